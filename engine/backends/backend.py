@@ -21,7 +21,7 @@ Array = Any
 Step = Callable[[], object]
 """A kernel bound to its buffers."""
 
-Take = Callable[[NDArray[np.intp]], Mapping[str, Any]]
+BatchLoader = Callable[[NDArray[np.intp]], Mapping[str, Any]]
 """Maps row indices to those samples, by input name, in a form that `upload` takes."""
 
 Precision = Literal["float32", "float64"]
@@ -67,7 +67,7 @@ class Backend:
         """Return a copy of a device buffer in host memory."""
         return np.array(buffer)
 
-    def nearer(self, take: Take, count: int) -> Take:
+    def nearer(self, take: BatchLoader, count: int) -> BatchLoader:
         """Return the fastest loader for `count` samples that are read repeatedly. A GPU keeps them in its memory."""
         return take
 
@@ -85,7 +85,7 @@ class Backend:
 
         return step
 
-    def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
+    def merge_steps(self, steps: Sequence[Step], inputs: Sequence[Array], persistent: Sequence[Array]) -> list[Step]:
         """Merge steps into as few calls as this back end can.
 
         The back end may check the steps by their effect on the `persistent` arrays, if any are given. `inputs` are the

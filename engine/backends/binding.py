@@ -15,11 +15,11 @@ from .backend import Array
 Binder = TypeVar("Binder", bound=Callable[..., None])
 
 
-class Declined(Exception):
+class UnsupportedCase(Exception):
     """Raised by a tuned kernel to leave a case to the reference kernel."""
 
 
-class Binders(dict[type[Op], Callable[..., None]]):
+class KernelRegistry(dict[type[Op], Callable[..., None]]):
     """The tuned kernels of one back end, by op type."""
 
     def tuned(self, *op_types: type[Op]) -> Callable[[Binder], Binder]:
@@ -34,11 +34,11 @@ class Binders(dict[type[Op], Callable[..., None]]):
     def apply(self, op: Op, context: ScratchAllocator, *arrays: Array) -> None:
         """Call the op's binder, or raise UnsupportedCase if it has none."""
         if type(op) not in self:
-            raise Declined
+            raise UnsupportedCase
         self[type(op)](op, context, *arrays)
 
 
-def members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, list[Array], Array, bool]]:
+def group_members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, list[Array], Array, bool]]:
     """Yield each product of a group with its inputs, its output buffer, and whether it accumulates into that buffer."""
     first = len(arrays) - len(op.results)
     places, on_top = dict(zip(op.results, arrays[first:], strict=True)), set[int]()
@@ -51,7 +51,7 @@ def members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, lis
             yield step, [arrays[read] for read in reads], places[at], at in on_top
 
 
-class Scratch:
+class ScratchPool:
     """Scratch memory that all ops share. It grows by adding pieces, so that earlier arrays stay valid."""
 
     def __init__(self, allocate: Callable[[int], Array]) -> None:
@@ -63,7 +63,7 @@ class Scratch:
 class ScratchAllocator:
     """Hands out scratch arrays to one op. They do not overlap each other, but do overlap those of other ops."""
 
-    shared: Scratch
+    shared: ScratchPool
     _used: dict[int, int] = field(default_factory=dict, kw_only=True)
 
     def scratch(self, *shape: int, dtype: Any = np.float32) -> Array:

@@ -42,7 +42,10 @@ def _own_limits() -> list[int]:
 
 
 def available_memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> float:
-    """Return how many bytes this process may use, ignoring other programs. It is infinite if the system does not say."""
+    """Return how many bytes this process may use, ignoring other programs.
+
+    It is infinite if the system does not say.
+    """
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
     limits = _limits(root, membership, "memory.max", "memory/memory.limit_in_bytes")
     return min([installed, *(numbers[0] for numbers in limits), *_own_limits()])

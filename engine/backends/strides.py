@@ -8,10 +8,10 @@ from itertools import accumulate
 from ..graph import Op, ops
 from .backend import Array
 
-MOVES = ops.Constant, ops.Assign, ops.Slice, ops.Permute, ops.Pad, ops.Concatenate
+COPY_OPS = ops.Constant, ops.Assign, ops.Slice, ops.Permute, ops.Pad, ops.Concatenate
 
 
-def merged(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 0) -> tuple[list[int], list[list[int]]]:
+def coalesce_axes(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 0) -> tuple[list[int], list[list[int]]]:
     """Broadcast arrays to `shape`, and merge neighbouring axes wherever all arrays allow it.
 
     Returns the sizes of the remaining axes and, for each axis, each array's stride in elements. The last `skipped` axes
@@ -28,11 +28,11 @@ def merged(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 0) -> t
     return (sizes, steps) if sizes else ([1], [[1] * len(arrays)])
 
 
-def _stretch(array: Array, axis: int, start: int, stop: int | None = None) -> Array:
+def _sliced(array: Array, axis: int, start: int, stop: int | None = None) -> Array:
     return array[(slice(None),) * axis + (slice(start, stop),)]
 
 
-def moves(op: Op, *arrays: Array) -> Iterator[tuple[Array | float, Array]]:
+def copy_pairs(op: Op, *arrays: Array) -> Iterator[tuple[Array | float, Array]]:
     """Express one of `COPY_OPS` as pairs of a source, which is a view or a constant, and a target view."""
     first, out = arrays[0], arrays[-1]
     match op:
@@ -41,14 +41,14 @@ def moves(op: Op, *arrays: Array) -> Iterator[tuple[Array | float, Array]]:
         case ops.Assign():
             yield out, first
         case ops.Slice():
-            yield _stretch(first, op.axis, op.start, op.stop), out
+            yield _sliced(first, op.axis, op.start, op.stop), out
         case ops.Permute():
             yield first.transpose(op.order), out
         case ops.Pad():
             end = op.before + first.shape[op.axis]
-            yield float(op.value), _stretch(out, op.axis, 0, op.before)
-            yield first, _stretch(out, op.axis, op.before, end)
-            yield float(op.value), _stretch(out, op.axis, end)
+            yield float(op.value), _sliced(out, op.axis, 0, op.before)
+            yield first, _sliced(out, op.axis, op.before, end)
+            yield float(op.value), _sliced(out, op.axis, end)
         case ops.Concatenate():
             for part, end in zip(arrays, accumulate(part.shape[op.axis] for part in arrays[:-1]), strict=False):
-                yield part, _stretch(out, op.axis, end - part.shape[op.axis], end)
+                yield part, _sliced(out, op.axis, end - part.shape[op.axis], end)

@@ -210,11 +210,11 @@ def _layer_norm(shape: tuple[int, ...], trial: CaseRun) -> Value:
     return ops.Add()(ops.Multiply()(normal, trial.floats(shape[-1])), trial.floats(shape[-1]))
 
 
-def _attention(asked: int, offered: int, size: int, trial: CaseRun) -> Value:
+def _attention(n_queries: int, n_keys: int, size: int, trial: CaseRun) -> Value:
     heads_first = ops.Permute((0, 2, 1, 3))
-    queries, keys, values = (heads_first(trial.floats(B, steps, 2, size)) for steps in (asked, offered, offered))
+    queries, keys, values = (heads_first(trial.floats(B, steps, 2, size)) for steps in (n_queries, n_keys, n_keys))
     scores = ops.MatMul(flip_right=True)(queries, keys)
-    scores = ops.Add()(ops.Add()(scores, trial.floats(B, 1, 1, offered)), trial.fixed(asked, offered))
+    scores = ops.Add()(ops.Add()(scores, trial.floats(B, 1, 1, n_keys)), trial.fixed(n_queries, n_keys))
     return heads_first(ops.MatMul()(ops.Softmax()(scores), values))
 
 

@@ -21,7 +21,10 @@ FLOAT32_TOLERANCE = 2e-5
 
 @dataclass(frozen=True)
 class Case:
-    """A small graph to check. `build` makes its inputs from a CaseRun, and returns the value to check, if there is one."""
+    """A small graph to check.
+
+    `build` makes its inputs from a CaseRun, and returns the value to check, if there is one.
+    """
 
     name: str
     build: Callable[[CaseRun], Value | tuple[()]]

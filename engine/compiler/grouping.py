@@ -5,12 +5,12 @@ from __future__ import annotations
 from ..graph import BATCH, Call, TensorGraph, Value, ops
 from ..graph.fusion import Uses
 
-_MOST_STEPS, _MOST_INPUTS = 32, 12
+_MAX_STEPS, _MAX_INPUTS = 32, 12
 
 _SMALL_MATRIX = 64 * 64
 """A product with a larger one does enough arithmetic on each row to pay for fetching it."""
 
-_MOST_PASSED = 2
+_MAX_PASSED = 2
 """How many other ops may go ahead of products that wait for a sibling. Waiting keeps their inputs alive."""
 
 
@@ -42,7 +42,7 @@ def _as_one(kind: type[ops.Group], group: list[Call], uses: Uses) -> Call:
         return group[0]
     inputs, members = _inputs(group), set(group)
     places = {value: at for at, value in enumerate([*inputs, *(call.output for call in group)])}
-    results = tuple(call.output for call in group if not members.issuperset(uses.readers[call.output]))
+    results = tuple(call.output for call in group if not members.issuperset(uses.consumers[call.output]))
     steps = tuple((call.op, tuple(map(places.__getitem__, call.inputs))) for call in group)
     op = kind(steps, tuple(map(places.__getitem__, results)), tuple(call.origin for call in group))
     return Call(op, tuple(inputs), results, group[-1].origin)
@@ -72,7 +72,7 @@ def group_pointwise(graph: TensorGraph) -> TensorGraph:
         sharing = (group for group in waiting if group in feeding or not large.isdisjoint(_inputs(group)))
         joining = [group for group in sharing if group[0].output.shape == call.output.shape]
         merged = [*(member for group in joining for member in group), call]
-        if len(merged) > _MOST_STEPS or len(_inputs(merged)) > _MOST_INPUTS:
+        if len(merged) > _MAX_STEPS or len(_inputs(merged)) > _MAX_INPUTS:
             joining, merged = [], [call]
         release([group for group in feeding if group not in joining])
         waiting[:] = [*(group for group in waiting if group not in joining), merged]
@@ -95,12 +95,13 @@ def _rows_read(call: Call) -> set[Value]:
 
 def _sums_two(call: Call, group: list[Call], uses: Uses) -> bool:
     """Return whether the call adds two products of the group, so that one can accumulate onto the other instead."""
-    makers = {uses.makers[value] for value in call.inputs if uses.readers[value] == [call]}
+    producers = {uses.producers[value] for value in call.inputs if uses.consumers[value] == [call]}
     return (
         call.op == ops.Add()
-        and len(makers) == 2
+        and len(producers) == 2
         and all(
-            one in group and isinstance(one.op, ops.Project) and one.output.shape == call.output.shape for one in makers
+            one in group and isinstance(one.op, ops.Project) and one.output.shape == call.output.shape
+            for one in producers
         )
     )
 
@@ -140,7 +141,7 @@ def batch_products(graph: TensorGraph) -> TensorGraph:
         if not isinstance(call.op, ops.Leaf | ops.Reshape) and not _rows_read(call):
             passed += 1
         needed = any(member.output in call.inputs for member in waiting)
-        if needed or call.op.writes_state or passed > _MOST_PASSED or len(waiting) >= _MOST_STEPS:
+        if needed or call.op.writes_state or passed > _MAX_PASSED or len(waiting) >= _MAX_STEPS:
             release()
         if _rows_read(call):
             waiting.append(call)

@@ -46,8 +46,10 @@ def fold_scales(graph: TensorGraph) -> TensorGraph:
     for call in graph.calls:
         is_product = isinstance(call.op, ops.Convolve) or call.op == ops.Project()
         if is_product and call.inputs[1].type.size() <= 16 * call.output.type.size():
-            bias = uses.by_channel(call, ops.Add)
-            if (scale := uses.by_channel(bias or call, ops.Multiply)) and (shift := uses.by_channel(scale, ops.Add)):
+            bias = uses.per_channel_consumer(call, ops.Add)
+            if (scale := uses.per_channel_consumer(bias or call, ops.Multiply)) and (
+                shift := uses.per_channel_consumer(scale, ops.Add)
+            ):
                 folded[shift] = call, bias, scale
     gone = {call for calls in folded.values() for call in calls}
     for call in (call for call in graph.calls if call not in gone):

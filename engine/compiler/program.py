@@ -67,10 +67,10 @@ class Program:
         self.steps = [bind(call) for call in plan.steps]
         held = {call.op.name: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
         self._calls, self._buffer = plan.steps, buffer
-        lasting = [*held.values(), *self.outputs.values()] if guarded else []
-        self._joined = backend.joined(self.steps, list(self.inputs.values()), lasting)
+        persistent = [*held.values(), *self.outputs.values()] if guarded else []
+        self._merged = backend.merge_steps(self.steps, list(self.inputs.values()), persistent)
         constants = [memory[value] for value in plan.constants] if guarded else []
-        for step in backend.joined([*map(bind, plan.once)], [], constants):
+        for step in backend.merge_steps([*map(bind, plan.once)], [], constants):
             step()
 
     def run(self, feeds: Mapping[str, NDArray[Any]]) -> None:
@@ -78,7 +78,7 @@ class Program:
         upload = self.backend.upload
         for name, buffer in self.inputs.items():
             upload(buffer, feeds[name])
-        for step in self._joined:
+        for step in self._merged:
             step()
 
     def stepwise(self, feeds: Mapping[str, NDArray[Any]]) -> Iterator[tuple[Call, Array | None]]:

@@ -16,23 +16,23 @@ class Uses:
     """The producer and the consumers of each value of a graph. A consumer of None is a graph output."""
 
     def __init__(self, graph: TensorGraph) -> None:
-        self.makers = {value: call for call in graph.calls for value in call.outputs}
-        self.readers: dict[Value, list[Call | None]] = defaultdict(list)
+        self.producers = {value: call for call in graph.calls for value in call.outputs}
+        self.consumers: dict[Value, list[Call | None]] = defaultdict(list)
         for value in graph.outputs.values():
-            self.readers[value].append(None)
+            self.consumers[value].append(None)
         for call in graph.calls:
             for value in call.inputs:
-                self.readers[value].append(call)
+                self.consumers[value].append(call)
 
-    def next(self, call: Call, kind: type[Op]) -> Call | None:
+    def sole_consumer(self, call: Call, kind: type[Op]) -> Call | None:
         """Return the only consumer of a call's result, if its op is a `kind` and the result is its first input."""
-        readers = self.readers[call.output]
-        reader = readers[0] if len(readers) == 1 else None
+        consumers = self.consumers[call.output]
+        reader = consumers[0] if len(consumers) == 1 else None
         return reader if reader and isinstance(reader.op, kind) and reader.inputs[0] is call.output else None
 
-    def by_channel(self, call: Call, kind: type[Op]) -> Call | None:
+    def per_channel_consumer(self, call: Call, kind: type[Op]) -> Call | None:
         """Like `sole_consumer`, but the consumer's second input must be a vector with one number per channel."""
-        found = self.next(call, kind)
+        found = self.sole_consumer(call, kind)
         shape = call.output.shape
         return found if found and len(shape) > 1 and found.inputs[1].shape == shape[-1:] else None
 
@@ -54,20 +54,24 @@ class Match:
 def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
     """Match a product with its bias and optional ReLU, and any max pooling that follows a convolution."""
     product = call.op
-    if not isinstance(product, ops.Project | ops.Convolve) or not (add := uses.by_channel(call, ops.Add)):
+    if not isinstance(product, ops.Project | ops.Convolve) or not (add := uses.per_channel_consumer(call, ops.Add)):
         return None
     calls, inputs, slope = [call, add], (*call.inputs, add.inputs[1]), 1.0
-    if (after := uses.next(add, ops.Rectify)) and isinstance(after.op, ops.Rectify):
+    if (after := uses.sole_consumer(add, ops.Rectify)) and isinstance(after.op, ops.Rectify):
         calls, slope = [*calls, after], after.op.slope
     if isinstance(product, ops.Project):
         return Match(tuple(calls), ops.FusedProject(product, slope), inputs, calls[-1].outputs)
-    if (pool := uses.next(calls[-1], ops.MaxPool)) and isinstance(pool.op, ops.MaxPool):
+    if (pool := uses.sole_consumer(calls[-1], ops.MaxPool)) and isinstance(pool.op, ops.MaxPool):
         return Match((*calls, pool), ops.PooledConvolve(product, slope, pool.op.window), inputs, pool.outputs)
     one_row = (
         call.inputs[0].shape[1] == call.output.shape[1] == product.window.size[0] == 1 and not product.window.before[0]
     )
-    steps = uses.next(calls[-1], ops.Reshape) if one_row else None
-    if steps and steps.output.shape[1:] == call.output.shape[2:] and (peak := uses.next(steps, ops.MaxOverSteps)):
+    steps = uses.sole_consumer(calls[-1], ops.Reshape) if one_row else None
+    if (
+        steps
+        and steps.output.shape[1:] == call.output.shape[2:]
+        and (peak := uses.sole_consumer(steps, ops.MaxOverSteps))
+    ):
         return Match((*calls, steps, peak), ops.PeakConvolve(product, slope), inputs + peak.inputs[1:], peak.outputs)
     return Match(tuple(calls), ops.FusedConvolve(product, slope), inputs, calls[-1].outputs)
 
@@ -76,7 +80,7 @@ def batch_norm_rectifier(call: Call, uses: Uses) -> Match | None:
     """Match batch norm followed by ReLU."""
     if (
         isinstance(call.op, ops.BatchNorm)
-        and (after := uses.next(call, ops.Rectify))
+        and (after := uses.sole_consumer(call, ops.Rectify))
         and isinstance(after.op, ops.Rectify)
     ):
         fused = ops.RectifiedBatchNorm(call.op.epsilon, call.op.momentum, after.op.slope)
@@ -89,7 +93,9 @@ def layer_norm(call: Call, uses: Uses) -> Match | None:
     norm = call.op
     if not isinstance(norm, ops.Standardize) or not norm.centred or norm.axes != (len(call.output.shape) - 1,):
         return None
-    if not (gain := uses.by_channel(call, ops.Multiply)) or not (bias := uses.by_channel(gain, ops.Add)):
+    if not (gain := uses.per_channel_consumer(call, ops.Multiply)) or not (
+        bias := uses.per_channel_consumer(gain, ops.Add)
+    ):
         return None
     return Match(
         (call, gain, bias),
@@ -105,19 +111,19 @@ def attention(call: Call, uses: Uses) -> Match | None:
         return None
     calls = [call]
     while (
-        (add := uses.next(calls[-1], ops.Add))
+        (add := uses.sole_consumer(calls[-1], ops.Add))
         and add.output.shape == call.output.shape
         and add.inputs[1].shape[-1:] == call.output.shape[-1:]
     ):
         calls.append(add)
-    softmax = uses.next(calls[-1], ops.Softmax)
-    mix = softmax and uses.next(softmax, ops.MatMul)
-    joined = mix and uses.next(mix, ops.Permute)
+    softmax = uses.sole_consumer(calls[-1], ops.Softmax)
+    mix = softmax and uses.sole_consumer(softmax, ops.MatMul)
+    joined = mix and uses.sole_consumer(mix, ops.Permute)
     if not softmax or not mix or not joined or (mix.op, joined.op) != (ops.MatMul(), _HEADS_FIRST):
         return None
-    apart = [uses.makers[value] for value in (*call.inputs, mix.inputs[1])]
+    apart = [uses.producers[value] for value in (*call.inputs, mix.inputs[1])]
     if any(
-        one.op != _HEADS_FIRST or len(uses.readers[one.output]) > 1 or one.output.shape[:2] != call.output.shape[:2]
+        one.op != _HEADS_FIRST or len(uses.consumers[one.output]) > 1 or one.output.shape[:2] != call.output.shape[:2]
         for one in apart
     ):
         return None

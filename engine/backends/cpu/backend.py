@@ -11,7 +11,7 @@ import numpy as np
 
 from ...graph import Op
 from ..backend import Array, Backend, Step
-from ..binding import Declined, Scratch
+from ..binding import ScratchPool, UnsupportedCase
 from ..resources import available_threads
 from . import (  # noqa: F401  Importing a module registers its kernels.
     attention,
@@ -32,9 +32,9 @@ from . import (  # noqa: F401  Importing a module registers its kernels.
     updates,
     warps,
 )
-from .context import BINDERS, KernelContext
+from .context import TUNED_KERNELS, KernelContext
 from .jit import cache_folder
-from .thread_pool import MOST_THREADS, Jobs, pool
+from .thread_pool import MAX_THREADS, JobList, pool
 
 
 class CpuBackend(Backend):
@@ -43,9 +43,9 @@ class CpuBackend(Backend):
     name = "cpu"
 
     def __init__(self, threads: int, kernel_cache: Path | None = None) -> None:
-        super().__init__("float32", min(threads, MOST_THREADS))
+        super().__init__("float32", min(threads, MAX_THREADS))
         self._cache = cache_folder(kernel_cache)
-        self._scratch = Scratch(self.raw_memory)
+        self._scratch = ScratchPool(self.raw_memory)
         self._pool, self._cores = pool(self._cache), min(self.threads, available_threads())
         self.declined: set[type[Op]] = set()
         """The ops that have been left to the reference kernels."""
@@ -53,18 +53,18 @@ class CpuBackend(Backend):
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
         context = KernelContext(self._scratch, self.threads, self._cache)
         try:
-            BINDERS.apply(op, context, *inputs, *outputs)
-        except Declined:
+            TUNED_KERNELS.apply(op, context, *inputs, *outputs)
+        except UnsupportedCase:
             self.declined.add(type(op))
             return super().bind(op, inputs, outputs)
-        return Jobs(context.jobs, self._pool, self._cores, context.kept)
+        return JobList(context.jobs, self._pool, self._cores, context.kept)
 
-    def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
+    def merge_steps(self, steps: Sequence[Step], inputs: Sequence[Array], persistent: Sequence[Array]) -> list[Step]:
         found: list[Step] = []
-        for are_tuned, some in groupby(steps, lambda step: isinstance(step, Jobs)):
+        for are_tuned, some in groupby(steps, lambda step: isinstance(step, JobList)):
             if are_tuned:
-                parts = [step for step in some if isinstance(step, Jobs)]
-                found.append(Jobs([job for part in parts for job in part.jobs], self._pool, self._cores, parts))
+                parts = [step for step in some if isinstance(step, JobList)]
+                found.append(JobList([job for part in parts for job in part.jobs], self._pool, self._cores, parts))
             else:
                 found += some
         return found

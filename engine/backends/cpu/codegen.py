@@ -42,10 +42,10 @@ def _suffix(kind: Any) -> str:
 
 def _arithmetic(of_floats: str, of_integers: str, swapped: bool = False) -> Callable[[Number, Operand], Number]:
     def apply(self: Number, other: Operand) -> Number:
-        left, right = self.code.alike(self, other)
+        left, right = self.code.promote(self, other)
         if swapped:
             left, right = right, left
-        if left.is_real:  # Fusing a product into a sum is the one liberty: NaN must keep showing.
+        if left.is_float:  # Fusing a product into a sum is the one liberty: NaN must keep showing.
             return Number(self.code, getattr(self.code.builder, of_floats)(left.value, right.value, flags=["contract"]))
         return Number(self.code, getattr(self.code.builder, of_integers)(left.value, right.value))
 
@@ -54,9 +54,9 @@ def _arithmetic(of_floats: str, of_integers: str, swapped: bool = False) -> Call
 
 def _comparison(sign: str) -> Callable[[Number, Operand], Number]:
     def apply(self: Number, other: Operand) -> Number:
-        left, right = self.code.alike(self, other)
+        left, right = self.code.promote(self, other)
         builder = self.code.builder
-        if left.is_real:
+        if left.is_float:
             compare = builder.fcmp_unordered if sign == "!=" else builder.fcmp_ordered
         else:
             compare = builder.icmp_signed
@@ -92,7 +92,7 @@ class Number:
         return self._intrinsic("fabs")
 
     @property
-    def is_real(self) -> bool:
+    def is_float(self) -> bool:
         """Whether the elements are floating-point."""
         return _element(self.value.type) in (FLOAT, DOUBLE)
 
@@ -116,54 +116,57 @@ class Number:
         own, builder = _element(self.value.type), self.code.builder
         if own == element:
             return self
-        if element in (FLOAT, DOUBLE) and self.is_real:
+        if element in (FLOAT, DOUBLE) and self.is_float:
             convert = builder.fpext if element == DOUBLE else builder.fptrunc
         elif element in (FLOAT, DOUBLE):
             convert = builder.uitofp if own.width == 1 else builder.sitofp
-        elif self.is_real:
+        elif self.is_float:
             convert = builder.fptosi
         else:
             convert = builder.trunc if own.width > element.width else builder.sext
         return Number(self.code, convert(self.value, self._of(element)))
 
-    def bits(self, element: Any) -> Number:
+    def bitcast(self, element: Any) -> Number:
         """Reinterpret the bits as another element type."""
         return Number(self.code, self.code.builder.bitcast(self.value, self._of(element)))
 
-    def spread(self, lanes: int) -> Number:
+    def broadcast(self, lanes: int) -> Number:
         """Broadcast a scalar to a vector. With 0 lanes, it stays a scalar."""
         if self.lanes or not lanes:
             return self
         first = self.code.builder.insert_element(
             ir.VectorType(self.value.type, lanes)(ir.Undefined), self.value, WORD(0)
         )
-        return Number(self.code, first).shuffled([0] * lanes)
+        return Number(self.code, first).shuffle([0] * lanes)
 
-    def shuffled(self, places: Sequence[int], other: Number | None = None) -> Number:
+    def shuffle(self, indices: Sequence[int], other: Number | None = None) -> Number:
         """Select lanes by index. The lanes of `other` are numbered after ours."""
-        order = ir.VectorType(WORD, len(places))(list(places))
+        order = ir.VectorType(WORD, len(indices))(list(indices))
         second = self if other is None else other
         return Number(self.code, self.code.builder.shuffle_vector(self.value, second.value, order))
 
-    def pick(self, chosen: Operand, otherwise: Operand) -> Number:
-        """Select `chosen` where this comparison holds, and `otherwise` elsewhere. Two Python numbers count as floats."""
+    def select(self, chosen: Operand, otherwise: Operand) -> Number:
+        """Select `chosen` where this comparison holds, and `otherwise` elsewhere.
+
+        Two Python numbers count as floats.
+        """
         known = [one for one in (chosen, otherwise) if isinstance(one, Number)] or [self.code.number(float(chosen))]  # type: ignore[arg-type]
-        _, first, second = self.code.alike(known[0].spread(self.lanes), chosen, otherwise)
+        _, first, second = self.code.promote(known[0].broadcast(self.lanes), chosen, otherwise)
         return Number(self.code, self.code.builder.select(self.value, first.value, second.value))
 
-    def at_least(self, other: Operand) -> Number:
+    def maximum(self, other: Operand) -> Number:
         """Emit the maximum. A NaN in `self` is kept."""
-        return (self < other).pick(other, self)
+        return (self < other).select(other, self)
 
-    def at_most(self, other: Operand) -> Number:
+    def minimum(self, other: Operand) -> Number:
         """Emit the minimum. A NaN in `self` is kept."""
-        return (self > other).pick(other, self)
+        return (self > other).select(other, self)
 
-    def across(self, join: Callable[[Number, Number], Number] = lambda left, right: left + right) -> Number:
+    def reduce_lanes(self, join: Callable[[Number, Number], Number] = lambda left, right: left + right) -> Number:
         """Reduce all lanes to a scalar, pairwise. The default is their sum."""
         whole = self
         while (half := whole.lanes // 2) > 0:
-            whole = join(whole.shuffled(range(half)), whole.shuffled(range(half, 2 * half)))
+            whole = join(whole.shuffle(range(half)), whole.shuffle(range(half, 2 * half)))
         return Number(self.code, self.code.builder.extract_element(whole.value, WORD(0)))
 
 
@@ -178,12 +181,12 @@ class Span:
     lanes: int
     mask: Number | None = None
 
-    def only(self, values: Number, otherwise: float = 0.0) -> Number:
+    def masked(self, values: Number, otherwise: float = 0.0) -> Number:
         """Replace the lanes that do not exist by `otherwise`."""
-        return values if self.mask is None else self.mask.pick(values, otherwise)
+        return values if self.mask is None else self.mask.select(values, otherwise)
 
     @property
-    def places(self) -> Number:
+    def indices(self) -> Number:
         """The vector of indices."""
         return self.start.to(WORD) + Number(self.start.code, ir.VectorType(WORD, self.lanes)(list(range(self.lanes))))
 
@@ -219,7 +222,7 @@ class Pointer:
         if not isinstance(place, Span):
             self.code.builder.store(number.to(self.element).value, (self + place).value)
             return
-        values, address = number.to(self.element).spread(place.lanes).value, (self + place.start).value
+        values, address = number.to(self.element).broadcast(place.lanes).value, (self + place.start).value
         if place.mask is None:
             self.code.builder.store(values, address, align=4)
         else:
@@ -243,7 +246,7 @@ class Variable:
 
     @now.setter
     def now(self, given: Operand) -> None:
-        self._code.builder.store(self._code.alike(self.now, given)[1].value, self._slot)
+        self._code.builder.store(self._code.promote(self.now, given)[1].value, self._slot)
 
 
 class Code:
@@ -264,15 +267,15 @@ class Code:
             return given
         return Number(self, FLOAT(given) if isinstance(given, float) else INDEX(given))
 
-    def alike(self, first: Number, *others: Operand) -> list[Number]:
+    def promote(self, first: Number, *others: Operand) -> list[Number]:
         """Give Python numbers the element type of `first`, and broadcast all operands to the widest."""
         element = _element(first.value.type)
         found = [first, *(one if isinstance(one, Number) else Number(self, element(one)) for one in others)]
-        return [one.spread(max(each.lanes for each in found)) for one in found]
+        return [one.broadcast(max(each.lanes for each in found)) for one in found]
 
     def variable(self, first: Operand, lanes: int = 0) -> Variable:
         """Declare a mutable local that starts as `first`."""
-        return Variable(self, self.number(first).spread(lanes))
+        return Variable(self, self.number(first).broadcast(lanes))
 
     def intrinsic(self, name: str, result: Any, *arguments: Any) -> Any:
         """Emit a call of an LLVM intrinsic."""
@@ -295,7 +298,7 @@ class Code:
             yield
 
     @contextmanager
-    def as_long_as(self, condition: Callable[[], Number]) -> Iterator[None]:
+    def while_loop(self, condition: Callable[[], Number]) -> Iterator[None]:
         """Emit a `while` loop around the body."""
         test, body, after = (self.builder.append_basic_block() for _ in range(3))
         self.builder.branch(test)
@@ -309,12 +312,15 @@ class Code:
     def range(self, first: Number | int, last: Number | int | None = None, step: Number | int = 1) -> Iterator[Number]:
         """Emit a counted loop. Python runs its body once."""
         index, end = self.variable(0 if last is None else first), first if last is None else last
-        with self.as_long_as(lambda: index.now < end):
+        with self.while_loop(lambda: index.now < end):
             yield index.now
             index.now += step
 
     def spans(self, count: Number | int, lanes: int = LANES) -> Iterator[Span]:
-        """Emit a loop over `count` elements, a vector at a time. Python runs its body again for the masked remainder."""
+        """Emit a loop over `count` elements, a vector at a time.
+
+        Python runs its body again for the masked remainder.
+        """
         whole = self.number(count) & -lanes
         for start in self.range(0, whole, lanes):
             yield Span(start, lanes)
@@ -323,7 +329,7 @@ class Code:
 
     def span(self, start: Number | int, count: Number | None = None, lanes: int = LANES) -> Span:
         """Return one vector's span from `start`, masked to `count` elements if that is given."""
-        mask = None if count is None else Span(self.number(0), lanes).places < count.to(WORD)
+        mask = None if count is None else Span(self.number(0), lanes).indices < count.to(WORD)
         return Span(self.number(start), lanes, mask)
 
 
@@ -335,12 +341,12 @@ class Task:
     index: Number
     count: Number
 
-    def bounds(self, things: Number, unit: int = 1) -> tuple[Number, Number]:
+    def bounds(self, total: Number, unit: int = 1) -> tuple[Number, Number]:
         """Return the start and end of this task's part of `total` items. The start is a multiple of `unit`."""
-        units = (things + (unit - 1)) // unit
+        units = (total + (unit - 1)) // unit
         first, last = (units * (self.index + end) // self.count * unit for end in (0, 1))
-        return first.at_most(things), last.at_most(things)
+        return first.minimum(total), last.minimum(total)
 
-    def share(self, things: Number) -> Iterator[Number]:
+    def share(self, total: Number) -> Iterator[Number]:
         """Emit a loop over this task's part of `total` items."""
-        return self.code.range(*self.bounds(things))
+        return self.code.range(*self.bounds(total))

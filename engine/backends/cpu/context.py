@@ -8,15 +8,15 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from ..binding import Binders, ScratchAllocator
+from ..binding import KernelRegistry, ScratchAllocator
 from .codegen import Code, Number, Task
-from .jit import Bound, bind
+from .jit import BoundFunction, bind
 from .thread_pool import Job
 
-BINDERS = Binders()
-tuned = BINDERS.tuned
+TUNED_KERNELS = KernelRegistry()
+tuned = TUNED_KERNELS.tuned
 
-_WORK_A_TASK = 100_000
+_WORK_PER_TASK = 100_000
 """Multiply-adds in a matrix product that are worth handing to another thread."""
 
 ELEMENT = 12
@@ -48,17 +48,17 @@ class KernelContext(ScratchAllocator):
 
         It depends on shapes and the thread count alone, which fixes the order of every sum.
         """
-        return max(1, min(self.threads, parts, work // _WORK_A_TASK))
+        return max(1, min(self.threads, parts, work // _WORK_PER_TASK))
 
     def run(self, write: Callable[..., None], tasks: int, *arguments: Any) -> None:
         """Compile a `kernel`, and add it to the op's jobs."""
         self.jobs.append((bind(write, "ii", arguments, self.cache), tasks))
 
-    def routine(self, write: Callable[..., None], passed: str, *arguments: Any) -> Bound:
+    def routine(self, write: Callable[..., None], passed: str, *arguments: Any) -> BoundFunction:
         """Compile a function for a kernel to call. `passed` is its signature, as `jit.bind` takes it."""
         return bind(write, passed, arguments, self.cache)
 
 
-def padded(count: int) -> int:
+def padded_size(count: int) -> int:
     """Round up a task's number of floats, so that the next task's lie on other cache lines."""
     return count + -count % 16 + 16

@@ -13,9 +13,9 @@ from ...graph import ops
 from ..backend import Array
 from . import winograd
 from .codegen import Code, Number, Pointer, Task
-from .context import KernelContext, kernel, padded, tuned
-from .gemm import PANEL_FLOATS, Layout, panels, product, table
-from .jit import Bound
+from .context import KernelContext, kernel, padded_size, tuned
+from .gemm import PANEL_FLOATS, GemmLayout, offset_table, panels, product
+from .jit import BoundFunction
 from .loops import copy
 from .padding import PaddedImages
 from .pooling import max_pooler
@@ -32,7 +32,7 @@ Routine = Callable[..., None]
 def _convolve(
     code: Code,
     task: Task,
-    canvas: PaddedImages,
+    padded: PaddedImages,
     images: Pointer,
     sizes: Sequence[Number],
     parts: Sequence[tuple[Routine, Pointer, Number, Number]],
@@ -45,10 +45,10 @@ def _convolve(
     If `then` is given, it consumes each group's results, and `out` is a scratch buffer for each task.
     """
     samples, together, out_size = sizes
-    for source, first, count in canvas.groups(code, task, images, samples, together):
+    for source, first, count in padded.groups(code, task, images, samples, together):
         target = out + (first if then is None else task.index) * out_size
-        for routine, filters, rows, stretches in parts:
-            routine(source, filters, target, panel + task.index * PANEL_FLOATS, count * rows, stretches, 0)
+        for routine, filters, rows, segments in parts:
+            routine(source, filters, target, panel + task.index * PANEL_FLOATS, count * rows, segments, 0)
         if then is not None:
             then(target, first, count)
 
@@ -57,7 +57,7 @@ def _convolve(
 def _correlate(
     code: Code,
     task: Task,
-    canvas: PaddedImages,
+    padded: PaddedImages,
     images: Pointer,
     sizes: Sequence[Number],
     routine: Routine,
@@ -65,9 +65,9 @@ def _correlate(
     totals: Pointer,
     panel: Pointer,
 ) -> None:
-    samples, together, upstream_size, rows, lines, hop = sizes
-    for source, first, count in canvas.groups(code, task, images, samples, together):
-        given, total = upstream + first * upstream_size, totals + task.index * hop
+    samples, together, upstream_size, rows, lines, stride = sizes
+    for source, first, count in padded.groups(code, task, images, samples, together):
+        given, total = upstream + first * upstream_size, totals + task.index * stride
         own_panel = panel + task.index * PANEL_FLOATS
         routine(source, given, total, own_panel, rows, count * lines, first - task.bounds(samples)[0])
 
@@ -78,10 +78,10 @@ def _split(context: KernelContext, samples: int, positions: int, filters: Array)
     return tasks, min(-(-_FEWEST_ROWS // positions), -(-samples // tasks))
 
 
-def _taps(canvas: PaddedImages, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
+def _taps(padded: PaddedImages, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
     """Return the offset of each contiguous segment of a patch, and their length. Adjacent taps form one segment."""
     joined = len(xs) > 1 and bool((np.diff(xs) == 1).all())
-    return table(canvas.places(ys, xs[:1] if joined else xs, channels)), channels * (len(xs) if joined else 1)
+    return offset_table(padded.offsets(ys, xs[:1] if joined else xs, channels)), channels * (len(xs) if joined else 1)
 
 
 def _grid(counts: ops.Pair, gaps: ops.Pair) -> tuple[Array, Array]:
@@ -94,22 +94,22 @@ def _forward(
     x: Array,
     filters: Array,
     out: Array | None,
-    then: Bound | None = None,
+    then: BoundFunction | None = None,
     **more: Any,
 ) -> None:
-    if winograd.pays(window, x, filters):
+    if winograd.is_faster(window, x, filters):
         winograd.convolve(context, window, x, filters, out, then, **more)
         return
     (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
     tasks, together = _split(context, len(x), down * across, filters)
-    canvas = PaddedImages.of(context, x.shape, window.before, window.after, tasks, together)
-    taps, length = _taps(canvas, *_grid(window.size, window.dilation), channels)
-    rows = table(canvas.places(*_grid((down, across), window.stride), channels, together))
-    routine = product(context, Layout(width, length, rows, 1, width, width, stretches=taps, **more))
-    size = down * across * width if then is None else padded(together * down * across * width)
+    padded = PaddedImages.of(context, x.shape, window.before, window.after, tasks, together)
+    taps, length = _taps(padded, *_grid(window.size, window.dilation), channels)
+    rows = offset_table(padded.offsets(*_grid((down, across), window.stride), channels, together))
+    routine = product(context, GemmLayout(width, length, rows, 1, width, width, segments=taps, **more))
+    size = down * across * width if then is None else padded_size(together * down * across * width)
     out = context.scratch(tasks, size) if out is None else out
     parts = [(routine, filters, down * across, len(taps))]
-    context.run(_convolve, tasks, canvas, x, (len(x), together, size), parts, out, panels(context, tasks), then)
+    context.run(_convolve, tasks, padded, x, (len(x), together, size), parts, out, panels(context, tasks), then)
 
 
 def _epilogue(bias: Array, slope: float) -> dict[str, Any]:
@@ -169,7 +169,7 @@ def input_gradient(
     op: ops.ConvolveInputGradient, context: KernelContext, upstream: Array, filters: Array, out: Array
 ) -> None:
     """Convolve `upstream` with the flipped filters, once for each phase of the stride."""
-    if winograd.pays(op.window, out, filters):
+    if winograd.is_faster(op.window, out, filters):
         (top, left), (bottom, right) = op.window.before, op.window.after
         around = replace(op.window, before=(2 - top, 2 - left), after=(2 - bottom, 2 - right))
         turned = context.scratch(3, 3, upstream.shape[3], out.shape[3])
@@ -185,18 +185,18 @@ def input_gradient(
     before = -int(reached[0].min()), -int(reached[1].min())
     after = max(0, int(reached[0].max()) + 1 - upstream.shape[1]), max(0, int(reached[1].max()) + 1 - upstream.shape[2])
     tasks, together = _split(context, len(out), upstream.shape[1] * upstream.shape[2], filters)
-    canvas, parts = PaddedImages.of(context, upstream.shape, before, after, tasks, together), []
+    padded, parts = PaddedImages.of(context, upstream.shape, before, after, tasks, together), []
     for (ys, under_y, taps_y, lags_y), (xs, under_x, taps_x, lags_x) in pairs(down, across):
         chosen = filters[taps_y, taps_x].swapaxes(2, 3)
         turned = context.scratch(*chosen.shape)
         copy(context, chosen, turned)
-        taps, length = _taps(canvas, lags_y + before[0], lags_x + before[1], depth)
+        taps, length = _taps(padded, lags_y + before[0], lags_x + before[1], depth)
         places = np.add.outer(np.arange(together) * height * width, np.add.outer(ys * width, xs)) * channels
-        rows = table(canvas.places(under_y, under_x, depth, together))
-        routine = product(context, Layout(channels, length, rows, 1, channels, table(places), stretches=taps))
+        rows = offset_table(padded.offsets(under_y, under_x, depth, together))
+        routine = product(context, GemmLayout(channels, length, rows, 1, channels, offset_table(places), segments=taps))
         parts.append((routine, turned, len(ys) * len(xs), len(taps)))
     sizes = len(out), together, height * width * channels
-    context.run(_convolve, tasks, canvas, upstream, sizes, parts, out, panels(context, tasks), None)
+    context.run(_convolve, tasks, padded, upstream, sizes, parts, out, panels(context, tasks), None)
 
 
 @tuned(ops.ConvolveFilterGradient)
@@ -204,16 +204,20 @@ def filter_gradient(
     op: ops.ConvolveFilterGradient, context: KernelContext, x: Array, upstream: Array, out: Array
 ) -> None:
     """Run one product whose rows are the elements of a patch, and whose depth is the output positions."""
-    if winograd.pays(op.window, x, out):
+    if winograd.is_faster(op.window, x, out):
         winograd.filter_gradient(context, op.window, x, upstream, out)
         return
     window, (_, down, across, width), channels = op.window, upstream.shape, x.shape[3]
     tasks, together = _split(context, len(x), down * across, out)
-    canvas = PaddedImages.of(context, x.shape, window.before, window.after, tasks, together)
+    padded = PaddedImages.of(context, x.shape, window.before, window.after, tasks, together)
     totals = task_totals(context, tasks, out)
-    rows = table(np.add.outer(canvas.places(*_grid(window.size, window.dilation), channels), np.arange(channels)))
-    lines = table(canvas.places(np.arange(down) * window.stride[0], [0], channels, together))
-    routine = product(context, Layout(width, across, rows, window.stride[1] * channels, width, width, stretches=lines))
+    rows = offset_table(
+        np.add.outer(padded.offsets(*_grid(window.size, window.dilation), channels), np.arange(channels))
+    )
+    lines = offset_table(padded.offsets(np.arange(down) * window.stride[0], [0], channels, together))
+    routine = product(
+        context, GemmLayout(width, across, rows, window.stride[1] * channels, width, width, segments=lines)
+    )
     sizes = len(x), together, down * across * width, len(rows), down, totals.shape[1]
-    context.run(_correlate, tasks, canvas, x, sizes, routine, upstream, totals, panels(context, tasks))
+    context.run(_correlate, tasks, padded, x, sizes, routine, upstream, totals, panels(context, tasks))
     join_totals(context, totals, out)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...graph import Op, ops
 from ..backend import Array
-from ..strides import MOVES, moves
+from ..strides import COPY_OPS, copy_pairs
 from .context import KernelContext, tuned
 from .loops import add_to, copy, fill
 
@@ -18,16 +18,16 @@ def constants(op: ops.Constants, context: KernelContext, out: Array) -> None:
     copy(context, np.array(op.values, np.float32), out)
 
 
-@tuned(*MOVES)
+@tuned(*COPY_OPS)
 def move(op: Op, context: KernelContext, *arrays: Array) -> None:
-    for source, target in moves(op, *arrays):
+    for source, target in copy_pairs(op, *arrays):
         if isinstance(source, float):
             fill(context, target, source)
         else:
             copy(context, source, target)
 
 
-def _meetings(window: ops.Window, images: Array, patches: Array) -> Iterator[tuple[Array, Array]]:
+def _tap_views(window: ops.Window, images: Array, patches: Array) -> Iterator[tuple[Array, Array]]:
     """Yield, for each tap of the window, the pixels under it and their view in the patches."""
     for place, tap in enumerate(np.ndindex(window.size)):
         read, written = [slice(None)], [slice(None)]
@@ -43,12 +43,12 @@ def _meetings(window: ops.Window, images: Array, patches: Array) -> Iterator[tup
 @tuned(ops.Patches)
 def patches(op: ops.Patches, context: KernelContext, x: Array, out: Array) -> None:
     fill(context, out)
-    for pixels, part in _meetings(op.window, x, out):
+    for pixels, part in _tap_views(op.window, x, out):
         copy(context, pixels, part)
 
 
 @tuned(ops.PatchesGradient)
 def patches_gradient(op: ops.PatchesGradient, context: KernelContext, upstream: Array, out: Array) -> None:
     fill(context, out)
-    for pixels, part in _meetings(op.window, out, upstream):
+    for pixels, part in _tap_views(op.window, out, upstream):
         add_to(context, part, pixels)

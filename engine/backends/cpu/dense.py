@@ -12,38 +12,43 @@ from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import LINE, Code, Number, Pointer, Task
 from .context import KernelContext, kernel, tuned
-from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, product, stream_of
+from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, prefetch_of, product
 from .reductions import join_totals, task_totals
 
 
 @kernel
-def _shares(code: Code, task: Task, parts: Pointer, panel: Pointer, room: Number, count: Number) -> None:
+def _product_list(code: Code, task: Task, parts: Pointer, panel: Pointer, buffer: Number, count: Number) -> None:
     """Each task has `count` rows of `parts`, and each row is a call of a product."""
     for index in code.range(task.index * count, (task.index + 1) * count):
         entry, block, left, right, out, height, adds = (parts[7 * index + at] for at in range(7))
-        code.call(entry, block, left, right, out, panel + task.index * room, height, 1, adds)
+        code.call(entry, block, left, right, out, panel + task.index * buffer, height, 1, adds)
 
 
-Call = tuple[Array, Array, Array, dict[str, object], bool]
+GemmCall = tuple[Array, Array, Array, dict[str, object], bool]
 """Left, right, out, the bias and slope if there are any, and whether it adds."""
 
 
-def run_products(context: KernelContext, by_task: Sequence[Sequence[Call]]) -> None:
+def run_products(context: KernelContext, by_task: Sequence[Sequence[GemmCall]]) -> None:
     """Add one job that runs a list of products on each task. All lists have the same length."""
     calls = [call for own in by_task for call in own]
-    routines = [product(context, layout_of(*call[:3], stream=stream_of(*call[:3]), **call[3])) for call in calls]
+    routines = [product(context, layout_of(*call[:3], prefetch=prefetch_of(*call[:3]), **call[3])) for call in calls]
     parts = [
         (routine.entry, routine.block.ctypes.data, *(view.ctypes.data for view in call[:3]), len(call[2]), call[4])
         for routine, call in zip(routines, calls, strict=True)
     ]
-    room = max(panel_floats(len(call[1])) for call in calls)
+    buffer = max(panel_floats(len(call[1])) for call in calls)
     context.run(
-        _shares, len(by_task), np.array(parts, np.int64), context.scratch(len(by_task), room), room, len(by_task[0])
+        _product_list,
+        len(by_task),
+        np.array(parts, np.int64),
+        context.scratch(len(by_task), buffer),
+        buffer,
+        len(by_task[0]),
     )
     context.kept += [routines, calls]
 
 
-def cuts(count: int, tasks: int, unit: int) -> list[slice]:
+def split_range(count: int, tasks: int, unit: int) -> list[slice]:
     """Split `range(count)` into one slice for each task, each starting at a multiple of `unit`."""
     units = -(-count // unit)
     return [slice(units * task // tasks * unit, units * (task + 1) // tasks * unit) for task in range(tasks)]
@@ -52,7 +57,10 @@ def cuts(count: int, tasks: int, unit: int) -> list[slice]:
 def multiply(
     context: KernelContext, left: Array, right: Array, out: Array, bias: Array | None = None, slope: float = 1.0
 ) -> None:
-    """Compute out = leaky_relu(left @ right + bias). Tasks split the longest dimension, so that they share the least."""
+    """Compute out = leaky_relu(left @ right + bias).
+
+    Tasks split the longest dimension, so that they share the least.
+    """
 
     def more(columns: slice = slice(None)) -> dict[str, object]:
         return {"bias": None if bias is None else bias[columns], "slope": None if slope == 1 else float(slope)}
@@ -63,15 +71,16 @@ def multiply(
         totals = task_totals(context, context.tasks(work, depth // 64), out)
         parts = (total[: out.size].reshape(out.shape) for total in totals)
         run_products(
-            context, [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in cuts(depth, len(totals), 1)]
+            context,
+            [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in split_range(depth, len(totals), 1)],
         )
         join_totals(context, totals, out)
     elif height >= width:
-        own = cuts(height, context.tasks(work, -(-height // TILE_ROWS)), 2)
+        own = split_range(height, context.tasks(work, -(-height // TILE_ROWS)), 2)
         run_products(context, [[(left[cut], right, out[cut], more(), False)] for cut in own])
     else:
         across = Tiling.of(-(-width // context.threads)).width
-        own = cuts(width, context.tasks(work, -(-width // across)), across)
+        own = split_range(width, context.tasks(work, -(-width // across)), across)
         run_products(context, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in own])
 
 
@@ -92,7 +101,7 @@ def outer(op: ops.Outer, context: KernelContext, left: Array, right: Array, out:
     multiply(context, rows(left).T, rows(right), out)
 
 
-def matrix_places(view: Array, leading: Sequence[int]) -> Array:
+def matrix_offsets(view: Array, leading: Sequence[int]) -> Array:
     """Return the offset of each matrix of a stack that is broadcast to the `leading` axes."""
     strides = np.broadcast_to(view, (*leading, *view.shape[-2:])).strides[:-2]
     return np.tensordot(np.array(strides, np.int64) // 4, np.indices(leading), 1).reshape(-1).astype(np.int64)
@@ -117,7 +126,7 @@ def _stacked(
 @tuned(ops.MatMul)
 def matmul(op: ops.MatMul, context: KernelContext, left: Array, right: Array, out: Array) -> None:
     views = left.swapaxes(-1, -2) if op.flip_left else left, right.swapaxes(-1, -2) if op.flip_right else right, out
-    count, places = math.prod(out.shape[:-2]), [matrix_places(view, out.shape[:-2] or (1,)) for view in views]
+    count, places = math.prod(out.shape[:-2]), [matrix_offsets(view, out.shape[:-2] or (1,)) for view in views]
     tasks = context.tasks(out.size * views[0].shape[-1], count)
     routine = product(context, layout_of(*views))
     context.run(_stacked, tasks, routine, views, places, count, out.shape[-2], panels(context, tasks))

@@ -21,10 +21,10 @@ def _depthwise(
     x: Pointer,
     filters: Pointer,
     y: Pointer,
-    hop: Number,
+    stride: Number,
 ) -> None:
     """Compute the array named by `written` from the other two. Each task has its own filters, `stride` apart."""
-    filters += task.index * hop
+    filters += task.index * stride
     if written == "filters":
         clear(code, filters, where.size[0] * where.size[1] * where.channels)
     for sample in task.share(samples):
@@ -50,8 +50,8 @@ def _depthwise(
 def _run(context: KernelContext, window: ops.Window, written: str, x: Array, filters: Array, y: Array) -> None:
     tasks = context.tasks(4 * y.size * window.size[0] * window.size[1], len(x))
     totals = task_totals(context, tasks if written == "filters" else 1, filters)
-    hop = totals.shape[1] if len(totals) > 1 else 0
-    context.run(_depthwise, tasks, written, Geometry.of(window, x.shape), len(x), x, totals, y, hop)
+    stride = totals.shape[1] if len(totals) > 1 else 0
+    context.run(_depthwise, tasks, written, Geometry.of(window, x.shape), len(x), x, totals, y, stride)
     join_totals(context, totals, filters)
 
 

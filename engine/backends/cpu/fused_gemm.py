@@ -12,13 +12,13 @@ import numpy as np
 
 from ...graph import Op, ops
 from ..backend import Array
-from ..binding import members
+from ..binding import group_members
 from ..reference.arithmetic import rows
 from .codegen import LINE, Code, Number, Pointer, Task
 from .context import KernelContext, kernel, tuned
-from .dense import Call, cuts, run_products
-from .gemm import PANEL_FLOATS, TILE_ROWS, Stream, layout_of, panels, product, tile_steps
-from .reductions import join_totals, stretches, task_totals
+from .dense import GemmCall, run_products, split_range
+from .gemm import PANEL_FLOATS, TILE_ROWS, Prefetch, layout_of, panels, product, tile_steps
+from .reductions import blocks, join_totals, task_totals
 
 _BLOCK = 16 * TILE_ROWS
 _MANY_ROWS = 4 * _BLOCK
@@ -33,10 +33,10 @@ class _Part(NamedTuple):
     left: int
     right: int
     out: int
-    left_hop: int
-    right_hop: int
+    left_stride: int
+    right_stride: int
     """Bytes by which a row of the data moves each side."""
-    out_hop: int
+    out_stride: int
     """The same, or for a sum over the data's rows, the bytes between the tasks' totals."""
     size: int
     """The height of such a sum, and else 0."""
@@ -45,28 +45,28 @@ class _Part(NamedTuple):
 
 
 @kernel
-def _through_all(code: Code, task: Task, parts: Pointer, count: Number, height: Number, panel: Pointer) -> None:
+def _all_products(code: Code, task: Task, parts: Pointer, count: Number, height: Number, panel: Pointer) -> None:
     (first, last), fields = task.bounds(height, 2), len(_Part._fields)
-    for top, end in stretches(code, first, last, _BLOCK):
+    for top, end in blocks(code, first, last, _BLOCK):
         for index in code.range(count):
-            entry, block, left, right, out, left_hop, right_hop, out_hop, size, depth, adds = (
+            entry, block, left, right, out, left_stride, right_stride, out_stride, size, depth, adds = (
                 parts[fields * index + at] for at in range(fields)
             )
             sums = size > 0
             code.call(
                 entry,
                 block,
-                left + top * left_hop,
-                right + top * right_hop,
-                out + sums.pick(task.index, top) * out_hop,
+                left + top * left_stride,
+                right + top * right_stride,
+                out + sums.select(task.index, top) * out_stride,
                 panel + task.index * PANEL_FLOATS,
-                sums.pick(size, end - top),
-                sums.pick(end - top, depth),
-                sums.pick(top - first, adds),
+                sums.select(size, end - top),
+                sums.select(end - top, depth),
+                sums.select(top - first, adds),
             )
 
 
-def _as_product(step: Op, inputs: list[Array], out: Array, adds: bool) -> Call:
+def _as_product(step: Op, inputs: list[Array], out: Array, adds: bool) -> GemmCall:
     x, more = rows(inputs[0]), dict[str, object]()
     if isinstance(step, ops.FusedProject):
         more = {"bias": inputs[2], "slope": None if step.slope == 1 else float(step.slope)}
@@ -78,46 +78,46 @@ def _as_product(step: Op, inputs: list[Array], out: Array, adds: bool) -> Call:
     return np.broadcast_to(np.float32(1), (1, len(x))), x, out[None], more, adds
 
 
-def _stream(moving: dict[str, Array], fetched: set[int], steps: int) -> Stream | None:
+def _prefetch(moving: dict[str, Array], fetched: set[int], steps: int) -> Prefetch | None:
     """Choose what a product prefetches: the next block of one array that no earlier product prefetches."""
     for name, array in moving.items():
         if array.ctypes.data not in fetched:
             fetched.add(array.ctypes.data)
-            return Stream(name, "out" in moving, array.shape[1], -(-array.size // steps))
+            return Prefetch(name, "out" in moving, array.shape[1], -(-array.size // steps))
     return None
 
 
-def _by_blocks(context: KernelContext, calls: list[Call], are_sums: list[bool], height: int, tasks: int) -> None:
+def _by_blocks(context: KernelContext, calls: list[GemmCall], are_sums: list[bool], height: int, tasks: int) -> None:
     parts, joins, fetched = list[_Part](), list[tuple[Array, Array]](), set[int]()
     for (left, right, out, more, adds), is_sum in zip(calls, are_sums, strict=True):
         if is_sum:
             totals = task_totals(context, tasks, out)
             joins.append((totals, out))
             out = totals[0, : out.size].reshape(out.shape)
-            hops = left.strides[1], right.strides[0], totals.strides[0], len(left), 0
+            strides = left.strides[1], right.strides[0], totals.strides[0], len(left), 0
             moving = {"left": left.T, "right": right} if len(left) > 1 else {}
         else:
-            hops, moving = (left.strides[0], 0, out.strides[0], 0, len(right)), {"left": left, "out": out}
-        stream = _stream(moving, fetched, tile_steps(left, right))
-        routine = product(context, layout_of(left, right, out, stream=stream, **more)._replace(length=None))
+            strides, moving = (left.strides[0], 0, out.strides[0], 0, len(right)), {"left": left, "out": out}
+        prefetch = _prefetch(moving, fetched, tile_steps(left, right))
+        routine = product(context, layout_of(left, right, out, prefetch=prefetch, **more)._replace(length=None))
         addresses = routine.block.ctypes.data, left.ctypes.data, right.ctypes.data, out.ctypes.data
-        parts.append(_Part(routine.entry, *addresses, *hops, adds))
+        parts.append(_Part(routine.entry, *addresses, *strides, adds))
         context.kept += [routine, left, right, out]
-    context.run(_through_all, tasks, np.array(parts, np.int64), len(parts), height, panels(context, tasks))
+    context.run(_all_products, tasks, np.array(parts, np.int64), len(parts), height, panels(context, tasks))
     for totals, out in joins:
         join_totals(context, totals, out)
 
 
 @tuned(ops.Siblings)
 def siblings(op: ops.Siblings, context: KernelContext, *arrays: Array) -> None:
-    steps = list(members(op, arrays))
+    steps = list(group_members(op, arrays))
     calls, height = [_as_product(*step) for step in steps], len(rows(steps[0][1][0]))
     tasks = context.tasks(sum(left.size * max(right.shape[1], LINE) for left, right, *_ in calls), height // TILE_ROWS)
     if height >= _MANY_ROWS:
         _by_blocks(context, calls, [isinstance(step[0], ops.Outer | ops.Reduce) for step in steps], height, tasks)
         return
-    shares = (
-        [(left[cut], right, out[cut], more, adds) for cut in cuts(len(left), tasks, 2)]
+    probs = (
+        [(left[cut], right, out[cut], more, adds) for cut in split_range(len(left), tasks, 2)]
         for left, right, out, more, adds in calls
     )
-    run_products(context, list(zip(*shares, strict=True)))
+    run_products(context, list(zip(*probs, strict=True)))

@@ -17,9 +17,9 @@ from ..backend import Array
 from .codegen import LANES, Code, Number, Pointer, Span
 from .context import KernelContext
 from .functions import rectify
-from .jit import Bound
+from .jit import BoundFunction
 from .loops import copy
-from .reductions import stretches
+from .reductions import blocks
 
 TILE_ROWS = 6
 _DEPTH, _ROWS, PANEL_FLOATS = 256, 40 * TILE_ROWS, 512 * LANES
@@ -32,7 +32,7 @@ _STREAMED, _STREAMED_ROWS = 2**18, 16 * TILE_ROWS
 """Floats from which an array is taken to come from beyond the second cache, and the rows of a block of it."""
 
 
-class Stream(NamedTuple):
+class Prefetch(NamedTuple):
     """Which array a narrow product prefetches, one block ahead. Otherwise it would wait on memory for its largest
     array.
     """
@@ -41,11 +41,11 @@ class Stream(NamedTuple):
     by_rows: bool
     """Whether blocks are of rows, or of the depth."""
     line: Any
-    hop: Any
+    stride: Any
     """Floats to fetch for each step of a tile."""
 
 
-class Layout(NamedTuple):
+class GemmLayout(NamedTuple):
     """The memory layout of out = left @ right, counted in floats. The depth is `segments` × `length`."""
 
     columns: Any
@@ -58,13 +58,13 @@ class Layout(NamedTuple):
     """From one row of the right side to the next or, if that is `flipped`, from one column to the next."""
     out_rows: Any
     flipped: bool = False
-    stretches: Any = None
+    segments: Any = None
     """A table of the offset of each segment in a row of the left side, if there are several."""
     bias: Any = None
     slope: Any = None
     packed: bool = False
     """Whether the right side is already in panels, each of the whole depth."""
-    stream: Stream | None = None
+    prefetch: Prefetch | None = None
 
 
 @dataclass(frozen=True)
@@ -91,22 +91,20 @@ class Tiling:
         return enough & ((rows <= TILE_ROWS) | (rows > 8)) if height == TILE_ROWS else enough
 
 
-def _place(rows: Pointer | Number, row: Number) -> Number:
+def _offset(rows: Pointer | Number, row: Number) -> Number:
     return rows[row] if isinstance(rows, Pointer) else row * rows
 
 
 def _transposed(vectors: Sequence[Number]) -> Sequence[Number]:
     for size in (1, 2, 4):
         sides = [[(lane - size + _SIDE if lane & size else lane) + side for lane in range(_SIDE)] for side in (0, size)]
-        vectors = [
-            vectors[at & ~size].shuffled(sides[1 if at & size else 0], vectors[at | size]) for at in range(_SIDE)
-        ]
+        vectors = [vectors[at & ~size].shuffle(sides[1 if at & size else 0], vectors[at | size]) for at in range(_SIDE)]
     return vectors
 
 
 def _pack(
     code: Code,
-    layout: Layout,
+    layout: GemmLayout,
     right: Pointer,
     top: Number,
     depth: Number,
@@ -121,7 +119,7 @@ def _pack(
             (panel + row * across)[code.span(0, None, across)] = (source + row * layout.right_step)[some]
         return
     for half in code.range(0, across, _SIDE):
-        columns = [right + (left + (half + at).at_most(width - 1)) * layout.right_step + top for at in range(_SIDE)]
+        columns = [right + (left + (half + at).minimum(width - 1)) * layout.right_step + top for at in range(_SIDE)]
         for span in code.spans(depth, _SIDE):
             for at, vector in enumerate(_transposed([column[span] for column in columns])):
                 (panel + (span.start + at) * across + half)[code.span(0, None, _SIDE)] = vector
@@ -136,39 +134,39 @@ def _multiply(
     rows: Number,
     count: Number,
     adds: Number,
-    layout: Layout,
+    layout: GemmLayout,
     tiling: Tiling,
 ) -> None:
     """Generate a product of `rows` rows and `count` segments. If `adds` is not 0, it accumulates into `out`."""
     length, count = (count, code.number(1)) if layout.length is None else (layout.length, count)
     across = tiling.width
     whole, deepest = code.span(0, None, across), min(_DEPTH, PANEL_FLOATS // across)
-    together, piece = (code.number(deepest) // length).at_least(1), length // ((length + (deepest - 1)) // deepest)
-    piece = (piece + _SIDE).at_most(deepest).at_most(length)
-    stream, fetched = layout.stream, code.variable(0)
+    together, piece = (code.number(deepest) // length).maximum(1), length // ((length + (deepest - 1)) // deepest)
+    piece = (piece + _SIDE).minimum(deepest).minimum(length)
+    prefetch, fetched = layout.prefetch, code.variable(0)
 
     def tile(height: int, row: Number, end: Number, column: Number, width: Number, part: tuple[Number, ...]) -> None:
         first, last, start, stop = part
-        places = [row + at if at + 1 < height else (row + at).at_most(end - 1) for at in range(height)]
-        sources = [left + _place(layout.left_rows, place) + start * layout.left_step for place in places]
+        places = [row + at if at + 1 < height else (row + at).minimum(end - 1) for at in range(height)]
+        sources = [left + _offset(layout.left_rows, place) + start * layout.left_step for place in places]
         some = code.span(column, width, across)
         totals = [code.variable(0.0 if layout.bias is None else layout.bias[some], across) for _ in places]
         with code.when(adds.differs(0) | (first > 0) | (start > 0)):
             for total, place in zip(totals, places, strict=True):
-                total.now = (out + _place(layout.out_rows, place))[some]
+                total.now = (out + _offset(layout.out_rows, place))[some]
         read = code.variable(0)
         own = right + column * count * length + (first * length + start) * across if layout.packed else panel
-        for stretch in code.range(first, last):
-            at = code.variable(0 if layout.stretches is None else layout.stretches[stretch])
+        for segment in code.range(first, last):
+            at = code.variable(0 if layout.segments is None else layout.segments[segment])
             for _ in code.range(start, stop):
                 vector = (own + read.now)[whole]
                 for total, source in zip(totals, sources, strict=True):
                     total.now += source[at.now] * vector
                 at.now += layout.left_step
                 read.now += across
-                if stream:
-                    ({"left": left, "right": right, "out": out}[stream.array] + fetched.now).prefetch()
-                    fetched.now += stream.hop
+                if prefetch:
+                    ({"left": left, "right": right, "out": out}[prefetch.array] + fetched.now).prefetch()
+                    fetched.now += prefetch.stride
         if layout.slope is not None:
             with code.when(last.equals(count) & stop.equals(length)):
                 for total in totals:
@@ -176,34 +174,34 @@ def _multiply(
         for fits, span in ((width.equals(across), Span(column, across)), (width < across, some)):
             with code.when(fits):
                 for total, place in zip(totals, places, strict=True):
-                    (out + _place(layout.out_rows, place))[span] = total.now
+                    (out + _offset(layout.out_rows, place))[span] = total.now
 
-    for top, end in stretches(code, 0, rows, _STREAMED_ROWS if stream and stream.by_rows else _ROWS):
-        if stream and stream.by_rows:
-            fetched.now = end * stream.line
-        for first in code.range(0, count.at_least(1), together):
+    for top, end in blocks(code, 0, rows, _STREAMED_ROWS if prefetch and prefetch.by_rows else _ROWS):
+        if prefetch and prefetch.by_rows:
+            fetched.now = end * prefetch.line
+        for first in code.range(0, count.maximum(1), together):
             for start in code.range(0, length, piece):
-                last, stop = (first + together).at_most(count), (start + piece).at_most(length)
-                if stream and not stream.by_rows:
-                    fetched.now = stop * stream.line
-                for column, edge in stretches(code, 0, layout.columns, across):
+                last, stop = (first + together).minimum(count), (start + piece).minimum(length)
+                if prefetch and not prefetch.by_rows:
+                    fetched.now = stop * prefetch.line
+                for column, edge in blocks(code, 0, layout.columns, across):
                     if not layout.packed:
                         depth = (last - first) * (stop - start)
                         _pack(code, layout, right, first * length + start, depth, column, edge - column, panel, across)
                     row = code.variable(top)
                     # A tile with a row too many repeats its last.
                     for height in tiling.heights:
-                        with code.as_long_as(lambda: tiling.suits(height, end - row.now)):
+                        with code.while_loop(lambda: tiling.suits(height, end - row.now)):
                             tile(height, row.now, end, column, edge - column, (first, last, start, stop))
                             row.now += height
 
 
-def product(context: KernelContext, layout: Layout) -> Bound:
+def product(context: KernelContext, layout: GemmLayout) -> BoundFunction:
     """Compile a product, called as routine(left, right, out, a task's panel, rows, segments, accumulate)."""
     return context.routine(_multiply, "ppppiii", layout, Tiling.of(layout.columns))
 
 
-def repeated_product(context: KernelContext, left: Array, right: Array, out: Array) -> tuple[Bound, Array]:
+def repeated_product(context: KernelContext, left: Array, right: Array, out: Array) -> tuple[BoundFunction, Array]:
     """Compile a product whose right side is used many times. Returns the routine and the packed right side."""
     (depth, width), ordered = right.shape, context.scratch(*right.shape)
     across = Tiling.of(width).width
@@ -224,7 +222,7 @@ def panels(context: KernelContext, tasks: int) -> Array:
     return context.scratch(tasks, PANEL_FLOATS)
 
 
-def table(places: Any) -> Array:
+def offset_table(places: Any) -> Array:
     """Flatten offsets into an array that a kernel can index."""
     return np.ascontiguousarray(np.reshape(places, -1), np.int64)
 
@@ -235,7 +233,7 @@ def tile_steps(left: Array, right: Array) -> int:
     return int(-(-height // TILE_ROWS) * -(-width // Tiling.of(width).width) * depth)
 
 
-def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
+def prefetch_of(left: Array, right: Array, out: Array) -> Prefetch | None:
     """Choose what a product of these matrices prefetches, if anything."""
     height, depth = left.shape
     by_rows = height > depth
@@ -244,13 +242,16 @@ def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
     size, steps = arrays[name].size, tile_steps(left, right)
     if size < max(_STREAMED, steps) or not arrays[name].flags.c_contiguous or not (by_rows or height <= _ROWS):
         return None
-    return Stream(name, by_rows, arrays[name].shape[1], -(-size // steps))
+    return Prefetch(name, by_rows, arrays[name].shape[1], -(-size // steps))
 
 
-def layout_of(left: Array, right: Array, out: Array, **more: Any) -> Layout:
-    """Describe views whose last two axes are matrices. One axis of `right`, and the last of `out`, must be contiguous."""
+def layout_of(left: Array, right: Array, out: Array, **more: Any) -> GemmLayout:
+    """Describe views whose last two axes are matrices.
+
+    One axis of `right`, and the last of `out`, must be contiguous.
+    """
     (left_rows, left_step), (down, across) = ([stride // 4 for stride in view.strides[-2:]] for view in (left, right))
     flipped = across != 1 and right.shape[-1] > 1
     depth, columns = right.shape[-2:]
     right_step = across if flipped else down
-    return Layout(columns, depth, left_rows, left_step, right_step, out.strides[-2] // 4, flipped, **more)
+    return GemmLayout(columns, depth, left_rows, left_step, right_step, out.strides[-2] // 4, flipped, **more)

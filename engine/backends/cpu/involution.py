@@ -26,7 +26,7 @@ def _each_across(vectors: Sequence[Number]) -> Number:
     for low in ([0, 2, 8, 10, 4, 6, 12, 14], [0, 2, 8, 10, 4, 6, 12, 14], [0, 1, 2, 3, 8, 9, 10, 11]):
         high = [lane + (1 if vectors[2:] else 4) for lane in low]
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors = [left.shuffled(low, right) + left.shuffled(high, right) for left, right in pairs]
+        vectors = [left.shuffle(low, right) + left.shuffle(high, right) for left, right in pairs]
     return vectors[0]
 
 
@@ -48,7 +48,7 @@ def _involve(
     written: str,
     unrolling: Unrolling,
     where: Geometry,
-    canvas: PaddedImages,
+    padded: PaddedImages,
     sizes: Sequence[Number],
     x: Pointer,
     kernels: Pointer,
@@ -69,7 +69,7 @@ def _involve(
         """Of the kernel's rows, each with its first pixel."""
         for row in code.range(tall):
             for first in [0] if taps > 1 else code.range(wide):
-                line = corner + row * where.dilation[0] * canvas.padded_line
+                line = corner + row * where.dilation[0] * padded.padded_line
                 yield line + next_tap * first, weights + row * wide + first
 
     def compare(corner: Pointer, weights: Pointer, result: Pointer, columns: int) -> None:
@@ -79,7 +79,7 @@ def _involve(
                 value = result[span]
                 for tap, total in enumerate(totals):
                     total.now += value * (line + tap * next_tap)[span]
-            own[code.span(0, None, taps)] = _each_across([total.now for total in totals]).shuffled(range(taps))
+            own[code.span(0, None, taps)] = _each_across([total.now for total in totals]).shuffle(range(taps))
 
     def apply(corner: Pointer, weights: Pointer, result: Pointer, columns: int) -> None:
         results = [result + column * where.channels for column in range(columns)]
@@ -99,13 +99,13 @@ def _involve(
             for one, value in zip(results, values, strict=True) if written == "y" else ():
                 one[span] = value.now
 
-    canvas.wipe(code, task)
+    padded.zero(code, task)
     for sample in task.share(samples):
-        image = canvas.own(task) if written == "x" else canvas.holding(code, task, x, sample)
+        image = padded.own(task) if written == "x" else padded.load(code, task, x, sample)
         for line in code.range(down):
-            column, top = code.variable(0), image + line * where.stride[0] * canvas.padded_line
+            column, top = code.variable(0), image + line * where.stride[0] * padded.padded_line
             for columns in dict.fromkeys((int(unrolling.columns), 1)):
-                with code.as_long_as(lambda: column.now + columns <= across):
+                with code.while_loop(lambda: column.now + columns <= across):
                     position = (sample * down + line) * across + column.now
                     for ahead in code.range(0, columns * next_kernel, LINE):
                         (kernels + (position + _AHEAD) * next_kernel + ahead).prefetch()
@@ -118,9 +118,9 @@ def _involve(
                         )
                     column.now += columns
         if written == "x":
-            for outside, inside in canvas.lines(code, task, x, sample, 1):
-                move(code, inside, outside, canvas.line)
-            canvas.wipe(code, task)
+            for outside, inside in padded.lines(code, task, x, sample, 1):
+                move(code, inside, outside, padded.line)
+            padded.zero(code, task)
 
 
 def _run(context: KernelContext, window: ops.Window, written: str, x: Array, kernels: Array, y: Array) -> None:
@@ -131,9 +131,9 @@ def _run(context: KernelContext, window: ops.Window, written: str, x: Array, ker
     unrolling = Unrolling(
         str(wide if wide <= _LANES else 1), "4" if overlap else "1", str(width) if width in (_LANES, LINE) else ""
     )
-    canvas = PaddedImages.of(context, x.shape, window.before, window.after, tasks, always=True)
+    padded = PaddedImages.of(context, x.shape, window.before, window.after, tasks, always=True)
     context.run(
-        _involve, tasks, written, unrolling, Geometry.of(window, x.shape), canvas, (len(x), groups), x, kernels, y
+        _involve, tasks, written, unrolling, Geometry.of(window, x.shape), padded, (len(x), groups), x, kernels, y
     )
 
 

@@ -31,7 +31,7 @@ _ENTRIES: dict[str, int] = {}
 
 
 @dataclass(frozen=True, eq=False)
-class Bound:
+class BoundFunction:
     """A compiled function with its block of arguments. Passed to another kernel, it can be called there."""
 
     entry: int
@@ -84,20 +84,24 @@ def _is_number(argument: Any) -> bool:
     return isinstance(argument, int | float | np.number) and not isinstance(argument, bool)
 
 
-def _form(argument: Any) -> str:
+def _signature(argument: Any) -> str:
     if isinstance(argument, np.ndarray):
         return str(argument.dtype.char)
     if isinstance(argument, tuple | list):
-        return f"({','.join(map(_form, argument))})"
+        return f"({','.join(map(_signature, argument))})"
     if _is_number(argument):
         return "real" if isinstance(argument, float | np.floating) else "whole"
-    return "call" if isinstance(argument, Bound) else str(getattr(argument, "__qualname__", None) or repr(argument))
+    return (
+        "call"
+        if isinstance(argument, BoundFunction)
+        else str(getattr(argument, "__qualname__", None) or repr(argument))
+    )
 
 
 def _words(argument: Any) -> Iterator[int]:
     if isinstance(argument, np.ndarray):
         yield argument.__array_interface__["data"][0]
-    elif isinstance(argument, Bound):
+    elif isinstance(argument, BoundFunction):
         yield from (argument.entry, argument.block.ctypes.data)
     elif isinstance(argument, tuple | list):
         for item in argument:
@@ -111,14 +115,14 @@ def _words(argument: Any) -> Iterator[int]:
 def _read(code: Code, word: Callable[[], Number], argument: Any) -> Any:
     if isinstance(argument, np.ndarray):
         return Pointer(code, code.builder.inttoptr(word().value, ADDRESS), _ELEMENTS[argument.dtype.name])
-    if isinstance(argument, Bound):
+    if isinstance(argument, BoundFunction):
         entry, block = word(), word()
         return lambda *given: code.call(entry, block, *given)
     if isinstance(argument, tuple | list):
         items = [_read(code, word, item) for item in argument]
         return type(argument)(*items) if hasattr(argument, "_fields") else tuple(items)
     if isinstance(argument, float | np.floating):
-        return word().bits(DOUBLE).to(FLOAT)
+        return word().bitcast(DOUBLE).to(FLOAT)
     return word() if _is_number(argument) else argument
 
 
@@ -142,7 +146,7 @@ def _compiled(name: str, write: Callable[..., None], passed: str, arguments: tup
     return bytes(target.emit_object(parsed))
 
 
-def _kept(file: Path | None, make: Callable[[], bytes]) -> bytes:
+def _cached(file: Path | None, make: Callable[[], bytes]) -> bytes:
     """Read machine code from the cache, or make and store it. A file starts with a hash, since damaged code would
     crash.
     """
@@ -162,7 +166,7 @@ def _kept(file: Path | None, make: Callable[[], bytes]) -> bytes:
     return content
 
 
-def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], folder: Path | None) -> Bound:
+def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], folder: Path | None) -> BoundFunction:
     """Compile a function unless it is cached, and bind it to its arguments.
 
     Args:
@@ -171,14 +175,14 @@ def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], fo
         arguments: The bound arguments.
         folder: The cache on disk, if any.
     """
-    form = f"{write.__module__}.{write.__qualname__}{_form(arguments)}"
+    form = f"{write.__module__}.{write.__qualname__}{_signature(arguments)}"
     with _LOCK:
         if form not in _ENTRIES:
             name = f"{write.__name__.strip('_')}_{hashlib.sha256(form.encode()).hexdigest()[:16]}"
             engine = _machine()[1]
             file = folder / f"{name}.code" if folder else None
-            content = _kept(file, lambda: _compiled(name, write, passed, arguments))
+            content = _cached(file, lambda: _compiled(name, write, passed, arguments))
             engine.add_object_file(binding.ObjectFileRef.from_data(content))
             engine.finalize_object()
             _ENTRIES[form] = engine.get_function_address(name)
-    return Bound(_ENTRIES[form], np.fromiter(_words(arguments), np.int64), arguments)
+    return BoundFunction(_ENTRIES[form], np.fromiter(_words(arguments), np.int64), arguments)

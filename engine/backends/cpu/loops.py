@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..backend import Array
-from ..strides import merged
+from ..strides import coalesce_axes
 from .codegen import WORD, Code, Number, Pointer, Span, Task
 from .context import ELEMENT, KernelContext, kernel
 
@@ -17,7 +17,7 @@ _SHORTEST_VECTOR = 4
 
 
 @kernel
-def _pass(
+def _loop(
     code: Code,
     task: Task,
     formula: Formula,
@@ -44,7 +44,7 @@ def _pass(
         if is_last and moves is not None:
             starts, place = at(first), before * sizes[axis] + first
             for span in code.spans(last - first):
-                apply(starts, Span(span.start + place, span.lanes).places, [span if one else 0 for one in moves], span)
+                apply(starts, Span(span.start + place, span.lanes).indices, [span if one else 0 for one in moves], span)
             return
         for index in code.range(first, last):
             if is_last:
@@ -55,7 +55,7 @@ def _pass(
     descend(0, [*inputs, *outputs], code.number(0))
 
 
-def each(
+def elementwise(
     context: KernelContext,
     formula: Formula,
     inputs: Sequence[Array],
@@ -68,11 +68,11 @@ def each(
     if not outputs[0].size:
         return
     arrays = [*inputs, *outputs]
-    sizes, steps = merged(shape, arrays)
+    sizes, steps = coalesce_axes(shape, arrays)
     in_rows = {*steps[-1][: len(inputs)]} <= {0, 1} and {*steps[-1][len(inputs) :]} == {1}
     moves = tuple(map(bool, steps[-1][: len(inputs)])) if in_rows and sizes[-1] >= _SHORTEST_VECTOR else None
     tasks = context.tasks(ELEMENT * outputs[0].size * (len(arrays) + cost) // 3, sizes[0])
-    context.run(_pass, tasks, formula, moves, sizes, steps, arrays[: len(inputs)], outputs, more)
+    context.run(_loop, tasks, formula, moves, sizes, steps, arrays[: len(inputs)], outputs, more)
 
 
 def _same(place: Number, x: Number) -> list[Number]:
@@ -85,17 +85,17 @@ def _sum(place: Number, left: Number, right: Number) -> list[Number]:
 
 def copy(context: KernelContext, source: Array, target: Array) -> None:
     """Add a job that copies `source`, with broadcasting, to `target`."""
-    each(context, _same, [source], [target])
+    elementwise(context, _same, [source], [target])
 
 
 def add_to(context: KernelContext, source: Array, target: Array) -> None:
     """Add a job that adds `source` to `target`."""
-    each(context, _sum, [source, target], [target])
+    elementwise(context, _sum, [source, target], [target])
 
 
 def fill(context: KernelContext, target: Array, value: float = 0.0) -> None:
     """Add a job that sets `target` to a constant."""
-    each(context, _same, [], [target], float(value))
+    elementwise(context, _same, [], [target], float(value))
 
 
 def clear(code: Code, target: Pointer, count: Number) -> None:

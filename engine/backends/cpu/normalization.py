@@ -11,9 +11,9 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
-from .context import ELEMENT, KernelContext, kernel, padded, tuned
+from .context import ELEMENT, KernelContext, kernel, padded_size, tuned
 from .functions import rectify, rectify_gradient
-from .loops import clear, copy, each, times
+from .loops import clear, copy, elementwise, times
 from .reductions import column_sums, join_totals, row_sums, task_totals
 
 Sums = tuple[Pointer, Number, Number]
@@ -23,7 +23,7 @@ Gate = tuple[Pointer, Pointer, Number] | None
 
 
 def _gated(upstream: Number, centred: Number, scale: Number, bias: Number, slope: Number) -> Number:
-    return rectify_gradient(upstream, (centred * scale + bias).at_least(0), slope)
+    return rectify_gradient(upstream, (centred * scale + bias).maximum(0), slope)
 
 
 @kernel
@@ -112,8 +112,8 @@ def _input_gradient(
 
 
 def _sums(context: KernelContext, x: Array) -> tuple[Array, int, int]:
-    tasks, hop = context.tasks(ELEMENT * x.size, len(x)), padded(x.shape[1])
-    return context.scratch(tasks, 2, hop, dtype=np.float64), tasks, hop
+    tasks, stride = context.tasks(ELEMENT * x.size, len(x)), padded_size(x.shape[1])
+    return context.scratch(tasks, 2, stride, dtype=np.float64), tasks, stride
 
 
 @tuned(ops.BatchNorm, ops.RectifiedBatchNorm)
@@ -134,7 +134,7 @@ def batch_norm(
     context.run(_moments, sums[1], count, width, x, x, None, None, sums)
     context.run(_statistics, 1, count, width, x, sums, rates, (gain, old_mean, old_variance, mean, *found, scale))
     slope = float(op.slope) if isinstance(op, ops.RectifiedBatchNorm) else None
-    each(context, _normalized, [x, mean, scale, bias], [rows(out)], slope)
+    elementwise(context, _normalized, [x, mean, scale, bias], [rows(out)], slope)
 
 
 @tuned(ops.BatchNormGradient, ops.RectifiedBatchNormGradient)
@@ -151,10 +151,10 @@ def batch_norm_gradient(
     sums = _sums(context, x)
     scale, shift, stretch = context.scratch(3, len(gain))
     slope = [float(op.slope)] if isinstance(op, ops.RectifiedBatchNormGradient) else []
-    each(context, times, [gain, inverse], [scale])
+    elementwise(context, times, [gain, inverse], [scale])
     context.run(_moments, sums[1], count, width, x, mean, upstream, (scale, *bias, *slope) if slope else None, sums)
     context.run(_slopes, 1, count, width, sums, (inverse, of_gain, of_bias, shift, stretch))
-    each(context, _input_gradient, [rows(upstream), x, mean, scale, shift, stretch, *bias], [rows(out)], *slope)
+    elementwise(context, _input_gradient, [rows(upstream), x, mean, scale, shift, stretch, *bias], [rows(out)], *slope)
 
 
 @kernel
@@ -196,10 +196,10 @@ def _standardize_back(
     inverses: Pointer,
     out: Pointer,
     affine: Sequence[Pointer],
-    hop: Number,
+    stride: Number,
 ) -> None:
     """`kept` is the result. Or it is the input, and `affine` has the gain, the means, and each task's two totals."""
-    share, totals = 1 / width.to(FLOAT), [total + task.index * hop for total in affine[2:]]
+    share, totals = 1 / width.to(FLOAT), [total + task.index * stride for total in affine[2:]]
     for total in totals:
         clear(code, total, width)
     for row in task.share(count):
@@ -234,8 +234,8 @@ def _in_rows(
     views = [np.moveaxis(array, axes, range(-len(axes), 0)) for array in (*given, out)]
     ordered = views if views[0].flags.c_contiguous else [context.scratch(*view.shape) for view in views]
     if ordered is not views:
-        for view, room in zip(views[:-1], ordered, strict=False):
-            copy(context, view, room)
+        for view, buffer in zip(views[:-1], ordered, strict=False):
+            copy(context, view, buffer)
     width = math.prod(out.shape[axis] for axis in axes)
     yield context.tasks(2 * ELEMENT * out.size, out.size // width), (out.size // width, width), ordered
     if ordered is not views:
@@ -285,7 +285,7 @@ def layer_norm_gradient(
 ) -> None:
     tasks = context.tasks(2 * ELEMENT * x.size, means.size)
     totals = [task_totals(context, tasks, one) for one in found]
-    affine, hop = (gain, means, *totals), totals[0].shape[1]
-    context.run(_standardize_back, tasks, *rows(x).shape, True, upstream, x, inverses, out, affine, hop)
+    affine, stride = (gain, means, *totals), totals[0].shape[1]
+    context.run(_standardize_back, tasks, *rows(x).shape, True, upstream, x, inverses, out, affine, stride)
     for total, one in zip(totals, found, strict=True):
         join_totals(context, total, one)

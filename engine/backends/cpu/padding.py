@@ -10,16 +10,16 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from .codegen import Code, Number, Pointer, Task
-from .context import KernelContext, padded
+from .context import KernelContext, padded_size
 from .loops import clear, move
 
 
 class PaddedImages(NamedTuple):
     """A buffer for each task's zero-padded images, with its sizes in floats."""
 
-    room: Any
+    buffer: Any
     """None if the images need no padding, and are read where they are."""
-    hop: Any
+    stride: Any
     height: Any
     line: Any
     padded_line: Any
@@ -42,12 +42,18 @@ class PaddedImages(NamedTuple):
         _, height, width, channels = shape
         line = (before[1] + width + after[1]) * channels
         image = (before[0] + height + after[0]) * line
-        room: Array = context.scratch(tasks, padded(count * image)) if always or any(before + after) else None
+        buffer: Array = context.scratch(tasks, padded_size(count * image)) if always or any(before + after) else None
         return cls(
-            room, padded(count * image), height, width * channels, line, image, before[0] * line + before[1] * channels
+            buffer,
+            padded_size(count * image),
+            height,
+            width * channels,
+            line,
+            image,
+            before[0] * line + before[1] * channels,
         )
 
-    def places(self, ys: Any, xs: Any, channels: int, count: int = 1) -> Any:
+    def offsets(self, ys: Any, xs: Any, channels: int, count: int = 1) -> Any:
         """Return the offsets of the pixels in these padded rows and columns, image by image."""
         return np.add.outer(
             np.arange(count) * self.padded_image,
@@ -56,13 +62,13 @@ class PaddedImages(NamedTuple):
 
     def own(self, task: Task) -> Pointer:
         """Return the task's buffer."""
-        found: Pointer = self.room + task.index * self.hop
+        found: Pointer = self.buffer + task.index * self.stride
         return found
 
-    def wipe(self, code: Code, task: Task) -> None:
+    def zero(self, code: Code, task: Task) -> None:
         """Emit a loop that zeroes the task's buffer."""
-        if self.room is not None:
-            clear(code, self.own(task), self.hop)
+        if self.buffer is not None:
+            clear(code, self.own(task), self.stride)
 
     def lines(
         self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int
@@ -73,9 +79,9 @@ class PaddedImages(NamedTuple):
                 inside = self.own(task) + image * self.padded_image + self.corner + y * self.padded_line
                 yield images + ((first + image) * self.height + y) * self.line, inside
 
-    def holding(self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
+    def load(self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
         """Copy `count` images from `first` on into the task's buffer, and return where to read them."""
-        if self.room is None:
+        if self.buffer is None:
             return images + first * code.number(self.padded_image)
         for line, inside in self.lines(code, task, images, first, count):
             move(code, line, inside, self.line)
@@ -86,7 +92,7 @@ class PaddedImages(NamedTuple):
     ) -> Iterator[tuple[Pointer, Number, Number]]:
         """Emit a loop over a task's samples in groups, yielding the padded images, the first sample and the count."""
         begin, end = task.bounds(samples)
-        self.wipe(code, task)
+        self.zero(code, task)
         for first in code.range(begin, end, together):
-            count = together.at_most(end - first)
-            yield self.holding(code, task, images, first, count), first, count
+            count = together.minimum(end - first)
+            yield self.load(code, task, images, first, count), first, count

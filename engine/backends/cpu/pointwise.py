@@ -14,7 +14,7 @@ from ..backend import Array
 from . import functions as f
 from .codegen import Number
 from .context import KernelContext, tuned
-from .loops import each
+from .loops import elementwise
 from .random import dropout_mask
 
 _CURVES: dict[str, Callable[[Number], Number]] = {
@@ -42,7 +42,7 @@ def _silu_slope(x: Number) -> Number:
 
 
 _SLOPES: dict[str, Callable[[Number], Number | float]] = {
-    "elu": lambda y: y.at_most(0) + 1,
+    "elu": lambda y: y.minimum(0) + 1,
     "gelu": _gelu_slope,
     "mish": _mish_slope,
     "sigmoid": lambda y: y * (1 - y),
@@ -61,10 +61,10 @@ _FORMULAS: dict[str, Callable[..., Number]] = {
     "Add": lambda left, right: left + right,
     "Subtract": lambda left, right: left - right,
     "Multiply": lambda left, right: left * right,
-    "Exceeds": lambda left, right: (left > right).pick(1.0, 0.0),
+    "Exceeds": lambda left, right: (left > right).select(1.0, 0.0),
     "StopGradient": lambda x: x,
     "Affine": lambda x, scale, shift: x * scale + shift,
-    "Clamp": lambda x, low, high: x.at_least(low).at_most(high),
+    "Clamp": lambda x, low, high: x.maximum(low).minimum(high),
     "Rectify": f.rectify,
     "RectifyGradient": f.rectify_gradient,
     "Curve": lambda x, name: _CURVES[name](x),
@@ -114,7 +114,7 @@ def pointwise(op: ops.Pointwise, context: KernelContext, *arrays: Array) -> None
     settings = [_settings(step, inputs[reads[0]] if reads[0] in keys else None) for step, reads in op.steps]
     cost = sum(6 if isinstance(step, ops.Curve | ops.DropoutMask) else 1 for step, _ in op.steps)
     floats = [array for array in inputs if array.dtype != np.int32]
-    each(context, _formula, floats, arrays[len(inputs) :], wiring, settings, cost=cost)
+    elementwise(context, _formula, floats, arrays[len(inputs) :], wiring, settings, cost=cost)
 
 
 @tuned(*ops.POINTWISE)

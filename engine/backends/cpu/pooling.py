@@ -9,7 +9,7 @@ from ...graph import Shape, ops
 from ..backend import Array
 from .codegen import FLOAT, LINE, WORD, Code, Number, Pointer, Task
 from .context import ELEMENT, KernelContext, kernel, tuned
-from .jit import Bound
+from .jit import BoundFunction
 from .loops import clear
 from .windows import Geometry
 
@@ -27,11 +27,11 @@ def _pool_max(
                 for tap, pixel in where.each_tap(code, covers):
                     value = (image + pixel)[span]
                     wins = (value > best.now) | value.differs(value)
-                    best.now, place.now = wins.pick(value, best.now), wins.pick(tap.to(WORD), place.now)
+                    best.now, place.now = wins.select(value, best.now), wins.select(tap.to(WORD), place.now)
                 (pooled + start + cell)[span], (winners + start + cell)[span] = best.now, place.now
 
 
-def max_pooler(context: KernelContext, window: ops.Window, shape: Shape, out: Array, winners: Array) -> Bound:
+def max_pooler(context: KernelContext, window: ops.Window, shape: Shape, out: Array, winners: Array) -> BoundFunction:
     """Compile max pooling as routine(images, first sample, count), for another kernel to call."""
     return context.routine(_pool_max, "pii", Geometry.of(window, shape), out, winners)
 
@@ -57,7 +57,7 @@ def _average(code: Code, task: Task, where: Geometry, samples: Number, images: P
 
 
 @kernel
-def _hand_back(
+def _pool_backward(
     code: Code,
     task: Task,
     where: Geometry,
@@ -67,7 +67,10 @@ def _hand_back(
     winners: Pointer | None,
     tiled: bool,
 ) -> None:
-    """Route gradients to the argmax, or to all pixels alike. `tiled` windows meet each pixel once, so need no zeroing."""
+    """Route gradients to the argmax, or to all pixels alike.
+
+    `tiled` windows meet each pixel once, so need no zeroing.
+    """
     scale = 1 / (where.size[0] * where.size[1]).to(FLOAT)
     for sample in task.share(samples):
         image, start = images + sample * where.image_size, sample * where.result_size
@@ -78,7 +81,7 @@ def _hand_back(
                 upstream = (pooled + start + cell)[span]
                 place = None if winners is None else (winners + start + cell)[span]
                 for tap, pixel in where.each_tap(code, covers):
-                    share = upstream * scale if place is None else place.equals(tap.to(WORD)).pick(upstream, 0.0)
+                    share = upstream * scale if place is None else place.equals(tap.to(WORD)).select(upstream, 0.0)
                     (image + pixel)[span] = share if tiled else (image + pixel)[span] + share
 
 
@@ -106,4 +109,4 @@ def pool_gradient(
     tiled = window == ops.Window(window.size, window.size) and out.size == upstream.size * math.prod(window.size)
     winners = others[0] if len(others) > 1 else None
     geometry = Geometry.of(window, out.shape)
-    context.run(_hand_back, _tasks(context, out), geometry, len(out), out, upstream, winners, tiled)
+    context.run(_pool_backward, _tasks(context, out), geometry, len(out), out, upstream, winners, tiled)

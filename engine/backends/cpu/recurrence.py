@@ -14,13 +14,13 @@ from .context import KernelContext, kernel, tuned
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
 from .gemm import PANEL_FLOATS, layout_of, panels, product, repeated_product
-from .loops import copy, each, fill, times
+from .loops import copy, elementwise, fill, times
 from .reductions import sum_along
 
 Routine = Callable[..., None]
 
 
-class Rows(NamedTuple):
+class StridedRows(NamedTuple):
     """An array with a row for each sample, or for each sample and step, and its strides in floats."""
 
     array: Any
@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     by_step: Any
 
     @classmethod
-    def of(cls, array: Array) -> Rows:
+    def of(cls, array: Array) -> StridedRows:
         """Describe an array of two or three axes."""
         return cls(array, array.strides[0] // 4, array.strides[1] // 4 if array.ndim > 2 else 0)
 
@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Parts:
+class _Gates:
     """A span of each gate, or of h and c, in one row."""
 
     row: Pointer
@@ -55,7 +55,7 @@ class _Parts:
 
 
 @dataclass(frozen=True)
-class _Walk:
+class _TimeStep:
     """One task's samples at one step."""
 
     code: Code
@@ -65,14 +65,14 @@ class _Walk:
     units: Number
     lengths: Pointer | None
 
-    def spans(self, *arrays: Rows) -> Iterator[tuple[Callable[[Number, Number | float], Number], list[_Parts]]]:
+    def spans(self, *arrays: StridedRows) -> Iterator[tuple[Callable[[Number, Number | float], Number], list[_Gates]]]:
         """Emit a loop over samples and units. Each span comes with a function that selects by the sample's length."""
         for sample in self.code.range(self.first, self.last):
             real = None if self.lengths is None else self.step < self.lengths[sample].to(INDEX)
             for span in self.code.spans(self.units):
                 yield (
-                    (lambda value, _: value) if real is None else real.pick,
-                    [_Parts(one.at(sample, self.step), self.units, span) for one in arrays],
+                    (lambda value, _: value) if real is None else real.select,
+                    [_Gates(one.at(sample, self.step), self.units, span) for one in arrays],
                 )
 
     def multiply(
@@ -81,22 +81,22 @@ class _Walk:
         routine(left, matrix, out, panel, self.last - self.first, 1, adds)
 
 
-def _advance(cell: str, x: _Parts, mixed: _Parts, state: _Parts, bias: _Parts, kept: _Parts) -> list[Number]:
+def _cell_forward(cell: str, x: _Gates, mixed: _Gates, state: _Gates, bias: _Gates, kept: _Gates) -> list[Number]:
     """Emit one step, and return the next state. `mixed` is the previous state times the matrix."""
     if cell == "lstm":
-        admit, keep, fresh, show = ((tanh if part == 2 else sigmoid)(x[part] + mixed[part]) for part in range(4))
-        kept.put(admit, keep, fresh, show)
-        memory = keep * state[1] + admit * fresh
-        return [show * tanh(memory), memory]
+        in_gate, forget, new, out_gate = ((tanh if part == 2 else sigmoid)(x[part] + mixed[part]) for part in range(4))
+        kept.put(in_gate, forget, new, out_gate)
+        memory = forget * state[1] + in_gate * new
+        return [out_gate * tanh(memory), memory]
     if cell == "gru":
         reset, update, inner = sigmoid(x[0] + mixed[0]), sigmoid(x[1] + mixed[1]), mixed[2] + bias[0]
-        fresh = tanh(x[2] + reset * inner)
-        kept.put(reset, update, fresh, inner)
-        return [fresh + update * (state[0] - fresh)]
+        new = tanh(x[2] + reset * inner)
+        kept.put(reset, update, new, inner)
+        return [new + update * (state[0] - new)]
     if cell == "mgu":
-        fresh = tanh(x[1] + mixed[1])
-        kept.put(fresh, first=1)
-        return [state[0] + kept[0] * (fresh - state[0])]
+        new = tanh(x[1] + mixed[1])
+        kept.put(new, first=1)
+        return [state[0] + kept[0] * (new - state[0])]
     result = tanh(x[0] + mixed[0]) if cell == "tanh" else rectify(x[0] + mixed[0], 0.0)
     kept.put(result)
     return [result]
@@ -108,7 +108,7 @@ def _scan(
     task: Task,
     op: ops.Recur,
     sizes: Sequence[Number],
-    arrays: Sequence[Rows],
+    arrays: Sequence[StridedRows],
     matrix: Pointer,
     routine: Routine,
     lengths: Pointer | None,
@@ -118,47 +118,47 @@ def _scan(
     x, state, mixed, gated, bias, states, kept = arrays
     (first, last), panel = task.bounds(samples), panel + task.index * PANEL_FLOATS
     for turn in code.range(steps):
-        walk = _Walk(code, first, last, steps - 1 - turn if op.backwards else turn, units, lengths)
+        walk = _TimeStep(code, first, last, steps - 1 - turn if op.backwards else turn, units, lengths)
         walk.multiply(routine, state.at(first), matrix, mixed.at(first), panel)
         if op.cell == "mgu":
-            for _, (given, own, before, room, keeping) in walk.spans(x, mixed, state, gated, kept):
+            for _, (given, own, before, buffer, keeping) in walk.spans(x, mixed, state, gated, kept):
                 gate = sigmoid(given[0] + own[0])
                 keeping.put(gate)
-                room.put(gate * before[0])
+                buffer.put(gate * before[0])
             walk.multiply(routine, gated.at(first), matrix + units, mixed.at(first) + units, panel)
         for within, (given, own, before, inner, keeping, after) in walk.spans(x, mixed, state, bias, kept, states):
             following = [
                 within(value, before[part])
-                for part, value in enumerate(_advance(op.cell, given, own, before, inner, keeping))
+                for part, value in enumerate(_cell_forward(op.cell, given, own, before, inner, keeping))
             ]
             before.put(*following)
             after.put(*following)
 
 
-def _retreat(
-    cell: str, upstream: list[Number], before: _Parts, after: _Parts, kept: _Parts
+def _cell_backward(
+    cell: str, upstream: list[Number], before: _Gates, after: _Gates, kept: _Gates
 ) -> tuple[list[Number], list[Number], list[Number]]:
     """Emit the gradients of one step's input, of its products with the matrix, and the rest of the previous state's."""
-    of_state, none = upstream[0], upstream[0].equals(upstream[0]).pick(0.0, 0.0)
+    of_state, none = upstream[0], upstream[0].equals(upstream[0]).select(0.0, 0.0)
     if cell == "lstm":
-        (admit, keep, fresh, show), squashed = (kept[part] for part in range(4)), tanh(after[1])
-        of_memory = upstream[1] + of_state * show * (1 - squashed * squashed)
+        (in_gate, forget, new, out_gate), squashed = (kept[part] for part in range(4)), tanh(after[1])
+        of_memory = upstream[1] + of_state * out_gate * (1 - squashed * squashed)
         gates = [
-            of_memory * fresh * admit * (1 - admit),
-            of_memory * before[1] * keep * (1 - keep),
-            of_memory * admit * (1 - fresh * fresh),
-            of_state * squashed * show * (1 - show),
+            of_memory * new * in_gate * (1 - in_gate),
+            of_memory * before[1] * forget * (1 - forget),
+            of_memory * in_gate * (1 - new * new),
+            of_state * squashed * out_gate * (1 - out_gate),
         ]
-        return gates, [], [none, of_memory * keep]
+        return gates, [], [none, of_memory * forget]
     if cell == "gru":
-        reset, update, fresh, inner = (kept[part] for part in range(4))
-        of_fresh = of_state * (1 - update) * (1 - fresh * fresh)
-        gates = [of_fresh * inner * reset * (1 - reset), of_state * (before[0] - fresh) * update * (1 - update)]
+        reset, update, new, inner = (kept[part] for part in range(4))
+        of_fresh = of_state * (1 - update) * (1 - new * new)
+        gates = [of_fresh * inner * reset * (1 - reset), of_state * (before[0] - new) * update * (1 - update)]
         return [*gates, of_fresh], [*gates, of_fresh * reset], [of_state * update]
     if cell == "mgu":  # The gate's is finished once the other's has gone through the matrix.
         gates = [of_state * (kept[1] - before[0]), of_state * kept[0] * (1 - kept[1] * kept[1])]
         return gates, [], [of_state * (1 - kept[0])]
-    return [of_state * (1 - kept[0] * kept[0]) if cell == "tanh" else (kept[0] > 0).pick(of_state, 0.0)], [], [none]
+    return [of_state * (1 - kept[0] * kept[0]) if cell == "tanh" else (kept[0] > 0).select(of_state, 0.0)], [], [none]
 
 
 @kernel
@@ -167,7 +167,7 @@ def _scan_back(
     task: Task,
     op: ops.RecurGradient,
     sizes: Sequence[Number],
-    arrays: Sequence[Rows],
+    arrays: Sequence[StridedRows],
     turned: Pointer,
     routine: Routine,
     lengths: Pointer | None,
@@ -177,12 +177,14 @@ def _scan_back(
     upstream, befores, states, kept, carried, of_gated, of_x, of_products = arrays
     (first, last), panel = task.bounds(samples), panel + task.index * PANEL_FLOATS
     for turn in code.range(steps):
-        walk = _Walk(code, first, last, turn if op.backwards else steps - 1 - turn, units, lengths)
+        walk = _TimeStep(code, first, last, turn if op.backwards else steps - 1 - turn, units, lengths)
         for within, (given, before, after, keeping, carry, *found) in walk.spans(
             upstream, befores, states, kept, carried, of_x, of_products
         ):
             totals = [carry[part] + given[part] for part in range(2 if op.cell == "lstm" else 1)]
-            *gradients, passed = _retreat(op.cell, [within(total, 0.0) for total in totals], before, after, keeping)
+            *gradients, passed = _cell_backward(
+                op.cell, [within(total, 0.0) for total in totals], before, after, keeping
+            )
             for target, values in zip(found, gradients, strict=True):
                 target.put(*values)
             carry.put(*map(within, passed, totals))
@@ -212,7 +214,12 @@ def recur(
         routine = product(context, layout_of(state[:, :units], matrix[:, :units], mixed))
     else:
         routine, matrix = repeated_product(context, state[:, :units], matrix, mixed)
-    arrays = [*map(Rows.of, (x, state, mixed, gated)), Rows(bias, 0, 0), Rows.of(states), Rows.of(kept)]
+    arrays = [
+        *map(StridedRows.of, (x, state, mixed, gated)),
+        StridedRows(bias, 0, 0),
+        StridedRows.of(states),
+        StridedRows.of(kept),
+    ]
     context.run(
         _scan, tasks, op, sizes, arrays, matrix, routine, lengths[0] if lengths else None, panels(context, tasks)
     )
@@ -244,7 +251,7 @@ def recur_gradient(
         routine = product(context, layout_of(of_x[:, 0], turned[:units], of_start))
     else:
         routine, turned = repeated_product(context, of_x[:, 0], matrix.T, of_start)
-    arrays = list(map(Rows.of, (upstream, befores, states, kept, of_start, of_gated, of_x, of_products)))
+    arrays = list(map(StridedRows.of, (upstream, befores, states, kept, of_start, of_gated, of_x, of_products)))
     context.run(
         _scan_back, tasks, op, sizes, arrays, turned, routine, lengths[0] if lengths else None, panels(context, tasks)
     )
@@ -252,7 +259,7 @@ def recur_gradient(
     if op.cell == "mgu":
         halves = context.scratch(2, units, units)
         multiply(context, read.T, gradients[:, :units], halves[0])
-        each(context, times, [read, rows(kept)[:, :units]], [read])
+        elementwise(context, times, [read, rows(kept)[:, :units]], [read])
         multiply(context, read.T, gradients[:, units:], halves[1])
         copy(context, halves.swapaxes(0, 1), of_matrix.reshape(units, 2, units))
     else:

@@ -10,17 +10,17 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import DOUBLE, FLOAT, LANES, LINE, Code, Number, Pointer, Span, Task
-from .context import ELEMENT, KernelContext, kernel, padded, tuned
+from .context import ELEMENT, KernelContext, kernel, padded_size, tuned
 from .functions import rectify_gradient
 from .loops import clear, copy
 
-_STRETCH = 32
+_BLOCK = 32
 
 
-def stretches(code: Code, first: Number | int, last: Number, size: int = _STRETCH) -> Iterator[tuple[Number, Number]]:
+def blocks(code: Code, first: Number | int, last: Number, size: int = _BLOCK) -> Iterator[tuple[Number, Number]]:
     """Emit a loop over blocks of at most `size` indices, yielding each block's start and end."""
     for start in code.range(first, last, size):
-        yield start, (start + size).at_most(last)
+        yield start, (start + size).minimum(last)
 
 
 def row_sums(code: Code, count: Number, terms: Callable[[Span], Sequence[Number]], how_many: int = 1) -> list[Number]:
@@ -28,8 +28,8 @@ def row_sums(code: Code, count: Number, terms: Callable[[Span], Sequence[Number]
     totals = [code.variable(0.0, LANES) for _ in range(how_many)]
     for span in code.spans(count):
         for total, term in zip(totals, terms(span), strict=True):
-            total.now += span.only(term)
-    return [total.now.across() for total in totals]
+            total.now += span.masked(term)
+    return [total.now.reduce_lanes() for total in totals]
 
 
 def column_sums(
@@ -43,7 +43,7 @@ def column_sums(
     """Set `totals` to the sums of what `terms` gives for each row and span of columns."""
     for total in totals:
         clear(code, total, width)
-    for start, stop in stretches(code, first, last):
+    for start, stop in blocks(code, first, last):
         for span in code.spans(width, LINE):
             parts = [code.variable(0.0, span.lanes) for _ in totals]
             for row in code.range(start, stop):
@@ -57,42 +57,48 @@ def column_sums(
 def _of_rows(code: Code, task: Task, x: Pointer, outer: Number, count: Number, scale: Number, out: Pointer) -> None:
     for row in task.share(outer):
         total = code.variable(code.number(0.0).to(DOUBLE))
-        for start, stop in stretches(code, 0, count, 2048):
+        for start, stop in blocks(code, 0, count, 2048):
             total.now += row_sums(code, stop - start, lambda span: [(x + row * count + start)[span]])[0].to(DOUBLE)
         out[row] = total.now.to(FLOAT) * scale
 
 
 @kernel
 def _of_columns(
-    code: Code, task: Task, x: Pointer, shape: tuple[Number, Number, Number], hop: Number, scale: Number, out: Pointer
+    code: Code,
+    task: Task,
+    x: Pointer,
+    shape: tuple[Number, Number, Number],
+    stride: Number,
+    scale: Number,
+    out: Pointer,
 ) -> None:
     """Sum rows that lie `stride` apart. Tasks split the first axis if it is long enough, and else the columns."""
     outer, count, inner = shape
     by_outer, (first, last), (left, right) = outer >= task.count, task.bounds(outer), task.bounds(inner, 16)
-    left, right = by_outer.pick(0, left), by_outer.pick(inner, right)
-    for block in code.range(by_outer.pick(first, 0), by_outer.pick(last, outer)):
-        source, total = x + block * count * hop + left, out + block * inner + left
-        column_sums(code, 0, count, right - left, lambda row, span: [(source + row * hop)[span]], [total])
+    left, right = by_outer.select(0, left), by_outer.select(inner, right)
+    for block in code.range(by_outer.select(first, 0), by_outer.select(last, outer)):
+        source, total = x + block * count * stride + left, out + block * inner + left
+        column_sums(code, 0, count, right - left, lambda row, span: [(source + row * stride)[span]], [total])
         with code.when(scale.differs(1)):
             for span in code.spans(right - left):
                 total[span] *= scale
 
 
 @kernel
-def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, totals: Pointer, hop: Number) -> None:
+def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, totals: Pointer, stride: Number) -> None:
     first, last = task.bounds(count)
 
     def read(row: Number, span: Span) -> list[Number]:
-        within = (row - first) % _STRETCH  # The next stretch is fetched in the order in which it lies.
-        (x + (row - within + _STRETCH) * inner + span.start * _STRETCH + within * span.lanes).prefetch()
+        within = (row - first) % _BLOCK  # The next stretch is fetched in the order in which it lies.
+        (x + (row - within + _BLOCK) * inner + span.start * _BLOCK + within * span.lanes).prefetch()
         return [(x + row * inner)[span]]
 
-    column_sums(code, first, last, inner, read, [totals + task.index * hop])
+    column_sums(code, first, last, inner, read, [totals + task.index * stride])
 
 
 def task_totals(context: KernelContext, tasks: int, out: Array) -> Array:
     """Allocate a row of partial sums for each task, for `join_totals` to add up. A single task sums into `out`."""
-    return out.reshape(1, -1) if tasks == 1 else context.scratch(tasks, padded(out.size))
+    return out.reshape(1, -1) if tasks == 1 else context.scratch(tasks, padded_size(out.size))
 
 
 def join_totals(context: KernelContext, totals: Array, out: Array, scale: float = 1.0) -> None:
@@ -107,7 +113,7 @@ def sum_along(context: KernelContext, x: Array, out: Array, scale: float = 1.0) 
     outer, count, inner = x.shape
     if inner == 1:
         context.run(_of_rows, context.tasks(ELEMENT * x.size // 2, outer), x, outer, count, scale, out)
-    elif outer == 1 and (tasks := context.tasks(ELEMENT * x.size // 2, count // _STRETCH)) > 1:
+    elif outer == 1 and (tasks := context.tasks(ELEMENT * x.size // 2, count // _BLOCK)) > 1:
         totals = task_totals(context, tasks, out)
         context.run(_by_task, tasks, x, count, inner, totals, totals.shape[1])
         join_totals(context, totals, out, scale)
@@ -144,7 +150,7 @@ def _gate_and_sum(
     slope: Number,
     out: Pointer,
     totals: Pointer,
-    hop: Number,
+    stride: Number,
 ) -> None:
     def gated(row: Number, span: Span) -> list[Number]:
         (out + row * width)[span] = found = rectify_gradient(
@@ -152,7 +158,7 @@ def _gate_and_sum(
         )
         return [found]
 
-    column_sums(code, *task.bounds(count), width, gated, [totals + task.index * hop])
+    column_sums(code, *task.bounds(count), width, gated, [totals + task.index * stride])
 
 
 @tuned(ops.RectifyBiasGradient)

@@ -10,7 +10,7 @@ from ...graph import ops
 from ..backend import Array
 from .codegen import FLOAT, INDEX, LINE, WORD, Code, Number, Pointer, Task
 from .context import ELEMENT, KernelContext, kernel, tuned
-from .loops import clear, copy, each, fill, move
+from .loops import clear, copy, elementwise, fill, move
 
 
 @kernel
@@ -18,7 +18,7 @@ def _lookup(
     code: Code, task: Task, count: Number, rows: Number, width: Number, table: Pointer, indices: Pointer, out: Pointer
 ) -> None:
     for place in task.share(count):
-        move(code, table + indices[place].to(INDEX).at_least(0).at_most(rows - 1) * width, out + place * width, width)
+        move(code, table + indices[place].to(INDEX).maximum(0).minimum(rows - 1) * width, out + place * width, width)
 
 
 @kernel
@@ -48,13 +48,13 @@ def _max_over_steps(
 ) -> None:
     samples, steps, width = shape
     for sample in task.share(samples):
-        own, length = x + sample * steps * width, steps if lengths is None else lengths[sample].to(INDEX).at_most(steps)
+        own, length = x + sample * steps * width, steps if lengths is None else lengths[sample].to(INDEX).minimum(steps)
         for span in code.spans(width):
             best, winner = code.variable(own[span]), code.variable(code.number(0).to(WORD), span.lanes)
             for step in code.range(1, length):
                 value = (own + step * width)[span]
                 wins = (value > best.now) | value.differs(value)
-                best.now, winner.now = wins.pick(value, best.now), wins.pick(step.to(WORD), winner.now)
+                best.now, winner.now = wins.select(value, best.now), wins.select(step.to(WORD), winner.now)
             (out + sample * width)[span], (winners + sample * width)[span] = best.now, winner.now
 
 
@@ -85,32 +85,32 @@ def _steps(count: int) -> Array:
 
 
 def _to_winner(place: Number, upstream: Number, winner: Number, step: Number) -> list[Number]:
-    return [winner.equals(step).pick(upstream, 0.0)]
+    return [winner.equals(step).select(upstream, 0.0)]
 
 
 @tuned(ops.MaxOverStepsGradient)
 def max_over_steps_gradient(
     op: ops.MaxOverStepsGradient, context: KernelContext, upstream: Array, winners: Array, out: Array
 ) -> None:
-    each(context, _to_winner, [upstream[:, None], winners[:, None], _steps(out.shape[1])], [out])
+    elementwise(context, _to_winner, [upstream[:, None], winners[:, None], _steps(out.shape[1])], [out])
 
 
 def _step_mask(place: Number, step: Number, length: Number, mean: bool) -> list[Number]:
-    return [(step < length).pick(1 / length.to(FLOAT) if mean else 1.0, 0.0)]
+    return [(step < length).select(1 / length.to(FLOAT) if mean else 1.0, 0.0)]
 
 
 @tuned(ops.StepMask)
 def step_mask(op: ops.StepMask, context: KernelContext, lengths: Array, out: Array) -> None:
-    each(context, _step_mask, [_steps(op.steps), lengths[:, None, None]], [out], bool(op.mean))
+    elementwise(context, _step_mask, [_steps(op.steps), lengths[:, None, None]], [out], bool(op.mean))
 
 
 def _window_count(place: Number, length: Number, needed: Number, stride: Number) -> list[Number]:
-    return [(length - needed.to(WORD)).at_least(0) // stride.to(WORD) + 1]
+    return [(length - needed.to(WORD)).maximum(0) // stride.to(WORD) + 1]
 
 
 @tuned(ops.WindowCount)
 def window_count(op: ops.WindowCount, context: KernelContext, lengths: Array, out: Array) -> None:
-    each(context, _window_count, [lengths], [out], op.needed, op.stride)
+    elementwise(context, _window_count, [lengths], [out], op.needed, op.stride)
 
 
 @kernel
@@ -131,7 +131,7 @@ def _at_peaks(
             sample, unit = (inner, outer) if to_filters else (outer, inner)
             gradient = upstream[sample * count + unit]
             start = winners[sample * count + unit].to(INDEX) * stride - before
-            for tap in code.range(gradient.differs(0).pick(taps, 0)):
+            for tap in code.range(gradient.differs(0).select(taps, 0)):
                 step = start + tap * gap
                 with code.when((step >= 0) & (step < steps)):
                     pair = x + (sample * steps + step) * width, filters + (unit * taps + tap) * width

@@ -20,8 +20,8 @@ def write_softmax(code: Code, scores: Callable[[Span], Number], width: Number, o
     """
     highest = code.variable(-math.inf, LANES)
     for span in code.spans(width):
-        highest.now = highest.now.at_least(span.only(scores(span), -math.inf))
-    top = highest.now.across(Number.at_least)
+        highest.now = highest.now.maximum(span.masked(scores(span), -math.inf))
+    top = highest.now.reduce_lanes(Number.maximum)
 
     def power(span: Span) -> list[Number]:
         out[span] = found = exp(scores(span) - top)
@@ -33,11 +33,11 @@ def write_softmax(code: Code, scores: Callable[[Span], Number], width: Number, o
     return top, total
 
 
-def write_softmax_gradient(code: Code, upstream: Pointer, shares: Pointer, width: Number, out: Pointer) -> None:
+def write_softmax_gradient(code: Code, upstream: Pointer, probs: Pointer, width: Number, out: Pointer) -> None:
     """Emit the gradient of one row's softmax."""
-    (expected,) = row_sums(code, width, lambda span: [upstream[span] * shares[span]])
+    (expected,) = row_sums(code, width, lambda span: [upstream[span] * probs[span]])
     for span in code.spans(width):
-        out[span] = shares[span] * (upstream[span] - expected)
+        out[span] = probs[span] * (upstream[span] - expected)
 
 
 @kernel
@@ -48,10 +48,10 @@ def _softmax(code: Code, task: Task, count: Number, width: Number, x: Pointer, o
 
 @kernel
 def _softmax_gradient(
-    code: Code, task: Task, count: Number, width: Number, upstream: Pointer, shares: Pointer, out: Pointer
+    code: Code, task: Task, count: Number, width: Number, upstream: Pointer, probs: Pointer, out: Pointer
 ) -> None:
     for row in task.share(count):
-        write_softmax_gradient(code, upstream + row * width, shares + row * width, width, out + row * width)
+        write_softmax_gradient(code, upstream + row * width, probs + row * width, width, out + row * width)
 
 
 @kernel
@@ -63,13 +63,13 @@ def _loss(
     scores: Pointer,
     labels: Pointer,
     losses: Pointer,
-    shares: Pointer,
+    probs: Pointer,
 ) -> None:
     for row in task.share(count):
         own, label = scores + row * width, labels[row].to(INDEX)
-        top, total = write_softmax(code, own.__getitem__, width, shares + row * width)
-        losses[row] = log(total) - ((label >= 0) & (label < width)).pick(
-            own[label.at_least(0).at_most(width - 1)] - top, 0.0
+        top, total = write_softmax(code, own.__getitem__, width, probs + row * width)
+        losses[row] = log(total) - ((label >= 0) & (label < width)).select(
+            own[label.maximum(0).minimum(width - 1)] - top, 0.0
         )
 
 
@@ -79,7 +79,7 @@ def _loss_gradient(
     task: Task,
     count: Number,
     width: Number,
-    shares: Pointer,
+    probs: Pointer,
     labels: Pointer,
     upstream: Pointer,
     out: Pointer,
@@ -87,7 +87,7 @@ def _loss_gradient(
     for row in task.share(count):
         for span in code.spans(width):
             (out + row * width)[span] = (
-                (shares + row * width)[span] - span.places.equals(labels[row]).to(FLOAT)
+                (probs + row * width)[span] - span.indices.equals(labels[row]).to(FLOAT)
             ) * upstream[row]
 
 

@@ -21,9 +21,9 @@ import numpy as np
 from llvmlite import ir
 
 from .codegen import ADDRESS, INDEX, WORD, Code, Number, Pointer
-from .jit import Bound, bind
+from .jit import BoundFunction, bind
 
-MOST_THREADS = 256
+MAX_THREADS = 256
 
 _LINE = 16
 """Words between those that different threads wait on."""
@@ -32,7 +32,7 @@ _SPINS_BETWEEN_YIELDS, _IDLE_SPINS = 256, 40_000
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 _NO_SUBNORMALS = 0x8040
 
-Job = tuple[Bound, int]
+Job = tuple[BoundFunction, int]
 """A kernel and the number of its tasks."""
 
 
@@ -62,7 +62,7 @@ def _flushing_subnormals(code: Code) -> Iterator[None]:
     code.intrinsic("x86.sse.ldmxcsr", ir.VoidType(), mode.value)
 
 
-def _linger(code: Code, spins: Number, give_way: Number) -> None:
+def _spin(code: Code, spins: Number, give_way: Number) -> None:
     if _IS_X86:
         code.intrinsic("x86.sse2.pause", ir.VoidType())
     with code.when((spins % _SPINS_BETWEEN_YIELDS).equals(_SPINS_BETWEEN_YIELDS - 1)):
@@ -83,18 +83,18 @@ def _lead(code: Code, table: Pointer, count: Number, shared: Number, board: Poin
     with _flushing_subnormals(code):
         for index in code.range(count):
             job = Pointer(code, table.value, INDEX) + 3 * index
-            offered = shared * (job[2] - 1)
-            for task in code.range(1, offered + 1):
+            n_keys = shared * (job[2] - 1)
+            for task in code.range(1, n_keys + 1):
                 _change("xchg", board + _OFFERS + task * _LINE, Number(code, code.builder.ptrtoint(job.value, INDEX)))
-            for task in code.range(job[2] - offered):
+            for task in code.range(job[2] - n_keys):
                 code.call(job[0], job[1], task, job[2])
-            with code.when(offered > 0):
-                awaited, spins = code.variable(offered), code.variable(0)
-                for task in code.range(1, offered + 1):
+            with code.when(n_keys > 0):
+                awaited, spins = code.variable(n_keys), code.variable(0)
+                for task in code.range(1, n_keys + 1):
                     with _taking(code, board, task):
                         awaited.now -= 1
-                with code.as_long_as(lambda: _load(board + _DONE) < awaited.now):
-                    _linger(code, spins.now, give_way)
+                with code.while_loop(lambda: _load(board + _DONE) < awaited.now):
+                    _spin(code, spins.now, give_way)
                     spins.now += 1
                 _change("xchg", board + _DONE, 0)
 
@@ -104,12 +104,12 @@ def _follow(code: Code, task: Number, board: Pointer, give_way: Number) -> None:
     spins = code.variable(0)
     with (
         _flushing_subnormals(code),
-        code.as_long_as(lambda: (spins.now < _IDLE_SPINS) | _load(board + _BUSY).differs(0)),
+        code.while_loop(lambda: (spins.now < _IDLE_SPINS) | _load(board + _BUSY).differs(0)),
     ):
         with _taking(code, board, task):
             _change("add", board + _DONE, 1)
             spins.now = 0
-        _linger(code, spins.now, give_way)
+        _spin(code, spins.now, give_way)
         spins.now += 1
 
 
@@ -125,7 +125,7 @@ class ThreadPool:
     """Worker threads that spin while a step runs, and sleep between bursts of steps."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._board = np.zeros(_OFFERS + MOST_THREADS * _LINE, np.int64)
+        self._board = np.zeros(_OFFERS + MAX_THREADS * _LINE, np.int64)
         shared, word = (self._board, _yield_address()), ctypes.c_int64
         self._bound = bind(_lead, "pii", shared, folder), bind(_follow, "i", shared, folder)
         self._lead = ctypes.CFUNCTYPE(None, word, word, word, word)(self._bound[0].entry)
@@ -191,7 +191,7 @@ def pool(folder: Path | None) -> ThreadPool:
     return _POOLS[0]
 
 
-class Jobs:
+class JobList:
     """Kernels that run one after the other, on up to `cores` threads."""
 
     def __init__(self, jobs: Sequence[Job], pool: ThreadPool, cores: int, kept: object) -> None:

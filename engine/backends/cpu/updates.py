@@ -7,7 +7,7 @@ from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import Number
 from .context import KernelContext, tuned
-from .loops import Formula, each
+from .loops import Formula, elementwise
 from .reductions import sum_along
 
 
@@ -63,7 +63,7 @@ _RULES: dict[type[Op], Formula] = {
 @tuned(*_RULES)
 def update(op: Op, context: KernelContext, weights: Array, gradient: Array, *others: Array) -> None:
     *slots, rates = others
-    each(context, _RULES[type(op)], [weights, gradient, *slots, *rates[:, None]], [weights, *slots], cost=4)
+    elementwise(context, _RULES[type(op)], [weights, gradient, *slots, *rates[:, None]], [weights, *slots], cost=4)
 
 
 def _square(place: Number, x: Number) -> list[Number]:
@@ -71,13 +71,13 @@ def _square(place: Number, x: Number) -> list[Number]:
 
 
 def _limited(place: Number, x: Number, total: Number, most: Number) -> list[Number]:
-    return [x / (total.sqrt() / most).at_least(1)]
+    return [x / (total.sqrt() / most).maximum(1)]
 
 
 @tuned(ops.LimitNorm)
 def limit_norm(op: ops.LimitNorm, context: KernelContext, weights: Array) -> None:
     matrix = rows(weights)
     squares, totals = context.scratch(*matrix.shape), context.scratch(matrix.shape[1])
-    each(context, _square, [matrix], [squares])
+    elementwise(context, _square, [matrix], [squares])
     sum_along(context, squares[None], totals)
-    each(context, _limited, [matrix, totals], [matrix], float(op.most))
+    elementwise(context, _limited, [matrix, totals], [matrix], float(op.most))

@@ -10,10 +10,10 @@ from ..backend import Array
 from .codegen import DOUBLE, FLOAT, INDEX, Code, Number, Pointer, Task
 from .context import ELEMENT, KernelContext, kernel, tuned
 from .functions import cos, sin
-from .loops import clear, each
+from .loops import clear, elementwise
 
 
-def _whole(x: Number) -> Number:
+def _floor(x: Number) -> Number:
     """Emit the floor of a number that is not negative."""
     return x.to(INDEX).to(x.value.type)
 
@@ -21,13 +21,13 @@ def _whole(x: Number) -> Number:
 def _pose(place: Number, *given: Number) -> list[Number]:
     chances, (smallest, radians, turns, *by_axis) = given[:7], given[7:]
     zoom = smallest + (1 - smallest) * chances[4]
-    angle = (2 * chances[3] - 1) * radians + _whole(4 * chances[2]) * turns
+    angle = (2 * chances[3] - 1) * radians + _floor(4 * chances[2]) * turns
     cosine, sine, signs, shifts = cos(angle) * zoom, sin(angle) * zoom, [], []
     for axis in (0, 1):
         flips, size, most = by_axis[axis::2]
-        signs.append((chances[axis] < 0.5 * flips).pick(-1.0, 1.0))
+        signs.append((chances[axis] < 0.5 * flips).select(-1.0, 1.0))
         shifts.append(
-            _whole(chances[5 + axis] * (2 * most + 1))
+            _floor(chances[5 + axis] * (2 * most + 1))
             - most
             + (1 - zoom) * (size - 1) / 2 * (2 * chances[5 + axis] - 1)
         )
@@ -37,15 +37,15 @@ def _pose(place: Number, *given: Number) -> list[Number]:
 @tuned(ops.Poses)
 def poses(op: ops.Poses, context: KernelContext, chances: Array, out: Array) -> None:
     settings = op.smallest, op.radians, op.quarter_turns * math.pi / 2, *op.flips, *op.size, *op.shift
-    each(context, _pose, list(chances.T), list(out.T), *map(float, settings))
+    elementwise(context, _pose, list(chances.T), list(out.T), *map(float, settings))
 
 
 def _mirrored(place: Number, last: Number) -> Number:
     """Reflect a coordinate into the image. Even NaN ends up inside."""
-    period, place = (2 * last).at_least(1), abs(place + last / 2)
-    place = (place < 1e15).pick(place, 0.0)
-    place -= _whole(place / period) * period
-    return place.at_most(period - place).at_least(0).at_most(last)
+    period, place = (2 * last).maximum(1), abs(place + last / 2)
+    place = (place < 1e15).select(place, 0.0)
+    place -= _floor(place / period) * period
+    return place.minimum(period - place).maximum(0).minimum(last)
 
 
 @kernel
@@ -71,8 +71,8 @@ def _resample(
                 lower, further = (y - top.to(DOUBLE)).to(FLOAT), (x - left.to(DOUBLE)).to(FLOAT)
                 corners = [
                     (image + (line * width + place) * channels, line_share * share)
-                    for line, line_share in ((top, 1 - lower), ((top + 1).at_most(height - 1), lower))
-                    for place, share in ((left, 1 - further), ((left + 1).at_most(width - 1), further))
+                    for line, line_share in ((top, 1 - lower), ((top + 1).minimum(height - 1), lower))
+                    for place, share in ((left, 1 - further), ((left + 1).minimum(width - 1), further))
                 ]
                 result = results + ((sample * height + row) * width + column) * channels
                 for channel in code.range(channels):

@@ -43,8 +43,8 @@ class Geometry(NamedTuple):
             start = position * self.stride[axis] - self.before[axis]
             first, last = code.variable(0), code.variable(size)
             with code.when((start < 0) | (start + (size - 1) * gap >= side)):  # Dividing is slow, and rarely needed.
-                first.now = ((gap - 1 - start) // gap).at_least(0)
-                last.now = ((side - start + gap - 1) // gap).at_most(size)
+                first.now = ((gap - 1 - start) // gap).maximum(0)
+                last.now = ((side - start + gap - 1) // gap).minimum(size)
             yield position, (start, first.now, last.now)
 
     def each_position(self, code: Code) -> Iterator[tuple[Number, tuple[Cover, Cover]]]:

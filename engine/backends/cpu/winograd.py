@@ -14,11 +14,11 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from .codegen import Code, Number, Pointer, Task
-from .context import KernelContext, kernel, padded
+from .context import KernelContext, kernel, padded_size
 from .functions import rectify
-from .gemm import PANEL_FLOATS, TILE_ROWS, Layout, panels, product, table
-from .jit import Bound
-from .loops import each
+from .gemm import PANEL_FLOATS, TILE_ROWS, GemmLayout, offset_table, panels, product
+from .jit import BoundFunction
+from .loops import elementwise
 from .padding import PaddedImages
 from .reductions import join_totals, task_totals
 
@@ -28,7 +28,7 @@ _CACHED = 2**16
 Line = Callable[..., Sequence[Number]]
 
 
-def pays(window: ops.Window, x: Array, filters: Array) -> bool:
+def is_faster(window: ops.Window, x: Array, filters: Array) -> bool:
     """Return whether Winograd is faster. It needs enough channels and tiles, and filters that stay in cache."""
     channels, width = filters.shape[2:]
     down, across = window.positions(x.shape)
@@ -72,7 +72,7 @@ def _to_filters(place: Number, *sums: Number) -> list[Number]:
 class _Tiles(NamedTuple):
     """The tiles of a group of images. A transformed tile is a row of 16 times its channels, and a gap."""
 
-    canvas: Any
+    padded: Any
     samples: Any
     together: Any
     in_image: Any
@@ -96,13 +96,13 @@ class _Tiles(NamedTuple):
         together = min(-(-most // count), -(-len(x) // tasks))
         chunk = -(-together * count // max(together * count // most, 1))
         after = window.after[0] + down % 2, window.after[1] + across % 2
-        canvas = PaddedImages.of(context, x.shape, window.before, after, tasks, together)
+        padded = PaddedImages.of(context, x.shape, window.before, after, tasks, together)
         rows, columns = (np.minimum(np.add.outer(at, [0, 1]), end - 1) for at, end in ((ys, down), (xs, across)))
         cells = np.add.outer(np.arange(together) * down * across, rows[:, None, :, None] * across + columns[:, None])
-        places = table(canvas.places(ys, xs, channels, together)), table(cells * width)
+        places = offset_table(padded.offsets(ys, xs, channels, together)), offset_table(cells * width)
         pixels, results = (context.scratch(tasks, chunk, _row(size)) for size in (channels, width))
         return cls(
-            canvas, len(x), together, count, chunk, *places, channels, width, pixels, results, panels(context, tasks)
+            padded, len(x), together, count, chunk, *places, channels, width, pixels, results, panels(context, tasks)
         ), tasks
 
     def own(self, task: Task) -> tuple[Pointer, Pointer, Pointer]:
@@ -114,10 +114,10 @@ class _Tiles(NamedTuple):
     def chunks(self, code: Code, task: Task, source: Pointer, images: Number) -> Iterator[tuple[Number, Number]]:
         """Emit a loop that transforms the input a chunk at a time, yielding the first tile and the count."""
         for first in code.range(0, images * self.in_image, self.chunk):
-            count = self.chunk.at_most(images * self.in_image - first)
+            count = self.chunk.minimum(images * self.in_image - first)
             for tile in code.range(count):
                 corner, row = source + self.corners[first + tile], self.own(task)[0] + tile * _row(self.channels)
-                places = [corner + y * self.canvas.padded_line + x * self.channels for y in range(4) for x in range(4)]
+                places = [corner + y * self.padded.padded_line + x * self.channels for y in range(4) for x in range(4)]
                 for span in code.spans(self.channels):
                     for at, value in enumerate(_both_ways(_of_pixels, [place[span] for place in places])):
                         (row + at * self.channels)[span] = value
@@ -143,7 +143,7 @@ def _convolve(
     slope: Number | None,
 ) -> None:
     (pixels, results, panel), channels, width = tiles.own(task), tiles.channels, tiles.width
-    for source, sample, some in tiles.canvas.groups(code, task, images, tiles.samples, tiles.together):
+    for source, sample, some in tiles.padded.groups(code, task, images, tiles.samples, tiles.together):
         target = out + (sample if then is None else task.index) * out_size
         for first, count in tiles.chunks(code, task, source, some):
             for part in code.range(16):
@@ -171,20 +171,25 @@ def _correlate(
     upstream_size: Number,
     routine: Callable[..., None],
     totals: Pointer,
-    hop: Number,
+    stride: Number,
 ) -> None:
     (pixels, results, panel), channels, width = tiles.own(task), tiles.channels, tiles.width
-    for source, sample, some in tiles.canvas.groups(code, task, images, tiles.samples, tiles.together):
+    for source, sample, some in tiles.padded.groups(code, task, images, tiles.samples, tiles.together):
         for first, count in tiles.chunks(code, task, source, some):
             for tile in code.range(count):
                 row, cells = results + tile * _row(width), [tiles.cells[4 * (first + tile) + at] for at in range(4)]
                 has_right, has_below = cells[1].differs(cells[0]), cells[2].differs(cells[0])
                 for span in code.spans(width):
                     a, b, c, d = ((upstream + sample * upstream_size + cell)[span] for cell in cells)
-                    given = a, has_right.pick(b, 0.0), has_below.pick(c, 0.0), (has_right & has_below).pick(d, 0.0)
+                    given = (
+                        a,
+                        has_right.select(b, 0.0),
+                        has_below.select(c, 0.0),
+                        (has_right & has_below).select(d, 0.0),
+                    )
                     for at, value in enumerate(_both_ways(_of_upstream, given)):
                         (row + at * width)[span] = value
-            adds, total = first + sample - task.bounds(tiles.samples)[0], totals + task.index * hop
+            adds, total = first + sample - task.bounds(tiles.samples)[0], totals + task.index * stride
             for part in code.range(16):
                 left, right = pixels + part * channels, results + part * width
                 routine(left, right, total + part * channels * width, panel, channels, count, adds)
@@ -196,17 +201,17 @@ def convolve(
     x: Array,
     filters: Array,
     out: Array | None,
-    then: Bound | None = None,
+    then: BoundFunction | None = None,
     bias: Array | None = None,
     slope: float | None = None,
 ) -> None:
     """Add the jobs of a forward convolution. With no `out`, each group's results go to `then`."""
     (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
     transformed = context.scratch(16, channels, width)
-    each(context, _of_filters, [tap for row in filters for tap in row], list(transformed))
+    elementwise(context, _of_filters, [tap for row in filters for tap in row], list(transformed))
     tiles, tasks = _Tiles.of(context, window, x, width)
-    size = down * across * width if then is None else padded(tiles.together * down * across * width)
-    routine = product(context, Layout(width, channels, _row(channels), 1, width, _row(width)))
+    size = down * across * width if then is None else padded_size(tiles.together * down * across * width)
+    routine = product(context, GemmLayout(width, channels, _row(channels), 1, width, _row(width)))
     out = context.scratch(tasks, size) if out is None else out
     context.run(_convolve, tasks, tiles, x, transformed, routine, out, size, then, bias, slope)
 
@@ -217,7 +222,7 @@ def filter_gradient(context: KernelContext, window: ops.Window, x: Array, upstre
     tiles, tasks = _Tiles.of(context, window, x, width)
     sums = context.scratch(16, channels, width)
     totals = task_totals(context, tasks, sums)
-    routine = product(context, Layout(width, None, 1, _row(channels), _row(width), width))
+    routine = product(context, GemmLayout(width, None, 1, _row(channels), _row(width), width))
     context.run(_correlate, tasks, tiles, x, upstream, upstream[0].size, routine, totals, totals.shape[1])
     join_totals(context, totals, sums)
-    each(context, _to_filters, list(sums), [tap for row in out for tap in row])
+    elementwise(context, _to_filters, list(sums), [tap for row in out for tap in row])

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...graph import Op, ops
-from ..backend import Array, Backend, Precision, Step, Take
-from ..binding import Declined, Scratch
+from ..backend import Array, Backend, BatchLoader, Precision, Step
+from ..binding import ScratchPool, UnsupportedCase
 from . import convolution, dense, normalization, pointwise, recurrence, updates, warps, windows  # noqa: F401
 from .blas import Blas
-from .context import BINDERS, CudaKernelContext, prelude
+from .context import TUNED_KERNELS, CudaKernelContext, prelude
 from .replay import Launches, Replay
 from .sequences import lookup
-from .transfers import Resident, Rows, Staging
+from .transfers import DeviceDataset, DeviceRows, StagingBuffer
 
 _DATA_SHARE, _MOST_DATA = 0.25, 2**32
 """How much of the free memory the training samples may take, and how many bytes."""
@@ -35,8 +35,8 @@ class CudaBackend(Backend):
         self.xp, self.blas, self.capture = cupy, Blas(cupy, tf32), capture
         self.declined: set[type[Op]] = set()
         """The ops that have been left to the reference kernels."""
-        self._scratch, self._kernels = Scratch(self.raw_memory), dict[str, Any]()
-        self._resident: tuple[Take, Take] | None = None
+        self._scratch, self._kernels = ScratchPool(self.raw_memory), dict[str, Any]()
+        self._resident: tuple[BatchLoader, BatchLoader] | None = None
 
     def capacity(self) -> float:
         return float(self.xp.cuda.runtime.memGetInfo()[1])
@@ -45,11 +45,11 @@ class CudaBackend(Backend):
         return self.xp.empty(size, np.uint8)
 
     @cached_property
-    def _staging(self) -> Staging:
-        return Staging(self.xp)
+    def _staging(self) -> StagingBuffer:
+        return StagingBuffer(self.xp)
 
-    def upload(self, buffer: Array, values: NDArray[Any] | Rows) -> None:
-        if not isinstance(values, Rows):
+    def upload(self, buffer: Array, values: NDArray[Any] | DeviceRows) -> None:
+        if not isinstance(values, DeviceRows):
             self._staging.send(buffer, values)
         elif self.notices or self.precision != "float32":
             buffer[...] = values.table.take(values.chosen, axis=0)
@@ -64,12 +64,12 @@ class CudaBackend(Backend):
     def wait(self) -> None:
         self.xp.cuda.runtime.deviceSynchronize()
 
-    def nearer(self, take: Take, count: int) -> Take:
+    def nearer(self, take: BatchLoader, count: int) -> BatchLoader:
         if self._resident is None or self._resident[0] != take:
             self._resident = None
             size = count * sum(values.size for values in take(np.arange(1)).values()) * self.dtype().itemsize
             fits = size <= min(_DATA_SHARE * self.xp.cuda.runtime.memGetInfo()[0], _MOST_DATA)
-            self._resident = take, Resident(self, take, count) if fits else take
+            self._resident = take, DeviceDataset(self, take, count) if fits else take
         return self._resident[1]
 
     def _compiled(self, source: str) -> Any:
@@ -85,15 +85,15 @@ class CudaBackend(Backend):
         written = inputs[:1] if isinstance(op, ops.Assign) else outputs
         try:
             if self.precision != "float32":
-                raise Declined
-            BINDERS.apply(op, context, *inputs, *outputs)
-        except Declined:
+                raise UnsupportedCase
+            TUNED_KERNELS.apply(op, context, *inputs, *outputs)
+        except UnsupportedCase:
             self.declined.add(type(op))
             return Launches(self.notices, None, reference, written)
         return Launches(self.notices, context.launches, reference, written)
 
-    def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
-        if self.precision != "float32" or not lasting:
+    def merge_steps(self, steps: Sequence[Step], inputs: Sequence[Array], persistent: Sequence[Array]) -> list[Step]:
+        if self.precision != "float32" or not persistent:
             return list(steps)
         launches = [step for step in steps if isinstance(step, Launches)]
-        return [Replay(self, launches, inputs, lasting, self.blas, capture=self.capture)]
+        return [Replay(self, launches, inputs, persistent, self.blas, capture=self.capture)]

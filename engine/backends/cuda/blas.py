@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..backend import Array, Step
-from ..strides import merged
+from ..strides import coalesce_axes
 
 _WORKSPACE_BYTES = 32 * 2**20
 """What NVIDIA advises for its recent cards. Without one, cuBLAS would allocate during a capture."""
@@ -70,17 +70,17 @@ class Blas:
         cuBLAS is column-major, and so sees each matrix transposed: it is asked for outᵀ = rightᵀ leftᵀ.
         """
         views = right, left, out
-        (sizes, steps), forms = merged(out.shape[:-2], views, skipped=2), [_form(view) for view in views]
+        (sizes, steps), forms = coalesce_axes(out.shape[:-2], views, skipped=2), [_form(view) for view in views]
         if forms[2][0]:
             raise ValueError("The rows of a product must lie in order.")
         longest = int(np.argmax(sizes))
-        count, hops, found = sizes.pop(longest), steps.pop(longest), list[Step]()
+        count, strides, found = sizes.pop(longest), steps.pop(longest), list[Step]()
         for index in np.ndindex(*sizes):
             first, second, third = (
                 (
                     c_void_p(view.data.ptr + 4 * sum(place * own[at] for place, own in zip(index, steps, strict=True))),
                     c_int(forms[at][1]),
-                    c_longlong(hops[at] if count > 1 else 0),
+                    c_longlong(strides[at] if count > 1 else 0),
                 )
                 for at, view in enumerate(views)
             )

@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 
 from ..backend import Array, Step
-from ..binding import Binders, Declined, ScratchAllocator
-from ..strides import merged
+from ..binding import KernelRegistry, ScratchAllocator, UnsupportedCase
+from ..strides import coalesce_axes
 from .blas import Blas
 
-BINDERS = Binders()
-tuned = BINDERS.tuned
+TUNED_KERNELS = KernelRegistry()
+tuned = TUNED_KERNELS.tuned
 
 BLOCK = 256
-_MOST_PLACES = 2**31 - BLOCK
+_MAX_ELEMENTS = 2**31 - BLOCK
 _TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned"}
 
 
@@ -51,8 +51,11 @@ def _parameter(name: str, given: Any) -> tuple[str, Any]:
     array = given.array if isinstance(given, Strided) else given
     if array is given and not array.flags.c_contiguous:
         raise ValueError(f"A kernel would read {name} as if it lay in order.")
-    if sum(size * abs(stride) for size, stride in zip(array.shape[:1], array.strides, strict=False)) > 4 * _MOST_PLACES:
-        raise Declined
+    if (
+        sum(size * abs(stride) for size, stride in zip(array.shape[:1], array.strides, strict=False))
+        > 4 * _MAX_ELEMENTS
+    ):
+        raise UnsupportedCase
     return f"{_TYPES[array.dtype.name]}* {name}", array
 
 
@@ -72,9 +75,12 @@ class CudaKernelContext(ScratchAllocator):
         self.launches.append(partial(self.compiled(source), (blocks,), (threads,), given))
 
     def each(self, axes: Mapping[str, int], body: str, /, **arguments: Any) -> None:
-        """Launch a thread for each flat index `i` of an array with these axes. The body has each axis's index by name."""
-        if (places := math.prod(axes.values())) > _MOST_PLACES:
-            raise Declined
+        """Launch a thread for each flat index `i` of an array with these axes.
+
+        The body has each axis's index by name.
+        """
+        if (places := math.prod(axes.values())) > _MAX_ELEMENTS:
+            raise UnsupportedCase
         start = "const int i = blockIdx.x * blockDim.x + threadIdx.x;\nif (i >= places) return;\nint rest = i;\n"
         for name in list(axes)[:0:-1]:
             start += f"const int {name} = rest % {name}_count; rest /= {name}_count;\n"
@@ -97,7 +103,7 @@ class CudaKernelContext(ScratchAllocator):
         if not outputs[0].size:
             return
         arrays = [*inputs, *outputs]
-        sizes, steps = merged(outputs[0].shape, arrays)
+        sizes, steps = coalesce_axes(outputs[0].shape, arrays)
         start = ""
         for at, array in enumerate(arrays):
             arguments[f"array{at}"] = Strided(array)

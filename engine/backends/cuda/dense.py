@@ -6,9 +6,9 @@ import math
 
 from ...graph import ops
 from ..backend import Array
-from ..binding import members
+from ..binding import group_members
 from ..reference.arithmetic import rows
-from .context import BINDERS, CudaKernelContext, tuned
+from .context import TUNED_KERNELS, CudaKernelContext, tuned
 
 
 def add_bias(context: CudaKernelContext, bias: Array, slope: float, out: Array) -> None:
@@ -38,11 +38,11 @@ def _outer(op: ops.Outer, context: CudaKernelContext, left: Array, right: Array,
 @tuned(ops.Siblings)
 def _siblings(op: ops.Siblings, context: CudaKernelContext, *arrays: Array) -> None:
     """A captured step pays little for a launch, so only the sum of two products is saved."""
-    for step, inputs, out, adds in members(op, arrays):
+    for step, inputs, out, adds in group_members(op, arrays):
         if adds and isinstance(step, ops.Project):
             context.multiply(rows(inputs[0]), inputs[1].T if step.transposed else inputs[1], rows(out), adds=True)
         else:
-            BINDERS.apply(step, context, *inputs, out)
+            TUNED_KERNELS.apply(step, context, *inputs, out)
 
 
 @tuned(ops.MatMul)

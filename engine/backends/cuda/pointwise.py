@@ -8,7 +8,7 @@ import numpy as np
 
 from ...graph import Op, ops, random
 from ..backend import Array
-from ..strides import MOVES, moves
+from ..strides import COPY_OPS, copy_pairs
 from .context import CudaKernelContext, tuned
 
 _CURVES = {
@@ -91,9 +91,9 @@ def _spread(op: ops.Spread, context: CudaKernelContext, x: Array, out: Array) ->
     context.views("out0 = v0 * scale;", [x.reshape(op.kept_shape)], [out], scale=float(op.scale_for(out.shape)))
 
 
-@tuned(*MOVES)
+@tuned(*COPY_OPS)
 def _move(op: Op, context: CudaKernelContext, *arrays: Array) -> None:
-    for source, target in moves(op, *arrays):
+    for source, target in copy_pairs(op, *arrays):
         context.copy(source, target)
 
 

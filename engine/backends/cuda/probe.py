@@ -11,7 +11,7 @@ import sys
 from functools import cache
 from importlib.util import find_spec
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 _TRIAL = """
 import sys
@@ -40,10 +40,10 @@ def probe_gpu() -> tuple[bool, str]:
             capture_output=True,
             encoding="locale",
             errors="replace",
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return False, f"The GPU did not answer within {_PATIENCE_SECONDS} seconds. Check its driver."
+        return False, f"The GPU did not answer within {_TIMEOUT_SECONDS} seconds. Check its driver."
     said = (trial.stdout.strip().splitlines() or [f"it crashed with status {trial.returncode}"])[-1]
     if trial.returncode != 0:
         return False, f"CuPy failed a trial on the GPU ({said}). Check that the NVIDIA driver suits CuPy."

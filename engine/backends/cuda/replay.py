@@ -31,13 +31,13 @@ class Launches:
             launch()
 
 
-def _length(values: NDArray[Any]) -> float:
+def _norm(values: NDArray[Any]) -> float:
     return float(np.linalg.norm(values.astype(np.float64).reshape(-1)))
 
 
 def _differs(found: NDArray[Any], expected: NDArray[Any], leeway: float) -> bool:
     """Return whether the error's norm exceeds `leeway`. A reference that overflows proves nothing."""
-    return bool(np.isfinite(expected).all()) and not _length(found - expected) <= leeway
+    return bool(np.isfinite(expected).all()) and not _norm(found - expected) <= leeway
 
 
 class Replay:
@@ -52,12 +52,12 @@ class Replay:
         backend: Backend,
         steps: Sequence[Launches],
         inputs: Sequence[Array],
-        lasting: Sequence[Array],
+        persistent: Sequence[Array],
         blas: Blas,
         *,
         capture: bool,
     ) -> None:
-        self._backend, self._steps, self._inputs, self._lasting = backend, steps, inputs, lasting
+        self._backend, self._steps, self._inputs, self._lasting = backend, steps, inputs, persistent
         self._blas, self._captures = blas, capture
         self._graph: Any = None
         self._is_checked = False
@@ -131,7 +131,7 @@ class Replay:
             step.reference()
         expected = {at: backend.download(self._lasting[at]) for at in settled}
         if any(
-            _differs(found[at], one, _TOLERANCE * _length(one) + 1e-4 * one.size**0.5) for at, one in expected.items()
+            _differs(found[at], one, _TOLERANCE * _norm(one) + 1e-4 * one.size**0.5) for at, one in expected.items()
         ):
             return False
         for at in settled:
@@ -140,6 +140,6 @@ class Replay:
             step.reference()
         others = {at: backend.download(array) for at, array in enumerate(self._lasting) if at not in settled}
         return not any(
-            _differs(found[at], one, _TOLERANCE * _length(one - before[at]) + 1e-6 * _length(one))
+            _differs(found[at], one, _TOLERANCE * _norm(one - before[at]) + 1e-6 * _norm(one))
             for at, one in others.items()
         )

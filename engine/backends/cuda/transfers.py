@@ -15,7 +15,7 @@ _HALF_BYTES = 2**25
 _ROWS_AT_ONCE = 1024
 
 
-class Staging:
+class StagingBuffer:
     """Pinned memory in two halves. The host fills one with later batches while the GPU still reads the other."""
 
     def __init__(self, cupy: Any) -> None:
@@ -41,14 +41,14 @@ class Staging:
 
 
 @dataclass(frozen=True)
-class Rows:
+class DeviceRows:
     """Some rows of an array that is on the GPU already. Uploading them gathers them there."""
 
     table: Array
     chosen: Array
 
 
-class Resident:
+class DeviceDataset:
     """A data set that is kept in GPU memory. Call it with row indices to get a batch."""
 
     def __init__(self, backend: Backend, take: Callable[[NDArray[np.intp]], Mapping[str, Any]], count: int) -> None:
@@ -60,7 +60,7 @@ class Resident:
                     self._tables[name] = backend.xp.empty((count, *values.shape[1:]), kind)
                 backend.upload(self._tables[name][first : first + len(values)], values)
 
-    def __call__(self, rows: NDArray[np.intp]) -> dict[str, Rows]:
+    def __call__(self, rows: NDArray[np.intp]) -> dict[str, DeviceRows]:
         chosen = self._backend.xp.empty(rows.shape, np.int32)
         self._backend.upload(chosen, rows)
-        return {name: Rows(table, chosen) for name, table in self._tables.items()}
+        return {name: DeviceRows(table, chosen) for name, table in self._tables.items()}

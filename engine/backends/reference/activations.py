@@ -25,7 +25,7 @@ def tail_polynomial(degree: int) -> list[float]:
     return [float(coefficient) for coefficient in fit.convert(kind=np.polynomial.Polynomial).coef[::-1]]
 
 
-def _normal_share(xp: Any, x: Any) -> Any:
+def _normal_cdf(xp: Any, x: Any) -> Any:
     """Φ(x). NumPy has no error function, so it is interpolated to the precision of `x`."""
     distance = xp.minimum(xp.abs(x), TAIL_END)
     point = (distance - 3) / (distance + 3)
@@ -61,7 +61,7 @@ def curve(op: ops.Curve, xp: Any, x: Any) -> Any:
         case "elu":
             return xp.where(x > 0, x, xp.expm1(x))
         case "gelu":
-            return x * _normal_share(xp, x)
+            return x * _normal_cdf(xp, x)
         case "mish":
             return x * xp.tanh(_softplus(xp, x))
         case "sigmoid":
@@ -80,7 +80,7 @@ def curve_gradient(op: ops.CurveGradient, xp: Any, upstream: Any, kept: Any) -> 
         case "elu":
             slope = xp.minimum(kept, 0) + 1
         case "gelu":
-            slope = _normal_share(xp, kept) + kept * xp.exp(kept * kept * -0.5) / math.sqrt(2 * math.pi)
+            slope = _normal_cdf(xp, kept) + kept * xp.exp(kept * kept * -0.5) / math.sqrt(2 * math.pi)
         case "mish":
             gate = xp.tanh(_softplus(xp, kept))
             slope = gate + kept * (1 - gate * gate) * sigmoid(xp, kept)

@@ -19,20 +19,20 @@ def _forward(cell: ops.Cell, xp: Any, x: Any, matrix: Any, state: Any, bias: Any
     units = len(matrix)
     if cell == "mgu":
         gate = sigmoid(xp, x[:, :units] + xp.matmul(state, matrix[:, :units]))
-        fresh = xp.tanh(x[:, units:] + xp.matmul(gate * state, matrix[:, units:]))
-        return state + gate * (fresh - state), [gate, fresh]
+        new = xp.tanh(x[:, units:] + xp.matmul(gate * state, matrix[:, units:]))
+        return state + gate * (new - state), [gate, new]
     product = xp.matmul(state[:, :units], matrix)
     if cell == "gru":
         reset, update = _parts(sigmoid(xp, x[:, : 2 * units] + product[:, : 2 * units]), units)
         inner = product[:, 2 * units :] + bias
-        fresh = xp.tanh(x[:, 2 * units :] + reset * inner)
-        return fresh + update * (state - fresh), [reset, update, fresh, inner]
+        new = xp.tanh(x[:, 2 * units :] + reset * inner)
+        return new + update * (state - new), [reset, update, new, inner]
     total = x + product
     if cell == "lstm":
-        admit, keep, _, show = _parts(sigmoid(xp, total), units)
-        fresh = xp.tanh(total[:, 2 * units : 3 * units])
-        memory = keep * state[:, units:] + admit * fresh
-        return xp.concatenate([show * xp.tanh(memory), memory], axis=1), [admit, keep, fresh, show]
+        in_gate, forget, _, out_gate = _parts(sigmoid(xp, total), units)
+        new = xp.tanh(total[:, 2 * units : 3 * units])
+        memory = forget * state[:, units:] + in_gate * new
+        return xp.concatenate([out_gate * xp.tanh(memory), memory], axis=1), [in_gate, forget, new, out_gate]
     result = xp.tanh(total) if cell == "tanh" else xp.maximum(total, 0)
     return result, [result]
 
@@ -43,31 +43,31 @@ def _backward(
     """Return the gradients of one step's input, of its products with the matrix, and of the previous state."""
     units = len(matrix)
     if cell == "mgu":
-        gate, fresh = _parts(kept, units)
-        of_fresh = upstream * gate * (1 - fresh * fresh)
+        gate, new = _parts(kept, units)
+        of_fresh = upstream * gate * (1 - new * new)
         of_gated = xp.matmul(of_fresh, matrix[:, units:].T)
-        of_gate = (upstream * (fresh - before) + of_gated * before) * gate * (1 - gate)
+        of_gate = (upstream * (new - before) + of_gated * before) * gate * (1 - gate)
         of_x = xp.concatenate([of_gate, of_fresh], axis=1)
         return of_x, of_x, upstream * (1 - gate) + of_gated * gate + xp.matmul(of_gate, matrix[:, :units].T)
     if cell == "gru":
-        reset, update, fresh, inner = _parts(kept, units)
-        of_fresh = upstream * (1 - update) * (1 - fresh * fresh)
-        gates = [of_fresh * inner * reset * (1 - reset), upstream * (before - fresh) * update * (1 - update)]
+        reset, update, new, inner = _parts(kept, units)
+        of_fresh = upstream * (1 - update) * (1 - new * new)
+        gates = [of_fresh * inner * reset * (1 - reset), upstream * (before - new) * update * (1 - update)]
         of_product = xp.concatenate([*gates, of_fresh * reset], axis=1)
         of_before = upstream * update + xp.matmul(of_product, matrix.T)
         return xp.concatenate([*gates, of_fresh], axis=1), of_product, of_before
     if cell == "lstm":
-        admit, keep, fresh, show = _parts(kept, units)
+        in_gate, forget, new, out_gate = _parts(kept, units)
         squashed, of_shown = xp.tanh(after[:, units:]), upstream[:, :units]
-        of_memory = upstream[:, units:] + of_shown * show * (1 - squashed * squashed)
+        of_memory = upstream[:, units:] + of_shown * out_gate * (1 - squashed * squashed)
         gates = [
-            of_memory * fresh * admit * (1 - admit),
-            of_memory * before[:, units:] * keep * (1 - keep),
-            of_memory * admit * (1 - fresh * fresh),
-            of_shown * squashed * show * (1 - show),
+            of_memory * new * in_gate * (1 - in_gate),
+            of_memory * before[:, units:] * forget * (1 - forget),
+            of_memory * in_gate * (1 - new * new),
+            of_shown * squashed * out_gate * (1 - out_gate),
         ]
         of_x = xp.concatenate(gates, axis=1)
-        return of_x, of_x, xp.concatenate([xp.matmul(of_x, matrix.T), of_memory * keep], axis=1)
+        return of_x, of_x, xp.concatenate([xp.matmul(of_x, matrix.T), of_memory * forget], axis=1)
     of_x = upstream * (1 - kept * kept) if cell == "tanh" else xp.where(kept > 0, upstream, 0)
     return of_x, of_x, xp.matmul(of_x, matrix.T)
 

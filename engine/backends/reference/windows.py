@@ -13,32 +13,32 @@ from .arithmetic import rows
 from .registry import kernel
 
 
-def _canvas(xp: Any, window: ops.Window, image: Shape, dtype: Any, fill: float = 0) -> tuple[Any, Any]:
+def _padded(xp: Any, window: ops.Window, image: Shape, dtype: Any, fill: float = 0) -> tuple[Any, Any]:
     """Allocate padded images. Returns them, and the view of their interior."""
     batch, height, width, channels = image
     (top, left), (bottom, right) = window.before, window.after
-    canvas = xp.full((batch, top + height + bottom, left + width + right, channels), fill, dtype)
-    return canvas, canvas[:, top : top + height, left : left + width]
+    padded = xp.full((batch, top + height + bottom, left + width + right, channels), fill, dtype)
+    return padded, padded[:, top : top + height, left : left + width]
 
 
-def _taps(window: ops.Window, image: Shape, canvas: Any) -> Iterator[Any]:
+def _taps(window: ops.Window, image: Shape, padded: Any) -> Iterator[Any]:
     """Yield, for each tap of the window, the view of the pixels under it at every position."""
     down, across = window.positions(image)
     for row in range(window.size[0]):
         for column in range(window.size[1]):
-            shifted = canvas[:, row * window.dilation[0] :, column * window.dilation[1] :]
+            shifted = padded[:, row * window.dilation[0] :, column * window.dilation[1] :]
             yield shifted[:, :: window.stride[0], :: window.stride[1]][:, :down, :across]
 
 
 def _read_taps(xp: Any, window: ops.Window, x: Any, fill: float = 0) -> Iterator[Any]:
-    canvas, inside = _canvas(xp, window, x.shape, x.dtype, fill)
+    padded, inside = _padded(xp, window, x.shape, x.dtype, fill)
     inside[...] = x
-    return _taps(window, x.shape, canvas)
+    return _taps(window, x.shape, padded)
 
 
 def _sum_into_taps(xp: Any, window: ops.Window, image: Shape, dtype: Any, shares: Iterator[Any]) -> Any:
-    canvas, inside = _canvas(xp, window, image, dtype)
-    for tap, share in zip(_taps(window, image, canvas), shares, strict=True):
+    padded, inside = _padded(xp, window, image, dtype)
+    for tap, share in zip(_taps(window, image, padded), shares, strict=True):
         tap += share
     return inside
 
@@ -75,7 +75,7 @@ def patches_gradient(op: ops.PatchesGradient, xp: Any, upstream: Any) -> Any:
     return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
 
 
-def _weighed(window: ops.Window, kernels: Any, taps: Iterator[Any]) -> Iterator[Any]:
+def _weighted(window: ops.Window, kernels: Any, taps: Iterator[Any]) -> Iterator[Any]:
     """Yield each tap's image times the kernels' weights for that tap."""
     kernels = kernels.reshape(*kernels.shape[:3], -1, math.prod(window.size))
     for place, tap in enumerate(taps):
@@ -84,12 +84,12 @@ def _weighed(window: ops.Window, kernels: Any, taps: Iterator[Any]) -> Iterator[
 
 @kernel(ops.Involve)
 def involve(op: ops.Involve, xp: Any, x: Any, kernels: Any) -> Any:
-    return sum(_weighed(op.window, kernels, _read_taps(xp, op.window, x)))
+    return sum(_weighted(op.window, kernels, _read_taps(xp, op.window, x)))
 
 
 @kernel(ops.InvolveInputGradient)
 def involve_input_gradient(op: ops.InvolveInputGradient, xp: Any, upstream: Any, kernels: Any) -> Any:
-    shares = _weighed(op.window, kernels, iter([upstream] * math.prod(op.window.size)))
+    shares = _weighted(op.window, kernels, iter([upstream] * math.prod(op.window.size)))
     return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
 
 

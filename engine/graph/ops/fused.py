@@ -181,8 +181,10 @@ class Attention(Op):
     def infer(
         self, queries: TensorType, keys: TensorType, values: TensorType, *biases: TensorType
     ) -> tuple[TensorType, ...]:
-        batch, asked, heads, _ = queries.shape
-        return TensorType((batch, asked, heads, values.shape[3])), TensorType((batch, heads, asked, keys.shape[1]))
+        batch, n_queries, heads, _ = queries.shape
+        return TensorType((batch, n_queries, heads, values.shape[3])), TensorType(
+            (batch, heads, n_queries, keys.shape[1])
+        )
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         *found, of_scores = AttentionGradient().outputs(call.outputs[1], upstream, *call.inputs[:3])

@@ -49,7 +49,10 @@ class WindowCount(Op):
 
 @dataclass(frozen=True)
 class MaxOverSteps(Op):
-    """Takes (x) or (x, lengths). Gives each feature's maximum over the steps, and its argmax. The first of ties wins."""
+    """Takes (x) or (x, lengths).
+
+    Gives each feature's maximum over the steps, and its argmax. The first of ties wins.
+    """
 
     def infer(self, x: TensorType, *lengths: TensorType) -> tuple[TensorType, TensorType]:
         shape = x.shape[0], x.shape[2]

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from gradwire import resources
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.engine.backends.cpu.context import BINDERS
+from gradwire.engine.backends.cpu.context import TUNED_KERNELS
 from gradwire.engine.graph import ops
 from support.samples import branching
 
@@ -117,7 +117,7 @@ def test_check_lists_errors_and_exits_with_1():
 
 
 def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
-    monkeypatch.setitem(BINDERS, ops.Softmax, lambda op, site, x, out: lambda: out.fill(0))
+    monkeypatch.setitem(TUNED_KERNELS, ops.Softmax, lambda op, site, x, out: lambda: out.fill(0))
     found = as_json("doctor --device cpu", status=1)["devices"][0]
     assert (found["usable"], list(found["self_test"]["failures"])) == (False, ["softmax"])
 

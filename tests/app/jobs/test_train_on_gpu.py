@@ -7,7 +7,7 @@ from gradwire.app import api
 from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.backends.cuda import transfers, updates
 from gradwire.engine.backends.cuda.blas import Blas
-from gradwire.engine.backends.cuda.context import BINDERS
+from gradwire.engine.backends.cuda.context import TUNED_KERNELS
 from gradwire.engine.graph import ops
 from support.samples import branching
 
@@ -52,7 +52,7 @@ def test_later_epochs_find_their_samples_on_the_gpu(strict_cupy, monkeypatch):
 
 def test_pinned_memory_is_not_written_before_the_gpu_has_read_it(cupy, monkeypatch):
     monkeypatch.setattr(transfers, "_HALF_BYTES", 1024)
-    staging, buffers = transfers.Staging(cupy), [cupy.zeros(100, np.float32) for _ in range(20)]
+    staging, buffers = transfers.StagingBuffer(cupy), [cupy.zeros(100, np.float32) for _ in range(20)]
     for at, buffer in enumerate(buffers):
         staging.send(buffer, np.full(100, at))
     assert [set(buffer.get()) for buffer in buffers] == [{at} for at in range(20)]
@@ -61,7 +61,7 @@ def test_pinned_memory_is_not_written_before_the_gpu_has_read_it(cupy, monkeypat
 @pytest.mark.parametrize("fault", ["gradient", "update", "capture", "compiler"])
 def test_a_step_that_fails_its_check_gives_way_to_the_reference_kernels(strict_cupy, monkeypatch, fault):
     if fault == "gradient":
-        monkeypatch.setitem(BINDERS, ops.Outer, lambda op, site, left, right, out: site.copy(0.01, out))
+        monkeypatch.setitem(TUNED_KERNELS, ops.Outer, lambda op, site, left, right, out: site.copy(0.01, out))
     elif fault == "update":
         names, rule = updates._RULES[ops.AdamUpdate]
         monkeypatch.setitem(updates._RULES, ops.AdamUpdate, (names, rule.replace("size *", "1.5f * size *")))

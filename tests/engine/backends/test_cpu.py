@@ -52,11 +52,11 @@ def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilati
         lambda trial: ops.MaxPool(make(size, stride))(trial.floats(*shape)),
         lambda trial: ops.AveragePool(make(size, stride))(trial.floats(*shape)),
     ]
-    usual, context._WORK_A_TASK = context._WORK_A_TASK, 1
+    usual, context._WORK_PER_TASK = context._WORK_PER_TASK, 1
     try:
         assert max(compare_backends(CaseRun(Case("", build, batch)), backend) for build in builds) < FLOAT32_TOLERANCE
     finally:
-        context._WORK_A_TASK = usual
+        context._WORK_PER_TASK = usual
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -66,7 +66,7 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
     shape = BATCH, image[0] + 2, image[1] + 2, channels[0]
     case = Case("", lambda trial: ops.Convolve(window)(trial.floats(*shape), trial.floats(3, 3, *channels)), batch)
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
-    with patch.object(winograd, "pays", return_value=True) as asked, patch.object(context, "_WORK_A_TASK", 1):
+    with patch.object(winograd, "is_faster", return_value=True) as asked, patch.object(context, "_WORK_PER_TASK", 1):
         assert compare_backends(CaseRun(case), backend) < FLOAT32_TOLERANCE
     assert asked.call_count >= 3
 
@@ -78,7 +78,7 @@ def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, mo
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, sizes[0]), trial.floats(*sizes)), 1201)
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     monkeypatch.setattr(grouping, "_SMALL_MATRIX", 0)  # Each product goes alone.
-    with patch.object(gemm, "Stream", wraps=gemm.Stream) as streams:
+    with patch.object(gemm, "Prefetch", wraps=gemm.Prefetch) as streams:
         assert compare_backends(CaseRun(case), backend) < FLOAT32_TOLERANCE
     assert streams.call_count >= 2
 
@@ -103,7 +103,7 @@ def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
 
     trial = CaseRun(Case("", gate, rows))
     assert [type(call.op) for call in trial.compiled().calls].count(ops.Siblings) == 2
-    with patch.object(context, "_WORK_A_TASK", 1):
+    with patch.object(context, "_WORK_PER_TASK", 1):
         backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
         assert compare_backends(trial, backend) < FLOAT32_TOLERANCE
 
@@ -155,7 +155,7 @@ def test_every_case_has_tuned_kernels(cpu):
 
 
 def test_threads_that_share_the_pool_get_the_results_that_they_get_alone(monkeypatch):
-    monkeypatch.setattr(context, "_WORK_A_TASK", 1)
+    monkeypatch.setattr(context, "_WORK_PER_TASK", 1)
     trial = CaseRun(next(case for case in CASES if case.name == "convolution with bias, relu"))
 
     def results(_):

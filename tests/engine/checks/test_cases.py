@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import Backend, open_backend
-from gradwire.engine.backends.cpu.context import BINDERS
+from gradwire.engine.backends.cpu.context import TUNED_KERNELS
 from gradwire.engine.backends.cpu.loops import copy
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.checks import CASES, CaseRun, compare_backends, difference, gradient_error, self_test
@@ -30,7 +30,7 @@ def test_every_op_has_a_kernel_and_a_case():
     reached = {type(op) for op in run + [inner for op in run if isinstance(op, ops.Group) for inner, _ in op.steps]}
     assert computed == KERNELS.keys()
     assert computed - reached == set()
-    assert BINDERS.keys() <= computed
+    assert TUNED_KERNELS.keys() <= computed
 
 
 @each_case
@@ -78,8 +78,8 @@ def test_the_checks_notice_a_wrong_gradient_rule(monkeypatch):
 
 
 def test_the_self_test_notices_a_wrong_and_a_failing_kernel(monkeypatch, cpu):
-    monkeypatch.setitem(BINDERS, ops.Softmax, lambda op, site, x, out: copy(site, x, out))
-    monkeypatch.setitem(BINDERS, ops.MaxPool, lambda *_: 1 / 0)
+    monkeypatch.setitem(TUNED_KERNELS, ops.Softmax, lambda op, site, x, out: copy(site, x, out))
+    monkeypatch.setitem(TUNED_KERNELS, ops.MaxPool, lambda *_: 1 / 0)
     failures = self_test(cpu, [named("softmax"), named("max pool 3×3 same"), named("relu")])
     assert failures.keys() == {"softmax", "max pool 3×3 same"}
     assert "ZeroDivisionError" in failures["max pool 3×3 same"]

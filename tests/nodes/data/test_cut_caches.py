@@ -28,9 +28,9 @@ def own_home(monkeypatch):
 
 def test_a_kernel_is_compiled_again(share):
     file, code = Path("kernel.code"), bytes(range(200))
-    assert jit._kept(file, lambda: code) == jit._kept(file, pytest.fail) == code
+    assert jit._cached(file, lambda: code) == jit._cached(file, pytest.fail) == code
     cut(file, share)
-    assert jit._kept(file, lambda: code) == jit._kept(file, pytest.fail) == code
+    assert jit._cached(file, lambda: code) == jit._cached(file, pytest.fail) == code
 
 
 @pytest.mark.parametrize("pattern", ["*.json", "*.pixels"])
