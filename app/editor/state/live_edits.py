@@ -6,15 +6,15 @@ from typing import Any
 
 from ....nodes.document import Graph, graph_to_data
 from ...worker import messages
-from .run_match import Design
+from .graph_version import GraphVersion
 
 
 class LiveEdits:
-    def __init__(self, trained: Design) -> None:
+    def __init__(self, trained: GraphVersion) -> None:
         self.adopt(trained)
         self.outdated = False
         """Whether the graph is not the one that the run has."""
-        self.offered: Design | None = None
+        self.offered: GraphVersion | None = None
         self.reopened = False
         """A reopened run takes edits until it goes on, even with live editing off."""
         self.held = False
@@ -22,24 +22,24 @@ class LiveEdits:
         self.refusal = ""
         self._refused: object = None
 
-    def adopt(self, design: Design) -> None:
+    def adopt(self, design: GraphVersion) -> None:
         self.trained, self._decisions = design, design.decisions
 
-    def _decided(self, present: Design) -> dict[str, dict[str, Any]]:
+    def _decided(self, present: GraphVersion) -> dict[str, dict[str, Any]]:
         return {
             name: now
             for name, now in present.decisions.items()
             if self.trained.has(name, present.analysis) and now != self._decisions.get(name)
         }
 
-    def offer(self, present: Design, graph: Graph) -> messages.Edit | None:
+    def offer(self, present: GraphVersion, graph: Graph) -> messages.Edit | None:
         """The edit that is due, if any."""
         if self.offered or present.key == self._refused or not (self.outdated or self._decided(present)):
             return None
         self.offered, before = present, self.trained.analysis
         return messages.Edit(graph_to_data(graph), {} if before.waiting else before.marks, present.analysis.marks)
 
-    def decide(self, present: Design) -> list[messages.SetDecision]:
+    def decide(self, present: GraphVersion) -> list[messages.SetDecision]:
         """For a run that takes no edits: the changes of positive class and threshold that it has not heard of."""
         decided = self._decided(present)
         self._decisions |= decided

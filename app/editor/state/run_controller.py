@@ -25,10 +25,10 @@ from ...runs.relinking import with_data_of
 from ...runs.run_folder import RunFolder
 from ...worker import messages
 from .document import Document
+from .graph_version import GraphVersion
 from .job_queue import JobQueue, News
 from .live_edits import LiveEdits
 from .own_runs import OwnRuns
-from .run_match import Design
 from .run_state import Phase, RunState
 
 __all__ = ["SPEEDS", "Phase", "RunController"]
@@ -88,7 +88,7 @@ class RunController(QObject, RunState):
         document.analyzed.connect(self._follow_document)
         document.selection_changed.connect(self._follow_selection)
 
-    def _clear(self, phase: Phase, trained: Design | None = None, *, same_run: bool = False) -> None:
+    def _clear(self, phase: Phase, trained: GraphVersion | None = None, *, same_run: bool = False) -> None:
         curves = (self.history, self.plan) if same_run else None
         self._reset(phase)
         self._if_refused = None
@@ -101,8 +101,8 @@ class RunController(QObject, RunState):
         self.cleared.emit()
         self.changed.emit()
 
-    def _present(self) -> Design:
-        return Design.of(self._document.graph, self._document.analysis)
+    def _present(self) -> GraphVersion:
+        return GraphVersion.of(self._document.graph, self._document.analysis)
 
     @property
     def outdated(self) -> bool:
@@ -201,7 +201,9 @@ class RunController(QObject, RunState):
             document.refused.emit(f"Cannot train yet. {errors[0]}")
         return not errors
 
-    def _launch(self, command: messages.Start | messages.Reopen, paused: bool, trained: Design | None = None) -> None:
+    def _launch(
+        self, command: messages.Start | messages.Reopen, paused: bool, trained: GraphVersion | None = None
+    ) -> None:
         """`trained` is given for the run in view, if that is to go on."""
         self._start_paused = paused
         if self.scheduler and (isinstance(command, messages.Reopen) or command.model):
@@ -275,7 +277,7 @@ class RunController(QObject, RunState):
     def _resume(self, command: messages.Start | messages.Reopen, followed: bool, if_refused: _IfRefused) -> None:
         # Under a new key the graph is offered even if it is the same, which is what ends early stopping.
         following, known = self._following, replace(self._following.trained, key=object())
-        self._launch(command, True, known if followed else Design.unknown(self._document.analysis))
+        self._launch(command, True, known if followed else GraphVersion.unknown(self._document.analysis))
 
         def as_before(failure: messages.Failed) -> None:
             if self.run:  # The worker has kept it.
@@ -485,9 +487,9 @@ class RunController(QObject, RunState):
     def _follow_stored(self, stored: messages.Stored) -> None:
         canvas = self._document.graph
         try:
-            design = Design.of_stored(graph_from_data(stored.graph, REGISTRY), stored.schema, canvas)
+            design = GraphVersion.of_stored(graph_from_data(stored.graph, REGISTRY), stored.schema, canvas)
         except GradwireError:  # The canvas has training settings or thresholds that do not suit that graph.
-            design = Design.unknown(self._document.analysis)
+            design = GraphVersion.unknown(self._document.analysis)
         self._following = LiveEdits(design)
         self._follow_document()
         self._follow_selection()

@@ -47,13 +47,13 @@ def _take_marks(graph: Graph, canvas: Graph) -> None:
 
 
 @dataclass(frozen=True)
-class Design:
+class GraphVersion:
     analysis: Analysis
     key: object
     """Equal for graphs that train alike. A node that is not wired in yet does not count."""
 
     @classmethod
-    def of(cls, graph: Graph, analysis: Analysis) -> Design:
+    def of(cls, graph: Graph, analysis: Analysis) -> GraphVersion:
         needed = graph.upstream([*analysis.losses, *analysis.outputs])
         for node in map(graph.nodes.__getitem__, list(needed)):
             lenders = graph.registry.get(node.type, NodeType).parse_leniently(node.settings).references()
@@ -67,7 +67,7 @@ class Design:
         return cls(analysis, (_contents(graph, needed), blocks, dict(graph.training)))
 
     @classmethod
-    def of_stored(cls, graph: Graph, schema: Schema, canvas: Graph) -> Design:
+    def of_stored(cls, graph: Graph, schema: Schema, canvas: Graph) -> GraphVersion:
         """For a run that was read from disk. Training settings do not count, since it is not training."""
         own = copy_of(with_data_of(graph, canvas))
         own.training = dict(canvas.training)
@@ -79,7 +79,7 @@ class Design:
         return cls.of(own, analyze_fitted(own, schema, training=True))
 
     @classmethod
-    def unknown(cls, like: Analysis) -> Design:
+    def unknown(cls, like: Analysis) -> GraphVersion:
         """For a run whose graph the window has not followed. Its nodes are told by path and type."""
         return cls(Analysis(like.training), object())
 
