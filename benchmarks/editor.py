@@ -19,7 +19,7 @@ from gradwire.app import api
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
 from gradwire.app.editor.shell.application import Collector
 from gradwire.app.editor.shell.window import Window
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.theme import apply_theme
 from gradwire.app.jobs.train import Observer
 from gradwire.app.runs.history import History
@@ -44,7 +44,7 @@ def wait(window: Window, condition: Callable[[], object]) -> list[float]:
 
     def tick() -> None:
         ticks.append(time.perf_counter())
-        if condition() or window.controller.trouble:
+        if condition() or window.session.state.error:
             QApplication.exit()
 
     timer = QTimer(interval=TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
@@ -52,8 +52,8 @@ def wait(window: Window, condition: Callable[[], object]) -> list[float]:
     timer.start()
     QApplication.exec()
     timer.stop()
-    if window.controller.trouble:
-        raise RuntimeError(window.controller.trouble)
+    if window.session.state.error:
+        raise RuntimeError(window.session.state.error)
     return ticks
 
 
@@ -74,7 +74,7 @@ def open_window(path: Path) -> Window:
     window = Window()
     window.resize(1600, 900)
     window.files.load(path)
-    window.controller.set_speed("Full speed")
+    window.session.options.set_speed("Full speed")
     window.show()
     due = time.perf_counter() + 4  # As long as a user takes to reach for Train. The worker starts meanwhile.
     wait(window, lambda: time.perf_counter() > due)
@@ -86,14 +86,14 @@ def whole_runs(path: Path) -> None:
     starts, shares, delays = [], [], []
     for _ in range(ROUNDS + 1):
         window = open_window(path)
-        controller, began = window.controller, time.perf_counter()
-        controller.restart()
+        session, began = window.session, time.perf_counter()
+        session.controller.restart()
         starts.append(
-            wait(window, lambda: window.views.curves.plot.traces and controller.history.last_step)[-1] - began
+            wait(window, lambda: window.views.curves.plot.traces and session.state.history.last_step)[-1] - began
         )
-        first = controller.history.last_step
-        ticks = wait(window, lambda: controller.history.last_step == controller.plan.total_steps)
-        wait(window, lambda: controller.phase is Phase.ENDED)
+        first = session.state.history.last_step
+        ticks = wait(window, lambda: session.state.history.last_step == session.state.plan.total_steps)
+        wait(window, lambda: session.state.phase is Phase.ENDED)
         window.close_unasked()
         api.train(path, _observer=(alone := Stopwatch()))
         (one, start), (last, end) = alone.times[0], alone.times[-1]
@@ -106,17 +106,17 @@ def whole_runs(path: Path) -> None:
 
 
 def edits(window: Window) -> None:
-    controller, document, seconds = window.controller, window.document, {name: [] for _, name, _ in EDITS}
+    session, document, seconds = window.session, window.document, {name: [] for _, name, _ in EDITS}
     document.configure(None, {"epochs": 1000})
-    controller.restart()
+    session.controller.restart()
     for _ in range(3):
         for node, name, value in EDITS:
             for change in (lambda: document.configure(node, {name: value}), document.history.undo):
-                later = controller.history.last_step + 20
-                wait(window, lambda: controller.history.last_step > later)
-                began, marks, count = time.perf_counter(), controller.history.marks, len(controller.history.marks)
+                later = session.state.history.last_step + 20
+                wait(window, lambda: session.state.history.last_step > later)
+                began, marks, count = time.perf_counter(), session.state.history.marks, len(session.state.history.marks)
                 change()
-                shown = wait(window, lambda: marks[count:] and controller.history.last_step > marks[count][0])
+                shown = wait(window, lambda: marks[count:] and session.state.history.last_step > marks[count][0])
                 seconds[name].append(shown[-1] - began)
     print("From an edit to the first loss after it:")
     for name, found in seconds.items():
@@ -127,12 +127,12 @@ def memory(window: Window) -> None:
     def megabytes(process: int) -> float:
         return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
-    window.controller.restart()
+    window.session.controller.restart()
     for minute in range(1, 11):
         due = time.perf_counter() + 60
         wait(window, lambda: time.perf_counter() > due)
-        kept = sum(file.stat().st_size for file in window.controller.run.folder.glob("checkpoints/*")) / 1e6
-        own, worker = megabytes(os.getpid()), megabytes(window.controller._worker.process.pid)
+        kept = sum(file.stat().st_size for file in window.session.state.run.folder.glob("checkpoints/*")) / 1e6
+        own, worker = megabytes(os.getpid()), megabytes(window.session.worker.client.process.pid)
         print(f"Minute {minute}: window {own:.0f} MB, worker {worker:.0f} MB, checkpoints {kept:.0f} MB", flush=True)
 
 

@@ -32,9 +32,9 @@ def main() -> None:
     window.show()
     window.files.new("fashion-cnn")
     window.document.select(["conv2d_1"])
-    window.controller.turn_sample(7)
+    window.session.watch.step_sample(7)
     window.toolbar.train.click()
-    wait_until(lambda: window.controller.history.last_step > 290)
+    wait_until(lambda: window.session.state.history.last_step > 290)
     window.grab().save(str(PICTURE))
     window.close_unasked()
 

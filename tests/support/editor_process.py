@@ -14,7 +14,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 from gradwire.app.editor import launch
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.shell.window import Window
 from support.user import User
 

@@ -69,7 +69,7 @@ def commands(*gradwire):
 def use(window):
     from user import User
 
-    from gradwire.app.editor.state.run_controller import Phase
+    from gradwire.app.editor.state.run_state import Phase
     from gradwire.app.runs.run_folder import RunFolder
 
     user, refusals = User(window), []
@@ -78,12 +78,12 @@ def use(window):
     user.settle()
     assert window.shows_graph and user.graph.nodes
     user.document.refused.connect(refusals.append)
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.click(window.toolbar.train)
-    user.wait(lambda: refusals or user.controller.phase is Phase.ENDED)
+    user.wait(lambda: refusals or user.session.state.phase is Phase.ENDED)
     assert not refusals, refusals
-    assert user.controller.history.last_step > 0
-    record = RunFolder(Path(user.controller.run.folder)).record
+    assert user.session.state.history.last_step > 0
+    record = RunFolder(Path(user.session.state.run.folder)).record
     assert record["state"] == "finished" and record["validation"]["accuracy"] > 0.9, record
     assert "llvmlite" not in sys.modules, "It trained in the window's own process."
     window.document.history.setClean()

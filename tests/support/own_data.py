@@ -82,7 +82,7 @@ def evaluation(user):
     """The Evaluation tab, once it shows the best weights of the run that has ended."""
     page = user.window.views.evaluation
     user.open_tab(user.window.views.left, "Evaluation")
-    user.wait(lambda: page.answer and page.answer.step == user.controller.result["best_step"])
+    user.wait(lambda: page.answer and page.answer.step == user.session.state.result["best_step"])
     return page
 
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton,
 from gradwire.app.api import save_graph
 from gradwire.app.editor.state.activities import ACTIVITIES
 from gradwire.app.editor.state.places import PortAddress
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -20,7 +20,7 @@ PLAIN = Qt.KeyboardModifier.NoModifier
 class User:
     def __init__(self, window):
         self.window, self.canvas = window, window.canvas
-        self.document, self.controller, self.scene = window.document, window.controller, window.canvas.scene
+        self.document, self.session, self.scene = window.document, window.session, window.canvas.scene
 
     @property
     def graph(self):
@@ -29,7 +29,7 @@ class User:
     def wait(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
         while not condition():
-            assert time.monotonic() < deadline, f"Still waiting. {self.controller.phase} {self.message}"
+            assert time.monotonic() < deadline, f"Still waiting. {self.session.state.phase} {self.message}"
             QApplication.processEvents()
             time.sleep(0.005)
 
@@ -162,10 +162,10 @@ class User:
 
     def train(self):
         """From new weights to the end, at full speed."""
-        self.controller.set_speed("Full speed")
+        self.session.options.set_speed("Full speed")
         toolbar = self.window.toolbar
         self.click(toolbar.restart if toolbar.train.isHidden() else toolbar.train)
-        self.wait(lambda: self.controller.phase is Phase.ENDED)
+        self.wait(lambda: self.session.state.phase is Phase.ENDED)
 
     def button(self, text):
         """The one in view with this text, once it is there."""

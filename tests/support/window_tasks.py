@@ -38,7 +38,7 @@ def click_nothing(user):
 
 def draw_a_seven(user):
     """Gives the chance of each class."""
-    window, controller = user.window, user.controller
+    window, session = user.window, user.session
     user.open_tab(window.views.left, "Try it")
     pad = window.views.try_it.pad
     user.wait(pad.isVisible)
@@ -46,7 +46,11 @@ def draw_a_seven(user):
     for stroke in (((0.25, 0.2), (0.75, 0.2)), ((0.75, 0.2), (0.4, 0.85))):
         corner, side = pad.sheet.topLeft(), pad.sheet.width()
         user.drag(*(pad.mapTo(window, (corner + QPointF(*point) * side).toPoint()) for point in stroke))
-    assert len(controller.watch.attempt.strokes) == 2
-    user.wait(lambda: controller.activations.prediction and controller.activations.attempt == controller.watch.attempt)
+    assert len(session.watch.request.attempt.strokes) == 2
+    user.wait(
+        lambda: (
+            session.state.activations.prediction and session.state.activations.attempt == session.watch.request.attempt
+        )
+    )
     shown = window.views.try_it.prediction.picture
     return dict(zip(shown.names, shown.values.tolist(), strict=True))

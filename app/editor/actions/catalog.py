@@ -7,7 +7,7 @@ from pathlib import Path
 from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command, step_learning_rate
 from ..state import block_edits, run_operations
-from ..state.run_controller import SPEEDS
+from ..state.run_options import SPEEDS
 from ..widgets.text import folder_text, menu_text
 from . import canvas_actions, lesson, load_weights, parameter_matching, studies, window_actions
 from .action import Action, Entries, Submenu, needing_canvas
@@ -28,7 +28,7 @@ def _recent(path: Path) -> Action:
 
 def _export(to: str) -> Action:
     def run(context: ActionContext) -> None:
-        Exporter(context.parent, context.document, context.controller, context.files.opened_model).export(to)
+        Exporter(context.parent, context.document, context.session, context.files.opened_model).export(to)
 
     return Action(f"export_{to}", f"{FORMATS[to].title}…", run)
 
@@ -37,8 +37,8 @@ def _device(name: str) -> Action:
     return Action(
         f"device_{name}",
         DEVICES[name][1],
-        lambda context: context.controller.set_device(name),
-        ticked=lambda context: context.controller.device == name and not context.controller.scheduler,
+        lambda context: context.session.options.set_device(name),
+        ticked=lambda context: context.session.options.device == name and not context.session.options.scheduler,
     )
 
 
@@ -46,7 +46,7 @@ _CLUSTER = Action(
     "device_cluster",
     "Cluster: on a Dask worker…",
     studies.choose_cluster,
-    ticked=lambda context: bool(context.controller.scheduler),
+    ticked=lambda context: bool(context.session.options.scheduler),
 )
 
 
@@ -54,8 +54,8 @@ def _speed(name: str) -> Action:
     return Action(
         speed_command(name),
         name,
-        lambda context: context.controller.set_speed(name),
-        ticked=lambda context: context.controller.speed == name,
+        lambda context: context.session.options.set_speed(name),
+        ticked=lambda context: context.session.options.speed == name,
     )
 
 
@@ -175,29 +175,31 @@ _MENUS: dict[str, Entries] = {
         Action(
             "train",
             "&Train, pause or resume",
-            lambda context: run_operations.press_main_button(context.document, context.controller),
+            lambda context: run_operations.press_main_button(context.document, context.session),
             ("F5", "Ctrl+Return"),
         ),
-        Action("step", "St&ep", lambda context: run_operations.step(context.document, context.controller), ("F6",)),
+        Action("step", "St&ep", lambda context: run_operations.step(context.document, context.session), ("F6",)),
         Action(
             "stop",
             "&Stop",
-            lambda context: context.controller.stop(),
+            lambda context: context.session.controller.stop(),
             ("Shift+F5",),
-            possible=lambda context: context.controller.active,
+            possible=lambda context: context.session.state.active,
         ),
-        Action("restart", "&Restart with new weights", lambda context: context.controller.restart(), ("Ctrl+R",)),
+        Action(
+            "restart", "&Restart with new weights", lambda context: context.session.controller.restart(), ("Ctrl+R",)
+        ),
         Action(
             "go_on",  # Preferences keep a changed key under this name.
             "Resu&me with the same weights",
-            lambda context: run_operations.resume(context.document, context.controller),
+            lambda context: run_operations.resume(context.document, context.session),
             ("Ctrl+F5",),
         ),
         Action(
             "rewind",
             "Rewi&nd to an earlier step…",
             _choose_checkpoint,
-            possible=lambda context: bool(context.controller.run and context.controller.run.folder),
+            possible=lambda context: bool(context.session.state.run and context.session.state.run.folder),
         ),
         Action("keep_training", "Train &until I stop it", lesson.keep_training, ("Ctrl+Shift+F5",)),
         None,
@@ -222,7 +224,7 @@ _MENUS: dict[str, Entries] = {
         Action(
             "live",
             "L&ive editing",
-            lambda context: context.controller.set_live(context.commands["live"].isChecked()),
+            lambda context: context.session.live_edits.set_enabled(context.commands["live"].isChecked()),
             checked=True,
         ),
     ),

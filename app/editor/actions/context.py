@@ -12,7 +12,7 @@ from ..canvas import Canvas
 from ..panels.navigator import Navigator
 from ..state.document import Document
 from ..state.preferences import Preferences
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
 from ..widgets.search_popup import SearchPopup
 from .files import Files
@@ -24,7 +24,7 @@ class ActionContext:
     """The parts of one window that actions may use. An action never gets the window itself."""
 
     document: Document
-    controller: RunController
+    session: RunSession
     study_controller: StudyController
     files: Files
     preferences: Preferences

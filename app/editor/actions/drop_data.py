@@ -8,7 +8,8 @@ from pathlib import Path
 from ....nodes.library.sources import FileNode
 from ..state import run_operations
 from ..state.document import Document
-from ..state.run_controller import Phase, RunController
+from ..state.run_session import RunSession
+from ..state.run_state import Phase
 from ..widgets.dialogs import ask_choice
 
 _SCORE, _TRAIN_ON, _START_ANEW = "Score it…", "Train on with it", "Start anew"
@@ -23,16 +24,16 @@ class DroppedData:
     def __init__(
         self,
         document: Document,
-        controller: RunController,
+        session: RunSession,
         score: Callable[[Path], None],
         start_anew: Callable[[Path], None],
     ) -> None:
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self._actions = {_SCORE: score, _TRAIN_ON: self._train_on, _START_ANEW: start_anew}
         self._awaited: tuple[Path, int] | None = None
         """The data to train on with once it is read, and the place in the undo history from before it came."""
         document.analyzed.connect(self._resume_once_read)
-        controller.changed.connect(self._resume_once_read)
+        session.state.changed.connect(self._resume_once_read)
         document.replaced.connect(self._forget)
 
     def offer(self, path: Path) -> None:
@@ -58,7 +59,7 @@ class DroppedData:
 
     def _resume_once_read(self) -> None:
         document = self._document
-        if self._awaited is None or document.analysis.waiting or self._controller.phase is Phase.OPENING:
+        if self._awaited is None or document.analysis.waiting or self._session.state.phase is Phase.OPENING:
             return
         (path, before), self._awaited = self._awaited, None
         node = document.graph.nodes.get(document.data_node or "")
@@ -68,7 +69,7 @@ class DroppedData:
             if document.history.index() == before + 1:
                 document.history.setIndex(before)
             document.refused.emit(f"The graph cannot train on {path.name}. {errors[0]}")
-        elif self._controller.active:
-            self._controller.proceed()
+        elif self._session.state.active:
+            self._session.controller.proceed()
         else:
-            run_operations.resume(document, self._controller)
+            run_operations.resume(document, self._session)

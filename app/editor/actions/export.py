@@ -23,7 +23,7 @@ from ...process import python_running
 from ...runs.latest_run import latest_run
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.dialogs import ask_choice, ask_path
 
 _SCRIPT = f"from {(__package__ or '').rsplit('.', 2)[0]}.cli import main; main()"
@@ -61,18 +61,16 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
         raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
 
 
-def may_give_up_exports(controller: RunController) -> bool:
+def may_give_up_exports(session: RunSession) -> bool:
     """False if the user would rather wait for them."""
-    names = " and ".join(file.name for file in controller.job_queue.unfinished)
+    names = " and ".join(file.name for file in session.job_queue.unfinished)
     question = f"The writing of {names} has not finished, and closing the window gives it up."
     return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
 
 
 class Exporter:
-    def __init__(
-        self, parent: QWidget, document: Document, controller: RunController, opened_model: Path | None
-    ) -> None:
-        self._parent, self._document, self._controller = parent, document, controller
+    def __init__(self, parent: QWidget, document: Document, session: RunSession, opened_model: Path | None) -> None:
+        self._parent, self._document, self._session = parent, document, session
         self._opened_model = opened_model
 
     def _ask_place(self, to: str) -> Path | None:
@@ -89,7 +87,7 @@ class Exporter:
 
     def _stored(self) -> tuple[str, RunFolder | Path] | None:
         """The run or the model whose weights a window with no run can export, and what to call it."""
-        if self._controller.run:
+        if self._session.state.run:
             return None
         if run := self._latest_run():
             return run.title, run
@@ -98,12 +96,12 @@ class Exporter:
 
     def _options(self, to: str, *, has_weights: bool) -> tuple[str, ...] | None:
         """None if the user cancels."""
-        run = self._controller.run
+        run = self._session.state.run
         if to == "bundle":
             offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
             warning = " The graph has changed since it was trained, and weights bring the earlier one with them."
             chosen = ask_choice(
-                "What goes into the bundle?" + warning * bool(run and self._controller.outdated), offered
+                "What goes into the bundle?" + warning * bool(run and self._session.live_edits.outdated), offered
             )
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to not in _DATA_QUESTIONS:
@@ -129,8 +127,8 @@ class Exporter:
             if (chosen := ask_choice(question, ["Trained", "Untrained"])) is None:
                 return
             stored = None if chosen else stored
-        has_weights = bool(self._controller.run or stored)
-        if self._controller.run and self._controller.outdated and kind.predicts:
+        has_weights = bool(self._session.state.run or stored)
+        if self._session.state.run and self._session.live_edits.outdated and kind.predicts:
             question = (
                 "The graph has changed since it was trained. Export the network as it was trained, "
                 "or the graph as it stands with untrained weights?"
@@ -154,7 +152,7 @@ class Exporter:
                 options = *options, f"--run={holder.path}"
             else:
                 given = holder
-        differs = " The graph has changed since, and the export is of the run's." * self._controller.outdated
+        differs = " The graph has changed since, and the export is of the run's." * self._session.live_edits.outdated
         arguments = [str(given), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
 
         def start(weights: str) -> None:
@@ -162,12 +160,12 @@ class Exporter:
             document.exports.submit(path, work, partial(self._tell, path, weights))
 
         if is_live:
-            viewed = self._controller.stored
+            viewed = self._session.state.stored
 
             def start_with(step: int) -> None:
                 start(f", with the weights of {viewed.title if viewed else f'step {step:,}'}.{differs}")
 
-            self._controller.job_queue.save_for_export(subject, path, start_with)
+            self._session.job_queue.save_for_export(subject, path, start_with)
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)

@@ -28,7 +28,7 @@ from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..state.own_runs import has_runs
 from ..state.preferences import Preferences
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..state.starters import Starters
 from ..state.stored_work import StoredWork
 from ..state.study_controller import StudyController
@@ -73,7 +73,7 @@ class Files:
     def __init__(
         self,
         document: Document,
-        controller: RunController,
+        session: RunSession,
         study_controller: StudyController,
         *,
         parent: QWidget,
@@ -82,14 +82,14 @@ class Files:
         preferences: Preferences,
         guard: OverwriteGuard,
     ) -> None:
-        self._document, self._controller, self._study_controller = document, controller, study_controller
+        self._document, self._session, self._study_controller = document, session, study_controller
         self._parent, self._owner, self._window_list = parent, owner, window_list
         self._preferences, self._guard = preferences, guard
         self.starters = Starters(document, self.may_leave, self._complain)
         self.importer = Importer(document, preferences, self._make_room, self._complain)
-        self.stored_work = StoredWork(document, controller)
-        self._dropped = DroppedData(document, controller, self._predict, self.starters.start_from)
-        controller.may_drop_run = self._may_drop_run
+        self.stored_work = StoredWork(document, session)
+        self._dropped = DroppedData(document, session, self._predict, self.starters.start_from)
+        session.controller.may_drop_run = self._may_drop_run
 
     @property
     def opened_model(self) -> Path | None:
@@ -98,7 +98,7 @@ class Files:
 
     @property
     def _is_trained(self) -> bool:
-        return self._controller.has_weights or self.opened_model is not None
+        return self._session.state.has_weights or self.opened_model is not None
 
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
@@ -112,11 +112,11 @@ class Files:
 
     def has_unsaved_training(self) -> bool:
         """Return whether an untitled graph has runs or studies, which cannot be found again unless it is saved."""
-        return self._controller.own_runs.are_unsaved or self._study_controller.has_unsaved_study
+        return self._session.own_runs.are_unsaved or self._study_controller.has_unsaved_study
 
     def may_write(self, output: Path) -> bool:
         """Return whether an output would leave the data of the graph and of its run intact. If not, say so."""
-        graphs, run = [self._document.graph], self._controller.run
+        graphs, run = [self._document.graph], self._session.state.run
         if run and run.folder:
             graphs += graphs_around(RunFolder.leniently(run.folder))
         elif run and run.stored:
@@ -148,7 +148,7 @@ class Files:
         return self.save() if answer == button.Save else answer == button.Discard
 
     def _may_drop_run(self) -> bool:
-        if not self._controller.weights_only_in_memory:
+        if not self._session.state.weights_only_in_memory:
             return True
         question = "The run's folder could not be written, so its weights are only in this window."
         chosen = ask_choice(question, ["Save the model…", "Discard the weights"], careful=True)
@@ -256,7 +256,7 @@ class Files:
         if not self._may_drop_run():
             return
         losses = ["drops your unsaved changes"] * self._owner.has_unsaved_work()
-        losses += ["stops the training"] * (self._controller.active or self._study_controller.active)
+        losses += ["stops the training"] * (self._session.state.active or self._study_controller.active)
         if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
             return
         with document.showing_refusal():
@@ -290,12 +290,12 @@ class Files:
         return True
 
     def save_model(self, *, best: bool) -> None:
-        if not self._controller.has_weights:
+        if not self._session.state.has_weights:
             self._refuse("There are no weights to save yet.")
             return
         start = self._document.folder / f"{self._document.name}{MODEL_SUFFIX}"
         if path := ask_path(self._parent, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
-            self._controller.job_queue.save_model(path, best=best)
+            self._session.job_queue.save_model(path, best=best)
 
     def predict(self, folder: bool = False) -> None:
         if self._can_predict() and (
@@ -335,4 +335,6 @@ class Files:
     def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
         start = start or data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._parent, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._controller.predict(data, output, None if self._controller.has_weights else self.opened_model, sheet)
+            self._session.job_queue.predict(
+                data, output, None if self._session.state.has_weights else self.opened_model, sheet
+            )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..state.run_controller import SPEEDS
+from ..state.run_options import SPEEDS
 from .context import ActionContext
 
 _ENDLESS = {"epochs": 100_000, "schedule": "constant"}
@@ -11,17 +11,17 @@ _FOLLOWABLE = "300 steps a second"
 
 def keep_training(context: ActionContext) -> None:
     """By ordinary settings, so that the run can be resumed and replayed, and one undo step takes them back."""
-    document, controller = context.document, context.controller
-    if not controller.is_sound():
+    document, session = context.document, context.session
+    if not document.check_trainable():
         return
     training = document.analysis.training
     if training.stage_order == "in_sequence" and training.stages[1:]:
         document.refused.emit("Stages share out the epochs, so the first would never end. Give more epochs instead.")
         return
     document.configure(None, _ENDLESS | ({"patience": 0} if training.patience else {}))
-    if SPEEDS[controller.speed].least_seconds:  # That would no longer slow anything down.
-        controller.set_speed(_FOLLOWABLE)
-    if not controller.active:
-        controller.restart()
+    if SPEEDS[session.options.speed].least_seconds:  # That would no longer slow anything down.
+        session.options.set_speed(_FOLLOWABLE)
+    if not session.state.active:
+        session.controller.restart()
     context.navigator.show_view("Curves")
     document.informed.emit("It now has 100,000 epochs at a constant rate, and so trains until you press Stop.")

@@ -32,5 +32,5 @@ def _offer(context: ActionContext, asked_for: Graph, path: Path, result: dict[st
         document.refused.emit(str(result))
     elif ask_choice("\n\n".join(result["report"]), ["Start from these weights"]) == 0:
         document.configure(None, {"start_from": str(path)})
-        press = "Restart" if context.controller.active else "Train"
+        press = "Restart" if context.session.state.active else "Train"
         document.informed.emit(f"New runs start from {path.name}, as the Training tab says. Press {press}.")

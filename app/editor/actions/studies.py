@@ -48,11 +48,11 @@ def ablate(context: ActionContext) -> None:
 
 
 def choose_cluster(context: ActionContext) -> None:
-    preferences, controller = context.preferences, context.controller
-    last = controller.scheduler or preferences.get("scheduler", "tcp://127.0.0.1:8786")
+    preferences, session = context.preferences, context.session
+    last = session.options.scheduler or preferences.get("scheduler", "tcp://127.0.0.1:8786")
     address, given = QInputDialog.getText(context.parent, "Cluster", _ABOUT_CLUSTERS, text=last)
     with context.document.showing_refusal():
         if given:
             check_address(address := address.strip())
-            controller.set_device("auto", address)
+            session.options.set_device("auto", address)
             preferences.set("scheduler", address)

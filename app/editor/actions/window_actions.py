@@ -123,8 +123,8 @@ VIEW: Entries = (
         "Sa&ve the view",
         (*map(partial(_save_view, "left"), _FORMS), *map(partial(_save_view, "right"), _FORMS)),
     ),
-    Action("next_sample", "&Next sample", lambda context: context.controller.turn_sample(1), ("Alt+Right",)),
-    Action("previous_sample", "&Previous sample", lambda context: context.controller.turn_sample(-1), ("Alt+Left",)),
+    Action("next_sample", "&Next sample", lambda context: context.session.watch.step_sample(1), ("Alt+Right",)),
+    Action("previous_sample", "&Previous sample", lambda context: context.session.watch.step_sample(-1), ("Alt+Left",)),
     None,
     Submenu("T&heme", tuple(_theme(*item) for item in _THEMES.items()), exclusive=True),
 )

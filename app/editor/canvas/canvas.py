@@ -23,7 +23,7 @@ from ..state import block_edits
 from ..state.catalog import CatalogItem
 from ..state.document import Document
 from ..state.places import PortAddress
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.text import tooltip
 from ..widgets.theme import color
 from ..widgets.toast import Toast
@@ -56,8 +56,8 @@ class Canvas(SceneView):
     minimap: Minimap
     text_editor: TextEditor
 
-    def __init__(self, document: Document, controller: RunController) -> None:
-        super().__init__(document, controller)
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
         self._document, self._notice = document, ""
         self.gesture: Gesture | None = None
         self.snap_to_grid = False
@@ -89,9 +89,11 @@ class Canvas(SceneView):
         document.saved.connect(self.update)
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
-        controller.cleared.connect(self.toast.hide_alarm)
-        controller.cleared.connect(lambda: self._drop_prompt() if controller.active else None)
-        controller.changed.connect(lambda: self._show_notice(controller.notice if controller.active else ""))
+        session.state.cleared.connect(self.toast.hide_alarm)
+        session.state.cleared.connect(lambda: self._drop_prompt() if session.state.active else None)
+        session.state.changed.connect(
+            lambda: self._show_notice(session.live_edits.notice if session.state.active else "")
+        )
 
     def _drop_prompt(self) -> None:
         if "Press Train" in self.toast.text():

@@ -15,7 +15,7 @@ from ....nodes.document.cards import Box, box_around
 from ....nodes.lowering import Problem
 from ..state.document import Document
 from ..state.places import PortAddress
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from .annotations import TITLE_HEIGHT, description_box
 from .cards import OVERHANG
 from .geometry import nearest_on
@@ -33,9 +33,9 @@ class Scene(QObject):
     changed = Signal()
     """Once, until `take_changes` is called."""
 
-    def __init__(self, document: Document, controller: RunController, parent: QObject) -> None:
+    def __init__(self, document: Document, session: RunSession, parent: QObject) -> None:
         super().__init__(parent)
-        self.document, self.live_values = document, LiveValues(document, controller)
+        self.document, self.live_values = document, LiveValues(document, session)
         self.quick_fixes = QuickFixes(self)
         self.version = 0
         """Counts up whenever cards may read differently."""
@@ -49,7 +49,7 @@ class Scene(QObject):
         document.analyzed.connect(self._collect_problems)
         document.history.indexChanged.connect(self._invalidate_all)
         document.selection_changed.connect(self._mark_selection)
-        controller.changed.connect(self._invalidate_live_values)
+        session.state.changed.connect(self._invalidate_live_values)
 
     @property
     def graph(self) -> Graph:

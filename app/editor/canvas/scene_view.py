@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from .geometry import box_between, rectangle
 from .painting import paint_background, paint_scene
 from .scene import Scene
@@ -27,9 +27,9 @@ class SceneView(QWidget):
     view_changed = Signal()
     scene: Scene
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self.scene = Scene(document, controller, self)
+        self.scene = Scene(document, session, self)
         self.zoom = 1.0
         self.keeps_fitted = True
         """Until the user edits, pans or zooms."""

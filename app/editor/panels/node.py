@@ -18,7 +18,7 @@ from ...formatting import bytes_text, count_text
 from ...worker import messages
 from ..state import block_edits
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..views.problem_cards import ProblemList
 from ..widgets.collapsible import CollapsibleSection, SectionStates
 from ..widgets.containers import DynamicBox, ScrollPage
@@ -42,9 +42,9 @@ def _some(texts: list[str], between_two: str = ", ") -> str:
 class NodePanel(ScrollPage):
     """What tells how a node is doing comes before its settings, so that no long form pushes it out of view."""
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self.form: SettingsForm | None = None
         self._folds: SectionStates = {}
         self._aimed: object = None
@@ -54,7 +54,7 @@ class NodePanel(ScrollPage):
         for text in (self.identity, self.formula):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.cost, self.problems, self.findings = CostCard(), ProblemList(), FindingList(document, controller)
+        self.cost, self.problems, self.findings = CostCard(), ProblemList(), FindingList(document, session)
         self._body, self._definition = DynamicBox(), CollapsibleSection("Definition", self.formula, self._folds)
         self._definition.arrange(open_by_default=True)
         self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
@@ -70,7 +70,7 @@ class NodePanel(ScrollPage):
         document.measured.connect(self._show_cost)
         document.edited.connect(self._follow_label)
         self._timed = 0.0
-        controller.received.connect(self._take)
+        session.state.received.connect(self._take)
 
     def focus_settings(self) -> None:
         """Put the focus in the first field, or in the name of a node that has no settings in view."""
@@ -102,7 +102,7 @@ class NodePanel(ScrollPage):
 
     def _may_preview(self) -> bool:
         """A run would take up every value on the way, and data would be read for each."""
-        return not self._controller.active and not any(issubclass(kind, DataNode | LossNode) for kind in self._kinds)
+        return not self._session.state.active and not any(issubclass(kind, DataNode | LossNode) for kind in self._kinds)
 
     def _make_body(self) -> list[Part]:
         document, name, kinds = self._document, self._document.current, self._kinds
@@ -205,6 +205,6 @@ class NodePanel(ScrollPage):
             kept, written = memory_at(analysis, about)
             meaning = f"In training, {bytes_text(kept)} kept and {bytes_text(written)} written for a batch"
             facts["memory"] = bytes_text(kept + written), meaning
-        if len(paths) == 1 and (share := self._controller.time_share(paths[0])):
+        if len(paths) == 1 and (share := self._session.state.time_share(paths[0])):
             facts["time"] = f"{share:.0%}", "Its share of a training step"
         self.cost.show_figures(self._shapes(paths[0]) if len(paths) == 1 else "", facts)

@@ -8,7 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from ..state import run_operations
-from ..state.run_controller import Phase, RunController
+from ..state.run_session import RunSession
+from ..state.run_state import Phase
 from ..widgets.controls import set_role
 from ..widgets.icon_button import IconButton
 from ..widgets.layouts import row
@@ -30,9 +31,9 @@ _TRAIN_TIPS = {
 class RunControls(QWidget):
     """Two of Train, Resume and Restart are shown at a time. The first is the main button, which F5 presses."""
 
-    def __init__(self, controller: RunController, commands: Mapping[str, QAction]) -> None:
+    def __init__(self, session: RunSession, commands: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._controller, self._commands = controller, commands
+        self._session, self._commands = session, commands
         self.train = IconButton("play", "Train", "primary")
         self.resume = IconButton("resume", "Resume")
         self.restart = IconButton("restart", "Restart")
@@ -55,7 +56,7 @@ class RunControls(QWidget):
         for button in (self.train, self.resume, self.restart):
             button.setFixedWidth(width)
         row(self, *buttons.values(), spacing=6)
-        controller.changed.connect(self._refresh)
+        session.state.changed.connect(self._refresh)
         self._refresh()
 
     @property
@@ -63,9 +64,9 @@ class RunControls(QWidget):
         return self.resume if self.train.isHidden() else self.train
 
     def _refresh(self) -> None:
-        controller = self._controller
-        resumes = run_operations.should_resume(controller)
-        offers_resume = not controller.active and run_operations.can_resume(controller)
+        session = self._session
+        resumes = run_operations.should_resume(session)
+        offers_resume = not session.state.active and run_operations.can_resume(session)
         main_had_focus = self.main.hasFocus()
         # Hiding comes first, since three at once would widen a small window.
         shown = {self.train: not resumes, self.resume: offers_resume, self.restart: resumes or not offers_resume}
@@ -73,15 +74,15 @@ class RunControls(QWidget):
             button.setVisible(shown[button])
         if main_had_focus:
             self.main.setFocus()
-        self.train.set_face(*_TRAIN_FACES.get(controller.phase, ("play", "Train", _NEW)))
+        self.train.set_face(*_TRAIN_FACES.get(session.state.phase, ("play", "Train", _NEW)))
         set_role(self.resume, "primary" if resumes else "")
-        self.restart.setEnabled(controller.active or resumes)
-        self.stop.setEnabled(controller.active)
+        self.restart.setEnabled(session.state.active or resumes)
+        self.stop.setEnabled(session.state.active)
 
-        self._describe(self.train, "train", _TRAIN_TIPS.get(controller.phase, "Start a run from new random weights"))
+        self._describe(self.train, "train", _TRAIN_TIPS.get(session.state.phase, "Start a run from new random weights"))
         self._describe(self.resume, "train" if resumes else "go_on", "Train further from the last run's weights")
         self._describe(self.restart, "restart", "Start over from new random weights. This run stays under Compare")
-        weights = "the present weights" if controller.active or resumes else "new random weights"
+        weights = "the present weights" if session.state.active or resumes else "new random weights"
         self._describe(self.step, "step", f"Train on one batch from {weights}, then pause")
         self._describe(self.stop, "stop", "Stop: end the run, and keep its weights")
 

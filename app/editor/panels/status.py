@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.controls import ElidedLabel, button, label, set_role
 from ..widgets.layouts import row
 from ..widgets.shortcuts import native_key_text
@@ -22,9 +22,9 @@ class StatusBar(QStatusBar):
     busy_changed = Signal(bool)
     findings_wanted = Signal()
 
-    def __init__(self, document: Document, controller: RunController, commands: Mapping[str, QAction]) -> None:
+    def __init__(self, document: Document, session: RunSession, commands: Mapping[str, QAction]) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._document, self._controller, self._commands = document, controller, commands
+        self._document, self._session, self._commands = document, session, commands
         self.summary, self.notice = label("", "muted"), ElidedLabel(Qt.AlignmentFlag.AlignRight)
         self.setContentsMargins(10, 1, 12, 1)
         self.problems = button("", commands["problems"].trigger, "link", "List the problems")
@@ -44,9 +44,9 @@ class StatusBar(QStatusBar):
         row(self.loading, None, self.stage, self.bar, self.cancel, spacing=10)
         self.addPermanentWidget(self.loading, 1)
         self.loading.hide()
-        for source in (document.background, document.exports, controller.job_queue):
+        for source in (document.background, document.exports, session.job_queue):
             source.progressed.connect(partial(self._show_progress, source.cancel))
-        for signal in (document.analyzed, document.saved, document.history.cleanChanged, controller.changed):
+        for signal in (document.analyzed, document.saved, document.history.cleanChanged, session.state.changed):
             signal.connect(self._refresh)
         for name in _HINTS:
             commands[name].changed.connect(self._show_notice)
@@ -61,7 +61,7 @@ class StatusBar(QStatusBar):
         self.notice.setVisible(not self._jobs)
         if self._jobs:
             stage, share = next(iter(self._jobs.values()))
-            others = len(self._controller.job_queue.unfinished) + (self._document.background.cancel in self._jobs) - 1
+            others = len(self._session.job_queue.unfinished) + (self._document.background.cancel in self._jobs) - 1
             self.stage.setText(stage[:80] + f" (and {others} more)" * (others > 0))
             self.bar.setValue(round(1000 * share))
         self.busy_changed.emit(bool(self._jobs))
@@ -76,7 +76,7 @@ class StatusBar(QStatusBar):
         count = len(analysis.problems) if document.graph.nodes else 0
         self.problems.setText(f"{count:,} problem{'s' * (count > 1)}")
         self.problems.setVisible(count > 0)
-        findings = sum(not one.is_fixed_in(analysis) for one in self._controller.findings)
+        findings = sum(not one.is_fixed_in(analysis) for one in self._session.state.findings)
         self.findings.setText("1 finding" if findings == 1 else f"{findings} findings")
         self.findings.setVisible(findings > 0)
         parts.append(
@@ -88,5 +88,5 @@ class StatusBar(QStatusBar):
     def _show_notice(self) -> None:
         keys = {effect: native_key_text(self._commands[name].shortcut()) for name, effect in _HINTS.items()}
         hints = "  ·  ".join(f"{key} {effect}" for effect, key in keys.items() if key)
-        self.notice.setText(self._controller.notice or hints)
-        set_role(self.notice, "warning" if self._controller.notice else "muted")
+        self.notice.setText(self._session.live_edits.notice or hints)
+        set_role(self.notice, "warning" if self._session.live_edits.notice else "muted")

@@ -24,7 +24,9 @@ from ...formatting import (
 from ...worker.messages import Stored
 from ..state.document import Document
 from ..state.own_runs import CUT_SHORT, has_runs
-from ..state.run_controller import SPEEDS, Phase, RunController
+from ..state.run_options import SPEEDS
+from ..state.run_session import RunSession
+from ..state.run_state import Phase
 from ..widgets.controls import ElidedLabel, label
 from ..widgets.icon_button import IconButton
 from ..widgets.layouts import column, row
@@ -60,13 +62,13 @@ def step_learning_rate(document: Document, notches: int) -> None:
 
 
 class Toolbar(QFrame):
-    def __init__(self, document: Document, controller: RunController, commands: Mapping[str, QAction]) -> None:
+    def __init__(self, document: Document, session: RunSession, commands: Mapping[str, QAction]) -> None:
         super().__init__()
         self.setObjectName("toolbar")
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
 
         self._commands = commands
-        self.controls = controls = RunControls(controller, commands)
+        self.controls = controls = RunControls(session, commands)
         self.train, self.resume, self.restart = controls.train, controls.resume, controls.restart
         self.step, self.stop = controls.step, controls.stop
 
@@ -110,7 +112,7 @@ class Toolbar(QFrame):
         layout = row(self, controls, 8, rate, 8, progress, 8, self._score, None, *menus, spacing=6, margins=(10, 4))
         layout.setStretchFactor(progress, 100)
         document.analyzed.connect(self._show_rate)
-        controller.changed.connect(self._show_run)
+        session.state.changed.connect(self._show_run)
         self._show_rate()
         self._show_run()
 
@@ -133,9 +135,9 @@ class Toolbar(QFrame):
         self.rate.blockSignals(False)
 
     def _show_run(self) -> None:
-        controller, plan = self._controller, self._controller.plan
+        session, plan = self._session, self._session.state.plan
         self.stop.show_title(self.width() >= _ROOMY_WIDTH)
-        pace = SPEEDS[controller.speed].steps_a_second
+        pace = SPEEDS[session.options.speed].steps_a_second
         self.speed.set_face("speed", "Speed", f"{pace:,.0f} / s" if pace else "")
         self._show_device()
         self._show_score()
@@ -143,20 +145,20 @@ class Toolbar(QFrame):
             layout.activate()  # The status is worded for the room that the rest leaves it.
         self.status.setText(self._status())
         self.status.setToolTip(
-            tooltip(controller.trouble or (controller.stage if controller.phase is Phase.PREPARING else ""))
+            tooltip(session.state.error or (session.state.stage if session.state.phase is Phase.PREPARING else ""))
         )
-        self.bar.setMaximum(0 if controller.phase in (Phase.OPENING, Phase.PREPARING) else 1000)
-        self.bar.setValue(1000 * controller.history.last_step // max(plan.total_steps, 1) if plan else 0)
+        self.bar.setMaximum(0 if session.state.phase in (Phase.OPENING, Phase.PREPARING) else 1000)
+        self.bar.setValue(1000 * session.state.history.last_step // max(plan.total_steps, 1) if plan else 0)
 
     def _show_score(self) -> None:
         """The headline score with its number of rows and, once the run has ended, its interval."""
-        controller, plan = self._controller, self._controller.plan
-        name = plan.headline if plan and plan.headline in (controller.validation or {}) else ""
+        session, plan = self._session, self._session.state.plan
+        name = plan.headline if plan and plan.headline in (session.state.validation or {}) else ""
         if name == "loss" and self._document.analysis.training.recipe().in_turn:
             name = ""  # Stages in turn pull against each other, as in a GAN, so the sum of their losses is no score.
-        score = (controller.validation or {}).get(name) if controller.validation_holds else None
-        estimate = Estimate.within(controller.validation) if score is not None else None
-        lead = "best validation" if controller.result else "validation"
+        score = (session.state.validation or {}).get(name) if session.state.validation_holds else None
+        estimate = Estimate.within(session.state.validation) if score is not None else None
+        lead = "best validation" if session.state.result else "validation"
         caption = f"{lead} {metric_title(name)}" if name else ""
         if self.width() < _ROOMY_WIDTH and len(caption) > _LONGEST_CAPTION:
             caption = caption.replace("validation", "val.")
@@ -169,9 +171,9 @@ class Toolbar(QFrame):
         self._score.setToolTip(tooltip(explained_estimate_text(f"The {lead}", estimate)) if estimate else "")
 
     def _show_device(self) -> None:
-        controller, run = self._controller, self._controller.run
-        chosen = "Cluster" if controller.scheduler else DEVICES[controller.device][0]
-        found = DEVICES[run.device][0] if run and run.device_note and controller.device == "auto" else ""
+        session, run = self._session, self._session.state.run
+        chosen = "Cluster" if session.options.scheduler else DEVICES[session.options.device][0]
+        found = DEVICES[run.device][0] if run and run.device_note and session.options.device == "auto" else ""
         self.device.set_face("device", chosen, f"on {found}" if found else "")
         self.device.set_tip(run.device_note if run and run.device_note else "Device: where the next run trains")
 
@@ -186,37 +188,37 @@ class Toolbar(QFrame):
         return self._fitting(f"{title} {stored.state} after {steps:,} steps", f"{title} {stored.state}")
 
     def _status(self) -> str:
-        controller, plan, progress = self._controller, self._controller.plan, self._controller.progress
-        if controller.phase in (Phase.IDLE, Phase.OPENING) and (left_off := controller.left_off):
+        session, plan, progress = self._session, self._session.state.plan, self._session.state.progress
+        if session.state.phase in (Phase.IDLE, Phase.OPENING) and (left_off := session.own_runs.left_off):
             left = f"{capitalized(left_off.title)} left off"
             return self._fitting(f"{left} at step {left_off.record.get('steps', 0):,}", left)
-        if controller.phase is Phase.IDLE:
+        if session.state.phase is Phase.IDLE:
             is_trained = has_runs(self._document.path)
             return (
                 self._fitting("Earlier runs are under Compare", "Runs: see Compare")
                 if is_trained
                 else "Not trained yet"
             )
-        if controller.phase is Phase.OPENING:
+        if session.state.phase is Phase.OPENING:
             return self._fitting("Opening the trained weights…", "Opening…")
-        if controller.active and controller.job_queue.predictions:
+        if session.state.active and session.job_queue.predictions:
             return self._fitting("The run waits for the prediction", "Predicting")
-        if controller.phase is Phase.PREPARING:
-            return self._fitting(f"{controller.stage}…", "Starting…")
-        if controller.phase is Phase.ENDED or plan is None:
-            result = controller.result
-            if controller.trouble or not result:
+        if session.state.phase is Phase.PREPARING:
+            return self._fitting(f"{session.state.stage}…", "Starting…")
+        if session.state.phase is Phase.ENDED or plan is None:
+            result = session.state.result
+            if session.state.error or not result:
                 ending = "Diverged" if result and result["state"] == "diverged" else "Failed"
-                return self._fitting(controller.trouble, ending)
-            if controller.stored:
-                return self._stored_status(controller.stored, result["steps"])
+                return self._fitting(session.state.error, ending)
+            if session.state.stored:
+                return self._stored_status(session.state.stored, result["steps"])
             ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()
             return self._fitting(f"{ending} after {result['steps']:,} steps", ending)
-        step = controller.history.last_step
-        epochs = progress.epoch if progress else float(controller.history.along("epoch", step))
+        step = session.state.history.last_step
+        epochs = progress.epoch if progress else float(session.state.history.along("epoch", step))
         epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs):,} of {plan.epochs:,}"
-        if controller.phase is Phase.PAUSED or progress is None:
-            place = f"{'paused at ' * (controller.phase is Phase.PAUSED)}step {step:,}"
+        if session.state.phase is Phase.PAUSED or progress is None:
+            place = f"{'paused at ' * (session.state.phase is Phase.PAUSED)}step {step:,}"
             return self._fitting(f"{epoch}  ·  {place}", capitalized(place))
         pace = float(f"{progress.samples_a_second:.2g}")
         # A later stage may take far longer for a step, as when it thaws a backbone.

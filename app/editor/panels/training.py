@@ -8,7 +8,7 @@ from ....engine.metrics.table import METRICS, Metrics
 from ....nodes.declaration import TrainingSettings
 from ...formatting import capitalized, metric_text, metric_title
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_state import RunState
 from ..views.problem_cards import ProblemList
 from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
 from ..widgets.controls import label
@@ -26,9 +26,9 @@ def _facts(metrics: Metrics | None) -> dict[str, str]:
 
 
 class TrainingPanel(ScrollPage):
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, state: RunState) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
+        self._document, self._state = document, state
         self.form = SettingsForm(document, None, TrainingSettings, folds={})
         self._problems, self.validation, self._test, self._run = (
             ProblemList(),
@@ -38,7 +38,7 @@ class TrainingPanel(ScrollPage):
         )
         self.fill(self._problems, self.form, self.validation, self._test, self._run)
         document.analyzed.connect(self._show_settings)
-        controller.changed.connect(self._show_run)
+        state.changed.connect(self._show_run)
         self._show_run()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -65,7 +65,7 @@ class TrainingPanel(ScrollPage):
                 part.setVisible(shown)
 
     def _show_run(self) -> None:
-        run, result, trouble = self._controller.run, self._controller.result or {}, self._controller.trouble
+        run, result, trouble = self._state.run, self._state.result or {}, self._state.error
         self.validation.show_facts(
             f"Validation, best at step {result.get('best_step', 0):,}", _facts(result.get("validation"))
         )

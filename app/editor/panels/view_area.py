@@ -12,7 +12,8 @@ from ...worker.messages import Started
 from ..state.activities import ACTIVITIES, BUILD, EVALUATE, TRAIN, TRY, Activity
 from ..state.document import Document
 from ..state.own_runs import has_runs
-from ..state.run_controller import Phase, RunController
+from ..state.run_session import RunSession
+from ..state.run_state import Phase
 from ..state.study_controller import StudyController
 from ..views.activations import ActivationsPage
 from ..views.costs import CostsPage
@@ -43,9 +44,9 @@ class ViewArea(QWidget):
     activity_changed = Signal(object)
     experiment: ExperimentPage
 
-    def __init__(self, document: Document, controller: RunController, study_controller: StudyController) -> None:
+    def __init__(self, document: Document, session: RunSession, study_controller: StudyController) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self.activity = BUILD
         self._last_titles: dict[Activity, tuple[str, str]] = {}
         """What each activity had in its two panes when the user left it."""
@@ -74,8 +75,8 @@ class ViewArea(QWidget):
         self.left.tabs.currentChanged.connect(self._follow_left)
         document.analyzed.connect(self._count_problems)
         document.replaced.connect(self._start_over)
-        controller.cleared.connect(self._follow_start)
-        controller.changed.connect(self._follow_opening)
+        session.state.cleared.connect(self._follow_start)
+        session.state.changed.connect(self._follow_opening)
         study_controller.turned.connect(
             lambda: self.left.offer_page(self.study, study_controller.study_results is not None, turn=False)
         )
@@ -86,19 +87,22 @@ class ViewArea(QWidget):
         self.predicted.wanted.connect(partial(self.left.offer_page, self.predicted))
 
     def _add_pages(self, study_controller: StudyController) -> None:
-        document, controller, left, right = self._document, self._controller, self.left, self.right
-        self.curves, self.evaluation = CurvesPage(document, controller), EvaluationPage(document, controller)
-        self.try_it, self.runs = TryPage(document, controller), RunsPage(document, controller)
+        document, session, left, right = self._document, self._session, self.left, self.right
+        self.curves, self.evaluation = CurvesPage(document, session), EvaluationPage(document, session)
+        self.try_it, self.runs = TryPage(document, session), RunsPage(document, session)
         self.costs, self.rows, self.experiment = (
-            CostsPage(document, controller),
+            CostsPage(document, session),
             RowsPage(document),
-            ExperimentPage(document, controller),
+            ExperimentPage(document, session.experiments),
         )
-        self.activations, self.weights = ActivationsPage(document, controller), WeightsPage(document, controller)
-        self.gradients, self.samples = GradientsPage(document, controller), SamplesPage(self.evaluation, controller)
+        self.activations, self.weights = ActivationsPage(document, session), WeightsPage(document, session)
+        self.gradients, self.samples = (
+            GradientsPage(document, session),
+            SamplesPage(self.evaluation, session.state, session.watch),
+        )
         self.compare = ComparePage(document, self.runs)
-        self.predicted = PredictedPage(document, controller)
-        self.study = StudyPage(document, controller, study_controller)
+        self.predicted = PredictedPage(document, session.state, session.job_queue)
+        self.study = StudyPage(document, session, study_controller)
         self.charts = ChartsPage(study_controller, self.study)
         self.problems = ProblemsPage(document)
         left.add_page("Problems", self.problems)
@@ -128,7 +132,7 @@ class ViewArea(QWidget):
         self.activity = activity
         if activity is not before:
             # Beside scores and predictions, Activations must show the weights that those come from.
-            self._controller.show_page("best", activity in (EVALUATE, TRY))
+            self._session.watch.show_page("best", activity in (EVALUATE, TRY))
             self.activity_changed.emit(activity)  # The room comes first, so that the pages are laid out only once.
         self._list_pages(view if view in activity.left else left, view if view in activity.right else right)
 
@@ -183,18 +187,18 @@ class ViewArea(QWidget):
         self._last_titles.clear()
 
     def _follow_start(self) -> None:
-        if self._controller.active and self.activity is BUILD:
+        if self._session.state.active and self.activity is BUILD:
             self.turn_to(TRAIN, "Curves")
 
     def _follow_opening(self) -> None:
         """Weights that come from a file have no curve to show."""
-        controller = self._controller
-        if (run := controller.run) and run.opened and run is not self._opened:
+        session = self._session
+        if (run := session.state.run) and run.opened and run is not self._opened:
             self._opened = run
-            if self.left.page in (self.curves, self.problems) and not controller.history.last_step:
+            if self.left.page in (self.curves, self.problems) and not session.state.history.last_step:
                 self.show_view("Try it")
                 self._awaits_curve = True
-        elif self._awaits_curve and controller.phase is Phase.RUNNING:
+        elif self._awaits_curve and session.state.phase is Phase.RUNNING:
             self.show_view("Curves")
 
     def _follow_evaluation(self) -> None:

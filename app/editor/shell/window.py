@@ -1,4 +1,4 @@
-"""The main window: it lays out the parts, which talk through the document and the run controller."""
+"""The main window: it lays out the parts, which talk through the document and the run session."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from ..panels.view_area import ViewArea
 from ..panels.welcome import Welcome
 from ..panels.workbench import Mode, Workbench
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
 from ..widgets.banners import Banners
 from ..widgets.host_window import HostWindow
@@ -64,13 +64,13 @@ class Window(HostWindow):
         self.window_manager = window_manager or WindowManager[Window]()
         self._may_close = False
         self.document = document = Document(self)
-        self.controller = controller = RunController(document)
-        self.study_controller = StudyController(document, controller)
+        self.session = session = RunSession(document)
+        self.study_controller = StudyController(document, session)
         self.banners = Banners()
         self.file_watcher = FileWatcher(document, self.banners, lambda: self.files.reload(), lambda: self.files.save())
         self.files = Files(
             document,
-            controller,
+            session,
             self.study_controller,
             parent=self,
             owner=self,
@@ -78,7 +78,7 @@ class Window(HostWindow):
             preferences=self.window_manager.preferences,
             guard=self.file_watcher,
         )
-        self.canvas = Canvas(document, controller)
+        self.canvas = Canvas(document, session)
         self.search_popup = SearchPopup(self)
         self.menus = Menus(self.menuBar(), MENUS, self.window_manager.keymap, lambda: self.shows_graph)
         self.commands = self.menus.commands
@@ -104,7 +104,7 @@ class Window(HostWindow):
             page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
         self.views.evaluation.forecast_wanted.connect(self.files.forecast)
         self.study_controller.started.connect(partial(self.navigator.show_view, "Study"))
-        for signal in (document.replaced, document.saved, document.history.indexChanged, controller.changed):
+        for signal in (document.replaced, document.saved, document.history.indexChanged, session.state.changed):
             signal.connect(self._refresh)
         document.history.cleanChanged.connect(self._refresh)
         self.window_manager.windows.append(self)
@@ -115,26 +115,26 @@ class Window(HostWindow):
 
     def _warm_up(self) -> None:
         if self in self.window_manager.windows:  # One that was closed at once would leave its worker behind.
-            self.controller.warm_up()
+            self.session.worker.start()
             QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
 
     def _make_safe(self) -> None:
         self.recovery_offer = RecoveryOffer(self.document, self.banners, self._restore)
-        self.autosave = Autosave(self.document, self.controller, self.file_watcher, self.banners)
+        self.autosave = Autosave(self.document, self.session, self.file_watcher, self.banners)
         resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
-        self._run_failures = RunFailures(self.controller, self.banners, resume, save_model)
+        self._run_failures = RunFailures(self.session.state, self.banners, resume, save_model)
 
     def _make_panels(self) -> None:
-        document, controller = self.document, self.controller
+        document, session = self.document, self.session
         self.palette_panel, self.outline = PalettePanel(document, self.canvas), OutlinePanel(document)
-        self.toolbar = Toolbar(document, controller, self.commands)
-        self.views = ViewArea(document, controller, self.study_controller)
+        self.toolbar = Toolbar(document, session, self.commands)
+        self.views = ViewArea(document, session, self.study_controller)
         self.views.bar.name_keys(self.commands)
         enlarge = self.commands["views_alone"]
         self.views.enlarge.clicked.connect(enlarge.trigger)
         enlarge.changed.connect(self._name_enlarging_key)
         self._name_enlarging_key()
-        self.node_panel, self.training_panel = NodePanel(document, controller), TrainingPanel(document, controller)
+        self.node_panel, self.training_panel = NodePanel(document, session), TrainingPanel(document, session.state)
         self.data_panel = DataPanel(document, self.files.starters)
         self.inspector = QTabWidget()
         self.inspector.tabBar().setAccessibleName("Inspector")
@@ -159,7 +159,7 @@ class Window(HostWindow):
         self._layout.setStretch(2, 1)
         self.toolbar.hide()
         self.setAcceptDrops(True)
-        self.setStatusBar(status := StatusBar(self.document, self.controller, self.commands))
+        self.setStatusBar(status := StatusBar(self.document, self.session, self.commands))
         status.hide()
         status.busy_changed.connect(self._show_status)
         status.findings_wanted.connect(self._show_findings)
@@ -173,7 +173,7 @@ class Window(HostWindow):
         )
         context = ActionContext(
             document=self.document,
-            controller=self.controller,
+            session=self.session,
             study_controller=self.study_controller,
             files=self.files,
             preferences=self.window_manager.preferences,
@@ -244,7 +244,7 @@ class Window(HostWindow):
         """Open a recovered graph in the window that has its file, in this one if it is empty, or else in a new one."""
         path = Path(facts.path) if facts.path else None
         window = self.window_manager.showing(path) if path else None
-        if window and (window.has_unsaved_work() or window.controller.active):
+        if window and (window.has_unsaved_work() or window.session.state.active):
             # Neither goes over the other.
             window, path, name = None, None, f"{name} (recovered)"
         if not window:
@@ -256,8 +256,8 @@ class Window(HostWindow):
             window.file_watcher.digest = facts.digest
             window.file_watcher.look(again=True)
         elif not facts.path:
-            window.controller.own_runs.recover(map(Path, facts.runs))
-            window.controller.changed.emit()
+            window.session.own_runs.recover(map(Path, facts.runs))
+            window.session.state.changed.emit()
             window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
         window.autosave.adopt(copy)
         window.come_forward()
@@ -363,11 +363,11 @@ class Window(HostWindow):
 
     def may_close(self) -> bool:
         """Asks, from the front, if that would lose anything."""
-        has_unsaved_weights = self.files.has_unsaved_training() or self.controller.weights_only_in_memory
-        if not (self.has_unsaved_work() or has_unsaved_weights or self.controller.job_queue.unfinished):
+        has_unsaved_weights = self.files.has_unsaved_training() or self.session.state.weights_only_in_memory
+        if not (self.has_unsaved_work() or has_unsaved_weights or self.session.job_queue.unfinished):
             return True
         self.come_forward()
-        return may_give_up_exports(self.controller) and self.files.may_leave()
+        return may_give_up_exports(self.session) and self.files.may_leave()
 
     def close_unasked(self) -> None:
         self._may_close = True
@@ -391,8 +391,8 @@ class Window(HostWindow):
         self.autosave.close()
         self.file_watcher.leave()
         self.document.history.blockSignals(True)
-        self.controller.blockSignals(True)
+        self.session.mute()
         self.document.stop()
         self.files.stored_work.stop()
         self.study_controller.close()
-        self.controller.close()
+        self.session.close()

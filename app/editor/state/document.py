@@ -19,7 +19,7 @@ from ....nodes.declaration import DataNode, LossNode, NodeType, OutputNode, Wire
 from ....nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, Node, Position, Refusal, Wire
 from ....nodes.lowering import analyze
 from ....nodes.runtime.progress import Cancelled
-from ...authoring import block_library
+from ...authoring import block_library, graph_diff
 from ...authoring.automatic_settings import adjust_automatic_settings, automatic_settings
 from ...authoring.completion import Completion
 from ...authoring.graphs import data_node
@@ -251,6 +251,12 @@ class Document(QObject):
             self.network_changed.emit()
         return True
 
+    def change_to(self, text: str, wanted: Graph) -> None:
+        """Make the graph equal to another as one undo step, unless it is already."""
+        if graph_diff.changes(self.graph, wanted):
+            self.go("")
+            self.do(text, graph_diff.becoming(self.graph, wanted))
+
     def build(self, text: str, edit: Edit) -> bool:
         """Add or wire nodes on the canvas, and in the same step supply what the network then plainly lacks."""
         completion = Completion(self.graph, self.place.graph, self.analysis)
@@ -335,6 +341,14 @@ class Document(QObject):
         self.go(self.place.prefix)
         self.analyzed.emit()
         self._pause.start(_PAUSE if len(self.analysis.nodes) > 50 else 0)
+
+    def check_trainable(self) -> bool:
+        """Return whether the graph can be trained. If not, show the user its first error."""
+        self.reanalyze()
+        if errors := self.analysis.errors:
+            self.reveal(errors[0].node or "")
+            self.refused.emit(f"Cannot train yet. {errors[0]}")
+        return not errors
 
     def can_predict(self) -> bool:
         """Whether the graph has no errors but those that only keep it from learning."""

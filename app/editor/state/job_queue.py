@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...worker import messages
 from .document import Document
+from .worker_process import WorkerProcess
 
 News = messages.Saved | messages.Predicting | messages.Predicted | messages.NotPredicted
 
@@ -21,9 +22,9 @@ class JobQueue(QObject):
     predicted = Signal(object)
     """An excerpt of the file that has been written."""
 
-    def __init__(self, parent: QObject, document: Document, send: Callable[[messages.Command], None]) -> None:
-        super().__init__(parent)
-        self._document, self._send = document, send
+    def __init__(self, document: Document, worker: WorkerProcess) -> None:
+        super().__init__(worker)
+        self._document, self._worker = document, worker
         self._exports: dict[Path, tuple[Path, Callable[[int], None]]] = {}
         """By the model that it waits for, each one's file and what starts it."""
         self.predictions: list[Path] = []
@@ -36,7 +37,7 @@ class JobQueue(QObject):
         return [*self.predictions, *writing, *(file for file, _ in self._exports.values())]
 
     def save_model(self, path: Path, *, best: bool) -> None:
-        self._send(messages.SaveModel(path, best))
+        self._worker.send(messages.SaveModel(path, best))
 
     def save_for_export(self, model: Path, file: Path, then: Callable[[int], None]) -> None:
         """`then` gets the step of the best weights, once they are in `model`."""
@@ -46,19 +47,20 @@ class JobQueue(QObject):
     def is_for_export(self, model: Path) -> bool:
         return model in self._exports
 
-    def predict(self, command: messages.Predict) -> None:
-        self._send(command)
-        self.predictions.append(command.output)
+    def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
+        """Write predictions for a file, with the run's best weights or those of `model`."""
+        self._worker.start().send(messages.Predict(data, output, model, sheet))
+        self.predictions.append(output)
         if len(self.predictions) == 1:
             self._show_next()
 
     def cancel(self) -> None:
         for output in self.predictions[:1]:
-            self._send(messages.CancelPrediction(output))
+            self._worker.send(messages.CancelPrediction(output))
 
     def cancel_all(self) -> None:
         for output in self.predictions:
-            self._send(messages.CancelPrediction(output))
+            self._worker.send(messages.CancelPrediction(output))
 
     def _show_next(self) -> None:
         self.progressed.emit((f"Preparing {self.predictions[0].name}", 0.0) if self.predictions else None)

@@ -24,6 +24,10 @@ def has_runs(graph: Path | None) -> bool:
 
 class OwnRuns:
     def __init__(self, path: Path | None) -> None:
+        self.reset(path)
+
+    def reset(self, path: Path | None) -> None:
+        """Start over for the graph at this path, or with None for an untitled one."""
         self.left_off = _cut_short(RunFolder.all_in(paths.runs_folder(path))) if path else None
         """The latest run of a graph that has just been opened, if that was cut short, or one whose process died."""
         self.unsaved: list[Path] | None = None if path else []

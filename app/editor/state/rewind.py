@@ -20,7 +20,8 @@ from ...runs.relinking import with_data_of
 from ...runs.run_folder import RunFolder
 from ...worker.messages import Failed
 from .document import Document
-from .run_controller import Phase, RunController
+from .run_session import RunSession
+from .run_state import Phase
 
 _LISTING_SECONDS = 1
 """How long a list of checkpoints is used before the folder is read again."""
@@ -44,13 +45,18 @@ class _Place:
         raise GradwireError(f"Run {self.folder.name.lstrip('0')} has been deleted, so only its graph has come back.")
 
 
-def _present_place(controller: RunController) -> _Place | None:
-    if controller.run is None or controller.run.folder is None:
+def _present_place(session: RunSession) -> _Place | None:
+    if session.state.run is None or session.state.run.folder is None:
         return None
-    folder = RunFolder.leniently(controller.run.folder)
+    folder = RunFolder.leniently(session.state.run.folder)
     parent = folder.parent()
     # A branch that nothing has been done with is deleted when it is left, and is made anew to come back to.
-    if parent and parent[1] == controller.history.last_step and not controller.edits and "name" not in folder.record:
+    if (
+        parent
+        and parent[1] == session.state.history.last_step
+        and not session.state.edits
+        and "name" not in folder.record
+    ):
         return _Place.of(*parent)
     return _Place.of(folder)
 
@@ -58,9 +64,9 @@ def _present_place(controller: RunController) -> _Place | None:
 class _Rewind(QUndoCommand):
     """Each use swaps the canvas and the run for those on the other side of the rewind."""
 
-    def __init__(self, document: Document, controller: RunController, graph: Graph, target: _Place) -> None:
+    def __init__(self, document: Document, session: RunSession, graph: Graph, target: _Place) -> None:
         super().__init__(f"rewind to step {target.step:,}")
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self._edit: Edit = becoming(document.graph, graph)
         self.changes_graph = bool(changes(document.graph, graph))
         self.other: _Place | None = target
@@ -72,26 +78,26 @@ class _Rewind(QUndoCommand):
         self._swap()
 
     def undo(self) -> None:
-        run = self._controller.run
-        is_starting = self._controller.phase in (Phase.PREPARING, Phase.OPENING)
+        run = self._session.state.run
+        is_starting = self._session.state.phase in (Phase.PREPARING, Phase.OPENING)
         if (
             not is_starting
             and not self._was_refused
-            and (run is None or run.parent is None or not self._controller.may_drop_run())
+            and (run is None or run.parent is None or not self._session.controller.may_drop_run())
         ):
             self.other = None
         self._swap()
         self._was_refused = False
 
     def _swap(self) -> None:
-        document, controller, folder = self._document, self._controller, None
+        document, session, folder = self._document, self._session, None
         place = self.other
         with document.showing_refusal():
             folder = place.find_run() if place else None
         if folder:
             # The run that the last use went to may still be starting.
-            self.other, self._shown = _present_place(controller) or self._shown, place
-            controller.phase = Phase.IDLE  # The run that is being left must not take the edit.
+            self.other, self._shown = _present_place(session) or self._shown, place
+            session.state.phase = Phase.IDLE  # The run that is being left must not take the edit.
         document.go("")
         self._edit = document.apply(document.graph, self._edit)
         document.settle()
@@ -100,13 +106,13 @@ class _Rewind(QUndoCommand):
                 self._go_to(folder, place.step)
 
     def _go_to(self, folder: RunFolder, step: int | None) -> None:
-        document, controller = self._document, self._controller
+        document, session = self._document, self._session
         if step is None:
-            controller.view(folder.path, leaves_branch=True)
+            session.controller.view(folder.path, leaves_branch=True)
             document.informed.emit(f"Back at {folder.title}, as you left it. Resume trains on with it.")
         else:
             point = checkpoints.nearest(folder, step)
-            controller.take_up(point, with_data_of(point.graph(), document.graph), self._take_back)
+            session.controller.load_paused(point, with_data_of(point.graph(), document.graph), self._take_back)
             document.informed.emit(
                 f"Back at step {point.step:,}, as a new branch. Change what you like, and press Resume."
             )
@@ -118,25 +124,25 @@ class _Rewind(QUndoCommand):
             self._was_refused = True
             history.undo()
         elif self.other:
-            self._controller.view(self.other.folder)
+            self._session.controller.view(self.other.folder)
 
 
 class Rewinder(QObject):
     changed = Signal()
     """`can_undo` may have changed."""
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__(document)
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self._listed: tuple[float, list[Checkpoint]] = -_LISTING_SECONDS, []
         document.history.indexChanged.connect(self.changed)
         document.history.indexChanged.connect(self._stay_saved)
-        controller.cleared.connect(self._forget_list)
-        controller.moved.connect(self._follow_move)
+        session.state.cleared.connect(self._forget_list)
+        session.mover.moved.connect(self._follow_move)
 
     def checkpoints(self, *, fresh: bool = False) -> list[Checkpoint]:
         """All that lie along the run's curves."""
-        run = self._controller.run
+        run = self._session.state.run
         if run and run.folder and (fresh or time.monotonic() - self._listed[0] >= _LISTING_SECONDS):
             with suppress(GradwireError):
                 self._listed = time.monotonic(), checkpoints.checkpoints_of(RunFolder(run.folder))
@@ -149,10 +155,10 @@ class Rewinder(QObject):
         """Branch off, paused, at the checkpoint nearest to a step. The canvas gets the graph of that moment."""
         document, point = self._document, self.nearest(step)
         with document.showing_refusal():
-            if point is None or not self._controller.may_drop_run():
+            if point is None or not self._session.controller.may_drop_run():
                 return
             graph = with_data_of(point.graph(), document.graph)
-            document.history.push(_Rewind(document, self._controller, graph, _Place.of(point.folder, point.step)))
+            document.history.push(_Rewind(document, self._session, graph, _Place.of(point.folder, point.step)))
 
     @property
     def can_undo(self) -> bool:

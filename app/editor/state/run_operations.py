@@ -29,28 +29,29 @@ from ...runs.run_folder import RunFolder
 from ...worker.stored_run import is_opened_model
 from .document import Document
 from .places import trail_to
-from .run_controller import Phase, RunController
+from .run_session import RunSession
+from .run_state import Phase
 
 
-def reopen(document: Document, controller: RunController, path: Path) -> None:
+def reopen(document: Document, session: RunSession, path: Path) -> None:
     with document.showing_refusal():
         folder = RunFolder(path)
-        if controller.active and controller.run and controller.run.folder == folder.path:
+        if session.state.active and session.state.run and session.state.run.folder == folder.path:
             raise Refusal(f"{capitalized(folder.title)} is training. Stop it first.")
         graph = checkpoints.latest(folder).graph()
         chosen = chosen_since(document.graph, graph)
         cannot_train = folder.state in ("finished", "running") or is_data_gone(with_data_of(graph, document.graph))
-        if controller.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
+        if session.controller.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
             edits = (SetSetting(key.rpartition(".")[0], key.rpartition(".")[2], value) for key, value in chosen.items())
             document.do("keep the threshold", Batch(tuple(edits)))
 
 
-def _lags_behind(document: Document, controller: RunController, last: checkpoints.Checkpoint) -> bool:
+def _lags_behind(document: Document, session: RunSession, last: checkpoints.Checkpoint) -> bool:
     """Whether the run has had edits that the canvas missed, and the canvas has had none of its own."""
     folder = last.folder
     edits = folder.edits()[: last.edits()]
-    if controller.run and not controller.stored:
-        return len(edits) > controller.edits and not controller.outdated
+    if session.state.run and not session.state.stored:
+        return len(edits) > session.state.edits and not session.live_edits.outdated
     if not edits or not document.history.isClean() or not document.path or not document.path.exists():
         return False
     saved_since = document.path.stat().st_mtime > (folder.path / "edits.jsonl").stat().st_mtime
@@ -59,11 +60,11 @@ def _lags_behind(document: Document, controller: RunController, last: checkpoint
     )
 
 
-def _last_checkpoint(controller: RunController) -> checkpoints.Checkpoint:
-    if controller.run and controller.run.folder:
-        path, started = controller.run.folder, controller.run.started
-    elif controller.left_off:
-        path, started = controller.left_off.path, controller.left_off.record.get("started", "")
+def _last_checkpoint(session: RunSession) -> checkpoints.Checkpoint:
+    if session.state.run and session.state.run.folder:
+        path, started = session.state.run.folder, session.state.run.started
+    elif session.own_runs.left_off:
+        path, started = session.own_runs.left_off.path, session.own_runs.left_off.record.get("started", "")
     else:
         raise Refusal("There is no run to resume. Press Train, or reopen one under Compare.")
     if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
@@ -78,72 +79,72 @@ def _reading_as(graph: Graph, canvas: Graph) -> Graph:
     return relinked(graph, next(guesses(graph, canvas, ())))
 
 
-def can_resume(controller: RunController) -> bool:
-    return controller.run is not None or controller.left_off is not None
+def can_resume(session: RunSession) -> bool:
+    return session.state.run is not None or session.own_runs.left_off is not None
 
 
-def should_resume(controller: RunController) -> bool:
+def should_resume(session: RunSession) -> bool:
     """Whether the main button resumes the last run, and does not start one from new weights.
 
     A graph that has changed starts anew, so that its run can be compared with the last. That does not hold for a
     model, whose weights are why it was opened, or for a run that broke off and may have needed the change.
     """
-    if controller.active or not can_resume(controller) or controller.weights_only_in_memory:
+    if session.state.active or not can_resume(session) or session.state.weights_only_in_memory:
         return False
-    stored = controller.stored
-    if controller.broke_off or controller.run is None or (stored and stored.model):
+    stored = session.state.stored
+    if session.state.broke_off or session.state.run is None or (stored and stored.model):
         return True
     if stored and stored.state == "running":
         return False
-    has_diverged = (controller.result or {}).get("state") == "diverged"
-    return not (has_diverged or controller.outdated or controller.scheduler)
+    has_diverged = (session.state.result or {}).get("state") == "diverged"
+    return not (has_diverged or session.live_edits.outdated or session.options.scheduler)
 
 
-def press_main_button(document: Document, controller: RunController) -> None:
+def press_main_button(document: Document, session: RunSession) -> None:
     """Trains, pauses or resumes."""
-    if should_resume(controller):
-        resume(document, controller)
+    if should_resume(session):
+        resume(document, session)
     else:
-        controller.toggle()
+        session.controller.toggle()
 
 
-def step(document: Document, controller: RunController) -> None:
+def step(document: Document, session: RunSession) -> None:
     """Trains on one batch, from the weights that the main button would start from."""
-    if should_resume(controller):
-        resume(document, controller)
-        if not controller.active:
+    if should_resume(session):
+        resume(document, session)
+        if not session.state.active:
             return
-    controller.step()
+    session.controller.step()
 
 
-def resume(document: Document, controller: RunController) -> None:
+def resume(document: Document, session: RunSession) -> None:
     """Continues the run that is paused or has ended, or else the one that the graph's last window left."""
-    if controller.phase is Phase.PAUSED:
-        controller.toggle()
-    if controller.active or not controller.may_drop_run():
+    if session.state.phase is Phase.PAUSED:
+        session.controller.toggle()
+    if session.state.active or not session.controller.may_drop_run():
         return
     with document.showing_refusal():
-        if controller.phase is Phase.OPENING and not controller.left_off:
+        if session.state.phase is Phase.OPENING and not session.own_runs.left_off:
             raise Refusal("The trained weights are still being opened. Try again in a moment.")
-        if controller.moving:
+        if session.mover.pending:
             raise Refusal("The runs are still being copied to where the graph was saved. Try again in a moment.")
-        if controller.stored and controller.stored.model:
-            if controller.is_sound():
-                own = graph_from_data(controller.stored.graph, REGISTRY)
-                controller.resume_from_model(controller.stored.model, _reading_as(own, document.graph))
+        if session.state.stored and session.state.stored.model:
+            if document.check_trainable():
+                own = graph_from_data(session.state.stored.graph, REGISTRY)
+                session.controller.resume_from_model(session.state.stored.model, _reading_as(own, document.graph))
             return
-        last, before = _last_checkpoint(controller), document.history.index()
+        last, before = _last_checkpoint(session), document.history.index()
         folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
-        followed = controller.run is not None and controller.edits == last.edits()
-        if (controller.stored or not followed) and changes(graph, document.graph):
-            if _lags_behind(document, controller, last):
+        followed = session.state.run is not None and session.state.edits == last.edits()
+        if (session.state.stored or not followed) and changes(graph, document.graph):
+            if _lags_behind(document, session, last):
                 notices.append(f"{capitalized(folder.title)} was edited since, and the canvas now has its graph.")
-                controller.show_graph(graph)
+                document.change_to("go back to a run's graph", graph)
                 followed = False
             else:
                 edit = summary(changes(graph, document.graph))
                 notices.append(f"{capitalized(folder.title)} resumes with the graph on the canvas: {edit}.")
-        if not controller.is_sound():
+        if not document.check_trainable():
             return
         if (done := last.position().epoch) >= (epochs := document.analysis.training.epochs):
             document.configure(None, {"epochs": 2 * done})
@@ -158,7 +159,9 @@ def resume(document: Document, controller: RunController) -> None:
             if notices:
                 document.informed.emit(f"{capitalized(folder.title)} could not be resumed.")
 
-        controller.resume(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
+        session.controller.resume(
+            folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back
+        )
 
 
 def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
@@ -167,9 +170,9 @@ def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
     return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
 
 
-def _rewind_lower(document: Document, controller: RunController, fix: FindingFix) -> None:
-    assert controller.run is not None and controller.run.folder is not None
-    folder = RunFolder(controller.run.folder)
+def _rewind_lower(document: Document, session: RunSession, fix: FindingFix) -> None:
+    assert session.state.run is not None and session.state.run.folder is not None
+    folder = RunFolder(session.state.run.folder)
     best = folder.checkpoint("best")
     point = (
         checkpoints.Checkpoint(best, folder.record["best_step"])
@@ -177,17 +180,17 @@ def _rewind_lower(document: Document, controller: RunController, fix: FindingFix
         else checkpoints.nearest(folder, folder.record["steps"])
     )
     graph = point.graph()
-    if not controller.reopen(point, graph):
+    if not session.controller.reopen(point, graph):
         return
     rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
     document.configure(None, {"learning_rate": rate})
-    controller.proceed()
+    session.controller.proceed()
 
 
-def apply_fix(document: Document, controller: RunController, fix: FindingFix) -> None:
+def apply_fix(document: Document, session: RunSession, fix: FindingFix) -> None:
     with document.showing_refusal():
         if fix.rewinds:
-            _rewind_lower(document, controller, fix)
+            _rewind_lower(document, session, fix)
             return
         edits: dict[tuple[int, str], Edit] = {}
         for path in (*fix.settings, *fix.types):

@@ -1,9 +1,11 @@
-"""What the window knows of its run, as the worker has told it."""
+"""What the window knows of its run, as the worker has reported it."""
 
 from __future__ import annotations
 
 from enum import Enum, auto
 from typing import Any
+
+from PySide6.QtCore import QObject, Signal
 
 from ....engine.metrics.table import Metrics
 from ...runs.diagnostics.findings import Finding
@@ -12,6 +14,8 @@ from ...worker import messages
 
 
 class Phase(Enum):
+    """The stages in the life of a window's run."""
+
     IDLE = auto()
     OPENING = auto()
     """A stored run or model is being read. Nothing trains, and Train may be pressed."""
@@ -21,34 +25,61 @@ class Phase(Enum):
     ENDED = auto()
 
 
-class RunState:
-    def _reset(self, phase: Phase) -> None:
+class RunState(QObject):
+    """The phase, curves, scores and latest reports of the window's run. Views read it and follow its signals."""
+
+    changed = Signal()
+    """Anything about the run may have changed, here or in another part of its session."""
+    cleared = Signal()
+    """The run has been dropped, perhaps for another."""
+    received = Signal(object)
+    """An event of the present run has come, and has been recorded."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.clear(Phase.IDLE)
+
+    def clear(self, phase: Phase, *, keep_curves: bool = False) -> None:
+        """Forget the run and enter a phase. `keep_curves` leaves them in view for a run that is to resume."""
         self.phase = phase
         self.stage = "Starting"
-        self.trouble = ""
+        self.error = ""
         self.broke_off = False
-        """Whether the run failed while it was on, and has a checkpoint to resume from."""
+        """Whether the run failed while it was active, and has a checkpoint to resume from."""
+        self.shows_latest = False
+        """Whether the run is the one that came back with the graph, and not one that the user has chosen."""
+        self.model_saved = False
+        """Whether the weights have been saved as a model since the run ended."""
         self.run: messages.Started | None = None
-        self.plan: messages.Plan | None = None
-        self.history = History()
+        if not keep_curves:
+            self.plan: messages.Plan | None = None
+            self.history = History()
         self.progress: messages.Progress | None = None
         self.validation: Metrics | None = None
         self.validation_holds = True
         """Whether no edit since the last validation has changed what the network computes."""
         self.edits = 0
-        """How many the run has taken up."""
+        """How many live edits the run has applied."""
         self.result: dict[str, Any] | None = None
         self.activations: messages.Activations | None = None
-        self.examined: messages.Examined | None = None
+        self.diagnostics: messages.Examined | None = None
         self.findings: list[Finding] = []
+        self.cleared.emit()
+        self.changed.emit()
+
+    def set_phase(self, phase: Phase) -> None:
+        """Enter a phase, and announce the change."""
+        self.phase = phase
+        self.changed.emit()
 
     @property
     def active(self) -> bool:
+        """Whether a run is starting, training or paused."""
         return self.phase in (Phase.PREPARING, Phase.RUNNING, Phase.PAUSED)
 
     @property
     def stored(self) -> messages.Stored | None:
-        """The run, if it was read from disk and has not trained since."""
+        """The facts about the run, if it was read from disk and has not trained since."""
         return self.run.stored if self.run else None
 
     @property
@@ -56,12 +87,19 @@ class RunState:
         """Whether the worker has weights, or will have by the time that it is asked for them."""
         return self.run is not None or self.phase is Phase.OPENING
 
+    @property
+    def weights_only_in_memory(self) -> bool:
+        """Whether the run has ended, and neither its folder nor any other file has taken its weights."""
+        result = self.result or {}
+        return "unsaved" in result and "rescued" not in result and not self.model_saved
+
     def time_share(self, path: str) -> float:
-        """Of a step, with all that lies within the node."""
-        shares = self.examined.time_shares if self.examined else {}
+        """Return the fraction of a step's time that a node takes, with all that lies within it."""
+        shares = self.diagnostics.time_shares if self.diagnostics else {}
         return sum(share for name, share in shares.items() if f"{name}/".startswith(f"{path}/"))
 
-    def _note(self, event: messages.Event) -> None:
+    def record(self, event: messages.Event) -> None:
+        """Update the attributes from an event of the run, without emitting a signal."""
         match event:
             case messages.Preparing(stage):
                 self.stage = stage
@@ -78,14 +116,15 @@ class RunState:
             case messages.Activations():
                 self.activations = event
             case messages.Examined():
-                self.examined, self.findings = event, event.findings
+                self.diagnostics, self.findings = event, event.findings
             case messages.Edited():
                 self.plan, self.findings, self.edits = event.plan, [], event.edits
                 self.validation_holds = self.validation_holds and event.keeps_scores
-                self.history.marks += [(event.step, event.said)] * bool(event.said)
-            case messages.Ended(result, trouble, findings):
-                self.phase, self.result, self.trouble = Phase.ENDED, result, trouble
+                if event.said:
+                    self.history.marks.append((event.step, event.said))
+            case messages.Ended(result, error, findings):
+                self.phase, self.result, self.error = Phase.ENDED, result, error
                 self.validation, self.validation_holds, self.findings = result["validation"], True, findings
             case messages.Failed(reason, has_weights):
                 self.broke_off |= self.active and self.run is not None
-                self.phase, self.trouble, self.run = Phase.ENDED, reason, self.run if has_weights else None
+                self.phase, self.error, self.run = Phase.ENDED, reason, self.run if has_weights else None

@@ -15,7 +15,8 @@ from ...runs.run_folder import RunFolder
 from .background import Background
 from .document import Document
 from .own_runs import has_runs
-from .run_controller import Phase, RunController
+from .run_session import RunSession
+from .run_state import Phase
 
 _DELAY = 50
 """Milliseconds before the search begins, so that the graph is painted first."""
@@ -32,9 +33,9 @@ def _find(graph: Graph, path: Path) -> _Found | None:
 class StoredWork(QObject):
     """The work is only viewed, so opening changes nothing on disk and needs no training data."""
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__(document)
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self.model: Path | None = None
         """The model, or the bundle with weights, whose graph the document began as."""
         self._search = Background(self)
@@ -48,9 +49,9 @@ class StoredWork(QObject):
         self._soon.timeout.connect(self._start_search)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
-        controller.cleared.connect(self._follow_clearing)
+        session.state.cleared.connect(self._follow_clearing)
         document.analyzed.connect(self._offer_data)
-        controller.changed.connect(self._offer_data)
+        session.state.changed.connect(self._offer_data)
 
     @property
     def searching(self) -> bool:
@@ -58,13 +59,13 @@ class StoredWork(QObject):
 
     def open_model(self, path: Path) -> None:
         self.model = path.absolute()
-        self._controller.view(self.model)
+        self._session.controller.view(self.model)
 
     def open_last_of(self, runs: list[Path]) -> None:
         """For an untitled graph that has been recovered with these runs."""
         for run in reversed(runs):
             if RunFolder.leniently(run).record.get("steps"):
-                self._controller.view(run)
+                self._session.controller.view(run)
                 return
 
     def refresh(self) -> None:
@@ -86,21 +87,21 @@ class StoredWork(QObject):
 
     def _follow_clearing(self) -> None:
         """A run that is stopped before it has begun, or is deleted, gives way to the stored work again."""
-        if self._controller.phase is Phase.IDLE:
+        if self._session.state.phase is Phase.IDLE:
             self._latest = None
             self.refresh()
 
     def _may_replace(self) -> bool:
         """Whether the window has nothing but what was brought back here."""
-        controller = self._controller
-        return controller.phase is Phase.IDLE or (controller.shows_latest and not controller.job_queue.unfinished)
+        session = self._session
+        return session.state.phase is Phase.IDLE or (session.state.shows_latest and not session.job_queue.unfinished)
 
     def _start_search(self) -> None:
         if path := self._document.path:
             self._saved_graph = self._saved_graph or copy_of(self._document.graph)
             self._search.submit("latest", partial(_find, self._saved_graph, path), self._show)
-        elif self.model and self._controller.phase is Phase.IDLE and not self._controller.own_runs.unsaved:
-            self._controller.view(self.model)
+        elif self.model and self._session.state.phase is Phase.IDLE and not self._session.own_runs.unsaved:
+            self._session.controller.view(self.model)
 
     def _show(self, found: _Found | Exception | None) -> None:
         if found is None or isinstance(found, Exception) or not self._may_replace():
@@ -109,14 +110,14 @@ class StoredWork(QObject):
         latest = folder.record.get("started"), folder.record.get("steps"), state
         if latest != self._latest:
             self._latest = latest
-            self._controller.view(folder.path, as_latest=True)
+            self._session.controller.view(folder.path, as_latest=True)
 
     def _offer_data(self) -> None:
         """Whenever the canvas has read other data, that may be what the stored weights lack."""
-        stored = self._controller.stored
+        stored = self._session.state.stored
         if stored is None or stored.has_data:
             return
         report = self._document.report_of(self._document.data_node or "")
         if report and report.schema and report is not self._offered_data:
             self._offered_data = report
-            self._controller.find_data()
+            self._session.controller.find_data()

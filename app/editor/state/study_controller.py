@@ -26,7 +26,8 @@ from ...studies.trials import run_prefix
 from ...worker.channel import CLOSED, Channel
 from ...worker.spawning import last_log_line, spawn
 from .document import Document
-from .run_controller import Phase, RunController
+from .run_session import RunSession
+from .run_state import Phase
 
 _EXIT_SECONDS = 10
 _ANEW = "The study starts anew, since its data has changed or another process is at work on it."
@@ -38,9 +39,9 @@ class StudyController(QObject):
     """Another study is shown, or none."""
     started = Signal()
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__(document)
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self.study_results: StudyResults | None = None
         self.studies: list[Path] = []
         """The graph's, oldest first."""
@@ -54,7 +55,7 @@ class StudyController(QObject):
         self._timer.timeout.connect(self._poll)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
-        controller.moved.connect(self._follow_runs)
+        session.mover.moved.connect(self._follow_runs)
 
     @property
     def active(self) -> bool:
@@ -71,9 +72,9 @@ class StudyController(QObject):
         self.close()
         self.studies = studies_in(paths.runs_folder(path)) if (path := self._document.path) else []
         self._turn(None)
-        if (run := self._controller.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
-            self._controller.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
-            self._controller.changed.emit()
+        if (run := self._session.own_runs.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
+            self._session.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
+            self._session.state.changed.emit()
         while self.studies and not self.study_results:
             try:
                 self._turn(load_results(self.studies[-1]))
@@ -98,13 +99,13 @@ class StudyController(QObject):
 
     def _bring_home(self) -> None:
         """Once none is under way, the studies of an untitled graph move beside it, and those of another are copied."""
-        runs, self._home, controller, untitled = self._home, None, self._controller, paths.runs_folder(None)
+        runs, self._home, session, untitled = self._home, None, self._session, paths.runs_folder(None)
         for place, folder in enumerate(self.studies):
             if runs in (None, untitled, folder.parents[1]):
                 continue
             assert runs
             with self._document.showing_refusal():
-                in_use = controller.run.folder if controller.run else None
+                in_use = session.state.run.folder if session.state.run else None
                 if folder.parents[1] == untitled:
                     self.studies[place], trouble = move_study(folder, runs, in_use)
                 else:
@@ -129,17 +130,17 @@ class StudyController(QObject):
         """If not, the user is told why."""
         if self.active:
             self._document.refused.emit("A study is under way. Wait for it, or stop it on the Study tab.")
-        return not self.active and self._controller.is_sound()
+        return not self.active and self._document.check_trainable()
 
     def start(self, plan: dict[str, Any], graph: Graph | None = None, runs: Path | None = None) -> None:
-        document, controller = self._document, self._controller
-        if controller.phase is Phase.RUNNING and controller.scheduler is None:
-            controller.toggle()
+        document, session = self._document, self._session
+        if session.state.phase is Phase.RUNNING and session.options.scheduler is None:
+            session.controller.toggle()
             document.informed.emit("The run is paused, so that the study has the cores.")
         log = tempfile.TemporaryFile()  # noqa: SIM115
         process, channel = spawn(study_host.__name__, log)
         data, runs = graph_to_data(graph or document.graph), runs or paths.runs_folder(document.path)
-        channel.send(study_host.StudyRequest(plan, data, runs, controller.device, controller.scheduler))
+        channel.send(study_host.StudyRequest(plan, data, runs, session.options.device, session.options.scheduler))
         self._host, self.stopping, self._resumed = (process, channel, log), False, None
         self._timer.start()
         self._turn(StudyResults(plan))
@@ -169,7 +170,7 @@ class StudyController(QObject):
             process.wait()
             channel.join(1)
             log.close()
-        self._controller.own_runs.busy_study = None
+        self._session.own_runs.busy_study = None
         self._bring_home()
 
     def apply(self, candidate: Candidate) -> None:
@@ -192,7 +193,7 @@ class StudyController(QObject):
                 self.study_results = study_results = replace(
                     message.study_results, trials=[trials[at] for at in sorted(trials)]
                 )
-                self._controller.own_runs.busy_study = study_results.folder
+                self._session.own_runs.busy_study = study_results.folder
                 if study_results.folder and study_results.folder not in self.studies:
                     self.studies.append(study_results.folder)
                     if self._resumed:

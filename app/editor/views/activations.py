@@ -18,7 +18,7 @@ from ...inspection.watcher import Activations
 from ..charts import Hit
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button
 from ..widgets.layouts import column, row
@@ -39,12 +39,12 @@ _CLICK_HINTS = {
 class ActivationsPage(LivePage):
     name = "activations"
 
-    def __init__(self, document: Document, controller: RunController) -> None:
-        super().__init__(document, controller)
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
         self.view = PictureView(quantity="Activation")
         self.views, self.caption = CompactComboBox("View"), ElidedLabel()
-        self.previous = button("‹", partial(controller.turn_sample, -1), "flat", "The previous validation sample")
-        self.next = button("›", partial(controller.turn_sample, 1), "flat", "The next validation sample")
+        self.previous = button("‹", partial(session.watch.step_sample, -1), "flat", "The previous validation sample")
+        self.next = button("›", partial(session.watch.step_sample, 1), "flat", "The next validation sample")
         self.back = button("← All maps", lambda: self._focus(channel=None), "link", "Show all maps again (Esc)")
         self.back.setStyleSheet("padding: 0 12px 0 0")
         self.channels = CompactComboBox("Channel")
@@ -58,7 +58,7 @@ class ActivationsPage(LivePage):
         column(self, 4, header, self._with_attention).setStretch(2, 1)
         self._show_controls(None, None)
 
-        self.views.textActivated.connect(lambda view: controller.look(view=view, layer=document.current))
+        self.views.textActivated.connect(lambda view: session.watch.update(view=view, layer=document.current))
         self.view.sample_chosen.connect(self._watch_sample)
         self.view.tile_chosen.connect(self._enlarge)
         self.view.pixel_chosen.connect(lambda down, across: self._focus(pixel=(down, across)))
@@ -72,27 +72,27 @@ class ActivationsPage(LivePage):
         self.walk.end_chosen.connect(lambda sample: self._focus(walk_to=sample))
 
     def _focus(self, **changes: Any) -> None:
-        self._controller.look(focus=replace(self._controller.watch.focus, **changes))
+        self._session.watch.update(focus=replace(self._session.watch.request.focus, **changes))
 
     def _watch_sample(self, sample: int) -> None:
-        self._controller.turn_sample(sample - self._controller.sample)
+        self._session.watch.set_sample(sample)
 
     def _move_code(self, entry: int, value: float) -> None:
-        moved = dict(self._controller.watch.focus.code) | {entry: value}
+        moved = dict(self._session.watch.request.focus.code) | {entry: value}
         self._focus(code=tuple(moved.items()))
 
     def _enlarge(self, tile: int, down: float, across: float) -> None:
-        seen, picture = self._controller.activations, self.view.picture
+        seen, picture = self._session.state.activations, self.view.picture
         if picture and picture.kind == "attention":
             self.attention.choose_head(tile)
         elif picture and seen and (picture.kind == "maps" or (picture.kind == "image" and seen.view == OUTPUT)):
             self._focus(channel=tile, pixel=(down, across))
 
     def _extend_menu(self, menu: QMenu, hit: Hit | None) -> None:
-        seen, example = self._controller.activations, self.view.example_at(hit)
+        seen, example = self._session.state.activations, self.view.example_at(hit)
         if seen and example and WALK in seen.views:
-            focus = replace(self._controller.watch.focus, walk_to=example.place)
-            menu.addAction("Walk to this sample", lambda: self._controller.look(view=WALK, focus=focus))
+            focus = replace(self._session.watch.request.focus, walk_to=example.place)
+            menu.addAction("Walk to this sample", lambda: self._session.watch.update(view=WALK, focus=focus))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """The choice of layer and head goes where the map can spare the room, so that its tokens keep their names."""
@@ -119,10 +119,12 @@ class ActivationsPage(LivePage):
             elif kind == "attention":
                 self.attention.present(picture.layers, picture.layer, len(picture.values))
             elif view == CODE:
-                self.code.present(picture.sliders, dict(self._controller.watch.focus.code))
+                self.code.present(picture.sliders, dict(self._session.watch.request.focus.code))
             elif view == WALK:
                 count = seen.sample_count
-                self.walk.present(self._controller.sample % count, self._controller.watch.focus.walk_to % count, count)
+                self.walk.present(
+                    self._session.watch.request.sample % count, self._session.watch.request.focus.walk_to % count, count
+                )
         self.back.setVisible(kind == "map")
         self.channels.setVisible(kind == "map" and self.channels.count() > 1)
         self.attention.setVisible(kind == "attention" and self.attention.has_choices)
@@ -159,10 +161,10 @@ class ActivationsPage(LivePage):
         return _CLICK_HINTS.get(picture.kind, "") if picture else ""
 
     def refresh(self) -> None:
-        controller, seen, node, view = (
-            self._controller,
-            self._controller.activations,
-            self._controller.watched,
+        session, seen, node, view = (
+            self._session,
+            self._session.state.activations,
+            self._session.watch.node,
             self.view,
         )
         if (hint := self.absence("what it computes")) or not seen or not node:
@@ -173,7 +175,7 @@ class ActivationsPage(LivePage):
             self.previous.hide()
             self.next.hide()
         elif seen.node == node and seen.detail:
-            over_time, titles = controller.watch.view == _HISTOGRAM, (*seen.views, _HISTOGRAM)
+            over_time, titles = session.watch.request.view == _HISTOGRAM, (*seen.views, _HISTOGRAM)
             title, picture = (_HISTOGRAM, None) if over_time else (seen.view, seen.detail)
             caption, is_of_sample = self._caption(seen, picture)
             self.caption.setText(caption)

@@ -13,7 +13,7 @@ from ....nodes.document import Edit, SetLabel
 from ...authoring.cost_summary import Line, Row, Summary
 from ...formatting import bytes_text, count_text
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.collapsible import draw_chevron
 from ..widgets.layouts import column
 from ..widgets.lists import RowTable, paint_row
@@ -182,8 +182,8 @@ class _Total(QWidget):
 class CostsPage(LivePage):
     name = "costs"
 
-    def __init__(self, document: Document, controller: RunController) -> None:
-        super().__init__(document, controller)
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
         self.model = _Model(self)
         self.table = _Table(self, self.model)
         self.table.hint = "Add nodes to see their shapes and costs here."
@@ -272,7 +272,7 @@ class CostsPage(LivePage):
         self._fit()
 
     def refresh(self) -> None:
-        document, examined, summary = self._document, self._controller.examined, self.model.summary
+        document, examined, summary = self._document, self._session.state.diagnostics, self.model.summary
         if self._stale or not summary or summary.analysis is not document.analysis or examined is not self._examined:
             self._examined, self._stale = examined, False
             self.model.summary = Summary(document.graph, document.analysis, examined.time_shares if examined else {})

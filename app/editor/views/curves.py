@@ -20,7 +20,8 @@ from ..charts import Hit
 from ..plots.curve_plot import Curve, CurvePlot
 from ..state.document import Document
 from ..state.rewind import Rewinder
-from ..state.run_controller import Phase, RunController
+from ..state.run_session import RunSession
+from ..state.run_state import Phase
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import button
 from ..widgets.layouts import column, row
@@ -77,10 +78,10 @@ class CurveControls(QWidget):
 class CurvesPage(QWidget):
     """Rewinding takes two steps, so that no stray click does it: the Rewind button or the context menu, then a step."""
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
-        self.plot, self.rewinder = CurvePlot(), Rewinder(document, controller)
+        self._document, self._session = document, session
+        self.plot, self.rewinder = CurvePlot(), Rewinder(document, session)
         self.rewind = button("Rewind…", None, "link", "Go back to an earlier step, with its weights and graph")
         self.rewind.setCheckable(True)
         self.undo = button("Undo rewind", document.history.undo, "link", "Return to the run as it was before")
@@ -94,8 +95,8 @@ class CurvesPage(QWidget):
         self.rewinder.changed.connect(self._show_buttons)
         self.plot.clicked.connect(self._choose_step)
         self.plot.menu_opening.connect(self._add_to_menu)
-        controller.cleared.connect(self._clear)
-        controller.received.connect(self._take)
+        session.state.cleared.connect(self._clear)
+        session.state.received.connect(self._take)
         document.analyzed.connect(self._show_hint)
         self._clear()
 
@@ -104,18 +105,20 @@ class CurvesPage(QWidget):
         if self._document.graph.nodes:
             first = "Fix the graph's problems, and press" if self._document.analysis.errors else "Press"
         rest = (
-            "Resume to continue, or Train to start anew" if self._controller.left_off else "Train to see the loss fall"
+            "Resume to continue, or Train to start anew"
+            if self._session.own_runs.left_off
+            else "Train to see the loss fall"
         )
         hint = f"{first} {rest}."
-        if self._controller.phase is Phase.OPENING:
+        if self._session.state.phase is Phase.OPENING:
             hint = ""
-        elif self._controller.run and self._controller.run.opened:
+        elif self._session.state.run and self._session.state.run.opened:
             hint = "A model keeps no curves. Press Resume to train it further."
         self.plot.hint.setText(hint)
 
     def save_table(self, path: Path) -> None:
         """Write all of the run's curves, with a row for each step."""
-        history, run = self._controller.history, self._controller.run
+        history, run = self._session.state.history, self._session.state.run
         # The log knows where each epoch ends, and the window's curves only where each report does.
         with suppress(GradwireError):
             if run and run.folder and (logged := RunFolder(run.folder).history()).last_step >= history.last_step:
@@ -140,7 +143,7 @@ class CurvesPage(QWidget):
             self._show_hint()
 
     def _curves(self, parts: list[str]) -> list[Curve]:
-        history, run, name = self._controller.history, self._controller.run, self.controls.name
+        history, run, name = self._session.state.history, self._session.state.run, self.controls.name
         if name == _EACH:
             return [
                 Curve(part.removesuffix(" loss"), history, history.training[part], place, noisy=True)
@@ -157,7 +160,7 @@ class CurvesPage(QWidget):
         return curves
 
     def _draw(self) -> None:
-        plan, history = self._controller.plan, self._controller.history
+        plan, history = self._session.state.plan, self._session.state.history
         parts = [name for name in history.training if name != "loss"]
         if history.last_step:
             first = ["loss", _EACH] if parts else ["loss"]
@@ -174,8 +177,8 @@ class CurvesPage(QWidget):
 
     def _show_buttons(self) -> None:
         """Once the branch has trained, rewinding again is the likelier wish. The Edit menu can still undo."""
-        run = self._controller.run
-        offers_undo = self.rewinder.can_undo and self._controller.progress is None and not self.rewind.isChecked()
+        run = self._session.state.run
+        offers_undo = self.rewinder.can_undo and self._session.state.progress is None and not self.rewind.isChecked()
         self.undo.setVisible(offers_undo)
         self.rewind.setVisible(bool(run and run.folder) and not offers_undo)
 

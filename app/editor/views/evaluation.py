@@ -21,7 +21,7 @@ from ..charts.table import table_of
 from ..plots.column_charts import importance_chart
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.layouts import column, row
@@ -65,9 +65,9 @@ class EvaluationPage(QWidget):
     forecast_wanted = Signal()
     answered = Signal()
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
+        self._document, self._session = document, session
         self.request = messages.Evaluate()
         self.answer: messages.Evaluated | None = None
         self.measured: messages.ImportanceMeasured | None = None
@@ -75,7 +75,7 @@ class EvaluationPage(QWidget):
         self.view = self._main_view = ""
         self.watchers: list[QWidget] = [self]
         self._stale, self._waiting = True, False
-        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(controller.evaluate)
+        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(session.worker.send)
         self.table, self.importance = ClassTable(), RankedBars("Column importance")
         self.views, self.parts, self.heads, self.classes = map(
             CompactComboBox, ("Chart", "Rows", "Target", "Class or column")
@@ -107,9 +107,9 @@ class EvaluationPage(QWidget):
         self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
         self.table.class_chosen.connect(lambda index: self.select(Selection(mistakes=index)))
         document.replaced.connect(lambda: self._choose_view(""))
-        controller.cleared.connect(self._clear)
-        controller.received.connect(self._take)
-        controller.decided.connect(self._change)
+        session.state.cleared.connect(self._clear)
+        session.state.received.connect(self._take)
+        session.live_edits.decision_changed.connect(self._change)
         self._clear()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -117,7 +117,7 @@ class EvaluationPage(QWidget):
         self._watch_importance()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._controller.evaluate(messages.WatchImportance(False))
+        self._session.worker.send(messages.WatchImportance(False))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._offer_forecast()
@@ -132,9 +132,9 @@ class EvaluationPage(QWidget):
             write_csv(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
 
     def ask(self) -> None:
-        if self._stale and not self._waiting and self._controller.run and any(map(QWidget.isVisible, self.watchers)):
+        if self._stale and not self._waiting and self._session.state.run and any(map(QWidget.isVisible, self.watchers)):
             self._stale, self._waiting = False, True
-            self._controller.evaluate(self.request)
+            self._session.worker.send(self.request)
             if self.answer is None:
                 self._hint.setText("Scoring the validation rows…")
 
@@ -183,7 +183,7 @@ class EvaluationPage(QWidget):
 
     def _watch_importance(self) -> None:
         if self.answer:
-            self._controller.evaluate(messages.WatchImportance(self.isVisible() and self.view == IMPORTANCE))
+            self._session.worker.send(messages.WatchImportance(self.isVisible() and self.view == IMPORTANCE))
 
     @property
     def _has_positive(self) -> bool:
@@ -193,7 +193,7 @@ class EvaluationPage(QWidget):
     def _configure(self, **changes: Any) -> None:
         assert self.answer is not None and self.answer.charts is not None
         node = self._document.graph.nodes.get(self.answer.charts.head.name)
-        if node is None or not self._controller.in_run(node.id):
+        if node is None or not self._session.live_edits.in_run(node.id):
             self.chart.restore_threshold()
             self._document.refused.emit("The loss has changed since this run began. Press Train first.")
             return

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from ....nodes.numerals import number_text
 from ..charts import Axis, Chart, ChartSpec, Layer, Line, Rule, span_of
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.experiments import Experiments
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
 
@@ -52,21 +52,21 @@ def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
 class ExperimentPage(QWidget):
     wanted = Signal(bool)
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, experiments: Experiments) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
+        self._document, self._experiments = document, experiments
         self.result: dict[str, Any] = {}
         self.chart, self.verdict = Chart("Losses of the trial"), label("", wrap=True)
         self.use, self.dismiss = button("", self._use, "primary"), button("Close", self._close)
         header = row(None, self.verdict, self.use, self.dismiss, spacing=8, margins=(16, 6))
         header.setStretch(0, 1)
         column(self, header, self.chart).setStretch(1, 1)
-        controller.experimented.connect(self._show)
+        experiments.progressed.connect(self._show)
         document.replaced.connect(self._close)
 
     def start(self, kind: Literal["rate", "batch"]) -> None:
-        if self._controller.is_sound():
-            self._controller.experiment(kind)
+        if self._document.check_trainable():
+            self._experiments.run(kind)
             self._show({"done": 0})
             self.wanted.emit(True)
 
@@ -83,6 +83,6 @@ class ExperimentPage(QWidget):
 
     def _close(self) -> None:
         if self.result and "verdict" not in self.result:
-            self._controller.experiment(None)
+            self._experiments.run(None)
         self.result = {}
         self.wanted.emit(False)

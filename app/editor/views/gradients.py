@@ -7,7 +7,7 @@ import numpy as np
 from ...inspection.pictures import Picture
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.layouts import row
 from .live_page import LivePage
 
@@ -15,8 +15,8 @@ from .live_page import LivePage
 class GradientsPage(LivePage):
     name = "gradients"
 
-    def __init__(self, document: Document, controller: RunController) -> None:
-        super().__init__(document, controller)
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
         self.sizes, self.over_time = PictureView("Gradient norm by layer"), PictureView(quantity="Gradient")
         self.sizes.heading = "Gradient norm at each layer's output, relative to that at the loss"
         layout = row(self, self.sizes, self.over_time)
@@ -25,7 +25,11 @@ class GradientsPage(LivePage):
 
     def _norms(self) -> Picture | None:
         """The largest on any wire out of each layer that learns, at the level that the canvas shows."""
-        examined, prefix, costs = self._controller.examined, self._document.place.prefix, self._document.analysis.costs
+        examined, prefix, costs = (
+            self._session.state.diagnostics,
+            self._document.place.prefix,
+            self._document.analysis.costs,
+        )
         norms: dict[str, float] = {}
         for (path, _), norm in examined.wires.items() if examined else ():
             name = path.removeprefix(prefix)
@@ -34,8 +38,8 @@ class GradientsPage(LivePage):
         return Picture("sizes", np.array(list(norms.values())), 0, tuple(norms)) if norms else None
 
     def refresh(self) -> None:
-        examined, node, prefix = self._controller.examined, self._controller.watched, self._document.place.prefix
-        lacks_data = bool(self._controller.stored and not self._controller.stored.has_data)
+        examined, node, prefix = self._session.state.diagnostics, self._session.watch.node, self._document.place.prefix
+        lacks_data = bool(self._session.state.stored and not self._session.state.stored.has_data)
         shown = id(examined), prefix, lacks_data
         if shown != self._shown:
             self._shown, self.sizes.subject = shown, prefix

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from ...runs.diagnostics.layer_stats import Histogram
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 
 
 class LivePage(QWidget):
@@ -19,12 +19,12 @@ class LivePage(QWidget):
     name: str
     _shown: object = None
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self._document, self._controller = document, controller
-        for signal in (controller.changed, document.selection_changed):
+        self._document, self._session = document, session
+        for signal in (session.state.changed, document.selection_changed):
             signal.connect(self._refresh_if_shown)
-        controller.cleared.connect(self._clear)
+        session.state.cleared.connect(self._clear)
 
     def _clear(self) -> None:
         for view in self.findChildren(PictureView):
@@ -32,10 +32,10 @@ class LivePage(QWidget):
         self._shown = None
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._controller.show_page(self.name, True)
+        self._session.watch.show_page(self.name, True)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._controller.show_page(self.name, False)
+        self._session.watch.show_page(self.name, False)
 
     def _refresh_if_shown(self) -> None:
         if self.isVisible():
@@ -46,11 +46,11 @@ class LivePage(QWidget):
 
     def absence(self, what: str) -> str:
         """Why the watched node has nothing to show, if that is so."""
-        node, controller = self._controller.watched, self._controller
-        if controller.activations is None or node is None:
+        node, session = self._session.watch.node, self._session
+        if session.state.activations is None or node is None:
             return f"Train, and select a node to see {what}."
-        return "" if controller.in_run(node) else f"{node} is not in this run as it is now."
+        return "" if session.live_edits.in_run(node) else f"{node} is not in this run as it is now."
 
     def histograms(self, kind: str) -> Sequence[Histogram]:
-        examined = self._controller.examined
-        return examined.histograms.get(kind, ()) if examined and examined.node == self._controller.watched else ()
+        examined = self._session.state.diagnostics
+        return examined.histograms.get(kind, ()) if examined and examined.node == self._session.watch.node else ()

@@ -22,7 +22,8 @@ from ...formatting import estimate_text, learned_scores_text, rows_text
 from ..charts import Chart
 from ..plots.forecast import forecast_chart
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.job_queue import JobQueue
+from ..state.run_state import RunState
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button
 from ..widgets.layouts import column, row
@@ -137,7 +138,7 @@ def _forecast(stretch: Stretch, column: str, cells: PredictedColumns) -> Forecas
 class PredictedPage(QWidget):
     wanted = Signal(bool)
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, state: RunState, job_queue: JobQueue) -> None:
         super().__init__()
         self._document = document
         self._excerpt: Excerpt | None = None
@@ -173,8 +174,8 @@ class PredictedPage(QWidget):
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
             picker.activated.connect(self._show_forecast)
-        controller.job_queue.predicted.connect(self._show)
-        controller.cleared.connect(self._clear)
+        job_queue.predicted.connect(self._show)
+        state.cleared.connect(self._clear)
 
     def _clear(self) -> None:
         if self._excerpt:

@@ -27,7 +27,7 @@ from ...worker import messages
 from ..plots.curve_plot import Curve, CurvePlot
 from ..state import run_operations
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.dialogs import ask_choice
 from ..widgets.layouts import column, row
@@ -117,9 +117,9 @@ def _score_tip(run: dict[str, Any]) -> str:
 class RunsPage(QWidget):
     chosen = Signal()
 
-    def __init__(self, document: Document, controller: RunController) -> None:
+    def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self._document, self._controller, self._listed = document, controller, 0.0
+        self._document, self._session, self._listed = document, session, 0.0
         self.table = table = QTableWidget(0, len(_COLUMNS))
         table.setHorizontalHeaderLabels(_COLUMNS)
         table.verticalHeader().hide()
@@ -144,8 +144,8 @@ class RunsPage(QWidget):
         column(self, header, table, spacing=6, margins=(16, 8))
         table.itemSelectionChanged.connect(self._follow_selection)
         table.itemChanged.connect(self._name)
-        controller.received.connect(self._take)
-        for signal in (document.replaced, document.saved, controller.moved):
+        session.state.received.connect(self._take)
+        for signal in (document.replaced, document.saved, session.mover.moved):
             signal.connect(self.refresh)
 
     @property
@@ -178,7 +178,7 @@ class RunsPage(QWidget):
             self.refresh()
 
     def refresh(self) -> None:
-        table, run = self.table, self._controller.run
+        table, run = self.table, self._session.state.run
         if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
             return
         present = [run.folder] if run and run.folder else []
@@ -238,17 +238,17 @@ class RunsPage(QWidget):
         self.chosen.emit()
 
     def _reopen(self) -> None:
-        run_operations.reopen(self._document, self._controller, self.selected[0])
+        run_operations.reopen(self._document, self._session, self.selected[0])
 
     def _delete(self) -> None:
-        paths, run = self.selected, self._controller.run
+        paths, run = self.selected, self._session.state.run
         what = f"{len(paths)} runs" if paths[1:] else f"run {paths[0].name.lstrip('0')}"
         if ask_choice(f"Delete {what} with all checkpoints? This cannot be undone.", ["Delete"]) == 0:
             with self._document.showing_refusal():
                 for path in paths:
                     runs.delete_run(path)
                     if run and path == run.folder:
-                        self._controller.forget()
+                        self._session.controller.forget()
             self.refresh()
 
 

@@ -29,7 +29,8 @@ from ...inspection.watcher import place_of
 from ...worker import messages
 from ..charts import span_of
 from ..plots.thumbnails import paint_photo
-from ..state.run_controller import RunController
+from ..state.run_state import RunState
+from ..state.run_watch import RunWatch
 from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.layouts import column
 from ..widgets.picture_export import Drawing
@@ -148,9 +149,9 @@ class SamplesPage(QListWidget):
     opened = Signal()
     """A sample is wanted in the Activations tab: what its prediction rests on if that can be shown."""
 
-    def __init__(self, evaluation: EvaluationPage, controller: RunController) -> None:
+    def __init__(self, evaluation: EvaluationPage, state: RunState, watch: RunWatch) -> None:
         super().__init__()
-        self._evaluation, self._controller = evaluation, controller
+        self._evaluation, self._state, self._watch = evaluation, state, watch
         self.verdicts: list[SamplePrediction] = []
         self.caption = ElidedLabel()
         self.caption.setParent(self)
@@ -216,10 +217,10 @@ class SamplesPage(QListWidget):
         answer = self._evaluation.answer
         if answer and answer.charts and answer.request.part == "validation":
             place = place_of(self.verdicts[self.row(item)].row, answer.charts.rows)
-            self._controller.turn_sample(place - self._controller.sample)
-            offered = self._controller.activations.views if self._controller.activations else ()
+            self._watch.set_sample(place)
+            offered = self._state.activations.views if self._state.activations else ()
             if way := next((title for title in (GRAD_CAM, SALIENCY) if title in offered), None):
-                self._controller.look(view=way, layer=None)
+                self._watch.update(view=way, layer=None)
             self.opened.emit()
 
     def _follow_row(self, place: int) -> None:

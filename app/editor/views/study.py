@@ -16,7 +16,7 @@ from ...studies.comparability import SET_BY_FOLDS
 from ...studies.results import StudyResults
 from ..state import run_operations
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button, hint_label, label, set_role
@@ -88,9 +88,9 @@ def _titles(studies: list[Path]) -> list[str]:
 class StudyPage(QWidget):
     chosen = Signal()
 
-    def __init__(self, document: Document, controller: RunController, study_controller: StudyController) -> None:
+    def __init__(self, document: Document, session: RunSession, study_controller: StudyController) -> None:
         super().__init__()
-        self._document, self._controller, self._study_controller = document, controller, study_controller
+        self._document, self._session, self._study_controller = document, session, study_controller
         self.model, self._sorted = TrialsModel(self), QSortFilterProxyModel(self)
         self._sorted.setSourceModel(self.model)
         self._sorted.setSortRole(SORT_ROLE)
@@ -201,7 +201,7 @@ class StudyPage(QWidget):
         if run is None:
             return
         own = self._fold_settings()
-        run_operations.reopen(document, self._controller, run)
+        run_operations.reopen(document, self._session, run)
         if self._fold_settings() != own:
             document.configure(document.data_node, own)
 

@@ -19,7 +19,7 @@ from ..plots.forecast import forecast_chart
 from ..plots.picture_view import PictureView
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.combo_boxes import ComboBox, CompactComboBox
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import ElidedLabel, LineEdit, button, hint_label, set_role
@@ -42,8 +42,8 @@ Field = LineEdit | ComboBox | QPlainTextEdit
 class TryPage(LivePage):
     name = "try"
 
-    def __init__(self, document: Document, controller: RunController) -> None:
-        super().__init__(document, controller)
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
         self.fields: dict[str, Field] = {}
         self._attempt: UserSample | None = None
         self._filled: object = None
@@ -57,8 +57,8 @@ class TryPage(LivePage):
             PictureView(),
         )
         self.forecast, self.contributions = Chart("The forecast"), RankedBars("Column contributions")
-        self.previous = button("‹", partial(controller.turn_sample, -1), "flat", "The previous validation sample")
-        self.next = button("›", partial(controller.turn_sample, 1), "flat", "The next validation sample")
+        self.previous = button("‹", partial(session.watch.step_sample, -1), "flat", "The previous validation sample")
+        self.next = button("›", partial(session.watch.step_sample, 1), "flat", "The next validation sample")
         self.caption, self.ways = ElidedLabel(), CompactComboBox("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
         self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
@@ -75,7 +75,7 @@ class TryPage(LivePage):
         column(self, self._hint, self._body)
         self._body.hide()  # With all its parts at once it would widen the window.
         self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
-        self.ways.textActivated.connect(lambda way: controller.look(explanation=way))
+        self.ways.textActivated.connect(lambda way: session.watch.update(explanation=way))
         document.replaced.connect(self._reset)
 
     @property
@@ -84,16 +84,16 @@ class TryPage(LivePage):
 
     @property
     def _offered(self) -> InputForm | None:
-        plan, seen = self._controller.plan, self._controller.activations
+        plan, seen = self._session.state.plan, self._session.state.activations
         return plan.form if plan and not (seen and seen.generated) else None
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._controller.look(attempt=self._attempt)
+        self._session.watch.update(attempt=self._attempt)
         super().showEvent(event)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._attempt = self._controller.watch.attempt
-        self._controller.look(attempt=None)
+        self._attempt = self._session.watch.request.attempt
+        self._session.watch.update(attempt=None)
         super().hideEvent(event)
 
     def take_file(self, file: Path) -> None:
@@ -105,14 +105,14 @@ class TryPage(LivePage):
             self.take_file(file)
 
     def _try(self, **changes: Any) -> None:
-        self._controller.look(attempt=replace(self._controller.watch.attempt or UserSample(), **changes))
+        self._session.watch.update(attempt=replace(self._session.watch.request.attempt or UserSample(), **changes))
 
     def _reset(self) -> None:
         self._attempt = None
-        self._controller.look(attempt=None)
+        self._session.watch.update(attempt=None)
 
     def _enter(self, name: str, text: str) -> None:
-        self._try(cells={**(self._controller.watch.attempt or UserSample()).cells, name: text})
+        self._try(cells={**(self._session.watch.request.attempt or UserSample()).cells, name: text})
 
     def _field(self, form: InputForm, name: str) -> Field:
         if name in form.texts:
@@ -204,18 +204,18 @@ class TryPage(LivePage):
         self._show_contributions(seen)
 
     def refresh(self) -> None:
-        controller, seen = self._controller, self._controller.activations
-        if controller.watch.layer != self._document.current:
-            controller.look(layer=self._document.current)
-        lacks_series = bool(seen and seen.placeholder and controller.plan and controller.plan.form is None)
+        session, seen = self._session, self._session.state.activations
+        if session.watch.request.layer != self._document.current:
+            session.watch.update(layer=self._document.current)
+        lacks_series = bool(seen and seen.placeholder and session.state.plan and session.state.plan.form is None)
         self._hint.setText(
-            _NO_SERIES if lacks_series else "Opening the weights…" if controller.has_weights else _UNTRAINED
+            _NO_SERIES if lacks_series else "Opening the weights…" if session.state.has_weights else _UNTRAINED
         )
         self._hint.setVisible(seen is None or lacks_series)
         self._body.setVisible(bool(seen and seen.prediction) and not lacks_series)
-        if not seen or not seen.prediction or not controller.plan:
+        if not seen or not seen.prediction or not session.state.plan:
             return
-        form, attempt = self._offered, controller.watch.attempt
+        form, attempt = self._offered, session.watch.request.attempt
         self._form.show_for(form, partial(self._make_fields, form))
         if attempt is None and self.pad.strokes:
             self.pad.clear()
@@ -240,7 +240,7 @@ class TryPage(LivePage):
             whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
         else:
             whose = f"Validation sample {seen.sample + 1}: {seen.truth}"
-        opened = self._controller.run.opened if self._controller.run and not seen.step else ""
+        opened = self._session.state.run.opened if self._session.state.run and not seen.step else ""
         weights = f"weights of {opened}" if opened else f"{'best weights, ' * seen.best}step {seen.step:,}"
         said = f"{seen.remark or whose} · {weights}"
         self.caption.setText(_GENERATED if seen.generated else seen.trouble or said)

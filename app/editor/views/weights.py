@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import RunController
+from ..state.run_session import RunSession
 from ..widgets.layouts import row
 from .live_page import LivePage
 
@@ -12,15 +12,15 @@ from .live_page import LivePage
 class WeightsPage(LivePage):
     name = "weights"
 
-    def __init__(self, document: Document, controller: RunController) -> None:
-        super().__init__(document, controller)
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
         self.view, self.over_time = PictureView(), PictureView("Histograms over time", "Weight")
         layout = row(self, self.view, self.over_time)
         layout.setStretch(0, 3)
         layout.setStretch(1, 2)
 
     def refresh(self) -> None:
-        seen, node, hint = self._controller.activations, self._controller.watched, self.absence("its weights")
+        seen, node, hint = self._session.state.activations, self._session.watch.node, self.absence("its weights")
         if hint or (seen and seen.node == node):
             picture = None if hint or not seen else seen.weights
             self.view.title = node or ""

@@ -46,7 +46,7 @@ def user(themed, qtbot):
         window.show()
     user = User(window)
     yield user
-    worker, host = window.controller._worker, window.study_controller._host
+    worker, host = window.session.worker.client, window.study_controller._host
     window.close_unasked()
     user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
@@ -63,7 +63,7 @@ def user(themed, qtbot):
 def running(spirals):
     spirals.document.configure(None, {"epochs": 100_000})
     spirals.click(spirals.window.toolbar.train)
-    spirals.wait(lambda: spirals.controller.history.last_step > 50)
+    spirals.wait(lambda: spirals.session.state.history.last_step > 50)
     return spirals
 
 

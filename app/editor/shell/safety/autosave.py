@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, QTimer
 from .....engine.errors import GradwireError
 from .....nodes.document import graph_to_data
 from ...state.document import Document
-from ...state.run_controller import RunController
+from ...state.run_session import RunSession
 from ...widgets.banners import Banners
 from .file_watcher import FileWatcher
 from .recovery_copies import RecoveryCopy, RecoveryInfo
@@ -39,9 +39,9 @@ class _Writer(threading.Thread):
 
 
 class Autosave(QObject):
-    def __init__(self, document: Document, controller: RunController, original: FileWatcher, banners: Banners) -> None:
+    def __init__(self, document: Document, session: RunSession, original: FileWatcher, banners: Banners) -> None:
         super().__init__(document)
-        self._document, self._controller, self._original, self._banners = document, controller, original, banners
+        self._document, self._session, self._original, self._banners = document, session, original, banners
         self.copy: RecoveryCopy | None = None
         self._stale = self._closed = False
         self._of_run: object = None
@@ -53,7 +53,7 @@ class Autosave(QObject):
         document.replaced.connect(self._drop)
         for signal in (document.history.indexChanged, document.history.cleanChanged, document.saved):
             signal.connect(self.note)
-        controller.changed.connect(self._follow_run)
+        session.state.changed.connect(self._follow_run)
 
     @property
     def idle(self) -> bool:
@@ -62,12 +62,14 @@ class Autosave(QObject):
     @property
     def _wanted(self) -> bool:
         """An untitled graph that has trained is worth keeping unedited too, as the way back to its run."""
-        document, controller = self._document, self._controller
-        trains = bool(controller.run and controller.active) or controller.broke_off or controller.own_runs.are_unsaved
+        document, session = self._document, self._session
+        trains = (
+            bool(session.state.run and session.state.active) or session.state.broke_off or session.own_runs.are_unsaved
+        )
         return not self._closed and (not document.history.isClean() or (trains and document.path is None))
 
     def _facts(self) -> RecoveryInfo:
-        path, runs = self._document.path, self._controller.own_runs.unsaved or ()
+        path, runs = self._document.path, self._session.own_runs.unsaved or ()
         return RecoveryInfo.model_construct(
             name=self._document.name,
             path=str(path) if path else None,
@@ -85,7 +87,7 @@ class Autosave(QObject):
             self._due.start()
 
     def _follow_run(self) -> None:
-        if (state := (self._wanted, len(self._controller.own_runs.unsaved or ()))) != self._of_run:
+        if (state := (self._wanted, len(self._session.own_runs.unsaved or ()))) != self._of_run:
             self._of_run = state
             self.note()
 

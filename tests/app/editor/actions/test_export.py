@@ -23,7 +23,7 @@ def choose(user, to):
 
 
 def test_a_run_that_goes_on_is_exported_from_the_palette_and_predicts(running):
-    running.wait(lambda: running.controller.validation and running.controller.validation["accuracy"] > 0.8)
+    running.wait(lambda: running.session.state.validation and running.session.state.validation["accuracy"] > 0.8)
     running.press("F3")
     running.type("export onnx")
     running.answering(lambda: running.press("Return"), "mine")
@@ -31,7 +31,7 @@ def test_a_run_that_goes_on_is_exported_from_the_palette_and_predicts(running):
     assert "with the weights of step" in running.message and "differs from the engine by" in running.message
     session = open_session(Path("mine.onnx"))
     _, labels = session.run(None, {one.name: np.linspace(-0.8, 0.8, 30) for one in session.get_inputs()})
-    assert len(set(labels)) == 2 and running.controller.active
+    assert len(set(labels)) == 2 and running.session.state.active
 
 
 def test_a_failed_or_cancelled_export_says_so_and_leaves_nothing(spirals):
@@ -76,7 +76,7 @@ def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     user.window.files.take(Path(opened))
     user.document.configure("cross_entropy_1", chosen)
     user.settle()
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
     user.answering(lambda: choose(user, "onnx"), "mine")
     user.wait(lambda: "Wrote" in user.message)
     assert f"with the weights of {called}." in user.message
@@ -95,8 +95,8 @@ def test_the_run_that_is_offered_is_of_the_graph_as_it_stands_and_not_the_latest
         user.document.configure("dense_1", {"units": units})
         user.press("Ctrl+S")
         user.window.files.reload()
-        user.wait(lambda: user.controller.result)
-        assert user.controller.stored.title == offered and user.controller.outdated == (units == 9)
+        user.wait(lambda: user.session.state.result)
+        assert user.session.state.stored.title == offered and user.session.live_edits.outdated == (units == 9)
 
 
 def test_a_graph_with_an_output_and_no_loss_exports(user):

@@ -34,7 +34,7 @@ def test_a_dropped_file_gets_dropped_data_and_trains_from_its_weights(user):
     user.settle()
     user.train()
     api.import_onnx("net.onnx", "net.gwmodel")
-    start = api.load_model(Path(user.controller.run.folder, "checkpoints", "start.gwmodel"))
+    start = api.load_model(Path(user.session.state.run.folder, "checkpoints", "start.gwmodel"))
     np.testing.assert_array_equal(
         start.weights["conv2d_1/weight"], api.load_model("net.gwmodel").weights["conv2d_1/weight"]
     )

@@ -7,7 +7,7 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.storage import paths
 from support.samples import write_houses
@@ -23,9 +23,9 @@ def trained():
 
 
 def ended(user):
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
-    assert not user.controller.trouble
-    return user.controller.result
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
+    assert not user.session.state.error
+    return user.session.state.result
 
 
 def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
@@ -41,10 +41,10 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     assert views.left.page is views.try_it
     user.wait(lambda: views.try_it.caption.text().endswith("weights of birds.gwpack"))
 
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.click(user.window.toolbar.resume)
     assert ended(user)["steps"] > 0
-    curve = user.controller.history.validation["loss"].values
+    curve = user.session.state.history.validation["loss"].values
     assert curve[0] == pytest.approx(trained["loss"], rel=1e-5) and curve[-1] < curve[0]
     assert user.window.toolbar.status.text().startswith("Finished")
     assert views.left.page is views.curves
@@ -59,9 +59,9 @@ def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, tra
     assert Path("mine.csv").read_bytes() == Path("expected.csv").read_bytes()
 
     user.document.configure(user.document.data_node, {"path": str(moved)})
-    user.wait(lambda: user.controller.validation)
+    user.wait(lambda: user.session.state.validation)
     assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
-    assert user.controller.run.folder is None and not user.controller.notice
+    assert user.session.state.run.folder is None and not user.session.live_edits.notice
 
 
 def test_a_dropped_bundle_opens_as_a_new_document_that_finds_its_data(user):

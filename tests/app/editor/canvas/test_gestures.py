@@ -398,7 +398,7 @@ def test_a_whole_network_is_typed_and_trained_with_no_mouse(user):
     user.say("4")
     assert user.graph.nodes["conv2d_1"].settings == {"filters": 4, "activation": "relu"}
     user.press("F5")
-    user.wait(lambda: user.controller.history.last_step > 3)
+    user.wait(lambda: user.session.state.history.last_step > 3)
 
 
 def test_nodes_are_pasted_into_another_window_with_their_blocks(spirals, qtbot):

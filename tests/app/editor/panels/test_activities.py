@@ -115,7 +115,7 @@ def test_train_keeps_the_palette_and_its_curve_stays_high_whichever_panel_is_ope
 def test_activations_asks_for_the_best_weights_beside_scores_and_predictions(small):
     for activity in (*ACTIVITIES, TRAIN):
         turn_to(small, activity)
-        assert ("best" in small.controller.watch.pages) == (activity in (EVALUATE, TRY))
+        assert ("best" in small.session.watch.request.pages) == (activity in (EVALUATE, TRY))
 
 
 def test_the_keys_of_the_canvas_do_nothing_while_it_is_hidden(small):
@@ -133,10 +133,10 @@ def test_the_keys_of_the_canvas_do_nothing_while_it_is_hidden(small):
 def test_the_count_of_findings_opens_the_folded_inspector_on_them(small):
     turn_to(small, EVALUATE)
     small.document.select(["dense_2"])
-    small.controller.findings = [
+    small.session.state.findings = [
         Finding("dead_units", "dense_1", "dead", "Half of its units are dead.", "Use leaky ReLU.")
     ]
-    small.controller.changed.emit()
+    small.session.state.changed.emit()
     small.click(small.button("1 finding"))
     (card,) = small.window.node_panel.findings.cards
     small.wait(card.isVisible, seconds=10)
@@ -213,7 +213,7 @@ def test_the_activity_follows_training_and_opening(small):
     small.train()
     assert views.activity is EVALUATE
     small.answering(lambda: small.press("Ctrl+S"), "mine")
-    small.wait(lambda: not small.controller.moving)
+    small.wait(lambda: not small.session.mover.pending)
     path = small.document.path
     small.window.files.new("penguins")
     assert views.activity is BUILD

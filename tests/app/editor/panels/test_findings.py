@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QLabel, QPushButton
 
 from gradwire.app.editor.charts import Chart
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.views.experiment import experiment_chart
 from gradwire.app.editor.widgets.theme import color
 from support.ailments import AILMENTS, dense
@@ -30,22 +30,22 @@ def test_a_fix_on_a_finished_run_shows_as_applied_until_it_is_undone(user):
     user.press("Ctrl+Z")
     assert offered(user) == ["Use leaky ReLU"] and user.scene.nodes[node].badge == "100% dead"
     user.click(user.button("Use leaky ReLU"))
-    steps = user.controller.result["steps"]
+    steps = user.session.state.result["steps"]
     user.click(user.window.node_panel.findings.cards[0].findChildren(QPushButton)[1])
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
-    assert user.controller.result["steps"] == 2 * steps
-    assert "dead_units" not in [one.kind for one in user.controller.findings]
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
+    assert user.session.state.result["steps"] == 2 * steps
+    assert "dead_units" not in [one.kind for one in user.session.state.findings]
 
 
 @pytest.mark.slow
 def test_a_fix_that_needs_new_weights_restarts_a_run_that_is_on(user):
     user.open_graph(chain(PENGUINS, *[dense("relu", initializer="constant")] * 2, HEAD, epochs=100_000))
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.findings)
-    first = user.controller.run.folder
+    user.wait(lambda: user.session.state.findings)
+    first = user.session.state.run.folder
     user.click(user.button("Use the auto initialiser"))
-    user.wait(lambda: user.controller.examined)
-    assert user.controller.run.folder != first and user.controller.findings == []
+    user.wait(lambda: user.session.state.diagnostics)
+    assert user.session.state.run.folder != first and user.session.state.findings == []
 
 
 def test_the_prompt_to_train_goes_when_training_starts(spirals):

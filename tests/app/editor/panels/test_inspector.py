@@ -101,8 +101,8 @@ def test_a_run_gets_one_edit_from_a_scrub(running):
         assert user.document.analysis is analysis
 
     user.drag(title, title + QPoint(40, 0), midway=nothing_yet)
-    user.wait(lambda: user.controller.edits and not user.controller.outdated)
-    assert user.controller.edits == 1
+    user.wait(lambda: user.session.state.edits and not user.session.live_edits.outdated)
+    assert user.session.state.edits == 1
 
 
 def test_a_node_is_named_in_the_heading_and_a_long_form_hides_no_problem(user):

@@ -3,7 +3,7 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 
 TRAIN, RESTART = ("Train", "new weights"), ("Restart", "new weights")
 RESUME, PAUSE = ("Resume", "same weights"), ("Pause", "")
@@ -19,9 +19,9 @@ def offered(user):
 
 def press_to_end(user, key):
     user.press(key)
-    assert user.controller.active
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
-    return user.controller.run.folder.name, user.controller.history.last_step
+    assert user.session.state.active
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
+    return user.session.state.run.folder.name, user.session.state.history.last_step
 
 
 def test_an_untrained_graph_offers_train_alone(spirals):
@@ -31,31 +31,31 @@ def test_an_untrained_graph_offers_train_alone(spirals):
 
 @pytest.mark.slow
 def test_the_main_button_follows_the_run(running):
-    user, toolbar, controller = running, running.window.toolbar, running.controller
+    user, toolbar, session = running, running.window.toolbar, running.session
     place = toolbar.train.geometry()
     assert offered(user) == [PAUSE, RESTART]
-    user.wait(lambda: controller.validation)
+    user.wait(lambda: session.state.validation)
     assert toolbar.interval.text() == "200 rows"
     user.press("F5")
     assert offered(user) == [RESUME, RESTART]
     user.press("Ctrl+F5")
-    assert controller.phase is Phase.RUNNING
+    assert session.state.phase is Phase.RUNNING
     user.click(toolbar.stop)
-    user.wait(lambda: controller.result)
+    user.wait(lambda: session.state.result)
     assert offered(user) == [RESUME, RESTART] and toolbar.resume.geometry() == place
 
-    folder, steps = controller.run.folder, controller.result["steps"]
+    folder, steps = session.state.run.folder, session.state.result["steps"]
     user.click(toolbar.step)
-    user.wait(lambda: controller.phase is Phase.PAUSED and controller.progress)
+    user.wait(lambda: session.state.phase is Phase.PAUSED and session.state.progress)
     user.click(toolbar.stop)
-    user.wait(lambda: controller.result)
-    assert (controller.run.folder, controller.result["steps"]) == (folder, steps + 1)
+    user.wait(lambda: session.state.result)
+    assert (session.state.run.folder, session.state.result["steps"]) == (folder, steps + 1)
 
 
 @pytest.mark.slow
 def test_f5_resumes_a_graph_as_it_was_and_trains_a_changed_one_anew(spirals):
     user = spirals
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.document.configure(None, {"epochs": 2})
     first, steps = press_to_end(user, "F5")
     assert offered(user) == [RESUME, RESTART]
@@ -77,7 +77,7 @@ def test_stored_weights_are_resumed_and_a_models_also_after_a_change(user, tmp_p
     for name, after_change in (("mine.gradwire", [TRAIN, RESUME]), ("mine.gwmodel", [RESUME, RESTART])):
         user.document.history.setClean()
         user.window.files.load(tmp_path / name)
-        user.wait(lambda: user.controller.stored)
+        user.wait(lambda: user.session.state.stored)
         user.settle()
         assert offered(user) == [RESUME, RESTART]
         user.document.configure("dense_1", {"units": 5})
@@ -88,4 +88,4 @@ def test_stored_weights_are_resumed_and_a_models_also_after_a_change(user, tmp_p
 def test_a_run_that_diverged_is_not_the_one_to_resume(spirals):
     spirals.document.configure(None, {"optimizer": "sgd", "learning_rate": 1e6})
     spirals.train()
-    assert spirals.controller.result["state"] == "diverged" and offered(spirals)[0] == TRAIN
+    assert spirals.session.state.result["state"] == "diverged" and offered(spirals)[0] == TRAIN

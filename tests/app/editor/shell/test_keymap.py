@@ -52,7 +52,7 @@ def test_a_key_is_rebound_by_keyboard_for_all_windows_and_the_next_start(spirals
     user.press("F")
     assert window.canvas.zoom < zoom
     user.press("F6")
-    assert window.canvas.zoom == pytest.approx(zoom) and not user.controller.active
+    assert window.canvas.zoom == pytest.approx(zoom) and not user.session.state.active
 
     said = in_keys_dialog(
         user,

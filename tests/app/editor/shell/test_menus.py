@@ -44,10 +44,10 @@ def test_every_action_is_in_a_menu_and_found_in_the_palette(spirals):
     user.press("Escape")
     run_command(user, "full speed")
     run_command(user, "device numpy")
-    assert (user.controller.speed, window.toolbar.device.text()) == ("Full speed", "NumPy")
+    assert (user.session.options.speed, window.toolbar.device.text()) == ("Full speed", "NumPy")
     assert window.commands["device_numpy"].isChecked() and not window.commands["device_auto"].isChecked()
     run_command(user, "live edit")
-    assert not user.controller.live and window.canvas.hasFocus()
+    assert not user.session.live_edits.enabled and window.canvas.hasFocus()
     rate = user.document.analysis.training.learning_rate
     user.press("Ctrl+]")
     assert rate < user.document.analysis.training.learning_rate < 2 * rate

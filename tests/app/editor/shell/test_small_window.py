@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.combo_boxes import ComboBox
 from gradwire.app.editor.widgets.controls import ElidedLabel, button, label, tab_bar
 from gradwire.app.formatting import range_text
@@ -116,12 +116,12 @@ def test_an_untrained_graph_fits(small):
 def test_a_long_score_keeps_its_interval_and_rows_in_the_toolbar(small, estimate):
     small.window.files.new("spirals")
     small.settle()
-    controller, toolbar = small.controller, small.window.toolbar
-    controller.plan, controller.phase = Plan(120_000, 100, estimate.metric, None, []), Phase.ENDED
-    controller.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
-    controller.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
-    controller.set_speed("1,000 steps a second")
-    controller.set_device("numpy")
+    session, toolbar = small.session, small.window.toolbar
+    session.state.plan, session.state.phase = Plan(120_000, 100, estimate.metric, None, []), Phase.ENDED
+    session.state.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
+    session.state.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
+    session.options.set_speed("1,000 steps a second")
+    session.options.set_device("numpy")
     assert_none(clipped_text(toolbar))
     assert (
         toolbar.interval.isVisible() and toolbar.interval.text() == f"{range_text(estimate)} · {estimate.rows:,} rows"
@@ -163,10 +163,10 @@ def test_every_view_of_a_trained_graph_fits(small, template):
     small.window.navigator.show_view("Evaluation")
     small.wait(lambda: small.window.views.evaluation.answer)
     assert_none(flaws_of_views(small, TRAINED_VIEWS, seconds=1) + flaws_of_inspector(small))
-    estimate, interval = Estimate.within(small.controller.validation), small.window.toolbar.interval
+    estimate, interval = Estimate.within(small.session.state.validation), small.window.toolbar.interval
     assert interval.isVisible() and range_text(estimate) in interval.text() and f"{estimate.rows:,}" in interval.text()
     small.document.configure(None, {"batch_size": 7})
-    assert small.controller.notice
+    assert small.session.live_edits.notice
     assert_none(flaws(small))
 
 
@@ -176,10 +176,10 @@ def test_the_tabs_that_come_and_go_fit(small, tmp_path):
     graph.training["epochs"] = 2
     small.open_graph(graph)
     small.train()
-    small.controller.predict(resources.SAMPLES / "penguins.csv", tmp_path / "predicted.csv")
+    small.session.job_queue.predict(resources.SAMPLES / "penguins.csv", tmp_path / "predicted.csv")
     small.wait(window.views.predicted.isVisible)
     results = []
-    small.controller.experimented.connect(results.append)
+    small.session.experiments.progressed.connect(results.append)
     window.commands["find_rate"].trigger()
     small.wait(lambda: results and "verdict" in results[-1])
     window.study_controller.start(

@@ -33,8 +33,8 @@ def test_graphs_open_side_by_side_and_quitting_asks_for_each(user):
 
     user.press("Ctrl+T")
     third = User(window_manager.windows[2])
-    user.wait(lambda: all(window.controller._worker for window in window_manager.windows))
-    workers = [window.controller._worker.process for window in window_manager.windows]
+    user.wait(lambda: all(window.session.worker.client for window in window_manager.windows))
+    workers = [window.session.worker.client.process for window in window_manager.windows]
     third.press("Ctrl+W")
     assert window_manager.windows == [first, second] and [one.poll() is None for one in workers] == [True, True, False]
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
 from gradwire.app.authoring import block_library
 from gradwire.app.authoring.graphs import load_graph
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.nodes.document import graph_to_data
 
 
@@ -128,9 +128,9 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user.drag(user.output("conv2d_1"), user.input("involution_1"))
     user.drag(user.output("involution_1"), user.input("conv2d_2"))
     user.document.configure(None, {"epochs": 1})
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.press("F5")
-    user.wait(lambda: user.controller.phase is Phase.ENDED and user.controller.activations)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED and user.session.state.activations)
     double_click(user, "involution_1")
     count, inside = user.document.analysis.parameters, user.document.place.graph
     norm = next(name for name, node in inside.nodes.items() if node.type == "batch_norm")
@@ -139,13 +139,13 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user.drag(user.node(norm), user.node(norm) + QPoint(0, 60))
     user.press("Del")
     assert user.scene.node_rect(norm) == frame and "editable copy" in user.message
-    user.wait(lambda: user.controller.activations.node == f"involution_1/{norm}")
+    user.wait(lambda: user.session.state.activations.node == f"involution_1/{norm}")
 
     user.click(button(user.canvas.breadcrumb, "Take an editable copy"))
     assert user.document.analysis.parameters == count
     user.click(user.node(norm))
     user.press("Del")
-    assert norm not in user.scene.nodes and norm in inside.nodes and user.controller.outdated
+    assert norm not in user.scene.nodes and norm in inside.nodes and user.session.live_edits.outdated
 
 
 def test_stages_are_typed_into_a_table(spirals):

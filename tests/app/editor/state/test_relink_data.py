@@ -47,12 +47,12 @@ def test_moved_data_is_located_from_its_problem_and_its_run_goes_on(user, birds)
     assert user.graph.nodes["table_1"].settings == CHOICES | paths and user.graph.wires == wires
     assert not user.document.analysis.errors and user.document.history.count() == 1
 
-    user.wait(lambda: user.controller.stored and user.controller.stored.has_data)
-    assert evaluation(user).answer.charts and not user.controller.notice
-    user.controller.set_speed("Full speed")
+    user.wait(lambda: user.session.state.stored and user.session.state.stored.has_data)
+    assert evaluation(user).answer.charts and not user.session.live_edits.notice
+    user.session.options.set_speed("Full speed")
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.controller.result)
-    assert (user.controller.run.folder, user.controller.result["steps"]) == (folder, 20)
+    user.wait(lambda: user.session.state.result)
+    assert (user.session.state.run.folder, user.session.state.result["steps"]) == (folder, 20)
     assert api.replay(folder)["identical"] and not user.window.banners.shown
 
 
@@ -62,13 +62,15 @@ def test_the_weights_of_a_run_whose_data_has_changed_resume_in_a_new_run(user, b
     spoil(Path("old/birds.csv"))
     user.window.files.load(Path("mine.gradwire"))
     user.settle()
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.controller.result and not user.controller.stored)
+    user.wait(lambda: user.session.state.result and not user.session.state.stored)
     assert user.message == "This is other data than run 1 had, so its weights go on in a new run."
-    assert user.graph.training["epochs"] == 2 and user.document.history.isClean() and user.controller.notice == ""
+    assert (
+        user.graph.training["epochs"] == 2 and user.document.history.isClean() and user.session.live_edits.notice == ""
+    )
     assert RunFolder(first.path).record == first.record
-    second = RunFolder(user.controller.run.folder)
+    second = RunFolder(user.session.state.run.folder)
     assert second.path != first.path and second.record["data"] != first.record["data"] and second.record["steps"] > 0
     left, taken = (api.load_model(path).weights for path in (first.checkpoint("last"), second.checkpoint("start")))
     assert left.keys() == taken.keys() and all((left[name] == taken[name]).all() for name in left)
@@ -80,13 +82,13 @@ def test_a_run_that_cannot_resume_keeps_its_curves_scores_and_weights_and_the_gr
     user.settle()
     user.train()
     plot = user.window.views.curves.plot
-    before, steps = [curve.title for curve in plot.curves], user.controller.result["steps"]
-    score, holder = user.window.toolbar.figure.text(), RunFolder(user.controller.run.folder)
+    before, steps = [curve.title for curve in plot.curves], user.session.state.result["steps"]
+    score, holder = user.window.toolbar.figure.text(), RunFolder(user.session.state.run.folder)
     holder.hold()
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.controller.trouble)
+    user.wait(lambda: user.session.state.error)
     assert [curve.title for curve in plot.curves] == before == ["training", "validation"]
-    assert user.controller.history.last_step == steps > 0 and user.window.toolbar.figure.text() == score != ""
+    assert user.session.state.history.last_step == steps > 0 and user.window.toolbar.figure.text() == score != ""
     assert user.graph.training["epochs"] == 2 and user.document.history.isClean()
     assert "Stop it first" in user.message and evaluation(user).answer.charts
     user.answering(lambda: user.press("Ctrl+P"), Path("old/held.csv").absolute(), Path("out").absolute())
@@ -94,8 +96,8 @@ def test_a_run_that_cannot_resume_keeps_its_curves_scores_and_weights_and_the_gr
 
     holder.release()
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.controller.result)
-    assert user.controller.result["steps"] == 2 * steps and not user.window.banners.shown
+    user.wait(lambda: user.session.state.result)
+    assert user.session.state.result["steps"] == 2 * steps and not user.window.banners.shown
 
 
 def test_a_moved_folder_is_offered_too(user):
@@ -114,8 +116,8 @@ def test_a_run_whose_data_has_changed_cannot_be_rewound_and_stays_in_use(user, b
     api.train("mine.gradwire")
     spoil(Path("old/birds.csv"))
     user.window.files.load(Path("mine.gradwire"))
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
     user.window.views.curves.rewinder.rewind(0)
-    user.wait(lambda: user.controller.result)
-    assert "The data has changed since run 1" in user.message and user.controller.stored.title == "run 1"
+    user.wait(lambda: user.session.state.result)
+    assert "The data has changed since run 1" in user.message and user.session.state.stored.title == "run 1"
     assert len(api.runs("mine.gradwire")["runs"]) == 1

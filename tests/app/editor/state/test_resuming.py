@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.runs.run_folder import RunFolder
 from support.samples import HEAD, PENGUINS, chain
 
@@ -16,17 +16,17 @@ pytestmark = pytest.mark.slow
 def trained(user, **training):
     user.open_graph(chain(PENGUINS, ("dense", {"units": 8}), HEAD, **{"epochs": 2} | training))
     user.train()
-    return user.controller.run.folder
+    return user.session.state.run.folder
 
 
 def resume(user):
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
 
 
 def units(user):
     """On the canvas, and in the run."""
-    weights = api.load_model(user.controller.run.folder / "checkpoints/last.gwmodel").weights
+    weights = api.load_model(user.session.state.run.folder / "checkpoints/last.gwmodel").weights
     return user.graph.nodes["dense_1"].settings["units"], weights["dense_1/weight"].shape[1]
 
 
@@ -42,7 +42,7 @@ def test_edits_that_were_saved_go_along_in_a_reopened_graph(user):
     user.press("Ctrl+S")
     reopen_as_cut_short(user, folder)
     resume(user)
-    assert units(user) == (77, 77) and user.controller.run.folder == folder and not user.controller.notice
+    assert units(user) == (77, 77) and user.session.state.run.folder == folder and not user.session.live_edits.notice
 
 
 def test_edits_that_only_the_run_kept_come_back_to_a_reopened_graph(user):
@@ -58,7 +58,7 @@ def test_resume_notices_what_happened_to_the_run_outside(user):
     folder = trained(user)
     api.train("mine.gradwire", resume="1", epochs=3, settings={"dense_1.units": 64})
     resume(user)
-    assert units(user) == (64, 64) and user.controller.result["steps"] == 30
+    assert units(user) == (64, 64) and user.session.state.result["steps"] == 30
     api.train("mine.gradwire", resume="1", epochs=7, settings={"dense_1.units": 9})
     user.document.configure("dense_1", {"units": 5})
     resume(user)
@@ -66,61 +66,63 @@ def test_resume_notices_what_happened_to_the_run_outside(user):
     shutil.rmtree(folder)
     assert api.train("mine.gradwire")["run"] == str(folder)
     user.click(user.window.toolbar.resume)
-    assert "Run 1 has been deleted" in user.message and user.controller.phase is Phase.ENDED
+    assert "Run 1 has been deleted" in user.message and user.session.state.phase is Phase.ENDED
 
 
 def test_a_run_follows_the_first_save_and_trains_on(running):
-    user, before = running, running.controller.run.folder
+    user, before = running, running.session.state.run.folder
     user.answering(lambda: user.press("Ctrl+S"), "first")
-    user.wait(lambda: user.controller.run.folder != before)
-    step = user.controller.history.last_step
-    user.wait(lambda: user.controller.history.last_step > step)
+    user.wait(lambda: user.session.state.run.folder != before)
+    step = user.session.state.history.last_step
+    user.wait(lambda: user.session.state.history.last_step > step)
     assert [run["state"] for run in api.runs("first.gradwire")["runs"]] == ["running"] and not before.exists()
     user.click(user.window.toolbar.stop)
-    user.wait(lambda: user.controller.result)
-    assert len(RunFolder(Path("first.runs/0001")).history().training["loss"]) == user.controller.result["steps"]
+    user.wait(lambda: user.session.state.result)
+    assert len(RunFolder(Path("first.runs/0001")).history().training["loss"]) == user.session.state.result["steps"]
 
 
 def test_early_stopping_is_told_and_can_be_gone_on_from(user):
     trained(user, epochs=500, patience=2, learning_rate=0.3)
-    steps = user.controller.result["steps"]
+    steps = user.session.state.result["steps"]
     assert user.window.toolbar.status.text() == f"Stopped early after {steps} steps"
     resume(user)
-    assert user.controller.result["steps"] > steps
+    assert user.session.state.result["steps"] > steps
 
 
 def test_resume_continues_after_the_worker_is_killed(running):
-    user, folder = running, running.controller.run.folder
-    user.controller.warm_up().process.kill()
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user, folder = running, running.session.state.run.folder
+    user.session.worker.start().process.kill()
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert "Resume continues from the last checkpoint" in user.window.banners.shown["run"].message.text()
     assert user.window.toolbar.resume.text() == "Resume"
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.controller.progress)
-    assert user.controller.run.folder == folder and not user.controller.notice and not user.window.banners.shown
+    user.wait(lambda: user.session.state.progress)
+    assert (
+        user.session.state.run.folder == folder and not user.session.live_edits.notice and not user.window.banners.shown
+    )
 
 
 def test_a_rewound_run_takes_edits_with_live_editing_off_and_drops_its_old_score(user):
     trained(user, epochs=4)
-    controller = user.controller
-    controller.set_live(False)
-    controller.set_speed("1 step a second")
+    session = user.session
+    session.live_edits.set_enabled(False)
+    session.options.set_speed("1 step a second")
     user.window.views.curves.rewinder.rewind(0)
-    user.wait(lambda: controller.phase is Phase.PAUSED)
+    user.wait(lambda: session.state.phase is Phase.PAUSED)
     assert "%" in user.window.toolbar.figure.text()
     user.document.configure("dense_1", {"units": 5})
-    user.wait(lambda: controller.edits == 1)
+    user.wait(lambda: session.state.edits == 1)
     assert user.window.toolbar.figure.text() == "–"
     user.click(user.window.toolbar.train)
     user.document.configure("dense_1", {"units": 6})
     user.settle()
-    assert "Stop and then Resume" in controller.notice
+    assert "Stop and then Resume" in session.live_edits.notice
 
 
 def test_the_toolbar_fits_a_small_screen_and_the_runs_keep_room_for_names(user):
     trained(user)
     views, table = user.window.views, user.window.views.runs.table
-    user.controller.set_speed("1,000 steps a second")
+    user.session.options.set_speed("1,000 steps a second")
     views.left.show_page(views.runs)
     for size in ((1500, 920), (1280, 720)):
         user.window.resize(*size)

@@ -19,7 +19,10 @@ def trained(user, graph):
     user.open_graph(graph)
     user.train()
     user.wait(
-        lambda: user.controller.activations and user.controller.activations.step == user.controller.history.last_step
+        lambda: (
+            user.session.state.activations
+            and user.session.state.activations.step == user.session.state.history.last_step
+        )
     )
     return user.window.views.activations
 
@@ -27,16 +30,18 @@ def trained(user, graph):
 def shown(user, condition):
     """The picture, once one that meets the condition is drawn."""
     view = user.window.views.activations.view
-    user.wait(lambda: view.picture is user.controller.activations.detail and view.picture and condition(view.picture))
+    user.wait(
+        lambda: view.picture is user.session.state.activations.detail and view.picture and condition(view.picture)
+    )
     return view.picture
 
 
 def select(user, node, view):
     page = user.window.views.activations
     user.document.reveal(node)
-    user.wait(lambda: user.controller.activations.node == node and page.views.findText(view) >= 0)
+    user.wait(lambda: user.session.state.activations.node == node and page.views.findText(view) >= 0)
     user.choose(page.views, view)
-    return shown(user, lambda picture: user.controller.activations.view == view)
+    return shown(user, lambda picture: user.session.state.activations.view == view)
 
 
 def test_a_map_enlarges_shows_a_receptive_field_and_goes_back(user):
@@ -104,8 +109,8 @@ def test_a_code_is_moved_with_sliders_and_walked_to_another_sample(user):
     user.press("Home")
     shown(user, lambda picture: picture.sliders[1] == replace(own.sliders[1], value=own.sliders[1].low))
     user.click(page.next)
-    second = shown(user, lambda picture: user.controller.activations.sample == 1)
-    assert user.controller.watch.focus.code == () and not page.code.reset_button.isVisible()
+    second = shown(user, lambda picture: user.session.state.activations.sample == 1)
+    assert user.session.watch.request.focus.code == () and not page.code.reset_button.isVisible()
 
     points = select(user, "encoder", "Samples in 2-D").values
     outermost = int(points[:, 0].argmax())

@@ -26,9 +26,9 @@ def drop(user, path):
 
 def train_and_evaluate(user, epochs=3):
     user.document.configure(None, {"epochs": epochs})
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
     user.open_tab(user.window.views.left, "Evaluation")
     user.wait(lambda: user.window.views.evaluation.answer)
     return user.window.views.evaluation
@@ -40,10 +40,10 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     assert window.data_panel.findChild(ClassCounts).counts == {"training": [67, 733], "validation": [17, 183]}
     assert window.views.rows.table.model().index(0, 1).data() == "rare"
     page = train_and_evaluate(user, 1)
-    assert page.caption.text() == f"Best weights, step {user.controller.result['best_step']}"
+    assert page.caption.text() == f"Best weights, step {user.session.state.result['best_step']}"
     assert (
         "Balanced accuracy",
-        f"{100 * user.controller.validation['balanced_accuracy']:.1f} %",
+        f"{100 * user.session.state.validation['balanced_accuracy']:.1f} %",
         "50.0 %",
     ) in page.metrics.rows
 
@@ -61,7 +61,7 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
         window, window.views.samples.visualItemRect(window.views.samples.item(0)).center()
     )
     QTest.mouseDClick(window.windowHandle(), Qt.MouseButton.LeftButton, pos=spot)
-    user.wait(lambda: np.isclose(-np.log(user.controller.activations.thumbnails["dense_3"].values[1]), worst.error))
+    user.wait(lambda: np.isclose(-np.log(user.session.state.activations.thumbnails["dense_3"].values[1]), worst.error))
 
     user.choose(page.views, "Precision–recall")
     dot = chart.spec.layers[-1]
@@ -69,7 +69,7 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
     user.wait(lambda: page.answer.charts.head.threshold == threshold)
     assert page.answer.charts.confusion[1, 0] < confused
-    assert not user.controller.outdated
+    assert not user.session.live_edits.outdated
     user.answering(lambda: user.press("Ctrl+E"), "m")
     user.wait(Path("m.gwmodel").exists)
     assert api.evaluate("m.gwmodel", "rare.csv")["decision"] == {"positive": "rare", "threshold": threshold}

@@ -27,14 +27,15 @@ from support.samples import written
 
 
 class Backstage(QObject):
-    """Stands for the document, the trainer and the worker. Questions are answered when the test says so."""
+    """Stands for the document, the run's session and its parts. Questions are answered when the test says so."""
 
-    replaced, cleared, decided = Signal(), Signal(), Signal()
+    replaced, cleared, decision_changed = Signal(), Signal(), Signal()
     received = Signal(object)
     run = True
 
     def __init__(self, evaluation):
         super().__init__()
+        self.state = self.worker = self.live_edits = self
         self.evaluation, self.questions, self.settings, self.wants_importance = evaluation, [], [], False
         self.graph = SimpleNamespace(nodes={"loss": SimpleNamespace(id="loss", settings={})})
 
@@ -44,7 +45,7 @@ class Backstage(QObject):
     def configure(self, node, settings):
         self.settings.append(settings)
 
-    def evaluate(self, question):
+    def send(self, question):
         if isinstance(question, messages.WatchImportance):
             self.wants_importance = question.wanted
         else:
@@ -73,7 +74,7 @@ def tabs(themed, qtbot):
     def make(evaluation, view=None):
         backstage, window = Backstage(evaluation), QWidget()
         page = EvaluationPage(backstage, backstage)
-        samples = SamplesPage(page, backstage)
+        samples = SamplesPage(page, backstage, backstage)
         page.setFixedSize(765, 302)
         samples.setFixedWidth(393)
         row(window, page, samples)

@@ -33,9 +33,13 @@ def trying(user, graph, **training):
 
 
 def tried(user):
-    controller = user.controller
-    user.wait(lambda: controller.activations.prediction and controller.activations.attempt == controller.watch.attempt)
-    return controller.activations
+    session = user.session
+    user.wait(
+        lambda: (
+            session.state.activations.prediction and session.state.activations.attempt == session.watch.request.attempt
+        )
+    )
+    return session.state.activations
 
 
 def texts_in(path):
@@ -61,10 +65,10 @@ def test_digits_are_read_from_a_black_seven_and_a_plain_one_and_explained_at_the
     sketch.save("seven.png")
     user.drop_file(Path("seven.png").absolute())
     assert tried(user).prediction.values.argmax() == 7 and page.caption.text().startswith("Inverted")
-    user.controller.look(attempt=UserSample(strokes=(((0.5, 0.1), (0.5, 0.9)),)))
+    user.session.watch.update(attempt=UserSample(strokes=(((0.5, 0.1), (0.5, 0.9)),)))
     assert tried(user).prediction.values[1] > 0.8 and page.caption.text().startswith("Your sample")
     user.document.reveal("conv2d_1")
-    user.wait(lambda: user.controller.activations.explained.note.endswith("at conv2d_1"))
+    user.wait(lambda: user.session.state.activations.explained.note.endswith("at conv2d_1"))
     page.prediction.setFixedHeight(180)
     QApplication.processEvents()
     assert [text for text in chart_texts(page.prediction) if text.isdigit()] == list("0123456789")
@@ -129,8 +133,8 @@ def test_fields_are_legible_and_numbers_out_of_range_are_pointed_out(user):
 
 def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user):
     trying(user, api.new(template="spirals"), batch_size=48)
-    views, last = user.window.views, user.controller.history.last_step
-    steps = [one.step for one in user.controller.examined.histograms["weights"]]
+    views, last = user.window.views, user.session.state.history.last_step
+    steps = [one.step for one in user.session.state.diagnostics.histograms["weights"]]
     assert len(steps) > 8 and np.diff(steps).max() < last / 3
     tried(user)
     assert not {"Clear", "Picture…"} & set(saved(user, views.left))

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.theme import color
 from gradwire.app.evaluation.excerpt import ExcerptBuilder
 from gradwire.app.evaluation.forecasts import Stretch
@@ -29,7 +29,7 @@ def small(spirals):
 
 
 def shown(user, excerpt):
-    user.controller.job_queue.predicted.emit(excerpt)
+    user.session.job_queue.predicted.emit(excerpt)
     page = predicted(user)
     user.settle()
     page.grab()
@@ -165,13 +165,13 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     graph.nodes["cross_entropy_1"].settings.update(threshold=0.3, threshold_for="fixed")
     user.open_graph(graph, "rare.gradwire")
     runs = user.window.views.runs
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
     assert evaluation(user).answer.charts.head.threshold == 0.3 and user.document.history.isClean()
 
     user.open_tab(user.window.views.left, "Runs")
     user.click(runs.table.viewport().mapTo(user.window, runs.table.visualItemRect(runs.table.item(0, 0)).center()))
     user.click(runs.reopen)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert user.graph.nodes["cross_entropy_1"].settings["threshold"] == 0.3
     assert evaluation(user).answer.charts.head.threshold == 0.3
     assert user.window.width() == 1280
@@ -203,10 +203,10 @@ def test_a_prediction_tells_how_far_it_has_written_and_can_be_cancelled_to_the_l
 
 @pytest.mark.slow
 def test_a_prediction_that_is_refused_leaves_no_progress_behind(running):
-    running.controller.predict(Path("absent.csv").absolute(), Path("out.csv").absolute())
+    running.session.job_queue.predict(Path("absent.csv").absolute(), Path("out.csv").absolute())
     assert running.window.statusBar().loading.isVisible()
     running.wait(lambda: "absent.csv" in running.message)
-    assert not running.window.statusBar().loading.isVisible() and running.controller.active
+    assert not running.window.statusBar().loading.isVisible() and running.session.state.active
 
 
 @pytest.fixture
@@ -215,10 +215,10 @@ def predicting(user):
     table, wide = ("table", {"path": write_rare(rows=240), "target": "y"}), ("dense", {"units": 2000})
     user.open_graph(chain(table, wide, wide, HEAD, epochs=100_000, batch_size=2))
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.history.last_step)
+    user.wait(lambda: user.session.state.history.last_step)
     Path("many.csv").write_text("x\n" + "0.5\n1.5\n" * 150_000)
     Path("out.csv").write_text("earlier")
-    user.controller.predict(Path("many.csv").absolute(), Path("out.csv").absolute())
+    user.session.job_queue.predict(Path("many.csv").absolute(), Path("out.csv").absolute())
     status = user.window.statusBar()
     user.wait(lambda: status.stage.text() == "Predicting" and status.bar.value() > 0)
     return user
@@ -231,17 +231,17 @@ def test_a_long_prediction_can_be_cancelled_and_the_run_goes_on(predicting):
     user.click(status.cancel)
     user.wait(lambda: "out.csv was not written" in user.message)
     assert Path("out.csv").read_text() == "earlier" and not status.loading.isVisible()
-    step = user.controller.history.last_step
-    user.wait(lambda: user.controller.history.last_step > step)
-    user.controller.predict(Path("rare.csv").absolute(), Path("out.csv").absolute())
+    step = user.session.state.history.last_step
+    user.wait(lambda: user.session.state.history.last_step > step)
+    user.session.job_queue.predict(Path("rare.csv").absolute(), Path("out.csv").absolute())
     assert predicted(user).caption.text().startswith("240 rows")
 
 
 @pytest.mark.slow
 def test_closing_asks_before_it_gives_up_a_prediction_and_the_run_keeps_its_checkpoint(predicting):
-    user, folder, step = predicting, predicting.controller.run.folder, predicting.controller.history.last_step
-    user.controller.predict(Path("rare.csv").absolute(), Path("second.csv").absolute())
-    user.controller.job_queue.save_model(Path("kept.gwmodel").absolute(), best=True)
+    user, folder, step = predicting, predicting.session.state.run.folder, predicting.session.state.history.last_step
+    user.session.job_queue.predict(Path("rare.csv").absolute(), Path("second.csv").absolute())
+    user.session.job_queue.save_model(Path("kept.gwmodel").absolute(), best=True)
     user.answering(user.window.commands["export_onnx"].trigger, Path("third").absolute())
     user.wait(lambda: user.window.statusBar().stage.text() == "Predicting (and 2 more)")
     (question,) = user.answering(lambda: user.press("Ctrl+W"), "Close anyway")
@@ -253,6 +253,6 @@ def test_closing_asks_before_it_gives_up_a_prediction_and_the_run_keeps_its_chec
 
 @pytest.mark.slow
 def test_a_prediction_whose_process_dies_says_so(predicting):
-    predicting.controller._worker.process.kill()
+    predicting.session.worker.client.process.kill()
     predicting.wait(lambda: "out.csv could not be written" in predicting.message)
     assert not predicting.window.statusBar().loading.isVisible()

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 
 
 @pytest.mark.slow
@@ -15,6 +15,6 @@ def test_a_trials_fold_does_not_stay_in_the_graph(user):
     user.window.files.take(Path("mine.gradwire"))
     user.open_tab(user.window.views.left, "Study")
     user.click(user.window.views.study.reopen)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
-    assert user.graph.nodes["dense_1"].settings["units"] == 7 and user.controller.has_weights
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
+    assert user.graph.nodes["dense_1"].settings["units"] == 7 and user.session.state.has_weights
     assert not {"folds", "fold", "fold_role"} & user.graph.nodes[user.document.data_node].settings.keys()

@@ -6,14 +6,14 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.runs.curve import CurveData
 
 pytestmark = pytest.mark.slow
 
 
 def steps(user):
-    return user.controller.history.last_step
+    return user.session.state.history.last_step
 
 
 def test_step_pause_resume_stop_and_restart(spirals):
@@ -22,7 +22,7 @@ def test_step_pause_resume_stop_and_restart(spirals):
         user.click(toolbar.step)
         user.wait(lambda count=count: steps(user) == count)
     assert (toolbar.train.text(), toolbar.status.text()) == ("Resume", "Epoch 1 of 100  ·  paused at step 2")
-    first_losses = user.controller.history.training["loss"].values.copy()
+    first_losses = user.session.state.history.training["loss"].values.copy()
 
     user.click(toolbar.train)
     user.wait(lambda: steps(user) > 60)
@@ -32,7 +32,7 @@ def test_step_pause_resume_stop_and_restart(spirals):
     paused_at = steps(user)
     assert f"step {paused_at:,} " in user.message
     user.click(toolbar.stop)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert toolbar.status.text() == f"Stopped after {paused_at:,} steps"
 
     user.click(user.node("dense_1"))
@@ -45,7 +45,7 @@ def test_step_pause_resume_stop_and_restart(spirals):
     user.click(toolbar.restart)
     assert steps(user) == 0
     user.wait(lambda: steps(user) > 2)
-    assert np.array_equal(user.controller.history.training["loss"].values[:2], first_losses)
+    assert np.array_equal(user.session.state.history.training["loss"].values[:2], first_losses)
 
 
 def test_a_model_is_saved_while_the_run_goes_on(running):
@@ -69,15 +69,15 @@ def test_edits_during_a_run_are_flagged_and_a_watched_node_survives_undo(running
     assert "last valid" not in notice.text()
     assert len(running.scene.nodes) + len(running.scene.wires) == 10
     assert running.scene.nodes["dense_2"].picture is not None
-    assert running.controller.phase is Phase.RUNNING
+    assert running.session.state.phase is Phase.RUNNING
 
 
 def test_the_learning_rate_acts_at_once_and_divergence_is_explained(running):
     running.show_tab(1)
     running.enter(running.window.training_panel.form.fields["learning_rate"], "1e30")
-    running.wait(lambda: running.controller.phase is Phase.ENDED)
+    running.wait(lambda: running.session.state.phase is Phase.ENDED)
     assert "diverged" in running.message
-    logged = json.loads((running.controller.run.folder / "edits.jsonl").read_text())
+    logged = json.loads((running.session.state.run.folder / "edits.jsonl").read_text())
     assert logged["set"] == {"training.learning_rate": 1e30}
     running.answering(lambda: running.press("Ctrl+Shift+E"), "kept")
     running.wait(Path("kept.gwmodel").exists)
@@ -85,7 +85,7 @@ def test_the_learning_rate_acts_at_once_and_divergence_is_explained(running):
 
 
 def test_leaving_a_run_says_where_its_weights_are(running):
-    folder = running.controller.run.folder
+    folder = running.session.state.run.folder
     running.answering(lambda: running.press("Ctrl+N"), QMessageBox.StandardButton.Discard)
     assert str(folder) in running.message
     running.wait((folder / "checkpoints/last.gwmodel").exists)
@@ -93,19 +93,19 @@ def test_leaving_a_run_says_where_its_weights_are(running):
 
 
 def test_a_dead_worker_is_told_and_train_works_again(running):
-    running.controller._worker.process.kill()
-    running.wait(lambda: running.controller.phase is Phase.ENDED)
+    running.session.worker.client.process.kill()
+    running.wait(lambda: running.session.state.phase is Phase.ENDED)
     assert "training process ended" in running.window.banners.shown["run"].message.text()
     running.click(running.window.toolbar.restart)
-    running.wait(lambda: running.controller.phase is Phase.RUNNING and steps(running) > 0)
+    running.wait(lambda: running.session.state.phase is Phase.RUNNING and steps(running) > 0)
 
 
 def test_stop_while_starting_and_saving_before_a_run(spirals):
     spirals.press("Ctrl+E")
     assert "Press Train first" in spirals.message
-    spirals.controller.toggle()
-    spirals.controller.stop()
-    assert spirals.controller.phase is Phase.IDLE
+    spirals.session.controller.toggle()
+    spirals.session.controller.stop()
+    assert spirals.session.state.phase is Phase.IDLE
     spirals.press("F6")
     spirals.wait(lambda: steps(spirals) == 1)
 

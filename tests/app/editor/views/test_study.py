@@ -14,7 +14,7 @@ from gradwire import resources
 from gradwire.app import api
 from gradwire.app.editor.panels.sweep_marks import suggestion, variable_settings
 from gradwire.app.editor.plots.study import mean_curve
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.studies.ranges import range_for
 from gradwire.app.studies.results import Candidate
 from gradwire.app.studies.trials import Trial
@@ -105,7 +105,7 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     user.open_tab(window.views.left, "Study")
     assert column_of(page, "Accuracy") == scores and user.document.varied["dense_1.units"] == "2, 48"
     user.click(page.reopen)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert user.graph.nodes["dense_1"].settings["units"] == 48
 
 
@@ -120,7 +120,7 @@ def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals)
     user.answering(lambda: user.press("Ctrl+S"), Path("mine.gradwire").absolute())
     ended = {trial.key: trial.run for trial in study_controller.study_results.trials}
     user.window.files.load(Path("mine.gradwire"))
-    assert 0 < len(ended) < 8 and user.controller.left_off is None
+    assert 0 < len(ended) < 8 and user.session.own_runs.left_off is None
     user.open_tab(user.window.views.left, "Study")
     user.document.configure("dense_2", {"units": 3})
     user.click(user.window.views.study.resume)
@@ -164,7 +164,7 @@ def test_a_study_follows_its_graph_at_the_first_save(user, midway):
     if not midway:
         finish(user)
         user.click(page.reopen)
-        user.wait(lambda: user.controller.phase is Phase.ENDED)
+        user.wait(lambda: user.session.state.phase is Phase.ENDED)
     user.answering(lambda: user.press("Ctrl+S"), Path("kept.gradwire").absolute())
     finish(user)
     user.wait(lambda: study_controller.study_results.folder == Path("kept.runs/studies/0001").absolute())
@@ -241,7 +241,7 @@ def cluster(tmp_path_factory):
 
 
 def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
-    (address, workers), controller = cluster, user.controller
+    (address, workers), session = cluster, user.session
     shutil.copy(resources.SAMPLES / "penguins.csv", "mine.csv")
     user.open_graph(api.new(template="penguins", data="mine.csv", settings={"target": "species"}))
     user.document.configure(None, {"epochs": 100_000})
@@ -249,21 +249,23 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     assert "no address of a scheduler" in user.message and user.window.commands["device_auto"].isChecked()
     choose_cluster(user, address)
     user.click(user.window.toolbar.train)
-    user.wait(lambda: controller.history.last_step > 20 and controller.activations and controller.validation)
-    assert user.window.toolbar.device.text().startswith("Cluster") and controller.run.folder.parent.name == "mine.runs"
+    user.wait(lambda: session.state.history.last_step > 20 and session.state.activations and session.state.validation)
+    assert (
+        user.window.toolbar.device.text().startswith("Cluster") and session.state.run.folder.parent.name == "mine.runs"
+    )
 
     user.document.configure("dense_1", {"units": 11})
-    user.wait(lambda: controller.edits == 1)
+    user.wait(lambda: session.state.edits == 1)
     user.document.configure(user.document.data_node, {"validation": 0.3})
-    user.wait(lambda: "cannot change while a run is on a cluster" in controller.notice)
+    user.wait(lambda: "cannot change while a run is on a cluster" in session.live_edits.notice)
     user.document.history.undo()
     user.answering(user.window.commands["save_present"].trigger, Path("now.gwmodel").absolute())
     user.wait(Path("now.gwmodel").exists)
     assert api.load_model("now.gwmodel").weights["dense_1/bias"].shape == (11,)
 
     user.click(user.window.toolbar.stop)
-    user.wait(lambda: controller.phase is Phase.ENDED)
-    steps, folder = controller.result["steps"], controller.run.folder
+    user.wait(lambda: session.state.phase is Phase.ENDED)
+    steps, folder = session.state.result["steps"], session.state.run.folder
     user.answering(user.window.commands["save_best"].trigger, Path("best.gwmodel").absolute())
     user.wait(Path("best.gwmodel").exists)
     assert api.evaluate("best.gwmodel", "mine.csv")["accuracy"] > 0.9
@@ -271,10 +273,10 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     assert api.replay(folder)["identical"]
 
     user.click(user.window.toolbar.train)  # With a cluster chosen, the main button starts a new run there.
-    user.wait(lambda: controller.history.last_step > 20)
+    user.wait(lambda: session.state.history.last_step > 20)
     for worker in workers:
         worker.kill()
-    user.wait(lambda: controller.phase is Phase.ENDED)
-    assert "worker was lost" in controller.trouble
+    user.wait(lambda: session.state.phase is Phase.ENDED)
+    assert "worker was lost" in session.state.error
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: controller.phase is Phase.RUNNING and controller.history.last_step > 20)
+    user.wait(lambda: session.state.phase is Phase.RUNNING and session.state.history.last_step > 20)

@@ -11,7 +11,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from support.charts import Mouse, press_save
 from support.own_data import evaluation
 from support.samples import (
@@ -38,10 +38,12 @@ def template(name, **settings):
 def view_of(user, node, title):
     page = user.window.views.activations
     user.document.reveal(node)
-    user.wait(lambda: user.controller.activations.node == node and page.views.findText(title) >= 0)
+    user.wait(lambda: user.session.state.activations.node == node and page.views.findText(title) >= 0)
     user.choose(page.views, title)
     user.wait(
-        lambda: user.controller.activations.view == title and page.view.picture is user.controller.activations.detail
+        lambda: (
+            user.session.state.activations.view == title and page.view.picture is user.session.state.activations.detail
+        )
     )
     page.grab()
     return page.view.picture
@@ -50,12 +52,12 @@ def view_of(user, node, title):
 def tried(user):
     user.wait(
         lambda: (
-            user.controller.activations.prediction
-            and user.controller.activations.attempt == user.controller.watch.attempt
+            user.session.state.activations.prediction
+            and user.session.state.activations.attempt == user.session.watch.request.attempt
         )
     )
     user.window.views.try_it.grab()
-    return user.controller.activations
+    return user.session.state.activations
 
 
 def said(seen):
@@ -64,9 +66,9 @@ def said(seen):
 
 def test_training_with_every_view_open_gives_the_weights_of_training_with_none(user):
     user.open_graph(branching(epochs=100_000))
-    views, controller = user.window.views, user.controller
+    views, session = user.window.views, user.session
     user.click(user.window.toolbar.train)
-    user.wait(lambda: controller.examined)
+    user.wait(lambda: session.state.diagnostics)
     pages = (
         (views.evaluation, views.try_it, views.costs, views.runs),
         (views.activations, views.weights, views.gradients, views.samples),
@@ -74,16 +76,16 @@ def test_training_with_every_view_open_gives_the_weights_of_training_with_none(u
     for node in ("conv2d_2", "dropout_1"):
         user.click(user.node(node))
         for left, right in zip(*pages, strict=True):
-            step = controller.history.last_step
+            step = session.state.history.last_step
             views.left.show_page(left)
             views.right.show_page(right)
-            user.wait(lambda step=step: controller.activations.step > step + 20)
+            user.wait(lambda step=step: session.state.activations.step > step + 20)
     views.right.show_page(views.activations)
     view_of(user, "dropout_1", "Samples in 2-D")
     user.click(user.window.toolbar.stop)
-    user.wait(lambda: controller.result)
-    assert views.evaluation.answer and controller.examined.time_shares and user.message == ""
-    assert api.replay(controller.run.folder)["identical"]
+    user.wait(lambda: session.state.result)
+    assert views.evaluation.answer and session.state.diagnostics.time_shares and user.message == ""
+    assert api.replay(session.state.run.folder)["identical"]
 
 
 def test_curves_are_chosen_read_panned_and_saved(spirals):
@@ -103,7 +105,7 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
     assert 30 < first < plot.coords.x_span[0] < 50 < last < 70
     mouse.click((50, level))
     mouse.double_click((50, level))
-    assert plot.coords.x_span[0] == 0 and user.controller.phase is Phase.ENDED
+    assert plot.coords.x_span[0] == 0 and user.session.state.phase is Phase.ENDED
 
     user.choose(page.controls.names, "Loss")
     user.choose(page.controls.axis, "By time")
@@ -111,12 +113,12 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
     user.click(page.controls.log)
     plot.grab()
     assert (
-        plot.coords.x_span[1] == pytest.approx(user.controller.result["seconds"], rel=0.1)
+        plot.coords.x_span[1] == pytest.approx(user.session.state.result["seconds"], rel=0.1)
         and plot.coords.y_span[0] > -0.2
     )
     user.answering(user.window.views.left.forms[".csv"].trigger, "curves")
     losses = [float(row["training loss"]) for row in written("curves.csv")]
-    np.testing.assert_allclose(losses, user.controller.history.training["loss"].values, rtol=1e-6)
+    np.testing.assert_allclose(losses, user.session.state.history.training["loss"].values, rtol=1e-6)
 
 
 def test_every_view_saves_as_png_and_svg(spirals):
@@ -131,7 +133,7 @@ def test_every_view_saves_as_png_and_svg(spirals):
             user.wait(
                 lambda title=title: {
                     "Evaluation": views.evaluation.answer,
-                    "Try it": user.controller.activations.prediction,
+                    "Try it": user.session.state.activations.prediction,
                     "Weights": views.weights.view.picture,
                     "Compare": views.compare.plot.curves,
                 }.get(title, True)
@@ -203,7 +205,7 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
     for name, text in (("x", "2"), ("noise", "0")):
         user.enter(SimpleNamespace(editor=page.fields[name]), text)
     user.choose(page.fields["kind"], "b")
-    model = api.load_model(user.controller.run.folder / "checkpoints/last.gwmodel")
+    model = api.load_model(user.session.state.run.folder / "checkpoints/last.gwmodel")
     (wanted,) = model.predict(write_csv("one.csv", "x,noise,kind", [(2, 0, "b")])).values()
     (shown,) = tried(user).prediction.values
     assert shown == pytest.approx(wanted.item(), rel=1e-5) and shown == pytest.approx(11, abs=0.1)
@@ -219,7 +221,7 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
 def test_a_small_seven_drawn_in_a_corner_reads_as_seven_during_training(user):
     user.open_graph(template("digits", epochs=100_000))
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.history.last_step > 450)
+    user.wait(lambda: user.session.state.history.last_step > 450)
     user.open_tab(user.window.views.left, "Try it")
     before, pad = tried(user).thumbnails["conv2d_1"].values, user.window.views.try_it.pad
     for stroke in (((0.1, 0.1), (0.4, 0.1)), ((0.4, 0.1), (0.2, 0.55))):
@@ -231,8 +233,8 @@ def test_a_small_seven_drawn_in_a_corner_reads_as_seven_during_training(user):
         )
     seen = tried(user)
     assert said(seen) == "7" and not np.allclose(seen.thumbnails["conv2d_1"].values, before)
-    user.wait(lambda: user.controller.activations.step > seen.step)
-    assert user.controller.activations.attempt == seen.attempt
+    user.wait(lambda: user.session.state.activations.step > seen.step)
+    assert user.session.state.activations.attempt == seen.attempt
 
 
 def test_grad_cam_finds_the_square_in_a_dropped_picture_through_a_frozen_layer(user):
@@ -330,12 +332,12 @@ def test_runs_are_sorted_compared_named_reopened_and_deleted(user):
     user.press("Return")
     user.wait(lambda: api.runs("mine.gradwire")["runs"][0]["name"] == "<b>wide</b>")
     user.click(views.runs.reopen)
-    user.wait(lambda: user.controller.result)
-    assert "units" not in user.graph.nodes["dense_1"].settings and user.controller.history.last_step == 45
+    user.wait(lambda: user.session.state.result)
+    assert "units" not in user.graph.nodes["dense_1"].settings and user.session.state.history.last_step == 45
     user.answering(lambda: user.press("Ctrl+E"), "wide")
     user.wait(Path("wide.gwmodel").exists)
     assert same_weights(
         api.load_model("wide.gwmodel").weights, api.load_model("mine.runs/0001/checkpoints/best.gwmodel").weights
     )
     user.answering(lambda: user.click(views.runs.delete), "Delete")
-    assert table.rowCount() == 1 and not Path("mine.runs/0001").exists() and user.controller.phase is Phase.IDLE
+    assert table.rowCount() == 1 and not Path("mine.runs/0001").exists() and user.session.state.phase is Phase.IDLE

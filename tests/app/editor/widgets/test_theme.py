@@ -84,8 +84,8 @@ def test_a_theme_reaches_every_part_at_once_and_is_remembered(spirals):
         picture = window.grab().toImage()
         return [picture.pixelColor(part.mapTo(window, QPoint(3, part.height() - 4))).lightness() for part in parts]
 
-    user.controller.history.take({"step": 3, "losses": np.ones(3)})
-    user.controller.cleared.emit()
+    user.session.state.history.take({"step": 3, "losses": np.ones(3)})
+    user.session.state.cleared.emit()
     window.canvas.installEventFilter(listener := Listener())
     assert max(lightness()) < 60
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from support.canvas import chain_of, overlaps
 from support.window_tasks import draw_a_seven, pick
 
@@ -47,13 +47,13 @@ def build_by_dragging(user):
 
 
 def edit_while_it_runs(user, gesture):
-    controller = user.controller
-    run, edits = controller.run, controller.edits
+    session = user.session
+    run, edits = session.state.run, session.state.edits
     gesture()
-    user.wait(lambda: controller.edits > edits)
-    settled = controller.history.last_step + 200
-    user.wait(lambda: controller.history.last_step > settled and controller.validation["accuracy"] > 0.95)
-    assert controller.run is run and controller.phase is Phase.RUNNING and controller.edits == edits + 1
+    user.wait(lambda: session.state.edits > edits)
+    settled = session.state.history.last_step + 200
+    user.wait(lambda: session.state.history.last_step > settled and session.state.validation["accuracy"] > 0.95)
+    assert session.state.run is run and session.state.phase is Phase.RUNNING and session.state.edits == edits + 1
     assert_sound_and_in_view(user)
 
 
@@ -68,22 +68,22 @@ def test_a_first_network_needs_no_key(user):
     QApplication.instance().installEventFilter(keys)
     build_by_dragging(user)
     user.train()
-    assert user.controller.validation["accuracy"] > 0.95
+    assert user.session.state.validation["accuracy"] > 0.95
 
     pick(user, window.toolbar.speed, "Train until I stop it")
-    user.wait(lambda: user.controller.phase is Phase.RUNNING and user.controller.validation)
+    user.wait(lambda: user.session.state.phase is Phase.RUNNING and user.session.state.validation)
     edit_while_it_runs(user, lambda: widen_on_the_card(user))
     edit_while_it_runs(user, lambda: user.drag(user.in_palette("Dense"), user.on_wire("cross_entropy_1", "prediction")))
     assert layers(user) == [("relu", 128), ("relu", 64), ("none", 10)]
     user.click(window.toolbar.stop)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     QApplication.instance().removeEventFilter(keys)
     assert keys.presses == 0
 
     user.answering(lambda: user.press("Ctrl+S"), "lesson")
     user.press("Ctrl+N")
     user.answering(lambda: user.press("Ctrl+O"), "lesson.gradwire")
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     chances = draw_a_seven(user)
     assert max(chances, key=chances.get) == "7"
 

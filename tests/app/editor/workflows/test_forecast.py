@@ -70,7 +70,7 @@ def train_and_judge(user):
     user.answering(lambda: user.press("Ctrl+S"), Path("bikes").absolute())
     pick(user, user.window.toolbar.speed, "Full speed")
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.result, seconds=500)
+    user.wait(lambda: user.session.state.result, seconds=500)
     page = evaluation(user)
     charts = page.answer.charts
     assert page.metrics.baseline == "Baseline: the same hour last week"
@@ -111,7 +111,7 @@ def command(*arguments):
 
 def retrain_on_a_newer_file(user):
     result = command("train", "bikes.gradwire", "--data", "newer.csv", "-o", "newer.gwmodel")
-    assert result["state"] == "finished" and result["steps"] > user.controller.result["steps"]
+    assert result["state"] == "finished" and result["steps"] > user.session.state.result["steps"]
     assert result["validation"]["q_risk"] < result["validation"]["baseline"]["q_risk"]
     command("predict", "newer.gwmodel", "newer.csv", "-o", "next.csv")
     assert_follows("next.csv", "newer.csv")

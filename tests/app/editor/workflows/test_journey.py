@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.nodes.document import graph_text
 from support.samples import write_houses
 
@@ -49,9 +49,9 @@ def test_build_train_watch_save_and_reopen(user):
     view = window.views.activations.view
     user.wait(lambda: view.picture is not None)
     early, early_pixels = view.picture.values, view.grab().toImage()
-    user.wait(lambda: window.controller.history.last_step > 100)
-    assert user.controller.phase is Phase.RUNNING
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: window.session.state.history.last_step > 100)
+    assert user.session.state.phase is Phase.RUNNING
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
 
     window.views.curves.plot.grab()
     _, training, validation = window.views.curves.plot.traces
@@ -78,8 +78,8 @@ def test_build_train_watch_save_and_reopen(user):
 def test_first_start_one_click_and_train_give_a_falling_curve_and_feature_maps(user):
     user.click(user.window.welcome.tiles["digits"])
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.history.last_step > 150)
-    losses = user.controller.history.training["loss"].values
+    user.wait(lambda: user.session.state.history.last_step > 150)
+    losses = user.session.state.history.training["loss"].values
     assert losses[-20:].mean() < losses[:5].mean() / 3
     picture = user.window.views.activations.view.picture
     assert (picture.kind, picture.values.shape) == ("maps", (8, 8, 16))
@@ -105,7 +105,7 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     user.settle()
     user.click(window.toolbar.train)
     assert "No target is chosen" in user.message
-    assert user.controller.phase is Phase.IDLE
+    assert user.session.state.phase is Phase.IDLE
 
     user.show_tab(2)
     user.choose(window.data_panel.columns.roles["<b>price</b>"], "target")
@@ -113,10 +113,10 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     user.settle()
     assert window.data_panel.rows.facts == {"Training": "160", "Validation": "40"}
     assert user.scene.nodes["table_1"].card.shape == "3"
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.click(user.node("dense_1"))
     user.press("F5")
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
     assert window.views.curves.controls.names.findText("RMSE") > 0
     assert window.views.activations.view.picture.names == ("predicted", "true")
     assert 40_000 < window.views.activations.view.picture.values[1] < 220_000
@@ -140,9 +140,9 @@ def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
     assert "Use Cross-entropy" in user.scene.nodes["squared_error_1"].card.error
     window.commands["starter"].trigger()
     user.wait(lambda: "cross_entropy_1" in user.graph.nodes)
-    user.controller.set_speed("Full speed")
+    user.session.options.set_speed("Full speed")
     user.click(window.toolbar.train)
-    user.wait(lambda: user.controller.result)
+    user.wait(lambda: user.session.state.result)
 
     Path("new.csv").write_text("price,size\n100000,100\n120000,100\n")
     user.answering(lambda: user.press("Ctrl+P"), "new.csv", "out")

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gradwire.app.editor.panels.data_overview import ClassCounts, Thumbnails
 from gradwire.app.editor.shell.window import Window
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.export.onnx_file import open_session
 from gradwire.app.runs.run_folder import RunFolder
 from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, set_setting, write_lands
@@ -78,12 +78,12 @@ def start_from_a_pretrained_network(user, settings):
     set_epochs(user, 15 if settings else 5)
     pick(user, user.window.toolbar.speed, "10 steps a second")
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.history.last_step >= 5, seconds=400)
+    user.wait(lambda: user.session.state.history.last_step >= 5, seconds=400)
     assert "left in this stage" in user.window.toolbar.status.text()
 
 
 def close_reopen_and_resume(user, start_again):
-    assert user.controller.phase is Phase.RUNNING
+    assert user.session.state.phase is Phase.RUNNING
     user.answering(lambda: user.press("Ctrl+W"), QMessageBox.StandardButton.Save, Path("lands.gradwire").absolute())
     assert not user.window.isVisible()
     (run,) = RunFolder.all_in(Path("lands.runs"))
@@ -96,13 +96,13 @@ def close_reopen_and_resume(user, start_again):
     toolbar = user.window.toolbar
     assert toolbar.status.text() == f"Run 1 left off at step {step}"
     assert toolbar.resume.property("role") == "primary" and not toolbar.train.isVisible()
-    user.wait(lambda: user.controller.history.last_step == step)
+    user.wait(lambda: user.session.state.history.last_step == step)
     pick(user, toolbar.speed, "Full speed")
     user.click(toolbar.resume)
-    user.wait(lambda: user.controller.result, seconds=550)
-    assert user.controller.result["state"] == "finished" and len(RunFolder.all_in(Path("lands.runs"))) == 1
-    curve = user.controller.history.training["loss"]
-    assert list(curve.steps) == list(range(1, user.controller.plan.total_steps + 1))
+    user.wait(lambda: user.session.state.result, seconds=550)
+    assert user.session.state.result["state"] == "finished" and len(RunFolder.all_in(Path("lands.runs"))) == 1
+    curve = user.session.state.history.training["loss"]
+    assert list(curve.steps) == list(range(1, user.session.state.plan.total_steps + 1))
     assert list(curve.values)[:step] == losses
     return user
 

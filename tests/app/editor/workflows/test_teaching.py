@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage
 
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from support.charts import Mouse, press_save
 from support.user import User
 from support.window_tasks import click_nothing, draw_a_seven, export, pick
@@ -20,27 +20,27 @@ PAD = QSize(160, 160)
 
 
 def accuracy(user):
-    return (user.controller.validation or {}).get("accuracy", 0)
+    return (user.session.state.validation or {}).get("accuracy", 0)
 
 
 def train_for(user, steps):
-    end = user.controller.history.last_step + steps
-    user.wait(lambda: user.controller.history.last_step >= end)
+    end = user.session.state.history.last_step + steps
+    user.wait(lambda: user.session.state.history.last_step >= end)
 
 
 def turns_of_the_boundary(user):
     """How often the predicted class changes along the middle row of the picture that is in view."""
-    page, step = user.window.views.activations, user.controller.history.last_step
-    user.wait(lambda: page.view.picture and user.controller.activations.step >= step)
+    page, step = user.window.views.activations, user.session.state.history.last_step
+    user.wait(lambda: page.view.picture and user.session.state.activations.step >= step)
     assert page.isVisible() and page.view.picture.kind == "boundary"
     classes = page.view.picture.values.argmax(axis=2)
     return np.count_nonzero(np.diff(classes[len(classes) // 2]))
 
 
 def drop_before_the_last_layer(user, title):
-    edits = user.controller.edits
+    edits = user.session.state.edits
     user.drag(user.in_palette(title), user.on_wire("dense_3"))
-    user.wait(lambda: user.controller.edits > edits)
+    user.wait(lambda: user.session.state.edits > edits)
 
 
 def watch_a_linear_model_fail(user):
@@ -51,46 +51,46 @@ def watch_a_linear_model_fail(user):
     user.press("Delete")
     assert user.document.analysis.parameters == 6
     pick(user, user.window.toolbar.speed, "Train until I stop it")
-    user.wait(lambda: user.controller.phase is Phase.RUNNING)
+    user.wait(lambda: user.session.state.phase is Phase.RUNNING)
     train_for(user, 300)
     assert 0.5 < accuracy(user) < 0.75
     assert turns_of_the_boundary(user) <= 1
 
 
 def mend_it_while_it_runs(user):
-    run = user.controller.run
+    run = user.session.state.run
     drop_before_the_last_layer(user, "Dense")
-    assert [said for _, said in user.controller.history.marks] == ["inserted dense_1"]
+    assert [said for _, said in user.session.state.history.marks] == ["inserted dense_1"]
     user.wait(lambda: accuracy(user) > 0.96)
     assert turns_of_the_boundary(user) >= 3
-    assert user.controller.run is run and user.controller.phase is Phase.RUNNING
+    assert user.session.state.run is run and user.session.state.phase is Phase.RUNNING
     # A change of rate writes no checkpoint, so one must come while all is still well.
-    learned, rewinder = user.controller.history.last_step, user.window.views.curves.rewinder
+    learned, rewinder = user.session.state.history.last_step, user.window.views.curves.rewinder
     user.wait(lambda: rewinder.checkpoints()[-1].step >= learned)
     return rewinder.checkpoints()[-1].step
 
 
 def diverge_and_rewind(user, good_step):
-    controller, plot, loss = user.controller, user.window.views.curves.plot, user.controller.validation["loss"]
+    session, plot, loss = user.session, user.window.views.curves.plot, user.session.state.validation["loss"]
     for _ in range(12):
         user.press("Ctrl+]")
     assert user.graph.training["learning_rate"] == 1
-    user.wait(lambda: accuracy(user) < 0.7 and controller.validation["loss"] > 3 * loss)
+    user.wait(lambda: accuracy(user) < 0.7 and session.state.validation["loss"] > 3 * loss)
     user.press("F5")
-    spoilt = controller.run.folder
+    spoilt = session.state.run.folder
     user.click(user.window.views.curves.rewind)
     Mouse(plot).click((good_step, plot.spec.y.span[1] / 2))
-    user.wait(lambda: controller.run and controller.run.folder != spoilt and controller.validation)
-    assert controller.phase is Phase.PAUSED and user.graph.training["learning_rate"] == 0.01
+    user.wait(lambda: session.state.run and session.state.run.folder != spoilt and session.state.validation)
+    assert session.state.phase is Phase.PAUSED and user.graph.training["learning_rate"] == 0.01
     assert accuracy(user) > 0.9 and turns_of_the_boundary(user) >= 3
 
 
 def short_run(user):
     user.press("Ctrl+R")
-    user.wait(lambda: user.controller.history.last_step >= 200)
+    user.wait(lambda: user.session.state.history.last_step >= 200)
     user.click(user.window.toolbar.stop)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
-    return user.controller.run.folder
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
+    return user.session.state.run.folder
 
 
 def compare_with_and_without_dropout(user):
@@ -119,7 +119,7 @@ def read_a_seven(user):
     user.answering(lambda: user.click(window.welcome.tiles["digits"]), "Discard")
     user.settle()
     user.click(window.toolbar.train)
-    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert accuracy(user) > 0.97
     user.click(user.node("conv2d_2"))
     page = window.views.activations
@@ -129,7 +129,8 @@ def read_a_seven(user):
     window.views.try_it.pad.setFixedSize(PAD)
     chances = draw_a_seven(user)
     assert (
-        max(chances, key=chances.get) == "7" and user.controller.activations.step == user.controller.result["best_step"]
+        max(chances, key=chances.get) == "7"
+        and user.session.state.activations.step == user.session.state.result["best_step"]
     )
     assert page.caption.text() == "conv2d_2 · your sample" and page.view.height() > 1.5 * height
     assert page.view.picture.values.shape == (8, 8, 32) and not np.allclose(page.view.picture.values, before)
@@ -155,8 +156,8 @@ def open_the_bundle_elsewhere(user, monkeypatch):
     pupil.window.resize(user.window.size())
     pupil.wait(pupil.window.isActiveWindow)
     pupil.drop_file(bundle)
-    pupil.wait(lambda: pupil.controller.phase is Phase.ENDED)
-    assert pupil.controller.stored.model == bundle and pupil.controller.stored.has_data
+    pupil.wait(lambda: pupil.session.state.phase is Phase.ENDED)
+    assert pupil.session.state.stored.model == bundle and pupil.session.state.stored.has_data
     return pupil
 
 
@@ -175,7 +176,7 @@ def test_a_lesson(user, monkeypatch):
     pupil = open_the_bundle_elsewhere(user, monkeypatch)
     try:
         assert accuracy(pupil) == accuracy(user)
-        assert pupil.controller.validation["loss"] == pytest.approx(user.controller.validation["loss"], rel=1e-5)
+        assert pupil.session.state.validation["loss"] == pytest.approx(user.session.state.validation["loss"], rel=1e-5)
         theirs = pupil.window.views
         assert theirs.left.page is theirs.try_it
         pupil.press("Shift+F11")

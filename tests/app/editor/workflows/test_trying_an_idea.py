@@ -12,7 +12,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.state.run_state import Phase
 from support.user import LEFT
 from support.window_tasks import command, export, pick
 
@@ -31,8 +31,8 @@ print(sum(one.numel() for one in network.parameters()), loss.item())
 
 def train(user):
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.controller.phase is Phase.ENDED, seconds=300)
-    return user.controller.result["validation"]
+    user.wait(lambda: user.session.state.phase is Phase.ENDED, seconds=300)
+    return user.session.state.result["validation"]
 
 
 def parameters(user):
@@ -132,9 +132,9 @@ def test_an_idea(user, torch):
     table = user.window.views.study.table
     user.click(table.viewport().mapTo(user.window, table.visualRect(table.model().index(0, 1)).center()))
     user.click(user.window.views.study.reopen)
-    user.wait(lambda: user.controller.phase is Phase.ENDED and not user.controller.outdated)
-    assert user.controller.validation["loss"] == pytest.approx(first_seed["loss"], rel=1e-4)
-    assert user.controller.validation["accuracy"] > 0.7
+    user.wait(lambda: user.session.state.phase is Phase.ENDED and not user.session.live_edits.outdated)
+    assert user.session.state.validation["loss"] == pytest.approx(first_seed["loss"], rel=1e-4)
+    assert user.session.state.validation["accuracy"] > 0.7
 
     assert "differs from the engine" in export(user, "PyTorch", "With the data", "code")
     code = Path("code/model.py").read_text(encoding="utf-8")

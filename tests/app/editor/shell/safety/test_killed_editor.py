@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 slow = pytest.mark.slow
 
 TRAIN = "user.settle(); user.click(window.toolbar.train)\n"
-RUNNING = TRAIN + "user.wait(lambda: user.controller.history.last_step > 20)\n"
+RUNNING = TRAIN + "user.wait(lambda: user.session.state.history.last_step > 20)\n"
 STALLED = "user.wait(Path('stalled').exists)\n"
 
 
@@ -41,8 +41,8 @@ user.document.configure("dense_1", {"units": 21})
 other = window.open_another()
 other.files.new("spirals")
 other.document.configure(None, {"epochs": 777_777})
-other.controller.toggle()
-user.wait(lambda: other.controller.history.last_step > 20 and window.autosave.idle and other.autosave.idle)
+other.session.controller.toggle()
+user.wait(lambda: other.session.state.history.last_step > 20 and window.autosave.idle and other.autosave.idle)
 """
     with editor(script, "mine.gradwire") as running:
         assert recovery_copies.orphans() == [] and len(list(paths.recovery().iterdir())) == 2
@@ -58,7 +58,7 @@ user.wait(lambda: other.controller.history.last_step > 20 and window.autosave.id
     assert (untitled.document.path, untitled.document.name) == (None, "spirals")
     assert untitled.document.graph.training["epochs"] == 777_777 and Path("mine.gradwire").read_bytes() == before
     assert untitled.isWindowModified() and mine.isWindowModified()
-    assert untitled.controller.left_off.record["steps"] > 20 and untitled.toolbar.resume.isEnabled()
+    assert untitled.session.own_runs.left_off.record["steps"] > 20 and untitled.toolbar.resume.isEnabled()
     mine.close_unasked()
 
 
@@ -89,7 +89,7 @@ user.settle()
 window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid"})
 """
 PHASES = {
-    "idle": ("user.wait(lambda: user.controller._worker)", "", 1),
+    "idle": ("user.wait(lambda: user.session.worker.client)", "", 1),
     "paused": (RUNNING + "user.click(window.toolbar.train)", "", 1),
     "reading": (TRAIN + STALLED, "birds.csv", 1),
     "compiling": (STALLED, "llvmlite", 1),
