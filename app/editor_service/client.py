@@ -13,7 +13,7 @@ from ..worker.messages import (
     Command,
     CopyRuns,
     Event,
-    Experimented,
+    ExperimentResult,
     Failed,
     Moved,
     MoveRuns,
@@ -30,7 +30,7 @@ from ..worker.messages import (
 )
 from ..worker.spawning import exit_text, log_tail, spawn
 
-_OF_NO_RUN = Saved, Moved, Predicting, Predicted, NotPredicted, Refused, Experimented
+_OF_NO_RUN = Saved, Moved, Predicting, Predicted, NotPredicted, Refused, ExperimentResult
 
 
 class WorkerClient:

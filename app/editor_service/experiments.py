@@ -21,11 +21,11 @@ class ExperimentRunner:
         self._driver = driver
         self.running: Iterator[experiments.Result] | None = None
 
-    def start(self, command: messages.Experiment) -> None:
+    def start(self, command: messages.RunExperiment) -> None:
         """Replace or cancel the running experiment. No work is done before `advance`."""
         self.running = self._results(command) if command.kind else None
 
-    def _results(self, command: messages.Experiment) -> Iterator[experiments.Result]:
+    def _results(self, command: messages.RunExperiment) -> Iterator[experiments.Result]:
         run = self._driver.run if self._driver.active else None
         graph = graph_from_data(command.graph, REGISTRY)
         setup = TrainingSetup.of(graph, command.device, before=run.setup if run else None)
@@ -34,12 +34,12 @@ class ExperimentRunner:
 
     def advance(self) -> None:
         """Work for a moment, and send the result so far."""
-        due, event = time.monotonic() + REPORT_SECONDS, messages.Experimented({})
+        due, event = time.monotonic() + REPORT_SECONDS, messages.ExperimentResult({})
         try:
             while self.running and time.monotonic() < due:
-                event = messages.Experimented(next(self.running))
+                event = messages.ExperimentResult(next(self.running))
                 if "verdict" in event.result:
                     self.running = None
         except Exception as error:  # It is no reason to end the run.
-            self.running, event = None, messages.Experimented.failure(error_text(error))
+            self.running, event = None, messages.ExperimentResult.failure(error_text(error))
         self._driver.connection.send(event)

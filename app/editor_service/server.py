@@ -38,9 +38,9 @@ class EditorServer(Server):
     def handle(self, command: messages.Command) -> None:
         session = self._relay.session
         match command:
-            case messages.Start() | messages.Reopen() | messages.View():
+            case messages.Start() | messages.Reopen() | messages.ViewStored():
                 self._replace_run(command)
-            case messages.Experiment():
+            case messages.RunExperiment():
                 self._experiments.start(command)
             case messages.MoveRuns() | messages.CopyRuns() if session and session.folder:
                 session.folder, moved = relocate(command, session.folder, training=True)

@@ -17,9 +17,9 @@ from ..evaluation.input_columns import input_columns
 from ..inspection.placeholder import is_placeholder
 from ..runs.run import Run
 from ..runs.scoring import as_best_of
-from .messages import Evaluate, Evaluated, ImportanceMeasured, Peek, Peeked
+from .messages import Evaluate, Evaluated, ImportanceMeasured, PreviewSamples, SamplesPreviewed
 
-_LISTED, _PEEKED = 60, 4
+_LISTED, _PREVIEWED = 60, 4
 _SLICE_SECONDS, _REPORT_SECONDS = 0.05, 0.25
 _SHARE_WHILE_TRAINING = 0.2
 """Of the time, for measuring the columns' importance."""
@@ -70,10 +70,10 @@ class Evaluator:
     def answer(self, request: Evaluate) -> Evaluated:
         run, best = self._run, self._run.loop.best
         if is_placeholder(run.setup.data):
-            return Evaluated(request, trouble=_NO_DATA)
+            return Evaluated(request, error=_NO_DATA)
         heads = {head.name: head for head in run.heads(best) if head.scored}
         if not heads:
-            return Evaluated(request, trouble=_NO_TARGET)
+            return Evaluated(request, error=_NO_TARGET)
         # Test rows show only after the run, so that they cannot decide when to stop it.
         is_over = run.state == "finished"
         parts = ("validation", "test") if run.setup.data.test and is_over else ("validation",)
@@ -86,7 +86,7 @@ class Evaluator:
         )
         self._subject = _Subject(request.part, head, best or run.loop.store.snapshot(optimizer=False), evaluation)
         request = _within(request, len(samples), len(head.shares or head.columns))
-        verdicts, total = evaluation.worst(_LISTED, request.selection)
+        listed, total = evaluation.worst(_LISTED, request.selection)
         columns = [run.setup.network.targets[name].column for name in heads]
         titles = {
             name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
@@ -96,14 +96,14 @@ class Evaluator:
         if request.part == "validation":
             charts = replace(charts, metrics=as_best_of(charts.metrics, run.validations))
         has_columns = len(input_columns(run.setup.data.schema)) > 1
-        return Evaluated(request, charts, verdicts, total, step, best is not None, titles, parts, has_columns)
+        return Evaluated(request, charts, listed, total, step, best is not None, titles, parts, has_columns)
 
-    def peek(self, request: Peek) -> Peeked:
+    def preview(self, request: PreviewSamples) -> SamplesPreviewed:
         """A few samples of the last answer, if the request is about that."""
         subject = self._subject
         if subject is None or subject.key != (request.part, request.head, request.step):
-            return Peeked(request, [])
-        return Peeked(request, subject.evaluation.worst(_PEEKED, request.selection)[0])
+            return SamplesPreviewed(request, [])
+        return SamplesPreviewed(request, subject.evaluation.worst(_PREVIEWED, request.selection)[0])
 
     def seconds_to_work(self, is_training: bool) -> float | None:
         """How long until `measure_importance` should be called. None if there is nothing to measure."""
@@ -134,8 +134,8 @@ class Evaluator:
                 shuffler.advance()
         except Exception as error:  # It is no reason to end the run.
             self._shuffler = None
-            trouble = f"The importance cannot be measured ({type(error).__name__}: {error})."
-            return ImportanceMeasured(subject.part, subject.head.name, None, 1.0, trouble)
+            reason = f"The importance cannot be measured ({type(error).__name__}: {error})."
+            return ImportanceMeasured(subject.part, subject.head.name, None, 1.0, reason)
         now = time.monotonic()
         self._slice_due = began + (now - began) / _SHARE_WHILE_TRAINING
         if not shuffler.is_finished and now < self._report_due:

@@ -48,7 +48,7 @@ class Reopen:
 
 
 @dataclass(frozen=True)
-class View:
+class ViewStored:
     """Use a stored run or model without training it or writing to it, ending any other run."""
 
     source: Path
@@ -96,7 +96,7 @@ class CopyRuns:
 
 
 @dataclass(frozen=True)
-class Experiment:
+class RunExperiment:
     """From the run's weights if it is on and has this network, and else from fresh ones. None cancels."""
 
     kind: Literal["rate", "batch"] | None
@@ -181,7 +181,7 @@ class Evaluate:
 
 
 @dataclass(frozen=True)
-class Peek:
+class PreviewSamples:
     """Ask for a few samples of the last evaluation, which was of this part, loss and step."""
 
     part: str
@@ -197,13 +197,13 @@ class WatchImportance:
     wanted: bool
 
 
-NewRun = Start | Reopen | View
+NewRun = Start | Reopen | ViewStored
 """The commands that put another run in place of the present one."""
 
 Command = (
     SetDecision
     | Evaluate
-    | Peek
+    | PreviewSamples
     | WatchImportance
     | Start
     | SetPaused
@@ -211,11 +211,11 @@ Command = (
     | Stop
     | Reopen
     | Edit
-    | View
+    | ViewStored
     | FindData
     | MoveRuns
     | CopyRuns
-    | Experiment
+    | RunExperiment
     | SetPace
     | Watch
     | SaveModel
@@ -230,7 +230,7 @@ class Preparing:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """What an edit may change about a run."""
 
     total_steps: int
@@ -252,7 +252,7 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredInfo:
     """About a run or a model that was read from disk, and has not trained since."""
 
     title: str
@@ -270,7 +270,7 @@ class Started:
     """None for a model that is only viewed."""
     device: str
     device_note: str
-    plan: Plan
+    plan: RunPlan
     history: History
     parent: tuple[str, History] | None
     """The title and curves of the run that this one branches from."""
@@ -281,14 +281,14 @@ class Started:
     """Where its first weights came from, if they were not drawn."""
     opened: str = ""
     """The name of the model's file, if the run has its weights and has not trained since."""
-    stored: Stored | None = None
+    stored: StoredInfo | None = None
 
 
 @dataclass(frozen=True)
 class Edited:
     step: int
-    said: str
-    plan: Plan
+    summary: str
+    plan: RunPlan
     edits: int
     """How many the run has now taken up."""
     keeps_scores: bool
@@ -298,16 +298,16 @@ class Edited:
 @dataclass(frozen=True)
 class Moved:
     folders: dict[Path, Path]
-    trouble: str
+    error: str
 
 
 @dataclass(frozen=True)
-class NotEdited:
+class EditRejected:
     reason: str
 
 
 @dataclass(frozen=True)
-class Examined:
+class Diagnostics:
     findings: list[Finding]
     wires: dict[tuple[str, str], float]
     """By node and port, the gradient's length beside that at the loss."""
@@ -318,13 +318,13 @@ class Examined:
 
 
 @dataclass(frozen=True)
-class Experimented:
+class ExperimentResult:
     """An experiment's result so far. The last one has a `verdict`."""
 
     result: dict[str, Any]
 
     @classmethod
-    def failure(cls, reason: str) -> Experimented:
+    def failure(cls, reason: str) -> ExperimentResult:
         """Return the last event of an experiment that could not go on."""
         return cls({"verdict": reason, "losses": [], "done": 1.0})
 
@@ -347,7 +347,7 @@ class Ended:
     """The run is over, and its weights can still be watched and saved."""
 
     result: dict[str, Any]
-    trouble: str
+    error: str
     findings: list[Finding]
 
 
@@ -359,7 +359,7 @@ class Failed:
     has_weights: bool = False
     details: str = ""
     """For the log: a traceback, or what a dead process last wrote."""
-    stranded: Path | None = None
+    last_checkpoint: Path | None = None
     """The last checkpoint of a run that cannot go on because its data has changed."""
 
 
@@ -402,7 +402,7 @@ class Evaluated:
 
     request: Evaluate
     charts: ChartData | None = None
-    verdicts: list[SamplePrediction] = field(default_factory=list)
+    samples: list[SamplePrediction] = field(default_factory=list)
     total: int = 0
     """How many samples the verdicts were chosen from."""
     step: int = 0
@@ -412,13 +412,13 @@ class Evaluated:
     parts: tuple[str, ...] = ()
     has_columns: bool = False
     """Whether there are several input columns, whose importance can be measured."""
-    trouble: str = ""
+    error: str = ""
 
 
 @dataclass(frozen=True)
-class Peeked:
-    request: Peek
-    verdicts: list[SamplePrediction]
+class SamplesPreviewed:
+    request: PreviewSamples
+    samples: list[SamplePrediction]
 
 
 @dataclass(frozen=True)
@@ -429,12 +429,12 @@ class ImportanceMeasured:
     """None until each column has been shuffled once."""
     done: float
     """The share of the work."""
-    trouble: str = ""
+    error: str = ""
 
 
 Event = (
     Evaluated
-    | Peeked
+    | SamplesPreviewed
     | ImportanceMeasured
     | Preparing
     | Opening
@@ -451,7 +451,7 @@ Event = (
     | NotPredicted
     | Refused
     | Edited
-    | NotEdited
-    | Examined
-    | Experimented
+    | EditRejected
+    | Diagnostics
+    | ExperimentResult
 )

@@ -106,7 +106,7 @@ class RunDriver:
             marks = (command.before, command.after) if command.before else None
             summary = run.edit(graph_from_data(command.graph, REGISTRY), marks, on_progress=self._report_edit_stage)
         except (GradwireError, MemoryError) as error:
-            send(messages.NotEdited(error_text(error)))
+            send(messages.EditRejected(error_text(error)))
             return
         reporter.monitor.follow_edit()
         self.evaluator, reporter.due, reporter.wanted = Evaluator(run), 0.0, self.paused
@@ -167,5 +167,5 @@ class RunDriver:
         if self.ended is None or not isinstance(error, GradwireError):
             self.reporter.monitor = None
         details = "" if isinstance(error, GradwireError) else "".join(traceback.format_exception(error))
-        stranded = error.weights if isinstance(error, LostData) else None
-        self.connection.send(messages.Failed(error_text(error), self.run is not None, details, stranded))
+        last_checkpoint = error.weights if isinstance(error, LostData) else None
+        self.connection.send(messages.Failed(error_text(error), self.run is not None, details, last_checkpoint))

@@ -68,7 +68,7 @@ class RunLoader:
             before.folder.delete()  # Looking along the curve should leave no trail of runs.
         return run
 
-    def view(self, command: messages.View) -> None:
+    def view(self, command: messages.ViewStored) -> None:
         """Open a stored run or model as a run that has ended. Its curves are sent before its data is read."""
         before = self._driver.run
         self._driver.leave()

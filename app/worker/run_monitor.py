@@ -10,7 +10,7 @@ from ..inspection.placeholder import is_placeholder
 from ..inspection.watcher import Watch, Watcher
 from ..runs.diagnostics.layer_stats import Histogram, LayerStats
 from ..runs.run import Run
-from .messages import Event, Examined
+from .messages import Diagnostics, Event
 
 _LOOK_SHARE = 0.025
 _EXAMINE_SECONDS, _EXAMINE_SHARE = 0.3, 0.015
@@ -86,4 +86,4 @@ class RunMonitor:
             own = {kind: found for (kind, node), found in self._histograms.items() if node == self.watch.node}
             total = sum(self._seconds.values()) or 1
             shares = {node: seconds / total for node, seconds in self._seconds.items()}
-            yield Examined(run.findings, self._stats.wires, shares, self.watch.node, own)
+            yield Diagnostics(run.findings, self._stats.wires, shares, self.watch.node, own)

@@ -12,21 +12,21 @@ from . import messages
 from .stored_run import StoredRun
 
 
-def plan_of(run: Run) -> messages.Plan:
+def plan_of(run: Run) -> messages.RunPlan:
     """Return a run's length, stages, headline metric and input form."""
     loop, ends = run.loop, stages.planned(run.loop, run.setup.stage_ends)
     steps = [0, *(step for _, step in ends)] if ends else []
     starts = [(step, loop.recipe.stages[at].name or f"stage {at + 1}") for at, step in enumerate(steps)]
     form, rows = InputForm.of(run.setup.data.schema), len(loop.task.validation)
-    return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, form, starts, rows)
+    return messages.RunPlan(loop.total_steps, loop.recipe.epochs, loop.task.headline, form, starts, rows)
 
 
-def _plan_without_data(run: StoredRun) -> messages.Plan:
+def _plan_without_data(run: StoredRun) -> messages.RunPlan:
     """The loop does not know how long an epoch is, so the curves must tell."""
     history, epochs = run.history(), run.loop.recipe.epochs
     done = float(history.along("epoch", history.last_step))
     total_steps = round(history.last_step * epochs / done) if done else 0
-    return messages.Plan(total_steps, epochs, run.loop.task.headline, InputForm.of(run.setup.data.schema), [])
+    return messages.RunPlan(total_steps, epochs, run.loop.task.headline, InputForm.of(run.setup.data.schema), [])
 
 
 def started_event(run: Run, start: str) -> messages.Started:
@@ -52,5 +52,5 @@ def started_event(run: Run, start: str) -> messages.Started:
         folder=stored.folder.path if stored.folder else None,
         plan=started.plan if run.has_data else _plan_without_data(run),
         opened=stored.opened,
-        stored=messages.Stored(title, stored.state, graph, run.setup.data.schema, run.has_data, stored.model_file),
+        stored=messages.StoredInfo(title, stored.state, graph, run.setup.data.schema, run.has_data, stored.model_file),
     )

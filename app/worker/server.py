@@ -63,7 +63,7 @@ class Server:
         match command:
             case messages.Start() | messages.Reopen():
                 self._loader.start(command)
-            case messages.View():
+            case messages.ViewStored():
                 self._loader.view(command)
             case messages.FindData():
                 self._loader.find_data_again(command)
@@ -85,8 +85,8 @@ class Server:
                 reporter.watch, reporter.wanted = command, not driver.is_training or reporter.due > 0
             case messages.Evaluate() if evaluator:
                 self.connection.send(evaluator.answer(command))
-            case messages.Peek() if evaluator:
-                self.connection.send(evaluator.peek(command))
+            case messages.PreviewSamples() if evaluator:
+                self.connection.send(evaluator.preview(command))
             case messages.WatchImportance(wanted) if evaluator:
                 evaluator.wants_importance = wanted
 

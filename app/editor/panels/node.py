@@ -92,7 +92,7 @@ class NodePanel(ScrollPage):
             self._show_head()
 
     def _take(self, event: messages.Event) -> None:
-        if isinstance(event, messages.Examined) and self._document.current and time.monotonic() > self._timed + 2:
+        if isinstance(event, messages.Diagnostics) and self._document.current and time.monotonic() > self._timed + 2:
             self._timed = time.monotonic()
             self._show_cost()
 

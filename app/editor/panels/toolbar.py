@@ -21,7 +21,7 @@ from ...formatting import (
     range_text,
     rows_text,
 )
-from ...worker.messages import Stored
+from ...worker.messages import StoredInfo
 from ..state.document import Document
 from ..state.own_runs import CUT_SHORT, has_runs
 from ..state.run_options import SPEEDS
@@ -177,7 +177,7 @@ class Toolbar(QFrame):
         self.device.set_face("device", chosen, f"on {found}" if found else "")
         self.device.set_tip(run.device_note if run and run.device_note else "Device: where the next run trains")
 
-    def _stored_status(self, stored: Stored, steps: int) -> str:
+    def _stored_status(self, stored: StoredInfo, steps: int) -> str:
         title = capitalized(stored.title)
         if stored.model:
             return self._fitting(f"Trained weights of {stored.title}", "Trained weights")

@@ -27,9 +27,11 @@ class Experiments(QObject):
     def run(self, kind: Literal["rate", "batch"] | None) -> None:
         """Start an experiment in place of any other, or with None cancel it."""
         self._running = kind is not None
-        self._worker.start().send(messages.Experiment(kind, graph_to_data(self._document.graph), self._options.device))
+        self._worker.start().send(
+            messages.RunExperiment(kind, graph_to_data(self._document.graph), self._options.device)
+        )
 
-    def handle(self, event: messages.Experimented) -> None:
+    def handle(self, event: messages.ExperimentResult) -> None:
         """Pass on a result from the worker."""
         self._running = "verdict" not in event.result
         self.progressed.emit(event.result)
@@ -37,4 +39,4 @@ class Experiments(QObject):
     def give_up(self, reason: str) -> None:
         """End the running experiment, if any, because the worker has died."""
         if self._running:
-            self.handle(messages.Experimented.failure(reason))
+            self.handle(messages.ExperimentResult.failure(reason))

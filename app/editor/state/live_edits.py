@@ -59,10 +59,10 @@ class EditTracker:
         self._decisions |= changed
         return [messages.SetDecision(name, decision) for name, decision in changed.items()]
 
-    def record_answer(self, answer: messages.Edited | messages.NotEdited) -> None:
+    def record_answer(self, answer: messages.Edited | messages.EditRejected) -> None:
         """Note whether the worker has applied the pending edit."""
         pending, self.pending = self.pending, None
-        if pending and isinstance(answer, messages.NotEdited):
+        if pending and isinstance(answer, messages.EditRejected):
             self._rejected_key, self.rejection = pending.key, answer.reason
         elif pending:
             self.adopt(pending)
@@ -88,7 +88,7 @@ class LiveEdits(QObject):
         """Begin to track a run that has this version of the graph, by default the one on the canvas."""
         self.tracker = EditTracker(trained or GraphVersion.of(self._document.graph, self._document.analysis))
 
-    def track_stored(self, stored: messages.Stored) -> None:
+    def track_stored(self, stored: messages.StoredInfo) -> None:
         """Begin to track a run that was read from disk."""
         canvas = self._document.graph
         try:

@@ -107,7 +107,7 @@ class RunController(QObject):
     def view(self, source: Path, *, as_latest: bool = False, leaves_branch: bool = False) -> None:
         """Show a stored run or model as a run that has ended. Nothing is written, and its data may be gone."""
         graph = graph_to_data(self._document.graph)
-        self._worker.start().send(messages.View(source, graph, self._options.device, leaves_branch))
+        self._worker.start().send(messages.ViewStored(source, graph, self._options.device, leaves_branch))
         self._clear(Phase.OPENING)
         self._state.shows_latest = as_latest
         self._watch.follow_selection()
@@ -145,8 +145,8 @@ class RunController(QObject):
 
         def on_failure(failure: messages.Failed) -> None:
             take_back()
-            if failure.stranded:
-                self.resume_from_model(failure.stranded, own, followed=followed and self._state.run is not None)
+            if failure.last_checkpoint:
+                self.resume_from_model(failure.last_checkpoint, own, followed=followed and self._state.run is not None)
                 title = RunFolder.leniently(folder).title
                 self._document.informed.emit(f"This is other data than {title} had, so its weights go on in a new run.")
 
@@ -181,7 +181,7 @@ class RunController(QObject):
                 document.informed.emit(stage)
             case messages.Progress():
                 self._own_runs.has_learned = True
-            case messages.Started(stored=messages.Stored() as stored):
+            case messages.Started(stored=messages.StoredInfo() as stored):
                 self._live_edits.track_stored(stored)
                 self._watch.follow_selection()
             case messages.Started(folder=Path() as folder):
@@ -190,7 +190,7 @@ class RunController(QObject):
                     document.informed.emit(event.start)
                 self._own_runs.note_started(folder)
                 self._live_edits.sync()
-            case messages.Edited() | messages.NotEdited():
+            case messages.Edited() | messages.EditRejected():
                 self._live_edits.tracker.record_answer(event)
                 if self._watch.request.node != self._watch.node:
                     self._watch.follow_selection()

@@ -52,6 +52,6 @@ class RunMover(QObject):
         if run and run.folder in event.folders:
             self._state.run = replace(run, folder=event.folders[run.folder])
         self._own_runs.follow_move(event.folders)
-        if event.trouble:
-            self._document.refused.emit(event.trouble)
+        if event.error:
+            self._document.refused.emit(event.error)
         self.moved.emit(event.folders)

@@ -68,7 +68,7 @@ class RunSession(QObject):
             self.mover.handle(event)
         elif isinstance(event, messages.Refused):
             self._document.refused.emit(event.reason)
-        elif isinstance(event, messages.Experimented):
+        elif isinstance(event, messages.ExperimentResult):
             self.experiments.handle(event)
         elif self.state.phase is not Phase.IDLE:
             self.controller.handle(event)

@@ -52,7 +52,7 @@ class RunState(QObject):
         """Whether the weights have been saved as a model since the run ended."""
         self.run: messages.Started | None = None
         if not keep_curves:
-            self.plan: messages.Plan | None = None
+            self.plan: messages.RunPlan | None = None
             self.history = History()
         self.progress: messages.Progress | None = None
         self.validation: Metrics | None = None
@@ -62,7 +62,7 @@ class RunState(QObject):
         """How many live edits the run has applied."""
         self.result: dict[str, Any] | None = None
         self.activations: messages.Activations | None = None
-        self.diagnostics: messages.Examined | None = None
+        self.diagnostics: messages.Diagnostics | None = None
         self.findings: list[Finding] = []
         self.cleared.emit()
         self.changed.emit()
@@ -78,7 +78,7 @@ class RunState(QObject):
         return self.phase in (Phase.PREPARING, Phase.RUNNING, Phase.PAUSED)
 
     @property
-    def stored(self) -> messages.Stored | None:
+    def stored(self) -> messages.StoredInfo | None:
         """The facts about the run, if it was read from disk and has not trained since."""
         return self.run.stored if self.run else None
 
@@ -115,13 +115,13 @@ class RunState(QObject):
                 self.history.take({"step": step, "validation": metrics})
             case messages.Activations():
                 self.activations = event
-            case messages.Examined():
+            case messages.Diagnostics():
                 self.diagnostics, self.findings = event, event.findings
             case messages.Edited():
                 self.plan, self.findings, self.edits = event.plan, [], event.edits
                 self.validation_holds = self.validation_holds and event.keeps_scores
-                if event.said:
-                    self.history.marks.append((event.step, event.said))
+                if event.summary:
+                    self.history.marks.append((event.step, event.summary))
             case messages.Ended(result, error, findings):
                 self.phase, self.result, self.error = Phase.ENDED, result, error
                 self.validation, self.validation_holds, self.findings = result["validation"], True, findings

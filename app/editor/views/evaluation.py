@@ -163,7 +163,7 @@ class EvaluationPage(QWidget):
             case messages.Evaluated():
                 self.answer, self._waiting = event, False
                 self._show()
-            case messages.Peeked():
+            case messages.SamplesPreviewed():
                 self.chart.tips.take(event)
             case messages.ImportanceMeasured():
                 # The bars of the weights before stay until there are new ones.
@@ -178,7 +178,7 @@ class EvaluationPage(QWidget):
 
     def _last_importance(self, news: messages.ImportanceMeasured) -> Importance | None:
         last = self.measured
-        is_same = last and (last.part, last.head) == (news.part, news.head) and not news.trouble
+        is_same = last and (last.part, last.head) == (news.part, news.head) and not news.error
         return last.importance if last and is_same else None
 
     def _watch_importance(self) -> None:
@@ -288,7 +288,7 @@ class EvaluationPage(QWidget):
         if news is None or (news.part, news.head) != (answer.request.part, answer.charts.head.name):
             self.importance.present(None, hint="Shuffling the columns…")
         elif (found := news.importance) is None:
-            self.importance.present(None, hint=news.trouble or f"Shuffling the columns… {100 * news.done:.0f} %")
+            self.importance.present(None, hint=news.error or f"Shuffling the columns… {100 * news.done:.0f} %")
         else:
             shuffles = "1 shuffle" if found.repeats == 1 else f"{found.repeats} shuffles"
             parts = [f"All {rows_text(found.rows)}, {shuffles}, 95% intervals"]
@@ -302,7 +302,7 @@ class EvaluationPage(QWidget):
         answer = self.answer
         charts = answer.charts if answer else None
         self._hint.setVisible(charts is None)
-        self._hint.setText(answer.trouble if answer else "Train to see how well the network predicts.")
+        self._hint.setText(answer.error if answer else "Train to see how well the network predicts.")
         views = views_of(charts, answer.has_columns) if answer and charts else []
         if views:
             # Another kind of task opens on its own main chart.

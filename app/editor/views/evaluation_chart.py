@@ -39,7 +39,7 @@ class EvaluationChart(Chart):
     """The `Selection` of samples that the user wants listed."""
     threshold_chosen = Signal(float)
 
-    def __init__(self, send: Callable[[messages.Peek], None]) -> None:
+    def __init__(self, send: Callable[[messages.PreviewSamples], None]) -> None:
         super().__init__("Evaluation chart")
         self.tips = SampleTips(send)
         self.charts: ChartData | None = None

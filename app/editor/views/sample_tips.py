@@ -37,11 +37,11 @@ class SampleTips(QObject):
 
     arrived = Signal()
 
-    def __init__(self, send: Callable[[messages.Peek], None]) -> None:
+    def __init__(self, send: Callable[[messages.PreviewSamples], None]) -> None:
         super().__init__()
         self._send = send
         self._about: tuple[str, str, int] | None = None
-        self._known: dict[messages.Peek, list[SamplePrediction]] = {}
+        self._known: dict[messages.PreviewSamples, list[SamplePrediction]] = {}
         self._wanted: Selection | None = None
         self._is_waiting = False
 
@@ -58,19 +58,19 @@ class SampleTips(QObject):
 
     def of(self, selection: Selection) -> list[SamplePrediction]:
         """None of them, until they have come."""
-        return self._known.get(messages.Peek(*self._about, selection), []) if self._about else []
+        return self._known.get(messages.PreviewSamples(*self._about, selection), []) if self._about else []
 
-    def take(self, event: messages.Peeked) -> None:
+    def take(self, event: messages.SamplesPreviewed) -> None:
         if len(self._known) > _MOST_KEPT:
             self._known.clear()
-        self._known[event.request], self._is_waiting = event.verdicts, False
+        self._known[event.request], self._is_waiting = event.samples, False
         self._ask()
         self.arrived.emit()
 
     def _ask(self) -> None:
         if self._about is None or self._wanted is None or self._is_waiting:
             return
-        request = messages.Peek(*self._about, self._wanted)
+        request = messages.PreviewSamples(*self._about, self._wanted)
         if request not in self._known:
             self._is_waiting = True
             self._send(request)

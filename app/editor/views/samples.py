@@ -242,10 +242,10 @@ class SamplesPage(QListWidget):
 
     def _show(self) -> None:
         answer = self._evaluation.answer
-        if answer and answer.verdicts is self.verdicts:
+        if answer and answer.samples is self.verdicts:
             return
-        self._fill(answer.verdicts if answer else [])
-        self.hint.setText((answer and answer.trouble) or "Train to see the worst predictions.")
+        self._fill(answer.samples if answer else [])
+        self.hint.setText((answer and answer.error) or "Train to see the worst predictions.")
         self.hint.setVisible(not (answer and answer.charts))
         self.caption.setText(_caption(answer) if answer and answer.charts else "")
         self.caption.setToolTip(tooltip(self.caption.text()))

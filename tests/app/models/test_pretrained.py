@@ -135,7 +135,7 @@ def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
         channel.close()
     window.join(5)
     events = [one[1] for one in window.receive() if one is not CLOSED]
-    assert messages.NotEdited("resnet18_1: The download was stopped.") in events
+    assert messages.EditRejected("resnet18_1: The download was stopped.") in events
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_weights_are_tried_used_and_saved_whatever_happened_to_their_data(user, 
     user.wait(lambda: views.weights.view.picture)
     user.open_tab(views.left, "Evaluation")
     user.wait(lambda: views.evaluation.answer)
-    assert views.evaluation.answer.charts is None and "missing or has changed" in views.evaluation.answer.trouble
+    assert views.evaluation.answer.charts is None and "missing or has changed" in views.evaluation.answer.error
     assert_predicts_as_before(user)
     user.answering(lambda: user.press("Ctrl+E"), "again")
     user.wait(lambda: "Saved the weights" in user.message)

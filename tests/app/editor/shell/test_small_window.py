@@ -12,7 +12,7 @@ from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.combo_boxes import ComboBox
 from gradwire.app.editor.widgets.controls import ElidedLabel, button, label, tab_bar
 from gradwire.app.formatting import range_text
-from gradwire.app.worker.messages import Plan
+from gradwire.app.worker.messages import RunPlan
 from gradwire.engine.metrics.estimates import Estimate
 from support.clipping import clipped_text
 
@@ -117,7 +117,7 @@ def test_a_long_score_keeps_its_interval_and_rows_in_the_toolbar(small, estimate
     small.window.files.new("spirals")
     small.settle()
     session, toolbar = small.session, small.window.toolbar
-    session.state.plan, session.state.phase = Plan(120_000, 100, estimate.metric, None, []), Phase.ENDED
+    session.state.plan, session.state.phase = RunPlan(120_000, 100, estimate.metric, None, []), Phase.ENDED
     session.state.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
     session.state.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
     session.options.set_speed("1,000 steps a second")

@@ -99,7 +99,7 @@ def test_photos_show_with_their_augmentation_and_a_folder_is_predicted(user):
     page = train_and_evaluate(user, 1)
     user.choose(page.parts, "test")
     user.wait(lambda: page.answer.charts.rows == 4)
-    assert page.answer.verdicts[0].card.picture.shape == (32, 32, 3)
+    assert page.answer.samples[0].card.picture.shape == (32, 32, 3)
     user.answering(lambda: user.press("Ctrl+Shift+P"), Path("set/test").absolute(), Path("out").absolute())
     user.wait(lambda: "Wrote 4 rows" in user.message)
 

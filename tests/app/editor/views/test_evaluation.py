@@ -54,8 +54,8 @@ class Backstage(QObject):
     def answer(self):
         while self.questions:
             question = self.questions.pop(0)
-            if isinstance(question, messages.Peek):
-                self.received.emit(messages.Peeked(question, self.evaluation.worst(4, question.selection)[0]))
+            if isinstance(question, messages.PreviewSamples):
+                self.received.emit(messages.SamplesPreviewed(question, self.evaluation.worst(4, question.selection)[0]))
             else:
                 charts, listed = (
                     self.evaluation.charts(0.5, question.index),
