@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.inputs.series import FILLED, REPEAT, Calendar
 from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.schema import AnyStep, Field, Schema
+from ...nodes.runtime.schema import Field, Schema
+from ...nodes.runtime.steps import Step
 
 _WHOLE = slice(None)
 
@@ -21,7 +22,7 @@ _WHOLE = slice(None)
 @dataclass(frozen=True)
 class InputColumn:
     name: str
-    step: AnyStep
+    step: Step
     places: tuple[tuple[str, slice], ...]
     """The arrays of a batch that depend on it, each with a range of its last axis. The first holds its own features."""
 
@@ -54,7 +55,7 @@ def _from_history(schema: Schema, target: str, place: int) -> list[tuple[str, sl
 
 def input_columns(schema: Schema) -> list[InputColumn]:
     """List the columns. A category's features are one, and so are a series' past and known future, or an image."""
-    steps: dict[str, AnyStep] = {}
+    steps: dict[str, Step] = {}
     places = defaultdict[str, list[tuple[str, slice]]](list)
     for field in schema.inputs:
         start = 0

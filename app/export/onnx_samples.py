@@ -6,58 +6,26 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out.encoding import RawInput
-from ...nodes.runtime.columns import Categorical
-from ...nodes.runtime.encoding import encode
-from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.dates import Date
-from ...nodes.runtime.inputs.images import Pixels
 from ...nodes.runtime.inputs.numbers import Number
-from ...nodes.runtime.inputs.series import Calendar
-from ...nodes.runtime.inputs.text import Tokens, sequence_lengths
 from ...nodes.runtime.schema import Schema
 
 
-def _made_up(raw: RawInput, count: int, random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
-    shape, step = (count, *raw.shape[1:]), raw.step
-    if raw.role == "filled":
-        return np.asarray(random.random(shape) < 0.2)
-    match step:
-        case OneHot():
-            return np.asarray(random.choice(np.array([*step.categories, "", "never seen"], object), shape))
-        case Pixels():
-            return random.normal(step.mean, step.scale, shape).astype(np.float32)
-        case Tokens():
-            within = np.arange(step.length) < random.integers(0, step.length + 1, (count, 1))
-            return np.asarray(random.integers(1, step.size, shape) * within)
-        case Calendar():
-            return random.uniform(1e9, 2e9, shape).round()
-    assert isinstance(step, Number | Date)
-    if raw.role == "deviation":
-        return random.uniform(0, 8 * step.scale, shape)
-    return np.where(may_be_blank & (random.random(shape) < 0.15), np.nan, random.normal(step.mean, step.scale, shape))
-
-
 def raw_samples(inputs: Sequence[RawInput], schema: Schema, count: int, seed: int = 0) -> Arrays:
-    """With blanks and unknown categories among them."""
-    random, targets = (
-        np.random.default_rng([count, seed]),
-        {step.column for one in schema.targets for step in one.steps},
-    )
-    return {raw.name: _made_up(raw, count, random, not raw.step or raw.step.column not in targets) for raw in inputs}
-
-
-def _encoded(raw: RawInput, values: NDArray[Any]) -> NDArray[Any]:
-    assert raw.step is not None
-    if isinstance(raw.step, Tokens):
-        return values.astype(np.int32)
-    whole = isinstance(raw.step, Pixels)
-    column = values if whole else Categorical.of(values.flat) if values.dtype == object else values.reshape(-1)
-    found = encode([raw.step], {raw.step.column: column}, np.float64)
-    return found if whole else found.reshape(*values.shape, -1)
+    """Make up `count` samples for a file's inputs, with blanks and unknown categories among them."""
+    random, samples = np.random.default_rng([count, seed]), Arrays()
+    targets = {step.column for field in schema.targets for step in field.steps}
+    for raw in inputs:
+        shape = count, *raw.shape[1:]
+        if raw.form is None:  # The flags of the steps that were filled in.
+            samples[raw.name] = random.random(shape) < 0.2
+        elif raw.role == "deviation":
+            samples[raw.name] = random.uniform(0, 8 * raw.form.step.scale, shape)
+        else:
+            samples[raw.name] = raw.form.sample(shape, random, may_be_blank=raw.form.step.column not in targets)
+    return samples
 
 
 def _window_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays, parts: dict[str, list[Any]]) -> Arrays:
@@ -66,7 +34,7 @@ def _window_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays, p
     assert timeline is not None
 
     def given(role: str) -> Any:
-        found = [samples[raw.name] for raw in inputs if raw.role == role and (raw.step in steps or not raw.step)]
+        found = [samples[raw.name] for raw in inputs if raw.role == role and (not raw.form or raw.form.step in steps)]
         return np.stack(found, -1) if found else None
 
     if (past := given("column")) is None:
@@ -85,10 +53,14 @@ def _window_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays, p
 
 
 def engine_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays) -> Arrays:
+    """Encode the samples for a file's inputs into what the engine is fed, by port."""
     parts: dict[str, list[Any]] = {}
     for raw in inputs:
-        if raw.role == "column" and not (schema.timeline and raw.step in schema.targets[0].steps):
-            parts.setdefault(raw.port, []).append(_encoded(raw, samples[raw.name]))
+        if raw.form and raw.role == "column" and not (schema.timeline and raw.form.step in schema.targets[0].steps):
+            parts.setdefault(raw.port, []).append(raw.form.encoded(samples[raw.name]))
     feeds = _window_feeds(inputs, schema, samples, parts) if schema.timeline else {}
     feeds |= {port: np.concatenate(some, axis=-1) for port, some in parts.items()}
-    return feeds | {f"{port}:lengths": sequence_lengths(ids) for port, ids in feeds.items() if ids.dtype.kind == "i"}
+    for field in schema.inputs:
+        if field.has_lengths and field.port in feeds:
+            feeds[f"{field.port}:lengths"] = field.input_steps[0].lengths(feeds[field.port])
+    return feeds

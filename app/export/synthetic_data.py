@@ -9,16 +9,11 @@ import numpy as np
 
 from ...engine.errors import GradwireError
 from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.dates import Date
-from ...nodes.runtime.inputs.images import Pixels
-from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.inputs.series import TIME, Timeline
-from ...nodes.runtime.inputs.text import Tokens
-from ...nodes.runtime.parsing.dates import date_text
-from ...nodes.runtime.schema import AnyStep, Schema
+from ...nodes.runtime.schema import Schema
 from ...nodes.runtime.series.clock import time_text, times_from
+from ...nodes.runtime.steps import Step
 from ...nodes.runtime.tables.times import DAY, HOUR
-from ...nodes.runtime.target_steps import Classes
 from ...nodes.storage.csv_files import csv_text
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
@@ -26,39 +21,12 @@ OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": 
 
 _FIRST_MONDAY = 19723 * DAY  # 1 January 2024
 _MOST_COLUMNS = 2000
-_UNKNOWN = "never seen before"
 
 
-def _image(step: Pixels, path: Path, number: int, random: np.random.Generator) -> Path:
-    """In colour and in grey, and of other sizes than the network's.
-
-    It is about as bright as the data. One far outside that range makes a deep network blow its rounding up.
-    """
-    from PIL import Image
-
-    shape = step.shape[0] + 3 * number, step.shape[1] + number
-    pixels = random.normal(step.mean, step.scale, shape if number % 2 else (*shape, 3)) * 255 / step.white
-    Image.fromarray(pixels.round().clip(0, 255).astype(np.uint8)).save(path)
-    return path
-
-
-def _cell(step: AnyStep, row: int, folder: Path, random: np.random.Generator) -> str:
-    if isinstance(step, Pixels):
-        return _image(step, folder / f"{random.integers(2**60)}.png", row, random).name
-    if isinstance(step, Classes):
-        return step.classes[random.integers(len(step.classes))]
-    if row and random.random() < 0.15:
+def _cell(step: Step, row: int, folder: Path, random: np.random.Generator) -> str:
+    if step.allows_blanks and row and random.random() < 0.15:
         return ""
-    if isinstance(step, Number | Date):
-        value = float(random.normal(step.mean, step.scale))
-        return date_text(value) if isinstance(step, Date) else repr(value)
-    if isinstance(step, Tokens):
-        known = (*step.vocabulary, _UNKNOWN)
-        chosen = random.integers(len(known), size=random.integers(1, step.length + 3))
-        return (" " if step.unit == "words" else "").join(known[place] for place in chosen).capitalize()
-    if isinstance(step, OneHot):
-        return (*step.categories, _UNKNOWN)[random.integers(len(step.categories) + 1)]
-    return "1"
+    return step.synthetic_cell(random, row, folder)
 
 
 def _times(line: Timeline) -> dict[str, list[str]]:
@@ -96,7 +64,7 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
             np.save(folder / "x.npy", random.normal(pixels.mean, pixels.scale, (count, *pixels.shape)))
             return folder / "x.npy"
         for number in range(count):
-            _image(pixels, folder / f"{number}.png", number, random)
+            pixels.write_synthetic(folder / f"{number}.png", number, random)
         return folder
     if not schema.targets:
         width = sum(math.prod(field.shape) for field in schema.inputs)

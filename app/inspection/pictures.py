@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -13,7 +14,12 @@ from numpy.typing import NDArray
 from ...engine.training import Outcome
 from ...nodes.data import DataReport
 from ...nodes.declaration import IMAGE, SEQUENCE, WireType
-from ...nodes.runtime.inputs.text import PADDING
+from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.dates import Date
+from ...nodes.runtime.inputs.images import Pixels
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.series import Timeline
+from ...nodes.runtime.inputs.text import PADDING, Tokens
 from ...nodes.runtime.schema import Field
 from ..evaluation.error_analysis import names_of
 
@@ -141,14 +147,37 @@ class Picture:
         return replace(self, values=values, names=self.names[: limits["maps"]], skip=(skip, skip))
 
 
-def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
-    if field.tokens:
-        words = ("", "…", *field.tokens.vocabulary)
-        ids = values[values != PADDING]
-        return Picture("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
-    if field.pixels and values.shape[2] in (1, 3):
-        return Picture("image", values[None], values.shape[2])
+def _plain_values(field: Field, values: NDArray[Any]) -> None:
+    return None
+
+
+def _text(field: Field, values: NDArray[Any]) -> Picture:
+    words = ("", "…", *field.steps[0].known_names)
+    ids = values[values != PADDING]
+    return Picture("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
+
+
+def _image(field: Field, values: NDArray[Any]) -> Picture | None:
+    return Picture("image", values[None], values.shape[2]) if values.shape[2] in (1, 3) else None
+
+
+def _window(field: Field, values: NDArray[Any]) -> Picture | None:
     return Picture("lines", values[:, :1], 1, ("past",)) if field.port == "past" else None
+
+
+INPUT_PICTURES: dict[type, Callable[[Field, NDArray[Any]], Picture | None]] = {
+    Number: _plain_values,
+    Date: _plain_values,
+    OneHot: _plain_values,
+    Tokens: _text,
+    Pixels: _image,
+    Timeline: _window,
+}
+"""For each input kind, what pictures one encoded sample. With None, it is shown like any layer's output."""
+
+
+def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
+    return INPUT_PICTURES.get(field.kind, _plain_values)(field, values)
 
 
 def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:

@@ -11,11 +11,6 @@ from ...engine.graph import TensorGraph, ops
 from ...nodes.data import PreparedData, Preview
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.runtime.cards import SampleCard
-from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.dates import Date
-from ...nodes.runtime.inputs.numbers import Number
-from ...nodes.runtime.inputs.text import Tokens
-from ...nodes.runtime.parsing.dates import date_text
 from ...nodes.runtime.samples import Batch, Samples
 from ...nodes.runtime.schema import Schema
 
@@ -24,19 +19,7 @@ _NEUTRAL_AT_ONE = (":lengths", ":spread", ":weights")
 
 
 def _typical_cells(schema: Schema) -> dict[str, str]:
-    """Each input column's mean, its first category, or an empty text."""
-    cells = {}
-    for field in schema.inputs:
-        for step in field.steps:
-            if isinstance(step, Number):
-                cells[step.column] = f"{step.mean:.4g}"
-            elif isinstance(step, Date):
-                cells[step.column] = date_text(step.mean)
-            elif isinstance(step, OneHot):
-                cells[step.column] = next(iter(step.categories), "")
-            elif isinstance(step, Tokens):
-                cells[step.column] = ""
-    return cells
+    return {step.column: step.typical_cell for step in schema.input_steps if step.typical_cell is not None}
 
 
 class Placeholder(Samples):

@@ -15,29 +15,20 @@ from PIL import Image, ImageOps
 from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ...nodes.data import PreparedData
-from ...nodes.data.readers.arrow_cells import ArrowCells
-from ...nodes.numerals import number_text
-from ...nodes.runtime.columns import Categorical, Columns, blank
-from ...nodes.runtime.encoding import encode
+from ...nodes.runtime.columns import Columns, blank
+from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.dates import Date
 from ...nodes.runtime.inputs.images import Pixels
 from ...nodes.runtime.inputs.numbers import Number
-from ...nodes.runtime.inputs.text import UNKNOWN, sequence_lengths, tokenize
-from ...nodes.runtime.parsing.dates import parse_dates
-from ...nodes.runtime.parsing.numbers import parse_numbers
-from ...nodes.runtime.row_warnings import RowWarning, check_blanks, check_input, match_percentages
+from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
+from ...nodes.runtime.row_warnings import RowWarning
 from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.schema import AnyStep, Field, Schema
-from ...nodes.runtime.schema_matching import match_numbered_labels
-from ...nodes.storage.file_names import legible
+from ...nodes.runtime.schema import Field, Schema
 from .placeholder import is_placeholder
 from .sketches import ImageStyle, Strokes
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
-_OVERFLOWING = 1e9
-"""Standard deviations from a column's mean."""
 
 
 @dataclass(frozen=True)
@@ -75,31 +66,12 @@ class InputForm:
     def of(cls, schema: Schema) -> InputForm | None:
         if schema.timeline:
             return None
-        steps = [step for one in schema.inputs for step in one.steps if not isinstance(step, Pixels)]
+        steps = [step for step in schema.input_steps if not isinstance(step, Pixels)]
         return cls(
             {step.column: step.categories if isinstance(step, OneHot) else None for step in steps},
             tuple(one.column for one in schema.inputs if one.tokens),
             any(one.pixels for one in schema.inputs),
         )
-
-
-def _column(step: AnyStep, cell: str) -> Categorical | NDArray[Any]:
-    if not isinstance(step, Number | Date):
-        return Categorical.of([cell.strip()])
-    if not cell.strip():
-        return np.array([np.nan])
-    if isinstance(step, Date):
-        value = parse_dates([cell.strip()], "day_first")[0]
-    else:
-        value = parse_numbers(ArrowCells.of([legible(cell).strip()]), "point")[0]
-    if not np.isfinite(value):
-        wanted = "a date such as 2024-03-25" if isinstance(step, Date) else "a number such as 1234.5"
-        raise GradwireError(f'{step.column} needs {wanted}, not "{cell[:30]}". Or leave it blank.')
-    if abs(value - step.mean) > _OVERFLOWING * step.scale:
-        raise GradwireError(
-            f"{cell[:30]} is too large for {step.column}, whose training mean is {number_text(step.mean)}."
-        )
-    return np.array([value])
 
 
 def _typed_columns(
@@ -108,14 +80,16 @@ def _typed_columns(
     """A field's columns as `predict` reads them, and its first warning about the cells that were `typed`."""
     columns: Columns = {}
     warnings: list[RowWarning] = []
-    for step in field.steps:
+    for step in field.input_steps:
         cell = cells[step.column]
-        columns[step.column] = match_numbered_labels(step, _column(step, cell))
-        if step.column not in typed:
-            continue
-        if isinstance(step, Number):
-            warnings += match_percentages(step, columns, np.array(["%" in cell]), schema.layout, fractions=True)
-        warnings += check_blanks(step, blank(columns[step.column]), "") + check_input(step, columns, "")
+        values = step.respell(step.parse_cell(cell))
+        if step.column in typed:
+            if isinstance(step, Number):
+                signs, had_signs = np.array(["%" in cell]), schema.had_percent_signs(step.column)
+                values, about_signs = step.match_percentages(values, signs, had_signs, fractions=True)
+                warnings += about_signs
+            warnings += step.check_blanks(blank(values), "") + step.check(values, "")
+        columns[step.column] = values
     return columns, warnings[0].text if warnings else ""
 
 
@@ -158,7 +132,7 @@ class SampleEncoder:
     def cells(self, row: int) -> dict[str, str]:
         """A validation row's, without the eighth digit, which 32-bit floats make up."""
         cells = dict(self._data.validation.card(row).facts)
-        for step in (step for one in self._data.schema.inputs for step in one.steps if isinstance(step, Number)):
+        for step in (step for step in self._data.schema.input_steps if isinstance(step, Number)):
             if "." in cells.get(step.column, "") and not self._data.schema.timeline:
                 cells[step.column] = f"{float(cells[step.column]):.7g}"
         return cells
@@ -183,8 +157,7 @@ class SampleEncoder:
                 batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
             elif not one.pixels and any(step.column in changed for step in one.steps):
                 columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
-                batch[one.port] = encode(one.steps, columns, dtype)
-                batch |= {f"{one.port}:lengths": sequence_lengths(batch[one.port])} if one.tokens else {}
+                batch |= encode_field(one, columns, dtype)
                 remark = remark or warning
         if not text or not (step := text.tokens):
             return EncodedSample(batch, remark=remark)

@@ -15,8 +15,8 @@ from markupsafe import Markup
 from ...nodes.data import NAMED_PREFIXES, PreparedData
 from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import number_text
+from ...nodes.runtime.inputs.images import IMAGE_SUFFIXES
 from ...nodes.runtime.tables.summaries import ColumnInfo
-from ...nodes.runtime.tables.type_inference import IMAGE_SUFFIXES
 from ..figures.sheet import figure_of
 from .embedding import inline_svg
 from .report_data import ReportData

@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 
 from ..runtime.columns import Columns
 from ..runtime.files.stamps import Stamps
-from ..runtime.schema import AnyStep, Role, Schema, TableLayout
+from ..runtime.inputs.base import FitOptions, InputStep
+from ..runtime.schema import Role, Schema, TableLayout
+from ..runtime.steps import Step
 from ..runtime.tables.summaries import ColumnInfo
 
-Fitter = Callable[[str, Any], AnyStep]
+Fitter = Callable[[str, Any], Step]
+"""Fits a step to a column, given its name and the values of its training rows."""
 FoldRole = Literal["validation", "test"]
 Duplicates = Literal["auto", "together", "independent"]
 
@@ -39,6 +42,17 @@ class Preview:
     """The first rows' values, None where they are missing."""
     head_rows: int = 100
     stamps: Stamps = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class InputFitter:
+    """The `Fitter` for a column of an input kind."""
+
+    kind: type[InputStep]
+    options: FitOptions
+
+    def __call__(self, column: str, values: Any) -> InputStep:
+        return self.kind.fit_to(column, values, self.options)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.new_rows.tables import given_in
 from ..runtime.samples import RowSamples
-from ..runtime.schema import Schema, type_for
+from ..runtime.schema import Schema
 from ..runtime.schema_matching import lacking, leave_out
 from ..runtime.tables.table import Table
 from ..runtime.target_steps import Labels
@@ -41,7 +41,7 @@ def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "tes
             elif isinstance(step, Pixels):
                 columns[step.column] = images_named_in(table, step, CachingImageLoader())
             else:
-                columns[step.column] = table.values(step.column, type_for(step))
+                columns[step.column] = table.values(step.column, step.column_type)
     needed = (field.column for field in schema.targets if not isinstance(field.first, Labels))
     usable, unlabelled = leave_out(np.ones(count, bool), lacking(columns, needed), table.lines, where)
     samples = RowSamples(schema.fields, columns, precision, table.lines).only(usable)

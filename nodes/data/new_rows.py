@@ -10,7 +10,6 @@ from ..runtime.images.new_images import read_image_part
 from ..runtime.new_rows.images import image_samples, images_named_in, read_image_files, takes_image_files
 from ..runtime.new_rows.rows import NewFiles, NewRows
 from ..runtime.new_rows.screening import is_scored
-from ..runtime.new_rows.series import read_new_series
 from ..runtime.new_rows.tables import read_each_table, table_samples
 from ..runtime.schema import Field, Schema
 from ..runtime.tables.folders import find_tables
@@ -35,8 +34,6 @@ def _read_table(
     file: Path, schema: Schema, fields: Sequence[Field], precision: str, options: ReadOptions | None
 ) -> NewRows:
     table = NewTable(file, ArrowParser(), schema, options)
-    if schema.timeline:
-        return read_new_series(table, schema, precision, is_scored(fields))
     return table_samples(table, schema, fields, precision, partial(images_named_in, loader=CachingImageLoader()))
 
 

@@ -17,11 +17,11 @@ from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.samples import RowSamples, Samples
 from ..runtime.schema import Field, Schema
-from ..runtime.schema_matching import cut_texts, lacking, leave_out, require_columns, unify_spellings, unknown_targets
+from ..runtime.schema_matching import lacking, leave_out, require_columns, unify_spellings, unknown_targets
 from ..runtime.threads import in_threads
 from ..runtime.unseen import counting_unseen, without_unseen
 from ..runtime.wording import listed
-from .base_source import FieldPlan, Fitter, Preview, RawRows, RowSource
+from .base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource
 from .checks.notices import leaks, thin_classes
 from .format_1_tables import read_cropped
 from .history.learned import learned_samples
@@ -136,7 +136,9 @@ def _test(rows: RawRows, schema: Schema, precision: str, notices: list[str]) -> 
 
 def _is_spelt(fitter: Fitter) -> bool:
     """Whether a column's labels are typed by people, so that one may have several spellings."""
-    return fitter in (fitting.class_index, fitting.labels) or getattr(fitter, "func", None) is fitting.one_hot
+    if isinstance(fitter, InputFitter):
+        return fitter.kind.column_type == "category"
+    return fitter in (fitting.class_index, fitting.labels)
 
 
 def _usable(rows: RawRows, source: RowSource, targets: list[str]) -> tuple[NDArray[np.bool_], list[str]]:
@@ -243,8 +245,8 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
 
     train = samples.only(training)
     if not rows.generated:
-        for field in schema.inputs:
-            notices += cut_texts(field.tokens, columns[field.column], "the data") if field.tokens else []
+        for step in schema.input_steps:
+            notices += step.notices(columns[step.column], "the data")
         notices += thin_classes(schema.targets, len(train))
         notices += leaks(schema.inputs, schema.targets, columns, np.flatnonzero(training))
     notices = [notice for notice in notices if notice]

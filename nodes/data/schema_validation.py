@@ -4,88 +4,76 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import pydantic
 
-from ..runtime.inputs.categories import OneHot
-from ..runtime.inputs.dates import Date
+from ..runtime.inputs.base import InputStep
 from ..runtime.inputs.images import Pixels
-from ..runtime.inputs.numbers import Number, Scaled
+from ..runtime.inputs.numbers import Number
 from ..runtime.inputs.series import TIME, Calendar, Timeline
 from ..runtime.inputs.tensors import Values
-from ..runtime.inputs.text import Tokens
-from ..runtime.schema import AnyStep, Field, Schema
-from ..runtime.target_steps import Classes, ClassIndex, Labels, Mask, Weight
+from ..runtime.schema import STEP_TYPES, Field, Schema
+from ..runtime.steps import Step
+from ..runtime.target_steps import ClassIndex, Labels, Mask, Weight
 from ..storage.limits import MOST_COLUMNS, MOST_SAMPLE_VALUES
 
-_ALONE = {"input": (Tokens, Pixels, Values), "target": (ClassIndex, Mask), "weight": (Weight,)}
-_SIDE_BY_SIDE: dict[str, list[set[type]]] = {
-    "input": [{Number, Date, OneHot}],
-    "target": [{Number}, {Labels}],
-    "weight": [],
-}
-_IN_SERIES = Number, Date, OneHot, Calendar
 _COLOURS = 2**25
 
 
-class _Stored(pydantic.BaseModel, extra="forbid", allow_inf_nan=False, defer_build=True):
-    """Its settings reach the schema's dataclasses, which have none of their own."""
+@cache
+def _validator(record: type) -> Any:
+    """Wrap a dataclass in a model, whose settings reach the dataclasses since they have none of their own."""
+    settings = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
+    return pydantic.create_model("Stored", __config__=settings, record=(record, ...))
 
-    preprocessing: Schema
 
-
-def _is_sound_step(step: AnyStep) -> bool:
-    if isinstance(step, Classes):
-        fewest = 2 if isinstance(step, ClassIndex) else 1
-        if not fewest <= len(step.classes) == len(step.names) == len(step.shares):
-            return False
-    match step:
-        case Scaled():
-            return step.scale > 0 and not (step.fence and None in (step.low, step.high))
-        case Weight():
-            return step.mean > 0
-        case Calendar():
-            return bool(step.cycles)
-        case Tokens():
-            return step.length > 0
-        case Pixels():
-            return min(*step.shape, step.scale, step.white) > 0
-        case Values():
-            return min(step.shape, default=0) > 0
-        case Mask():
-            return min(step.shape) > 0 and len(step.values) >= 2
-    return True
+def _with_steps_parsed(field: Any) -> Any:
+    steps = [_validator(STEP_TYPES[step["step"]])(record=step).record for step in field["steps"]]
+    return field | {"steps": steps} if isinstance(field["steps"], list | tuple) else field
 
 
 def _is_sound_field(field: Field) -> bool:
     has_features = bool(field.steps or field.derived)
-    return has_features and (field.length is None or field.length > 0) and all(map(_is_sound_step, field.steps))
-
-
-def _is_sound_timeline(line: Timeline) -> bool:
-    return bool(line.time) and min(line.clock.step, line.past, line.horizon, line.season) > 0 and line.longest_gap >= 0
+    return has_features and (field.length is None or field.length > 0) and all(step.is_valid() for step in field.steps)
 
 
 def parse_schema(data: Any) -> Schema:
     """Build a schema from a file's parsed JSON. Raises ValueError if a value has the wrong type or is out of range."""
-    schema = _Stored(preprocessing=data).preprocessing
-    if not all("step" in step for field in data["fields"] for step in field["steps"]):
-        raise ValueError("a step does not name its kind")
+    try:
+        data = data | {"fields": [_with_steps_parsed(field) for field in data["fields"]]}
+    except (KeyError, TypeError):
+        raise ValueError("a step is missing, or does not name its kind") from None
+    schema: Schema = _validator(Schema)(record=data).record
     if (
         not schema.fields
         or not all(map(_is_sound_field, schema.fields))
         or (schema.layout and schema.layout.columns <= 0)
-        or (schema.timeline and not _is_sound_timeline(schema.timeline))
+        or (schema.timeline and not schema.timeline.is_valid())
     ):
         raise ValueError("a value is out of range")
     return schema
 
 
+def _gives_features(step: Step) -> bool:
+    return isinstance(step, InputStep) and step.port_shape is None
+
+
+def _steps_go_together(field: Field) -> bool:
+    kinds, is_alone = set(map(type, field.steps)), len(field.steps) == 1
+    if field.role == "weight":
+        return is_alone and kinds == {Weight}
+    if field.role == "target":
+        return kinds <= {Number} or kinds <= {Labels} or (is_alone and kinds <= {ClassIndex, Mask})
+    if is_alone and field.input_steps and field.steps[0].port_shape is not None:
+        return True
+    return Calendar not in kinds and all(map(_gives_features, field.steps))
+
+
 def _of_rows(field: Field, schema: Schema) -> Iterator[str]:
     kinds = set(map(type, field.steps))
-    is_alone = len(field.steps) == 1 and isinstance(field.first, _ALONE[field.role])
-    if field.length or field.derived or not (is_alone or any(kinds <= one for one in _SIDE_BY_SIDE[field.role])):
+    if field.length or field.derived or not _steps_go_together(field):
         yield f'the steps of "{field.port[:60]}" do not go together'
     if Values in kinds if schema.targets else field.role != "input" or not kinds <= {Number, Pixels, Values}:
         yield f'the steps of "{field.port[:60]}" do not suit the targets'
@@ -108,7 +96,7 @@ def _of_series(schema: Schema, line: Timeline) -> Iterator[str]:
             field.length != lengths[port]
             or field.role != ("target" if port == "target" else "input")
             or len(field.derived) not in derived[port]
-            or not all(isinstance(step, Number if port == "target" else _IN_SERIES) for step in field.steps)
+            or not all(isinstance(step, Number) if port == "target" else _gives_features(step) for step in field.steps)
             or any(isinstance(step, Calendar) != (step.column == TIME) for step in field.steps)
         ):
             yield f'its "{port}" does not fit the timeline'

@@ -123,7 +123,7 @@ class DataNode(NodeType):
         for field in (*builder.schema.inputs, *builder.schema.targets):
             port, shape = field.port, field.shape
             axes = SEQUENCE[:1] if field.tokens else IMAGE[: len(shape)] if field.labels else axes_for(len(shape))
-            extras = {"lengths": leaf(f"{port}:lengths", (), True)} if field.tokens else {}
+            extras = {"lengths": leaf(f"{port}:lengths", (), True)} if field.has_lengths else {}
             if field.role == "target" and field.length:
                 shapes = {"weights": shape, "naive": shape, "level": (1, shape[1]), "spread": (1, shape[1])}
                 extras = {name: leaf(f"{port}:{name}", size) for name, size in shapes.items()}

@@ -15,6 +15,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
+from ..runtime.inputs import COLUMN_KINDS
 from ..storage.file_names import legible
 from ..storage.limits import MOST_PIXELS, MOST_UNITS
 
@@ -130,6 +131,7 @@ class SettingInfo:
         limits = " and ".join(f"{words[key]} {bound:,}" for key, bound in bounds)
         if kind in ("pair", "width"):
             bounds = ("ge", 1), ("le", MOST_PIXELS if kind == "pair" else MOST_UNITS)
+        *types, last = COLUMN_KINDS
         rule = {
             "integer": f"a whole number, {limits}",
             "number": f"a number, {limits}",
@@ -145,7 +147,7 @@ class SettingInfo:
             "numbers": "numbers of 0 or more, such as 1, 2.5",
             "stages": 'a list such as [{"name": "first", "losses": ["ID"], "nodes": ["ID"], "share": 1}], '
             "with each share above 0",
-            "mapping": 'an object such as {"year": "category"}, with the types number, category, text, date and image',
+            "mapping": f'an object such as {{"year": "category"}}, with the types {", ".join(types)} and {last}',
         }[kind].removesuffix(", ")
         if kind == "mapping" and get_origin(get_args(declared.annotation)[1]) is dict:
             rule = 'an object such as {"dense_1": {"units": 8}}'

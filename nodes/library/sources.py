@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from dataclasses import fields
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..data import NAMED_PREFIXES, ImageOptions, ImageSource, Pattern, SeriesSource, TableSource, ToySource
 from ..data.base_source import Duplicates, FoldRole, numbered
-from ..data.preprocessing.fitting import Blanks, Outliers
 from ..data.sources.image_options import Channels
 from ..data.sources.images import ImageTask
 from ..data.sources.tables import Task, own_ports
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
-from ..runtime.columns import ColumnType
-from ..runtime.inputs.images import Fit
+from ..runtime.inputs import COLUMN_KINDS
+from ..runtime.inputs.base import Blanks, Fit, Outliers, TokenUnit
 from ..runtime.inputs.series import Scaling
-from ..runtime.inputs.text import TokenUnit
 from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, YesNo
+
+if TYPE_CHECKING:
+    _ColumnType = str
+else:
+    _ColumnType = Literal[tuple(COLUMN_KINDS)]
 
 _VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."
 _SPLIT_SEED = "Settles which rows are held back. The training seed does not, so runs stay comparable."
@@ -63,7 +66,7 @@ class ReadsTable(FileNode):
     target: Names = setting((), "The column to predict, or several.")
     ignore: Names = setting((), "Columns to leave out.")
     keep: Names = setting((), "Columns that a new starter network keeps as inputs, and does not split by.")
-    types: dict[str, ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
+    types: dict[str, _ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
     header: YesNo = setting(
         "auto", "Whether the first row names the columns. Without one they are c1, c2, …", "Reading"
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,13 @@ from .image_stack import ImageStack
 
 Columns = dict[str, Any]
 """By name, arrays of floats, Categorical strings, or ImageStacks."""
-ColumnType = Literal["number", "category", "text", "date", "image"]
+ColumnType = str
+"""The type of a table's column, such as "number". Each is the `column_type` of an input kind."""
+
+
+def storage_for(column_type: ColumnType) -> type:
+    """Return the class that holds a column of this type, ready to be encoded."""
+    return {"number": np.ndarray, "date": np.ndarray, "image": ImageStack}.get(column_type, Categorical)
 
 
 def blank(values: Any) -> NDArray[np.bool_]:

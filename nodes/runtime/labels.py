@@ -5,9 +5,18 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .columns import Categorical
+
+NEVER_SEEN = "never seen before"
+"""A label for synthetic data, which no model knows."""
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]\d{1,3})?", re.ASCII)
 
 
 def normalize_label(label: str) -> str:
@@ -40,3 +49,28 @@ def match_labels(labels: Iterable[str], known: Sequence[str]) -> tuple[dict[str,
 
 def unknown_labels(labels: Iterable[str], known: Sequence[str]) -> list[str]:
     return match_labels(labels, known)[1]
+
+
+def commonest(counts: dict[str, int], most: int) -> list[str]:
+    """List the labels with the highest counts, without the blank one. Ties go by the alphabet."""
+    return sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:most]
+
+
+def _as_number(label: str) -> Decimal | None:
+    return Decimal(label) if _NUMBER.fullmatch(label) else None
+
+
+def match_numbered_labels(values: Any, known: Sequence[str]) -> Any:
+    """Give an unknown label such as 3.0 or 03 the spelling of the one known label that is the same number."""
+    if not isinstance(values, Categorical):
+        return values
+    spellings: dict[Decimal, list[str]] = {}
+    for label in known:
+        if (number := _as_number(label)) is not None:
+            spellings.setdefault(number, []).append(label)
+    usual = {}
+    for label in unknown_labels(values.labels, known) if spellings else ():
+        number = _as_number(label)
+        if number is not None and len(spellings.get(number, ())) == 1:
+            usual[label] = spellings[number][0]
+    return values.renamed(usual.get(label, label) for label in values.labels) if usual else values

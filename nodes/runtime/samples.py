@@ -14,15 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..storage.size_checks import require_room
-from .cards import SampleCard, shown
-from .columns import Categorical, Columns
-from .encoding import Encoder, encode, encoder_for
-from .image_stack import ImageStack, signature
-from .inputs.dates import Date
-from .inputs.text import sequence_lengths
-from .labels import normalize_label
-from .parsing.dates import date_text
-from .schema import AnyStep, Field
+from .cards import SampleCard
+from .columns import Columns
+from .encoding import encode, encode_field
+from .image_stack import ImageStack
+from .schema import Field
+from .steps import Encoder, Step
 from .threads import in_threads
 
 Batch = dict[str, NDArray[Any]]
@@ -122,7 +119,7 @@ class RowSamples(Samples):
         self._dtype = np.dtype(precision)
         self._rows = np.arange(len(next(iter(columns.values()))))
         self._encoded: Batch = {}
-        self._images: dict[str, tuple[Sequence[AnyStep], ImageStack]] = {}
+        self._images: dict[str, tuple[Sequence[Step], ImageStack]] = {}
         self._wide: dict[str, list[Encoder]] = {}
         self._signatures: Batch = {}
         for wanted in fields:
@@ -135,10 +132,10 @@ class RowSamples(Samples):
             if (
                 is_large
                 and wanted.role == "input"
-                and not wanted.tokens
+                and not wanted.has_own_port
                 and width > max(_WIDE_FEATURES, 8 * len(steps))
             ):
-                self._wide[wanted.port] = [encoder_for(step, columns[step.column], self._dtype) for step in steps]
+                self._wide[wanted.port] = [step.encoder(columns[step.column], self._dtype) for step in steps]
                 continue
             require_room(
                 len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
@@ -146,9 +143,7 @@ class RowSamples(Samples):
                 "Lower text_length." if wanted.tokens else "Use fewer rows, or ignore columns with many categories.",
             )
             with np.errstate(over="ignore"):  # It shows in the loss.
-                self._encoded[wanted.port] = encode(steps, columns, self._dtype, partial(in_threads, "Encoding"))
-            if wanted.tokens:
-                self._encoded[f"{wanted.port}:lengths"] = sequence_lengths(self._encoded[wanted.port])
+                self._encoded |= encode_field(wanted, columns, self._dtype, partial(in_threads, "Encoding"))
 
     def take(self, rows: NDArray[np.intp]) -> Batch:
         rows = self._rows[rows]
@@ -189,9 +184,8 @@ class RowSamples(Samples):
         values = self._columns[wanted.column]
         if isinstance(values, ImageStack):
             return values.signatures()
-        if wanted.tokens:  # Texts that differ only in unknown words are no copies.
-            of_texts = np.array([signature(normalize_label(text).encode()) for text in values.labels], np.uint64)
-            return np.asarray(of_texts[values.codes])
+        if wanted.input_steps and (own := wanted.input_steps[0].signatures(values)) is not None:
+            return own
         if wanted.port in self._wide:
             blocks = np.array_split(np.arange(len(values)), 1 + len(values) * math.prod(wanted.shape) // 2**22)
             return np.concatenate(
@@ -201,11 +195,10 @@ class RowSamples(Samples):
 
     def name(self, row: int) -> str:
         row = int(self._rows[row])
-        if ids := ", ".join(_cell(values, row, False) for values in self._ids.values()):
+        if ids := ", ".join(values.labels[values.codes[row]] for values in self._ids.values()):
             return ids
         for wanted in self._fields:
-            if wanted.role == "input" and wanted.pixels:
-                images = self._columns[wanted.steps[0].column]
+            if wanted.role == "input" and isinstance(images := self._columns[wanted.column], ImageStack):
                 return str(images.name(row)) if images.names else f"image {images.name(row)}"
         return f"row {row + 1:,}" if self._lines is None else f"line {self._lines[row]:,}"
 
@@ -214,16 +207,10 @@ class RowSamples(Samples):
         row, facts, picture = int(self._rows[row]), {}, None
         # Text says most about a row, so it comes first.
         for wanted in sorted(self._fields, key=lambda wanted: not wanted.tokens):
-            for step in wanted.steps if wanted.role == "input" else ():
-                values = self._columns[step.column]
-                if wanted.pixels and picture is None:
-                    picture = shown(values[row : row + 1].read()[0], wanted.pixels.white)
-                elif not wanted.pixels:
-                    facts[step.column] = _cell(values, row, isinstance(step, Date))
+            for step in wanted.input_steps if wanted.role == "input" else ():
+                preview = step.preview(self._columns[step.column], row)
+                if isinstance(preview, str):
+                    facts[step.column] = preview
+                elif picture is None:
+                    picture = preview
         return SampleCard(name, facts, picture)
-
-
-def _cell(values: Categorical | NDArray[Any], row: int, dated: bool) -> str:
-    if isinstance(values, Categorical):
-        return values.labels[int(values.codes[row])]
-    return "" if np.isnan(values[row]) else date_text(values[row]) if dated else f"{values[row]:.8g}"

@@ -8,29 +8,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from .columns import ColumnType
-from .inputs.categories import OneHot
-from .inputs.dates import Date
+from .inputs import COLUMN_KINDS
+from .inputs.base import InputStep
 from .inputs.images import Pixels
 from .inputs.numbers import Number
 from .inputs.series import Calendar, Clock, Timeline
 from .inputs.tensors import Values
 from .inputs.text import Tokens
+from .steps import Step
 from .target_steps import ClassIndex, Labels, Mask, Weight
 
 Role = Literal["input", "target", "weight"]
 
-
-AnyStep = Number | Weight | Date | Calendar | OneHot | Tokens | Pixels | Values | ClassIndex | Mask | Labels
+_STEPS: tuple[Any, ...] = (*COLUMN_KINDS.values(), Calendar, Values, Weight, ClassIndex, Mask, Labels)
+STEP_TYPES: dict[str, type] = {step_type.step: step_type for step_type in _STEPS}
+"""Every type of step, by its name in files."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Field:
+    """What a data node gives at one port, and the steps that make it."""
+
     port: str
     role: Role
-    steps: tuple[AnyStep, ...]
+    steps: tuple[Step, ...]
     length: int | None = None
     """For a series, the steps of time in a window."""
     derived: tuple[str, ...] = ()
@@ -39,18 +42,34 @@ class Field:
     """A series' targets that are never below 0 in training, as counts are. Their forecasts are not either."""
 
     @property
-    def first(self) -> AnyStep | None:
+    def first(self) -> Step | None:
         return self.steps[0] if self.steps else None
 
     @property
+    def kind(self) -> type:
+        """The input kind under which its starter branch and its picture are registered."""
+        return Timeline if self.length else type(self.first)
+
+    @property
+    def input_steps(self) -> list[InputStep]:
+        """Those of its steps that are of an input kind. Of an input field, that is all."""
+        return [step for step in self.steps if isinstance(step, InputStep)]
+
+    @property
+    def has_own_port(self) -> bool:
+        """Whether it is one column of a kind that has a port to itself, as text and images do."""
+        return isinstance(self.first, InputStep) and bool(self.first.port)
+
+    @property
+    def has_lengths(self) -> bool:
+        """Whether its samples are padded sequences, whose lengths come as `PORT:lengths`."""
+        return isinstance(self.first, InputStep) and self.first.has_lengths
+
+    @property
     def shape(self) -> tuple[int, ...]:
-        first = self.first
-        if isinstance(first, Pixels | Mask | Values):
-            return first.shape
-        if isinstance(first, ClassIndex | Weight):
-            return ()
-        if isinstance(first, Tokens):
-            return (first.length,)
+        """The shape of one sample."""
+        if self.first and self.first.port_shape is not None:
+            return self.first.port_shape
         return (self.length, len(self.feature_names)) if self.length else (len(self.feature_names),)
 
     @property
@@ -108,6 +127,8 @@ class TableLayout:
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
+    """All of a source's fitted preprocessing. A table has a `layout`, and a series a `timeline` too."""
+
     fields: tuple[Field, ...]
     layout: TableLayout | None = None
     timeline: Timeline | None = None
@@ -120,7 +141,18 @@ class Schema:
     def targets(self) -> list[Field]:
         return [field for field in self.fields if field.role == "target"]
 
-    def step_for(self, column: str) -> AnyStep | None:
+    @property
+    def input_steps(self) -> list[InputStep]:
+        """The steps of all input fields."""
+        return [step for field in self.inputs for step in field.input_steps]
+
+    def had_percent_signs(self, column: str) -> bool | None:
+        """Whether a column's numbers had a percent sign in training. None if that is not known."""
+        if self.layout is None or self.layout.percentages is None:
+            return None
+        return column in self.layout.percentages
+
+    def step_for(self, column: str) -> Step | None:
         return next((step for field in self.fields for step in field.steps if step.column == column), None)
 
 
@@ -133,10 +165,9 @@ def _as_tuples(value: Any) -> Any:
 def schema_from_json(data: Mapping[str, Any]) -> Schema:
     """Rebuild a schema from its parsed JSON, which is trusted. One from a user's file must be validated instead."""
     stored = _as_tuples(data)
-    step_types = {step_type.step: step_type for step_type in get_args(AnyStep)}
     fields = []
     for field in stored["fields"]:
-        steps = tuple(step_types[step["step"]](**step) for step in field["steps"])
+        steps = tuple(STEP_TYPES[step["step"]](**step) for step in field["steps"])
         fields.append(Field(**field | {"steps": steps}))
     layout, timeline = stored["layout"], stored["timeline"]
     return Schema(
@@ -144,15 +175,3 @@ def schema_from_json(data: Mapping[str, Any]) -> Schema:
         layout=TableLayout(**layout) if layout else None,
         timeline=Timeline(**timeline | {"clock": Clock(**timeline["clock"])}) if timeline else None,
     )
-
-
-_TYPES: dict[str, ColumnType] = {
-    **dict.fromkeys(("number", "weight", "values"), "number"),
-    **dict.fromkeys(("date", "calendar"), "date"),
-    **dict.fromkeys(("pixels", "mask"), "image"),
-    "tokens": "text",
-}
-
-
-def type_for(step: AnyStep) -> ColumnType:
-    return _TYPES.get(step.step, "category")

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from .columns import Categorical, Columns, blank
+from ...engine.graph.tensors import shape_text
+from .columns import Columns, blank, storage_for
 from .image_stack import ImageStack
-from .inputs.categories import OneHot
-from .inputs.images import Pixels
-from .inputs.text import Tokens, tokenize
 from .labels import match_labels, normalize_label, split_labels, unknown_labels
-from .schema import AnyStep, Field, type_for
+from .schema import Field
 from .target_steps import ClassIndex, Labels, Mask, mask_indices
 from .wording import listed
 
 Faults = dict[str, NDArray[np.bool_]]
 """By a phrase to follow "left out for", the rows that have the fault."""
-
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]\d{1,3})?", re.ASCII)
-_FORMS = {"number": np.ndarray, "date": np.ndarray, "category": Categorical, "text": Categorical, "image": ImageStack}
 
 
 def lacking(columns: Columns, names: Iterable[str]) -> Faults:
@@ -52,27 +44,6 @@ def leave_out(
     return kept, notices
 
 
-def _as_number(label: str) -> Decimal | None:
-    return Decimal(label) if _NUMBER.fullmatch(label) else None
-
-
-def match_numbered_labels(step: AnyStep, values: Any) -> Any:
-    """Give an unknown label such as 3.0 or 03 the spelling of the one known label that is the same number."""
-    if not isinstance(step, OneHot | ClassIndex) or not isinstance(values, Categorical):
-        return values
-    known = step.categories if isinstance(step, OneHot) else step.classes
-    spellings: dict[Decimal, list[str]] = {}
-    for label in known:
-        if (number := _as_number(label)) is not None:
-            spellings.setdefault(number, []).append(label)
-    usual = {}
-    for label in unknown_labels(values.labels, known) if spellings else ():
-        number = _as_number(label)
-        if number is not None and len(spellings.get(number, ())) == 1:
-            usual[label] = spellings[number][0]
-    return values.renamed(usual.get(label, label) for label in values.labels) if usual else values
-
-
 def _respelled(column: str, changed: dict[str, str], where: str) -> str:
     pairs = listed((f'"{other}" as "{usual}"' for other, usual in changed.items()), 5)
     return f'In "{column}" of {where}, other spellings count as the same label: {pairs}.'
@@ -96,18 +67,15 @@ def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
 def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> None:
     for step in (step for wanted in fields for step in wanted.steps):
         values = columns.get(step.column)
-        if not isinstance(values, _FORMS[type_for(step)]):
-            kind = {"category": "categories", "text": "text"}.get(type_for(step), f"{type_for(step)}s")
+        if not isinstance(values, storage_for(step.column_type)):
+            kind = {"category": "categories", "text": "text"}.get(step.column_type, f"{step.column_type}s")
             raise GradwireError(
                 f'The model needs a column "{step.column}" of {kind}, and {where} has none. '
                 "Use data with the columns that it was trained on."
             )
-        if (
-            isinstance(step, Pixels | Mask)
-            and isinstance(values, ImageStack)
-            and values.shape[: len(step.shape)] != step.shape
-        ):
-            found, needed = ("×".join(map(str, shape)) for shape in (values.shape, step.shape))
+        shape = step.port_shape or ()
+        if isinstance(values, ImageStack) and values.shape[: len(shape)] != shape:
+            found, needed = shape_text(values.shape), shape_text(shape)
             raise GradwireError(
                 f"The images in {where} are {found}, but the network takes {needed}. Use images of that size."
             )
@@ -139,13 +107,3 @@ def unseen_labels(target: Field, columns: Columns) -> tuple[NDArray[np.bool_], l
             rows |= columns[step.column].among(cell for cell in cells if not unknown.isdisjoint(split_labels(cell)))
             found |= unknown
     return rows, sorted(found)
-
-
-def cut_texts(step: Tokens, values: Categorical, where: str) -> list[str]:
-    long = (text for text in values.labels if len(text) > step.length)
-    count = int(
-        values.among(text for text in long if len(tokenize(text, step.unit, step.lowercase)) > step.length).sum()
-    )
-    if count <= 0.02 * len(values):
-        return []
-    return [f'{count:,} of {len(values):,} texts in "{step.column}" of {where} are cut to {step.length:,} tokens.']

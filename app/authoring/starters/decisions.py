@@ -166,11 +166,14 @@ def _repeated_ids(survey: _Survey, target: Values, unique_ids: list[str], marker
 
 
 def _leave_out_leaks(survey: _Survey, name: str, target: Values, ids: Collection[str]) -> None:
-    names = [other for other in survey.of_type("number", "category", "date", "text") if other not in ids]
+    testable = survey.of_type("number", "category", "date", "text")
+    names = [other for other in testable if other not in ids]
     inputs, sampled = survey.sample(target, names)
     found = exact_relations(inputs, name, sampled)
-    # No quick test shows what images tell, so they are taken to tell something.
-    left_out = found if survey.of_type("image") else dispensable(found, inputs, sampled, survey.of_type("text"))
+    # No quick test shows what the other kinds tell, such as images, so they are taken to tell something.
+    left_out = (
+        found if len(testable) < len(survey.inputs) else dispensable(found, inputs, sampled, survey.of_type("text"))
+    )
     for leak in found:
         columns = tuple(column for column in leak.columns if column not in survey.keep)
         if not columns:

@@ -12,13 +12,11 @@ from ....nodes.data import DataReport
 from ....nodes.document import Graph, MoveNode
 from ....nodes.runtime.schema import Field, Schema
 from ..graphs import GraphBuilder, Outlet
-
-Layer = tuple[str, dict[str, Any]]
+from .branches import Branch, Layer, branches_for, conv, dense
 
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""
 _LEFT, _COLUMN, _ROW = 240, 200, 200
-_SMALL_SIDE = 32
 
 CHOSEN_THRESHOLD = {"threshold_for": "balanced_accuracy"}
 
@@ -38,62 +36,12 @@ def loss_for(target: Field) -> Layer:
     return "quantile_loss" if target.length else "squared_error", {}
 
 
-def _dense(units: int) -> Layer:
-    return "dense", {"units": units, "activation": "relu"}
-
-
-def _conv(filters: int) -> Layer:
-    return "conv2d", {"filters": filters, "activation": "relu"}
-
-
-def _for_features(field: Field, rows: int) -> list[Layer]:
-    # Many features for few rows are learned by heart, unless much is dropped.
-    pair: list[Layer] = [
-        _dense(128 if rows >= 10_000 else 64),
-        ("dropout", {"rate": 0.3 if field.shape[0] > 20 else 0.1}),
-    ]
-    return pair * 2
-
-
-def _for_text(field: Field) -> list[Layer]:
-    assert field.tokens is not None
-    by_words = field.tokens.unit == "words"
-    return [
-        ("embedding", {"size": 64 if by_words else 24}),
-        ("dropout", {}),
-        ("conv1d", {"filters": 128, "kernel": 3 if by_words else 5, "activation": "relu"}),
-        ("max_over_time", {}),
-        ("dropout", {"rate": 0.5}),
-    ]
-
-
-def is_photo(field: Field) -> bool:
-    """Small grey images are digits, letters or icons, which a flip would spoil."""
-    return min(field.shape[:2]) >= _SMALL_SIDE
-
-
-def _for_images(field: Field, rows: int, classifies: bool) -> list[Layer]:
-    side = min(field.shape[:2])
-    layers: list[Layer] = []
-    if not is_photo(field):
-        for stage in range(max(1, int(math.log2(side / 4)))):
-            layers += [_conv(32 << stage), ("max_pool", {})][: 1 + (side > 1)]
-        return [*layers, ("flatten", {}), _dense(128 if rows >= 10_000 else 64), ("dropout", {})]
-    if classifies:  # A number may be a place or an angle, which moving the image would falsify.
-        layers += [("random_flip", {}), ("random_shift", {})][field.shape[2] == 1 :]
-    stages = min(5, int(math.log2(side / 4)))
-    for stage in range(stages):
-        layers += [_conv(min((32 if stages < 4 else 16) << stage, 128)), ("max_pool", {}), ("batch_norm", {})]
-    return [*layers, ("global_average_pool" if classifies else "flatten", {}), ("dropout", {})]
-
-
-def _training(schema: Schema, rows: int) -> dict[str, Any]:
-    photos = any(field.pixels and is_photo(field) for field in schema.inputs)
-    images, texts = (any(getattr(field, kind) for field in schema.inputs) for kind in ("pixels", "tokens"))
-    batch = 32 if rows < 2000 or photos else 64 if rows < 20_000 or images else 128
+def _training(schema: Schema, branches: list[Branch], rows: int) -> dict[str, Any]:
+    usual = next(size for limit, size in ((2000, 32), (20_000, 64), (math.inf, 128)) if rows < limit)
+    batch = min(usual, *(branch.largest_batch for branch in branches))
     batch = 8 if schema.targets[0].labels and schema.targets[0].shape else batch
-    most = 30 if images else 200
-    steps = 1000 if texts and not images else _STEPS
+    most = min(branch.most_epochs for branch in branches)
+    steps = max(branch.steps for branch in branches) or _STEPS
     epochs = min(max(math.ceil(steps / math.ceil(rows / batch)), 5), most)
     rates = {"optimizer": "adamw", "learning_rate": 0.002, "weight_decay": 0.05, "schedule": "cosine"}
     return {"epochs": epochs, "batch_size": batch, **rates}
@@ -126,32 +74,26 @@ class _GraphLayout:
         return last
 
 
-def _branches(sheet: _GraphLayout, source: Outlet, schema: Schema, rows: int) -> Outlet:
+def _branches(sheet: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
     ends, widest = [], 0
-    for field in schema.inputs:
-        if field.pixels:
-            layers = _for_images(field, rows, not any(target.number for target in schema.targets))
-        else:
-            layers = _for_text(field) if field.tokens else _for_features(field, rows)
+    for port, branch in branches.items():
         sheet.new_row()
-        ends.append(sheet.chain(source[field.port], layers))
-        widest = max(widest, min(len(layers), sheet.columns))
+        ends.append(sheet.chain(source[port], branch.layers))
+        widest = max(widest, min(len(branch.layers), sheet.columns))
     if len(ends) == 1:
         return ends[0]
     sheet.column, sheet.columns = widest, widest + 3
-    return sheet.chain(sheet.add(("concatenate", {}), *ends), [_dense(64)])
+    return sheet.chain(sheet.add(("concatenate", {}), *ends), [dense(64)])
 
 
-def _forecaster(sheet: _GraphLayout, source: Outlet, schema: Schema) -> Outlet:
-    targets = len(schema.targets[0].steps)
-    # The first Dense acts on each step alone, and keeps the flattened past small.
-    summary = sheet.chain(source["past"], [("dense", {"units": 3 + targets}), ("flatten", {})])
-    if any(field.port == "static" for field in schema.inputs):
+def _forecaster(sheet: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
+    summary = sheet.chain(source["past"], branches["past"].layers)
+    if "static" in branches:
         summary = sheet.add(("concatenate", {}), summary, source["static"])
-    summary = sheet.chain(summary, [_dense(64), ("dropout", {})])
+    summary = sheet.chain(summary, [dense(64), ("dropout", {})])
     sheet.new_row()
     steps = sheet.add(("dense_to_steps", {"units": 48, "activation": "relu"}), summary, source["future"])
-    return sheet.add(_dense(48), steps)
+    return sheet.add(dense(48), steps)
 
 
 def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
@@ -168,12 +110,12 @@ def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
 
     last, skipped = source["images"], []
     for level in range(depth):
-        skipped.append(last := add(level, _conv(16 << level), last))
+        skipped.append(last := add(level, conv(16 << level), last))
         last = add(level + 1, ("max_pool", {}), last)
-    last = add(depth, ("batch_norm", {}), add(depth, _conv(64 if depth else 16), last))
+    last = add(depth, ("batch_norm", {}), add(depth, conv(64 if depth else 16), last))
     for level in reversed(range(depth)):
         last = add(level, ("concatenate", {}), skipped[level], add(level + 1, ("upsample", {}), last))
-        last = add(level, _conv(16 << level), last)
+        last = add(level, conv(16 << level), last)
     head = add(0, ("dense", {"units": "target"}), last)
     sheet.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss_for(schema.targets[0]), head, source["target"])
 
@@ -198,17 +140,15 @@ def purpose(schema: Schema, path: str) -> str:
 def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
     schema, rows = report.schema, report.rows["training"]
     assert schema is not None
-    large = any(field.pixels and is_photo(field) for field in schema.inputs)
-    sheet = _GraphLayout(
-        GraphBuilder(**_training(schema, rows)),
-        7 if len(schema.inputs) > 1 else 6 if large else 5 if schema.timeline or schema.inputs[0].tokens else 4,
-    )
+    branches = branches_for(schema, rows)
+    columns = 7 if len(branches) > 1 else branches[schema.inputs[0].port].nodes_a_row
+    sheet = _GraphLayout(GraphBuilder(**_training(schema, list(branches.values()), rows)), columns)
     source = sheet.at(0, 90, (type_name, settings))
     if schema.timeline:
-        _heads(sheet, source, _forecaster(sheet, source, schema), schema)
+        _heads(sheet, source, _forecaster(sheet, source, branches), schema)
     elif schema.targets[0].labels and schema.targets[0].shape:
         _u_net(sheet, source, schema)
     else:
-        _heads(sheet, source, _branches(sheet, source, schema, rows), schema)
+        _heads(sheet, source, _branches(sheet, source, branches), schema)
     sheet.builder.graph.description = purpose(schema, settings["path"])
     return sheet.builder.graph

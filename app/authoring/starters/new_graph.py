@@ -20,8 +20,9 @@ from ....nodes.runtime.schema import Schema
 from ...models.weights.pretrained import pretrained_source
 from ..data_nodes import node_for, sound_report
 from ..graphs import PathLike, data_node, load_template, save_graph, template_names
+from .branches import is_photo
 from .decisions import Decision, names_in
-from .networks import design, is_photo, loss_for, purpose
+from .networks import design, loss_for, purpose
 from .roles import suggested
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}

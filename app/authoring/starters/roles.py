@@ -15,6 +15,7 @@ from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.images.path_columns import names_images
+from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.labels import split_labels
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
@@ -65,7 +66,7 @@ def with_inputs(source: Any, table: Table) -> Changes:
     """A port for each column of text or images, and the task that a target of several labels calls for."""
     assert isinstance(source, TableSource)
     columns = _free(source, table)
-    own = {column.name: column.type for column in columns if column.type in ("text", "image")}
+    own = {column.name: column.type for column in columns if column.type in OWN_PORTS}
     given = {table.name_of(name): kind for name, kind in source.types}
     types = dict(source.types) | {name: kind for name, kind in own.items() if name not in given}
     changes: Changes = {"types": types} if types else {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent
@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.document import UNSET
 from ....nodes.library.sources import ReadsTable, Series
-from ....nodes.runtime.columns import ColumnType
+from ....nodes.runtime.inputs import COLUMN_KINDS, OWN_PORTS
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ..state.document import Document
 from ..widgets.combo_boxes import ComboBox
@@ -142,7 +142,7 @@ class ColumnList(DynamicBox):
         parts: list[Part] = [label("Columns", "section")] if columns else []
         for name in (info.name for info in columns):
             heading = self._headings[name] = _Heading(name)
-            kind = self.types[name] = ComboBox(get_args(ColumnType))
+            kind = self.types[name] = ComboBox(list(COLUMN_KINDS))
             role = self.roles[name] = ComboBox(["input", "target", _FURTHER, *_roles(settings)[1:]])
             role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
             for choice, what in ((kind, "Type"), (role, "Role")):
@@ -164,11 +164,9 @@ class ColumnList(DynamicBox):
         others = {other.casefold() for other in columns if other != name}
         types = {other: given for other, given in settings.types.items() if other.casefold() in others or other == name}
         changes: dict[str, Any] = {}
-        if choice in get_args(ColumnType) or (
-            choice == "input" and self.types[name].currentText() in ("text", "image")
-        ):
-            types[name] = self.types[name].currentText()  # type: ignore[assignment]
-        for role in () if choice in get_args(ColumnType) else _roles(settings):
+        if choice in COLUMN_KINDS or (choice == "input" and self.types[name].currentText() in OWN_PORTS):
+            types[name] = self.types[name].currentText()
+        for role in () if choice in COLUMN_KINDS else _roles(settings):
             names = [other for other in _named(settings, role) if other.casefold() in others] + [name] * (
                 choice == role
             )
@@ -176,7 +174,7 @@ class ColumnList(DynamicBox):
                 names = [name] if choice == role else [*names, name]
             if names != _named(settings, role):
                 changes[role] = (names[-1] if names else UNSET) if _takes_one(settings, role) else names
-        if choice not in get_args(ColumnType):
+        if choice not in COLUMN_KINDS:
             # A column that the user has brought back must stay when the network is made anew.
             kept = [other for other in settings.keep if other.casefold() in others]
             was_set_aside = "ignore" in changes or "group" in changes or "time" in changes

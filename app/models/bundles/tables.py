@@ -22,6 +22,7 @@ from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.columns import ColumnType
 from ....nodes.runtime.images.path_columns import files_named
+from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.parsing.cells import Cells
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.runtime.schema import Schema, TableLayout
@@ -84,7 +85,7 @@ def _used_columns(source: TableFile, table: Table, fitted: Schema | None) -> lis
     wanted = _columns_of(fitted) if fitted else set(table.cells) - ignored
     wanted |= set(source.named)
     # Such a column has a port even if it is blank throughout.
-    wanted |= {name for name, kind in source.types if kind in ("text", "image") and table.name_of(name) not in ignored}
+    wanted |= {name for name, kind in source.types if kind in OWN_PORTS and table.name_of(name) not in ignored}
     used = set(map(table.name_of, wanted))
     return [name for name in table.cells if name in used]
 

@@ -21,9 +21,9 @@ from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
 from ....nodes.runtime.image_stack import signature
 from ....nodes.runtime.inputs.images import Pixels
-from ....nodes.runtime.inputs.tensors import Values
 from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, number_token
-from ....nodes.runtime.schema import AnyStep, Field, Schema
+from ....nodes.runtime.schema import Field, Schema
+from ....nodes.runtime.steps import Step
 from ....nodes.runtime.target_steps import ClassIndex, Labels, Mask
 from .unit_labels import UnitLabels, input_labels
 
@@ -95,7 +95,7 @@ def _last_layers(analysis: Analysis) -> dict[str, Field]:
         node = analysis.nodes[loss]
         wires = {wire.target_port: wire for wire in node.wires}
         carried = analysis.type_on(wires["target"]) if {"prediction", "target"} <= wires.keys() else None
-        if not carried or not carried.field or carried.field.pixels or carried.field.tokens:
+        if not carried or not carried.field or carried.field.has_own_port:
             continue
         waiting, seen = [wires["prediction"].source], set()
         while waiting:
@@ -110,9 +110,9 @@ def _last_layers(analysis: Analysis) -> dict[str, Field]:
 
 def _renamed_field(old: Field, new: Field | None) -> Field:
     """The old field with the names of the new. Sizes that stand for no name, such as an image's, stay."""
-    if new is None or isinstance(old.first, Pixels | Values):
+    if new is None or (old.steps and old.steps[0].port_shape and not old.steps[0].names_noun):
         return old
-    step: AnyStep
+    step: Step
     if isinstance(old.first, Tokens) and isinstance(new.first, Tokens):
         step = replace(new.first, length=old.first.length)
     elif isinstance(old.first, Mask) and isinstance(new.first, Mask):
@@ -154,7 +154,7 @@ def _shapes_with_one_more_feature(graph: Graph, schema: Schema) -> Mapping[str, 
     """These show which axes stand for features, even where one column has taken the place of another."""
     fields = [
         replace(field, derived=(*field.derived, ""))
-        if field.role == "input" and not isinstance(field.first, Pixels | Tokens | Values)
+        if field.role == "input" and not any(step.port_shape for step in field.steps)
         else field
         for field in schema.fields
     ]

@@ -1,5 +1,5 @@
 """Fitting preprocessing to training rows.
 
-`fitting` fits each kind of step, `outliers` finds the values to leave out of that, and `extending` grows the steps that
-trained weights know. The runtime applies them.
+`fitting` fits the steps of targets, and `extending` grows the steps that trained weights know. The input kinds, which
+fit and extend their own, are in the runtime.
 """

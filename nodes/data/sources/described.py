@@ -14,7 +14,8 @@ from ....engine.errors import GradwireError
 from ...runtime.inputs.images import Pixels
 from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.tensors import Values
-from ...runtime.schema import AnyStep, Field, Schema
+from ...runtime.schema import Field, Schema
+from ...runtime.steps import Step
 from ...storage.limits import MOST_SAMPLE_VALUES
 from ..base_source import Preview, Source, numbered
 
@@ -110,7 +111,7 @@ class DescribedSource(Source):
             numbered("input", place): TensorConvention.parse(*one) for place, one in enumerate(zip(*lists, strict=True))
         }
 
-    def _steps(self, one: TensorConvention) -> tuple[AnyStep, ...]:
+    def _steps(self, one: TensorConvention) -> tuple[Step, ...]:
         if len(one.shape) == 3:
             return (Pixels(column=one.name, shape=(one.shape[0], one.shape[1], one.shape[2]), **_PIXELS[self.pixels]),)
         if len(one.shape) == len(self.names) == 1 and one.shape[0] <= _MOST_COLUMNS:

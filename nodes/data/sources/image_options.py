@@ -13,8 +13,9 @@ from PIL import ExifTags
 
 from ....engine.errors import GradwireError
 from ...runtime.images.decoding import DEEP_MODES, Form, form_of, open_image
-from ...runtime.inputs.images import Fit, Pixels
-from ...runtime.schema import AnyStep
+from ...runtime.inputs.base import Fit
+from ...runtime.inputs.images import Pixels
+from ...runtime.steps import Step
 from ...storage.limits import MOST_SAMPLE_VALUES
 
 Channels = Literal["auto", "grey", "colour"]
@@ -30,7 +31,7 @@ class ImageOptions:
     channels: Channels = "auto"
     fit: Fit = "stretch"
 
-    def form_for(self, files: Sequence[Path], fitted: AnyStep | None = None) -> Form:
+    def form_for(self, files: Sequence[Path], fitted: Step | None = None) -> Form:
         if isinstance(fitted, Pixels):
             return form_of(fitted)
         sizes, modes = [], set()

@@ -16,10 +16,12 @@ from ...runtime.images.discovery import Sets, find_image_sets, skipped_notices
 from ...runtime.images.file_sets import FileSet
 from ...runtime.images.pixel_range import in_range_of
 from ...runtime.images.reading import as_numbers, read_arrays, read_files
+from ...runtime.inputs.base import FitOptions
 from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Number
 from ...runtime.schema import Schema
 from ...runtime.tables.summaries import ColumnInfo
-from ..base_source import FieldPlan, Fitter, Preview, RawRows, RowSource
+from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource
 from ..locations import locate
 from ..preprocessing import fitting
 from ..readers.caching_loader import CachingImageLoader
@@ -91,17 +93,16 @@ class ImageSource(RowSource):
                 else "Keep a pair in one folder, such as x.npy and y.npy, or train-images-idx3 and train-labels-idx1."
             )
             raise GradwireError(f"No labels were found for the images in {path}. {remedy}")
-        label: Fitter = fitting.number
+        label: Fitter = Number.standardising
         if isinstance(labels, Categorical) and any("|" in cell for cell in labels.labels):
             label = fitting.labels
         elif isinstance(labels, Categorical | ImageStack):
             label = partial(
                 fitting.mask if isinstance(labels, ImageStack) else fitting.class_index, names=self.class_names
             )
+        options = FitOptions(fit=self.images.fit, unit_pixels=self.scaling == "unit")
         plans = [
-            FieldPlan(
-                "images", "input", {"image": partial(fitting.pixels, fit=self.images.fit, unit=self.scaling == "unit")}
-            ),
+            FieldPlan("images", "input", {"image": InputFitter(Pixels, options)}),
             FieldPlan("target", "target", {"label": label}),
         ]
         return RawRows(
@@ -125,7 +126,9 @@ def _survey(columns: Columns, preview: Preview) -> None:
     elif isinstance(labels, ImageStack):
         label, cells = ColumnInfo("label", "image", 0, len(labels)), [labels.name(row) for row in shown]
     elif labels is not None:
-        label = ColumnInfo("label", "number", int(np.isnan(labels).sum()), mean=fitting.number("label", labels).mean)
+        label = ColumnInfo(
+            "label", "number", int(np.isnan(labels).sum()), mean=Number.standardising("label", labels).mean
+        )
         cells = labels[: len(shown)].tolist()
     preview.columns = [ColumnInfo("image", "image", 0, len(images), shape=images.shape), label]
     preview.head = [[images.name(row) if images.names else row, cell] for row, cell in zip(shown, cells, strict=True)]

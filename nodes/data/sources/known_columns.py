@@ -8,8 +8,8 @@ import numpy as np
 
 from ...runtime.columns import Categorical
 from ...runtime.inputs.numbers import Number
-from ...runtime.schema import AnyStep, TableLayout
-from ...runtime.schema_matching import match_numbered_labels
+from ...runtime.schema import TableLayout
+from ...runtime.steps import Step
 from ...runtime.tables.table import Table
 
 
@@ -29,12 +29,12 @@ def _in_known_unit(table: Table, step: Number, values: Any, layout: TableLayout 
     return values * 100, f'"{step.column}" has a % that it lacked in training, and counts as the numbers without it.'
 
 
-def as_known(table: Table, step: AnyStep, values: Any, layout: TableLayout | None) -> tuple[Any, str]:
+def as_known(table: Table, step: Step, values: Any, layout: TableLayout | None) -> tuple[Any, str]:
     """A column's values in the unit and spelling of its fitted step, and a notice if there is something to say."""
     if isinstance(step, Number) and isinstance(values, np.ndarray):
         return _in_known_unit(table, step, values, layout)
     if isinstance(values, Categorical):
-        matched = match_numbered_labels(step, values)
+        matched = step.respell(values)
         # A file that has both 01 and 1 tells them apart.
         if len(matched.counts()) == len(values.counts()):
             return matched, ""

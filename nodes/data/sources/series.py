@@ -13,16 +13,19 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical, Columns, ColumnType, blank
+from ...runtime.inputs import OWN_PORTS
 from ...runtime.inputs.dates import CYCLES
+from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.outliers import mistyped
 from ...runtime.inputs.series import FILLED, LEAD, REPEAT, TIME, Calendar, Clock, Scaling, Timeline
-from ...runtime.schema import AnyStep, Field, Schema
+from ...runtime.schema import Field, Schema
 from ...runtime.schema_matching import require_columns, unify_spellings
 from ...runtime.series.clock import guess_clock, seasons, seconds_apart, step_text, time_text
 from ...runtime.series.keys import series_of
 from ...runtime.series.origins import scored_origins
 from ...runtime.series.timetable import Timetable, lay_out
 from ...runtime.series.windows import Windows, constant
+from ...runtime.steps import Step
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.tables.times import read_times
@@ -30,13 +33,12 @@ from ...runtime.wording import listed
 from ..base_source import Preview, Source
 from ..checks.notices import doubts, leaks
 from ..history.row_history import RowHistory
-from ..preprocessing import fitting
 from ..preprocessing.extending import fit_step, growth_notices, in_known_order, known_step
 from ..prior import Prior
 from ..splitting.holdout import AllLearned
 from ..splitting.parts import DataParts
 from ..splitting.slot_identity import SlotIdentity
-from .tables import FITTERS, TableFile
+from .tables import TableFile
 
 _USUAL_HORIZON = 12
 _LONGEST_SEASON = 400
@@ -84,9 +86,9 @@ class SeriesSource(TableFile, Source):
             for name in list(roles[role]):
                 column = columns[name]
                 if name not in map(table.name_of, self.series) and (
-                    column.type not in FITTERS or (column.missing == len(table.lines) and not self._trained_step(name))
+                    column.type in OWN_PORTS or (column.missing == len(table.lines) and not self._trained_step(name))
                 ):
-                    why = "is blank throughout" if column.type in FITTERS else f"holds {column.type} values"
+                    why = f"holds {column.type} values" if column.type in OWN_PORTS else "is blank throughout"
                     notices.append(f'The column "{name}" {why}, and is left out.')
                     roles[role].remove(name)
                 elif role != "static":
@@ -122,9 +124,9 @@ class SeriesSource(TableFile, Source):
         usual = next((length for length in seasons(clock) if length < 100), _USUAL_HORIZON)
         return self.horizon or (usual if room is None else max(1, min(usual, int(3 * room * self.validation) // 2)))
 
-    def _fit_column(self, name: str, role: str, kind: ColumnType, values: Any, prior: Prior | None) -> AnyStep:
+    def _fit_column(self, name: str, role: str, kind: ColumnType, values: Any, prior: Prior | None) -> Step:
         if role == "target":
-            return fit_step(fitting.number, name, values, "target", prior, self)
+            return fit_step(Number.standardising, name, values, "target", prior, self)
         return fit_step(self.fitter_for(kind), name, values, "input", prior, self)
 
     def _fit(
@@ -137,7 +139,7 @@ class SeriesSource(TableFile, Source):
         trained: NDArray[np.bool_],
         prior: Prior | None,
     ) -> list[Field]:
-        steps: dict[str, tuple[AnyStep, ...]] = {}
+        steps: dict[str, tuple[Step, ...]] = {}
         for role, names in roles.items():
             steps[role] = tuple(
                 self._fit_column(name, role, types[name], columns[name][trained], prior)
@@ -150,7 +152,7 @@ class SeriesSource(TableFile, Source):
         known = prior.schema.step_for(TIME) if prior and self.calendar else None
         if isinstance(known, Calendar):
             cycles = list(dict.fromkeys([*known.cycles, *cycles]))
-        future: tuple[AnyStep, ...] = (
+        future: tuple[Step, ...] = (
             *steps["known"],
             *([Calendar(column=TIME, cycles=tuple(cycles))] if cycles else []),
         )

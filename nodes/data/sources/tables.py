@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.images.path_columns import read_paths
-from ...runtime.inputs.categories import OneHot
-from ...runtime.inputs.numbers import Scaled
-from ...runtime.inputs.text import TokenUnit
-from ...runtime.schema import AnyStep, Schema, type_for
+from ...runtime.inputs import COLUMN_KINDS, OWN_PORTS
+from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
+from ...runtime.inputs.numbers import Number
+from ...runtime.schema import Schema
 from ...runtime.schema_matching import unify_spellings
+from ...runtime.steps import Step
 from ...runtime.tables.folders import find_tables
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.relations import read_groups, read_time
@@ -26,7 +27,7 @@ from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.target_steps import ClassIndex
 from ...runtime.wording import listed
-from ..base_source import FieldPlan, Fitter, Preview, RawRows, RowSource, numbered
+from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource, numbered
 from ..checks.notices import doubts
 from ..locations import locate
 from ..preprocessing import fitting
@@ -39,29 +40,23 @@ from .known_columns import as_known
 
 Task = Literal["auto", "classify", "regress", "multilabel"]
 
-FITTERS: dict[str, Callable[..., AnyStep]] = {
-    "number": fitting.input_number,
-    "date": fitting.date,
-    "category": fitting.one_hot,
-}
 
 _MOST_NUMBERED_CLASSES = 10
-_OWN_PORTS = {"text": "text", "image": "images"}
 
 
 def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> dict[str, str]:
-    """By column, the port of each that is set to text or images, and has no other role."""
+    """By column, the port of each that is set to a type with ports of its own, and has no other role."""
     others = {name.casefold() for name in taken}
     inputs = sorted((name, kind) for name, kind in types if name.casefold() not in others)
     return {
         name: numbered(port, index)
-        for wanted, port in _OWN_PORTS.items()
+        for wanted, port in OWN_PORTS.items()
         for index, name in enumerate(name for name, kind in inputs if kind == wanted)
     }
 
 
 def _column_if_readable(table: Table, name: str, kind: Any) -> Any:
-    if table.name_of(name) is None or kind not in ("number", "date", "category", "text"):
+    if table.name_of(name) is None or kind not in COLUMN_KINDS or kind == "image":
         return None
     try:
         return table.values(name, kind)
@@ -86,17 +81,22 @@ class TableFile:
     ignore: tuple[str, ...]
     types: tuple[tuple[str, ColumnType], ...]
     reading: ReadOptions
-    blanks: fitting.Blanks
-    outliers: fitting.Outliers
+    blanks: Blanks
+    outliers: Outliers
     categories: int
     may_lack: tuple[str, ...] = ()
     """Those of `ignore` that need not be in the table."""
     trained: Schema | None = None
     """The preprocessing of trained weights. Their columns are read as they were."""
 
-    def fitter_for(self, kind: str) -> Fitter:
-        """What fits an input column of numbers, dates or categories."""
-        return partial(FITTERS[kind], encoding=fitting.Encoding(self.blanks, self.outliers, self.categories))
+    @property
+    def fit_options(self) -> FitOptions:
+        """The settings that the input kinds are fitted with."""
+        return FitOptions(blanks=self.blanks, outliers=self.outliers, categories=self.categories)
+
+    def fitter_for(self, column_type: ColumnType) -> Fitter:
+        """Return what fits an input column of this type."""
+        return InputFitter(COLUMN_KINDS[column_type], self.fit_options)
 
     @property
     def named(self) -> list[str]:
@@ -136,7 +136,7 @@ class TableFile:
         ]
         return replace(self, trained=replace(prior.schema, fields=tuple(fields)))
 
-    def _trained_step(self, name: str) -> AnyStep | None:
+    def _trained_step(self, name: str) -> Step | None:
         """The step that trained weights have for a column in its present role."""
         role = "target" if name.casefold() in map(str.casefold, self.targets) else "input"
         return known_step(self.trained, name, role) if self.trained else None
@@ -144,7 +144,7 @@ class TableFile:
     def _trained_types(self) -> dict[str, ColumnType]:
         names = [step.column for field in self.trained.fields for step in field.steps] if self.trained else []
         steps = (self._trained_step(name) for name in names)
-        return {step.column: type_for(step) for step in steps if isinstance(step, Scaled | OneHot | ClassIndex)}
+        return {step.column: step.column_type for step in steps if isinstance(step, FeatureStep | ClassIndex)}
 
     def values_of(self, table: Table, name: str, kind: ColumnType, notices: list[str]) -> Any:
         """A column's values, in the unit and spelling that trained weights know."""
@@ -212,6 +212,11 @@ class TableSource(TableFile, RowSource):
         return [name for name in (*self.targets, *self.ids, self.weight, self.group, *self.time) if name]
 
     @property
+    def fit_options(self) -> FitOptions:
+        options = replace(super().fit_options, tokens=self.tokens, lowercase=self.lowercase, fit=self.images.fit)
+        return replace(options, vocabulary=self.vocabulary, text_length=self.text_length)
+
+    @property
     def taken(self) -> list[str]:
         """The columns that are no input."""
         return [name for name in (*self.targets, *self.ignore, *self.ids, self.weight, self.group) if name]
@@ -265,10 +270,11 @@ class TableSource(TableFile, RowSource):
             if column.missing == len(table.lines) and not self._trained_step(name):
                 rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
             elif name in ports:
-                rows.plans.append(FieldPlan(ports[name], "input", {name: self._own_input(table, column, rows, schema)}))
-            elif column.type in _OWN_PORTS:
+                rows.columns[name] = self._read_own_input(table, column, schema)
+                rows.plans.append(FieldPlan(ports[name], "input", {name: self.fitter_for(column.type)}))
+            elif column.type in OWN_PORTS:
                 rows.notices.append(
-                    f'The column "{name}" looks like {_OWN_PORTS[column.type]}, and is left out. '
+                    f'The column "{name}" looks like {OWN_PORTS[column.type]}, and is left out. '
                     f"Set its type to {column.type} to give it a port, or ignore it."
                 )
             elif self.features:
@@ -284,15 +290,11 @@ class TableSource(TableFile, RowSource):
                 "dates, or a column whose type is set to text or image."
             )
 
-    def _own_input(self, table: Table, column: ColumnInfo, rows: RawRows, schema: Schema | None) -> Fitter:
-        if column.type == "image":
-            fitted = schema.step_for(column.name) if schema else None
-            form_for = partial(self.images.form_for, fitted=fitted)
-            rows.columns[column.name] = read_paths(table, column.name, form_for, CachingImageLoader())
-            return partial(fitting.pixels, fit=self.images.fit)
-        rows.columns[column.name] = table.values(column.name, "text")
-        chosen: dict[str, Any] = {"most": self.vocabulary, "length": self.text_length}
-        return partial(fitting.vocabulary, unit=self.tokens, lowercase=self.lowercase, **chosen)
+    def _read_own_input(self, table: Table, column: ColumnInfo, schema: Schema | None) -> Any:
+        if column.type != "image":
+            return table.values(column.name, column.type)
+        fitted = schema.step_for(column.name) if schema else None
+        return read_paths(table, column.name, partial(self.images.form_for, fitted=fitted), CachingImageLoader())
 
     def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: RawRows) -> None:
         targets = [table.name_of(name) or name for name in self.targets]
@@ -303,7 +305,7 @@ class TableSource(TableFile, RowSource):
         for index, name in enumerate(targets):
             column = replace(columns[name], type=self._target_type(table, columns[name]))
             rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
-            fitter: Fitter = fitting.number if column.type == "number" else fitting.class_index
+            fitter: Fitter = Number.standardising if column.type == "number" else fitting.class_index
             rows.plans.append(FieldPlan(numbered("target", index), "target", {name: fitter}))
 
     def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:

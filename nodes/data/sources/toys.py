@@ -9,6 +9,7 @@ import numpy as np
 
 from ....engine.graph import random
 from ...runtime.columns import Categorical
+from ...runtime.inputs.numbers import Number
 from ...runtime.schema import Schema
 from ..base_source import FieldPlan, Preview, RawRows, RowSource
 from ..preprocessing import fitting
@@ -46,7 +47,7 @@ class ToySource(RowSource):
 
     def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
         plans = [
-            FieldPlan("features", "input", {"x": fitting.number, "y": fitting.number}),
+            FieldPlan("features", "input", {"x": Number.standardising, "y": Number.standardising}),
             FieldPlan("target", "target", {"class": fitting.class_index}),
         ]
         return RawRows(toy_columns(self.pattern, self.points, self.noise, self.split_seed), plans, generated=True)

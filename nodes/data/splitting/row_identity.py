@@ -7,25 +7,19 @@ from typing import Any
 
 from ...runtime.columns import Categorical, Columns
 from ...runtime.image_stack import ImageStack
-from ..base_source import Fitter, RawRows, RowSource
+from ..base_source import Fitter, InputFitter, RawRows, RowSource
 from ..history.row_history import Mask, RowHistory, schemes_for
 from ..history.row_keys import FILE_NAME, Column, Keys, RowKeys, count_distinct
-from ..preprocessing import fitting
-
-_KINDS: dict[Any, str] = {
-    fitting.number: "number",
-    fitting.input_number: "number",
-    fitting.date: "date",
-    fitting.vocabulary: "text",
-}
 
 
 def _kind_of(fitter: Fitter, values: Any) -> str:
     """An image is known by its pixels, so its kind says how they were made."""
     if isinstance(values, ImageStack):
-        fit = getattr(fitter, "keywords", {}).get("fit", "") if values.names else ""
+        fit = fitter.options.fit if isinstance(fitter, InputFitter) and values.names else ""
         return f"image {'×'.join(map(str, values.shape))} {fit}".strip()
-    return _KINDS.get(getattr(fitter, "func", fitter), "category")
+    if isinstance(fitter, InputFitter):
+        return fitter.kind.column_type
+    return "category" if isinstance(values, Categorical) else "number"
 
 
 def _file_names(images: ImageStack) -> Categorical:

@@ -15,7 +15,6 @@ from ...runtime.schema import Schema
 from ...runtime.series.timetable import Timetable
 from ..history.row_history import KeyScheme, Mask, RowHistory
 from ..history.row_keys import RowKeys
-from ..preprocessing import fitting
 from ..preprocessing.extending import known_step
 from ..prior import FoundRows
 from .split_search import has_statistics_of
@@ -53,7 +52,7 @@ class SlotIdentity:
         times, values = self._times[filled][order], values[filled][order]
         offsets = np.cumsum((values - stored.mean) / stored.scale) / np.arange(1, len(values) + 1)
         for last in np.flatnonzero(np.abs(offsets) < 1e-8)[::-1]:
-            if has_statistics_of(stored, fitting.number(stored.column, values[: last + 1])):
+            if has_statistics_of(stored, Number.standardising(stored.column, values[: last + 1])):
                 return float(times[last])
         return None
 

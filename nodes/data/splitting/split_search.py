@@ -18,15 +18,15 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical
 from ...runtime.inputs.images import Pixels
-from ...runtime.inputs.numbers import Scaled
+from ...runtime.inputs.numbers import Number, Scaled
 from ...runtime.inputs.text import Tokens
 from ...runtime.progress import report
-from ...runtime.schema import AnyStep, Schema
+from ...runtime.schema import Schema
+from ...runtime.steps import Step
 from ...runtime.target_steps import ClassIndex
 from ..base_source import Fitter, RawRows, RowSource
 from ..history.row_history import Mask, RowHistory
 from ..history.row_keys import RowKeys
-from ..preprocessing import fitting
 from ..preprocessing.extending import known_step
 from . import holdout
 
@@ -45,7 +45,7 @@ _LEVEL, _LEVEL_FOR_SAME_SIZE = 0.01, 0.1
 class _Column:
     """A column of the data, and the step that the model has stored for it."""
 
-    stored: AnyStep
+    stored: Step
     values: Any
     fitter: Fitter
     is_target: bool
@@ -54,7 +54,9 @@ class _Column:
         """Whether these rows give the stored statistics."""
         stored, values = self.stored, self.values[training]
         if isinstance(stored, Scaled):
-            return isinstance(values, np.ndarray) and has_statistics_of(stored, fitting.number(stored.column, values))
+            return isinstance(values, np.ndarray) and has_statistics_of(
+                stored, Number.standardising(stored.column, values)
+            )
         if isinstance(stored, ClassIndex):
             counts = values.counts() if isinstance(values, Categorical) else {}
             return tuple(counts.get(label, 0) / len(values) for label in stored.classes) == stored.shares

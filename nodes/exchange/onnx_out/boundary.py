@@ -10,7 +10,7 @@ import numpy as np
 from ....engine.graph import BATCH, Shape, TensorType
 from ....engine.heads import Head
 from ..deployment import Deployment, Result
-from .encoding import Encoder, RawInput
+from .encoding import Encoder, RawInput, SeriesEncoder
 from .sheet import OnnxGraphBuilder
 from .writer import Writer
 
@@ -47,7 +47,7 @@ class Boundary:
             kinds = {"float": np.float32, "int": np.int64}
             ports = ports or {"samples": TensorType((BATCH,))}
             return {port: sheet.input(port, kinds[kind.dtype], kind.shape) for port, kind in ports.items()}
-        encoder = Encoder(sheet, schema)
+        encoder = SeriesEncoder(sheet, schema) if schema.timeline else Encoder(sheet, schema)
         self.raw = encoder.raw
         return {port: encoder.port(port) for port in ports or [schema.inputs[0].port]}
 

@@ -7,6 +7,7 @@ import re
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
+from ...runtime.inputs.base import InputStep
 from ...runtime.inputs.categories import OneHot
 from ...runtime.inputs.images import Pixels
 from ...runtime.inputs.numbers import Number
@@ -14,8 +15,9 @@ from ...runtime.inputs.series import TIME
 from ...runtime.predictor.command import main
 from ...runtime.predictor.model import Predictor
 from ...runtime.predictor.readers import takes_images
-from ...runtime.schema import AnyStep, Schema, type_for
+from ...runtime.schema import Schema
 from ...runtime.series.clock import step_text
+from ...runtime.steps import Step
 from ...runtime.target_steps import Classes
 from ...runtime.wording import listed
 from ..deployment import Deployment, Result
@@ -134,16 +136,8 @@ def _takes_numbers(schema: Schema) -> bool:
     return not schema.targets and not takes_images(schema)
 
 
-def _input_steps(schema: Schema) -> dict[str, AnyStep]:
-    return {step.column: step for field in schema.inputs for step in field.steps if step.column != TIME}
-
-
-def _holds(step: AnyStep) -> str:
-    if isinstance(step, OneHot):
-        return f"One of {listed(map(_quoted, step.categories))}"
-    if isinstance(step, Pixels):
-        return f"An image, which is brought to {shape_text(step.shape)}. In an array of floats, white is {step.white:g}"
-    return f"A {type_for(step)}"
+def _input_steps(schema: Schema) -> dict[str, InputStep]:
+    return {step.column: step for step in schema.input_steps if step.column != TIME}
 
 
 def _takes(schema: Schema) -> str:
@@ -151,7 +145,9 @@ def _takes(schema: Schema) -> str:
         shapes = " and ".join(shape_text(field.shape) for field in schema.inputs)
         return f"Samples of {shapes} numbers, with channels last. In a table, a row has all of a sample's, in order."
     line, steps = schema.timeline, _input_steps(schema)
-    rows = dict.fromkeys(line.time if line else (), "The time") | {name: _holds(step) for name, step in steps.items()}
+    rows = dict.fromkeys(line.time if line else (), "The time") | {
+        name: step.describe(_quoted) for name, step in steps.items()
+    }
     table = "| Column | Holds |\n|---|---|\n" + "".join(f"| {_quoted(name)} | {rows[name]} |\n" for name in rows)
     if line:
         ahead = [_quoted(step.column) for step in schema.inputs[1].steps if step.column != TIME]
@@ -194,7 +190,7 @@ def _example(schema: Schema) -> tuple[str, str]:
     if schema.timeline or len(steps) > 30 or any(isinstance(step, Pixels) for step in steps.values()):
         return "rows.csv", '"rows.csv"'
 
-    def value(step: AnyStep) -> str:
+    def value(step: Step) -> str:
         if isinstance(step, OneHot) and step.categories:
             return _literal(step.categories[0])
         return f"{step.mean:.4g}" if isinstance(step, Number) else "None"

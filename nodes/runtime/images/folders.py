@@ -9,7 +9,7 @@ from pathlib import Path
 from ....engine.errors import GradwireError
 from ...storage.file_names import legible
 from ..files.part_names import parts_of, without_part
-from ..tables.type_inference import IMAGE_SUFFIXES
+from ..inputs.images import IMAGE_SUFFIXES
 from ..wording import listed
 from .file_sets import FileSet, FoundFile
 from .masks import names_images, names_masks, paired

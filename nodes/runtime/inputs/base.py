@@ -1,15 +1,135 @@
-"""What every input kind has."""
+"""The interface of an input kind."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ..columns import Categorical
+from ..parsing.cells import Cells
+from ..row_warnings import RowWarning, warning_on
 from ..steps import Step
+
+Blanks = Literal["feature", "fill"]
+Outliers = Literal["limit", "keep"]
+TokenUnit = Literal["words", "characters"]
+Fit = Literal["crop", "pad", "stretch"]
+
+MOST_CELLS = 0.7
+"""The share of a column's cells that must look like a kind for the column to be taken for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeatureStep(Step):
-    step: str  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
+class FitOptions:
+    """The data node's settings that bear on fitting. Each kind reads its own."""
+
+    blanks: Blanks = "feature"
+    outliers: Outliers = "limit"
+    categories: int = 10_000
+    tokens: TokenUnit = "words"
+    lowercase: bool = True
+    vocabulary: int = 20_000
+    text_length: int = 0
+    fit: Fit = "stretch"
+    unit_pixels: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extension:
+    """The circumstances in which trained weights go on with other data."""
+
+    keeps: Callable[[str], bool]
+    """Whether the data node's setting of this name is as it was in training."""
+    is_borrowed: bool
+    """Whether the weights are another graph's, whose data may be unrelated."""
+    is_input: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputStep(Step):
+    """The base of the input kinds.
+
+    A kind must define `column_type`, `step`, `recognises`, `fit_to`, `encode` and `synthetic_cell`. The rest has
+    defaults for a column of strings, which is how the reader gives every type but numbers, dates and images.
+    """
+
+    port: ClassVar[str] = ""
+    """The name of the port that each such column gets. Without one, the columns share the port "features"."""
+    guess_order: ClassVar[int] = 0
+    """A column is taken for the first kind that recognises it, by this number."""
+    has_lengths: ClassVar[bool] = False
+    """Whether samples are padded sequences, whose `lengths` travel with them."""
+
+    step: str = ""  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        """Whether a sample of a column's cells, none of them blank, looks like this kind."""
+        return False
+
+    @classmethod
+    def fit_to(cls, column: str, values: Any, options: FitOptions) -> Self:
+        """Fit a step to the training rows of a column."""
+        raise NotImplementedError
+
+    def extend(self, fresh: Self, extension: Extension) -> Self:
+        """Return the step for further training: `fresh`, fitted to the new rows, with what the weights know of this."""
+        return fresh
+
+    def lengths(self, encoded: NDArray[Any]) -> NDArray[np.int32]:
+        """Count the steps of each encoded sample before its padding. Only a kind that `has_lengths` is asked."""
+        raise NotImplementedError
+
+    def signatures(self, values: Any) -> NDArray[np.uint64] | None:
+        """Hash each row for finding copies. None if the encoded values should be hashed."""
+        return None
+
+    def check(self, values: Any, where: str) -> list[RowWarning]:
+        """Warn of the new rows whose values are unlike any in training. `where` names their file."""
+        return []
+
+    @property
+    def blank_warning(self) -> str:
+        """What to say of a new row that is blank here. It is empty if that is nothing unusual."""
+        return f'"{self.column}" is blank'
+
+    def check_blanks(self, rows: NDArray[np.bool_], where: str) -> list[RowWarning]:
+        """Warn of these new rows, which are blank, if that is unusual or is so throughout."""
+        notice = f'The column "{self.column}" of {where} is blank throughout.' if rows.all() else ""
+        if not self.blank_warning and not (notice and len(rows) > 1):
+            return []
+        return warning_on(rows, self.blank_warning or f'"{self.column}" is blank', notice=notice)
+
+    def notices(self, values: Any, where: str) -> list[str]:
+        """Say what encoding loses of a column as a whole."""
+        return []
+
+    def preview(self, values: Any, row: int) -> str | NDArray[np.uint8]:
+        """Show a row's value on its card, as text or as a small picture."""
+        return str(values.labels[int(values.codes[row])])
+
+    @property
+    def typical_cell(self) -> str | None:
+        """What Try it starts from when a model comes without its data. None if the value cannot be typed."""
+        return ""
+
+    def parse_cell(self, cell: str) -> Any:
+        """Read what a user has typed as a column of one row. Raises GradwireError if it cannot be used."""
+        return Categorical.of([cell.strip()])
+
+    def describe(self, quote: Callable[[str], str]) -> str:
+        """Say what the column holds, for the README of an export. `quote` marks up a user's text."""
+        return f"A {self.column_type}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureStep(InputStep):
+    """The base of the kinds that give a few features a row, the last of which may flag a blank."""
+
     flags_blanks: bool = False
     """Whether a last feature is 1 where the cell is blank."""
     had_blanks: bool | None = None
@@ -17,4 +137,15 @@ class FeatureStep(Step):
 
     @property
     def blank_features(self) -> list[str]:
+        """The name of the feature that flags a blank, if there is one."""
         return [f"{self.column} is blank"] if self.flags_blanks else []
+
+    @property
+    def blank_warning(self) -> str:
+        return f'"{self.column}" is blank, which it never was in training' if self.had_blanks is False else ""
+
+    def _extended_blanks(self, fresh: Self, extension: Extension) -> dict[str, Any]:
+        return {
+            "flags_blanks": fresh.flags_blanks or (self.flags_blanks and extension.keeps("blanks")),
+            "had_blanks": bool(fresh.had_blanks or self.had_blanks),
+        }

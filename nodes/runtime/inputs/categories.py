@@ -1,20 +1,91 @@
-"""Categories."""
+"""Categories as an input kind."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from .base import FeatureStep
+import numpy as np
+
+from ..columns import Categorical
+from ..labels import NEVER_SEEN, commonest, label_indices, match_numbered_labels, unknown_labels
+from ..parsing.cells import Cells
+from ..row_warnings import RowWarning, warning_on
+from ..steps import Encoder
+from ..wording import listed
+from .base import Extension, FeatureStep, FitOptions
+
+_ALWAYS_KEPT = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class OneHot(FeatureStep):
-    """One feature for each category. A blank or unknown one sets none."""
+    """Encodes a category as one feature for each that is known. A blank or unknown one sets none."""
+
+    column_type = "category"
+    names_noun = "categories"
+    guess_order = 100  # Any column can be read as categories.
 
     step: Literal["one_hot"] = "one_hot"
     categories: tuple[str, ...]
 
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        return True
+
+    @classmethod
+    def fit_to(cls, column: str, values: Categorical, options: FitOptions) -> Self:
+        """Among many categories, one that comes only once gets no feature: it could only be learned by heart."""
+        counts = values.counts()
+        ranked = commonest(counts, options.categories)
+        kept = [name for rank, name in enumerate(ranked) if rank < _ALWAYS_KEPT or counts[name] > 1]
+        had_blanks = "" in counts
+        flags_blanks = had_blanks and bool(kept) and options.blanks == "feature"
+        return cls(column=column, categories=tuple(sorted(kept)), had_blanks=had_blanks, flags_blanks=flags_blanks)
+
+    def extend(self, fresh: Self, extension: Extension) -> Self:
+        update = self._extended_blanks(fresh, extension)
+        if extension.keeps("categories"):
+            places = zip(fresh.categories, label_indices(fresh.categories, self.categories), strict=True)
+            update["categories"] = (*self.categories, *(name for name, place in places if place < 0))
+        return replace(fresh, **update)
+
     @property
     def features(self) -> list[str]:
         return [*(f"{self.column} = {name}" for name in self.categories), *self.blank_features]
+
+    @property
+    def known_names(self) -> tuple[str, ...]:
+        return self.categories
+
+    def encoder(self, values: Categorical, dtype: Any) -> Encoder:
+        """Compare places row by row, since a table of all labels by all categories could be huge."""
+        places, width = label_indices(values.labels, self.categories), len(self.categories)
+        if self.flags_blanks:
+            places[np.array([label == "" for label in values.labels], bool)] = width
+            width += 1
+        features = np.arange(width, dtype=np.int32)
+        return lambda rows: np.asarray(places[values.codes[rows]][:, None] == features)
+
+    def respell(self, values: Any) -> Any:
+        return match_numbered_labels(values, self.categories)
+
+    def check(self, values: Categorical, where: str) -> list[RowWarning]:
+        unknown = unknown_labels(values.counts(), self.categories)
+        return warning_on(
+            values.among(unknown),
+            f'"{self.column}" has a category that the model does not know',
+            notice=f'"{self.column}" in {where} has categories that the model does not know: {listed(unknown, 5)}.',
+        )
+
+    @property
+    def typical_cell(self) -> str:
+        return next(iter(self.categories), "")
+
+    def describe(self, quote: Callable[[str], str]) -> str:
+        return f"One of {listed(map(quote, self.categories))}"
+
+    def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
+        return (*self.categories, NEVER_SEEN)[random.integers(len(self.categories) + 1)]

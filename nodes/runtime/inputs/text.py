@@ -1,26 +1,62 @@
-"""Text."""
+"""Text as an input kind, and the tokenizer."""
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..steps import Step
+from ..columns import Categorical
+from ..image_stack import signature
+from ..labels import NEVER_SEEN, commonest, normalize_label
+from ..parsing.cells import Cells
+from .base import MOST_CELLS, Extension, FitOptions, InputStep, TokenUnit
 
 PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
 """Token ids. Those of the vocabulary start at the last."""
 
-TokenUnit = Literal["words", "characters"]
+_SHORT_TEXT, _LONG_TEXT = 64, 400
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
+_UNSPACED_TEXT = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uff66-\uff9d].{7}"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
+
+
+def tokenize(text: str, unit: str, lowercase: bool) -> list[str]:
+    """Cut a text into "words" or "characters". Punctuation marks count as words."""
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    text = text.casefold() if lowercase else text
+    return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
+
+
+def number_token(token: str) -> str:
+    """Return the token that stands for a rare number. It gives the length: a telephone number is not a price."""
+    return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
+
+
+def sequence_lengths(ids: NDArray[Any]) -> NDArray[np.int32]:
+    """Count the tokens of each text before its padding. An empty text is one token of padding."""
+    return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tokens(Step):
-    """A text's first `length` tokens, as 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
+class Tokens(InputStep):
+    """Encodes a text's first `length` tokens: 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
+
+    column_type = "text"
+    port = "text"
+    names_noun = "words"
+    guess_order = 4
+    has_lengths = True
 
     step: Literal["tokens"] = "tokens"
     unit: TokenUnit
@@ -28,30 +64,79 @@ class Tokens(Step):
     length: int
     vocabulary: tuple[str, ...]
 
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        texts = cells.tolist()
+        wordy = np.mean([text.count(" ") for text in texts]) >= 3 or cells.matches(_UNSPACED_TEXT).mean() >= MOST_CELLS
+        return bool(wordy) and len(set(texts)) > min(len(cells) / 2, 200)
+
+    @classmethod
+    def fit_to(cls, column: str, values: Categorical, options: FitOptions) -> Self:
+        """Tokens that come only once stay unknown, so that the network learns what to do with unknown ones."""
+        unit, lowercase, length = options.tokens, options.lowercase, options.text_length
+        counts: Counter[str] = Counter()
+        lengths = []
+        for text, count in values.counts().items():
+            found = tokenize(text, unit, lowercase)
+            counts.update(found * min(count, 2))
+            lengths.append(len(found))
+        least = 2 if sum(count > 1 for count in counts.values()) >= 20 else 1
+        for token in [token for token, count in counts.items() if token.isdecimal() and count < 3 * (least - 1)]:
+            counts[number_token(token)] += counts.pop(token)
+        known = commonest({token: count for token, count in counts.items() if count >= least}, options.vocabulary)
+        if not length:
+            length = min(max(lengths), _LONG_TEXT, max(_SHORT_TEXT, math.ceil(np.quantile(lengths, 0.99))))
+        return cls(column=column, unit=unit, lowercase=lowercase, length=max(length, 1), vocabulary=tuple(known))
+
+    def extend(self, fresh: Self, extension: Extension) -> Self:
+        if (self.unit, self.lowercase) == (fresh.unit, fresh.lowercase) and extension.keeps("vocabulary"):
+            fresh = replace(fresh, vocabulary=tuple(dict.fromkeys([*self.vocabulary, *fresh.vocabulary])))
+        much_longer = extension.is_borrowed and fresh.length > 2 * self.length
+        if self.unit == fresh.unit and extension.keeps("text_length") and not much_longer:
+            fresh = replace(fresh, length=self.length)
+        return fresh
+
     @property
     def size(self) -> int:
+        """The number of different ids."""
         return FIRST_TOKEN + len(self.vocabulary)
 
+    @property
+    def port_shape(self) -> tuple[int, ...]:
+        return (self.length,)
 
-_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
+    @property
+    def known_names(self) -> tuple[str, ...]:
+        return self.vocabulary
 
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+    def is_valid(self) -> bool:
+        return self.length > 0
 
-TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
+    def encode(self, values: Sequence[str], dtype: Any) -> NDArray[np.int32]:
+        known = {token: place for place, token in enumerate(self.vocabulary, start=FIRST_TOKEN)}
+        ids = np.full((len(values), self.length), PADDING, np.int32)
+        for row, text in enumerate(values):
+            found = tokenize(text, self.unit, self.lowercase)[: self.length]
+            ids[row, : len(found)] = [known.get(token) or known.get(number_token(token), UNKNOWN) for token in found]
+        return ids
 
+    def lengths(self, encoded: NDArray[Any]) -> NDArray[np.int32]:
+        return sequence_lengths(encoded)
 
-def tokenize(text: str, unit: str, lowercase: bool) -> list[str]:
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    text = text.casefold() if lowercase else text
-    return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
+    def signatures(self, values: Categorical) -> NDArray[np.uint64]:
+        """Hash the texts themselves, since those that differ only in unknown words are no copies."""
+        of_texts = np.array([signature(normalize_label(text).encode()) for text in values.labels], np.uint64)
+        return np.asarray(of_texts[values.codes])
 
+    def notices(self, values: Categorical, where: str) -> list[str]:
+        long = (text for text in values.labels if len(text) > self.length)
+        cut = values.among(text for text in long if len(tokenize(text, self.unit, self.lowercase)) > self.length)
+        count = int(cut.sum())
+        if count <= 0.02 * len(values):
+            return []
+        return [f'{count:,} of {len(values):,} texts in "{self.column}" of {where} are cut to {self.length:,} tokens.']
 
-def number_token(token: str) -> str:
-    """What stands for a rare number: a telephone number is not a price."""
-    return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
-
-
-def sequence_lengths(ids: NDArray[Any]) -> NDArray[np.int32]:
-    """An empty text is one token of padding."""
-    return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
+    def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
+        known = (*self.vocabulary, NEVER_SEEN)
+        chosen = random.integers(len(known), size=random.integers(1, self.length + 3))
+        return (" " if self.unit == "words" else "").join(known[place] for place in chosen).capitalize()

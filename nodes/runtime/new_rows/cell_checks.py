@@ -6,54 +6,47 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..columns import Columns, blank
-from ..inputs.images import Pixels
+from ..columns import Columns
 from ..inputs.numbers import Number
 from ..row_warnings import (
     Effect,
     RowWarning,
-    blank_overflows,
-    check_blanks,
-    check_input,
     limited_to,
-    match_percentages,
     warning_on,
     warnings_from,
 )
-from ..schema import AnyStep, Field, Schema, type_for
-from ..schema_matching import match_numbered_labels
+from ..schema import Field, Schema
+from ..steps import Step
 from ..tables.new_table import NewTable
 
 
-def read_column(table: NewTable, step: AnyStep, schema: Schema, columns: Columns, overflow: Effect) -> list[RowWarning]:
+def read_column(table: NewTable, step: Step, schema: Schema, columns: Columns, overflow: Effect) -> list[RowWarning]:
     """Put a step's column into `columns`, in the training table's units and spelling.
 
     A cell that cannot be read becomes a blank. `overflow` is what happens to a row with a number that is too large.
     """
     name = step.column
-    columns[name] = match_numbered_labels(step, table.values(name, type_for(step)))
+    values = step.respell(table.values(name, step.column_type))
     warnings = []
     if (unreadable := table.unreadable.get(table.name_of(name) or name)) is not None:
-        warnings += warning_on(unreadable, f'"{name}" is not a {type_for(step)}, and counts as blank')
+        warnings += warning_on(unreadable, f'"{name}" is not a {step.column_type}, and counts as blank')
     if isinstance(step, Number):
-        signs = table.percent_signs(name)
-        warnings += match_percentages(step, columns, signs, schema.layout, fractions=table.is_typed)
-        warnings += blank_overflows(step, columns, overflow)
+        signs, had_signs = table.percent_signs(name), schema.had_percent_signs(name)
+        values, about_signs = step.match_percentages(values, signs, had_signs, fractions=table.is_typed)
+        values, about_size = step.blank_overflows(values, overflow)
+        warnings += about_signs + about_size
+    columns[name] = values
     return warnings
 
 
 def check_inputs(table: NewTable, fields: Sequence[Field], columns: Columns) -> list[RowWarning]:
     """Mark the inputs that are unlike any in training: blanks, values far out, and unknown categories."""
-    steps = [step for field in fields if field.role == "input" for step in field.steps]
+    steps = [step for field in fields if field.role == "input" for step in field.input_steps]
     where, warnings = table.path.name, list[RowWarning]()
     empty = np.full(len(table.lines), bool(steps))
     for step in steps:
-        if isinstance(step, Pixels):
-            blanks = blank(table.values(step.column, "image"))
-            warnings += warning_on(blanks, f'"{step.column}" names no image', "not predicted")
-        else:
-            blanks = table.blanks(step.column, type_for(step))
-            warnings += check_blanks(step, blanks, where) + check_input(step, columns, where)
+        blanks = table.blanks(step.column, step.column_type)
+        warnings += step.check_blanks(blanks, where) + step.check(columns[step.column], where)
         empty &= blanks
     if len(steps) > 1 and empty.any():
         blocking = [warning for warning in warnings if warning.effect != "none"]

@@ -16,7 +16,6 @@ from ..inputs.images import Pixels
 from ..row_warnings import warnings_from
 from ..samples import RowSamples
 from ..schema import Field, Schema
-from ..schema_matching import match_numbered_labels
 from ..tables.table import Table
 from ..wording import listed
 from .rows import NewFiles, NewRows, given_as
@@ -37,7 +36,7 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
         if field.pixels:
             columns[field.column], rescaled = in_range_of(field.pixels, columns[field.column], found.file or file.name)
         if field.labels:
-            columns[field.column] = match_numbered_labels(field.labels, columns[field.column])
+            columns[field.column] = field.labels.respell(columns[field.column])
     names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
     usable, notices = screen_rows(
         fields, columns, warnings, None, found.file or file.name, lambda rows: listed((names[row] for row in rows), 3)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ..columns import Columns, blank
 from ..inputs.series import TIME
-from ..row_warnings import RowWarning, check_input, limited_to, on_lines, summed_up, warning_on
+from ..row_warnings import RowWarning, limited_to, on_lines, summed_up, warning_on
 from ..schema import Schema
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
 from ..series.keys import JOINT, series_of
@@ -26,7 +26,7 @@ from .rows import NewRows, given_as
 def _read_columns(source: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
     """The columns by row, and the warnings about their cells. Blanks get none, since gaps are filled."""
     assert schema.timeline is not None
-    steps = {step.column: step for field in schema.fields for step in field.steps if step.column != TIME}
+    steps = {step.column: step for field in schema.fields for step in field.input_steps if step.column != TIME}
     source.require([*schema.timeline.time, *schema.timeline.series, *steps])
     # A window that is scaled by its own values may have any level.
     free = {step.column for step in schema.targets[0].steps} if schema.timeline.scaling == "window" else set()
@@ -35,7 +35,7 @@ def _read_columns(source: NewTable, schema: Schema) -> tuple[Columns, list[RowWa
     for name, step in steps.items():
         warnings += read_column(source, step, schema, columns, "none")
         if name not in free:
-            warnings += check_input(step, columns, source.path.name)
+            warnings += step.check(columns[name], source.path.name)
         if blank(columns[name]).all():
             notice = f'The column "{name}" of {source.path.name} is blank throughout.'
             warnings += warning_on(blank(columns[name]), f'"{name}" is blank', notice=notice)

@@ -16,7 +16,6 @@ from ..progress import Cancelled
 from ..row_warnings import RowWarning, limited_to, on_lines, warnings_from
 from ..samples import RowSamples
 from ..schema import Field, Schema
-from ..schema_matching import cut_texts
 from ..tables.listing import tables_under
 from ..tables.new_table import NewTable
 from ..tables.relations import read_relations
@@ -24,6 +23,7 @@ from ..tables.table import Table
 from .cell_checks import check_inputs, odd_rows, read_column
 from .rows import Given, NewFiles, NewRows, UnusableFile
 from .screening import NoTarget, check_labels, is_scored, screen_rows, usable_rows
+from .series import read_new_series
 from .unnamed_columns import plain_columns
 
 ImageReader = Callable[[Table, Pixels], ImageStack]
@@ -49,8 +49,8 @@ def _table_columns(
             warnings += read_column(table, step, schema, columns, "not predicted")
             if images and isinstance(step, Pixels):
                 columns[step.column] = images(table, step)
-        if field.tokens:
-            notices += cut_texts(field.tokens, columns[field.column], table.path.name)
+        for step in field.input_steps:
+            notices += step.notices(columns[step.column], table.path.name)
     warnings += warnings_from(table.unusable, "not predicted")
     return columns, warnings + check_inputs(table, fields, columns), notices
 
@@ -69,6 +69,9 @@ def _has_labels(table: NewTable, schema: Schema) -> bool:
 def table_samples(
     table: NewTable, schema: Schema, fields: Sequence[Field], precision: str, images: ImageReader | None = None
 ) -> NewRows:
+    """Check and encode a table's rows for these fields, or cut a series' windows. `images` reads a column of paths."""
+    if schema.timeline:
+        return read_new_series(table, schema, precision, is_scored(fields))
     if schema.targets:
         found, about_cells, notices = _table_columns(table, schema, fields, images)
     else:

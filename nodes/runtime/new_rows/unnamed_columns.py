@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Columns
 from ..image_stack import ImageStack
 from ..inputs.numbers import Number
 from ..row_warnings import RowWarning, warning_on
-from ..schema import Schema
+from ..schema import Field, Schema
 from ..tables.new_table import NewTable
+
+
+def columns_from_array(field: Field, samples: NDArray[Any]) -> Columns:
+    """Take an array of samples apart into the columns that a field's steps read."""
+    if isinstance(field.first, Number):
+        return {step.column: values for step, values in zip(field.steps, samples.T, strict=True)}
+    return {field.column: ImageStack.of(samples) if field.pixels else samples}
 
 
 def plain_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
@@ -31,9 +40,5 @@ def plain_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWar
     warnings = warning_on(np.isnan(rows).any(axis=1), "a cell is blank or is not a number", "not predicted")
     columns: Columns = {}
     for field, part in zip(schema.inputs, np.split(rows, np.cumsum(sizes)[:-1], axis=1), strict=True):
-        if isinstance(field.first, Number):
-            columns |= {step.column: values for step, values in zip(field.steps, part.T, strict=True)}
-        else:
-            part = part.reshape(len(rows), *field.shape)
-            columns[field.column] = ImageStack.of(part) if field.pixels else part
+        columns |= columns_from_array(field, part.reshape(len(rows), *field.shape))
     return columns, warnings

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph.tensors import shape_text
 from ..columns import Columns
-from ..image_stack import ImageStack
-from ..inputs.numbers import Number
 from ..new_rows.rows import NewRows, given_as
+from ..new_rows.unnamed_columns import columns_from_array
 from ..samples import RowSamples
 from ..schema import Field
 from ..wording import listed
@@ -49,10 +48,7 @@ def read_tensors(request: PredictionRequest) -> NewRows:
     if len(counts := set(map(len, arrays))) > 1:
         raise GradwireError(f"The inputs have {listed(sorted(counts))} samples. Give as many of each.")
     for field, array in zip(fields, arrays, strict=True):
-        if isinstance(field.first, Number):
-            columns |= {step.column: array[:, place] for place, step in enumerate(field.steps)}
-        else:
-            columns[field.column] = ImageStack.of(array) if field.pixels else array
+        columns |= columns_from_array(field, array)
     places = list(map(str, range(len(arrays[0]))))
     samples = RowSamples(fields, columns, request.precision)
     return NewRows(samples, [], given_as({"sample": places}), np.ones(len(places), bool))

@@ -9,7 +9,6 @@ from functools import partial
 from ....engine.errors import GradwireError
 from ..new_rows.rows import NewFiles, NewRows
 from ..new_rows.screening import is_scored
-from ..new_rows.series import read_new_series
 from ..new_rows.tables import read_each_table, table_samples
 from ..schema import Schema
 from ..tables.new_table import NewTable
@@ -54,8 +53,6 @@ def read_request(request: PredictionRequest) -> NewFiles:
     schema, fields, precision = request.schema, request.fields, request.precision
     if takes_images(schema):
         return _read_images(request)
-    if schema.timeline:
-        return _each_table(request, lambda table: read_new_series(table, schema, precision, is_scored(fields)))
     if not schema.targets and not request.file:
         return [read_tensors(request)]
     return _each_table(request, lambda table: table_samples(table, schema, fields, precision))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Categorical, ColumnType
+from ..inputs.numbers import Number
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
 from ..schema import Schema
@@ -43,7 +44,7 @@ class NewTable(Table):
 
     def __init__(self, path: Path, parser: TableParser, schema: Schema, options: ReadOptions | None = None) -> None:
         self._schema = schema
-        self._inputs = [step.column for field in schema.inputs for step in field.steps]
+        self._inputs = [step.column for step in schema.input_steps]
         self.odd = OddRows()
         self.unreadable: dict[str, NDArray[np.bool_]] = {}
         """By column, the rows whose cell is not a number or a date as it should be. They count as blank."""
@@ -73,8 +74,7 @@ class NewTable(Table):
         return "auto"
 
     def _is_number_column(self, name: str) -> bool:
-        step = self._schema.step_for(name)
-        return step is not None and step.step == "number"
+        return isinstance(self._schema.step_for(name), Number)
 
     def _take(self, content: bytes) -> None:
         if self._schema.timeline:  # A forecast is not written beside the rows, so totals and notes are of no use.

@@ -236,7 +236,7 @@ class Table:
         if kind == "number" and not self._options.missing and (quick := self._read_plain(cells)) is not None:
             return quick
         distinct, places = cells.by_distinct()
-        if kind in ("text", "image"):
+        if kind not in ("number", "date", "category"):
             return Categorical(places, distinct.tolist())
         if kind == "category":
             # Programs differ on whether they write the label 1 as 1.0.

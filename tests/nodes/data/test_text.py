@@ -5,11 +5,11 @@ import pytest
 
 from gradwire.app import api
 from gradwire.nodes.data import prepare, read_samples
-from gradwire.nodes.data.preprocessing import fitting
 from gradwire.nodes.library.sources import Table
 from gradwire.nodes.runtime.columns import Categorical
 from gradwire.nodes.runtime.encoding import encode
-from gradwire.nodes.runtime.inputs.text import sequence_lengths, tokenize
+from gradwire.nodes.runtime.inputs.base import FitOptions
+from gradwire.nodes.runtime.inputs.text import Tokens, sequence_lengths, tokenize
 from support.samples import chain, write_reviews
 
 
@@ -28,7 +28,9 @@ def test_tokens(text, expected):
 
 def test_rare_tokens_are_unknown_rare_numbers_count_by_digits_and_long_texts_are_cut():
     common = " ".join("abcdefghijklmnopqrstuvwxyz")
-    step = fitting.vocabulary("x", Categorical.of([f"{common} 12345 once", f"{common} 54321"]), "words", True, 100, 4)
+    step = Tokens.fit_to(
+        "x", Categorical.of([f"{common} 12345 once", f"{common} 54321"]), FitOptions(vocabulary=100, text_length=4)
+    )
     ids = encode([step], {"x": Categorical.of(["once 99999 A", "", common])}, "float32")
     words = [" ", "?", *step.vocabulary]
     assert [[words[index] for index in row] for row in ids] == [["?", "<5 digits>", "a", " "], [" "] * 4, list("abcd")]

@@ -1,0 +1,230 @@
+"""The form of each input kind in an ONNX file: what the file takes, and the operators that encode it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...runtime.columns import Categorical
+from ...runtime.encoding import encode
+from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.dates import CYCLES, Date
+from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Number, Scaled
+from ...runtime.inputs.series import Calendar
+from ...runtime.inputs.text import TOKEN, Tokens
+from ...runtime.labels import label_indices, normalize_label
+from ...runtime.parsing.cells import NO_CATEGORY
+from ...runtime.schema import Schema
+from ...runtime.steps import Step
+from ..deployment import Unexportable
+from .sheet import OnnxGraphBuilder
+
+_Step = TypeVar("_Step", bound=Step)
+_SECONDS = "Seconds since 1970, with no time zone. NaN is a blank."
+
+
+@dataclass(frozen=True)
+class InputForm(Generic[_Step]):
+    """One column as an input of the file."""
+
+    dtype: ClassVar[type] = np.float64
+
+    step: _Step
+    schema: Schema
+
+    def about(self) -> str:
+        """Tell the file's user what to feed."""
+        raise NotImplementedError
+
+    def metadata(self) -> dict[str, Any]:
+        """Return what the file's metadata holds on this input."""
+        return asdict(self.step)
+
+    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+        """Write the operators that encode the input `x`, and return their result."""
+        raise NotImplementedError
+
+    def write_lengths(self, sheet: OnnxGraphBuilder, encoded: str) -> str:
+        """Write the operators that find each sample's length. Only a kind that has lengths is asked."""
+        raise NotImplementedError
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        """Make up values for checking the file."""
+        raise NotImplementedError
+
+    def encoded(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Encode such values as the runtime does, for the engine's side of the check."""
+        if self.step.port_shape is not None:
+            return self.step.encode(values, np.float64)
+        column = Categorical.of(values.flat) if values.dtype == object else values.reshape(-1)
+        return encode([self.step], {self.step.column: column}, np.float64).reshape(*values.shape, -1)
+
+
+def with_double(sheet: OnnxGraphBuilder, operator: str, x: str, values: object, **attributes: int) -> str:
+    """Write an operator whose second operand is a float64 constant."""
+    return sheet(operator, x, sheet.constant(values, np.float64), **attributes)
+
+
+def without_blanks(sheet: OnnxGraphBuilder, x: str) -> str:
+    """Replace NaN by 0."""
+    return sheet("Where", sheet("IsNaN", x), 0.0, x)
+
+
+def joined(sheet: OnnxGraphBuilder, parts: Sequence[str]) -> str:
+    """Put values side by side, on their last axis."""
+    return parts[0] if len(parts) == 1 else sheet("Concat", *parts, axis=-1)
+
+
+def _waves(sheet: OnnxGraphBuilder, seconds: str, periods: Sequence[float]) -> list[str]:
+    """Whole turns go first, while there are digits enough."""
+    turns = with_double(sheet, "Div", with_double(sheet, "Mod", seconds, periods, fmod=1), periods)
+    angles = sheet("Mul", sheet.cast(turns, np.float32), 2 * math.pi)
+    return [sheet("Sin", angles), sheet("Cos", angles)]
+
+
+class _ScaledForm(InputForm[Scaled]):
+    def about(self) -> str:
+        return _SECONDS if isinstance(self.step, Date) else "Numbers as they stand in the table. NaN is a blank."
+
+    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+        step = self.step
+        limited = x = sheet("Unsqueeze", x, [-1])
+        if step.fence:
+            for comparison, limit, end in (("Less", step.fence[0], step.low), ("Greater", step.fence[1], step.high)):
+                is_beyond = with_double(sheet, comparison, limited, limit)
+                limited = sheet("Where", is_beyond, sheet.constant(end, np.float64), limited)
+        centred = with_double(sheet, "Sub", limited, step.mean)
+        parts = [sheet.cast(with_double(sheet, "Div", centred, step.scale), np.float32)]
+        if isinstance(step, Date):
+            parts += _waves(sheet, x, list(CYCLES.values()))
+        if step.flags_blanks:
+            parts.append(sheet.cast(sheet("IsNaN", x), np.float32))
+        return without_blanks(sheet, joined(sheet, parts))
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        is_blank = may_be_blank & (random.random(shape) < 0.15)
+        return np.where(is_blank, np.nan, random.normal(self.step.mean, self.step.scale, shape))
+
+
+class _CalendarForm(InputForm[Calendar]):
+    def about(self) -> str:
+        return _SECONDS
+
+    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+        return without_blanks(sheet, joined(sheet, _waves(sheet, sheet("Unsqueeze", x, [-1]), self.step.periods)))
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        return random.uniform(1e9, 2e9, shape).round()
+
+
+class _CategoryForm(InputForm[OneHot]):
+    dtype = object
+
+    def about(self) -> str:
+        return "Categories as text. An empty text or NA is a blank, and an unknown one counts as none."
+
+    def _blank_markers(self) -> list[str]:
+        """List the texts that the table reader takes for a blank category. ONNX compares texts with their case."""
+        markers: list[str] = []
+        for marker in NO_CATEGORY:
+            markers += map("".join, itertools.product(*zip(marker, marker.upper(), strict=True)))
+        for marker in self.schema.layout.missing if self.schema.layout else ():
+            markers += marker, marker.lower(), marker.upper(), marker.title()
+        return markers
+
+    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+        x, names = sheet("Unsqueeze", x, [-1]), self.step.categories
+        spellings = [one for name in names for one in (name, normalize_label(name), name.upper(), name.title())]
+        known = dict(zip(spellings, label_indices(spellings, names).tolist(), strict=True))
+        for place, name in enumerate(names):
+            if name.removeprefix("-").isdecimal():  # The table reader takes 3.0 for the category 3.
+                known.setdefault(f"{name}.0", place)
+        known |= dict.fromkeys(self._blank_markers(), len(names) if self.step.flags_blanks else -1)
+        keys, values = list(known), list(known.values())
+        places = sheet("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
+        return sheet.cast(sheet("Equal", places, np.arange(len(self.step.features))), np.float32)
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        return np.asarray(random.choice(np.array([*self.step.categories, "", "never seen"], object), shape))
+
+
+class _ImageForm(InputForm[Pixels]):
+    dtype = np.float32
+
+    def about(self) -> str:
+        height, width, channels = self.step.shape
+        how = {"crop": "scale it to cover that and crop the middle", "pad": "scale it to fit and centre it on black"}
+        return (
+            f"Images of {height}×{width}×{channels}, channels last, with pixels from 0 to {self.step.white:g}. "
+            f"Turn a file upright by its EXIF tag, lay what is transparent on white, and make it "
+            f"{'grey' if channels == 1 else 'RGB'}. "
+            f"For another size, {how.get(self.step.fit, 'stretch it')}, with Pillow's bilinear filter."
+        )
+
+    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+        return sheet("Div", sheet("Sub", x, float(self.step.mean)), float(self.step.scale))
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        return random.normal(self.step.mean, self.step.scale, shape).astype(np.float32)
+
+
+class _TextForm(InputForm[Tokens]):
+    """The file takes token ids, since ONNX has no operator for our tokenizer."""
+
+    dtype = np.int64
+
+    def about(self) -> str:
+        cut = (
+            "The tokens are what the pattern in the metadata finds. "
+            "A number that is not listed counts as <N digits>, with N at most 12."
+            if self.step.unit == "words"
+            else "The tokens are the characters, with white space stripped and each run of it as one space. "
+            "A digit that is not listed counts as <1 digits>."
+        )
+        case = ", case-folded" if self.step.lowercase else ""
+        return (
+            f"The first {self.step.length} tokens of a text in NFKC form with ’ as '{case}: "
+            f"2 + the place in the metadata's vocabulary, or 1 if unknown, then 0 as padding. {cut}"
+        )
+
+    def metadata(self) -> dict[str, Any]:
+        return super().metadata() | ({"pattern": TOKEN.pattern} if self.step.unit == "words" else {})
+
+    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+        return x
+
+    def write_lengths(self, sheet: OnnxGraphBuilder, encoded: str) -> str:
+        is_token = sheet.cast(sheet("Greater", encoded, 0), np.int64)
+        return sheet("Max", sheet("ReduceSum", is_token, [1], keepdims=0), 1)
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        within = np.arange(self.step.length) < random.integers(0, self.step.length + 1, (shape[0], 1))
+        return np.asarray(random.integers(1, self.step.size, shape) * within)
+
+    def encoded(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.astype(np.int32)
+
+
+FORMS: dict[type, type[InputForm[Any]]] = {
+    Number: _ScaledForm,
+    Date: _ScaledForm,
+    OneHot: _CategoryForm,
+    Tokens: _TextForm,
+    Pixels: _ImageForm,
+    Calendar: _CalendarForm,
+}
+"""The form of each input kind. A series has its columns' forms, and that of its calendar."""
+
+
+def form_for(step: Step, schema: Schema) -> InputForm[Any]:
+    """Return a step's form. Raises Unexportable for the step of a target."""
+    if type(step) not in FORMS:
+        raise Unexportable(f'The prediction depends on the target "{step.column}". Wire only inputs into the network.')
+    return FORMS[type(step)](step, schema)
