@@ -22,7 +22,7 @@ from ...nodes.lowering import source_of
 from ..models.weights.priors import start_prior
 from .payload import RunPayload
 
-_PATIENCE = 4
+_TIMEOUT_SECONDS = 4
 
 
 def data_key(graph: Graph) -> tuple[Source, Precision, Prior | None]:
@@ -43,7 +43,7 @@ class Cluster:
         self.client, self.payload = client, RunPayload()
         self._sent: dict[object, Any] = {}
 
-    def _once(self, key: object, make: Callable[[], object], worker: str | None = None) -> Any:
+    def _scatter_once(self, key: object, make: Callable[[], object], worker: str | None = None) -> Any:
         if key not in self._sent or self._sent[key].status != "finished":
             where = {"workers": [worker]} if worker else {"broadcast": True}
             self._sent[key] = self.client.scatter([make()], direct=False, hash=False, **where)[0]
@@ -52,7 +52,7 @@ class Cluster:
     def data_for(self, graph: Graph, worker: str | None = None) -> Any:
         """By default, it goes to every worker."""
         key = data_key(graph)
-        return self._once(key, lambda: prepare(*key), worker)
+        return self._scatter_once(key, lambda: prepare(*key), worker)
 
     def has_data(self, graph: Graph) -> bool:
         """Whether the workers hold a graph's data already, so that its file is not read again."""
@@ -63,7 +63,7 @@ class Cluster:
         return sent is not None and sent.status == "finished"
 
     def file(self, name: str) -> Any:
-        return self._once(name, lambda: self.payload.content_of(name))
+        return self._scatter_once(name, lambda: self.payload.content_of(name))
 
     def workers(self) -> list[tuple[str, int]]:
         """Their addresses and threads, the least busy first."""
@@ -76,7 +76,7 @@ def _installed(package: str) -> str:
 
 
 def _check_workers(client: Any, address: str) -> None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while not client.nthreads():
         if time.monotonic() > deadline:
             raise GradwireError(f"The scheduler at {address} has no workers. Start one with: dask worker {address}")
@@ -99,14 +99,14 @@ async def _kind_at(address: str) -> str:
     from distributed import Security, rpc
 
     async with (
-        asyncio.timeout(_PATIENCE),
+        asyncio.timeout(_TIMEOUT_SECONDS),
         rpc(address, connection_args=Security().get_connection_args("client")) as peer,
     ):
         return str((await peer.identity())["type"])
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Cluster]:
+def connect(address: str) -> Iterator[Cluster]:
     try:
         import distributed
     except ImportError:
@@ -116,7 +116,7 @@ def connected(address: str) -> Iterator[Cluster]:
         with ThreadPoolExecutor(1) as aside:  # A notebook's own thread has an event loop already.
             if (kind := aside.submit(asyncio.run, _kind_at(address)).result()) != "Scheduler":
                 raise ValueError(f"that is a {kind.lower()}")
-        client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+        client = distributed.Client(address, timeout=_TIMEOUT_SECONDS, set_as_default=False)
     except Exception as error:  # Whatever answers there, Dask tries to read it.
         cause = f" ({cause_of(error)})" if str(error) else ""
         raise GradwireError(
@@ -126,4 +126,4 @@ def connected(address: str) -> Iterator[Cluster]:
         _check_workers(client, address)
         yield Cluster(client)
     finally:
-        client.close(timeout=_PATIENCE)
+        client.close(timeout=_TIMEOUT_SECONDS)

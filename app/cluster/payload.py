@@ -35,7 +35,7 @@ class RunPayload:
         return f"files/{self._paths.index(path)}/{Path(path).name}"
 
     def content_of(self, name: str) -> bytes:
-        with reading(path := Path(self._ours(name))):
+        with reading(path := Path(self._local_path(name))):
             return path.read_bytes()
 
     def pack(self, graph: Graph) -> tuple[dict[str, Any], list[str]]:
@@ -51,22 +51,22 @@ class RunPayload:
         of_data = [value for node in sources for value in node["settings"].values()]
         return data, [name for name in dict.fromkeys(named) if name not in of_data]
 
-    def _ours(self, theirs: str) -> str:
+    def _local_path(self, theirs: str) -> str:
         folder = Path(theirs).parent.name
         if folder.isdecimal():
             return self._paths[int(folder)]
         # A model hides the names of folders, these numbers among them.
         return {hidden_name(str(number)): path for number, path in enumerate(self._paths)}[folder]
 
-    def _restored(self, graph: Graph) -> Graph:
-        return graph_from_data(data_with_paths(graph, self._ours), REGISTRY)
+    def _with_local_paths(self, graph: Graph) -> Graph:
+        return graph_from_data(data_with_paths(graph, self._local_path), REGISTRY)
 
     def model(self, content: bytes) -> TrainedModel:
         with TemporaryDirectory() as scratch:
             with writing(file := Path(scratch, "sent.gwmodel")):
                 file.write_bytes(content)
             model = read_model(file)
-        return replace(model, graph=self._restored(model.graph))
+        return replace(model, graph=self._with_local_paths(model.graph))
 
     def _edits(self, content: bytes, folder: Path) -> bytes:
         lines = []
@@ -74,7 +74,9 @@ class RunPayload:
             with suppress(ValueError):  # The last may be half written.
                 lines.append(json.loads(text))
         for line in (line for line in lines if "graph" in line):
-            line["graph"] = graph_to_data(self._restored(graph_from_data(line["graph"], REGISTRY)), folder.resolve())
+            line["graph"] = graph_to_data(
+                self._with_local_paths(graph_from_data(line["graph"], REGISTRY)), folder.resolve()
+            )
         return "".join(json.dumps(without_nan(line)) + "\n" for line in lines).encode()
 
     def unpack(self, files: dict[str, bytes], folder: Path) -> None:
@@ -85,7 +87,7 @@ class RunPayload:
             if _CHECKPOINT.fullmatch(name):
                 self.model(files[name]).save(folder / name)
             elif name == "graph.gradwire":
-                save_graph(self._restored(graph_from_data(json.loads(files[name]), REGISTRY)), folder / name)
+                save_graph(self._with_local_paths(graph_from_data(json.loads(files[name]), REGISTRY)), folder / name)
             elif name == "edits.jsonl":
                 write_atomically(folder / name, self._edits(files[name], folder))
             elif name in ("metrics.jsonl", "run.json"):

@@ -17,8 +17,8 @@ from ...nodes.storage.files import writing
 from ..runs.run_folder import RunFolder, claim
 from ..runs.training_setup import ProgressCallback, reporting_progress
 from ..worker import messages
-from . import remote
-from .connection import cause_of, connected, data_key
+from . import dask_tasks
+from .connection import cause_of, connect, data_key
 
 _MIRROR_SECONDS, _MIRROR_SHARE = 5, 0.1
 
@@ -29,25 +29,25 @@ class RemoteSession:
         self._start, self._token = start, f"gradwire-{secrets.token_hex(8)}"
         self._unsent: list[object] = []
         self._uploaded: set[str] = set()
-        self._stamps: remote.Stamps = {}
+        self._stamps: dask_tasks.Stamps = {}
         self._mirror_due = 0.0
         graph = graph_from_data(start.graph, REGISTRY)
         with ExitStack() as stack:
             on_progress("Connecting to the cluster")
-            self._cluster = cluster = stack.enter_context(connected(scheduler))
+            self._cluster = cluster = stack.enter_context(connect(scheduler))
             (self.address, threads), self.payload, self._data = cluster.workers()[0], cluster.payload, data_key(graph)
             on_progress("Sending the data")
             with reporting_progress(on_progress):
                 data = cluster.data_for(graph, self.address)
             self._task = cluster.client.submit(
-                remote.host, self._token, data, threads, key=self._token, workers=[self.address]
+                dask_tasks.serve_window, self._token, data, threads, key=self._token, workers=[self.address]
             )
             on_progress("Waiting for a free worker")
             self._stack = stack.pop_all()
 
     def _upload(self, name: str) -> None:
         if name not in self._uploaded:
-            self._unsent.append(remote.Upload(name, self.payload.content_of(name)))
+            self._unsent.append(dask_tasks.Upload(name, self.payload.content_of(name)))
             self._uploaded.add(name)
 
     def send(self, command: messages.Command) -> None:
@@ -60,13 +60,13 @@ class RemoteSession:
                 self._upload(name)
             command = replace(command, graph=packed)
         if isinstance(command, messages.Start):
-            command = replace(command, runs_folder=remote.NOWHERE)
+            command = replace(command, runs_folder=dask_tasks.NO_FOLDER)
         elif isinstance(command, messages.Watch) and command.attempt and command.attempt.file:
             self._upload(name := self.payload.name_for(str(command.attempt.file)))
             command = replace(command, attempt=replace(command.attempt, file=Path(name)))
         self._unsent.append(command)
 
-    def _ask(self, function: Any, *arguments: Any) -> Any:
+    def _call(self, function: Any, *arguments: Any) -> Any:
         try:
             if self._task.done():
                 raise RuntimeError("the run is no longer there")
@@ -77,7 +77,7 @@ class RemoteSession:
 
     def _mirror(self) -> RunFolder:
         began = time.monotonic()
-        self._stamps, files = self._ask(remote.fetch, self._stamps)
+        self._stamps, files = self._call(dask_tasks.fetch, self._stamps)
         with writing(parent := self._start.runs_folder):
             path = self.folder.path if self.folder else claim(parent)
             name = RunFolder.leniently(path).record.get("name")
@@ -92,10 +92,10 @@ class RemoteSession:
         self._mirror_due = began + max(_MIRROR_SECONDS, (time.monotonic() - began) / _MIRROR_SHARE)
         return self.folder
 
-    def receive(self) -> list[messages.Event | remote.CommandWithModel]:
+    def receive(self) -> list[messages.Event | dask_tasks.CommandWithModel]:
         """When an event speaks of the run's folder, that is here and up to date."""
         unsent, self._unsent = self._unsent, []
-        events = [pickle.loads(one)[1] for one in self._ask(remote.exchange, pickle.dumps(unsent))]
+        events = [pickle.loads(one)[1] for one in self._call(dask_tasks.exchange, pickle.dumps(unsent))]
         for at, event in enumerate(events):
             if isinstance(event, messages.Started):
                 note = f"The worker is {self.address}. {event.device_note}".strip()
@@ -112,4 +112,4 @@ class RemoteSession:
         with self._stack, suppress(GradwireError):
             if self.folder:
                 self.folder.release()
-            self._ask(remote.exchange, pickle.dumps([None]))
+            self._call(dask_tasks.exchange, pickle.dumps([None]))

@@ -13,43 +13,42 @@ from ...nodes.document import Graph, graph_to_data
 from ...nodes.numerals import number_text
 from ..worker.channel import CLOSED
 from ..worker.trial_process import TrialRequest, TrialUpdate
-from .connection import connected
+from .connection import connect
 from .remote_worker import RemoteWorker
 
 
-def _last_news(worker: RemoteWorker, on_progress: Callable[[str], None]) -> TrialUpdate:
+def _final_update(worker: RemoteWorker, on_progress: Callable[[str], None]) -> TrialUpdate:
     metric = "score"
     while True:
-        for news in worker.receive():
-            if news is CLOSED:
+        for update in worker.receive():
+            if update is CLOSED:
                 raise GradwireError(f"The run's workers were lost. {worker.ending}")
-            assert isinstance(news, TrialUpdate)
-            if "state" in news.changes:
-                return news
-            metric = news.changes.get("headline", metric)
-            if news.point:
-                on_progress(
-                    f"Training on the cluster, {news.point[0]:.0%}: validation {metric} {number_text(news.point[1])}"
-                )
+            assert isinstance(update, TrialUpdate)
+            if "state" in update.changes:
+                return update
+            metric = update.changes.get("headline", metric)
+            if update.point:
+                share, score = update.point
+                on_progress(f"Training on the cluster, {share:.0%}: validation {metric} {number_text(score)}")
         time.sleep(0.05)
 
 
-def train_at(
+def train_on_cluster(
     scheduler: str, graph: Graph, runs: Path, device: str, threads: int | None, on_progress: Callable[[str], None]
 ) -> dict[str, Any]:
     """What `train` gives. After Ctrl+C, the run comes home as far as it got."""
-    with connected(scheduler) as cluster:
+    with connect(scheduler) as cluster:
         (worker,) = RemoteWorker.all_of(cluster, device, 1, threads)
         worker.send(TrialRequest(0, graph_to_data(graph), runs, "", device, worker.slot.threads, ""))
         try:
-            news = _last_news(worker, on_progress)
+            update = _final_update(worker, on_progress)
         except KeyboardInterrupt:
             worker.close()
             with suppress(GradwireError, KeyError):
                 raise KeyboardInterrupt(
-                    f"Stopped. The run is in {_last_news(worker, on_progress).changes['run']}."
+                    f"Stopped. The run is in {_final_update(worker, on_progress).changes['run']}."
                 ) from None
             raise
-    if news.changes["state"] != "finished" or news.result is None:
-        raise GradwireError(news.changes["why"])
-    return news.result
+    if update.changes["state"] != "finished" or update.result is None:
+        raise GradwireError(update.changes["why"])
+    return update.result

@@ -15,7 +15,7 @@ from ...nodes.storage.files import writing
 from ..runs.run_folder import claim
 from ..worker.channel import CLOSED
 from ..worker.trial_process import DeviceSlot, Prune, TrialRequest, TrialUpdate
-from . import remote
+from . import dask_tasks
 from .connection import Cluster
 
 
@@ -24,7 +24,7 @@ class RemoteWorker:
         self._cluster, self.slot, self._address = cluster, slot, address
         self.task: Any = None
         self.ending = "It may need more memory."
-        self._heard: deque[Any] = deque()
+        self._updates: deque[Any] = deque()
         self._running: tuple[TrialRequest, Any, str] | None = None
 
     @classmethod
@@ -47,43 +47,43 @@ class RemoteWorker:
         try:
             given = cluster.data_for(graph), {name: cluster.file(name) for name in names}
         except GradwireError as error:
-            self._heard.append(TrialUpdate({"state": "failed", "why": str(error)}))
+            self._updates.append(TrialUpdate({"state": "failed", "why": str(error)}))
             return
         except OSError as error:  # A timeout is one too.
             raise GradwireError(
                 f"The cluster has no worker to take the data ({error}). Start one, and go on."
             ) from None
-        token, heard = f"gradwire-{secrets.token_hex(8)}", deque[Any]()
-        self._heard = heard
-        client.subscribe_topic(token, lambda event: heard.append(TrialUpdate(event[1]["changes"], event[1]["point"])))
+        token, updates = f"gradwire-{secrets.token_hex(8)}", deque[Any]()
+        self._updates = updates
+        client.subscribe_topic(token, lambda event: updates.append(TrialUpdate(event[1]["changes"], event[1]["point"])))
         place = {"workers": [self._address], "allow_other_workers": True}
-        job = replace(message, graph=packed, runs=remote.NOWHERE)
-        self._running = message, client.submit(remote.train, job, *given, token, key=token, **place), token
+        job = replace(message, graph=packed, runs=dask_tasks.NO_FOLDER)
+        self._running = message, client.submit(dask_tasks.train_trial, job, *given, token, key=token, **place), token
 
     def receive(self) -> list[Any]:
-        found = [self._heard.popleft() for _ in range(len(self._heard))]
+        found = [self._updates.popleft() for _ in range(len(self._updates))]
         if self._cluster.client.status != "running":
             raise GradwireError("The scheduler has gone. Start it again. A study goes on from the runs that had ended.")
         if self._running is None or not self._running[1].done():
             return found
-        (job, future, token), self._running, self._heard = self._running, None, deque()
+        (job, future, token), self._running, self._updates = self._running, None, deque()
         self._cluster.client.unsubscribe_topic(token)
         if future.status != "finished":
             return [*found, CLOSED]
-        news, files = future.result()
+        update, files = future.result()
         if "run.json" not in files:
-            return [*found, news]
+            return [*found, update]
         with writing(job.runs):
             folder = claim(job.runs)
         self._cluster.payload.unpack(files, folder)
         run = {"run": str(folder)}
-        return [*found, replace(news, changes=news.changes | run, result=news.result and news.result | run)]
+        return [*found, replace(update, changes=update.changes | run, result=update.result and update.result | run)]
 
     def close(self) -> None:
         """Stop the trial that is under way."""
         if self._running:
             with suppress(OSError, RuntimeError):
-                self._cluster.client.run(remote.stop, self._running[2], on_error="ignore")
+                self._cluster.client.run(dask_tasks.stop_trial, self._running[2], on_error="ignore")
 
     def wait(self) -> None:
         """The cluster's workers are not ours to end."""

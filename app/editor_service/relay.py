@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...engine.errors import GradwireError
-from ..cluster.remote import CommandWithModel
+from ..cluster.dask_tasks import CommandWithModel
 from ..cluster.remote_session import RemoteSession
 from ..models.model_file import TrainedModel
 from ..runs.launcher import Launcher

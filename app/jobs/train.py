@@ -23,7 +23,7 @@ from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.storage import paths
 from ..authoring.graphs import PathLike, copy_of, set_settings
-from ..cluster.remote_training import train_at
+from ..cluster.remote_training import train_on_cluster
 from ..models.folder_names import require_folders_found
 from ..models.model_file import TrainedModel, check_model_output, open_subject, read_model
 from ..models.onnx_import.adaptation import adapt, awaits_data
@@ -129,7 +129,7 @@ def train(
                 "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
             )
         set_settings(edited := copy_of(graph), changes)
-        result = train_at(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
+        result = train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
         if path and changes:
             note_graph_file(find_run(result["run"]), graph, path)
         if output is not None:

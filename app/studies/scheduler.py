@@ -15,7 +15,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, graph_to_data
 from ...nodes.storage import paths
 from ..authoring.graphs import PathLike
-from ..cluster.connection import connected
+from ..cluster.connection import connect
 from ..cluster.remote_worker import RemoteWorker
 from ..models.model_file import TrainedModel, open_subject
 from ..worker.channel import CLOSED
@@ -98,7 +98,7 @@ class Study:
         seats = seats_for(self.total, self.device, self.workers, self.threads) if self.scheduler is None else []
         guard = DataGuard(self.graph)
         with (
-            nullcontext() if self.scheduler is None else connected(self.scheduler) as cluster,
+            nullcontext() if self.scheduler is None else connect(self.scheduler) as cluster,
             store_for(self.runs, plan, self.graph, guard.fingerprint) as study_store,
         ):
             study_results.folder = study_store.folder

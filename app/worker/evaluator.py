@@ -47,7 +47,7 @@ class _Subject:
         return self.part, self.head.name, self.weights.position.step
 
 
-def _within(request: Evaluate, rows: int, names: int) -> Evaluate:
+def _without_stale_choices(request: Evaluate, rows: int, names: int) -> Evaluate:
     """A request may have been made before an edit of the data, and name a row or a class that is gone."""
     selection = request.selection
     is_gone = [(row or 0) >= rows for row in (selection.row, request.window)]
@@ -62,7 +62,7 @@ class Evaluator:
         self._subject: _Subject | None = None
         self.wants_importance = False
         """Whether the window has it in view."""
-        self._shuffler: PermutationImportance | None = None
+        self._importance: PermutationImportance | None = None
         self._measured: tuple[str, str, int] | None = None
         """The key of the subject that the shuffler has."""
         self._slice_due = self._report_due = 0.0
@@ -85,7 +85,7 @@ class Evaluator:
             Outcome.of(head, self._last[request.part, step]), run.setup.network.targets[head.name], samples
         )
         self._subject = _Subject(request.part, head, best or run.loop.store.snapshot(optimizer=False), evaluation)
-        request = _within(request, len(samples), len(head.shares or head.columns))
+        request = _without_stale_choices(request, len(samples), len(head.shares or head.columns))
         listed, total = evaluation.worst(_LISTED, request.selection)
         columns = [run.setup.network.targets[name].column for name in heads]
         titles = {
@@ -109,37 +109,39 @@ class Evaluator:
         """How long until `measure_importance` should be called. None if there is nothing to measure."""
         if not self.wants_importance or self._subject is None:
             return None
-        if self._measured == self._subject.key and (self._shuffler is None or self._shuffler.is_finished):
+        if self._measured == self._subject.key and (self._importance is None or self._importance.is_finished):
             return None
         return max(0.0, self._slice_due - time.monotonic()) if is_training else 0.0
 
-    def _shuffler_for(self, subject: _Subject, is_training: bool) -> PermutationImportance:
+    def _importance_for(self, subject: _Subject, is_training: bool) -> PermutationImportance:
         """During training, a measurement is finished before the next weights get theirs, or none would ever be."""
-        shuffler, measured = self._shuffler, self._measured
+        importance, measured = self._importance, self._measured
         only_weights_differ = measured is not None and measured[:2] == subject.key[:2]
-        if shuffler and (measured == subject.key or (only_weights_differ and is_training and not shuffler.is_finished)):
-            return shuffler
-        self._measured, self._shuffler = subject.key, None
+        if importance and (
+            measured == subject.key or (only_weights_differ and is_training and not importance.is_finished)
+        ):
+            return importance
+        self._measured, self._importance = subject.key, None
         setup = self._run.setup
-        self._shuffler = PermutationImportance(setup, subject.head, setup.data.by_name[subject.part], subject.weights)
-        return self._shuffler
+        self._importance = PermutationImportance(setup, subject.head, setup.data.by_name[subject.part], subject.weights)
+        return self._importance
 
     def measure_importance(self, is_training: bool) -> ImportanceMeasured | None:
         """Work for a moment. Returns the news, if any is due."""
         subject, began = self._subject, time.monotonic()
         assert subject is not None
         try:
-            shuffler = self._shuffler_for(subject, is_training)
-            while not shuffler.is_finished and time.monotonic() < began + _SLICE_SECONDS:
-                shuffler.advance()
+            importance = self._importance_for(subject, is_training)
+            while not importance.is_finished and time.monotonic() < began + _SLICE_SECONDS:
+                importance.advance()
         except Exception as error:  # It is no reason to end the run.
-            self._shuffler = None
+            self._importance = None
             reason = f"The importance cannot be measured ({type(error).__name__}: {error})."
             return ImportanceMeasured(subject.part, subject.head.name, None, 1.0, reason)
         now = time.monotonic()
         self._slice_due = began + (now - began) / _SHARE_WHILE_TRAINING
-        if not shuffler.is_finished and now < self._report_due:
+        if not importance.is_finished and now < self._report_due:
             return None
         self._report_due = now + _REPORT_SECONDS
-        done = 1.0 if shuffler.is_finished else min(shuffler.done, 0.99)
-        return ImportanceMeasured(subject.part, subject.head.name, shuffler.result, done)
+        done = 1.0 if importance.is_finished else min(importance.done, 0.99)
+        return ImportanceMeasured(subject.part, subject.head.name, importance.result, done)

@@ -23,27 +23,27 @@ class RunMonitor:
     def __init__(self, run: Run, watch: Watch) -> None:
         self._run, self.watch = run, watch
         self._histograms = defaultdict[tuple[str, str], list[Histogram]](list)
-        self._watched = run.loop
+        self._loop = run.loop
         self._watcher: Watcher | None = None
         self._stats: LayerStats | None = None
-        self._seconds = defaultdict[str, float](float)
+        self._kernel_seconds = defaultdict[str, float](float)
         self._look_due, self._examine_due = 0.0, 0.0
-        self._shown: object = None
-        self._told: LayerStats | None = None
+        self._sent_watch: object = None
+        self._sent_stats: LayerStats | None = None
         self._slicing_credit = _SLICING_SECONDS
 
     def follow_edit(self) -> None:
-        if self._watched is not self._run.loop:
-            self._watched, self._watcher, self._seconds = self._run.loop, None, defaultdict(float)
-        self._stats, self._shown, self._look_due = None, None, 0.0
+        if self._loop is not self._run.loop:
+            self._loop, self._watcher, self._kernel_seconds = self._run.loop, None, defaultdict(float)
+        self._stats, self._sent_watch, self._look_due = None, None, 0.0
         self._examine_due = min(self._examine_due, time.monotonic() + _EXAMINE_SECONDS)
 
     def advance(self, most: int | None) -> None:
         """The first step after an examination is timed kernel by kernel."""
         timed = self._run.loop.step > 0 and (
-            not self._seconds or (self._stats and self._stats.step == self._run.loop.step)
+            not self._kernel_seconds or (self._stats and self._stats.step == self._run.loop.step)
         )
-        self._run.loop.stepper.timings = self._seconds if timed else None
+        self._run.loop.stepper.timings = self._kernel_seconds if timed else None
         loop, began = self._run.loop, time.monotonic()
         part = max(1, -(-loop.total_steps // _SLICES))
         left = part - loop.step % part
@@ -70,20 +70,20 @@ class RunMonitor:
         """What is due. At rest, that is all that has changed."""
         run, began = self._run, time.monotonic()
         self._watcher = self._watcher or Watcher(run.setup, run.loop.store)
-        asked = self._shown is not self.watch
+        asked = self._sent_watch is not self.watch
         if asked or at_rest or began >= self._look_due:
             # What is tried after a run must get the answer that Predict and the exports give.
             best = run.loop.best if ended and self.watch.pages & {"try", "best"} else None
             yield self._watcher.look(self.watch, at_rest, best if best and best.position.step < run.loop.step else None)
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began
-            self._shown, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)
+            self._sent_watch, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)
         stale = self._stats is None or self._stats.step != run.loop.step
         if stale and not is_placeholder(run.setup.data) and (at_rest or began >= self._examine_due):
             self._examine()
-        if self._stats and (self._stats is not self._told or asked or at_rest):
-            self._told = self._stats
+        if self._stats and (self._stats is not self._sent_stats or asked or at_rest):
+            self._sent_stats = self._stats
             own = {kind: found for (kind, node), found in self._histograms.items() if node == self.watch.node}
-            total = sum(self._seconds.values()) or 1
-            shares = {node: seconds / total for node, seconds in self._seconds.items()}
+            total = sum(self._kernel_seconds.values()) or 1
+            shares = {node: seconds / total for node, seconds in self._kernel_seconds.items()}
             yield Diagnostics(run.findings, self._stats.wires, shares, self.watch.node, own)

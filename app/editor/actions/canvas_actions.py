@@ -13,7 +13,8 @@ from ....nodes.document import detach
 from ..canvas.annotations import COLORS
 from ..canvas.geometry import GRID
 from ..canvas.gestures import Cut, Reroute
-from ..state import block_edits, run_operations
+from ..state import block_edits
+from ..state.node_switches import toggle_setting
 from ..views.problem_cards import fixes_for
 from ..widgets.search_popup import SearchResult, among
 from . import add_nodes, arrange, clipboard, navigate
@@ -86,8 +87,8 @@ EDIT: Entries = needing_canvas(
     Action("rename", "Re&name", _on_canvas(navigate.rename), ("F2",), on_canvas=True),
     Action("replace", "Rep&lace with…", add_nodes.replace_selected, ("R",)),
     Action("fix", "Fi&x the problem…", _fix, ("Ctrl+.",)),
-    Action("bypass", "&Bypass", _on_document(run_operations.flip, "bypass"), ("M", "Ctrl+B")),
-    Action("freeze", "&Freeze", _on_document(run_operations.flip, "frozen"), ("Shift+F",)),
+    Action("bypass", "&Bypass", _on_document(toggle_setting, "bypass"), ("M", "Ctrl+B")),
+    Action("freeze", "&Freeze", _on_document(toggle_setting, "frozen"), ("Shift+F",)),
     None,
     Action("find", "Find a n&ode…", navigate.find, ("Ctrl+F",)),
     Action("select_all", "Select &all", _select_all, ("Ctrl+A", "A")),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command, step_learning_rate
-from ..state import block_edits, run_operations
+from ..state import block_edits, resuming
 from ..state.run_options import SPEEDS
 from ..widgets.text import folder_text, menu_text
 from . import canvas_actions, lesson, load_weights, parameter_matching, studies, window_actions
@@ -175,10 +175,10 @@ _MENUS: dict[str, Entries] = {
         Action(
             "train",
             "&Train, pause or resume",
-            lambda context: run_operations.press_main_button(context.document, context.session),
+            lambda context: resuming.press_main_button(context.document, context.session),
             ("F5", "Ctrl+Return"),
         ),
-        Action("step", "St&ep", lambda context: run_operations.step(context.document, context.session), ("F6",)),
+        Action("step", "St&ep", lambda context: resuming.step(context.document, context.session), ("F6",)),
         Action(
             "stop",
             "&Stop",
@@ -192,7 +192,7 @@ _MENUS: dict[str, Entries] = {
         Action(
             "go_on",  # Preferences keep a changed key under this name.
             "Resu&me with the same weights",
-            lambda context: run_operations.resume(context.document, context.session),
+            lambda context: resuming.resume(context.document, context.session),
             ("Ctrl+F5",),
         ),
         Action(

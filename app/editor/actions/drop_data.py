@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ....nodes.library.sources import FileNode
-from ..state import run_operations
+from ..state import resuming
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
@@ -72,4 +72,4 @@ class DroppedData:
         elif self._session.state.active:
             self._session.controller.proceed()
         else:
-            run_operations.resume(document, self._session)
+            resuming.resume(document, self._session)

@@ -6,8 +6,9 @@ from functools import partial
 
 from ....nodes.lowering import Problem
 from ...runs.diagnostics.findings import Finding, FindingFix
-from ..state import run_operations
+from ..state import resuming
 from ..state.document import Document
+from ..state.finding_fixes import apply_fix
 from ..state.run_session import RunSession
 from ..views.problem_cards import ProblemCard
 from ..widgets.containers import DynamicBox
@@ -35,7 +36,7 @@ class FindingList(DynamicBox):
         self._refresh()
 
     def _apply(self, fix: FindingFix) -> None:
-        run_operations.apply_fix(self._document, self._session, fix)
+        apply_fix(self._document, self._session, fix)
         if fix.anew and self._session.state.active and fix.is_in(self._document.analysis):
             self._session.controller.restart()
 
@@ -56,9 +57,7 @@ class FindingList(DynamicBox):
             )
         ]
         if not (session.state.active or fix.anew or fix.rewinds):
-            ways.append(
-                button("Resume", partial(run_operations.resume, document, session), "fix", "Keep this run's weights")
-            )
+            ways.append(button("Resume", partial(resuming.resume, document, session), "fix", "Keep this run's weights"))
         return [
             label(f"Applied: {fix.label[0].lower()}{fix.label[1:]}.", "strong", wrap=True),
             row(None, *ways, spacing=6),

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from ..state import run_operations
+from ..state import resuming
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
 from ..widgets.controls import set_role
@@ -65,8 +65,8 @@ class RunControls(QWidget):
 
     def _refresh(self) -> None:
         session = self._session
-        resumes = run_operations.should_resume(session)
-        offers_resume = not session.state.active and run_operations.can_resume(session)
+        resumes = resuming.should_resume(session)
+        offers_resume = not session.state.active and resuming.can_resume(session)
         main_had_focus = self.main.hasFocus()
         # Hiding comes first, since three at once would widen a small window.
         shown = {self.train: not resumes, self.resume: offers_resume, self.restart: resumes or not offers_resume}

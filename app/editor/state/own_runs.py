@@ -53,12 +53,12 @@ class OwnRuns:
             return CopyRuns(before, self.folder, self.busy_study)
         return MoveRuns(unsaved, self.folder, with_present)
 
-    def note_started(self, folder: Path) -> None:
+    def mark_started(self, folder: Path) -> None:
         self.left_off = None
         if self.unsaved is not None and folder not in self.unsaved:
             self.unsaved.append(folder)
 
-    def note_left(self, folder: Path) -> None:
+    def mark_resumable(self, folder: Path) -> None:
         found = RunFolder.leniently(folder)
         self.left_off = None if found.state == "unreadable" else found
 

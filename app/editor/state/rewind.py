@@ -28,7 +28,7 @@ _LISTING_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class _Place:
+class _RunRef:
     """A run to show or, with a step, its checkpoint to branch from."""
 
     folder: Path
@@ -36,7 +36,7 @@ class _Place:
     step: int | None = None
 
     @classmethod
-    def of(cls, folder: RunFolder, step: int | None = None) -> _Place:
+    def of(cls, folder: RunFolder, step: int | None = None) -> _RunRef:
         return cls(folder.path, folder.record.get("started", ""), step)
 
     def find_run(self) -> RunFolder:
@@ -45,7 +45,7 @@ class _Place:
         raise GradwireError(f"Run {self.folder.name.lstrip('0')} has been deleted, so only its graph has come back.")
 
 
-def _present_place(session: RunSession) -> _Place | None:
+def _present_run(session: RunSession) -> _RunRef | None:
     if session.state.run is None or session.state.run.folder is None:
         return None
     folder = RunFolder.leniently(session.state.run.folder)
@@ -57,21 +57,21 @@ def _present_place(session: RunSession) -> _Place | None:
         and not session.state.edits
         and "name" not in folder.record
     ):
-        return _Place.of(*parent)
-    return _Place.of(folder)
+        return _RunRef.of(*parent)
+    return _RunRef.of(folder)
 
 
 class _Rewind(QUndoCommand):
     """Each use swaps the canvas and the run for those on the other side of the rewind."""
 
-    def __init__(self, document: Document, session: RunSession, graph: Graph, target: _Place) -> None:
+    def __init__(self, document: Document, session: RunSession, graph: Graph, target: _RunRef) -> None:
         super().__init__(f"rewind to step {target.step:,}")
         self._document, self._session = document, session
         self._edit: Edit = becoming(document.graph, graph)
         self.changes_graph = bool(changes(document.graph, graph))
-        self.other: _Place | None = target
+        self.other: _RunRef | None = target
         """The run on the other side. None once the user has gone on to a run that has nothing to do with this."""
-        self._shown: _Place | None = None
+        self._shown: _RunRef | None = None
         self._was_refused = False
 
     def redo(self) -> None:
@@ -96,7 +96,7 @@ class _Rewind(QUndoCommand):
             folder = place.find_run() if place else None
         if folder:
             # The run that the last use went to may still be starting.
-            self.other, self._shown = _present_place(session) or self._shown, place
+            self.other, self._shown = _present_run(session) or self._shown, place
             session.state.phase = Phase.IDLE  # The run that is being left must not take the edit.
         document.go("")
         self._edit = document.apply(document.graph, self._edit)
@@ -158,7 +158,7 @@ class Rewinder(QObject):
             if point is None or not self._session.controller.may_drop_run():
                 return
             graph = with_data_of(point.graph(), document.graph)
-            document.history.push(_Rewind(document, self._session, graph, _Place.of(point.folder, point.step)))
+            document.history.push(_Rewind(document, self._session, graph, _RunRef.of(point.folder, point.step)))
 
     @property
     def can_undo(self) -> bool:

@@ -150,7 +150,7 @@ class RunController(QObject):
                 title = RunFolder.leniently(folder).title
                 self._document.informed.emit(f"This is other data than {title} had, so its weights go on in a new run.")
 
-        self._own_runs.note_left(folder)  # If it cannot start, it can be tried again.
+        self._own_runs.mark_resumable(folder)  # If it cannot start, it can be tried again.
         self._resume(messages.Reopen(folder, self._options.device, graph_to_data(own)), followed, on_failure)
 
     def resume_from_model(self, model: Path, own: Graph, *, followed: bool = True) -> None:
@@ -170,7 +170,7 @@ class RunController(QObject):
         """Record an event of the present run, and act on it."""
         state, document = self._state, self._document
         if isinstance(event, messages.Failed) and state.run and state.run.folder and not event.has_weights:
-            self._own_runs.note_left(state.run.folder)
+            self._own_runs.mark_resumable(state.run.folder)
         state.record(event)
         if isinstance(event, messages.Progress | messages.Edited | messages.Failed):
             on_failure, self._on_failure = self._on_failure, None
@@ -188,7 +188,7 @@ class RunController(QObject):
                 state.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING
                 if event.start:
                     document.informed.emit(event.start)
-                self._own_runs.note_started(folder)
+                self._own_runs.mark_started(folder)
                 self._live_edits.sync()
             case messages.Edited() | messages.EditRejected():
                 self._live_edits.tracker.record_answer(event)

@@ -25,7 +25,7 @@ from ...runs.history import History
 from ...runs.run_folder import RunFolder
 from ...worker import messages
 from ..plots.curve_plot import Curve, CurvePlot
-from ..state import run_operations
+from ..state import resuming
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..widgets.controls import ElidedLabel, button, hint_label
@@ -238,7 +238,7 @@ class RunsPage(QWidget):
         self.chosen.emit()
 
     def _reopen(self) -> None:
-        run_operations.reopen(self._document, self._session, self.selected[0])
+        resuming.reopen(self._document, self._session, self.selected[0])
 
     def _delete(self) -> None:
         paths, run = self.selected, self._session.state.run

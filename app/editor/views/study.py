@@ -14,7 +14,7 @@ from ....nodes.document import UNSET
 from ...formatting import capitalized, estimate_text, metric_text, metric_title
 from ...studies.comparability import SET_BY_FOLDS
 from ...studies.results import StudyResults
-from ..state import run_operations
+from ..state import resuming
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
@@ -201,7 +201,7 @@ class StudyPage(QWidget):
         if run is None:
             return
         own = self._fold_settings()
-        run_operations.reopen(document, self._session, run)
+        resuming.reopen(document, self._session, run)
         if self._fold_settings() != own:
             document.configure(document.data_node, own)
 

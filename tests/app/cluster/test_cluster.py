@@ -45,7 +45,7 @@ def test_a_cluster_gives_the_local_scores_without_the_data_file_and_despite_a_lo
     options = {"settings": {"training.epochs": 150}, "device": "cpu"}
     local = api.sweep("g.gradwire", GRID, workers=2, threads=2, **options)
 
-    with cluster.connected(address) as found:
+    with cluster.connect(address) as found:
         worker = found.workers()[0][0]
     with pytest.raises(api.GradwireError, match="that is a worker"):
         api.sweep("g.gradwire", GRID, scheduler=worker)
@@ -119,7 +119,7 @@ def test_prepared_data_of_each_kind_can_travel(template):
 
 
 def test_a_wrong_address_is_told(monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE", 0.5)
+    monkeypatch.setattr(cluster, "_TIMEOUT_SECONDS", 0.5)
     graph = api.new(template="spirals")
     with pytest.raises(api.GradwireError, match="no address of a scheduler"):
         api.sweep(graph, GRID, scheduler="server")

@@ -25,7 +25,7 @@ from ..worker.trial_process import TrialRequest, TrialUpdate, carry_out
 # A Windows path cannot be unpickled on Linux, nor the other way round.
 copyreg.pickle(type(Path()), lambda path: (Path, (path.as_posix(),)))
 
-NOWHERE = Path()
+NO_FOLDER = Path()
 _RUN = "0001"
 _LONGEST_SILENCE = 300
 """Seconds without a word from the window, after which its run is given up."""
@@ -50,7 +50,7 @@ class CommandWithModel:
     content: bytes
 
 
-def _put(scratch: Path, name: str, content: bytes) -> None:
+def _write_file(scratch: Path, name: str, content: bytes) -> None:
     (scratch / name).parent.mkdir(parents=True, exist_ok=True)
     (scratch / name).write_bytes(content)
 
@@ -61,11 +61,11 @@ def _scratch() -> Iterator[Path]:
         yield Path(folder).resolve()
 
 
-def _placed(graph: dict[str, Any], scratch: Path) -> dict[str, Any]:
+def _with_scratch_paths(graph: dict[str, Any], scratch: Path) -> dict[str, Any]:
     return graph_to_data(graph_from_data(graph, REGISTRY, scratch / "graph"))
 
 
-def _files(folder: Path, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
+def _changed_files(folder: Path, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
     """All of a run's files, and the content of those that are not known as they are."""
     stamps, contents = Stamps(), dict[str, bytes]()
     for file in sorted(folder.rglob("[!.]*.*"), key=lambda file: file.name != "run.json"):
@@ -77,25 +77,25 @@ def _files(folder: Path, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
     return stamps, contents
 
 
-def stop(token: str) -> None:
+def stop_trial(token: str) -> None:
     _stopped.add(token)
 
 
-def train(
+def train_trial(
     job: TrialRequest, data: PreparedData, weights: dict[str, bytes], token: str
 ) -> tuple[TrialUpdate, dict[str, bytes]]:
     """The last news, and the files of the run. Earlier news goes out as events under the token."""
     from distributed import get_worker
 
-    def on_progress(news: TrialUpdate) -> None:
-        get_worker().log_event(token, {"changes": news.changes | {"run": None}, "point": news.point})
+    def on_progress(update: TrialUpdate) -> None:
+        get_worker().log_event(token, {"changes": update.changes | {"run": None}, "point": update.point})
 
     on_progress(TrialUpdate({"curve": []}))  # This may be a second try, after a worker was lost.
     with _scratch() as scratch:
         for name, content in weights.items():
-            _put(scratch, name, content)
-        job = replace(job, graph=_placed(job.graph, scratch), runs=scratch)
-        return carry_out(job, on_progress, lambda: token in _stopped, data), _files(scratch / _RUN, {})[1]
+            _write_file(scratch, name, content)
+        job = replace(job, graph=_with_scratch_paths(job.graph, scratch), runs=scratch)
+        return carry_out(job, on_progress, lambda: token in _stopped, data), _changed_files(scratch / _RUN, {})[1]
 
 
 class _Mailbox(Inbox):
@@ -104,7 +104,7 @@ class _Mailbox(Inbox):
     def __init__(self) -> None:
         super().__init__()
         self.events: SimpleQueue[bytes] = SimpleQueue()
-        self.visited = time.monotonic()
+        self.last_contact = time.monotonic()
         self.scratch: Path | None = None
 
     def send(self, message: object) -> None:
@@ -112,7 +112,7 @@ class _Mailbox(Inbox):
 
     def receive(self, timeout: float | None = 0) -> list[Any]:
         while not (found := super().receive(1 if timeout is None else timeout)):
-            if time.monotonic() > self.visited + _LONGEST_SILENCE:
+            if time.monotonic() > self.last_contact + _LONGEST_SILENCE:
                 return [CLOSED]
             if timeout is not None:
                 break
@@ -133,23 +133,23 @@ class _RemoteServer(Server):
         scratch, connection = self._scratch, self.connection
         match command:
             case Upload(name, content):
-                _put(scratch, name, content)
+                _write_file(scratch, name, content)
             case messages.SaveModel() | messages.Predict():
                 file = scratch / "asked.gwmodel"
                 with connection.reporting_errors(command):
                     self.driver.model_for(command).save(file)
                     connection.channel.send((connection.run_number, CommandWithModel(command, file.read_bytes())))
             case messages.Start():
-                super().handle(replace(command, graph=_placed(command.graph, scratch), runs_folder=scratch))
+                super().handle(replace(command, graph=_with_scratch_paths(command.graph, scratch), runs_folder=scratch))
             case messages.Edit():
-                super().handle(replace(command, graph=_placed(command.graph, scratch)))
+                super().handle(replace(command, graph=_with_scratch_paths(command.graph, scratch)))
             case messages.Watch(attempt=attempt) if attempt and attempt.file:
                 super().handle(replace(command, attempt=replace(attempt, file=scratch / attempt.file)))
             case _:
                 super().handle(command)
 
 
-def host(token: str, data: PreparedData, threads: int) -> None:
+def serve_window(token: str, data: PreparedData, threads: int) -> None:
     """Serve a window as its own worker process would."""
     mailbox = _mailboxes[token]
     try:
@@ -162,11 +162,11 @@ def host(token: str, data: PreparedData, threads: int) -> None:
 def exchange(token: str, commands: bytes) -> list[bytes]:
     """None among the commands ends the visit."""
     mailbox = _mailboxes[token]
-    mailbox.visited = time.monotonic()
+    mailbox.last_contact = time.monotonic()
     for command in pickle.loads(commands):
         mailbox.put(CLOSED if command is None else command)
     return [mailbox.events.get() for _ in range(mailbox.events.qsize())]
 
 
 def fetch(token: str, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
-    return _files(scratch / _RUN, known) if (scratch := _mailboxes[token].scratch) else ({}, {})
+    return _changed_files(scratch / _RUN, known) if (scratch := _mailboxes[token].scratch) else ({}, {})

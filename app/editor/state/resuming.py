@@ -4,31 +4,21 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ....nodes.declaration import TrainingSettings
 from ....nodes.document import (
-    UNSET,
-    AddNode,
-    AddWire,
     Batch,
-    Edit,
-    Elsewhere,
     Graph,
-    Node,
     Refusal,
     SetSetting,
-    delete,
     graph_from_data,
 )
 from ....nodes.library import REGISTRY
 from ...authoring.graph_diff import changes, chosen_since, summary
 from ...formatting import capitalized
 from ...runs import checkpoints
-from ...runs.diagnostics.findings import FindingFix
 from ...runs.relinking import guesses, is_data_gone, relinked, with_data_of
 from ...runs.run_folder import RunFolder
 from ...worker.stored_run import is_opened_model
 from .document import Document
-from .places import trail_to
 from .run_session import RunSession
 from .run_state import Phase
 
@@ -162,56 +152,3 @@ def resume(document: Document, session: RunSession) -> None:
         session.controller.resume(
             folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back
         )
-
-
-def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
-    node = Node(name, type_name, {}, graph.nodes[name].position)
-    wires = [*graph.incoming[name].values(), *graph.outgoing[name]]
-    return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
-
-
-def _rewind_lower(document: Document, session: RunSession, fix: FindingFix) -> None:
-    assert session.state.run is not None and session.state.run.folder is not None
-    folder = RunFolder(session.state.run.folder)
-    best = folder.checkpoint("best")
-    point = (
-        checkpoints.Checkpoint(best, folder.record["best_step"])
-        if best.exists()
-        else checkpoints.nearest(folder, folder.record["steps"])
-    )
-    graph = point.graph()
-    if not session.controller.reopen(point, graph):
-        return
-    rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
-    document.configure(None, {"learning_rate": rate})
-    session.controller.proceed()
-
-
-def apply_fix(document: Document, session: RunSession, fix: FindingFix) -> None:
-    with document.showing_refusal():
-        if fix.rewinds:
-            _rewind_lower(document, session, fix)
-            return
-        edits: dict[tuple[int, str], Edit] = {}
-        for path in (*fix.settings, *fix.types):
-            graph, name = trail_to(document.graph, document.analysis, path)[-1].graph, path.rpartition("/")[2]
-            if path != "training" and not document.node_at(path):
-                raise Refusal(f"{path} is no longer in the graph.")
-            owner = None if path == "training" else name
-            settings = Batch(tuple(SetSetting(owner, *change) for change in fix.settings.get(path, {}).items()))
-            edits[id(graph), name] = Elsewhere(
-                graph, _retyped(graph, name, fix.types[path]) if path in fix.types else settings
-            )
-        document.do(fix.label[0].lower() + fix.label[1:], Batch(tuple(edits.values())))
-
-
-def flip(document: Document, setting: str) -> None:
-    """Switch `bypass` or `frozen` on for the selected nodes that have it or, if it is on for all, off."""
-    graph = document.place.graph
-    nodes = [graph.nodes[name] for name in document.selected]
-    nodes = [node for node in nodes if node.type in graph.registry and setting in graph.registry[node.type].declared()]
-    if not nodes:
-        document.refused.emit("Select a layer first." if setting == "bypass" else "Select a layer with weights first.")
-        return
-    value = UNSET if all(node.settings.get(setting) for node in nodes) else True
-    document.do_here(f"change {setting}", Batch(tuple(SetSetting(node.id, setting, value) for node in nodes)))
