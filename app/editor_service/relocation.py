@@ -48,7 +48,7 @@ def relocate_beside(driver: RunDriver, command: MoveRuns | CopyRuns) -> None:
             _keep_model(driver, run, command.runs_folder)
         return
     if run and driver.active:
-        run.keep()
+        run.save_checkpoints()
     folder, moved = relocate(command, run.folder if run else None, training=driver.active)
     if isinstance(run, StoredRun) and folder:
         run.move_to(folder)

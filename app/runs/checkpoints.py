@@ -1,8 +1,7 @@
-"""The checkpoints in a run's folder, and thinning them out."""
+"""Finding the checkpoints in a run's folder. `checkpoint_writer` writes them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +9,8 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...engine.training.store import Position
 from ...nodes.document import Graph
-from ...nodes.storage.atomic import write_atomically
-from ...nodes.storage.files import writing
 from ..models.model_file import position_in
 from .run_folder import RunFolder
-
-_MOST = 60
 
 
 @dataclass(frozen=True)
@@ -85,24 +80,6 @@ def numbered(folder: RunFolder) -> list[Checkpoint]:
     return [Checkpoint(file, int(file.stem.removeprefix("step-"))) for file in files]
 
 
-def add(folder: RunFolder, step: int) -> None:
-    """Keep the last checkpoint under its step as well. One that is there already is from before an edit, and stays."""
-    last, file = folder.checkpoint("last"), folder.checkpoint(step_name(step))
-    if not file.exists():
-        try:
-            file.hardlink_to(last)  # Saving replaces a file and never changes it.
-        except OSError:
-            with writing(file):
-                write_atomically(file, last.read_bytes())
-
-
-def drop_after(folder: RunFolder, step: int) -> None:
-    with writing(folder.path):
-        for one in numbered(folder):
-            if one.step > step:
-                one.file.unlink()
-
-
 def leading_to(folder: RunFolder) -> list[Checkpoint]:
     """By step, with those of the runs that it branched from."""
     found = {}
@@ -127,22 +104,3 @@ def nearest(folder: RunFolder, step: float) -> Checkpoint:
     if not (found := leading_to(folder)):
         raise GradwireError(f"The run in {folder.path} has no checkpoints. Train its graph anew.")
     return min(found, key=lambda one: abs(one.step - step))
-
-
-def thin(folder: RunFolder, budget: float, kept: Collection[int], valued: Collection[int]) -> None:
-    """Remove checkpoints where they lie closest, until all fit into `budget` bytes.
-
-    The best, the last and those at the steps `kept` stay, and those at the steps `valued` go later than others.
-    """
-    with writing(folder.path):
-        found = numbered(folder)
-        total = sum(file.stat().st_size for file in folder.checkpoint("").parent.glob("*.gwmodel"))
-        while (total > budget or len(found) > _MOST) and (
-            loose := [at for at, one in enumerate(found) if one.step not in kept]
-        ):
-            steps = [-(10**9), *(one.step for one in found), 2 * found[-1].step]
-            gone = found.pop(
-                min(loose, key=lambda at: (steps[at + 2] - steps[at]) * (4 if steps[at + 1] in valued else 1))
-            )
-            total -= gone.file.stat().st_size
-            gone.file.unlink()

@@ -101,12 +101,12 @@ class Launcher:
         run.loop.seconds = seconds
         try:
             if start:
-                setup.model(start).save(run.folder.checkpoint("start"))
+                run.writer.write_start(setup.model(start))
                 if may_stay_best:
                     run.loop.validate()  # Going on may only make it worse.
-            run.keep()
-            if run.unwritable:  # Better now than after hours of training.
-                raise GradwireError(run.unwritable)
+            run.save_checkpoints()
+            if run.writer.error:  # Better now than after hours of training.
+                raise GradwireError(run.writer.error)
         except GradwireError:
             run.folder.abandon()
             raise
@@ -176,7 +176,7 @@ class Launcher:
             if moves:  # No edit, since the run is to go on as if the data had always been there.
                 folder.rewrite_graphs(partial(relinked, moves=moves), folder.path)
             run = Run(setup, lambda: folder, state, self.sink)
-            run.take_up_past()
+            run.restore_history()
         except BaseException:
             folder.release()
             raise

@@ -176,7 +176,7 @@ class Runs:
                     run.edit(graph)
             run.loop.advance(5 - run.loop.step % 5)
             if run.loop.step % 5 == 0:
-                run.keep()
+                run.save_checkpoints()
                 ACKNOWLEDGED[0] = run.loop.step
         run.close()
 

@@ -148,7 +148,7 @@ def test_without_a_run_it_tells_of_the_graph_and_the_data(houses):
 
 def test_a_run_in_progress_is_told_as_it_stands(houses):
     run = edited_run(api.load_graph(houses), "houses.runs")
-    run.keep()
+    run.save_checkpoints()
     page = Page(houses)
     run.close()
     assert (

@@ -223,8 +223,8 @@ def test_a_replay_says_when_it_differs():
 
 def test_after_a_kill_a_run_goes_on_from_its_last_checkpoint(monkeypatch):
     plain, killed = Live(branching(), 1000), Live(branching())
-    killed.run.keep()
-    monkeypatch.setattr(killed.run, "keep", lambda: None)
+    killed.run.save_checkpoints()
+    monkeypatch.setattr(killed.run, "save_checkpoints", lambda: None)
     killed.go(3)
     killed.set({"training.learning_rate": 0.5})
     killed.go(3)
@@ -258,7 +258,7 @@ def test_checkpoints_thin_out_within_the_budget_and_keep_the_best_and_the_last()
     )
     for turn in range(40):
         live.go(5)
-        live.run.keep()
+        live.run.save_checkpoints()
         if turn == 30:
             best = live.run.loop.best.position.step
             live.set({"dense_1.activation": "tanh", "training.learning_rate": 50})

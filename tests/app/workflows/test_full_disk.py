@@ -202,7 +202,7 @@ def test_an_edit_that_would_replace_unsaved_weights_is_refused(disk):
 def test_a_run_that_was_killed_after_its_last_checkpoint_can_be_finished():
     api.save_graph(network(), "g.gradwire")
     live = Live(network(), 1000)
-    live.run.keep()
+    live.run.save_checkpoints()
     live.run.folder.release()
     assert command("train g.gradwire --resume 1").exit_code == 0
     assert api.runs("g.gradwire")["runs"][0]["state"] == "finished"
