@@ -11,15 +11,19 @@ from .context import ActionContext
 
 @dataclass(frozen=True)
 class Action:
+    """A command of the editor. `name` identifies it in the preferences, and `text` is its entry in a menu."""
+
     name: str
     text: str
     run: Callable[[ActionContext], object]
     keys: tuple[str, ...] = ()
+    """The default keys."""
     checked: bool | None = None
+    """The initial state of a checkable action that keeps its own state."""
     on_canvas: bool = False
     """Whether its keys work only while the canvas has the focus, since other parts need them too."""
     ticked: Callable[[ActionContext], bool] | None = None
-    """In place of `checked`, for a state that is kept elsewhere."""
+    """Gives the state of a checkable action whose state is kept elsewhere."""
     possible: Callable[[ActionContext], bool] | None = None
     anywhere: bool = False
     """Whether it works on the welcome page too."""
@@ -29,16 +33,23 @@ class Action:
 
 @dataclass(frozen=True)
 class Submenu:
+    """A menu with its entries."""
+
     text: str
     entries: Entries
     exclusive: bool = False
-    """Whether one of its actions is ticked at a time."""
+    """Whether only one of its actions is checked at a time."""
     listed: Callable[[ActionContext], Sequence[Action]] | None = None
-    """Actions that come and go, above the entries. They have no keys."""
+    """Gives actions that come and go, above the entries. They have no keys."""
 
 
 Entries = tuple[Action | Submenu | None, ...]
-"""None is a separator."""
+"""The content of a menu. None is a separator."""
+
+
+def on_document(run: Callable[..., object], *arguments: object) -> Callable[[ActionContext], object]:
+    """Return an action's function that calls `run` with the document, and then these arguments."""
+    return lambda context: run(context.document, *arguments)
 
 
 def needing_canvas(*entries: Action | Submenu | None) -> Entries:
@@ -53,7 +64,7 @@ def needing_canvas(*entries: Action | Submenu | None) -> Entries:
 
 
 def walk(entries: Entries, trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Action | Submenu]]:
-    """Each entry, with the names of the menus that lead to it."""
+    """Yield each entry at any depth, with the titles of the menus that lead to it."""
     for entry in filter(None, entries):
         yield trail, entry
         if isinstance(entry, Submenu):
@@ -61,6 +72,6 @@ def walk(entries: Entries, trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[
 
 
 def title_of(trail: tuple[str, ...], text: str) -> str:
-    """What an action is called away from its menu, such as "Theme: Dark"."""
+    """Return what an action is called away from its menu, such as "Theme: Dark"."""
     own = without_mnemonic(text)
     return ": ".join((*(menu for menu in trail[1:] if not own.startswith(f"{menu} ")), own))

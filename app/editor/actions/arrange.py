@@ -22,7 +22,7 @@ _NOTE_SIZE = 240, 56
 
 
 def _boxes(canvas: Canvas, fewest: int) -> dict[str, Box]:
-    """Of the selected nodes. If they are too few, it says so and gives none."""
+    """Return the selected nodes' boxes. If there are fewer than `fewest`, say so and return none."""
     document = canvas.scene.document
     if len(document.selected) < fewest:
         document.refused.emit("Select a node first." if fewest == 1 else f"Select at least {fewest} nodes first.")
@@ -36,42 +36,49 @@ def _place(document: Document, text: str, corners: Mapping[str, Position]) -> No
         document.do_here(text, Batch(tuple(moves)))
 
 
-def _with(corner: Position, axis: int, value: float) -> Position:
+def _with_coordinate(corner: Position, axis: int, value: float) -> Position:
     return (round(value), corner[1]) if axis == 0 else (corner[0], round(value))
 
 
 def nudge(canvas: Canvas, shift: Position) -> None:
+    """Move the selection by a shift, and keep it in view."""
     document = canvas.scene.document
-    cargo = MovedItems.selected_in(document)
-    if (cargo.nodes or cargo.annotations) and document.do_here("move", cargo.move(shift)) and document.selected:
+    items = MovedItems.selected_in(document)
+    if (items.nodes or items.annotations) and document.do_here("move", items.move(shift)) and document.selected:
         canvas.bring_into_view(canvas.scene.nodes[document.selected[-1]].box)
 
 
 def align(canvas: Canvas, axis: int, share: float) -> None:
-    """By the line that lies a `share` of the way across each card. Cards that would cover one another step aside."""
+    """Align the selected nodes along x (axis 0) or y (axis 1). Cards that would overlap step aside.
+
+    `share` says which line of each card is aligned: 0 is its left or top edge, and 1 the opposite one.
+    """
     if not (boxes := _boxes(canvas, 2)):
         return
     whole, corners, reached = Box.around([*boxes.values()]), {}, float("-inf")
     for name, box in sorted(boxes.items(), key=lambda item: (item[1][1 - axis], item[1][axis])):
-        corner = _with(box.corner, axis, whole[axis] + share * (whole.size[axis] - box.size[axis]))
-        corners[name] = corner if box[1 - axis] >= reached else _with(corner, 1 - axis, reached + (24, GAP)[axis])
+        corner = _with_coordinate(box.corner, axis, whole[axis] + share * (whole.size[axis] - box.size[axis]))
+        corners[name] = (
+            corner if box[1 - axis] >= reached else _with_coordinate(corner, 1 - axis, reached + (24, GAP)[axis])
+        )
         reached = corners[name][1 - axis] + box.size[1 - axis]
     _place(canvas.scene.document, "align", corners)
 
 
 def distribute(canvas: Canvas, axis: int) -> None:
-    """Equal gaps, between the outermost two."""
+    """Space the selected nodes evenly along an axis, between the outermost two."""
     if not (boxes := _boxes(canvas, 3)):
         return
     whole, corners = Box.around([*boxes.values()]), {}
     gap = max((whole.size[axis] - sum(box.size[axis] for box in boxes.values())) / (len(boxes) - 1), 20)
     reached = whole[axis]
     for name, box in sorted(boxes.items(), key=lambda item: item[1][axis]):
-        corners[name], reached = _with(box.corner, axis, reached), reached + box.size[axis] + gap
+        corners[name], reached = _with_coordinate(box.corner, axis, reached), reached + box.size[axis] + gap
     _place(canvas.scene.document, "distribute", corners)
 
 
 def snap(canvas: Canvas, step: int) -> None:
+    """Move the selected nodes to the nearest points of a grid."""
     corners = {
         name: (round(box.left / step) * step, round(box.top / step) * step) for name, box in _boxes(canvas, 1).items()
     }
@@ -79,7 +86,7 @@ def snap(canvas: Canvas, step: int) -> None:
 
 
 def straighten(document: Document) -> None:
-    """The selected wire, or those of the selected nodes, or else all."""
+    """Remove the reroute points of the selected wire, or of the selected nodes' wires, or else of all."""
     chosen, wires = {*document.selected}, document.place.graph.points
     if document.selected_wire or chosen:
         wires = {wire: () for wire in wires if wire == document.selected_wire or {wire.source, wire.target} & chosen}
@@ -88,21 +95,21 @@ def straighten(document: Document) -> None:
 
 
 def collapse(canvas: Canvas) -> None:
-    """Or, if all are collapsed, open them."""
+    """Collapse the selected nodes, or expand them if all are collapsed."""
     if names := _boxes(canvas, 1):
         closing = not all(canvas.scene.graph.nodes[name].collapsed for name in names)
         edit = Batch(tuple(Collapse(name, closing) for name in names))
         canvas.scene.document.do_here("collapse" if closing else "expand", edit)
 
 
-def _new(graph: Graph, kind: Literal["note", "frame"], box: Box) -> Annotation:
+def _new_annotation(graph: Graph, kind: Literal["note", "frame"], box: Box) -> Annotation:
     name = next(name for number in count(1) if (name := f"{kind}_{number}") not in graph.annotations)
     left, top, right, bottom = map(round, box)
     return Annotation(name, kind, "", (left, top), (right - left, bottom - top))
 
 
 def add_annotation(canvas: Canvas, kind: Literal["note", "frame"]) -> None:
-    """A frame goes round the selected nodes. Otherwise it goes at the pointer."""
+    """Start typing a new note or frame. A frame goes round the selected nodes; anything else goes at the pointer."""
     scene, corner = canvas.scene, (canvas.pointer.x(), canvas.pointer.y())
     if kind == "frame" and scene.selected:
         box = frame_around([scene.nodes[name].box for name in scene.selected])
@@ -110,10 +117,11 @@ def add_annotation(canvas: Canvas, kind: Literal["note", "frame"]) -> None:
         box = Box.at(corner, *(_NOTE_SIZE if kind == "note" else (420, 220)))
     while kind == "note" and (scene.node_index.intersecting(box.grown(8)) or scene.is_crossed(box.grown(8))):
         box = Box.at((box.left, box.top + 20), *box.size)
-    canvas.text_editor.edit_annotation(_new(scene.graph, kind, box))
+    canvas.text_editor.edit_annotation(_new_annotation(scene.graph, kind, box))
 
 
 def tint(document: Document, color: str) -> None:
+    """Colour the selected notes and frames."""
     if not (chosen := [document.place.graph.annotations[name] for name in document.selected_annotations]):
         document.refused.emit("Select a frame or a note first.")
     elif edits := [Annotate(one.id, replace(one, color=color)) for one in chosen if one.color != color]:
@@ -121,7 +129,7 @@ def tint(document: Document, color: str) -> None:
 
 
 def tidy(canvas: Canvas) -> None:
-    """Several selected nodes where they are, or else the whole graph."""
+    """Lay out the selected nodes where they are or, unless several are selected, the whole graph."""
     document, graph = canvas.scene.document, canvas.scene.graph
     if not graph.nodes or not document.may_edit_here():
         return

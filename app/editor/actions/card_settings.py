@@ -23,6 +23,8 @@ _CURRENT = "current"
 
 
 class _ValueChoices:
+    """The search over a setting's usual values, which also accepts a typed one."""
+
     def __init__(self, document: Document, name: str, kind: type[NodeType], info: SettingInfo) -> None:
         self._document, self._kind, self._info = document, kind, info
         self._path = document.place.prefix + name

@@ -7,10 +7,11 @@ from pathlib import Path
 from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command, step_learning_rate
 from ..state import block_edits, resuming
+from ..state.document import Document
 from ..state.run_options import SPEEDS
 from ..widgets.text import folder_text, menu_text
 from . import canvas_actions, lesson, load_weights, parameter_matching, studies, window_actions
-from .action import Action, Entries, Submenu, needing_canvas
+from .action import Action, Entries, Submenu, needing_canvas, on_document
 from .context import ActionContext
 from .export import Exporter
 from .help import show_about, show_gestures
@@ -105,28 +106,28 @@ _MENUS: dict[str, Entries] = {
         Action(
             "save_best",
             "Save &model, best on validation…",
-            lambda context: context.files.save_model(best=True),
+            lambda context: context.files.model.save(best=True),
             ("Ctrl+E",),
         ),
         Action(
             "save_present",
             "Save model as it is no&w…",
-            lambda context: context.files.save_model(best=False),
+            lambda context: context.files.model.save(best=False),
             ("Ctrl+Shift+E",),
         ),
         Submenu("E&xport", tuple(map(_export, FORMATS))),
-        Action("predict", "&Predict a file…", lambda context: context.files.predict(), ("Ctrl+P",)),
+        Action("predict", "&Predict a file…", lambda context: context.files.model.predict(), ("Ctrl+P",)),
         Action(
             "predict_folder",
             "Predict a fold&er…",
-            lambda context: context.files.predict(folder=True),
+            lambda context: context.files.model.predict(folder=True),
             ("Ctrl+Shift+P",),
         ),
         Action(
             "forecast",
             "&Forecast past the last row…",
-            lambda context: context.files.forecast(),
-            possible=lambda context: context.files.series is not None,
+            lambda context: context.files.model.forecast(),
+            possible=lambda context: context.files.model.series is not None,
         ),
         None,
         Action("close", "&Close the window", lambda context: context.parent.close(), ("Ctrl+W",), anywhere=True),
@@ -158,17 +159,17 @@ _MENUS: dict[str, Entries] = {
         Action("pretrained", "Use a pre&trained network", lambda context: context.files.starters.use_pretrained()),
         Action("load_weights", "&Load weights from a model…", load_weights.choose_model),
         Action("match_parameters", "&Match a parameter count…", parameter_matching.match_parameters),
-        Action("reread", "&Read the data again", lambda context: context.document.read_again(), ("Ctrl+Shift+R",)),
+        Action("reread", "&Read the data again", on_document(Document.read_again), ("Ctrl+Shift+R",)),
         None,
         *needing_canvas(
-            Action("group", "&Group into a block", lambda context: block_edits.group(context.document), ("Ctrl+G",)),
-            Action("ungroup", "&Ungroup", lambda context: block_edits.ungroup(context.document), ("Ctrl+Shift+G",)),
-            Action("enter", "Go &inside the block", lambda context: block_edits.enter(context.document), ("Alt+Down",)),
-            Action("leave", "Go back &out", lambda context: block_edits.leave(context.document), ("Alt+Up",)),
-            Action("copy_block", "Take an &editable copy", lambda context: block_edits.take_copy(context.document)),
+            Action("group", "&Group into a block", on_document(block_edits.group), ("Ctrl+G",)),
+            Action("ungroup", "&Ungroup", on_document(block_edits.ungroup), ("Ctrl+Shift+G",)),
+            Action("enter", "Go &inside the block", on_document(block_edits.enter), ("Alt+Down",)),
+            Action("leave", "Go back &out", on_document(block_edits.leave), ("Alt+Up",)),
+            Action("copy_block", "Take an &editable copy", on_document(block_edits.take_copy)),
         ),
-        Action("keep_block", "&Keep the block in my library", lambda context: block_edits.keep(context.document)),
-        Action("prune_blocks", "Remove unused &blocks", lambda context: block_edits.remove_unused(context.document)),
+        Action("keep_block", "&Keep the block in my library", on_document(block_edits.keep)),
+        Action("prune_blocks", "Remove unused &blocks", on_document(block_edits.remove_unused)),
     ),
     "&Arrange": canvas_actions.ARRANGE,
     "&Train": (
@@ -205,15 +206,8 @@ _MENUS: dict[str, Entries] = {
         None,
         Submenu("S&peed", tuple(map(_speed, SPEEDS)), exclusive=True),
         Submenu("&Device", (*map(_device, DEVICES), _CLUSTER), exclusive=True),
-        Action(
-            "rate_up", "R&aise the learning rate", lambda context: step_learning_rate(context.document, 1), ("Ctrl+]",)
-        ),
-        Action(
-            "rate_down",
-            "Lo&wer the learning rate",
-            lambda context: step_learning_rate(context.document, -1),
-            ("Ctrl+[",),
-        ),
+        Action("rate_up", "R&aise the learning rate", on_document(step_learning_rate, 1), ("Ctrl+]",)),
+        Action("rate_down", "Lo&wer the learning rate", on_document(step_learning_rate, -1), ("Ctrl+[",)),
         None,
         Action("find_rate", "Find a &learning rate", lambda context: context.navigator.views.experiment.start("rate")),
         Action("overfit", "&Overfit one batch", lambda context: context.navigator.views.experiment.start("batch")),

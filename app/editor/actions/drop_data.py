@@ -21,6 +21,8 @@ _EXPLANATIONS = {
 
 
 class DroppedData:
+    """Asks whether data that is dropped on a trained graph is to be scored, trained on, or started from."""
+
     def __init__(
         self,
         document: Document,

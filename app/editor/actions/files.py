@@ -11,8 +11,6 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from ....engine.errors import GradwireError
 from ....nodes.data.downloads import PUBLIC_SETS
-from ....nodes.data.locations import locate
-from ....nodes.data.sources.series import SeriesSource
 from ....nodes.document import Graph, graph_from_data
 from ....nodes.library import REGISTRY
 from ....nodes.runtime.images.folders import is_image
@@ -26,7 +24,6 @@ from ...models.overwrite_check import protect_data
 from ...runs.lookup import graphs_around
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
-from ..state.own_runs import has_runs
 from ..state.preferences import Preferences
 from ..state.run_session import RunSession
 from ..state.starters import Starters
@@ -35,6 +32,7 @@ from ..state.study_controller import StudyController
 from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
 from .drop_data import DroppedData
 from .import_onnx import NEXT_STEP, Importer
+from .model_files import ModelFiles
 from .windows import WindowList
 
 
@@ -68,7 +66,7 @@ class OverwriteGuard(Protocol):
 
 
 class Files:
-    """Opens, saves and predicts files for one window, and asks before any work would be lost."""
+    """Opens and saves the graph of one window, and asks before any work would be lost."""
 
     def __init__(
         self,
@@ -88,17 +86,14 @@ class Files:
         self.starters = Starters(document, self.may_leave, self._complain)
         self.importer = Importer(document, preferences, self._make_room, self._complain)
         self.stored_work = StoredWork(document, session)
-        self._dropped = DroppedData(document, session, self._predict, self.starters.start_from)
+        self.model = ModelFiles(document, session, self.stored_work, parent, owner.show_runs)
+        self._dropped = DroppedData(document, session, self.model.predict_file, self.starters.start_from)
         session.controller.may_drop_run = self._may_drop_run
 
     @property
     def opened_model(self) -> Path | None:
         """The model, or the bundle with weights, whose graph the document began as."""
         return self.stored_work.model
-
-    @property
-    def _is_trained(self) -> bool:
-        return self._session.state.has_weights or self.opened_model is not None
 
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
@@ -133,7 +128,7 @@ class Files:
         return self._document if self.may_leave() else None
 
     def may_leave(self) -> bool:
-        """Offer to save unsaved changes and trained weights. False if the user would rather stay."""
+        """Offer to save unsaved changes and trained weights. Return False if the user would rather stay."""
         if not self._may_drop_run():
             return False
         name = self._document.name
@@ -153,25 +148,31 @@ class Files:
         question = "The run's folder could not be written, so its weights are only in this window."
         chosen = ask_choice(question, ["Save the model…", "Discard the weights"], careful=True)
         if chosen == 0:
-            self.save_model(best=True)  # That may fail too, so the user goes on once it has succeeded.
+            self.model.save(best=True)  # That may fail too, so the user goes on once it has succeeded.
         return chosen == 1
 
     def new(self, template: str | None = None) -> None:
+        """Replace the graph by a template, or by an empty one."""
         if self.may_leave():
             self._document.open(new(template=template), name=template or "untitled")
 
     def new_from_data(self, folder: bool = False) -> None:
+        """Ask for a data file or a folder, and open a starter network for it."""
         if path := ask_path(self._parent, "Choose your data", self._document.folder, DATA_PATTERN, folder=folder):
             self.starters.start_from(path)
 
     def download(self) -> None:
+        """Ask for a public data set, download it, and open a starter network for it."""
         sets = "\n".join(f"{name}: {public.summary}." for name, public in PUBLIC_SETS.items())
         question = f"Fetch a public data set, and open a starter network for it.\n\n{sets}"
         if (chosen := ask_choice(question, list(PUBLIC_SETS))) is not None:
             self.starters.download(list(PUBLIC_SETS)[chosen])
 
     def take_dropped(self, paths: list[Path]) -> None:
-        """All that a folder holds stands for that folder. One photo cannot be learned from, so it is predicted."""
+        """Open what was dropped on the window.
+
+        All the files of a folder stand for that folder. A single photo cannot be learned from, so it is predicted.
+        """
         path, notice = paths[0], ""
         if len(paths) > 1 and all(one.suffix == GRAPH_SUFFIX for one in paths):
             for one in paths:
@@ -182,8 +183,8 @@ class Files:
             notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
         elif not is_image(path.name):
             self.take(path)
-        elif self._is_trained:
-            self._predict(path)
+        elif self.model.is_trained:
+            self.model.predict_file(path)
         else:
             notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
         if notice:
@@ -211,12 +212,13 @@ class Files:
     def _take_data(self, path: Path) -> None:
         if awaits_data(self._document.graph):
             self.importer.give_data(path)
-        elif self._is_trained and self._owner.shows_graph:
+        elif self.model.is_trained and self._owner.shows_graph:
             self._dropped.offer(path)
         else:
             self.starters.start_from(path)
 
     def load(self, path: Path) -> None:
+        """Open a graph, model, bundle or ONNX file here, with no questions. A bad file raises GradwireError."""
         if path.suffix.lower() == ONNX_SUFFIX:
             self.importer.open(path)
             return
@@ -224,8 +226,11 @@ class Files:
         self._show(path, graph, of_model=model is not None)
 
     def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
-        owner = "bundle" if is_bundle(path) else "model" if of_model else ""
-        if is_imported := of_model and awaits_data(graph):
+        owner = "model" if of_model else ""
+        if is_bundle(path):
+            owner = "bundle"
+        is_imported = of_model and awaits_data(graph)
+        if is_imported:
             start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
         self._preferences.add_recent(path)
@@ -237,12 +242,14 @@ class Files:
                 self.stored_work.open_model(path)
 
     def open(self) -> None:
+        """Ask for a file, and open it. If this window has a graph, the file gets a new window."""
         suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
         pattern = f"Graphs, models, bundles and ONNX (*{' *'.join(suffixes)});;All files (*)"
         if path := ask_path(self._parent, "Open", self._document.folder, pattern):
             self.take(path, beside=True)
 
     def open_recent(self, path: Path) -> None:
+        """Open a recent file or, if it is gone, offer to take it off the list."""
         if os.path.exists(path) or self._window_list.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
             self.take(path, beside=True)
             return
@@ -251,12 +258,13 @@ class Files:
             self._preferences.remove_recent(path)
 
     def reload(self) -> None:
-        """Take the graph's file as another program has left it."""
+        """Read the graph's file again, after asking if that would lose anything."""
         document = self._document
         if not self._may_drop_run():
             return
-        losses = ["drops your unsaved changes"] * self._owner.has_unsaved_work()
-        losses += ["stops the training"] * (self._session.state.active or self._study_controller.active)
+        losses = ["drops your unsaved changes"] if self._owner.has_unsaved_work() else []
+        if self._session.state.active or self._study_controller.active:
+            losses.append("stops the training")
         if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
             return
         with document.showing_refusal():
@@ -264,9 +272,11 @@ class Files:
                 self.load(document.path)
 
     def save(self) -> bool:
+        """Save the graph, asking for a path if it has none. Return whether it was saved."""
         return self._write(self._document.path) if self._document.path else self.save_as()
 
     def save_as(self) -> bool:
+        """Ask for a path, and save the graph there. Return whether it was saved."""
         start = self._document.folder / f"{self._document.name}{GRAPH_SUFFIX}"
         path = ask_path(self._parent, "Save graph", start, f"Graphs (*{GRAPH_SUFFIX})", save_as=GRAPH_SUFFIX)
         return path is not None and self._write(path)
@@ -288,53 +298,3 @@ class Files:
         self._document.saved_as(path)
         self._preferences.add_recent(path)
         return True
-
-    def save_model(self, *, best: bool) -> None:
-        if not self._session.state.has_weights:
-            self._refuse("There are no weights to save yet.")
-            return
-        start = self._document.folder / f"{self._document.name}{MODEL_SUFFIX}"
-        if path := ask_path(self._parent, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
-            self._session.job_queue.save_model(path, best=best)
-
-    def predict(self, folder: bool = False) -> None:
-        if self._can_predict() and (
-            data := ask_path(self._parent, "Choose what to predict", self._document.folder, DATA_PATTERN, folder=folder)
-        ):
-            self._predict(data)
-
-    @property
-    def series(self) -> SeriesSource | None:
-        """The graph's data, if it forecasts."""
-        source = self._document.source_of(self._document.data_node or "")
-        return source if isinstance(source, SeriesSource) else None
-
-    def forecast(self) -> None:
-        """What follows the last row of the graph's own file."""
-        if (source := self.series) and self._can_predict():
-            with self._document.showing_refusal():
-                data = locate(source.path)
-                self._predict(data, self._document.folder / f"{data.stem} forecast.csv", source.reading.sheet)
-
-    def _can_predict(self) -> bool:
-        if not self._is_trained:
-            self._refuse("There is no model to predict with yet.")
-            return False
-        return True
-
-    def _refuse(self, lack: str) -> None:
-        """A graph that was trained on another day need not be trained again."""
-        if self.stored_work.searching:
-            self._document.refused.emit("The latest run is being opened. Try again in a moment.")
-        elif has_runs(self._document.path):
-            self._owner.show_runs()
-            self._document.refused.emit(f"{lack} Choose a run on the Runs tab and press Reopen, or press Train.")
-        else:
-            self._document.refused.emit(f"{lack} Press Train first.")
-
-    def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
-        start = start or data.parent / f"{data.stem} predicted.csv"
-        if output := ask_path(self._parent, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._session.job_queue.predict(
-                data, output, None if self._session.state.has_weights else self.opened_model, sheet
-            )

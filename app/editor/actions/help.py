@@ -27,11 +27,13 @@ _GESTURES = {
 
 
 def show_gestures(parent: QWidget) -> None:
+    """Show the table of mouse gestures and keys."""
     rows = "".join(f"<tr><td><b>{what}</b></td><td>{how}</td></tr>" for what, how in _GESTURES.items())
     QMessageBox.about(parent, "Mouse and keys", f'<table cellspacing="8">{rows}</table>')
 
 
 def show_about(parent: QWidget) -> None:
+    """Show the version, the licences and the credits."""
     QMessageBox.about(
         parent,
         "About Gradwire",

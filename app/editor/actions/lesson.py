@@ -10,7 +10,10 @@ _FOLLOWABLE = "300 steps a second"
 
 
 def keep_training(context: ActionContext) -> None:
-    """By ordinary settings, so that the run can be resumed and replayed, and one undo step takes them back."""
+    """Train until the user stops the run.
+
+    This changes ordinary settings, so that the run can be resumed and replayed, and one undo step takes them back.
+    """
     document, session = context.document, context.session
     if not document.check_trainable():
         return

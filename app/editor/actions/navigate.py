@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 from PySide6.QtCore import QPointF
 
@@ -12,6 +14,7 @@ from ....nodes.document.cards import HEADER, WIDTH, Box
 from ...authoring.port_compatibility import suits
 from ..canvas import Canvas
 from ..canvas.geometry import box_between
+from ..canvas.items import NodeItem
 from ..state import block_edits
 from ..state.places import PortAddress
 from ..widgets.search_popup import SearchResult, among
@@ -21,35 +24,39 @@ from .context import ActionContext
 _MOST_TRIED = 150
 
 
-def _neighbour(canvas: Canvas, name: str, way: Position) -> str | None:
-    """Sideways it follows the first wire, if there is one. Otherwise it takes the nearest node that lies that way."""
+def _neighbour(canvas: Canvas, name: str, direction: Position) -> str | None:
+    """Return the next node in a direction. Sideways that is along the first wire, and otherwise the nearest."""
     scene, graph = canvas.scene, canvas.scene.graph
     own = scene.nodes[name]
-    if way[0] < 0 and (
+    if direction[0] < 0 and (
         wires := [graph.incoming[name][port.name] for port in own.layout.inputs if port.name in graph.incoming[name]]
     ):
         return wires[0].source
-    if way[0] > 0 and (wires := graph.outgoing[name]):
+    if direction[0] > 0 and (wires := graph.outgoing[name]):
         return min(wires, key=lambda wire: (wire.target_port == "target", scene.nodes[wire.target].box.corner)).target
 
     def distance(box: Box) -> float:
         across, down = box.left - own.box.left, box.top - own.box.top
-        ahead = across * way[0] + down * way[1]
-        return ahead + 2 * abs(across * way[1] + down * way[0]) if ahead > 0 else float("inf")
+        ahead = across * direction[0] + down * direction[1]
+        return ahead + 2 * abs(across * direction[1] + down * direction[0]) if ahead > 0 else float("inf")
 
     nearest = min(scene.nodes.values(), key=lambda item: distance(item.box))
     return nearest.name if distance(nearest.box) < float("inf") else None
 
 
-def step(canvas: Canvas, way: Position, extend: bool = False) -> None:
+def step(canvas: Canvas, direction: Position, extend: bool = False) -> None:
+    """Select the next node in a direction, such as (1, 0) for right. With `extend`, keep the selection too."""
     document, graph = canvas.scene.document, canvas.scene.graph
-    name = _neighbour(canvas, document.selected[-1], way) if document.selected else next(iter(graph.ordered()), None)
+    name = (
+        _neighbour(canvas, document.selected[-1], direction) if document.selected else next(iter(graph.ordered()), None)
+    )
     if name:
         document.select([*(other for other in document.selected if extend and other != name), name])
         canvas.show_node(name)
 
 
 def fit_selection(canvas: Canvas) -> None:
+    """Zoom to the selected nodes, or to the whole graph if none is selected."""
     if boxes := [canvas.scene.nodes[name].box for name in canvas.scene.selected]:
         canvas.fit_to(Box.around(boxes).grown(40))
     else:
@@ -57,7 +64,7 @@ def fit_selection(canvas: Canvas) -> None:
 
 
 def rename(canvas: Canvas) -> None:
-    """The selected node, frame or note. With nothing selected, the graph's description is edited."""
+    """Edit the text of the selected node, frame or note or, with nothing selected, the graph's description."""
     document = canvas.scene.document
     if document.selected:
         canvas.text_editor.edit_label(document.selected[-1])
@@ -68,7 +75,7 @@ def rename(canvas: Canvas) -> None:
 
 
 def find(context: ActionContext) -> None:
-    """By name, id, type or setting, within blocks too. Notes and frames are found by their text."""
+    """Open the search for a node by label, id, type or setting, within blocks too, and for a note or frame by text."""
     document, canvas, choices = context.document, context.canvas, []
     bodies = {"": document.graph} | {
         f"{path}/": body for path, body in document.analysis.bodies.items() if block_edits.opens(document, path)
@@ -103,7 +110,7 @@ def _port_text(name: str, port: Port, ports: tuple[Port, ...]) -> str:
 
 
 def _draw_wire(canvas: Canvas, wire: Wire) -> None:
-    """One that skips nodes of a row goes over them, since it would not be seen beneath."""
+    """Add a wire. One that skips nodes of a row is routed over them, since it would not be seen beneath."""
     scene = canvas.scene
     start = scene.port_position(PortAddress(wire.source, wire.source_port, True))
     end = scene.port_position(PortAddress(wire.target, wire.target_port, False))
@@ -116,44 +123,49 @@ def _draw_wire(canvas: Canvas, wire: Wire) -> None:
     scene.document.build("wire", Batch(tuple(edits)))
 
 
+def _possible_wires(canvas: Canvas, own: NodeItem) -> Iterator[tuple[NodeItem, Port, NodeItem, Port]]:
+    """Yield the source, output, target and input of each wire of a node that would close no cycle, nearest first."""
+    graph = canvas.scene.graph
+    feeding, fed = graph.upstream([own.name]), graph.downstream(own.name)
+
+    def distance(item: NodeItem) -> float:
+        return abs(item.box.left - own.box.left) + abs(item.box.top - own.box.top)
+
+    for other in sorted(canvas.scene.nodes.values(), key=distance):
+        for source, target, excluded in ((own, other, feeding), (other, own, fed)):
+            if other.name not in excluded:
+                for output, port in product(source.layout.outputs, target.layout.inputs):
+                    yield source, output, target, port
+
+
 def wire_selected(context: ActionContext) -> None:
-    """Lists the wires that the selected node could have: to free inputs first, and then those that fit."""
+    """Open the list of wires that the selected node could have: those to free inputs first, then those that fit."""
     document, scene, graph = context.document, context.canvas.scene, context.document.place.graph
     if not document.selected:
         document.refused.emit("Select the node to wire first.")
         return
     own = scene.nodes[document.selected[-1]]
-    feeding, fed = graph.upstream([own.name]), graph.downstream(own.name)
     offers: list[tuple[tuple[bool, ...], SearchResult]] = []
-    for other in sorted(
-        scene.nodes.values(), key=lambda item: abs(item.box.left - own.box.left) + abs(item.box.top - own.box.top)
-    ):
-        for source, target in [(own, other)] * (other.name not in feeding) + [(other, own)] * (other.name not in fed):
-            for output in source.layout.outputs:
-                for port in target.layout.inputs:
-                    wire = Wire(source.name, output.name, target.name, port.name)
-                    ends = (
-                        _port_text(source.name, output, source.layout.outputs),
-                        _port_text(target.name, port, target.layout.inputs),
-                    )
-                    if wire not in scene.wires:
-                        fits = len(offers) > _MOST_TRIED or suits(graph, document.analysis, document.place.prefix, wire)
-                        taken = graph.incoming[target.name].get(port.name)
-                        detail = "does not fit" if not fits else f"in place of {taken.source}" if taken else ""
-                        run = partial(_draw_wire, context.canvas, wire)
-                        free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
-                        named = ends[source is own], other.name
-                        offers.append(
-                            (
-                                (bool(taken and free), not fits, bool(taken)),
-                                SearchResult(" → ".join(ends), run, detail, names=named),
-                            )
-                        )
+    for source, output, target, port in _possible_wires(context.canvas, own):
+        wire = Wire(source.name, output.name, target.name, port.name)
+        if wire in scene.wires:
+            continue
+        start = _port_text(source.name, output, source.layout.outputs)
+        end = _port_text(target.name, port, target.layout.inputs)
+        fits = len(offers) > _MOST_TRIED or suits(graph, document.analysis, document.place.prefix, wire)
+        taken = graph.incoming[target.name].get(port.name)
+        free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
+        detail = f"in place of {taken.source}" if taken else ""
+        names = (end, target.name) if source is own else (start, source.name)
+        run = partial(_draw_wire, context.canvas, wire)
+        result = SearchResult(f"{start} → {end}", run, detail if fits else "does not fit", names=names)
+        offers.append(((bool(taken and free), not fits, bool(taken)), result))
     offers.sort(key=lambda offer: offer[0])
-    context.search_popup.open(f"Wire {own.name} with", among([choice for _, choice in offers]), width=560)
+    context.search_popup.open(f"Wire {own.name} with", among([result for _, result in offers]), width=560)
 
 
 def unwire_selected(context: ActionContext) -> None:
+    """Open the list of the selected nodes' wires, to choose one to remove."""
     document, graph = context.document, context.document.place.graph
     wires = [wire for name in document.selected for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
     choices = [

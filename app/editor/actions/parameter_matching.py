@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDialog, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QDialog, QFormLayout, QSpinBox, QTableWidgetItem, QWidget
 
 from ....nodes.data import DataReport, Source, describe
 from ....nodes.declaration import DataNode
@@ -23,6 +23,7 @@ from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.layouts import column, row
+from ..widgets.lists import read_only_table
 from .context import ActionContext
 
 _JOB = "sizing"
@@ -32,11 +33,13 @@ _COLUMNS = "Setting", "Change", "Parameters", "Off by"
 
 
 def _baselines(context: ActionContext) -> list[tuple[str, int]]:
-    """The other open graphs, and this one's latest runs."""
+    """Return titles and parameter counts of the other open graphs, and of this one's latest runs."""
     documents = [one.document for one in context.window_list.windows if one.document is not context.document]
     found = [(f"The open graph {one.name}", one.analysis.parameters) for one in documents if not one.analysis.errors]
     runs = RunFolder.all_in(paths.runs_folder(context.document.path))[: -_LATEST_RUNS - 1 : -1]
-    found += [(capitalized(run.title), count) for run in runs if type(count := run.record.get("parameters")) is int]
+    found += [
+        (capitalized(run.title), run.record["parameters"]) for run in runs if type(run.record.get("parameters")) is int
+    ]
     return [(title, count) for title, count in found if count not in (0, context.document.analysis.parameters)]
 
 
@@ -48,7 +51,7 @@ def _count_in(path: Path) -> tuple[str, int]:
 
 
 def _reports(document: Document) -> dict[Source, DataReport | None]:
-    """What is known of the data, so that no trial reads it again."""
+    """Return what is known of the graph's data, so that no trial reads it again."""
     return {
         kind.parse_leniently(node.settings).source(): document.report_of(name)
         for name, node in document.graph.nodes.items()
@@ -57,18 +60,22 @@ def _reports(document: Document) -> dict[Source, DataReport | None]:
 
 
 class SizingDialog(QDialog):
+    """Lists the changes of one setting that bring the graph closest to a baseline's number of parameters."""
+
     def __init__(self, parent: QWidget, document: Document, baselines: list[tuple[str, int]]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Match a parameter count")
         self._document = document
         chosen = [document.trail[1].owner] if document.trail[1:] else list(document.selected)
         self._nodes = chosen or list(document.graph.nodes)
-        self._whose = ", ".join(chosen) if 0 < len(chosen) < 4 else "the selected layers" if chosen else "any layer"
+        named = ", ".join(chosen) if len(chosen) < 4 else "the selected layers"
+        self._whose = named or "any layer"
         self.found: list[Sizing] = []
         self.baseline = ComboBox([_NUMBER, _FILE])
         self.target = QSpinBox(minimum=1, maximum=2**31 - 1, value=document.analysis.parameters)
         self.target.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        self.table = self._make_table()
+        self.table = read_only_table("Ways to match it", _COLUMNS)
+        self.table.doubleClicked.connect(self.accept)
         self.message = label("", "muted", wrap=True)
         self.apply, cancel = button("Apply", self.accept, "primary"), button("Cancel", self.reject)
         self.apply.setDefault(True)
@@ -94,29 +101,13 @@ class SizingDialog(QDialog):
         self.target.setFocus()
         self.target.selectAll()
 
-    def _make_table(self) -> QTableWidget:
-        table = QTableWidget(0, len(_COLUMNS))
-        table.setHorizontalHeaderLabels(_COLUMNS)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(26)
-        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
-        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        table.setShowGrid(False)
-        table.setTabKeyNavigation(False)
-        table.setAccessibleName("Ways to match it")
-        table.doubleClicked.connect(self.accept)
-        return table
-
-    def _say(self, text: str, role: str = "muted") -> None:
+    def _show_message(self, text: str, role: str = "muted") -> None:
         self.message.setText(text)
         set_role(self.message, role)
 
     def _offer(self, baseline: tuple[str, int] | Exception) -> None:
         if isinstance(baseline, Exception):
-            self._say(str(baseline), "warning")
+            self._show_message(str(baseline), "warning")
             return
         title, count = baseline
         self.baseline.insertItem(0, f"{title}  ·  {count:,}", count)
@@ -142,9 +133,9 @@ class SizingDialog(QDialog):
         self._list([])
         if self.target.value() == self._document.analysis.parameters:
             self._pause.stop()
-            self._say("Choose a baseline, or type its count.")
+            self._show_message("Choose a baseline, or type its count.")
         else:
-            self._say("Counting…")
+            self._show_message("Counting…")
             self._pause.start()
 
     def _search(self) -> None:
@@ -154,13 +145,13 @@ class SizingDialog(QDialog):
 
     def _show(self, found: list[Sizing] | Exception) -> None:
         if isinstance(found, Exception):
-            self._say(str(found), "warning")
+            self._show_message(str(found), "warning")
         elif found:
             self._list(found)
-            self._say("")
+            self._show_message("")
         else:
             advice = "Select other layers, or expose a width from within a block."
-            self._say(f"No setting of {self._whose} comes closer. {advice}", "warning")
+            self._show_message(f"No setting of {self._whose} comes closer. {advice}", "warning")
 
     def _list(self, found: list[Sizing]) -> None:
         self.found = found
@@ -174,12 +165,14 @@ class SizingDialog(QDialog):
         self.apply.setEnabled(bool(found))
 
     def done(self, result: int) -> None:
+        """Close the dialog, and give up its background work."""
         self._pause.stop()
         self._drop_jobs()
         super().done(result)
 
 
 def match_parameters(context: ActionContext) -> None:
+    """Open the dialog, and apply the change that the user chooses."""
     document = context.document
     if document.analysis.errors or document.analysis.waiting:
         document.refused.emit("The graph's parameters cannot be counted yet. F8 lists its problems.")

@@ -16,6 +16,7 @@ _ABOUT_CLUSTERS = (
 
 
 def cross_validate(context: ActionContext) -> None:
+    """Ask for the number of folds, and start a cross-validation."""
     if not context.study_controller.may_start():
         return
     with context.document.showing_refusal():
@@ -27,6 +28,7 @@ def cross_validate(context: ActionContext) -> None:
 
 
 def sweep(context: ActionContext) -> None:
+    """Ask which settings to vary, and start a sweep."""
     if context.study_controller.may_start():
         dialog = SweepDialog(context.parent, context.document)
         if dialog.exec():
@@ -36,6 +38,7 @@ def sweep(context: ActionContext) -> None:
 
 
 def ablate(context: ActionContext) -> None:
+    """Ask what to put in the place of the selected nodes, and start an ablation."""
     document = context.document
     paths = [document.place.prefix + name for name in document.selected]
     if not paths:
@@ -48,11 +51,13 @@ def ablate(context: ActionContext) -> None:
 
 
 def choose_cluster(context: ActionContext) -> None:
+    """Ask for a Dask scheduler's address, and send later runs and studies there."""
     preferences, session = context.preferences, context.session
     last = session.options.scheduler or preferences.get("scheduler", "tcp://127.0.0.1:8786")
     address, given = QInputDialog.getText(context.parent, "Cluster", _ABOUT_CLUSTERS, text=last)
     with context.document.showing_refusal():
         if given:
-            check_address(address := address.strip())
+            address = address.strip()
+            check_address(address)
             session.options.set_device("auto", address)
             preferences.set("scheduler", address)

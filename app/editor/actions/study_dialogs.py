@@ -1,4 +1,4 @@
-"""Asking what to vary, or what to leave out."""
+"""The dialogs that plan a sweep, an ablation and a cross-validation."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ....engine.errors import GradwireError
+from ....nodes.numerals import counted
 from ...formatting import capitalized, metric_title
 from ...jobs.cross_validate import USUAL_FOLDS
 from ...studies.ablation import changed_settings, in_all_repeats, without
@@ -33,7 +34,7 @@ _METHODS = {
 _WIDTH = 500
 
 
-def _count(least: int, most: int, value: int, tip: str, at_least: str = "") -> QSpinBox:
+def _spin_box(least: int, most: int, value: int, tip: str, at_least: str = "") -> QSpinBox:
     box = QSpinBox(minimum=least, maximum=most, value=value)
     box.setSpecialValueText(at_least)
     box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
@@ -42,7 +43,7 @@ def _count(least: int, most: int, value: int, tip: str, at_least: str = "") -> Q
 
 
 class _StudyDialog(QDialog):
-    """It says as one types how many runs that makes, or why it cannot be done."""
+    """The base of the dialogs that plan a study. It shows how many runs the plan makes, or why it cannot work."""
 
     def __init__(self, parent: QWidget, document: Document, title: str, about: str, least_seeds: int) -> None:
         super().__init__(parent)
@@ -51,8 +52,8 @@ class _StudyDialog(QDialog):
         self.entries: dict[str, QLineEdit] = {}
         self._before_seeds: list[QWidget] = []
         self.subjects, self.options = QFormLayout(), QFormLayout()
-        self.seeds = _count(1, 1000, least_seeds, "Each is trained with so many seeds")
-        self.folds = _count(1, 100, 1, "For small data: cross-validate with so many folds", "None")
+        self.seeds = _spin_box(1, 1000, least_seeds, "Each is trained with so many seeds")
+        self.folds = _spin_box(1, 100, 1, "For small data: cross-validate with so many folds", "None")
         known, headline = metrics_of(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]
         self.judge = ComboBox([capitalized(metric_title(name or headline)) for name in self._metrics])
@@ -73,11 +74,11 @@ class _StudyDialog(QDialog):
         self.judge.currentIndexChanged.connect(self._check)
 
     def _own_plan(self) -> tuple[dict[str, Any], int]:
-        """And how many candidates it has."""
+        """Return the part of the plan that depends on the kind of study, and its number of candidates."""
         raise NotImplementedError
 
     def plan(self) -> tuple[dict[str, Any], int]:
-        """And how many runs it makes."""
+        """Return the study's plan and its number of runs, or raise GradwireError if it cannot work."""
         self._notices = []
         (own, count), seeds, graph = self._own_plan(), self.seeds.value(), self._document.graph
         folds, metric = self.folds.value() if self.folds.value() > 1 else None, self._metrics[self.judge.currentIndex()]
@@ -93,7 +94,7 @@ class _StudyDialog(QDialog):
         return entry
 
     def _line_up(self) -> None:
-        """The two forms get one column of names, and Tab goes down them."""
+        """Give the two forms one column of labels, and make Tab go down them."""
         role = QFormLayout.ItemRole.LabelRole
         found = (form.itemAt(at, role) for form in (self.subjects, self.options) for at in range(form.rowCount()))
         names = [name for item in found if item and (name := item.widget())]
@@ -108,16 +109,16 @@ class _StudyDialog(QDialog):
         try:
             plan, runs = self.plan()
             judged = "each scored on a fold that it never saw" if plan["folds"] else "judged on validation data"
-            text, sound = f"{runs:,} run{'s' * (runs > 1)}, {judged}.", True
+            text, is_valid = f"{counted(runs, 'run')}, {judged}.", True
             text = " ".join([text, *self._notices[:1]])
         except GradwireError as error:
-            text, sound = str(error), False
+            text, is_valid = str(error), False
         self.message.setText(text)
-        set_role(self.message, "muted" if sound and not self._notices else "warning")
-        self.start.setEnabled(sound)
+        set_role(self.message, "muted" if is_valid and not self._notices else "warning")
+        self.start.setEnabled(is_valid)
 
     def event(self, event: QEvent) -> bool:
-        """It grows with new rows and long messages, which would otherwise squeeze the fields."""
+        """Grow with new rows and long messages, which would otherwise squeeze the fields."""
         handled = super().event(event)
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
             self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
@@ -125,6 +126,8 @@ class _StudyDialog(QDialog):
 
 
 class CrossValidationDialog(_StudyDialog):
+    """Asks for the number of folds."""
+
     def __init__(self, parent: QWidget, document: Document) -> None:
         about = (
             "The data is cut into folds. Each fold is scored by a network that was trained on the others. "
@@ -146,6 +149,8 @@ class CrossValidationDialog(_StudyDialog):
 
 
 class SweepDialog(_StudyDialog):
+    """Asks which settings to vary over which values, and by what method."""
+
     def __init__(self, parent: QWidget, document: Document) -> None:
         super().__init__(parent, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
         self._known, self._lines = variable_settings(document), dict[str, QBoxLayout]()
@@ -154,7 +159,7 @@ class SweepDialog(_StudyDialog):
         self.adder.setMaxVisibleItems(16)
         self.subjects.addRow(self.adder)
         self.method = ComboBox(list(_METHODS.values()))
-        self.trials = _count(0, 10_000, 0, "How many sets of settings to try", "The whole grid, or else 20")
+        self.trials = _spin_box(0, 10_000, 0, "How many sets of settings to try", "The whole grid, or else 20")
         self.prune = QCheckBox("Stop the trials that lag behind")
         self._before_seeds = [self.adder, self.method, self.trials]
         self.options.insertRow(0, "Method", self.method)
@@ -187,6 +192,7 @@ class SweepDialog(_StudyDialog):
 
     @property
     def varied(self) -> dict[str, str]:
+        """The typed values of each varied setting, by its address."""
         return {address: entry.text() for address, entry in self.entries.items()}
 
     def _own_plan(self) -> tuple[dict[str, Any], int]:
@@ -205,6 +211,8 @@ class SweepDialog(_StudyDialog):
 
 
 class AblationDialog(_StudyDialog):
+    """Asks for a stand-in for each selected node. By default the node is bypassed."""
+
     def __init__(self, parent: QWidget, document: Document, paths: list[str]) -> None:
         about = (
             "The graph is trained with these nodes and with them bypassed, on the same seeds. "
@@ -212,7 +220,8 @@ class AblationDialog(_StudyDialog):
         )
         super().__init__(parent, document, "Does this help?", about, 5)
         for path in paths:
-            self.subjects.addRow(label(name := in_all_repeats(path)), self._entry(name, "", "Bypassed"))
+            name = in_all_repeats(path)
+            self.subjects.addRow(label(name), self._entry(name, "", "Bypassed"))
         next(iter(self.entries.values())).setFocus()
         self._check()
 

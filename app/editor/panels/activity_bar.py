@@ -39,7 +39,10 @@ class _ActivityButton(IconButton):
 
 
 class ActivityBar(QFrame):
-    """Its buttons stand at its foot, so that they stay under the pointer when an activity changes the views' height."""
+    """A button for each activity.
+
+    The buttons stand at the foot, so that they stay under the pointer when an activity changes the views' height.
+    """
 
     chosen = Signal(object)
 
@@ -58,10 +61,11 @@ class ActivityBar(QFrame):
         self.chosen.emit(activity)
 
     def mark(self, activity: Activity) -> None:
+        """Check an activity's button, without emitting `chosen`."""
         self.buttons[activity].setChecked(True)
 
     def name_keys(self, commands: Mapping[str, QAction]) -> None:
-        """Keeps each activity's present key in its tooltip."""
+        """Keep each activity's present key in its tooltip."""
 
         def name_key(activity: Activity, command: QAction) -> None:
             self.buttons[activity].set_tip(with_key(activity.about, command))
@@ -72,7 +76,7 @@ class ActivityBar(QFrame):
             name_key(activity, command)
 
     def show_problems(self, count: str, has_errors: bool) -> None:
-        """Puts the count on Build, or takes it off if it is empty."""
+        """Put the count of problems on the Build button as a badge, or remove the badge if `count` is empty."""
         build = self.buttons[BUILD]
         build.badge, build.badge_tint = count, "error" if has_errors else "warning"
         build.setAccessibleName(f"Build, problems: {count}" if count else "Build")

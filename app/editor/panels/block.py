@@ -23,6 +23,8 @@ _HINT = (
 
 
 def _definition(document: Document, start: str, name: str, text: str = "") -> LineEdit:
+    """Return a field that defines a setting of the open block. `start` goes before the typed text."""
+
     def commit() -> None:
         if entry.isModified() and entry.text().strip():
             entry.setModified(False)
@@ -37,6 +39,7 @@ def _definition(document: Document, start: str, name: str, text: str = "") -> Li
 
 
 def block_parts(document: Document, block: Block) -> list[Part]:
+    """Return the widgets that edit a block's title and its own settings."""
     title = LineEdit()
     title.setText(block.title)
     title.setAccessibleName("Block title")
@@ -62,6 +65,7 @@ def block_parts(document: Document, block: Block) -> list[Part]:
 
 
 def expose_button(document: Document, kind: type[NodeType]) -> QPushButton:
+    """Return a button whose menu makes a setting of the selected node a setting of the open block."""
     chooser = button("Expose a setting", None, "", "Make one of these a setting of the block")
     menu = QMenu(chooser)
     for info in kind.declared().values():

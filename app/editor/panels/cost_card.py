@@ -17,7 +17,7 @@ _MOST = 4
 
 
 class CostCard(QWidget):
-    """Its labels stay, and only their texts change, since that happens after every edit."""
+    """A node's shapes over up to four figures. The labels are reused, since their texts change after every edit."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class CostCard(QWidget):
         column(self, self.shapes, tiles, spacing=5, margins=(10, 8))
 
     def show_figures(self, shapes: str, facts: Mapping[str, tuple[str, str]]) -> None:
-        """Each fact is a value and what it means."""
+        """Show the shapes and the figures. `facts` has each figure's text and its tooltip, by name."""
         self.facts = {name: value for name, (value, _) in facts.items()}
         self.shapes.setText(shapes)
         self.shapes.setVisible(bool(shapes))

@@ -21,11 +21,14 @@ _TITLES = {"training": "train", "validation": "valid.", "test": "test"}
 
 
 class ClassCounts(QWidget):
+    """A table of the number of rows of each class in each split, with bars for the training split."""
+
     def __init__(self, names: Sequence[str], counts: Mapping[str, Sequence[int]]) -> None:
         super().__init__()
         self.names, self.counts = names[:_MOST_CLASSES], counts
         self._more = len(names) - len(self.names)
-        self.setFixedHeight(_LINE * (len(self.names) + 1 + bool(self._more)))
+        extra_lines = 2 if self._more else 1
+        self.setFixedHeight(_LINE * (len(self.names) + extra_lines))
         self.setAccessibleName(
             ", ".join(f"{name} {count}" for name, count in zip(self.names, counts["training"], strict=False))
         )
@@ -57,12 +60,14 @@ class ClassCounts(QWidget):
 
 
 class Thumbnails(QWidget):
+    """A grid of pictures with optional captions."""
+
     COLUMNS = 4
 
     def __init__(self, pictures: Sequence[NDArray[Any]], captions: Sequence[str] = ()) -> None:
         super().__init__()
         self.pictures, self._captions = pictures, captions
-        self._pitch = 66 + 14 * any(captions)
+        self._pitch = 80 if any(captions) else 66
         self.setFixedHeight(self._pitch * math.ceil(len(pictures) / self.COLUMNS))
 
     def paintEvent(self, event: QPaintEvent) -> None:

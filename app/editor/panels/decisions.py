@@ -26,6 +26,7 @@ _TITLES = {
 
 
 def _opposite(decision: Decision) -> str | None:
+    """Return the text of the button that overrules a decision, or None if it cannot be overruled."""
     keep = "Keep it as an input" if len(decision.columns) == 1 else "Keep them as inputs"
     labels = {
         "leak": keep,
@@ -40,11 +41,14 @@ def _opposite(decision: Decision) -> str | None:
 
 
 class DecisionList(DynamicBox):
+    """A card for each decision that the starter network made about the data."""
+
     def __init__(self, starters: Starters) -> None:
         super().__init__()
         self._starters = starters
 
     def refresh(self) -> None:
+        """Show the decisions that still hold."""
         decisions = self._starters.decisions
         self.show_for(decisions, lambda: [self._card(decision) for decision in decisions])
 

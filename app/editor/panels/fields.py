@@ -31,6 +31,11 @@ MIXED = "mixed"
 
 
 class Field(QWidget):
+    """The base class of a setting's editor. It calls `commit` with each new value, or with UNSET for the default.
+
+    A `role` is the style sheet's look for a value: "changed", "faulty" or "".
+    """
+
     editor: QWidget
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
@@ -38,6 +43,7 @@ class Field(QWidget):
         self.info, self.commit = info, commit
 
     def leave_on_escape(self) -> None:
+        """Make Escape revert the field and return the focus to the canvas."""
         for part in self.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
             if not part.isWindow():
                 EscapeFilter(part, self.revert)
@@ -46,20 +52,24 @@ class Field(QWidget):
         """Give up what has been typed and not entered."""
 
     def show_values(self, values: Sequence[Any], role: str) -> None:
-        """Of one node or several."""
+        """Show the setting's value for one node or several, or "mixed" if they differ."""
         if any(value != values[0] for value in values):
             self.show_mixed(role)
         else:
             self.show_value(values[0], role)
 
     def show_value(self, value: Any, role: str) -> None:
+        """Show one value."""
         set_role(self.editor, role)
 
     def show_mixed(self, role: str) -> None:
+        """Show that the selected nodes have different values."""
         raise NotImplementedError
 
 
 class FlagField(Field):
+    """A check box."""
+
     editor: QCheckBox
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
@@ -79,6 +89,8 @@ class FlagField(Field):
 
 
 class ChoiceField(Field):
+    """A drop-down of the setting's choices."""
+
     editor: ComboBox
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
@@ -93,13 +105,13 @@ class ChoiceField(Field):
         self.editor.setCurrentIndex(self.editor.findText(str(value)))
 
     def show_mixed(self, role: str) -> None:
-        set_role(self.editor, "faulty" * (role == "faulty"))
+        set_role(self.editor, role if role == "faulty" else "")
         self.editor.setPlaceholderText(MIXED)
         self.editor.setCurrentIndex(-1)
 
 
 class TextField(Field):
-    """Emptying it brings the default back."""
+    """A line edit for numbers, lists and text. Emptying it restores the default."""
 
     editor: LineEdit
 
@@ -117,6 +129,7 @@ class TextField(Field):
             self.commit(self.read(text) if text else UNSET)
 
     def read(self, text: str) -> Any:
+        """Return the value that a typed text stands for, or the text itself if it cannot be parsed."""
         if self.info.kind == "text":
             return text
         for spelling in (text, f"0{text}"):  # People write .5
@@ -125,6 +138,7 @@ class TextField(Field):
         return text
 
     def write(self, value: Any) -> str:
+        """Return the text that stands for a value."""
         if self.info.kind == "pair" and isinstance(value, list | tuple):
             return " × ".join(map(str, value))
         if self.info.kind in ("quantiles", "integers", "numbers") and isinstance(value, list | tuple):
@@ -136,11 +150,11 @@ class TextField(Field):
         self._show(self.write(value), "")
 
     def show_mixed(self, role: str) -> None:
-        set_role(self.editor, "faulty" * (role == "faulty"))
+        set_role(self.editor, role if role == "faulty" else "")
         self._show("", MIXED)
 
     def show_found(self, value: int) -> None:
-        """In place of a 0 that leaves the value to the data."""
+        """Show the number that the data gives a setting which is left at 0."""
         self._show("", f"auto: {value:,}")
 
     def _show(self, text: str, placeholder: str) -> None:
@@ -156,6 +170,8 @@ class TextField(Field):
 
 
 class WidthField(TextField):
+    """A layer's width, with a check box that makes it follow the target."""
+
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
         self._number = info.default
@@ -180,6 +196,8 @@ _WEIGHT_PATTERNS = {
 
 
 class PathField(TextField):
+    """A path, with a button that opens a file dialog."""
+
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
         self.browse = button("…", self._browse, "small", f"Choose the {info.title.lower()}")
@@ -216,7 +234,7 @@ class PathField(TextField):
 
 
 class NamesField(TextField):
-    """Names with commas between them, or ticked in a menu where the choices are known."""
+    """Names separated by commas, which can also be ticked in a menu where the choices are known."""
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
@@ -231,6 +249,7 @@ class NamesField(TextField):
         self.offer(())
 
     def offer(self, choices: Sequence[str]) -> None:
+        """Set the names in the menu. With none, the menu is hidden."""
         self._choices = choices
         self.chooser.setVisible(bool(choices))
 
@@ -259,6 +278,8 @@ class NamesField(TextField):
 
 
 class StagesField(Field):
+    """A button that opens the dialog of training stages."""
+
     editor: QPushButton
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:

@@ -25,7 +25,7 @@ def _as_problem(finding: Finding) -> Problem:
 
 
 class FindingList(DynamicBox):
-    """Those at or within the selected node or, with none selected, all."""
+    """Cards for the run's findings at or within the selected node, or for all if none is selected."""
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class FindingList(DynamicBox):
             self._session.controller.restart()
 
     def _offer(self, finding: Finding) -> list[Part]:
-        """The fix or, once the graph has that, the ways to train with it."""
+        """Return the button that applies a finding's fix or, once it is applied, the buttons that train with it."""
         document, session, fix = self._document, self._session, finding.fix
         if not fix:
             return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
@@ -31,7 +32,7 @@ _FEW = 16
 
 
 def _found(report: DataReport | None) -> dict[str, int]:
-    """What a data node has made of the settings that may be left at 0."""
+    """Return the values that the data gives to a data node's settings that are left at 0."""
     if not report or not (schema := report.schema):
         return {}
     if schema.timeline:
@@ -40,12 +41,14 @@ def _found(report: DataReport | None) -> dict[str, int]:
 
 
 def _kept_width(node: LoweredNode | None) -> dict[str, int]:
-    """Of a layer whose size may be left at 0, which keeps its input's."""
+    """Return the width of a layer whose size is left at 0, and which so keeps its input's."""
     shape = next((wire.shape for wire in node.outputs.values()), ()) if node else ()
     return {name: shape[-1] for name in ("units", "filters") if node and shape and getattr(node.settings, name, 1) == 0}
 
 
 class SettingsForm(QWidget):
+    """A field for each setting, with a reset button, scrubbing of numbers, and marks for a sweep."""
+
     scrub_ended = Signal()
 
     def __init__(
@@ -59,7 +62,17 @@ class SettingsForm(QWidget):
         folds: SectionStates | None = None,
         may_preview: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Of all settings that `kind` shares with `others`, or of those in `sections`. With `folds`, sections fold."""
+        """Make the fields.
+
+        Args:
+            document: The open graph.
+            node: The path of the node to edit, or None for the training settings.
+            kind: The declaration of the settings.
+            sections: The sections to show. By default, all are shown.
+            others: The types of further selected nodes. Only settings that all of them have are shown.
+            folds: Where to keep which sections are open. Without it, sections do not collapse.
+            may_preview: Whether shapes and costs may follow a number while it is being dragged.
+        """
         super().__init__()
         self._document, self._may_preview = document, may_preview
         self._subjects = Subjects(document, [node])
@@ -92,7 +105,8 @@ class SettingsForm(QWidget):
         self.aim([node])
 
     def _make_lines(self, infos: list[SettingInfo]) -> QWidget:
-        grid = QGridLayout(body := QWidget())
+        body = QWidget()
+        grid = QGridLayout(body)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(6)
         grid.setHorizontalSpacing(2)
@@ -123,10 +137,11 @@ class SettingsForm(QWidget):
 
     @property
     def paths(self) -> tuple[str | None, ...]:
+        """The paths of the nodes that the form edits, or (None,) for the training settings."""
         return self._subjects.paths
 
     def aim(self, paths: Sequence[str | None]) -> None:
-        """Turn to other nodes of the same types, which is far quicker than making a form."""
+        """Edit other nodes of the same types, which is far quicker than making a new form."""
         self.end_scrub(keep=False)
         self._subjects = Subjects(self._document, paths)
         for field in self.fields.values():
@@ -136,7 +151,7 @@ class SettingsForm(QWidget):
             fold.arrange(open_by_default=bool(fold.heading.note))
 
     def focus_first(self) -> bool:
-        """False if no setting is in view."""
+        """Focus the first visible field, and return whether there is one."""
         for field in self.fields.values():
             if field.editor.isVisibleTo(self) and field.editor.isEnabled():
                 field.editor.setFocus(Qt.FocusReason.TabFocusReason)
@@ -155,6 +170,7 @@ class SettingsForm(QWidget):
         self._change(changes, f"use the sample {sample.title}")
 
     def reset_all(self) -> None:
+        """Restore every setting's default, as one undo step."""
         self._reset(*self.fields)
 
     def _reset(self, *names: str) -> None:
@@ -168,6 +184,7 @@ class SettingsForm(QWidget):
         self._change(changes, "remove unknown settings")
 
     def begin_scrub(self, name: str) -> float:
+        """Start dragging a setting. Return how many pixels make a step, or 0 if its value is not a number."""
         starts = {node: reading.values[name] for node, reading in self._subjects.read().items()}
         if not starts or not all(map(can_step, starts.values())):
             return 0
@@ -176,15 +193,12 @@ class SettingsForm(QWidget):
         return 4 if self.fields[name].info.kind == "number" or (isinstance(first, int) and first >= _FEW) else 12
 
     def scrub(self, steps: int) -> None:
-        """Each node moves on from its own value."""
+        """Show each node's value moved by `steps` from where it began."""
         if name := self.scrubbing:
             readings = self._subjects.read()
             values = {node: stepped(one.declared[name], self._starts[node], steps) for node, one in readings.items()}
-            self._scrubbed = {
-                node: {name: value}
-                for node, value in values.items()
-                if value != (list(start) if isinstance(start := self._starts[node], tuple) else start)
-            }
+            starts = {node: list(one) if isinstance(one, tuple) else one for node, one in self._starts.items()}
+            self._scrubbed = {node: {name: value} for node, value in values.items() if value != starts[node]}
             self.fields[name].show_values(list(values.values()), "changed")
             if not self._timer.isActive():
                 self._timer.start()
@@ -194,33 +208,35 @@ class SettingsForm(QWidget):
             self._subjects.preview(self._scrubbed)
 
     def end_scrub(self, keep: bool) -> None:
+        """Apply the dragged values as one undo step or, without `keep`, restore the old ones."""
         if self.scrubbing:
             self.scrubbing = None
             self._change(self._scrubbed if keep else {})
             self.scrub_ended.emit()
 
     def refresh(self) -> None:
+        """Show the document's present values."""
         if self.scrubbing or not (readings := list(dict.fromkeys(self._subjects.read().values()))):
             return
-        (path, *others), changed = self._subjects.paths, dict.fromkeys(self.folds, 0)
+        (path, *others), changed = self._subjects.paths, Counter[str]()
         single, document = path if path and not others else "", self._document
         report = document.report_of(single) if single else None
         found = _found(report) | _kept_width(document.analysis.nodes.get(single))
         for name, field in self.fields.items():
             differs = any(reading.is_changed(name) for reading in readings)
             faulty = any(name in reading.faulty for reading in readings)
-            field.show_values(
-                [reading.values[name] for reading in readings], "faulty" if faulty else "changed" * differs
-            )
+            role = "changed" if differs else ""
+            field.show_values([reading.values[name] for reading in readings], "faulty" if faulty else role)
             if name in found and not differs and isinstance(field, TextField):
                 field.show_found(found[name])
             set_role(self.titles[name], "strong" if differs else "muted")
             self.resets[name].setVisible(differs)
-            changed[field.info.section] = changed.get(field.info.section, 0) + differs
+            if differs:
+                changed[field.info.section] += 1
             if isinstance(field, NamesField) and (report or others):
                 field.offer([column.name for column in report.preview.columns] if report else ())
         for section, fold in self.folds.items():
             fold.set_note(f"{changed[section]} changed" if changed[section] else "")
         self.varying.refresh()
-        self.has_changes = any(changed.values())
+        self.has_changes = bool(changed)
         self._forget.setVisible(any(reading.unknown for reading in readings))

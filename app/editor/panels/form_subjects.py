@@ -17,7 +17,7 @@ Changes = Mapping[str | None, Mapping[str, Any]]
 
 
 def shared_settings(kinds: Sequence[type[Settings]]) -> list[SettingInfo]:
-    """Those that all of some types have, with values of one sort."""
+    """Return the settings that all of these types have, with the same kind of value."""
     return [
         info
         for name, info in kinds[0].declared().items()
@@ -40,6 +40,7 @@ class Reading:
 
     @classmethod
     def of(cls, kind: type[Settings], raw: Mapping[str, Any], in_block: bool) -> Reading:
+        """Parse a node's raw settings. With `in_block`, an expression is not a fault."""
         try:
             valid, odd = kind.parse(raw), []
         except SettingsError as error:
@@ -49,15 +50,17 @@ class Reading:
         return cls(kind.declared(), raw, values, frozenset(odd).difference(worked_out))
 
     def is_changed(self, name: str) -> bool:
+        """Return whether a setting differs from its default."""
         return bool(self.values[name] != self.declared[name].default)
 
     @property
     def unknown(self) -> list[str]:
+        """The stored settings that the node's type does not declare."""
         return [name for name in self.raw if name not in self.declared]
 
 
 class Subjects:
-    """Nodes of one place by their paths, or None for the training settings."""
+    """Reads and changes the settings of some nodes of one graph. A path of None stands for the training settings."""
 
     def __init__(self, document: Document, paths: Sequence[str | None]) -> None:
         self._document, self.paths = document, tuple(paths)
@@ -68,14 +71,14 @@ class Subjects:
 
     @property
     def graph(self) -> Graph | None:
-        """None once the canvas has left the nodes' block, or has another document."""
+        """The nodes' graph, or None once the canvas has left their block or shows another document."""
         document = self._document
         if self.paths == (None,):
             return document.graph
         return self._graph if self._graph is (document.place.graph if self._prefix else document.graph) else None
 
     def read(self) -> dict[str | None, Reading]:
-        """By id. Nodes that are set alike share a reading."""
+        """Return each node's settings by id. Nodes with equal settings share one result."""
         if (graph := self.graph) is None:
             return {}
         if self.paths == (None,):
@@ -97,14 +100,14 @@ class Subjects:
         return undo is not None
 
     def preview(self, changes: Changes) -> None:
-        """Let shapes and costs follow a change that the history does not get. `change` must come after it."""
+        """Let shapes and costs follow a change that stays out of the undo history. Call `change` after it."""
         self._take_back()
         if graph := self.graph:
             self._preview = self._document.apply(graph, Batch(tuple(Configure(*one) for one in changes.items())))
             self._document.settle()
 
     def change(self, changes: Changes, text: str = "") -> None:
-        """As one undo step, or none if nothing differs."""
+        """Make the changes as one undo step called `text`, or as none if nothing differs."""
         previewed, present, edits = self._take_back(), self.read(), []
         for node in (node for node in changes if node in present):
             raw = present[node].raw

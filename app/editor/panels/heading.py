@@ -14,7 +14,7 @@ QLineEdit:!focus:!hover, QLineEdit:read-only { background: transparent; border-c
 
 
 class NameEntry(LineEdit):
-    """Shows the node's label or, if it has none, its type's title. Emptying it takes the label away."""
+    """Edits a node's label, and shows its type's title if it has none. Emptying it removes the label."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -26,6 +26,7 @@ class NameEntry(LineEdit):
         EscapeFilter(self, self._revert)
 
     def show_node(self, path: str, title: str) -> None:
+        """Show the node at this path, unless its name is being typed. `title` is that of its type."""
         if not self.isModified() or path != self._path:
             self._path, self._title = path, title
             self.setReadOnly(not self._document.place.editable)

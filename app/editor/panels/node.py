@@ -33,14 +33,14 @@ from .heading import NameEntry
 _MOST_NAMED = 4
 
 
-def _some(texts: list[str], between_two: str = ", ") -> str:
-    return (between_two if len(texts) == 2 else ", ").join(texts[:_MOST_NAMED]) + ",\N{NO-BREAK SPACE}…" * (
-        len(texts) > _MOST_NAMED
-    )
+def _join_some(texts: list[str], between_two: str = ", ") -> str:
+    """Join the first few texts, with an ellipsis if there are more."""
+    joined = (between_two if len(texts) == 2 else ", ").join(texts[:_MOST_NAMED])
+    return joined + ",\N{NO-BREAK SPACE}…" if len(texts) > _MOST_NAMED else joined
 
 
 class NodePanel(ScrollPage):
-    """What tells how a node is doing comes before its settings, so that no long form pushes it out of view."""
+    """The inspector's Node tab. Costs and problems come before the settings, so that no long form hides them."""
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
@@ -101,7 +101,7 @@ class NodePanel(ScrollPage):
         return [self._document.place.prefix + name for name in self._document.selected]
 
     def _may_preview(self) -> bool:
-        """A run would take up every value on the way, and data would be read for each."""
+        """Return whether to preview a dragged value. A run would take up each one, and data would be read anew."""
         return not self._session.state.active and not any(issubclass(kind, DataNode | LossNode) for kind in self._kinds)
 
     def _make_body(self) -> list[Part]:
@@ -161,7 +161,9 @@ class NodePanel(ScrollPage):
         elif nodes:
             heading, types = f"{len(nodes):,} nodes", document.graph.registry
             counts = Counter(node.type for node in nodes).most_common(_MOST_NAMED + 1)
-            identity = _some([f"{count:,} {types[name].title if name in types else name}" for name, count in counts])
+            identity = _join_some(
+                [f"{count:,} {types[name].title if name in types else name}" for name, count in counts]
+            )
             formula = self._kinds[0].help()[1] if len(self._kinds) == 1 else ""
         elif owner := document.type_of(document.place.owner):
             if not document.place.block:
@@ -180,11 +182,13 @@ class NodePanel(ScrollPage):
         analysis = self._document.analysis
         if (lowered := analysis.nodes.get(path)) is None:
             wires = next((one.wires for one in analysis.problems_at.get(path, ()) if one.node == path), ())
-            return f"{_some([str(analysis.type_on(wire)) for wire in wires], ' and ')}  →  ?" if wires else ""
+            return f"{_join_some([str(analysis.type_on(wire)) for wire in wires], ' and ')}  →  ?" if wires else ""
         joint = " against " if isinstance(lowered.settings, LossNode) and len(lowered.wires) == 2 else " and "
-        given = _some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)], joint)
-        several = len(lowered.outputs) > 1
-        made = _some([f"{port.replace('_', ' ')} " * several + str(wire) for port, wire in lowered.outputs.items()])
+        given = _join_some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)], joint)
+        outputs = lowered.outputs.items()
+        made = _join_some(
+            [f"{port.replace('_', ' ')} {wire}" if len(outputs) > 1 else str(wire) for port, wire in outputs]
+        )
         return "  →  ".join(filter(None, (given, made)))
 
     def _show_cost(self) -> None:

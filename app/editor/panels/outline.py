@@ -40,7 +40,9 @@ _MOST_SOURCES = 8
 
 
 @dataclass(frozen=True)
-class Line:
+class NodeSummary:
+    """What the outline says of one node. As a string, it is what a screen reader says."""
+
     name: str
     kind: str
     family: Family | None
@@ -56,7 +58,7 @@ class Line:
 
 
 class _Model(QStringListModel):
-    """It holds the ids alone. A line is made when it is looked at, so a large graph costs no more than its order."""
+    """The nodes' ids in order. A row is described only when it is looked at, so that a large graph stays cheap."""
 
     def __init__(self, document: Document, parent: QWidget) -> None:
         super().__init__(parent)
@@ -75,18 +77,20 @@ class _Model(QStringListModel):
             self.ids, self.rows = ids, {name: row for row, name in enumerate(ids)}
             self.setStringList(ids)
 
-    def line(self, row: int) -> Line | None:
+    def line(self, row: int) -> NodeSummary | None:
         place, name = self._document.place, self.ids[row]
         if (node := place.graph.nodes.get(name)) is None:
             return None
         kind, lowered = place.graph.registry.get(node.type), self._document.analysis.nodes.get(place.prefix + name)
         wires = list(place.graph.incoming[name].values())
-        sources = [
-            (place.graph.nodes[wire.source].label or wire.source) + f" as {wire.target_port}" * (len(wires) > 1)
-            for wire in wires[:_MOST_SOURCES]
-        ] + [f"{len(wires) - _MOST_SOURCES} more"] * (len(wires) > _MOST_SOURCES)
+        sources = []
+        for wire in wires[:_MOST_SOURCES]:
+            source = place.graph.nodes[wire.source].label or wire.source
+            sources.append(f"{source} as {wire.target_port}" if len(wires) > 1 else source)
+        if len(wires) > _MOST_SOURCES:
+            sources.append(f"{len(wires) - _MOST_SOURCES} more")
         states = {"bypassed": node.settings.get("bypass"), "frozen": node.settings.get("frozen")}
-        return Line(
+        return NodeSummary(
             node.label or name,
             kind.title if kind else f"unknown type {node.type}",
             kind.family if kind else None,
@@ -103,7 +107,7 @@ class _Model(QStringListModel):
         return tooltip(text) if role == Role.ToolTipRole else text
 
 
-class _Painter(QStyledItemDelegate):
+class _Delegate(QStyledItemDelegate):
     def __init__(self, model: _Model) -> None:
         super().__init__(model)
         self._model = model
@@ -117,7 +121,7 @@ class _Painter(QStyledItemDelegate):
         area, state = QRectF(option.rect).adjusted(4, 1, -4, -1), QStyle.StateFlag
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(color("accent") if option.state & state.State_HasFocus else Qt.PenStyle.NoPen)
-        painter.setBrush(color("hover", 255 * bool(option.state & state.State_Selected)))
+        painter.setBrush(color("hover", 255 if option.state & state.State_Selected else 0))
         painter.drawRoundedRect(area.adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(family_color(line.family))
@@ -135,7 +139,7 @@ class _Painter(QStyledItemDelegate):
 
 
 class OutlinePanel(QWidget):
-    """It does nothing while it is hidden."""
+    """The list of the canvas's nodes, which shares the canvas's selection. It does no work while it is hidden."""
 
     settings_wanted = Signal()
 
@@ -148,7 +152,7 @@ class OutlinePanel(QWidget):
         self.list.setAccessibleName("Outline of the nodes")
         self.list.setAccessibleDescription("Enter goes to a node's settings. Right opens a block, and Left leaves it.")
         self.list.setModel(self.model)
-        self.list.setItemDelegate(_Painter(self.model))
+        self.list.setItemDelegate(_Delegate(self.model))
         self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.list.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -29,7 +29,7 @@ _TRAIN_TIPS = {
 
 
 class RunControls(QWidget):
-    """Two of Train, Resume and Restart are shown at a time. The first is the main button, which F5 presses."""
+    """The run's buttons. Two of Train, Resume and Restart are shown at a time."""
 
     def __init__(self, session: RunSession, commands: Mapping[str, QAction]) -> None:
         super().__init__()
@@ -61,6 +61,7 @@ class RunControls(QWidget):
 
     @property
     def main(self) -> IconButton:
+        """The first button that is shown, which F5 presses."""
         return self.resume if self.train.isHidden() else self.train
 
     def _refresh(self) -> None:

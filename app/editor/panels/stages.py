@@ -18,6 +18,8 @@ _HINT = "Name losses and nodes by their ids, with commas between them. An empty 
 
 
 class StagesDialog(QDialog):
+    """A table with a row for each training stage."""
+
     def __init__(self, parent: QWidget, stages: Sequence[Mapping[str, Any]]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Stages")
@@ -28,15 +30,14 @@ class StagesDialog(QDialog):
             self._append(stage)
         add = button("Add a stage", lambda: self._append({"name": f"stage {self.table.rowCount() + 1}"}))
         remove = button("Remove", lambda: self.table.removeRow(self.table.currentRow()))
-        buttons = row(None, add, remove, spacing=6)
-        buttons.addStretch()
-        buttons.addWidget(button("Cancel", self.reject))
-        buttons.addWidget(button("Apply", self.accept, "primary"))
+        cancel, apply = button("Cancel", self.reject), button("Apply", self.accept, "primary")
+        buttons = row(None, add, remove, None, cancel, apply, spacing=6)
         column(self, label(_HINT, "muted", wrap=True), self.table, buttons, spacing=10, margins=(16, 16))
         self.resize(680, 320)
 
     def _append(self, stage: Mapping[str, Any]) -> None:
-        self.table.insertRow(line := self.table.rowCount())
+        line = self.table.rowCount()
+        self.table.insertRow(line)
         for place, (name, info) in enumerate(_COLUMNS.items()):
             value = stage.get(name, info.default)
             text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
@@ -50,6 +51,7 @@ class StagesDialog(QDialog):
         return [name.strip() for name in text.split(",") if name.strip()] if kind == "names" else text
 
     def stages(self) -> list[dict[str, Any]]:
+        """Return each row as a stage's raw settings. They are validated later, like any typed setting."""
         self.table.setCurrentCell(-1, -1)  # Ends the typing in a cell.
         return [
             {name: self._cell(line, place, info.kind) for place, (name, info) in enumerate(_COLUMNS.items())}

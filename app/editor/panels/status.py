@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
+from ....nodes.numerals import counted
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..widgets.controls import ElidedLabel, button, label, set_role
@@ -19,6 +20,8 @@ _HINTS = {"search": "adds a node", "fit": "fits the graph", "commands": "finds a
 
 
 class StatusBar(QStatusBar):
+    """Shows the counts of parameters, problems and findings, and either hints or the progress of background work."""
+
     busy_changed = Signal(bool)
     findings_wanted = Signal()
 
@@ -61,8 +64,10 @@ class StatusBar(QStatusBar):
         self.notice.setVisible(not self._jobs)
         if self._jobs:
             stage, share = next(iter(self._jobs.values()))
-            others = len(self._session.job_queue.unfinished) + (self._document.background.cancel in self._jobs) - 1
-            self.stage.setText(stage[:80] + f" (and {others} more)" * (others > 0))
+            count = len(self._session.job_queue.unfinished)
+            if self._document.background.cancel in self._jobs:
+                count += 1
+            self.stage.setText(f"{stage[:80]} (and {count - 1} more)" if count > 1 else stage[:80])
             self.bar.setValue(round(1000 * share))
         self.busy_changed.emit(bool(self._jobs))
 
@@ -72,17 +77,14 @@ class StatusBar(QStatusBar):
 
     def _refresh(self) -> None:
         document, analysis = self._document, self._document.analysis
-        parts = [f"{analysis.parameters:,} parameters"]
         count = len(analysis.problems) if document.graph.nodes else 0
-        self.problems.setText(f"{count:,} problem{'s' * (count > 1)}")
+        self.problems.setText(counted(count, "problem"))
         self.problems.setVisible(count > 0)
         findings = sum(not one.is_fixed_in(analysis) for one in self._session.state.findings)
-        self.findings.setText("1 finding" if findings == 1 else f"{findings} findings")
+        self.findings.setText(counted(findings, "finding"))
         self.findings.setVisible(findings > 0)
-        parts.append(
-            "not saved" if document.path is None else "saved" if document.history.isClean() else "unsaved changes"
-        )
-        self.summary.setText("  ·  ".join(parts))
+        saved = "saved" if document.history.isClean() else "unsaved changes"
+        self.summary.setText(f"{analysis.parameters:,} parameters  ·  {saved if document.path else 'not saved'}")
         self._show_notice()
 
     def _show_notice(self) -> None:

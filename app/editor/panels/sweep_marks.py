@@ -28,7 +28,7 @@ _BY_DECADES = "learning_rate", "weight_decay", "l1"
 
 
 def variable_settings(document: Document) -> list[str]:
-    """The addresses of the training settings, and of those of the nodes on the canvas."""
+    """Return the addresses, such as "dense_1.units", of the settings that a sweep can vary here."""
     kinds: dict[str, type[Settings] | None] = {"training": TrainingSettings}
     for name in document.place.graph.nodes:
         kinds[in_all_repeats(document.place.prefix + name)] = document.type_of(document.place.prefix + name)
@@ -37,17 +37,18 @@ def variable_settings(document: Document) -> list[str]:
 
 
 def _path_of(document: Document, owner: str) -> str:
-    """Of the node, in its first repeat."""
+    """Return the path of the node that an address names, in its first repeat."""
     return next((path for path in document.analysis.nodes if in_all_repeats(path) == owner), owner)
 
 
 def suggestion(document: Document, address: str) -> str:
-    """Values around the present one."""
+    """Return values to sweep around a setting's present one, as the user would type them."""
     owner, _, name = address.rpartition(".")
     kind: type[Settings] | None = TrainingSettings
     raw: Mapping[str, Any] = document.graph.training
     if owner != "training":
-        if (node := document.node_at(path := _path_of(document, owner))) is None:
+        path = _path_of(document, owner)
+        if (node := document.node_at(path)) is None:
             return ""
         kind, raw = document.type_of(path), document.analysis.resolved.get(path, node.settings)
     if kind is None or name not in kind.declared():
@@ -64,12 +65,12 @@ def suggestion(document: Document, address: str) -> str:
         values = [now // 2 or now, now, 2 * now or 1]
     elif isinstance(now, float):
         values = sorted(float(f"{factor * now:.3g}") for factor in (0.5, 1, 2)) if now else [0, 0.1, 0.3]
-    sound = {}
+    valid = {}
     for value in values:
         with suppress(SettingsError):
             kind.parse({name: value})
-            sound[repr(value)] = value
-    return typed([value for value in sound.values() if value != ""])
+            valid[repr(value)] = value
+    return typed([value for value in valid.values() if value != ""])
 
 
 class SweepMarks(QObject):
@@ -94,14 +95,14 @@ class SweepMarks(QObject):
         document.varied_changed.connect(self.refresh)
 
     def add(self, name: str, grid: QGridLayout, line: int, title: QLabel, field: QWidget) -> None:
-        """`line` is the row of the grid that is free for its values."""
+        """Make a setting variable. `line` is the row of the grid that is free for its values."""
         self._places[name] = grid, line, title
         for part in (title, field):
             self._names[part] = name
             part.installEventFilter(self)
 
     def _address(self, name: str) -> str:
-        """Empty if the form has several nodes."""
+        """Return a setting's address, or "" if the form has several nodes."""
         return f"{in_all_repeats(owner)}.{name}" if (owner := self._owner()) else ""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -117,7 +118,7 @@ class SweepMarks(QObject):
         return False
 
     def _mark(self) -> None:
-        address = self._address(name := self._offered)
+        name, address = self._offered, self._address(self._offered)
         self.offer.hide()
         self._document.vary(self._document.varied | {address: suggestion(self._document, address)})
         self.entries[name].setFocus()
@@ -142,13 +143,16 @@ class SweepMarks(QObject):
         entry.editingFinished.connect(partial(self._enter, name))
         start = button("Sweep…", partial(self._sweep, name), "link", "Train with all the values that are marked")
         remove = button("×", partial(self._unmark, name), "flat", f"Do not vary {title.text()}")
-        row(line := self._lines.setdefault(name, QWidget()), start, 4, entry, remove)
+        line = self._lines[name] = QWidget()
+        row(line, start, 4, entry, remove)
         grid.addWidget(line, place, 0, 1, 2)
 
     def refresh(self) -> None:
+        """Show a line of values under each setting that the document varies."""
         varied: Mapping[str, str] = self._document.varied
         for name in self._places if varied else self._lines:
-            if (text := varied.get(address := self._address(name))) is not None:
+            address = self._address(name)
+            if (text := varied.get(address)) is not None:
                 if name not in self._lines:
                     self._make_line(name)
                 self._show(self.entries[name], address, text)
@@ -158,13 +162,13 @@ class SweepMarks(QObject):
     def _show(self, entry: LineEdit, address: str, text: str) -> None:
         if entry.property("shown") == f"{address}={text}":
             return
-        trouble = ""
+        fault = ""
         try:
             if not self._document.analysis.errors and not self._document.analysis.waiting:
                 range_for(self._document.graph, address, text, [])
         except GradwireError as error:
-            trouble = str(error)
+            fault = str(error)
         entry.setProperty("shown", f"{address}={text}")
         entry.setText(text)
-        entry.setToolTip(tooltip(trouble or VALUES_HELP))
-        set_role(entry, "faulty" if trouble else "varied")
+        entry.setToolTip(tooltip(fault or VALUES_HELP))
+        set_role(entry, "faulty" if fault else "varied")

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ...authoring.template_gallery import PreviewKind, TemplatePreview
+from ..widgets.painting import paint_pixels
 from ..widgets.text_painting import LEFT, RIGHT, draw_lines, draw_text
 from ..widgets.theme import color, font
 
@@ -20,10 +21,7 @@ _GAP = 4
 
 
 def _paint_image(painter: QPainter, area: QRectF, pixels: NDArray[Any], *, smooth: bool = False) -> None:
-    height, width = pixels.shape[:2]
-    content = np.broadcast_to(pixels, (height, width, 3)).astype(np.uint8).tobytes()
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth or height > 16)
-    painter.drawImage(area, QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888))
+    paint_pixels(painter, area, pixels, smooth=smooth or len(pixels) > 16)
 
 
 def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any], radius: float) -> None:
@@ -100,7 +98,8 @@ def _paint_texts(painter: QPainter, area: QRectF, preview: TemplatePreview) -> N
     for index, (text, name, wrong) in enumerate(zip(preview.texts, preview.labels, preview.wrong, strict=True)):
         line = QRectF(area.left(), area.top() + index * height + 2, area.width(), height / 2 - 2)
         draw_text(painter, line, text, font(10), "muted")
-        tint = "error" if wrong else "accent" if name == "positive" else "validation"
+        class_tint = "accent" if name == "positive" else "validation"
+        tint = "error" if wrong else class_tint
         draw_text(painter, line.translated(0, line.height()), f"→ {_marked(name, wrong)}", font(10, True), tint)
 
 
@@ -146,6 +145,7 @@ _PAINTERS: dict[PreviewKind, Callable[[QPainter, QRectF, TemplatePreview], None]
 
 
 def paint_preview(painter: QPainter, area: QRectF, preview: TemplatePreview) -> None:
+    """Paint a template's preview into an area."""
     painter.save()
     _PAINTERS[preview.kind](painter, area, preview)
     painter.restore()

@@ -21,7 +21,7 @@ _PICTURE_HEIGHT, _TITLE_HEIGHT = 98, 30
 
 
 class TemplateTile(QPushButton):
-    """It reads its picture only after it has first been painted, so that the first frame does not wait for that."""
+    """A template's button. It reads its picture after its first paint, so that the first frame does not wait."""
 
     def __init__(self, entry: GalleryEntry) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class TemplateTile(QPushButton):
 
 
 class TileGrid(QScrollArea):
-    """Groups of tiles under their titles. A small group shares a row if it fits. The arrow keys go among the tiles."""
+    """Groups of tiles under their titles. A small group shares a row if it fits. The arrow keys move among tiles."""
 
     def __init__(self, heading: QWidget, groups: Mapping[str, Sequence[TemplateTile]]) -> None:
         super().__init__()

@@ -13,17 +13,13 @@ from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import number_text
 from ...export.formats import FORMATS
 from ...formatting import (
-    capitalized,
-    duration_text,
     explained_estimate_text,
     metric_text,
     metric_title,
     range_text,
     rows_text,
 )
-from ...worker.messages import StoredInfo
 from ..state.document import Document
-from ..state.own_runs import CUT_SHORT, has_runs
 from ..state.run_options import SPEEDS
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
@@ -33,6 +29,7 @@ from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.theme import font
 from .run_controls import RunControls
+from .run_status import status_texts
 
 DEVICES = {
     "auto": ("Auto", "Auto: a working GPU, else the CPU"),
@@ -47,6 +44,7 @@ _LONGEST_CAPTION = 26
 
 
 def speed_command(speed: str) -> str:
+    """Return the name of the action that chooses one of `SPEEDS`."""
     return "speed_" + "_".join(speed.lower().replace(",", "").split())
 
 
@@ -62,6 +60,8 @@ def step_learning_rate(document: Document, notches: int) -> None:
 
 
 class Toolbar(QFrame):
+    """The bar above the canvas: the run's buttons, the learning rate, progress, the headline score and three menus."""
+
     def __init__(self, document: Document, session: RunSession, commands: Mapping[str, QAction]) -> None:
         super().__init__()
         self.setObjectName("toolbar")
@@ -143,7 +143,7 @@ class Toolbar(QFrame):
         self._show_score()
         if layout := self.layout():
             layout.activate()  # The status is worded for the room that the rest leaves it.
-        self.status.setText(self._status())
+        self.status.setText(self._fitting(*status_texts(self._document, session)))
         self.status.setToolTip(
             tooltip(session.state.error or (session.state.stage if session.state.phase is Phase.PREPARING else ""))
         )
@@ -151,20 +151,21 @@ class Toolbar(QFrame):
         self.bar.setValue(1000 * session.state.history.last_step // max(plan.total_steps, 1) if plan else 0)
 
     def _show_score(self) -> None:
-        """The headline score with its number of rows and, once the run has ended, its interval."""
-        session, plan = self._session, self._session.state.plan
-        name = plan.headline if plan and plan.headline in (session.state.validation or {}) else ""
+        """Show the headline score with its number of rows and, once the run has ended, its interval."""
+        state, plan = self._session.state, self._session.state.plan
+        name = plan.headline if plan and plan.headline in (state.validation or {}) else ""
         if name == "loss" and self._document.analysis.training.recipe().in_turn:
             name = ""  # Stages in turn pull against each other, as in a GAN, so the sum of their losses is no score.
-        score = (session.state.validation or {}).get(name) if session.state.validation_holds else None
-        estimate = Estimate.within(session.state.validation) if score is not None else None
-        lead = "best validation" if session.state.result else "validation"
+        score = (state.validation or {}).get(name) if state.validation_holds else None
+        estimate = Estimate.within(state.validation) if score is not None else None
+        lead = "best validation" if state.result else "validation"
         caption = f"{lead} {metric_title(name)}" if name else ""
         if self.width() < _ROOMY_WIDTH and len(caption) > _LONGEST_CAPTION:
             caption = caption.replace("validation", "val.")
         self.figure.setText(metric_text(name, score) if name else "")
         self.caption.setText(caption)
-        rows = estimate.rows if estimate else plan.validation_rows if plan and score is not None else 0
+        planned_rows = plan.validation_rows if plan and score is not None else 0
+        rows = estimate.rows if estimate else planned_rows
         parts = [range_text(estimate) if estimate else "", rows_text(rows) if rows else ""]
         self.interval.setText(" · ".join(filter(None, parts)))
         self.interval.setVisible(bool(self.interval.text()))
@@ -177,57 +178,7 @@ class Toolbar(QFrame):
         self.device.set_face("device", chosen, f"on {found}" if found else "")
         self.device.set_tip(run.device_note if run and run.device_note else "Device: where the next run trains")
 
-    def _stored_status(self, stored: StoredInfo, steps: int) -> str:
-        title = capitalized(stored.title)
-        if stored.model:
-            return self._fitting(f"Trained weights of {stored.title}", "Trained weights")
-        if stored.state == "running":
-            return self._fitting(f"{title} is training elsewhere, at step {steps:,}", f"{title} is training elsewhere")
-        if stored.state in CUT_SHORT:
-            return self._fitting(f"{title} left off at step {steps:,}", f"{title} left off")
-        return self._fitting(f"{title} {stored.state} after {steps:,} steps", f"{title} {stored.state}")
-
-    def _status(self) -> str:
-        session, plan, progress = self._session, self._session.state.plan, self._session.state.progress
-        if session.state.phase in (Phase.IDLE, Phase.OPENING) and (left_off := session.own_runs.left_off):
-            left = f"{capitalized(left_off.title)} left off"
-            return self._fitting(f"{left} at step {left_off.record.get('steps', 0):,}", left)
-        if session.state.phase is Phase.IDLE:
-            is_trained = has_runs(self._document.path)
-            return (
-                self._fitting("Earlier runs are under Compare", "Runs: see Compare")
-                if is_trained
-                else "Not trained yet"
-            )
-        if session.state.phase is Phase.OPENING:
-            return self._fitting("Opening the trained weights…", "Opening…")
-        if session.state.active and session.job_queue.predictions:
-            return self._fitting("The run waits for the prediction", "Predicting")
-        if session.state.phase is Phase.PREPARING:
-            return self._fitting(f"{session.state.stage}…", "Starting…")
-        if session.state.phase is Phase.ENDED or plan is None:
-            result = session.state.result
-            if session.state.error or not result:
-                ending = "Diverged" if result and result["state"] == "diverged" else "Failed"
-                return self._fitting(session.state.error, ending)
-            if session.state.stored:
-                return self._stored_status(session.state.stored, result["steps"])
-            ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()
-            return self._fitting(f"{ending} after {result['steps']:,} steps", ending)
-        step = session.state.history.last_step
-        epochs = progress.epoch if progress else float(session.state.history.along("epoch", step))
-        epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs):,} of {plan.epochs:,}"
-        if session.state.phase is Phase.PAUSED or progress is None:
-            place = f"{'paused at ' * (session.state.phase is Phase.PAUSED)}step {step:,}"
-            return self._fitting(f"{epoch}  ·  {place}", capitalized(place))
-        pace = float(f"{progress.samples_a_second:.2g}")
-        # A later stage may take far longer for a step, as when it thaws a backbone.
-        end = next((first for first, _ in plan.stages if first > progress.step), 0)
-        share = (end - progress.step) / max(plan.total_steps - progress.step, 1) if end else 1
-        left = f"{duration_text(progress.seconds_left * share)} left{' in this stage' * bool(end)}"
-        return self._fitting(f"{epoch}  ·  {left}  ·  {pace:,.0f} samples/s", f"{epoch}  ·  {left}", left, epoch)
-
     def _fitting(self, *texts: str) -> str:
-        """The first that has room, or else the last."""
+        """Return the first text that fits the status label, or else the last."""
         width = self.status.fontMetrics().horizontalAdvance
         return next((text for text in texts if width(text) < self.status.width()), texts[-1])

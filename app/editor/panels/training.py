@@ -26,6 +26,8 @@ def _facts(metrics: Metrics | None) -> dict[str, str]:
 
 
 class TrainingPanel(ScrollPage):
+    """The inspector's Training tab: the training settings, and the scores and folder of the run."""
+
     def __init__(self, document: Document, state: RunState) -> None:
         super().__init__()
         self._document, self._state = document, state
@@ -55,7 +57,7 @@ class TrainingPanel(ScrollPage):
             )
 
     def _hide_unused(self) -> None:
-        """One that has been set or is varied stays, so that nothing in the graph is out of sight."""
+        """Hide the settings that the optimisers and the schedule do not read, unless they are set or varied."""
         document, form = self._document, self.form
         own = {node.learning.optimizer for node in document.analysis.nodes.values()}
         unused = TrainingSettings.parse_leniently(document.graph.training).unused(own)

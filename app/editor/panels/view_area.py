@@ -41,6 +41,8 @@ _CHARTED = {"Compare": "Runs", "Charts": "Study"}
 
 
 class ViewArea(QWidget):
+    """Holds all views, and shows those of the present activity in a left and a right pane."""
+
     activity_changed = Signal(object)
     experiment: ExperimentPage
 
@@ -125,7 +127,7 @@ class ViewArea(QWidget):
             left.offer_page(page, False)
 
     def turn_to(self, activity: Activity, view: str | None = None) -> None:
-        """Shows an activity as the user left it, but with `view` up if one is named."""
+        """Show an activity as the user left it, but with `view` in front if one is named."""
         before, self._awaits_curve = self.activity, False
         self._last_titles[before] = self.left.title, self.right.title
         left, right = self._last_titles.get(activity, (None, None))
@@ -137,19 +139,19 @@ class ViewArea(QWidget):
         self._list_pages(view if view in activity.left else left, view if view in activity.right else right)
 
     def show_view(self, title: str) -> None:
-        """Turns to the view with this title, in the present activity if that has it."""
+        """Show the view with this title, in the present activity if that has it."""
         title = _CHARTED.get(title, title)
         if title in self.left.pages:
             self.left.offer_page(self.left.pages[title], True, turn=False)
         self.turn_to(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
 
     def show_problems(self) -> None:
-        """Turns to the list of problems, and gives it the focus."""
+        """Show the list of problems, and give it the focus."""
         self.show_view("Problems")
         self.problems.take_focus()
 
     def show_enlarged(self, enlarged: bool) -> None:
-        """Makes the button offer the way in or the way back."""
+        """Make the button offer to enlarge the views, or to go back."""
         self.enlarge.set_face(*(("shrink", "Back (Esc)") if enlarged else ("enlarge", "Enlarge")))
         self.toast.hide()
 
@@ -182,7 +184,7 @@ class ViewArea(QWidget):
             self.left.tabs.setTabText(index, title)
 
     def _start_over(self) -> None:
-        """A graph that has been trained opens on its curves, and any other on Build."""
+        """Open a graph that has been trained on its curves, and any other on Build."""
         self.show_view("Curves" if has_runs(self._document.path) else "Problems")
         self._last_titles.clear()
 
@@ -191,7 +193,7 @@ class ViewArea(QWidget):
             self.turn_to(TRAIN, "Curves")
 
     def _follow_opening(self) -> None:
-        """Weights that come from a file have no curve to show."""
+        """Show Try it for weights that come from a file, since they have no curve."""
         session = self._session
         if (run := session.state.run) and run.opened and run is not self._opened:
             self._opened = run
@@ -208,7 +210,7 @@ class ViewArea(QWidget):
             self.right.show_page(self.activations)
 
     def _follow_left(self) -> None:
-        """Runs and Study each have their own chart beside them."""
+        """Show the chart that belongs to Runs or to Study beside it."""
         self._awaits_curve = False
         if self.left.page in (self.runs, self.study):
             self.right.list_pages(["Compare" if self.left.page is self.runs else "Charts"], None)

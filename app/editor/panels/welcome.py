@@ -41,7 +41,7 @@ class _Line(QPushButton):
 
 
 class _Start(_Line):
-    """With its action's key at the right."""
+    """A button that triggers an action, and shows its key at the right."""
 
     def __init__(self, text: str, command: QAction) -> None:
         super().__init__(text, command.trigger)
@@ -56,6 +56,8 @@ class _Start(_Line):
 
 
 class RecentFile(_Line):
+    """A button with a recent file's name and folder."""
+
     def __init__(self, path: Path, pressed: Callable[[], object]) -> None:
         super().__init__("", pressed)
         self.path = path
@@ -128,6 +130,8 @@ class Welcome(QFrame):
         self.back.hide()
 
     def show_recent(self, paths: Sequence[Path]) -> None:
+        """List these recent files."""
+
         def parts() -> list[Part]:
             self.recent = [RecentFile(path, partial(self.recent_chosen.emit, path)) for path in paths]
             if not paths:
@@ -137,6 +141,7 @@ class Welcome(QFrame):
         self._recent.show_for(list(paths), parts)
 
     def take_focus(self) -> None:
+        """Put the focus on the first template."""
         next(iter(self.tiles.values())).setFocus()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -24,6 +24,8 @@ _AMPLE_CANVAS = 440_000
 
 
 class Mode(Enum):
+    """How the window's room is shared between the canvas and the views."""
+
     USUAL = auto()
     CANVAS_ALONE = auto()
     LARGE_VIEWS = auto()
@@ -32,10 +34,10 @@ class Mode(Enum):
 
 
 class Workbench(QMainWindow):
-    """The views get the height that the activity asks for, as far as the canvas can spare it.
+    """The canvas in the middle of its docks.
 
-    In a small window, side panels that the activity can do without fold to rails. The canvas is then wider, and can be
-    lower.
+    The views get the height that the activity asks for, as far as the canvas can spare it. In a small window, side
+    panels that the activity can do without fold to rails. The canvas is then wider, and can be lower.
     """
 
     mode_changed = Signal()
@@ -70,22 +72,22 @@ class Workbench(QMainWindow):
         self._folded: set[str] = set()
         self._kept_open: str | None = None
         """The folded panel that the user opened last. The other folds in its place, until the activity changes."""
-        self._unarranged: bytes | None = layout
+        self._pending_layout: bytes | None = layout
         """A layout needs the real size, so it waits until this is shown."""
-        self._put_away: bytes | None = None
+        self._usual_layout: bytes | None = None
         """In any mode but the usual one, the layout to come back to."""
         self._height_at_press = 0
         self.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.setCorner(Qt.Corner.TopRightCorner, _RIGHT)
         self.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
-        self._send_home()
+        self._dock_at_defaults()
 
     def arrangement(self) -> bytes:
-        """The layout to remember, in the usual mode and with no panel folded."""
-        if remembered := self._put_away or self._unarranged:
+        """Return the layout to remember, as it is in the usual mode with no panel folded."""
+        if remembered := self._usual_layout or self._pending_layout:
             return remembered
-        if self._unarranged is not None:
+        if self._pending_layout is not None:
             return b""
         folded = self._folded
         self._fold(set())
@@ -93,25 +95,26 @@ class Workbench(QMainWindow):
         self._fold(folded)
         return layout
 
-    def _send_home(self) -> None:
+    def _dock_at_defaults(self) -> None:
         for name, dock in self.docks.items():
             dock.setFloating(False)
             self.addDockWidget(dock.home, dock)
             dock.setVisible(name != "outline")
 
     def reset(self) -> None:
-        """The side panels are as narrow as they can be in a small window, which leaves the canvas most."""
+        """Restore the default layout. In a small window, the side panels are as narrow as they can be."""
         self.set_mode(Mode.USUAL)
         self._fold(set())
         self._kept_open = None
         self.chosen_heights.clear()
-        self._send_home()
+        self._dock_at_defaults()
         spare, docks = max(0, min(self.width() - 1280, 220)), self.docks
         sides = [docks["palette"], docks["outline"], docks["inspector"]]
         self.resizeDocks(sides, [172 + spare // 8] * 2 + [280 + spare // 11], Qt.Orientation.Horizontal)
         self._share_room()
 
     def follow(self, activity: Activity) -> None:
+        """Share out the room for another activity."""
         self._activity = activity
         self._kept_open = None
         self._share_room()
@@ -121,13 +124,13 @@ class Workbench(QMainWindow):
             self._share_room()
 
     def _share_room(self) -> None:
-        """Folds what must give way to the views, and sets their height."""
-        if self.mode is not Mode.USUAL or self._unarranged is not None or not self.isVisible():
+        """Fold the panels that must give way to the views, and set the views' height."""
+        if self.mode is not Mode.USUAL or self._pending_layout is not None or not self.isVisible():
             return
         if not self._is_docked("views"):
             self._fold(set())
             return
-        self._settle()
+        self._activate_layouts()
         activity, folded = self._activity, set()
         width = self._canvas.width() - sum(map(self._gain_from_folding, self._folded))
         for name in filter(self._can_fold, activity.spares):
@@ -135,12 +138,12 @@ class Workbench(QMainWindow):
                 folded.add(name)
                 width += self._gain_from_folding(name)
         self._fold(folded)
-        self._settle()
+        self._activate_layouts()
         wanted = min(round(activity.height_share * self.height()), self._spare_height(self._canvas.width()))
         self._set_views_height(self.chosen_heights.get(activity.name, wanted))
 
     def _spare_height(self, canvas_width: int) -> int:
-        """What a canvas of this width leaves for the views."""
+        """Return the height that a canvas of this width leaves for the views."""
         window = self.window()
         area = min(_CANVAS_SHARE * window.width() * window.height(), _AMPLE_CANVAS)
         return self.height() - math.ceil(area / max(canvas_width, 1)) - 1
@@ -150,7 +153,7 @@ class Workbench(QMainWindow):
         return not dock.isFloating() and (name in self._folded or not dock.isHidden())
 
     def _sharing_side_with(self, name: str) -> list[Dock]:
-        """The panel itself is among them."""
+        """Return the docks on the same side as a panel, including its own."""
         side = self.dockWidgetArea(self.docks[name])
         docked = (dock for other, dock in self.docks.items() if self._is_docked(other))
         return [dock for dock in docked if self.dockWidgetArea(dock) == side]
@@ -162,7 +165,7 @@ class Workbench(QMainWindow):
         return self.docks[name].width() + 1 - RAIL_WIDTH
 
     def _fold(self, names: set[str]) -> None:
-        """Folds these panels, and opens the others that are folded."""
+        """Fold these panels, and open the others that are folded."""
         before, self._folded = self._folded, names
         for name in before - names:
             self.rails[name].hide()
@@ -176,8 +179,8 @@ class Workbench(QMainWindow):
             self._centre_row.insertWidget(0 if self.dockWidgetArea(dock) == _LEFT else -1, rail)
             rail.show()
 
-    def _settle(self) -> None:
-        """Lays the panels out now, so that they can be measured."""
+    def _activate_layouts(self) -> None:
+        """Lay the panels out now, so that they can be measured."""
         if layout := self.layout():
             layout.activate()
         self._centre_row.activate()
@@ -185,13 +188,13 @@ class Workbench(QMainWindow):
     def _set_views_height(self, height: int) -> None:
         if height != self.docks["views"].height():
             self.resizeDocks([self.docks["views"]], [max(height, 1)], Qt.Orientation.Vertical)
-            self._settle()
+            self._activate_layouts()
 
     def _open_folded(self, name: str, *_: object) -> None:
         self.reveal(name)
 
     def reveal(self, name: str) -> Dock:
-        """Brings a panel into view, whether it was hidden, folded or behind another."""
+        """Bring a panel into view, whether it was hidden, folded or behind another, and return its dock."""
         dock = self.docks[name]
         if dock.isHidden():
             self.set_mode(Mode.USUAL)
@@ -208,6 +211,7 @@ class Workbench(QMainWindow):
         return dock
 
     def flip_shown(self, name: str) -> None:
+        """Hide a panel, or reveal it if it is hidden."""
         if self.docks[name].isHidden():
             self.reveal(name)
         else:
@@ -215,25 +219,28 @@ class Workbench(QMainWindow):
             self._share_room()
 
     def reveal_canvas(self) -> None:
+        """Bring the canvas back if the views have the whole window."""
         if self.mode is Mode.VIEWS_ALONE:
             self.set_mode(Mode.USUAL)
 
     def flip_mode(self, mode: Mode) -> None:
+        """Enter a mode, or return to the usual one if the window is in it already."""
         self.set_mode(Mode.USUAL if self.mode is mode else mode)
 
     def set_mode(self, mode: Mode) -> None:
+        """Enter a mode. The usual layout is saved first, and restored on the way back."""
         if mode is self.mode:
             return
         self.mode = mode
-        if self._put_away is not None:
+        if self._usual_layout is not None:
             self._centre.show()
-            self.restoreState(self._put_away, _LAYOUT_VERSION)
-            self._put_away = None
+            self.restoreState(self._usual_layout, _LAYOUT_VERSION)
+            self._usual_layout = None
         if mode is Mode.USUAL:
             self._share_room()
         else:
             self._fold(set())
-            self._put_away = self.arrangement()
+            self._usual_layout = self.arrangement()
             self._clear_room_for(mode)
         self.mode_changed.emit()
 
@@ -256,7 +263,7 @@ class Workbench(QMainWindow):
         if event.type() == QEvent.Type.MouseButtonPress:
             self._height_at_press = self.docks["views"].height()
         elif event.type() == QEvent.Type.MouseButtonRelease and is_handled and self.mode is Mode.USUAL:
-            self._settle()
+            self._activate_layouts()
             if (height := self.docks["views"].height()) != self._height_at_press:
                 self.chosen_heights[self._activity.name] = height
         return is_handled
@@ -265,7 +272,7 @@ class Workbench(QMainWindow):
         self._share_room()
 
     def showEvent(self, event: QShowEvent) -> None:
-        layout, self._unarranged = self._unarranged, None
+        layout, self._pending_layout = self._pending_layout, None
         if layout is not None and not self.restoreState(layout, _LAYOUT_VERSION):
             self.reset()
         self._share_room()
@@ -274,6 +281,6 @@ class Workbench(QMainWindow):
         # Floating panels are windows of their own, and would stay over the welcome page.
         if not event.spontaneous() and (afloat := [dock for dock in self.docks.values() if dock.isFloating()]):
             self._fold(set())
-            self._unarranged = bytes(self.saveState(_LAYOUT_VERSION).data())
+            self._pending_layout = bytes(self.saveState(_LAYOUT_VERSION).data())
             for dock in afloat:
                 dock.hide()

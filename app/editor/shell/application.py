@@ -33,6 +33,7 @@ class Collector(QObject):
 
 
 def run(path: Path | None) -> int:
+    """Start Qt, show a window on a file or on the welcome page, and return the exit status once the last one closes."""
     application = start_qt()
     apply_theme(application)
     collector = Collector()

@@ -15,8 +15,10 @@ _NAVIGATION = ("Tab", "Return", "Enter", "Left", "Right", "Up", "Down")
 
 
 class Keymap:
+    """The keys of every action, by the action's name."""
+
     def __init__(self, menus: Entries, changes: Mapping[str, Any]) -> None:
-        """`changes` may hold anything. What cannot be used is left out."""
+        """Start from the menus' defaults, and apply the stored `changes`. Any that cannot be used are left out."""
         found = [(trail, entry) for trail, entry in walk(menus) if isinstance(entry, Action)]
         self.actions = {action.name: action for _, action in found}
         self.titles = {action.name: title_of(trail, action.text) for trail, action in found}
@@ -33,17 +35,20 @@ class Keymap:
                     self.bind(name, usable)
 
     def defaults(self, name: str) -> tuple[str, ...]:
+        """Return an action's default keys."""
         return tuple(map(canonical_key, self.actions[name].keys))
 
     def reset(self) -> None:
+        """Restore the default keys of all actions."""
         self.keys = {name: self.defaults(name) for name in self.actions}
 
     @property
     def changes(self) -> dict[str, list[str]]:
+        """The keys of the actions that differ from their defaults, as they are stored."""
         return {name: list(keys) for name, keys in self.keys.items() if keys != self.defaults(name)}
 
     def refusal(self, name: str, key: str) -> str:
-        """Why no one could work with this key on this action, if that is so."""
+        """Return why an action cannot have a key, or "" if it can."""
         if key in self.defaults(name):
             return ""
         if key in self._reserved:
@@ -53,10 +58,10 @@ class Keymap:
         return ""
 
     def conflicts(self, name: str, keys: Sequence[str]) -> dict[str, str]:
-        """Those of the keys that are in use, each with the other action that has it."""
+        """Return those of the keys that other actions have, each with that action's name."""
         return {key: other for other, own in self.keys.items() if other != name for key in own if key in keys}
 
     def bind(self, name: str, keys: Sequence[str]) -> None:
-        """Other actions lose these keys."""
+        """Give an action exactly these keys, and take them from any other."""
         self.keys = {other: tuple(key for key in own if key not in keys) for other, own in self.keys.items()}
         self.keys[name] = tuple(dict.fromkeys(keys))

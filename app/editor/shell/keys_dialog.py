@@ -7,11 +7,12 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QTableWidgetItem, QWidget
 
 from ..widgets.controls import announce, button, label, set_role
 from ..widgets.fuzzy_search import rank
 from ..widgets.layouts import column, row
+from ..widgets.lists import read_only_table
 from ..widgets.shortcuts import native_key_text
 from ..widgets.theme import font
 from .keymap import Keymap
@@ -31,8 +32,10 @@ def _pressed(event: QKeyEvent) -> str:
 
 
 class KeysDialog(QDialog):
-    def __init__(self, window: QWidget, keymap: Keymap, changed: Callable[[], object]) -> None:
-        super().__init__(window)
+    """A searchable table of all actions with their keys. It edits the keymap, and calls `changed` after each edit."""
+
+    def __init__(self, parent: QWidget, keymap: Keymap, changed: Callable[[], object]) -> None:
+        super().__init__(parent)
         self.setWindowTitle("Keys")
         self._keymap, self._changed, self._names = keymap, changed, list(keymap.actions)
         self._kept: tuple[str, ...] | None = None
@@ -40,11 +43,19 @@ class KeysDialog(QDialog):
         self._contested: Sequence[str] = ()
         self.search = QLineEdit(placeholderText="Search actions and keys", clearButtonEnabled=True)
         self.search.setAccessibleName("Search actions and keys")
-        self.table = self._make_table()
+        self.table = read_only_table("Actions and their keys", ("Action", "Keys", "Menu"))
+        self.table.setRowCount(len(self._names))
+        self.table.horizontalHeader().setHighlightSections(False)
+        self.table.setColumnWidth(1, 210)
+        self.table.setColumnWidth(2, 80)
+        self.table.setWordWrap(False)
         self.message = label("", wrap=True)
         self.message.setMinimumHeight(38)
         self.take = button("Use it here", lambda: self._bind(self._contested), "primary")
-        self.change, self.add = button("Change", self._await), button("Add a key", partial(self._await, adding=True))
+        self.change, self.add = (
+            button("Change", self._await_key),
+            button("Add a key", partial(self._await_key, adding=True)),
+        )
         self.remove = button("No key", partial(self._bind, ()))
         self.reset = button("Reset", lambda: self._propose(keymap.defaults(self._name)))
         self.reset_all, close = button("Reset all", self._reset_all), button("Close", self.accept)
@@ -57,30 +68,11 @@ class KeysDialog(QDialog):
         self.resize(660, 560)
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self.table.setFocus)
-        self.table.currentCellChanged.connect(lambda: self._say(_HINT))
-        self.table.doubleClicked.connect(lambda: self._await())
+        self.table.currentCellChanged.connect(lambda: self._show_message(_HINT))
+        self.table.doubleClicked.connect(lambda: self._await_key())
         self.table.installEventFilter(self)
         self._show_keys()
         self._filter("")
-
-    def _make_table(self) -> QTableWidget:
-        table = QTableWidget(len(self._names), 3)
-        table.setAccessibleName("Actions and their keys")
-        table.setHorizontalHeaderLabels(["Action", "Keys", "Menu"])
-        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        table.horizontalHeader().setHighlightSections(False)
-        table.setColumnWidth(1, 210)
-        table.setColumnWidth(2, 80)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(26)
-        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
-        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        table.setTabKeyNavigation(False)
-        table.setShowGrid(False)
-        table.setWordWrap(False)
-        return table
 
     @property
     def _name(self) -> str:
@@ -90,12 +82,11 @@ class KeysDialog(QDialog):
         keymap, changed = self._keymap, self._keymap.changes
         for place, name in enumerate(self._names):
             keys = ",  ".join(map(native_key_text, keymap.keys[name]))
-            for at, text in enumerate((keymap.titles[name], keys, keymap.menus[name])):
-                self.table.setItem(place, at, cell := QTableWidgetItem(text))
+            cells = [QTableWidgetItem(text) for text in (keymap.titles[name], keys, keymap.menus[name])]
+            cells[0].setData(Qt.ItemDataRole.AccessibleTextRole, f"{keymap.titles[name]}, {keys or 'no key'}")
+            for at, cell in enumerate(cells):
                 cell.setFont(font(13, name in changed and at < 2))
-            self.table.item(place, 0).setData(  # type: ignore[union-attr]
-                Qt.ItemDataRole.AccessibleTextRole, f"{keymap.titles[name]}, {keys or 'no key'}"
-            )
+                self.table.setItem(place, at, cell)
 
     def _filter(self, query: str) -> None:
         keymap, found = self._keymap, []
@@ -106,10 +97,10 @@ class KeysDialog(QDialog):
         self.table.setCurrentCell(min(found)[1] if found else -1, 0)
         for each in (self.change, self.add, self.remove, self.reset):
             each.setEnabled(bool(found))
-        self._say(_HINT if found else "No action matches. Try fewer letters.")
+        self._show_message(_HINT if found else "No action matches. Try fewer letters.")
 
-    def _say(self, text: str, role: str = "muted") -> None:
-        """It also ends the wait for a key, and the offer to take one."""
+    def _show_message(self, text: str, role: str = "muted") -> None:
+        """Show a message. This also ends the wait for a key, and the offer to take one from another action."""
         self._kept = None
         self.take.hide()
         set_role(self.message, role)
@@ -117,17 +108,17 @@ class KeysDialog(QDialog):
         if text != _HINT:
             announce(self.message, text)
 
-    def _await(self, adding: bool = False) -> None:
+    def _await_key(self, adding: bool = False) -> None:
         if self.table.currentRow() >= 0:
             self.table.setFocus()
-            self._say(f"Press the new key for “{self._keymap.titles[self._name]}”. Escape cancels.", "strong")
+            self._show_message(f"Press the new key for “{self._keymap.titles[self._name]}”. Escape cancels.", "strong")
             self._kept = self._keymap.keys[self._name] if adding else ()
 
     def _propose(self, keys: Sequence[str]) -> None:
         keymap = self._keymap
         if conflicts := keymap.conflicts(self._name, keys):
             said = (f"{native_key_text(key)} belongs to “{keymap.titles[other]}”." for key, other in conflicts.items())
-            self._say(f"{' '.join(said)} Use it here instead, or choose another.", "warning")
+            self._show_message(f"{' '.join(said)} Use it here instead, or choose another.", "warning")
             self._contested = keys
             self.take.show()
             self.take.setFocus()
@@ -147,39 +138,39 @@ class KeysDialog(QDialog):
         self._changed()
         self._show_keys()
         self.table.setFocus()
-        self._say(outcome)
+        self._show_message(outcome)
 
-    def _hear(self, event: QKeyEvent, kept: tuple[str, ...]) -> None:
+    def _take_key(self, event: QKeyEvent, kept: tuple[str, ...]) -> None:
         if event.key() in _ONLY_HELD or event.isAutoRepeat():
             return
         if (key := _pressed(event)) == "Esc":
-            self._say(_HINT)
+            self._show_message(_HINT)
         elif refusal := self._keymap.refusal(self._name, key):
-            self._say(refusal, "warning")
+            self._show_message(refusal, "warning")
             self._kept = kept
         else:
             self._propose((*kept, key))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.FocusOut and self._kept is not None:
-            self._say(_HINT)
+            self._show_message(_HINT)
         if not isinstance(event, QKeyEvent):
             return False
         pressed = event.type() == QEvent.Type.KeyPress
         if self._kept is not None:
             event.accept()
             if pressed:
-                self._hear(event, self._kept)
+                self._take_key(event, self._kept)
             return True
         if pressed and event.key() in (_Key.Key_Return, _Key.Key_Enter):
-            self._await()
+            self._await_key()
             return True
         return False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == _Key.Key_Escape and self.take.isVisible():
             self.table.setFocus()
-            self._say(_HINT)
+            self._show_message(_HINT)
         elif event.key() == _Key.Key_Down and self.search.hasFocus():
             self.table.setFocus()
         else:

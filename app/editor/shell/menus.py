@@ -70,7 +70,8 @@ class Menus:
             command.deleteLater()
         listed.clear()
         for action in content.listed(self.context):
-            listed.append(command := self._command(action, menu))
+            command = self._command(action, menu)
+            listed.append(command)
             self._show_state(action, command)
         menu.insertActions(menu.actions()[0], listed)
 
@@ -94,6 +95,7 @@ class Menus:
             command.setChecked(action.ticked(self.context))
 
     def refresh(self) -> None:
+        """Enable and check each command as its action says, and name the steps that Undo and Redo would take."""
         actions, history = self._keymap.actions, self.context.document.history
         for name, command in self.commands.items():
             self._show_state(actions[name], command)
@@ -101,10 +103,12 @@ class Menus:
         self.commands["redo"].setText(f"&Redo {menu_text(history.redoText())}".strip())
 
     def bind_keys(self) -> None:
+        """Give each command its keys from the keymap."""
         for name, keys in self._keymap.keys.items():
             self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
 
     def open_palette(self) -> None:
+        """Open the command palette, which searches all enabled actions."""
         self.refresh()
         self.context.parent.activateWindow()  # A floating panel may have the keyboard.
         self.context.search_popup.open("Search commands", among(self._choices()), width=480)

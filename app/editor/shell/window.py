@@ -82,7 +82,7 @@ class Window(HostWindow):
         self.search_popup = SearchPopup(self)
         self.menus = Menus(self.menuBar(), MENUS, self.window_manager.keymap, lambda: self.shows_graph)
         self.commands = self.menus.commands
-        self._make_safe()
+        self._make_safeguards()
         self._make_panels()
         self._lay_out()
         self._attach_actions()
@@ -102,7 +102,7 @@ class Window(HostWindow):
         self.workbench.mode_changed.connect(self._follow_mode)
         for page in (self.views.experiment, self.views.predicted):
             page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
-        self.views.evaluation.forecast_wanted.connect(self.files.forecast)
+        self.views.evaluation.forecast_wanted.connect(self.files.model.forecast)
         self.study_controller.started.connect(partial(self.navigator.show_view, "Study"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, session.state.changed):
             signal.connect(self._refresh)
@@ -118,7 +118,7 @@ class Window(HostWindow):
             self.session.worker.start()
             QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
 
-    def _make_safe(self) -> None:
+    def _make_safeguards(self) -> None:
         self.recovery_offer = RecoveryOffer(self.document, self.banners, self._restore)
         self.autosave = Autosave(self.document, self.session, self.file_watcher, self.banners)
         resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
@@ -154,12 +154,14 @@ class Window(HostWindow):
         }
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workbench)
-        self.setCentralWidget(whole := QWidget())
+        whole = QWidget()
+        self.setCentralWidget(whole)
         self._layout = column(whole, self.toolbar, self.banners, self._pages)
         self._layout.setStretch(2, 1)
         self.toolbar.hide()
         self.setAcceptDrops(True)
-        self.setStatusBar(status := StatusBar(self.document, self.session, self.commands))
+        status = StatusBar(self.document, self.session, self.commands)
+        self.setStatusBar(status)
         status.hide()
         status.busy_changed.connect(self._show_status)
         status.findings_wanted.connect(self._show_findings)
@@ -194,6 +196,7 @@ class Window(HostWindow):
         return self._pages.currentWidget() is self.workbench
 
     def show_templates(self) -> None:
+        """Show the welcome page. The graph stays open behind it."""
         self.welcome.back.setVisible(bool(self.document.graph.nodes))
         self._pages.setCurrentWidget(self.welcome)
         self.toolbar.hide()
@@ -202,6 +205,7 @@ class Window(HostWindow):
         self._refresh()
 
     def show_workbench(self) -> None:
+        """Leave the welcome page for the graph."""
         self.statusBar().show()
         self.toolbar.show()
         self._layout.activate()  # The panels share out the room that they find when they are first shown.
@@ -240,9 +244,9 @@ class Window(HostWindow):
         self.workbench.reveal_canvas()
         self.canvas.setFocus()
 
-    def _restore(self, graph: Graph, name: str, facts: RecoveryInfo, copy: RecoveryCopy) -> None:
+    def _restore(self, graph: Graph, name: str, info: RecoveryInfo, copy: RecoveryCopy) -> None:
         """Open a recovered graph in the window that has its file, in this one if it is empty, or else in a new one."""
-        path = Path(facts.path) if facts.path else None
+        path = Path(info.path) if info.path else None
         window = self.window_manager.showing(path) if path else None
         if window and (window.has_unsaved_work() or window.session.state.active):
             # Neither goes over the other.
@@ -253,18 +257,18 @@ class Window(HostWindow):
         window.document.open(graph, path, name)
         window.document.history.resetClean()
         if path:
-            window.file_watcher.digest = facts.digest
+            window.file_watcher.digest = info.digest
             window.file_watcher.look(again=True)
-        elif not facts.path:
-            window.session.own_runs.recover(map(Path, facts.runs))
+        elif not info.path:
+            window.session.own_runs.recover(map(Path, info.runs))
             window.session.state.changed.emit()
-            window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
+            window.files.stored_work.open_last_of(list(map(Path, info.runs)))
         window.autosave.adopt(copy)
         window.come_forward()
         window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")
 
     def open_another(self) -> Window:
-        """With this one's layout, on the welcome page."""
+        """Open a new window with this one's layout, on the welcome page."""
         self._remember_layout()
         other = Window(self.window_manager)
         other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -274,6 +278,7 @@ class Window(HostWindow):
         return other
 
     def come_forward(self) -> None:
+        """Raise and activate the window, and restore it if it is minimised."""
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
@@ -358,11 +363,12 @@ class Window(HostWindow):
         super().changeEvent(event)
 
     def has_unsaved_work(self) -> bool:
+        """Return whether the graph has unsaved edits, counting what is half typed in a field."""
         self.canvas.setFocus()  # What is half typed in a field counts.
         return not self.document.history.isClean()
 
     def may_close(self) -> bool:
-        """Asks, from the front, if that would lose anything."""
+        """Return whether the window may close. If that would lose anything, it comes forward and asks."""
         has_unsaved_weights = self.files.has_unsaved_training() or self.session.state.weights_only_in_memory
         if not (self.has_unsaved_work() or has_unsaved_weights or self.session.job_queue.unfinished):
             return True
@@ -370,6 +376,7 @@ class Window(HostWindow):
         return may_give_up_exports(self.session) and self.files.may_leave()
 
     def close_unasked(self) -> None:
+        """Close the window with no questions."""
         self._may_close = True
         self.close()
 
@@ -386,6 +393,7 @@ class Window(HostWindow):
             self.window_manager.preferences.set("view_heights", dict(self.workbench.chosen_heights))
 
     def shut_down(self) -> None:
+        """Stop the window's background work and processes, and release its file and its recovery copy."""
         if self in self.window_manager.windows:
             self.window_manager.windows.remove(self)
         self.autosave.close()

@@ -13,6 +13,7 @@ from .document import Document
 
 
 def opens(document: Document, path: str) -> bool:
+    """Return whether the node at this path has a graph inside that the canvas can show."""
     kind = document.type_of(path)
     return kind is not None and issubclass(kind, Container)
 
@@ -24,6 +25,7 @@ def _selected_block(document: Document) -> str:
 
 
 def enter(document: Document) -> None:
+    """Show the inside of the selected block."""
     with document.showing_refusal():
         name, depth = _selected_block(document), len(document.trail)
         document.go(f"{document.place.prefix}{name}/")
@@ -32,6 +34,7 @@ def enter(document: Document) -> None:
 
 
 def leave(document: Document) -> None:
+    """Go up from the open block, and select it."""
     if document.place.owner:
         document.reveal(document.place.owner)
 
@@ -43,12 +46,14 @@ def _regroup(document: Document, text: str, edit: Edit, moves: blocks.Moves) -> 
 
 
 def remove_unused(document: Document) -> None:
+    """Remove the definitions of blocks that no node uses."""
     if names := blocks.unused(document.graph):
         document.do("remove unused blocks", Batch(tuple(DefineBlock(name, None) for name in names)))
     document.informed.emit(f"Removed {', '.join(names)}." if names else "Every block of this graph is in use.")
 
 
 def group(document: Document) -> None:
+    """Replace the selected nodes by a new block that holds them."""
     with document.showing_refusal():
         edit, name, moves = blocks.group(document.place.graph, document.selected)
         if _regroup(document, "group", edit, moves):
@@ -56,6 +61,7 @@ def group(document: Document) -> None:
 
 
 def ungroup(document: Document) -> None:
+    """Replace the selected block by its nodes."""
     with document.showing_refusal():
         place = document.place
         edit, moves = blocks.ungroup(place.graph, _selected_block(document), document.analysis, place.prefix)
@@ -64,7 +70,7 @@ def ungroup(document: Document) -> None:
 
 
 def take_copy(document: Document) -> None:
-    """Of the selected block or, inside a built-in layer, of that layer. Ends inside the copy."""
+    """Replace the selected block, or the built-in layer that is open, by an editable copy, and enter that."""
     while not document.place.editable:
         leave(document)
     with document.showing_refusal():
@@ -74,13 +80,14 @@ def take_copy(document: Document) -> None:
 
 
 def expose(document: Document, setting: str) -> None:
+    """Make a setting of the selected node a setting of the open block."""
     with document.showing_refusal():
         if (block := document.place.block) and document.selected:
             document.do_here("expose a setting", blocks.expose(block, document.selected[-1], setting))
 
 
 def define(document: Document, text: str) -> None:
-    """`text` is like `reduction = 4`."""
+    """Add a setting to the open block, or change its default. `text` is like `reduction = 4`."""
     name, equals, written = (part.strip() for part in text.partition("="))
     if not equals:
         document.refused.emit("Write a name and its default, such as reduction = 4.")
@@ -93,6 +100,7 @@ def define(document: Document, text: str) -> None:
 
 
 def withdraw(document: Document, setting: str) -> None:
+    """Remove a setting from the open block, and from every node that uses the block."""
     if block := document.place.block:
         types = document.graph.registry
         uses = (
@@ -105,6 +113,7 @@ def withdraw(document: Document, setting: str) -> None:
 
 
 def retitle(document: Document, title: str) -> None:
+    """Give the open block another title."""
     if (block := document.place.block) and title not in ("", block.title):
         document.do_here("rename block", DefineBlock(block.name, replace(block, title=title)))
 

@@ -15,7 +15,7 @@ def _plus(position: Position, shift: Position) -> Position:
 
 @dataclass(frozen=True)
 class MovedItems:
-    """What moves together: the selection, all that its frames hold, and the points of wires within that."""
+    """What moves together: the selection, all that its frames hold, and the reroute points of wires within that."""
 
     graph: Graph
     nodes: tuple[str, ...]
@@ -23,6 +23,7 @@ class MovedItems:
 
     @classmethod
     def selected_in(cls, document: Document) -> MovedItems:
+        """Return the items that go with a document's selection."""
         graph, nodes, annotations = document.place.graph, [*document.selected], [*document.selected_annotations]
         for frame in (graph.annotations[name] for name in document.selected_annotations):
             if frame.kind == "frame":
@@ -35,6 +36,7 @@ class MovedItems:
     def shifted(
         self, shift: Position
     ) -> tuple[dict[str, Position], dict[Wire, tuple[Position, ...]], list[Annotation]]:
+        """Return the nodes' positions, the wires' points and the annotations as they would be after a shift."""
         graph = self.graph
         corners = {name: _plus(graph.nodes[name].position, shift) for name in self.nodes}
         points = {
@@ -46,6 +48,7 @@ class MovedItems:
         return corners, points, [replace(one, position=_plus(one.position, shift)) for one in annotations]
 
     def move(self, shift: Position) -> Edit:
+        """Return the edit that shifts the items."""
         corners, points, annotations = self.shifted(shift)
         moves = [MoveNode(*item) for item in corners.items()], [SetPoints(*item) for item in points.items()]
         return Batch((*moves[0], *moves[1], *(Annotate(one.id, one) for one in annotations)))

@@ -17,15 +17,12 @@ from .document import Document
 
 
 def _missing(document: Document, node: str) -> dict[str, str]:
-    """The paths that lead nowhere, by setting."""
+    """Return a node's paths that lead nowhere, by setting."""
     if node not in document.graph.nodes or not (kind := document.type_of(node)):
         return {}
     declared, settings = kind.declared(), document.graph.nodes[node].settings
-    return {
-        name: path
-        for name, info in declared.items()
-        if info.kind == "path" and isinstance(path := settings.get(name), str) and path and is_gone(path)
-    }
+    paths = {name: settings.get(name) for name, info in declared.items() if info.kind == "path"}
+    return {name: path for name, path in paths.items() if isinstance(path, str) and path and is_gone(path)}
 
 
 def _locate(document: Document, node: str, setting: str, *, folder: bool) -> None:
@@ -35,7 +32,9 @@ def _locate(document: Document, node: str, setting: str, *, folder: bool) -> Non
         return
     old = PurePath(missing[setting])
     start = next((Path(one) for one in old.parents if os.path.isdir(one)), Path.cwd())  # noqa: PTH112 (it never raises)
-    pattern = f"Files like it (*{old.suffix});;" * old.suffix[1:].isalnum() + "All files (*)"
+    pattern = "All files (*)"
+    if old.suffix[1:].isalnum():
+        pattern = f"Files like it (*{old.suffix});;{pattern}"
     if not (new := ask_path(window, f"Locate {old.name}", start, pattern, folder=folder)):
         return
     # What lay beside it has most likely moved with it.
@@ -49,7 +48,7 @@ def _locate(document: Document, node: str, setting: str, *, folder: bool) -> Non
 
 
 def offers(document: Document, problem: Problem) -> dict[str, Callable[[], object]]:
-    """By their labels, if the problem is a missing file."""
+    """Return the functions that let the user locate a missing file, by label. Other problems have none."""
     node = problem.node or ""
     for setting, path in _missing(document, node).items():
         if str(PurePath(path)) in problem.message:

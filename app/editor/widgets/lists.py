@@ -1,13 +1,13 @@
-"""A list that stays cheap with thousands of rows."""
+"""Tables of rows: a simple one for dialogs, and one that stays cheap with thousands of rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView
+from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView, QTableWidget
 
 from .host_window import focus_canvas
 from .theme import color, font
@@ -18,6 +18,23 @@ def paint_row(painter: QPainter, area: QRectF, selected: bool) -> None:
     if selected:
         painter.fillRect(area, color("accent", 50))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+def read_only_table(name: str, headers: Sequence[str]) -> QTableWidget:
+    """Return an empty table for a dialog, in which one whole row is selected. `name` is for screen readers."""
+    table = QTableWidget(0, len(headers))
+    table.setAccessibleName(name)
+    table.setHorizontalHeaderLabels(headers)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+    table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(26)
+    table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.setTabKeyNavigation(False)
+    table.setShowGrid(False)
+    return table
 
 
 class RowTable(QTableView):

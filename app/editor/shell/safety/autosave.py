@@ -39,6 +39,8 @@ class _Writer(threading.Thread):
 
 
 class Autosave(QObject):
+    """Writes a recovery copy shortly after each edit, and deletes it once nothing is unsaved."""
+
     def __init__(self, document: Document, session: RunSession, original: FileWatcher, banners: Banners) -> None:
         super().__init__(document)
         self._document, self._session, self._original, self._banners = document, session, original, banners
@@ -57,11 +59,12 @@ class Autosave(QObject):
 
     @property
     def idle(self) -> bool:
+        """Whether the copy is up to date, with no write due or under way."""
         return not self._due.isActive() and not self._poll.isActive()
 
     @property
     def _wanted(self) -> bool:
-        """An untitled graph that has trained is worth keeping unedited too, as the way back to its run."""
+        """Whether a copy is needed. An untitled graph that has trained needs one even unedited, for its run."""
         document, session = self._document, self._session
         trains = (
             bool(session.state.run and session.state.active) or session.state.broke_off or session.own_runs.are_unsaved
@@ -78,7 +81,7 @@ class Autosave(QObject):
         )
 
     def note(self) -> None:
-        """The graph may have changed."""
+        """Schedule a new copy, since the graph may have changed, or delete the copy if none is needed."""
         if not self._wanted:
             self._drop()
             return
@@ -107,7 +110,7 @@ class Autosave(QObject):
                 self._due.start()
 
     def _tell(self, trouble: str) -> None:
-        """Once, and not again after each edit."""
+        """Show why the copy could not be written, once and not again after each edit."""
         if not trouble:
             self._banners.take_down("autosave")
         elif not self._trouble:
@@ -130,13 +133,13 @@ class Autosave(QObject):
             self.copy = None
 
     def adopt(self, copy: RecoveryCopy) -> None:
-        """The one that the graph has just been recovered from, so that it is never without one."""
+        """Take over the copy that the graph was just recovered from, so that it is never without one."""
         self._drop()
         self.copy = copy
         self.note()
 
     def leave_copy(self) -> None:
-        """The program is ending, and the user has not been asked. The next start offers the graph."""
+        """Write a last copy and leave it for the next start, since the program is ending without asking the user."""
         self._halt()
         if self._wanted:
             copy, self.copy = self.copy or RecoveryCopy(), None
@@ -146,5 +149,6 @@ class Autosave(QObject):
         self.close()
 
     def close(self) -> None:
+        """Delete the copy, and write no more."""
         self._closed = True
         self._drop()

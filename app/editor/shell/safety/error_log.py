@@ -19,24 +19,24 @@ from .....nodes.storage import paths
 from ...widgets.banners import Banners
 
 LOG_BYTES = 500_000
-"""Then it is set aside in place of the one before."""
+"""At this size the log is rotated, and replaces the one backup."""
 _LONGEST_ENTRY = 20_000
 _QUIET_SECONDS = 5
 """An error in painting comes with every frame. It is told again only after it has stayed away for so long."""
 
 
-class _Entries(logging.Formatter):
+class _TruncatingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         text, half = super().format(record), _LONGEST_ENTRY // 2
         return text if len(text) <= _LONGEST_ENTRY else f"{text[:half]}\n…\n{text[-half:]}"
 
 
-class _Log(RotatingFileHandler):
-    def __init__(self, tell: Callable[[str, bool], None]) -> None:
-        """`tell` gets what an error is, and whether it could be written."""
+class _LogHandler(RotatingFileHandler):
+    def __init__(self, on_error: Callable[[str, bool], None]) -> None:
+        """`on_error` gets an error's text, and whether it could be written."""
         super().__init__(paths.log(), "a", LOG_BYTES, 1, "utf-8", delay=True, errors="backslashreplace")
-        self.setFormatter(_Entries("%(asctime)s %(threadName)s: %(message)s"))
-        self._tell, self._written = tell, False
+        self.setFormatter(_TruncatingFormatter("%(asctime)s %(threadName)s: %(message)s"))
+        self._on_error, self._written = on_error, False
         self._seen: dict[object, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -55,7 +55,7 @@ class _Log(RotatingFileHandler):
             print(self.format(record), file=sys.stderr)
         if error and record.levelno >= logging.ERROR:
             said = traceback.format_exception_only(error)[0]
-            self._tell(" ".join(said.split())[:200].rstrip("."), self._written)
+            self._on_error(" ".join(said.split())[:200].rstrip("."), self._written)
 
     def handleError(self, record: logging.LogRecord) -> None:
         self._written = False
@@ -87,7 +87,7 @@ def post_error(banners: Banners, error: str, save_as: Callable[[], object], *, l
 def catching(show: Callable[[str, bool], None]) -> Iterator[None]:
     """Log every uncaught error, and call `show` on the UI thread with its text and whether it could be logged."""
     notifier, logger = _ErrorNotifier(show), logging.getLogger(__name__.partition(".")[0])
-    log, hooks = _Log(notifier.happened.emit), (sys.excepthook, threading.excepthook)
+    log, hooks = _LogHandler(notifier.happened.emit), (sys.excepthook, threading.excepthook)
 
     def on_error(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
         if error and not isinstance(error, SystemExit):

@@ -14,7 +14,7 @@ from .....nodes.storage import paths
 
 
 def digest_of(path: Path) -> str:
-    """Empty if there is no such file to read."""
+    """Return a file's SHA-256, or "" if it cannot be read."""
     with suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as file:
@@ -27,7 +27,7 @@ def _key(path: Path) -> str:
 
 
 def editors_of(path: Path) -> set[str]:
-    """The names of the presences at a file. Those of editors that have died are cleared away."""
+    """Return the names of the locks that live editors hold on a file. Locks of dead editors are deleted."""
     found = set()
     with suppress(OSError):
         for file in paths.presences().glob(f"{_key(path)}-*"):
@@ -41,7 +41,10 @@ def editors_of(path: Path) -> set[str]:
 
 
 class FileLock:
-    """A lock in the user's own folder, so that nothing is left beside the file. Without it, editing still works."""
+    """Marks a file as open in this editor. If the lock cannot be taken, editing still works.
+
+    The lock lies in the user's own folder, so that nothing is left beside the file.
+    """
 
     def __init__(self, path: Path) -> None:
         self.name = f"{_key(path)}-{secrets.token_hex(6)}"
@@ -51,9 +54,11 @@ class FileLock:
             self._lock.acquire(timeout=0.3)
 
     def is_at(self, path: Path) -> bool:
+        """Return whether this is a lock on the file at this path."""
         return self.name.startswith(_key(path))
 
     def leave(self) -> None:
+        """Release the lock, and delete its file."""
         self._lock.release(force=True)
         with suppress(OSError):
             self._file.unlink()

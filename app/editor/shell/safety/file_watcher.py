@@ -15,6 +15,8 @@ def _changed(path: Path) -> str:
 
 
 class FileWatcher:
+    """Tells the user when the graph's file is changed, deleted or opened by another program."""
+
     def __init__(
         self, document: Document, banners: Banners, reload: Callable[[], object], save: Callable[[], object]
     ) -> None:
@@ -42,6 +44,7 @@ class FileWatcher:
             self._banners.post("editors", text, {})
 
     def leave(self) -> None:
+        """Release the lock on the file."""
         self._banners.take_down("editors")
         if self._presence:
             self._presence.leave()
@@ -51,7 +54,7 @@ class FileWatcher:
         return editors_of(path) - {self._presence.name if self._presence else ""} - self._known_editors
 
     def look(self, *, again: bool = False) -> None:
-        """Tell the user what has happened to the file, unless they have heard it."""
+        """Check the file, and post a banner if something new has happened to it. With `again`, repeat old news too."""
         document, banners = self._document, self._banners
         if not (path := document.path):
             return
@@ -75,7 +78,7 @@ class FileWatcher:
         self._banners.take_down("file")
 
     def objection(self, path: Path) -> str:
-        """Why the user should be asked before the graph is written there, if at all."""
+        """Return the question to ask before the graph is written to this path, or "" if there is none."""
         if self._presence and self._presence.is_at(path) and digest_of(path) not in (self.digest, ""):
             return f"{_changed(path)} Overwrite those changes?"
         if self._other_editors(path):
@@ -83,5 +86,6 @@ class FileWatcher:
         return ""
 
     def overrule(self, path: Path) -> None:
+        """Stop asking about the editors that have this file open now, since the user has chosen to overwrite it."""
         self._known_editors |= self._other_editors(path)
         self._banners.take_down("editors")

@@ -29,6 +29,8 @@ _PathText = Annotated[str, pydantic.Field(pattern=r"^[^\x00]{1,4000}$")]
 
 
 class RecoveryInfo(pydantic.BaseModel, frozen=True):
+    """What is stored beside a recovery copy's graph."""
+
     name: str = "untitled"
     path: _PathText | None = None
     digest: str = ""
@@ -38,6 +40,8 @@ class RecoveryInfo(pydantic.BaseModel, frozen=True):
 
 
 class RecoveryCopy:
+    """The folder of one recovery copy. Without a `folder`, it is a new one that the first write makes."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or paths.recovery() / secrets.token_hex(8)
         self.graph_file = self.folder / "graph.gradwire"
@@ -45,15 +49,17 @@ class RecoveryCopy:
         self._written: RecoveryInfo | None = None
 
     def hold(self, patience: float = 1) -> bool:
-        """False if a window has it."""
+        """Take the lock, waiting up to `patience` seconds. Return False if a window has it."""
         with suppress(OSError):
             self._lock.acquire(timeout=patience)
         return self._lock.is_locked
 
     def release(self) -> None:
+        """Release the lock, so that other editors may offer the copy."""
         self._lock.release(force=True)
 
     def write(self, facts: RecoveryInfo, graph_data: dict[str, Any]) -> None:
+        """Write the graph's text and its info, taking the lock first. A failure raises GradwireError."""
         with writing(self.folder):
             if not self._lock.is_locked or not self.folder.is_dir():
                 self.release()
@@ -68,14 +74,14 @@ class RecoveryCopy:
         write_atomically(self.graph_file, text.encode(errors="backslashreplace"))
 
     def facts(self) -> RecoveryInfo:
-        """If they cannot be read, the graph is still worth having."""
+        """Return the stored info, or the defaults if it cannot be read, since the graph is still worth having."""
         with suppress(OSError, ValueError, RecursionError):
             if (file := self.folder / "facts.json").is_file() and file.stat().st_size < _LARGEST_FACTS:
                 return RecoveryInfo.model_validate(json.loads(file.read_bytes()))
         return RecoveryInfo()
 
     def delete(self) -> None:
-        """The graph goes while the lock is held, so that nobody is offered it meanwhile."""
+        """Delete the copy. The graph goes while the lock is held, so that nobody is offered it meanwhile."""
         with suppress(OSError):
             self.graph_file.unlink()
         self.release()
@@ -91,6 +97,7 @@ class Orphan:
     time: datetime
 
     def claim(self) -> RecoveryCopy:
+        """Lock the copy and return it, or raise GradwireError if another window has taken it."""
         if self.folder.is_dir() and (copy := RecoveryCopy(self.folder)).hold():
             if copy.graph_file.is_file():
                 return copy
@@ -99,7 +106,7 @@ class Orphan:
 
 
 def orphans() -> list[Orphan]:
-    """The latest first."""
+    """Return the copies that no live editor holds, the latest first."""
     found, folders = [], []
     with suppress(OSError):
         folders = list(paths.recovery().iterdir())

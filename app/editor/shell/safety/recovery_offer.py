@@ -43,6 +43,7 @@ class RecoveryOffer:
         self._waiting: list[Orphan] = []
 
     def offer(self, *, asked: bool = False) -> None:
+        """Look for copies and show their banners. If the user `asked`, also say when there are none."""
         for orphan in self._waiting:
             self._banners.take_down(orphan.folder)
         self._waiting = orphans()

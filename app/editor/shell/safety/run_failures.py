@@ -10,28 +10,26 @@ from ...widgets.banners import Banners
 
 
 class RunFailures:
+    """Shows a banner while the run has broken off or its folder cannot be written."""
+
     def __init__(
-        self,
-        state: RunState,
-        banners: Banners,
-        resume: Callable[[], object],
-        save_model: Callable[[], object],
+        self, state: RunState, banners: Banners, resume: Callable[[], object], save_model: Callable[[], object]
     ) -> None:
         self._state, self._banners, self._resume, self._save_model = state, banners, resume, save_model
-        self._told = ""
+        self._shown = ""
         state.changed.connect(self._show)
 
     def _show(self) -> None:
         state = self._state
-        trouble = state.error if state.broke_off else (state.result or {}).get("unsaved", "")
-        if trouble == self._told:
+        error = state.error if state.broke_off else (state.result or {}).get("unsaved", "")
+        if error == self._shown:
             return
-        self._told = trouble
+        self._shown = error
         if state.broke_off:
-            log = f" The details are in {paths.log()}." * ("please report" in trouble.lower())
-            text = f"{trouble} Resume continues from the last checkpoint.{log}"
+            log = f" The details are in {paths.log()}." if "please report" in error.lower() else ""
+            text = f"{error} Resume continues from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
-        elif trouble:
-            self._banners.post("run", trouble, {"Save the model…": self._save_model}, role="error")
+        elif error:
+            self._banners.post("run", error, {"Save the model…": self._save_model}, role="error")
         else:
             self._banners.take_down("run")
