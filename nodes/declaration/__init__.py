@@ -1,4 +1,10 @@
-"""What a node type, its settings, its ports and its builder are."""
+"""What node types are made of.
+
+- `node_type` has the base classes and ports, and `learning` those of nodes with weights.
+- `settings` declares and validates settings, `expressions` evaluates formulas in them, and `training` has a graph's
+  training settings.
+- `builder` has what a node's `build` works with, and `wire_types` the types on wires and their conflicts.
+"""
 
 from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType, aligned, axes_for
 from .conflicts import Conflict, Disagreement, Misfit, ShapeConflict, Sizes, TooSmall, Unembedded, conflicting

@@ -21,6 +21,8 @@ IMAGE = ("height", "width", "channels")
 
 @dataclass(frozen=True)
 class WireType:
+    """The static type of what a wire carries: a Signal without its value."""
+
     tensor: TensorType
     axes: tuple[str, ...]
     """The role of each axis after the batch."""
@@ -31,19 +33,21 @@ class WireType:
 
     @property
     def shape(self) -> Shape:
-        """Without the batch."""
+        """The shape of one sample, without the batch."""
         return self.tensor.shape[1:]
 
     @property
     def class_names(self) -> tuple[str, ...]:
+        """The names of the classes if the wire carries labels from the data, and else empty."""
         return self.field.labels.names if self.field and self.field.labels else ()
 
     @property
     def classes(self) -> int:
-        """How many labels or tokens there are to choose from. 0 for numbers."""
+        """The number of classes or tokens, or 0 if the wire carries numbers."""
         return self.field.tokens.size if self.field and self.field.tokens else len(self.class_names)
 
     def require_sequence(self) -> None:
+        """Raise a ShapeConflict unless the axes are steps×features."""
         if self.axes != SEQUENCE:
             raise ShapeConflict(
                 f"This node needs steps×features, but gets {self} {'×'.join(self.axes)}. "
@@ -52,6 +56,7 @@ class WireType:
             )
 
     def require_image(self) -> None:
+        """Raise a ShapeConflict unless the axes are height×width×channels."""
         if self.axes != IMAGE:
             raise ShapeConflict(
                 f"This node needs height×width×channels, but gets {self} {'×'.join(self.axes)}. "
@@ -60,14 +65,28 @@ class WireType:
             )
 
     def __str__(self) -> str:
+        shape = shape_text(self.shape)
         if self.class_names:
-            return f"{shape_text(self.shape)}, " * bool(self.shape) + f"{len(self.class_names)} classes"
-        return shape_text(self.shape) + " tokens" * bool(self.field and self.field.tokens)
+            classes = f"{len(self.class_names)} classes"
+            return f"{shape}, {classes}" if self.shape else classes
+        return f"{shape} tokens" if self.field and self.field.tokens else shape
 
 
 @dataclass(frozen=True)
 class Signal:
-    """A value on a wire."""
+    """A value on a wire, with the meaning of its axes. A node's `build` takes and returns these.
+
+    Attributes:
+        value: The symbolic tensor to give to ops. Its first axis is the batch.
+        axes: The role of each axis after the batch, such as ("steps", "features").
+        field: The data's description, if the wire comes straight from the data or through augmentation.
+        probabilities: Whether the values are probabilities, as after a softmax.
+        extras: Further values that travel with it, such as a sequence's lengths.
+
+    Example:
+        def build(self, builder, x):
+            return x.becomes(ops.Curve("tanh")(x.value))
+    """
 
     value: Value
     axes: tuple[str, ...]
@@ -80,47 +99,65 @@ class Signal:
 
     @property
     def type(self) -> WireType:
+        """The signal's static type."""
         extras = tuple((name, value.type) for name, value in self.extras.items())
         return WireType(self.value.type, self.axes, self.field, self.probabilities, extras)
 
     @property
     def lengths(self) -> Value | None:
-        """How many steps of each sample are real. What the others hold must never reach a result."""
+        """The number of real steps of each sample, or None. What lies past a length must never reach a result."""
         return self.extras.get("lengths")
 
     def masked(self) -> Value:
-        """The value, with 0 past each sample's length."""
+        """Return the value with 0 past each sample's length. Use it before mixing steps."""
         return ops.Multiply()(self.value, self.mask()) if self.lengths else self.value
 
     def mask(self, mean: bool = False) -> Value:
-        """Of a signal with lengths: 1, or for a `mean` 1 / length, at its real steps. It broadcasts over the value."""
+        """Return a mask of the real steps, which broadcasts over the value. The signal must have lengths.
+
+        Args:
+            mean: Whether real steps get 1 / length instead of 1, so that a sum over them is their mean.
+        """
         assert self.lengths is not None
-        return ops.Reshape((BATCH, self.shape[0], *(1,) * len(self.shape[1:])))(
-            ops.StepMask(self.shape[0], mean)(self.lengths)
-        )
+        mask = ops.StepMask(self.shape[0], mean)(self.lengths)
+        return ops.Reshape((BATCH, self.shape[0], *(1,) * len(self.shape[1:])))(mask)
 
     @property
     def shape(self) -> Shape:
+        """The shape of one sample, without the batch. Images have their channels last."""
         return self.type.shape
 
     def becomes(self, value: Value, axes: tuple[str, ...] | None = None) -> Signal:
-        """A result with our lengths, whose axes mean what ours do unless they are given."""
+        """Wrap a result that was computed from this signal, keeping a sequence's lengths.
+
+        Args:
+            value: The result.
+            axes: The roles of its axes. By default they are this signal's.
+
+        Returns:
+            The signal to return from `build`.
+        """
         return Signal(value, axes or self.axes, extras={"lengths": self.lengths} if self.lengths else {})
 
     def require_sequence(self) -> None:
+        """Raise a GradwireError that tells the user what to do, unless the axes are steps×features."""
         self.type.require_sequence()
 
     def require_image(self) -> None:
+        """Raise a GradwireError that tells the user what to do, unless the axes are height×width×channels."""
         self.type.require_image()
 
 
 def axes_for(rank: int) -> tuple[str, ...]:
-    """The usual roles of this many axes."""
+    """Return the usual roles of this many axes."""
     return (FLAT, SEQUENCE, IMAGE)[rank - 1] if 0 < rank <= 3 else tuple(f"axis {place}" for place in range(rank))
 
 
 def aligned(*parts: Signal) -> tuple[list[Value], Signal]:
-    """The values, lined up from their last axes so that they broadcast, and the one whose form a result has."""
+    """Reshape signals so that they broadcast from their last axes, with the batch kept first.
+
+    Returns their values, and the signal whose axes and lengths a result should take.
+    """
     lead = max(parts, key=lambda part: (len(part.shape), part.lengths is not None))
     values = []
     for part in parts:
@@ -136,7 +173,21 @@ def _by_fan_in(shape: Shape, gain: float) -> ops.Initializer:
 
 
 class Builder:
-    """Collects one node's ops. Names are local: lowering puts the node's instance path before them."""
+    """Creates a node's weights, constants and random numbers, and collects its ops.
+
+    Lowering makes one for each call of `build`. Names are local to the node: its instance path is put before them. They
+    are stored in model files, so a released name must not change.
+
+    Attributes:
+        training: Whether the node is being built for training, or for inference.
+        warnings: Messages to show on the node. Append to it.
+
+    Example:
+        def build(self, builder, x):
+            matrix = builder.weights("weights", (x.shape[-1], self.units))
+            bias = builder.vector("bias", self.units)
+            return x.becomes(ops.Add()(ops.Project()(x.value, matrix), bias))
+    """
 
     def __init__(
         self, training: bool, target_width: int | None = None, schema: Schema | None = None, frozen: bool = False
@@ -154,20 +205,69 @@ class Builder:
         self.warnings: list[str] = []
 
     def weights(self, name: str, shape: Shape, gain: float = 1.0) -> Value:
-        """A matrix or filters whose last axis is the output. By default they start with variance gain / fan-in."""
+        """Create a learned matrix or a bank of filters, to which weight decay applies.
+
+        Args:
+            name: Its name within the node.
+            shape: Its shape. The last axis is the output, and the others together are the fan-in.
+            gain: By default it starts uniform with variance gain / fan-in. Use 2 before a ReLU. In a `Layer`, the user
+                can choose another initialiser.
+
+        Returns:
+            The parameter, as a value to give to ops.
+        """
         return self.graph.leaf(ops.Parameter(name, shape, self.start(shape, gain)))
 
     def constants(self, values: Any) -> Value:
+        """Create a small constant tensor.
+
+        Args:
+            values: A number, or nested sequences of numbers.
+
+        Returns:
+            A value of the same shape, with no batch axis.
+        """
         array = np.asarray(values, float)
         return ops.Reshape(array.shape)(self.graph.leaf(ops.Constants(tuple(array.reshape(-1).tolist()))))
 
     def draw(self, op: type[ops.Uniform | ops.Normal], name: str, shape: Shape) -> Value:
+        """Create random numbers that are drawn anew at each step, reproducibly from the run's seed.
+
+        Args:
+            op: The distribution: `ops.Uniform` or `ops.Normal`.
+            name: The name of the random stream within the node. Different names give independent numbers.
+            shape: The whole shape, including the batch, such as `x.value.shape`.
+
+        Returns:
+            The numbers, as a value to give to ops.
+
+        Example:
+            noisy = ops.Add()(x.value, builder.draw(ops.Normal, "noise", x.value.shape))
+        """
         return op(name, shape=shape)(ops.step_key(self.graph))
 
     def vector(self, name: str, size: int, start: float = 0.0) -> Value:
-        """A learned bias or gain, which weight decay spares."""
+        """Create a learned bias or gain, to which weight decay does not apply.
+
+        Args:
+            name: Its name within the node.
+            size: Its length.
+            start: The initial value of every element.
+
+        Returns:
+            The parameter, as a value to give to ops.
+        """
         return self.graph.leaf(ops.Parameter(name, (size,), ops.Initializer(start), decays=False))
 
     def state(self, name: str, size: int, start: float = 0.0) -> Value:
-        """Kept from step to step, but not learned."""
+        """Create a vector that is kept from step to step but not learned, like a buffer in PyTorch.
+
+        Args:
+            name: Its name within the node.
+            size: Its length.
+            start: The initial value of every element.
+
+        Returns:
+            The state, as a value to give to ops. `ops.Assign().outputs(state, value)` updates it.
+        """
         return self.graph.leaf(ops.State(name, (size,), ops.Initializer(start)))

@@ -19,7 +19,7 @@ Sizes = tuple[int | None, ...]
 
 @dataclass(frozen=True)
 class Misfit:
-    """An input that should have another shape."""
+    """A conflict: the input of type `given` should have the shape `wanted`."""
 
     given: WireType
     wanted: Sizes
@@ -27,7 +27,7 @@ class Misfit:
 
 @dataclass(frozen=True)
 class Disagreement:
-    """Inputs that should have one shape."""
+    """A conflict: several inputs should have the same shape."""
 
     free: int | None = None
     """The axis in which they may differ, counted from −1 at the end."""
@@ -37,12 +37,12 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class TooSmall:
-    """An image on which the node's window does not fit."""
+    """A conflict: the node's window does not fit on the image."""
 
 
 @dataclass(frozen=True)
 class Unembedded:
-    """A text's tokens, where numbers are needed."""
+    """A conflict: a text's tokens arrive where numbers are needed."""
 
     given: WireType
 
@@ -51,6 +51,8 @@ Conflict = Misfit | Disagreement | TooSmall | Unembedded
 
 
 class ShapeConflict(GradwireError):
+    """Raised when a node cannot take its inputs. `conflict` says in which way, so that a quick fix can be found."""
+
     def __init__(self, message: str, conflict: Conflict | None = None) -> None:
         super().__init__(message)
         self.conflict = conflict
@@ -58,7 +60,7 @@ class ShapeConflict(GradwireError):
 
 @contextmanager
 def conflicting(conflict: Conflict | None, remedy: str = "") -> Iterator[None]:
-    """Say what it means if an op that is written meanwhile refuses its inputs."""
+    """Turn a ShapeError inside this context into a ShapeConflict, and append `remedy` to its message."""
     try:
         yield
     except ShapeError as error:

@@ -1,4 +1,4 @@
-"""Settings that are worked out from a block's own settings and input shapes. Nothing here runs a user's code."""
+"""Formulas in settings, evaluated from a block's own settings and input shapes. No user code is ever run."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def parse(text: str) -> ast.expr:
+    """Parse an expression, or raise GradwireError."""
     try:
         if len(text) > LONGEST_EXPRESSION:
             raise GradwireError(f"It has over {LONGEST_EXPRESSION} characters. Shorten it.")
@@ -71,8 +72,9 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
             return names[name]
         case ast.Tuple(items):
             return tuple(_value(item, names) for item in items)
-        case ast.Subscript(whole, ast.Constant(int() as index)) if isinstance(pair := _value(whole, names), tuple):
-            if index < len(pair):
+        case ast.Subscript(whole, ast.Constant(int() as index)):
+            pair = _value(whole, names)
+            if isinstance(pair, tuple) and index < len(pair):
                 return pair[index]
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [right]):
             return (_value(left, names) == _value(right, names)) == isinstance(test, ast.Eq)
@@ -96,6 +98,7 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
 
 
 def evaluate(text: str, names: Mapping[str, Any]) -> Any:
+    """Evaluate an expression with these variables, or raise GradwireError."""
     try:
         return _value(parse(text), names)
     except RecursionError:
@@ -103,18 +106,19 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
 
 
 def names_in(text: str) -> list[str]:
-    """The settings and sizes that an expression uses."""
+    """Return the settings and sizes that an expression uses."""
     names = (node.id for node in ast.walk(parse(text)) if isinstance(node, ast.Name))
     return [name for name in dict.fromkeys(names) if name not in _FUNCTIONS]
 
 
 def takes_expression(kind: type[Settings], name: str) -> bool:
-    """Not a setting for which any text is a value, or that holds names."""
-    return name in (infos := kind.declared()) and infos[name].kind not in _WORDS
+    """Return whether a setting may be an expression. Those that hold text, paths or names may not."""
+    info = kind.declared().get(name)
+    return info is not None and info.kind not in _WORDS
 
 
 def expressions_in(kind: type[Settings], raw: Mapping[str, Any]) -> list[str]:
-    """The settings that are text, and no value as they stand."""
+    """Return the names of the settings that are expressions: text that is not a valid value as it stands."""
     try:
         kind.parse(raw)
     except SettingsError as error:
@@ -123,13 +127,14 @@ def expressions_in(kind: type[Settings], raw: Mapping[str, Any]) -> list[str]:
 
 
 def resolve(kind: type[Settings], raw: Mapping[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with each expression's value in its place."""
+    """Return the settings with each expression replaced by its value. Raises SettingsError."""
     resolved = dict(raw)
     for name in expressions_in(kind, raw):
         try:
             value = evaluate(raw[name], names)
         except GradwireError as error:
-            plain = f" As a plain value it must be {info.rule}." if (info := kind.declared()[name]).choices else ""
+            info = kind.declared()[name]
+            plain = f" As a plain value it must be {info.rule}." if info.choices else ""
             raise SettingsError({name: f'The setting {name} is "{raw[name][:60]}". {error}{plain}'}) from None
         resolved[name] = list(value) if isinstance(value, tuple) else value
     return resolved

@@ -1,4 +1,4 @@
-"""What every node with weights lets the user say about them."""
+"""The base classes of nodes with weights, and the settings that they add."""
 
 from __future__ import annotations
 
@@ -14,7 +14,23 @@ InitializerName = Literal["auto", "xavier", "he", "uniform", "normal", "orthogon
 
 
 class Learner(NodeType):
-    """A node with weights, or a block, whose settings then hold for all within it."""
+    """The base of node types with weights.
+
+    It adds the settings `frozen`, `rate_factor`, `optimizer` and `shares`. On a block, they apply to all nodes within
+    it. Subclasses write `build`, as for any `NodeType`.
+
+    Example:
+        class Scale(Learner):
+            '''Multiplies each channel by a learned factor.'''
+
+            name = "scale"
+            title = "Scale"
+            family = Family.NORMALIZE
+
+            def build(self, builder, x):
+                gain = builder.vector("gain", x.shape[-1], 1.0)
+                return x.becomes(ops.Multiply()(x.value, gain))
+    """
 
     frozen: bool = setting(False, "Whether its weights and running statistics stay as they are.", "Learning")
     rate_factor: float = setting(1.0, "The factor on the learning rate for its weights.", "Learning", gt=0)
@@ -28,7 +44,10 @@ class Learner(NodeType):
 
 
 class Pretrained(NodeType):
-    """A node whose first weights may come from a file. Its own settings say so, and so outlast copying and grouping."""
+    """The base of node types whose initial weights may come from a file.
+
+    The file is named in the node's own settings, so it survives copying and grouping.
+    """
 
     pretrained: DataPath = setting(
         "",
@@ -40,7 +59,11 @@ class Pretrained(NodeType):
 
 
 class Layer(Learner):
-    """A node with matrices or filters."""
+    """The base of node types with matrices or filters.
+
+    Beside the settings of a `Learner`, it adds `initializer`, `initial_scale` and `bias_start`. `builder.weights`
+    follows the first two by itself. Pass `builder.bias_start` to `builder.vector` for a bias.
+    """
 
     initializer: InitializerName = setting(
         "auto",
@@ -53,7 +76,12 @@ class Layer(Learner):
     bias_start: float = setting(0.0, "What its biases start from.", "Learning")
 
     def start(self, shape: Shape, gain: float) -> ops.Initializer:
-        """For weights whose last axis is the output. `gain` is the variance times the fan-in that auto gives."""
+        """Return the initialiser that the settings ask for.
+
+        Args:
+            shape: The shape of the weights, whose last axis is the output.
+            gain: The variance times the fan-in, for the initialiser "auto".
+        """
         into, out_of = math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
         variances = {"auto": gain / into, "xavier": 2 / (into + out_of), "he": 2 / into}
         match self.initializer:

@@ -22,16 +22,21 @@ _USED_BY = {
 
 
 class StageSettings(Settings):
+    """One stage of training: which losses train which nodes, and for how long."""
+
     name: str = setting("", "What to call it.")
     losses: Names = setting((), "The losses that it lowers. By default, all.")
     nodes: Names = setting((), "The nodes and blocks that learn in it. By default, all.")
     share: float = setting(1.0, "How long it lasts beside the others, if they come in sequence.", gt=0)
 
     def recipe(self) -> Stage:
+        """Convert to the engine's form."""
         return Stage(**self.model_dump())
 
 
 class TrainingSettings(Settings):
+    """The settings of a graph that say how it is trained."""
+
     epochs: int = setting(10, "Passes over the training rows.", ge=1, le=1_000_000)
     batch_size: int = setting(64, "Samples in one step.", ge=1, le=1_000_000)
     sampling: Literal["shuffled", "balanced"] = setting(
@@ -105,13 +110,13 @@ class TrainingSettings(Settings):
     stages: Annotated[tuple[StageSettings, ...], "stages"] = setting((), "Which losses train which nodes.", "Stages")
 
     def unused(self, optimizers: Iterable[str] = ()) -> set[str]:
-        """The settings that have no effect as the others are. `optimizers` are those that nodes have of their own."""
+        """Return the settings that have no effect, given the others and the `optimizers` that single nodes use."""
         chosen = {self.optimizer, self.schedule, *optimizers}
-        return {name for name, users in _USED_BY.items() if not users & chosen} | (
-            set() if self.stages[1:] else {"stage_order"}
-        )
+        unused = {name for name, users in _USED_BY.items() if not users & chosen}
+        return unused if len(self.stages) > 1 else unused | {"stage_order"}
 
     def recipe(self) -> Recipe:
+        """Convert to the engine's form."""
         stages = tuple(stage.recipe() for stage in self.stages) or (Stage(),)
         others = self.model_dump(include={field.name for field in fields(Recipe)} - {"stages"})
         return Recipe(stages=stages, in_turn=self.stage_order == "in_turn" and len(stages) > 1, **others)

@@ -1,4 +1,11 @@
-"""The document: a graph as plain data, the edits that change it, and its file format."""
+"""The document: a graph as plain data, the edits that change it, and its file format.
+
+- `graph` has nodes, wires and block definitions. `blocks` has the node types that blocks need, and `sketch` those of
+  composite layers.
+- `edits` has the invertible edits, and `splicing` those that keep a chain of nodes whole.
+- `cards` has the geometry of nodes on the canvas, and `layout` arranges them.
+- `file_format` reads and writes `.gradwire` files, and `migrations` upgrades older ones.
+"""
 
 from .blocks import (
     BLOCK_PREFIX,

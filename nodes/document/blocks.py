@@ -1,4 +1,4 @@
-"""Blocks: graphs that stand as one node in another.
+"""The node types of blocks, which are graphs that stand as one node in another.
 
 A user's block is a stored graph, and a composite layer is a function that draws one. In both, the ports are nodes.
 """
@@ -26,6 +26,8 @@ SIZE_NAMES = ("height", "width", "channels", "steps", "features", "index")
 
 
 class PortNode(NodeType):
+    """The base of the nodes that stand for a block's ports inside it."""
+
     family = Family.BLOCK
 
     label: str = setting("", "What the port is called on the block's card.")
@@ -68,12 +70,14 @@ class BlockOutput(PortNode):
 
 
 class Container(Learner):
-    """A node that stands for a graph."""
+    """The base of node types that stand for a graph."""
 
     inner: dict[str, dict[str, Any]] = setting({}, "Other settings for nodes within this one, by their path.")
 
 
 class UserBlock(Container):
+    """The base of the node types that are generated for a graph's own blocks."""
+
     family = Family.BLOCK
 
     repeat: int = setting(
@@ -82,12 +86,14 @@ class UserBlock(Container):
     shared_weights: bool = setting(False, "Whether all repeats use the same weights.")
 
     def caption(self) -> str:
-        return "" if self.repeat == 1 else f"× {self.repeat}" + " · shared" * self.shared_weights
+        if self.repeat == 1:
+            return ""
+        return f"× {self.repeat} · shared" if self.shared_weights else f"× {self.repeat}"
 
 
 @dataclass(frozen=True)
 class Exposed:
-    """A block's own setting. It is `like` a built-in one, given as `TYPE.SETTING`, or else a plain number.
+    """A setting that a block exposes. It is `like` a built-in one, given as `TYPE.SETTING`, or else a plain number.
 
     For a setting that all blocks have, the type is `block:`.
     """
@@ -99,6 +105,8 @@ class Exposed:
 
 @dataclass(frozen=True)
 class Block:
+    """The definition of a user's block. Nodes use it through the type `block:NAME`."""
+
     name: str
     title: str
     body: Graph
@@ -109,17 +117,19 @@ class Block:
 
 
 def may_expose(name: str) -> bool:
+    """Return whether a block's setting may have this name."""
     taken = hasattr(UserBlock, name) or name in UserBlock.model_fields or name in SIZE_NAMES or keyword.iskeyword(name)
     return re.fullmatch(r"(?!model_)[a-z][a-z0-9_]{0,39}", name) is not None and not taken
 
 
 def port_nodes(body: Graph, kind: type[PortNode]) -> list[str]:
+    """Return the ids of a block's input nodes or output nodes, in the order of its ports."""
     return [name for name, node in body.nodes.items() if node.type == kind.name]
 
 
 def _ports(body: Graph, kind: type[PortNode]) -> Ports:
     names = port_nodes(body, kind)
-    labels = (str(body.nodes[name].settings.get("label") or name * (len(names) > 1)) for name in names)
+    labels = (str(body.nodes[name].settings.get("label") or (name if len(names) > 1 else "")) for name in names)
     return tuple(Port(name, label, True, True) for name, label in zip(names, labels, strict=True))
 
 
@@ -136,6 +146,8 @@ def _field(base: Registry, exposed: Exposed) -> tuple[Any, Any]:
 def _node_type(
     name: str, title: str, description: str, inputs: Ports, outputs: Ports, fields: _Fields
 ) -> type[UserBlock]:
+    """Generate the node type of a block. Equal definitions get the same class."""
+
     class Defined(UserBlock):
         def input_ports(self) -> Ports:
             return inputs
@@ -151,7 +163,7 @@ def _node_type(
 
 @dataclass(frozen=True)
 class _Fields:
-    """Hashable, though a default may be a list."""
+    """A block's exposed settings as a cache key. It is hashable, though a default may be a list."""
 
     base: Registry
     settings: tuple[Exposed, ...]
@@ -160,17 +172,19 @@ class _Fields:
         return hash(repr(self.settings))
 
     def make(self) -> dict[str, Any]:
+        """Return the pydantic fields by name."""
         return {exposed.name: _field(self.base, exposed) for exposed in self.settings}
 
 
 class Types(Mapping[str, type[NodeType]]):
-    """The built-in node types and a graph's own blocks. A graph and its blocks' bodies share one."""
+    """The registry of a graph: the built-in node types and its own blocks. Its blocks' bodies share it."""
 
     def __init__(self, base: Registry) -> None:
         self.base = base
         self.blocks: dict[str, Block] = {}
 
     def block(self, type_name: str) -> Block | None:
+        """Return the block that a type name refers to, or None for any other type."""
         return self.blocks.get(type_name.removeprefix(BLOCK_PREFIX)) if type_name.startswith(BLOCK_PREFIX) else None
 
     def __getitem__(self, type_name: str) -> type[NodeType]:

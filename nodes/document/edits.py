@@ -1,4 +1,7 @@
-"""Small invertible edits, addressed by id, and the larger ones that are made of them."""
+"""Small invertible edits, which address nodes by id, and the larger ones that are made of them.
+
+Each class implements the protocol `Edit`: its `apply` changes a graph, and returns the edit that undoes it.
+"""
 
 from __future__ import annotations
 
@@ -44,6 +47,8 @@ def _with(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class AddNode:
+    """Add a node without wires."""
+
     node: Node
     index: int | None = None
     """Its place in the graph's order. By default the last."""
@@ -66,6 +71,8 @@ class AddNode:
 
 @dataclass(frozen=True)
 class RemoveNode:
+    """Remove a node that has no wires."""
+
     node: str
 
     def apply(self, graph: Graph) -> Edit:
@@ -79,7 +86,7 @@ class RemoveNode:
 
 @dataclass(frozen=True)
 class RemoveNodes:
-    """Many at once, in one pass over the graph's order."""
+    """Remove many nodes that have no wires, in one pass over the graph's order."""
 
     nodes: tuple[str, ...]
 
@@ -110,6 +117,8 @@ class _RestoreNodes:
 
 @dataclass(frozen=True)
 class SetLabel:
+    """Give a node the user's own name, or with "" its type's title."""
+
     node: str
     label: str
 
@@ -122,6 +131,8 @@ class SetLabel:
 
 @dataclass(frozen=True)
 class Collapse:
+    """Collapse or expand a node's card."""
+
     node: str
     collapsed: bool
 
@@ -134,6 +145,8 @@ class Collapse:
 
 @dataclass(frozen=True)
 class MoveNode:
+    """Move a node's card."""
+
     node: str
     position: Position
 
@@ -146,6 +159,8 @@ class MoveNode:
 
 @dataclass(frozen=True)
 class SetSetting:
+    """Change one setting, without validating it. UNSET restores the default."""
+
     node: str | None
     """None for the training settings."""
     name: str
@@ -157,7 +172,8 @@ class SetSetting:
         before: Mapping[str, Any]
         was_automatic = False
         if self.node is None:
-            before, graph.training = graph.training, _with(graph.training, self.name, self.value)
+            before = graph.training
+            graph.training = _with(before, self.name, self.value)
         else:
             node = _node(graph, self.node)
             before, was_automatic = node.settings, self.name in node.automatic
@@ -169,6 +185,8 @@ class SetSetting:
 
 @dataclass(frozen=True)
 class AddWire:
+    """Add a wire to a free input, optionally routed through `points`."""
+
     wire: Wire
     points: tuple[Position, ...] = ()
 
@@ -184,6 +202,8 @@ class AddWire:
 
 @dataclass(frozen=True)
 class RemoveWire:
+    """Remove a wire."""
+
     wire: Wire
 
     def apply(self, graph: Graph) -> Edit:
@@ -197,6 +217,8 @@ class RemoveWire:
 
 @dataclass(frozen=True)
 class SetPoints:
+    """Route a wire through these points."""
+
     wire: Wire
     points: tuple[Position, ...]
 
@@ -226,6 +248,8 @@ class Annotate:
 
 @dataclass(frozen=True)
 class Describe:
+    """Change the graph's description."""
+
     description: str
 
     def apply(self, graph: Graph) -> Edit:
@@ -276,7 +300,7 @@ class DefineBlock:
 
 @dataclass(frozen=True)
 class Batch:
-    """All of several edits, or none."""
+    """Apply several edits atomically: all of them, or none."""
 
     edits: tuple[Edit, ...]
 
@@ -307,7 +331,7 @@ def _apply_all(graph: Graph, edits: Iterable[Edit]) -> Edit:
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """An edit to another graph than the one that it is applied to, such as a block's."""
+    """Apply an edit to another graph, such as a block's body, and tell this graph's listeners."""
 
     other: Graph
     edit: Edit
@@ -319,20 +343,23 @@ class Elsewhere:
 
 
 def connect(graph: Graph, wire: Wire, instead_of: Wire | None = None) -> Edit:
-    """Draw a wire, replacing the one that its input port had."""
+    """Return the edit that adds a wire, replacing `instead_of` and the wire that its input port had."""
     old = dict.fromkeys([instead_of, graph.incoming[wire.target].get(wire.target_port)])
     return Batch((*(RemoveWire(gone) for gone in old if gone), AddWire(wire)))
 
 
 def delete(graph: Graph, nodes: Iterable[str], wires: Iterable[Wire] = ()) -> Edit:
-    """Remove nodes with their wires, and further wires."""
+    """Return the edit that removes nodes with their wires, and further wires."""
     nodes = list(nodes)
     attached = [wire for node in nodes for wire in (*graph.incoming[node].values(), *graph.outgoing[node])]
     return Batch((*map(RemoveWire, dict.fromkeys([*attached, *wires])), RemoveNodes(tuple(nodes))))
 
 
 def configure(graph: Graph, node: str | None, changes: Mapping[str, Any]) -> Edit:
-    """Change settings. Wires go with a port that disappears, and follow a label that moves to another port."""
+    """Return the edit that changes settings, or with a `node` of None the training settings.
+
+    Wires are removed with a port that disappears, and follow a label that moves to another port.
+    """
     if node is None:
         return Batch(tuple(SetSetting(None, name, value) for name, value in changes.items()))
     settings = _node(graph, node).settings

@@ -129,11 +129,12 @@ def _notes(graph: Graph) -> Any:
 
 
 def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
-    """With a `folder`, data paths are written relative to it."""
+    """Return a graph as JSON data. With a `folder`, data paths are relative to it."""
     return data_with_paths(graph, lambda path: _relative(path, folder))
 
 
 def data_with_paths(graph: Graph, change: Callable[[str], str]) -> dict[str, Any]:
+    """Return a graph as JSON data, with `change` applied to every path in its settings."""
     blocks = [
         {"name": name, "title": block.title, "description": block.description}
         | {"settings": [vars(exposed).copy() for exposed in block.settings], **_contents(block.body, change)}
@@ -154,7 +155,7 @@ def data_with_paths(graph: Graph, change: Callable[[str], str]) -> dict[str, Any
 
 
 def graph_text(graph: Graph, folder: Path | None = None) -> str:
-    """One line for each node, wire and training setting, so that a diff shows only the edit."""
+    """Return a graph's file as text. Each node, wire and training setting has one line, so that diffs stay small."""
 
     def compact(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
@@ -173,8 +174,10 @@ def graph_text(graph: Graph, folder: Path | None = None) -> str:
 
 
 def _read_notes(graph: Graph, entries: Any) -> None:
-    graph.notes = [] if isinstance(entries, list) else entries
-    for entry in entries if isinstance(entries, list) else ():
+    if not isinstance(entries, list):
+        graph.notes = entries
+        return
+    for entry in entries:
         try:
             found = Annotation(**dict(_AnnotationData.model_validate(entry)))
         except pydantic.ValidationError:
@@ -209,7 +212,8 @@ def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
             points = _POINTS.validate_python(wire.points)
         except pydantic.ValidationError:
             points = ()
-        graph.link(ends := Wire(wire.source, wire.source_port, wire.target, wire.target_port), points)
+        ends = Wire(wire.source, wire.source_port, wire.target, wire.target_port)
+        graph.link(ends, points)
         if wire.model_extra:
             graph.wire_extra[ends] = wire.model_extra
     _read_notes(graph, parsed.notes)
@@ -219,8 +223,10 @@ def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
 
 
 def _read_blocks(graph: Graph, entries: Any, folder: Path) -> None:
-    graph.other_blocks = [] if isinstance(entries, list) else entries
-    for entry in entries if isinstance(entries, list) else ():
+    if not isinstance(entries, list):
+        graph.other_blocks = entries
+        return
+    for entry in entries:
         try:
             found = _BlockData.model_validate(entry)
         except pydantic.ValidationError:
@@ -234,11 +240,11 @@ def _read_blocks(graph: Graph, entries: Any, folder: Path) -> None:
 
 
 class NewerFormat(GradwireError):
-    """A file of a later release."""
+    """Raised for a file that a later release has written."""
 
 
 def check_format(data: Any, newest: int, path: object) -> int:
-    """A file's format number. Raises ValueError if it has none."""
+    """Return a file's format number. Raises ValueError if it has none, and NewerFormat if it is above `newest`."""
     version = data.get("format") if isinstance(data, dict) else None
     if type(version) is not int or version < 1:
         raise ValueError('it has no "format" number')
@@ -252,7 +258,8 @@ def check_format(data: Any, newest: int, path: object) -> int:
 def _require_counts(data: dict[str, Any], path: Path | None) -> None:
     """Edits hold these limits too, but would come upon them only after long work."""
     for key, most in (("nodes", MOST_NODES), ("blocks", MOST_BLOCKS)):
-        if isinstance(entries := data.get(key), list) and len(entries) > most:
+        entries = data.get(key)
+        if isinstance(entries, list) and len(entries) > most:
             raise GradwireError(
                 f"{path or 'The graph'} has {len(entries):,} {key}, and a graph may have {most:,}. "
                 "Draw what recurs as one block, and repeat that."
@@ -260,7 +267,10 @@ def _require_counts(data: dict[str, Any], path: Path | None) -> None:
 
 
 def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> Graph:
-    """The graph in the data of the file at `path`. Raises ValueError with a phrase that says what is wrong."""
+    """Build a graph from the JSON data of the file at `path`.
+
+    Raises ValueError with a phrase that says what is wrong.
+    """
     for version in range(check_format(data, FORMAT, path), FORMAT):
         data = MIGRATIONS[version](data)
     _require_counts(data, path)
@@ -269,16 +279,13 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(str(part) for part in fault["loc"][:3])
-        raise ValueError(
-            f'"{place}" is {"missing" if fault["type"] == "missing" else "not of the right kind"}'
-        ) from None
+        problem = "missing" if fault["type"] == "missing" else "not of the right kind"
+        raise ValueError(f'"{place}" is {problem}') from None
     folder = folder_of(path) if path else Path.cwd()
     graph = Graph(registry.base if isinstance(registry, Types) else registry)
-    graph.description, graph.training, graph.extra = (
-        parsed.description,
-        _map_paths(TrainingSettings, parsed.training, lambda path: os.path.normpath(folder / path)),
-        parsed.model_extra or {},
-    )
+    graph.description = parsed.description
+    graph.training = _map_paths(TrainingSettings, parsed.training, lambda path: os.path.normpath(folder / path))
+    graph.extra = parsed.model_extra or {}
     try:
         _read_blocks(graph, parsed.blocks, folder)
         return _fill(graph, parsed, folder)
@@ -287,11 +294,12 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
 
 
 def folder_of(path: Path) -> Path:
-    """The folder that a file's relative paths start from."""
+    """Return the folder that a file's relative paths start from."""
     return Path(os.path.realpath(path)).parent
 
 
 def load_graph(path: Path, registry: Registry) -> Graph:
+    """Read a `.gradwire` file. Raises GradwireError if it is not a valid graph."""
     content = read_at_most(path, MOST_GRAPH_BYTES, "a graph")
     try:
         return graph_from_data(parse_json(content.decode("utf-8-sig")), registry, path)
@@ -307,6 +315,7 @@ def load_graph(path: Path, registry: Registry) -> Graph:
 
 
 def save_graph(graph: Graph, path: Path) -> None:
+    """Write a `.gradwire` file atomically."""
     content = graph_text(graph, folder_of(path)).encode(errors="backslashreplace")
     if len(content) > MOST_GRAPH_BYTES:
         raise GradwireError(

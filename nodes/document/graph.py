@@ -17,11 +17,13 @@ Position = tuple[float, float]
 
 
 class Refusal(GradwireError):
-    """An edit that would break the graph's structure."""
+    """Raised for an edit that would break the graph's structure."""
 
 
 @dataclass(frozen=True)
 class Node:
+    """A node in a graph. Its settings are raw: they hold only what the user set, and are validated when lowered."""
+
     id: str
     type: str
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -41,6 +43,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Wire:
+    """A connection from an output port to an input port, given by node ids and port names."""
+
     source: str
     source_port: str
     target: str
@@ -60,17 +64,19 @@ class Annotation:
 
 
 def stem_of(name: str) -> str:
-    """An id without its number."""
+    """Return an id without its number: `dense` for `dense_2`."""
     return re.sub(r"_\d+$", "", name)[:90]
 
 
 class Edit(Protocol):
+    """An invertible change to a graph."""
+
     def apply(self, graph: Graph) -> Edit:
         """Change the graph, or raise Refusal and leave it. Returns the edit that undoes this one."""
 
 
 class Graph:
-    """Read the attributes freely, but change them through `apply` alone."""
+    """Nodes, wires, annotations and training settings. Read the attributes freely, but change them only by `apply`."""
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry if isinstance(registry, Types) else Types(registry)
@@ -79,7 +85,7 @@ class Graph:
         """By node, then by input port."""
         self.outgoing: dict[str, list[Wire]] = {}
         self.points: dict[Wire, tuple[Position, ...]] = {}
-        """That a wire is led through, if there are any."""
+        """The points that a wire is routed through, if it has any."""
         self.wire_extra: dict[Wire, Mapping[str, Any]] = {}
         """Keys of the file that this version does not know. They outlast their wire, since undo may bring it back."""
         self.annotations: dict[str, Annotation] = {}
@@ -95,25 +101,28 @@ class Graph:
 
     @property
     def wires(self) -> list[Wire]:
-        """In an order that does not depend on how they came to be."""
+        """All wires, in an order that does not depend on when they were added."""
         return [self.incoming[node][port] for node in self.nodes for port in sorted(self.incoming[node])]
 
     def apply(self, edit: Edit) -> Edit:
+        """Make an edit, and return the edit that undoes it."""
         return edit.apply(self)
 
     def announce(self, edit: Edit) -> None:
+        """Tell the listeners of an edit that has been made."""
         for listener in self.listeners:
             listener(edit)
 
     def new_id(self, type_name: str) -> str:
-        return next(
-            name
-            for number in count(1)
-            if (name := f"{type_name.removeprefix(BLOCK_PREFIX)[:90]}_{number}") not in self.nodes
-        )
+        """Return the first free id for a node of this type, such as `dense_3`."""
+        stem = type_name.removeprefix(BLOCK_PREFIX)[:90]
+        return next(f"{stem}_{number}" for number in count(1) if f"{stem}_{number}" not in self.nodes)
 
     def fill_from(self, other: Graph, change: Callable[[Node], Node] = lambda node: node) -> Graph:
-        """Give a new graph all that is drawn on another. `change` may alter anything of a node but its id."""
+        """Copy another graph's nodes, wires and notes into this new one.
+
+        `change` may alter any node, but not its id.
+        """
         self.nodes = {name: change(node) for name, node in other.nodes.items()}
         self.incoming = {name: dict(wires) for name, wires in other.incoming.items()}
         self.outgoing = {name: list(wires) for name, wires in other.outgoing.items()}
@@ -122,7 +131,7 @@ class Graph:
         return self
 
     def part(self, names: Iterable[str], annotations: Iterable[str] = ()) -> Graph:
-        """A graph of some nodes and the wires among them."""
+        """Return the subgraph of some nodes and the wires among them."""
         found, chosen = Graph(self.registry), set(names)
         found.nodes = {name: node for name, node in self.nodes.items() if name in chosen}
         found.incoming, found.outgoing = {name: {} for name in found.nodes}, {name: [] for name in found.nodes}
@@ -132,7 +141,7 @@ class Graph:
         return found
 
     def ports(self, node: Node) -> tuple[Ports, Ports]:
-        """Inputs and outputs. A node of unknown type has the ones that its wires use."""
+        """Return a node's inputs and outputs. A node of unknown type has the ones that its wires use."""
         if node.type in self.registry:
             configured = self.registry[node.type].parse_leniently(node.settings)
             return configured.input_ports(), configured.output_ports()
@@ -140,7 +149,7 @@ class Graph:
         return tuple(map(Port, sorted(self.incoming[node.id]))), tuple(map(Port, sorted(used)))
 
     def upstream(self, starts: Iterable[str]) -> set[str]:
-        """These nodes and all that feed them."""
+        """Return these nodes and all their ancestors."""
         found = set(starts)
         waiting = list(found)
         while waiting:
@@ -152,26 +161,28 @@ class Graph:
     def _walk(self, start: str, forwards: bool) -> Iterator[str]:
         found, waiting = {start}, [start]
         while waiting:
-            yield (name := waiting.pop())
-            ends = (
-                {wire.target for wire in self.outgoing[name]}
-                if forwards
-                else {wire.source for wire in self.incoming[name].values()}
-            )
+            name = waiting.pop()
+            yield name
+            if forwards:
+                ends = {wire.target for wire in self.outgoing[name]}
+            else:
+                ends = {wire.source for wire in self.incoming[name].values()}
             waiting += ends - found
             found |= ends
 
     def downstream(self, start: str) -> set[str]:
-        """This node and all that it feeds."""
+        """Return this node and all its descendants."""
         return set(self._walk(start, True))
 
     def feeds(self, first: str, last: str) -> bool:
-        """Searches from both ends, and so stops at once where either has no wires."""
+        """Return whether a path leads from `first` to `last`. It searches from both ends, and stops when either runs
+        out.
+        """
         walks = zip(self._walk(first, True), self._walk(last, False), strict=False)
         return any(ahead == last or behind == first for ahead, behind in walks)
 
     def ordered(self) -> list[str]:
-        """Every node after those that feed it. Nodes on or behind a cycle are left out."""
+        """Return the ids in topological order. Nodes on or behind a cycle are left out."""
         unmet = {node: len(wires) for node, wires in self.incoming.items()}
         order = [node for node in self.nodes if not unmet[node]]
         place = {node: index for index, node in enumerate(self.nodes)}
@@ -184,7 +195,7 @@ class Graph:
         return order
 
     def refusal(self, wire: Wire) -> str | None:
-        """Why this wire cannot be drawn, if it cannot. Shapes are no reason: a conflict is a problem to show."""
+        """Return why a wire cannot be added, or None. A shape conflict is no reason: it is shown as a problem."""
         if wire.source == wire.target:
             return "A node cannot feed itself. Wire it to another node."
         if self.feeds(wire.target, wire.source):

@@ -25,7 +25,7 @@ Cell = tuple[int, int]
 
 
 def _parts(graph: Graph, order: list[str]) -> dict[str, int]:
-    """For each node, the number of the connected part that it is in."""
+    """Number the connected components, and return each node's number."""
     found: dict[str, int] = {}
     for number, first in enumerate(order):
         waiting = [first]
@@ -72,7 +72,7 @@ def _lanes(graph: Graph, columns: list[list[str]], exits: dict[Wire, int]) -> di
 
 
 def _band_width(depths: list[int], view: Position) -> int:
-    """The number of columns to a band with which all is seen largest. `depths` are the columns' counts of lanes."""
+    """Return how many columns a band should have to fit the view best. `depths` are the columns' numbers of lanes."""
 
     def zoom(width: int) -> float:
         lanes = sum(max(depths[start : start + width]) for start in range(0, len(depths), width))
@@ -94,14 +94,14 @@ class _Run:
 
 
 def _run(source: Cell, target: Cell, low: bool, taken: set[Cell]) -> _Run | None:
-    """None if the wire can go directly. A `low` one leaves from the foot of its card."""
+    """Route a wire through a gutter, or return None if it can go directly. A `low` wire leaves its card's foot."""
     (first, upper), (last, lower) = source, target
     if last <= first:
         return _Run(lower if lower > upper else upper + 1, first * _COLUMN + WIDTH - 8, last * _COLUMN + 8)
     lanes = range(min(upper, lower), max(upper, lower) + 1)
     if not any((column, lane) in taken for column in range(first + 1, last) for lane in lanes):
         return None
-    gutter = lanes[-1] + (low and lower <= upper)
+    gutter = lanes[-1] + 1 if low and lower <= upper else lanes[-1]
     return _Run(gutter, (first + 1) * _COLUMN, last * _COLUMN - GAP)
 
 
@@ -156,17 +156,22 @@ def _frames(graph: Graph, boxes: dict[str, Box]) -> Iterator[Edit]:
 
 
 def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0), plan: str = "") -> Edit:
-    """For a view of that size. It reports its progress, and so can be cancelled.
+    """Return the edit that arranges all nodes and wires. It reports its progress, and so can be cancelled.
 
-    A `plan` places all nodes, and leaves only the wires to be laid. It has a line of their names for each lane, with
-    a dot for an empty place.
+    Args:
+        graph: The graph to arrange.
+        view: The size of the view that the result should fit.
+        corner: Where the top left card goes.
+        plan: A fixed placement, which leaves only the wires to be routed. It has a line of node ids for each lane, with
+            a dot for an empty place.
     """
     if not graph.nodes:
         return Batch(())
     heights, exits = dict[str, float](), dict[Wire, int]()
     for index, (name, node) in enumerate(graph.nodes.items()):
         report(_STAGE, index, 3 * len(graph.nodes))
-        heights[name], outputs = box_of(graph, name).size[1], [port.name for port in graph.ports(node)[1]]
+        heights[name] = box_of(graph, name).size[1]
+        outputs = [port.name for port in graph.ports(node)[1]]
         exits |= {wire: [*outputs, wire.source_port].index(wire.source_port) for wire in graph.outgoing[name]}
     cells = _planned(plan) if plan else _cells(graph, exits, view)
     taken = set(cells.values())
@@ -181,7 +186,8 @@ def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0), p
         lane_heights[lane] = max(lane_heights[lane], heights[name])
     for wire, run in runs.items():
         gutters[run.gutter] = max(gutters[run.gutter], _TRACK * (tracks[wire] + 1))
-    gap = _GUTTER + 24 * any(one.kind == "frame" for one in graph.annotations.values())
+    has_frames = any(one.kind == "frame" for one in graph.annotations.values())
+    gap = _GUTTER + 24 if has_frames else _GUTTER
     pitches = (height + gap + gutter for height, gutter in zip(lane_heights, gutters[1:], strict=False))
     tops = list(accumulate(pitches, initial=corner[1]))
     boxes = {

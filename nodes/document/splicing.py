@@ -15,7 +15,7 @@ _CLEARANCE = 12
 
 
 def _pushed(graph: Graph, name: str) -> dict[str, Box]:
-    """Where a node and those to its right must go, so that each clears the ones before it."""
+    """Return where a node and those to its right must go, so that each clears the ones before it."""
     own, feeding = box_of(graph, name), graph.upstream([name])
     sources = {wire.source for wire in graph.incoming[name].values()}
     targets = {wire.target for wire in graph.outgoing[name]}
@@ -45,14 +45,17 @@ def _pushed(graph: Graph, name: str) -> dict[str, Box]:
 
 
 def make_room(graph: Graph, name: str) -> Edit:
-    """For a node that has just been wired in. Frames grow to keep their nodes."""
+    """Return the edit that pushes cards aside for a node that has just been wired in.
+
+    Frames grow to keep their nodes.
+    """
     moved = _pushed(graph, name)
     shifts = {other: box.left - graph.nodes[other].position[0] for other, box in moved.items()}
     edits: list[Edit] = [MoveNode(other, box.corner) for other, box in moved.items() if shifts[other]]
     for wire, points in graph.points.items():
         ends = [shifts.get(wire.source, 0), shifts.get(wire.target, 0)]
         if any(ends):
-            shifted = ((x + ends[2 * at + 1 >= len(points)], y) for at, (x, y) in enumerate(points))
+            shifted = ((x + ends[0 if 2 * at + 1 < len(points) else 1], y) for at, (x, y) in enumerate(points))
             edits.append(SetPoints(wire, tuple(shifted)))
     for frame in (one for one in graph.annotations.values() if one.kind == "frame"):
         if held := [moved[other] for other in members(graph, frame) if other in moved]:
@@ -62,15 +65,15 @@ def make_room(graph: Graph, name: str) -> Edit:
 
 
 def passage(graph: Graph, node: Node, wire: Wire) -> tuple[str, str] | None:
-    """The input and output through which a wire would pass a node, if it has both."""
+    """Return the input and output through which a wire would pass a node, or None if it cannot."""
     inputs, outputs = graph.ports(node)
-    return (
-        (inputs[0].name, outputs[0].name) if inputs and outputs and node.id not in (wire.source, wire.target) else None
-    )
+    if not inputs or not outputs or node.id in (wire.source, wire.target):
+        return None
+    return inputs[0].name, outputs[0].name
 
 
 def splice(graph: Graph, name: str, wires: Sequence[Wire]) -> Iterator[Edit]:
-    """The steps that lead wires from one port through a node that has none yet."""
+    """Yield the edits that lead wires from one port through a node that has no wires yet."""
     if not (ports := passage(graph, graph.nodes[name], wires[0])):
         raise Refusal(f"{name} needs an input and an output to go on a wire. Put it beside the wire instead.")
     for wire in wires:
@@ -82,7 +85,7 @@ def splice(graph: Graph, name: str, wires: Sequence[Wire]) -> Iterator[Edit]:
 
 
 def place_on(graph: Graph, wire: Wire) -> Position:
-    """Where a node belongs that is put on a wire."""
+    """Return the position for a node that is inserted on a wire."""
     source, target = graph.nodes[wire.source], graph.nodes[wire.target]
     (x, y), outputs = source.position, graph.ports(source)[1]
     if target.position[0] > x and len(graph.incoming[wire.target]) == 1:
@@ -95,7 +98,10 @@ def place_on(graph: Graph, wire: Wire) -> Position:
 def insert_on(
     graph: Graph, wire: Wire, type_name: str, settings: Mapping[str, Any] | None = None, *, name: str | None = None
 ) -> tuple[Edit, str]:
-    """A new node on a wire, and its id. It takes whatever feeds the wire's input port when the edit is made."""
+    """Return the edit that inserts a new node on a wire, and the node's id.
+
+    The node takes whatever feeds the wire's input port when the edit is made.
+    """
     name = name or graph.new_id(type_name)
 
     def steps(graph: Graph) -> Iterator[Edit]:
@@ -108,7 +114,10 @@ def insert_on(
 
 
 def healing(graph: Graph, names: Iterable[str]) -> list[Wire]:
-    """The wires that close the gaps which these nodes would leave. Each goes on from what fed a node's first input."""
+    """Return the wires that close the gaps which these nodes would leave.
+
+    Each starts at what fed a node's first input.
+    """
     gone, origins = set(names), dict[tuple[str, str], Wire | None]()
 
     def feeding(wire: Wire) -> Wire | None:
@@ -120,7 +129,8 @@ def healing(graph: Graph, names: Iterable[str]) -> list[Wire]:
     def origin(wire: Wire | None) -> Wire | None:
         passed = []
         while wire and wire.source in gone:
-            passed.append(key := (wire.source, wire.source_port))
+            key = wire.source, wire.source_port
+            passed.append(key)
             wire = origins[key] if key in origins else feeding(wire)
         origins.update(dict.fromkeys(passed, wire))
         return wire
@@ -132,12 +142,12 @@ def healing(graph: Graph, names: Iterable[str]) -> list[Wire]:
 
 
 def dissolve(graph: Graph, names: Sequence[str]) -> Edit:
-    """Delete nodes, and heal the chains that they were in."""
+    """Return the edit that deletes nodes, and reconnects the chains that they were in."""
     return Batch((delete(graph, names), *map(AddWire, healing(graph, names))))
 
 
 def detach(graph: Graph, names: Sequence[str]) -> Edit:
-    """Take nodes out of their chains, which heal. Wires among them stay."""
+    """Return the edit that takes nodes out of their chains, and reconnects those. Wires among the nodes stay."""
     own = set(names)
     wires = [wire for name in names for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
     cut = [RemoveWire(wire) for wire in wires if not {wire.source, wire.target} <= own]
@@ -145,14 +155,14 @@ def detach(graph: Graph, names: Sequence[str]) -> Edit:
 
 
 def _matched(old: Ports, new: Ports) -> dict[str, str]:
-    """Ports by name where they can be, and else in order."""
+    """Map old ports to new ones: by name where possible, and else in order."""
     same = {port.name: port.name for port in old if any(port.name == other.name for other in new)}
     left, free = ([port.name for port in side if port.name not in same] for side in (old, new))
     return same | dict(zip(left, free, strict=False))
 
 
 def exchange(graph: Graph, name: str, type_name: str, settings: Mapping[str, Any] | None = None) -> tuple[Edit, str]:
-    """Another type in a node's place, and its id. It keeps the wires, and those settings that it has too."""
+    """Return the edit that replaces a node by one of another type, and the new id. Wires and shared settings stay."""
     old, new_name = graph.nodes[name], graph.new_id(type_name)
 
     def steps(graph: Graph) -> Iterator[Edit]:

@@ -31,7 +31,10 @@ def _activation(settings: NodeType) -> str | None:
 def _next_layer(analysis: Analysis, graph: Graph, name: str) -> str | None:
     """Return the layer that alone gets a node's output, through nothing but linear nodes."""
     port = None
-    while len(wires := [wire for wire in graph.outgoing[name] if port in (None, wire.source_port)]) == 1:
+    while True:
+        wires = [wire for wire in graph.outgoing[name] if port in (None, wire.source_port)]
+        if len(wires) != 1:
+            return None
         name = wires[0].target
         if name not in analysis.nodes:
             return None
@@ -41,7 +44,6 @@ def _next_layer(analysis: Analysis, graph: Graph, name: str) -> str | None:
         if not analysis.passes_on(name) and settings.name not in LINEAR_NODES:
             return None
         port = wires[0].target_port if name in analysis.bodies else None
-    return None
 
 
 def _is_separable(settings: NodeType) -> bool:

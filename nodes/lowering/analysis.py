@@ -6,6 +6,7 @@ import difflib
 from collections import deque
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Literal
 
 from ...engine.errors import GradwireError
 from ..data import DataReport, Source
@@ -27,11 +28,19 @@ Describe = Callable[[Source], DataReport | None]
 
 
 def analyze(graph: Graph, describe: Describe, *, training: bool = True, learns: bool = True) -> Analysis:
+    """Lower every node that can be lowered, and collect the problems of the others.
+
+    Args:
+        graph: The graph to lower.
+        describe: Gives what is known of a data source.
+        training: Whether to build the nodes for training, or for inference.
+        learns: Whether the graph must have a loss and weights to learn. An export needs neither.
+    """
     return _Lowering(graph, describe, training, learns).run()
 
 
 def source_of(graph: Graph, *, learns: bool = True) -> Source:
-    """The data that a graph trains on, found without reading it. Raises the problems that show so far."""
+    """Return the data source that a graph trains on, without reading it. Raises the errors that show so far."""
     outline = analyze(graph, lambda source: None, learns=learns)
     outline.require_sound()
     assert outline.source is not None
@@ -39,7 +48,7 @@ def source_of(graph: Graph, *, learns: bool = True) -> Source:
 
 
 def analyze_fitted(graph: Graph, schema: Schema, *, training: bool, learns: bool = True) -> Analysis:
-    """The analysis under a schema that is fitted already. Raises its problems."""
+    """Analyse a graph under a schema that is already fitted. Raises GradwireError if it has errors."""
     wanted = source_of(graph, learns=learns)
     analysis = analyze(
         graph, lambda source: DataReport(schema) if source == wanted else None, training=training, learns=learns
@@ -49,7 +58,7 @@ def analyze_fitted(graph: Graph, schema: Schema, *, training: bool, learns: bool
 
 
 def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType] | str:
-    """Or why there can be no such node."""
+    """Return a node's type, or a message that says why there can be no such node."""
     if (kind := types.get(type_name)) is None:
         close = difflib.get_close_matches(type_name[:100], types, n=1)
         remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install what provides it."
@@ -88,11 +97,11 @@ class _Lowering:
         self.result.problems.append(Problem(node, "warning", message))
 
     def lack(self, node: str, message: str) -> None:
-        """Something unfinished, which stops training only if training needs the node."""
-        (self.error if node in self.needed else self.warn)(node, message)
+        """Report something unfinished. It is an error only if training needs the node."""
+        self.result.problems.append(Problem(node, "error" if node in self.needed else "warning", message))
 
     def of_kind(self, kind: type[NodeType], used: set[str]) -> list[str]:
-        """Among the top level's nodes, whose types are `used`."""
+        """Return the top-level nodes of a kind. `used` are the type names that occur there."""
         types = {name for name in used if issubclass(self.drawn.registry.get(name, NodeType), kind)}
         return [name for name, node in self.drawn.nodes.items() if node.type in types] if types else []
 
@@ -123,7 +132,8 @@ class _Lowering:
         pending, waited = self.pending, 0
         pending += self.graph.ordered()
         while pending:
-            if self.lower_plainly(name := pending.popleft()) or self.settle(name):
+            name = pending.popleft()
+            if self.lower_plainly(name) or self.settle(name):
                 waited = 0
             elif waited > len(pending) and self.is_ready(name):
                 self.error(name, "Its width follows a target that depends on this very node. Give it a number.")
@@ -141,9 +151,10 @@ class _Lowering:
             self.setups[name] = setup
 
     def setup_within(self, name: str, frame: Frame) -> Setup | str:
-        """For a node in a block, whose settings may be expressions."""
+        """Validate the settings of a node in a block, which may be expressions."""
         node = self.graph.nodes[name]
-        if isinstance(kind := self.kind_for(node.type, True), str):
+        kind = self.kind_for(node.type, True)
+        if isinstance(kind, str):
             return kind
         setup, settings = setup_of(kind, node.settings), dict(node.settings)
         if name in frame.inputs:
@@ -167,16 +178,16 @@ class _Lowering:
         return not ports or name in ports or self.settled.issuperset(ports)
 
     def lower_plainly(self, name: str) -> bool:
-        """A short cut for most nodes: a layer with one input, and nothing to tell. False leaves it to `settle`."""
+        """Take the fast path for a layer with one input and no problems.
+
+        Returns False to leave the node to `settle`.
+        """
         setup, incoming = self.setups.get(name), self.graph.incoming[name]
         if setup is None or setup.sole_input is None or len(incoming) != 1:
             return False
         nodes, wire = self.result.nodes, incoming.get(setup.sole_input)
-        if (
-            wire is None
-            or (source := nodes.get(wire.source)) is None
-            or wire.source_port not in source.fragment.signals
-        ):
+        source = nodes.get(wire.source) if wire else None
+        if wire is None or source is None or wire.source_port not in source.fragment.signals:
             return False
         outer = self.frames[name].learning
         lowered = lower_layer(name, setup, (wire,), (source.fragment,), outer, self.training, None, None)
@@ -212,7 +223,7 @@ class _Lowering:
         return True
 
     def sources_of(self, wires: tuple[Wire, ...]) -> tuple[Fragment, ...] | None:
-        """None unless every wire carries something."""
+        """Return the fragments that feed these wires, or None unless every wire carries something."""
         sources: tuple[Fragment, ...] = ()
         for wire in wires:
             source = self.result.nodes.get(wire.source)
@@ -304,10 +315,8 @@ class _Lowering:
                 name, f"Here {empty[0]} is a port. Wire a Constant to it, with the expression {empty[0]} as its value."
             )
         else:
-            self.lack(
-                name,
-                f"Nothing is wired to its {' or '.join(empty)}. Drag a wire there from another node's output.",
-            )
+            ports = " or ".join(empty)
+            self.lack(name, f"Nothing is wired to its {ports}. Drag a wire there from another node's output.")
         return None
 
     def target_width(self, name: str, targets: list[Wire]) -> int | None:
@@ -317,7 +326,8 @@ class _Lowering:
                 "Its width follows the target, but it leads to no loss that has one. "
                 "Wire up a loss, or give it a number.",
             )
-        if (widths := self.widths.get(key := tuple(targets))) is None:
+        key = tuple(targets)
+        if (widths := self.widths.get(key)) is None:
             losses = ((wire, setup.node) for wire in targets if (setup := self.setups[wire.target]))
             widths = self.widths[key] = {
                 wire.target: loss.width_for(found)
@@ -347,5 +357,6 @@ class _Lowering:
         for notice in report.notices:
             self.warn(name, notice)
         if report.error:
-            (self.error if self.graph.outgoing[name] else self.warn)(name, report.error)
+            severity: Literal["error", "warning"] = "error" if self.graph.outgoing[name] else "warning"
+            self.result.problems.append(Problem(name, severity, report.error))
         return report.schema

@@ -22,6 +22,8 @@ MOST_CACHED = 2**15
 
 @dataclass(frozen=True, eq=False)
 class Fragment:
+    """The ops of one node, with its input placeholders, its output signals and its cost for one sample."""
+
     calls: list[Call]
     inputs: list[Value]
     signals: dict[str, Signal]
@@ -31,6 +33,7 @@ class Fragment:
 
     @cached_property
     def types(self) -> dict[str, WireType]:
+        """The type of each output, by port name."""
         return {port: signal.type for port, signal in self.signals.items()}
 
     @cached_property
@@ -41,11 +44,12 @@ class Fragment:
 
     @cached_property
     def gives_target(self) -> bool:
+        """Whether any output carries one of the data's targets."""
         return any(signal.field and signal.field.role == "target" for signal in self.signals.values())
 
     @cached_property
     def written(self) -> tuple[int, int]:
-        """How many values its ops write for each sample, and how many whatever the batch."""
+        """How many values its ops write for each sample, and how many regardless of the batch size."""
         made = (call for call in self.calls if not isinstance(call.op, ops.State | ops.Reshape))
         types = [value.type for call in made for value in call.outputs]
         fixed = sum(kind.size(0) for kind in types)
@@ -80,12 +84,13 @@ def fragment_of(
     schema: Schema | None,
     frozen: bool = False,
 ) -> Fragment:
+    """Build a node's fragment for these input types, or take it from the cache. Raises GradwireError."""
     return _build(type(node), node.model_dump_json(), inputs, training, target_width, schema, frozen)
 
 
 @contextmanager
 def own_faults(node: NodeType) -> Iterator[None]:
-    """A mistake in a node type's code, as in a plug-in's, becomes a problem on the node."""
+    """Turn an unexpected exception in a node type's code, such as a plug-in's, into a problem on the node."""
     try:
         yield
     except GradwireError:
@@ -106,6 +111,7 @@ def _signal(graph: TensorGraph, name: str, wire: WireType) -> Signal:
 
 @lru_cache(maxsize=1024)
 def passing_on(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment:
+    """Return a fragment with no ops, which gives each input to the output port in the same position."""
     graph = TensorGraph()
     signals = {port: _signal(graph, port, wire) for port, wire in zip(ports, inputs, strict=True)}
     return Fragment([], [call.output for call in graph.calls], signals, [], 0, 0)

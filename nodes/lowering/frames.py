@@ -1,4 +1,4 @@
-"""Opening blocks. Every node within one joins a single flat graph, under its instance path."""
+"""Inlining blocks. Every node within one joins a single flat graph, under its instance path."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .fragments import own_faults
 
 
 class Budget:
-    """What a graph may still open into. Repeats within repeats must not run away."""
+    """Limits how many nodes and wires inlining may create, so that repeats within repeats cannot run away."""
 
     def __init__(self, drawn: int) -> None:
         self._most = min(max(FREE_OPENED_NODES, OPENED_FOR_EACH_DRAWN * drawn), MOST_OPENED_NODES)
@@ -30,6 +30,7 @@ class Budget:
         self.is_spent = False
 
     def take(self, body: Graph, repeats: int) -> None:
+        """Count the repeats of a block's body. Raises GradwireError if that exceeds the limit."""
         self._nodes += repeats * len(body.nodes)
         self._wires += repeats * sum(map(len, body.incoming.values()))
         most_wires = WIRES_FOR_EACH_OPENED * self._most
@@ -40,7 +41,7 @@ class Budget:
 
 
 class Learning(NamedTuple):
-    """How a node's weights are trained, and the path under which they are kept."""
+    """How a node's weights are trained, and the path (`home`) under which they are stored."""
 
     home: str
     rate: float = 1.0
@@ -51,7 +52,7 @@ _AS_THE_RUN = Learning("")
 
 
 def learning_of(outer: Learning, path: str, node: NodeType) -> Learning:
-    """For a node in a block that learns as `outer` says."""
+    """Combine a node's own learning settings with `outer`, those of the block that it lies in."""
     name = path.rpartition("/")[2]
     if not isinstance(node, Learner):
         return outer._replace(home=posixpath.join(outer.home, name))
@@ -62,7 +63,7 @@ def learning_of(outer: Learning, path: str, node: NodeType) -> Learning:
 
 @dataclass(frozen=True)
 class Frame:
-    """One instance of a block's graph, or the top level."""
+    """One instance of a block's body, or the top level: what the nodes in it inherit."""
 
     prefix: str = ""
     learning: Learning = _AS_THE_RUN
@@ -78,13 +79,15 @@ class Frame:
     """Of a built-in layer, whose nodes are drawn anew and so have no lasting marks of their own."""
 
     def names(self, types: Mapping[str, WireType]) -> dict[str, Any]:
-        """What expressions can use, given the types of the input nodes."""
+        """Return the variables that expressions can use, given the types of the input nodes."""
         names = dict(self.values)
         for path in self.inputs:
             sizes = dict(zip(types[path].axes, types[path].shape, strict=False))
-            sizes |= dict.fromkeys(("channels", "features"), types[path].shape[-1]) if types[path].shape else {}
+            if types[path].shape:
+                sizes |= dict.fromkeys(("channels", "features"), types[path].shape[-1])
             names |= {f"{path.removeprefix(self.prefix)}.{axis}": size for axis, size in sizes.items()}
-            names |= sizes if path == self.inputs[0] else {}
+            if path == self.inputs[0]:
+                names |= sizes
         return names
 
 
@@ -97,11 +100,13 @@ class _Same:
 
 @lru_cache(maxsize=1024)
 def _drawn(kind: type[Composite], settings: str, inputs: tuple[WireType, ...], types: _Same) -> Graph:
-    with own_faults(node := kind.model_validate_json(settings)):
+    node = kind.model_validate_json(settings)
+    with own_faults(node):
         return node.body(types.registry, inputs)
 
 
 def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph:
+    """Return the graph that a block or a composite layer stands for."""
     if block := flat.registry.block(node.name):
         return block.body
     assert isinstance(node, Composite)
@@ -117,28 +122,20 @@ def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) ->
         if address.startswith(own):
             overrides[address.removeprefix(own)] = {**overrides.get(address.removeprefix(own), {}), **settings}
     if strays := [address for address in overrides if address.partition("/")[0] not in body.nodes]:
-        hint = " Leave a repeat's number out: the setting holds for all." * strays[0].partition("/")[0].isdecimal()
+        is_numbered = strays[0].partition("/")[0].isdecimal()
+        hint = " Leave a repeat's number out: the setting holds for all." if is_numbered else ""
         raise GradwireError(f'There is no node "{strays[0]}" within it. The nodes are: {", ".join(body.nodes)}.{hint}')
     repeats, shared = (node.repeat, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
     values = {name: getattr(node, name) for name in type(node).model_fields.keys() - Container.model_fields.keys()}
+    above, built_in = (*outer.above, node.name), isinstance(node, Composite)
     frames = []
     for index in range(repeats):
         prefix = f"{path}/{index + 1}/" if repeats > 1 else f"{path}/"
         home = f"{learning.home}/{1 if shared else index + 1}" if repeats > 1 else learning.home
         inputs = tuple(prefix + name for name in port_nodes(body, BlockInput))
         given = dict(sorted(values.items())) | {"index": index}
-        frames.append(
-            Frame(
-                prefix,
-                learning._replace(home=home),
-                given,
-                inputs,
-                overrides,
-                (*outer.above, node.name),
-                isinstance(node, Composite),
-                mark if isinstance(node, Composite) else "",
-            )
-        )
+        own_learning = learning._replace(home=home)
+        frames.append(Frame(prefix, own_learning, given, inputs, overrides, above, built_in, mark if built_in else ""))
     return frames
 
 
@@ -162,8 +159,9 @@ def open_block(
     for wire in wires:
         del flat.incoming[path][wire.target_port]
         flat.outgoing[wire.source].remove(wire)
-    added, feeds, order = {}, [(wire.source, wire.source_port) for wire in wires], body.ordered()
-    inner_wires = body.wires
+    added = {}
+    feeds = [(wire.source, wire.source_port) for wire in wires]
+    order, inner_wires = body.ordered(), body.wires
     for frame in frames:
         for name in order:
             inner, settings = frame.prefix + name, {**body.nodes[name].settings, **frame.overrides.get(name, {})}

@@ -20,6 +20,7 @@ def _types(wires: tuple[Wire, ...], sources: tuple[Fragment, ...]) -> tuple[Wire
 
 
 def fault(path: str, error: GradwireError, wires: tuple[Wire, ...]) -> Problem:
+    """Turn an error from building a node into a problem on it, keeping any shape conflict."""
     return Problem(path, "error", str(error), error.conflict if isinstance(error, ShapeConflict) else None, wires)
 
 
@@ -53,7 +54,7 @@ def lower_layer(
     width: int | None,
     schema: Schema | None,
 ) -> LoweredNode | Problem:
-    """The `sources` stand for the types on the wires, since they are far cheaper to hash."""
+    """Lower a node, or return its problem. `sources` stand for the types on the wires, being far cheaper to hash."""
     ports, learning = tuple([wire.source_port for wire in wires]), _learning(outer, path, setup)
     try:
         fragment = _fragment(setup, ports, sources, training, width, schema, not learning.rate)
@@ -68,6 +69,6 @@ def lower_layer(
 def lower_passage(
     path: str, setup: Setup, wires: tuple[Wire, ...], sources: tuple[Fragment, ...], outer: Learning
 ) -> LoweredNode:
-    """A node that only hands on what its wires carry, each to the output in the same place."""
+    """Lower a node that only passes on what its wires carry, each to the output in the same position."""
     fragment = passing_on(setup.outputs[: len(wires)], _types(wires, sources))
     return LoweredNode(path, setup.node, wires, fragment, _learning(outer, path, setup))

@@ -15,7 +15,7 @@ from .results import Analysis
 
 @dataclass(frozen=True)
 class Prediction:
-    """Something that the model predicts."""
+    """One output of the model."""
 
     name: str
     value: Value
@@ -26,6 +26,8 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Network:
+    """A whole graph, lowered: its tensor graph, and what its outputs mean."""
+
     graph: TensorGraph
     """Unfused, with the outputs that training and scoring read."""
     values: dict[str, dict[str, Value]]
@@ -36,15 +38,20 @@ class Network:
     """By loss, the data's field that it compares with."""
 
     def head(self, name: str | None) -> Head | None:
+        """Return the head of the loss with this name, if it is scored."""
         return next((head for head in self.heads if head.name == name and head.scored), None)
 
     @property
     def main_head(self) -> str | None:
+        """The name of the loss that compares the first prediction that has one."""
         return next((prediction.loss for prediction in self.predictions if prediction.loss), None)
 
 
 def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[str, dict[str, Value]]]:
-    """The ops of these nodes, each of which comes after its inputs, and their signals."""
+    """Join the fragments of these nodes, given in topological order.
+
+    Returns the graph, and each node's values by port.
+    """
     graph = TensorGraph()
     values: dict[str, dict[str, Value]] = {}
     leaves: dict[str, Value] = {}
@@ -69,7 +76,7 @@ def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[
 
 
 def assemble(analysis: Analysis) -> Network:
-    """The network of a sound analysis."""
+    """Build the network of an analysis that has no errors."""
     graph, values = splice(analysis, analysis.nodes)
     if analysis.losses:
         graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
@@ -104,7 +111,7 @@ def _head(analysis: Analysis, loss: str) -> Head:
 
 
 def _loss_behind(analysis: Analysis, name: str) -> str | None:
-    """The loss that compares what this node is given, or the scores that a Softmax made it from."""
+    """Return the loss that compares this node's input, or the logits from which a Softmax made it."""
     wire = analysis.nodes[name].wires[0]
     given = analysis.type_on(wire)
     for loss in analysis.losses:

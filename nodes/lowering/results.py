@@ -29,6 +29,8 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Problem:
+    """An error or a warning on a node or, with a `node` of None, on the whole graph."""
+
     node: str | None
     severity: Literal["error", "warning"]
     message: str
@@ -44,13 +46,18 @@ class Problem:
 
 @dataclass(frozen=True)
 class Cost:
+    """A number of parameters, and of floating-point operations for one sample."""
+
     parameters: int = 0
     flops: int = 0
 
 
 @dataclass(frozen=True)
 class LoweredNode:
-    """Analyses share these, so what is cached here is worked out once for as long as the node is left alone."""
+    """A node with its validated settings and its ops.
+
+    Analyses share these objects, so cached properties are computed once for as long as the node is not edited.
+    """
 
     path: str
     settings: NodeType
@@ -66,7 +73,7 @@ class LoweredNode:
 
     @cached_property
     def owned(self) -> dict[str, ops.State]:
-        """Those that are its own, as it has them trained."""
+        """The states that belong to this node, with its learning rate factor and optimiser."""
         rate, optimizer = self.learning.rate, self.learning.optimizer
         return {
             state.name: replace(state, rate=rate, optimizer=optimizer) if isinstance(state, ops.Parameter) else state
@@ -83,7 +90,7 @@ class LoweredNode:
 
     @property
     def cost(self) -> Cost:
-        """Without what lies within it."""
+        """The node's own cost, without nodes within it or weights that it borrows."""
         if self.learning.home == self.path and self.fragment.has_own_states:
             return Cost(self.fragment.parameters, self.fragment.flops)
         weights = (state for state in self.owned.values() if isinstance(state, ops.Parameter))
@@ -91,12 +98,15 @@ class LoweredNode:
 
     @cached_property
     def outputs(self) -> dict[str, WireType]:
+        """The type of each output, by port name."""
         types = self.fragment.types
         return {port.name: types[port.name] for port in self.settings.output_ports() if port.name in types}
 
 
 @dataclass
 class Analysis:
+    """The result of lowering a graph: its lowered nodes, their costs, and all problems."""
+
     training: TrainingSettings
     nodes: dict[str, LoweredNode] = field(default_factory=dict)
     """Those that could be lowered, each after its inputs."""
@@ -121,6 +131,7 @@ class Analysis:
 
     @property
     def errors(self) -> list[Problem]:
+        """The problems that stop training."""
         return [problem for problem in self.problems if problem.severity == "error"]
 
     @cached_property
@@ -130,7 +141,7 @@ class Analysis:
 
     @cached_property
     def costs(self) -> dict[str, Cost]:
-        """By path, with all that lies within. The whole graph's is under ""."""
+        """The cost of each node by path, including all that lies within it. The whole graph's is under ""."""
         own = {name: node.cost for name, node in self.nodes.items()}
         whole = Cost(sum([cost.parameters for cost in own.values()]), sum([cost.flops for cost in own.values()]))
         parameters, flops = Counter[str](), Counter[str]()
@@ -142,24 +153,27 @@ class Analysis:
 
     @cached_property
     def problems_at(self) -> dict[str | None, list[Problem]]:
-        """By path, with those that lie within. None has those of the graph as a whole."""
+        """The problems of each node by path, including those within it. None has those of the graph as a whole."""
         found: dict[str | None, list[Problem]] = {}
         for problem in self.problems:
-            found.setdefault(name := problem.node, []).append(problem)
+            name = problem.node
+            found.setdefault(name, []).append(problem)
             while name and (name := name.rpartition("/")[0]):
                 found.setdefault(name, []).append(problem)
         return found
 
     @property
     def parameters(self) -> int:
+        """The whole graph's number of parameters."""
         return self.costs[""].parameters
 
     @property
     def flops(self) -> int:
+        """The whole graph's floating-point operations for one sample."""
         return self.costs[""].flops
 
     def within(self, path: str) -> Iterator[LoweredNode]:
-        """A node and all that lies in it, as far as they are lowered."""
+        """Yield a node and all that lies in it, as far as they are lowered."""
         waiting = [path]
         for name in waiting:
             waiting += self.members.get(name, ())
@@ -167,20 +181,25 @@ class Analysis:
                 yield self.nodes[name]
 
     def type_on(self, wire: Wire) -> WireType | None:
+        """Return the type that a wire carries, or None if its source could not be lowered."""
         source = self.nodes.get(wire.source)
         return source.fragment.types.get(wire.source_port) if source else None
 
     def passes_on(self, name: str) -> bool:
-        """Whether this is a block, one of its ports or a bypassed node, which only hand values on."""
-        return name in self.bodies or isinstance(node := self.nodes[name].settings, PortNode) or node.bypass
+        """Return whether a node only passes values on: a block, one of its ports, or a bypassed node."""
+        if name in self.bodies:
+            return True
+        node = self.nodes[name].settings
+        return isinstance(node, PortNode) or node.bypass
 
     def origin(self, wire: Wire) -> tuple[str, str]:
-        """The node and port that make what a wire carries, through the ports of blocks."""
+        """Return the node and port that compute what a wire carries, looking through nodes that pass values on."""
         while self.passes_on(wire.source):
             wires = self.nodes[wire.source].wires
             wire = next((given for given in wires if given.target_port == wire.source_port), wires[0])
         return wire.source, wire.source_port
 
     def require_sound(self) -> None:
+        """Raise a GradwireError that lists all errors, if there are any."""
         if self.errors:
             raise GradwireError("\n".join(map(str, self.errors)))

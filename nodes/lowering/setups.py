@@ -1,4 +1,4 @@
-"""Validated settings, with what lowering asks of them. Nodes that are set alike share one."""
+"""Validated settings, with what lowering asks of them. Nodes with equal settings share one object."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from .fragments import MOST_CACHED
 
 
 class Setup:
-    """Asking a pydantic model takes about a microsecond, which is too long for every node after every edit."""
+    """A node's validated settings, with the answers that lowering needs as plain attributes.
+
+    Asking a pydantic model takes about a microsecond, which is too long for every node after every edit.
+    """
 
     def __init__(self, node: NodeType) -> None:
         self.node = node
@@ -30,7 +33,7 @@ _known: dict[tuple[type[NodeType], str], Setup | str] = {}
 
 
 def setup_of(kind: type[NodeType], settings: Mapping[str, Any]) -> Setup | str:
-    """Or what is wrong with the settings."""
+    """Validate a node's settings, with a cache. Returns the error message if they are wrong."""
     # Settings are plain data, whose repr tells 1 from 1.0 and True, as equality would not.
     key = kind, repr(settings) if settings else ""
     if (found := _known.get(key)) is None:

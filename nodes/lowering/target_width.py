@@ -11,7 +11,10 @@ _NONE = frozenset[str]()
 
 
 class NearestLosses:
-    """Ask only about nodes that are not lowered yet. No block behind those opens, so what is found stays true."""
+    """Finds the losses nearest to a node, and remembers the distances.
+
+    Ask only about nodes that are not lowered yet. No block downstream of those is opened, so the answers stay true.
+    """
 
     def __init__(self, losses: Iterable[str]) -> None:
         self._losses = frozenset(losses)
@@ -19,7 +22,7 @@ class NearestLosses:
         """By node, how many wires away its nearest losses are, and which they are."""
 
     def of(self, graph: Graph, name: str) -> frozenset[str]:
-        """Those whose prediction the node feeds over the fewest wires."""
+        """Return the losses whose prediction the node feeds over the fewest wires."""
         found, waiting = self._found, [name]
         while waiting:
             node, least, nearest = waiting[-1], math.inf, _NONE
