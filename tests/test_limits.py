@@ -13,7 +13,7 @@ import pytest
 from onnx import helper
 
 from gradwire.app import api
-from gradwire.nodes.document import AddNode, Node, Refusal
+from gradwire.nodes.document import AddNode, InvalidEdit, Node
 from gradwire.nodes.storage import limits
 from support import onnx_files
 from support import oversized as make
@@ -338,7 +338,7 @@ def test_no_edit_or_save_makes_a_graph_that_cannot_be_opened(monkeypatch):
         api.save_graph(graph, "net.gradwire")
     assert api.load_graph("net.gradwire").description == ""
     monkeypatch.setattr("gradwire.nodes.document.edits.MOST_NODES", 3)
-    with pytest.raises(Refusal, match="may have 3 nodes"):
+    with pytest.raises(InvalidEdit, match="may have 3 nodes"):
         graph.apply(AddNode(Node("more", "relu")))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ...nodes.declaration import FOLLOW_TARGET, Family, Learner, LossNode, NodeType, OutputNode
-from ...nodes.document import UNSET, BlockOutput, Edit, Elsewhere, Graph, SetSetting
+from ...nodes.document import UNSET, BlockOutput, Edit, EditOther, Graph, SetSetting
 from ...nodes.lowering.activation_checks import LINEAR_NODES, WIDTH_SETTINGS
 
 _FAMILIES_THAT_KEEP_THE_WIDTH = (Family.ACTIVATION, Family.NORMALIZE, Family.POOLING, Family.AUGMENT)
@@ -127,7 +127,7 @@ def adjust_automatic_settings(top: Graph, edited: Graph) -> Iterator[Edit]:
     for graph in _graphs(top):
         for name in [node.id for node in graph.nodes.values() if node.automatic and node.type in WIDTH_SETTINGS]:
             for edit in _adjust_layer(top, graph, name):
-                yield edit if graph is edited else Elsewhere(graph, edit)
+                yield edit if graph is edited else EditOther(graph, edit)
 
 
 def _layer_before(graph: Graph, name: str) -> str | None:

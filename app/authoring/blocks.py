@@ -22,11 +22,11 @@ from ...nodes.document import (
     Container,
     DefineBlock,
     Edit,
-    Exposed,
+    ExposedSetting,
     Graph,
+    InvalidEdit,
     Node,
     PortNode,
-    Refusal,
     SetSetting,
     Wire,
     port_nodes,
@@ -98,25 +98,27 @@ def unused(graph: Graph) -> list[str]:
 
 def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
     if not names:
-        raise Refusal("Select the layers to group first. Data, losses and ports stay outside.")
+        raise InvalidEdit("Select the layers to group first. Data, losses and ports stay outside.")
     outside = {wire.source for name in names for wire in graph.incoming[name].values()} - {*names}
     if between := sorted(name for name in outside if not graph.upstream([name]).isdisjoint(names)):
-        raise Refusal(f"{between[0]} lies between the selected nodes, so the block would feed itself. Select it too.")
+        raise InvalidEdit(
+            f"{between[0]} lies between the selected nodes, so the block would feed itself. Select it too."
+        )
     for name, node in graph.nodes.items():
         kind = _kind(graph, name)
         for other in kind.parse_leniently(node.settings).references():
             if (name in names) != (other.partition("/")[0] in names):
-                raise Refusal(f"{name} uses the weights of {other}. Select both, or neither.")
+                raise InvalidEdit(f"{name} uses the weights of {other}. Select both, or neither.")
 
 
-def _handed_on(graph: Graph, names: Sequence[str]) -> tuple[Exposed, ...]:
+def _handed_on(graph: Graph, names: Sequence[str]) -> tuple[ExposedSetting, ...]:
     """If the graph is a block's, those of its settings that these nodes use."""
     own = {one.name: one for block in graph.registry.blocks.values() if block.body is graph for one in block.settings}
-    used: dict[str, Exposed] = {}
+    used: dict[str, ExposedSetting] = {}
     for name in names:
         for setting in expressions_in(_kind(graph, name), settings := graph.nodes[name].settings):
             if not own.keys() >= {*(found := names_in(settings[setting]))}:
-                raise Refusal(
+                raise InvalidEdit(
                     f"The setting {setting} of {name} would mean something else in another block. "
                     "Give it a value first."
                 )
@@ -172,12 +174,12 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
 
 def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[Container, Graph]:
     if not issubclass(_kind(graph, name), Container):
-        raise Refusal(f"{name} is no block. Select one that has an arrow after its title.")
+        raise InvalidEdit(f"{name} is no block. Select one that has an arrow after its title.")
     lowered = analysis.nodes.get(prefix + name)
     if lowered and lowered.settings.bypass:
-        raise Refusal(f"{name} is bypassed. Switch that off first.")
+        raise InvalidEdit(f"{name} is bypassed. Switch that off first.")
     if lowered is None or not isinstance(lowered.settings, Container):
-        raise Refusal(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
+        raise InvalidEdit(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
     return lowered.settings, analysis.bodies[prefix + name]
 
 
@@ -190,7 +192,7 @@ def _require_alike(analysis: Analysis, path: str) -> None:
     for other in (other for other in analysis.bodies if analysis.marks[other] == analysis.marks[path]):
         is_shared = "/" in other and "/" in path and other.rpartition("/")[2] == path.rpartition("/")[2]
         if is_shared and contents(other) != contents(path):
-            raise Refusal(
+            raise InvalidEdit(
                 f"This layer differs between {path} and {other}, which share one graph, and its parts would have fixed "
                 f"sizes. Go back out and ungroup {path.partition('/')[0]} first."
             )
@@ -218,7 +220,7 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
             name in (other, used.partition("/")[0])
             for used in _kind(graph, other).parse_leniently(node.settings).references()
         ):
-            raise Refusal(f"{name} shares weights with another node. Clear that setting of {other} first.")
+            raise InvalidEdit(f"{name} shares weights with another node. Clear that setting of {other} first.")
     repeats, inputs, outputs = getattr(block, "repeat", 1), port_nodes(body, BlockInput), port_nodes(body, BlockOutput)
     layers = [inner for inner in body.nodes if inner not in (*inputs, *outputs)]
     xs, ys = ([body.nodes[inner].position[axis] for inner in layers] or [0] for axis in (0, 1))
@@ -293,9 +295,11 @@ def expose(block: Block, name: str, setting: str) -> Edit:
     """Make an inner node's setting one of the block's own, with its present value as the default."""
     node, kind = block.body.nodes[name], _kind(block.body, name)
     if setting in expressions_in(kind, node.settings):
-        raise Refusal(f"{setting} is worked out from the block's settings already. Give it a value first.")
+        raise InvalidEdit(f"{setting} is worked out from the block's settings already. Give it a value first.")
     if not takes_expression(kind, setting):
-        raise Refusal(f"{setting} holds text or names, which a block cannot hand on. Set it here, within the block.")
+        raise InvalidEdit(
+            f"{setting} holds text or names, which a block cannot hand on. Set it here, within the block."
+        )
     taken = [exposed.name for exposed in block.settings]
     own = setting if setting not in taken and document.may_expose(setting) else _free(setting, taken)
     parsed = kind.parse_leniently(node.settings)
@@ -305,14 +309,14 @@ def expose(block: Block, name: str, setting: str) -> Edit:
         if (inner := block.body.registry.block(node.type))
         else f"{node.type}.{setting}"
     )
-    changed = replace(block, settings=(*block.settings, Exposed(own, value, like)))
+    changed = replace(block, settings=(*block.settings, ExposedSetting(own, value, like)))
     return Batch((DefineBlock(block.name, changed), SetSetting(name, setting, own)))
 
 
 def define(block: Block, name: str, default: Any) -> Edit:
     """Give a block a setting of its own, or one that it has another default."""
     settings = {one.name: one for one in block.settings}
-    settings[name] = replace(settings[name], default=default) if name in settings else Exposed(name, default)
+    settings[name] = replace(settings[name], default=default) if name in settings else ExposedSetting(name, default)
     return DefineBlock(block.name, replace(block, settings=tuple(settings.values())))
 
 

@@ -14,9 +14,9 @@ from ...nodes.document import (
     Annotate,
     Edit,
     Graph,
+    InvalidEdit,
+    LazyBatch,
     Position,
-    Refusal,
-    Steps,
     graph_from_data,
     graph_text,
     stem_of,
@@ -40,9 +40,11 @@ def read(text: str, graph: Graph) -> Graph:
     try:
         found = graph_from_data(parse_json(text), graph.registry)
     except (ValueError, GradwireError):
-        raise Refusal("The clipboard holds no nodes that can be pasted. Select some, and copy them first.") from None
+        raise InvalidEdit(
+            "The clipboard holds no nodes that can be pasted. Select some, and copy them first."
+        ) from None
     if not found.nodes and not found.annotations:
-        raise Refusal("The clipboard holds an empty graph. Select some nodes, and copy them first.")
+        raise InvalidEdit("The clipboard holds an empty graph. Select some nodes, and copy them first.")
     return found
 
 
@@ -85,4 +87,4 @@ def paste(graph: Graph, part: Graph, corner: Position) -> tuple[Edit, list[str],
         for name, one in part.annotations.items():
             yield Annotate(marks[name], replace(one, id=marks[name], position=shifted(one.position)))
 
-    return Steps(steps), list(ids.values()), list(marks.values())
+    return LazyBatch(steps), list(ids.values()), list(marks.values())

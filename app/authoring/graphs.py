@@ -15,7 +15,7 @@ from ...nodes import document
 from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.declaration.expressions import expressions_in
-from ...nodes.document import AddNode, AddWire, Block, Container, Exposed, Graph, Node, Wire
+from ...nodes.document import AddNode, AddWire, Block, Container, ExposedSetting, Graph, Node, Wire
 from ...nodes.library import REGISTRY
 
 PathLike = str | os.PathLike[str]
@@ -136,7 +136,7 @@ class GraphBuilder:
     def block(self, name: str, /, **settings: float) -> BlockBuilder:
         """Begin a block with these settings of its own. It is then added as the type `block:NAME`."""
         inner = BlockBuilder(Graph(self.graph.registry))
-        exposed = tuple(Exposed(key, value) for key, value in settings.items())
+        exposed = tuple(ExposedSetting(key, value) for key, value in settings.items())
         self.graph.apply(document.DefineBlock(name, Block(name, name, inner.graph, exposed)))
         return inner
 

@@ -10,7 +10,7 @@ from typing import Any
 from ...engine.graph import ops
 from ...nodes.declaration import Builder, Family, LossNode, NodeType, Ports, Signal, WireType
 from ...nodes.document import Graph, Node, PortNode, Wire
-from ...nodes.document.blocks import Types
+from ...nodes.document.graph import GraphRegistry
 from ...nodes.lowering import Analysis, analyze
 
 _TRIED = "tried"
@@ -33,7 +33,7 @@ def _giving(carried: WireType) -> type[NodeType]:
 
 
 def takes(
-    types: Types, type_name: str, settings: Mapping[str, Any], port: str, given: Mapping[str, WireType | None]
+    types: GraphRegistry, type_name: str, settings: Mapping[str, Any], port: str, given: Mapping[str, WireType | None]
 ) -> bool:
     """Whether a port suits what it is `given`. Where that says nothing of another input, it gets the same."""
     if (carried := given.get(port)) is None or type_name not in types:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ...nodes.declaration import DataNode, Family, LossNode, NodeType, Port, SettingsError
 from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import BLOCK_PREFIX, Block, Graph, Node, PortNode, UserBlock, Wire, stem_of
-from ...nodes.document.cards import members
+from ...nodes.document.cards import frame_members
 from ...nodes.lowering import Analysis
 from ...nodes.numerals import number_text
 from ..formatting import capitalized, count_text
@@ -251,7 +251,9 @@ class _Reader:
         body = self.body
         nodes = [body.nodes[name] for name in body.ordered()]
         written = sorted(body.annotations.values(), key=lambda one: one.position[::-1])
-        frames = [Frame(one.text, frozenset(members(body, one)), one.color) for one in written if one.kind == "frame"]
+        frames = [
+            Frame(one.text, frozenset(frame_members(body, one)), one.color) for one in written if one.kind == "frame"
+        ]
         return Panel(
             {node.id: self.card(node) for node in nodes},
             [flow for node in nodes for flow in self.flows(node)],

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes.declaration import NodeType
-from ...nodes.document import Graph, exchange, graph_to_data
+from ...nodes.document import Graph, graph_to_data, replace_node
 from ..authoring.graphs import data_node
 from ..authoring.shorthand import typed_settings
 from .ranges import value_of
@@ -32,7 +32,7 @@ def _put_in(graph: Graph, path: str, text: str) -> None:
         raise GradwireError(f'There is no node "{path}". The nodes are: {", ".join(body.nodes)}.')
     if kind is None or (settings := typed_settings(kind, words)) is None:
         raise GradwireError(f'"{text}" is no stand-in. Give a node type and its settings, such as "dense 32 relu".')
-    body.apply(exchange(body, name, type_name, settings)[0])
+    body.apply(replace_node(body, name, type_name, settings)[0])
 
 
 def _is_settings(stand_in: str) -> bool:

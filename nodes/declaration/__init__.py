@@ -6,8 +6,7 @@
 - `builder` has what a node's `build` works with, and `wire_types` the types on wires and their conflicts.
 """
 
-from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType, aligned, axes_for
-from .conflicts import Conflict, Disagreement, Misfit, ShapeConflict, Sizes, TooSmall, Unembedded, conflicting
+from .builder import Builder, Signal, aligned, axes_for
 from .learning import InitializerName, Layer, Learner, Pretrained
 from .node_type import DataNode, Family, LossNode, NodeType, OutputNode, Port, Ports, Registry
 from .settings import (
@@ -26,6 +25,20 @@ from .settings import (
     setting,
 )
 from .training import TrainingSettings
+from .wire_types import (
+    FLAT,
+    IMAGE,
+    SEQUENCE,
+    Conflict,
+    ImageTooSmall,
+    NeedsEmbedding,
+    ShapeConflict,
+    ShapeMismatch,
+    Sizes,
+    WireType,
+    WrongShape,
+    as_conflict,
+)
 
 __all__ = [
     "FLAT",
@@ -36,15 +49,15 @@ __all__ = [
     "Conflict",
     "DataNode",
     "DataPath",
-    "Disagreement",
     "Family",
+    "ImageTooSmall",
     "InitializerName",
     "Integers",
     "Layer",
     "Learner",
     "LossNode",
-    "Misfit",
     "Names",
+    "NeedsEmbedding",
     "NodeType",
     "Numbers",
     "OutputNode",
@@ -58,16 +71,16 @@ __all__ = [
     "Settings",
     "SettingsError",
     "ShapeConflict",
+    "ShapeMismatch",
     "Signal",
     "Sizes",
-    "TooSmall",
     "TrainingSettings",
-    "Unembedded",
     "Width",
     "WireType",
+    "WrongShape",
     "aligned",
+    "as_conflict",
     "axes_for",
-    "conflicting",
     "pair_text",
     "setting",
 ]

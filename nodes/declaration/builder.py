@@ -10,66 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.graph import BATCH, Shape, TensorGraph, TensorType, Value, ops, shape_text
+from ...engine.graph import BATCH, Shape, TensorGraph, Value, ops
 from ..runtime.schema import Field, Schema
-from .conflicts import Misfit, ShapeConflict
-
-FLAT = ("features",)
-SEQUENCE = ("steps", "features")
-IMAGE = ("height", "width", "channels")
-
-
-@dataclass(frozen=True)
-class WireType:
-    """The static type of what a wire carries: a Signal without its value."""
-
-    tensor: TensorType
-    axes: tuple[str, ...]
-    """The role of each axis after the batch."""
-    field: Field | None = None
-    """Set if the wire comes straight from the data, or through augmentation."""
-    probabilities: bool = False
-    extras: tuple[tuple[str, TensorType], ...] = ()
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of one sample, without the batch."""
-        return self.tensor.shape[1:]
-
-    @property
-    def class_names(self) -> tuple[str, ...]:
-        """The names of the classes if the wire carries labels from the data, and else empty."""
-        return self.field.labels.names if self.field and self.field.labels else ()
-
-    @property
-    def classes(self) -> int:
-        """The number of classes or tokens, or 0 if the wire carries numbers."""
-        return self.field.tokens.size if self.field and self.field.tokens else len(self.class_names)
-
-    def require_sequence(self) -> None:
-        """Raise a ShapeConflict unless the axes are steps×features."""
-        if self.axes != SEQUENCE:
-            raise ShapeConflict(
-                f"This node needs steps×features, but gets {self} {'×'.join(self.axes)}. "
-                "Wire it to an Embedding or a series, before any Flatten or pooling over time.",
-                Misfit(self, (None, None)),
-            )
-
-    def require_image(self) -> None:
-        """Raise a ShapeConflict unless the axes are height×width×channels."""
-        if self.axes != IMAGE:
-            raise ShapeConflict(
-                f"This node needs height×width×channels, but gets {self} {'×'.join(self.axes)}. "
-                "Wire it to images, before any Flatten or global pooling.",
-                Misfit(self, (None, None, None)),
-            )
-
-    def __str__(self) -> str:
-        shape = shape_text(self.shape)
-        if self.class_names:
-            classes = f"{len(self.class_names)} classes"
-            return f"{shape}, {classes}" if self.shape else classes
-        return f"{shape} tokens" if self.field and self.field.tokens else shape
+from .wire_types import FLAT, IMAGE, SEQUENCE, WireType
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from ...engine.graph import BATCH, TensorType, Value, ops
 from ...engine.heads import Head
 from ..data import Source
 from ..runtime.schema import Field
-from .builder import IMAGE, SEQUENCE, Builder, Signal, WireType, axes_for
+from .builder import Builder, Signal, axes_for
 from .settings import SettingInfo, Settings, setting
+from .wire_types import IMAGE, SEQUENCE, WireType
 
 
 class Family(StrEnum):

@@ -7,18 +7,7 @@
 - `file_format` reads and writes `.gradwire` files, and `migrations` upgrades older ones.
 """
 
-from .blocks import (
-    BLOCK_PREFIX,
-    Block,
-    BlockInput,
-    BlockOutput,
-    Container,
-    Exposed,
-    PortNode,
-    UserBlock,
-    may_expose,
-    port_nodes,
-)
+from .blocks import BLOCK_PREFIX, BlockInput, BlockOutput, Container, ExposedSetting, PortNode, UserBlock, may_expose
 from .edits import (
     COSMETIC,
     UNSET,
@@ -26,18 +15,18 @@ from .edits import (
     AddWire,
     Annotate,
     Batch,
-    Collapse,
     DefineBlock,
-    Describe,
     Edit,
-    Elsewhere,
+    EditOther,
+    LazyBatch,
     MoveNode,
     RemoveNode,
     RemoveWire,
+    SetCollapsed,
+    SetDescription,
     SetLabel,
     SetPoints,
     SetSetting,
-    Steps,
     configure,
     connect,
     delete,
@@ -53,10 +42,10 @@ from .file_format import (
     load_graph,
     save_graph,
 )
-from .graph import Annotation, Graph, Node, Position, Refusal, Wire, stem_of
+from .graph import Annotation, Block, Graph, InvalidEdit, Node, Position, Wire, port_nodes, stem_of
 from .layout import tidy
-from .sketch import Composite, Given, Link, Sketch
-from .splicing import detach, dissolve, exchange, insert_on, make_room, passage, place_on, splice
+from .sketch import Composite, Given, PortRef, Sketch
+from .splicing import detach, dissolve, insert_on, make_room, place_on, replace_node, splice, through_ports
 
 __all__ = [
     "BLOCK_PREFIX",
@@ -71,29 +60,29 @@ __all__ = [
     "Block",
     "BlockInput",
     "BlockOutput",
-    "Collapse",
     "Composite",
     "Container",
     "DefineBlock",
-    "Describe",
     "Edit",
-    "Elsewhere",
-    "Exposed",
+    "EditOther",
+    "ExposedSetting",
     "Given",
     "Graph",
-    "Link",
+    "InvalidEdit",
+    "LazyBatch",
     "MoveNode",
     "Node",
     "PortNode",
+    "PortRef",
     "Position",
-    "Refusal",
     "RemoveNode",
     "RemoveWire",
+    "SetCollapsed",
+    "SetDescription",
     "SetLabel",
     "SetPoints",
     "SetSetting",
     "Sketch",
-    "Steps",
     "UserBlock",
     "Wire",
     "check_format",
@@ -103,7 +92,6 @@ __all__ = [
     "delete",
     "detach",
     "dissolve",
-    "exchange",
     "folder_of",
     "graph_from_data",
     "graph_text",
@@ -112,11 +100,12 @@ __all__ = [
     "load_graph",
     "make_room",
     "may_expose",
-    "passage",
     "place_on",
     "port_nodes",
+    "replace_node",
     "save_graph",
     "splice",
     "stem_of",
+    "through_ports",
     "tidy",
 ]

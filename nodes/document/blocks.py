@@ -7,18 +7,14 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import pydantic
 
 from ..declaration import Builder, Family, Learner, NodeType, Port, Ports, Registry, Signal, setting
 from ..storage.limits import MOST_REPEATS
-
-if TYPE_CHECKING:
-    from .graph import Graph
 
 BLOCK_PREFIX = "block:"
 SIZE_NAMES = ("height", "width", "channels", "steps", "features", "index")
@@ -92,7 +88,7 @@ class UserBlock(Container):
 
 
 @dataclass(frozen=True)
-class Exposed:
+class ExposedSetting:
     """A setting that a block exposes. It is `like` a built-in one, given as `TYPE.SETTING`, or else a plain number.
 
     For a setting that all blocks have, the type is `block:`.
@@ -103,37 +99,13 @@ class Exposed:
     like: str = ""
 
 
-@dataclass(frozen=True)
-class Block:
-    """The definition of a user's block. Nodes use it through the type `block:NAME`."""
-
-    name: str
-    title: str
-    body: Graph
-    settings: tuple[Exposed, ...] = ()
-    description: str = ""
-    extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    """Keys of the file that this version does not know. They are written back."""
-
-
 def may_expose(name: str) -> bool:
     """Return whether a block's setting may have this name."""
     taken = hasattr(UserBlock, name) or name in UserBlock.model_fields or name in SIZE_NAMES or keyword.iskeyword(name)
     return re.fullmatch(r"(?!model_)[a-z][a-z0-9_]{0,39}", name) is not None and not taken
 
 
-def port_nodes(body: Graph, kind: type[PortNode]) -> list[str]:
-    """Return the ids of a block's input nodes or output nodes, in the order of its ports."""
-    return [name for name, node in body.nodes.items() if node.type == kind.name]
-
-
-def _ports(body: Graph, kind: type[PortNode]) -> Ports:
-    names = port_nodes(body, kind)
-    labels = (str(body.nodes[name].settings.get("label") or (name if len(names) > 1 else "")) for name in names)
-    return tuple(Port(name, label, True, True) for name, label in zip(names, labels, strict=True))
-
-
-def _field(base: Registry, exposed: Exposed) -> tuple[Any, Any]:
+def _field(base: Registry, exposed: ExposedSetting) -> tuple[Any, Any]:
     type_name, _, name = exposed.like.partition(".")
     declared = (UserBlock if type_name == BLOCK_PREFIX else base.get(type_name, NodeType)).model_fields.get(name)
     if declared is None:
@@ -143,8 +115,8 @@ def _field(base: Registry, exposed: Exposed) -> tuple[Any, Any]:
 
 
 @lru_cache(maxsize=256)
-def _node_type(
-    name: str, title: str, description: str, inputs: Ports, outputs: Ports, fields: _Fields
+def block_type(
+    name: str, title: str, description: str, inputs: Ports, outputs: Ports, fields: ExposedFields
 ) -> type[UserBlock]:
     """Generate the node type of a block. Equal definitions get the same class."""
 
@@ -162,11 +134,11 @@ def _node_type(
 
 
 @dataclass(frozen=True)
-class _Fields:
+class ExposedFields:
     """A block's exposed settings as a cache key. It is hashable, though a default may be a list."""
 
     base: Registry
-    settings: tuple[Exposed, ...]
+    settings: tuple[ExposedSetting, ...]
 
     def __hash__(self) -> int:
         return hash(repr(self.settings))
@@ -174,27 +146,3 @@ class _Fields:
     def make(self) -> dict[str, Any]:
         """Return the pydantic fields by name."""
         return {exposed.name: _field(self.base, exposed) for exposed in self.settings}
-
-
-class Types(Mapping[str, type[NodeType]]):
-    """The registry of a graph: the built-in node types and its own blocks. Its blocks' bodies share it."""
-
-    def __init__(self, base: Registry) -> None:
-        self.base = base
-        self.blocks: dict[str, Block] = {}
-
-    def block(self, type_name: str) -> Block | None:
-        """Return the block that a type name refers to, or None for any other type."""
-        return self.blocks.get(type_name.removeprefix(BLOCK_PREFIX)) if type_name.startswith(BLOCK_PREFIX) else None
-
-    def __getitem__(self, type_name: str) -> type[NodeType]:
-        if (block := self.block(type_name)) is None:
-            return self.base[type_name]
-        ports = _ports(block.body, BlockInput), _ports(block.body, BlockOutput)
-        return _node_type(block.name, block.title, block.description, *ports, _Fields(self.base, block.settings))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter([*self.base, *(BLOCK_PREFIX + name for name in self.blocks)])
-
-    def __len__(self) -> int:
-        return len(self.base) + len(self.blocks)

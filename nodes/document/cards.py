@@ -83,7 +83,7 @@ def frame_around(boxes: list[Box]) -> Box:
     return inner._replace(top=inner.top - 20)
 
 
-def members(graph: Graph, frame: Annotation) -> list[str]:
+def frame_members(graph: Graph, frame: Annotation) -> list[str]:
     """Return the nodes in a frame, which are those whose titles lie within it."""
     box = box_around(frame)
     return [name for name, node in graph.nodes.items() if box.holds(Box.at(node.position, WIDTH, HEADER))]

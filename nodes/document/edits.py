@@ -13,8 +13,8 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ..storage.limits import MOST_BLOCK_SETTINGS, MOST_BLOCKS, MOST_NODES
-from .blocks import BLOCK_PREFIX, Block, may_expose
-from .graph import Annotation, Edit, Graph, Node, Position, Refusal, Wire
+from .blocks import BLOCK_PREFIX, may_expose
+from .graph import Annotation, Block, Edit, Graph, InvalidEdit, Node, Position, Wire
 
 __all__ = ["Edit"]
 
@@ -32,13 +32,13 @@ UNSET = _Unset.UNSET
 
 def _node(graph: Graph, node: str) -> Node:
     if node not in graph.nodes:
-        raise Refusal(f'There is no node "{node}". The nodes are: {", ".join(graph.nodes) or "none"}.')
+        raise InvalidEdit(f'There is no node "{node}". The nodes are: {", ".join(graph.nodes) or "none"}.')
     return graph.nodes[node]
 
 
 def _require_wire(graph: Graph, wire: Wire) -> None:
     if graph.incoming.get(wire.target, {}).get(wire.target_port) != wire:
-        raise Refusal(f"There is no wire from {wire.source} to {wire.target}.")
+        raise InvalidEdit(f"There is no wire from {wire.source} to {wire.target}.")
 
 
 def _with(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
@@ -56,11 +56,13 @@ class AddNode:
     def apply(self, graph: Graph) -> Edit:
         name = self.node.id
         if name in graph.nodes:
-            raise Refusal(f'Two nodes cannot share the id "{name}".')
+            raise InvalidEdit(f'Two nodes cannot share the id "{name}".')
         if not _ID.fullmatch(name) or name in _RESERVED_IDS:
-            raise Refusal(f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".')
+            raise InvalidEdit(
+                f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".'
+            )
         if len(graph.nodes) >= MOST_NODES:
-            raise Refusal(f"A graph may have {MOST_NODES:,} nodes. Draw what recurs as one block, and repeat that.")
+            raise InvalidEdit(f"A graph may have {MOST_NODES:,} nodes. Draw what recurs as one block, and repeat that.")
         graph.nodes[name], graph.incoming[name], graph.outgoing[name] = self.node, {}, []
         if self.index is not None:
             for later in list(graph.nodes)[self.index : -1]:
@@ -78,7 +80,7 @@ class RemoveNode:
     def apply(self, graph: Graph) -> Edit:
         undo = AddNode(_node(graph, self.node), list(graph.nodes).index(self.node))
         if graph.incoming[self.node] or graph.outgoing[self.node]:
-            raise Refusal(f"{self.node} still has wires. Remove them first.")
+            raise InvalidEdit(f"{self.node} still has wires. Remove them first.")
         del graph.nodes[self.node], graph.incoming[self.node], graph.outgoing[self.node]
         graph.announce(self)
         return undo
@@ -93,7 +95,7 @@ class RemoveNodes:
     def apply(self, graph: Graph) -> Edit:
         gone = {_node(graph, name).id for name in self.nodes}
         if wired := [name for name in self.nodes if graph.incoming[name] or graph.outgoing[name]]:
-            raise Refusal(f"{wired[0]} still has wires. Remove them first.")
+            raise InvalidEdit(f"{wired[0]} still has wires. Remove them first.")
         undo = _RestoreNodes(
             tuple(AddNode(node, at) for at, node in enumerate(graph.nodes.values()) if node.id in gone)
         )
@@ -130,7 +132,7 @@ class SetLabel:
 
 
 @dataclass(frozen=True)
-class Collapse:
+class SetCollapsed:
     """Collapse or expand a node's card."""
 
     node: str
@@ -140,7 +142,7 @@ class Collapse:
         before = _node(graph, self.node)
         graph.nodes[self.node] = replace(before, collapsed=self.collapsed)
         graph.announce(self)
-        return Collapse(self.node, before.collapsed)
+        return SetCollapsed(self.node, before.collapsed)
 
 
 @dataclass(frozen=True)
@@ -193,8 +195,8 @@ class AddWire:
     def apply(self, graph: Graph) -> Edit:
         _node(graph, self.wire.source)
         _node(graph, self.wire.target)
-        if reason := graph.refusal(self.wire):
-            raise Refusal(reason)
+        if reason := graph.wire_error(self.wire):
+            raise InvalidEdit(reason)
         graph.link(self.wire, self.points)
         graph.announce(self)
         return RemoveWire(self.wire)
@@ -247,7 +249,7 @@ class Annotate:
 
 
 @dataclass(frozen=True)
-class Describe:
+class SetDescription:
     """Change the graph's description."""
 
     description: str
@@ -255,10 +257,10 @@ class Describe:
     def apply(self, graph: Graph) -> Edit:
         before, graph.description = graph.description, self.description
         graph.announce(self)
-        return Describe(before)
+        return SetDescription(before)
 
 
-COSMETIC = MoveNode, SetLabel, Collapse, SetPoints, Annotate, Describe
+COSMETIC = MoveNode, SetLabel, SetCollapsed, SetPoints, Annotate, SetDescription
 """The edits that change nothing of the network."""
 
 
@@ -271,18 +273,20 @@ class DefineBlock:
 
     def apply(self, graph: Graph) -> Edit:
         if not _ID.fullmatch(self.name):
-            raise Refusal(f'"{self.name[:100]}" cannot be a block\'s name. Use letters, digits, _ and -.')
+            raise InvalidEdit(f'"{self.name[:100]}" cannot be a block\'s name. Use letters, digits, _ and -.')
         names = [exposed.name for exposed in self.block.settings] if self.block else []
         if len(names) > MOST_BLOCK_SETTINGS:
-            raise Refusal(f"A block may have {MOST_BLOCK_SETTINGS} settings. Work some out from others.")
+            raise InvalidEdit(f"A block may have {MOST_BLOCK_SETTINGS} settings. Work some out from others.")
         if odd := [name for name in names if not may_expose(name) or names.count(name) > 1]:
-            raise Refusal(
+            raise InvalidEdit(
                 f'"{odd[0][:50]}" cannot name a setting of this block. Choose another of small letters, digits and _.'
             )
         blocks = graph.registry.blocks
         before = blocks.get(self.name)
         if self.block and not before and len(blocks) >= MOST_BLOCKS:
-            raise Refusal(f"A graph may have {MOST_BLOCKS:,} blocks. Give one block settings in place of its copies.")
+            raise InvalidEdit(
+                f"A graph may have {MOST_BLOCKS:,} blocks. Give one block settings in place of its copies."
+            )
         if self.block is None:
             blocks.pop(self.name, None)
         else:
@@ -293,7 +297,7 @@ class DefineBlock:
                 )
             except GradwireError as error:
                 DefineBlock(self.name, before).apply(graph)
-                raise Refusal(str(error)) from None
+                raise InvalidEdit(str(error)) from None
         graph.announce(self)
         return DefineBlock(self.name, before)
 
@@ -309,7 +313,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Steps:
+class LazyBatch:
     """A Batch whose edits come from a generator, so that each can look at what those before it have done."""
 
     make: Callable[[Graph], Iterable[Edit]]
@@ -330,14 +334,14 @@ def _apply_all(graph: Graph, edits: Iterable[Edit]) -> Edit:
 
 
 @dataclass(frozen=True)
-class Elsewhere:
+class EditOther:
     """Apply an edit to another graph, such as a block's body, and tell this graph's listeners."""
 
     other: Graph
     edit: Edit
 
     def apply(self, graph: Graph) -> Edit:
-        undo = Elsewhere(self.other, self.other.apply(self.edit))
+        undo = EditOther(self.other, self.other.apply(self.edit))
         graph.announce(self)
         return undo
 

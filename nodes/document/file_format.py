@@ -18,9 +18,9 @@ from ..storage.atomic import write_atomically
 from ..storage.limits import MOST_BLOCKS, MOST_GRAPH_BYTES, MOST_NODES
 from ..storage.size_checks import megabytes, read_at_most
 from ..storage.strict_json import parse_json
-from .blocks import Block, Exposed, Types
+from .blocks import ExposedSetting
 from .edits import AddNode, DefineBlock
-from .graph import Annotation, Graph, Node, Refusal, Wire
+from .graph import Annotation, Block, Graph, GraphRegistry, InvalidEdit, Node, Wire
 from .migrations import MIGRATIONS
 
 FORMAT = 2
@@ -62,7 +62,7 @@ class _BlockData(pydantic.BaseModel, extra="allow"):
     name: str
     title: str
     description: str = ""
-    settings: list[Exposed] = []
+    settings: list[ExposedSetting] = []
     nodes: list[_NodeData]
     wires: list[_WireData] = []
     notes: Any = []
@@ -282,14 +282,14 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
         problem = "missing" if fault["type"] == "missing" else "not of the right kind"
         raise ValueError(f'"{place}" is {problem}') from None
     folder = folder_of(path) if path else Path.cwd()
-    graph = Graph(registry.base if isinstance(registry, Types) else registry)
+    graph = Graph(registry.base if isinstance(registry, GraphRegistry) else registry)
     graph.description = parsed.description
     graph.training = _map_paths(TrainingSettings, parsed.training, lambda path: os.path.normpath(folder / path))
     graph.extra = parsed.model_extra or {}
     try:
         _read_blocks(graph, parsed.blocks, folder)
         return _fill(graph, parsed, folder)
-    except Refusal as refusal:
+    except InvalidEdit as refusal:
         raise ValueError(str(refusal)[0].lower() + str(refusal)[1:].split(". ")[0].rstrip(".")) from None
 
 

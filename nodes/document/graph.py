@@ -10,13 +10,13 @@ from itertools import count
 from typing import Any, Literal, Protocol
 
 from ...engine.errors import GradwireError
-from ..declaration import Port, Ports, Registry
-from .blocks import BLOCK_PREFIX, Types
+from ..declaration import NodeType, Port, Ports, Registry
+from .blocks import BLOCK_PREFIX, BlockInput, BlockOutput, ExposedFields, ExposedSetting, PortNode, block_type
 
 Position = tuple[float, float]
 
 
-class Refusal(GradwireError):
+class InvalidEdit(GradwireError):
     """Raised for an edit that would break the graph's structure."""
 
 
@@ -72,14 +72,14 @@ class Edit(Protocol):
     """An invertible change to a graph."""
 
     def apply(self, graph: Graph) -> Edit:
-        """Change the graph, or raise Refusal and leave it. Returns the edit that undoes this one."""
+        """Change the graph, or raise InvalidEdit and leave it. Returns the edit that undoes this one."""
 
 
 class Graph:
     """Nodes, wires, annotations and training settings. Read the attributes freely, but change them only by `apply`."""
 
     def __init__(self, registry: Registry) -> None:
-        self.registry = registry if isinstance(registry, Types) else Types(registry)
+        self.registry = registry if isinstance(registry, GraphRegistry) else GraphRegistry(registry)
         self.nodes: dict[str, Node] = {}
         self.incoming: dict[str, dict[str, Wire]] = {}
         """By node, then by input port."""
@@ -194,7 +194,7 @@ class Graph:
                     order.append(target)
         return order
 
-    def refusal(self, wire: Wire) -> str | None:
+    def wire_error(self, wire: Wire) -> str | None:
         """Return why a wire cannot be added, or None. A shape conflict is no reason: it is shown as a problem."""
         if wire.source == wire.target:
             return "A node cannot feed itself. Wire it to another node."
@@ -206,12 +206,60 @@ class Graph:
         """Record a wire, checking all but cycles. For edits and the file reader."""
         for node in (wire.source, wire.target):
             if node not in self.nodes:
-                raise Refusal(f'A wire names the node "{node}", which is not in the graph.')
+                raise InvalidEdit(f'A wire names the node "{node}", which is not in the graph.')
         if wire.target_port in self.incoming[wire.target]:
-            raise Refusal(
+            raise InvalidEdit(
                 f"The port {wire.target_port} of {wire.target} has a wire already. Join two with Add or Concatenate."
             )
         self.incoming[wire.target][wire.target_port] = wire
         self.outgoing[wire.source].append(wire)
         if points:
             self.points[wire] = points
+
+
+@dataclass(frozen=True)
+class Block:
+    """The definition of a user's block. Nodes use it through the type `block:NAME`."""
+
+    name: str
+    title: str
+    body: Graph
+    settings: tuple[ExposedSetting, ...] = ()
+    description: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """Keys of the file that this version does not know. They are written back."""
+
+
+def port_nodes(body: Graph, kind: type[PortNode]) -> list[str]:
+    """Return the ids of a block's input nodes or output nodes, in the order of its ports."""
+    return [name for name, node in body.nodes.items() if node.type == kind.name]
+
+
+def _ports(body: Graph, kind: type[PortNode]) -> Ports:
+    names = port_nodes(body, kind)
+    labels = (str(body.nodes[name].settings.get("label") or (name if len(names) > 1 else "")) for name in names)
+    return tuple(Port(name, label, True, True) for name, label in zip(names, labels, strict=True))
+
+
+class GraphRegistry(Mapping[str, type[NodeType]]):
+    """The registry of a graph: the built-in node types and its own blocks. Its blocks' bodies share it."""
+
+    def __init__(self, base: Registry) -> None:
+        self.base = base
+        self.blocks: dict[str, Block] = {}
+
+    def block(self, type_name: str) -> Block | None:
+        """Return the block that a type name refers to, or None for any other type."""
+        return self.blocks.get(type_name.removeprefix(BLOCK_PREFIX)) if type_name.startswith(BLOCK_PREFIX) else None
+
+    def __getitem__(self, type_name: str) -> type[NodeType]:
+        if (block := self.block(type_name)) is None:
+            return self.base[type_name]
+        ports = _ports(block.body, BlockInput), _ports(block.body, BlockOutput)
+        return block_type(block.name, block.title, block.description, *ports, ExposedFields(self.base, block.settings))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self.base, *(BLOCK_PREFIX + name for name in self.blocks)])
+
+    def __len__(self) -> int:
+        return len(self.base) + len(self.blocks)

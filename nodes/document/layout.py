@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from ..runtime.progress import report
-from .cards import GAP, WIDTH, Box, box_of, frame_around, members
+from .cards import GAP, WIDTH, Box, box_of, frame_around, frame_members
 from .edits import Annotate, Batch, MoveNode, SetPoints
 from .graph import Edit, Graph, Position, Wire
 
@@ -147,7 +147,7 @@ def _frames(graph: Graph, boxes: dict[str, Box]) -> Iterator[Edit]:
     whole = Box.around(list(boxes.values()))
     left = whole.left
     for one in graph.annotations.values():
-        if one.kind == "frame" and (held := [boxes[name] for name in members(graph, one)]):
+        if one.kind == "frame" and (held := [boxes[name] for name in frame_members(graph, one)]):
             box = frame_around(held)
             yield Annotate(one.id, replace(one, position=box.corner, size=box.size))
         elif any(map(Box.at(one.position, *one.size).meets, boxes.values())):

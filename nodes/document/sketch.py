@@ -14,18 +14,18 @@ from .layout import tidy
 
 
 @dataclass(frozen=True)
-class Link:
+class PortRef:
     """A reference to a node's output port in a Sketch. `ref["weights"]` refers to another output of the same node."""
 
     node: str
     port: str
 
-    def __getitem__(self, port: str) -> Link:
-        return Link(self.node, port)
+    def __getitem__(self, port: str) -> PortRef:
+        return PortRef(self.node, port)
 
 
 @dataclass(frozen=True)
-class Given(Link):
+class Given(PortRef):
     """An input of a composite layer, as `draw` gets it. Pass it to `sketch.add` like any other output.
 
     Attributes:
@@ -53,7 +53,7 @@ class Sketch:
         self.plan = ""
         """Where the nodes lie, as `tidy` takes it, for a graph that it would tangle."""
 
-    def add(self, type_name: str, name: str, /, *inputs: Link, **settings: Any) -> Link:
+    def add(self, type_name: str, name: str, /, *inputs: PortRef, **settings: Any) -> PortRef:
         """Add a node, and wire up its inputs.
 
         Args:
@@ -77,7 +77,7 @@ class Sketch:
         self.graph.apply(AddNode(Node(name, type_name, changed)))
         for link, port in zip(inputs, configured.input_ports(), strict=True):
             self.graph.link(Wire(link.node, link.port, name, port.name))
-        return Link(name, next((port.name for port in configured.output_ports()), ""))
+        return PortRef(name, next((port.name for port in configured.output_ports()), ""))
 
 
 class Composite(Container):
@@ -98,7 +98,7 @@ class Composite(Container):
                 return sketch.add("dense", "up", narrow, units=x.width)
     """
 
-    def draw(self, sketch: Sketch, *inputs: Any, **_: Any) -> Link | Mapping[str, Link]:
+    def draw(self, sketch: Sketch, *inputs: Any, **_: Any) -> PortRef | Mapping[str, PortRef]:
         """Add the layer's nodes to a sketch.
 
         Args:
@@ -120,6 +120,6 @@ class Composite(Container):
             given.append(Given(sketch.add(BlockInput.name, port.name).node, "output", wire))
         drawn = self.draw(sketch, *given)
         for port in self.output_ports():
-            sketch.add(BlockOutput.name, port.name, drawn if isinstance(drawn, Link) else drawn[port.name])
+            sketch.add(BlockOutput.name, port.name, drawn if isinstance(drawn, PortRef) else drawn[port.name])
         sketch.graph.apply(tidy(sketch.graph, plan=sketch.plan))
         return sketch.graph

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..declaration import Ports
-from .cards import FULL_HEIGHT, GAP, WIDTH, Box, box_around, box_of, frame_around, members
-from .edits import AddNode, AddWire, Annotate, Batch, MoveNode, RemoveWire, SetPoints, Steps, delete
-from .graph import Edit, Graph, Node, Position, Refusal, Wire
+from .cards import FULL_HEIGHT, GAP, WIDTH, Box, box_around, box_of, frame_around, frame_members
+from .edits import AddNode, AddWire, Annotate, Batch, LazyBatch, MoveNode, RemoveWire, SetPoints, delete
+from .graph import Edit, Graph, InvalidEdit, Node, Position, Wire
 
 _CLEARANCE = 12
 
@@ -58,13 +58,13 @@ def make_room(graph: Graph, name: str) -> Edit:
             shifted = ((x + ends[0 if 2 * at + 1 < len(points) else 1], y) for at, (x, y) in enumerate(points))
             edits.append(SetPoints(wire, tuple(shifted)))
     for frame in (one for one in graph.annotations.values() if one.kind == "frame"):
-        if held := [moved[other] for other in members(graph, frame) if other in moved]:
+        if held := [moved[other] for other in frame_members(graph, frame) if other in moved]:
             box = Box.around([box_around(frame), frame_around(held)._replace(top=frame.position[1])])
             edits.append(Annotate(frame.id, replace(frame, position=box.corner, size=box.size)))
     return Batch(tuple(edits))
 
 
-def passage(graph: Graph, node: Node, wire: Wire) -> tuple[str, str] | None:
+def through_ports(graph: Graph, node: Node, wire: Wire) -> tuple[str, str] | None:
     """Return the input and output through which a wire would pass a node, or None if it cannot."""
     inputs, outputs = graph.ports(node)
     if not inputs or not outputs or node.id in (wire.source, wire.target):
@@ -74,8 +74,8 @@ def passage(graph: Graph, node: Node, wire: Wire) -> tuple[str, str] | None:
 
 def splice(graph: Graph, name: str, wires: Sequence[Wire]) -> Iterator[Edit]:
     """Yield the edits that lead wires from one port through a node that has no wires yet."""
-    if not (ports := passage(graph, graph.nodes[name], wires[0])):
-        raise Refusal(f"{name} needs an input and an output to go on a wire. Put it beside the wire instead.")
+    if not (ports := through_ports(graph, graph.nodes[name], wires[0])):
+        raise InvalidEdit(f"{name} needs an input and an output to go on a wire. Put it beside the wire instead.")
     for wire in wires:
         points = graph.points.get(wire, ())
         yield RemoveWire(wire)
@@ -106,14 +106,14 @@ def insert_on(
 
     def steps(graph: Graph) -> Iterator[Edit]:
         if not (present := graph.incoming.get(wire.target, {}).get(wire.target_port)):
-            raise Refusal(f"There is no wire from {wire.source} to {wire.target}.")
+            raise InvalidEdit(f"There is no wire from {wire.source} to {wire.target}.")
         yield AddNode(Node(name, type_name, dict(settings or {}), place_on(graph, present)))
         yield from splice(graph, name, [present])
 
-    return Steps(steps), name
+    return LazyBatch(steps), name
 
 
-def healing(graph: Graph, names: Iterable[str]) -> list[Wire]:
+def bridging_wires(graph: Graph, names: Iterable[str]) -> list[Wire]:
     """Return the wires that close the gaps which these nodes would leave.
 
     Each starts at what fed a node's first input.
@@ -143,7 +143,7 @@ def healing(graph: Graph, names: Iterable[str]) -> list[Wire]:
 
 def dissolve(graph: Graph, names: Sequence[str]) -> Edit:
     """Return the edit that deletes nodes, and reconnects the chains that they were in."""
-    return Batch((delete(graph, names), *map(AddWire, healing(graph, names))))
+    return Batch((delete(graph, names), *map(AddWire, bridging_wires(graph, names))))
 
 
 def detach(graph: Graph, names: Sequence[str]) -> Edit:
@@ -151,7 +151,7 @@ def detach(graph: Graph, names: Sequence[str]) -> Edit:
     own = set(names)
     wires = [wire for name in names for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
     cut = [RemoveWire(wire) for wire in wires if not {wire.source, wire.target} <= own]
-    return Batch((*cut, *map(AddWire, healing(graph, names))))
+    return Batch((*cut, *map(AddWire, bridging_wires(graph, names))))
 
 
 def _matched(old: Ports, new: Ports) -> dict[str, str]:
@@ -161,7 +161,9 @@ def _matched(old: Ports, new: Ports) -> dict[str, str]:
     return same | dict(zip(left, free, strict=False))
 
 
-def exchange(graph: Graph, name: str, type_name: str, settings: Mapping[str, Any] | None = None) -> tuple[Edit, str]:
+def replace_node(
+    graph: Graph, name: str, type_name: str, settings: Mapping[str, Any] | None = None
+) -> tuple[Edit, str]:
     """Return the edit that replaces a node by one of another type, and the new id. Wires and shared settings stay."""
     old, new_name = graph.nodes[name], graph.new_id(type_name)
 
@@ -186,4 +188,4 @@ def exchange(graph: Graph, name: str, type_name: str, settings: Mapping[str, Any
         ]
         yield Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *wires))
 
-    return Steps(steps), new_name
+    return LazyBatch(steps), new_name

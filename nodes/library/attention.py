@@ -14,15 +14,15 @@ from ..declaration import (
     Family,
     Layer,
     Learner,
-    Misfit,
     NodeType,
     Port,
     Ports,
     ShapeConflict,
     Signal,
+    WrongShape,
     setting,
 )
-from ..document import Composite, Given, Link, Sketch
+from ..document import Composite, Given, PortRef, Sketch
 from .activations import ActivationName
 from .axes import require_divides
 
@@ -78,7 +78,7 @@ class Attend(NodeType):
             raise ShapeConflict(
                 f"Keys ({keys.type}) need the features of the queries ({queries.type}) and the steps of the values "
                 f"({values.type}), and a mask must be {asked}×{offered}.",
-                next((Misfit(part.type, wanted) for part, wanted in wishes if part.shape != wanted), None),
+                next((WrongShape(part.type, wanted) for part, wanted in wishes if part.shape != wanted), None),
             )
         scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
         scores = _within_lengths(ops.MatMul(flip_right=True)(self._apart(scaled), self._apart(keys.value)), keys)
@@ -132,7 +132,7 @@ class Attention(Composite):
     def output_ports(self) -> Ports:
         return Port("output"), Port("map", "map")
 
-    def draw(self, sketch: Sketch, x: Given, *others: Given) -> dict[str, Link]:
+    def draw(self, sketch: Sketch, x: Given, *others: Given) -> dict[str, PortRef]:
         x.type.require_sequence()
         require_divides("heads", self.heads, x.width, "features")
         source = others[0] if self.cross else x
@@ -259,9 +259,9 @@ class TransformerBlock(Composite):
     def input_ports(self) -> Ports:
         return Port("input"), *[Port("source", "source")] * self.cross
 
-    def draw(self, sketch: Sketch, given: Given, *sources: Given) -> Link:
+    def draw(self, sketch: Sketch, given: Given, *sources: Given) -> PortRef:
         given.type.require_sequence()
-        branches: dict[str, list[tuple[str, str, tuple[Link, ...], dict[str, Any]]]] = {
+        branches: dict[str, list[tuple[str, str, tuple[PortRef, ...], dict[str, Any]]]] = {
             "self": [("attention", "attention", (), {"heads": self.heads, "causal": self.causal})],
             "cross": [("attention", "cross_attention", sources, {"heads": self.heads, "cross": True})] * self.cross,
             "dense": [
@@ -269,7 +269,7 @@ class TransformerBlock(Composite):
                 ("dense", "narrow", (), {"units": given.width}),
             ],
         }
-        x: Link = given
+        x: PortRef = given
         for branch, layers in ((branch, layers) for branch, layers in branches.items() if layers):
             inner = sketch.add("layer_norm", f"{branch}_norm", x) if self.norm_first else x
             for kind, name, others, settings in layers:

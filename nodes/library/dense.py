@@ -10,18 +10,18 @@ from ..data.base_source import numbered
 from ..declaration import (
     FOLLOW_TARGET,
     Builder,
-    Disagreement,
     Family,
     Layer,
-    Misfit,
     Names,
     Port,
     Ports,
     ShapeConflict,
+    ShapeMismatch,
     Signal,
     Width,
+    WrongShape,
     aligned,
-    conflicting,
+    as_conflict,
     setting,
 )
 from .activations import ActivationName, activate, gain_for
@@ -90,7 +90,7 @@ class Dense(Layer):
         if len(self.tie) > len(parts):
             raise GradwireError(f"tie has {len(self.tie)} entries for {len(parts)} inputs. Give one for each input.")
         values, lead = aligned(*parts)
-        with conflicting(Disagreement(-1, broadcasts=True), "Its inputs may differ only in their last axis."):
+        with as_conflict(ShapeMismatch(-1, broadcasts=True), "Its inputs may differ only in their last axis."):
             total = reduce(ops.Add(), (self._product(builder, value, index) for index, value in enumerate(values)))
         return lead.becomes(bias_and_activation(builder, total, self.bias, self.activation))
 
@@ -149,7 +149,8 @@ class RBM(Layer):
     def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
         if len(x.shape) != 1:
             raise ShapeConflict(
-                f"An RBM needs one row of features, but gets {x.type}. Put Flatten before it.", Misfit(x.type, (None,))
+                f"An RBM needs one row of features, but gets {x.type}. Put Flatten before it.",
+                WrongShape(x.type, (None,)),
             )
         matrix = builder.weights("weight", (x.shape[0], self.units), 0.1)
         hidden, visible = (

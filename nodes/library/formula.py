@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ..declaration import Builder, Disagreement, Family, NodeType, Port, Ports, Signal, aligned, conflicting, setting
+from ..declaration import Builder, Family, NodeType, Port, Ports, ShapeMismatch, Signal, aligned, as_conflict, setting
 from ..declaration.expressions import parse
 from ..storage.limits import LONGEST_EXPRESSION
 
@@ -82,7 +82,7 @@ def _apply(formula: str, builder: Builder, parts: tuple[Signal, ...]) -> Signal:
     if not parts or not _variables(tree):
         raise GradwireError("The formula names no input. Give it one, or use a Constant.")
     values, lead = aligned(*parts)
-    with conflicting(Disagreement(broadcasts=True), "Counted from the last axis, sizes must be equal or 1."):
+    with as_conflict(ShapeMismatch(broadcasts=True), "Counted from the last axis, sizes must be equal or 1."):
         return lead.becomes(_write(tree, builder, dict(zip(_variables(tree), values, strict=True))))
 
 

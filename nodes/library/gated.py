@@ -8,7 +8,7 @@ from typing import Any
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, ops
 from ..declaration import Builder, Family, InitializerName, NodeType, Port, Ports, Signal, Width, WireType, setting
-from ..document import Composite, Given, Link, Sketch
+from ..document import Composite, Given, PortRef, Sketch
 from .activations import ActivationName
 from .axes import AXIS_HELP, axis_of
 
@@ -18,7 +18,7 @@ _CONTEXT = "Adds a port for a context, which is features or has the input's step
 _MOST_VARIABLES = 256
 
 
-def _dropped(sketch: Sketch, x: Link, rate: float) -> Link:
+def _dropped(sketch: Sketch, x: PortRef, rate: float) -> PortRef:
     return sketch.add("dropout", "dropout", x, rate=rate) if rate else x
 
 
@@ -35,7 +35,7 @@ class Highway(Composite):
     activation: ActivationName = setting("relu", "Applied to the changed values.")
     gate_bias: float = setting(-2.0, "What b_t starts from. Below 0, the layer at first changes little.")
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         changed = sketch.add("dense", "transform", x, units=x.width, activation=self.activation)
         gate = sketch.add("dense", "gate", x, units=x.width, activation="sigmoid", bias_start=self.gate_bias)
         return sketch.add("formula", "mix", changed, gate, x, formula="h * t + (1 - t) * x")
@@ -61,8 +61,8 @@ class GLU(Composite):
     initial_scale: float = setting(1.0, "The factor on those first values, or the constant.")
     bias_start: float = setting(0.0, "What the biases start from.")
 
-    def draw(self, sketch: Sketch, given: Given) -> Link:
-        x: Link = given
+    def draw(self, sketch: Sketch, given: Given) -> PortRef:
+        x: PortRef = given
         if (axis := axis_of(given.type, self.axis)) < len(given.type.shape) - 1:
             x = sketch.add("reshape", "flatten", x, shape=(*given.type.shape[:axis], -1))
         chosen = self.model_dump(include={"bias", "noisy", "sigma_init", "initializer", "initial_scale", "bias_start"})
@@ -90,7 +90,7 @@ class GateAddNorm(Composite):
     def input_ports(self) -> Ports:
         return Port("input"), *[Port("residual", "residual")] * self.with_residual
 
-    def draw(self, sketch: Sketch, x: Given, residual: Given | None = None) -> Link:
+    def draw(self, sketch: Sketch, x: Given, residual: Given | None = None) -> PortRef:
         gated = sketch.add("glu", "glu", _dropped(sketch, x, self.dropout), units=(residual or x).width)
         return sketch.add("layer_norm", "norm", sketch.add("add", "sum", gated, residual) if residual else gated)
 
@@ -114,7 +114,7 @@ class GatedResidual(Composite):
     def input_ports(self) -> Ports:
         return Port("input"), *[Port("context", "context")] * self.with_context
 
-    def draw(self, sketch: Sketch, x: Given, *context: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given, *context: Given) -> PortRef:
         units = self.units or x.width
         inner = sketch.add(
             "dense", "first", x, *context, inputs=1 + len(context), units=self.hidden or units, activation="elu"
@@ -183,7 +183,7 @@ class VariableSelection(Composite):
     def output_ports(self) -> Ports:
         return Port("output"), Port("weights", "weights")
 
-    def draw(self, sketch: Sketch, x: Given, *context: Given) -> dict[str, Link]:
+    def draw(self, sketch: Sketch, x: Given, *context: Given) -> dict[str, PortRef]:
         widths = variables_of(x.type)
         if len(widths) > _MOST_VARIABLES:
             raise GradwireError(
@@ -195,7 +195,7 @@ class VariableSelection(Composite):
             embedded.append(sketch.add("dense", f"embed_{number}", variable, units=self.units))
             refined.append(sketch.add("gated_residual", f"refine_{number}", embedded[-1], dropout=self.dropout))
 
-        def joined(name: str, parts: list[Link]) -> Link:
+        def joined(name: str, parts: list[PortRef]) -> PortRef:
             return sketch.add("concatenate", name, *parts, inputs=len(parts)) if parts[1:] else parts[0]
 
         chosen: dict[str, Any] = {"units": len(widths), "hidden": self.units, "dropout": self.dropout}
@@ -248,12 +248,12 @@ class TFT(Composite):
     def output_ports(self) -> Ports:
         return Port("output"), Port("map", "attention"), Port("weights", "past weights")
 
-    def draw(self, sketch: Sketch, past: Given, future: Given, static: Given | None = None) -> dict[str, Link]:
+    def draw(self, sketch: Sketch, past: Given, future: Given, static: Given | None = None) -> dict[str, PortRef]:
         past.type.require_sequence()
         future.type.require_sequence()
         units, drop = self.hidden, {"dropout": self.dropout}
         sketch.plan = _STATIC_TFT_PLAN if static else _TFT_PLAN
-        contexts: dict[str, list[Link]] = {name: [] for name in ("selection", "enrichment", "state", "memory")}
+        contexts: dict[str, list[PortRef]] = {name: [] for name in ("selection", "enrichment", "state", "memory")}
         if static:
             summary = sketch.add("variable_selection", "select_static", static, units=units, **drop)
             contexts = {name: [sketch.add("gated_residual", f"{name}_context", summary, **drop)] for name in contexts}

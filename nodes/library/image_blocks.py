@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from ...engine.graph import ops
 from ..declaration import Builder, Family, NodeType, Pair, Port, Ports, Pretrained, Signal, pair_text, setting
-from ..document import Composite, Given, Link, Sketch
+from ..document import Composite, Given, PortRef, Sketch
 from .axes import require_divides
 from .normalization import STATISTICS_HELP, Statistics
 
 
-def _normed(sketch: Sketch, name: str, x: Link, relu: bool = True) -> Link:
+def _normed(sketch: Sketch, name: str, x: PortRef, relu: bool = True) -> PortRef:
     x = sketch.add("batch_norm", f"{name}_norm", x)
     return sketch.add("relu", f"{name}_relu", x) if relu else x
 
 
-def _conv(sketch: Sketch, name: str, x: Link, filters: int, kernel: int, stride: int = 1, relu: bool = True) -> Link:
+def _conv(
+    sketch: Sketch, name: str, x: PortRef, filters: int, kernel: int, stride: int = 1, relu: bool = True
+) -> PortRef:
     return _normed(
         sketch, name, sketch.add("conv2d", name, x, filters=filters, kernel=kernel, stride=stride, bias=False), relu
     )
 
 
-def _with_shortcut(sketch: Sketch, x: Given, branch: Link, channels: int, stride: int) -> Link:
+def _with_shortcut(sketch: Sketch, x: Given, branch: PortRef, channels: int, stride: int) -> PortRef:
     shortcut = x if (channels, stride) == (x.width, 1) else _conv(sketch, "shortcut", x, channels, 1, stride, False)
     return sketch.add("relu", "relu", sketch.add("add", "sum", branch, shortcut))
 
@@ -70,7 +72,7 @@ class Involution(Composite):
     momentum: float = setting(0.1, "Batch norm's momentum.", gt=0, le=1)
     affine: bool = setting(True, "Whether batch norm learns a scale and an offset.")
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
         require_divides("groups", self.groups, x.width, "channels")
         size = tuple(-(-side // stride) for side, stride in zip(x.type.shape, self.stride, strict=False))
@@ -116,7 +118,7 @@ class RedNetBottleneck(Composite):
         "Learning",
     )
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
         groups = max(1, self.width // self.group_channels)
         inner = _conv(sketch, "narrow", x, self.width, 1)
@@ -141,19 +143,19 @@ class ResNetUnit(Composite, Pretrained):
         name = f"{self.pretrained_layer}.{layer}".removeprefix(".")
         return {"pretrained": self.pretrained, "pretrained_layer": name} if self.pretrained else {}
 
-    def _layer(self, sketch: Sketch, name: str, x: Link, theirs: tuple[str, str], **form: int) -> Link:
+    def _layer(self, sketch: Sketch, name: str, x: PortRef, theirs: tuple[str, str], **form: int) -> PortRef:
         x = sketch.add("conv2d", name, x, **form, bias=False, **self._as(theirs[0]))
         return sketch.add("batch_norm", f"{name}_norm", x, statistics=self.statistics, **self._as(theirs[1]))
 
-    def residual(self, sketch: Sketch, x: Given, layers: dict[str, tuple[int, int, int]]) -> Link:
+    def residual(self, sketch: Sketch, x: Given, layers: dict[str, tuple[int, int, int]]) -> PortRef:
         """`layers` has each convolution's filters, kernel and stride."""
         x.type.require_image()
-        branch: Link = x
+        branch: PortRef = x
         for number, (name, (filters, kernel, stride)) in enumerate(layers.items(), start=1):
             theirs = f"conv{number}", f"bn{number}"
             branch = self._layer(sketch, name, branch, theirs, filters=filters, kernel=kernel, stride=stride)
             branch = sketch.add("relu", f"{name}_relu", branch) if number < len(layers) else branch
-        shortcut: Link = x
+        shortcut: PortRef = x
         if (filters, stride := max(form[2] for form in layers.values())) != (x.width, 1):
             theirs = "downsample.0", "downsample.1"
             shortcut = self._layer(sketch, "shortcut", x, theirs, filters=filters, kernel=1, stride=stride)
@@ -174,7 +176,7 @@ class ResidualBlock(ResNetUnit):
     filters: int = setting(0, "How many maps come out. With 0, as many as go in.", ge=0, le=100_000)
     stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
         filters = self.filters or x.width
         return self.residual(sketch, x, {"first": (filters, 3, self.stride), "second": (filters, 3, 1)})
@@ -197,7 +199,7 @@ class BottleneckBlock(ResNetUnit):
     filters: int = setting(64, "The channels inside. Four times as many come out.", ge=1, le=100_000)
     stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         inside = self.filters
         layers = {"narrow": (inside, 1, 1), "middle": (inside, 3, self.stride), "widen": (4 * inside, 1, 1)}
         return self.residual(sketch, x, layers)
@@ -219,7 +221,7 @@ class SqueezeExcitation(Composite):
 
     reduction: int = setting(4, "The factor by which W₁ narrows the channels.", ge=1)
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
         inner = sketch.add("global_average_pool", "mean", x)
         inner = sketch.add("dense", "squeeze", inner, units=max(1, x.width // self.reduction), activation="relu")

@@ -14,7 +14,6 @@ from ..data.sources.described import Layout, NumberType
 from ..declaration import (
     Builder,
     LossNode,
-    Misfit,
     Numbers,
     OutputNode,
     Port,
@@ -23,6 +22,7 @@ from ..declaration import (
     ShapeConflict,
     Signal,
     WireType,
+    WrongShape,
     setting,
 )
 from ..numerals import number_text
@@ -57,7 +57,7 @@ def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> No
     else:
         remedy = "Give both the same shape, for example with Flatten."
     raise ShapeConflict(
-        f"{needs}, but the prediction has the shape {prediction.type}. {remedy}", Misfit(prediction.type, wanted)
+        f"{needs}, but the prediction has the shape {prediction.type}. {remedy}", WrongShape(prediction.type, wanted)
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import ClassVar, Literal
 
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import FLAT, Builder, Family, Layer, Misfit, Port, Ports, ShapeConflict, Signal, setting
+from ..declaration import FLAT, Builder, Family, Layer, Port, Ports, ShapeConflict, Signal, WrongShape, setting
 
 
 class Recurrent(Layer):
@@ -50,7 +50,7 @@ class Recurrent(Layer):
         if odd := [start for start in starts if start.shape != (units * len(ways),)]:
             raise ShapeConflict(
                 f"The first state must be {units * len(ways)} features, but is {odd[0].type}. Put a Dense before it.",
-                Misfit(odd[0].type, (units * len(ways),)),
+                WrongShape(odd[0].type, (units * len(ways),)),
             )
 
         def part(value: Value, place: int) -> Value:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from ...engine.errors import GradwireError
 from ..data import HUB_PREFIX
 from ..declaration import DataPath, Family, setting
-from ..document import Composite, Given, Link, Sketch
+from ..document import Composite, Given, PortRef, Sketch
 
 _WIDTH = 64
 _SOURCE = (
@@ -41,7 +41,7 @@ class ResNet(Composite):
     )
     width: int = setting(_WIDTH, "The first stage's channels. The published weights need 64.", ge=1, le=1024)
 
-    def _colour(self, sketch: Sketch, x: Given) -> Link:
+    def _colour(self, sketch: Sketch, x: Given) -> PortRef:
         if x.width not in (1, 3):
             if self.pretrained:
                 raise GradwireError(
@@ -53,7 +53,7 @@ class ResNet(Composite):
             return sketch.add("normalize", "normalize", x)
         return x if x.width == 3 else sketch.add("concatenate", "colour", x, x, x, inputs=3)
 
-    def _enlarged(self, sketch: Sketch, x: Link, sides: tuple[int, ...]) -> Link:
+    def _enlarged(self, sketch: Sketch, x: PortRef, sides: tuple[int, ...]) -> PortRef:
         if self.enlarge_to <= max(sides):
             return x
         height, width = (round(side * self.enlarge_to / max(sides)) for side in sides)
@@ -62,7 +62,7 @@ class ResNet(Composite):
     def _as(self, layer: str) -> dict[str, str]:
         return {"pretrained": self.pretrained, "pretrained_layer": layer} if self.pretrained else {}
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
         if self.width != _WIDTH and self.pretrained == self.declared()["pretrained"].default:
             raise GradwireError(f"The published weights need the width {_WIDTH}. Set that, or empty pretrained.")

@@ -12,16 +12,16 @@ from ..declaration import (
     Family,
     Integers,
     Layer,
-    Misfit,
     NodeType,
     Port,
     Ports,
     ShapeConflict,
     Signal,
     Width,
+    WrongShape,
     setting,
 )
-from ..document import Composite, Given, Link, Sketch
+from ..document import Composite, Given, PortRef, Sketch
 from .activations import ActivationName, activate, gain_for
 
 
@@ -93,7 +93,7 @@ class TextConvolution(Composite):
     height: int = setting(0, "How many features a filter covers, sliding over them too. With 0, all.", ge=0, le=4096)
     activation: ActivationName = setting("relu", "Applied to each filter's result.")
 
-    def draw(self, sketch: Sketch, x: Given) -> Link:
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_sequence()
         if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
             raise GradwireError("The widths must be different numbers of 1 or more, such as 3, 4, 5.")
@@ -179,7 +179,7 @@ class DenseToSteps(Layer):
         if summary.axes != FLAT:
             raise ShapeConflict(
                 f"The summary must be one row of features, but is {summary.type}. Put Flatten before it.",
-                Misfit(summary.type, (None,)),
+                WrongShape(summary.type, (None,)),
             )
         units, gain = builder.target_width or int(self.units), gain_for(self.activation) / 2
         unfolded = ops.Project()(

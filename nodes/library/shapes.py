@@ -11,13 +11,13 @@ from ...engine.graph import BATCH, Value, ops
 from ..declaration import (
     FLAT,
     Builder,
-    Disagreement,
     Family,
     NodeType,
     Pair,
     Port,
     Ports,
     ShapeConflict,
+    ShapeMismatch,
     Signal,
     pair_text,
     setting,
@@ -72,7 +72,7 @@ class Add(Merge):
             raise ShapeConflict(
                 f"Add needs inputs of one shape, but gets {_shapes(parts)}. "
                 "Give the branches the same size, or use Concatenate.",
-                Disagreement(),
+                ShapeMismatch(),
             )
         return parts[0].becomes(reduce(ops.Add(), _aligned(parts)))
 
@@ -101,7 +101,7 @@ class Concatenate(Merge):
             raise ShapeConflict(
                 f"Concatenate needs inputs that differ only in {parts[0].axes[axis]}, but gets {_shapes(parts)}. "
                 "Match their strides and padding, or put Flatten on each branch.",
-                Disagreement(axis - len(parts[0].shape)),
+                ShapeMismatch(axis - len(parts[0].shape)),
             )
         return parts[0].becomes(ops.Concatenate(axis + 1)(*_aligned(parts)))
 

@@ -13,14 +13,14 @@ from ..declaration import (
     Family,
     Integers,
     Learner,
-    Misfit,
     NodeType,
     Port,
     Ports,
     Signal,
+    WrongShape,
     aligned,
+    as_conflict,
     axes_for,
-    conflicting,
     setting,
 )
 from ..numerals import number_text
@@ -63,7 +63,7 @@ class MatMul(TensorNode):
         keeps_steps = len(left.shape) >= len(right.shape) and (len(left.shape) > 2 or not self.transpose_left)
         wanted: list[int | None] = [None] * len(left.shape)
         wanted[-2 if self.transpose_left else -1] = right.shape[-1 if self.transpose_right else -2]
-        with conflicting(Misfit(left.type, tuple(wanted)), "Match those sizes, or transpose an input."):
+        with as_conflict(WrongShape(left.type, tuple(wanted)), "Match those sizes, or transpose an input."):
             return reshaped(left, ops.MatMul(self.transpose_left, self.transpose_right)(*values), keeps_steps)
 
 

@@ -15,19 +15,19 @@ from ..declaration.expressions import resolve
 from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
 from ..document.blocks import SIZE_NAMES
 from ..runtime.schema import Schema
+from .configs import NodeConfig, config_of
 from .fragments import Fragment
-from .frames import Budget, Frame, body_of, open_block
-from .layers import fault, lower_layer, lower_passage
+from .inlining import InliningBudget, Scope, body_of, open_block
+from .layers import lower_identity, lower_layer, problem_from
 from .results import Analysis, LoweredNode, Problem
-from .setups import Setup, setup_of
 from .target_width import NearestLosses
 from .validation import GraphValidator
 
-Describe = Callable[[Source], DataReport | None]
+DescribeSource = Callable[[Source], DataReport | None]
 """What is known of a source, or None while it is still being read."""
 
 
-def analyze(graph: Graph, describe: Describe, *, training: bool = True, learns: bool = True) -> Analysis:
+def analyze(graph: Graph, describe: DescribeSource, *, training: bool = True, learns: bool = True) -> Analysis:
     """Lower every node that can be lowered, and collect the problems of the others.
 
     Args:
@@ -71,17 +71,17 @@ def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType]
 
 
 class _Lowering:
-    def __init__(self, graph: Graph, describe: Describe, training: bool, learns: bool) -> None:
+    def __init__(self, graph: Graph, describe: DescribeSource, training: bool, learns: bool) -> None:
         self.learns = learns
         """If not, as for an export, it is no error that the graph has no loss or no weights to learn."""
         self.drawn = self.graph = graph
         """The latter becomes a flat copy when the first block is opened."""
         self.describe, self.training = describe, training
-        self.frames = dict.fromkeys(graph.nodes, Frame())
-        self.budget = Budget(len(graph.nodes))
+        self.scopes = dict.fromkeys(graph.nodes, Scope())
+        self.budget = InliningBudget(len(graph.nodes))
         self.result = Analysis(TrainingSettings.parse_leniently(graph.training))
         self.kind_for = cache(partial(_kind_for, graph.registry))
-        self.setups: dict[str, Setup | None] = {}
+        self.configs: dict[str, NodeConfig | None] = {}
         self.settled: set[str] = set()
         self.needed: set[str] = set()
         self.quiet: set[str] = set()
@@ -112,7 +112,7 @@ class _Lowering:
             self.error(None, f"Training: {error}")
         for name, node in self.graph.nodes.items():
             kind = self.kind_for(node.type, False)
-            self.keep(name, kind if isinstance(kind, str) else setup_of(kind, node.settings))
+            self.keep(name, kind if isinstance(kind, str) else config_of(kind, node.settings))
         used = {node.type for node in self.graph.nodes.values()}
         self.result.losses, self.result.outputs = (
             [node for node in self.of_kind(kind, used) if self.graph.incoming[node]] for kind in (LossNode, OutputNode)
@@ -143,38 +143,38 @@ class _Lowering:
                 pending.append(name)
                 waited += 1
 
-    def keep(self, name: str, setup: Setup | str) -> None:
-        if isinstance(setup, str):
-            self.error(name, setup)
-            self.setups[name] = None
+    def keep(self, name: str, config: NodeConfig | str) -> None:
+        if isinstance(config, str):
+            self.error(name, config)
+            self.configs[name] = None
         else:
-            self.setups[name] = setup
+            self.configs[name] = config
 
-    def setup_within(self, name: str, frame: Frame) -> Setup | str:
+    def config_within(self, name: str, scope: Scope) -> NodeConfig | str:
         """Validate the settings of a node in a block, which may be expressions."""
         node = self.graph.nodes[name]
         kind = self.kind_for(node.type, True)
         if isinstance(kind, str):
             return kind
-        setup, settings = setup_of(kind, node.settings), dict(node.settings)
-        if name in frame.inputs:
-            return setup
-        if isinstance(setup, str):
-            given = {path: self.result.nodes[path].outputs["output"] for path in frame.inputs}
+        config, settings = config_of(kind, node.settings), dict(node.settings)
+        if name in scope.inputs:
+            return config
+        if isinstance(config, str):
+            given = {path: self.result.nodes[path].outputs["output"] for path in scope.inputs}
             try:
-                settings = resolve(kind, settings, frame.names(given))
+                settings = resolve(kind, settings, scope.names(given))
             except GradwireError as error:
                 return str(error)
-            setup = setup_of(kind, settings)
+            config = config_of(kind, settings)
         self.result.resolved[name] = settings
-        return setup
+        return config
 
     def is_ready(self, name: str) -> bool:
         """Whether a node has what it needs first. Within a block that is all its inputs, for expressions to use."""
         for wire in self.graph.incoming[name].values():
             if wire.source not in self.settled:
                 return False
-        ports = self.frames[name].inputs
+        ports = self.scopes[name].inputs
         return not ports or name in ports or self.settled.issuperset(ports)
 
     def lower_plainly(self, name: str) -> bool:
@@ -182,19 +182,19 @@ class _Lowering:
 
         Returns False to leave the node to `settle`.
         """
-        setup, incoming = self.setups.get(name), self.graph.incoming[name]
-        if setup is None or setup.sole_input is None or len(incoming) != 1:
+        config, incoming = self.configs.get(name), self.graph.incoming[name]
+        if config is None or config.sole_input is None or len(incoming) != 1:
             return False
-        nodes, wire = self.result.nodes, incoming.get(setup.sole_input)
+        nodes, wire = self.result.nodes, incoming.get(config.sole_input)
         source = nodes.get(wire.source) if wire else None
         if wire is None or source is None or wire.source_port not in source.fragment.signals:
             return False
-        outer = self.frames[name].learning
-        lowered = lower_layer(name, setup, (wire,), (source.fragment,), outer, self.training, None, None)
+        outer = self.scopes[name].learning
+        lowered = lower_layer(name, config, (wire,), (source.fragment,), outer, self.training, None, None)
         if not isinstance(lowered, LoweredNode) or lowered.fragment.warnings:
             return False
         for onward in self.graph.outgoing[name]:
-            if onward.source_port not in setup.outputs or onward.source_port not in lowered.fragment.signals:
+            if onward.source_port not in config.outputs or onward.source_port not in lowered.fragment.signals:
                 return False
         nodes[name] = lowered
         self.settled.add(name)
@@ -204,20 +204,20 @@ class _Lowering:
         """Lower a node, or find that it cannot be. False if it has to wait for another."""
         if not self.is_ready(name):
             return False
-        if name not in self.setups:
-            frame = self.frames[name]
-            if name in frame.inputs or all(port in self.result.nodes for port in frame.inputs):
-                self.keep(name, self.setup_within(name, frame))
-        setup, targets = self.setups.get(name), []
-        if setup and setup.follows_target and not setup.bypass:
+        if name not in self.configs:
+            scope = self.scopes[name]
+            if name in scope.inputs or all(port in self.result.nodes for port in scope.inputs):
+                self.keep(name, self.config_within(name, scope))
+        config, targets = self.configs.get(name), []
+        if config and config.follows_target and not config.bypass:
             losses = self.nearest.of(self.graph, name)
             targets = [wire for loss in losses if (wire := self.graph.incoming[loss].get("target"))]
             if any(wire.source not in self.settled for wire in targets):
                 return False
         self.settled.add(name)
-        if setup:
+        if config:
             try:
-                self.lower(name, setup, targets)
+                self.lower(name, config, targets)
             except GradwireError as error:
                 self.error(name, str(error))
         return True
@@ -232,12 +232,12 @@ class _Lowering:
             sources += (source.fragment,)
         return sources
 
-    def pass_on(self, name: str, setup: Setup, wires: tuple[Wire, ...]) -> None:
+    def pass_on(self, name: str, config: NodeConfig, wires: tuple[Wire, ...]) -> None:
         if (sources := self.sources_of(wires)) is not None:
-            self.result.nodes[name] = lower_passage(name, setup, wires, sources, self.frames[name].learning)
+            self.result.nodes[name] = lower_identity(name, config, wires, sources, self.scopes[name].learning)
 
-    def bypass(self, name: str, setup: Setup) -> None:
-        inputs, outputs = setup.inputs, setup.outputs
+    def bypass(self, name: str, config: NodeConfig) -> None:
+        inputs, outputs = config.inputs, config.outputs
         if not inputs or not outputs:
             raise GradwireError("Only a node with an input and an output can be bypassed. Switch that off.")
         if others := [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port != outputs[0]]:
@@ -245,7 +245,7 @@ class _Lowering:
         if (wire := self.graph.incoming[name].get(inputs[0])) is None:
             self.lack(name, f"Nothing is wired to its {inputs[0]}. Drag a wire there from another node's output.")
         else:
-            self.pass_on(name, setup, (wire,))
+            self.pass_on(name, config, (wire,))
 
     def open(self, name: str, node: NodeType, wires: tuple[Wire, ...]) -> None:
         assert isinstance(node, Container)
@@ -254,38 +254,38 @@ class _Lowering:
         try:
             body = body_of(self.graph, node, tuple(filter(None, map(self.result.type_on, wires))))
         except GradwireError as error:
-            self.result.problems.append(fault(name, error, wires))
+            self.result.problems.append(problem_from(name, error, wires))
             return
         if self.graph is self.drawn:
             self.graph = Graph(self.drawn.registry).fill_from(self.drawn)
-        added = open_block(self.graph, name, node, self.frames[name], body, wires, self.budget)
+        added = open_block(self.graph, name, node, self.scopes[name], body, wires, self.budget)
         self.result.bodies[name], self.result.members[name] = body, list(added)
-        self.frames |= added
-        self.quiet.update(path for path, frame in added.items() if frame.built_in or frame.values.get("index"))
+        self.scopes |= added
+        self.quiet.update(path for path, scope in added.items() if scope.built_in or scope.values.get("index"))
         if name in self.needed:
             wanted = body.upstream(port_nodes(body, BlockOutput))
             self.needed |= {path for path in added if path.rpartition("/")[2] in wanted}
         self.settled.remove(name)
         self.pending.extendleft(reversed([*added, name]))
 
-    def lower(self, name: str, setup: Setup, targets: list[Wire]) -> None:
-        if setup.is_block_input or name in self.result.bodies:
-            self.pass_on(name, setup, tuple(self.graph.incoming[name].values()))
+    def lower(self, name: str, config: NodeConfig, targets: list[Wire]) -> None:
+        if config.is_block_input or name in self.result.bodies:
+            self.pass_on(name, config, tuple(self.graph.incoming[name].values()))
             return
-        if setup.bypass:
-            self.bypass(name, setup)
+        if config.bypass:
+            self.bypass(name, config)
             return
-        if (wires := self.wires_of(name, setup)) is None:
+        if (wires := self.wires_of(name, config)) is None:
             return
         sources = self.sources_of(wires)
-        width = self.target_width(name, targets) if setup.follows_target else None
-        schema = self.schema_of(name, setup.node) if setup.is_data else None
-        if sources is None or (setup.follows_target and not width) or (setup.is_data and not schema):
+        width = self.target_width(name, targets) if config.follows_target else None
+        schema = self.schema_of(name, config.node) if config.is_data else None
+        if sources is None or (config.follows_target and not width) or (config.is_data and not schema):
             return
-        if setup.is_block:
-            self.open(name, setup.node, wires)
+        if config.is_block:
+            self.open(name, config.node, wires)
             return
-        lowered = lower_layer(name, setup, wires, sources, self.frames[name].learning, self.training, width, schema)
+        lowered = lower_layer(name, config, wires, sources, self.scopes[name].learning, self.training, width, schema)
         if isinstance(lowered, Problem):
             self.result.problems.append(lowered)
             return
@@ -296,21 +296,21 @@ class _Lowering:
         for warning in lowered.fragment.warnings:
             self.warn(name, warning)
 
-    def wires_of(self, name: str, setup: Setup) -> tuple[Wire, ...] | None:
+    def wires_of(self, name: str, config: NodeConfig) -> tuple[Wire, ...] | None:
         incoming = self.graph.incoming[name]
-        complete = incoming.keys() == setup.input_set
-        strays = [] if complete else [port for port in incoming if port not in setup.input_set]
+        complete = incoming.keys() == config.input_set
+        strays = [] if complete else [port for port in incoming if port not in config.input_set]
         for wire in self.graph.outgoing[name]:
-            if wire.source_port not in setup.outputs and not setup.is_port:
+            if wire.source_port not in config.outputs and not config.is_port:
                 strays.append(wire.source_port)
         if strays:
-            ports = ", ".join(setup.inputs + setup.outputs)
+            ports = ", ".join(config.inputs + config.outputs)
             present = f"the ports are {ports}" if ports else "there are no ports"
             raise GradwireError(f'A wire uses the port "{strays[0]}", but {present}. Remove that wire.')
         if complete:
-            return tuple(incoming.values() if len(incoming) == 1 else map(incoming.__getitem__, setup.inputs))
-        empty = [port for port in setup.inputs if port not in incoming]
-        if self.frames[name].prefix and empty[0] in (*self.frames[name].values, *SIZE_NAMES):
+            return tuple(incoming.values() if len(incoming) == 1 else map(incoming.__getitem__, config.inputs))
+        empty = [port for port in config.inputs if port not in incoming]
+        if self.scopes[name].prefix and empty[0] in (*self.scopes[name].values, *SIZE_NAMES):
             self.lack(
                 name, f"Here {empty[0]} is a port. Wire a Constant to it, with the expression {empty[0]} as its value."
             )
@@ -328,7 +328,7 @@ class _Lowering:
             )
         key = tuple(targets)
         if (widths := self.widths.get(key)) is None:
-            losses = ((wire, setup.node) for wire in targets if (setup := self.setups[wire.target]))
+            losses = ((wire, config.node) for wire in targets if (config := self.configs[wire.target]))
             widths = self.widths[key] = {
                 wire.target: loss.width_for(found)
                 for wire, loss in losses

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops, shape_text
-from ..declaration import Builder, Layer, NodeType, ShapeConflict, Signal, Unembedded, WireType
+from ..declaration import Builder, Layer, NeedsEmbedding, NodeType, ShapeConflict, Signal, WireType
 from ..runtime.schema import Schema
 from ..storage.limits import MOST_TENSOR_VALUES
 
-MOST_CACHED = 2**15
+CACHE_SIZE = 2**15
 """Lowering goes through all nodes in turn, so a cache with fewer places than those would never be hit."""
 
 
@@ -89,7 +89,7 @@ def fragment_of(
 
 
 @contextmanager
-def own_faults(node: NodeType) -> Iterator[None]:
+def reporting_bugs(node: NodeType) -> Iterator[None]:
     """Turn an unexpected exception in a node type's code, such as a plug-in's, into a problem on the node."""
     try:
         yield
@@ -110,7 +110,7 @@ def _signal(graph: TensorGraph, name: str, wire: WireType) -> Signal:
 
 
 @lru_cache(maxsize=1024)
-def passing_on(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment:
+def identity_fragment(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment:
     """Return a fragment with no ops, which gives each input to the output port in the same position."""
     graph = TensorGraph()
     signals = {port: _signal(graph, port, wire) for port, wire in zip(ports, inputs, strict=True)}
@@ -128,7 +128,7 @@ def _require_sizes(calls: list[Call]) -> None:
                 )
 
 
-@lru_cache(maxsize=MOST_CACHED)
+@lru_cache(maxsize=CACHE_SIZE)
 def _build(
     node_type: type[NodeType],
     settings: str,
@@ -152,11 +152,11 @@ def _build(
         if wire.field and wire.field.tokens and not port.takes_tokens:
             raise ShapeConflict(
                 f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it.",
-                Unembedded(wire),
+                NeedsEmbedding(wire),
             )
         given.append(_signal(builder.graph, port.name, wire))
     leaves = [call.output for call in builder.graph.calls]
-    with own_faults(node):
+    with reporting_bugs(node):
         built = node.build(builder, *given)
     calls = builder.graph.calls[len(leaves) :]
     _require_sizes(calls)

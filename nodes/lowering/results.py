@@ -15,7 +15,7 @@ from ..data import DataReport, Source
 from ..declaration import Conflict, NodeType, TrainingSettings, WireType
 from ..document import Graph, PortNode, Wire
 from .fragments import Fragment
-from .frames import Learning
+from .inlining import LearningOptions
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class LoweredNode:
     wires: tuple[Wire, ...]
     """In the order of its input ports."""
     fragment: Fragment
-    learning: Learning
+    learning: LearningOptions
 
     @cached_property
     def states(self) -> list[ops.State]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, takewhile
 
-from ....nodes.declaration import Disagreement, Misfit, TooSmall, WireType
+from ....nodes.declaration import ImageTooSmall, ShapeMismatch, WireType, WrongShape
 from ....nodes.document import Graph, Wire
 from ....nodes.lowering import Analysis, Problem
 from .upstream import Outdated, Step, inputs_of, lineage, site_of
@@ -89,7 +89,7 @@ def _setter(steps: Iterable[Step]) -> Step | None:
     )
 
 
-def _of_misfit(steps: list[Step], misfit: Misfit) -> Cause | None:
+def _of_misfit(steps: list[Step], misfit: WrongShape) -> Cause | None:
     shape, wanted = misfit.given.shape, misfit.wanted
     if len(shape) != len(wanted):
         return _of_rank(steps)
@@ -106,7 +106,7 @@ def _own_parts(first: list[Step], second: list[Step]) -> list[list[Step]]:
     return [[step for step in steps if step.site.path not in shared] for steps in (first, second)]
 
 
-def _differing_axis(first: WireType, second: WireType, rule: Disagreement) -> int | None:
+def _differing_axis(first: WireType, second: WireType, rule: ShapeMismatch) -> int | None:
     """The earliest, counted from −1 at the end."""
     for axis in range(-min(len(first.shape), len(second.shape)), 0):
         sizes = {first.shape[axis], second.shape[axis]}
@@ -115,7 +115,7 @@ def _differing_axis(first: WireType, second: WireType, rule: Disagreement) -> in
     return None
 
 
-def _of_disagreement(graph: Graph, analysis: Analysis, wires: Sequence[Wire], rule: Disagreement) -> Cause | None:
+def _of_disagreement(graph: Graph, analysis: Analysis, wires: Sequence[Wire], rule: ShapeMismatch) -> Cause | None:
     by_type = {kind.shape: (wire, kind) for wire in reversed(wires) if (kind := analysis.type_on(wire))}
     for (wire, kind), (other_wire, other) in combinations(
         sorted(by_type.values(), key=lambda one: -wires.index(one[0])), 2
@@ -145,15 +145,15 @@ def _area(kind: WireType | None) -> int:
 def _of_conflict(graph: Graph, analysis: Analysis, problem: Problem, path: str) -> Cause | None:
     wires = list(problem.wires) if path == problem.node else inputs_of(analysis, path)
     match problem.conflict:
-        case Misfit(given) as misfit:
+        case WrongShape(given) as misfit:
             # Within a built-in layer the misfit may have been projected already, but still has its axes.
             alike = [wire for wire in wires if (kind := analysis.type_on(wire)) and kind.axes == given.axes]
             wire = max(alike, key=lambda wire: analysis.type_on(wire) == given, default=None)
             if wire and (path == problem.node or len(given.shape) != len(misfit.wanted)):
                 return _of_misfit(list(lineage(graph, analysis, wire)), misfit)
-        case Disagreement() as rule:
+        case ShapeMismatch() as rule:
             return _of_disagreement(graph, analysis, wires, rule)
-        case TooSmall():
+        case ImageTooSmall():
             steps = lineage(graph, analysis, wires[0])
             return _blame(next(step for step in steps if not step.keeps_rank or _area(step.after) < _area(step.before)))
     return None

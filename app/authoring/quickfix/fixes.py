@@ -9,11 +9,11 @@ from typing import Any
 from ....nodes.document import (
     Batch,
     Edit,
-    Elsewhere,
+    EditOther,
     Graph,
+    InvalidEdit,
+    LazyBatch,
     MoveNode,
-    Refusal,
-    Steps,
     Wire,
     configure,
     connect,
@@ -34,12 +34,12 @@ class Insert:
     links: tuple[Link, ...]
 
     def apply(self, graph: Graph) -> Edit:
-        return graph.apply(Steps(self._steps))
+        return graph.apply(LazyBatch(self._steps))
 
     def _steps(self, graph: Graph) -> Iterator[Edit]:
         for type_name, settings in self.links:
             if (wire := graph.incoming.get(self.node, {}).get(self.port)) is None:
-                raise Refusal(f"Nothing is wired to the {self.port} of {self.node} any more.")
+                raise InvalidEdit(f"Nothing is wired to the {self.port} of {self.node} any more.")
             yield insert_on(graph, wire, type_name, settings)[0]
 
 
@@ -51,11 +51,11 @@ class MoveBefore:
     other: str
 
     def apply(self, graph: Graph) -> Edit:
-        return graph.apply(Steps(self._steps))
+        return graph.apply(LazyBatch(self._steps))
 
     def _steps(self, graph: Graph) -> Iterator[Edit]:
         if self.node not in graph.nodes or "input" not in graph.incoming.get(self.other, {}):
-            raise Refusal(f"{self.node} can no longer go before {self.other}.")
+            raise InvalidEdit(f"{self.node} can no longer go before {self.other}.")
         yield detach(graph, [self.node])
         yield MoveNode(self.node, graph.nodes[self.other].position)
         yield from splice(graph, self.node, [graph.incoming[self.other]["input"]])
@@ -78,7 +78,7 @@ class Connect:
 
     def apply(self, graph: Graph) -> Edit:
         if self.wire.target not in graph.nodes:
-            raise Refusal(f"{self.wire.target} is no longer in the graph.")
+            raise InvalidEdit(f"{self.wire.target} is no longer in the graph.")
         return graph.apply(connect(graph, self.wire))
 
 
@@ -92,7 +92,7 @@ class Fix:
 
     def edit(self, graph: Graph) -> Edit:
         """For the top level, though it may reach into blocks."""
-        return Batch(tuple(edit if site.graph is graph else Elsewhere(site.graph, edit) for site, edit in self.changes))
+        return Batch(tuple(edit if site.graph is graph else EditOther(site.graph, edit) for site, edit in self.changes))
 
     def tried_on(self, graph: Graph) -> Graph:
         """A copy of the graph with the fix made. Blocks that it leaves alone are not copied."""

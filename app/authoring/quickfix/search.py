@@ -11,16 +11,16 @@ from ....engine.graph import Shape
 from ....nodes.declaration import (
     FOLLOW_TARGET,
     DataNode,
-    Disagreement,
+    ImageTooSmall,
     Learner,
     LossNode,
-    Misfit,
+    NeedsEmbedding,
     NodeType,
+    ShapeMismatch,
     Sizes,
-    TooSmall,
-    Unembedded,
+    WrongShape,
 )
-from ....nodes.document import UNSET, Graph, Wire, exchange
+from ....nodes.document import UNSET, Graph, Wire, replace_node
 from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss, CrossEntropy, NumberLoss, QuantileLoss, SquaredError
 from ....nodes.lowering import Analysis, Problem, analyze
 from ..completion import dense_head
@@ -68,7 +68,7 @@ def _port_of(step: Step) -> str:
     return step.wire.target_port if step.wire.target == step.site.path else step.wire.target.rpartition("/")[2]
 
 
-def _for_prediction(site: EditableNode, steps: Iterator[Step], misfit: Misfit) -> Iterator[Fix]:
+def _for_prediction(site: EditableNode, steps: Iterator[Step], misfit: WrongShape) -> Iterator[Fix]:
     """A loss is served best by the layer that ends the network already."""
     shape, wanted = misfit.given.shape, misfit.wanted
     last = next(step for step in steps if step.width_setting or not step.before or step.before.shape != shape)
@@ -107,7 +107,7 @@ def _adapting(site: EditableNode, inlets: Sequence[Inlet], wanted: Sizes, named:
         yield _fix(deed, *(_inserting(site, port, one) for (port, _), one in zip(inlets, chosen, strict=True)))
 
 
-def _for_merge(site: EditableNode, inlets: Sequence[Inlet], rule: Disagreement, cause: Cause | None) -> Iterator[Fix]:
+def _for_merge(site: EditableNode, inlets: Sequence[Inlet], rule: ShapeMismatch, cause: Cause | None) -> Iterator[Fix]:
     shapes = list(dict.fromkeys(shape for _, shape in inlets))
     if rule.free == -1 and len(set(map(len, shapes))) > 1:
         for way in (0, -1):
@@ -138,11 +138,11 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Edit
     given = {port: kind for port, kind in ports.items() if kind}
     kind = graph.registry[site.graph.nodes[site.id].type]
     match problem.conflict:
-        case Unembedded(odd) | Misfit(odd) if odd.field and odd.field.tokens:
+        case NeedsEmbedding(odd) | WrongShape(odd) if odd.field and odd.field.tokens:
             yield _fix(_EMBEDDING.deed, *(_inserting(site, port, _EMBEDDING) for port in given if given[port] == odd))
-        case Misfit() as misfit if issubclass(kind, LossNode) and given.get("prediction") == misfit.given:
+        case WrongShape() as misfit if issubclass(kind, LossNode) and given.get("prediction") == misfit.given:
             yield from _for_prediction(site, lineage(graph, analysis, wires[0]), misfit)
-        case Misfit(odd, wanted):
+        case WrongShape(odd, wanted):
             if cause and cause.step.before and fits(cause.step.before.shape, wanted):
                 step = cause.step
                 if not step.keeps_rank and not isinstance(step.settings, Learner):
@@ -154,9 +154,9 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Edit
                     yield _fix(deed, (step.site, Configure(step.site.id, {"returns": "all"})))
             inlets = [(port, one.shape) for port, one in given.items() if (one == odd if own else one.axes == odd.axes)]
             yield from _adapting(site, inlets, wanted, named=len(given) > 1)
-        case Disagreement() as rule:
+        case ShapeMismatch() as rule:
             yield from _for_merge(site, [(port, one.shape) for port, one in given.items()], rule, cause)
-        case TooSmall():
+        case ImageTooSmall():
             if "padding" in kind.declared():
                 yield _fix('use "same" padding', (site, Configure(site.id, {"padding": "same"})))
             if cause and cause.step.before and cause.step.settings.name.endswith("pool"):
@@ -213,7 +213,7 @@ def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: EditableNod
     else:
         usual, is_unsuitable = SquaredError, issubclass(kind, ClassLoss | BinaryCrossEntropy)
     if is_unsuitable:
-        yield _fix(f"replace it with {usual.title}", (site, exchange(site.graph, site.id, usual.name)[0]))
+        yield _fix(f"replace it with {usual.title}", (site, replace_node(site.graph, site.id, usual.name)[0]))
 
 
 def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:

@@ -104,7 +104,7 @@ def replace_selected(context: ActionContext) -> None:
 
         def steps(graph: Graph) -> Iterator[Edit]:
             for name in names:
-                edit, new_name = edits.exchange(graph, name, type_name, settings)
+                edit, new_name = edits.replace_node(graph, name, type_name, settings)
                 new.append(new_name)
                 yield edit
                 if sample:
@@ -114,7 +114,7 @@ def replace_selected(context: ActionContext) -> None:
                 for setting in sorted(automatic_settings(type_name, graph.nodes[new_name].settings)):
                     yield SetSetting(new_name, setting, UNSET, automatic=True)
 
-        if document.do_here("replace", Batch((brought, edits.Steps(steps)))):
+        if document.do_here("replace", Batch((brought, edits.LazyBatch(steps)))):
             document.select(new)
 
     if not names:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import Literal
 
-from ....nodes.document import Annotate, Annotation, Batch, Collapse, Edit, Graph, MoveNode, Position, SetPoints
+from ....nodes.document import Annotate, Annotation, Batch, Edit, Graph, MoveNode, Position, SetCollapsed, SetPoints
 from ....nodes.document import tidy as tidied
 from ....nodes.document.cards import GAP, Box, frame_around
 from ....nodes.runtime.progress import Cancelled
@@ -98,7 +98,7 @@ def collapse(canvas: Canvas) -> None:
     """Collapse the selected nodes, or expand them if all are collapsed."""
     if names := _boxes(canvas, 1):
         closing = not all(canvas.scene.graph.nodes[name].collapsed for name in names)
-        edit = Batch(tuple(Collapse(name, closing) for name in names))
+        edit = Batch(tuple(SetCollapsed(name, closing) for name in names))
         canvas.scene.document.do_here("collapse" if closing else "expand", edit)
 
 

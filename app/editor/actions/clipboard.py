@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QApplication
 
-from ....nodes.document import AddWire, Edit, Graph, Position, Refusal, Steps
+from ....nodes.document import AddWire, Edit, Graph, InvalidEdit, LazyBatch, Position
 from ....nodes.document.cards import Box, box_around, box_of
 from ...authoring import clipboard
 from ..canvas import Canvas
@@ -19,7 +19,7 @@ from ..state.moved_items import MovedItems
 def _selection_as_text(document: Document) -> str:
     cargo = MovedItems.selected_in(document)
     if not cargo.nodes and not cargo.annotations:
-        raise Refusal("Select what to copy first.")
+        raise InvalidEdit("Select what to copy first.")
     return clipboard.copied(cargo.graph, cargo.nodes, cargo.annotations)
 
 
@@ -49,7 +49,7 @@ def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs:
             outer = (wire for wire in graph.incoming[old].values() if wire.source not in part.nodes)
             yield from [AddWire(replace(wire, target=new)) for wire in outer]
 
-    if document.do_here(text, Steps(steps)):
+    if document.do_here(text, LazyBatch(steps)):
         document.select(nodes, annotations=annotations)
         canvas.bring_into_view(Box.at(corner, *size))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter
 
-from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetPoints, Steps, Wire, detach, splice
+from ....nodes.document import Annotate, Annotation, Edit, Graph, LazyBatch, Position, SetPoints, Wire, detach, splice
 from ....nodes.document.cards import HEADER, WIDTH, Box
 from ..state.catalog import CatalogItem
 from ..state.moved_items import MovedItems
@@ -130,9 +130,9 @@ class MoveNodes(_DropGesture):
         if not self.moved and isinstance(self._pressed, str):
             self.canvas.click_card(self._pressed, self.start)
         elif self.moved and self.wire:
-            self.document.build("insert", Steps(self._steps))
+            self.document.build("insert", LazyBatch(self._steps))
         elif self.moved and any(self._shift):
-            self.document.do_here("take out" if self._detaching else "move", Steps(self._steps))
+            self.document.do_here("take out" if self._detaching else "move", LazyBatch(self._steps))
 
 
 class DragFromPalette(_DropGesture):

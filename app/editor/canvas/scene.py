@@ -116,7 +116,7 @@ class Scene(QObject):
                 self.nodes[name].move(position)
                 self._index(self.nodes[name])
                 self._route(self._attached(name))
-            case edits.SetSetting(str(name)) | edits.Collapse(name) | edits.SetLabel(name):
+            case edits.SetSetting(str(name)) | edits.SetCollapsed(name) | edits.SetLabel(name):
                 self._measure([name])
             case edits.AddWire(wire) | edits.SetPoints(wire) | edits.RemoveWire(wire):
                 self._unroute(wire)
@@ -125,7 +125,7 @@ class Scene(QObject):
                 self._measure(name for name in (wire.source, wire.target) if self.nodes[name].family is None)
             case edits.Annotate():
                 self.annotations = dict(self.graph.annotations)
-            case edits.DefineBlock() | edits.Elsewhere():
+            case edits.DefineBlock() | edits.EditOther():
                 self._measure(
                     name for name, node in self.graph.nodes.items() if node.type.startswith(edits.BLOCK_PREFIX)
                 )

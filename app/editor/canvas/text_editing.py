@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
-from ....nodes.document import Annotate, Annotation, DefineBlock, Describe, SetLabel
+from ....nodes.document import Annotate, Annotation, DefineBlock, SetDescription, SetLabel
 from ....nodes.document.cards import HEADER, WIDTH, Box, box_around
 from ..widgets.theme import color
 from .annotations import TITLE_HEIGHT, text_size
@@ -91,7 +91,7 @@ class TextEditor(QPlainTextEdit):
 
         def done(text: str) -> None:
             if text != scene.description:
-                edit = DefineBlock(block.name, replace(block, description=text)) if block else Describe(text)
+                edit = DefineBlock(block.name, replace(block, description=text)) if block else SetDescription(text)
                 self._document.do_here("change the description", edit)
 
         corner = (scene.description_box or scene.extent or self._canvas.in_view.grown(-60)).corner

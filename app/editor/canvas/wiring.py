@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
-from ....nodes.document import AddWire, Edit, Graph, RemoveWire, Steps, Wire, connect
+from ....nodes.document import AddWire, Edit, Graph, LazyBatch, RemoveWire, Wire, connect
 from ...authoring.port_compatibility import suits
 from ..state.places import PortAddress
 from ..widgets.theme import color
@@ -83,7 +83,7 @@ class DragWire(Gesture):
         if port.is_output == self.anchor.is_output:
             kind, other = ("outputs", "input, on the left") if port.is_output else ("inputs", "output, on the right")
             return f"Those are both {kind}. Drag to an {other} of a node."
-        return self.scene.graph.refusal(wire_between(self.anchor, port))
+        return self.scene.graph.wire_error(wire_between(self.anchor, port))
 
     def move(self) -> None:
         found = self._find_landing()
@@ -151,4 +151,4 @@ class DragSources(Gesture):
     def finish(self) -> None:
         port = self._landing
         if port != self._port and any(not port or wire.target != port.node for wire in self._wires):
-            self.document.do_here("move wires" if port else "remove wires", Steps(self._steps))
+            self.document.do_here("move wires" if port else "remove wires", LazyBatch(self._steps))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import pairwise
 
-from ....nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Elsewhere, Refusal, SetSetting
+from ....nodes.document import UNSET, Batch, Container, DefineBlock, Edit, EditOther, InvalidEdit, SetSetting
 from ....nodes.storage.strict_json import parse_json
 from ...authoring import block_library, blocks
 from ..widgets.dialogs import ask_choice
@@ -20,7 +20,7 @@ def opens(document: Document, path: str) -> bool:
 
 def _selected_block(document: Document) -> str:
     if not document.current or not opens(document, document.current):
-        raise Refusal("Select a block first. Blocks have an arrow after their title.")
+        raise InvalidEdit("Select a block first. Blocks have an arrow after their title.")
     return document.selected[-1]
 
 
@@ -30,7 +30,7 @@ def enter(document: Document) -> None:
         name, depth = _selected_block(document), len(document.trail)
         document.go(f"{document.place.prefix}{name}/")
         if len(document.trail) == depth:
-            raise Refusal(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
+            raise InvalidEdit(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
 
 
 def leave(document: Document) -> None:
@@ -42,7 +42,7 @@ def leave(document: Document) -> None:
 def _regroup(document: Document, text: str, edit: Edit, moves: blocks.Moves) -> bool:
     trail = [(outer.graph, inner.owner.removeprefix(outer.prefix)) for outer, inner in pairwise(document.trail)]
     outside = blocks.readdressed(document.graph, document.place.prefix, moves, trail) if trail else []
-    return document.do_here(text, Batch((edit, *(Elsewhere(*pair) for pair in outside))))
+    return document.do_here(text, Batch((edit, *(EditOther(*pair) for pair in outside))))
 
 
 def remove_unused(document: Document) -> None:
@@ -104,7 +104,7 @@ def withdraw(document: Document, setting: str) -> None:
     if block := document.place.block:
         types = document.graph.registry
         uses = (
-            Elsewhere(graph, SetSetting(name, setting, UNSET))
+            EditOther(graph, SetSetting(name, setting, UNSET))
             for graph in (document.graph, *(other.body for other in types.blocks.values()))
             for name, node in graph.nodes.items()
             if types.block(node.type) is block and setting in node.settings
@@ -124,7 +124,7 @@ def keep(document: Document) -> None:
         node = document.node_at(document.current or "")
         block = (node and document.graph.registry.block(node.type)) or document.place.block
         if not block:
-            raise Refusal("Select a block of your own first. Ctrl+G makes one of the selected nodes.")
+            raise InvalidEdit("Select a block of your own first. Ctrl+G makes one of the selected nodes.")
         if block_library.would_replace(block):
             question = f"Your library has another block called {block.title}."
             if (answer := ask_choice(question, ("Replace it", "Keep both"))) is None:

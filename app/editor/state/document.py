@@ -16,7 +16,7 @@ from ....engine.errors import GradwireError
 from ....nodes import document as edits
 from ....nodes.data import DataReport, Source, describe
 from ....nodes.declaration import DataNode, LossNode, NodeType, OutputNode, WireType
-from ....nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, Node, Position, Refusal, Wire
+from ....nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, InvalidEdit, Node, Position, Wire
 from ....nodes.lowering import analyze
 from ....nodes.runtime.progress import Cancelled
 from ...authoring import block_library, graph_diff
@@ -240,8 +240,8 @@ class Document(QObject):
         graph = graph or self.graph
         self.step_began.emit()
         try:
-            inverse = self.apply(graph, edits.Steps(steps))
-        except Refusal as refusal:
+            inverse = self.apply(graph, edits.LazyBatch(steps))
+        except InvalidEdit as refusal:
             self.refused.emit(str(refusal))
             return False
         changes_network = self._reshaped
@@ -260,7 +260,7 @@ class Document(QObject):
     def build(self, text: str, edit: Edit) -> bool:
         """Add or wire nodes on the canvas, and in the same step supply what the network then plainly lacks."""
         completion = Completion(self.graph, self.place.graph, self.analysis)
-        done = self.do_here(text, Batch((edit, edits.Steps(lambda graph: completion.steps()))))
+        done = self.do_here(text, Batch((edit, edits.LazyBatch(lambda graph: completion.steps()))))
         if done and completion.notice:
             self.informed.emit(completion.notice)
         return done
@@ -283,7 +283,7 @@ class Document(QObject):
         settings = item.settings | dict(settings or {})
         name = self.place.graph.new_id(type_name)
         node = Node(name, type_name, settings, position, automatic=automatic_settings(type_name, settings))
-        steps = [brought, AddNode(node), edits.Steps(lambda graph: then(graph, name))]
+        steps = [brought, AddNode(node), edits.LazyBatch(lambda graph: then(graph, name))]
         if item.sample and self.data_node is None and not self.graph.training:
             steps.append(edits.configure(self.graph, None, item.sample.training))
         if self.build(f"add {item.title}", Batch(tuple(steps))):

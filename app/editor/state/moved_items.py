@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ....nodes.document import Annotate, Annotation, Batch, Edit, Graph, MoveNode, Position, SetPoints, Wire
-from ....nodes.document.cards import box_around, members
+from ....nodes.document.cards import box_around, frame_members
 from .document import Document
 
 
@@ -27,7 +27,7 @@ class MovedItems:
         graph, nodes, annotations = document.place.graph, [*document.selected], [*document.selected_annotations]
         for frame in (graph.annotations[name] for name in document.selected_annotations):
             if frame.kind == "frame":
-                nodes += members(graph, frame)
+                nodes += frame_members(graph, frame)
                 annotations += [
                     name for name, one in graph.annotations.items() if box_around(frame).holds(box_around(one))
                 ]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes.document import UNSET, Batch, Describe, Graph
+from ....nodes.document import UNSET, Batch, Graph, SetDescription
 from ....nodes.library.sources import Images, ReadsTable, Series, Table
 from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.progress import Cancelled
@@ -174,7 +174,7 @@ class Starters:
             starter = result.graph
             self._decisions = result.decisions
             starter.training |= {name: value for name, value in graph.training.items() if name in _OF_ANY_NETWORK}
-            edit = Batch((becoming(graph, starter, afresh=True), Describe(starter.description)))
+            edit = Batch((becoming(graph, starter, afresh=True), SetDescription(starter.description)))
             document.do(f"use the template {template}" if template else "make a starter network", edit)
             self._made = copy_of(graph), template
             network = f"the template {template}" if template else "a new starter"

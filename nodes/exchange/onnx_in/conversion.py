@@ -15,7 +15,7 @@ from ....engine.errors import GradwireError
 from ...data.base_source import numbered
 from ...data.sources.described import TensorConvention
 from ...document import Graph, SetLabel, Sketch, tidy
-from ...document import Link as Drawn
+from ...document import PortRef as Drawn
 from ...library import REGISTRY
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_room

@@ -11,7 +11,7 @@ from gradwire.app.authoring.quickfix.search import fixes_of
 from gradwire.app.authoring.sample_data import SAMPLES
 from gradwire.nodes.data import describe
 from gradwire.nodes.declaration import TrainingSettings
-from gradwire.nodes.document import UNSET, Container, SetSetting, Steps, graph_from_data, graph_to_data
+from gradwire.nodes.document import UNSET, Container, LazyBatch, SetSetting, graph_from_data, graph_to_data
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering import analyze
 
@@ -35,7 +35,7 @@ def make_automatic(graph, name, width="units"):
 
 
 def adjust(graph):
-    return graph.apply(Steps(lambda graph: adjust_automatic_settings(graph, graph)))
+    return graph.apply(LazyBatch(lambda graph: adjust_automatic_settings(graph, graph)))
 
 
 def activation_warnings(graph):

@@ -14,7 +14,7 @@ from gradwire.app.cli.commands import app
 from gradwire.app.editor.state.own_runs import OwnRuns
 from gradwire.app.editor_service.relocation import relocate
 from gradwire.app.runs.launcher import Launcher
-from gradwire.nodes.document import Describe
+from gradwire.nodes.document import SetDescription
 from support.samples import write_houses
 
 QUICK = {"epochs": 1, "device": "numpy", "threads": 1}
@@ -158,7 +158,7 @@ def test_the_curves_name_a_new_file_without_its_folders():
 
 def test_the_bundle_of_a_graph_has_its_latest_weights_and_its_present_description(graph):
     weights = trained_weights()
-    graph.apply(Describe("Written after the run."))
+    graph.apply(SetDescription("Written after the run."))
     api.save_graph(graph, GRAPH)
     api.export(GRAPH, "bundle", "out.gwpack")
     model = api.load_model("out.gwpack")

@@ -11,7 +11,7 @@ from gradwire.app.authoring.graphs import copy_of, set_settings
 from gradwire.app.export import torch_verify
 from gradwire.app.models.folder_names import paths_in, without_folders
 from gradwire.app.runs.launcher import Launcher
-from gradwire.nodes.document import Describe
+from gradwire.nodes.document import SetDescription
 from support.samples import write_houses
 
 QUICK = {"epochs": 1, "device": "numpy", "threads": 1}
@@ -24,7 +24,7 @@ def model():
     shutil.move(write_houses(), DATA)
     Path("project/models").mkdir()
     graph = api.new("project/net.gradwire", data=DATA, settings={"target": "price", "ignore": "rent"})
-    graph.apply(Describe(f"Trained on {DATA.absolute()}."))
+    graph.apply(SetDescription(f"Trained on {DATA.absolute()}."))
     api.save_graph(graph, "project/net.gradwire")
     api.train("project/net.gradwire", "project/models/net.gwmodel", **QUICK)
     return Path("project/models/net.gwmodel")

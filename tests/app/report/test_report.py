@@ -16,7 +16,7 @@ from gradwire.app.cli.commands import app
 from gradwire.app.formatting import metric_text
 from gradwire.app.runs.launcher import Launcher
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes.document import Describe, SetLabel
+from gradwire.nodes.document import SetDescription, SetLabel
 from support.samples import write_csv, write_houses, write_photos, write_reviews, write_sales, write_shapes
 
 QUICK = {"epochs": 2, "device": "numpy", "threads": 1}
@@ -86,7 +86,7 @@ def test_users_text_stays_text_and_the_page_asks_for_nothing():
     rows = [(row % 7, f"{words}{row % 2}", f"<i>{row % 2}") for row in range(40)]
     table = write_csv("<u>.csv", "<u>size</u>,<u>kind,label", rows)
     graph = api.new(data=table, settings={"target": "label"})
-    graph.apply(Describe(words)), graph.apply(SetLabel("dense_1", "</svg><u>"))
+    graph.apply(SetDescription(words)), graph.apply(SetLabel("dense_1", "</svg><u>"))
     run = api.train(graph, **QUICK)["run"]
     api.name_run(run, f"</title>{words}")
     page = Page(graph, run=run, name=f"</title>{words}", with_data=True)

@@ -7,7 +7,7 @@ from gradwire.app import api
 from gradwire.app.authoring import block_library, blocks
 from gradwire.app.authoring.graphs import BlockBuilder, copy_of, set_settings
 from gradwire.nodes.data import describe
-from gradwire.nodes.document import Refusal, graph_to_data
+from gradwire.nodes.document import InvalidEdit, graph_to_data
 from gradwire.nodes.lowering import analyze, assemble
 from support.networks import Bench, analysis_of, workbench
 from support.samples import HEAD, PENGUINS, chain, write_houses
@@ -135,18 +135,18 @@ def test_groups_nest():
 
 def test_what_cannot_be_grouped_or_ungrouped():
     graph = branches()
-    with pytest.raises(Refusal, match="Select the layers"):
+    with pytest.raises(InvalidEdit, match="Select the layers"):
         blocks.group(graph, [])
-    with pytest.raises(Refusal, match="b lies between"):
+    with pytest.raises(InvalidEdit, match="b lies between"):
         blocks.group(graph, ["a", "sum"])
-    with pytest.raises(Refusal, match="a is no block"):
+    with pytest.raises(InvalidEdit, match="a is no block"):
         blocks.ungroup(graph, "a", analysis_of(graph))
-    with pytest.raises(Refusal, match="Select both, or neither"):
+    with pytest.raises(InvalidEdit, match="Select both, or neither"):
         blocks.group(tied().registry.blocks["tied"].body, ["a"])
-    with pytest.raises(Refusal, match="would mean something else"):
+    with pytest.raises(InvalidEdit, match="would mean something else"):
         blocks.group(squeezed().registry.blocks["squeeze"].body, ["down"])
     broken = squeezed(reduction=0)
-    with pytest.raises(Refusal, match="mend its problems"):
+    with pytest.raises(InvalidEdit, match="mend its problems"):
         blocks.ungroup(broken, "it", analysis_of(broken))
 
 
@@ -260,7 +260,7 @@ def test_every_setting_is_exposed_harmlessly_or_refused(name):
     for setting in graph.registry[name].declared():
         try:
             inner.graph.apply(blocks.expose(graph.registry.blocks["own"], "node", setting))
-        except Refusal:
+        except InvalidEdit:
             refused.add(setting)
     assert refused == settings.keys() & {"shares", "tie", "inner", "pretrained", "pretrained_layer"}
     assert messages(graph) == ""
@@ -372,7 +372,7 @@ def test_a_layer_is_not_fixed_to_one_size_where_its_block_is_used_at_several(cha
     (path, *_) = (path for path in analysis.bodies if "/" in path)
     stage = path.partition("/")[0]
     body = graph.registry.block(graph.nodes[stage].type).body
-    with pytest.raises(Refusal, match=f"ungroup {stage} first"):
+    with pytest.raises(InvalidEdit, match=f"ungroup {stage} first"):
         change(body, path.rpartition("/")[2], analysis, path.rpartition("/")[0] + "/")
     graph.apply(blocks.ungroup(graph, stage, analysis)[0])
     graph.apply(blocks.editable_copy(graph, path.rpartition("/")[2], analyze(graph, describe)))

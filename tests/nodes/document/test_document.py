@@ -12,9 +12,9 @@ from gradwire.nodes.document import (
     AddNode,
     AddWire,
     Batch,
+    InvalidEdit,
     MoveNode,
     Node,
-    Refusal,
     SetSetting,
     Wire,
     configure,
@@ -54,7 +54,7 @@ def test_undoing_random_edits_passes_through_the_same_bytes(seed):
         before = graph_text(graph)
         try:
             history.append((graph.apply(random_edit(graph, chance)), before))
-        except Refusal:
+        except InvalidEdit:
             assert graph_text(graph) == before
     for undo, before in reversed(history):
         graph.apply(undo)
@@ -75,7 +75,7 @@ def test_undoing_random_edits_passes_through_the_same_bytes(seed):
 def test_a_structural_fault_is_refused_and_changes_nothing(edit, words):
     graph = chain("toy", "dense", HEAD)
     before = graph_text(graph)
-    with pytest.raises(Refusal, match=words):
+    with pytest.raises(InvalidEdit, match=words):
         graph.apply(edit)
     assert graph_text(graph) == before
 

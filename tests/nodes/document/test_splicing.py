@@ -85,8 +85,8 @@ def test_an_exchange_keeps_every_input_and_only_the_settings_that_fit():
     data = builder.add("toy")
     builder.add("dense", builder.add("add", data, data, data), units="target", activation="tanh")
     graph = builder.graph
-    graph.apply(edits.exchange(graph, "add_1", "concatenate")[0])
-    graph.apply(edits.exchange(graph, "dense_1", "conv2d")[0])
+    graph.apply(edits.replace_node(graph, "add_1", "concatenate")[0])
+    graph.apply(edits.replace_node(graph, "dense_1", "conv2d")[0])
     assert len(graph.incoming["concatenate_1"]) == 3 and graph.nodes["conv2d_1"].settings == {"activation": "tanh"}
 
 
@@ -102,7 +102,7 @@ def test_a_frame_grows_with_what_is_inserted_in_it():
 def test_what_is_only_for_the_eye_is_saved_and_odd_forms_of_it_survive():
     graph = api.new(template="spirals")
     note = Annotation("note_1", "note", "två\nrader", (1, 2), (100, 50), "blue")
-    marks = edits.SetLabel("dense_1", "Först"), edits.Collapse("dense_2", True), Annotate(note.id, note)
+    marks = edits.SetLabel("dense_1", "Först"), edits.SetCollapsed("dense_2", True), Annotate(note.id, note)
     graph.apply(Batch((*marks, edits.SetPoints(graph.wires[0], ((3, 4),)))))
     api.save_graph(graph, "a.gradwire")
     again = api.load_graph("a.gradwire")
@@ -128,8 +128,8 @@ def test_a_loop_is_refused_from_either_end():
     graph.apply(Batch(tuple(edits.AddNode(edits.Node(name, "add")) for name in names)))
     graph.apply(Batch(tuple(edits.AddWire(Wire(first, "output", second, "a")) for first, second in pairwise(names))))
     for first, second in ((0, 29), (3, 4), (28, 29), (0, 1)):
-        assert "loop" in graph.refusal(Wire(names[second], "output", names[first], "b"))
-        assert graph.refusal(Wire(names[first], "output", names[second], "b")) is None
+        assert "loop" in graph.wire_error(Wire(names[second], "output", names[first], "b"))
+        assert graph.wire_error(Wire(names[first], "output", names[second], "b")) is None
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ def test_settings_that_are_equal_but_of_another_type_are_validated_anew():
 
 
 def test_a_large_graph_may_open_into_more_nodes_than_a_small_one(monkeypatch):
-    monkeypatch.setattr("gradwire.nodes.lowering.frames.FREE_OPENED_NODES", 10)
+    monkeypatch.setattr("gradwire.nodes.lowering.inlining.FREE_OPENED_NODES", 10)
     assert problems(chain("toy", *["highway"] * 9, HEAD)) == {}
 
 

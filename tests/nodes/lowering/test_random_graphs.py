@@ -7,7 +7,7 @@ import pytest
 
 from gradwire.app.authoring import blocks
 from gradwire.app.authoring.graphs import Outlet
-from gradwire.nodes.document import Refusal, delete
+from gradwire.nodes.document import InvalidEdit, delete
 from support.networks import Bench, analysis_of, workbench
 
 SAMPLES, NODES, NUDGE = 3, 8, 1e-6
@@ -59,7 +59,7 @@ def random_graph(random, shape, holds):
     builder.add("concatenate", *(builder.add("flatten", end) for end in (outlets[0], *ends)), id="end")
     for _ in range(3):
         names = [name for name in graph.nodes if name not in ("x", "end") and random.random() < 0.3]
-        with suppress(Refusal):
+        with suppress(InvalidEdit):
             graph.apply(blocks.group(graph, names)[0])
     return graph
 

@@ -18,10 +18,10 @@ from ..storage.limits import (
     OPENED_FOR_EACH_DRAWN,
     WIRES_FOR_EACH_OPENED,
 )
-from .fragments import own_faults
+from .fragments import reporting_bugs
 
 
-class Budget:
+class InliningBudget:
     """Limits how many nodes and wires inlining may create, so that repeats within repeats cannot run away."""
 
     def __init__(self, drawn: int) -> None:
@@ -40,7 +40,7 @@ class Budget:
             raise GradwireError(f"With its blocks opened, the graph has over {excess}. Use fewer repeats.")
 
 
-class Learning(NamedTuple):
+class LearningOptions(NamedTuple):
     """How a node's weights are trained, and the path (`home`) under which they are stored."""
 
     home: str
@@ -48,25 +48,25 @@ class Learning(NamedTuple):
     optimizer: str = ""
 
 
-_AS_THE_RUN = Learning("")
+_AS_THE_RUN = LearningOptions("")
 
 
-def learning_of(outer: Learning, path: str, node: NodeType) -> Learning:
+def learning_of(outer: LearningOptions, path: str, node: NodeType) -> LearningOptions:
     """Combine a node's own learning settings with `outer`, those of the block that it lies in."""
     name = path.rpartition("/")[2]
     if not isinstance(node, Learner):
         return outer._replace(home=posixpath.join(outer.home, name))
     home = posixpath.normpath(posixpath.join(outer.home, node.shares or name))
     optimizer = outer.optimizer if node.optimizer == "same" else node.optimizer
-    return Learning(home, 0.0 if node.frozen else outer.rate * node.rate_factor, optimizer)
+    return LearningOptions(home, 0.0 if node.frozen else outer.rate * node.rate_factor, optimizer)
 
 
 @dataclass(frozen=True)
-class Frame:
+class Scope:
     """One instance of a block's body, or the top level: what the nodes in it inherit."""
 
     prefix: str = ""
-    learning: Learning = _AS_THE_RUN
+    learning: LearningOptions = _AS_THE_RUN
     values: Mapping[str, Any] = field(default_factory=dict)
     """The block's own settings."""
     inputs: tuple[str, ...] = ()
@@ -92,16 +92,16 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class _Same:
+class _RegistryKey:
     """Lets a registry be part of a cache's key."""
 
     registry: Registry = field(hash=False)
 
 
 @lru_cache(maxsize=1024)
-def _drawn(kind: type[Composite], settings: str, inputs: tuple[WireType, ...], types: _Same) -> Graph:
+def _drawn(kind: type[Composite], settings: str, inputs: tuple[WireType, ...], types: _RegistryKey) -> Graph:
     node = kind.model_validate_json(settings)
-    with own_faults(node):
+    with reporting_bugs(node):
         return node.body(types.registry, inputs)
 
 
@@ -111,11 +111,11 @@ def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph
         return block.body
     assert isinstance(node, Composite)
     return _drawn(
-        type(node), node.model_dump_json(exclude=set(Container.model_fields)), inputs, _Same(flat.registry.base)
+        type(node), node.model_dump_json(exclude=set(Container.model_fields)), inputs, _RegistryKey(flat.registry.base)
     )
 
 
-def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) -> list[Frame]:
+def _scopes(path: str, node: Container, outer: Scope, body: Graph, mark: str) -> list[Scope]:
     learning, own = learning_of(outer.learning, path, node), f"{path.removeprefix(outer.prefix)}/"
     overrides = dict(node.inner)
     for address, settings in outer.overrides.items():
@@ -128,23 +128,23 @@ def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) ->
     repeats, shared = (node.repeat, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
     values = {name: getattr(node, name) for name in type(node).model_fields.keys() - Container.model_fields.keys()}
     above, built_in = (*outer.above, node.name), isinstance(node, Composite)
-    frames = []
+    scopes = []
     for index in range(repeats):
         prefix = f"{path}/{index + 1}/" if repeats > 1 else f"{path}/"
         home = f"{learning.home}/{1 if shared else index + 1}" if repeats > 1 else learning.home
         inputs = tuple(prefix + name for name in port_nodes(body, BlockInput))
         given = dict(sorted(values.items())) | {"index": index}
         own_learning = learning._replace(home=home)
-        frames.append(Frame(prefix, own_learning, given, inputs, overrides, above, built_in, mark if built_in else ""))
-    return frames
+        scopes.append(Scope(prefix, own_learning, given, inputs, overrides, above, built_in, mark if built_in else ""))
+    return scopes
 
 
 def open_block(
-    flat: Graph, path: str, node: Container, outer: Frame, body: Graph, wires: tuple[Wire, ...], budget: Budget
-) -> dict[str, Frame]:
+    flat: Graph, path: str, node: Container, outer: Scope, body: Graph, wires: tuple[Wire, ...], budget: InliningBudget
+) -> dict[str, Scope]:
     """Put a block's nodes between its inputs and itself, so that it only passes their results on.
 
-    Returns the new nodes' paths in order, with their frames.
+    Returns the new nodes' paths in order, with their scopes.
     """
     if node.name in outer.above:
         raise GradwireError("This block lies within itself, and would never end. Remove the inner one.")
@@ -153,8 +153,8 @@ def open_block(
     if len(outer.above) >= DEEPEST_BLOCKS:
         raise GradwireError(f"Blocks lie over {DEEPEST_BLOCKS} deep within each other here. Ungroup some.")
     budget.take(body, node.repeat if isinstance(node, UserBlock) else 1)
-    frames = _frames(path, node, outer, body, flat.nodes[path].mark)
-    if len(frames) > 1 and len(outputs) > len(wires):
+    scopes = _scopes(path, node, outer, body, flat.nodes[path].mark)
+    if len(scopes) > 1 and len(outputs) > len(wires):
         raise GradwireError("To repeat, a block needs an input for each of its outputs. Set repeat to 1.")
     for wire in wires:
         del flat.incoming[path][wire.target_port]
@@ -162,17 +162,17 @@ def open_block(
     added = {}
     feeds = [(wire.source, wire.source_port) for wire in wires]
     order, inner_wires = body.ordered(), body.wires
-    for frame in frames:
+    for scope in scopes:
         for name in order:
-            inner, settings = frame.prefix + name, {**body.nodes[name].settings, **frame.overrides.get(name, {})}
-            mark = f"{frame.mark}/{name}" if frame.mark else body.nodes[name].mark
+            inner, settings = scope.prefix + name, {**body.nodes[name].settings, **scope.overrides.get(name, {})}
+            mark = f"{scope.mark}/{name}" if scope.mark else body.nodes[name].mark
             flat.nodes[inner] = Node(inner, body.nodes[name].type, settings, mark=mark)
-            flat.incoming[inner], flat.outgoing[inner], added[inner] = {}, [], frame
+            flat.incoming[inner], flat.outgoing[inner], added[inner] = {}, [], scope
         for wire in inner_wires:
-            flat.link(Wire(frame.prefix + wire.source, wire.source_port, frame.prefix + wire.target, wire.target_port))
-        for feed, inner in zip(feeds, frame.inputs, strict=True):
+            flat.link(Wire(scope.prefix + wire.source, wire.source_port, scope.prefix + wire.target, wire.target_port))
+        for feed, inner in zip(feeds, scope.inputs, strict=True):
             flat.link(Wire(*feed, inner, "input"))
-        feeds[: len(outputs)] = [(frame.prefix + name, "output") for name in outputs]
+        feeds[: len(outputs)] = [(scope.prefix + name, "output") for name in outputs]
     for feed, name in zip(feeds, outputs, strict=False):
         flat.link(Wire(*feed, path, name))
     return added

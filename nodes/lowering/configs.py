@@ -7,10 +7,10 @@ from typing import Any
 
 from ..declaration import DataNode, NodeType, SettingsError
 from ..document import BlockInput, Container, PortNode
-from .fragments import MOST_CACHED
+from .fragments import CACHE_SIZE
 
 
-class Setup:
+class NodeConfig:
     """A node's validated settings, with the answers that lowering needs as plain attributes.
 
     Asking a pydantic model takes about a microsecond, which is too long for every node after every edit.
@@ -29,19 +29,19 @@ class Setup:
         """Of a layer that needs nothing but that input."""
 
 
-_known: dict[tuple[type[NodeType], str], Setup | str] = {}
+_known: dict[tuple[type[NodeType], str], NodeConfig | str] = {}
 
 
-def setup_of(kind: type[NodeType], settings: Mapping[str, Any]) -> Setup | str:
+def config_of(kind: type[NodeType], settings: Mapping[str, Any]) -> NodeConfig | str:
     """Validate a node's settings, with a cache. Returns the error message if they are wrong."""
     # Settings are plain data, whose repr tells 1 from 1.0 and True, as equality would not.
     key = kind, repr(settings) if settings else ""
     if (found := _known.get(key)) is None:
         try:
-            found = Setup(kind.parse(settings))
+            found = NodeConfig(kind.parse(settings))
         except SettingsError as error:
             found = str(error)
-        if len(_known) >= MOST_CACHED:
+        if len(_known) >= CACHE_SIZE:
             _known.clear()
         _known[key] = found
     return found
