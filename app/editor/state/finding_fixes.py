@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....nodes.declaration import TrainingSettings
-from ....nodes.document import AddNode, AddWire, Batch, Edit, Elsewhere, Graph, Node, Refusal, SetSetting, delete
+from ....nodes.document import AddNode, AddWire, Batch, Edit, EditOther, Graph, InvalidEdit, Node, SetSetting, delete
 from ...runs import checkpoints
 from ...runs.diagnostics.findings import FindingFix
 from ...runs.run_folder import RunFolder
@@ -44,10 +44,10 @@ def apply_fix(document: Document, session: RunSession, fix: FindingFix) -> None:
         for path in (*fix.settings, *fix.types):
             graph, name = trail_to(document.graph, document.analysis, path)[-1].graph, path.rpartition("/")[2]
             if path != "training" and not document.node_at(path):
-                raise Refusal(f"{path} is no longer in the graph.")
+                raise InvalidEdit(f"{path} is no longer in the graph.")
             owner = None if path == "training" else name
             settings = Batch(tuple(SetSetting(owner, *change) for change in fix.settings.get(path, {}).items()))
-            edits[id(graph), name] = Elsewhere(
+            edits[id(graph), name] = EditOther(
                 graph, _retyped(graph, name, fix.types[path]) if path in fix.types else settings
             )
         document.do(fix.label[0].lower() + fix.label[1:], Batch(tuple(edits.values())))

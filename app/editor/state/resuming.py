@@ -7,7 +7,7 @@ from pathlib import Path
 from ....nodes.document import (
     Batch,
     Graph,
-    Refusal,
+    InvalidEdit,
     SetSetting,
     graph_from_data,
 )
@@ -27,7 +27,7 @@ def reopen(document: Document, session: RunSession, path: Path) -> None:
     with document.showing_refusal():
         folder = RunFolder(path)
         if session.state.active and session.state.run and session.state.run.folder == folder.path:
-            raise Refusal(f"{capitalized(folder.title)} is training. Stop it first.")
+            raise InvalidEdit(f"{capitalized(folder.title)} is training. Stop it first.")
         graph = checkpoints.latest(folder).graph()
         chosen = chosen_since(document.graph, graph)
         cannot_train = folder.state in ("finished", "running") or is_data_gone(with_data_of(graph, document.graph))
@@ -56,11 +56,13 @@ def _last_checkpoint(session: RunSession) -> checkpoints.Checkpoint:
     elif session.own_runs.left_off:
         path, started = session.own_runs.left_off.path, session.own_runs.left_off.record.get("started", "")
     else:
-        raise Refusal("There is no run to resume. Press Train, or reopen one under Compare.")
+        raise InvalidEdit("There is no run to resume. Press Train, or reopen one under Compare.")
     if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
-        raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another under Compare.")
+        raise InvalidEdit(
+            f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another under Compare."
+        )
     if folder.state == "running":
-        raise Refusal(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
+        raise InvalidEdit(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
     return checkpoints.latest(folder)
 
 
@@ -115,9 +117,9 @@ def resume(document: Document, session: RunSession) -> None:
         return
     with document.showing_refusal():
         if session.state.phase is Phase.OPENING and not session.own_runs.left_off:
-            raise Refusal("The trained weights are still being opened. Try again in a moment.")
+            raise InvalidEdit("The trained weights are still being opened. Try again in a moment.")
         if session.mover.pending:
-            raise Refusal("The runs are still being copied to where the graph was saved. Try again in a moment.")
+            raise InvalidEdit("The runs are still being copied to where the graph was saved. Try again in a moment.")
         if session.state.stored and session.state.stored.model:
             if document.check_trainable():
                 own = graph_from_data(session.state.stored.graph, REGISTRY)
