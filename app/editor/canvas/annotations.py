@@ -30,7 +30,7 @@ _WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 def text_size(text: str, width: float, pixels: int = 13) -> tuple[int, int]:
-    """With its margins, in a box that is at most so wide."""
+    """Return the size of a wrapped text with its margins, in a box of at most this width."""
     size = QFontMetrics(font(pixels)).boundingRect(QRect(0, 0, int(width) - 2 * _MARGIN, 10**5), _WRAPPED, text).size()
     return size.width() + 2 * _MARGIN + 2, size.height() + 2 * _MARGIN - 4
 
@@ -41,6 +41,7 @@ def _description_pixels(drawn: Box) -> int:
 
 
 def description_box(text: str, drawn: Box) -> Box:
+    """Return the box for the graph's description, above `drawn`, the extent of the nodes."""
     width, height = text_size(text, min(max(drawn.size[0], 420), 1500), _description_pixels(drawn))
     return Box.at((drawn.left, drawn.top - min(height, 400) - 20), min(width, 1500), min(height, 400))
 
@@ -52,6 +53,7 @@ def _paint_text(painter: QPainter, area: QRectF, text: str, tint: str, pixels: i
 
 
 def paint_description(painter: QPainter, box: Box, text: str, extent: Box) -> None:
+    """Paint the graph's description in its box. `extent` is that of the scene, and sets the font size."""
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(color("panel"))
     painter.drawRoundedRect(rectangle(box), 9, 9)
@@ -62,9 +64,10 @@ def _faded(tint: QColor, alpha: int) -> QColor:
     return QColor(tint.red(), tint.green(), tint.blue(), alpha)
 
 
-def paint_annotation(painter: QPainter, one: Annotation, selected: bool, zoom: float) -> None:
-    area, is_frame = rectangle(box_around(one)), one.kind == "frame"
-    tint = family_color(COLORS.get(one.color, COLORS["grey" if is_frame else "yellow"]))
+def paint_annotation(painter: QPainter, annotation: Annotation, selected: bool, zoom: float) -> None:
+    """Paint a note or a frame, with the handle that resizes it."""
+    area, is_frame = rectangle(box_around(annotation)), annotation.kind == "frame"
+    tint = family_color(COLORS.get(annotation.color, COLORS["grey" if is_frame else "yellow"]))
     painter.setPen(QPen(color("accent"), 2) if selected else QPen(_faded(tint, 110), 1))
     painter.setBrush(_faded(tint, 22 if is_frame else 44))
     painter.drawRoundedRect(area, 11 if is_frame else 6, 11 if is_frame else 6)
@@ -73,6 +76,6 @@ def paint_annotation(painter: QPainter, one: Annotation, selected: bool, zoom: f
     painter.drawLines([QLineF(corner - QPointF(size, 0), corner - QPointF(0, size)) for size in (4, 8)])
     if is_frame:
         title = QRectF(area.left() + _MARGIN + 2, area.top() + 2, area.width() - 2 * _MARGIN, TITLE_HEIGHT)
-        draw_text(painter, title, one.text, font(round(min(max(11 / zoom, 13), 24)), True), "muted")
+        draw_text(painter, title, annotation.text, font(round(min(max(11 / zoom, 13), 24)), True), "muted")
     else:
-        _paint_text(painter, area, one.text, "text")
+        _paint_text(painter, area, annotation.text, "text")

@@ -13,6 +13,8 @@ from ..widgets.layouts import Part, row
 
 
 class Breadcrumb(QWidget):
+    """Buttons that lead back out of the open block. It is hidden at the top level."""
+
     def __init__(self, document: Document, canvas: QWidget) -> None:
         super().__init__(canvas)
         self._document = document
@@ -45,7 +47,8 @@ class Breadcrumb(QWidget):
 
     def _refresh(self) -> None:
         place = self._document.place
-        if (shown := (self._titles(), place.prefix, place.repeats, place.editable)) == self._shown:
+        shown = self._titles(), place.prefix, place.repeats, place.editable
+        if shown == self._shown:
             return
         if self._content:
             self._content.hide()

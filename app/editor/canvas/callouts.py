@@ -9,19 +9,19 @@ from itertools import product
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 
-from ....nodes.document.cards import Box
 from ..widgets.text_painting import draw_lines
 from ..widgets.theme import color, font
-from .geometry import box_between
+from .geometry import overlap_area
 from .painting import FAR_ZOOM
 from .scene_view import SceneView
 
-_WIDTH, _PADDING, _GAP, _MOST_LINES, _MOST = 250, 9, 8, 8, 6
+_WIDTH, _PADDING, _GAP = 250, 9, 8
+_MOST_LINES, _MOST_CALLOUTS = 8, 6
 
 
 @dataclass(frozen=True)
 class Callout:
-    """Its places are in the widget."""
+    """A node's error message and the label of its quick fix, if it has one. Its area is in the widget's pixels."""
 
     node: str
     message: str
@@ -30,6 +30,7 @@ class Callout:
 
     @property
     def button(self) -> QRectF:
+        """The area of the fix's button, which is empty if there is no fix."""
         height = _button_height(self.fix)
         return QRectF(self.area.left() + 5, self.area.bottom() - height, _WIDTH - 10, max(height - 5, 0))
 
@@ -44,18 +45,9 @@ def _button_height(fix: str) -> int:
     return _text_height(fix, font(11, True), 2) + 17 if fix else 0
 
 
-def _on_screen(canvas: SceneView, box: Box) -> QRectF:
-    return QRectF(canvas.from_scene(QPointF(*box.corner)), canvas.from_scene(QPointF(*box[2:])))
-
-
-def _shared(first: QRectF, second: QRectF) -> float:
-    both = first.intersected(second)
-    return both.width() * both.height()
-
-
-def _place(canvas: SceneView, card: QRectF, size: QSizeF, taken: list[QRectF]) -> QRectF:
-    """Below the card, unless it would cover less on another side."""
-    centred, room = card.center().x() - _WIDTH / 2, QRectF(canvas.rect()).adjusted(6, 6, -6, -6)
+def _place(view: SceneView, card: QRectF, size: QSizeF, taken: list[QRectF]) -> QRectF:
+    """Return the area below the card, unless the callout would cover less on another side."""
+    centred, room = card.center().x() - _WIDTH / 2, QRectF(view.rect()).adjusted(6, 6, -6, -6)
     corners = (
         *product((centred, card.left()), (card.bottom() + _GAP, card.top() - _GAP - 6 - size.height())),
         (card.right() + 2 * _GAP, card.top()),
@@ -66,44 +58,46 @@ def _place(canvas: SceneView, card: QRectF, size: QSizeF, taken: list[QRectF]) -
         left, top = min(left, room.right() - _WIDTH), min(top, room.bottom() - size.height())
         return QRectF(QPointF(round(max(left, room.left())), round(max(top, room.top()))), size)
 
-    def harm(area: QRectF) -> float:
-        under = box_between(canvas.to_scene(area.topLeft()), canvas.to_scene(area.bottomRight()))
-        cards = (_on_screen(canvas, item.box) for item in canvas.scene.node_index.intersecting(under))
-        return sum(_shared(area, other) for other in cards) + 9 * sum(_shared(area, one) for one in (card, *taken))
+    def cost(area: QRectF) -> float:
+        under = view.scene.node_index.intersecting(view.box_to_scene(area))
+        on_cards = sum(overlap_area(area, view.box_from_scene(item.box)) for item in under)
+        return on_cards + 9 * sum(overlap_area(area, other) for other in (card, *taken))
 
-    return min((within(*corner) for corner in corners), key=harm)
+    return min((within(*corner) for corner in corners), key=cost)
 
 
-def place_callouts(canvas: SceneView) -> list[Callout]:
-    """Of the first few faulty nodes in view, the selected ones before the others. None covers another."""
-    scene, found = canvas.scene, list[Callout]()
-    if canvas.zoom < FAR_ZOOM or not scene.problems:
+def place_callouts(view: SceneView) -> list[Callout]:
+    """Lay out callouts for the first few nodes in view with an error, the selected ones first. None covers another."""
+    scene, found = view.scene, list[Callout]()
+    if view.zoom < FAR_ZOOM or not scene.problems:
         return found
-    faulty = (item for item in scene.node_index.intersecting(canvas.in_view) if item.name in scene.problems)
+    faulty = (item for item in scene.node_index.intersecting(view.in_view) if item.name in scene.problems)
     for item in nsmallest(
-        _MOST,
+        _MOST_CALLOUTS,
         (item for item in faulty if item.card.error),
         key=lambda item: (item.name not in scene.selected, item.box, item.name),
     ):
-        message, fix, taken = item.card.error, scene.quick_fixes.label(item.name), [one.area for one in found]
+        message, fix = item.card.error, scene.quick_fixes.label(item.name)
+        taken = [callout.area for callout in found]
         size = QSizeF(_WIDTH, _text_height(message, font(11), _MOST_LINES) + 14 + _button_height(fix))
-        area = _place(canvas, _on_screen(canvas, item.box), size, taken)
+        area = _place(view, view.box_from_scene(item.box), size, taken)
         if not any(map(area.intersects, taken)):
             found.append(Callout(item.name, message, fix, area))
     return found
 
 
-def paint_callout(painter: QPainter, one: Callout) -> None:
+def paint_callout(painter: QPainter, callout: Callout) -> None:
+    """Paint a callout's message and button, in the widget's pixels."""
     painter.setPen(color("error"))
     painter.setBrush(color("panel"))
-    painter.drawRoundedRect(one.area.adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
-    words = one.area.adjusted(_PADDING, 7, -_PADDING, -5 - _button_height(one.fix))
-    draw_lines(painter, words, one.message, font(11), "text")
-    if one.fix:
+    painter.drawRoundedRect(callout.area.adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+    words = callout.area.adjusted(_PADDING, 7, -_PADDING, -5 - _button_height(callout.fix))
+    draw_lines(painter, words, callout.message, font(11), "text")
+    if callout.fix:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color("accent"))
-        painter.drawRoundedRect(one.button, 5, 5)
+        painter.drawRoundedRect(callout.button, 5, 5)
         painter.setFont(font(11, True))
         painter.setPen(color("on_accent"))
         centred = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignCenter
-        painter.drawText(one.button.adjusted(4, 2, -4, -2), centred, one.fix)
+        painter.drawText(callout.button.adjusted(4, 2, -4, -2), centred, callout.fix)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from functools import partial
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QCursor,
@@ -33,8 +35,7 @@ from .geometry import PORT_RADIUS, rectangle
 from .gestures import BoxSelect, Cut, Gesture, Pan, PressFixButton, Reroute, Stroke, with_point
 from .minimap import Minimap
 from .moving import DragFromPalette, MoveNodes, MovePoint, ResizeAnnotation
-from .overlays import covered_pixels, paint_overlays
-from .painting import FAR_ZOOM
+from .overlays import covered_pixels, name_width, paint_overlays
 from .scene_view import SceneView
 from .setting_field import field_area, paint_hovered_field
 from .text_editing import TextEditor
@@ -47,33 +48,37 @@ _LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
 
 class Canvas(SceneView):
+    """The widget in which the graph is edited. It turns the mouse and the keys into selections and gestures."""
+
     search_requested = Signal(QPointF, object)
-    """Where in the scene, and the port that a wire was drawn from, if one was."""
+    """Asks for the node search, with a point in the scene and the port that a wire was drawn from, if one was."""
     menu_requested = Signal(QPoint)
-    """On the screen."""
+    """Asks for the context menu at a point on the screen."""
     setting_requested = Signal(str, QPoint)
     """The node whose main setting was clicked, and the point of the canvas under that field."""
-    minimap: Minimap
-    text_editor: TextEditor
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__(document, session)
-        self._document, self._notice = document, ""
+        self._document = document
+        self._notice = ""
         self.gesture: Gesture | None = None
         self.snap_to_grid = False
         self._armed: type[Stroke] | None = None
-        self._button, self._modifiers = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        self._button = Qt.MouseButton.NoButton
+        self._modifiers = Qt.KeyboardModifier.NoModifier
         self._pointer: QPointF | None = None
         self._hovered: PortAddress | None = None
         self._hovered_field: str | None = None
         """The node whose main setting is shown as a field, since the pointer is on its card."""
         self._space_held = False
         self.callouts: list[Callout] = []
-        """As they were last painted."""
-        self._prefix, self._saved_views = "", dict[str, tuple[QPointF, float]]()
-        """The open place's, and where the user had looked in the others."""
-        self.breadcrumb, self.minimap = Breadcrumb(document, self), Minimap(self)
-        self.toast = Toast(self, lambda place: covered_pixels(self, place, self._notice))
+        """The callouts as they were last painted."""
+        self._prefix = ""
+        self._saved_views: dict[str, tuple[QPointF, float]] = {}
+        """The centre and zoom with which the user left each other level of the graph, by its prefix."""
+        self.breadcrumb = Breadcrumb(document, self)
+        self.minimap = Minimap(self)
+        self.toast = Toast(self, self._covered_pixels)
         self.text_editor = TextEditor(self)
         self._edge_timer = QTimer(self, interval=16)
         self._edge_timer.timeout.connect(self._pan_at_edge)
@@ -94,6 +99,16 @@ class Canvas(SceneView):
         session.state.changed.connect(
             lambda: self._show_notice(session.live_edits.notice if session.state.active else "")
         )
+
+    @property
+    def _name_width(self) -> float:
+        return self.breadcrumb.width() if self._document.place.prefix else name_width(self)
+
+    def _covered_pixels(self, area: QRect) -> int:
+        others = [callout.area for callout in self.callouts]
+        if self.minimap.isVisible():
+            others.append(QRectF(self.minimap.geometry()))
+        return covered_pixels(self, QRectF(area), others, self._name_width, self._notice)
 
     def _drop_prompt(self) -> None:
         if "Press Train" in self.toast.text():
@@ -121,8 +136,9 @@ class Canvas(SceneView):
     def _on_edit(self) -> None:
         self.text_editor.finish_editing(keep=False)
         self._end_gesture()
-        self.keeps_fitted, self._hovered, self.callouts = False, None, []
-        self._hovered_field = None
+        self.keeps_fitted = False
+        self.callouts = []
+        self._hovered = self._hovered_field = None
 
     def _announce_selection(self) -> None:
         item = self.scene.nodes.get(self._document.selected[-1]) if self._document.selected else None
@@ -131,51 +147,48 @@ class Canvas(SceneView):
         )
 
     def show_node(self, name: str) -> None:
+        """Pan and zoom until a node can be read."""
         self.bring_into_view(self.scene.nodes[name].box, readable=True)
 
-    @property
-    def hit_radius(self) -> float:
-        """How near the pointer must come to a port, in the scene's units."""
-        return min(13 / self.zoom, 24) if self.zoom >= FAR_ZOOM else 0
-
-    @property
-    def is_snapping(self) -> bool:
-        return self.snap_to_grid != bool(self._modifiers & _CONTROL)
+    def _move_gesture(self, point: QPointF) -> None:
+        if self.gesture:
+            # Ctrl turns snapping on while it is off, and off while it is on.
+            self.gesture.follow(point, self.snap_to_grid != bool(self._modifiers & _CONTROL))
 
     @property
     def pointer(self) -> QPointF:
-        """In the scene. If it is elsewhere, a point in view stands in for it."""
-        within = self._pointer is not None and self.rect().contains(self._pointer.toPoint())
-        return self.to_scene(
-            self._pointer if self._pointer is not None and within else QPointF(self.width(), self.height()) / 4
-        )
+        """The pointer's position in the scene. While it is outside the canvas, a point in view stands in for it."""
+        if self._pointer is not None and self.rect().contains(self._pointer.toPoint()):
+            return self.to_scene(self._pointer)
+        return self.to_scene(QPointF(self.width(), self.height()) / 4)
 
     def arm(self, stroke: type[Stroke]) -> None:
-        """The next drag is to be this."""
+        """Make the next drag a stroke of this kind."""
         self._armed = stroke
         self.setFocus()
         self.setCursor(stroke.cursor)
         self.toast.inform("Drag across the wires. Escape cancels.")
 
     def start_move(self) -> None:
-        """The selection follows the pointer until a click."""
+        """Have the selection follow the pointer until the next click."""
         names, notes = self._document.selected, self._document.selected_annotations
         if not (names or notes):
             self._document.refused.emit("Select what to move first.")
             return
         self.setFocus()
         start = self.pointer if self.underMouse() else self.to_scene(QPointF(self.mapFromGlobal(QCursor.pos())))
-        self.gesture = MoveNodes(self, start, names[-1] if names else self.scene.annotations[notes[-1]])
+        pressed = names[-1] if names else self.scene.annotations[notes[-1]]
+        self.gesture = MoveNodes(self, start, pressed, self._click_card)
         self._button = _LEFT
 
     def drag_from_palette(self, key: str, item: CatalogItem, on_screen: QPoint) -> None:
-        """Show where a node from the palette would land, if that is here."""
+        """Show where a node from the palette would land, if the pointer is over the canvas."""
         local = QPointF(self.mapFromGlobal(on_screen))
         if not self.rect().contains(local.toPoint()):
             self._end_gesture()
             return
         self.gesture = self.gesture or DragFromPalette(self, self.to_scene(local), key, item)
-        self.gesture.follow(self.to_scene(local))
+        self._move_gesture(self.to_scene(local))
         self.update()
 
     def _end_gesture(self) -> Gesture | None:
@@ -187,18 +200,19 @@ class Canvas(SceneView):
         return gesture
 
     def finish_gesture(self) -> None:
+        """End the gesture that is under way, and make its edit."""
         if gesture := self._end_gesture():
             gesture.finish()
 
     def cancel_gesture(self) -> None:
-        """Before something else is done. What has been typed is kept."""
+        """End the gesture that is under way without an edit. Text that is being typed is kept."""
         self._end_gesture()
         self.text_editor.finish_editing()
 
-    def fix_at(self, point: QPointF) -> str | None:
-        """The node whose fix has its button there."""
-        offered = (one for one in self.callouts if one.node in self.scene.quick_fixes.fixes)
-        return next((one.node for one in offered if one.button.contains(self.from_scene(point))), None)
+    def _fix_at(self, point: QPointF) -> str | None:
+        """Return the node whose quick fix has its button at a point."""
+        pixel, fixes = self.from_scene(point), self.scene.quick_fixes.fixes
+        return next((one.node for one in self.callouts if one.node in fixes and one.button.contains(pixel)), None)
 
     def setting_field(self, name: str) -> QRectF | None:
         """Return where in the scene a node's main setting can be clicked, if it has one."""
@@ -211,7 +225,7 @@ class Canvas(SceneView):
         area = self.setting_field(name) if name else None
         return area is not None and area.contains(point)
 
-    def click_card(self, name: str, point: QPointF) -> None:
+    def _click_card(self, name: str, point: QPointF) -> None:
         """Select a node alone and, if the click was on its main setting, ask for that."""
         self._document.select([name])
         if (area := self.setting_field(name)) and area.contains(point):
@@ -219,23 +233,21 @@ class Canvas(SceneView):
 
     def _press_left(self, point: QPointF) -> Gesture | None:
         """Select what the left button went down on, and begin to drag it."""
-        scene, document, adding = self.scene, self._document, bool(self._modifiers & (_SHIFT | _CONTROL))
-        nodes, annotations = document.selected, document.selected_annotations
-        if self.fix_at(point):
-            return PressFixButton(self, point)
+        scene, document = self.scene, self._document
+        adding = bool(self._modifiers & (_SHIFT | _CONTROL))
+        if self._fix_at(point):
+            return PressFixButton(self, point, self._fix_at)
         if port := scene.port_at(point, self.hit_radius):
             wired = port.is_output and any(wire.source_port == port.name for wire in scene.graph.outgoing[port.node])
-            return (DragSources if wired and self._modifiers & _CONTROL else DragWire)(self, point, port)
-        if told := next((one.node for one in self.callouts if one.area.contains(self.from_scene(point))), None):
-            document.select([told])
-            return None
-        if name := scene.node_at(point):
-            others, known = [other for other in nodes if other != name], name in nodes
-            if adding:
-                document.select(others if known else [*others, name], annotations=annotations)
+            if wired and self._modifiers & _CONTROL:
+                return DragSources(self, point, port)
+            return DragWire(self, point, port, self.search_requested.emit)
+        for callout in self.callouts:
+            if callout.area.contains(self.from_scene(point)):
+                document.select([callout.node])
                 return None
-            document.select([*others * known, name], annotations=annotations * known)
-            return MoveNodes(self, point, name, bool(self._modifiers & _ALT))
+        if name := scene.node_at(point):
+            return self._press_node(name, point, adding)
         if self._modifiers & _ALT:
             return Cut(self, point)
         if found := scene.point_at(point, self.hit_radius * 0.7):
@@ -247,23 +259,38 @@ class Canvas(SceneView):
             document.select(wire=wire)
             return None
         if name := scene.annotation_at(point):
-            kept = adding or name in annotations
-            document.select(nodes * kept, annotations=[*annotations * kept, name])
-            return MoveNodes(self, point, scene.annotations[name])
+            if adding or name in document.selected_annotations:
+                document.select(document.selected, annotations=[*document.selected_annotations, name])
+            else:
+                document.select(annotations=[name])
+            return MoveNodes(self, point, scene.annotations[name], self._click_card)
         return BoxSelect(self, point, adding)
+
+    def _press_node(self, name: str, point: QPointF, adding: bool) -> Gesture | None:
+        document = self._document
+        is_selected = name in document.selected
+        others = [other for other in document.selected if other != name]
+        if adding:
+            document.select(others if is_selected else [*others, name], annotations=document.selected_annotations)
+            return None
+        if is_selected:
+            document.select([*others, name], annotations=document.selected_annotations)
+        else:
+            document.select([name])
+        return MoveNodes(self, point, name, self._click_card, detaching=bool(self._modifiers & _ALT))
 
     def _begin(self, button: Qt.MouseButton, point: QPointF) -> Gesture | None:
         if button == _RIGHT and self._modifiers & (_SHIFT | _CONTROL):
             return (Cut if self._modifiers & _CONTROL else Reroute)(self, point)
         if button != _LEFT or self._space_held:
-            return Pan(self, point, asks=button == _RIGHT)
+            return Pan(self, point, partial(self._request_menu, point) if button == _RIGHT else None)
         return self._armed(self, point) if self._armed else self._press_left(point)
 
-    def ask_for_menu(self, point: QPointF) -> None:
-        """For what lies there, which is selected unless it is already."""
+    def _request_menu(self, point: QPointF) -> None:
+        """Select what lies at a point, unless it is selected already, and ask for its context menu."""
         scene, document = self.scene, self._document
         if name := scene.node_at(point):
-            document.select([*document.selected * (name in scene.selected), name])
+            document.select([*document.selected, name] if name in scene.selected else [name])
         elif wire := scene.wire_at(point, self.hit_radius / 2):
             document.select(wire=wire)
         else:
@@ -278,14 +305,16 @@ class Canvas(SceneView):
         self.setFocus()
         self.toast.hide()
         if self.gesture is None:
-            self.gesture, self._button = self._begin(event.button(), self._track_pointer(event)), event.button()
+            self.gesture = self._begin(event.button(), self._track_pointer(event))
+            self._button = event.button()
             if self.gesture and self.gesture.pans_at_edge:
                 self._edge_timer.start()
         elif event.button() == _RIGHT:
             self._end_gesture()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        point, scene, document = self._track_pointer(event), self.scene, self._document
+        point = self._track_pointer(event)
+        scene, document = self.scene, self._document
         busy = self.gesture or self._space_held or self._is_on_setting(point)
         if event.button() != _LEFT or event.modifiers() or busy or scene.port_at(point, self.hit_radius):
             self.mousePressEvent(event)
@@ -311,19 +340,25 @@ class Canvas(SceneView):
             self.search_requested.emit(point, None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point, before = self._track_pointer(event), (self._hovered, self._hovered_field)
+        point = self._track_pointer(event)
+        before = self._hovered, self._hovered_field
         self._hovered = None if self.gesture else self.scene.port_at(point, self.hit_radius)
         under_pointer = None if self.gesture or self._hovered else self.scene.node_at(point)
         self._hovered_field = under_pointer if under_pointer and self.setting_field(under_pointer) else None
-        if self.gesture:
-            self.gesture.follow(point)
-        under = (
-            DragWire if self._hovered else ResizeAnnotation if self.scene.handle_at(point, self.hit_radius) else Gesture
-        )
-        is_button = self.fix_at(point) or (self._hovered_field and self._is_on_setting(point))
-        self.setCursor((self.gesture or self._armed or (PressFixButton if is_button else under)).cursor)
+        self._move_gesture(point)
+        self.setCursor(self._cursor_at(point))
         if self.gesture or (self._hovered, self._hovered_field) != before:
             self.update()
+
+    def _cursor_at(self, point: QPointF) -> Qt.CursorShape:
+        """Return the cursor of the gesture that is under way, or that a press here would begin."""
+        if gesture := self.gesture or self._armed:
+            return gesture.cursor
+        if self._fix_at(point) or (self._hovered_field and self._is_on_setting(point)):
+            return PressFixButton.cursor
+        if self._hovered:
+            return DragWire.cursor
+        return ResizeAnnotation.cursor if self.scene.handle_at(point, self.hit_radius) else Gesture.cursor
 
     def leaveEvent(self, event: QEvent) -> None:
         if self._hovered_field:
@@ -332,7 +367,7 @@ class Canvas(SceneView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self.gesture and event.button() == self._button:
-            self.gesture.follow(self._track_pointer(event))
+            self._move_gesture(self._track_pointer(event))
             self.finish_gesture()
 
     def _pan_at_edge(self) -> None:
@@ -341,7 +376,7 @@ class Canvas(SceneView):
             beyond = [max(-40, min(min(max(place, 6), size - 6) - place, 40)) for place, size in sides]
             if any(beyond) and self.gesture.moved:
                 self.pan_by(QPointF(*beyond) / 2)
-                self.gesture.follow(self.to_scene(self._pointer))
+                self._move_gesture(self.to_scene(self._pointer))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.text_editor.finish_editing()
@@ -409,10 +444,10 @@ class Canvas(SceneView):
             paint_hovered_field(painter, area, self.scene.nodes[self._hovered_field].card.setting, self.zoom)
 
     def paint_over(self, painter: QPainter) -> None:
-        paint_overlays(painter, self, self._notice)
+        paint_overlays(painter, self, self._name_width, self._notice)
         # They would hide the ports and wires that a drag aims at.
         self.callouts = (
             place_callouts(self) if not self.gesture or isinstance(self.gesture, Pan | PressFixButton) else []
         )
-        for one in self.callouts:
-            paint_callout(painter, one)
+        for callout in self.callouts:
+            paint_callout(painter, callout)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.declaration import Family, NodeType, SettingsError
-from ....nodes.document import BLOCK_PREFIX, Container
+from ....nodes.document import BLOCK_PREFIX, Container, Node
 from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
 from ...authoring.main_settings import main_setting, value_text
@@ -30,7 +30,7 @@ _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
 
 def legible_size(pixels: int, zoom: float) -> int:
-    """A font's size, or a larger one if it could not be read from that far."""
+    """Return a font's size, or a larger one if it could not be read at this zoom."""
     return pixels if zoom >= DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
 
 
@@ -40,8 +40,22 @@ def _setting_text(kind: type[NodeType], settings: Mapping[str, Any], caption: st
     return caption or f"{info.title.lower()} {value_text(info, settings.get(info.name, info.default))}"
 
 
+def _caption(document: Document, path: str, node: Node, kind: type[NodeType], bypassed: bool) -> str:
+    try:
+        caption = kind.parse(document.analysis.resolved.get(path, node.settings)).caption()
+    except SettingsError:
+        caption = ""
+    if bypassed:
+        caption = "bypassed"
+    elif node.settings.get("frozen") is True:
+        caption = f"frozen · {caption}".removesuffix(" · ")
+    return f"{kind.title} · {caption}".removesuffix(" · ") if node.label else caption
+
+
 @dataclass(frozen=True)
 class Card:
+    """The texts and marks on a node's card, apart from those that change during a run."""
+
     layout: CardLayout
     title: str
     family: Family | None
@@ -57,7 +71,8 @@ class Card:
     """What the field of its main setting says. Empty if it has none that can be changed here."""
 
     @classmethod
-    def of(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
+    def for_node(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
+        """Describe the node with this id in the open level of the graph."""
         graph, path = document.place.graph, document.place.prefix + name
         node = graph.nodes[name]
         kind = graph.registry.get(node.type)
@@ -65,31 +80,20 @@ class Card:
             return cls(layout, node.label or node.type, None, "unknown type", problems=tuple(problems))
         lowered, report = document.analysis.nodes.get(path), document.report_of(path)
         wire = next(iter(lowered.fragment.signals.values())).type if lowered and not layout.compact else None
-        shape = str(wire) if wire else "reading…" if kind.family is Family.DATA and not (report or problems) else ""
-        count = count_text(total) if lowered and (total := document.analysis.costs[path].parameters) else ""
+        shape = str(wire) if wire else ""
+        if not wire and kind.family is Family.DATA and not (report or problems):
+            shape = "reading…"
+        parameters = document.analysis.costs[path].parameters if lowered else 0
+        count = count_text(parameters) if parameters else ""
         if report and report.rows:
             count = f"{report.rows['training'] + report.rows['validation']:,}"
-        try:
-            caption = kind.parse(document.analysis.resolved.get(path, node.settings)).caption()
-        except SettingsError:
-            caption = ""
         bypassed = bool(lowered and lowered.settings.bypass)
-        caption = (
-            "bypassed"
-            if bypassed
-            else f"frozen · {caption}".removesuffix(" · ")
-            if node.settings.get("frozen") is True
-            else caption
-        )
-        if node.label:
-            caption = f"{kind.title} · {caption}".removesuffix(" · ")
+        caption, title = _caption(document, path, node, kind, bypassed), node.label or kind.title
         tag = name.removeprefix(f"{node.type.removeprefix(BLOCK_PREFIX)}_")
-        repeats_title = (
-            not tag.isdecimal() and tag.replace("_", " ").removesuffix("s") in (node.label or kind.title).lower()
-        )
+        repeats_title = not tag.isdecimal() and tag.replace("_", " ").removesuffix("s") in title.lower()
         return cls(
             layout,
-            (node.label or kind.title) + " ›" * issubclass(kind, Container),
+            f"{title} ›" if issubclass(kind, Container) else title,
             kind.family,
             caption,
             shape,
@@ -103,11 +107,12 @@ class Card:
 
     @property
     def word(self) -> str:
-        """Its tag, if that says more than a number would."""
+        """The tag, unless that is only a number."""
         return "" if self.tag.isdecimal() else self.tag
 
     @property
     def error(self) -> str:
+        """The message of the node's first error, or an empty string."""
         return next((problem.message for problem in self.problems if problem.severity == "error"), "")
 
 
@@ -120,10 +125,17 @@ def paint_card(
     loss_text: str = "",
     badge: str = "",
 ) -> None:
-    """`loss_text` is a loss's latest value, and `badge` a finding."""
+    """Paint a card at the painter's origin, in as much detail as the zoom allows.
+
+    `picture` is its thumbnail, `loss_text` a loss node's latest value, and `badge` the short name of a finding.
+    """
     layout, tint = card.layout, family_color(card.family)
-    trouble = color("error") if card.error else color("warning") if card.problems or badge else None
-    edge, pixels = (color("accent"), 2) if selected else (trouble, 1.5) if trouble else (color("raised"), 1)
+    trouble = None
+    if card.problems or badge:
+        trouble = color("error" if card.error else "warning")
+    edge, pixels = (trouble, 1.5) if trouble else (color("raised"), 1)
+    if selected:
+        edge, pixels = color("accent"), 2
     painter.setOpacity(0.5 if card.bypassed else painter.opacity())
     painter.setPen(QPen(edge, pixels / min(max(zoom, 0.4), 1)))
     painter.setBrush(color("card"))
@@ -149,7 +161,7 @@ def _width(text: str, pixels: int, bold: bool = False) -> int:
 
 
 def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> bool:
-    """Tells whether there was room for the tag."""
+    """Paint the title, and return whether there was room for the tag beside it."""
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(tint)
     painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
@@ -172,14 +184,15 @@ def _paint_body(
     painter: QPainter, card: Card, caption: str, picture: Picture | None, loss_text: str, tint: QColor
 ) -> None:
     layout = card.layout
-    for is_output, ports in ((False, layout.inputs[not layout.compact :]), (True, layout.outputs[1:])):
+    inputs = layout.inputs if layout.compact else layout.inputs[1:]
+    for is_output, ports in ((False, inputs), (True, layout.outputs[1:])):
         for port in ports:
             row = QRectF(PADDING + 1, layout.port_offsets[port.name, is_output] - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
             draw_text(painter, row, port.label, font(11), "muted", RIGHT if is_output else LEFT)
     if layout.compact:
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
         draw_text(painter, row, loss_text, font(12, True), "validation", RIGHT)
-        for index, port in reversed([*enumerate(layout.inputs)][bool(loss_text) :]):
+        for index, port in reversed([*enumerate(layout.inputs)][1 if loss_text else 0 :]):
             if _width(port.label, 11) + 8 + _width(caption, 11) < row.width():
                 draw_text(painter, row.translated(0, ROW * index), caption, font(11), "muted", RIGHT)
                 break
@@ -196,7 +209,7 @@ def _paint_body(
 def _paint_briefly(
     painter: QPainter, card: Card, picture: Picture | None, loss_text: str, tint: QColor, pixels: int
 ) -> None:
-    """The title on up to two lines, the shape, and between them the picture or else the caption, if there is room."""
+    """Paint the title, the shape, and between them the picture or else the caption, as far as there is room."""
     room, face = card.layout.card.adjusted(PADDING, 5, -PADDING, -5), font(pixels, True)
     metrics, words = QFontMetrics(face), card.title.replace(" ›", "\N{NO-BREAK SPACE}›").split(" ")
     fitting = (
@@ -253,10 +266,8 @@ def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint:
 
 
 def _paint_badge(painter: QPainter, tint: QColor, text: str) -> None:
-    badge = QRectF(
-        QPointF(WIDTH - 14 - max(18, QFontMetrics(font(11, True)).horizontalAdvance(text) + 12), -9),
-        QPointF(WIDTH - 14, 9),
-    )
+    width = max(18, _width(text, 11, True) + 12)
+    badge = QRectF(WIDTH - 14 - width, -9, width, 18)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(tint)
     painter.drawRoundedRect(badge, 9, 9)

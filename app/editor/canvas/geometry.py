@@ -27,7 +27,10 @@ _TURN = 44
 
 @dataclass(frozen=True)
 class CardLayout:
-    """The first port of each side is level with the title. Further outputs, and labelled inputs, get rows."""
+    """The positions of a card's parts, measured from its corner.
+
+    The first port of each side is level with the title. Further outputs, and labelled inputs, get rows.
+    """
 
     inputs: Ports
     outputs: Ports
@@ -40,22 +43,27 @@ class CardLayout:
 
     @property
     def labelled(self) -> bool:
+        """Whether any input has a label."""
         return any(port.label for port in self.inputs)
 
     @cached_property
     def height(self) -> int:
+        """The card's height."""
         return card_height(self.inputs, self.outputs, self.collapsed)
 
     @property
     def card(self) -> QRectF:
+        """The whole card."""
         return QRectF(0, 0, WIDTH, self.height)
 
     @property
     def picture(self) -> QRectF:
+        """The area of the thumbnail."""
         return QRectF(PADDING, 52, WIDTH - 2 * PADDING, 48)
 
     @property
     def footer(self) -> QRectF:
+        """The row with the output's shape and the number of parameters."""
         return QRectF(PADDING, max(FULL_HEIGHT, 12 + ROW * len(self.inputs)) - 28, WIDTH - 2 * PADDING, ROW)
 
     @cached_property
@@ -74,31 +82,42 @@ class CardLayout:
         return {(port.name, side): level(index, side) for side, ports in sides for index, port in enumerate(ports)}
 
     def ports(self) -> dict[tuple[str, bool], QPointF]:
-        return {port: QPointF(WIDTH * port[1], level) for port, level in self.port_offsets.items()}
+        """Return the centre of each port, by name and whether it is an output."""
+        return {port: QPointF(WIDTH if port[1] else 0, level) for port, level in self.port_offsets.items()}
 
     def port_position(self, corner: Position, port: str, is_output: bool) -> Position:
-        """A wire of a faulty file may name a port that is not there."""
-        return corner[0] + WIDTH * is_output, corner[1] + self.port_offsets.get((port, is_output), _TITLE_LEVEL)
+        """Return a port's centre, on a card at `corner`. A port that the card lacks is level with the title."""
+        x = corner[0] + WIDTH if is_output else corner[0]
+        return x, corner[1] + self.port_offsets.get((port, is_output), _TITLE_LEVEL)
 
 
 shared_layout = lru_cache(maxsize=512)(CardLayout)
 
 
 def rectangle(box: Box) -> QRectF:
+    """Convert a box to a Qt rectangle."""
     return QRectF(box.left, box.top, box.right - box.left, box.bottom - box.top)
 
 
 def box_between(first: QPointF, second: QPointF) -> Box:
+    """Return the box that has two points as opposite corners."""
     (left, right), (top, bottom) = sorted((first.x(), second.x())), sorted((first.y(), second.y()))
     return Box(left, top, right, bottom)
 
 
+def overlap_area(first: QRectF, second: QRectF) -> float:
+    """Return the area that two rectangles share."""
+    both = first.intersected(second)
+    return both.width() * both.height()
+
+
 def snapped(position: Position) -> Position:
+    """Return the nearest point of the grid."""
     return round(position[0] / GRID) * GRID, round(position[1] / GRID) * GRID
 
 
 def _through(stops: Sequence[QPointF]) -> QPainterPath:
-    """Level at each stop. It leaves the first and reaches the last going right."""
+    """Return a curve that is level at each stop. It leaves the first and reaches the last going right."""
     path = QPainterPath(stops[0])
     inner = (1 if after.x() >= before.x() else -1 for before, after in zip(stops, stops[2:], strict=False))
     for (start, leaving), (end, arriving) in pairwise(zip(stops, (1, *inner, 1), strict=True)):
@@ -113,7 +132,10 @@ def _through(stops: Sequence[QPointF]) -> QPainterPath:
 
 
 def wire_path(start: QPointF, end: QPointF, points: Sequence[QPointF] = (), *, early: bool = False) -> QPainterPath:
-    """An `early` wire changes height at once and then runs level, which keeps a long one clear of the nodes."""
+    """Return a wire's curve through its reroute points.
+
+    An `early` wire changes height at once and then runs level, which keeps a long one clear of the nodes.
+    """
     if points:
         return _through([start, *points, end])
     across, down = end.x() - start.x(), end.y() - start.y()
@@ -128,13 +150,13 @@ def wire_path(start: QPointF, end: QPointF, points: Sequence[QPointF] = (), *, e
         path.lineTo(end.x() - _TURN, start.y())
         path.connectPath(_through([path.currentPosition(), end]))
         return path
-    return _through(
-        [start, QPointF(start.x() + 130, end.y()), end] if early and down > 0 and across > 130 else [start, end]
-    )
+    if early and down > 0 and across > 130:
+        return _through([start, QPointF(start.x() + 130, end.y()), end])
+    return _through([start, end])
 
 
 def nearest_on(line: Sequence[Position], point: Position) -> tuple[float, int, Position]:
-    """The distance to a line of many pieces, the number of the nearest piece, and the place on it."""
+    """Return the distance from a point to a polyline, the index of the nearest segment, and the nearest point on it."""
 
     def on_piece(index: int, start: Position, end: Position) -> tuple[float, int, Position]:
         across, down = end[0] - start[0], end[1] - start[1]

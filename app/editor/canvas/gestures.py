@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter, QPen
@@ -15,74 +14,85 @@ from ....nodes.document.cards import box_around
 from ..widgets.theme import color
 from .geometry import box_between, nearest_on, rectangle
 from .items import WireItem
-
-if TYPE_CHECKING:
-    from .canvas import Canvas
+from .scene_view import SceneView
 
 
 class Gesture:
-    """Points are in the scene's coordinates."""
+    """One drag, from the press to the release. Its points are in the scene's coordinates."""
 
     cursor = Qt.CursorShape.ArrowCursor
     pans_at_edge = True
 
-    def __init__(self, canvas: Canvas, start: QPointF) -> None:
-        self.canvas, self.scene, self.document = canvas, canvas.scene, canvas.scene.document
+    def __init__(self, view: SceneView, start: QPointF) -> None:
+        self.view = view
+        self.scene = view.scene
+        self.document = view.scene.document
+        self.is_snapping = False
         self.start = self.point = start
         self.moved = False
-        """Whether it has gone further than a hand shakes in a click."""
+        """Whether the pointer has gone far enough for this to be a drag, and not a click."""
 
-    def follow(self, point: QPointF) -> None:
-        self.point = point
-        self.moved |= (point - self.start).manhattanLength() * self.canvas.zoom >= QApplication.startDragDistance() / 2
+    def follow(self, point: QPointF, is_snapping: bool) -> None:
+        """Take the pointer's new position, and whether positions are to snap to the grid."""
+        self.point, self.is_snapping = point, is_snapping
+        self.moved |= (point - self.start).manhattanLength() * self.view.zoom >= QApplication.startDragDistance() / 2
         self.move()
 
     def move(self) -> None:
-        """The pointer is now at `point`."""
+        """Preview the effect of the pointer being at `point`."""
 
     def finish(self) -> None:
-        """The scene has been restored by now."""
+        """Make the gesture's edit. The scene's preview has ended by now."""
 
     def paint(self, painter: QPainter) -> None:
-        """Over the scene."""
+        """Paint the gesture's feedback over the scene."""
 
     def pen(self, tint: str, pixels: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
-        return QPen(color(tint), pixels / self.canvas.zoom, style, Qt.PenCapStyle.RoundCap)
+        """Return a pen that is so many pixels wide at any zoom."""
+        return QPen(color(tint), pixels / self.view.zoom, style, Qt.PenCapStyle.RoundCap)
 
 
 class PressFixButton(Gesture):
-    """Of a fix's button. It counts if the pointer is still there when it lets go."""
+    """A press on a quick fix's button. It applies the fix if the pointer is still there at the release."""
 
-    cursor, pans_at_edge = Qt.CursorShape.PointingHandCursor, False
+    cursor = Qt.CursorShape.PointingHandCursor
+    pans_at_edge = False
+
+    def __init__(self, view: SceneView, start: QPointF, fix_at: Callable[[QPointF], str | None]) -> None:
+        super().__init__(view, start)
+        self._fix_at = fix_at
 
     def finish(self) -> None:
-        if (name := self.canvas.fix_at(self.point)) and name == self.canvas.fix_at(self.start):
-            self.scene.quick_fixes.fixes[name][1]()
+        name = self._fix_at(self.point)
+        if name and name == self._fix_at(self.start):
+            _, apply = self.scene.quick_fixes.fixes[name]
+            apply()
 
 
 class Pan(Gesture):
-    """With the right button and no movement, it asks for the menu."""
+    """Drags the view. If the pointer has not moved, it calls `on_click`."""
 
-    cursor, pans_at_edge = Qt.CursorShape.ClosedHandCursor, False
+    cursor = Qt.CursorShape.ClosedHandCursor
+    pans_at_edge = False
 
-    def __init__(self, canvas: Canvas, start: QPointF, asks: bool = False) -> None:
-        super().__init__(canvas, start)
-        self._asks = asks
+    def __init__(self, view: SceneView, start: QPointF, on_click: Callable[[], object] | None) -> None:
+        super().__init__(view, start)
+        self._on_click = on_click
 
     def move(self) -> None:
         if self.moved:
-            self.canvas.pan_by((self.point - self.start) * self.canvas.zoom)
+            self.view.pan_by((self.point - self.start) * self.view.zoom)
 
     def finish(self) -> None:
-        if self._asks and not self.moved:
-            self.canvas.ask_for_menu(self.start)
+        if self._on_click and not self.moved:
+            self._on_click()
 
 
 class BoxSelect(Gesture):
-    """It takes the nodes that it touches, and the notes and frames that it holds."""
+    """A rubber band that selects the nodes that it touches, and the notes and frames that it encloses."""
 
-    def __init__(self, canvas: Canvas, start: QPointF, adding: bool) -> None:
-        super().__init__(canvas, start)
+    def __init__(self, view: SceneView, start: QPointF, adding: bool) -> None:
+        super().__init__(view, start)
         self._adding = adding
 
     def paint(self, painter: QPainter) -> None:
@@ -97,15 +107,15 @@ class BoxSelect(Gesture):
     def finish(self) -> None:
         area, document = box_between(self.start, self.point), self.document
         touched = {item.name for item in self.scene.node_index.intersecting(area)}
-        held = [name for name, one in self.scene.annotations.items() if area.holds(box_around(one))]
-        document.select(
-            [*document.selected * self._adding, *(name for name in self.scene.graph.nodes if name in touched)],
-            annotations=[*document.selected_annotations * self._adding, *held],
-        )
+        nodes = [name for name in self.scene.graph.nodes if name in touched]
+        annotations = [name for name, one in self.scene.annotations.items() if area.holds(box_around(one))]
+        if self._adding:
+            nodes, annotations = [*document.selected, *nodes], [*document.selected_annotations, *annotations]
+        document.select(nodes, annotations=annotations)
 
 
 def with_point(item: WireItem, point: Position) -> tuple[Position, ...]:
-    """A wire's points, with one more in its turn along the way."""
+    """Return a wire's reroute points, with one more inserted in its order along the wire."""
 
     def along(place: Position) -> tuple[int, float]:
         _, piece, (x, y) = nearest_on(item.polyline, place)
@@ -116,12 +126,13 @@ def with_point(item: WireItem, point: Position) -> tuple[Position, ...]:
 
 
 class Stroke(Gesture):
-    """A free line, which does something to the wires that it crosses."""
+    """A freehand line that acts on the wires that it crosses."""
 
-    cursor, tint = Qt.CursorShape.CrossCursor, "accent"
+    cursor = Qt.CursorShape.CrossCursor
+    tint = "accent"
 
-    def __init__(self, canvas: Canvas, start: QPointF) -> None:
-        super().__init__(canvas, start)
+    def __init__(self, view: SceneView, start: QPointF) -> None:
+        super().__init__(view, start)
         self._line = [start]
         self.crossed: dict[Wire, Position] = {}
 
@@ -144,6 +155,8 @@ class Stroke(Gesture):
 
 
 class Cut(Stroke):
+    """Removes the wires that it crosses."""
+
     tint = "error"
 
     def finish(self) -> None:
@@ -152,6 +165,8 @@ class Cut(Stroke):
 
 
 class Reroute(Stroke):
+    """Adds a reroute point to each wire where it crosses it."""
+
     def finish(self) -> None:
         edits = [SetPoints(wire, with_point(self.scene.wires[wire], point)) for wire, point in self.crossed.items()]
         if edits:

@@ -1,9 +1,12 @@
-"""What the data and the run have to show on cards and wires."""
+"""What the analysis, the data and the run have to show on cards and wires."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ....nodes.declaration import DataNode
 from ....nodes.document import Wire
+from ....nodes.lowering import Problem
 from ....nodes.numerals import number_text
 from ...inspection.pictures import Picture, glimpse
 from ..state.document import Document
@@ -11,25 +14,39 @@ from ..state.run_session import RunSession
 
 
 class LiveValues:
-    """Nodes go by their ids in the place that is open."""
+    """Looks up problems, thumbnails, losses and gradients. Nodes go by their ids in the open level of the graph."""
 
     def __init__(self, document: Document, session: RunSession) -> None:
-        self._document, self._session = document, session
+        self.document, self._session = document, session
+        self.problems: dict[str, list[Problem]] = {}
+        """The problems at or within each node."""
+        self.version = 0
+        """Counts up whenever cards may read differently."""
         self._glimpses: dict[str, Picture | None] = {}
         self.gradients_wanted = False
 
-    def clear_cache(self) -> None:
+    def refresh(self) -> None:
+        """Take the problems from the document's latest analysis, and drop the cached pictures of its data."""
+        self.problems = {}
+        prefix = self.document.place.prefix
+        for problem in self.document.analysis.problems:
+            if problem.node and problem.node.startswith(prefix):
+                name, _, inner = problem.node.removeprefix(prefix).partition("/")
+                shown = replace(problem, message=f"In {inner}: {problem.message}") if inner else problem
+                self.problems.setdefault(name, []).append(shown)
+        self.version += 1
         self._glimpses.clear()
 
     def _is_watched(self, path: str) -> bool:
         return bool(self._session.state.activations and self._session.live_edits.in_run(path))
 
     def picture(self, name: str) -> Picture | None:
-        path, activations = self._document.place.prefix + name, self._session.state.activations
+        """Return a node's thumbnail: its activations while it is in the run, or else a glimpse of its data."""
+        path, activations = self.document.place.prefix + name, self._session.state.activations
         if path not in self._glimpses:
-            kind = self._document.type_of(path)
+            kind = self.document.type_of(path)
             self._glimpses[path] = (
-                glimpse(self._document.report_of(path)) if kind and issubclass(kind, DataNode) else None
+                glimpse(self.document.report_of(path)) if kind and issubclass(kind, DataNode) else None
             )
         own = self._glimpses[path]
         if activations and self._is_watched(path) and (own is None or own.kind != "points"):
@@ -37,21 +54,21 @@ class LiveValues:
         return own
 
     def loss(self, name: str) -> str:
+        """Return a loss node's validation loss as text, or an empty string."""
         metrics = self._session.state.validation
-        if metrics and self._session.state.validation_holds and self._is_watched(self._document.place.prefix + name):
+        if metrics and self._session.state.validation_holds and self._is_watched(self.document.place.prefix + name):
             return number_text(metrics.get("heads", {}).get(name, metrics)["loss"], 3)
         return ""
 
     def badge(self, name: str) -> str:
-        within = f"{self._document.place.prefix}{name}/"
+        """Return the badge of the first unfixed finding at or within a node, or an empty string."""
+        within = f"{self.document.place.prefix}{name}/"
         about = (one for one in self._session.state.findings if f"{one.node}/".startswith(within))
-        return next((one.badge for one in about if not one.is_fixed_in(self._document.analysis)), "")
+        return next((one.badge for one in about if not one.is_fixed_in(self.document.analysis)), "")
 
     def gradient(self, wire: Wire) -> float | None:
-        """Its size beside that at the loss, while that is shown."""
-        examined, shown = (
-            self._session.state.diagnostics,
-            self.gradients_wanted or "gradients" in self._session.watch.request.pages,
-        )
-        source = self._document.place.prefix + wire.source
-        return examined.wires.get((source, wire.source_port)) if examined and shown else None
+        """Return the norm of a wire's gradient, relative to the loss's, while gradients are shown."""
+        diagnostics = self._session.state.diagnostics
+        if diagnostics and (self.gradients_wanted or "gradients" in self._session.watch.request.pages):
+            return diagnostics.wires.get((self.document.place.prefix + wire.source, wire.source_port))
+        return None

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
 from ..widgets.theme import color
-from .geometry import box_between, rectangle
+from .geometry import rectangle
 from .painting import paint_overview
 from .scene_view import SceneView
 
@@ -28,7 +28,7 @@ def _shaped_like(extent: Box, most: QSize) -> QSize:
 
 
 def _places(room: QRect, size: QSize) -> Iterator[QRect]:
-    """The corners of the room, and then spots along its edges. The lower right often has the loss and its error."""
+    """Yield the room's corners, and then spots along its edges. The lower right often has the loss and its error."""
     left, top = room.left(), room.top()
     right, bottom = room.right() - size.width(), room.bottom() - size.height()
     corners = [(left, bottom), (right, top), (right, bottom), (left, top)]
@@ -39,15 +39,20 @@ def _places(room: QRect, size: QSize) -> Iterator[QRect]:
 
 
 class Minimap(QWidget):
-    """It covers no node: it hides as soon as one comes under it, and finds a free place once the view is at rest."""
+    """A small picture of the scene that shows which part is in view.
 
-    def __init__(self, canvas: SceneView) -> None:
-        super().__init__(canvas)
-        self._canvas, self._wanted, self._held = canvas, True, False
+    It covers no node: it hides as soon as one comes under it, and finds a free place once the view is at rest.
+    """
+
+    def __init__(self, view: SceneView) -> None:
+        super().__init__(view)
+        self._view = view
+        self._enabled = True
+        self._held = False
         self._cache: tuple[object, QPixmap] | None = None
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Minimap")
-        document = canvas.scene.document
+        document = view.scene.document
         # It follows a moment after the canvas, so that an edit does not wait for it.
         self._redraw_timer = QTimer(self, singleShot=True, interval=100)
         self._redraw_timer.timeout.connect(self._invalidate)
@@ -56,12 +61,13 @@ class Minimap(QWidget):
             signal.connect(lambda: self._redraw_timer.start())
         self._rest_timer = QTimer(self, singleShot=True, interval=200)
         self._rest_timer.timeout.connect(self._arrange)
-        canvas.view_changed.connect(self._follow_view)
-        canvas.scene.changed.connect(self._hide_if_covering)
+        view.view_changed.connect(self._follow_view)
+        view.scene.changed.connect(self._hide_if_covering)
         self.hide()
 
-    def set_enabled(self, wanted: bool) -> None:
-        self._wanted = wanted
+    def set_enabled(self, enabled: bool) -> None:
+        """Let the minimap appear when it is needed, or keep it hidden."""
+        self._enabled = enabled
         self._arrange()
 
     def _invalidate(self) -> None:
@@ -70,16 +76,15 @@ class Minimap(QWidget):
 
     @property
     def _room(self) -> QRect:
-        return self._canvas.rect().adjusted(_INSET, _TITLE_HEIGHT, -_INSET, -_INSET)
+        return self._view.rect().adjusted(_INSET, _TITLE_HEIGHT, -_INSET, -_INSET)
 
     def _is_needed(self) -> bool:
-        extent = self._canvas.scene.extent
-        return self._wanted and extent is not None and not self._canvas.in_view.grown(12).holds(extent)
+        extent = self._view.scene.extent
+        return self._enabled and extent is not None and not self._view.in_view.grown(12).holds(extent)
 
     def _is_free(self, place: QRect) -> bool:
-        canvas, area = self._canvas, QRectF(place).adjusted(-4, -4, 4, 4)
-        under = box_between(canvas.to_scene(area.topLeft()), canvas.to_scene(area.bottomRight()))
-        return self._room.contains(place) and not canvas.scene.node_index.intersecting(under)
+        under = self._view.box_to_scene(QRectF(place).adjusted(-4, -4, 4, 4))
+        return self._room.contains(place) and not self._view.scene.node_index.intersecting(under)
 
     def _is_in_use(self) -> bool:
         """It must not run from under the pointer between one click and the next."""
@@ -96,7 +101,7 @@ class Minimap(QWidget):
         self.update()
 
     def _arrange(self) -> None:
-        extent = self._canvas.scene.extent
+        extent = self._view.scene.extent
         if extent is None:
             self.hide()
         elif not self._is_in_use():
@@ -114,21 +119,23 @@ class Minimap(QWidget):
         return QTransform(scale, 0, 0, scale, shift.x(), shift.y())
 
     def _miniature(self, extent: Box) -> QPixmap:
-        key = self.devicePixelRatioF(), color("panel").name(), extent, self.size()
+        ratio = self.devicePixelRatioF()
+        key = ratio, color("panel").name(), extent, self.size()
         if self._cache is None or self._cache[0] != key:
-            self._cache = key, QPixmap(self.size() * key[0])
-            self._cache[1].setDevicePixelRatio(key[0])
-            self._cache[1].fill(Qt.GlobalColor.transparent)
-            with QPainter(self._cache[1]) as painter:
-                painter.setTransform(transform := self._transform(extent))
-                paint_overview(painter, self._canvas.scene, extent, transform.m11())
+            pixmap, transform = QPixmap(self.size() * ratio), self._transform(extent)
+            pixmap.setDevicePixelRatio(ratio)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                painter.setTransform(transform)
+                paint_overview(painter, self._view.scene, extent, transform.m11())
+            self._cache = key, pixmap
         return self._cache[1]
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not (extent := self._canvas.scene.extent):
+        if not (extent := self._view.scene.extent):
             return
         whole = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
-        seen = self._transform(extent).mapRect(rectangle(self._canvas.in_view))
+        seen = self._transform(extent).mapRect(rectangle(self._view.in_view))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(color("raised"))
@@ -146,10 +153,10 @@ class Minimap(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._held and (extent := self._canvas.scene.extent):
+        if self._held and (extent := self._view.scene.extent):
             x, y = event.position().x(), event.position().y()
             within = QPointF(min(max(x, 0), self.width()), min(max(y, 0), self.height()))
-            self._canvas.centre_on(self._transform(extent).inverted()[0].map(within))
+            self._view.centre_on(self._transform(extent).inverted()[0].map(within))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._held = False

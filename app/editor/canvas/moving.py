@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter
@@ -19,22 +18,21 @@ from .geometry import CardLayout, nearest_on, snapped
 from .gestures import Gesture
 from .node_placement import spaced_place
 from .scene import Scene
-
-if TYPE_CHECKING:
-    from .canvas import Canvas
+from .scene_view import SceneView
 
 _MAGNET_PIXELS = 6
 
 
 def wire_under(scene: Scene, box: Box, layout: CardLayout, name: str = "") -> Wire | None:
-    """The one that a card would go on: of those that pass under it, the nearest to its title."""
+    """Return the wire that a dropped card would go on: of those under it, the nearest to its title."""
     if not layout.inputs or not layout.outputs:
         return None
-    title, found = (box.left + WIDTH / 2, box.top + HEADER / 2), []
+    title = box.left + WIDTH / 2, box.top + HEADER / 2
+    found = []
     for item in scene.wires_in(box):
         distance, _, place = nearest_on(item.polyline, title)
-        carried = item.wire_type
-        if carried and carried.class_names and not layout.inputs[0].takes_classes:
+        wire_type = item.wire_type
+        if wire_type and wire_type.class_names and not layout.inputs[0].takes_classes:
             continue
         if name not in (item.wire.source, item.wire.target) and box.grown(6).holds(Box.at(place, 0, 0)):
             found.append((distance, item.wire))
@@ -48,7 +46,7 @@ def _in_row(scene: Scene, corner: Position, wire: Wire) -> Position:
 
 
 class _DropGesture(Gesture):
-    """A card that may land on a wire."""
+    """Drags a card that may be dropped on a wire."""
 
     wire: Wire | None = None
 
@@ -56,8 +54,8 @@ class _DropGesture(Gesture):
         """Return where the card's corner comes to rest. On a wire, the other cards make room for it."""
         if self.wire:
             return _in_row(self.scene, box.corner, self.wire)
-        corner = spaced_place(self.canvas, box, name)
-        return snapped(corner) if self.canvas.is_snapping else corner
+        corner = spaced_place(self.scene, box, name)
+        return snapped(corner) if self.is_snapping else corner
 
     def paint(self, painter: QPainter) -> None:
         if self.wire:
@@ -65,12 +63,23 @@ class _DropGesture(Gesture):
 
 
 class MoveNodes(_DropGesture):
-    """The selection, by the node or annotation that was pressed. A node with no wires goes on the wire under it."""
+    """Moves the selection by the node or annotation that was pressed. A node with no wires goes on the wire under it.
 
-    def __init__(self, canvas: Canvas, start: QPointF, pressed: str | Annotation, detaching: bool = False) -> None:
-        super().__init__(canvas, start)
-        self._pressed, self._detaching = pressed, detaching
-        self._items, graph = MovedItems.selected_in(self.document), self.scene.graph
+    With `detaching`, the nodes are taken out of their chain. A node that is pressed and not moved goes to `on_click`.
+    """
+
+    def __init__(
+        self,
+        view: SceneView,
+        start: QPointF,
+        pressed: str | Annotation,
+        on_click: Callable[[str, QPointF], object],
+        detaching: bool = False,
+    ) -> None:
+        super().__init__(view, start)
+        self._pressed, self._on_click, self._detaching = pressed, on_click, detaching
+        self._items = MovedItems.selected_in(self.document)
+        graph = self.scene.graph
         self._corner = graph.nodes[pressed].position if isinstance(pressed, str) else pressed.position
         self._shift: Position = 0, 0
         self._guides: list[QLineF] = []
@@ -81,12 +90,10 @@ class MoveNodes(_DropGesture):
         )
 
     def _align_to_neighbours(self, corner: Position) -> Position:
-        carried, found = {*self._items.nodes}, list(corner)
-        others = [
-            item.box for item in self.scene.node_index.intersecting(self.canvas.in_view) if item.name not in carried
-        ]
+        moving, found = {*self._items.nodes}, list(corner)
+        others = [item.box for item in self.scene.node_index.intersecting(self.view.in_view) if item.name not in moving]
         for axis in (0, 1):
-            level = [box for box in others if abs(box[axis] - corner[axis]) * self.canvas.zoom <= _MAGNET_PIXELS]
+            level = [box for box in others if abs(box[axis] - corner[axis]) * self.view.zoom <= _MAGNET_PIXELS]
             if box := min(level, key=lambda box: (abs(box[1 - axis] - corner[1 - axis]), box), default=None):
                 found[axis] = box[axis]
                 end = (box.left, corner[1]) if axis == 0 else (corner[0], box.top)
@@ -96,17 +103,18 @@ class MoveNodes(_DropGesture):
     def move(self) -> None:
         if not self.moved:
             return
-        travel, self._guides = (self.point - self.start).toPoint(), []
+        self._guides = []
+        travel = (self.point - self.start).toPoint()
         corner = self._corner[0] + travel.x(), self._corner[1] + travel.y()
-        if self.canvas.is_snapping:
+        if self.is_snapping:
             corner = snapped(corner)
-        elif isinstance(self._pressed, str) and self.canvas.zoom > 0.3:
+        elif isinstance(self._pressed, str) and self.view.zoom > 0.3:
             corner = self._align_to_neighbours(corner)
-        self._shift, graph = (corner[0] - self._corner[0], corner[1] - self._corner[1]), self.scene.graph
+        self._shift = corner[0] - self._corner[0], corner[1] - self._corner[1]
         self.scene.preview(*self._items.shifted(self._shift))
         if self._detaching and not self.scene.hidden:
-            own = {*self._items.nodes}
-            self.scene.hide_wires(wire for wire in graph.wires if (wire.source in own) != (wire.target in own))
+            own, wires = {*self._items.nodes}, self.scene.graph.wires
+            self.scene.hide_wires(wire for wire in wires if (wire.source in own) != (wire.target in own))
         if self._loose:
             item = self.scene.nodes[self._items.nodes[0]]
             self.wire = wire_under(self.scene, item.box, item.layout, item.name)
@@ -128,7 +136,7 @@ class MoveNodes(_DropGesture):
 
     def finish(self) -> None:
         if not self.moved and isinstance(self._pressed, str):
-            self.canvas.click_card(self._pressed, self.start)
+            self._on_click(self._pressed, self.start)
         elif self.moved and self.wire:
             self.document.build("insert", LazyBatch(self._steps))
         elif self.moved and any(self._shift):
@@ -136,19 +144,20 @@ class MoveNodes(_DropGesture):
 
 
 class DragFromPalette(_DropGesture):
-    """A new node on its way from the palette. `key` is one of the document's offered items."""
+    """Drags a new node in from the palette. `key` names one of the document's catalog items."""
 
     pans_at_edge = False
 
-    def __init__(self, canvas: Canvas, start: QPointF, key: str, item: CatalogItem) -> None:
-        super().__init__(canvas, start)
-        node, self.key = item.kind.parse(item.settings), key
+    def __init__(self, view: SceneView, start: QPointF, key: str, item: CatalogItem) -> None:
+        super().__init__(view, start)
+        self.key = key
+        node = item.kind.parse(item.settings)
         self._card = Card(CardLayout(node.input_ports(), node.output_ports()), item.title, node.family)
 
     @property
     def _corner(self) -> Position:
         corner = (self.point - QPointF(WIDTH / 2, HEADER / 2)).toPoint()
-        return snapped((corner.x(), corner.y())) if self.canvas.is_snapping else (corner.x(), corner.y())
+        return snapped((corner.x(), corner.y())) if self.is_snapping else (corner.x(), corner.y())
 
     @property
     def _box(self) -> Box:
@@ -162,7 +171,7 @@ class DragFromPalette(_DropGesture):
         painter.save()
         painter.setOpacity(0.7)
         painter.translate(*self._corner)
-        paint_card(painter, self._card, self.canvas.zoom)
+        paint_card(painter, self._card, self.view.zoom)
         painter.restore()
 
     def finish(self) -> None:
@@ -175,17 +184,20 @@ class DragFromPalette(_DropGesture):
 
 
 class MovePoint(Gesture):
-    def __init__(self, canvas: Canvas, start: QPointF, wire: Wire, index: int) -> None:
-        super().__init__(canvas, start)
-        self._wire, self._index, self._points = wire, index, list(self.scene.graph.points[wire])
+    """Moves one of a wire's reroute points."""
+
+    def __init__(self, view: SceneView, start: QPointF, wire: Wire, index: int) -> None:
+        super().__init__(view, start)
+        self._wire, self._index = wire, index
+        self._points = list(self.scene.graph.points[wire])
 
     def move(self) -> None:
         if self.moved:
             place = round(self.point.x()), round(self.point.y())
             stops = self.scene.wires[self._wire].stops
             beside = (stops[self._index + side][1] for side in (0, 2))
-            level = next((y for y in beside if abs(y - place[1]) * self.canvas.zoom <= _MAGNET_PIXELS), place[1])
-            self._points[self._index] = snapped(place) if self.canvas.is_snapping else (place[0], level)
+            level = next((y for y in beside if abs(y - place[1]) * self.view.zoom <= _MAGNET_PIXELS), place[1])
+            self._points[self._index] = snapped(place) if self.is_snapping else (place[0], level)
             self.scene.preview(points={self._wire: self._points})
 
     def finish(self) -> None:
@@ -194,14 +206,17 @@ class MovePoint(Gesture):
 
 
 class ResizeAnnotation(Gesture):
+    """Resizes a note or a frame by its lower right corner."""
+
     cursor = Qt.CursorShape.SizeFDiagCursor
 
-    def __init__(self, canvas: Canvas, start: QPointF, annotation: Annotation) -> None:
-        super().__init__(canvas, start)
+    def __init__(self, view: SceneView, start: QPointF, annotation: Annotation) -> None:
+        super().__init__(view, start)
         self._before = self._now = annotation
 
     def move(self) -> None:
-        (width, height), travel = self._before.size, (self.point - self.start).toPoint()
+        width, height = self._before.size
+        travel = (self.point - self.start).toPoint()
         size = max(width + travel.x(), SMALLEST[0]), max(height + travel.y(), SMALLEST[1])
         self._now = replace(self._before, size=size)
         self.scene.preview(annotations=[self._now])

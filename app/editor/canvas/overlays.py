@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
-from .geometry import box_between
-
-if TYPE_CHECKING:
-    from .canvas import Canvas
+from .geometry import overlap_area
+from .scene_view import SceneView
 
 _EMPTY_HINT = (
     "Drag data such as Digits here from the palette, then layers such as Dense,\n"
@@ -23,40 +19,35 @@ _EMPTY_HINT = (
 _TITLE_HEIGHT = 38
 
 
-def _name_width(canvas: Canvas) -> float:
-    if (document := canvas.scene.document).place.prefix:
-        return canvas.breadcrumb.width()
-    return min(QFontMetricsF(font(13, True)).horizontalAdvance(document.name), canvas.width() / 2)
+def name_width(view: SceneView) -> float:
+    """Return how wide the graph's name is in the view's corner."""
+    return min(QFontMetricsF(font(13, True)).horizontalAdvance(view.scene.document.name), view.width() / 2)
 
 
-def covered_pixels(canvas: Canvas, place: QRect, notice: str) -> int:
-    """How many pixels of cards, callouts and the minimap lie under a place. To hide a sign is as bad as to hide all."""
-    area = QRectF(place)
-    cards = canvas.scene.node_index.intersecting(
-        box_between(*map(canvas.to_scene, (area.topLeft(), area.bottomRight())))
-    )
-    things = [QRectF(*map(canvas.from_scene, (one.outline.topLeft(), one.outline.bottomRight()))) for one in cards]
-    things += [one.area for one in canvas.callouts]
-    things += [QRectF(canvas.minimap.geometry())] * canvas.minimap.isVisible()
-    if area.intersects(QRectF(0, 0, canvas.width() if notice else _name_width(canvas) + 28, _TITLE_HEIGHT)):
-        return canvas.width() * canvas.height()
-    return round(sum(part.width() * part.height() for part in map(area.intersected, things)))
+def covered_pixels(view: SceneView, area: QRectF, others: list[QRectF], title_width: float, notice: str) -> int:
+    """Count the pixels of cards and `others` that a toast in an area would cover. The title or notice counts as all."""
+    if area.intersects(QRectF(0, 0, view.width() if notice else title_width + 28, _TITLE_HEIGHT)):
+        return view.width() * view.height()
+    cards = [view.box_from_scene(item.box) for item in view.scene.node_index.intersecting(view.box_to_scene(area))]
+    return round(sum(overlap_area(area, other) for other in (*cards, *others)))
 
 
-def paint_overlays(painter: QPainter, canvas: Canvas, notice: str) -> None:
-    document, whole, width = canvas.scene.document, QRectF(canvas.rect()), _name_width(canvas)
-    painter.fillRect(QRectF(0, 0, width + 28, _TITLE_HEIGHT), color("canvas", 225))
+def paint_overlays(painter: QPainter, view: SceneView, title_width: float, notice: str) -> None:
+    """Paint the graph's name or the ground of the breadcrumb, the notice if there is one, and an empty graph's hint."""
+    document, whole = view.scene.document, QRectF(view.rect())
+    painter.fillRect(QRectF(0, 0, title_width + 28, _TITLE_HEIGHT), color("canvas", 225))
     if not document.place.prefix:
-        tint = "text" if canvas.hasFocus() else "muted"
+        tint = "text" if view.hasFocus() else "muted"
         draw_text(painter, QRectF(16, 8, whole.width() / 2, 26), document.name, font(13, True), tint)
     if notice:
-        needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, whole.width() - width - 52)
+        needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, whole.width() - title_width - 52)
         painter.setPen(color("warning"))
         painter.setBrush(color("panel"))
-        painter.drawRoundedRect(pill := QRectF(whole.width() - needed - 12, 8, needed, 26), 13, 13)
+        pill = QRectF(whole.width() - needed - 12, 8, needed, 26)
+        painter.drawRoundedRect(pill, 13, 13)
         draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")
-    if canvas.scene.extent is None:
-        keys = (action.shortcut().toString() for action in canvas.actions() if "Add a node" in action.iconText())
+    if view.scene.extent is None:
+        keys = (action.shortcut().toString() for action in view.actions() if "Add a node" in action.iconText())
         painter.setFont(font(14))
         painter.setPen(color("muted"))
         hint = _EMPTY_HINT.format(key=next(filter(None, keys), "Tab"))

@@ -34,9 +34,12 @@ def _dots(columns: int, rows: int, step: int) -> QPolygonF:
 
 
 def paint_background(painter: QPainter, area: Box, zoom: float) -> None:
+    """Fill an area with the canvas's colour and its grid of dots."""
     painter.fillRect(rectangle(area.grown(2 / zoom)), color("canvas"))
     if zoom > 0.4:
-        step = GRID * (1 if zoom > 1.3 else 2 if zoom > 0.6 else 4)
+        step = 4 * GRID
+        if zoom > 0.6:
+            step = GRID if zoom > 1.3 else 2 * GRID
         left, top = math.floor(area.left / step) * step, math.floor(area.top / step) * step
         painter.save()
         painter.translate(left, top)
@@ -46,7 +49,7 @@ def paint_background(painter: QPainter, area: Box, zoom: float) -> None:
 
 
 def paint_overview(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:
-    """A few calls for everything, since one for each node would take too long."""
+    """Paint nodes as boxes and wires as lines, in a few calls, since one for each node would take too long."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     area = area.grown(3 / zoom)
     chords: list[QLineF] = []
@@ -102,33 +105,42 @@ def _paint_label(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -
         draw_text(painter, rectangle(area), item.label, face, "muted", _CENTRED)
 
 
+def _wire_pen(scene: Scene, item: WireItem, selected: bool, gradient: float | None, zoom: float) -> QPen:
+    if gradient is not None:
+        power = math.log10(gradient) if 0 < gradient < math.inf else -9
+        tint = "gradient" if abs(power) < 4 else "warning"
+        style = Qt.PenStyle.SolidLine if gradient else Qt.PenStyle.DashLine
+        return QPen(color("accent" if selected else tint), min(max(6 + 1.25 * power, 1), 11), style)
+    if selected:
+        return QPen(color("accent"), max(3, 1.2 / zoom))
+    wire_type = item.wire_type
+    if wire_type and wire_type.field and wire_type.field.role == "target":
+        tint = "target_wire"
+    else:
+        tint = "muted" if item.wire.source in scene.selected or item.wire.target in scene.selected else "wire"
+    return QPen(color(tint), max(2, 1.2 / zoom))
+
+
 def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:
-    carried, size, document = item.wire_type, item.gradient, scene.document
-    target = carried.field if carried and carried.field and carried.field.role == "target" else None
+    gradient, document = item.gradient, scene.document
+    scene.painted[item] = (gradient,)
     selected = item.wire == document.selected_wire
-    near = item.wire.source in scene.selected or item.wire.target in scene.selected
-    tint = "accent" if selected else "target_wire" if target else "muted" if near else "wire"
-    pen = QPen(color(tint), max(3 if selected else 2, 1.2 / zoom))
-    if size is not None:
-        power = math.log10(size) if 0 < size < math.inf else -9
-        pen.setColor(color("accent" if selected else "gradient" if abs(power) < 4 else "warning"))
-        pen.setWidthF(min(max(6 + 1.25 * power, 1), 11))
-        pen.setStyle(Qt.PenStyle.SolidLine if size else Qt.PenStyle.DashLine)
+    pen = _wire_pen(scene, item, selected, gradient, zoom)
     painter.strokePath(item.path, pen)
     painter.setPen(Qt.PenStyle.NoPen)
     for index, point in enumerate(item.points):
         radius = 6 if selected and index == document.selected_point else 3.5
         painter.setBrush(pen.color())
         painter.drawEllipse(QPointF(*point), radius, radius)
-    if size is not None:
-        spot, text = item.path.pointAtPercent(0.5), number_text(size, 1) if size < 0.1 else number_text(size, 2)
+    if gradient is not None:
+        spot, text = item.path.pointAtPercent(0.5), number_text(gradient, 1 if gradient < 0.1 else 2)
         draw_text(painter, QRectF(spot.x() - 26, spot.y() - 21, 52, 16), text, font(10), "text", _CENTRED)
     if item.label:
         _paint_label(painter, scene, item, zoom)
 
 
 def paint_scene(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:
-    """What lies in an area. The painter works in the scene's units."""
+    """Paint all that lies in an area. The painter works in the scene's units."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for one in sorted(scene.annotations.values(), key=lambda one: (one.kind == "note", -one.size[0], one.id)):
         if box_around(one).grown(3).meets(area):
@@ -139,11 +151,10 @@ def paint_scene(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None
         paint_overview(painter, scene, area, zoom)
         return
     for wire in scene.wires_in(area):
-        scene.painted[wire] = scene.live_values_of(wire)
         _paint_wire(painter, scene, wire, zoom)
     for item in sorted(scene.node_index.intersecting(area.grown(OVERHANG)), key=scene.z_order):
-        scene.painted[item] = scene.live_values_of(item)
+        live_values = scene.painted[item] = item.picture, item.loss_text, item.badge
         painter.save()
         painter.translate(*item.box.corner)
-        paint_card(painter, item.card, zoom, item.name in scene.selected, item.picture, item.loss_text, item.badge)
+        paint_card(painter, item.card, zoom, item.name in scene.selected, *live_values)
         painter.restore()

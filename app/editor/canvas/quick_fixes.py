@@ -2,42 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
+from ..state.document import Document
 from ..views.problem_cards import fixes_for
 
-if TYPE_CHECKING:
-    from .scene import Scene
-
-_MOST = 4
-"""Each takes a few trials of the whole graph."""
+_MOST_NODES = 4
+"""The search for each node's fix lowers the whole graph a few times."""
 _DELAY_MS = 200
 
 
-class QuickFixes:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+class QuickFixes(QObject):
+    """Finds the best fix for each of the first few nodes with an error, once edits have paused."""
+
+    found = Signal()
+
+    def __init__(self, document: Document, nodes_with_errors: Callable[[], Iterable[str]], parent: QObject) -> None:
+        super().__init__(parent)
+        self._document, self._nodes_with_errors = document, nodes_with_errors
         self.fixes: dict[str, tuple[str, Callable[[], object]]] = {}
-        """By node id: the label, and what makes it."""
-        self._timer = QTimer(scene, singleShot=True, interval=_DELAY_MS)
+        """By node id: the fix's label, and the function that applies it."""
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self._find)
 
     def refresh(self) -> None:
+        """Drop the fixes that were found, and search again shortly."""
         self.fixes = {}
-        if self._scene.problems:
+        if self._document.analysis.problems:
             self._timer.start()
 
     def _find(self) -> None:
-        scene, document = self._scene, self._scene.document
-        faulty = (name for name in scene.problems if name in scene.nodes and scene.nodes[name].card.error)
-        found = {name: fixes_for(document, document.place.prefix + name) for name in islice(faulty, _MOST)}
+        document, faulty = self._document, islice(self._nodes_with_errors(), _MOST_NODES)
+        found = {name: fixes_for(document, document.place.prefix + name) for name in faulty}
         self.fixes = {name: fixes[0] for name, fixes in found.items() if fixes}
         if self.fixes:
-            scene.invalidate()
+            self.found.emit()
 
     def label(self, name: str) -> str:
+        """Return the label of a node's fix, or an empty string."""
         return self.fixes[name][0] if name in self.fixes else ""

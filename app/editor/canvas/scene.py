@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Signal
@@ -12,7 +11,6 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 from ....nodes import document as edits
 from ....nodes.document import Annotation, Edit, Graph, Position, Wire
 from ....nodes.document.cards import Box, box_around
-from ....nodes.lowering import Problem
 from ..state.document import Document
 from ..state.places import PortAddress
 from ..state.run_session import RunSession
@@ -28,19 +26,22 @@ _MOST_PATCHES = 24
 
 
 class Scene(QObject):
-    """A gesture may show things elsewhere than the document has them, until it calls `end_preview`."""
+    """The items of the open level of the graph, kept in step with the document and indexed by position.
+
+    A gesture may show things elsewhere than the document has them, until `end_preview` is called.
+    """
 
     changed = Signal()
-    """Once, until `take_changes` is called."""
+    """Something needs painting. It is sent once, until `take_changes` is called."""
 
     def __init__(self, document: Document, session: RunSession, parent: QObject) -> None:
         super().__init__(parent)
-        self.document, self.live_values = document, LiveValues(document, session)
-        self.quick_fixes = QuickFixes(self)
-        self.version = 0
-        """Counts up whenever cards may read differently."""
+        self.document = document
+        self.live_values = LiveValues(document, session)
+        self.quick_fixes = QuickFixes(document, self._nodes_with_errors, self)
+        self.quick_fixes.found.connect(self.invalidate)
         self.painted: dict[NodeItem | WireItem, tuple[object, ...]] = {}
-        """The readings that were last painted, which tells when they must be again."""
+        """The live values that each item was last painted with, which tell when it must be painted again."""
         self._changes: list[Box] | None = []
         self._extent: tuple[Box | None, Box | None] | None = None
         self._rebuild()
@@ -53,10 +54,11 @@ class Scene(QObject):
 
     @property
     def graph(self) -> Graph:
+        """The graph that is shown: the top level, or the body of the open block."""
         return self.document.place.graph
 
     def invalidate(self, box: Box | None = None) -> None:
-        """An area, or everything, is to be painted again."""
+        """Mark an area, or everything, as needing to be painted again."""
         was_clean = self._changes == []
         if box is None or self._changes is None or len(self._changes) >= _MOST_PATCHES:
             self._changes = None
@@ -66,7 +68,7 @@ class Scene(QObject):
             self.changed.emit()
 
     def take_changes(self) -> list[Box] | None:
-        """None if everything has changed."""
+        """Return the areas that were invalidated since the last call, or None if everything was."""
         changes, self._changes = self._changes, []
         return changes
 
@@ -81,7 +83,8 @@ class Scene(QObject):
         self.hidden: set[Wire] = set()
         self.node_index, self.wire_index = SpatialIndex[NodeItem](), SpatialIndex[WireItem]()
         self._extent = None
-        self._previewed: tuple[set[str], set[Wire]] = set(), set()
+        self._previewed_nodes: set[str] = set()
+        self._previewed_wires: set[Wire] = set()
         self.selected = set(self.document.selected)
         self.painted.clear()
         self._collect_problems()
@@ -107,10 +110,11 @@ class Scene(QObject):
         self.invalidate()
         match edit:
             case edits.AddNode(node):
-                self.nodes[node.id] = NodeItem(self, node.id)
+                self.nodes[node.id] = NodeItem(self.live_values, node.id)
                 self._index(self.nodes[node.id])
             case edits.RemoveNode(name):
-                self.painted.pop(item := self.nodes.pop(name), None)
+                item = self.nodes.pop(name)
+                self.painted.pop(item, None)
                 self.node_index.remove(item)
             case edits.MoveNode(name, position):
                 self.nodes[name].move(position)
@@ -131,35 +135,26 @@ class Scene(QObject):
                 )
 
     def _collect_problems(self) -> None:
-        self.problems: dict[str, list[Problem]] = {}
-        prefix = self.document.place.prefix
-        for problem in self.document.analysis.problems:
-            if problem.node and problem.node.startswith(prefix):
-                name, _, inner = problem.node.removeprefix(prefix).partition("/")
-                told = replace(problem, message=f"In {inner}: {problem.message}") if inner else problem
-                self.problems.setdefault(name, []).append(told)
-        self.version += 1
-        self.live_values.clear_cache()
+        self.live_values.refresh()
+        self.problems = self.live_values.problems
         self.quick_fixes.refresh()
         self.invalidate()
+
+    def _nodes_with_errors(self) -> Iterable[str]:
+        return (name for name in self.problems if name in self.nodes and self.nodes[name].card.error)
 
     def _mark_selection(self) -> None:
         self.selected = set(self.document.selected)
         self.invalidate()
 
-    def live_values_of(self, item: NodeItem | WireItem) -> tuple[object, ...]:
-        return (item.gradient,) if isinstance(item, WireItem) else (item.picture, item.loss_text, item.badge)
-
     def _invalidate_live_values(self) -> None:
         for item, before in list(self.painted.items()):
-            now = self.live_values_of(item)
-            if now[1:] != before[1:] or (
-                now[0] != before[0] if isinstance(item, WireItem) else now[0] is not before[0]
-            ):
+            if item.differs_from(before):
                 del self.painted[item]
                 self.invalidate(item.box.grown(OVERHANG))
 
     def show_gradients(self, shown: bool) -> None:
+        """Turn the display of gradients on the wires on or off."""
         self.live_values.gradients_wanted = shown
         self.invalidate()
 
@@ -178,7 +173,7 @@ class Scene(QObject):
                 target.layout.port_position(target.box.corner, wire.target_port, False),
             )
             self._unroute(wire)
-            item = self.wires[wire] = WireItem(self, wire, stops)
+            item = self.wires[wire] = WireItem(self.live_values, wire, stops)
             self.wire_index.insert(item, item.box)
             self.invalidate(item.box)
 
@@ -195,7 +190,7 @@ class Scene(QObject):
         points: Mapping[Wire, Sequence[Position]] = {},
         annotations: Iterable[Annotation] = (),
     ) -> None:
-        """Show things where a gesture has them, before the document hears of it."""
+        """Show nodes, reroute points and annotations where a gesture has them, without changing the document."""
         for name, corner in corners.items():
             before = self.nodes[name].box
             self.invalidate(before.grown(OVERHANG))
@@ -203,26 +198,31 @@ class Scene(QObject):
             self._invalidate_labels(Box.around([before, self.nodes[name].box]).grown(OVERHANG))
             self._index(self.nodes[name])
         self._route({*points, *(wire for name in corners for wire in self._attached(name))}, points)
-        self._previewed[0].update(corners)
-        self._previewed[1].update(points)
-        for one in annotations:
-            self.annotations[one.id] = one
+        self._previewed_nodes.update(corners)
+        self._previewed_wires.update(points)
+        for annotation in annotations:
+            self.annotations[annotation.id] = annotation
             self.invalidate()
 
     def hide_wires(self, wires: Iterable[Wire]) -> None:
+        """Leave wires out until the preview ends."""
         self.hidden.update(wires)
         self.invalidate()
 
     def end_preview(self) -> None:
-        (names, wires), graph = self._previewed, self.graph
-        self.preview({name: graph.nodes[name].position for name in names if name in graph.nodes})
-        self._route(wires & self.wires.keys())
-        self._previewed, self.hidden, self.annotations = (set(), set()), set(), dict(graph.annotations)
+        """Show everything as the document has it again."""
+        nodes = self.graph.nodes
+        self.preview({name: nodes[name].position for name in self._previewed_nodes if name in nodes})
+        self._route(self._previewed_wires & self.wires.keys())
+        self._previewed_nodes, self._previewed_wires, self.hidden = set(), set(), set()
+        self.annotations = dict(self.graph.annotations)
         self.invalidate()
 
     @property
     def description(self) -> str:
-        return block.description if (block := self.document.place.block) else self.graph.description
+        """The description of the graph, or of the open block."""
+        block = self.document.place.block
+        return block.description if block else self.graph.description
 
     def _measured(self) -> tuple[Box | None, Box | None]:
         if self._extent is None:
@@ -232,34 +232,40 @@ class Scene(QObject):
                 boxes.append(Box(end[0] - 26, end[1], start[0] + 26, end[1]))  # It turns back at both ends.
             drawn = Box.around(boxes) if boxes else None
             above = description_box(self.description, drawn) if drawn and self.description else None
-            self._extent = Box.around([drawn, above]) if drawn and above else drawn, above
+            whole = Box.around([drawn, above]) if drawn and above else drawn
+            self._extent = whole, above
         return self._extent
 
     @property
     def extent(self) -> Box | None:
-        """Of all that is drawn, if anything is."""
+        """The box around all that is drawn, or None for an empty graph."""
         return self._measured()[0]
 
     @property
     def description_box(self) -> Box | None:
+        """The box of the description, if there is one."""
         return self._measured()[1]
 
     def port_position(self, port: PortAddress) -> QPointF:
+        """Return the centre of a port."""
         item = self.nodes[port.node]
         return QPointF(*item.layout.port_position(item.box.corner, port.name, port.is_output))
 
     def node_rect(self, name: str) -> QRectF:
+        """Return the rectangle of a node's card."""
         return QRectF(self.nodes[name].outline)
 
     def z_order(self, item: NodeItem) -> tuple[bool, bool, Position, str]:
-        """Higher ones cover lower ones."""
+        """Return the sort key by which higher cards cover lower ones."""
         return item.name in self.selected, item.name in self.problems, item.box.corner, item.name
 
     def node_at(self, point: QPointF) -> str | None:
+        """Return the id of the topmost node at a point."""
         under = self.node_index.intersecting(_near(point, 0.01))
         return max(under, key=self.z_order).name if under else None
 
     def ports_in(self, area: Box) -> list[PortAddress]:
+        """Return the ports of all cards that intersect an area."""
         return [
             PortAddress(item.name, *port)
             for item in self.node_index.intersecting(area)
@@ -269,22 +275,24 @@ class Scene(QObject):
     def port_at(
         self, point: QPointF, distance: float, wanted: Callable[[PortAddress], bool] = bool
     ) -> PortAddress | None:
+        """Return the nearest port within a distance of a point, among those that are `wanted`."""
         away = {port: _length(self.port_position(port) - point) for port in self.ports_in(_near(point, distance))}
         return min(
             (port for port in away if away[port] <= distance and wanted(port)), key=away.__getitem__, default=None
         )
 
     def wires_in(self, area: Box) -> list[WireItem]:
-        """Those that may cross it, in a fixed order."""
+        """Return the visible wires that may cross an area, in a fixed order."""
         found = (item for item in self.wire_index.intersecting(area) if item.wire not in self.hidden)
         return sorted(found, key=lambda item: (item.wire.target, item.wire.target_port))
 
     def is_crossed(self, area: Box) -> bool:
-        """By a wire."""
+        """Whether any wire crosses an area."""
         pieces = (piece for item in self.wires_in(area) for piece in pairwise(item.polyline))
         return any(area.meets(Box.around([Box.at(end, 1, 1) for end in piece])) for piece in pieces)
 
     def wire_at(self, point: QPointF, distance: float) -> Wire | None:
+        """Return the nearest wire within a distance of a point."""
         away = {
             item.wire: nearest_on(item.polyline, (point.x(), point.y()))[0]
             for item in self.wires_in(_near(point, distance))
@@ -292,6 +300,7 @@ class Scene(QObject):
         return min((wire for wire in away if away[wire] <= distance), key=away.__getitem__, default=None)
 
     def point_at(self, point: QPointF, distance: float) -> tuple[Wire, int] | None:
+        """Return a reroute point within a distance of a point, as its wire and its index."""
         for item in self.wires_in(_near(point, distance)):
             for index, one in enumerate(item.points):
                 if _length(QPointF(*one) - point) <= distance:
@@ -299,16 +308,15 @@ class Scene(QObject):
         return None
 
     def annotation_at(self, point: QPointF) -> str | None:
-        """A frame is held by its title alone, so that a box can be dragged within it."""
+        """Return the id of the annotation at a point. Only a frame's title counts, so that a box can be dragged in it."""
         for one in sorted(self.annotations.values(), key=lambda one: (one.kind == "frame", one.size, one.id)):
-            if Box.at(one.position, one.size[0], TITLE_HEIGHT if one.kind == "frame" else one.size[1]).holds(
-                _near(point, 0)
-            ):
+            height = TITLE_HEIGHT if one.kind == "frame" else one.size[1]
+            if Box.at(one.position, one.size[0], height).holds(_near(point, 0)):
                 return one.id
         return None
 
     def handle_at(self, point: QPointF, distance: float) -> str | None:
-        """The annotation whose lower right corner is there."""
+        """Return the id of the annotation whose resize handle is within a distance of a point."""
         corners = {name: QPointF(*box_around(one)[2:]) - QPointF(4, 4) for name, one in self.annotations.items()}
         return next((name for name, corner in corners.items() if _length(corner - point) <= distance), None)
 

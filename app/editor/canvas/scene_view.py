@@ -1,4 +1,4 @@
-"""A window on the scene that pans and zooms. It keeps its picture, and paints only what changes or comes in."""
+"""A view of the scene that pans and zooms. It caches its picture, and paints only what changes or scrolls in."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ....nodes.document.cards import Box
 from ..state.document import Document
 from ..state.run_session import RunSession
 from .geometry import box_between, rectangle
-from .painting import paint_background, paint_scene
+from .painting import FAR_ZOOM, paint_background, paint_scene
 from .scene import Scene
 
 _ZOOM_RANGE = 0.05, 3.0
@@ -24,18 +24,21 @@ _FARTHEST = 4e6
 
 
 class SceneView(QWidget):
+    """A widget that pans, zooms and paints a `Scene`, as a `QGraphicsView` does."""
+
     view_changed = Signal()
-    scene: Scene
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
         self.scene = Scene(document, session, self)
         self.zoom = 1.0
         self.keeps_fitted = True
-        """Until the user edits, pans or zooms."""
+        """Whether the whole graph is kept in view, as it is until the user edits, pans or zooms."""
         self._origin = QPointF()
-        """Where the scene's is, in the widget."""
-        self._cache, self._cached_view = QPixmap(), (0.0, QPoint())
+        """The position of the scene's origin in the widget."""
+        self._cache = QPixmap()
+        self._cached_view = 0.0, QPoint()
+        """The scale and origin with which the cache was painted."""
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._before_step: tuple[bool, set[str]] = False, set()
         """Whether the whole graph was in view before the latest undo step, and the nodes that it had."""
@@ -44,25 +47,44 @@ class SceneView(QWidget):
         document.network_changed.connect(self._keep_network_in_view)
 
     def to_scene(self, point: QPointF) -> QPointF:
+        """Map a point of the widget to the scene."""
         found = (point - self._origin) / self.zoom
         return QPointF(*(min(max(part, -_FARTHEST), _FARTHEST) for part in (found.x(), found.y())))
 
     def from_scene(self, point: QPointF) -> QPointF:
+        """Map a point of the scene to the widget."""
         return point * self.zoom + self._origin
+
+    def box_to_scene(self, area: QRectF) -> Box:
+        """Map a rectangle of the widget to the scene."""
+        return box_between(self.to_scene(area.topLeft()), self.to_scene(area.bottomRight()))
+
+    def box_from_scene(self, box: Box) -> QRectF:
+        """Map a box of the scene to the widget."""
+        return QRectF(self.from_scene(QPointF(*box.corner)), self.from_scene(QPointF(box.right, box.bottom)))
+
+    @property
+    def hit_radius(self) -> float:
+        """How near the pointer must come to a port, in the scene's units."""
+        return min(13 / self.zoom, 24) if self.zoom >= FAR_ZOOM else 0
 
     @property
     def in_view(self) -> Box:
+        """The part of the scene that is visible."""
         return box_between(self.to_scene(QPointF()), self.to_scene(QPointF(self.width(), self.height())))
 
     def _set_view(self, zoom: float, origin: QPointF) -> None:
-        self.zoom, self._origin, self.keeps_fitted = zoom, origin, False
+        self.zoom, self._origin = zoom, origin
+        self.keeps_fitted = False
         self.update()
         self.view_changed.emit()
 
     def pan_by(self, pixels: QPointF) -> None:
+        """Shift the scene by so many pixels."""
         self._set_view(self.zoom, self._origin + pixels)
 
     def centre_on(self, point: QPointF, zoom: float | None = None) -> None:
+        """Put a point of the scene in the middle, at a new zoom if one is given."""
         zoom = zoom or self.zoom
         self._set_view(zoom, QPointF(self.width(), self.height()) / 2 - point * zoom)
 
@@ -71,12 +93,14 @@ class SceneView(QWidget):
         return max(min(room[0] / max(box.size[0], 1), room[1] / max(box.size[1], 1), 1.1), 1e-5)
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
+        """Multiply the zoom, keeping the pixel `about` in place. By default that is the middle."""
         about = QPointF(self.width(), self.height()) / 2 if about is None else about
         least = min(_ZOOM_RANGE[0], self.zoom, self._zoom_for(self.scene.extent) if self.scene.extent else 1)
         zoom = min(max(self.zoom * factor, least), _ZOOM_RANGE[1])
         self._set_view(zoom, about - self.to_scene(about) * zoom)
 
     def fit_to(self, box: Box) -> None:
+        """Pan and zoom so that a box fills the view."""
         zoom = self._zoom_for(box)
         self.centre_on(rectangle(box).center() - QPointF(0, (_MARGINS[1] - _MARGINS[3]) / 2 / zoom), zoom)
 
@@ -96,7 +120,10 @@ class SceneView(QWidget):
             self.fit()
 
     def bring_into_view(self, box: Box, *, readable: bool = False) -> None:
-        """By as little as it takes, and from further away if it is too large."""
+        """Pan as little as it takes to show a box, and zoom out if it is too large.
+
+        With `readable`, zoom in if the cards are too small to read.
+        """
         if readable and self.zoom < _READING_ZOOM / 2:
             self.centre_on(rectangle(box).center(), _READING_ZOOM)
             return
@@ -113,7 +140,8 @@ class SceneView(QWidget):
 
     def _keep_network_in_view(self) -> None:
         """Step back if an edit has pushed part of the graph out of a view that held it all. Else show the new nodes."""
-        (showed_all, old_nodes), extent = self._before_step, self.scene.extent
+        showed_all, old_nodes = self._before_step
+        extent = self.scene.extent
         if extent is None or self._shows_all(self.size()):
             return
         if showed_all and self._zoom_for(extent) >= self.zoom:
@@ -139,10 +167,12 @@ class SceneView(QWidget):
         super().changeEvent(event)
 
     def _scroll_cache(self, scale: float, origin: QPoint) -> QRegion:
-        """Shift the picture to where the scene now is, and give the pixels that are still wrong."""
+        """Shift the cached picture to where the scene now is, and return the pixels that are still wrong."""
         # At a fractional scale the widget may touch one more row of pixels than its size comes to.
-        size, changes = self.size() * self.devicePixelRatioF() + QSize(1, 1), self.scene.take_changes()
-        whole, (old_scale, old_origin) = QRegion(QRect(QPoint(), size)), self._cached_view
+        size = self.size() * self.devicePixelRatioF() + QSize(1, 1)
+        whole = QRegion(QRect(QPoint(), size))
+        changes = self.scene.take_changes()
+        old_scale, old_origin = self._cached_view
         self._cached_view = scale, origin
         if self._cache.size() != size:
             self._cache = QPixmap(size)
@@ -150,8 +180,9 @@ class SceneView(QWidget):
             shift = origin - old_origin
             self._cache.scroll(shift.x(), shift.y(), self._cache.rect())
             stale = whole - whole.translated(shift)
+            seen = self.in_view
             for box in changes:
-                if (seen := self.in_view).meets(box):
+                if seen.meets(box):
                     part = rectangle(box).intersected(rectangle(seen.grown(1 / scale)))
                     stale += _transform(scale, origin).mapRect(part).toAlignedRect()
             return stale & whole
@@ -181,10 +212,10 @@ class SceneView(QWidget):
             self.paint_over(painter)
 
     def paint_in_scene(self, painter: QPainter) -> None:
-        """What is not kept in the picture, in the scene's units."""
+        """Paint what is not cached, in the scene's units."""
 
     def paint_over(self, painter: QPainter) -> None:
-        """What does not pan."""
+        """Paint what does not pan, in the widget's pixels."""
 
 
 def _transform(scale: float, origin: QPoint) -> QTransform:

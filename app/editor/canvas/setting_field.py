@@ -37,10 +37,12 @@ def _paint_text(painter: QPainter, area: QRectF, text: str, pixels: int, tint: s
 
 
 def paint_resting_field(painter: QPainter, text: str) -> None:
+    """Paint the main setting as the card's caption, with a chevron."""
     _paint_text(painter, _CAPTION_FIELD, text, 11, "muted")
 
 
 def paint_hovered_field(painter: QPainter, area: QRectF, text: str, zoom: float) -> None:
+    """Paint the main setting as a framed field, as it looks while the pointer is on its card."""
     painter.setPen(QPen(color("accent"), 1 / min(zoom, 1)))
     painter.setBrush(color("field"))
     painter.drawRoundedRect(area, 5, 5)

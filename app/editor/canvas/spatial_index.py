@@ -27,27 +27,33 @@ def _cells(box: Box) -> list[tuple[float, float]]:
 
 
 class SpatialIndex(Generic[Item]):
+    """A uniform grid that finds the items whose boxes intersect an area."""
+
     def __init__(self) -> None:
         self._boxes: dict[Item, Box] = {}
         self._cells: dict[tuple[float, float], set[Item]] = {}
 
-    def insert(self, thing: Item, box: Box) -> None:
-        self.remove(thing)
-        self._boxes[thing] = box
+    def insert(self, item: Item, box: Box) -> None:
+        """Add an item, or move it to a new box."""
+        self.remove(item)
+        self._boxes[item] = box
         for cell in _cells(box):
-            self._cells.setdefault(cell, set()).add(thing)
+            self._cells.setdefault(cell, set()).add(item)
 
-    def remove(self, thing: Item) -> None:
-        for cell in _cells(self._boxes.pop(thing)) if thing in self._boxes else ():
-            self._cells[cell].remove(thing)
+    def remove(self, item: Item) -> None:
+        """Remove an item, if it is there."""
+        if item not in self._boxes:
+            return
+        for cell in _cells(self._boxes.pop(item)):
+            self._cells[cell].remove(item)
             if not self._cells[cell]:
                 del self._cells[cell]
 
     def intersecting(self, area: Box) -> list[Item]:
-        """In no particular order."""
+        """Return the items whose boxes intersect an area, in no particular order."""
         across, down = _spans(area)
         if len(across) * len(down) < len(self._cells):
             cells = [self._cells.get((x, y), ()) for x in across for y in down]
         else:
-            cells = [things for (x, y), things in self._cells.items() if int(x) in across and int(y) in down]
+            cells = [items for (x, y), items in self._cells.items() if int(x) in across and int(y) in down]
         return [one for one in set(self._cells.get(_ANYWHERE, ())).union(*cells) if self._boxes[one].meets(area)]
