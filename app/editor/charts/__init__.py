@@ -1,8 +1,8 @@
 """The chart that every view uses, drawn by pyqtgraph.
 
 A view describes what it shows as a `ChartSpec` (`spec`), and hands that to a `Chart` (`chart`). The chart adds what all
-charts share: zooming and panning, values under the pointer (`picking`, `tip`), the legend, the colour bar, and the menu
-that saves it as a picture (`export`) or as numbers (`table`).
+charts share: zooming and panning, values under the pointer (`hit_testing`, `tooltip`), the legend, the colour bar, and
+`saving` it as a picture (`export`) or as numbers (`table`). Nothing here knows of networks or runs.
 
 Only the `drawing` package imports pyqtgraph. It is loaded after the first frame, since that takes a third of a second.
 """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt, Signal
@@ -10,9 +11,10 @@ from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QKeyEvent, QResizeEven
 from PySide6.QtWidgets import QMenu, QWidget
 
 from ..widgets.controls import hint_label
+from ..widgets.text import menu_text
 from .geometry import CoordinateSystem, floats, from_axis
 from .hit_testing import Hit, hit_test
-from .menu import fill_menu, fill_series
+from .saving import ChartSaver
 from .spec import ChartSource, ChartSpec, Layer, Line, Points, Span, Viewport
 from .tooltip import ChartTooltip
 from .tooltip_text import rule_labels, tip_along_x, tip_for
@@ -27,7 +29,7 @@ _ZOOMS = {Key.Key_Plus: 0.8, Key.Key_Equal: 0.8, Key.Key_Minus: 1.25}
 
 
 def load_pyqtgraph() -> None:
-    """Import it ahead of need, so that the first chart appears at once."""
+    """Import pyqtgraph ahead of need, so that the first chart appears at once."""
     from .drawing import renderer  # noqa: F401
 
 
@@ -53,14 +55,16 @@ class Chart(QWidget):
         super().__init__()
         self.source: ChartSource = None
         self.spec: ChartSpec | None = None
-        """What was last drawn."""
+        """The description that was last drawn."""
         self.hidden_series: set[str] = set()
         """The names of the series that the user has switched off."""
         self.renderer: ChartRenderer | None = None
         self._stale = False
         self._pointer: QPointF | None = None
         self._hovered: tuple[object, int] | None = None
-        self.hint, self.tip = hint_label(), ChartTooltip(self)
+        self.saver = ChartSaver(self, self)
+        self.hint = hint_label()
+        self.tip = ChartTooltip(self)
         self.hint.setParent(self)
         self.box_button = ZoomButton(self, "box", "Zoom into a box", "Zoom into a box. A drag with Shift does that too")
         self.box_button.setCheckable(True)
@@ -75,13 +79,14 @@ class Chart(QWidget):
         return QSize(240, 140)
 
     def set_source(self, source: ChartSource, hint: str = "") -> None:
-        """Show a chart, or the hint while there is none."""
+        """Show a description, or what a function returns for the chart's size. Without either, show the hint."""
         self.hint.setText(hint)
         if source is not self.source or callable(source):
             self.source = source
             self.redraw()
 
     def redraw(self) -> None:
+        """Ask the source again and draw the result, now or else when the chart is next shown."""
         self._stale = not self.isVisible()
         if self._stale:
             return
@@ -105,7 +110,7 @@ class Chart(QWidget):
         self._hover_at(self._pointer)
 
     def spec_for(self, width: int, height: int) -> ChartSpec | None:
-        """What the chart shows at a size, under the present zoom."""
+        """Return what the chart shows at a size, under the present zoom."""
         if not callable(self.source):
             return self.source
         viewport = Viewport(width, height)
@@ -115,12 +120,12 @@ class Chart(QWidget):
 
     @property
     def layers(self) -> list[Layer]:
-        """Those that are switched on."""
+        """The layers that are switched on."""
         return [layer for layer in self.spec.layers if layer.name not in self.hidden_series] if self.spec else []
 
     @property
     def coords(self) -> CoordinateSystem:
-        """Maps between the data and the widget's pixels. There must be a chart."""
+        """The mapping between the data and the widget's pixels. A description must have been drawn."""
         assert self.renderer is not None
         return self.renderer.coords
 
@@ -130,6 +135,7 @@ class Chart(QWidget):
         return self.renderer.zoom if self.renderer else (None, None)
 
     def reset_zoom(self) -> None:
+        """Show all the data again."""
         if self.renderer and self.spec:
             self.renderer.reset_zoom()
 
@@ -138,6 +144,7 @@ class Chart(QWidget):
         self._hover_at(self._pointer)
 
     def toggle_series(self, name: str) -> None:
+        """Switch the layers of this name off, or on again."""
         self.hidden_series ^= {name}
         self.redraw()
 
@@ -192,7 +199,8 @@ class Chart(QWidget):
             self.clicked.emit(hit)
 
     def _hover_at(self, pixel: QPointF | None) -> None:
-        self._pointer, hit = pixel, self._hit(pixel)
+        self._pointer = pixel
+        hit = self._hit(pixel)
         if pixel is None or hit is None:
             self.tip.clear()
         else:
@@ -233,16 +241,36 @@ class Chart(QWidget):
         self._hover_at(None)
         menu.popup(self.mapToGlobal(place))
 
+    @property
+    def _series_names(self) -> list[str]:
+        return list(dict.fromkeys(layer.name for layer in self.spec.layers if layer.name)) if self.spec else []
+
+    def _add_series_actions(self, menu: QMenu) -> None:
+        for name in self._series_names:
+            action = menu.addAction(menu_text(name))
+            action.setCheckable(True)
+            action.setChecked(name not in self.hidden_series)
+            action.triggered.connect(lambda _, name=name: self.toggle_series(name))
+
     def _show_series_menu(self, pixel: QPointF) -> None:
-        fill_series(menu := QMenu(self), self)
+        menu = QMenu(self)
+        self._add_series_actions(menu)
         self._open_menu(menu, pixel.toPoint())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        if self.spec:
-            menu = QMenu(self)
-            self.menu_opening.emit(menu, self._hit(QPointF(event.pos())))
-            fill_menu(menu, self)
-            self._open_menu(menu, event.pos())
+        if self.spec is None:
+            return
+        menu = QMenu(self)
+        self.menu_opening.emit(menu, self._hit(QPointF(event.pos())))
+        if not menu.isEmpty():
+            menu.addSeparator()
+        menu.addAction("Zoom into a box", partial(self.box_button.setChecked, True))
+        menu.addAction("Reset zoom", self.reset_zoom).setEnabled(any(self.zoom))
+        if self._series_names:
+            self._add_series_actions(menu.addMenu("Series"))
+        menu.addSeparator()
+        self.saver.add_actions(menu)
+        self._open_menu(menu, event.pos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, renderer = Key(event.key()), self.renderer

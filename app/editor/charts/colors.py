@@ -11,7 +11,7 @@ from .spec import Color, ColorScale
 
 
 def resolve_color(color: Color, opacity: float = 1.0) -> QColor:
-    """Classes have ten colours, which stay apart with each kind of colour blindness."""
+    """Return a colour in the present theme. Classes have ten, which stay apart with each kind of colour blindness."""
     theme = colors_of(shown_theme())
     if isinstance(color, str):
         result = QColor(theme.get(color) or theme["families"].get(color) or color)
@@ -23,7 +23,7 @@ def resolve_color(color: Color, opacity: float = 1.0) -> QColor:
 
 
 def lookup_table(scale: ColorScale) -> NDArray[np.uint8]:
-    """256 RGB colours, from the scale's low end to its high one."""
+    """Return 256 RGB colours, from the scale's low end to its high one."""
     anchors = np.array([[tint.red(), tint.green(), tint.blue()] for tint in map(resolve_color, scale.colors)], float)
     places = np.linspace(0, 1, 256) ** scale.power * (len(anchors) - 1)
     channels = [np.interp(places, np.arange(len(anchors)), channel) for channel in anchors.T]

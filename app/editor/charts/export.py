@@ -4,31 +4,43 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QPainter
 
 from ..widgets.picture_export import Drawing
-
-if TYPE_CHECKING:
-    from .chart import Chart
+from .spec import ChartSpec, Layer, Span
 
 FORMATS = {".png": "PNG", ".svg": "SVG", ".pdf": "PDF"}
 TEXT_ON_SCREEN = 11
 
 
+class ChartContent(Protocol):
+    """What saving reads from a `Chart`, whose members of the same names say what they are."""
+
+    spec: ChartSpec | None
+    hidden_series: set[str]
+
+    @property
+    def layers(self) -> list[Layer]: ...
+
+    @property
+    def zoom(self) -> tuple[Span | None, Span | None]: ...
+
+    def spec_for(self, width: int, height: int) -> ChartSpec | None: ...
+
+
 @dataclass(frozen=True)
 class PictureSize:
-    """All in pixels. Lines and markers grow with the text."""
+    """The size of a saved chart and of its text, in pixels. Lines and markers grow with the text."""
 
     width: int
     height: int
     text: int
 
 
-def _paint(chart: Chart, size: PictureSize, painter: QPainter) -> None:
+def _paint(chart: ChartContent, size: PictureSize, painter: QPainter) -> None:
     """Lay the chart out anew for this size, with the user's zoom and choice of series."""
     from .drawing.renderer import ChartRenderer
 
@@ -44,18 +56,7 @@ def _paint(chart: Chart, size: PictureSize, painter: QPainter) -> None:
         renderer.deleteLater()
 
 
-def _drawing(chart: Chart, size: PictureSize) -> Drawing:
+def chart_drawing(chart: ChartContent, size: PictureSize) -> Drawing:
+    """Return a chart as a drawing of this size, which can be saved, copied or made an image."""
     title = chart.spec.title if chart.spec else ""
     return Drawing(title, QSize(size.width, size.height), partial(_paint, chart, size))
-
-
-def render_image(chart: Chart, size: PictureSize) -> QImage:
-    return _drawing(chart, size).image()
-
-
-def save_picture(chart: Chart, size: PictureSize, path: Path) -> None:
-    _drawing(chart, size).save(path)
-
-
-def copy_picture(chart: Chart, size: PictureSize) -> None:
-    _drawing(chart, size).copy()

@@ -19,11 +19,12 @@ _FARTHEST = 1e30
 
 
 def floats(values: ArrayLike) -> NDArray[np.float64]:
+    """Return values as an array of doubles with at least one dimension."""
     return np.atleast_1d(np.asarray(values, np.float64))
 
 
 def to_axis(axis: Axis, values: ArrayLike) -> NDArray[np.float64]:
-    """Positions along an axis. Those that it has no place for are NaN."""
+    """Return the positions of values on an axis, which are logarithms on a log axis. Values with none get NaN."""
     places = floats(values)
     if axis.log:
         places = np.log10(np.where(places > 0, places, np.nan))
@@ -31,6 +32,7 @@ def to_axis(axis: Axis, values: ArrayLike) -> NDArray[np.float64]:
 
 
 def from_axis(axis: Axis, place: float) -> float:
+    """Return the value at a position on an axis."""
     return float(10 ** min(place, 300)) if axis.log else float(place)
 
 
@@ -64,7 +66,7 @@ def _home_span(axis: Axis, values: list[ArrayLike], margin: float) -> Span:
 
 
 def home_spans(spec: ChartSpec, layers: Sequence[Layer]) -> tuple[Span, Span]:
-    """The ranges in view until the user zooms, as positions on the axes."""
+    """Return the x and y ranges that are in view until the user zooms, as positions on the axes."""
     xs: list[ArrayLike] = []
     ys: list[ArrayLike] = []
     for layer in layers:
@@ -77,7 +79,7 @@ def home_spans(spec: ChartSpec, layers: Sequence[Layer]) -> tuple[Span, Span]:
 
 @dataclass(frozen=True)
 class CoordinateSystem:
-    """The rectangle in which the layers are drawn, and the range of each axis across it."""
+    """Maps between data and pixels. It has the rectangle that the layers are drawn in, and each axis's range."""
 
     x: Axis
     y: Axis
@@ -86,23 +88,25 @@ class CoordinateSystem:
     area: QRectF
 
     def x_pixels(self, values: ArrayLike) -> NDArray[Any]:
-        """The pixels at which values of x lie."""
+        """Return the pixel columns at which values of x lie."""
         shares = (to_axis(self.x, values) - self.x_span[0]) / (self.x_span[1] - self.x_span[0])
         if self.x.inverted:
             shares = 1 - shares
         return np.asarray(self.area.left() + shares * self.area.width())
 
     def y_pixels(self, values: ArrayLike) -> NDArray[Any]:
-        """The pixels at which values of y lie."""
+        """Return the pixel rows at which values of y lie."""
         shares = (to_axis(self.y, values) - self.y_span[0]) / (self.y_span[1] - self.y_span[0])
         if not self.y.inverted:
             shares = 1 - shares
         return np.asarray(self.area.top() + shares * self.area.height())
 
     def pixel(self, x: float, y: float) -> QPointF:
+        """Return the pixel at which a point of the data lies."""
         return QPointF(float(self.x_pixels(x)[0]), float(self.y_pixels(y)[0]))
 
     def values_at(self, pixel: QPointF) -> tuple[float, float]:
+        """Return the x and y of the data at a pixel."""
         across = (pixel.x() - self.area.left()) / self.area.width()
         down = (pixel.y() - self.area.top()) / self.area.height()
         x_share = 1 - across if self.x.inverted else across

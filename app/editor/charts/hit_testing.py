@@ -1,4 +1,4 @@
-"""What lies under the pointer, and the words for it."""
+"""Finding the element of a chart that lies under the pointer."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def _in_band(layer: Band, x: float, y: float) -> int | None:
 
 
 def hit_test(layers: Sequence[Layer], coords: CoordinateSystem, pointer: QPointF) -> Hit:
-    """The nearest point or line within reach, or else the topmost area under the pointer."""
+    """Return the nearest point or line within reach of the pointer, or else the topmost area under it."""
     x, y = coords.values_at(pointer)
     marks: list[tuple[float, Hit]] = []
     areas: list[Hit] = []

@@ -27,4 +27,5 @@ def note_lines(note: str, width: float) -> list[str]:
 
 
 def note_height(note: str, width: float) -> int:
+    """Return the height in pixels of a note that is wrapped to a width."""
     return NOTE_LINE_HEIGHT * len(note_lines(note, width))

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QDialog, QLabel, QSpinBox
+from PySide6.QtWidgets import QDialog, QLabel, QSpinBox, QWidget
 
 from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
-from .export import TEXT_ON_SCREEN, PictureSize, render_image
-
-if TYPE_CHECKING:
-    from .chart import Chart
+from ..widgets.picture_export import Drawing
+from .export import TEXT_ON_SCREEN, PictureSize
 
 _PRESETS = {
     "Slide": PictureSize(1920, 1080, 30),
@@ -39,7 +37,7 @@ _remembered = _Remembered()
 
 
 def last_size() -> PictureSize:
-    """The size that was last chosen since the program started."""
+    """Return the size that was last chosen since the program started."""
     return _remembered.size
 
 
@@ -52,13 +50,16 @@ def _field(name: str, least: int, most: int) -> QSpinBox:
 
 
 class SizeDialog(QDialog):
-    """`exec` gives `SAVE`, `COPY`, or 0 if the user cancels."""
+    """Asks for the size of a saved chart, and previews what `draw` makes of it.
+
+    `exec` returns `SAVE`, `COPY`, or 0 if the user cancels.
+    """
 
     SAVE, COPY = 1, 2
 
-    def __init__(self, chart: Chart, format_name: str) -> None:
+    def __init__(self, chart: QWidget, draw: Callable[[PictureSize], Drawing], format_name: str) -> None:
         super().__init__(chart.window())
-        self._chart = chart
+        self._draw = draw
         on_screen = PictureSize(
             max(2 * chart.width(), _SHORTEST_SIDE), max(2 * chart.height() + 100, _SHORTEST_SIDE), 2 * TEXT_ON_SCREEN
         )
@@ -94,6 +95,7 @@ class SizeDialog(QDialog):
 
     @property
     def chosen_size(self) -> PictureSize:
+        """The size in the dialog's fields."""
         return PictureSize(self.width_field.value(), self.height_field.value(), self.text_field.value())
 
     def _fill(self, size: PictureSize) -> None:
@@ -117,7 +119,8 @@ class SizeDialog(QDialog):
     def _show_preview(self) -> None:
         self._timer.stop()
         sharpness = self.devicePixelRatioF()
-        image = render_image(self._chart, self.chosen_size).scaled(
+        image = self._draw(self.chosen_size).image()
+        image = image.scaled(
             _PREVIEW * sharpness, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
         )
         image.setDevicePixelRatio(sharpness)

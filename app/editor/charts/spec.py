@@ -22,11 +22,12 @@ GREY = ("#000000", "#ffffff")
 
 
 def percent_text(share: float) -> str:
+    """Write a fraction as a percentage, such as `12.5 %`."""
     return f"{number_text(100 * share)} %"
 
 
 def span_of(values: ArrayLike, margin: float = 0.04) -> Span:
-    """The range of the finite values, widened at each end by a share of its length. It is never empty."""
+    """Return the range of the finite values, widened at each end by a fraction of its length. It is never empty."""
     known = np.asarray(values, float).reshape(-1)
     known = known[np.isfinite(known)]
     if not known.size:
@@ -40,6 +41,8 @@ def span_of(values: ArrayLike, margin: float = 0.04) -> Span:
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of a chart: its title, range, scale and ticks."""
+
     title: str = ""
     span: Span | None = None
     """The range in view until the user zooms. By default it holds all layers that are switched on."""
@@ -62,6 +65,7 @@ class Axis:
     """False where the controls beside the chart name the axis. A saved chart always has the title."""
 
     def value_text(self, value: float) -> str:
+        """Write a value as this axis does: as the name of its category, or as a number."""
         if self.names:
             return self.names[min(max(round(value), 0), len(self.names) - 1)]
         return self.text(value) if self.text else number_text(value)
@@ -69,7 +73,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Layer:
-    """Later layers are drawn over earlier ones."""
+    """What all kinds of layer have in common. Later layers are drawn over earlier ones."""
 
     name: str = ""
     """Its entry in the legend, which switches all layers of that name off and on together."""
@@ -89,7 +93,7 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Line(Layer):
-    """It is broken where a value is missing."""
+    """A line through points. It is broken where a value is missing."""
 
     xs: ArrayLike
     ys: ArrayLike
@@ -109,6 +113,8 @@ class Band(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Points(Layer):
+    """A scatter plot."""
+
     xs: ArrayLike
     ys: ArrayLike
     size: float = 6.0
@@ -123,6 +129,8 @@ class Points(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Bars(Layer):
+    """A bar at each position, from `base` to its value."""
+
     positions: ArrayLike
     values: ArrayLike
     horizontal: bool = False
@@ -134,6 +142,8 @@ class Bars(Layer):
 
 @dataclass(frozen=True)
 class ColorScale:
+    """A colour map from `low` to `high`, through evenly spaced colours."""
+
     low: float
     high: float
     colors: Sequence[Color] = VIRIDIS
@@ -160,6 +170,7 @@ class Image(Layer):
 
     @property
     def spans(self) -> tuple[Span, Span]:
+        """The image's range along x and along y."""
         rows, columns = self.values.shape[:2]
         return self.area or ((-0.5, columns - 0.5), (-0.5, rows - 0.5))
 
@@ -200,6 +211,8 @@ class Labels(Layer):
 
 
 class TipLine(NamedTuple):
+    """One line of a chart's tooltip, with a swatch if it has a colour."""
+
     text: str
     color: Color | None = None
     series: str = ""
@@ -208,6 +221,8 @@ class TipLine(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ChartSpec:
+    """The whole description of a chart: its axes, its layers, and the texts around them."""
+
     title: str
     """What the chart is, for the heading and name of a saved one, and for screen readers."""
     x: Axis

@@ -13,11 +13,15 @@ from .spec import Axis, Band, Bars, ChartSpec, Image, Layer, Line, Points, Span
 Row = Sequence[object]
 
 
+def table_float(value: float) -> float:
+    """Round a number to seven digits, since those after them are made up by 32-bit floats."""
+    return float(f"{value:.7g}")
+
+
 def _number(value: float) -> object:
-    """Without the digits that 32-bit floats make up. A missing value is an empty cell."""
     if not math.isfinite(value):
         return ""
-    return int(value) if value.is_integer() and abs(value) < 1e15 else float(f"{value:.7g}")
+    return int(value) if value.is_integer() and abs(value) < 1e15 else table_float(value)
 
 
 def _cell(axis: Axis, value: float) -> object:
@@ -56,7 +60,10 @@ def _records(spec: ChartSpec, layer: Line | Points | Bars | Band) -> Iterator[Ro
 
 
 def table_of(spec: ChartSpec, layers: Sequence[Layer]) -> Iterable[Row]:
-    """A map gives its matrix. Any other chart gives a row for each element, without the columns that are all empty."""
+    """Return a chart's numbers under a header.
+
+    A heat map gives its matrix. Any other chart gives a row for each element, without the columns that are all empty.
+    """
     if spec.table:
         return spec.table()
     layers = [layer for layer in layers if layer.pickable]

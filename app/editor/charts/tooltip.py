@@ -39,7 +39,7 @@ def _paint_line(painter: QPainter, room: QRectF, line: TipLine) -> None:
 
 
 class ChartTooltip(QWidget):
-    """It lies over the whole chart, and lets the mouse through."""
+    """Paints the values under the pointer. It lies over the whole chart, and lets the mouse through."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -53,13 +53,14 @@ class ChartTooltip(QWidget):
     def show_at(
         self, pointer: QPointF, lines: Sequence[TipLine], pixels: NDArray[np.uint8] | None, mark: QRectF | None
     ) -> None:
-        """`mark` is a ring around a point or, if it has no width, a vertical line."""
+        """Show lines and a picture beside the pointer. `mark` is a ring or, if it has no width, a vertical line."""
         self.lines, self._pointer, self._mark = lines, pointer, mark
         self.image = None if pixels is None else _image_of(pixels)
         self.setVisible(bool(lines))
         self.update()
 
     def clear(self) -> None:
+        """Empty the tooltip and hide it."""
         self.lines, self.image = (), None
         self.hide()
 

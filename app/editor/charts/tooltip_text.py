@@ -58,7 +58,7 @@ def _facts(hit: Hit, coords: CoordinateSystem) -> list[str]:
 
 
 def tip_for(hit: Hit, coords: CoordinateSystem) -> list[TipLine]:
-    """The name and the values of one element."""
+    """Return the name and the values of one element."""
     lines = [TipLine(fact) for fact in _facts(hit, coords)]
     if hit.layer and hit.layer.name:
         lines.insert(0, TipLine(hit.layer.name, hit.layer.color))
@@ -66,7 +66,7 @@ def tip_for(hit: Hit, coords: CoordinateSystem) -> list[TipLine]:
 
 
 def tip_along_x(layers: Sequence[Layer], coords: CoordinateSystem, x: float) -> list[TipLine]:
-    """The values of all named lines and bands that reach an x, at their nearest point."""
+    """Return the values of all named lines and bands that reach an x, at their nearest point."""
     lines: list[TipLine] = []
     places: list[float] = []
     for layer in layers:
@@ -87,7 +87,7 @@ def tip_along_x(layers: Sequence[Layer], coords: CoordinateSystem, x: float) -> 
 
 
 def rule_labels(layers: Sequence[Layer], coords: CoordinateSystem, pointer: QPointF) -> list[TipLine]:
-    """The labels of the vertical rules under the pointer, since not all of them find room in the chart."""
+    """Return the labels of the vertical rules under the pointer, since not all of them find room in the chart."""
     rules = [layer for layer in layers if isinstance(layer, Rule) and layer.label]
     near = [rule for rule in rules if rule.x is not None and abs(coords.x_pixels(rule.x)[0] - pointer.x()) < 5]
     return [TipLine(rule.label) for rule in near[:3]]

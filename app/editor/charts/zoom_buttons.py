@@ -16,6 +16,8 @@ RESERVED_WIDTH = 2 * SIZE.width() + 6
 
 
 class ZoomButton(QAbstractButton):
+    """A small magnifying glass, which starts a zoom into a box or resets the zoom."""
+
     def __init__(self, parent: QWidget, kind: Literal["box", "reset"], name: str, tooltip: str) -> None:
         super().__init__(parent)
         self._kind = kind

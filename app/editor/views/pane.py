@@ -32,7 +32,8 @@ class Pane(QWidget):
         self.tabs = tab_bar()
         self.tabs.setProperty("role", "pane")
         self._stack, self._corners = _Pages(), QStackedWidget()
-        self.save, self.save_menu = button("Save", None, "plain", "Save this view"), SaveMenu(self, document)
+        self.save = button("Save", None, "plain", "Save this view")
+        self.save_menu = SaveMenu(self._stack, lambda: self.title, document)
         self.forms = self.save_menu.forms
         self.save.setMenu(self.save_menu)
         self.save.setAccessibleName("Save this view")

@@ -6,29 +6,27 @@ import textwrap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMenu, QTableView
+from PySide6.QtWidgets import QMenu, QStackedWidget, QTableView
 
 from ..charts import Chart
 from ..charts.export import FORMATS
-from ..charts.menu import ask_and_save_numbers, ask_and_save_picture, copy_chart, fill_saving
+from ..charts.saving import ask_and_write
 from ..state.document import Document
-from ..widgets.dialogs import ask_path
 from ..widgets.picture_export import Drawing
 from ..widgets.table_picture import columns_of, table_drawing
 from ..widgets.text import menu_text
 
-if TYPE_CHECKING:
-    from .pane import Pane
-
 
 class SaveMenu(QMenu):
-    """A page may have a method `save_table` and, if it has no chart, a method `drawing` that gives its picture."""
+    """Saves or copies the current page of a stack, whose title `title` returns.
 
-    def __init__(self, pane: Pane, document: Document) -> None:
-        super().__init__(pane)
-        self._pane, self._document = pane, document
+    A page may have a method `save_table` and, if it has no chart, a method `drawing` that returns its picture.
+    """
+
+    def __init__(self, pages: QStackedWidget, title: Callable[[], str], document: Document) -> None:
+        super().__init__(pages)
+        self._pages, self._title, self._document = pages, title, document
         self.addAction("Copy picture", self._copy_picture)
         self.forms = {suffix: self.addAction(f"Save as {title}…") for suffix, title in FORMATS.items()}
         self.forms[".csv"] = self.addAction("Save numbers as CSV…")
@@ -40,13 +38,13 @@ class SaveMenu(QMenu):
 
     def _charts(self) -> list[Chart]:
         """Those in view. The one that has the focus comes first, and then the largest."""
-        page = self._pane.page
+        page = self._pages.currentWidget()
         shown = [chart for chart in page.findChildren(Chart) if chart.isVisible() and chart.spec] if page else []
         return sorted(shown, key=lambda chart: (not chart.hasFocus(), -chart.width() * chart.height()))
 
     def _drawing(self) -> Drawing | None:
         """Return the picture of a page that has no chart in view."""
-        page = self._pane.page
+        page = self._pages.currentWidget()
         if page is None:
             return None
         if hasattr(page, "drawing"):
@@ -54,12 +52,12 @@ class SaveMenu(QMenu):
             return own
         for table in page.findChildren(QTableView):
             if table.isVisible() and table.model().rowCount():
-                return table_drawing(self._pane.title, columns_of(table))
+                return table_drawing(self._title(), columns_of(table))
         return None
 
     def _fit_to_page(self) -> None:
         charts = self._charts()
-        self.forms[".csv"].setVisible(hasattr(self._pane.page, "save_table") or bool(charts))
+        self.forms[".csv"].setVisible(hasattr(self._pages.currentWidget(), "save_table") or bool(charts))
         for menu in self._others:
             self.removeAction(menu.menuAction())
             menu.deleteLater()
@@ -67,37 +65,30 @@ class SaveMenu(QMenu):
         for chart in charts if len(charts) > 1 else ():
             assert chart.spec is not None
             self._others.append(self.addMenu(menu_text(textwrap.shorten(chart.spec.title, 60, placeholder="…"))))
-            fill_saving(self._others[-1], chart)
+            chart.saver.add_actions(self._others[-1])
 
     def save(self, suffix: str, *_: object) -> None:
-        page, charts = self._pane.page, self._charts()
+        """Save the current page in the format of this suffix, or say why that cannot be done."""
+        page, charts = self._pages.currentWidget(), self._charts()
         if suffix == ".csv" and (save_table := getattr(page, "save_table", None)):
-            self._ask_and_write(suffix, "Table", save_table)
+            self._ask_and_write(suffix, save_table)
         elif charts and suffix == ".csv":
-            ask_and_save_numbers(charts[0])
+            charts[0].saver.save_numbers()
         elif charts:
-            ask_and_save_picture(charts[0], suffix)
+            charts[0].saver.save_picture(suffix)
         elif suffix != ".csv" and (drawing := self._drawing()):
-            self._ask_and_write(suffix, FORMATS[suffix], drawing.save)
+            self._ask_and_write(suffix, drawing.save)
         else:
-            self._document.refused.emit(
-                f"{self._pane.title} shows nothing to save in that format. Choose another view."
-            )
+            self._document.refused.emit(f"{self._title()} shows nothing to save in that format. Choose another view.")
 
     def _copy_picture(self) -> None:
         if charts := self._charts():
-            copy_chart(charts[0])
+            charts[0].saver.copy_picture()
         elif drawing := self._drawing():
             drawing.copy()
             self._document.informed.emit("Copied the picture. Paste it into a slide or a document.")
         else:
-            self._document.refused.emit(f"{self._pane.title} shows nothing to copy. Choose another view.")
+            self._document.refused.emit(f"{self._title()} shows nothing to copy. Choose another view.")
 
-    def _ask_and_write(self, suffix: str, kind: str, write: Callable[[Path], None]) -> None:
-        document = self._document
-        folder = document.path.parent if document.path else Path.cwd()
-        start = folder / f"{document.name} {self._pane.title.lower()}{suffix}"
-        if path := ask_path(self._pane, "Save the view", start, f"{kind} (*{suffix})", save_as=suffix):
-            with document.showing_refusal():
-                write(path)
-                document.informed.emit(f"Saved {path}.")
+    def _ask_and_write(self, suffix: str, write: Callable[[Path], None]) -> None:
+        ask_and_write(self._pages, "Save the view", self._title().lower(), suffix, write)

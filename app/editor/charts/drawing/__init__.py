@@ -1,7 +1,7 @@
 """A `ChartSpec` as pyqtgraph items.
 
-The `plot` lays out a `view_box` of `items` with its `axes`, `legend`, `color_bar` and `labels`. The package above has
-loaded PySide6 by now, and pyqtgraph takes whichever Qt binding it finds loaded.
+The `renderer` lays out a `view_box` of `items` with its `axes`, `legend`, `color_bar` and `labels`. The package above
+has loaded PySide6 by now, and pyqtgraph takes whichever Qt binding it finds loaded.
 """
 
 import pyqtgraph

@@ -38,15 +38,17 @@ def _tick_font(size: int) -> QFont:
 
 
 def text_width(text: str, size: int = _TEXT_SIZE) -> float:
+    """Return the width in pixels of a text in the ticks' font."""
     return QFontMetricsF(_tick_font(size)).horizontalAdvance(text)
 
 
 def elided(text: str, width: float, size: int = _TEXT_SIZE) -> str:
+    """Return a text on one line, cut short with an ellipsis to fit a width."""
     return QFontMetricsF(_tick_font(size)).elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, width)
 
 
 def _distinct_texts(values: Sequence[float]) -> list[str]:
-    """With as many digits as tell the values apart."""
+    """Write values with as many digits as tell them apart."""
     largest = max(map(abs, values), default=0)
     gap = abs(values[1] - values[0]) if len(values) > 1 else largest
     digits = math.floor(math.log10(largest)) - math.floor(math.log10(gap) + 1e-9) + 1 if gap else 1
@@ -54,7 +56,7 @@ def _distinct_texts(values: Sequence[float]) -> list[str]:
 
 
 class ChartAxis(pg.AxisItem):  # type: ignore[misc]
-    """Its ticks are chosen before the chart is laid out, so that their texts always have room."""
+    """An axis whose ticks are chosen before the chart is laid out, so that their texts always have room."""
 
     def __init__(self, side: str, *, for_export: bool = False) -> None:
         super().__init__(side, maxTickLength=0)
@@ -126,14 +128,16 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
                 widest = max((text_width(text, size) for _, text in ticks), default=0)
         needed: float
         if self.is_vertical:
-            needed, longest = size, most_depth - 8 if are_names else widest + 1
+            needed = size
+            longest = most_depth - 8 if are_names else widest + 1
             depth = min(widest, longest) + 8
         elif self.slanted:
             rise = math.sin(math.radians(_SLANT))
             needed, longest = size * _SLANTED_PITCH, (most_depth - 14) / rise
             depth = min(widest, longest) * rise + 14
         else:
-            needed, longest, depth = widest + (4 if are_names else _GAP), widest + 1, 19
+            needed = widest + (4 if are_names else _GAP)
+            longest, depth = widest + 1, 19
         kept = ticks[:: max(1, math.ceil(needed / pitch - 1e-9))]
         self.ticks = [(place, elided(text, longest, size)) for place, text in kept]
         if size != self._size:
@@ -186,10 +190,13 @@ class GridLines(pg.GraphicsObject):  # type: ignore[misc]
     def __init__(self, snaps: bool) -> None:
         """With `snaps`, lines lie on whole pixels of the screen."""
         super().__init__()
-        self._snaps, self._area, self._lines = snaps, QRectF(), list[QRectF]()
+        self._snaps = snaps
+        self._area = QRectF()
+        self._lines: list[QRectF] = []
         self.setZValue(-1000)
 
     def set_ticks(self, coords: CoordinateSystem, x_ticks: Ticks, y_ticks: Ticks) -> None:
+        """Put a line at each of these ticks."""
         area = coords.area
         xs = coords.x_pixels([from_axis(coords.x, place) for place, _ in x_ticks])
         ys = coords.y_pixels([from_axis(coords.y, place) for place, _ in y_ticks])

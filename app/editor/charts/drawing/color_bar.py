@@ -17,6 +17,8 @@ _GAP, _WIDTH, _TITLE_WIDTH = 10, 9, 14
 
 
 class ColorBar:
+    """The strip of colours, with its own axis, that explains a `ColorScale`."""
+
     def __init__(self, scene: Any) -> None:
         self.scale: ColorScale | None = None
         self.strip, self.axis = pg.ImageItem(axisOrder="row-major"), ChartAxis("right")

@@ -34,20 +34,23 @@ class DrawingSpace:
     x: Axis
     y: Axis
     sharpness: float = 1.0
-    """Of the screen."""
+    """The screen's device pixel ratio."""
     pixels: CoordinateSystem | None = None
 
     def xs(self, values: ArrayLike) -> NDArray[Any]:
+        """Return the items' coordinates for values of x."""
         if self.pixels:
             return self.pixels.x_pixels(values).clip(-_FARTHEST_PIXEL, _FARTHEST_PIXEL)
         return to_axis(self.x, values)
 
     def ys(self, values: ArrayLike) -> NDArray[Any]:
+        """Return the items' coordinates for values of y."""
         if self.pixels:
             return self.pixels.y_pixels(values).clip(-_FARTHEST_PIXEL, _FARTHEST_PIXEL)
         return to_axis(self.y, values)
 
     def pen(self, color: Color, opacity: float, width: float, dashed: bool = False) -> QPen:
+        """Return a pen whose width is in pixels, whatever the coordinates."""
         pen = QPen(resolve_color(color, opacity), width if self.pixels else width * self.sharpness)
         pen.setCosmetic(self.pixels is None)
         pen.setCapStyle(Qt.PenCapStyle.FlatCap if dashed or opacity < 1 else Qt.PenCapStyle.RoundCap)
@@ -96,6 +99,7 @@ class LayerItems:
         return item
 
     def draw(self, layers: Sequence[Layer], space: DrawingSpace) -> None:
+        """Replace what is drawn by these layers, reusing the items of the last drawing."""
         for item in self.in_use:
             self._spare.setdefault(type(item), []).append(item)
         self.in_use = []

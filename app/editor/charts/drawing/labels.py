@@ -23,6 +23,8 @@ _MOST_TRIED, _MOST_RULE_LABELS, _CHIP_HEIGHT = 400, 4, 19
 
 @dataclass(frozen=True)
 class PlacedText:
+    """A text with its area in the chart's pixels, and its style."""
+
     text: str
     area: QRectF
     color: Color = "muted"
@@ -99,7 +101,8 @@ def _vertical_rule_labels(
         # One that ends on another rule, or lies across it, would be taken for that rule's.
         others = [other for other, _ in rules if abs(other - x) > 3]
         spots.sort(key=lambda spot: any(spot.left() - 6 < other < spot.right() + 6 for other in others))
-        if (narrowed := min(width, above.width())) >= min(width, 60):
+        narrowed = min(width, above.width())
+        if narrowed >= min(width, 60):
             left = max(above.left(), min(x - narrowed / 2, above.right() - narrowed))
             outside = QRectF(left, above.top() - 2, narrowed, _CHIP_HEIGHT)
             is_low = area.height() < LOW_PLOT and narrowed == width
@@ -113,7 +116,7 @@ def _vertical_rule_labels(
 
 
 def place_labels(layers: Sequence[Layer], coords: CoordinateSystem, above: QRectF) -> list[PlacedText]:
-    """The labels of points and rules that have room. `above` is free room beside the legend."""
+    """Return the labels of points and rules that have room. `above` is free room beside the legend."""
     taken: list[QRectF] = []
     texts = list(_vertical_rule_labels(layers, coords, above, taken))
     for layer in layers:
@@ -136,6 +139,7 @@ class TextOverlay(pg.GraphicsObject):  # type: ignore[misc]
         self.setZValue(10)
 
     def set_texts(self, texts: Sequence[PlacedText], area: QRectF) -> None:
+        """Replace the texts. `area` is the whole chart."""
         self.prepareGeometryChange()
         self.texts, self._area = texts, area
         self.update()

@@ -21,6 +21,8 @@ _SWATCH, _GAP, _LONGEST_NAME = 17, 13, 150
 
 @dataclass(frozen=True)
 class LegendEntry:
+    """A series' name with its area in the chart's pixels."""
+
     text: str
     area: QRectF
     layer: Layer | None
@@ -29,7 +31,7 @@ class LegendEntry:
 
 
 class Legend(pg.GraphicsObject):  # type: ignore[misc]
-    """pyqtgraph's own legend would cover the data, and reads names as HTML."""
+    """A legend in rows above the chart. pyqtgraph's own would cover the data, and reads names as HTML."""
 
     toggled = Signal(str)
     more_clicked = Signal(QPointF)
@@ -78,6 +80,7 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
         return self._area
 
     def entry_at(self, pixel: QPointF) -> LegendEntry | None:
+        """Return the entry at a pixel, if there is one."""
         return next((entry for entry in self.entries if entry.area.adjusted(-4, 0, 4, 0).contains(pixel)), None)
 
     def mouseClickEvent(self, event: Any) -> None:

@@ -55,11 +55,13 @@ def _widened(span: Span, length: float) -> Span:
 
 
 def _has_grid(axis: Axis, by_default: bool) -> bool:
-    return by_default and axis.visible and not axis.names if axis.grid is None else axis.grid
+    if axis.grid is not None:
+        return axis.grid
+    return by_default and axis.visible and not axis.names
 
 
 class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
-    """Its scene's coordinates are the widget's pixels."""
+    """Lays out and draws a `ChartSpec`, on the screen or for a file. Its scene's coordinates are its pixels."""
 
     zoomed = Signal()
     pointed = Signal(object)
@@ -77,13 +79,11 @@ class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
         self._whole: tuple[Span, Span] = self._home
         """The ranges of all the data, where `_home` may be of the part that is zoomed into."""
         self._drawn: object = None
-        self.box, self.legend, self.texts, self.grid = (
-            ChartViewBox(),
-            Legend(),
-            TextOverlay(),
-            GridLines(snaps=not for_export),
-        )
-        self.x_axis, self.y_axis = ChartAxis("bottom", for_export=for_export), ChartAxis("left", for_export=for_export)
+        self.box = ChartViewBox()
+        self.legend, self.texts = Legend(), TextOverlay()
+        self.grid = GridLines(snaps=not for_export)
+        self.x_axis = ChartAxis("bottom", for_export=for_export)
+        self.y_axis = ChartAxis("left", for_export=for_export)
         for item in (self.box, self.x_axis, self.y_axis, self.legend, self.texts, self.grid):
             self.scene().addItem(item)
         self.color_bar, self._items = ColorBar(self.scene()), LayerItems(self.box)
@@ -135,6 +135,7 @@ class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
         self.scene().addPath(margins, QPen(Qt.PenStyle.NoPen), Qt.GlobalColor.white).setZValue(-50)
 
     def reset_zoom(self) -> None:
+        """Show all the data again."""
         self.zoom = None, None
         self._lay_out()
         self.zoomed.emit()
@@ -198,7 +199,8 @@ class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
 
     def _lay_out(self) -> None:
         assert self._spec is not None
-        spec, whole, texts = self._spec, QRectF(0, 0, self.width(), self.height()), list[PlacedText]()
+        spec, whole = self._spec, QRectF(0, 0, self.width(), self.height())
+        texts: list[PlacedText] = []
         room = whole.adjusted(14, 10, -14, -8) if self._for_export else whole.adjusted(14, 3, -10, -3)
         room.setTop(self._arrange_head(spec, room, texts))
         room.setBottom(self._arrange_note(spec, room, texts))

@@ -42,6 +42,7 @@ class ChartViewBox(pg.ViewBox):  # type: ignore[misc]
 
     @property
     def is_dragging(self) -> bool:
+        """Whether a box or a point is being dragged."""
         return self._drag in ("box", "handle")
 
     def cancel_drag(self) -> bool:
@@ -53,10 +54,12 @@ class ChartViewBox(pg.ViewBox):  # type: ignore[misc]
         return True
 
     def zoom_by(self, factor: float) -> None:
+        """Multiply the range in view, about its middle."""
         self.scaleBy(x=factor, y=factor if self.zooms_y else None)
         self.sigRangeChangedManually.emit([True, self.zooms_y])
 
     def pan_by(self, right: int, down: int) -> None:
+        """Move the view by so many steps to the right and down."""
         start = self.mapToView(QPointF())
         self.translateBy(self.mapToView(QPointF(right * self.width(), down * self.height()) * _PAN_SHARE) - start)
         self.sigRangeChangedManually.emit([True, True])

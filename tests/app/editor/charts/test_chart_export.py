@@ -14,7 +14,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
 
 from gradwire.app.editor.charts import Axis, Bars, Boxes, ChartSpec, ColorScale, Image, Line, Points, size_dialog
-from gradwire.app.editor.charts.export import PictureSize, save_picture
+from gradwire.app.editor.charts.export import PictureSize, chart_drawing
 from gradwire.app.editor.widgets import theme
 from support.charts import Mouse, press_save, texts_in
 from support.samples import written
@@ -53,7 +53,7 @@ def type_size(dialog):
 
 def test_users_text_stays_text_on_the_screen_and_in_a_file(show):
     chart = show(SPEC, 900)
-    save_picture(chart, PictureSize(1800, 1000, 16), Path("chart.svg"))
+    chart_drawing(chart, PictureSize(1800, 1000, 16)).save(Path("chart.svg"))
     assert any(text.startswith("<b>bold</b>") for text in texts_in(chart))
     assert Mouse(chart).hover((1, 2))[0] == MARKUP
     assert {f"Title {MARKUP}", f"Across {MARKUP}", FORMULA, "Loss"} <= set(svg_texts("chart.svg"))
@@ -90,7 +90,7 @@ def test_a_saved_chart_has_the_zoom_and_the_series_of_the_screen(show):
     mouse = Mouse(chart := show(SPEC))
     mouse.click_legend(FORMULA)
     mouse.drag((0.9, 2.1), (1.5, 1.7), Qt.KeyboardModifier.ShiftModifier)
-    save_picture(chart, SIZE, Path("chart.svg"))
+    chart_drawing(chart, SIZE).save(Path("chart.svg"))
     texts = svg_texts("chart.svg")
     assert FORMULA not in texts and "1.8" in texts and "4" not in texts
 
@@ -99,7 +99,7 @@ def test_a_zoomed_map_stays_within_its_axes_in_an_svg_file(show):
     red = ColorScale(0, 1, ("#ff0000", "#ff0000"), bar=False)
     chart = show(ChartSpec("Map", Axis("x"), Axis("y"), [Image(np.ones((9, 9)), red)]))
     Mouse(chart).wheel((4, 4), 5)
-    save_picture(chart, SIZE, Path("chart.svg"))
+    chart_drawing(chart, SIZE).save(Path("chart.svg"))
     image = QImage(900, 500, QImage.Format.Format_RGB32)
     with QPainter(image) as painter:
         QSvgRenderer("chart.svg").render(painter)
@@ -110,7 +110,7 @@ def test_a_slide_names_all_of_77_classes_and_leaves_out_the_selection(show):
     names = [f"kind {number}" for number in range(77)]
     layers = [Image(np.eye(77), ColorScale(0, 1)), Boxes([(0, 0, 1, 1)], color="#ff0000", saved=False)]
     chart = show(ChartSpec("Confusion", Axis(names=names), Axis(names=names, inverted=True), layers))
-    save_picture(chart, size_dialog.last_size(), Path("chart.svg"))
+    chart_drawing(chart, size_dialog.last_size()).save(Path("chart.svg"))
     assert [text for text in svg_texts("chart.svg") if text.startswith("kind")] == names + names
     assert "#ff0000" not in Path("chart.svg").read_text()
 

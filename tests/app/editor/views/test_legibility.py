@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
-from gradwire.app.editor.charts.export import PictureSize, save_picture
+from gradwire.app.editor.charts.export import PictureSize, chart_drawing
 from gradwire.app.editor.plots.picture_view import PictureView
 from gradwire.app.editor.views.metric_table import MetricTable
 from gradwire.app.inspection.pictures import Picture
@@ -47,7 +47,7 @@ def texts_in(path):
 
 
 def texts_of(chart, width=None, height=None):
-    save_picture(chart, PictureSize(width or chart.width(), height or chart.height(), 11), Path("view.svg"))
+    chart_drawing(chart, PictureSize(width or chart.width(), height or chart.height(), 11)).save(Path("view.svg"))
     return texts_in("view.svg")
 
 
