@@ -69,7 +69,7 @@ def _ask(context: ActionContext, prompt: str, items: Items, chosen: Chosen, poin
 def search(context: ActionContext, point: QPointF | None = None, port: PortAddress | None = None) -> None:
     """With a `port`, among the nodes that fit it."""
     canvas, document = context.canvas, context.document
-    items, source = document.offered(), port or next_source(canvas)
+    items, source = document.offered(), port or next_source(canvas.scene)
     if point is None:
         point = canvas.pointer
         card = canvas.scene.node_rect(document.selected[-1]) if document.selected else None
@@ -79,12 +79,12 @@ def search(context: ActionContext, point: QPointF | None = None, port: PortAddre
 
     @cache
     def fits(key: str) -> bool:
-        return source is None or input_for(canvas, source, items[key].kind, {}) is not None
+        return source is None or input_for(canvas.scene, source, items[key].kind, {}) is not None
 
     if port is None:
         after = f"Add after {document.selected[-1]}" if document.selected else "Add a node, such as dense 64 relu"
         prompt = "Add on this wire" if document.selected_wire else after
-        _ask(context, prompt, items, lambda key, settings: add_next(canvas, key, point, settings), point, fits)
+        _ask(context, prompt, items, lambda key, settings: add_next(canvas.scene, key, point, settings), point, fits)
         return
     if port.is_output:
         items = {key: item for key, item in items.items() if fits(key)}
@@ -92,7 +92,7 @@ def search(context: ActionContext, point: QPointF | None = None, port: PortAddre
         items = {key: item for key, item in items.items() if item.kind().output_ports()}
     corner = round(point.x() - WIDTH * (not port.is_output)), round(point.y() - HEADER / 2 - 1)
     prompt = f"Add {'after' if port.is_output else 'before'} {port.node}"
-    _ask(context, prompt, items, partial(attach, canvas, port, free_place(canvas, corner)), point)
+    _ask(context, prompt, items, partial(attach, canvas.scene, port, free_place(canvas.scene, corner)), point)
 
 
 def replace_selected(context: ActionContext) -> None:

@@ -15,7 +15,7 @@ from ..canvas.geometry import GRID
 from ..canvas.gestures import Cut, Reroute
 from ..state import block_edits
 from ..state.node_switches import toggle_setting
-from ..views.problem_cards import fixes_for
+from ..state.problem_fixes import fixes_for
 from ..widgets.search_popup import SearchResult, among
 from . import add_nodes, arrange, clipboard, navigate
 from .action import Action, Entries, Submenu, needing_canvas

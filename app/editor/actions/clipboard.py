@@ -40,7 +40,7 @@ def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs:
     document, graph = canvas.scene.document, canvas.scene.graph
     boxes = [box_of(part, name) for name in part.nodes] + list(map(box_around, part.annotations.values()))
     size = Box.around(boxes).size
-    corner = free_place(canvas, corner, size)
+    corner = free_place(canvas.scene, corner, size)
     edit, nodes, annotations = clipboard.paste(graph, part, corner)
 
     def steps(graph: Graph) -> Iterator[Edit]:

@@ -8,7 +8,7 @@ from itertools import islice
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..state.document import Document
-from ..views.problem_cards import fixes_for
+from ..state.problem_fixes import fixes_for
 
 _MOST_NODES = 4
 """The search for each node's fix lowers the whole graph a few times."""

@@ -308,7 +308,7 @@ class Scene(QObject):
         return None
 
     def annotation_at(self, point: QPointF) -> str | None:
-        """Return the id of the annotation at a point. Only a frame's title counts, so that a box can be dragged in it."""
+        """Return the annotation at a point. Only a frame's title counts, so that a box can be dragged within it."""
         for one in sorted(self.annotations.values(), key=lambda one: (one.kind == "frame", one.size, one.id)):
             height = TITLE_HEIGHT if one.kind == "frame" else one.size[1]
             if Box.at(one.position, one.size[0], height).holds(_near(point, 0)):

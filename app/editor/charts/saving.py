@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from ....nodes.storage.csv_files import csv_text, escape_rows, write_csv
@@ -20,11 +20,12 @@ from .table import table_of
 
 def _document_of(widget: QWidget) -> Document:
     """Return the document of the widget's window. A panel may float as a window of its own."""
-    owner: Any = widget
-    while not isinstance(getattr(owner, "document", None), Document):
+    owner: QWidget | None = widget
+    while owner is not None:
+        if document := owner.findChild(Document, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            return document
         owner = owner.parentWidget()
-    document: Document = owner.document
-    return document
+    raise LookupError("The chart is in no window that has a document.")
 
 
 def ask_and_write(parent: QWidget, caption: str, name: str, suffix: str, write: Callable[[Path], None]) -> None:
@@ -33,9 +34,9 @@ def ask_and_write(parent: QWidget, caption: str, name: str, suffix: str, write: 
     The suggested file lies beside the graph's, and has the graph's name followed by `name`.
     """
     document = _document_of(parent)
-    folder = document.path.parent if document.path else Path.cwd()
+    start = document.folder / f"{document.name} {name}{suffix}"
     pattern = f"{FORMATS.get(suffix, 'Table')} (*{suffix})"
-    if path := ask_path(parent, caption, folder / f"{document.name} {name}{suffix}", pattern, save_as=suffix):
+    if path := ask_path(parent, caption, start, pattern, save_as=suffix):
         with document.showing_refusal():
             write(path)
             document.informed.emit(f"Saved {path}.")

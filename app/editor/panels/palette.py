@@ -125,7 +125,7 @@ class NodeList(QListWidget):
 
     def add_current(self) -> None:
         if self.currentRow() >= 0 and (name := self.currentItem().data(_KEY)):
-            add_next(self._canvas, name, self._canvas.pointer)
+            add_next(self._canvas.scene, name, self._canvas.pointer)
             self._canvas.setFocus()
 
     def _let_go(self) -> None:

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from heapq import nsmallest
-from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QRect, QSize, Qt, QTimer
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QStyle, QStyleOptionButton, QWidget
 
-from ....nodes.lowering import Analysis, Problem
+from ....nodes.lowering import Problem
 from ...authoring.quickfix.causes import cause_of
-from ...authoring.quickfix.fixes import Fix
-from ...authoring.quickfix.search import fixes_of
-from ..state import relink_data
 from ..state.document import Document
+from ..state.problem_fixes import most_severe, remedies_for
 from ..widgets.containers import DynamicBox
 from ..widgets.controls import button, label
 from ..widgets.escape import EscapeFilter
@@ -25,45 +21,11 @@ from ..widgets.layouts import Part, column, row
 from ..widgets.theme import color
 
 _MOST_SHOWN = 3
-_PATIENCE = 120
+_DELAY_MS = 120
 """Milliseconds before fixes are looked for, so that edits in quick succession do not wait for that."""
 
-_found: WeakKeyDictionary[Document, tuple[Analysis, dict[Problem, list[Fix]]]] = WeakKeyDictionary()
 
-
-def _fixes(document: Document, problem: Problem) -> list[Fix]:
-    if document not in _found or _found[document][0] is not document.analysis:
-        _found[document] = document.analysis, {}
-    known = _found[document][1]
-    if problem not in known:
-        known[problem] = fixes_of(document.graph, document.analysis, problem)
-    return known[problem]
-
-
-def _make(document: Document, fix: Fix) -> bool:
-    return document.do(fix.label[0].lower() + fix.label[1:], fix.edit(document.graph))
-
-
-def _remedies(document: Document, problem: Problem) -> dict[str, Callable[[], object]]:
-    """By their labels."""
-    fixes = {fix.label: partial(_make, document, fix) for fix in _fixes(document, problem)}
-    return {**relink_data.offers(document, problem), **fixes}
-
-
-def _gravest(problems: Sequence[Problem], most: int = _MOST_SHOWN) -> list[Problem]:
-    return nsmallest(most, problems, key=lambda problem: problem.severity)
-
-
-def fixes_for(document: Document, path: str) -> list[tuple[str, Callable[[], object]]]:
-    """For the gravest problem at or within a node, the best first. Each is a label, and makes one undo step.
-
-    The first call after an edit lowers the graph once for each fix that it tries.
-    """
-    gravest = _gravest(document.analysis.problems_at.get(path, ()), 1)
-    return [remedy for problem in gravest for remedy in _remedies(document, problem).items()]
-
-
-def title_of(document: Document, problem: Problem) -> str:
+def problem_title(document: Document, problem: Problem) -> str:
     if problem.node is None:
         return "The whole graph"
     node = document.node_at(problem.node)
@@ -117,7 +79,7 @@ class Remedies(QWidget):
         self.show_cause.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.show_cause.setStyleSheet("text-align: left; padding: 0;")
         column(self, self.cause, self.show_cause, self._buttons, spacing=4)
-        self._timer = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self.find_fixes)
         document.analyzed.connect(self._renew)
         self._buttons.hide()
@@ -149,7 +111,7 @@ class Remedies(QWidget):
         self._renew()
 
     def _offered(self) -> dict[str, Callable[[], object]]:
-        return _remedies(self._document, problem) if (problem := self._present()) else {}
+        return remedies_for(self._document, problem) if (problem := self._present()) else {}
 
     def _press(self, text: str) -> None:
         if remedy := self._offered().get(text):
@@ -169,7 +131,7 @@ class ProblemCard(QFrame):
         super().__init__()
         self._document, self.problem = document, problem
         self.setProperty("role", problem.severity)
-        title = [label(title_of(document, problem), "strong", wrap=True)] if problem.node and titled else []
+        title = [label(problem_title(document, problem), "strong", wrap=True)] if problem.node and titled else []
         self.message = label(problem.message, "muted", wrap=True)
         column(self, *title, self.message, *more, spacing=4, margins=(11, 9))
         if title:
@@ -185,7 +147,7 @@ class ProblemList(DynamicBox):
 
     def show_problems(self, document: Document, problems: Sequence[Problem], own: str | None = None) -> None:
         """`own` is the node that the page is about, which the cards need not name."""
-        shown = _gravest(problems)
+        shown = most_severe(problems, _MOST_SHOWN)
 
         def parts() -> list[Part]:
             cards = [ProblemCard(document, one, Remedies(document, one), titled=one.node != own) for one in shown]

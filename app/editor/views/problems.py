@@ -18,7 +18,7 @@ from ..widgets.layouts import Part, row
 from ..widgets.lists import RowTable, paint_row
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
-from .problem_cards import Remedies, title_of
+from .problem_cards import Remedies, problem_title
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -41,7 +41,7 @@ class _Model(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         problem = self.problems[index.row()]
-        return f"{problem.severity}, {title_of(self.document, problem)}: {problem.message}"
+        return f"{problem.severity}, {problem_title(self.document, problem)}: {problem.message}"
 
 
 class _Rows(QStyledItemDelegate):
@@ -61,7 +61,7 @@ class _Rows(QStyledItemDelegate):
         else:
             painter.drawPolygon([centre + QPointF(x, y) for x, y in ((0, -5), (5.5, 4.5), (-5.5, 4.5))])
         line = QRectF(area.left() + 26, area.top() + 4, area.width() - 32, 17)
-        draw_text(painter, line, title_of(self._model.document, problem), font(12, True), "text")
+        draw_text(painter, line, problem_title(self._model.document, problem), font(12, True), "text")
         draw_text(painter, line.translated(0, 16), problem.message, font(11), "muted")
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.editor.views.problem_cards import fixes_for
+from gradwire.app.editor.state.problem_fixes import fixes_for
 from gradwire.app.runs.run_folder import RunFolder
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.views import problem_cards
+from gradwire.app.editor.state import problem_fixes
 from gradwire.nodes.document import AddNode, Batch, Node, graph_to_data
 
 
@@ -24,7 +24,7 @@ def test_problems_are_walked_and_fixed_by_keyboard_inside_a_block(user):
     user.open_graph(builder.graph)
     views, document, before = user.window.views, user.document, graph_to_data(user.graph)
     assert "Problems 2" in map(views.left.tabs.tabText, range(views.left.tabs.count()))
-    assert problem_cards.fixes_for(document, "skip_1")[0][0] == "Project to 7 features after block_input_1"
+    assert problem_fixes.fixes_for(document, "skip_1")[0][0] == "Project to 7 features after block_input_1"
     views.show_problems()
     assert document.current == "skip_1/add_1" and "skip_1/dense_1" in views.problems.remedies.cause.text()
     user.press("Down")
@@ -47,7 +47,7 @@ def test_problems_are_walked_and_fixed_by_keyboard_inside_a_block(user):
 
 def test_many_problems_cost_only_those_in_view(spirals, monkeypatch):
     user, asked = spirals, []
-    monkeypatch.setattr(problem_cards, "fixes_of", lambda graph, analysis, problem: asked.append(problem.node) or [])
+    monkeypatch.setattr(problem_fixes, "fixes_of", lambda graph, analysis, problem: asked.append(problem.node) or [])
     user.document.do("add", Batch(tuple(AddNode(Node(f"r{at}", "relu", {}, (0, 900 + 99 * at))) for at in range(300))))
     user.click(user.button("and 297 more"))
     user.press("End")
