@@ -23,7 +23,7 @@ def measure(count: int, rounds: int, path: Path) -> None:
     from PySide6.QtWidgets import QApplication
 
     from gradwire.app import api
-    from gradwire.app.editor.shell.application import Collector
+    from gradwire.app.editor.shell.application import GarbageCollector
     from gradwire.app.editor.shell.window import Window
     from gradwire.nodes.document import MoveNode
 
@@ -32,7 +32,7 @@ def measure(count: int, rounds: int, path: Path) -> None:
     for index in range(count - 1):
         x = builder.add("dense", x, id=f"layer_{index}", units=16)
     application = QApplication([])
-    Collector().setParent(application)
+    GarbageCollector().setParent(application)
     window = Window()
     document = window.document
     document.open(builder.graph)

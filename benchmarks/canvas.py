@@ -86,7 +86,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     from PySide6.QtWidgets import QApplication
 
     from gradwire.app import api
-    from gradwire.app.editor.shell.application import Collector
+    from gradwire.app.editor.shell.application import GarbageCollector
     from gradwire.app.editor.shell.window import Window
     from gradwire.app.editor.widgets.theme import apply_theme
     from gradwire.nodes.document import MoveNode
@@ -103,7 +103,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     api.save_graph(builder.graph, path)
 
     apply_theme(application := QApplication([]))
-    Collector().setParent(application)
+    GarbageCollector().setParent(application)
     window = Window()
     canvas, document = window.canvas, window.document
 

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
-from gradwire.app.editor.shell.application import Collector
+from gradwire.app.editor.shell.application import GarbageCollector
 from gradwire.app.editor.shell.window import Window
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.theme import apply_theme
@@ -161,7 +161,7 @@ def main(path: Path) -> None:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = QApplication([])
     apply_theme(application)
-    collector = Collector()
+    collector = GarbageCollector()
     api.new(path, template="fashion-cnn")
     whole_runs(path)
     edits(window := open_window(path))

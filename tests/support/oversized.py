@@ -165,7 +165,7 @@ def open_in_editor(*names):
     (timer := QTimer()).timeout.connect(answer)
     timer.start(10)
     for name in names:
-        window.files.take(Path(name))
+        window.files.open_path(Path(name))
         User(window).settle()
         print(json.dumps(said or [problem.message for problem in window.document.analysis.errors]))
         said.clear()

@@ -22,10 +22,10 @@ class Action:
     """The initial state of a checkable action that keeps its own state."""
     on_canvas: bool = False
     """Whether its keys work only while the canvas has the focus, since other parts need them too."""
-    ticked: Callable[[ActionContext], bool] | None = None
+    is_checked: Callable[[ActionContext], bool] | None = None
     """Gives the state of a checkable action whose state is kept elsewhere."""
-    possible: Callable[[ActionContext], bool] | None = None
-    anywhere: bool = False
+    is_enabled: Callable[[ActionContext], bool] | None = None
+    on_welcome_page: bool = False
     """Whether it works on the welcome page too."""
     needs_canvas: bool = False
     """Whether it is off while the canvas is out of view, where its effect would go unseen."""
@@ -39,7 +39,7 @@ class Submenu:
     entries: Entries
     exclusive: bool = False
     """Whether only one of its actions is checked at a time."""
-    listed: Callable[[ActionContext], Sequence[Action]] | None = None
+    dynamic: Callable[[ActionContext], Sequence[Action]] | None = None
     """Gives actions that come and go, above the entries. They have no keys."""
 
 

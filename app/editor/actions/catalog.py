@@ -10,7 +10,7 @@ from ..state import block_edits, resuming
 from ..state.document import Document
 from ..state.run_options import SPEEDS
 from ..widgets.text import folder_text, menu_text
-from . import canvas_actions, lesson, load_weights, parameter_matching, studies, window_actions
+from . import canvas_actions, endless_training, load_weights, parameter_matching, studies, window_actions
 from .action import Action, Entries, Submenu, needing_canvas, on_document
 from .context import ActionContext
 from .export import Exporter
@@ -24,7 +24,7 @@ def _choose_checkpoint(context: ActionContext) -> None:
 
 def _recent(path: Path) -> Action:
     text = menu_text(f"{path.name} in {folder_text(path.parent)}")
-    return Action("", text, lambda context: context.files.open_recent(path), anywhere=True)
+    return Action("", text, lambda context: context.files.open_recent(path), on_welcome_page=True)
 
 
 def _export(to: str) -> Action:
@@ -39,7 +39,7 @@ def _device(name: str) -> Action:
         f"device_{name}",
         DEVICES[name][1],
         lambda context: context.session.options.set_device(name),
-        ticked=lambda context: context.session.options.device == name and not context.session.options.scheduler,
+        is_checked=lambda context: context.session.options.device == name and not context.session.options.scheduler,
     )
 
 
@@ -47,7 +47,7 @@ _CLUSTER = Action(
     "device_cluster",
     "Cluster: on a Dask worker…",
     studies.choose_cluster,
-    ticked=lambda context: bool(context.session.options.scheduler),
+    is_checked=lambda context: bool(context.session.options.scheduler),
 )
 
 
@@ -56,34 +56,40 @@ def _speed(name: str) -> Action:
         speed_command(name),
         name,
         lambda context: context.session.options.set_speed(name),
-        ticked=lambda context: context.session.options.speed == name,
+        is_checked=lambda context: context.session.options.speed == name,
     )
 
 
 _MENUS: dict[str, Entries] = {
     "&File": (
-        Action("new", "&New", lambda context: context.files.new(), ("Ctrl+N",), anywhere=True),
+        Action("new", "&New", lambda context: context.files.new(), ("Ctrl+N",), on_welcome_page=True),
         Action(
             "templates",
             "New from &template…",
             lambda context: context.shell.show_templates(),
             ("Ctrl+Shift+N",),
-            anywhere=True,
+            on_welcome_page=True,
         ),
         Action(
-            "from_data", "New from &data…", lambda context: context.files.new_from_data(), ("Ctrl+D",), anywhere=True
+            "from_data",
+            "New from &data…",
+            lambda context: context.files.new_from_data(),
+            ("Ctrl+D",),
+            on_welcome_page=True,
         ),
         Action(
             "from_folder",
             "New from a &folder…",
             lambda context: context.files.new_from_data(folder=True),
             ("Ctrl+Shift+D",),
-            anywhere=True,
+            on_welcome_page=True,
         ),
-        Action("download", "Down&load data…", lambda context: context.files.download(), anywhere=True),
-        Action("new_window", "New w&indow", lambda context: context.shell.open_another(), ("Ctrl+T",), anywhere=True),
+        Action("download", "Down&load data…", lambda context: context.files.download(), on_welcome_page=True),
+        Action(
+            "new_window", "New w&indow", lambda context: context.shell.open_another(), ("Ctrl+T",), on_welcome_page=True
+        ),
         None,
-        Action("open", "&Open…", lambda context: context.files.open(), ("Ctrl+O",), anywhere=True),
+        Action("open", "&Open…", lambda context: context.files.open(), ("Ctrl+O",), on_welcome_page=True),
         Submenu(
             "Open &recent",
             (
@@ -92,13 +98,15 @@ _MENUS: dict[str, Entries] = {
                     "clear_recent",
                     "&Clear the list",
                     lambda context: context.preferences.choose("recent", []),
-                    possible=lambda context: bool(context.preferences.get("recent", [])),
-                    anywhere=True,
+                    is_enabled=lambda context: bool(context.preferences.get("recent", [])),
+                    on_welcome_page=True,
                 ),
             ),
-            listed=lambda context: list(map(_recent, context.preferences.recent)),
+            dynamic=lambda context: list(map(_recent, context.preferences.recent)),
         ),
-        Action("recover", "Reco&ver unsaved work", lambda context: context.shell.offer_recovery(), anywhere=True),
+        Action(
+            "recover", "Reco&ver unsaved work", lambda context: context.shell.offer_recovery(), on_welcome_page=True
+        ),
         None,
         Action("save", "&Save", lambda context: context.files.save(), ("Ctrl+S",)),
         Action("save_as", "Save &as…", lambda context: context.files.save_as(), ("Ctrl+Shift+S",)),
@@ -127,11 +135,11 @@ _MENUS: dict[str, Entries] = {
             "forecast",
             "&Forecast past the last row…",
             lambda context: context.files.model.forecast(),
-            possible=lambda context: context.files.model.series is not None,
+            is_enabled=lambda context: context.files.model.series is not None,
         ),
         None,
-        Action("close", "&Close the window", lambda context: context.parent.close(), ("Ctrl+W",), anywhere=True),
-        Action("quit", "&Quit", lambda context: context.window_list.quit(), ("Ctrl+Q",), anywhere=True),
+        Action("close", "&Close the window", lambda context: context.parent.close(), ("Ctrl+W",), on_welcome_page=True),
+        Action("quit", "&Quit", lambda context: context.window_list.quit(), ("Ctrl+Q",), on_welcome_page=True),
     ),
     "&Edit": (
         Action(
@@ -139,19 +147,21 @@ _MENUS: dict[str, Entries] = {
             "&Undo",
             lambda context: context.document.history.undo(),
             ("Ctrl+Z",),
-            possible=lambda context: context.document.history.canUndo(),
+            is_enabled=lambda context: context.document.history.canUndo(),
         ),
         Action(
             "redo",
             "&Redo",
             lambda context: context.document.history.redo(),
             ("Ctrl+Shift+Z", "Ctrl+Y"),
-            possible=lambda context: context.document.history.canRedo(),
+            is_enabled=lambda context: context.document.history.canRedo(),
         ),
         None,
         *canvas_actions.EDIT,
         None,
-        Action("keys", "Change the &keys…", lambda context: context.shell.change_keys(), ("Ctrl+,",), anywhere=True),
+        Action(
+            "keys", "Change the &keys…", lambda context: context.shell.change_keys(), ("Ctrl+,",), on_welcome_page=True
+        ),
     ),
     "&Graph": (
         *canvas_actions.GRAPH,
@@ -168,7 +178,7 @@ _MENUS: dict[str, Entries] = {
             Action("leave", "Go back &out", on_document(block_edits.leave), ("Alt+Up",)),
             Action("copy_block", "Take an &editable copy", on_document(block_edits.take_copy)),
         ),
-        Action("keep_block", "&Keep the block in my library", on_document(block_edits.keep)),
+        Action("keep_block", "&Keep the block in my library", on_document(block_edits.keep_in_library)),
         Action("prune_blocks", "Remove unused &blocks", on_document(block_edits.remove_unused)),
     ),
     "&Arrange": canvas_actions.ARRANGE,
@@ -185,7 +195,7 @@ _MENUS: dict[str, Entries] = {
             "&Stop",
             lambda context: context.session.controller.stop(),
             ("Shift+F5",),
-            possible=lambda context: context.session.state.active,
+            is_enabled=lambda context: context.session.state.active,
         ),
         Action(
             "restart", "&Restart with new weights", lambda context: context.session.controller.restart(), ("Ctrl+R",)
@@ -200,9 +210,9 @@ _MENUS: dict[str, Entries] = {
             "rewind",
             "Rewi&nd to an earlier step…",
             _choose_checkpoint,
-            possible=lambda context: bool(context.session.state.run and context.session.state.run.folder),
+            is_enabled=lambda context: bool(context.session.state.run and context.session.state.run.folder),
         ),
-        Action("keep_training", "Train &until I stop it", lesson.keep_training, ("Ctrl+Shift+F5",)),
+        Action("keep_training", "Train &until I stop it", endless_training.keep_training, ("Ctrl+Shift+F5",)),
         None,
         Submenu("S&peed", tuple(map(_speed, SPEEDS)), exclusive=True),
         Submenu("&Device", (*map(_device, DEVICES), _CLUSTER), exclusive=True),
@@ -230,10 +240,12 @@ _MENUS: dict[str, Entries] = {
             "Find a &command…",
             lambda context: context.shell.open_command_palette(),
             ("F3", "Ctrl+Shift+K"),
-            anywhere=True,
+            on_welcome_page=True,
         ),
-        Action("gestures", "&Mouse and keys", lambda context: show_gestures(context.parent), ("F1",), anywhere=True),
-        Action("about", "&About Gradwire", lambda context: show_about(context.parent), anywhere=True),
+        Action(
+            "gestures", "&Mouse and keys", lambda context: show_gestures(context.parent), ("F1",), on_welcome_page=True
+        ),
+        Action("about", "&About Gradwire", lambda context: show_about(context.parent), on_welcome_page=True),
     ),
 }
 MENUS: Entries = tuple(Submenu(*menu) for menu in _MENUS.items())

@@ -58,10 +58,10 @@ class FilesOwner(Protocol):
 class OverwriteGuard(Protocol):
     """Knows of changes that other programs have made to the graph's file."""
 
-    def objection(self, path: Path) -> str:
+    def overwrite_question(self, path: Path) -> str:
         """Return the question to ask before the graph is written to this path, or "" if there is none."""
 
-    def overrule(self, path: Path) -> None:
+    def allow_overwrite(self, path: Path) -> None:
         """Note that the user has chosen to overwrite the file."""
 
 
@@ -83,8 +83,8 @@ class Files:
         self._document, self._session, self._study_controller = document, session, study_controller
         self._parent, self._owner, self._window_list = parent, owner, window_list
         self._preferences, self._guard = preferences, guard
-        self.starters = Starters(document, self.may_leave, self._complain)
-        self.importer = Importer(document, preferences, self._make_room, self._complain)
+        self.starters = Starters(document, self.may_leave, self._show_error)
+        self.importer = Importer(document, preferences, self._make_room, self._show_error)
         self.stored_work = StoredWork(document, session)
         self.model = ModelFiles(document, session, self.stored_work, parent, owner.show_runs)
         self._dropped = DroppedData(document, session, self.model.predict_file, self.starters.start_from)
@@ -95,10 +95,10 @@ class Files:
         """The model, or the bundle with weights, whose graph the document began as."""
         return self.stored_work.model
 
-    def _complain(self, text: str) -> None:
-        self._message(text, QMessageBox.StandardButton.Ok)
+    def _show_error(self, text: str) -> None:
+        self._ask(text, QMessageBox.StandardButton.Ok)
 
-    def _message(self, text: str, buttons: QMessageBox.StandardButton) -> int:
+    def _ask(self, text: str, buttons: QMessageBox.StandardButton) -> int:
         box = QMessageBox(QMessageBox.Icon.Warning, "Gradwire", text, buttons, self._parent)
         box.setTextFormat(Qt.TextFormat.PlainText)
         answer = box.exec()
@@ -139,7 +139,7 @@ class Files:
         else:
             return True
         button = QMessageBox.StandardButton
-        answer = self._message(question, button.Save | button.Discard | button.Cancel)
+        answer = self._ask(question, button.Save | button.Discard | button.Cancel)
         return self.save() if answer == button.Save else answer == button.Discard
 
     def _may_drop_run(self) -> bool:
@@ -168,7 +168,7 @@ class Files:
         if (chosen := ask_choice(question, list(PUBLIC_SETS))) is not None:
             self.starters.download(list(PUBLIC_SETS)[chosen])
 
-    def take_dropped(self, paths: list[Path]) -> None:
+    def open_dropped(self, paths: list[Path]) -> None:
         """Open what was dropped on the window.
 
         All the files of a folder stand for that folder. A single photo cannot be learned from, so it is predicted.
@@ -176,27 +176,27 @@ class Files:
         path, notice = paths[0], ""
         if len(paths) > 1 and all(one.suffix == GRAPH_SUFFIX for one in paths):
             for one in paths:
-                self.take(one, beside=True)
+                self.open_path(one, beside=True)
         elif len(paths) > 1 and set(paths) >= set(path.parent.glob("[!.]*")):
-            self.take(path.parent)
+            self.open_path(path.parent)
         elif len(paths) > 1:
             notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
         elif not is_image(path.name):
-            self.take(path)
+            self.open_path(path)
         elif self.model.is_trained:
             self.model.predict_file(path)
         else:
             notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
         if notice:
-            self._complain(notice)
+            self._show_error(notice)
 
-    def take(self, path: Path, *, beside: bool = False) -> None:
+    def open_path(self, path: Path, *, beside: bool = False) -> None:
         """Open a graph, model or bundle, or start from data. With `beside`, a graph that is open here stays open."""
         try:
             if path.suffix.lower() == ONNX_SUFFIX:
                 self.importer.open(path, beside=beside)
             elif path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
-                self._take_data(path)
+                self._open_data(path)
             elif holder := self._window_list.showing(path):
                 holder.show_workbench()
                 holder.come_forward()
@@ -207,9 +207,9 @@ class Files:
             elif self.may_leave():
                 self.load(path)
         except GradwireError as error:
-            self._complain(str(error))
+            self._show_error(str(error))
 
-    def _take_data(self, path: Path) -> None:
+    def _open_data(self, path: Path) -> None:
         if awaits_data(self._document.graph):
             self.importer.give_data(path)
         elif self.model.is_trained and self._owner.shows_graph:
@@ -246,12 +246,12 @@ class Files:
         suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
         pattern = f"Graphs, models, bundles and ONNX (*{' *'.join(suffixes)});;All files (*)"
         if path := ask_path(self._parent, "Open", self._document.folder, pattern):
-            self.take(path, beside=True)
+            self.open_path(path, beside=True)
 
     def open_recent(self, path: Path) -> None:
         """Open a recent file or, if it is gone, offer to take it off the list."""
         if os.path.exists(path) or self._window_list.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
-            self.take(path, beside=True)
+            self.open_path(path, beside=True)
             return
         question = f"{path} has been moved or deleted, or its drive is away. Find it with File > Open."
         if ask_choice(question, ["Take it off the list"]) == 0:
@@ -285,12 +285,12 @@ class Files:
         holder = self._window_list.showing(path)
         if holder and holder.document is not self._document:
             advice = "Close that window first, or choose another name."
-            self._complain(f"{path.name} is open in another window. {advice}")
+            self._show_error(f"{path.name} is open in another window. {advice}")
             return False
-        if objection := self._guard.objection(path):
-            if (chosen := ask_choice(objection, ["Save as…", "Overwrite"], careful=True)) != 1:
+        if overwrite_question := self._guard.overwrite_question(path):
+            if (chosen := ask_choice(overwrite_question, ["Save as…", "Overwrite"], careful=True)) != 1:
                 return chosen == 0 and self.save_as()
-            self._guard.overrule(path)
+            self._guard.allow_overwrite(path)
         try:
             save_graph(self._document.graph, path)
         except GradwireError as error:

@@ -59,7 +59,7 @@ def _reports(document: Document) -> dict[Source, DataReport | None]:
     }
 
 
-class SizingDialog(QDialog):
+class ParameterMatchingDialog(QDialog):
     """Lists the changes of one setting that bring the graph closest to a baseline's number of parameters."""
 
     def __init__(self, parent: QWidget, document: Document, baselines: list[tuple[str, int]]) -> None:
@@ -177,7 +177,7 @@ def match_parameters(context: ActionContext) -> None:
     if document.analysis.errors or document.analysis.waiting:
         document.refused.emit("The graph's parameters cannot be counted yet. F8 lists its problems.")
         return
-    dialog = SizingDialog(context.parent, document, _baselines(context))
+    dialog = ParameterMatchingDialog(context.parent, document, _baselines(context))
     if dialog.exec():
         chosen, target = dialog.found[dialog.table.currentRow()], dialog.target.value()
         document.reveal(chosen.node)

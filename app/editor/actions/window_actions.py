@@ -31,8 +31,8 @@ def _theme(name: str, text: str) -> Action:
         f"theme_{name}",
         text,
         run,
-        ticked=lambda context: chosen_theme() == name,
-        anywhere=True,
+        is_checked=lambda context: chosen_theme() == name,
+        on_welcome_page=True,
     )
 
 
@@ -46,7 +46,7 @@ def _activity(place: int, activity: Activity) -> Action:
         activity.title,
         lambda context: context.navigator.show_activity(activity),
         (f"Alt+{place}",),
-        ticked=lambda context: context.navigator.views.activity is activity,
+        is_checked=lambda context: context.navigator.views.activity is activity,
     )
 
 
@@ -54,9 +54,9 @@ def _mode(mode: Mode, text: str, *keys: str) -> Action:
     return Action(
         mode.name.lower(),
         text,
-        lambda context: context.navigator.workbench.flip_mode(mode),
+        lambda context: context.navigator.workbench.toggle_mode(mode),
         keys,
-        ticked=lambda context: context.navigator.workbench.mode is mode,
+        is_checked=lambda context: context.navigator.workbench.mode is mode,
     )
 
 
@@ -65,7 +65,7 @@ def _save_view(side: str, suffix: str) -> Action:
         f"save_{side}_{suffix[1:]}",
         f"{side.capitalize()} {_FORMS[suffix]}",
         lambda context: getattr(context.navigator.views, side).save_menu.save(suffix),
-        possible=lambda context: getattr(context.navigator.views, side).isVisible(),
+        is_enabled=lambda context: getattr(context.navigator.views, side).isVisible(),
     )
 
 
@@ -79,8 +79,8 @@ def _show(name: str) -> Action:
     return Action(
         f"show_{name}",
         f"&{name.capitalize()}",
-        lambda context: context.navigator.workbench.flip_shown(name),
-        ticked=lambda context: not context.navigator.workbench.docks[name].isHidden(),
+        lambda context: context.navigator.workbench.toggle_dock(name),
+        is_checked=lambda context: not context.navigator.workbench.docks[name].isHidden(),
     )
 
 
@@ -88,8 +88,8 @@ def _float(name: str) -> Action:
     return Action(
         f"float_{name}",
         f"&{name.capitalize()}",
-        lambda context: context.navigator.workbench.reveal(name).flip_floating(),
-        ticked=lambda context: context.navigator.workbench.docks[name].isFloating(),
+        lambda context: context.navigator.workbench.reveal(name).toggle_floating(),
+        is_checked=lambda context: context.navigator.workbench.docks[name].isFloating(),
     )
 
 
@@ -104,8 +104,8 @@ def _switch_to(other: OpenWindow) -> Action:
         "",
         menu_text(other.document.name if other.shows_graph else "Welcome"),
         lambda context: other.come_forward(),
-        ticked=lambda context: context.document is other.document,
-        anywhere=True,
+        is_checked=lambda context: context.document is other.document,
+        on_welcome_page=True,
     )
 
 
@@ -152,9 +152,9 @@ WINDOW: Entries = (
                 "&Next window",
                 _next_window,
                 ("Ctrl+F6",),
-                anywhere=True,
+                on_welcome_page=True,
             ),
         ),
-        listed=lambda context: list(map(_switch_to, context.window_list.windows)),
+        dynamic=lambda context: list(map(_switch_to, context.window_list.windows)),
     ),
 )

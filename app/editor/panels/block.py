@@ -60,7 +60,7 @@ def block_parts(document: Document, block: Block) -> list[Part]:
         *parts,
         another,
         label(_HINT, "muted", wrap=True),
-        button("Keep in my library", partial(block_edits.keep, document)),
+        button("Keep in my library", partial(block_edits.keep_in_library, document)),
     ]
 
 

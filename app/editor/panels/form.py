@@ -23,7 +23,7 @@ from ..widgets.layouts import Part, column, row
 from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip
 from .fields import FIELDS, Field, NamesField, PathField, TextField
-from .form_subjects import Changes, Subjects, shared_settings
+from .form_targets import Changes, FormTargets, shared_settings
 from .sweep_marks import SweepMarks
 
 _FIELD_WIDTH, _RESET_WIDTH, _LINE_HEIGHT = 138, 16, 28
@@ -75,7 +75,7 @@ class SettingsForm(QWidget):
         """
         super().__init__()
         self._document, self._may_preview = document, may_preview
-        self._subjects = Subjects(document, [node])
+        self._targets = FormTargets(document, [node])
         self.fields: dict[str, Field] = {}
         self.titles: dict[str, QLabel] = {}
         self.resets: dict[str, QPushButton] = {}
@@ -102,7 +102,7 @@ class SettingsForm(QWidget):
             path.offer_samples(samples_for(kind.name), self._use_sample)
         self._forget = button("Remove unknown settings", self._remove_unknown)
         column(self, *parts, self._forget).setContentsMargins(0, 4, 0, 0)
-        self.aim([node])
+        self.set_paths([node])
 
     def _make_lines(self, infos: list[SettingInfo]) -> QWidget:
         body = QWidget()
@@ -138,12 +138,12 @@ class SettingsForm(QWidget):
     @property
     def paths(self) -> tuple[str | None, ...]:
         """The paths of the nodes that the form edits, or (None,) for the training settings."""
-        return self._subjects.paths
+        return self._targets.paths
 
-    def aim(self, paths: Sequence[str | None]) -> None:
+    def set_paths(self, paths: Sequence[str | None]) -> None:
         """Edit other nodes of the same types, which is far quicker than making a new form."""
         self.end_scrub(keep=False)
-        self._subjects = Subjects(self._document, paths)
+        self._targets = FormTargets(self._document, paths)
         for field in self.fields.values():
             field.revert()
         self.refresh()
@@ -159,14 +159,14 @@ class SettingsForm(QWidget):
         return False
 
     def _change(self, changes: Changes, text: str = "") -> None:
-        self._subjects.change(changes, text)
+        self._targets.change(changes, text)
         self.refresh()
 
     def _commit(self, name: str, value: Any) -> None:
-        self._change({node: {name: value} for node in self._subjects.read()})
+        self._change({node: {name: value} for node in self._targets.read()})
 
     def _use_sample(self, sample: SampleData) -> None:
-        changes = {node: sample.changes_from(reading.raw) for node, reading in self._subjects.read().items()}
+        changes = {node: sample.changes_from(one.raw) for node, one in self._targets.read().items()}
         self._change(changes, f"use the sample {sample.title}")
 
     def reset_all(self) -> None:
@@ -177,15 +177,15 @@ class SettingsForm(QWidget):
         for name in names:
             self.fields[name].revert()
         what = names[0].replace("_", " ") if len(names) == 1 else "settings"
-        self._change({node: dict.fromkeys(names, UNSET) for node in self._subjects.read()}, f"reset {what}")
+        self._change({node: dict.fromkeys(names, UNSET) for node in self._targets.read()}, f"reset {what}")
 
     def _remove_unknown(self) -> None:
-        changes = {node: dict.fromkeys(reading.unknown, UNSET) for node, reading in self._subjects.read().items()}
+        changes = {node: dict.fromkeys(one.unknown, UNSET) for node, one in self._targets.read().items()}
         self._change(changes, "remove unknown settings")
 
     def begin_scrub(self, name: str) -> float:
         """Start dragging a setting. Return how many pixels make a step, or 0 if its value is not a number."""
-        starts = {node: reading.values[name] for node, reading in self._subjects.read().items()}
+        starts = {node: one.values[name] for node, one in self._targets.read().items()}
         if not starts or not all(map(can_step, starts.values())):
             return 0
         self.scrubbing, self._starts, self._scrubbed = name, starts, {}
@@ -195,8 +195,8 @@ class SettingsForm(QWidget):
     def scrub(self, steps: int) -> None:
         """Show each node's value moved by `steps` from where it began."""
         if name := self.scrubbing:
-            readings = self._subjects.read()
-            values = {node: stepped(one.declared[name], self._starts[node], steps) for node, one in readings.items()}
+            parsed = self._targets.read()
+            values = {node: stepped(one.declared[name], self._starts[node], steps) for node, one in parsed.items()}
             starts = {node: list(one) if isinstance(one, tuple) else one for node, one in self._starts.items()}
             self._scrubbed = {node: {name: value} for node, value in values.items() if value != starts[node]}
             self.fields[name].show_values(list(values.values()), "changed")
@@ -205,7 +205,7 @@ class SettingsForm(QWidget):
 
     def _preview(self) -> None:
         if self.scrubbing and self._may_preview():
-            self._subjects.preview(self._scrubbed)
+            self._targets.preview(self._scrubbed)
 
     def end_scrub(self, keep: bool) -> None:
         """Apply the dragged values as one undo step or, without `keep`, restore the old ones."""
@@ -216,17 +216,17 @@ class SettingsForm(QWidget):
 
     def refresh(self) -> None:
         """Show the document's present values."""
-        if self.scrubbing or not (readings := list(dict.fromkeys(self._subjects.read().values()))):
+        if self.scrubbing or not (parsed := list(dict.fromkeys(self._targets.read().values()))):
             return
-        (path, *others), changed = self._subjects.paths, Counter[str]()
+        (path, *others), changed = self._targets.paths, Counter[str]()
         single, document = path if path and not others else "", self._document
         report = document.report_of(single) if single else None
         found = _found(report) | _kept_width(document.analysis.nodes.get(single))
         for name, field in self.fields.items():
-            differs = any(reading.is_changed(name) for reading in readings)
-            faulty = any(name in reading.faulty for reading in readings)
+            differs = any(one.is_changed(name) for one in parsed)
+            faulty = any(name in one.faulty for one in parsed)
             role = "changed" if differs else ""
-            field.show_values([reading.values[name] for reading in readings], "faulty" if faulty else role)
+            field.show_values([one.values[name] for one in parsed], "faulty" if faulty else role)
             if name in found and not differs and isinstance(field, TextField):
                 field.show_found(found[name])
             set_role(self.titles[name], "strong" if differs else "muted")
@@ -239,4 +239,4 @@ class SettingsForm(QWidget):
             fold.set_note(f"{changed[section]} changed" if changed[section] else "")
         self.varying.refresh()
         self.has_changes = bool(changed)
-        self._forget.setVisible(any(reading.unknown for reading in readings))
+        self._forget.setVisible(any(one.unknown for one in parsed))

@@ -28,7 +28,7 @@ from .block import block_parts, expose_button
 from .cost_card import CostCard
 from .findings import FindingList
 from .form import SettingsForm
-from .heading import NameEntry
+from .name_field import NameField
 
 _MOST_NAMED = 4
 
@@ -47,9 +47,9 @@ class NodePanel(ScrollPage):
         self._document, self._session = document, session
         self.form: SettingsForm | None = None
         self._folds: SectionStates = {}
-        self._aimed: object = None
+        self._shown_nodes: object = None
         self._kinds: list[type[NodeType]] = []
-        self.name, self.heading = NameEntry(document), label("", "heading", wrap=True)
+        self.name, self.heading = NameField(document), label("", "heading", wrap=True)
         self.identity, self.about, self.formula = (label("", "muted", wrap=True) for _ in range(3))
         for text in (self.identity, self.formula):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -127,7 +127,7 @@ class NodePanel(ScrollPage):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        if self.form and self.form.scrubbing and self._aimed == (self._document.place, self._paths):
+        if self.form and self.form.scrubbing and self._shown_nodes == (self._document.place, self._paths):
             self._show_cost()  # Nothing else may move under the pointer.
             return
         document, paths = self._document, self._paths
@@ -135,9 +135,9 @@ class NodePanel(ScrollPage):
         types = dict.fromkeys(nodes[name].type for name in document.selected if name in nodes)
         self._kinds = [registry[name] for name in types] if all(name in registry for name in types) else []
         self._body.show_for((document.place, self._kinds, min(len(paths), 2)), self._make_body)
-        aimed, self._aimed = self._aimed, (document.place, paths)
-        if self.form and (aimed != self._aimed or self.form.paths != tuple(paths)):
-            self.form.aim(paths)
+        shown_before, self._shown_nodes = self._shown_nodes, (document.place, paths)
+        if self.form and (shown_before != self._shown_nodes or self.form.paths != tuple(paths)):
+            self.form.set_paths(paths)
         elif self.form:
             self.form.refresh()
         self.reset.setVisible(bool(self.form and self.form.has_changes and document.place.editable))

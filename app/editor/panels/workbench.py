@@ -210,7 +210,7 @@ class Workbench(QMainWindow):
         dock.raise_()
         return dock
 
-    def flip_shown(self, name: str) -> None:
+    def toggle_dock(self, name: str) -> None:
         """Hide a panel, or reveal it if it is hidden."""
         if self.docks[name].isHidden():
             self.reveal(name)
@@ -223,7 +223,7 @@ class Workbench(QMainWindow):
         if self.mode is Mode.VIEWS_ALONE:
             self.set_mode(Mode.USUAL)
 
-    def flip_mode(self, mode: Mode) -> None:
+    def toggle_mode(self, mode: Mode) -> None:
         """Enter a mode, or return to the usual one if the window is in it already."""
         self.set_mode(Mode.USUAL if self.mode is mode else mode)
 

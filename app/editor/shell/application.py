@@ -15,7 +15,7 @@ from .window import Window
 from .window_manager import WindowManager
 
 
-class Collector(QObject):
+class GarbageCollector(QObject):
     """Collects garbage on the UI thread. Left to itself, Python may do it on another and destroy Qt objects there."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ def run(path: Path | None) -> int:
     """Start Qt, show a window on a file or on the welcome page, and return the exit status once the last one closes."""
     application = start_qt()
     apply_theme(application)
-    collector = Collector()
+    collector = GarbageCollector()
     window_manager = WindowManager[Window]()
     with unstyled(application):
         window = Window(window_manager)

@@ -53,27 +53,27 @@ class Menus:
                 if group:
                     group.addAction(command)
         menu.aboutToShow.connect(self.refresh)
-        if content.listed:
+        if content.dynamic:
             menu.aboutToShow.connect(partial(self._list, menu, content, []))
 
     def _command(self, action: Action, menu: QMenu) -> QAction:
         command = QAction(action.text, menu)
-        command.setCheckable(action.checked is not None or action.ticked is not None)
+        command.setCheckable(action.checked is not None or action.is_checked is not None)
         command.setChecked(bool(action.checked))
         command.triggered.connect(partial(self._perform, action))
         return command
 
-    def _list(self, menu: QMenu, content: Submenu, listed: list[QAction]) -> None:
-        assert content.listed is not None
-        for command in listed:
+    def _list(self, menu: QMenu, content: Submenu, dynamic: list[QAction]) -> None:
+        assert content.dynamic is not None
+        for command in dynamic:
             menu.removeAction(command)
             command.deleteLater()
-        listed.clear()
-        for action in content.listed(self.context):
+        dynamic.clear()
+        for action in content.dynamic(self.context):
             command = self._command(action, menu)
-            listed.append(command)
+            dynamic.append(command)
             self._show_state(action, command)
-        menu.insertActions(menu.actions()[0], listed)
+        menu.insertActions(menu.actions()[0], dynamic)
 
     def _perform(self, action: Action, *_: object) -> None:
         # What is half typed in a field counts before saving or training.
@@ -84,15 +84,17 @@ class Menus:
         action.run(self.context)
         self.refresh()
 
-    def _is_possible(self, action: Action) -> bool:
+    def _is_enabled(self, action: Action) -> bool:
         if action.needs_canvas and self.context.navigator.workbench.mode is Mode.VIEWS_ALONE:
             return False
-        return (action.anywhere or self._shows_graph()) and (not action.possible or action.possible(self.context))
+        return (action.on_welcome_page or self._shows_graph()) and (
+            not action.is_enabled or action.is_enabled(self.context)
+        )
 
     def _show_state(self, action: Action, command: QAction) -> None:
-        command.setEnabled(self._is_possible(action))
-        if action.ticked:
-            command.setChecked(action.ticked(self.context))
+        command.setEnabled(self._is_enabled(action))
+        if action.is_checked:
+            command.setChecked(action.is_checked(self.context))
 
     def refresh(self) -> None:
         """Enable and check each command as its action says, and name the steps that Undo and Redo would take."""
@@ -117,7 +119,7 @@ class Menus:
         choices = []
         for trail, entry in walk(self._menus):
             if isinstance(entry, Submenu):
-                for action in filter(self._is_possible, entry.listed(self.context) if entry.listed else ()):
+                for action in filter(self._is_enabled, entry.dynamic(self.context) if entry.dynamic else ()):
                     title = title_of((*trail, title_of((), entry.text)), action.text)
                     choices.append(SearchResult(title, partial(self._perform, action), about=f"{trail[0]} menu"))
             elif (command := self.commands[entry.name]).isEnabled() and entry.name != "commands":

@@ -220,7 +220,7 @@ class Window(HostWindow):
 
     def show_error(self, error: str, logged: bool) -> None:
         """Tell the user of an unexpected error, and bring the recovery copy up to date."""
-        self.autosave.note()
+        self.autosave.schedule()
         post_error(self.banners, error, self.files.save_as, logged=logged)
 
     def open_command_palette(self) -> None:
@@ -258,7 +258,7 @@ class Window(HostWindow):
         window.document.history.resetClean()
         if path:
             window.file_watcher.digest = info.digest
-            window.file_watcher.look(again=True)
+            window.file_watcher.check(again=True)
         elif not info.path:
             window.session.own_runs.recover(map(Path, info.runs))
             window.session.state.changed.emit()
@@ -352,12 +352,12 @@ class Window(HostWindow):
             self.views.try_it.take_file(paths[0])
             return
         # Later, so that a question about unsaved work does not hold up the program that the file came from.
-        QTimer.singleShot(0, self, partial(self.files.take_dropped, paths))
+        QTimer.singleShot(0, self, partial(self.files.open_dropped, paths))
 
     def changeEvent(self, event: QEvent) -> None:
         # The user may come back from editing the data or the graph in another program.
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
-            self.file_watcher.look()
+            self.file_watcher.check()
             self.document.reanalyze()
             self.files.stored_work.refresh()
         super().changeEvent(event)
@@ -397,7 +397,7 @@ class Window(HostWindow):
         if self in self.window_manager.windows:
             self.window_manager.windows.remove(self)
         self.autosave.close()
-        self.file_watcher.leave()
+        self.file_watcher.release()
         self.document.history.blockSignals(True)
         self.session.mute()
         self.document.stop()

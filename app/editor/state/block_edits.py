@@ -118,7 +118,7 @@ def retitle(document: Document, title: str) -> None:
         document.do_here("rename block", DefineBlock(block.name, replace(block, title=title)))
 
 
-def keep(document: Document) -> None:
+def keep_in_library(document: Document) -> None:
     """Put the selected block, or else the open one, in the user's library."""
     with document.showing_refusal():
         node = document.node_at(document.current or "")

@@ -52,14 +52,14 @@ class Banners(QWidget):
         """
         if topic in self.shown and self.shown[topic].message.text() == text:
             return
-        self.take_down(topic)
-        answers = {**answers, close: answers.get(close, lambda: self.take_down(topic))}
+        self.remove(topic)
+        answers = {**answers, close: answers.get(close, lambda: self.remove(topic))}
         self.shown[topic] = Banner(text, answers, role)
         self._layout.addWidget(self.shown[topic])
         self.show()
         announce(self, text)
 
-    def take_down(self, topic: Hashable) -> None:
+    def remove(self, topic: Hashable) -> None:
         """Remove a topic's banner, if it has one."""
         if banner := self.shown.pop(topic, None):
             banner.hide()

@@ -56,7 +56,7 @@ class _Grip(QWidget):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         dock, menu = self._dock, QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Dock" if dock.isFloating() else "Float", dock.flip_floating)
+        menu.addAction("Dock" if dock.isFloating() else "Float", dock.toggle_floating)
         menu.addAction("Move to the other side", dock.move_across)
         menu.addAction("Hide", dock.close)
         menu.popup(event.globalPos())
@@ -82,7 +82,7 @@ class Dock(QDockWidget):
         """Whether the grip is at the left. It is for a panel under the canvas, which is short of height."""
         return self.home == Area.BottomDockWidgetArea and not self.isFloating()
 
-    def flip_floating(self) -> None:
+    def toggle_floating(self) -> None:
         """Float the panel, or dock it if it floats."""
         self.setFloating(not self.isFloating())
 

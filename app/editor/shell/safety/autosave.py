@@ -26,14 +26,14 @@ _DELAY = 1000
 class _Writer(threading.Thread):
     """It holds nothing of Qt."""
 
-    def __init__(self, copy: RecoveryCopy, facts: RecoveryInfo, data: dict[str, Any]) -> None:
+    def __init__(self, copy: RecoveryCopy, info: RecoveryInfo, data: dict[str, Any]) -> None:
         super().__init__(name="autosave", daemon=True)
-        self._copy, self._facts, self._data = copy, facts, data
+        self._copy, self._info, self._data = copy, info, data
         self.trouble = ""
 
     def run(self) -> None:
         try:
-            self._copy.write(self._facts, self._data)
+            self._copy.write(self._info, self._data)
         except GradwireError as error:
             self.trouble = str(error).partition(" Choose")[0]
 
@@ -54,7 +54,7 @@ class Autosave(QObject):
         self._poll.timeout.connect(self._finish)
         document.replaced.connect(self._drop)
         for signal in (document.history.indexChanged, document.history.cleanChanged, document.saved):
-            signal.connect(self.note)
+            signal.connect(self.schedule)
         session.state.changed.connect(self._follow_run)
 
     @property
@@ -71,7 +71,7 @@ class Autosave(QObject):
         )
         return not self._closed and (not document.history.isClean() or (trains and document.path is None))
 
-    def _facts(self) -> RecoveryInfo:
+    def _info(self) -> RecoveryInfo:
         path, runs = self._document.path, self._session.own_runs.unsaved or ()
         return RecoveryInfo.model_construct(
             name=self._document.name,
@@ -80,7 +80,7 @@ class Autosave(QObject):
             runs=tuple(map(str, runs)),
         )
 
-    def note(self) -> None:
+    def schedule(self) -> None:
         """Schedule a new copy, since the graph may have changed, or delete the copy if none is needed."""
         if not self._wanted:
             self._drop()
@@ -92,33 +92,33 @@ class Autosave(QObject):
     def _follow_run(self) -> None:
         if (state := (self._wanted, len(self._session.own_runs.unsaved or ()))) != self._of_run:
             self._of_run = state
-            self.note()
+            self.schedule()
 
     def _begin(self) -> None:
         self._stale = False
         self.copy = self.copy or RecoveryCopy()
-        self._writer = _Writer(self.copy, self._facts(), graph_to_data(self._document.graph))
+        self._writer = _Writer(self.copy, self._info(), graph_to_data(self._document.graph))
         self._writer.start()
         self._poll.start()
 
     def _finish(self) -> None:
         if self._writer and not self._writer.is_alive():
             self._poll.stop()
-            self._tell(self._writer.trouble)
+            self._show_failure(self._writer.trouble)
             self._writer = None
             if self._stale:
                 self._due.start()
 
-    def _tell(self, trouble: str) -> None:
+    def _show_failure(self, trouble: str) -> None:
         """Show why the copy could not be written, once and not again after each edit."""
         if not trouble:
-            self._banners.take_down("autosave")
+            self._banners.remove("autosave")
         elif not self._trouble:
             advice = "Save often, or set GRADWIRE_HOME to a folder that has room and that you may write to."
             self._banners.post("autosave", f"A crash would lose your unsaved changes, since {trouble} {advice}", {})
         self._trouble = trouble
 
-    def _halt(self) -> None:
+    def _stop(self) -> None:
         self._due.stop()
         self._poll.stop()
         if self._writer:
@@ -126,8 +126,8 @@ class Autosave(QObject):
         self._writer, self._stale = None, False
 
     def _drop(self) -> None:
-        self._halt()
-        self._banners.take_down("autosave")
+        self._stop()
+        self._banners.remove("autosave")
         if self.copy:
             self.copy.delete()
             self.copy = None
@@ -136,15 +136,15 @@ class Autosave(QObject):
         """Take over the copy that the graph was just recovered from, so that it is never without one."""
         self._drop()
         self.copy = copy
-        self.note()
+        self.schedule()
 
     def leave_copy(self) -> None:
         """Write a last copy and leave it for the next start, since the program is ending without asking the user."""
-        self._halt()
+        self._stop()
         if self._wanted:
             copy, self.copy = self.copy or RecoveryCopy(), None
             with suppress(GradwireError):
-                copy.write(self._facts(), graph_to_data(self._document.graph))
+                copy.write(self._info(), graph_to_data(self._document.graph))
             copy.release()
         self.close()
 

@@ -57,7 +57,7 @@ class FileLock:
         """Return whether this is a lock on the file at this path."""
         return self.name.startswith(_key(path))
 
-    def leave(self) -> None:
+    def release(self) -> None:
         """Release the lock, and delete its file."""
         self._lock.release(force=True)
         with suppress(OSError):

@@ -21,21 +21,21 @@ class FileWatcher:
         self, document: Document, banners: Banners, reload: Callable[[], object], save: Callable[[], object]
     ) -> None:
         self._document, self._banners, self._reload, self._save = document, banners, reload, save
-        self.digest = self._told = ""
+        self.digest = self._reported = ""
         """Of the file as it was when the graph was read from it or written to it, and as the user last heard of it."""
-        self._presence: FileLock | None = None
+        self._lock: FileLock | None = None
         self._known_editors: set[str] = set()
         """Those in spite of which the user has chosen to save."""
         document.replaced.connect(self._follow_opening)
         document.saved.connect(self._follow)
 
     def _follow(self) -> None:
-        path, before = self._document.path, self._presence
-        self.digest = self._told = digest_of(path) if path else ""
+        path, before = self._document.path, self._lock
+        self.digest = self._reported = digest_of(path) if path else ""
         if not (path and before and before.is_at(path)):
-            self.leave()
-            self._presence = FileLock(path) if path else None
-        self._banners.take_down("file")
+            self.release()
+            self._lock = FileLock(path) if path else None
+        self._banners.remove("file")
 
     def _follow_opening(self) -> None:
         self._follow()
@@ -43,28 +43,28 @@ class FileWatcher:
             text = f"{path.name} is open in another Gradwire too. You will be asked before either overwrites it."
             self._banners.post("editors", text, {})
 
-    def leave(self) -> None:
+    def release(self) -> None:
         """Release the lock on the file."""
-        self._banners.take_down("editors")
-        if self._presence:
-            self._presence.leave()
-            self._presence = None
+        self._banners.remove("editors")
+        if self._lock:
+            self._lock.release()
+            self._lock = None
 
     def _other_editors(self, path: Path) -> set[str]:
-        return editors_of(path) - {self._presence.name if self._presence else ""} - self._known_editors
+        return editors_of(path) - {self._lock.name if self._lock else ""} - self._known_editors
 
-    def look(self, *, again: bool = False) -> None:
+    def check(self, *, again: bool = False) -> None:
         """Check the file, and post a banner if something new has happened to it. With `again`, repeat old news too."""
         document, banners = self._document, self._banners
         if not (path := document.path):
             return
         if not self._other_editors(path):
-            banners.take_down("editors")
-        if (now := digest_of(path)) == self._told and not again:
+            banners.remove("editors")
+        if (now := digest_of(path)) == self._reported and not again:
             return
-        self._told = now
+        self._reported = now
         if now == self.digest:
-            banners.take_down("file")
+            banners.remove("file")
         elif now:
             answers = {"Reload": self._reload, "Keep mine": self._keep}
             banners.post("file", _changed(path), answers, close="Keep mine")
@@ -75,17 +75,17 @@ class FileWatcher:
 
     def _keep(self) -> None:
         self._document.history.resetClean()
-        self._banners.take_down("file")
+        self._banners.remove("file")
 
-    def objection(self, path: Path) -> str:
+    def overwrite_question(self, path: Path) -> str:
         """Return the question to ask before the graph is written to this path, or "" if there is none."""
-        if self._presence and self._presence.is_at(path) and digest_of(path) not in (self.digest, ""):
+        if self._lock and self._lock.is_at(path) and digest_of(path) not in (self.digest, ""):
             return f"{_changed(path)} Overwrite those changes?"
         if self._other_editors(path):
             return f"{path.name} is open in another Gradwire, which may have changes of its own. Overwrite it?"
         return ""
 
-    def overrule(self, path: Path) -> None:
+    def allow_overwrite(self, path: Path) -> None:
         """Stop asking about the editors that have this file open now, since the user has chosen to overwrite it."""
         self._known_editors |= self._other_editors(path)
-        self._banners.take_down("editors")
+        self._banners.remove("editors")

@@ -23,7 +23,7 @@ from .....nodes.storage import paths
 from .....nodes.storage.atomic import write_atomically
 from .....nodes.storage.files import writing
 
-_LARGEST_FACTS = 2**20
+_LARGEST_INFO = 2**20
 
 _PathText = Annotated[str, pydantic.Field(pattern=r"^[^\x00]{1,4000}$")]
 
@@ -48,17 +48,17 @@ class RecoveryCopy:
         self._lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
         self._written: RecoveryInfo | None = None
 
-    def hold(self, patience: float = 1) -> bool:
+    def acquire(self, timeout: float = 1) -> bool:
         """Take the lock, waiting up to `patience` seconds. Return False if a window has it."""
         with suppress(OSError):
-            self._lock.acquire(timeout=patience)
+            self._lock.acquire(timeout=timeout)
         return self._lock.is_locked
 
     def release(self) -> None:
         """Release the lock, so that other editors may offer the copy."""
         self._lock.release(force=True)
 
-    def write(self, facts: RecoveryInfo, graph_data: dict[str, Any]) -> None:
+    def write(self, info: RecoveryInfo, graph_data: dict[str, Any]) -> None:
         """Write the graph's text and its info, taking the lock first. A failure raises GradwireError."""
         with writing(self.folder):
             if not self._lock.is_locked or not self.folder.is_dir():
@@ -67,16 +67,16 @@ class RecoveryCopy:
                 self.folder.mkdir(mode=0o700, exist_ok=True)
                 self._lock.acquire(timeout=1)
                 self._written = None
-        if facts != self._written:
-            write_atomically(self.folder / "facts.json", json.dumps(dict(facts)).encode())
-            self._written = facts
+        if info != self._written:
+            write_atomically(self.folder / "facts.json", json.dumps(dict(info)).encode())
+            self._written = info
         text = json.dumps(graph_data, ensure_ascii=False)
         write_atomically(self.graph_file, text.encode(errors="backslashreplace"))
 
-    def facts(self) -> RecoveryInfo:
+    def info(self) -> RecoveryInfo:
         """Return the stored info, or the defaults if it cannot be read, since the graph is still worth having."""
         with suppress(OSError, ValueError, RecursionError):
-            if (file := self.folder / "facts.json").is_file() and file.stat().st_size < _LARGEST_FACTS:
+            if (file := self.folder / "facts.json").is_file() and file.stat().st_size < _LARGEST_INFO:
                 return RecoveryInfo.model_validate(json.loads(file.read_bytes()))
         return RecoveryInfo()
 
@@ -93,16 +93,16 @@ class Orphan:
     """A copy whose editor is gone."""
 
     folder: Path
-    facts: RecoveryInfo
+    info: RecoveryInfo
     time: datetime
 
     def claim(self) -> RecoveryCopy:
         """Lock the copy and return it, or raise GradwireError if another window has taken it."""
-        if self.folder.is_dir() and (copy := RecoveryCopy(self.folder)).hold():
+        if self.folder.is_dir() and (copy := RecoveryCopy(self.folder)).acquire():
             if copy.graph_file.is_file():
                 return copy
             copy.delete()
-        raise GradwireError(f"{self.facts.name[:80]} has been recovered or discarded in another window meanwhile.")
+        raise GradwireError(f"{self.info.name[:80]} has been recovered or discarded in another window meanwhile.")
 
 
 def orphans() -> list[Orphan]:
@@ -112,7 +112,7 @@ def orphans() -> list[Orphan]:
         folders = list(paths.recovery().iterdir())
     for copy in map(RecoveryCopy, folders):
         with suppress(OSError, ValueError, OverflowError):
-            if copy.graph_file.is_file() and copy.hold(patience=0):
+            if copy.graph_file.is_file() and copy.acquire(timeout=0):
                 copy.release()
-                found.append(Orphan(copy.folder, copy.facts(), datetime.fromtimestamp(copy.graph_file.stat().st_mtime)))
+                found.append(Orphan(copy.folder, copy.info(), datetime.fromtimestamp(copy.graph_file.stat().st_mtime)))
     return sorted(found, key=lambda orphan: orphan.time, reverse=True)

@@ -22,12 +22,12 @@ _MOST_SHOWN = 3
 
 
 def _name(orphan: Orphan) -> str:
-    return " ".join(orphan.facts.name[:80].split()) or "untitled"
+    return " ".join(orphan.info.name[:80].split()) or "untitled"
 
 
 def _description(orphan: Orphan) -> str:
     day = "today" if orphan.time.date() == date.today() else f"on {orphan.time.date()}"
-    place = f" in {folder_text(Path(orphan.facts.path).parent)[-80:]}" if orphan.facts.path else ""
+    place = f" in {folder_text(Path(orphan.info.path).parent)[-80:]}" if orphan.info.path else ""
     when = f"{day} at {orphan.time:%H:%M}"
     return f"“{_name(orphan)}”{place} was not saved when Gradwire ended. There is a copy from {when}."
 
@@ -45,7 +45,7 @@ class RecoveryOffer:
     def offer(self, *, asked: bool = False) -> None:
         """Look for copies and show their banners. If the user `asked`, also say when there are none."""
         for orphan in self._waiting:
-            self._banners.take_down(orphan.folder)
+            self._banners.remove(orphan.folder)
         self._waiting = orphans()
         self._show()
         if asked and not self._waiting:
@@ -53,7 +53,7 @@ class RecoveryOffer:
 
     def _show(self) -> None:
         banners = self._banners
-        banners.take_down("recovery")
+        banners.remove("recovery")
         for orphan in self._waiting[:_MOST_SHOWN]:
             answers = {"Recover": self._recover, "Discard…": self._discard, "Later": self._put_off}
             bound = {text: partial(answer, orphan) for text, answer in answers.items()}
@@ -64,7 +64,7 @@ class RecoveryOffer:
 
     def _put_off(self, orphan: Orphan) -> None:
         self._waiting.remove(orphan)
-        self._banners.take_down(orphan.folder)
+        self._banners.remove(orphan.folder)
         self._show()
 
     def _put_all_off(self) -> None:
@@ -102,4 +102,4 @@ class RecoveryOffer:
     def _open(self, orphan: Orphan, copy: RecoveryCopy) -> None:
         graph = load_graph(copy.graph_file)
         analyze(graph, lambda source: None)  # First, so that a graph that breaks it leaves the window as it was.
-        self._restore(graph, _name(orphan), orphan.facts, copy)
+        self._restore(graph, _name(orphan), orphan.info, copy)

@@ -32,4 +32,4 @@ class RunFailures:
         elif error:
             self._banners.post("run", error, {"Save the model…": self._save_model}, role="error")
         else:
-            self._banners.take_down("run")
+            self._banners.remove("run")

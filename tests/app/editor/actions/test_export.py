@@ -73,7 +73,7 @@ def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     api.export(
         "net.gwmodel", "onnx", "expected.onnx", settings={f"cross_entropy_1.{key}": chosen[key] for key in chosen}
     )
-    user.window.files.take(Path(opened))
+    user.window.files.open_path(Path(opened))
     user.document.configure("cross_entropy_1", chosen)
     user.settle()
     user.wait(lambda: user.session.state.result)
@@ -90,7 +90,7 @@ def test_the_run_that_is_offered_is_of_the_graph_as_it_stands_and_not_the_latest
     api.new("net.gradwire", template="spirals")
     for units in (5, 6, 7):
         api.train("net.gradwire", epochs=1, seed=units, settings={"dense_1.units": units})
-    user.window.files.take(Path("net.gradwire"))
+    user.window.files.open_path(Path("net.gradwire"))
     for units, offered in ((6, "run 2"), (9, "run 3")):
         user.document.configure("dense_1", {"units": units})
         user.press("Ctrl+S")

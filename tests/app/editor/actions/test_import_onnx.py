@@ -42,13 +42,13 @@ def test_a_dropped_file_gets_dropped_data_and_trains_from_its_weights(user):
 
 def test_an_imported_model_opens_with_its_weights_and_a_bad_file_leaves_it_open(user):
     api.import_onnx(classifier(), "net.gwmodel")
-    user.window.files.take(Path("net.gwmodel"))
+    user.window.files.open_path(Path("net.gwmodel"))
     user.settle()
     assert user.graph.training["start_from"] == str(Path("net.gwmodel").absolute())
     Path("bad.onnx").write_text("no model")
 
     def open_it():
-        user.window.files.take(Path("bad.onnx"))
+        user.window.files.open_path(Path("bad.onnx"))
         user.wait(lambda: not user.document.background.busy_with("import"))
 
     (said,) = user.answering(open_it, QMessageBox.StandardButton.Ok)

@@ -32,7 +32,7 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     api.export("birds.gwmodel", "bundle", "birds.gwpack")
     Path("birds.csv").unlink()
     for _ in range(2):
-        user.window.files.take(Path("birds.gwpack"))
+        user.window.files.open_path(Path("birds.gwpack"))
         assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
     assert not any("opened" in one.record for one in RunFolder.all_in(paths.runs_folder(None)))
     assert user.window.toolbar.status.text().startswith("Trained weights")
@@ -52,7 +52,7 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
 
 def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, trained):
     moved = Path("birds.csv").rename("moved.csv").absolute()
-    user.window.files.take(Path("birds.gwmodel"))
+    user.window.files.open_path(Path("birds.gwmodel"))
     assert ended(user)["validation"] is None
     user.answering(lambda: user.press("Ctrl+P"), moved, "mine")
     user.wait(lambda: "Wrote" in user.message)
@@ -67,7 +67,7 @@ def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, tra
 def test_a_dropped_bundle_opens_as_a_new_document_that_finds_its_data(user):
     api.export(api.new(data=write_houses(), settings={"target": "price", "ignore": "rent"}), "bundle", "lesson.gwpack")
     Path("houses.csv").unlink()
-    user.window.files.take_dropped([Path("lesson.gwpack").absolute()])
+    user.window.files.open_dropped([Path("lesson.gwpack").absolute()])
     user.settle()
     document = user.window.document
     assert (document.name, document.path) == ("lesson", None)

@@ -36,7 +36,7 @@ def trained(graph):
 
 
 def open_file(user, path=GRAPH):
-    user.window.files.take(Path(path))
+    user.window.files.open_path(Path(path))
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert not user.session.state.error
     user.settle()
@@ -204,7 +204,7 @@ def test_save_as_copies_runs_and_studies_each_time_and_the_original_keeps_its_ow
 
 @pytest.mark.slow
 def test_a_run_that_is_training_goes_on_in_the_copy(user, graph):
-    user.window.files.take(GRAPH)
+    user.window.files.open_path(GRAPH)
     user.document.configure(None, {"epochs": 100_000})
     user.settle()
     user.click(user.window.toolbar.train)
@@ -279,10 +279,10 @@ def test_an_untouched_template_that_was_trained_is_never_left_unasked(user, trai
     for leave in (
         lambda: user.press("Ctrl+N"),
         lambda: files.new("spirals"),
-        lambda: files.take(GRAPH),
-        lambda: files.take(Path("mine.gwmodel")),
+        lambda: files.open_path(GRAPH),
+        lambda: files.open_path(Path("mine.gwmodel")),
         lambda: finishing(lambda: files.starters.start_from(BIRDS)),
-        lambda: finishing(lambda: files.take(classifier())),
+        lambda: finishing(lambda: files.open_path(classifier())),
         lambda: user.press("Ctrl+W"),
         lambda: user.press("Ctrl+Q"),
     ):
@@ -355,7 +355,7 @@ def test_the_latest_run_is_back_after_a_start_that_was_stopped(user, trained):
 
 @pytest.mark.slow
 def test_weights_that_no_folder_could_take_are_not_dropped_unasked(user, graph):
-    user.window.files.take(GRAPH)
+    user.window.files.open_path(GRAPH)
     user.settle()
     user.train()
     run = user.session.state.run

@@ -12,7 +12,7 @@ from gradwire.app.editor.state.run_state import Phase
 def test_a_trials_fold_does_not_stay_in_the_graph(user):
     api.new("mine.gradwire", template="penguins")
     api.sweep("mine.gradwire", {"dense_1.units": [7]}, folds=2, settings={"training.epochs": 1}, workers=1)
-    user.window.files.take(Path("mine.gradwire"))
+    user.window.files.open_path(Path("mine.gradwire"))
     user.open_tab(user.window.views.left, "Study")
     user.click(user.window.views.study.reopen)
     user.wait(lambda: user.session.state.phase is Phase.ENDED)

@@ -133,7 +133,7 @@ def test_another_editor_of_the_file_is_noticed_while_it_lives(user):
     save(user, BUTTON.Cancel)
     later._lock.release()  # As when its process dies.
     save(user)
-    other.leave()
+    other.release()
 
 
 def test_unknown_types_and_settings_survive_editing_around_them(user):

@@ -39,8 +39,8 @@ def copies():
     return sorted(units(api.load_graph(file)) for file in paths.recovery().glob("*/graph.gradwire"))
 
 
-def orphan(count, **facts):
-    (copy := RecoveryCopy()).write(RecoveryInfo(**facts), graph_to_data(network(count)))
+def orphan(count, **info):
+    (copy := RecoveryCopy()).write(RecoveryInfo(**info), graph_to_data(network(count)))
     copy.release()
     return copy
 
@@ -144,7 +144,7 @@ def test_a_copy_does_not_go_over_unsaved_changes_to_the_same_file(user):
 def test_a_copy_that_another_editor_has_taken_meanwhile_is_left_to_it(user):
     taken = orphan(5)
     offered(user)
-    assert taken.hold()
+    assert taken.acquire()
     user.answering(lambda: user.click(user.button("Discard…")), "Delete it")
     assert "in another window" in user.window.welcome.toast.text() and copies() == [5]
     taken.release()
@@ -167,8 +167,8 @@ def test_bad_copies_are_told_and_kept_and_hold_no_others_up(user, monkeypatch):
         assert "Choose a" not in said(user)[0]
         user.answering(lambda: user.click(user.button("Discard…")), "Delete it")
     good = orphan(5)
-    for facts in (b"\xff", b"[" * 200_000, b" " * 2**21, b'{"path": "a\\u0000b"}', b'{"runs": 3}', b"null"):
-        (good.folder / "facts.json").write_bytes(facts)
+    for info in (b"\xff", b"[" * 200_000, b" " * 2**21, b'{"path": "a\\u0000b"}', b'{"runs": 3}', b"null"):
+        (good.folder / "facts.json").write_bytes(info)
         assert "“untitled” was not saved" in offered(user)[0]
     with monkeypatch.context() as patch:
         patch.setattr(recovery_offer, "analyze", lambda *_: 1 / 0)

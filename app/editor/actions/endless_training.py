@@ -1,4 +1,4 @@
-"""A run that lasts for as long as someone wants to edit it and talk about it."""
+"""A run that goes on until the user stops it, for instance to edit it live in a lesson."""
 
 from __future__ import annotations
 

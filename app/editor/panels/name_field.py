@@ -13,7 +13,7 @@ QLineEdit:!focus:!hover, QLineEdit:read-only { background: transparent; border-c
 """
 
 
-class NameEntry(LineEdit):
+class NameField(LineEdit):
     """Edits a node's label, and shows its type's title if it has none. Emptying it removes the label."""
 
     def __init__(self, document: Document) -> None:

@@ -29,7 +29,7 @@ def shared_settings(kinds: Sequence[type[Settings]]) -> list[SettingInfo]:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ParsedSettings:
     """A node's settings as a form shows them."""
 
     declared: Mapping[str, SettingInfo]
@@ -39,7 +39,7 @@ class Reading:
     faulty: frozenset[str]
 
     @classmethod
-    def of(cls, kind: type[Settings], raw: Mapping[str, Any], in_block: bool) -> Reading:
+    def of(cls, kind: type[Settings], raw: Mapping[str, Any], in_block: bool) -> ParsedSettings:
         """Parse a node's raw settings. With `in_block`, an expression is not a fault."""
         try:
             valid, odd = kind.parse(raw), []
@@ -59,7 +59,7 @@ class Reading:
         return [name for name in self.raw if name not in self.declared]
 
 
-class Subjects:
+class FormTargets:
     """Reads and changes the settings of some nodes of one graph. A path of None stands for the training settings."""
 
     def __init__(self, document: Document, paths: Sequence[str | None]) -> None:
@@ -77,18 +77,18 @@ class Subjects:
             return document.graph
         return self._graph if self._graph is (document.place.graph if self._prefix else document.graph) else None
 
-    def read(self) -> dict[str | None, Reading]:
+    def read(self) -> dict[str | None, ParsedSettings]:
         """Return each node's settings by id. Nodes with equal settings share one result."""
         if (graph := self.graph) is None:
             return {}
         if self.paths == (None,):
-            return {None: Reading.of(TrainingSettings, graph.training, False)}
-        found: dict[str | None, Reading] = {}
-        alike: dict[tuple[str, str], Reading] = {}
+            return {None: ParsedSettings.of(TrainingSettings, graph.training, False)}
+        found: dict[str | None, ParsedSettings] = {}
+        alike: dict[tuple[str, str], ParsedSettings] = {}
         for path in filter(None, self.paths):
             if node := graph.nodes.get(path.removeprefix(self._prefix)):
                 if (key := (node.type, repr(node.settings))) not in alike and node.type in graph.registry:
-                    alike[key] = Reading.of(graph.registry[node.type], node.settings, bool(self._prefix))
+                    alike[key] = ParsedSettings.of(graph.registry[node.type], node.settings, bool(self._prefix))
                 if key in alike:
                     found[node.id] = alike[key]
         return found
