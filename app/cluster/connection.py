@@ -26,19 +26,24 @@ _TIMEOUT_SECONDS = 4
 
 
 def data_key(graph: Graph) -> tuple[Source, Precision, Prior | None]:
+    """Return the arguments with which `prepare` reads a graph's data. Graphs with equal ones share their data."""
     return source_of(graph), TrainingSettings.parse(graph.training).precision, start_prior(graph)
 
 
 def check_address(address: str) -> None:
+    """Raise a `GradwireError` unless this has the form of a scheduler's address."""
     if not re.fullmatch(r"((tcp|tls)://)?[^\s/]+:\d{1,5}", address):  # With none, Dask would start a cluster.
         raise GradwireError(f'"{address}" is no address of a scheduler. Write it like tcp://server:8786.')
 
 
 def cause_of(error: Exception) -> str:
+    """Return the first line of an error from Dask, or its type's name if it has no text."""
     return str(error).partition("\n")[0][:200] or type(error).__name__
 
 
 class Cluster:
+    """A Dask client that sends each data set and file to the workers only once."""
+
     def __init__(self, client: Any) -> None:
         self.client, self.payload = client, RunPayload()
         self._sent: dict[object, Any] = {}
@@ -50,12 +55,12 @@ class Cluster:
         return self._sent[key]
 
     def data_for(self, graph: Graph, worker: str | None = None) -> Any:
-        """By default, it goes to every worker."""
+        """Return a future of a graph's prepared data, on the given worker or else on all."""
         key = data_key(graph)
         return self._scatter_once(key, lambda: prepare(*key), worker)
 
     def has_data(self, graph: Graph) -> bool:
-        """Whether the workers hold a graph's data already, so that its file is not read again."""
+        """Return whether the workers hold a graph's data already, so that its file is not read again."""
         try:
             sent = self._sent.get(data_key(graph))
         except GradwireError:  # The trial will say what is wrong.
@@ -63,10 +68,11 @@ class Cluster:
         return sent is not None and sent.status == "finished"
 
     def file(self, name: str) -> Any:
+        """Return a future of a file's content, by the name that `RunPayload.pack` gave it."""
         return self._scatter_once(name, lambda: self.payload.content_of(name))
 
     def workers(self) -> list[tuple[str, int]]:
-        """Their addresses and threads, the least busy first."""
+        """Return the workers' addresses and thread counts, the least busy first."""
         tasks = self.client.processing()
         return sorted(self.client.nthreads().items(), key=lambda worker: len(tasks.get(worker[0], ())))
 
@@ -88,10 +94,9 @@ def _check_workers(client: Any, address: str) -> None:
                 has = f"{package} {theirs}" if isinstance(theirs, str) else f"no {package}"
                 raise GradwireError(f"The worker {worker} has {has}, and this machine has {ours}. Install that there.")
     for worker, facts in client.get_versions()["workers"].items():
-        if (theirs := facts["host"]["python"].split(".")[:2]) != [*map(str, sys.version_info[:2])]:
-            raise GradwireError(
-                f"The worker {worker} has Python {'.'.join(theirs)}. Give it the Python of this machine."
-            )
+        theirs = ".".join(facts["host"]["python"].split(".")[:2])
+        if theirs != f"{sys.version_info.major}.{sys.version_info.minor}":
+            raise GradwireError(f"The worker {worker} has Python {theirs}. Give it the Python of this machine.")
 
 
 async def _kind_at(address: str) -> str:
@@ -107,6 +112,7 @@ async def _kind_at(address: str) -> str:
 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
+    """Connect to a scheduler for the length of the block, and check that its workers have our versions."""
     try:
         import distributed
     except ImportError:

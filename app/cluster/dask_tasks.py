@@ -1,4 +1,4 @@
-"""What runs on a cluster's worker. It reads no file of the user's, and keeps none."""
+"""The functions that run on a cluster's worker. They read no file of the user's, and keep none."""
 
 from __future__ import annotations
 
@@ -38,13 +38,15 @@ _stopped: set[str] = set()
 
 @dataclass(frozen=True)
 class Upload:
+    """A command to store a file that a later command names."""
+
     name: str
     content: bytes
 
 
 @dataclass(frozen=True)
 class CommandWithModel:
-    """The model that a command needs, as a file's content."""
+    """The event that hands a command back with the model that it needs, so that it is carried out at home."""
 
     command: messages.SaveModel | messages.Predict
     content: bytes
@@ -71,20 +73,22 @@ def _changed_files(folder: Path, known: Stamps) -> tuple[Stamps, dict[str, bytes
     for file in sorted(folder.rglob("[!.]*.*"), key=lambda file: file.name != "run.json"):
         with suppress(OSError):  # Checkpoints are thinned out meanwhile.
             name, facts = file.relative_to(folder).as_posix(), file.stat()
-            if known.get(name) != (stamp := (facts.st_mtime_ns, facts.st_size)):
+            stamp = facts.st_mtime_ns, facts.st_size
+            if known.get(name) != stamp:
                 contents[name] = file.read_bytes()
             stamps[name] = stamp
     return stamps, contents
 
 
 def stop_trial(token: str) -> None:
+    """Ask the trial with this token to stop after its present steps."""
     _stopped.add(token)
 
 
 def train_trial(
     job: TrialRequest, data: PreparedData, weights: dict[str, bytes], token: str
 ) -> tuple[TrialUpdate, dict[str, bytes]]:
-    """The last news, and the files of the run. Earlier news goes out as events under the token."""
+    """Train a trial, and return its last update and its run's files. Earlier updates are logged under the token."""
     from distributed import get_worker
 
     def on_progress(update: TrialUpdate) -> None:
@@ -160,7 +164,7 @@ def serve_window(token: str, data: PreparedData, threads: int) -> None:
 
 
 def exchange(token: str, commands: bytes) -> list[bytes]:
-    """None among the commands ends the visit."""
+    """Deliver pickled commands, and return the pickled events that wait. None among the commands closes the session."""
     mailbox = _mailboxes[token]
     mailbox.last_contact = time.monotonic()
     for command in pickle.loads(commands):
@@ -169,4 +173,5 @@ def exchange(token: str, commands: bytes) -> list[bytes]:
 
 
 def fetch(token: str, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
+    """Return the stamps of all of the run's files, and the content of those that differ from the `known` ones."""
     return _changed_files(scratch / _RUN, known) if (scratch := _mailboxes[token].scratch) else ({}, {})

@@ -26,20 +26,25 @@ _CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")
 
 
 class RunPayload:
+    """Replaces our paths by neutral names in what goes to a cluster, and restores them in what comes back."""
+
     def __init__(self) -> None:
         self._paths: list[str] = []
 
     def name_for(self, path: str) -> str:
+        """Return the name under which the cluster knows a local file."""
         if path not in self._paths:
             self._paths.append(path)
         return f"files/{self._paths.index(path)}/{Path(path).name}"
 
     def content_of(self, name: str) -> bytes:
-        with reading(path := Path(self._local_path(name))):
+        """Read the local file that has this name on the cluster."""
+        path = Path(self._local_path(name))
+        with reading(path):
             return path.read_bytes()
 
     def pack(self, graph: Graph) -> tuple[dict[str, Any], list[str]]:
-        """Its data, and the names of the files of weights that have to go with it."""
+        """Return a graph as plain data with neutral names, and the names of the weight files that must go with it."""
         named: list[str] = []
 
         def rename(path: str) -> str:
@@ -62,8 +67,10 @@ class RunPayload:
         return graph_from_data(data_with_paths(graph, self._local_path), REGISTRY)
 
     def model(self, content: bytes) -> TrainedModel:
+        """Read a model that the cluster has sent, and give its graph our paths."""
         with TemporaryDirectory() as scratch:
-            with writing(file := Path(scratch, "sent.gwmodel")):
+            file = Path(scratch, "sent.gwmodel")
+            with writing(file):
                 file.write_bytes(content)
             model = read_model(file)
         return replace(model, graph=self._with_local_paths(model.graph))
@@ -73,17 +80,17 @@ class RunPayload:
         for text in content.splitlines():
             with suppress(ValueError):  # The last may be half written.
                 lines.append(json.loads(text))
-        for line in (line for line in lines if "graph" in line):
-            line["graph"] = graph_to_data(
-                self._with_local_paths(graph_from_data(line["graph"], REGISTRY)), folder.resolve()
-            )
+        for line in lines:
+            if "graph" in line:
+                graph = self._with_local_paths(graph_from_data(line["graph"], REGISTRY))
+                line["graph"] = graph_to_data(graph, folder.resolve())
         return "".join(json.dumps(without_nan(line)) + "\n" for line in lines).encode()
 
     def unpack(self, files: dict[str, bytes], folder: Path) -> None:
-        """Those files that a run has, into its folder here. The record goes last, since it speaks of the others."""
+        """Write a run's files into its local folder. The record goes last, since it speaks of the others."""
         with writing(folder):
             (folder / "checkpoints").mkdir(exist_ok=True)
-        for name in sorted(files, key="run.json".__eq__):
+        for name in sorted(files, key=lambda name: name == "run.json"):
             if _CHECKPOINT.fullmatch(name):
                 self.model(files[name]).save(folder / name)
             elif name == "graph.gradwire":

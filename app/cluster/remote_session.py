@@ -24,9 +24,11 @@ _MIRROR_SECONDS, _MIRROR_SHARE = 5, 0.1
 
 
 class RemoteSession:
+    """Connects to a cluster, sends it the data, and starts a server for one run on its least busy worker."""
+
     def __init__(self, start: messages.Start, scheduler: str, on_progress: ProgressCallback) -> None:
         self.folder: RunFolder | None = None
-        self._start, self._token = start, f"gradwire-{secrets.token_hex(8)}"
+        self._runs_folder, self._token = start.runs_folder, f"gradwire-{secrets.token_hex(8)}"
         self._unsent: list[object] = []
         self._uploaded: set[str] = set()
         self._stamps: dask_tasks.Stamps = {}
@@ -51,9 +53,10 @@ class RemoteSession:
             self._uploaded.add(name)
 
     def send(self, command: messages.Command) -> None:
-        """With the files that it names."""
+        """Queue a command, with the files that it names, for the next `receive`."""
         if isinstance(command, messages.Start | messages.Edit):
-            if data_key(graph := graph_from_data(command.graph, REGISTRY)) != self._data:
+            graph = graph_from_data(command.graph, REGISTRY)
+            if data_key(graph) != self._data:
                 raise GradwireError("Data and precision cannot change while a run is on a cluster. Press Restart.")
             packed, names = self.payload.pack(graph)
             for name in names:
@@ -62,7 +65,8 @@ class RemoteSession:
         if isinstance(command, messages.Start):
             command = replace(command, runs_folder=dask_tasks.NO_FOLDER)
         elif isinstance(command, messages.Watch) and command.attempt and command.attempt.file:
-            self._upload(name := self.payload.name_for(str(command.attempt.file)))
+            name = self.payload.name_for(str(command.attempt.file))
+            self._upload(name)
             command = replace(command, attempt=replace(command.attempt, file=Path(name)))
         self._unsent.append(command)
 
@@ -78,8 +82,8 @@ class RemoteSession:
     def _mirror(self) -> RunFolder:
         began = time.monotonic()
         self._stamps, files = self._call(dask_tasks.fetch, self._stamps)
-        with writing(parent := self._start.runs_folder):
-            path = self.folder.path if self.folder else claim(parent)
+        with writing(self._runs_folder):
+            path = self.folder.path if self.folder else claim(self._runs_folder)
             name = RunFolder.leniently(path).record.get("name")
             self.payload.unpack(files, path)
             for file in (path / "checkpoints").glob("*.gwmodel"):
@@ -93,7 +97,7 @@ class RemoteSession:
         return self.folder
 
     def receive(self) -> list[messages.Event | dask_tasks.CommandWithModel]:
-        """When an event speaks of the run's folder, that is here and up to date."""
+        """Deliver the queued commands, and return the new events. A folder that they name is here and up to date."""
         unsent, self._unsent = self._unsent, []
         events = [pickle.loads(one)[1] for one in self._call(dask_tasks.exchange, pickle.dumps(unsent))]
         for at, event in enumerate(events):
@@ -109,6 +113,7 @@ class RemoteSession:
         return events
 
     def close(self) -> None:
+        """Release the run's local folder, end the remote server, and disconnect."""
         with self._stack, suppress(GradwireError):
             if self.folder:
                 self.folder.release()

@@ -1,4 +1,4 @@
-"""One run of the command line's on a cluster's worker."""
+"""Training one run on a cluster, for the train command."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def _final_update(worker: RemoteWorker, on_progress: Callable[[str], None]) -> T
 def train_on_cluster(
     scheduler: str, graph: Graph, runs: Path, device: str, threads: int | None, on_progress: Callable[[str], None]
 ) -> dict[str, Any]:
-    """What `train` gives. After Ctrl+C, the run comes home as far as it got."""
+    """Train a graph on one worker, and return what `train` does. After Ctrl+C, the run comes back as far as it got."""
     with connect(scheduler) as cluster:
         (worker,) = RemoteWorker.all_of(cluster, device, 1, threads)
         worker.send(TrialRequest(0, graph_to_data(graph), runs, "", device, worker.slot.threads, ""))
@@ -45,9 +45,8 @@ def train_on_cluster(
         except KeyboardInterrupt:
             worker.close()
             with suppress(GradwireError, KeyError):
-                raise KeyboardInterrupt(
-                    f"Stopped. The run is in {_final_update(worker, on_progress).changes['run']}."
-                ) from None
+                folder = _final_update(worker, on_progress).changes["run"]
+                raise KeyboardInterrupt(f"Stopped. The run is in {folder}.") from None
             raise
     if update.changes["state"] != "finished" or update.result is None:
         raise GradwireError(update.changes["why"])

@@ -1,4 +1,4 @@
-"""A cluster's worker, as one who trains one job after another."""
+"""Training a study's trials on one of a cluster's workers."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from .connection import Cluster
 
 
 class RemoteWorker:
+    """Stands for one of Dask's workers, with the interface of a study's `LocalWorker`."""
+
     def __init__(self, cluster: Cluster, slot: DeviceSlot, address: str) -> None:
         self._cluster, self.slot, self._address = cluster, slot, address
         self.task: Any = None
@@ -29,15 +31,17 @@ class RemoteWorker:
 
     @classmethod
     def all_of(cls, cluster: Cluster, device: str, most: int, threads: int | None) -> list[RemoteWorker]:
-        """One for each worker, whose threads all go to one trial at a time."""
+        """Return one for each of up to `most` workers. All threads of a worker go to one trial at a time."""
         return [
             cls(cluster, DeviceSlot(device, threads or count), address) for address, count in cluster.workers()[:most]
         ]
 
     def has_data(self, graph: Graph) -> bool:
+        """Return whether the cluster holds a graph's data already."""
         return self._cluster.has_data(graph)
 
     def send(self, message: TrialRequest | Prune) -> None:
+        """Submit a trial with its data and files, or stop the one that is pruned."""
         cluster, client = self._cluster, self._cluster.client
         if isinstance(message, Prune):
             self.close()
@@ -50,9 +54,8 @@ class RemoteWorker:
             self._updates.append(TrialUpdate({"state": "failed", "why": str(error)}))
             return
         except OSError as error:  # A timeout is one too.
-            raise GradwireError(
-                f"The cluster has no worker to take the data ({error}). Start one, and go on."
-            ) from None
+            reason = f"The cluster has no worker to take the data ({error}). Start one, and go on."
+            raise GradwireError(reason) from None
         token, updates = f"gradwire-{secrets.token_hex(8)}", deque[Any]()
         self._updates = updates
         client.subscribe_topic(token, lambda event: updates.append(TrialUpdate(event[1]["changes"], event[1]["point"])))
@@ -61,6 +64,7 @@ class RemoteWorker:
         self._running = message, client.submit(dask_tasks.train_trial, job, *given, token, key=token, **place), token
 
     def receive(self) -> list[Any]:
+        """Return the trial's new updates, and `CLOSED` if its worker was lost. A run that has ended is written here."""
         found = [self._updates.popleft() for _ in range(len(self._updates))]
         if self._cluster.client.status != "running":
             raise GradwireError("The scheduler has gone. Start it again. A study goes on from the runs that had ended.")
@@ -86,7 +90,8 @@ class RemoteWorker:
                 self._cluster.client.run(dask_tasks.stop_trial, self._running[2], on_error="ignore")
 
     def wait(self) -> None:
-        """The cluster's workers are not ours to end."""
+        """Do nothing, since the cluster's workers are not ours to end."""
 
     def successor(self) -> RemoteWorker:
+        """Return a replacement for a worker that was lost."""
         return RemoteWorker(self._cluster, self.slot, self._address)

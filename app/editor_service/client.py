@@ -1,4 +1,4 @@
-"""The caller's end of the worker process."""
+"""The window's end of the worker process."""
 
 from __future__ import annotations
 
@@ -8,33 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..process import GRACE_SECONDS
+from ..worker import messages
 from ..worker.channel import CLOSED
-from ..worker.messages import (
-    Command,
-    CopyRuns,
-    Event,
-    ExperimentResult,
-    Failed,
-    Moved,
-    MoveRuns,
-    NewRun,
-    NotPredicted,
-    Predict,
-    Predicted,
-    Predicting,
-    Refused,
-    Reopen,
-    Saved,
-    SaveModel,
-    Start,
-)
 from ..worker.spawning import exit_text, log_tail, spawn
-
-_OF_NO_RUN = Saved, Moved, Predicting, Predicted, NotPredicted, Refused, ExperimentResult
 
 
 class WorkerClient:
-    """A fresh interpreter, so that it shares neither Qt nor threads with us. It exits when its pipe closes."""
+    """Starts a worker process, and talks to it.
+
+    The process is a fresh interpreter, so it shares neither Qt nor threads with the window. It exits when its pipe
+    closes.
+    """
 
     def __init__(self) -> None:
         self.alive = True
@@ -44,34 +28,37 @@ class WorkerClient:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process, self._channel = spawn(f"{__package__}.server", self._log)
 
-    def send(self, command: Command) -> None:
-        if isinstance(command, NewRun):
+    def send(self, command: messages.Command) -> None:
+        """Send a command, without waiting."""
+        if isinstance(command, messages.NewRun):
             self._runs += 1
-        self.has_written |= isinstance(command, Start | Reopen | SaveModel | Predict | MoveRuns | CopyRuns)
+        self.has_written |= isinstance(command, messages.Start | messages.Reopen | messages.WriteFiles)
         self._channel.send(command)
 
-    def poll(self) -> list[Event]:
-        """The events that have come since the last call, without those of runs that were replaced."""
+    def poll(self) -> list[messages.Event]:
+        """Return the events that have come since the last call, without those of runs that were replaced."""
         return list(self.events())
 
-    def events(self) -> Iterator[Event]:
-        """As `poll`, one at a time. If the caller begins another run meanwhile, the old one's are dropped."""
+    def events(self) -> Iterator[messages.Event]:
+        """Yield the events of `poll` one at a time. If the caller begins another run meanwhile, the old one's are
+        dropped.
+        """
         for message in self._channel.receive():
             if message is CLOSED:
                 if self.alive:
-                    yield self._obituary()
-            elif message[0] == self._runs or isinstance(message[1], _OF_NO_RUN):
+                    yield self._exit_failure()
+            elif message[0] == self._runs or isinstance(message[1], messages.RunIndependent):
                 yield message[1]
 
-    def _obituary(self) -> Failed:
+    def _exit_failure(self) -> messages.Failed:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(GRACE_SECONDS)
         ending, details = exit_text(self.process.returncode or 0, self._log), log_tail(self._log)
         self.close(at_once=True)
-        return Failed(f"The training process ended {ending}", details=details)
+        return messages.Failed(f"The training process ended {ending}", details=details)
 
     def close(self, *, at_once: bool = False) -> None:
-        """Let it keep a checkpoint and exit, or with `at_once` end it wherever it is."""
+        """Let the process write a checkpoint and exit, or with `at_once` kill it."""
         self.alive = False
         self._channel.close()
         try:

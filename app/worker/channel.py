@@ -13,7 +13,7 @@ CLOSED = object()
 
 
 class Inbox:
-    """One end of a conversation."""
+    """A queue of received messages that can be looked at without taking them. Subclasses say how to send."""
 
     def __init__(self) -> None:
         self._received: SimpleQueue[Any] = SimpleQueue()
@@ -22,13 +22,15 @@ class Inbox:
 
     @property
     def idle(self) -> bool:
+        """Whether no message waits."""
         return not self._seen and self._received.empty()
 
     def send(self, message: object) -> None:
+        """Send a message to the other end, without waiting."""
         raise NotImplementedError
 
     def receive(self, timeout: float | None = 0) -> list[Any]:
-        """All that has come, waiting up to `timeout` for the first."""
+        """Take all messages that have come, waiting up to `timeout` seconds for the first. None waits for ever."""
         messages, self._seen = self._seen, []
         with suppress(Empty):
             messages.append(self._received.get(timeout=0 if messages else timeout))
@@ -37,13 +39,16 @@ class Inbox:
         return messages
 
     def peek(self) -> list[Any]:
-        """All that has come, which the next `receive` gives again."""
+        """Return all messages that have come, and leave them for the next `receive`."""
         self._seen = self.receive()
         return self._seen
 
 
 class Channel(Inbox):
-    """Messages are pickled. That is safe here: both ends are our own processes, and no file is involved."""
+    """Sends and receives pickled messages over pipes.
+
+    Pickle is safe here: both ends are our own processes, and no file is involved.
+    """
 
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         super().__init__()
@@ -59,6 +64,7 @@ class Channel(Inbox):
         self._unsent.put(pickle.dumps(message))
 
     def close(self) -> None:
+        """Close the outgoing pipe once all is sent, without waiting. The other end then receives `CLOSED`."""
         self._unsent.put(None)
 
     def finish(self) -> None:
@@ -67,6 +73,7 @@ class Channel(Inbox):
         self._threads[1].join()
 
     def join(self, timeout: float) -> None:
+        """Wait up to `timeout` seconds for each pipe to close."""
         for thread in self._threads:
             thread.join(timeout)
 

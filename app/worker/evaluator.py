@@ -22,7 +22,7 @@ from .messages import Evaluate, Evaluated, ImportanceMeasured, PreviewSamples, S
 _LISTED, _PREVIEWED = 60, 4
 _SLICE_SECONDS, _REPORT_SECONDS = 0.05, 0.25
 _SHARE_WHILE_TRAINING = 0.2
-"""Of the time, for measuring the columns' importance."""
+"""The fraction of the time that measuring the columns' importance may take."""
 _NO_TARGET = (
     "There are no scores, since no loss reads the data's labels or target column. "
     "Judge an autoencoder or a GAN by its pictures in the Activations tab."
@@ -56,18 +56,21 @@ def _without_stale_choices(request: Evaluate, rows: int, names: int) -> Evaluate
 
 
 class Evaluator:
+    """Scores a run's best weights on request, and measures the columns' importance in idle moments."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._last: dict[tuple[str, int], dict[str, NDArray[Any]]] = {}
         self._subject: _Subject | None = None
         self.wants_importance = False
-        """Whether the window has it in view."""
+        """Whether the window has the columns' importance in view."""
         self._importance: PermutationImportance | None = None
         self._measured: tuple[str, str, int] | None = None
-        """The key of the subject that the shuffler has."""
+        """The key of the subject that `_importance` measures."""
         self._slice_due = self._report_due = 0.0
 
     def answer(self, request: Evaluate) -> Evaluated:
+        """Compute the charts and samples that are asked for. The predictions are cached until the weights change."""
         run, best = self._run, self._run.loop.best
         if is_placeholder(run.setup.data):
             return Evaluated(request, error=_NO_DATA)
@@ -99,14 +102,14 @@ class Evaluator:
         return Evaluated(request, charts, listed, total, step, best is not None, titles, parts, has_columns)
 
     def preview(self, request: PreviewSamples) -> SamplesPreviewed:
-        """A few samples of the last answer, if the request is about that."""
+        """Return a few samples of the last answer, if the request is about that."""
         subject = self._subject
         if subject is None or subject.key != (request.part, request.head, request.step):
             return SamplesPreviewed(request, [])
         return SamplesPreviewed(request, subject.evaluation.worst(_PREVIEWED, request.selection)[0])
 
     def seconds_to_work(self, is_training: bool) -> float | None:
-        """How long until `measure_importance` should be called. None if there is nothing to measure."""
+        """Return how long until `measure_importance` should be called, or None if there is nothing to measure."""
         if not self.wants_importance or self._subject is None:
             return None
         if self._measured == self._subject.key and (self._importance is None or self._importance.is_finished):
@@ -127,7 +130,7 @@ class Evaluator:
         return self._importance
 
     def measure_importance(self, is_training: bool) -> ImportanceMeasured | None:
-        """Work for a moment. Returns the news, if any is due."""
+        """Shuffle columns for a moment, and return the result so far if a report is due."""
         subject, began = self._subject, time.monotonic()
         assert subject is not None
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ _SLICES, _SLICING_SECONDS, _SLICING_SHARE = 12, 0.3, 0.02
 
 
 class RunMonitor:
+    """Computes the activations, layer statistics and kernel timings that the live views show."""
+
     def __init__(self, run: Run, watch: Watch) -> None:
         self._run, self.watch = run, watch
         self._histograms = defaultdict[tuple[str, str], list[Histogram]](list)
@@ -33,19 +36,18 @@ class RunMonitor:
         self._slicing_credit = _SLICING_SECONDS
 
     def follow_edit(self) -> None:
+        """Drop what an edit of the run has made stale."""
         if self._loop is not self._run.loop:
             self._loop, self._watcher, self._kernel_seconds = self._run.loop, None, defaultdict(float)
         self._stats, self._sent_watch, self._look_due = None, None, 0.0
         self._examine_due = min(self._examine_due, time.monotonic() + _EXAMINE_SECONDS)
 
     def advance(self, most: int | None) -> None:
-        """The first step after an examination is timed kernel by kernel."""
-        timed = self._run.loop.step > 0 and (
-            not self._kernel_seconds or (self._stats and self._stats.step == self._run.loop.step)
-        )
-        self._run.loop.stepper.timings = self._kernel_seconds if timed else None
+        """Train for up to `most` steps. The first step after an examination is timed kernel by kernel."""
         loop, began = self._run.loop, time.monotonic()
-        part = max(1, -(-loop.total_steps // _SLICES))
+        timed = loop.step > 0 and (not self._kernel_seconds or (self._stats and self._stats.step == loop.step))
+        loop.stepper.timings = self._kernel_seconds if timed else None
+        part = max(1, math.ceil(loop.total_steps / _SLICES))
         left = part - loop.step % part
         self._run.advance(1 if timed else min(most or left, left))
         trained = time.monotonic()
@@ -58,16 +60,14 @@ class RunMonitor:
         began = time.monotonic()
         self._stats = stats = self._run.examine()
         for key, histogram in stats.histograms.items():
-            kept = self._histograms[key] = [
-                *(one for one in self._histograms[key] if one.step < stats.step),
-                histogram,
-            ]
+            earlier = [one for one in self._histograms[key] if one.step < stats.step]
+            kept = self._histograms[key] = [*earlier, histogram]
             if len(kept) > _MOST_HISTOGRAMS:
                 del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].step - kept[at - 1].step)]
         self._examine_due = began + max(_EXAMINE_SECONDS, (time.monotonic() - began) / _EXAMINE_SHARE)
 
     def report(self, at_rest: bool, ended: bool) -> Iterator[Event]:
-        """What is due. At rest, that is all that has changed."""
+        """Yield the events that are due. At rest, that is all that has changed."""
         run, began = self._run, time.monotonic()
         self._watcher = self._watcher or Watcher(run.setup, run.loop.store)
         asked = self._sent_watch is not self.watch

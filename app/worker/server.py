@@ -11,9 +11,6 @@ from .connection import Connection
 from .run_driver import RunDriver
 from .run_loader import RunLoader
 
-_WRITES = messages.SaveModel | messages.Predict | messages.MoveRuns | messages.CopyRuns
-"""The commands that are still handled when the window has closed behind them."""
-
 
 class Server:
     """Trains and evaluates for one window. Subclasses add the commands that write the user's files.
@@ -42,7 +39,7 @@ class Server:
                     self.fail(error)
         while commands:
             command = commands.pop(0)
-            if isinstance(command, _WRITES):
+            if isinstance(command, messages.WriteFiles):
                 self.handle(command)
         self.shut_down()
 

@@ -31,13 +31,13 @@ from ..runs.versions import versions
 
 
 def is_opened_model(folder: RunFolder) -> bool:
-    """Whether a run only holds the weights of a model whose graph was saved, and has not trained."""
+    """Return whether a run only holds the weights of a model whose graph was saved, and has not trained."""
     return "opened" in folder.record and not folder.record.get("steps")
 
 
 @dataclass(frozen=True)
 class StoredWeights:
-    """What has been read from a run's folder, or from a model's file."""
+    """The weights and curves that have been read from a run's folder, or from a model's file."""
 
     source: Path
     folder: RunFolder | None
@@ -79,7 +79,7 @@ class StoredWeights:
 
     @property
     def fingerprint(self) -> str | None:
-        """Of the data that the run last trained on. A model's file does not record one."""
+        """The fingerprint of the data that the run last trained on. A model's file does not record one."""
         if self.folder is None:
             return None
         lines = [self.folder.record, *self.folder.edits()]
@@ -123,7 +123,7 @@ def _with_thresholds_of(graph: Graph, best: Graph) -> Graph:
 
 
 class StoredResult(TypedDict):
-    """As much of a run's result as its record keeps."""
+    """The part of a run's result that its record keeps."""
 
     state: str
     steps: int
@@ -156,6 +156,7 @@ class StoredRun(Run):
 
     @property
     def has_data(self) -> bool:
+        """Whether the training data was found. If not, the views get a placeholder."""
         return not is_placeholder(self.setup.data)
 
     @property
@@ -166,7 +167,7 @@ class StoredRun(Run):
         return self.stored.history
 
     def adopt_thresholds(self, canvas: Graph) -> None:
-        """Take up the thresholds and positive classes that the user has chosen since the run ended."""
+        """Apply the thresholds and positive classes that the user has chosen since the run ended."""
         for address, value in chosen_since(canvas, self.graph).items():
             loss, _, name = address.rpartition(".")
             self.decide(loss, {name: value})
@@ -183,7 +184,7 @@ class StoredRun(Run):
         return replace(stored, graph=graph, state=Snapshot(stored.weights, position=stored.state.position))
 
     def result(self) -> StoredResult:
-        """The scores that the run recorded. A model has none, and is scored on its validation rows if they are here."""
+        """Return the scores that the run recorded. A model has none, and is scored on its validation rows if found."""
         record, best = self.folder.record, self.stored.best.state
         result: StoredResult = {
             "state": self.stored.state,
@@ -217,4 +218,5 @@ class StoredRun(Run):
         self.move_to(folder)
 
     def move_to(self, folder: RunFolder) -> None:
+        """Point the run at the folder to which it has been moved or copied."""
         self.folder, self.stored = folder, replace(self.stored, source=folder.path, folder=folder)

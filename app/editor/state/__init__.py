@@ -1,1 +1,10 @@
-"""What a window knows: its document, its run, its study and the user's preferences."""
+"""What a window knows and can do, apart from how it is drawn.
+
+- The graph: the `document` with its undo history, the `places` inside blocks, the `catalog` of nodes to add, and edits
+  that several views share, such as `block_edits` and `starters`.
+- The run: `run_session` builds its parts. Those are `worker_process`, `run_state`, `run_controller`, `run_options`,
+  `live_edits`, `run_watch`, `own_runs`, `run_mover`, `experiments` and `job_queue`. `resuming`, `rewind`,
+  `finding_fixes` and `stored_work` build on them.
+- The study: `study_controller`.
+- The user's `preferences`, and the `activities` that arrange the views.
+"""

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Activity:
+    """One of the window's modes, such as Build or Train, with the layout of its views."""
+
     title: str
     about: str
     left: tuple[str, ...]
@@ -23,6 +25,7 @@ class Activity:
 
     @property
     def name(self) -> str:
+        """The key under which the activity is stored and named in commands."""
         return self.title.lower()
 
 

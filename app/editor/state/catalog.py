@@ -12,20 +12,25 @@ from ..widgets.fuzzy_search import Rank, rank
 
 @dataclass(frozen=True)
 class CatalogItem:
+    """Something that can be added to the canvas: a node type, perhaps with sample data."""
+
     kind: type[NodeType]
     sample: SampleData | None = None
     """The data that a data node comes with."""
 
     @property
     def title(self) -> str:
+        """The name that lists show."""
         return self.sample.title if self.sample else self.kind.title
 
     @property
     def about(self) -> str:
+        """A one-line description."""
         return self.sample.about if self.sample else self.kind.help()[0]
 
     @property
     def category(self) -> str:
+        """The heading under which the palette lists it."""
         return "Sample data" if self.sample else self.kind.family
 
     @property

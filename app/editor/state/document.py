@@ -56,7 +56,11 @@ class _Command(QUndoCommand):
 
 
 class Document(QObject):
-    """`graph` is the top level, and `place` what the canvas shows. The selection holds ids; all else goes by path."""
+    """The graph that a window edits.
+
+    `graph` is the top level, and `place` is what the canvas shows. The selection holds the ids of nodes in that place.
+    All else names a node by its path, such as `encoder/dense_1`.
+    """
 
     replaced = Signal()
     moved = Signal()
@@ -98,6 +102,7 @@ class Document(QObject):
         self.open(new())
 
     def open(self, graph: Graph, path: Path | None = None, name: str = "untitled") -> None:
+        """Replace the graph, and clear the undo history. `name` is shown until the graph has a path."""
         self.graph, self.path, self._name = graph, path, name
         self.varied: dict[str, str] = {}
         """The values that a sweep is to try, as they were typed, by `ID.SETTING`."""
@@ -114,22 +119,26 @@ class Document(QObject):
 
     @contextmanager
     def showing_refusal(self) -> Iterator[None]:
+        """Show the user any `GradwireError` from the block, instead of raising it."""
         try:
             yield
         except GradwireError as error:
             self.refused.emit(str(error))
 
     def vary(self, varied: Mapping[str, str]) -> None:
+        """Set the values that a sweep is to try."""
         self.varied = dict(varied)
         self.varied_changed.emit()
 
     def saved_as(self, path: Path) -> None:
+        """Note that the graph has been written to a file."""
         self.path = path
         self.history.setClean()
         self.saved.emit()
 
     @property
     def name(self) -> str:
+        """The graph's name, without folder or suffix."""
         return self.path.stem if self.path else self._name
 
     @property
@@ -144,18 +153,20 @@ class Document(QObject):
 
     @property
     def place(self) -> Place:
+        """The graph or block body that the canvas shows."""
         return self.trail[-1]
 
     def node_at(self, path: str) -> Node | None:
-        """The node as the user gave it, with its expressions."""
+        """Return the node at a path as the user gave it, with its expressions."""
         place = trail_to(self.graph, self.analysis, path)[-1] if "/" in path else self.trail[0]
         return place.graph.nodes.get(path.removeprefix(place.prefix))
 
     def type_of(self, path: str) -> type[NodeType] | None:
+        """Return the type of the node at a path, or None if there is no such node or type."""
         return self.graph.registry.get(node.type) if (node := self.node_at(path)) else None
 
     def carried_by(self, wire: Wire) -> WireType | None:
-        """For a wire of the open place."""
+        """Return the type of the value on a wire of the open place, if it is known."""
         return self.analysis.type_on(replace(wire, source=self.place.prefix + wire.source))
 
     def go(self, prefix: str) -> None:
@@ -176,6 +187,7 @@ class Document(QObject):
             self.revealed.emit(self.selected[0])
 
     def read_library(self) -> None:
+        """Read the user's library of blocks again."""
         self._library = {f"{_FROM_LIBRARY}{index}": block for index, block in enumerate(block_library.kept())}
         self.library_changed.emit()
 
@@ -207,17 +219,19 @@ class Document(QObject):
         annotations: Iterable[str] = (),
         point: int | None = None,
     ) -> None:
+        """Replace the selection. `point` is the index of one of the wire's reroute points."""
         chosen = tuple(dict.fromkeys(nodes)), tuple(dict.fromkeys(annotations)), wire, point
         if chosen != (self.selected, self.selected_annotations, self.selected_wire, self.selected_point):
             self.selected, self.selected_annotations, self.selected_wire, self.selected_point = chosen
             self.selection_changed.emit()
 
     def apply(self, graph: Graph, edit: Edit) -> Edit:
+        """Apply an edit without making an undo step, and return its inverse. Call `settle` afterwards."""
         self._reshaped |= graph is not self.place.graph
         return graph.apply(edit)
 
     def may_edit_here(self) -> bool:
-        """If not, it says why."""
+        """Return whether the open place can be edited. If not, tell the user why."""
         if not self.place.editable:
             self.refused.emit("This layer is built in. Take an editable copy to change it.")
         return self.place.editable
@@ -305,6 +319,7 @@ class Document(QObject):
             do(f"change {next(iter(changes)).replace('_', ' ')}", edits.configure(graph, node, changes))
 
     def delete_selection(self, *, heal: bool = True, text: str = "delete") -> None:
+        """Delete what is selected as one undo step. With `heal`, the wires around deleted nodes are joined."""
         graph, wire, point = self.place.graph, self.selected_wire, self.selected_point
         if wire and point is not None:
             points = graph.points[wire]
@@ -335,6 +350,7 @@ class Document(QObject):
             self.reanalyze()
 
     def reanalyze(self) -> None:
+        """Work out the graph's shapes, costs and problems again, and emit `analyzed`."""
         self._reshaped, self.memory = False, None
         self._forget_stale_data()
         self.analysis = analyze(self.graph, self._describe)
@@ -351,17 +367,18 @@ class Document(QObject):
         return not errors
 
     def can_predict(self) -> bool:
-        """Whether the graph has no errors but those that only keep it from learning."""
+        """Return whether the graph has no errors but those that only keep it from learning."""
         return not self.analysis.errors or not analyze(self.graph, self._describe, learns=False).errors
 
     def stop(self) -> None:
+        """Cancel all background work."""
         self._pause.stop()
         self.background.stop()
         self.exports.stop()
 
     @property
     def too_large_to_measure(self) -> bool:
-        """Planning its memory would hold up other work for many seconds."""
+        """Whether planning the graph's memory would hold up other work for many seconds."""
         return len(self.analysis.nodes) > 3000
 
     def _measure(self) -> None:
@@ -375,23 +392,25 @@ class Document(QObject):
 
     @property
     def data_node(self) -> str | None:
-        """The one that training reads or, failing that, the one with the most wires."""
+        """The id of the data node that training reads or, failing that, of the one with the most wires."""
         with suppress(GradwireError):
             return self.analysis.data_node if self.analysis.data_node in self.graph.nodes else data_node(self.graph)
         return None
 
     def source_of(self, node: str) -> Source | None:
+        """Return what a data node reads, or None for any other node."""
         kind = self.type_of(node)
         if kind is None or not issubclass(kind, DataNode) or node not in self.graph.nodes:
             return None
         return kind.parse_leniently(self.graph.nodes[node].settings).source()
 
     def report_of(self, node: str) -> DataReport | None:
-        """What is known of a data node's source. None for other nodes, and while it is being read."""
+        """Return what is known of a data node's source. It is None for other nodes, and while it is being read."""
         source = self.source_of(node)
         return self._describe(source) if source else None
 
     def read_again(self) -> None:
+        """Forget what is known of the data, and read it anew."""
         self._reports.clear()
         self.reanalyze()
 

@@ -18,15 +18,14 @@ def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
     return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
 
 
-def _rewind_lower(document: Document, session: RunSession, fix: FindingFix) -> None:
+def _rewind_with_lower_rate(document: Document, session: RunSession, fix: FindingFix) -> None:
     assert session.state.run is not None and session.state.run.folder is not None
     folder = RunFolder(session.state.run.folder)
     best = folder.checkpoint("best")
-    point = (
-        checkpoints.Checkpoint(best, folder.record["best_step"])
-        if best.exists()
-        else checkpoints.nearest(folder, folder.record["steps"])
-    )
+    if best.exists():
+        point = checkpoints.Checkpoint(best, folder.record["best_step"])
+    else:
+        point = checkpoints.nearest(folder, folder.record["steps"])
     graph = point.graph()
     if not session.controller.reopen(point, graph):
         return
@@ -36,9 +35,10 @@ def _rewind_lower(document: Document, session: RunSession, fix: FindingFix) -> N
 
 
 def apply_fix(document: Document, session: RunSession, fix: FindingFix) -> None:
+    """Change the graph as one undo step, or rewind to the best checkpoint with a lower learning rate."""
     with document.showing_refusal():
         if fix.rewinds:
-            _rewind_lower(document, session, fix)
+            _rewind_with_lower_rate(document, session, fix)
             return
         edits: dict[tuple[int, str], Edit] = {}
         for path in (*fix.settings, *fix.types):

@@ -48,12 +48,15 @@ def _take_marks(graph: Graph, canvas: Graph) -> None:
 
 @dataclass(frozen=True)
 class GraphVersion:
+    """A graph as it was at one moment, reduced to what matters for training."""
+
     analysis: Analysis
     key: object
     """Equal for graphs that train alike. A node that is not wired in yet does not count."""
 
     @classmethod
     def of(cls, graph: Graph, analysis: Analysis) -> GraphVersion:
+        """Return the version of a graph as it is now."""
         needed = graph.upstream([*analysis.losses, *analysis.outputs])
         for node in map(graph.nodes.__getitem__, list(needed)):
             lenders = graph.registry.get(node.type, NodeType).parse_leniently(node.settings).references()
@@ -68,7 +71,9 @@ class GraphVersion:
 
     @classmethod
     def of_stored(cls, graph: Graph, schema: Schema, canvas: Graph) -> GraphVersion:
-        """For a run that was read from disk. Training settings do not count, since it is not training."""
+        """Return the version of a run that was read from disk. Training settings do not count, since it is not
+        training.
+        """
         own = copy_of(with_data_of(graph, canvas))
         own.training = dict(canvas.training)
         _take_marks(own, canvas)
@@ -80,15 +85,16 @@ class GraphVersion:
 
     @classmethod
     def unknown(cls, like: Analysis) -> GraphVersion:
-        """For a run whose graph the window has not followed. Its nodes are told by path and type."""
+        """Return a version that equals no other, for a run whose graph the window has not followed."""
         return cls(Analysis(like.training), object())
 
     @property
     def decisions(self) -> dict[str, dict[str, Any]]:
+        """The positive class and threshold settings, by loss."""
         lowered = (name for name in self.analysis.losses if name in self.analysis.nodes)
         return {name: self.analysis.nodes[name].settings.model_dump(include=_DECISION) for name in lowered}
 
     def has(self, path: str, analysis: Analysis) -> bool:
-        """Whether a node is the same here as in another analysis."""
+        """Return whether a node is the same here as in another analysis."""
         then, now = self.analysis.nodes.get(path), analysis.nodes.get(path)
         return bool(then and now and (then is now or _essence(then) == _essence(now)))

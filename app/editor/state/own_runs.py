@@ -19,10 +19,13 @@ def _cut_short(folders: list[RunFolder]) -> RunFolder | None:
 
 
 def has_runs(graph: Path | None) -> bool:
+    """Return whether there are runs beside a graph's file."""
     return graph is not None and any(paths.runs_folder(graph).glob("*/run.json"))
 
 
 class OwnRuns:
+    """Keeps track of the open graph's runs on disk."""
+
     def __init__(self, path: Path | None) -> None:
         self.reset(path)
 
@@ -54,20 +57,23 @@ class OwnRuns:
         return MoveRuns(unsaved, self.folder, with_present)
 
     def mark_started(self, folder: Path) -> None:
+        """Note that a run has started, so that it follows an untitled graph's first save."""
         self.left_off = None
         if self.unsaved is not None and folder not in self.unsaved:
             self.unsaved.append(folder)
 
     def mark_resumable(self, folder: Path) -> None:
+        """Make a run the one that Resume goes on with, if its folder can be read."""
         found = RunFolder.leniently(folder)
         self.left_off = None if found.state == "unreadable" else found
 
     def recover(self, folders: Iterable[Path]) -> None:
-        """Those that an untitled graph had before a crash."""
+        """Take over the runs that an untitled graph had before a crash."""
         self.unsaved = list(folders)
         self.has_learned = bool(self.unsaved)
         self.left_off = _cut_short(list(map(RunFolder.leniently, self.unsaved)))
 
     def follow_move(self, moved: Mapping[Path, Path]) -> None:
+        """Update `left_off`, given the new folders of runs by their old ones."""
         if self.left_off and self.left_off.path in moved:
             self.left_off = RunFolder.leniently(moved[self.left_off.path])

@@ -10,7 +10,7 @@ from ....nodes.lowering import Analysis
 
 @dataclass(frozen=True)
 class PortAddress:
-    """Of a node in the open place."""
+    """A port of a node in the open place."""
 
     node: str
     name: str
@@ -19,6 +19,8 @@ class PortAddress:
 
 @dataclass(frozen=True)
 class Place:
+    """A graph that the canvas can show: the top level, or the body of one use of a block."""
+
     graph: Graph
     prefix: str = ""
     """With a node's id after it, that node's path."""
@@ -31,11 +33,12 @@ class Place:
 
     @property
     def editable(self) -> bool:
+        """Whether the user may edit here. The inside of a built-in layer is read-only."""
         return self.block is not None or not self.prefix
 
 
 def trail_to(root: Graph, analysis: Analysis, prefix: str) -> list[Place]:
-    """The places from the top level down to `prefix`, as far as they exist."""
+    """Return the places from the top level down to `prefix`, as far as they exist."""
     trail, parts = [Place(root)], prefix.split("/")[:-1]
     while parts and (node := trail[-1].graph.nodes.get(parts.pop(0))):
         path, block = trail[-1].prefix + node.id, root.registry.block(node.type)

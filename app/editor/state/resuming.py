@@ -1,4 +1,4 @@
-"""What the editor does with runs besides starting them: resuming, rewinding, and acting on findings."""
+"""Resuming and reopening runs, and the choice between resuming and starting anew."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from .run_state import Phase
 
 
 def reopen(document: Document, session: RunSession, path: Path) -> None:
+    """Put the run in a folder in view with its graph: paused if it can train on, and otherwise only to be viewed."""
     with document.showing_refusal():
         folder = RunFolder(path)
         if session.state.active and session.state.run and session.state.run.folder == folder.path:
@@ -72,6 +73,7 @@ def _reading_as(graph: Graph, canvas: Graph) -> Graph:
 
 
 def can_resume(session: RunSession) -> bool:
+    """Return whether there is a run to resume, in view or on disk."""
     return session.state.run is not None or session.own_runs.left_off is not None
 
 
@@ -93,7 +95,7 @@ def should_resume(session: RunSession) -> bool:
 
 
 def press_main_button(document: Document, session: RunSession) -> None:
-    """Trains, pauses or resumes."""
+    """Train, pause or resume, as the toolbar's main button says."""
     if should_resume(session):
         resume(document, session)
     else:
@@ -101,7 +103,7 @@ def press_main_button(document: Document, session: RunSession) -> None:
 
 
 def step(document: Document, session: RunSession) -> None:
-    """Trains on one batch, from the weights that the main button would start from."""
+    """Train on one batch, from the weights that the main button would start from."""
     if should_resume(session):
         resume(document, session)
         if not session.state.active:
@@ -110,47 +112,51 @@ def step(document: Document, session: RunSession) -> None:
 
 
 def resume(document: Document, session: RunSession) -> None:
-    """Continues the run that is paused or has ended, or else the one that the graph's last window left."""
-    if session.state.phase is Phase.PAUSED:
-        session.controller.toggle()
-    if session.state.active or not session.controller.may_drop_run():
+    """Continue the run that is paused or has ended, or else the one that the graph's last window left."""
+    state, controller = session.state, session.controller
+    if state.phase is Phase.PAUSED:
+        controller.toggle()
+    if state.active or not controller.may_drop_run():
         return
     with document.showing_refusal():
-        if session.state.phase is Phase.OPENING and not session.own_runs.left_off:
+        if state.phase is Phase.OPENING and not session.own_runs.left_off:
             raise InvalidEdit("The trained weights are still being opened. Try again in a moment.")
         if session.mover.pending:
             raise InvalidEdit("The runs are still being copied to where the graph was saved. Try again in a moment.")
-        if session.state.stored and session.state.stored.model:
-            if document.check_trainable():
-                own = graph_from_data(session.state.stored.graph, REGISTRY)
-                session.controller.resume_from_model(session.state.stored.model, _reading_as(own, document.graph))
-            return
-        last, before = _last_checkpoint(session), document.history.index()
-        folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
-        followed = session.state.run is not None and session.state.edits == last.edits()
-        if (session.state.stored or not followed) and changes(graph, document.graph):
-            if _lags_behind(document, session, last):
-                notices.append(f"{capitalized(folder.title)} was edited since, and the canvas now has its graph.")
-                document.change_to("go back to a run's graph", graph)
-                followed = False
-            else:
-                edit = summary(changes(graph, document.graph))
-                notices.append(f"{capitalized(folder.title)} resumes with the graph on the canvas: {edit}.")
-        if not document.check_trainable():
-            return
-        if (done := last.position().epoch) >= (epochs := document.analysis.training.epochs):
-            document.configure(None, {"epochs": 2 * done})
-            notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
+        if not state.stored or not state.stored.model:
+            _resume_from(document, session, _last_checkpoint(session))
+        elif document.check_trainable():
+            own = graph_from_data(state.stored.graph, REGISTRY)
+            controller.resume_from_model(state.stored.model, _reading_as(own, document.graph))
+
+
+def _resume_from(document: Document, session: RunSession, last: checkpoints.Checkpoint) -> None:
+    """Settle which graph the run goes on with and for how many epochs, and start it."""
+    before, title, notices = document.history.index(), capitalized(last.folder.title), []
+    graph = with_data_of(last.graph(), document.graph)
+    followed = session.state.run is not None and session.state.edits == last.edits()
+    if (session.state.stored or not followed) and changes(graph, document.graph):
+        if _lags_behind(document, session, last):
+            notices.append(f"{title} was edited since, and the canvas now has its graph.")
+            document.change_to("go back to a run's graph", graph)
+            followed = False
+        else:
+            notices.append(f"{title} resumes with the graph on the canvas: {summary(changes(graph, document.graph))}.")
+    if not document.check_trainable():
+        return
+    done, epochs = last.position().epoch, document.analysis.training.epochs
+    if done >= epochs:
+        document.configure(None, {"epochs": 2 * done})
+        notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
+    if notices:
+        document.informed.emit(" ".join(notices))
+    after = document.history.index()
+
+    def take_back() -> None:
+        if document.history.index() == after:  # Else the user has built on those edits.
+            document.history.setIndex(before)
         if notices:
-            document.informed.emit(" ".join(notices))
-        after = document.history.index()
+            document.informed.emit(f"{title} could not be resumed.")
 
-        def take_back() -> None:
-            if document.history.index() == after:  # Else the user has built on those edits.
-                document.history.setIndex(before)
-            if notices:
-                document.informed.emit(f"{capitalized(folder.title)} could not be resumed.")
-
-        session.controller.resume(
-            folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back
-        )
+    own = _reading_as(graph, document.graph)
+    session.controller.resume(last.folder.path, own, followed=followed, take_back=take_back)

@@ -80,11 +80,8 @@ class _Rewind(QUndoCommand):
     def undo(self) -> None:
         run = self._session.state.run
         is_starting = self._session.state.phase in (Phase.PREPARING, Phase.OPENING)
-        if (
-            not is_starting
-            and not self._was_refused
-            and (run is None or run.parent is None or not self._session.controller.may_drop_run())
-        ):
+        is_settled = not is_starting and not self._was_refused
+        if is_settled and (run is None or run.parent is None or not self._session.controller.may_drop_run()):
             self.other = None
         self._swap()
         self._was_refused = False
@@ -128,6 +125,8 @@ class _Rewind(QUndoCommand):
 
 
 class Rewinder(QObject):
+    """Lists the checkpoints of the window's run, and branches from one as an undo step."""
+
     changed = Signal()
     """`can_undo` may have changed."""
 
@@ -141,7 +140,7 @@ class Rewinder(QObject):
         session.mover.moved.connect(self._follow_move)
 
     def checkpoints(self, *, fresh: bool = False) -> list[Checkpoint]:
-        """All that lie along the run's curves."""
+        """Return the checkpoints along the run's curves. The list is cached for a second, unless `fresh`."""
         run = self._session.state.run
         if run and run.folder and (fresh or time.monotonic() - self._listed[0] >= _LISTING_SECONDS):
             with suppress(GradwireError):
@@ -149,6 +148,7 @@ class Rewinder(QObject):
         return self._listed[1]
 
     def nearest(self, step: float) -> Checkpoint | None:
+        """Return the checkpoint nearest to a step, if the run has any."""
         return min(self.checkpoints(fresh=True), key=lambda one: abs(one.step - step), default=None)
 
     def rewind(self, step: float) -> None:

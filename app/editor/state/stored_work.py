@@ -31,7 +31,7 @@ def _find(graph: Graph, path: Path) -> _Found | None:
 
 
 class StoredWork(QObject):
-    """The work is only viewed, so opening changes nothing on disk and needs no training data."""
+    """Finds a graph's trained weights, and puts them in view. That changes nothing on disk and needs no data."""
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__(document)
@@ -55,14 +55,16 @@ class StoredWork(QObject):
 
     @property
     def searching(self) -> bool:
+        """Whether a search for the latest run is due or under way."""
         return self._soon.isActive() or bool(self._search.pending)
 
     def open_model(self, path: Path) -> None:
+        """Put a model's weights in view."""
         self.model = path.absolute()
         self._session.controller.view(self.model)
 
     def open_last_of(self, runs: list[Path]) -> None:
-        """For an untitled graph that has been recovered with these runs."""
+        """Put the last of these runs that has trained in view, for an untitled graph that has been recovered."""
         for run in reversed(runs):
             if RunFolder.leniently(run).record.get("steps"):
                 self._session.controller.view(run)
@@ -74,6 +76,7 @@ class StoredWork(QObject):
             self._soon.start()
 
     def stop(self) -> None:
+        """Cancel the search."""
         self._soon.stop()
         self._search.stop()
 
