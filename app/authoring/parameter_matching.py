@@ -10,7 +10,7 @@ from ...nodes.data import DataReport, Source
 from ...nodes.declaration import DataNode, LossNode, NodeType
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze
-from ...nodes.runtime.progress import report
+from ...nodes.runtime.progress import report_progress
 from .graphs import copy_of
 
 Count = Callable[[int], int | None]
@@ -98,7 +98,7 @@ def sizings(
     def sized(place: int, name: str, setting: str, present: int) -> Sizing:
         @cache
         def count(value: int) -> int | None:
-            report("Counting parameters", place, len(settings))
+            report_progress("Counting parameters", place, len(settings))
             undo = graph.apply(SetSetting(name, setting, value))
             analysis = analyze(graph, describe)
             graph.apply(undo)

@@ -29,12 +29,12 @@ def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]
 
 @contextmanager
 def _watched() -> Iterator[Any]:
-    from ...nodes.runtime.progress import report
+    from ...nodes.runtime.progress import report_progress
     from . import progress
 
     def watch(study: Any) -> None:
         done = sum(trial.ended for trial in study.trials)
-        report(f"{done:,} of {study.total:,} runs", done, study.total)
+        report_progress(f"{done:,} of {study.total:,} runs", done, study.total)
 
     with progress.working("Preparing"), terminable():
         yield watch

@@ -15,7 +15,7 @@ from ...engine.metrics.roc_auc import Ranking
 from ...engine.training import Outcome
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.numerals import number_text
-from ...nodes.runtime.cards import marked
+from ...nodes.runtime.cards import overlay_mask
 from ...nodes.runtime.inputs.series import Timeline
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Field
@@ -201,7 +201,7 @@ class Evaluation:
         if head.pixels:
             assert card.picture is not None
             gap = np.zeros((len(card.picture), 1 + len(card.picture) // 32, 3), np.uint8)
-            both = np.hstack([marked(card.picture, target), gap, marked(card.picture, chosen)])
+            both = np.hstack([overlay_mask(card.picture, target), gap, overlay_mask(card.picture, chosen)])
             return SamplePrediction(
                 row, replace(card, picture=both), "", f"{np.mean(target == chosen):.0%} of pixels right", error
             )

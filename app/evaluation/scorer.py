@@ -18,7 +18,7 @@ from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.splitting.duplicates import with_copies_grouped
 from ...nodes.lowering import Analysis, Network
 from ...nodes.runtime.new_rows.rows import NewRows
-from ...nodes.runtime.progress import report
+from ...nodes.runtime.progress import report_progress
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.tables.options import ReadOptions
 from ...nodes.runtime.wording import listed
@@ -33,7 +33,7 @@ from .prediction_job import ports_read_by
 
 def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Samples, list[str]]:
     """The outputs and their samples, without those whose prediction overflows, and a notice of any such."""
-    samples, on_progress = rows.samples, partial(report, "Scoring")
+    samples, on_progress = rows.samples, partial(report_progress, "Scoring")
     results, finite = inference.run(samples, on_progress=on_progress), np.ones(len(samples), bool)
     for name, values in results.items():
         if name.endswith(":prediction"):

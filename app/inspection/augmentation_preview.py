@@ -13,7 +13,7 @@ from ...engine.graph import ops, random
 from ...nodes.data import DataReport
 from ...nodes.declaration import Family
 from ...nodes.lowering import Analysis, splice
-from ...nodes.runtime.cards import marked
+from ...nodes.runtime.cards import overlay_mask
 
 
 def augmentations(analysis: Analysis) -> list[str]:
@@ -51,4 +51,4 @@ def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) 
     if moved is None or given is None or given.shape[1:] != moved.shape[1:] or moved.dtype.kind != "i":
         return pictures
     masks = np.concatenate([given[:samples, None], moved.reshape(-1, times, *moved.shape[1:])], axis=1)
-    return list(map(marked, pictures, masks.reshape(-1, *moved.shape[1:])))
+    return list(map(overlay_mask, pictures, masks.reshape(-1, *moved.shape[1:])))

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ...nodes.data import PreparedData
-from ...nodes.runtime.columns import Columns, blank
+from ...nodes.runtime.columns import Columns, blank_mask
 from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
@@ -88,7 +88,7 @@ def _typed_columns(
                 signs, had_signs = np.array(["%" in cell]), schema.had_percent_signs(step.column)
                 values, about_signs = step.match_percentages(values, signs, had_signs, fractions=True)
                 warnings += about_signs
-            warnings += step.check_blanks(blank(values), "") + step.check(values, "")
+            warnings += step.check_blanks(blank_mask(values), "") + step.check(values, "")
         columns[step.column] = values
     return columns, warnings[0].text if warnings else ""
 

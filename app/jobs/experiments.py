@@ -7,7 +7,7 @@ from typing import Any
 
 from ...engine.training import Snapshot
 from ...nodes.document import Graph
-from ...nodes.runtime.progress import report
+from ...nodes.runtime.progress import report_progress
 from ..authoring.graphs import PathLike, set_settings
 from ..models.model_file import TrainedModel, open_subject
 from ..models.weights.priors import prior_of
@@ -26,7 +26,7 @@ def _outcome(
     set_settings(graph, settings or {})
     setup = TrainingSetup.of(graph, device, threads, prior_of(model, "model") if model else None)
     for last in trial(setup, weights_for(setup, model) if model else None):
-        report("Training", last["done"])
+        report_progress("Training", last["done"])
     return {key: value for key, value in last.items() if key not in ("trial", "done")}
 
 

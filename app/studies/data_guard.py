@@ -9,12 +9,12 @@ from ...engine.errors import GradwireError
 from ...nodes.data import prepare
 from ...nodes.document import Graph, data_with_paths
 from ...nodes.lowering import source_of
-from ...nodes.runtime.files.stamps import Stamps, note, noting, unchanged
+from ...nodes.runtime.files.stamps import Stamps, are_unchanged, record_stamp, recording_stamps
 from ...nodes.runtime.progress import Cancelled
 
 
 def _changed(stamps: Stamps) -> list[Path]:
-    return [path for path, stamp in stamps.items() if not unchanged({path: stamp})]
+    return [path for path, stamp in stamps.items() if not are_unchanged({path: stamp})]
 
 
 def _refusal(paths: Iterable[Path]) -> GradwireError:
@@ -43,10 +43,10 @@ class DataGuard:
 
         def note_file(name: str) -> str:
             if (path := Path(name).absolute()) not in self._stamps and path.is_file():
-                note(path)
+                record_stamp(path)
             return name
 
-        with noting(self._others):
+        with recording_stamps(self._others):
             data_with_paths(graph, note_file)
 
     def check(self) -> None:

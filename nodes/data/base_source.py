@@ -24,7 +24,7 @@ FoldRole = Literal["validation", "test"]
 Duplicates = Literal["auto", "together", "independent"]
 
 
-def numbered(port: str, index: int) -> str:
+def numbered_port(port: str, index: int) -> str:
     return f"{port}_{index + 1}" if index else port
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ..runtime.files.stamps import note
-from ..runtime.progress import report
+from ..runtime.files.stamps import record_stamp
+from ..runtime.progress import report_progress
 from ..storage import paths
 from ..storage.files import writing
 
@@ -73,7 +73,7 @@ def _files(name: str) -> dict[str, Path]:
 
 
 def downloaded(name: str) -> Path:
-    if any(note(file)[0] < 0 for file in _files(name).values()):
+    if any(record_stamp(file)[0] < 0 for file in _files(name).values()):
         raise GradwireError(
             f"{name} has not been downloaded. Run `gradwire download {name}`, or choose Download data in the File menu."
         )
@@ -90,7 +90,7 @@ class _Meter:
 
     def update(self, count: int) -> None:
         self.done += count
-        report(self.stage, self.done, self.total)
+        report_progress(self.stage, self.done, self.total)
 
     def reset(self) -> None:
         self.done = 0

@@ -14,10 +14,10 @@ from ..runtime.inputs.images import Pixels
 from ..runtime.new_rows.images import images_named_in
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
-from ..runtime.new_rows.tables import given_in
+from ..runtime.new_rows.tables import cells_from_table
 from ..runtime.samples import RowSamples
 from ..runtime.schema import Schema
-from ..runtime.schema_matching import lacking, leave_out
+from ..runtime.schema_matching import drop_faulty_rows, missing_value_faults
 from ..runtime.tables.table import Table
 from ..runtime.target_steps import Labels
 from ..runtime.unseen import counting_unseen
@@ -43,7 +43,9 @@ def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "tes
             else:
                 columns[step.column] = table.values(step.column, step.column_type)
     needed = (field.column for field in schema.targets if not isinstance(field.first, Labels))
-    usable, unlabelled = leave_out(np.ones(count, bool), lacking(columns, needed), table.lines, where)
+    usable, unlabelled = drop_faulty_rows(
+        np.ones(count, bool), missing_value_faults(columns, needed), table.lines, where
+    )
     samples = RowSamples(schema.fields, columns, precision, table.lines).only(usable)
     samples, unseen = counting_unseen(samples, schema.targets, where)
-    return NewRows(samples, table.remarks() + unlabelled + unseen, given_in(table), usable, [])
+    return NewRows(samples, table.remarks() + unlabelled + unseen, cells_from_table(table), usable, [])

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ..runtime.cards import SampleCard
-from ..runtime.files.stamps import Stamps, noting, unchanged
+from ..runtime.files.stamps import Stamps, are_unchanged, recording_stamps
 from ..runtime.progress import Cancelled
 from ..runtime.samples import Batch
 from ..runtime.schema import Field, Schema
@@ -62,7 +62,7 @@ class DataReport:
     def is_current(self) -> bool:
         """Quick to ask. Of a large folder it watches the subfolders and a few files; `prepare` checks them all."""
         watched: Stamps = dict(islice(self.preview.stamps.items(), _WATCHED))
-        return unchanged(watched)
+        return are_unchanged(watched)
 
 
 _last: dict[object, PreparedData] = {}
@@ -78,10 +78,10 @@ def prepare(
     if isinstance(source, DescribedSource):
         raise GradwireError(NO_DATA)
     key = source, precision, prior
-    if (data := _last.get(key)) is None or not unchanged(data.preview.stamps):
+    if (data := _last.get(key)) is None or not are_unchanged(data.preview.stamps):
         _last.clear()
         data, preview = None, preview or Preview()
-        with noting(preview.stamps):
+        with recording_stamps(preview.stamps):
             parts = _split(source, preview, precision, prior)
         if parts.found and not parts.found.is_certain:
             parts.notices.append(f"{_NO_RECORD} Only rows that show no sign of being among them are scored.")

@@ -12,17 +12,23 @@ from numpy.typing import NDArray
 from ...engine.errors import GradwireError
 from ..runtime.columns import Categorical
 from ..runtime.inputs.images import Pixels
-from ..runtime.inputs.outliers import mistyped
+from ..runtime.inputs.outliers import mistyped_values
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.samples import RowSamples, Samples
 from ..runtime.schema import Field, Schema
-from ..runtime.schema_matching import lacking, leave_out, require_columns, unify_spellings, unknown_targets
+from ..runtime.schema_matching import (
+    drop_faulty_rows,
+    missing_value_faults,
+    require_columns,
+    unify_spellings,
+    unknown_targets,
+)
 from ..runtime.threads import in_threads
 from ..runtime.unseen import counting_unseen, without_unseen
 from ..runtime.wording import listed
 from .base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource
-from .checks.notices import leaks, thin_classes
+from .checks.notices import leak_notices, thin_class_notices
 from .format_1_tables import read_cropped
 from .history.learned import learned_samples
 from .history.row_history import RowHistory
@@ -143,12 +149,12 @@ def _is_spelt(fitter: Fitter) -> bool:
 
 def _usable(rows: RawRows, source: RowSource, targets: list[str]) -> tuple[NDArray[np.bool_], list[str]]:
     """The rows that can be trained or scored on, and notices of the others."""
-    faults = lacking(rows.columns, targets)
+    faults = missing_value_faults(rows.columns, targets)
     for name in targets:
         if isinstance(rows.columns[name], np.ndarray) and getattr(source, "outliers", "keep") == "limit":
-            faults[f'a "{name}" so far from all others that it must be mistyped'] = mistyped(rows.columns[name])
+            faults[f'a "{name}" so far from all others that it must be mistyped'] = mistyped_values(rows.columns[name])
     everything = np.ones(len(next(iter(rows.columns.values()))), bool)
-    return leave_out(everything, faults, rows.lines, "the data")
+    return drop_faulty_rows(everything, faults, rows.lines, "the data")
 
 
 def _spread(part: NDArray[np.bool_], kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -217,7 +223,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         schema = Schema(fields=tuple(fields), layout=rows.layout)
         notices += growth_notices(prior.schema, schema) if prior else []
     unknown, respelt = unknown_targets(schema.targets, columns, "the data")
-    training, unseen = leave_out(training, unknown, rows.lines, "the training part")
+    training, unseen = drop_faulty_rows(training, unknown, rows.lines, "the training part")
     notices += respelt + unseen
     samples = RowSamples(schema.fields, columns, precision, rows.lines, rows.ids)
     samples.relate(rows.groups if rows.groups is not None else identity.repeated, rows.times)
@@ -247,7 +253,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     if not rows.generated:
         for step in schema.input_steps:
             notices += step.notices(columns[step.column], "the data")
-        notices += thin_classes(schema.targets, len(train))
-        notices += leaks(schema.inputs, schema.targets, columns, np.flatnonzero(training))
+        notices += thin_class_notices(schema.targets, len(train))
+        notices += leak_notices(schema.inputs, schema.targets, columns, np.flatnonzero(training))
     notices = [notice for notice in notices if notice]
     return DataParts(schema, train, validation, test or None, notices, history, split_notice=split_notice, found=found)

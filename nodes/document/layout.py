@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from ..runtime.progress import report
+from ..runtime.progress import report_progress
 from .cards import GAP, WIDTH, Box, box_of, frame_around, frame_members
 from .edits import Annotate, Batch, MoveNode, SetPoints
 from .graph import Edit, Graph, Position, Wire
@@ -60,7 +60,7 @@ def _lanes(graph: Graph, columns: list[list[str]], exits: dict[Wire, int]) -> di
     """A node stays in the lane of the highest that feeds it from nearby, or takes the next one that is free."""
     lanes: dict[str, int] = {}
     for index, column in enumerate(columns):
-        report(_STAGE, len(columns) + index, 3 * len(columns))
+        report_progress(_STAGE, len(columns) + index, 3 * len(columns))
         near, wishes = set(columns[index - 1]), {}
         for name in column:
             wires = [wire for wire in graph.incoming[name].values() if wire.source in near]
@@ -116,7 +116,7 @@ def _tracks(runs: dict[Wire, _Run]) -> dict[Wire, int]:
     ends: dict[int, list[float]] = defaultdict(list)
     found: dict[Wire, int] = {}
     for key in sorted(bundles, key=lambda key: spans[key][0]):
-        report(_STAGE, 2 * len(runs) + len(found), 3 * len(runs))
+        report_progress(_STAGE, 2 * len(runs) + len(found), 3 * len(runs))
         own = ends[key[0]]
         track = next((track for track, end in enumerate(own) if end + GAP < spans[key][0]), len(own))
         own[track : track + 1] = [spans[key][-1]]
@@ -169,7 +169,7 @@ def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0), p
         return Batch(())
     heights, exits = dict[str, float](), dict[Wire, int]()
     for index, (name, node) in enumerate(graph.nodes.items()):
-        report(_STAGE, index, 3 * len(graph.nodes))
+        report_progress(_STAGE, index, 3 * len(graph.nodes))
         heights[name] = box_of(graph, name).size[1]
         outputs = [port.name for port in graph.ports(node)[1]]
         exits |= {wire: [*outputs, wire.source_port].index(wire.source_port) for wire in graph.outgoing[name]}

@@ -10,7 +10,7 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..data.base_source import numbered
+from ..data.base_source import numbered_port
 
 GraphData = dict[str, Any]
 
@@ -40,7 +40,7 @@ def _keep_class_targets(data: GraphData, table: dict[str, Any]) -> None:
     wires = [wire for wire in _entries(data, "wires") if wire.get("source") == table.get("id")]
     ports = [wire.get("source_port") for wire in wires if wire.get("target") in losses]
     for place, name in enumerate(targets):
-        if isinstance(name, str) and numbered("target", place) in ports:
+        if isinstance(name, str) and numbered_port("target", place) in ports:
             types = {name: "category"} | types
     if types:
         settings["types"] = types

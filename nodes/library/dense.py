@@ -6,7 +6,7 @@ from functools import reduce
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ..data.base_source import numbered
+from ..data.base_source import numbered_port
 from ..declaration import (
     FOLLOW_TARGET,
     Builder,
@@ -66,20 +66,20 @@ class Dense(Layer):
         return self.units == FOLLOW_TARGET
 
     def input_ports(self) -> Ports:
-        return tuple(Port(numbered("input", index)) for index in range(self.inputs))
+        return tuple(Port(numbered_port("input", index)) for index in range(self.inputs))
 
     def references(self) -> list[str]:
         return [*super().references(), *(tie.removesuffix(".T").partition("/")[0] for tie in self.tie if tie != "own")]
 
     def _product(self, builder: Builder, x: Value, index: int) -> Value:
-        shape, own = (x.shape[-1], builder.target_width or int(self.units)), numbered("weight", index)
+        shape, own = (x.shape[-1], builder.target_width or int(self.units)), numbered_port("weight", index)
         tie = self.tie[index] if index < len(self.tie) else "own"
         other, transposed = tie.removesuffix(".T"), tie.endswith(".T")
         name = own if tie == "own" else f"../{other}" if "/" in other else f"../{other}/weight"
         matrix = builder.weights(name, shape[::-1] if transposed else shape, gain_for(self.activation) / self.inputs)
         if self.noisy:
             strength = ops.Parameter(
-                numbered("sigma", index), matrix.shape, ops.Initializer(self.sigma_init), decays=False
+                numbered_port("sigma", index), matrix.shape, ops.Initializer(self.sigma_init), decays=False
             )
             spread = builder.graph.leaf(strength)
             if builder.training:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..data.base_source import numbered
+from ..data.base_source import numbered_port
 from ..data.sources.described import DescribedSource, PixelRange
 from ..declaration import DataNode, Names, Port, Ports, setting
 
@@ -28,7 +28,7 @@ class Input(DataNode):
     )
 
     def output_ports(self) -> Ports:
-        return tuple(Port(numbered("input", place), name) for place, name in enumerate(self.names))
+        return tuple(Port(numbered_port("input", place), name) for place, name in enumerate(self.names))
 
     def source(self) -> DescribedSource:
         return DescribedSource(**self.model_dump())

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..data import NAMED_PREFIXES, ImageOptions, ImageSource, Pattern, SeriesSource, TableSource, ToySource
-from ..data.base_source import Duplicates, FoldRole, numbered
+from ..data.base_source import Duplicates, FoldRole, numbered_port
 from ..data.sources.image_options import Channels
 from ..data.sources.images import ImageTask
 from ..data.sources.tables import Task, own_ports
@@ -151,7 +151,7 @@ class Table(ReadsTable, ReadsImages):
         source = self.source()
         own = (Port(port, name) for name, port in own_ports(source.types, source.taken).items())
         names = ("labels",) if self.task == "multilabel" else self.target or ("target",)
-        targets = (Port(numbered("target", index), name) for index, name in enumerate(names))
+        targets = (Port(numbered_port("target", index), name) for index, name in enumerate(names))
         return *[Port("features", "features")] * self.features, *own, *targets
 
     def source(self) -> TableSource:

@@ -24,7 +24,7 @@ class SampleCard:
     """Of a window, steps×targets in their own units."""
 
 
-def shown(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
+def card_picture(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
     """An image as a small grey or colour picture."""
     skip = math.ceil(max(pixels.shape[:2]) / _CARD_SIDE)
     small = pixels[::skip, ::skip, : 3 if pixels.shape[2] >= 3 else 1]
@@ -34,7 +34,7 @@ def shown(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
     return np.asarray((small - np.float64(low)) / (high - low or white) * 255, np.uint8)
 
 
-def marked(picture: NDArray[np.uint8], classes: NDArray[Any]) -> NDArray[np.uint8]:
+def overlay_mask(picture: NDArray[np.uint8], classes: NDArray[Any]) -> NDArray[np.uint8]:
     """A picture with a mask's classes, all but the first, laid over it in colours."""
     skip = math.ceil(len(classes) / len(picture))
     classes = classes[::skip, ::skip]

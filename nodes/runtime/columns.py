@@ -22,7 +22,7 @@ def storage_for(column_type: ColumnType) -> type:
     return {"number": np.ndarray, "date": np.ndarray, "image": ImageStack}.get(column_type, Categorical)
 
 
-def blank(values: Any) -> NDArray[np.bool_]:
+def blank_mask(values: Any) -> NDArray[np.bool_]:
     if isinstance(values, ImageStack):
         return values.places < 0
     return values.among([""]) if isinstance(values, Categorical) else np.asarray(np.isnan(values))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 _CHUNK_VALUES = 2**22
 
 
-def signature(content: bytes) -> int:
+def hash_bytes(content: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), "little")
 
 
@@ -66,4 +66,4 @@ class ImageStack:
     def signatures(self) -> NDArray[np.uint64]:
         if self.known_signatures is not None:
             return self.known_signatures[self.places]
-        return np.array([signature(image.tobytes()) for chunk in self.chunks() for image in chunk], np.uint64)
+        return np.array([hash_bytes(image.tobytes()) for chunk in self.chunks() for image in chunk], np.uint64)

@@ -28,6 +28,6 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def report(stage: str, done: float = 0, total: float = 1) -> None:
+def report_progress(stage: str, done: float = 0, total: float = 1) -> None:
     if listener := _listener.get():
         listener(stage, min(done / total, 1.0) if total else 0.0)

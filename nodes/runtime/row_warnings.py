@@ -58,12 +58,14 @@ def texts_on(warnings: Iterable[RowWarning], start: int, stop: int) -> list[str]
     return ["; ".join(texts) for texts in found]
 
 
-def on_lines(lines: NDArray[np.intp]) -> Callable[[NDArray[np.intp]], str]:
+def name_by_lines(lines: NDArray[np.intp]) -> Callable[[NDArray[np.intp]], str]:
     """Names some of a table's rows by their lines."""
     return lambda rows: f"{'line' if len(rows) == 1 else 'lines'} {listed(lines[rows], 5)}"
 
 
-def summed_up(warnings: Sequence[RowWarning], where: str, name_rows: Callable[[NDArray[np.intp]], str]) -> list[str]:
+def summarise_warnings(
+    warnings: Sequence[RowWarning], where: str, name_rows: Callable[[NDArray[np.intp]], str]
+) -> list[str]:
     """A notice for each of the first warnings. Of a row that is a note or a total, nothing else is said."""
     remarks = np.concatenate([np.empty(0, np.intp), *(one.rows for one in warnings if one.effect == "not scored")])
     warnings = [one for one in warnings if one.effect != "none" or not np.isin(one.rows, remarks).all()]

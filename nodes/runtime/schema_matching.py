@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.graph.tensors import shape_text
-from .columns import Columns, blank, storage_for
+from .columns import Columns, blank_mask, storage_for
 from .image_stack import ImageStack
 from .labels import match_labels, normalize_label, split_labels, unknown_labels
 from .schema import Field
@@ -20,13 +20,15 @@ Faults = dict[str, NDArray[np.bool_]]
 """By a phrase to follow "left out for", the rows that have the fault."""
 
 
-def lacking(columns: Columns, names: Iterable[str]) -> Faults:
+def missing_value_faults(columns: Columns, names: Iterable[str]) -> Faults:
     """The rows that lack one of these columns' values, or an image."""
     images = [name for name, values in columns.items() if isinstance(values, ImageStack)]
-    return {f'having no {"readable " * (name in images)}"{name}"': blank(columns[name]) for name in (*names, *images)}
+    return {
+        f'having no {"readable " * (name in images)}"{name}"': blank_mask(columns[name]) for name in (*names, *images)
+    }
 
 
-def leave_out(
+def drop_faulty_rows(
     kept: NDArray[np.bool_], faults: Faults, lines: NDArray[np.intp] | None, where: str
 ) -> tuple[NDArray[np.bool_], list[str]]:
     """Those of the kept rows that have no fault, and a notice of the others."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from .progress import report
+from .progress import report_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,7 +24,7 @@ def in_threads(stage: str, work: Callable[[Item], Result], items: Sequence[Item]
     with ThreadPoolExecutor(_THREADS) as pool:
         ahead: deque[Future[Result]] = deque(pool.submit(work, item) for item in items[: 2 * _THREADS])
         for done in range(len(items)):
-            report(stage, done, len(items))
+            report_progress(stage, done, len(items))
             if done + 2 * _THREADS < len(items):
                 ahead.append(pool.submit(work, items[done + 2 * _THREADS]))
             yield ahead.popleft().result()

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.data.checks.dependence import Values, constancy, levels_of, sample_rows
+from ....nodes.data.checks.dependence import ColumnValues, constancy, levels_of, sample_rows
 from ....nodes.data.history.row_keys import Keys, RowKeys, count_distinct
 
 _MOST_MARKER_VALUES = 20
@@ -17,7 +17,7 @@ _MOSTLY_HIDDEN = 0.9
 """The share of the copies that a marker must tell apart. A column that varies at random often repeats itself."""
 
 
-def _keys(columns: Mapping[str, Values], names: Iterable[str], rows: int) -> Keys:
+def _keys(columns: Mapping[str, ColumnValues], names: Iterable[str], rows: int) -> Keys:
     keys = RowKeys(rows, lambda name, kind: columns[name]).over((name, "") for name in names)
     assert keys is not None
     return keys
@@ -32,7 +32,7 @@ def _equivalent_columns(levels: Mapping[str, NDArray[np.intp]]) -> list[tuple[st
     return list(by_division.values())
 
 
-def copy_markers(inputs: Mapping[str, Values], target: Values) -> tuple[str, ...]:
+def copy_markers(inputs: Mapping[str, ColumnValues], target: ColumnValues) -> tuple[str, ...]:
     """Find the columns in which alone many rows differ from others that have the same target.
 
     Rows must also agree in a column with many values, since in those with few they often agree by chance.
@@ -57,7 +57,7 @@ def copy_markers(inputs: Mapping[str, Values], target: Values) -> tuple[str, ...
     return found[0] if len(found) == 1 else ()
 
 
-def original_rows(inputs: Mapping[str, Values], markers: Collection[str], rows: int) -> NDArray[np.intp]:
+def original_rows(inputs: Mapping[str, ColumnValues], markers: Collection[str], rows: int) -> NDArray[np.intp]:
     """Pick the first of each set of rows that agree in all inputs but the markers."""
     keys = _keys(inputs, (name for name in inputs if name not in markers), rows)
     return np.unique(keys, return_index=True)[1]

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ....nodes.data import TableSource
-from ....nodes.data.checks.dependence import Values, is_filled, levels_of, sample_rows, word_columns
-from ....nodes.data.checks.leakage import dispensable, exact_relations
+from ....nodes.data.checks.dependence import ColumnValues, is_filled, levels_of, sample_rows, word_columns
+from ....nodes.data.checks.leakage import exact_relations, removable_leaks
 from ....nodes.runtime.columns import Categorical
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
@@ -87,17 +87,17 @@ class _Survey:
     keep: Collection[str]
     decisions: list[Decision] = field(default_factory=list)
 
-    def values(self, name: str) -> Values:
+    def values(self, name: str) -> ColumnValues:
         kind = self.table.type_of(name, dict(self.source.types))
-        values: Values = self.table.values(name, kind)
+        values: ColumnValues = self.table.values(name, kind)
         return values
 
-    def sample(self, target: Values, names: Iterable[str]) -> tuple[dict[str, Values], Values]:
+    def sample(self, target: ColumnValues, names: Iterable[str]) -> tuple[dict[str, ColumnValues], ColumnValues]:
         """Take some rows that have a target, of these columns and of the target."""
         rows = sample_rows(np.flatnonzero(is_filled(target)), len(self.inputs))
         return {name: self.values(name)[rows] for name in names}, target[rows]
 
-    def labelled(self, target: Values, names: Iterable[str]) -> tuple[dict[str, Values], Values]:
+    def labelled(self, target: ColumnValues, names: Iterable[str]) -> tuple[dict[str, ColumnValues], ColumnValues]:
         """Take all rows that have a target, of these columns and of the target."""
         known = is_filled(target)
         if known.all():
@@ -118,11 +118,11 @@ class _Survey:
             self.inputs = {name: column for name, column in self.inputs.items() if name not in decision.columns}
 
 
-def _target_values(survey: _Survey, name: str) -> Values:
+def _target_values(survey: _Survey, name: str) -> ColumnValues:
     """Read a target as classes or as numbers. If the values leave that in doubt, record the decision."""
     source, table, given = survey.source, survey.table, dict(survey.source.types)
     if source.task != "auto":
-        chosen: Values = table.values(name, "number" if source.task == "regress" else "category")
+        chosen: ColumnValues = table.values(name, "number" if source.task == "regress" else "category")
         return chosen
     values = survey.values(name)
     if isinstance(values, Categorical) or table.type_of(name, given) != "number" or name in map(table.name_of, given):
@@ -132,7 +132,7 @@ def _target_values(survey: _Survey, name: str) -> Values:
         return Categorical(levels_of(values), [*map(str, levels), ""]) if len(levels) == 2 else values
     inputs, target = survey.sample(values, survey.of_type("number", "category", "date", "text"))
     assert not isinstance(target, Categorical)
-    features: list[Values] = []
+    features: list[ColumnValues] = []
     for other, column in inputs.items():
         if isinstance(column, Categorical) and survey.inputs[other].type == "text":
             features += word_columns(column)
@@ -143,12 +143,14 @@ def _target_values(survey: _Survey, name: str) -> Values:
         survey.decide(Decision("number", (name,), f'"{name}" is predicted as a number: {found.reason}.'))
     elif found:
         survey.decide(Decision("category", (name,), f'"{name}" is predicted as classes: {found.reason}.'))
-        classes: Values = table.values(name, "category")
+        classes: ColumnValues = table.values(name, "category")
         return classes
     return values
 
 
-def _repeated_ids(survey: _Survey, target: Values, unique_ids: list[str], markers: Collection[str]) -> list[RepeatedId]:
+def _repeated_ids(
+    survey: _Survey, target: ColumnValues, unique_ids: list[str], markers: Collection[str]
+) -> list[RepeatedId]:
     """Find the ids that repeat. All rows are read, since a sample would seldom hold one id twice."""
     names = [name for name in (*survey.of_type("number", "category"), *unique_ids) if name not in survey.keep]
     columns, labels = survey.labelled(target, names)
@@ -165,14 +167,14 @@ def _repeated_ids(survey: _Survey, target: Values, unique_ids: list[str], marker
     return found if survey.inputs.keys() - {repeated.name for repeated in found} else []
 
 
-def _leave_out_leaks(survey: _Survey, name: str, target: Values, ids: Collection[str]) -> None:
+def _leave_out_leaks(survey: _Survey, name: str, target: ColumnValues, ids: Collection[str]) -> None:
     testable = survey.of_type("number", "category", "date", "text")
     names = [other for other in testable if other not in ids]
     inputs, sampled = survey.sample(target, names)
     found = exact_relations(inputs, name, sampled)
     # No quick test shows what the other kinds tell, such as images, so they are taken to tell something.
     left_out = (
-        found if len(testable) < len(survey.inputs) else dispensable(found, inputs, sampled, survey.of_type("text"))
+        found if len(testable) < len(survey.inputs) else removable_leaks(found, inputs, sampled, survey.of_type("text"))
     )
     for leak in found:
         columns = tuple(column for column in leak.columns if column not in survey.keep)
@@ -197,7 +199,9 @@ def _times(survey: _Survey) -> dict[tuple[str, ...], NDArray[Any]]:
     return times
 
 
-def _drifting_time(survey: _Survey, target: Values, times: Mapping[tuple[str, ...], NDArray[Any]]) -> tuple[str, ...]:
+def _drifting_time(
+    survey: _Survey, target: ColumnValues, times: Mapping[tuple[str, ...], NDArray[Any]]
+) -> tuple[str, ...]:
     """Find the columns of the time with which the rows drift the most. A date is preferred to its own parts."""
     dates = {name for names in times for name in names}
     if not dates or survey.source.folds or any(name in survey.keep for name in dates):
@@ -209,13 +213,13 @@ def _drifting_time(survey: _Survey, target: Values, times: Mapping[tuple[str, ..
     return max(drifting, key=lambda names: (len(names) == 1, drifts[names]), default=())
 
 
-def _lies_within(inner: Values, outer: Values) -> bool:
+def _lies_within(inner: ColumnValues, outer: ColumnValues) -> bool:
     """Whether each value of one id belongs to one value of another, as a visit does to a patient."""
     inner_levels = levels_of(inner)
     return bool(len(np.unique(levels_of(outer) * len(inner_levels) + inner_levels)) == inner_levels.max() + 1)
 
 
-def _choose_split(survey: _Survey, target: Values, ids: list[RepeatedId]) -> None:
+def _choose_split(survey: _Survey, target: ColumnValues, ids: list[RepeatedId]) -> None:
     source = survey.source
     if source.group or source.time:
         return

@@ -23,7 +23,7 @@ from ..graphs import PathLike, data_node, load_template, save_graph, template_na
 from .branches import is_photo
 from .decisions import Decision, names_in
 from .networks import design, loss_for, purpose
-from .roles import suggested
+from .roles import suggest_settings
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
@@ -165,7 +165,7 @@ def make_starter(
     is_bare_series = False
     if data is not None:
         kind, stored = node_for(data, settings)
-        stored, decisions = suggested(
+        stored, decisions = suggest_settings(
             (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
         )
         report = sound_report(kind.parse(stored).source())

@@ -14,7 +14,7 @@ from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
-from ....nodes.runtime.images.path_columns import names_images
+from ....nodes.runtime.images.path_columns import image_name_columns
 from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.labels import split_labels
 from ....nodes.runtime.tables.summaries import ColumnInfo
@@ -115,7 +115,9 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     columns = _free(source_of(settings), table)
     ids, is_folder = _ids(columns, table), table.path != locate(source.path)
     searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
-    for name in [name for name in names_images(table, ids if searched else []) if name not in dict(source.types)][:1]:
+    for name in [name for name in image_name_columns(table, ids if searched else []) if name not in dict(source.types)][
+        :1
+    ]:
         settings = settings | {"types": dict(source.types) | {name: "image"}}
         ids.remove(name)
     # With nothing else to learn from, names and titles are short texts.
@@ -130,7 +132,7 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings
 
 
-def suggested(settings: Changes, source_of: Any, *, judge_values: bool = True) -> tuple[Changes, list[Decision]]:
+def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = True) -> tuple[Changes, list[Decision]]:
     """Complete a data node's settings for a starter network, and list what was decided from the values.
 
     `source_of` makes a source from settings. Without `judge_values`, leaks stay and the split is the usual one.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....nodes.data.checks.column_names import words_of
 from ....nodes.data.checks.dependence import (
-    Values,
+    ColumnValues,
     as_numbers,
     bins_of,
     dependence,
@@ -71,21 +71,21 @@ def _is_named_id(name: str) -> bool:
     return bool(_ID_WORDS.intersection(words[:1] + words[-1:])) and not _KINDS.intersection(words)
 
 
-def _is_numbered(values: Values) -> bool:
+def _is_numbered(values: ColumnValues) -> bool:
     """Whether the values are like 7 or P07, and not like the subjects of a school."""
     return not isinstance(values, Categorical) or all(
         any(map(str.isdigit, label)) for label in values.counts() if label
     )
 
 
-def _rows_are_alike(groups: NDArray[np.intp], others: list[Values], target: Values) -> bool:
+def _rows_are_alike(groups: NDArray[np.intp], others: list[ColumnValues], target: ColumnValues) -> bool:
     """Whether a group's rows are near copies of each other, in the target and in most inputs."""
     if not others or explained_share(as_numbers(target), groups) < 0.95:
         return False
     return bool(np.median([explained_share(as_numbers(values), groups) for values in others]) >= 0.5)
 
 
-def _classes_span_groups(groups: NDArray[np.intp], target: Values) -> bool:
+def _classes_span_groups(groups: NDArray[np.intp], target: ColumnValues) -> bool:
     """Whether whole groups can be held back without taking whole classes along."""
     if not isinstance(target, Categorical):
         return True
@@ -93,7 +93,9 @@ def _classes_span_groups(groups: NDArray[np.intp], target: Values) -> bool:
     return bool(np.median(np.bincount(pairs // len(groups))) >= 3)
 
 
-def repeated_ids(columns: Mapping[str, Values], target: Values, nearly_unique: list[str]) -> list[RepeatedId]:
+def repeated_ids(
+    columns: Mapping[str, ColumnValues], target: ColumnValues, nearly_unique: list[str]
+) -> list[RepeatedId]:
     """Find the id columns whose values repeat, with the best to split by first.
 
     An id is known by its name, by having few rows for each value, by fixing the target, or by rows that are near
@@ -135,7 +137,7 @@ def _may_number_groups(numbers: NDArray[Any]) -> bool:
 
 
 def numbered_ids(
-    columns: Mapping[str, NDArray[Any]], target: Values, originals: Callable[[], NDArray[np.intp]]
+    columns: Mapping[str, NDArray[Any]], target: ColumnValues, originals: Callable[[], NDArray[np.intp]]
 ) -> list[RepeatedId]:
     """Find at most one column of numbers that is an id although its name does not say so.
 
@@ -169,7 +171,7 @@ def _are_timestamps(numbers: NDArray[Any], is_named: bool) -> bool:
     return is_named or bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def may_date_rows(name: str, column_type: str, values: Values) -> bool:
+def may_date_rows(name: str, column_type: str, values: ColumnValues) -> bool:
     """Whether a column may say when a row was recorded. A date of birth is an age, and says no such thing."""
     words = words_of(name)
     if _BIRTH_WORDS.intersection(words):
@@ -196,7 +198,7 @@ def calendars(names: Iterable[str]) -> list[tuple[str, ...]]:
     ]
 
 
-def _keeps_the_classes(times: NDArray[Any], target: Values) -> bool:
+def _keeps_the_classes(times: NDArray[Any], target: ColumnValues) -> bool:
     """Whether the latest rows have several classes, and the earlier ones can teach them."""
     if not isinstance(target, Categorical):
         return True
@@ -204,7 +206,7 @@ def _keeps_the_classes(times: NDArray[Any], target: Values) -> bool:
     return len(np.unique(target.codes[late])) > 1 and np.isin(target.codes[late], target.codes[~late]).mean() > 0.9
 
 
-def drift(times: NDArray[Any], target: Values, inputs: list[Values]) -> float:
+def drift(times: NDArray[Any], target: ColumnValues, inputs: list[ColumnValues]) -> float:
     """Measure how much the target, or its relation to an input, differs between periods. 0 if chance explains it."""
     if np.isfinite(times).mean() < 0.9 or len(np.unique(times)) < _PERIODS or not _keeps_the_classes(times, target):
         return 0.0
@@ -217,7 +219,7 @@ def drift(times: NDArray[Any], target: Values, inputs: list[Values]) -> float:
     return max((test.strength for test in tests if test.p_value < limit and test.strength >= _LEAST_DRIFT), default=0.0)
 
 
-def groups_begin_late(ids: Values, times: NDArray[Any]) -> bool:
+def groups_begin_late(ids: ColumnValues, times: NDArray[Any]) -> bool:
     """Whether enough groups begin in the later half of the time to be held back whole."""
     groups, ranks = levels_of(ids), ranks_of(times)
     firsts = np.full(groups.max() + 1, np.inf)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....nodes.data.checks.column_names import words_of
-from ....nodes.data.checks.dependence import Values, bins_of, cross_table, levels_of, predicts
+from ....nodes.data.checks.dependence import ColumnValues, bins_of, cross_table, levels_of, predicts
 from ....nodes.runtime.columns import Categorical
 
 _AMOUNT_WORDS = frozenset(
@@ -39,7 +39,7 @@ class TargetType:
     reason: str
 
 
-def _distances(inputs: Collection[Values], levels: NDArray[np.intp]) -> NDArray[np.float64]:
+def _distances(inputs: Collection[ColumnValues], levels: NDArray[np.intp]) -> NDArray[np.float64]:
     """Measure how far apart the inputs' distributions are, for each pair of the target's levels."""
     sizes = np.bincount(levels)
     distances = np.zeros((len(sizes), len(sizes)))
@@ -53,7 +53,7 @@ def _distances(inputs: Collection[Values], levels: NDArray[np.intp]) -> NDArray[
     return distances
 
 
-def _share_in_order(inputs: Collection[Values], target: NDArray[Any]) -> float | None:
+def _share_in_order(inputs: Collection[ColumnValues], target: NDArray[Any]) -> float | None:
     """Measure how often the outer two of three levels are the least alike. None if the inputs cannot tell."""
     levels = levels_of(target)
     common = np.bincount(levels)[levels] >= _SMALLEST_LEVEL
@@ -71,7 +71,7 @@ def _share_in_order(inputs: Collection[Values], target: NDArray[Any]) -> float |
     return float(np.average(in_order, weights=np.bincount(levels)[[low, middle, high]].min(axis=0)))
 
 
-def target_type(name: str, target: NDArray[Any], inputs: Collection[Values]) -> TargetType | None:
+def target_type(name: str, target: NDArray[Any], inputs: Collection[ColumnValues]) -> TargetType | None:
     """Judge a target of whole numbers by its name, and then by the inputs. None if it is plainly a number."""
     levels = np.unique(target)
     if not 2 < len(levels) <= len(target) / 2:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.data.checks.dependence import Values, as_numbers, constancy, explained_share, predicts
+from ....nodes.data.checks.dependence import ColumnValues, as_numbers, constancy, explained_share, predicts
 from ....nodes.runtime.columns import Categorical
 
 _FEW_ROWS = 30
@@ -24,7 +24,7 @@ def fewest_values(rows: int) -> float:
     return min(rows / _FEW_ROWS, math.sqrt(rows))
 
 
-def fixes_the_target(groups: NDArray[np.intp], target: Values) -> bool:
+def fixes_the_target(groups: NDArray[np.intp], target: ColumnValues) -> bool:
     """Whether there are many small groups, within which the target is constant or nearly so."""
     sizes = np.bincount(groups)
     if len(sizes) < fewest_values(len(groups)) or sizes.max() > _LARGEST_SHARE * len(groups):
@@ -40,7 +40,7 @@ def fixes_the_target(groups: NDArray[np.intp], target: Values) -> bool:
     )
 
 
-def is_measurement(numbers: NDArray[np.float64], target: Values) -> bool:
+def is_measurement(numbers: NDArray[np.float64], target: ColumnValues) -> bool:
     """Whether numbers that are close have similar targets, as ages do and customers' numbers do not."""
     distinct, firsts = np.unique(numbers, return_index=True)
     targets = as_numbers(target[firsts])

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....engine.errors import GradwireError
 from ....nodes.numerals import number_text
-from ....nodes.runtime.progress import Cancelled, report
+from ....nodes.runtime.progress import Cancelled, report_progress
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
 from ...export.formats import FORMATS
 from ...models.model_file import MODEL_SUFFIX
@@ -47,7 +47,7 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
     ):
         try:
             for turn in range(sys.maxsize):
-                report(stage, turn, turn + 40)  # There is no telling how long it takes.
+                report_progress(stage, turn, turn + 40)  # There is no telling how long it takes.
                 with suppress(subprocess.TimeoutExpired):
                     answer, complaints = child.communicate(timeout=0.1)
                     break

@@ -12,7 +12,7 @@ from ....nodes.data.sources.tables import Task
 from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
 from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
-from ....nodes.runtime.cards import marked
+from ....nodes.runtime.cards import overlay_mask
 from ...authoring.starters.networks import CHOSEN_THRESHOLD, needs_threshold
 from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
 from ...authoring.template_gallery import GALLERY
@@ -190,7 +190,7 @@ class DataPanel(ScrollPage):
             else []
         )
         if target.labels and target.shape:
-            pictures = list(map(marked, pictures, report.glimpse[target.port]))
+            pictures = list(map(overlay_mask, pictures, report.glimpse[target.port]))
         return [label("Training images", "section"), Thumbnails(pictures, names)]
 
     def _make_augmented(self, report: DataReport) -> list[Part]:

@@ -21,7 +21,7 @@ from ....nodes.data.sources.tables import TableFile
 from ....nodes.document import Graph, graph_text
 from ....nodes.runtime.files.listing import walk
 from ....nodes.runtime.images.folders import is_image
-from ....nodes.runtime.progress import Cancelled, report
+from ....nodes.runtime.progress import Cancelled, report_progress
 from ....nodes.storage.files import reading
 from ...authoring.graphs import copy_of
 from ..model_file import TrainedModel, read_model
@@ -138,7 +138,7 @@ def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
     """Gives the size of what went in."""
     with zipfile.ZipFile(path, "w") as archive:
         for place, (name, content) in enumerate(members.items()):
-            report("Packing", place, len(members))
+            report_progress("Packing", place, len(members))
             info = zipfile.ZipInfo(name)  # With no date or owner, equal bundles are equal files.
             info.external_attr = 0o100644 << 16
             if squeeze and not (is_image(name) or name.endswith(_PACKED_ALREADY)):

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from ....nodes.data.readers.arrow_cells import as_arrow
 from ....nodes.runtime.parsing.cells import Cells
-from ....nodes.runtime.progress import report
+from ....nodes.runtime.progress import report_progress
 from ....nodes.runtime.tables.dialects import SEPARATORS
 from ....nodes.runtime.tables.json_lines import cell_text
 from ....nodes.runtime.tables.table import Table
@@ -52,7 +52,7 @@ class Extract:
             yield list(self.columns)
         count = len(self.table.lines)
         for start in range(0, count, _ROWS_AT_ONCE):
-            report(f"Copying {self.table.path.name}", start, count)
+            report_progress(f"Copying {self.table.path.name}", start, count)
             rows = slice(start, start + _ROWS_AT_ONCE)
             pieces = [cells[rows].filter(self.kept[rows]).tolist() for cells in self.columns.values()]
             yield from zip(*pieces, strict=True)

@@ -16,7 +16,7 @@ from ....engine.errors import GradwireError
 from ....nodes.data import NAMED_PREFIXES
 from ....nodes.document import Graph, check_format
 from ....nodes.document.file_format import NewerFormat
-from ....nodes.runtime.progress import report
+from ....nodes.runtime.progress import report_progress
 from ....nodes.storage import paths
 from ....nodes.storage.atomic import draft_beside
 from ....nodes.storage.files import reading
@@ -71,7 +71,7 @@ def _files(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
 
 def _extract(archive: zipfile.ZipFile, files: dict[str, zipfile.ZipInfo], folder: Path) -> None:
     for place, (name, info) in enumerate(files.items()):
-        report("Unpacking", place, len(files))
+        report_progress("Unpacking", place, len(files))
         try:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             # zipfile stops at the size that was declared, and then compares checksums.

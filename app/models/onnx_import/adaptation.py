@@ -21,7 +21,7 @@ from ....nodes.runtime.schema import Field
 from ...authoring.data_nodes import node_for, sound_report
 from ...authoring.graphs import Outlet, PathLike, copy_of, data_node
 from ...authoring.starters.networks import loss_for
-from ...authoring.starters.roles import suggested
+from ...authoring.starters.roles import suggest_settings
 
 _WIDTHS = {"dense": "units", "conv2d": "filters", "conv1d": "filters", "conv2d_transpose": "filters"}
 _RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "silu", "mish", "formula")
@@ -70,7 +70,7 @@ def _read(path: PathLike, shape: tuple[int, ...], given: Mapping[str, Any]) -> t
         sizing |= {} if given.keys() & {"height", "width"} else {"height": shape[0], "width": shape[1]}
     kind, stored = node_for(path, {**sizing, **given} if holds_images(locate(str(path))) else given)
     # The imported network has settled how many inputs and outputs there are.
-    stored, _ = suggested(stored, lambda chosen: kind.parse(chosen).source(), judge_values=False)
+    stored, _ = suggest_settings(stored, lambda chosen: kind.parse(chosen).source(), judge_values=False)
     if "image" in stored.get("types", {}).values():
         stored = sizing | stored
     report = sound_report(kind.parse(stored).source())

@@ -18,7 +18,7 @@ from ....nodes.data.sources.described import DescribedSource, PixelRange
 from ....nodes.document import Graph, configure, graph_text
 from ....nodes.lowering import analyze_fitted, source_of
 from ....nodes.numerals import number_text
-from ....nodes.runtime.progress import Cancelled, report
+from ....nodes.runtime.progress import Cancelled, report_progress
 from ....nodes.storage import paths
 from ....nodes.storage.file_names import portable
 from ....nodes.storage.files import writing
@@ -59,13 +59,13 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
     from ....nodes.exchange.onnx_in import convert, fixed_batch
     from .verify import Unchecked, difference_from
 
-    report("Converting", 1, 4)
+    report_progress("Converting", 1, 4)
     with np.errstate(all="ignore"):  # Weights that are not finite are refused at the end.
         conversion = convert(original, shapes, batched=batched, pixels=pixels)
     model, notices = _model_of(conversion), list(conversion.notices)
     if not batched:
         notices.append("The inputs have no batch of samples that stand on their own, so all they hold is one sample.")
-    report("Checking", 2, 4)
+    report_progress("Checking", 2, 4)
     try:
         difference = difference_from(original, conversion, model)
     except Unchecked as reason:
@@ -93,7 +93,7 @@ def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixe
 
     if pixels not in get_args(PixelRange):
         raise GradwireError(f'pixels is "{pixels}". Choose one of {", ".join(get_args(PixelRange))}.')
-    report("Reading", 0, 4)
+    report_progress("Reading", 0, 4)
     original = read_onnx(path)
     batch = fixed_batch(original)
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
-from ....nodes.runtime.progress import report
+from ....nodes.runtime.progress import report_progress
 
 DOWNLOADING = "Downloading"
 """How the reports of a download begin."""
@@ -26,7 +26,7 @@ def _bar(name: str) -> Any:
 
         def update(self, n: float | None = 1) -> None:
             self.done += n or 0
-            report(f"{DOWNLOADING} {name}", self.done, self.size)
+            report_progress(f"{DOWNLOADING} {name}", self.done, self.size)
 
     return Bar
 
@@ -45,7 +45,7 @@ def fetch(name: str) -> Path:
     try:
         with suppress(errors.LocalEntryNotFoundError):
             return Path(hf_hub_download(name, _FILE, local_files_only=True))
-        report(f"{DOWNLOADING} {name}")
+        report_progress(f"{DOWNLOADING} {name}")
         return Path(hf_hub_download(name, _FILE, tqdm_class=_bar(name)))
     except GradwireError:
         raise

@@ -19,7 +19,7 @@ from ....engine.training import Snapshot
 from ....engine.training.initializers import starting_values
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
-from ....nodes.runtime.image_stack import signature
+from ....nodes.runtime.image_stack import hash_bytes
 from ....nodes.runtime.inputs.images import Pixels
 from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, number_token
 from ....nodes.runtime.schema import Field, Schema
@@ -81,7 +81,7 @@ def _output_names(target: Field) -> tuple[_Kind, UnitLabels]:
     names: Sequence[str] = target.feature_names
     if target.labels:
         kind, names = "classes", target.labels.classes
-    return kind, np.array([signature(name.encode()) for name in names], np.uint64)
+    return kind, np.array([hash_bytes(name.encode()) for name in names], np.uint64)
 
 
 def _mixes(analysis: Analysis, path: str) -> bool:

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....nodes.lowering import Analysis
-from ....nodes.runtime.image_stack import signature
+from ....nodes.runtime.image_stack import hash_bytes
 
 UnitLabels = NDArray[np.uint64]
 """For each place on a wire's last axis, a number that stands for the unit or column that it comes from."""
 
 
 def _numbered(name: str, count: int) -> UnitLabels:
-    return np.arange(count, dtype=np.uint64) + np.uint64(signature(name.encode()))
+    return np.arange(count, dtype=np.uint64) + np.uint64(hash_bytes(name.encode()))
 
 
 def _flattened(labels: UnitLabels, shape: Sequence[int]) -> UnitLabels:
     for axis, size in reversed(list(enumerate(shape[:-1]))):
-        labels = (np.arange(size, dtype=np.uint64)[:, None] * np.uint64(signature(bytes([axis]))) + labels).reshape(-1)
+        labels = (np.arange(size, dtype=np.uint64)[:, None] * np.uint64(hash_bytes(bytes([axis]))) + labels).reshape(-1)
     return labels
 
 
@@ -34,7 +34,7 @@ def input_labels(analysis: Analysis, identity: Callable[[str], str]) -> dict[str
         for place, (port, signal) in enumerate(node.fragment.signals.items()):
             width = signal.shape[-1] if signal.shape else 1
             if not inputs and signal.field and len(names := signal.field.feature_names) == width:
-                labels = np.array([signature(feature.encode()) for feature in names], np.uint64)
+                labels = np.array([hash_bytes(feature.encode()) for feature in names], np.uint64)
             elif analysis.passes_on(name):
                 labels = inputs[place]
             elif node.settings.name == "flatten" and (wire := analysis.type_on(node.wires[0])):

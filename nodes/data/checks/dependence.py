@@ -15,7 +15,7 @@ from ....engine.graph import random
 from ...runtime.columns import Categorical
 from ...runtime.inputs.text import tokenize
 
-Values = Categorical | NDArray[Any]
+ColumnValues = Categorical | NDArray[Any]
 """A column: strings, or numbers with NaN for blanks."""
 
 _MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 2_000, 20_000
@@ -39,11 +39,11 @@ def sample_rows(rows: NDArray[np.intp], columns: int) -> NDArray[np.intp]:
     return rows[random.permutation(0, "dependence", len(rows))[:most]]
 
 
-def is_filled(values: Values) -> NDArray[np.bool_]:
+def is_filled(values: ColumnValues) -> NDArray[np.bool_]:
     return ~values.among([""]) if isinstance(values, Categorical) else np.isfinite(values)
 
 
-def levels_of(values: Values) -> NDArray[np.intp]:
+def levels_of(values: ColumnValues) -> NDArray[np.intp]:
     """Number the distinct values from 0, in rising order for numbers. Blanks share a level."""
     return np.unique(values.codes if isinstance(values, Categorical) else values, return_inverse=True)[1]
 
@@ -57,7 +57,7 @@ def ranks_of(numbers: NDArray[Any]) -> NDArray[np.float64]:
     return ranks
 
 
-def bins_of(values: Values, count: int = 5) -> NDArray[np.intp]:
+def bins_of(values: ColumnValues, count: int = 5) -> NDArray[np.intp]:
     """Put numbers in `count` quantile bins and one for blanks. Categories are their own bins; rare ones share one."""
     if isinstance(values, Categorical):
         sizes = np.bincount(values.codes)
@@ -67,7 +67,7 @@ def bins_of(values: Values, count: int = 5) -> NDArray[np.intp]:
     return levels_of(np.where(np.isfinite(values), np.floor((ranks_of(values) + 0.5) * count), count))
 
 
-def word_columns(texts: Categorical) -> list[Values]:
+def word_columns(texts: Categorical) -> list[ColumnValues]:
     """Turn a column of texts into one column for each common word, which says whether a row has it."""
     present = np.unique(texts.codes).tolist()
     words = [set(tokenize(texts.labels[code][:_CHARACTERS_READ], "words", True)) for code in present]
@@ -109,7 +109,7 @@ def explained_share(numbers: NDArray[Any], groups: NDArray[np.intp]) -> float:
     return float(1 - np.sum(within**2) / (len(numbers) - len(sizes)) / numbers.var(ddof=1))
 
 
-def constancy(groups: NDArray[np.intp], values: Values) -> float:
+def constancy(groups: NDArray[np.intp], values: ColumnValues) -> float:
     """Measure how often two rows of a group have the same value: 1 if always, and 0 if as often as any two rows.
 
     It is also 0 if chance would make so few of them differ that their agreement shows nothing.
@@ -125,7 +125,7 @@ def constancy(groups: NDArray[np.intp], values: Values) -> float:
     return float(1 - differences / by_chance)
 
 
-def as_numbers(values: Values) -> NDArray[np.float64]:
+def as_numbers(values: ColumnValues) -> NDArray[np.float64]:
     """Turn a column into centred numbers: its ranks, or whether a row has the commonest category."""
     if isinstance(values, Categorical):
         commonest = values.codes == np.bincount(values.codes).argmax()
@@ -140,7 +140,7 @@ def _correlation_p_value(first: NDArray[Any], second: NDArray[Any]) -> float:
     return math.erfc(abs(float(first @ second)) / spread * math.sqrt((len(first) - 1) / 2))
 
 
-def predicts(columns: Collection[Values], target: Values) -> bool:
+def predicts(columns: Collection[ColumnValues], target: ColumnValues) -> bool:
     """Whether any of the columns tells something about the target, beyond chance."""
     target_bins, target_numbers = bins_of(target), as_numbers(target)
     limit = _SIGNIFICANCE / max(len(columns), 1)

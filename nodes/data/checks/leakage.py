@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ...runtime.columns import Categorical
 from ...runtime.wording import listed
 from .column_names import is_named_after, words_of
-from .dependence import Values, is_filled, levels_of, predicts, word_columns
+from .dependence import ColumnValues, is_filled, levels_of, predicts, word_columns
 from .placeholders import placeholder_rows
 
 _ENOUGH_ROWS, _ENOUGH_FOR_RANGES = 20, 100
@@ -54,7 +54,7 @@ class Leak:
 class _Column:
     """A column's values, with what several of the tests need."""
 
-    def __init__(self, name: str, values: Values) -> None:
+    def __init__(self, name: str, values: ColumnValues) -> None:
         self.name, self.values = name, values
         self.numbers = None if isinstance(values, Categorical) else values
 
@@ -206,7 +206,7 @@ def _blank_reason(filled: NDArray[np.bool_], target: _Column, blank: str = "is b
     return None
 
 
-def _placeholder_reason(values: Values, target: _Column) -> str | None:
+def _placeholder_reason(values: ColumnValues, target: _Column) -> str | None:
     placeholders = placeholder_rows(values)
     if not placeholders.any():
         return None
@@ -294,7 +294,7 @@ def _sums(numbers: dict[str, NDArray[Any]], target: _Column) -> list[Leak]:
     return [Leak(parts, target.name, reason), *_sums(others, target)]
 
 
-def exact_relations(inputs: Mapping[str, Values], target_name: str, target: Values) -> list[Leak]:
+def exact_relations(inputs: Mapping[str, ColumnValues], target_name: str, target: ColumnValues) -> list[Leak]:
     """Find all columns that give the target away. The rows must be shuffled, and have a target."""
     wanted = _Column(target_name, target)
     if len(target) < _ENOUGH_ROWS or wanted.distinct < 2:
@@ -306,7 +306,9 @@ def exact_relations(inputs: Mapping[str, Values], target_name: str, target: Valu
         return found + _sums({name: values for name, values in numbers.items() if name not in taken}, wanted)
 
 
-def dispensable(leaks: list[Leak], inputs: Mapping[str, Values], target: Values, texts: Collection[str]) -> list[Leak]:
+def removable_leaks(
+    leaks: list[Leak], inputs: Mapping[str, ColumnValues], target: ColumnValues, texts: Collection[str]
+) -> list[Leak]:
     """Choose the leaks that can be left out. `texts` names the inputs that are read word by word.
 
     If no other column predicts the target, an exact relation is the very thing to learn, and its columns stay. One that
@@ -316,7 +318,7 @@ def dispensable(leaks: list[Leak], inputs: Mapping[str, Values], target: Values,
     def is_derived(leak: Leak) -> bool:
         return all(is_named_after(name, leak.target) for name in leak.columns)
 
-    def is_learnable(columns: Mapping[str, Values]) -> bool:
+    def is_learnable(columns: Mapping[str, ColumnValues]) -> bool:
         read = [values for name, values in columns.items() if name in texts and isinstance(values, Categorical)]
         return predicts(columns.values(), target) or any(predicts(word_columns(text), target) for text in read)
 

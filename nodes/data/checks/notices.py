@@ -14,7 +14,7 @@ from ...runtime.schema import Field
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.target_steps import ClassIndex
 from .dependence import is_filled, sample_rows
-from .leakage import dispensable, exact_relations
+from .leakage import exact_relations, removable_leaks
 
 _ENOUGH_ROWS = 20
 
@@ -34,7 +34,7 @@ def is_id(column: ColumnInfo, values: Any) -> bool:
     return column.type == "category" and (column.distinct or 0) > len(values) / 2
 
 
-def doubts(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
+def column_notices(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
     if is_id(column, values):
         return [f'The column "{column.name}" differs from row to row like an id. Ignore it.']
     numbers = _numbers(values)
@@ -48,7 +48,9 @@ def doubts(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
     return []
 
 
-def leaks(inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, rows: NDArray[np.intp]) -> list[str]:
+def leak_notices(
+    inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, rows: NDArray[np.intp]
+) -> list[str]:
     """Warn of the inputs that a new graph would have left out, and that the user has kept or wired by hand."""
     names = [step.column for field in inputs if not field.pixels for step in field.steps if step.column in columns]
     rows = sample_rows(rows, len(names))
@@ -62,12 +64,12 @@ def leaks(inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, r
         known = is_filled(values)
         candidates = {name: column[known] for name, column in sampled.items()}
         found = exact_relations(candidates, target.column, values[known])
-        for leak in found if has_other_inputs else dispensable(found, candidates, values[known], texts):
+        for leak in found if has_other_inputs else removable_leaks(found, candidates, values[known], texts):
             notices.append(f"{leak.sentence} Ignore what you will not know when you predict.")
     return notices
 
 
-def thin_classes(targets: Sequence[Field], rows: int) -> list[str]:
+def thin_class_notices(targets: Sequence[Field], rows: int) -> list[str]:
     notices = []
     for step in (field.first for field in targets if isinstance(field.first, ClassIndex)):
         if len(step.classes) > max(10, rows / 5):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runtime.columns import Categorical
-from .dependence import Values, is_filled, levels_of
+from .dependence import ColumnValues, is_filled, levels_of
 
 _FEWEST_OTHER_NUMBERS, _FEWEST_OTHER_LABELS = 10, 20
 _TIMES_AS_COMMON = 3
@@ -23,7 +23,7 @@ def _stands_apart(value: float, others: NDArray[Any]) -> bool:
     return bool(max(low - value, value - high) > (high - low) / 2)
 
 
-def placeholder_rows(values: Values) -> NDArray[np.bool_]:
+def placeholder_rows(values: ColumnValues) -> NDArray[np.bool_]:
     """Mark the rows that hold a placeholder: one very common value, in a column whose other values are spread out."""
     filled = is_filled(values)
     found = np.zeros(len(values), bool)

@@ -13,9 +13,9 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from .row_keys import FILE_NAME, Column, Keys, RowKeys, count_distinct, numbered
+from .row_keys import FILE_NAME, Column, Keys, RowKeys, count_distinct, number_copies
 
-Mask = NDArray[np.bool_]
+RowMask = NDArray[np.bool_]
 Use = Literal["whole", "partial", "fallback", "earlier"]
 """
 whole: over all input columns.
@@ -55,7 +55,7 @@ class KeyScheme(pydantic.BaseModel, frozen=True, extra="forbid"):
         keys = rows.over(self.columns)
         if keys is None:
             return None
-        return (numbered(keys) if self.numbered else keys) >> np.uint64(64 - self.bits)
+        return (number_copies(keys) if self.numbered else keys) >> np.uint64(64 - self.bits)
 
     def computes_as(self, other: KeyScheme) -> bool:
         return sorted(self.columns) == sorted(other.columns) and (self.numbered, self.bits) == (
@@ -77,14 +77,14 @@ class KeySet:
     validated: Keys
 
 
-def _among(keys: Keys, known: Keys) -> Mask:
+def _among(keys: Keys, known: Keys) -> RowMask:
     """`known` is sorted."""
     if not len(known):
         return np.zeros(len(keys), bool)
     return np.asarray(known[np.searchsorted(known, keys) % len(known)] == keys)
 
 
-def _look_up(rows: RowKeys, sets: Iterable[KeySet]) -> tuple[Mask, Mask]:
+def _look_up(rows: RowKeys, sets: Iterable[KeySet]) -> tuple[RowMask, RowMask]:
     """Which rows any of the sets has as learned, and which as validated."""
     learned, validated = np.zeros(rows.count, bool), np.zeros(rows.count, bool)
     for one in sets:
@@ -186,7 +186,7 @@ class RowHistory:
     def _used_for(self, *uses: Use) -> list[KeySet]:
         return [one for one in self.sets if one.scheme.use in uses]
 
-    def recognise(self, rows: RowKeys, names: Iterable[str]) -> tuple[Mask, Mask]:
+    def recognise(self, rows: RowKeys, names: Iterable[str]) -> tuple[RowMask, RowMask]:
         """Which of these rows are learned, and which were validation rows. `names` are those of their input columns."""
         learned, validated = _look_up(rows, self._used_for("whole", "partial", "earlier"))
         known_names = {name for one in self._used_for("whole") for name, _ in one.scheme.columns}
@@ -198,7 +198,7 @@ class RowHistory:
             learned, validated = learned | (unknown & named_learned), validated | (unknown & named_validated)
         return learned, validated & ~learned
 
-    def learned_in(self, rows: RowKeys) -> Mask:
+    def learned_in(self, rows: RowKeys) -> RowMask:
         """Which rows of another file are copies of learned ones. Natural repeats are not."""
         learned = np.zeros(rows.count, bool)
         for one in self._used_for("whole", "earlier"):
@@ -206,12 +206,18 @@ class RowHistory:
                 learned |= _among(keys, one.learned)
         return learned
 
-    def validated_in(self, rows: RowKeys) -> Mask:
+    def validated_in(self, rows: RowKeys) -> RowMask:
         """Which rows of another file are copies of validation rows."""
         return _look_up(rows, (one for one in self._used_for("whole") if not one.scheme.numbered))[1]
 
     def followed_by(
-        self, rows: RowKeys, schemes: Sequence[KeyScheme], training: Mask, validation: Mask, share: float, method: str
+        self,
+        rows: RowKeys,
+        schemes: Sequence[KeyScheme],
+        training: RowMask,
+        validation: RowMask,
+        share: float,
+        method: str,
     ) -> RowHistory:
         """The history after training on this split too. A row keeps its part while it is out of the data."""
         sets = []
@@ -233,7 +239,7 @@ class RowHistory:
                 sets.append(replace(one, scheme=one.scheme.model_copy(update={"use": "earlier"})))
         return RowHistory(tuple(sets), share, method)
 
-    def _is_superseded(self, narrow: KeySet, scheme: KeyScheme, rows: RowKeys, training: Mask) -> bool:
+    def _is_superseded(self, narrow: KeySet, scheme: KeyScheme, rows: RowKeys, training: RowMask) -> bool:
         """Whether columns that were left out for a while are back, and all rows learned without them are at hand.
 
         The keys over fewer columns would then only mistake new rows for learned ones.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runtime.columns import Categorical
-from ...runtime.image_stack import ImageStack, signature
+from ...runtime.image_stack import ImageStack, hash_bytes
 from ...runtime.threads import in_threads
 
 Keys = NDArray[np.uint64]
@@ -60,14 +60,14 @@ def _hasher(values: Any, step: float = 0.0) -> Callable[[slice], Keys]:
         return values.signatures().__getitem__
     if isinstance(values, Categorical):
         texts = (" ".join(label.split()).casefold().encode(errors="replace") for label in values.labels)
-        of_labels = np.array([signature(text) for text in texts], np.uint64)
+        of_labels = np.array([hash_bytes(text) for text in texts], np.uint64)
         return lambda rows: of_labels[values.codes[rows]]
     if step:
         return lambda rows: _of_numbers(np.floor(values[rows] / step + _OFF_THE_GRID))
     return lambda rows: _of_numbers(values[rows])
 
 
-def numbered(keys: Keys) -> Keys:
+def number_copies(keys: Keys) -> Keys:
     """Keys that also tell the first of several equal rows from the second, and so on."""
     order = np.argsort(keys, kind="stable")
     ordered, places = keys[order], np.arange(len(keys))
@@ -102,7 +102,7 @@ class RowKeys:
             values = self._read(name, plain_kind)
             if values is None:
                 return None
-            hashers.append((_hasher(values, float(step or 0)), np.uint64(signature(name.encode(errors="replace")))))
+            hashers.append((_hasher(values, float(step or 0)), np.uint64(hash_bytes(name.encode(errors="replace")))))
         total = np.zeros(self.count, np.uint64)
 
         def add_block(start: int) -> None:

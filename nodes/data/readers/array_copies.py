@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...runtime.files.stamps import Stamp, note
-from ...runtime.progress import report
+from ...runtime.files.stamps import Stamp, record_stamp
+from ...runtime.progress import report_progress
 from ...storage import paths
 from ...storage.atomic import draft_beside, put_in_place
 from ...storage.limits import MOST_SAMPLE_VALUES
@@ -35,7 +35,7 @@ def _digest(value: object) -> str:
 
 
 def _require_unchanged(path: Path, stamp: Stamp) -> None:
-    if note(path) != stamp:
+    if record_stamp(path) != stamp:
         raise GradwireError(f"{path} changed while it was being read. Wait until it is written, and try again.")
 
 
@@ -56,7 +56,7 @@ def _write_copy(path: Path, stamp: Stamp, copy: Path) -> None:
     try:
         with path.open("rb") as source, draft.open("xb") as sink:
             while sink.write(source.read(_PIECE)):
-                report(f"Reading {path.name}", sink.tell(), stamp.size)
+                report_progress(f"Reading {path.name}", sink.tell(), stamp.size)
             sink.flush()
             os.fsync(sink.fileno())
         _require_unchanged(path, stamp)
@@ -82,7 +82,7 @@ def _from_cache(path: Path, stamp: Stamp) -> NDArray[Any]:
 
 def read_npy(path: Path) -> NDArray[Any]:
     """Read a small array into memory, and a large one from a copy in the cache."""
-    stamp = note(path)
+    stamp = record_stamp(path)
     mapped: NDArray[Any] = np.lib.format.open_memmap(path, "r")  # It checks the header, and reads nothing else.
     if math.prod(mapped.shape[1:]) > MOST_SAMPLE_VALUES:
         return mapped  # Its shape alone has it refused, so a copy would be wasted.

@@ -45,7 +45,7 @@ class _Block:
 
 
 @dataclass(frozen=True)
-class Middle:
+class FileMiddle:
     name: str
     file: io.BufferedIOBase
     start: int
@@ -54,7 +54,7 @@ class Middle:
     """The last line before it."""
 
     @classmethod
-    def cut_from(cls, name: str, file: io.BufferedIOBase, size: int) -> tuple[bytes, Middle] | None:
+    def cut_from(cls, name: str, file: io.BufferedIOBase, size: int) -> tuple[bytes, FileMiddle] | None:
         """The file's ends joined, and what lies between them."""
         head = file.read(_END_BYTES).rpartition(b"\n")[0] + b"\n"
         file.seek(size - _END_BYTES)

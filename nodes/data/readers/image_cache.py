@@ -21,9 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...runtime.files.stamps import note
-from ...runtime.image_stack import ImageStack, signature
-from ...runtime.images.decoding import Form, decoded_or_why
+from ...runtime.files.stamps import record_stamp
+from ...runtime.image_stack import ImageStack, hash_bytes
+from ...runtime.images.decoding import Form, try_decode
 from ...runtime.threads import in_threads
 from ...storage import paths
 from ...storage.atomic import write_atomically
@@ -70,8 +70,8 @@ def _renewed(
     def one(place: int) -> tuple[Entry, NDArray[Any]]:
         if (before := reusable.get(keys[place])) is not None:
             return old[0][before], old[1][before]
-        pixels, why = decoded_or_why(files[place], form)
-        return Entry(keys[place], signature(pixels.tobytes()), why), pixels
+        pixels, why = try_decode(files[place], form)
+        return Entry(keys[place], hash_bytes(pixels.tobytes()), why), pixels
 
     groups = [range(start, min(start + _GROUP, len(files))) for start in range(0, len(files), _GROUP)]
     for group in in_threads("Decoding images", lambda places: list(map(one, places)), groups):
@@ -119,7 +119,7 @@ def _writable(folder: Path) -> bool:
 
 def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: str) -> tuple[ImageStack, dict[int, str]]:
     """The images, and why some cannot be read. `identity` is the same for a set when files come and go."""
-    keys: list[Key] = [(str(file.absolute()), *note(file)) for file in files]
+    keys: list[Key] = [(str(file.absolute()), *record_stamp(file)) for file in files]
     folder = paths.image_cache()
     if len(files) <= 1 or not _writable(folder):
         pairs = list(_renewed(files, keys, form, ([], np.empty(0))))

@@ -65,7 +65,7 @@ class LargeTable(Table):
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         cut = (
-            bulk.Middle.cut_from(self.path.name, file, size)
+            bulk.FileMiddle.cut_from(self.path.name, file, size)
             if size >= bulk.SMALLEST and not self._options.last_line
             else None
         )

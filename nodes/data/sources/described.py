@@ -17,7 +17,7 @@ from ...runtime.inputs.tensors import Values
 from ...runtime.schema import Field, Schema
 from ...runtime.steps import Step
 from ...storage.limits import MOST_SAMPLE_VALUES
-from ..base_source import Preview, Source, numbered
+from ..base_source import Preview, Source, numbered_port
 
 Layout = Literal["channels_last", "channels_first"]
 NumberType = Literal["float32", "float16", "float64", "uint8"]
@@ -108,7 +108,8 @@ class DescribedSource(Source):
                 "Each input needs a name of its own, a shape, a layout and a type. Give as many of each."
             )
         return {
-            numbered("input", place): TensorConvention.parse(*one) for place, one in enumerate(zip(*lists, strict=True))
+            numbered_port("input", place): TensorConvention.parse(*one)
+            for place, one in enumerate(zip(*lists, strict=True))
         }
 
     def _steps(self, one: TensorConvention) -> tuple[Step, ...]:

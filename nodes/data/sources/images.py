@@ -14,7 +14,7 @@ from ...runtime.columns import Categorical, Columns
 from ...runtime.image_stack import ImageStack
 from ...runtime.images.discovery import Sets, find_image_sets, skipped_notices
 from ...runtime.images.file_sets import FileSet
-from ...runtime.images.pixel_range import in_range_of
+from ...runtime.images.pixel_range import match_pixel_range
 from ...runtime.images.reading import as_numbers, read_arrays, read_files
 from ...runtime.inputs.base import FitOptions
 from ...runtime.inputs.images import Pixels
@@ -72,7 +72,7 @@ class ImageSource(RowSource):
             known = schema.step_for("image") if schema else None
             # The range that is fitted to whole numbers goes by their type, so only floats can take another.
             if isinstance(known, Pixels) and known.white <= 255 and columns["image"].pixels.dtype.kind == "f":
-                columns["image"], rescaled = in_range_of(known, columns["image"], Path(self.path).name)
+                columns["image"], rescaled = match_pixel_range(known, columns["image"], Path(self.path).name)
                 preview.notices = [*preview.notices, *rescaled]
         preview.read_as |= {"size": "×".join(map(str, columns["image"].shape)), "parts": ", ".join(sets)}
         if self.task == "regress" and "label" in columns:

@@ -12,26 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...runtime.columns import Categorical, Columns, ColumnType, blank
+from ...runtime.columns import Categorical, Columns, ColumnType, blank_mask
 from ...runtime.inputs import OWN_PORTS
 from ...runtime.inputs.dates import CYCLES
 from ...runtime.inputs.numbers import Number
-from ...runtime.inputs.outliers import mistyped
+from ...runtime.inputs.outliers import mistyped_values
 from ...runtime.inputs.series import FILLED, LEAD, REPEAT, TIME, Calendar, Clock, Scaling, Timeline
 from ...runtime.schema import Field, Schema
 from ...runtime.schema_matching import require_columns, unify_spellings
 from ...runtime.series.clock import guess_clock, seasons, seconds_apart, step_text, time_text
 from ...runtime.series.keys import series_of
 from ...runtime.series.origins import scored_origins
-from ...runtime.series.timetable import Timetable, lay_out
-from ...runtime.series.windows import Windows, constant
+from ...runtime.series.timetable import Timetable, build_timetable
+from ...runtime.series.windows import Windows, first_of_series
 from ...runtime.steps import Step
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.tables.times import read_times
 from ...runtime.wording import listed
 from ..base_source import Preview, Source
-from ..checks.notices import doubts, leaks
+from ..checks.notices import column_notices, leak_notices
 from ..history.row_history import RowHistory
 from ..preprocessing.extending import fit_step, growth_notices, in_known_order, known_step
 from ..prior import Prior
@@ -92,7 +92,7 @@ class SeriesSource(TableFile, Source):
                     notices.append(f'The column "{name}" {why}, and is left out.')
                     roles[role].remove(name)
                 elif role != "static":
-                    notices += doubts(column, table.values(name, column.type), self.categories)
+                    notices += column_notices(column, table.values(name, column.type), self.categories)
         return roles
 
     def _lengths(
@@ -195,7 +195,7 @@ class SeriesSource(TableFile, Source):
     def _blank_mistyped(self, columns: Columns, targets: list[str], table: Timetable, lines: NDArray[Any]) -> list[str]:
         notices = []
         for name in targets if self.outliers == "limit" else ():
-            wrong = mistyped(columns[name])
+            wrong = mistyped_values(columns[name])
             if wrong.any():
                 columns[name] = np.where(wrong, np.nan, columns[name])
                 notices.append(
@@ -222,8 +222,14 @@ class SeriesSource(TableFile, Source):
         clock, fitted = self._clock_and_windows(prior, partial(guess_clock, times[timed], series.codes[timed], dated))
         # The same with and without trained weights, since the fingerprint depends on the slots.
         horizon = max(self._horizon(clock), fitted.horizon if fitted else 0)
-        table = lay_out(
-            times, series, source.lines, clock, horizon, "the data", ~blank(source.values(self.targets[0], "number"))
+        table = build_timetable(
+            times,
+            series,
+            source.lines,
+            clock,
+            horizon,
+            "the data",
+            ~blank_mask(source.values(self.targets[0], "number")),
         )
         columns = {
             name: table.spread(self.values_of(source, name, types[name], notices))
@@ -236,7 +242,7 @@ class SeriesSource(TableFile, Source):
         notices += _varying(table, columns, roles["static"])
         notices += self._blank_mistyped(columns, roles["target"], table, source.lines)
 
-        known = np.any([~blank(columns[name]) for name in roles["target"]], axis=0)
+        known = np.any([~blank_mask(columns[name]) for name in roles["target"]], axis=0)
         moments = np.append(np.unique(table.times[known]), np.inf)
         least = fitted.horizon if fitted else max(1, self.horizon)
         held, tested = (
@@ -280,7 +286,7 @@ class SeriesSource(TableFile, Source):
             notices += growth_notices(prior.schema, schema) if prior else []
         assert fitted is not None
         require_columns(schema.fields, columns | {TIME: table.times}, "the data")
-        notices += leaks(schema.inputs[1:2], schema.targets, columns, np.flatnonzero(trained))
+        notices += leak_notices(schema.inputs[1:2], schema.targets, columns, np.flatnonzero(trained))
 
         windows = Windows(schema, table, columns, precision)
         origins, lost = scored_origins(windows, "the data")
@@ -320,8 +326,8 @@ def _shares_a_target(schema: Schema, targets: Iterable[str]) -> bool:
 def _varying(table: Timetable, columns: Columns, static: Iterable[str]) -> list[str]:
     notices = []
     for name in static:
-        values, firsts = columns[name], constant(table, columns[name])
+        values, firsts = columns[name], first_of_series(table, columns[name])
         differs = values.codes != firsts.codes if isinstance(values, Categorical) else values != firsts
-        if (differs & ~blank(values)).any():
+        if (differs & ~blank_mask(values)).any():
             notices.append(f'The static column "{name}" changes within a series. Its first value is used.')
     return notices

@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 
 from ....engine.errors import GradwireError
-from ...runtime.files.part_names import words_of
+from ...runtime.files.part_names import lowercase_words
 from ...runtime.series.keys import series_of
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
@@ -27,7 +27,7 @@ def guess_keys(
     types = {column.name: column.type for column in columns}
     named = {column.name.casefold(): column.name for column in columns if column.type in ("number", "category")}
     dates = [column.name for column in columns if column.type == "date"]
-    hours = [name for name, kind in types.items() if kind != "text" and _HOUR_NAMES & {*words_of(name)}]
+    hours = [name for name, kind in types.items() if kind != "text" and _HOUR_NAMES & {*lowercase_words(name)}]
     calendars = [[named[name] for name in names if name in named] for names in _CALENDARS if names[1] in named]
     choices = [time] if time else [[name] for name in dates[:1]]
     if not time:
@@ -35,7 +35,7 @@ def guess_keys(
         choices += [*calendars * ("year" in named), *([named[name]] for name in named if name in _COUNTER_NAMES)]
     if not choices:
         raise GradwireError(f"{table.path} has no column of dates. Set time to the column that orders its rows.")
-    ids = [name for name in named.values() if types[name] == "category" or _ID_WORDS & {*words_of(name)}][:8]
+    ids = [name for name in named.values() if types[name] == "category" or _ID_WORDS & {*lowercase_words(name)}][:8]
     keys = [series] if series else [(), *combinations(ids, 1), *combinations(ids, 2)]
     for key, names in product(keys, choices):
         try:

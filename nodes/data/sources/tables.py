@@ -27,8 +27,8 @@ from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.target_steps import ClassIndex
 from ...runtime.wording import listed
-from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource, numbered
-from ..checks.notices import doubts
+from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource, numbered_port
+from ..checks.notices import column_notices
 from ..locations import locate
 from ..preprocessing import fitting
 from ..preprocessing.extending import known_step
@@ -49,7 +49,7 @@ def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> 
     others = {name.casefold() for name in taken}
     inputs = sorted((name, kind) for name, kind in types if name.casefold() not in others)
     return {
-        name: numbered(port, index)
+        name: numbered_port(port, index)
         for wanted, port in OWN_PORTS.items()
         for index, name in enumerate(name for name, kind in inputs if kind == wanted)
     }
@@ -280,7 +280,7 @@ class TableSource(TableFile, RowSource):
             elif self.features:
                 rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
                 features[name] = self.fitter_for(column.type)
-                rows.notices += doubts(column, rows.columns[name], self.categories)
+                rows.notices += column_notices(column, rows.columns[name], self.categories)
             else:
                 rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
         rows.plans[:0] = [FieldPlan("features", "input", features)] if features else []
@@ -306,7 +306,7 @@ class TableSource(TableFile, RowSource):
             column = replace(columns[name], type=self._target_type(table, columns[name]))
             rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
             fitter: Fitter = Number.standardising if column.type == "number" else fitting.class_index
-            rows.plans.append(FieldPlan(numbered("target", index), "target", {name: fitter}))
+            rows.plans.append(FieldPlan(numbered_port("target", index), "target", {name: fitter}))
 
     def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
         if self.task != "auto":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..base_source import RowSource
-from ..history.row_history import Mask, RowHistory
+from ..history.row_history import RowHistory, RowMask
 from ..history.row_keys import Keys, count_distinct
 from . import splits
 
@@ -32,8 +32,8 @@ class SplitCandidates:
 
     keys: Keys
     """Copies of a row have the same key."""
-    learned: Mask
-    validated: Mask
+    learned: RowMask
+    validated: RowMask
     """Whether the weights were validated on the row before."""
     classes: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
@@ -51,7 +51,7 @@ class SplitCandidates:
         """Rows that agree in this stay on one side of a split."""
         return self.keys if self.groups is None else self.groups
 
-    def with_their_units(self, rows: Mask) -> Mask:
+    def with_their_units(self, rows: RowMask) -> RowMask:
         return np.isin(self.units, self.units[rows]) if rows.any() else rows
 
     def first_of_units(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -69,9 +69,9 @@ class SplitCandidates:
 
 @dataclass(frozen=True)
 class Split:
-    training: Mask
-    validation: Mask
-    test: Mask
+    training: RowMask
+    validation: RowMask
+    test: RowMask
 
 
 def method_of(source: RowSource) -> str:
@@ -80,13 +80,13 @@ def method_of(source: RowSource) -> str:
     return repr(settings if source.folds else settings[:1])
 
 
-def _by_share(rows: SplitCandidates, source: RowSource) -> Mask:
+def _by_share(rows: SplitCandidates, source: RowSource) -> RowMask:
     if rows.groups is not None:
         return splits.grouped(rows.groups, source.validation, source.split_seed)
     return _some(rows, source.validation, source.split_seed, at_least_one=True)
 
 
-def _some(rows: SplitCandidates, share: float, seed: int, *, at_least_one: bool = False) -> Mask:
+def _some(rows: SplitCandidates, share: float, seed: int, *, at_least_one: bool = False) -> RowMask:
     """About this share of the rows, which of very few is none."""
     if not len(rows):
         return np.zeros(0, bool)
@@ -95,14 +95,16 @@ def _some(rows: SplitCandidates, share: float, seed: int, *, at_least_one: bool 
     return splits.stratified(len(firsts), share, seed, classes, sizes=sizes, at_least_one=at_least_one)[places]
 
 
-def _fold(rows: SplitCandidates, source: RowSource) -> Mask:
+def _fold(rows: SplitCandidates, source: RowSource) -> RowMask:
     if rows.groups is not None:
         return splits.fold(len(rows), source.folds, source.fold - 1, source.split_seed, groups=rows.groups)
     firsts, places = rows.first_of_units()
     return splits.fold(len(firsts), source.folds, source.fold - 1, source.split_seed, rows.classes_of(firsts))[places]
 
 
-def _continued(rows: SplitCandidates, source: RowSource, history: RowHistory, learned: Mask, by_folds: bool) -> Mask:
+def _continued(
+    rows: SplitCandidates, source: RowSource, history: RowHistory, learned: RowMask, by_folds: bool
+) -> RowMask:
     """Validation rows stay so, and new rows are split among themselves."""
     share = 1 / source.folds if by_folds else source.validation
     held = rows.with_their_units(rows.validated) & ~learned
@@ -119,7 +121,7 @@ def _continued(rows: SplitCandidates, source: RowSource, history: RowHistory, le
     return held
 
 
-def _validation(rows: SplitCandidates, source: RowSource, history: RowHistory) -> Mask:
+def _validation(rows: SplitCandidates, source: RowSource, history: RowHistory) -> RowMask:
     by_folds = bool(source.folds) and source.fold_role == "validation"
     same_method = history.method == method_of(source)
     learned = rows.with_their_units(rows.learned)
@@ -140,7 +142,7 @@ def _validation(rows: SplitCandidates, source: RowSource, history: RowHistory) -
     return held & ~learned
 
 
-def _test_fold(rows: SplitCandidates, source: RowSource) -> tuple[Mask, Mask]:
+def _test_fold(rows: SplitCandidates, source: RowSource) -> tuple[RowMask, RowMask]:
     """The rows of the fold that is scored, and those that may be trained and validated on."""
     if rows.times is None:
         fold = _fold(rows, source) & ~rows.with_their_units(rows.learned)

@@ -8,7 +8,7 @@ from typing import Any
 from ...runtime.columns import Categorical, Columns
 from ...runtime.image_stack import ImageStack
 from ..base_source import Fitter, InputFitter, RawRows, RowSource
-from ..history.row_history import Mask, RowHistory, schemes_for
+from ..history.row_history import RowHistory, RowMask, schemes_for
 from ..history.row_keys import FILE_NAME, Column, Keys, RowKeys, count_distinct
 
 
@@ -61,9 +61,9 @@ class RowIdentity:
         """As `copies`, or None if no row has one."""
         return self.copies if count_distinct(self.copies) < len(self.copies) else None
 
-    def recognise(self, history: RowHistory) -> tuple[Mask, Mask]:
+    def recognise(self, history: RowHistory) -> tuple[RowMask, RowMask]:
         """Which rows the weights have learned, and which they were validated on."""
         return history.recognise(self._keys, (name for name, _ in self._inputs))
 
-    def history(self, before: RowHistory, training: Mask, validation: Mask, method: str) -> RowHistory:
+    def history(self, before: RowHistory, training: RowMask, validation: RowMask, method: str) -> RowHistory:
         return before.followed_by(self._keys, self._schemes, training, validation, self._share, method)

@@ -13,7 +13,7 @@ from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.series import TIME
 from ...runtime.schema import Schema
 from ...runtime.series.timetable import Timetable
-from ..history.row_history import KeyScheme, Mask, RowHistory
+from ..history.row_history import KeyScheme, RowHistory, RowMask
 from ..history.row_keys import RowKeys
 from ..preprocessing.extending import known_step
 from ..prior import FoundRows
@@ -56,6 +56,6 @@ class SlotIdentity:
                 return float(times[last])
         return None
 
-    def history(self, before: RowHistory, trained: Mask) -> RowHistory:
+    def history(self, before: RowHistory, trained: RowMask) -> RowHistory:
         nothing = np.zeros(len(trained), bool)
         return before.followed_by(self._keys, [self._scheme], trained & self._known, nothing, 0.0, "")

@@ -20,12 +20,12 @@ from ...runtime.columns import Categorical
 from ...runtime.inputs.images import Pixels
 from ...runtime.inputs.numbers import Number, Scaled
 from ...runtime.inputs.text import Tokens
-from ...runtime.progress import report
+from ...runtime.progress import report_progress
 from ...runtime.schema import Schema
 from ...runtime.steps import Step
 from ...runtime.target_steps import ClassIndex
 from ..base_source import Fitter, RawRows, RowSource
-from ..history.row_history import Mask, RowHistory
+from ..history.row_history import RowHistory, RowMask
 from ..history.row_keys import RowKeys
 from ..preprocessing.extending import known_step
 from . import holdout
@@ -83,7 +83,7 @@ class SplitSearch:
     """Looks among the usable rows of some data for the split that a model's run had."""
 
     def __init__(
-        self, rows: RawRows, usable: Mask, classes: NDArray[Any] | None, schema: Schema, source: RowSource
+        self, rows: RawRows, usable: RowMask, classes: NDArray[Any] | None, schema: Schema, source: RowSource
     ) -> None:
         """`source` has the settings of that run."""
         self._source, self._usable = source, np.flatnonzero(usable)
@@ -150,7 +150,7 @@ class SplitSearch:
             key=lambda length: abs(2 * length - shortest - longest),
         )[: _MOST_ROWS_SPLIT // (2 * longest)]
         for done, length in enumerate(lengths):
-            report("Looking for the model's training rows", done / len(lengths))
+            report_progress("Looking for the model's training rows", done / len(lengths))
             yield self._split(usable[:length])
             yield self._split(usable[-length:])
         for length in training_sizes if self._may_be_unsplit else ():

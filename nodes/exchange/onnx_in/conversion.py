@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...data.base_source import numbered
+from ...data.base_source import numbered_port
 from ...data.sources.described import TensorConvention
 from ...document import Graph, SetLabel, Sketch, tidy
 from ...document import PortRef as Drawn
@@ -176,7 +176,7 @@ def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: s
         "types": [one.dtype for one in taken],
     }
     source = Part("input", [], {**described, "pixels": pixels})
-    inputs = {numbered("input", place): one for place, one in enumerate(taken)}
+    inputs = {numbered_port("input", place): one for place, one in enumerate(taken)}
     values: dict[str, Operand] = dict(constants)
     values |= {one.name: entering(Link(source, one.shape, port), one) for port, one in inputs.items()}
     _trace(original, nodes, read, values, fixed_batch(original) or 0 if batched else 1)

@@ -14,7 +14,7 @@ from ...runtime.inputs.series import FILLED, REPEAT, TIME
 from ...runtime.schema import Field, Schema
 from ...runtime.steps import Step
 from ..deployment import Unexportable
-from .input_forms import InputForm, form_for, joined, with_double, without_blanks
+from .input_forms import OnnxForm, form_for, joined, with_double, without_blanks
 from .sheet import OnnxGraphBuilder
 
 
@@ -24,7 +24,7 @@ class RawInput:
 
     name: str
     port: str
-    form: InputForm[Any] | None
+    form: OnnxForm[Any] | None
     shape: Shape
     role: Literal["column", "filled", "season", "deviation"] = "column"
 

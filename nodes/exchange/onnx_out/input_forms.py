@@ -31,7 +31,7 @@ _SECONDS = "Seconds since 1970, with no time zone. NaN is a blank."
 
 
 @dataclass(frozen=True)
-class InputForm(Generic[_Step]):
+class OnnxForm(Generic[_Step]):
     """One column as an input of the file."""
 
     dtype: ClassVar[type] = np.float64
@@ -89,7 +89,7 @@ def _waves(sheet: OnnxGraphBuilder, seconds: str, periods: Sequence[float]) -> l
     return [sheet("Sin", angles), sheet("Cos", angles)]
 
 
-class _ScaledForm(InputForm[Scaled]):
+class _ScaledForm(OnnxForm[Scaled]):
     def about(self) -> str:
         return _SECONDS if isinstance(self.step, Date) else "Numbers as they stand in the table. NaN is a blank."
 
@@ -113,7 +113,7 @@ class _ScaledForm(InputForm[Scaled]):
         return np.where(is_blank, np.nan, random.normal(self.step.mean, self.step.scale, shape))
 
 
-class _CalendarForm(InputForm[Calendar]):
+class _CalendarForm(OnnxForm[Calendar]):
     def about(self) -> str:
         return _SECONDS
 
@@ -124,7 +124,7 @@ class _CalendarForm(InputForm[Calendar]):
         return random.uniform(1e9, 2e9, shape).round()
 
 
-class _CategoryForm(InputForm[OneHot]):
+class _CategoryForm(OnnxForm[OneHot]):
     dtype = object
 
     def about(self) -> str:
@@ -155,7 +155,7 @@ class _CategoryForm(InputForm[OneHot]):
         return np.asarray(random.choice(np.array([*self.step.categories, "", "never seen"], object), shape))
 
 
-class _ImageForm(InputForm[Pixels]):
+class _ImageForm(OnnxForm[Pixels]):
     dtype = np.float32
 
     def about(self) -> str:
@@ -175,7 +175,7 @@ class _ImageForm(InputForm[Pixels]):
         return random.normal(self.step.mean, self.step.scale, shape).astype(np.float32)
 
 
-class _TextForm(InputForm[Tokens]):
+class _TextForm(OnnxForm[Tokens]):
     """The file takes token ids, since ONNX has no operator for our tokenizer."""
 
     dtype = np.int64
@@ -212,7 +212,7 @@ class _TextForm(InputForm[Tokens]):
         return values.astype(np.int32)
 
 
-FORMS: dict[type, type[InputForm[Any]]] = {
+FORMS: dict[type, type[OnnxForm[Any]]] = {
     Number: _ScaledForm,
     Date: _ScaledForm,
     OneHot: _CategoryForm,
@@ -223,7 +223,7 @@ FORMS: dict[type, type[InputForm[Any]]] = {
 """The form of each input kind. A series has its columns' forms, and that of its calendar."""
 
 
-def form_for(step: Step, schema: Schema) -> InputForm[Any]:
+def form_for(step: Step, schema: Schema) -> OnnxForm[Any]:
     """Return a step's form. Raises Unexportable for the step of a target."""
     if type(step) not in FORMS:
         raise Unexportable(f'The prediction depends on the target "{step.column}". Wire only inputs into the network.')

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.graph import BATCH, Shape, ops
-from ...data.base_source import numbered
+from ...data.base_source import numbered_port
 from ...declaration import NodeType
 from ...library import activations, attention, convolution, dense, losses, normalization, pooling, recurrent
 from ...library.resizing import Resize
@@ -117,7 +117,7 @@ def _dense(node: dense.Dense, context: LayerContext) -> Results:
         sizes = {"in_channels": parts[0].shape[-1], "out_channels": units}
         layer = context.layer("nn.Conv2d", sizes, as_filters, kernel_size=(1, None), bias=(node.bias, True))
         return context.output(layer, parts[0], node.activation)
-    matrices = [{"weight": (numbered("weight", place), MATRIX)} for place in range(node.inputs)]
+    matrices = [{"weight": (numbered_port("weight", place), MATRIX)} for place in range(node.inputs)]
     if not all(map(context.fits, matrices)):
         return None
     products = []

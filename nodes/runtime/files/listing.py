@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ..progress import report
-from .stamps import note
+from ..progress import report_progress
+from .stamps import record_stamp
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r", "@eadir", ".gradwire", ".gwmodel", ".gwpack", ".runs")
 
@@ -18,11 +18,11 @@ def walk(root: Path, depth: int = 100) -> list[str]:
     pending: list[tuple[str, frozenset[str]]] = [("", frozenset())]
     while pending:
         prefix, above = pending.pop()
-        report("Listing files")
+        report_progress("Listing files")
         folder = root / prefix
         if (real := os.path.realpath(folder)) in above or len(above) > depth:
             continue
-        note(folder)
+        record_stamp(folder)
         try:
             entries = [
                 entry

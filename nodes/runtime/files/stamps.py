@@ -58,7 +58,7 @@ def _stamp(path: Path) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns, version)
 
 
-def note(path: Path) -> Stamp:
+def record_stamp(path: Path) -> Stamp:
     stamp, noted = _stamp(path), _noted.get()
     if noted is not None:
         noted.setdefault(path.absolute(), stamp)
@@ -66,7 +66,7 @@ def note(path: Path) -> Stamp:
 
 
 @contextmanager
-def noting(stamps: Stamps) -> Iterator[None]:
+def recording_stamps(stamps: Stamps) -> Iterator[None]:
     token = _noted.set(stamps)
     try:
         yield
@@ -74,5 +74,5 @@ def noting(stamps: Stamps) -> Iterator[None]:
         _noted.reset(token)
 
 
-def unchanged(stamps: Stamps) -> bool:
+def are_unchanged(stamps: Stamps) -> bool:
     return all(_stamp(path) == stamp for path, stamp in stamps.items())

@@ -17,7 +17,7 @@ from ....engine.errors import GradwireError
 from ...storage.files import ZIP_DAMAGE, reading
 from ...storage.size_checks import require_room
 from ..files.part_names import part_named, without_part
-from ..files.stamps import note
+from ..files.stamps import record_stamp
 from ..wording import listed
 from .loader import ImageLoader
 
@@ -37,7 +37,7 @@ class ArraySet:
 
 
 def _load(path: Path, member: str | None, loader: ImageLoader) -> NDArray[Any]:
-    note(path)
+    record_stamp(path)
     try:
         with reading(path):
             if member is None:
@@ -118,7 +118,7 @@ def find_arrays(path: Path) -> dict[str, ArraySet]:
         own = set(without_part(path.stem)) - _IMAGES
         labels = [file for file in pair if _LABELS & (words := set(without_part(file.stem))) and words - _LABELS == own]
         return {"training": ArraySet(path.name, StoredArray(path), StoredArray(labels[0]) if labels else None)}
-    note(path)
+    record_stamp(path)
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]

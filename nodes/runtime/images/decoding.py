@@ -93,7 +93,7 @@ def pixels_of(opened: Image.Image, form: Form) -> NDArray[Any]:
     return np.array(np.broadcast_to(pixels.reshape(*form.shape[:2], -1), form.shape), form.dtype)
 
 
-def decoded_or_why(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
+def try_decode(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
     try:
         return decode(file, form), ""
     except FileNotFoundError:

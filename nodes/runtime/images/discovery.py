@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ..files.listing import walk
-from ..files.stamps import note
+from ..files.stamps import record_stamp
 from ..tables.folders import tables_in
 from ..wording import listed
 from .arrays import ArraySet, find_arrays
@@ -38,7 +38,7 @@ def holds_images(path: Path) -> bool:
 def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
     if not _is_folder(path):
         if is_image(path.name):
-            if note(path)[0] < 0:
+            if record_stamp(path)[0] < 0:
                 raise GradwireError(f"{path} does not exist. Check the name and the folder.")
             return {"training": FileSet(path.parent, [path.name])}
         if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".txt", ".parquet", ".zip"):

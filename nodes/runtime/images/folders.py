@@ -12,7 +12,7 @@ from ..files.part_names import parts_of, without_part
 from ..inputs.images import IMAGE_SUFFIXES
 from ..wording import listed
 from .file_sets import FileSet, FoundFile
-from .masks import names_images, names_masks, paired
+from .masks import is_image_folder, is_mask_folder, pair_masks
 
 _OTHER_FORMATS = {
     **dict.fromkeys((".dcm", ".dicom"), "DICOM"),
@@ -56,7 +56,7 @@ def _by_part(files: list[FoundFile], skipped: list[tuple[str, str]]) -> dict[str
             for file in files:
                 if file.folders[depth:] and (part := named[file.folders[depth]]):
                     rest = " ".join(without_part(file.folders[depth]))
-                    kind = (rest,) if names_masks(rest) or names_images(rest) else ()
+                    kind = (rest,) if is_mask_folder(rest) or is_image_folder(rest) else ()
                     parts.setdefault(part, []).append(
                         FoundFile(file.name, file.folders[:depth] + kind + file.folders[depth + 1 :])
                     )
@@ -105,6 +105,6 @@ def find_sets(root: Path, names: list[str], classes: tuple[str, ...] = ()) -> di
     sets: dict[str, FileSet] = {}
     for part in sorted(parts, key=("training", "validation", "test").index):
         known = {*classes, *(sets["training"].labels or () if sets else ())}
-        sets[part] = paired(root, _without_wrappers(parts[part])) or _classed(root, parts[part], known)
+        sets[part] = pair_masks(root, _without_wrappers(parts[part])) or _classed(root, parts[part], known)
     sets["training"].skipped[:0] = skipped
     return sets

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...storage.files import open_data
 from ...storage.size_checks import require_modest_so_far, require_room
-from ..files.stamps import note
+from ..files.stamps import record_stamp
 from .arrays import ArraySet
 
 _PIECE = 2**22
@@ -25,7 +25,7 @@ _TEST_NAME = re.compile(r"(^|[-._])(t10k|test)", re.IGNORECASE)
 
 
 def read_idx(path: Path) -> NDArray[Any]:
-    note(path)
+    record_stamp(path)
     with open_data(path) as file:
         magic = file.read(4)
         if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 1 <= magic[3] <= 4:
@@ -59,7 +59,8 @@ def _labels_for(images: Path) -> Path | None:
     name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
     names = name, name.removesuffix(".gz"), f"{name}.gz"
     return next(
-        (images.with_name(one) for one in names if name != images.name and note(images.with_name(one))[0] >= 0), None
+        (images.with_name(one) for one in names if name != images.name and record_stamp(images.with_name(one))[0] >= 0),
+        None,
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..image_stack import ImageStack
-from .decoding import Form, decoded_or_why
+from .decoding import Form, try_decode
 
 
 class ImageLoader:
@@ -22,7 +22,7 @@ class ImageLoader:
         """Return the images and, by place, why some cannot be read. `identity` names the set for a cache."""
         pixels, places, faults = np.empty((len(files), *form.shape), form.dtype), np.arange(len(files)), {}
         for place, file in enumerate(files):
-            pixels[place], why = decoded_or_why(file, form)
+            pixels[place], why = try_decode(file, form)
             if why:
                 places[place], faults[place] = -1, why
         return ImageStack(pixels, places, names), faults

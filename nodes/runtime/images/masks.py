@@ -21,11 +21,11 @@ _IMAGE_WORD = re.compile(r"[-_ .](image|img|sat)$|^(image|img)[-_ .]", re.IGNORE
 _LOOKED_AT = 5
 
 
-def names_masks(folder: str) -> bool:
+def is_mask_folder(folder: str) -> bool:
     return _MASKS.search(" ".join(without_part(folder))) is not None
 
 
-def names_images(folder: str) -> bool:
+def is_image_folder(folder: str) -> bool:
     return _IMAGES.search(" ".join(without_part(folder))) is not None
 
 
@@ -44,11 +44,11 @@ def _proportion(file: Path) -> float:
     return np.nan
 
 
-def paired(root: Path, files: list[FoundFile]) -> FileSet | None:
+def pair_masks(root: Path, files: list[FoundFile]) -> FileSet | None:
     """Images and masks go by name: in two folders, or in one with `mask` in the mask's name."""
     tops = {file.folders[0] for file in files if file.folders}
-    of_masks = set(filter(names_masks, tops))
-    of_images = set(filter(names_images, tops - of_masks))
+    of_masks = set(filter(is_mask_folder, tops))
+    of_images = set(filter(is_image_folder, tops - of_masks))
     masks: dict[tuple[str, ...], str] = {}
     images, strays = [], []
     for file in files:

@@ -33,7 +33,7 @@ def _below(table: Path) -> dict[str, list[str]]:
     return found
 
 
-def names_images(table: Table, columns: Sequence[str]) -> list[str]:
+def image_name_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Those of the columns whose values are the names of images nearby."""
     known = _below(table.path) if columns else {}
     return [

@@ -49,7 +49,7 @@ def _were_bytes(images: ImageStack) -> bool:
     return all(np.abs(chunk - chunk.round()).max() <= _ROUNDING for chunk in images.chunks())
 
 
-def in_range_of(step: Pixels, images: ImageStack, where: str) -> tuple[ImageStack, list[str]]:
+def match_pixel_range(step: Pixels, images: ImageStack, where: str) -> tuple[ImageStack, list[str]]:
     """Rescale images if only that makes them about as bright as the training images, and give a notice.
 
     Bytes run from 0 to 255, and are rescaled as they are encoded.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph.tensors import shape_text
-from ..cards import shown
+from ..cards import card_picture
 from ..image_stack import ImageStack
 from ..parsing.cells import Cells
 from ..row_warnings import RowWarning, warning_on
@@ -99,7 +99,7 @@ class Pixels(InputStep):
         return warning_on(rows, f'"{self.column}" names no image', "not predicted")
 
     def preview(self, values: ImageStack, row: int) -> NDArray[np.uint8]:
-        return shown(values[row : row + 1].read()[0], self.white)
+        return card_picture(values[row : row + 1].read()[0], self.white)
 
     @property
     def typical_cell(self) -> None:

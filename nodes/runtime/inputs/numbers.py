@@ -17,7 +17,7 @@ from ..parsing.cells import Cells, ListCells
 from ..parsing.numbers import is_number, parse_numbers
 from ..row_warnings import Effect, RowWarning, warning_on
 from .base import MOST_CELLS, Extension, FeatureStep, FitOptions
-from .outliers import fence_for
+from .outliers import outlier_fence
 
 _CODE = r"^(0\d+|\d{16,})$"
 """Postcodes and long ids, which a number would not keep."""
@@ -73,7 +73,7 @@ class Scaled(FeatureStep):
         had_blanks = bool(step.had_blanks)
         if options.outliers == "limit":
             known = _without_blanks(values)
-            fence = fence_for(known)
+            fence = outlier_fence(known)
             assert step.low is not None and step.high is not None
             if fence and (step.low < fence[0] or step.high > fence[1]):
                 step = cls.standardising(column, known[(known >= fence[0]) & (known <= fence[1])])

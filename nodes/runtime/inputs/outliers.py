@@ -22,7 +22,7 @@ def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
     return ordered[count:-count]
 
 
-def fence_for(values: NDArray[Any]) -> tuple[float, float] | None:
+def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
     """The limits beyond which an input's values are outliers, if any can be told. `values` has no blanks.
 
     A long tail has no gap, and is left alone. Up to 1% of the values may be typos, and more a code such as 99999999.
@@ -47,7 +47,7 @@ def fence_for(values: NDArray[Any]) -> tuple[float, float] | None:
     return fence if reach > 0 and np.isfinite(fence).all() else None
 
 
-def mistyped(values: NDArray[Any]) -> NDArray[np.bool_]:
+def mistyped_values(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Which values of a target are mistakes: very far from the bulk, and with nothing in between.
 
     The long tail of prices or claims has no such gap, and is left alone.

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..columns import Categorical
-from ..image_stack import signature
+from ..image_stack import hash_bytes
 from ..labels import NEVER_SEEN, commonest, normalize_label
 from ..parsing.cells import Cells
 from .base import MOST_CELLS, Extension, FitOptions, InputStep, TokenUnit
@@ -125,7 +125,7 @@ class Tokens(InputStep):
 
     def signatures(self, values: Categorical) -> NDArray[np.uint64]:
         """Hash the texts themselves, since those that differ only in unknown words are no copies."""
-        of_texts = np.array([signature(normalize_label(text).encode()) for text in values.labels], np.uint64)
+        of_texts = np.array([hash_bytes(normalize_label(text).encode()) for text in values.labels], np.uint64)
         return np.asarray(of_texts[values.codes])
 
     def notices(self, values: Categorical, where: str) -> list[str]:

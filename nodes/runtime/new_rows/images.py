@@ -11,14 +11,14 @@ from ..images.discovery import holds_images
 from ..images.loader import ImageLoader
 from ..images.new_images import NewImages, read_all_images, read_image_part
 from ..images.path_columns import read_paths
-from ..images.pixel_range import in_range_of
+from ..images.pixel_range import match_pixel_range
 from ..inputs.images import Pixels
 from ..row_warnings import warnings_from
 from ..samples import RowSamples
 from ..schema import Field, Schema
 from ..tables.table import Table
 from ..wording import listed
-from .rows import NewFiles, NewRows, given_as
+from .rows import NewFiles, NewRows, cells_from_columns
 from .screening import NoTarget, check_labels, is_scored, screen_rows
 
 
@@ -34,7 +34,9 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
     rescaled: list[str] = []
     for field in fields:
         if field.pixels:
-            columns[field.column], rescaled = in_range_of(field.pixels, columns[field.column], found.file or file.name)
+            columns[field.column], rescaled = match_pixel_range(
+                field.pixels, columns[field.column], found.file or file.name
+            )
         if field.labels:
             columns[field.column] = field.labels.respell(columns[field.column])
     names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
@@ -45,7 +47,7 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
     return NewRows(
         samples,
         found.notices + rescaled + notices + about_labels,
-        given_as(found.cells),
+        cells_from_columns(found.cells),
         usable,
         warnings,
         file=found.file,

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from ..row_warnings import RowWarning
 from ..samples import Samples
 
-Given = Callable[[slice], dict[str, list[str]]]
+CellReader = Callable[[slice], dict[str, list[str]]]
 """By column, the cells of some rows, to write beside their predictions."""
 
 
-def given_as(columns: Mapping[str, list[str]]) -> Given:
+def cells_from_columns(columns: Mapping[str, list[str]]) -> CellReader:
     return lambda rows: {name: cells[rows] for name, cells in columns.items()}
 
 
@@ -26,7 +26,7 @@ class NewRows:
 
     samples: Samples
     notices: list[str]
-    cells: Given
+    cells: CellReader
     usable: NDArray[np.bool_]
     """Which rows have a sample."""
     warnings: Sequence[RowWarning] = ()

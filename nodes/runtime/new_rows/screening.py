@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Columns
-from ..row_warnings import RowWarning, summed_up
+from ..row_warnings import RowWarning, summarise_warnings
 from ..samples import RowSamples
 from ..schema import Field
-from ..schema_matching import lacking, leave_out, require_columns, unknown_targets
+from ..schema_matching import drop_faulty_rows, missing_value_faults, require_columns, unknown_targets
 from ..target_steps import Labels
 from ..unseen import counting_unseen
 
@@ -45,7 +45,7 @@ def screen_rows(
     require_columns(fields, columns, where)
     scored = is_scored(fields)
     usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)
-    notices = summed_up(warnings, where, name_rows)
+    notices = summarise_warnings(warnings, where, name_rows)
     if not usable.any():
         raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
     if not scored:
@@ -54,7 +54,7 @@ def screen_rows(
         notices.append(f"Of {where}, {name_rows(np.flatnonzero(~usable))} cannot be scored.")
     targets = [field for field in fields if field.role == "target"]
     needed = (field.column for field in targets if not isinstance(field.first, Labels))
-    usable, unlabelled = leave_out(usable, lacking(columns, needed), lines, where)
+    usable, unlabelled = drop_faulty_rows(usable, missing_value_faults(columns, needed), lines, where)
     return usable, notices + unlabelled
 
 

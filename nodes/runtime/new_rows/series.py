@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ..columns import Columns, blank
+from ..columns import Columns, blank_mask
 from ..inputs.series import TIME
-from ..row_warnings import RowWarning, limited_to, on_lines, summed_up, warning_on
+from ..row_warnings import RowWarning, limited_to, name_by_lines, summarise_warnings, warning_on
 from ..schema import Schema
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
 from ..series.keys import JOINT, series_of
 from ..series.origins import last_origins, scored_origins
-from ..series.timetable import lay_out
+from ..series.timetable import build_timetable
 from ..series.windows import Windows
 from ..tables.new_table import NewTable
 from ..tables.times import read_times
 from .cell_checks import read_column
-from .rows import NewRows, given_as
+from .rows import NewRows, cells_from_columns
 
 
 def _read_columns(source: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
@@ -36,9 +36,9 @@ def _read_columns(source: NewTable, schema: Schema) -> tuple[Columns, list[RowWa
         warnings += read_column(source, step, schema, columns, "none")
         if name not in free:
             warnings += step.check(columns[name], source.path.name)
-        if blank(columns[name]).all():
+        if blank_mask(columns[name]).all():
             notice = f'The column "{name}" of {source.path.name} is blank throughout.'
-            warnings += warning_on(blank(columns[name]), f'"{name}" is blank', notice=notice)
+            warnings += warning_on(blank_mask(columns[name]), f'"{name}" is blank', notice=notice)
     return columns, warnings
 
 
@@ -68,14 +68,14 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
                 f"The rows of {where} are {step_text(found)} apart, and the model's were {step_text(line.clock)}. "
                 "Use data with the same step."
             )
-    table = lay_out(
+    table = build_timetable(
         times,
         series,
         source.lines,
         line.clock,
         line.horizon,
         where,
-        ~blank(by_row[schema.targets[0].column]),
+        ~blank_mask(by_row[schema.targets[0].column]),
     )
     columns = {name: table.spread(values) for name, values in by_row.items()}
     windows = Windows(schema, table, columns, precision)
@@ -92,9 +92,14 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
     if not scored:
         read = table.rows[origins[:, None] + np.arange(-line.past, line.horizon)]
         warnings = limited_to(warnings, np.isin(np.arange(len(source.lines)), read))
-    notices = [*source.remarks(), *table.notices, *summed_up(warnings, where, on_lines(source.lines)), *lost]
+    notices = [
+        *source.remarks(),
+        *table.notices,
+        *summarise_warnings(warnings, where, name_by_lines(source.lines)),
+        *lost,
+    ]
     if scored:
-        return NewRows(windows.only(origins), notices, given_as({}), np.ones(len(origins), bool))
+        return NewRows(windows.only(origins), notices, cells_from_columns({}), np.ones(len(origins), bool))
 
     slots = (origins[:, None] + np.arange(line.horizon)).reshape(-1)
     moments = [time_text(line.clock, time) for time in table.times[slots].tolist()]
@@ -104,7 +109,7 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
     return NewRows(
         windows.only(origins),
         notices,
-        given_as(cells),
+        cells_from_columns(cells),
         np.ones(len(slots), bool),
         _on_forecasts(warnings, read, line.horizon),
         line.horizon,

@@ -13,7 +13,7 @@ from ..columns import Columns
 from ..image_stack import ImageStack
 from ..inputs.images import Pixels
 from ..progress import Cancelled
-from ..row_warnings import RowWarning, limited_to, on_lines, warnings_from
+from ..row_warnings import RowWarning, limited_to, name_by_lines, warnings_from
 from ..samples import RowSamples
 from ..schema import Field, Schema
 from ..tables.listing import tables_under
@@ -21,10 +21,10 @@ from ..tables.new_table import NewTable
 from ..tables.relations import read_relations
 from ..tables.table import Table
 from .cell_checks import check_inputs, odd_rows, read_column
-from .rows import Given, NewFiles, NewRows, UnusableFile
+from .rows import CellReader, NewFiles, NewRows, UnusableFile
 from .screening import NoTarget, check_labels, is_scored, screen_rows, usable_rows
 from .series import read_new_series
-from .unnamed_columns import plain_columns
+from .unnamed_columns import read_unnamed_columns
 
 ImageReader = Callable[[Table, Pixels], ImageStack]
 
@@ -55,7 +55,7 @@ def _table_columns(
     return columns, warnings + check_inputs(table, fields, columns), notices
 
 
-def given_in(table: Table) -> Given:
+def cells_from_table(table: Table) -> CellReader:
     return lambda rows: {name: cells[rows].tolist() for name, cells in table.cells.items()}
 
 
@@ -75,13 +75,13 @@ def table_samples(
     if schema.targets:
         found, about_cells, notices = _table_columns(table, schema, fields, images)
     else:
-        (found, about_cells), notices = plain_columns(table, schema), []
+        (found, about_cells), notices = read_unnamed_columns(table, schema), []
     # A network that reads no data, such as a generator, still makes a sample for each row.
     columns = found or {"": table.lines}
     # Of a row whose cells are out of place, there is no point in saying what is wrong with each.
     odd = odd_rows(table)
     warnings = odd + limited_to(about_cells, usable_rows(len(table.lines), odd, scored=False))
-    usable, said = screen_rows(fields, columns, warnings, table.lines, table.path.name, on_lines(table.lines))
+    usable, said = screen_rows(fields, columns, warnings, table.lines, table.path.name, name_by_lines(table.lines))
     named = schema.layout.ids if schema.layout else ()
     ids = {name: table.values(name, "text") for name in named if table.name_of(name)}
     everything = RowSamples(fields, columns, precision, table.lines, ids)
@@ -90,7 +90,7 @@ def table_samples(
     samples, about_labels = check_labels(everything.only(usable), fields, table.path.name)
     labelled = table.path if _has_labels(table, schema) else None
     notices = table.remarks() + notices + said + about_labels
-    return NewRows(samples, notices, given_in(table), usable, warnings, labelled=labelled)
+    return NewRows(samples, notices, cells_from_table(table), usable, warnings, labelled=labelled)
 
 
 def read_each_table(path: Path, read: Callable[[Path], NewRows]) -> NewFiles:

@@ -24,7 +24,7 @@ def columns_from_array(field: Field, samples: NDArray[Any]) -> Columns:
     return {field.column: ImageStack.of(samples) if field.pixels else samples}
 
 
-def plain_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
+def read_unnamed_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
     """A table's columns of numbers fill the inputs in order, with channels last.
 
     The network does not say what stands for a blank, so a row with one gets a warning and no prediction.

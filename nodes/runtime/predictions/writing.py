@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...storage.csv_files import write_csv
 from ...storage.size_checks import require_room
 from ..new_rows.rows import NewRows, UnusableFile
-from ..progress import report
+from ..progress import report_progress
 from ..row_warnings import RowWarning, texts_on
 from ..samples import Samples
 from .decoding import Predicted, PredictedColumns, columns_of, finite_samples
@@ -50,7 +50,7 @@ class PredictionJob:
         counts = [len(file.samples) for file in self.readable]
         before = sum(counts[: [file is rows for file in self.readable].index(True)])
         for start in range(0, len(rows.samples), self.batch_size):
-            report("Predicting", before + start, sum(counts))
+            report_progress("Predicting", before + start, sum(counts))
             yield self.predict(rows.samples, np.arange(start, min(start + self.batch_size, len(rows.samples))))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -239,7 +239,7 @@ def _write(
             count, blank = count + len(block.warnings), blank + block.blank
             if watch:
                 watch(header, block)
-        report("Predicting", 1)
+        report_progress("Predicting", 1)
 
     with MaskFiles(output, protect) as masks:
         write_csv(output, rows(masks), "{:.9g}".format)

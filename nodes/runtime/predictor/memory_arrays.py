@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph.tensors import shape_text
 from ..columns import Columns
-from ..new_rows.rows import NewRows, given_as
+from ..new_rows.rows import NewRows, cells_from_columns
 from ..new_rows.unnamed_columns import columns_from_array
 from ..samples import RowSamples
 from ..schema import Field
@@ -51,4 +51,4 @@ def read_tensors(request: PredictionRequest) -> NewRows:
         columns |= columns_from_array(field, array)
     places = list(map(str, range(len(arrays[0]))))
     samples = RowSamples(fields, columns, request.precision)
-    return NewRows(samples, [], given_as({"sample": places}), np.ones(len(places), bool))
+    return NewRows(samples, [], cells_from_columns({"sample": places}), np.ones(len(places), bool))

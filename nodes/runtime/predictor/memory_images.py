@@ -15,7 +15,7 @@ from PIL import Image
 from ....engine.errors import GradwireError
 from ....engine.graph.tensors import shape_text
 from ..image_stack import ImageStack
-from ..images.decoding import decoded_or_why, form_of, pixels_of
+from ..images.decoding import form_of, pixels_of, try_decode
 from ..images.new_images import NewImages
 from ..images.reading import channels_last
 from ..inputs.images import Pixels
@@ -56,7 +56,7 @@ def _pixels(given: Any, step: Pixels, name: str) -> NDArray[Any]:
         return pixels_of(given, form_of(step))
     if not isinstance(given, str | os.PathLike | bytes):
         return _from_array(given, step, name)
-    pixels, why = decoded_or_why(io.BytesIO(given) if isinstance(given, bytes) else Path(given), form_of(step))
+    pixels, why = try_decode(io.BytesIO(given) if isinstance(given, bytes) else Path(given), form_of(step))
     if why:
         raise GradwireError(f"Image {name} cannot be used: {why}. Give a PNG, JPEG or TIFF image.")
     return pixels

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..columns import Columns, blank
+from ..columns import Columns, blank_mask
 from ..inputs.series import TIME
 from ..schema import Schema
 from ..wording import listed
@@ -63,7 +63,7 @@ def last_origins(windows: Windows, schema: Schema, columns: Columns, where: str)
     if lacking := [
         step.column
         for step in schema.inputs[1].steps
-        if step.column != TIME and blank(columns[step.column][ahead]).any()
+        if step.column != TIME and blank_mask(columns[step.column][ahead]).any()
     ]:
         notices.append(
             f"{where} does not give {listed(lacking, 5)} for all {line.horizon:,} future steps, so the forecast has to "

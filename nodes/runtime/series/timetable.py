@@ -50,7 +50,7 @@ def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
-def lay_out(
+def build_timetable(
     times: NDArray[Any],
     series: Categorical,
     lines: NDArray[np.intp],

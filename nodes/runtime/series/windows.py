@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..cards import SampleCard
-from ..columns import Categorical, Columns, blank
+from ..columns import Categorical, Columns, blank_mask
 from ..encoding import encode
 from ..inputs.numbers import Number
 from ..inputs.series import TIME
@@ -23,18 +23,18 @@ _SEASONS_BACK = 4
 
 def filled_forward(table: Timetable, values: Any, most: int) -> Any:
     """A blank takes the value before it, if that is at most `most` steps old."""
-    slots, latest = np.arange(len(values)), table.latest(~blank(values))
+    slots, latest = np.arange(len(values)), table.latest(~blank_mask(values))
     return values[np.where((latest >= 0) & (slots - latest <= most), latest, slots)]
 
 
-def constant(table: Timetable, values: Any) -> Any:
+def first_of_series(table: Timetable, values: Any) -> Any:
     """Each series' first value, throughout."""
-    known = np.append(np.flatnonzero(~blank(values)), len(values) - 1)
+    known = np.append(np.flatnonzero(~blank_mask(values)), len(values) - 1)
     first = known[np.searchsorted(known[:-1], table.first)]
     return values[np.where(table.first[first] == table.first, first, table.first)]
 
 
-def _echo(table: Timetable, values: NDArray[Any], season: int) -> NDArray[Any]:
+def _filled_by_season(table: Timetable, values: NDArray[Any], season: int) -> NDArray[Any]:
     """Each value or, where it is missing, that of an earlier season, or else the last."""
     slots, echo = np.arange(len(values)), values
     for back in range(season, season * _SEASONS_BACK + 1, season):
@@ -66,7 +66,7 @@ class Windows(Samples):
         self.known = ~np.isnan(np.column_stack(raw))
         """By slot and target."""
         self._carried = np.column_stack([filled_forward(table, values, len(values)) for values in raw])
-        self._echoes = np.column_stack([_echo(table, values, self.timeline.season) for values in raw])
+        self._echoes = np.column_stack([_filled_by_season(table, values, self.timeline.season) for values in raw])
         self._spreads = np.column_stack([_spread_so_far(table, values) for values in raw])
         self.usable = ~np.isnan(
             np.column_stack([filled_forward(table, values, self.timeline.longest_gap) for values in raw])
@@ -82,7 +82,7 @@ class Windows(Samples):
                     name: filled_forward(table, values, self.timeline.longest_gap) for name, values in given.items()
                 }
             else:
-                given = {name: constant(table, values) for name, values in given.items()}
+                given = {name: first_of_series(table, values) for name, values in given.items()}
             with np.errstate(over="ignore"):  # It shows in the loss.
                 none = np.empty((len(table.rows), 0), self._dtype)
                 self._encoded[field.port] = encode(steps, given | {TIME: table.times}, self._dtype) if steps else none

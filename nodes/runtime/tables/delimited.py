@@ -13,7 +13,7 @@ from ....engine.errors import GradwireError
 from ..wording import listed
 from . import lines
 from .cropping import blank_rows
-from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words, usual_width
+from .dialects import SEPARATORS, as_utf8, guess_separator, measure_width, split_words, usual_width
 from .grid import Grid, Skipped, require_width
 from .options import ReadOptions
 from .parser import TableParser
@@ -46,16 +46,20 @@ def read_delimited(
         raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
     if separator == "auto":
         separator = lines.SEPARATOR if lines.has_marked_labels(sample) else guess_separator(sample)
-        if separator in SEPARATORS and measure(sample, separator, True)[1] < 0.8 and lines.starts_with_labels(sample):
+        if (
+            separator in SEPARATORS
+            and measure_width(sample, separator, True)[1] < 0.8
+            and lines.starts_with_labels(sample)
+        ):
             separator = lines.SEPARATOR
     quotes = options.quotes != "no" and b'"' in content
     if separator == lines.SEPARATOR:
         grid, quotes = lines.read_labelled(content.decode(), keep_unlabelled=every_row), False
     elif separator == "spaces":
-        require_width(path, width := measure(sample, separator, True)[0])
+        require_width(path, width := measure_width(sample, separator, True)[0])
         grid = _split_at_spaces(content.decode(), width)
     else:
-        width = measure(sample, separator, quotes)[0]
+        width = measure_width(sample, separator, quotes)[0]
         grid, doubtful = parser.parse_delimited(path, content, SEPARATORS[separator], quotes, width)
         # A stray quotation mark swallows the lines after it, which shows as uneven rows or cells with line breaks.
         if quotes and (
@@ -64,7 +68,7 @@ def read_delimited(
             )
         ):
             quotes = False
-            width = measure(sample, separator, False)[0]
+            width = measure_width(sample, separator, False)[0]
             grid, _ = parser.parse_delimited(path, content, SEPARATORS[separator], False, width)
             needs_quotes = options.quotes == "yes" or _relies_on_quotes(grid)
             if needs_quotes and every_row:

@@ -61,7 +61,7 @@ def usual_width(widths: list[int]) -> tuple[int, float]:
     return width, counts[width] / max(len(widths), 1)
 
 
-def measure(sample: str, separator: str, quotes: bool) -> tuple[int, float]:
+def measure_width(sample: str, separator: str, quotes: bool) -> tuple[int, float]:
     if separator == "spaces":
         return usual_width([len(split_words(line)) for line in sample.split("\n")[:_SAMPLE_ROWS] if line.strip()])
     reader = csv.reader(
@@ -82,11 +82,11 @@ def guess_separator(sample: str) -> str:
     ):
         return "semicolon"  # One column, whose commas are decimal marks.
     found = {
-        name: max((measure(sample, name, quotes) for quotes in (True, False)), key=lambda pair: pair[1])
+        name: max((measure_width(sample, name, quotes) for quotes in (True, False)), key=lambda pair: pair[1])
         for name in SEPARATORS
     }
     best = max(found, key=lambda name: found[name][1])
-    width, evenness = measure(sample, "spaces", True)
+    width, evenness = measure_width(sample, "spaces", True)
     aligned = found[best][1] == 0 or (best == "tab" and "  " in sample)
     if aligned and evenness >= 0.8 and width > found[best][0]:
         return "spaces"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ..files.part_names import parts_of
-from ..files.stamps import note
+from ..files.stamps import record_stamp
 from ..wording import listed
 
 _TABLE = re.compile(
@@ -30,7 +30,7 @@ def names_no_data(name: str) -> bool:
 
 
 def tables_in(folder: Path) -> list[Path]:
-    note(folder)
+    record_stamp(folder)
     try:
         files = sorted(file for file in folder.iterdir() if is_table_name(file.name) and file.is_file())
     except OSError as error:

@@ -45,7 +45,7 @@ def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
     return tuple(np.bincount(((some - low) / (high - low or 1) * count).astype(int).clip(0, count - 1)).tolist())
 
 
-def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
+def summarise_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
     with np.errstate(all="ignore"):
         total = float(values.sum())
     known = values if math.isfinite(total) else values[~np.isnan(values)]
@@ -61,7 +61,7 @@ def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
     return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about)
 
 
-def of_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
+def summarise_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
     counts = values.counts()
     missing = counts.pop("", 0)
     distinct = len({*map(normalize_label, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)

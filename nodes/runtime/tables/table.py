@@ -17,10 +17,10 @@ from ....engine.errors import GradwireError
 from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes
 from ..columns import Categorical, ColumnType
-from ..files.stamps import note
+from ..files.stamps import record_stamp
 from ..parsing import dates, numbers
 from ..parsing.cells import NO_CATEGORY, NO_VALUE, Cells
-from ..progress import report
+from ..progress import report_progress
 from ..schema import TableLayout
 from ..threads import in_threads
 from ..wording import listed
@@ -30,7 +30,7 @@ from .formats import read_grid
 from .grid import Grid, Skipped
 from .options import ReadOptions
 from .parser import TableParser
-from .summaries import ColumnInfo, of_numbers, of_strings
+from .summaries import ColumnInfo, summarise_numbers, summarise_strings
 from .type_inference import guess_type, sample_of
 
 
@@ -68,8 +68,8 @@ class Table:
         if like:
             options = replace(options, missing=like.missing, usual_encoding=like.encoding or options.usual_encoding)
         self._options = options
-        note(path)
-        report(f"Reading {path.name}")
+        record_stamp(path)
+        report_progress(f"Reading {path.name}")
         self._load()
 
     def _load(self) -> None:
@@ -177,7 +177,7 @@ class Table:
         strings = [(name, kind) for name in self.cells if (kind := self.type_of(name, types)) not in ("number", "date")]
         list(in_threads("Reading columns", lambda job: self.values(*job), strings))
         for done, name in enumerate(self.cells):
-            report("Reading columns", done, len(self.cells))
+            report_progress("Reading columns", done, len(self.cells))
             kind = self.type_of(name, types)
             jobs.append((name, kind, self._values_to_show(name, kind, name in map(self.name_of, ignore))))
             said = f'The column "{name}" may hold a spreadsheet\'s dates as numbers. If so, set its type to date.'
@@ -191,7 +191,7 @@ class Table:
                 self.notices += [said] * dates.may_be_serials(name, values)
 
         def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
-            return of_strings(*job) if isinstance(job[2], Categorical) else of_numbers(*job)
+            return summarise_strings(*job) if isinstance(job[2], Categorical) else summarise_numbers(*job)
 
         return list(in_threads("Summing up columns", summary, jobs))
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import ColumnType
-from ..files.part_names import words_of
+from ..files.part_names import lowercase_words
 from ..parsing.dates import part_of_year
 from .table import Table
 
@@ -61,7 +61,7 @@ def read_times(table: Table, names: Sequence[str], types: Mapping[str, ColumnTyp
 
 def _in_year(table: Table, years: NDArray[Any], name: str) -> NDArray[Any] | None:
     """When the month, quarter or week in this column begins."""
-    cells, words = table.values(name, "category"), {*words_of(name)}
+    cells, words = table.values(name, "category"), {*lowercase_words(name)}
     places = np.array([part_of_year(label) for label in cells.labels])[cells.codes]
     unknown = 0 * (years + places)
     if np.isnan(unknown).mean() > 0.5:

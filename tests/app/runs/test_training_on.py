@@ -13,7 +13,7 @@ from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.models.weights.priors import prior_of
 from gradwire.nodes.data import prepare
-from gradwire.nodes.data.history.row_keys import RowKeys, numbered
+from gradwire.nodes.data.history.row_keys import RowKeys, number_copies
 from gradwire.nodes.lowering import source_of
 from gradwire.nodes.runtime.columns import Categorical
 from support.changing_data import WAYS, Images, Series, Table, Text, Trained, last_model, write_rows
@@ -159,7 +159,7 @@ def test_a_later_file_need_not_have_the_ignored_columns(random):
 def test_the_keys_of_rows_stay_as_model_files_have_them():
     keys = RowKeys(2, lambda name, kind: np.array([1.5, np.nan]) if kind == "number" else Categorical.of(["A  b", ""]))
     assert keys.over([("x", "number"), ("c", "category")]).tolist() == [13233561767465534778, 3868452980554444092]
-    assert numbered(np.array([7, 7], np.uint64)).tolist() == [1346066267577507604, 17866957139361321409]
+    assert number_copies(np.array([7, 7], np.uint64)).tolist() == [1346066267577507604, 17866957139361321409]
 
 
 def test_a_model_refuses_data_with_none_of_its_columns(random):

@@ -13,7 +13,7 @@ import pytest
 from gradwire import nodes
 from gradwire.app.authoring.starters.branches import BRANCHES
 from gradwire.app.inspection.pictures import INPUT_PICTURES
-from gradwire.nodes.exchange.onnx_out.input_forms import FORMS, InputForm
+from gradwire.nodes.exchange.onnx_out.input_forms import FORMS, OnnxForm
 from gradwire.nodes.runtime.inputs import COLUMN_KINDS
 from gradwire.nodes.runtime.inputs.base import InputStep
 from gradwire.nodes.runtime.inputs.series import Calendar, Timeline
@@ -30,7 +30,7 @@ def test_a_kind_has_a_starter_branch_a_picture_and_an_onnx_form(kind):
     assert kind in BRANCHES
     assert kind in INPUT_PICTURES
     form = FORMS[Calendar if kind is Timeline else kind]
-    assert own_methods(form, InputForm) >= {"about", "write", "sample"}
+    assert own_methods(form, OnnxForm) >= {"about", "write", "sample"}
 
 
 @pytest.mark.parametrize("kind", COLUMN_KINDS.values())
@@ -38,7 +38,7 @@ def test_a_kind_defines_what_has_no_default(kind):
     defined = own_methods(kind, InputStep)
     assert defined >= {"step", "recognises", "fit_to", "synthetic_cell"}
     assert defined & {"encode", "encoder"}
-    assert kind.has_lengths == ("lengths" in defined) == ("write_lengths" in own_methods(FORMS[kind], InputForm))
+    assert kind.has_lengths == ("lengths" in defined) == ("write_lengths" in own_methods(FORMS[kind], OnnxForm))
 
 
 COLOURS = '''
@@ -93,7 +93,7 @@ IMPORT = "\nfrom gradwire.nodes.runtime.inputs.colours import Colour\n"
 BRANCH = "BRANCHES[Colour] = lambda field, schema, rows: Branch([dense(17)], most_epochs=40)\n"
 PICTURE = 'INPUT_PICTURES[Colour] = lambda field, values: Picture("image", values.reshape(1, 1, 1, 3), 3)\n'
 FORM = """
-class ColourForm(InputForm):
+class ColourForm(OnnxForm):
     dtype = np.float32
 
     def about(self):

@@ -71,7 +71,7 @@ def test_a_large_array_is_copied_once_and_its_old_copy_goes(large_arrays):
 
 
 def test_an_array_that_changes_while_it_is_read_is_refused(large_arrays, monkeypatch):
-    monkeypatch.setattr(array_copies, "report", lambda *_: os.truncate("x.npy", 500))
+    monkeypatch.setattr(array_copies, "report_progress", lambda *_: os.truncate("x.npy", 500))
     with pytest.raises(GradwireError, match="changed while it was being read"):
         array_copies.read_npy(Path("x.npy"))
     assert list(paths.image_cache().iterdir()) == []

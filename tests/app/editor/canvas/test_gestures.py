@@ -480,13 +480,13 @@ def test_tidying_a_large_graph_shows_progress_and_can_be_cancelled(user):
     with pytest.MonkeyPatch.context() as patch:
         from gradwire.nodes.document import layout
 
-        report, held = layout.report, True
+        report, held = layout.report_progress, True
 
         def slowly(*given):
             while held:
                 report(*given)
 
-        patch.setattr(layout, "report", slowly)
+        patch.setattr(layout, "report_progress", slowly)
         background.progressed.connect(stages.append)
         user.press("L")
         user.click(user.button("Cancel"))
