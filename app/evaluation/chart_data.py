@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.heads import Head
+from ...engine.metrics.calibration import CalibrationPoint
+from ...engine.metrics.class_scores import ClassScore
 from ...engine.metrics.roc_auc import Ranking
 from ...engine.metrics.table import Metrics
 from ...nodes.runtime.cards import SampleCard
-from .calibration import CalibrationPoint
-from .class_scores import ClassScore
 from .forecasts import Forecast
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.heads import Head
+from ...engine.metrics.calibration import calibration_of
+from ...engine.metrics.class_scores import class_scores
 from ...engine.metrics.roc_auc import Ranking
 from ...engine.training import Outcome
 from ...nodes.data.splitting.clusters import clusters_of
@@ -22,9 +24,7 @@ from ...nodes.runtime.schema import Field
 from ...nodes.runtime.series.clock import step_text
 from ...nodes.runtime.series.windows import Windows
 from ...nodes.runtime.unseen import UnseenSamples
-from .calibration import calibration_of
 from .chart_data import ALL_SAMPLES, ChartData, Residuals, SamplePrediction, Selection
-from .class_scores import class_scores
 from .forecasts import forecast_of
 
 _WORST = 10

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ...evaluation.calibration import BINS, CalibrationPoint, expected_error
+from ....engine.metrics.calibration import BINS, CalibrationPoint, expected_error
 from ...evaluation.chart_data import ChartData
 from ...formatting import count_text
 from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text

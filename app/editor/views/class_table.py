@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate
 
-from ...evaluation.class_scores import ClassScore
+from ....engine.metrics.class_scores import ClassScore
 from ..plots.threshold_curves import share_text
 from ..widgets.lists import RowTable
 from ..widgets.text import tooltip

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gradwire.app.evaluation.calibration import calibration_of, expected_error
 from gradwire.app.evaluation.chart_data import Selection
-from gradwire.app.evaluation.class_scores import class_scores
 from gradwire.engine.heads import Head
+from gradwire.engine.metrics.calibration import calibration_of, expected_error
+from gradwire.engine.metrics.class_scores import class_scores
 from gradwire.engine.training import Outcome
 from support.outcomes import class_evaluation, class_outcome, number_evaluation
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.training import Outcome
+from ..training import Outcome
 
 
 @dataclass(frozen=True)

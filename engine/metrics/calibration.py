@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.metrics.intervals import Influence, clustered_variance, normal_factor, student_factor, wilson_interval
-from ...engine.training import Outcome
+from ..training import Outcome
+from .intervals import Influence, clustered_variance, normal_factor, student_factor, wilson_interval
 
 BINS = 10
 
