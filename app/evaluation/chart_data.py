@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.heads import Head
 from ...engine.metrics.calibration import CalibrationPoint
 from ...engine.metrics.class_scores import ClassScore
 from ...engine.metrics.roc_auc import Ranking
 from ...engine.metrics.table import Metrics
 from ...nodes.runtime.cards import SampleCard
+from ...nodes.runtime.tasks.task import Task
 from .forecasts import Forecast
 
 
@@ -62,7 +62,7 @@ class Residuals:
 class ChartData:
     """What there is to plot of one head. It stays small however many rows there are."""
 
-    head: Head
+    task: Task
     names: tuple[str, ...]
     metrics: Metrics
     rows: int

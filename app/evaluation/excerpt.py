@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...nodes.runtime.predictions.decoding import PredictedColumns
 from ...nodes.runtime.predictions.writing import OutputBlock
+from ...nodes.runtime.tasks.task import PredictedColumns
 from .forecasts import Stretch
 
 _MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1000, 10_000, 60, 200, 12

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.training import Outcome
-from ...nodes.runtime.inputs.series import Clock
+from ...nodes.runtime.inputs.series import Clock, Timeline
+from ...nodes.runtime.series.clock import step_text
 from ...nodes.runtime.series.windows import Windows
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.outcome import Outcome
 
 _LEAST_HISTORY, _HORIZONS_OF_HISTORY = 36, 3
+_AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "52 weeks": "last year"}
 
 
 @dataclass(frozen=True)
@@ -68,16 +71,33 @@ def laid_on(stretch: Stretch, starts: Sequence[int], forecasts: NDArray[Any]) ->
     return laid
 
 
-def forecast_of(windows: Windows, rows: Sequence[int], outcome: Outcome, column: int = 0) -> Forecast:
+def forecast_of(task: Regression, windows: Windows, rows: Sequence[int], outcome: Outcome, column: int = 0) -> Forecast:
     """Lay the forecasts of some windows of one series end to end. `outcome` has a row for each of them."""
-    head, stretch = outcome.head, stretch_of(windows, rows[0], rows[-1])
+    stretch = stretch_of(windows, rows[0], rows[-1])
     starts = tuple(stretch.history + int(windows.origins[row] - windows.origins[rows[0]]) for row in rows)
-    bands = outcome.bands[..., column, :]
+    bands = task.bands_of(outcome)[..., column, :]
     return Forecast(
         stretch,
         list(stretch.values)[column],
-        laid_on(stretch, starts, head.point(bands)),
-        {f"p{100 * level:g}": laid_on(stretch, starts, bands[..., at]) for at, level in enumerate(head.quantiles)},
+        laid_on(stretch, starts, task.point(bands)),
+        {f"p{100 * level:g}": laid_on(stretch, starts, bands[..., at]) for at, level in enumerate(task.quantiles)},
         starts,
-        laid_on(stretch, starts, outcome.trivial().bands[..., column, 0]),
+        laid_on(stretch, starts, task.bands_of(task.baseline(outcome))[..., column, 0]),
     )
+
+
+def forecast_curves(task: Regression, outcome: Outcome, column: int = 0) -> NDArray[np.float64]:
+    """Return one target's forecasts as windows × future steps × the truth, the baseline and each quantile."""
+    truth, baseline = task.known_truth(outcome)[..., None], task.bands_of(task.baseline(outcome))[..., :1]
+    return np.concatenate([truth, baseline, task.bands_of(outcome)], axis=-1)[..., column, :]
+
+
+def seasonal_repeat_text(timeline: Timeline) -> str:
+    """Say what a forecast's baseline predicts, such as "the same hour last week"."""
+    clock, season = timeline.clock, timeline.season
+    if season == 1:
+        return "the last value"
+    if clock.unit == "numbers":
+        return f"the value {season:,} steps before"
+    (count, unit), span = step_text(clock).split(), step_text(clock, season)
+    return f"the same {unit if count == '1' else 'time'} {_AGO.get(span, f'{span} before')}"

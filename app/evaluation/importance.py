@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import random
-from ...engine.heads import Head
 from ...engine.metrics.intervals import Influence, clustered_variance, student_factor
-from ...engine.training import Fixed, Inference, Outcome, Snapshot, StateStore
+from ...engine.training import Fixed, Inference, Snapshot, StateStore
 from ...engine.training.store import states_of
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.runtime.samples import Batch, Samples
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.outcome import Outcome
+from ...nodes.runtime.tasks.task import Task
 from ..runs.training_setup import TrainingSetup
 from .input_columns import input_columns
 
@@ -60,12 +62,12 @@ def donors(count: int, repeat: int) -> NDArray[np.intp]:
 class PermutationImportance:
     """Measures the importance in small pieces, so that a run can train in between, on its own copy of the weights."""
 
-    def __init__(self, setup: TrainingSetup, head: Head, samples: Samples, weights: Snapshot) -> None:
-        self._head, self._samples, self.step = head, samples, weights.position.step
+    def __init__(self, setup: TrainingSetup, task: Task, samples: Samples, weights: Snapshot) -> None:
+        self._task, self._samples, self.step = task, samples, weights.position.step
         self._columns, self._clusters = input_columns(setup.data.schema), clusters_of(samples)
         graph = setup.network.graph
-        parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{head.name}:")}
-        del parts[f"{head.name}:loss"]
+        parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{task.name}:")}
+        del parts[f"{task.name}:loss"]
         store = StateStore(setup.backend)
         store.arrange(states_of(graph))
         store.load(weights.weights)
@@ -88,13 +90,13 @@ class PermutationImportance:
         next(self._pieces, None)
 
     def _outcome(self, batch: Batch) -> Outcome:
-        return Outcome.of(self._head, self._inference.run(Fixed(batch)))
+        return Outcome.of(self._task.name, self._inference.run(Fixed(batch)))
 
     def _errors(self, shuffled: Outcome, plain: Outcome) -> NDArray[Any]:
         """A window that gets another's history gets its scaling too, but the truth must stay its own."""
-        if shuffled.level is not None and shuffled.spread is not None:
-            shuffled = replace(shuffled, target=(plain.truth - shuffled.level) / shuffled.spread)
-        return shuffled.errors()
+        if isinstance(self._task, Regression) and shuffled.level is not None and shuffled.spread is not None:
+            shuffled = replace(shuffled, target=(self._task.truth(plain) - shuffled.level) / shuffled.spread)
+        return self._task.errors(shuffled)
 
     def _work(self) -> Iterator[None]:
         count, columns = len(self._samples), self._columns
@@ -107,9 +109,7 @@ class PermutationImportance:
                 rows = np.arange(start, min(start + self._chunk, count))
                 batch, donor = self._samples.take(rows), self._samples.take(given_by[rows])
                 plain = self._outcome(batch)
-                errors[rows], is_scored[rows] = plain.errors(), plain.known.reshape(len(rows), -1).any(axis=1)
-                if self._head.kind == "classes":  # An unseen class is always missed, at an infinite loss.
-                    is_scored[rows] &= (plain.target >= 0).reshape(len(rows), -1).all(axis=1)
+                errors[rows], is_scored[rows] = self._task.errors(plain), self._task.has_error(plain)
                 for place, column in enumerate(columns):
                     yield
                     shuffled = self._outcome(column.exchanged(batch, donor))
@@ -130,5 +130,4 @@ class PermutationImportance:
             reach = student_factor(count - 1) * variance**0.5 if count > 1 else np.nan
             found.append(ColumnImportance(column.name, mean, mean - reach, mean + reach))
         found.sort(key=lambda one: -one.rise)
-        measure = "mean absolute error" if self._head.kind == "numbers" else "log loss"
-        return Importance(tuple(found), measure, float(errors.mean()), len(errors), repeats, self.step)
+        return Importance(tuple(found), self._task.error_title, float(errors.mean()), len(errors), repeats, self.step)

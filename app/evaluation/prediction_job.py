@@ -36,12 +36,11 @@ def prediction_job(
     def predict(samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
         results, predicted = inference.run(samples, batch), []
         for prediction in network.predictions:
-            values, head = results[prediction.name], network.head(prediction.loss)
-            if head and head.kind == "numbers":
+            values, task = results[prediction.name], network.task(prediction.loss)
+            if task:
                 with np.errstate(all="ignore"):  # A row that overflows gets a warning of its own.
-                    bands = head.bands(values, *(results.get(f"{head.name}:{part}") for part in _SCALING))
-                values = bands.reshape(values.shape)
-            predicted.append(Predicted(prediction.name, values, head, prediction.target))
+                    values = task.decode(values, *(results.get(f"{task.name}:{part}") for part in _SCALING))
+            predicted.append(Predicted(prediction.name, values, task, prediction.target))
         return predicted
 
     options = ReadOptions(sheet=sheet)

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
+from ...engine.heads import Outputs
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.table import Metrics
-from ...engine.training import Inference, Outcome, StateStore
+from ...engine.training import Inference, StateStore
 from ...nodes.data import read_samples
 from ...nodes.data.history.learned import learned_samples
 from ...nodes.data.history.row_history import RowHistory
@@ -26,12 +27,12 @@ from ...nodes.storage.strict_json import without_nan
 from ..formatting import estimate_text
 from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import learned_rows_of
-from ..runs.scoring import Results, as_best_of, assess, chose_the_weights, without_verdict
+from ..runs.scoring import as_best_of, assess, chose_the_weights, without_verdict
 from .error_analysis import Evaluation
 from .prediction_job import ports_read_by
 
 
-def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Samples, list[str]]:
+def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Samples, list[str]]:
     """The outputs and their samples, without those whose prediction overflows, and a notice of any such."""
     samples, on_progress = rows.samples, partial(report_progress, "Scoring")
     results, finite = inference.run(samples, on_progress=on_progress), np.ones(len(samples), bool)
@@ -76,8 +77,8 @@ class Scorer:
         samples = with_copies_grouped(samples, self._model.schema, self._history)
         metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
         metrics = self._allowing_for_choice(metrics, samples)
-        if head := network.head(network.main_head):
-            metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
+        if task := network.task(network.main_head):
+            metrics |= Evaluation.of(task, network, results, samples).details()
         learned = self._learned(samples)
         if learned.any():
             metrics = without_verdict(metrics)

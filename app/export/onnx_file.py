@@ -14,7 +14,6 @@ from ...engine.errors import GradwireError
 from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
-from ...nodes.exchange.onnx_out.boundary import labels_of
 from .onnx_samples import engine_feeds, raw_samples
 from .request import ExportCheck, ExportRequest
 from .verify import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
@@ -40,10 +39,10 @@ def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[flo
     outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
     for result in deployment.results:
         written = boundary.written[result.name]
-        if result.head and written.decision:
-            chosen, decided = outputs[written.decision], result.head.decide(outputs[written.values])
+        if result.task and written.decision:
+            chosen, decided = outputs[written.decision], result.task.decide(outputs[written.values])
             if not np.array_equal(
-                chosen, np.array(labels_of(result), object)[decided] if chosen.dtype == object else decided
+                chosen, np.array(written.facts["labels"], object)[decided] if chosen.dtype == object else decided
             ):
                 return math.inf, feeds
     expected = engine_predictions(deployment, feeds, count)

@@ -17,6 +17,7 @@ from ...nodes.data import prepare
 from ...nodes.exchange import Deployment
 from ...nodes.exchange.pytorch import Code, generate, readme, training_script
 from ...nodes.exchange.pytorch.model import WEIGHTS_FILE
+from ...nodes.exchange.pytorch.outputs import output_code
 from ...nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
 from ...nodes.lowering import analyze_fitted, assemble, source_of
 from ...nodes.runtime.samples import Samples
@@ -35,14 +36,10 @@ def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
     assert deployment.schema
     predictions = []
     for result in deployment.results:
-        described: dict[str, Any] = {"name": result.name, "kind": result.head.kind if result.head else None}
-        described |= {"target": result.target.column} if result.target else {}
-        if (head := result.head) and head.shares and result.target:
-            described["classes"] = [name for step in result.target.steps for name in getattr(step, "names", ())]
-            described |= {"threshold": head.threshold} if head.several or len(head.shares) == 2 else {}
-            described |= {"positive": head.positive} if not head.several and len(head.shares) == 2 else {}
-        elif head:
-            described |= {"columns": head.columns, "quantiles": head.quantiles}
+        output = output_code(result.task)
+        described: dict[str, Any] = {"name": result.name, "kind": output.kind}
+        if result.target:
+            described |= {"target": result.target.column, **output.facts(result.target)}
         predictions.append(described)
     arguments = {code.inputs[name][0]: name for name in (*code.predict.inputs, *code.losses.inputs)}
     return {"arguments": arguments, "predictions": predictions, **asdict(deployment.schema)}

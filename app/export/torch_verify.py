@@ -145,9 +145,9 @@ def _answers(results: list[Result], code: Code, folder: Path, feeds: Mapping[int
 
 
 def _decides_alike(result: Result, chances: NDArray[Any], decided: NDArray[Any] | None) -> bool:
-    if result.head is None or decided is None:
+    if result.task is None or decided is None:
         return True
-    return np.array_equal(decided, channels_first(result.head.decide(_channels_last(chances))))
+    return np.array_equal(decided, channels_first(result.task.decide(_channels_last(chances))))
 
 
 def check(deployment: Deployment, code: Code, folder: Path) -> ExportCheck:

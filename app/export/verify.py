@@ -86,9 +86,9 @@ def engine_predictions(deployment: Deployment, feeds: Mapping[str, NDArray[Any]]
     """By result, as `Model.predict` gives them: probabilities, or numbers in the target's units."""
     outputs, found = engine_outputs(deployment, feeds, count), {}
     for result in deployment.results:
-        values, head = outputs[result.name], result.head
-        if head and head.kind == "numbers":
-            values = head.bands(values, *(outputs[name] for name in result.scaling)).reshape(values.shape)
+        values = outputs[result.name]
+        if result.task:
+            values = result.task.decode(values, *(outputs[name] for name in result.scaling))
         found[result.name] = values
     return found
 

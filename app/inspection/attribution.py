@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import random
-from ...engine.heads import Head
 from ...nodes.numerals import number_text
 from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.samples import Batch
-from ..evaluation.error_analysis import names_of
+from ...nodes.runtime.tasks.categorical import CategoricalTask
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.task import Task, names_of
 from ..evaluation.input_columns import InputColumn, input_columns
 from .placeholder import is_placeholder
 from .probe import ActivationProbe
@@ -125,32 +126,34 @@ def _summary(column: InputColumn, row: Batch) -> str:
 
 
 def _explained(
-    probe: ActivationProbe, head: Head, row: Batch, references: Batch
+    probe: ActivationProbe, task: Task, row: Batch, references: Batch
 ) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
     """The name of the number that is explained, and a function that gives it for each row of a batch."""
-    value, names = probe.network.values[head.name]["prediction"], names_of(probe.network.targets[head.name])
+    value, names = probe.network.values[task.name]["prediction"], names_of(probe.network.targets[task.name])
 
-    def in_units(batch: Batch) -> NDArray[Any]:
-        bands = head.bands(probe.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
-        return np.asarray(head.point(bands)[..., 0].reshape(len(bands), -1))
+    if isinstance(task, Regression):
 
-    if head.kind == "numbers":
+        def in_units(batch: Batch) -> NDArray[Any]:
+            bands = task.bands(probe.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
+            return np.asarray(task.point(bands)[..., 0].reshape(len(bands), -1))
+
         if not probe.setup.data.schema.timeline:
             return names[0], lambda batch: in_units(batch).mean(axis=1)
         # The mean over the horizon would cancel a daily or weekly cycle, and with it all that the calendar does.
         step = int(np.abs(in_units(row)[0] - in_units(references).mean(axis=0)).argmax())
         return f"{names[0]} at step {step + 1}", lambda batch: in_units(batch)[:, step]
     # Of two classes it is always the same one, so that the bars do not flip when an edit changes the decision.
-    is_binary = len(names) == 2 and not head.several
-    chosen = head.positive if is_binary else int(probe.value(value, row)[0].argmax())
+    chosen = task.positive_class if task.positive_class is not None else int(probe.value(value, row)[0].argmax())
     return names[chosen], lambda batch: probe.value(value, batch)[:, chosen]
 
 
 def can_attribute(probe: ActivationProbe) -> bool:
     """Whether the network predicts classes, labels or numbers from several columns."""
-    head = probe.network.head(probe.network.main_head)
+    task = probe.network.task(probe.network.main_head)
     data = probe.setup.data
-    if head is None or head.pixels or (data.schema.timeline and is_placeholder(data)):
+    if not isinstance(task, Regression | CategoricalTask) or task.unit != "row":
+        return False
+    if data.schema.timeline and is_placeholder(data):
         return False
     return len(probe.once("columns", lambda: input_columns(data.schema))) > 1
 
@@ -159,8 +162,8 @@ def contributions_of(
     probe: ActivationProbe, row: Batch, cells: Mapping[str, str], typical: Batch | None = None
 ) -> Contributions:
     """Explain a row with these cells, against training rows or, without the data, a `typical` row."""
-    head, data = probe.network.head(probe.network.main_head), probe.setup.data
-    assert head is not None
+    task, data = probe.network.task(probe.network.main_head), probe.setup.data
+    assert task is not None
     columns = _limited(input_columns(data.schema))
     flops = max(probe.setup.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
     count = _reference_count(2 * len(columns) * flops)
@@ -169,7 +172,7 @@ def contributions_of(
         references = data.train.take(rows)
     else:
         references = {port: np.repeat(values, count, axis=0) for port, values in typical.items()}
-    subject, predict = _explained(probe, head, row, references)
+    subject, predict = _explained(probe, task, row, references)
     effects, average = shapley_values(predict, columns, row, references)
     found = []
     for column, effect in zip(columns, effects.tolist(), strict=True):
@@ -181,4 +184,4 @@ def contributions_of(
     found.sort(key=lambda one: -abs(one.effect))
     compared = 0 if is_placeholder(data) else len(next(iter(references.values())))
     prediction = average + float(effects.sum())
-    return Contributions(tuple(found), subject, head.kind != "numbers", average, prediction, compared)
+    return Contributions(tuple(found), subject, isinstance(task, CategoricalTask), average, prediction, compared)

@@ -11,8 +11,8 @@ from ...engine.heads import UNSEEN
 from ...nodes.numerals import number_text
 from ...nodes.runtime.inputs.text import FIRST_TOKEN
 from ...nodes.runtime.schema import Field
+from ...nodes.runtime.tasks.task import names_of
 from ...nodes.runtime.unseen import UnseenSamples
-from ..evaluation.error_analysis import names_of
 from .pictures import Example
 from .probe import ActivationProbe, Arrays
 

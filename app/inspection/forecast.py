@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...engine.training import Outcome
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.series.windows import Windows
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.outcome import Outcome
 from ..evaluation.forecasts import Forecast, forecast_of
 from .probe import ActivationProbe
 
 
 def watched_forecast(probe: ActivationProbe, row: int, batch: Batch) -> Forecast | None:
     """For a validation row and its batch. None unless the network forecasts a series whose data is at hand."""
-    windows, head = probe.setup.data.validation, probe.network.head(probe.network.main_head)
-    if not isinstance(windows, Windows) or head is None:
+    windows, task = probe.setup.data.validation, probe.network.task(probe.network.main_head)
+    if not isinstance(windows, Windows) or not isinstance(task, Regression):
         return None
     graph = probe.network.graph
-    parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{head.name}:")}
+    parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{task.name}:")}
     results = probe.run("forecast", partial(graph.selecting, parts), batch)
-    return forecast_of(windows, [row], Outcome.of(head, results))
+    return forecast_of(task, windows, [row], Outcome.of(task.name, results))

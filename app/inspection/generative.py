@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...engine.graph import Value, ops, random
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.schema import Field
+from ...nodes.runtime.tasks.masks import Segmentation
 from .focus import Focus
 from .pictures import DETAIL, Picture, Slider
 from .probe import ActivationProbe, Arrays
@@ -34,7 +35,11 @@ class Autoencoder:
 def image_port(probe: ActivationProbe, path: str) -> str | None:
     """The data's port whose images this node's output is shaped like, if it can be shown as one."""
     wire, inputs = probe.type(path), probe.setup.data.schema.inputs
-    if wire.axes != IMAGE or wire.shape[2] not in (1, 3) or any(head.pixels for head in probe.network.heads):
+    if (
+        wire.axes != IMAGE
+        or wire.shape[2] not in (1, 3)
+        or any(isinstance(head, Segmentation) for head in probe.network.heads)
+    ):
         return None
     return next((field.port for field in inputs if field.pixels and field.shape == wire.shape), None)
 

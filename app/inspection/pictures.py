@@ -11,7 +11,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.training import Outcome
 from ...nodes.data import DataReport
 from ...nodes.declaration import IMAGE, SEQUENCE, WireType
 from ...nodes.runtime.inputs.categories import OneHot
@@ -21,7 +20,11 @@ from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.inputs.series import Timeline
 from ...nodes.runtime.inputs.text import PADDING, Tokens
 from ...nodes.runtime.schema import Field
-from ..evaluation.error_analysis import names_of
+from ...nodes.runtime.tasks.categorical import CategoricalTask
+from ...nodes.runtime.tasks.masks import Segmentation
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.outcome import Outcome
+from ...nodes.runtime.tasks.task import names_of
 
 Kind = Literal[
     "image",
@@ -200,18 +203,17 @@ def worded(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -
     return replace(picture, names=words, unknown=unknown, note=note if unknown else "")
 
 
-def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:
-    head, values = outcome.head, outcome.prediction[0]
-    if head.pixels:
-        names = names_of(target)[-values.shape[-1] :] if head.shares else ()
-        return Picture("maps", values, values.shape[-1], names, quantity="Probability" if names else "Prediction")
-    if head.shares:
+def prediction_of(task: CategoricalTask | Regression, outcome: Outcome, target: Field, with_truth: bool) -> Picture:
+    values = outcome.prediction[0]
+    if isinstance(task, Segmentation):
+        return Picture("maps", values, values.shape[-1], names_of(target)[-values.shape[-1] :], quantity="Probability")
+    if isinstance(task, CategoricalTask):
         return Picture("classes", values, len(values), names_of(target))
-    bands, truth = outcome.bands[0, ..., 0, :], np.where(outcome.known, outcome.truth, np.nan)[0, ..., 0]
+    bands, truth = task.bands_of(outcome)[0, ..., 0, :], task.known_truth(outcome)[0, ..., 0]
     if not target.length:
-        shown = np.nan_to_num([head.point(bands), truth])[: 1 + with_truth]
+        shown = np.nan_to_num([task.point(bands), truth])[: 1 + with_truth]
         return Picture("numbers", shown, len(shown), ("predicted", "true")[: len(shown)], quantity=target.column)
-    curves = np.column_stack([bands[:, 0], bands[:, -1], truth, head.point(bands)])
+    curves = np.column_stack([bands[:, 0], bands[:, -1], truth, task.point(bands)])
     return Picture("lines", curves, 4, ("low", "high", "true", "predicted"), quantity=target.column)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.heads import Head
-from ...engine.training import Outcome
 from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.inputs.text import FIRST_TOKEN
-from ..evaluation.error_analysis import names_of
+from ...nodes.runtime.tasks.categorical import CategoricalTask
+from ...nodes.runtime.tasks.classes import Classification
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.task import Task, names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
 from .placeholder import is_placeholder
@@ -78,17 +79,17 @@ def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
     return grid
 
 
-def boundary(probe: ActivationProbe, head: Head, sample: EncodedSample) -> Picture:
+def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Picture:
     some, field, target = (
         probe.first_samples(_POINTS),
         probe.setup.data.schema.inputs[0],
-        probe.network.targets[head.name],
+        probe.network.targets[task.name],
     )
-    values, threshold = probe.value(probe.network.values[head.name]["prediction"], _grid(probe, some)), None
-    if head.kind == "numbers":
-        values = head.point(Outcome(head, values, values).bands)[:, :1]
-    elif head.kind == "classes" and len(head.shares) == 2:
-        threshold = head.threshold if head.positive == 1 else 1 - head.threshold
+    values, threshold = probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)), None
+    if isinstance(task, Regression):
+        values = task.point(task.bands(values))[:, :1]
+    elif isinstance(task, Classification) and task.positive_class is not None:
+        threshold = task.threshold if task.positive_class == 1 else 1 - task.threshold
     low, high = corners = _corners(some[field.port])
     x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
     if len(numbers := [step for step in field.steps if isinstance(step, Number)]) == 2:
@@ -99,7 +100,7 @@ def boundary(probe: ActivationProbe, head: Head, sample: EncodedSample) -> Pictu
         "boundary",
         values.reshape(_GRID, _GRID, -1),
         0,
-        names_of(target) if head.shares else (),
+        names_of(target) if isinstance(task, CategoricalTask) else (),
         beneath=np.column_stack(
             [(some[field.port] - low) / (high - low), classes if names else np.full(len(classes), NO_CLASS)]
         ),

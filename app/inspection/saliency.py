@@ -14,7 +14,10 @@ from ...engine.training import with_slopes
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
-from ..evaluation.error_analysis import names_of
+from ...nodes.runtime.tasks.categorical import CategoricalTask
+from ...nodes.runtime.tasks.classes import Classification
+from ...nodes.runtime.tasks.masks import Segmentation
+from ...nodes.runtime.tasks.task import names_of
 from .pictures import Picture
 from .probe import ActivationProbe, Arrays
 from .try_it import EncodedSample
@@ -39,15 +42,16 @@ def _asked_of_pixels(
 
 def _asked(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
     """The scores, the weights under which their sum stands for what is predicted, and that in words."""
-    wire, head = probe.nodes[loss].wires[0], probe.network.head(loss)
+    wire, task = probe.nodes[loss].wires[0], probe.network.task(loss)
     given = probe.value(scores := probe.network.values[wire.source][wire.source_port], batch)
-    if not head or not head.shares:
+    if not isinstance(task, CategoricalTask):
         return scores, np.ones_like(given), "a higher prediction"
-    if head.pixels:
-        return scores, *_asked_of_pixels(given, head.shares, names_of(probe.network.targets[loss]))
+    if isinstance(task, Segmentation):
+        return scores, *_asked_of_pixels(given, task.shares, names_of(probe.network.targets[loss]))
     chosen = int(given[0].argmax())
-    # What raises every class's score alike is no evidence.
-    weights = (np.arange(given.shape[1]) == chosen)[None] - (not head.several) / given.shape[1]
+    weights = (np.arange(given.shape[1]) == chosen)[None].astype(float)
+    if isinstance(task, Classification):  # What raises every class's score alike is no evidence.
+        weights -= 1 / given.shape[1]
     return scores, weights, names_of(probe.network.targets[loss])[chosen]
 
 
@@ -78,7 +82,7 @@ def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSampl
 def explanations(probe: ActivationProbe, selected: str | None) -> dict[str, Callable[[EncodedSample], Picture]]:
     """By title. Grad-CAM is at the selected node if that gives maps, and else at the last that does."""
     found: dict[str, Callable[[EncodedSample], Picture]] = {}
-    if not (loss := probe.network.main_head) or not probe.network.head(loss):
+    if not (loss := probe.network.main_head) or not probe.network.task(loss):
         return found
     inputs, feeding = probe.setup.data.schema.inputs, probe.upstream(probe.nodes[loss].wires[0].source)
     layers = [name for name in probe.nodes if name in feeding and name != probe.setup.analysis.data_node]

@@ -46,8 +46,8 @@ def _is_planar(probe: ActivationProbe) -> bool:
 def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
     """The views of the whole network by title, the most telling first."""
     views: dict[str, View] = {}
-    if _is_planar(probe) and (head := probe.network.head(probe.network.main_head)):
-        views[BOUNDARY] = partial(projections.boundary, probe, head)
+    if _is_planar(probe) and (task := probe.network.task(probe.network.main_head)):
+        views[BOUNDARY] = partial(projections.boundary, probe, task)
     has_rows = not is_placeholder(probe.setup.data)
     coder = probe.once("autoencoder", partial(generative.find_autoencoder, probe)) if has_rows else None
     if coder and coder.field and coder.field.pixels and coder.field.shape[2] in (1, 3):

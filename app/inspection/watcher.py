@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...engine.heads import Head
-from ...engine.training import Outcome, Snapshot, StateStore
+from ...engine.training import Snapshot, StateStore
+from ...nodes.runtime.tasks.categorical import CategoricalTask
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.outcome import Outcome
 from ..evaluation.forecasts import Forecast
 from ..runs.training_setup import TrainingSetup
 from .attribution import CONTRIBUTIONS, Contributions, can_attribute, contributions_of
@@ -100,7 +102,8 @@ class Watcher:
         marks = [(prediction.name, prediction.loss) for prediction in network.predictions if prediction.loss]
         for loss in setup.analysis.losses:
             marks += [(loss, loss), (probe.nodes[loss].wires[0].source, loss)]
-        self._heads: dict[str, Head] = {name: head for name, loss in marks if (head := network.head(loss))}
+        tasks = ((name, network.task(loss)) for name, loss in marks)
+        self._tasks = {name: task for name, task in tasks if isinstance(task, CategoricalTask | Regression)}
         self._images = {name for name in probe.nodes if image_port(probe, name)}
         self._tried: tuple[object, EncodedSample] | None = None
 
@@ -116,8 +119,10 @@ class Watcher:
         probe, pictures = self._probe, {}
         results = probe.run("all", partial(probe.network.graph.selecting, self._outputs), sample.batch)
         for name in probe.nodes:
-            if head := self._heads.get(name):
-                pictures[name] = prediction_of(Outcome.of(head, results), probe.network.targets[head.name], has_truth)
+            if task := self._tasks.get(name):
+                pictures[name] = prediction_of(
+                    task, Outcome.of(task.name, results), probe.network.targets[task.name], has_truth
+                )
                 if pictures[name].kind == "lines" and (past := probe.setup.data.validation.card(row).past) is not None:
                     pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:

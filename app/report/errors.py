@@ -11,8 +11,10 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from ...engine.heads import Head
 from ...engine.metrics.roc_auc import Ranking
+from ...nodes.runtime.tasks.masks import Segmentation
+from ...nodes.runtime.tasks.numbers import Regression
+from ...nodes.runtime.tasks.task import Task
 from ..evaluation.chart_data import ChartData, SamplePrediction
 from ..figures.drawing import INK, Point
 from ..figures.plots import BLUE, GREY, PALE_BLUE, Plot
@@ -87,32 +89,33 @@ def _residual_histogram(pairs: NDArray[Any], name: str) -> Markup:
     return inline_svg(plot.drawing, "Histogram of the residuals")
 
 
-def _forecast(head: Head, curves: NDArray[Any], past: NDArray[Any], size: Point, title: str = "") -> Markup:
+def _forecast(task: Task, curves: NDArray[Any], past: NDArray[Any], size: Point, title: str = "") -> Markup:
     """`curves` are steps × the truth, the baseline and each quantile."""
+    assert isinstance(task, Regression)
     past = past[-max(2 * len(curves), 24) :]
     skip = 1 + (len(curves) + len(past)) // _MOST_POINTS
     ahead, before = np.arange(1, len(curves) + 1)[::skip], np.arange(1 - len(past), 1)[::skip]
     curves, past = curves[::skip], past[::skip]
     plot = Plot(size, [before, ahead], [past, curves], "step" if title else "", title, counts=True)
-    if head.quantiles:
+    if task.quantiles:
         plot.band(ahead, curves[:, 2], curves[:, -1], PALE_BLUE)
     plot.line(ahead, curves[:, 1], GREY, 1, dashed=True)
     plot.line(np.append(before, ahead), np.append(past, curves[:, 0]), INK, 1.1)
-    plot.line(ahead, head.point(curves[:, 2:]), BLUE)
+    plot.line(ahead, task.point(curves[:, 2:]), BLUE)
     if title:
         plot.key(("true", INK, False), ("forecast", BLUE, False), ("baseline", GREY, True))
     return inline_svg(plot.drawing, title or "A forecast beside the truth")
 
 
 def _plots(charts: ChartData, with_data: bool) -> Iterator[Markup]:
-    head, names = charts.head, charts.names
-    if charts.ranking and (len(names) == 2 or head.several):
-        yield _ranking(charts.ranking, names[0 if head.several else head.positive])
+    task, names = charts.task, charts.names
+    if charts.ranking and task.decision_threshold is not None:
+        yield _ranking(charts.ranking, names[task.positive_class or 0])
     if charts.curves is not None and with_data:
         joined, size = np.concatenate(list(charts.curves)), (2 * PLOT_SIZE[0] + 24, PLOT_SIZE[1])
-        yield _forecast(head, joined, np.empty(0), size, "The latest forecasts, end to end")
+        yield _forecast(task, joined, np.empty(0), size, "The latest forecasts, end to end")
     if charts.pairs is not None and len(charts.pairs):
-        name = next(iter(head.columns), "")
+        name = names[0]
         if with_data:
             yield from _residuals(charts.pairs, name)
         else:
@@ -131,10 +134,12 @@ def errors_section(report: ReportData) -> ErrorsSection | None:
         matrix = charts.confusion.astype(int).tolist()
     else:
         confusions = _commonest_confusions(charts.confusion, charts.names)
-    caption = f"Of the {charts.rows:,} validation samples" + (", counted by pixel." if charts.head.pixels else ".")
+    caption = f"Of the {charts.rows:,} validation samples" + (
+        "." if charts.task.unit == "row" else f", counted by {charts.task.unit}."
+    )
     if report.with_data and charts.pairs is not None and len(charts.pairs) // _MOST_DOTS > 1:
         caption += " The dots are an even selection."
-    title = "Residuals" if charts.head.kind == "numbers" else "Confusions"
+    title = "Residuals" if charts.residuals else "Confusions"
     return ErrorsSection(title, matrix, confusions, plots, caption)
 
 
@@ -147,11 +152,11 @@ def worst_section(report: ReportData) -> WorstSection | None:
     """Picture the validation samples with the largest error. Returns None if no samples are to be shown."""
     if not report.worst or report.charts is None:
         return None
-    head, forecasts = report.charts.head, []
+    task, forecasts = report.charts.task, []
     for sample in report.worst[:_MOST_FORECASTS]:
         if sample.curves is not None:
             past = np.empty(0) if sample.card.past is None else sample.card.past[:, 0]
-            forecasts.append((sample, _forecast(head, sample.curves, past, (290, 150))))
+            forecasts.append((sample, _forecast(task, sample.curves, past, (290, 150))))
     if forecasts:
         return WorstSection(forecasts, "tiles", "The truth is black, the forecast blue, and the baseline dashed.")
     pictures = [
@@ -159,7 +164,7 @@ def worst_section(report: ReportData) -> WorstSection | None:
         for sample in report.worst
         if sample.card.picture is not None
     ]
-    if pictures and head.pixels:
+    if pictures and isinstance(task, Segmentation):
         return WorstSection(
             pictures, "tiles pairs", "The true mask is on the left, and the predicted one on the right."
         )

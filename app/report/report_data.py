@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
-from ...engine.training import Inference, Outcome
+from ...engine.training import Inference
 from ...nodes.data import PreparedData, Source, describe, prepare
 from ...nodes.data.splitting.holdout import AllLearned
 from ...nodes.document import Graph
@@ -179,9 +179,9 @@ def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
     is_over = record.get("state", "finished") == "finished"
     if data.test and is_over and "estimate" not in report.scores.get("test", {}):
         report.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
-    if (head := network.head(network.main_head)) and head.scored:
-        evaluation = Evaluation(Outcome.of(head, results), network.targets[head.name], data.validation)
-        report.headline, report.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
+    if task := network.task(network.main_head):
+        evaluation = Evaluation.of(task, network, results, data.validation)
+        report.headline, report.charts = task.headline, evaluation.charts(float(results[f"{task.name}:loss"]))
         if report.with_data:
             report.worst = evaluation.worst(_WORST)[0]
 

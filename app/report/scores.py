@@ -10,7 +10,7 @@ from typing import Any
 from ...engine.metrics.estimates import Estimate
 from ...nodes.lowering import assemble
 from ...nodes.numerals import number_text
-from ..evaluation.error_analysis import decision_of
+from ...nodes.runtime.tasks.registry import task_for
 from ..evaluation.score_table import ScoreColumn, ScoreTable, score_table
 from ..formatting import (
     capitalized,
@@ -24,12 +24,6 @@ from ..formatting import (
     widening_text,
 )
 from .report_data import ReportData
-
-_BASELINES = {
-    "forecast": "repeats the values of a season before",
-    "numbers": "always gives the training rows' mean",
-    "classes": "always gives the classes' shares of the training rows",
-}
 
 
 @dataclass(frozen=True)
@@ -83,10 +77,10 @@ def _explanation(report: ReportData) -> Iterator[str]:
     if report.model:
         yield f"These are the scores of the weights of step {report.model.state.position.step:,}."
         target = report.model.schema.targets[0]
-        kind = "forecast" if target.length else "classes" if target.labels else "numbers"
+        rule = "repeats the values of a season before" if target.length else task_for(target).baseline_rule
         if "baseline" in report.scores["validation"]:
-            yield f"The baseline {_BASELINES[kind]}, and is scored on the same rows."
-    if report.charts and (decision := decision_of(report.charts.head, report.charts.names).get("decision")):
+            yield f"The baseline {rule}, and is scored on the same rows."
+    if report.charts and (decision := report.charts.task.decision(report.charts.names)):
         yield f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
     if "test" in report.scores:
         yield "The test rows chose nothing."

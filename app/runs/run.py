@@ -11,12 +11,14 @@ from typing import Any, Literal
 from ...engine.errors import GradwireError
 from ...engine.heads import Head
 from ...engine.metrics.table import Metrics
-from ...engine.training import Diverged, Event, Outcome, Snapshot, Stepped, Validated, locate_fault
+from ...engine.training import Diverged, Event, Snapshot, Stepped, Validated, locate_fault
 from ...nodes.declaration import LossNode
 from ...nodes.document import Graph, SetSetting
 from ...nodes.runtime.samples import Samples
+from ...nodes.runtime.tasks.classes import Classification
+from ...nodes.runtime.tasks.outcome import Outcome
+from ...nodes.runtime.tasks.task import Task, names_of
 from ..authoring.graphs import copy_of
-from ..evaluation.error_analysis import Evaluation, decision_of, names_of
 from ..models.model_file import TrainedModel, read_model
 from . import checkpoints
 from .checkpoint_writer import CheckpointWriter
@@ -217,12 +219,11 @@ class Run:
             node = self.graph.nodes[name]
             settings, target = self.graph.registry[node.type].parse(node.settings), self.setup.network.targets.get(name)
             assert isinstance(settings, LossNode)
-            head, metric = settings.scoring(name, target), getattr(settings, "threshold_for", "fixed")
-            if target and metric != "fixed" and len(head.shares) == 2:
-                ranking = Evaluation(
-                    Outcome.of(head, self.loop.results(validation, weights)), target, validation
-                ).ranking()
-                head = replace(head, threshold=ranking.best_threshold(metric) or head.threshold) if ranking else head
+            head, metric = settings.head(name, target), getattr(settings, "threshold_for", "fixed")
+            if metric != "fixed" and isinstance(head, Classification) and head.positive_class is not None:
+                ranking = head.ranking(Outcome.of(name, self.loop.results(validation, weights)))
+                if ranking:
+                    head = replace(head, threshold=ranking.best_threshold(metric) or head.threshold)
             heads.append(head)
         return heads
 
@@ -231,7 +232,8 @@ class Run:
         state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
         graph = copy_of(self.graph)
         for head in self.heads(state):
-            if graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed":
+            is_chosen = graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed"
+            if is_chosen and isinstance(head, Classification):
                 graph.apply(SetSetting(head.name, "threshold", head.threshold))
         return self.setup.model(Snapshot(state.weights, position=state.position), graph)
 
@@ -299,8 +301,9 @@ class Run:
             result["stopped_early"] = True
         if data.test and self.state == "finished":
             result["test"] = self._score_best(data.test, heads)
-        for head in (head for head in heads if head.name == main and head.scored):
-            result |= decision_of(head, names_of(network.targets[head.name]))
+        task = next((head for head in heads if head.name == main and isinstance(head, Task)), None)
+        if task and (decision := task.decision(names_of(network.targets[task.name]))):
+            result["decision"] = decision
         if loop.diverged:
             self._locate_fault(loop.diverged)
         else:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...engine.heads import Head
+from ...engine.heads import Head, Outputs
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.table import Metrics
 from ...engine.training import score
@@ -17,8 +15,6 @@ from ...nodes.data.history.learned import validated_samples
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.runtime.samples import Samples
-
-Results = Mapping[str, NDArray[Any]]
 
 _LOSS_PARTS = 20
 
@@ -34,11 +30,11 @@ def _loss_estimate(loss: float, samples: Samples, loss_on: Callable[[Samples], f
 
 
 def assess(
-    run: Callable[[Samples], Results],
+    run: Callable[[Samples], Outputs],
     samples: Samples,
     heads: Sequence[Head],
     main: str | None,
-    results: Results | None = None,
+    results: Outputs | None = None,
 ) -> Metrics:
     """Score the samples. `run` gives the network's outputs on any of them; `results` are those on all, if at hand.
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.table import METRICS
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import Analysis, analyze, assemble, source_of
 from .trials import Settings, fault_of
 
-_OF_CLASSES = "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision"
 SET_BY_FOLDS = "folds", "fold", "fold_role"
 _CHOOSING_VALIDATION = "validation", "validation_path"
 _CHOOSING_ROWS = *SET_BY_FOLDS, "split_seed", "test", "group", "time", "first_line", "last_line"
@@ -19,10 +19,9 @@ _CHOOSING_TASKS = "path", "sheet", "target", "task", "horizon", "pattern", "poin
 
 def _judged(analysis: Analysis) -> tuple[list[str], str]:
     network = assemble(analysis)
-    if (head := network.head(network.main_head)) is None:
+    if (task := network.task(network.main_head)) is None:
         return ["loss"], "loss"
-    own = _OF_CLASSES if head.shares else ("rmse", "mae", "r2")
-    return ["loss", *own, *["iou"] * head.pixels, *["q_risk"] * bool(head.quantiles)], head.headline
+    return ["loss", *(name for name in task.metric_names if METRICS[name].ranks_runs)], task.headline
 
 
 def metrics_of(graph: Graph) -> tuple[list[str], str]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...engine.heads import Head
-from ...engine.training import Outcome, Snapshot
+from ...engine.training import Snapshot
+from ...nodes.runtime.tasks.task import Task
 from ..evaluation.chart_data import ALL_SAMPLES
 from ..evaluation.error_analysis import Evaluation
 from ..evaluation.importance import PermutationImportance
@@ -38,13 +38,13 @@ class _Subject:
     """What the last answer was about."""
 
     part: str
-    head: Head
+    task: Task
     weights: Snapshot
     evaluation: Evaluation
 
     @property
     def key(self) -> tuple[str, str, int]:
-        return self.part, self.head.name, self.weights.position.step
+        return self.part, self.task.name, self.weights.position.step
 
 
 def _without_stale_choices(request: Evaluate, rows: int, names: int) -> Evaluate:
@@ -74,7 +74,7 @@ class Evaluator:
         run, best = self._run, self._run.loop.best
         if is_placeholder(run.setup.data):
             return Evaluated(request, error=_NO_DATA)
-        heads = {head.name: head for head in run.heads(best) if head.scored}
+        heads = {head.name: head for head in run.heads(best) if isinstance(head, Task)}
         if not heads:
             return Evaluated(request, error=_NO_TARGET)
         # Test rows show only after the run, so that they cannot decide when to stop it.
@@ -83,18 +83,16 @@ class Evaluator:
         samples, step = run.setup.data.by_name[request.part], best.position.step if best else run.loop.step
         if (request.part, step) not in self._last:
             self._last = {(request.part, step): run.loop.results(samples, best)}
-        head = heads.get(request.head or run.setup.network.main_head or "") or next(iter(heads.values()))
-        evaluation = Evaluation(
-            Outcome.of(head, self._last[request.part, step]), run.setup.network.targets[head.name], samples
-        )
-        self._subject = _Subject(request.part, head, best or run.loop.store.snapshot(optimizer=False), evaluation)
-        request = _without_stale_choices(request, len(samples), len(head.shares or head.columns))
+        task = heads.get(request.head or run.setup.network.main_head or "") or next(iter(heads.values()))
+        evaluation = Evaluation.of(task, run.setup.network, self._last[request.part, step], samples)
+        self._subject = _Subject(request.part, task, best or run.loop.store.snapshot(optimizer=False), evaluation)
+        request = _without_stale_choices(request, len(samples), len(evaluation.names))
         listed, total = evaluation.worst(_LISTED, request.selection)
         columns = [run.setup.network.targets[name].column for name in heads]
         titles = {
             name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
         }
-        loss = float(self._last[request.part, step][f"{head.name}:loss"])
+        loss = float(self._last[request.part, step][f"{task.name}:loss"])
         charts = evaluation.charts(loss, request.index, request.series, request.window)
         if request.part == "validation":
             charts = replace(charts, metrics=as_best_of(charts.metrics, run.validations))
@@ -126,7 +124,7 @@ class Evaluator:
             return importance
         self._measured, self._importance = subject.key, None
         setup = self._run.setup
-        self._importance = PermutationImportance(setup, subject.head, setup.data.by_name[subject.part], subject.weights)
+        self._importance = PermutationImportance(setup, subject.task, setup.data.by_name[subject.part], subject.weights)
         return self._importance
 
     def measure_importance(self, is_training: bool) -> ImportanceMeasured | None:
@@ -140,11 +138,11 @@ class Evaluator:
         except Exception as error:  # It is no reason to end the run.
             self._importance = None
             reason = f"The importance cannot be measured ({type(error).__name__}: {error})."
-            return ImportanceMeasured(subject.part, subject.head.name, None, 1.0, reason)
+            return ImportanceMeasured(subject.part, subject.task.name, None, 1.0, reason)
         now = time.monotonic()
         self._slice_due = began + (now - began) / _SHARE_WHILE_TRAINING
         if not importance.is_finished and now < self._report_due:
             return None
         self._report_due = now + _REPORT_SECONDS
         done = 1.0 if importance.is_finished else min(importance.done, 0.99)
-        return ImportanceMeasured(subject.part, subject.head.name, importance.result, done)
+        return ImportanceMeasured(subject.part, subject.task.name, importance.result, done)

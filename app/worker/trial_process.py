@@ -10,11 +10,13 @@ from typing import IO, Any
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
-from ...engine.training import Event, Outcome, Validated
+from ...engine.training import Event, Validated
 from ...nodes.data import PreparedData
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
+from ...nodes.runtime.tasks.outcome import Outcome
+from ...nodes.runtime.tasks.task import Task
 from ..runs.launcher import Launcher
 from ..runs.run import Run
 from .channel import CLOSED, Channel
@@ -63,8 +65,8 @@ def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
     if headline == run.loop.task.headline or fold is None:
         return scores
     for head in run.heads(best):
-        if head.name == network.main_head and head.scored:
-            assessment = Outcome.of(head, run.loop.results(fold, best)).assessment(clusters_of(fold), headline)
+        if head.name == network.main_head and isinstance(head, Task):
+            assessment = head.assess(Outcome.of(head.name, run.loop.results(fold, best)), clusters_of(fold), headline)
             return scores | {"estimate": assessment.get("estimate")}
     return scores
 

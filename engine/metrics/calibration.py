@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..training import Outcome
 from .intervals import Influence, clustered_variance, normal_factor, student_factor, wilson_interval
 
 BINS = 10
@@ -55,16 +55,13 @@ def _clusters_by_value(known: NDArray[np.bool_], clusters: NDArray[np.intp] | No
     return np.repeat(np.arange(len(known)) if clusters is None else clusters, counts)
 
 
-def _of_probabilities(outcome: Outcome, index: int | None, clusters: NDArray[np.intp] | None) -> list[CalibrationPoint]:
-    head, prediction, target, known = outcome.head, outcome.prediction, outcome.target, outcome.known
-    if head.several:
-        shown = slice(None) if index is None else slice(index, index + 1)
-        stated, events, known = prediction[:, shown], target[:, shown] > 0, known[:, shown]
-    elif index is None and len(head.shares) > 2:
-        stated, events = prediction.max(axis=-1), prediction.argmax(axis=-1) == target
-    else:
-        index = head.positive if index is None else index
-        stated, events = prediction[..., index], target == index
+def probability_calibration(
+    stated: NDArray[Any], events: NDArray[np.bool_], known: NDArray[np.bool_], clusters: NDArray[np.intp] | None
+) -> list[CalibrationPoint]:
+    """Bin the `stated` probabilities, and find how often the `events` came true in each bin.
+
+    Only the `known` values count. `clusters` has a number for each row, which dependent rows share.
+    """
     known = known & np.isfinite(stated)
     stated, events, by_value = stated[known], events[known], _clusters_by_value(known, clusters)
     bins, points = np.minimum((stated * BINS).astype(np.int8), BINS - 1), []
@@ -82,27 +79,25 @@ def _ties(truth: NDArray[Any], quantile: NDArray[Any], floor: float) -> NDArray[
     return np.asarray((quantile <= floor) & (np.abs(truth - floor) <= 1e-6 * np.abs(truth).max()))
 
 
-def _of_quantiles(outcome: Outcome, column: int, clusters: NDArray[np.intp] | None) -> list[CalibrationPoint]:
-    head, known = outcome.head, outcome.known[..., column]
+def quantile_calibration(
+    predicted: Mapping[float, NDArray[Any]],
+    truth: NDArray[Any],
+    known: NDArray[np.bool_],
+    floor: float,
+    clusters: NDArray[np.intp] | None,
+) -> list[CalibrationPoint]:
+    """Find how often the truth lies at or below each quantile, which `predicted` has by its level.
+
+    Only the `known` values count. `floor` is the least that is ever predicted.
+    """
     if not known.any():
         return []
-    truth, bands = outcome.truth[..., column][known], outcome.bands[..., column, :][known]
-    by_value, points = _clusters_by_value(known, clusters), []
-    for level, quantile in zip(head.quantiles, bands.T, strict=True):
-        tied = _ties(truth, quantile, head.floors[column] if head.floors else -np.inf)
+    truth, by_value, points = truth[known], _clusters_by_value(known, clusters), []
+    for level, values in predicted.items():
+        quantile = values[known]
+        tied = _ties(truth, quantile, floor)
         below = (truth <= quantile) & ~tied
         # If 70 % of the counts are 0, then 0 is the right quantile at every level up to that.
         share = float(np.clip(level, below.mean(), (below | tied).mean()))
         points.append(CalibrationPoint(level, share, *_interval(share, below, by_value), len(truth)))
     return points
-
-
-def calibration_of(outcome: Outcome, index: int | None, clusters: NDArray[np.intp] | None) -> list[CalibrationPoint]:
-    """The points of a reliability diagram. A plain prediction of numbers has none.
-
-    `index` is a class, a label or a target column. By default it is the positive one of two classes, the likeliest of
-    more, all labels together, or the first column. `clusters` has a number that dependent rows share.
-    """
-    if outcome.head.kind != "numbers":
-        return _of_probabilities(outcome, index, clusters)
-    return _of_quantiles(outcome, index or 0, clusters) if outcome.head.quantiles else []

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..training import Outcome
-
 
 @dataclass(frozen=True)
 class ClassScore:
@@ -44,8 +42,8 @@ def _score(index: int, names: tuple[str, ...], counts: tuple[int, int, int], ins
     return ClassScore(index, names[index], *counts, names[int(instead.argmax())] if times else "", times)
 
 
-def _of_classes(truth: NDArray[Any], chosen: NDArray[Any], names: tuple[str, ...]) -> list[ClassScore]:
-    """A row of a class that the model does not know counts against the precision of what it was taken for."""
+def scores_by_class(truth: NDArray[Any], chosen: NDArray[Any], names: tuple[str, ...]) -> list[ClassScore]:
+    """Score each class. A row of an unknown class, -1, counts against the precision of what it was taken for."""
     count = len(names)
     rows = np.bincount(truth[truth >= 0], minlength=count).tolist()
     predicted = np.bincount(chosen, minlength=count).tolist()
@@ -58,8 +56,8 @@ def _of_classes(truth: NDArray[Any], chosen: NDArray[Any], names: tuple[str, ...
     return scores
 
 
-def _of_labels(truth: NDArray[np.bool_], chosen: NDArray[np.bool_], names: tuple[str, ...]) -> list[ClassScore]:
-    """A label is taken for another where it is missed, and the other is predicted wrongly."""
+def scores_by_label(truth: NDArray[np.bool_], chosen: NDArray[np.bool_], names: tuple[str, ...]) -> list[ClassScore]:
+    """Score each label. It is taken for another where it is missed and the other is predicted wrongly."""
     false_positives = chosen & ~truth
     scores = []
     for index in range(len(names)):
@@ -67,15 +65,3 @@ def _of_labels(truth: NDArray[np.bool_], chosen: NDArray[np.bool_], names: tuple
         counts = int(has.sum()), int(said.sum()), int((has & said).sum())
         scores.append(_score(index, names, counts, false_positives[has & ~said].sum(axis=0)))
     return scores
-
-
-def class_scores(outcome: Outcome, names: tuple[str, ...]) -> list[ClassScore]:
-    """Score each class or label under the head's threshold. Numbers have no classes."""
-    head = outcome.head
-    if head.kind == "numbers":
-        return []
-    chosen = head.decide(outcome.prediction)
-    if head.several:
-        rows = outcome.known[:, 0]
-        return _of_labels(outcome.target[rows] > 0, chosen[rows], names)
-    return _of_classes(outcome.target[outcome.known], chosen[outcome.known], names)

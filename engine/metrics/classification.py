@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..heads import decide
 from .roc_auc import ranking_metrics
 from .table import Metrics
 
 _MOST_RANKED = 200_000
+
+
+def decide(probabilities: NDArray[Any], positive: int = 1, threshold: float = 0.5) -> NDArray[np.intp]:
+    """Choose the likeliest class or, of two classes, `positive` where its probability reaches the threshold."""
+    if probabilities.shape[-1] == 2 and threshold != 0.5:
+        return np.where(probabilities[..., positive].astype(np.float64) >= threshold, positive, 1 - positive)
+    return np.asarray(probabilities.argmax(axis=-1))
 
 
 def with_unknown_class(labels: NDArray[Any], classes: int) -> NDArray[Any]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..heads import middle
 from .table import Metrics
 
 
@@ -21,6 +20,11 @@ def number_metrics(predictions: NDArray[Any], targets: NDArray[Any], scale: floa
         "mae": float(np.mean(np.abs(errors))) * scale,
         "r2": 1 - squared / variance if variance else None,
     }
+
+
+def middle(quantiles: Sequence[float]) -> int:
+    """Return the index of the quantile that serves as the prediction, which is the one nearest to 0.5."""
+    return int(np.argmin(np.abs(np.array(quantiles) - 0.5)))
 
 
 def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> NDArray[Any]:

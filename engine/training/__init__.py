@@ -5,7 +5,7 @@ from .inference import Dataset, Inference
 from .loop import TrainingLoop, TrainingProblem
 from .probing import Fault, Fixed, locate_fault, with_slopes
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
-from .scoring import Outcome, evaluate, score
+from .scoring import score
 from .step import TrainingStep, step_memory
 from .store import Position, Snapshot, StateStore
 
@@ -17,7 +17,6 @@ __all__ = [
     "Fixed",
     "Inference",
     "OptimizerName",
-    "Outcome",
     "Position",
     "Recipe",
     "ScheduleName",
@@ -29,7 +28,6 @@ __all__ = [
     "TrainingProblem",
     "TrainingStep",
     "Validated",
-    "evaluate",
     "locate_fault",
     "score",
     "step_memory",

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..backends import Backend, Workspace
 from ..graph import TensorGraph
 from ..heads import Head
-from ..metrics.table import Metrics
+from ..metrics.table import METRICS, Metrics
 from .events import Diverged, Event, Stepped, Validated
 from .features import Features, Front
 from .frozen import cut_frozen
@@ -49,8 +49,11 @@ class TrainingProblem:
         """By some losses, or all. Higher is better. With several, one head's score does not speak for all."""
         heads = [head for head in self.heads if head.name in losses or not losses]
         own = [metrics.get("heads", {}).get(head.name, metrics) for head in heads]
-        score = own[0].get(heads[0].headline) if len(heads) == 1 and heads[0].shares else None
-        return score or 0.0, -(sum(scores["loss"] for scores in own) if losses else metrics["loss"])
+        loss = sum(scores["loss"] for scores in own) if losses else metrics["loss"]
+        metric = heads[0].checkpoint_metric if len(heads) == 1 else None
+        if metric and own[0].get(metric):
+            return METRICS[metric].sign * own[0][metric], -loss
+        return 0.0, -loss
 
 
 class TrainingLoop:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -14,6 +13,8 @@ from ...engine.graph import BATCH, TensorType, Value, ops
 from ...engine.heads import Head
 from ..data import Source
 from ..runtime.schema import Field
+from ..runtime.tasks.numbers import Regression
+from ..runtime.tasks.task import Task
 from .builder import Builder, Signal, axes_for
 from .settings import SettingInfo, Settings, setting
 from .wire_types import IMAGE, SEQUENCE, WireType
@@ -162,18 +163,14 @@ class LossNode(NodeType):
         """Whether the scorer can work this loss out for a baseline."""
         return False
 
-    def scoring(self, name: str, target: Field | None) -> Head:
-        return replace(self.head(name, target), plain=self.is_plain)
-
     def head(self, name: str, target: Field | None) -> Head:
-        """How predictions are scored, if the target is the data's."""
-        if target and target.number:
-            columns = tuple(step.column for step in target.steps)
-            floors = tuple(0.0 if column in target.never_negative else -math.inf for column in columns)
-            return Head(
-                name, self.share, scale=target.number.scale, centre=target.number.mean, columns=columns, floors=floors
-            )
-        return Head(name, self.share)
+        """Return what training reports of this loss: its `task` if `target` is the data's, or else only its value."""
+        task = self.task(name, target) if target else None
+        return replace(task, plain=self.is_plain) if task else Head(name, self.share)
+
+    def task(self, name: str, target: Field) -> Task | None:
+        """Return how this loss, as the node `name`, decodes and scores a target of the data, if it can."""
+        return Regression.of(name, self.share, target) if Regression.suits(target) else None
 
     def build(self, builder: Builder, prediction: Signal, target: Signal) -> dict[str, Signal]:
         losses, predicted = self.compare(builder, prediction, target)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ...engine.compiler import prune
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, TensorType, Value, ops
-from ...engine.heads import Head
 from ..lowering import Analysis, assemble
 from ..runtime.schema import Field, Schema
+from ..runtime.tasks.task import Task
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -28,7 +28,7 @@ class Result:
     """One thing that is predicted. `name` is an output of the tensor graph, and so are its `scaling`."""
 
     name: str
-    head: Head | None = None
+    task: Task | None = None
     target: Field | None = None
     scaling: tuple[str, ...] = ()
     """A series' level and spread, which each window brings."""
@@ -76,5 +76,5 @@ def deploy(analysis: Analysis, schema: Schema, weights: Mapping[str, NDArray[Any
         parts = (f"{prediction.loss}:{part}" for part in ("level", "spread"))
         scaling = tuple(name for name in parts if name in network.graph.outputs)
         outputs |= {prediction.name: prediction.value} | {name: network.graph.outputs[name] for name in scaling}
-        results.append(Result(prediction.name, network.head(prediction.loss), prediction.target, scaling))
+        results.append(Result(prediction.name, network.task(prediction.loss), prediction.target, scaling))
     return Deployment(analysis, prune(network.graph.selecting(outputs)), weights, results, schema)

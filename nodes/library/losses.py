@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Literal
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ...engine.heads import Head
 from ..data.sources.described import Layout, NumberType
 from ..declaration import (
     Builder,
@@ -28,6 +26,10 @@ from ..declaration import (
 from ..numerals import number_text
 from ..runtime.labels import label_indices
 from ..runtime.schema import Field
+from ..runtime.tasks.classes import Classification
+from ..runtime.tasks.labels import MultiLabel
+from ..runtime.tasks.masks import Segmentation
+from ..runtime.tasks.quantiles import QuantileRegression
 
 
 class WeightedLoss(LossNode):
@@ -97,9 +99,9 @@ class ClassLoss(WeightedLoss):
     def input_ports(self) -> Ports:
         return Port("prediction", "prediction"), Port("target", "target", takes_classes=True, takes_tokens=True)
 
-    def head(self, name: str, target: Field | None) -> Head:
-        if not (target and (labels := target.labels)):
-            return super().head(name, None)
+    def task(self, name: str, target: Field) -> Classification | None:
+        if (labels := target.labels) is None:
+            return None
         shares, positive = labels.shares, 1
         if len(shares) == 2 and self.positive:
             found = max(label_indices([self.positive], known)[0] for known in (labels.classes, labels.names))
@@ -113,15 +115,8 @@ class ClassLoss(WeightedLoss):
                 raise GradwireError(f"Class factors needs a number for each of: {', '.join(labels.names)[:200]}.")
             weights = tuple(map(operator.mul, weights or [1.0] * len(shares), self.class_factors))
         threshold = self.threshold if len(shares) == 2 else 0.5
-        return Head(
-            name,
-            self.weight,
-            shares,
-            pixels=bool(target.shape),
-            class_weights=weights,
-            positive=positive,
-            threshold=threshold,
-        )
+        kind = Segmentation if Segmentation.suits(target) else Classification
+        return kind(name, self.weight, shares=shares, class_weights=weights, positive=positive, threshold=threshold)
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         classes = target.type.classes
@@ -147,9 +142,10 @@ class ClassLoss(WeightedLoss):
             )
         if classes > 2 and (self.threshold != 0.5 or self.threshold_for != "fixed"):
             builder.warnings.append(f"A threshold is for two classes, and has no effect on {classes}.")
-        losses, head = self.of_scores(builder, prediction.value, target.value), self.head("", target.field)
-        if head.class_weights and losses.shape == target.value.shape:
-            table = ops.Reshape((classes, 1))(builder.graph.leaf(ops.Constants(head.class_weights)))
+        losses = self.of_scores(builder, prediction.value, target.value)
+        task = self.task("", target.field) if target.field else None
+        if task and task.class_weights and losses.shape == target.value.shape:
+            table = ops.Reshape((classes, 1))(builder.graph.leaf(ops.Constants(task.class_weights)))
             losses = ops.Multiply()(losses, ops.Reshape(losses.shape)(ops.Lookup()(table, target.value)))
         # The loss finds the probabilities too, but predicting must not need a target.
         return losses, ops.Softmax()(prediction.value)
@@ -214,8 +210,10 @@ class BinaryCrossEntropy(WeightedLoss):
     def is_plain(self) -> bool:
         return True
 
-    def head(self, name: str, target: Field | None) -> Head:
-        return Head(name, self.weight, target.label_shares if target else (), several=True, threshold=self.threshold)
+    def task(self, name: str, target: Field) -> MultiLabel | None:
+        if not MultiLabel.suits(target):
+            return None
+        return MultiLabel(name, self.weight, shares=target.label_shares, threshold=self.threshold)
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         if target.field and target.field.role == "target" and not target.field.label_shares:
@@ -312,8 +310,8 @@ class QuantileLoss(WeightedLoss):
     def width_for(self, target: WireType) -> int:
         return super().width_for(target) * len(self.quantiles)
 
-    def head(self, name: str, target: Field | None) -> Head:
-        return replace(super().head(name, target), quantiles=self.quantiles)
+    def task(self, name: str, target: Field) -> QuantileRegression | None:
+        return QuantileRegression.of(name, self.weight, target, quantiles=self.quantiles) if target.number else None
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         require_numbers(self.title, target)

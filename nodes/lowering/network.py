@@ -10,6 +10,7 @@ from ...engine.graph import TensorGraph, Value, ops
 from ...engine.heads import Head
 from ..declaration import LossNode
 from ..runtime.schema import Field
+from ..runtime.tasks.task import Task
 from .results import Analysis
 
 
@@ -37,9 +38,9 @@ class Network:
     targets: dict[str, Field]
     """By loss, the data's field that it compares with."""
 
-    def head(self, name: str | None) -> Head | None:
-        """Return the head of the loss with this name, if it is scored."""
-        return next((head for head in self.heads if head.name == name and head.scored), None)
+    def task(self, loss: str | None) -> Task | None:
+        """Return a loss's task, if it compares with the data's target."""
+        return next((head for head in self.heads if head.name == loss and isinstance(head, Task)), None)
 
     @property
     def main_head(self) -> str | None:
@@ -82,10 +83,12 @@ def assemble(analysis: Analysis) -> Network:
         graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
     heads = [_head(analysis, loss) for loss in analysis.losses]
     for head in heads:
-        for part in ("loss", "prediction", "target") if head.scored else ("loss",):
-            graph.outputs[f"{head.name}:{part}"] = values[head.name][part]
-        for extra in analysis.nodes[head.name].fragment.signals["target"].extras if head.scored else ():
-            graph.outputs[f"{head.name}:{extra}"] = values[head.name][f"target:{extra}"]
+        signals = values[head.name]
+        graph.outputs[f"{head.name}:loss"] = signals["loss"]
+        if isinstance(head, Task):
+            extras = analysis.nodes[head.name].fragment.signals["target"].extras
+            graph.outputs |= {f"{head.name}:{part}": signals[part] for part in ("prediction", "target")}
+            graph.outputs |= {f"{head.name}:{extra}": signals[f"target:{extra}"] for extra in extras}
 
     predictions = []
     for name in (
@@ -107,7 +110,7 @@ def _target(analysis: Analysis, loss: str) -> Field | None:
 def _head(analysis: Analysis, loss: str) -> Head:
     settings, target = analysis.nodes[loss].settings, _target(analysis, loss)
     assert isinstance(settings, LossNode)
-    return settings.scoring(loss, target)
+    return settings.head(loss, target)
 
 
 def _loss_behind(analysis: Analysis, name: str) -> str | None:

@@ -4,14 +4,16 @@ import numpy as np
 
 from gradwire.app.evaluation.error_analysis import Evaluation
 from gradwire.app.runs.training_setup import TrainingSetup
-from gradwire.engine.heads import Head
-from gradwire.engine.training import Outcome, Snapshot, StateStore
+from gradwire.engine.training import Snapshot, StateStore
 from gradwire.engine.training.store import states_of
 from gradwire.nodes.runtime.cards import SampleCard
 from gradwire.nodes.runtime.inputs.numbers import Number
 from gradwire.nodes.runtime.samples import Samples
 from gradwire.nodes.runtime.schema import Field
 from gradwire.nodes.runtime.target_steps import ClassIndex
+from gradwire.nodes.runtime.tasks.classes import Classification
+from gradwire.nodes.runtime.tasks.numbers import Regression
+from gradwire.nodes.runtime.tasks.outcome import Outcome
 
 
 class Numbered(Samples):
@@ -32,21 +34,21 @@ class Numbered(Samples):
         return SampleCard(f"line {row}", {"x": str(row), "note": "<b>bold</b>"})
 
 
-def class_outcome(probabilities, truth, **head):
-    count = probabilities.shape[-1]
-    return Outcome(Head("loss", shares=(1 / count,) * count, **head), probabilities, np.asarray(truth))
+def even_classes(count, kind=Classification, **fields):
+    return kind("loss", shares=(1 / count,) * count, **fields)
 
 
-def class_evaluation(probabilities, truth, names, pictures=False, **head):
-    outcome = class_outcome(probabilities, truth, **head)
-    step = ClassIndex(column="y", classes=tuple(names), names=tuple(names), shares=outcome.head.shares)
-    return Evaluation(outcome, Field(port="target", role="target", steps=(step,)), Numbered(len(truth), pictures))
+def class_evaluation(probabilities, truth, names, pictures=False, **fields):
+    task, outcome = even_classes(len(names), **fields), Outcome(probabilities, np.asarray(truth))
+    step = ClassIndex(column="y", classes=tuple(names), names=tuple(names), shares=task.shares)
+    return Evaluation(task, outcome, Field(port="target", role="target", steps=(step,)), Numbered(len(truth), pictures))
 
 
 def number_evaluation(predicted, truth):
-    outcome = Outcome(Head("loss", scale=1.0, columns=("price",)), predicted[:, None], truth[:, None])
+    task = Regression("loss", scale=1.0, columns=("price",))
+    outcome = Outcome(predicted[:, None], truth[:, None])
     target = Field(port="target", role="target", steps=(Number(column="price", mean=0, scale=1),))
-    return Evaluation(outcome, target, Numbered(len(truth)))
+    return Evaluation(task, outcome, target, Numbered(len(truth)))
 
 
 def untrained(graph):

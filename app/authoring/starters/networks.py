@@ -7,33 +7,16 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ....engine.heads import uneven
 from ....nodes.data import DataReport
 from ....nodes.document import Graph, MoveNode
-from ....nodes.runtime.schema import Field, Schema
+from ....nodes.runtime.schema import Schema
+from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet
 from .branches import Branch, Layer, branches_for, conv, dense
 
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""
 _LEFT, _COLUMN, _ROW = 240, 200, 200
-
-CHOSEN_THRESHOLD = {"threshold_for": "balanced_accuracy"}
-
-
-def needs_threshold(target: Field) -> bool:
-    """Whether a target has two classes, one so rare that a threshold of 0.5 would hardly ever predict it."""
-    shares = target.labels.shares if target.labels and not target.shape else ()
-    return len(shares) == 2 and uneven(shares)
-
-
-def loss_for(target: Field) -> Layer:
-    """Choose a target's loss. Classes get no weights, which would raise a rare one's probability above its rate."""
-    if target.labels:
-        return "cross_entropy", dict(CHOSEN_THRESHOLD) if needs_threshold(target) else {}
-    if target.label_shares:
-        return "binary_cross_entropy", {}
-    return "quantile_loss" if target.length else "squared_error", {}
 
 
 def _training(schema: Schema, branches: list[Branch], rows: int) -> dict[str, Any]:
@@ -116,8 +99,12 @@ def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
     for level in reversed(range(depth)):
         last = add(level, ("concatenate", {}), skipped[level], add(level + 1, ("upsample", {}), last))
         last = add(level, conv(16 << level), last)
-    head = add(0, ("dense", {"units": "target"}), last)
-    sheet.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss_for(schema.targets[0]), head, source["target"])
+    target = schema.targets[0]
+    for layer in task_for(target).starter_head(target):
+        last = add(0, layer, last)
+    sheet.at(
+        next(places) + 20, (depth + 1) * (_ROW - 40) - 30, task_for(target).starter_loss(target), last, source["target"]
+    )
 
 
 def _heads(sheet: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -> None:
@@ -126,10 +113,13 @@ def _heads(sheet: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) ->
     x = _LEFT + max(sheet.column, 2) * _COLUMN + 50 * (sheet.top > 0)
     for place, target in enumerate(schema.targets):
         y = sheet.top + place * (_ROW + 60)
-        head = sheet.at(x, y, ("dense", {"units": "target"}), last)
-        sheet.at(x + 220, max(y + 120, 200), loss_for(target), head, source[target.port])
+        head, right = last, x
+        for index, layer in enumerate(task_for(target).starter_head(target)):
+            right = x + index * _COLUMN
+            head = sheet.at(right, y, layer, head)
+        sheet.at(right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, source[target.port])
         if len(schema.targets) > 1:
-            sheet.at(x + 430, y, ("output", {}), head)
+            sheet.at(right + 430, y, ("output", {}), head)
 
 
 def purpose(schema: Schema, path: str) -> str:
@@ -146,7 +136,7 @@ def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Grap
     source = sheet.at(0, 90, (type_name, settings))
     if schema.timeline:
         _heads(sheet, source, _forecaster(sheet, source, branches), schema)
-    elif schema.targets[0].labels and schema.targets[0].shape:
+    elif task_for(schema.targets[0]).unit == "pixel":
         _u_net(sheet, source, schema)
     else:
         _heads(sheet, source, _branches(sheet, source, branches), schema)

@@ -17,12 +17,13 @@ from ....nodes.document import AddNode, Graph, Node
 from ....nodes.library import REGISTRY
 from ....nodes.lowering import Analysis, analyze
 from ....nodes.runtime.schema import Schema
+from ....nodes.runtime.tasks.registry import task_for
 from ...models.weights.pretrained import pretrained_source
 from ..data_nodes import node_for, sound_report
 from ..graphs import PathLike, data_node, load_template, save_graph, template_names
 from .branches import is_photo
 from .decisions import Decision, names_in
-from .networks import design, loss_for, purpose
+from .networks import design, purpose
 from .roles import suggest_settings
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
@@ -112,7 +113,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
     # Masks and forecasts have templates of their own, whose losses are part of what they show.
     chosen_anew = [] if target.length or (target.labels and target.shape) else losses
     for old, (type_name, chosen) in (
-        {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, loss_for(target))
+        {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, task_for(target).starter_loss(target))
     ).items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)
         wires = [*graph.incoming[old].values(), *graph.outgoing[old]]

@@ -13,10 +13,10 @@ from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
 from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
 from ....nodes.runtime.cards import overlay_mask
-from ...authoring.starters.networks import CHOSEN_THRESHOLD, needs_threshold
+from ....nodes.runtime.tasks.classes import CHOSEN_THRESHOLD, needs_threshold
+from ....nodes.runtime.tasks.task import names_of
 from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
 from ...authoring.template_gallery import GALLERY
-from ...evaluation.error_analysis import names_of
 from ...formatting import capitalized
 from ...inspection.augmentation_preview import augmentations, augmented
 from ..state.document import Document

@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from ....engine.metrics.calibration import BINS, CalibrationPoint, expected_error
+from ....nodes.runtime.tasks.labels import MultiLabel
+from ....nodes.runtime.tasks.numbers import Regression
 from ...evaluation.chart_data import ChartData
 from ...formatting import count_text
 from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text
@@ -58,23 +60,23 @@ def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
 
 def _wording(charts: ChartData, index: int | None) -> tuple[str, str, str]:
     """What the diagram is of, and the titles of its axes."""
-    head, names = charts.head, charts.names
-    if head.kind == "numbers":
+    task, names = charts.task, charts.names
+    if isinstance(task, Regression):
         return f"the quantiles of {names[index or 0]}", "Nominal level of the quantile", "Share at or below it"
-    if index is None and head.several:
+    if index is None and isinstance(task, MultiLabel):
         return "all labels", "Predicted probability", "Observed frequency"
     if index is None and len(names) > 2:
         return "the likeliest class", "Confidence in the likeliest class", "Accuracy"
-    name = names[head.positive if index is None else index]
+    name = names[(task.positive_class or 0) if index is None else index]
     return name, f"Predicted probability of {name}", "Observed frequency"
 
 
 def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
     """`index` is the class, label or column that was asked for."""
-    points, head = charts.calibration, charts.head
+    points, task = charts.calibration, charts.task
     subject, stated, observed = _wording(charts, index)
-    unit = "pixels" if head.pixels else "labels" if head.several and index is None else "rows"
-    has_bins = head.kind != "numbers"
+    unit = "labels" if isinstance(task, MultiLabel) and index is None else f"{task.unit}s"
+    has_bins = not isinstance(task, Regression)
     xs, ys = [point.stated for point in points], [point.observed for point in points]
     interval = [point.low for point in points], [point.high for point in points]
     layers: list[Layer] = [
@@ -89,6 +91,6 @@ def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
         Axis(observed, _WITH_COUNTS if has_bins else SHARES, text=percent_text),
         layers,
         caption=f"Calibration error {share_text(expected_error(points))}" if has_bins else "With 95% intervals",
-        subject=("calibration", head.name, subject),
+        subject=("calibration", task.name, subject),
         table=partial(_table, points, stated),
     )

@@ -58,7 +58,7 @@ def confusion_chart(
     totals = counts.sum(axis=1)
     shares = counts / np.maximum(totals, 1)[:, None]
     signed = np.where(np.eye(len(names), dtype=bool), shares, -np.maximum(shares, 1e-4))
-    unit = "pixel" if charts.head.pixels else "row"
+    unit = charts.task.unit
 
     def in_cell(index: int) -> list[SamplePrediction]:
         return samples(Selection(cell=divmod(index, len(names))))
@@ -92,7 +92,7 @@ def confusion_chart(
         Axis("True class", names=names, inverted=True),
         layers,
         caption="Blue is right, orange is wrong. Click a cell to list its samples",
-        subject=("confusion", charts.head.name, names),
+        subject=("confusion", charts.task.name, names),
         table=partial(_table, names, counts),
     )
 

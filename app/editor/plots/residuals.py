@@ -61,6 +61,6 @@ def residuals_chart(
         Axis("True − predicted"),
         layers,
         caption=f"{count}. Click one to see its sample",
-        subject=("residuals", charts.head.name, name),
+        subject=("residuals", charts.task.name, name),
         table=table,
     )

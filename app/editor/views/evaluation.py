@@ -12,6 +12,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from ....nodes.runtime.tasks.classes import Classification
+from ....nodes.runtime.tasks.labels import MultiLabel
 from ....nodes.storage.csv_files import write_csv
 from ...evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ...evaluation.importance import Importance
@@ -44,10 +46,10 @@ _NARROWEST_PICKER, _NARROWEST_CAPTION, _SCROLL_BAR = 64, 170, 10
 
 
 def views_of(charts: ChartData, has_columns: bool) -> list[str]:
-    has_classes = charts.head.kind != "numbers"
+    has_classes = bool(charts.class_scores)
     offered = {
         FORECAST: charts.forecast is not None,
-        RESIDUALS: not has_classes,
+        RESIDUALS: charts.residuals is not None,
         CONFUSION: charts.confusion is not None,
         CLASSES: has_classes,
         ROC: has_classes,
@@ -188,11 +190,11 @@ class EvaluationPage(QWidget):
     @property
     def _has_positive(self) -> bool:
         charts = self.answer.charts if self.answer else None
-        return bool(charts and charts.head.kind == "classes" and len(charts.names) == 2)
+        return charts is not None and charts.task.positive_class is not None
 
     def _configure(self, **changes: Any) -> None:
         assert self.answer is not None and self.answer.charts is not None
-        node = self._document.graph.nodes.get(self.answer.charts.head.name)
+        node = self._document.graph.nodes.get(self.answer.charts.task.name)
         if node is None or not self._session.live_edits.in_run(node.id):
             self.chart.restore_threshold()
             self._document.refused.emit("The loss has changed since this run began. Press Train first.")
@@ -206,18 +208,18 @@ class EvaluationPage(QWidget):
 
     def _whole_choice(self, charts: ChartData) -> str:
         """The entry above the classes that stands for all of them, if the view has one."""
-        if self.view != CALIBRATION or self._has_positive or charts.head.kind == "numbers" or len(charts.names) < 2:
+        if self.view != CALIBRATION or self._has_positive or len(charts.class_scores) < 2:
             return ""
-        return "All labels" if charts.head.several else "Likeliest class"
+        return "All labels" if isinstance(charts.task, MultiLabel) else "Likeliest class"
 
     def _choose_class(self, index: int) -> None:
         if not self.answer or not (charts := self.answer.charts):
             return
-        if self._has_positive:
-            head, flipped = charts.head, {}
+        if isinstance(charts.task, Classification) and self._has_positive:
+            task, flipped = charts.task, {}
             # The same rows stay on each side.
-            if index != head.positive and 0.5 != head.threshold < 1 and not self._is_automatic(head.name):
-                flipped = {"threshold": round(1 - head.threshold, 12)}
+            if index != task.positive and 0.5 != task.threshold < 1 and not self._is_automatic(task.name):
+                flipped = {"threshold": round(1 - task.threshold, 12)}
             self._configure(positive=charts.names[index], **flipped)
         elif self._whole_choice(charts):
             self._change(index=index - 1 if index else None)
@@ -261,13 +263,13 @@ class EvaluationPage(QWidget):
         elif whole := self._whole_choice(charts):
             self.classes.offer((whole, *charts.names), 0 if index is None else index + 1)
         else:
-            self.classes.offer(charts.names, charts.head.positive if self._has_positive else index or 0)
+            self.classes.offer(charts.names, (charts.task.positive_class if self._has_positive else index) or 0)
         self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
 
     def _show_header(self, answer: messages.Evaluated, charts: ChartData, views: list[str]) -> None:
         self.views.offer(views, views.index(self.view))
         self.parts.offer(answer.parts, answer.parts.index(answer.request.part))
-        self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.head.name))
+        self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.task.name))
         self._offer_classes(charts, answer.request.index)
         offered = charts.all_series if self.view == FORECAST else ()
         self.series.offer(offered, offered.index(charts.series) if offered else 0)
@@ -285,7 +287,7 @@ class EvaluationPage(QWidget):
         answer, news = self.answer, self.measured
         if self.view != IMPORTANCE or answer is None or answer.charts is None:
             return
-        if news is None or (news.part, news.head) != (answer.request.part, answer.charts.head.name):
+        if news is None or (news.part, news.head) != (answer.request.part, answer.charts.task.name):
             self.importance.present(None, hint="Shuffling the columns…")
         elif (found := news.importance) is None:
             self.importance.present(None, hint=news.error or f"Shuffling the columns… {100 * news.done:.0f} %")
@@ -316,9 +318,11 @@ class EvaluationPage(QWidget):
         if answer and charts:
             self._show_header(answer, charts, views)
             self.metrics.title = f"{charts.rows:,} {answer.request.part} {'row' if charts.rows == 1 else 'rows'}"
-            self.metrics.show_metrics(charts.metrics, charts.head.headline, charts.baseline)
+            self.metrics.show_metrics(charts.metrics, charts.task.headline, charts.baseline)
             if self.view == CLASSES:
-                self.table.show_scores(charts.class_scores, self.request.selection.mistakes, charts.head.pixels)
+                self.table.show_scores(
+                    charts.class_scores, self.request.selection.mistakes, charts.task.unit == "pixel"
+                )
             self._fit_metrics()
             self._show_importance()
         self._watch_importance()

@@ -79,8 +79,7 @@ class EvaluationChart(Chart):
 
     @property
     def _has_threshold(self) -> bool:
-        head = self.charts.head if self.charts else None
-        return bool(head and (head.several or len(head.shares) == 2))
+        return self.charts is not None and self.charts.task.decision_threshold is not None
 
     @property
     def curve(self) -> ThresholdCurve | None:
@@ -89,8 +88,8 @@ class EvaluationChart(Chart):
 
     @property
     def _threshold(self) -> float:
-        assert self.charts is not None
-        return self.charts.head.threshold if self._held is None else self._held
+        assert self.charts is not None and self.charts.task.decision_threshold is not None
+        return self.charts.task.decision_threshold if self._held is None else self._held
 
     def _spec(self, viewport: Viewport) -> ChartSpec | None:
         charts, index = self.charts, self._index
@@ -104,8 +103,8 @@ class EvaluationChart(Chart):
         if self.view == CALIBRATION:
             return calibration_chart(charts, index)
         if curve := self.curve:
-            is_binary = self._has_threshold and not charts.head.several
-            name = charts.names[charts.head.positive if is_binary else index or 0]
+            positive = charts.task.positive_class
+            name = charts.names[(index or 0) if positive is None else positive]
             return curve.chart(name, self._threshold if self._has_threshold else None, self.is_adjustable)
         return None
 

@@ -13,8 +13,8 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
 from ....engine.metrics.estimates import Estimate
-from ....nodes.runtime.predictions.decoding import PredictedColumns
 from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
+from ....nodes.runtime.tasks.task import PredictedColumns
 from ....nodes.storage.file_names import legible
 from ...evaluation.excerpt import Excerpt
 from ...evaluation.forecasts import Forecast, Stretch, laid_on

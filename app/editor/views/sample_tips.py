@@ -48,7 +48,7 @@ class SampleTips(QObject):
     def follow(self, answer: messages.Evaluated | None) -> None:
         """From now on, give the samples of this answer."""
         charts = answer.charts if answer else None
-        self._about = (answer.request.part, charts.head.name, answer.step) if answer and charts else None
+        self._about = (answer.request.part, charts.task.name, answer.step) if answer and charts else None
         self._known, self._is_waiting = {}, False
         self._ask()
 

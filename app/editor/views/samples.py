@@ -22,6 +22,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from ....nodes.runtime.tasks.masks import Segmentation
 from ....nodes.storage.csv_files import write_csv
 from ...evaluation.chart_data import ALL_SAMPLES, SamplePrediction
 from ...inspection.saliency import GRAD_CAM, SALIENCY
@@ -80,21 +81,22 @@ def _caption(answer: messages.Evaluated) -> str:
     """Says which samples are listed."""
     charts, selection, total = answer.charts, answer.request.selection, answer.total
     assert charts is not None
+    is_mask = isinstance(charts.task, Segmentation)
     if selection.row is not None:
         return "The sample of the chosen point"
     if cell := selection.cell:
         count = f"{total:,} ×"
-        if charts.head.pixels:
+        if is_mask:
             count = "1 image with" if total == 1 else f"{total:,} images with"
         return f"{count} {charts.names[cell[0]]} predicted as {charts.names[cell[1]]}"
     if selection.mistakes is not None:
         count = {0: "No mistakes", 1: "1 mistake"}.get(total, f"{total:,} mistakes")
-        if charts.head.pixels and total:
+        if is_mask and total:
             count = "1 image has mistakes" if total == 1 else f"{total:,} images have mistakes"
         return f"{count} with {charts.names[selection.mistakes]}"
     if charts.forecast:
         return f"The worst of {total:,} forecasts, without overlaps"
-    return f"The worst of {total:,}: true {'beside' if charts.head.pixels else '→'} predicted"
+    return f"The worst of {total:,}: true {'beside' if is_mask else '→'} predicted"
 
 
 class _Painter(QStyledItemDelegate):

@@ -18,9 +18,9 @@ from ....nodes.library.imported import Input
 from ....nodes.lowering import Analysis, analyze
 from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.schema import Field
+from ....nodes.runtime.tasks.registry import task_for
 from ...authoring.data_nodes import node_for, sound_report
 from ...authoring.graphs import Outlet, PathLike, copy_of, data_node
-from ...authoring.starters.networks import loss_for
 from ...authoring.starters.roles import suggest_settings
 
 _WIDTHS = {"dense": "units", "conv2d": "filters", "conv1d": "filters", "conv2d_transpose": "filters"}
@@ -186,7 +186,7 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
     x = _fitted(bench, x, found, shape, bool(given.keys() & {"height", "width"}))
     for wire in readers:
         bench.do(AddWire(replace(wire, source=x.id, source_port=x.port)))
-    loss, chosen = loss_for(target)
+    loss, chosen = task_for(target).starter_loss(target)
     last = bench.add(loss, head, rows[target.port], **chosen)
     scores = analyze(graph, lambda _: report).nodes.get(head.id)
     if scores and target.labels and target.shape and scores.outputs["output"].shape[:2] != target.shape:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....engine.metrics.estimates import Estimate
-from ....engine.metrics.table import Metrics
+from ....engine.metrics.table import Metrics, metric_named
 from ....engine.training import Diverged, Fault
 from ....nodes.numerals import number_text
 from ...formatting import metric_title, verdict_text
@@ -48,8 +48,10 @@ def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Itera
 def _no_better(setup: TrainingSetup, best: Metrics) -> Iterator[Finding]:
     for head in setup.network.heads:
         estimate = Estimate.within(best.get("heads", {}).get(head.name, best))
+        if estimate is None or estimate.verdict in ("better", None):
+            continue
         # Where all rows are of one class, the baseline is perfect and no network could beat it.
-        if estimate is None or estimate.verdict in ("better", None) or (head.shares and estimate.baseline == 1):
+        if estimate.baseline == 1 and not metric_named(estimate.metric).lower_is_better:
             continue
         yield Finding(
             "baseline",

@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from ....engine.graph import BATCH, Shape, TensorType
-from ....engine.heads import Head
+from ....engine.graph import BATCH, TensorType
 from ..deployment import Deployment, Result
 from .encoding import Encoder, RawInput, SeriesEncoder
+from .outputs import RawOutput, Written, write_outputs
 from .sheet import OnnxGraphBuilder
 from .writer import Writer
-
-
-@dataclass(frozen=True)
-class Written:
-    """The outputs of one result."""
-
-    values: str
-    decision: str = ""
 
 
 class Boundary:
@@ -58,64 +50,17 @@ class Boundary:
             self.written[result.name] = self._give(writer, result)
 
     def _give(self, writer: Writer, result: Result) -> Written:
-        sheet, head, value = writer.sheet, result.head, self.deployment.tensors.outputs[result.name]
-        suffix, x = f"_{self.deployment.title_of(result)}" * (len(self.deployment.results) > 1), writer.plain(value)
-        if head is None or head.kind == "numbers":
-            x = self._in_units(writer, result, head, x, value.shape) if head else x
-            dtype = np.float32 if value.type.dtype == "float" else np.int64
-            about = "In the target's units, with the quantiles of each target side by side." if head else ""
-            return Written(sheet.output(f"prediction{suffix}", x, dtype, value.shape, about))
-        shares = sheet.output(f"probabilities{suffix}", x, np.float32, value.shape, "In the order of the labels.")
-
-        def reaches(probabilities: str) -> str:
-            exact = sheet.cast(probabilities, np.float64)
-            return sheet("GreaterOrEqual", exact, sheet.constant(head.threshold, np.float64))
-
-        if head.several:
-            return Written(shares, sheet.output(f"chosen{suffix}", reaches(x), bool, value.shape))
-        if value.shape[-1] == 2 and head.threshold != 0.5:
-            place = sheet(
-                "Where", reaches(sheet("Gather", x, head.positive, axis=-1)), head.positive, 1 - head.positive
-            )
-        else:
-            place = sheet("ArgMax", x, axis=-1, keepdims=0)
-        if value.shape[:-1] != (BATCH,):
-            return Written(shares, sheet.output(f"chosen{suffix}", place, np.int64, value.shape[:-1]))
-        label = sheet("Gather", sheet.constant(labels_of(result), object), place)
-        return Written(shares, sheet.output(f"label{suffix}", label, object, (BATCH,)))
-
-    def _in_units(self, writer: Writer, result: Result, head: Head, x: str, shape: Shape) -> str:
-        sheet, quantiles = writer.sheet, len(head.quantiles) or 1
-        x = sheet.reshape(x, (*shape[:-1], shape[-1] // quantiles, quantiles))
-        if quantiles > 1:  # They must not cross.
-            x = sheet.several(2, "TopK", x, [quantiles], largest=0)[0]
-        scaling = [
-            sheet("Unsqueeze", writer.plain(self.deployment.tensors.outputs[name]), [-1]) for name in result.scaling
-        ]
-        level, spread = scaling or (float(head.centre), float(head.scale or 1))
-        x = sheet("Add", sheet("Mul", x, spread), level)
-        return sheet.reshape(sheet("Max", x, np.array(head.floors, float)[:, None]) if head.floors else x, shape)
+        deployment, outputs = self.deployment, self.deployment.tensors.outputs
+        suffix = f"_{deployment.title_of(result)}" if len(deployment.results) > 1 else ""
+        scaling = [outputs[name] for name in result.scaling]
+        return write_outputs(result.task, RawOutput(writer, outputs[result.name], scaling, result.target, suffix))
 
     def described(self) -> dict[str, Any]:
         """For the metadata."""
         outputs = {}
         for result in self.deployment.results:
-            head, facts = result.head, dict[str, Any]()
-            if head and head.shares:
-                facts = {"labels": labels_of(result), "threshold": head.threshold}
-                facts |= (
-                    {"positive": facts["labels"][head.positive]} if len(head.shares) == 2 and not head.several else {}
-                )
-            elif head:
-                facts = {"columns": head.columns, "quantiles": head.quantiles}
-            facts |= {"target": result.target.column} if result.target else {}
-            outputs[self.written[result.name].values] = facts
+            written = self.written[result.name]
+            outputs[written.values] = written.facts | ({"target": result.target.column} if result.target else {})
         inputs = {raw.name: raw.described() for raw in self.raw}
         timeline = self.deployment.schema and self.deployment.schema.timeline
         return {"inputs": inputs, "outputs": outputs} | ({"timeline": asdict(timeline)} if timeline else {})
-
-
-def labels_of(result: Result) -> list[str]:
-    if result.target is None:
-        return [str(place) for place in range(len(result.head.shares) if result.head else 0)]
-    return list(result.target.labels.classes if result.target.labels else result.target.feature_names)

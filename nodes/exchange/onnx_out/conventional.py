@@ -12,7 +12,8 @@ from ....engine.graph import BATCH
 from ...data.sources.described import DescribedSource, TensorConvention
 from ...library.losses import Output
 from ..deployment import Deployment
-from .boundary import Boundary, Written
+from .boundary import Boundary
+from .outputs import Written
 from .sheet import OnnxGraphBuilder
 from .writer import Planar, Writer
 

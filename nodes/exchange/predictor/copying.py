@@ -11,13 +11,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ....engine import errors, graph, heads
+from ....engine import errors, graph, heads, metrics
 from ....engine.backends import reference, resources
 from ... import numerals, runtime
 from ...storage import atomic, csv_files, file_names, files, limits, size_checks
 
 _STORAGE = (atomic, csv_files, file_names, files, limits, size_checks)
-COPIED = (errors, graph, heads, resources, reference, numerals, *_STORAGE, runtime)
+COPIED = (errors, graph, heads, metrics, resources, reference, numerals, *_STORAGE, runtime)
 """Modules, and packages with all that is in them."""
 
 

@@ -5,16 +5,34 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ....engine.graph import ops
 from ...runtime.schema import Schema
+from ...runtime.tasks.labels import MultiLabel
+from ...runtime.tasks.masks import Segmentation
+from ...runtime.tasks.task import Task
 from ...storage.strict_json import without_nan
 from ..deployment import Arrays, Deployment
 from . import front
 from .copying import copy_runtime
 from .network import can_print, print_network
+
+_HEAD_DEFAULTS = {
+    **dict.fromkeys(("shares", "class_weights", "quantiles", "columns", "floors"), ()),
+    "scale": None,
+    "centre": 0.0,
+    "positive": 1,
+    "threshold": 0.5,
+}
+"""Every "head" in model.json has these keys, whichever its task uses."""
+
+
+def _head_data(task: Task) -> dict[str, Any]:
+    flags = {"several": isinstance(task, MultiLabel), "pixels": isinstance(task, Segmentation)}
+    return {"task": task.key, **_HEAD_DEFAULTS, **flags, **asdict(task)}
 
 
 def _write_text(file: Path, text: str) -> None:
@@ -38,7 +56,7 @@ def _described(name: str, deployment: Deployment, schema: Schema) -> str:
             "name": result.name,
             "target": result.target.port if result.target else None,
             "scaling": result.scaling,
-            "head": asdict(result.head) if result.head else None,
+            "head": _head_data(result.task) if result.task else None,
         }
         for result in deployment.results
     ]

@@ -18,7 +18,6 @@ from ...runtime.predictor.readers import takes_images
 from ...runtime.schema import Schema
 from ...runtime.series.clock import step_text
 from ...runtime.steps import Step
-from ...runtime.target_steps import Classes
 from ...runtime.wording import listed
 from ..deployment import Deployment, Result
 from .copying import import_statement
@@ -160,22 +159,10 @@ def _takes(schema: Schema) -> str:
 
 
 def _gives(result: Result, schema: Schema) -> str:
-    head, target = result.head, result.target
-    if not (head and target):
+    task, target = result.task, result.target
+    if not (task and target):
         return f"- The values of {_quoted(result.name)}."
-    said = f"- {listed(_quoted(step.column) for step in target.steps)}"
-    if isinstance(target.first, Classes):
-        classes = target.labels.classes if target.labels else target.feature_names
-        said += f": {'any' if head.several else 'one'} of {listed(map(_quoted, classes))}"
-        said += " for each pixel." if head.pixels else ", with a probability for each."
-        if head.several or len(classes) == 2:
-            chosen = "A label" if head.several else _quoted(classes[head.positive])
-            said += f" {chosen} is predicted from a probability of {head.threshold:g}."
-        return said
-    said += f" for the next {schema.timeline.horizon:,} steps" if schema.timeline else ""
-    return f"{said}, in the data's own units" + (
-        f", at the quantiles {listed(head.quantiles)}." if head.quantiles else "."
-    )
+    return f"- {listed(_quoted(step.column) for step in target.steps)}{task.output_text(target, schema, _quoted)}"
 
 
 def _example(schema: Schema) -> tuple[str, str]:

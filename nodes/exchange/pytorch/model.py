@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import TensorGraph, TensorType
-from ....engine.heads import Head
 from ...lowering import Analysis, assemble
+from ...runtime.tasks.categorical import CategoricalTask
 from ..deployment import Deployment, Result
 from .classes import Make, Outline, literal
 from .flow import Flow, Source
 from .helpers import HELPERS
 from .modules import Terms, Unit, Writer
 from .names import VARIABLES, Names, identifier, prose
+from .outputs import Decider, output_code
 from .printing import Store, can_print
 from .weights import Binding, attribute, covering, ties
 from .wrapping import docstring, indented, wrapped
@@ -68,35 +69,12 @@ def channels_first(values: NDArray[Any]) -> NDArray[Any]:
     return np.array(values, np.int64 if values.dtype.kind in "iu" else values.dtype, order="C")
 
 
-def _in_units(method: Method, x: Term, head: Head, scaling: Sequence[Term]) -> Term:
-    """As `Head.bands` has it."""
-    quantiles, floors = len(head.quantiles), head.floors
-    if quantiles > 1:
-        x = method.term(f"{method.last(x)}.unflatten(-1, (-1, {quantiles})).sort().values", x.shape, hint="bands")
-        floors = tuple(floor for floor in floors for _ in range(quantiles))
-    level, spread = [f"{term}{'[..., None]' * (quantiles > 1)}" for term in scaling] or [
-        literal(float(value or 0)) for value in (head.centre, head.scale)
-    ]
-    x = method.last(x) if scaling or len(set(floors)) > 1 else x
-    x = method.like(x, f"{x} * {spread} + {level}".replace("+ -", "- "))
-    x = method.like(x, f"{x}.flatten(-2)") if quantiles > 1 else x
-    if len(set(floors)) > 1:
-        return method.like(x, f"{x}.clamp(min={x}.new_tensor({literal(floors)}))")
-    return method.like(x, f"{x}.clamp(min={literal(floors[0])})") if floors and np.isfinite(floors[0]) else x
-
-
-def _decider(name: str, head: Head, image: bool) -> list[str]:
-    threshold = f"threshold: float = {literal(head.threshold)}"
-    if head.several:
-        about, lines = "Whether each label is predicted.", ["return probabilities >= threshold"]
-    elif len(head.shares) == 2 and head.threshold != 0.5:
-        about = f"Class {head.positive} where its probability reaches the threshold, else {1 - head.positive}."
-        chance = f"probabilities[{':' if image else '...'}, {head.positive}]"
-        lines = [f"return ({chance} {'>=' if head.positive else '<'} threshold).long()"]
-    else:
-        about, lines, threshold = "The likeliest class.", [f"return probabilities.argmax({1 if image else -1})"], ""
-    parameters = ", ".join(filter(None, ["probabilities: Tensor", threshold]))
-    return ["@staticmethod", f"def {name}({parameters}) -> Tensor:", *indented([*docstring(about, 2), *lines])]
+def _decider_method(name: str, decider: Decider) -> list[str]:
+    parameters = "probabilities: Tensor"
+    if decider.threshold is not None:
+        parameters += f", threshold: float = {literal(decider.threshold)}"
+    body = [*docstring(decider.docstring, 2), f"return {decider.expression}"]
+    return ["@staticmethod", f"def {name}({parameters}) -> Tensor:", *indented(body)]
 
 
 def _used(source: str) -> set[str]:
@@ -178,7 +156,7 @@ class _Model:
         method, terms = self._through(self.raw)
         lines = method.define("forward", *method.returning([terms[source] for source in self.raw]))
         arguments = [source for source in self.inputs if source in terms]
-        scored = any(result.head and result.head.shares for result in self.deployment.results)
+        scored = any(isinstance(result.task, CategoricalTask) for result in self.deployment.results)
         names = {source: self.writer.name(source.node) if source.node else "values" for source in self.raw}
         results = names if self.raw[1:] else {self.raw[0]: "scores" if scored else "prediction"}
         return lines, Unit(Make(""), [], arguments, results, method.noise, bool(method.counter))
@@ -196,13 +174,12 @@ class _Model:
         results, found, kinds = self.deployment.results, [], []
         method, terms = self._after(forward, (source for result in results for source in self._scaling(result)))
         for result in results:
-            end, head = self.ends[result.name], result.head
+            end, output = self.ends[result.name], output_code(result.task)
             if (source := self.flow.sources[end]["prediction"]) not in terms:
                 self.writer.node(method, terms, end, ["prediction"])
-            numbers = bool(head and head.kind == "numbers")
             scaling = [terms[source] for source in self._scaling(result)]
-            found.append(_in_units(method, terms[source], head, scaling) if head and numbers else terms[source])
-            kinds.append("numbers in the target's own units" if numbers else "probabilities" if head else "the output")
+            found.append(output.decode(method, terms[source], scaling))
+            kinds.append(output.meaning)
         about = docstring(f"{', and '.join(dict.fromkeys(kinds)).capitalize()}. Call eval() first.", 2)
         lines = method.define("predict", *method.returning(found), about)
         return ["@torch.no_grad()", *lines], self._signature(method, terms)
@@ -222,12 +199,14 @@ class _Model:
         return method.define("losses", f"{{{result}}}", "dict[str, Tensor]", about), self._signature(method, terms)
 
     def deciders(self) -> dict[str, tuple[str, list[str]]]:
-        heads = {result.name: result.head for result in self.deployment.results if result.head and result.head.shares}
-        found = {}
-        for result, head in heads.items():
-            name = self.module.names.claim(f"decide_{self.writer.name(result)}") if len(heads) > 1 else "decide"
-            image = is_image(self.deployment.tensors.outputs[result].shape)
-            found[result] = name, _decider(name, head, image)
+        deciders, found = {}, {}
+        for result in self.deployment.results:
+            shape = self.deployment.tensors.outputs[result.name].shape
+            if decider := output_code(result.task).decider(is_image(shape)):
+                deciders[result.name] = decider
+        for key, decider in deciders.items():
+            name = self.module.names.claim(f"decide_{self.writer.name(key)}") if len(deciders) > 1 else "decide"
+            found[key] = name, _decider_method(name, decider)
         return found
 
     def closing(self) -> list[str]:

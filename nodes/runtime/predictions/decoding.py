@@ -12,13 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ....engine.heads import Head
 from ...storage.atomic import check_writable
 from ..schema import Field, Schema
 from ..target_steps import Mask
+from ..tasks.task import PredictedColumns, Task
 from .mask_files import MaskWriter
-
-PredictedColumns = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -27,13 +25,8 @@ class Predicted:
 
     name: str
     values: NDArray[Any]
-    head: Head | None
+    task: Task | None
     target: Field | None
-
-    @property
-    def mask(self) -> Mask | None:
-        """The step of its target, if that is a mask."""
-        return self.target.first if self.head and self.target and isinstance(self.target.first, Mask) else None
 
     def part(self, samples: slice | NDArray[np.bool_]) -> Predicted:
         return replace(self, values=self.values[samples])
@@ -45,31 +38,12 @@ def finite_samples(predicted: Sequence[Predicted]) -> NDArray[np.bool_]:
     return np.asarray(np.all(each, axis=0))
 
 
-def _classes(head: Head, target: Field, values: NDArray[Any], suffix: str) -> PredictedColumns:
-    classes = target.labels.classes if target.labels else target.feature_names
-    if head.several:
-        chosen = ["|".join(classes[place] for place in np.flatnonzero(row)) for row in head.decide(values)]
-    else:
-        chosen = [classes[place] for place in head.decide(values)]
-    shares = {f"probability{suffix}_{name}": values[:, place].tolist() for place, name in enumerate(classes)}
-    return {f"prediction{suffix}": chosen, **shares}
-
-
-def _ranges(head: Head, values: NDArray[Any], suffix: str) -> PredictedColumns:
-    """A row for each sample or, of a forecast, for each of its steps."""
-    bands, cells = values.reshape(-1, len(head.columns), len(head.quantiles) or 1), {}
-    for place, column in enumerate(head.columns):
-        ending = f"_{column}" if len(head.columns) > 1 else suffix
-        cells[f"prediction{ending}"] = head.point(bands[:, place]).tolist()
-        for index, quantile in enumerate(head.quantiles):
-            cells[f"p{100 * quantile:g}{ending}"] = bands[:, place, index].tolist()
-    return cells
-
-
-def _columns(one: Predicted, suffix: str) -> PredictedColumns:
-    head, values = one.head, one.values
-    if head and one.target:
-        return _classes(head, one.target, values, suffix) if head.shares else _ranges(head, values, suffix)
+def _columns(one: Predicted, suffix: str, write_masks: MaskWriter | None) -> PredictedColumns:
+    task, target, values = one.task, one.target, one.values
+    if task and target:
+        if write_masks and isinstance(target.first, Mask):
+            return {f"prediction{suffix}": write_masks(target.first, task.decide(values), suffix)}
+        return task.prediction_columns(values, target, suffix)
     flat = values.reshape(len(values), math.prod(values.shape[1:]))
     if flat.shape[1] == 1:
         return {f"prediction{suffix}": flat[:, 0].tolist()}
@@ -82,13 +56,7 @@ def columns_of(predicted: Sequence[Predicted], write_masks: MaskWriter | None = 
     targets = [one.target.column for one in predicted if one.target]
     for one in predicted:
         name = one.target.column if one.target and targets.count(one.target.column) == 1 else one.name
-        suffix = f"_{name}" if len(predicted) > 1 else ""
-        if not (one.head and one.mask):
-            found |= _columns(one, suffix)
-        elif write_masks:
-            found[f"prediction{suffix}"] = write_masks(one.mask, one.head.decide(one.values), suffix)
-        else:
-            found[f"prediction{suffix}"] = list(np.array(one.mask.values)[one.head.decide(one.values)])
+        found |= _columns(one, f"_{name}" if len(predicted) > 1 else "", write_masks)
     return found
 
 

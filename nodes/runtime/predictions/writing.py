@@ -16,7 +16,8 @@ from ..new_rows.rows import NewRows, UnusableFile
 from ..progress import report_progress
 from ..row_warnings import RowWarning, texts_on
 from ..samples import Samples
-from .decoding import Predicted, PredictedColumns, columns_of, finite_samples
+from ..tasks.task import PredictedColumns
+from .decoding import Predicted, columns_of, finite_samples
 from .mask_files import Guard, MaskFiles
 
 FILE_COLUMN, WARNINGS_COLUMN = "file", "warnings"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import warnings
 import zipfile
@@ -18,22 +17,17 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph.ops.random import STEP_KEY
 from ....engine.graph.random import key_for
-from ....engine.heads import Head
 from ...storage.files import reading
 from ..predictions.decoding import Predicted, check_output
 from ..predictions.writing import PredictionJob, WrittenPredictions, as_records, write_predictions
 from ..samples import Samples
 from ..schema import Schema, schema_from_json
+from ..tasks.registry import all_tasks
+from ..tasks.task import Task
 from .readers import read_request
 from .request import PredictionRequest, options_from
 
 Arrays = dict[str, NDArray[Any]]
-
-
-def _head(described: Mapping[str, Any]) -> Head:
-    # JSON has no infinity.
-    floors = tuple(-math.inf if floor is None else floor for floor in described["floors"])
-    return Head(**{**described, "floors": floors})
 
 
 class Predictor:
@@ -58,6 +52,12 @@ class Predictor:
         return schema_from_json(self._described["preprocessing"])
 
     @cached_property
+    def _tasks(self) -> dict[str, Task]:
+        """By the name of their result."""
+        heads = {result["name"]: result["head"] for result in self._described["results"]}
+        return {name: all_tasks()[head["task"]].from_data(head) for name, head in heads.items() if head}
+
+    @cached_property
     def _weights(self) -> Any:
         def load(path: Path) -> Arrays:
             with path.open("rb") as file:
@@ -72,8 +72,8 @@ class Predictor:
         found = {}
         for result in self._described["results"]:
             values = outputs[result["name"]]
-            if result["head"] and (head := _head(result["head"])).kind == "numbers":
-                values = head.bands(values, *(outputs[name] for name in result["scaling"])).reshape(values.shape)
+            if task := self._tasks.get(result["name"]):
+                values = task.decode(values, *(outputs[name] for name in result["scaling"]))
             found[result["name"]] = values
         return found
 
@@ -84,7 +84,7 @@ class Predictor:
             Predicted(
                 result["name"],
                 outputs[result["name"]],
-                _head(result["head"]) if result["head"] else None,
+                self._tasks.get(result["name"]),
                 targets.get(result["target"]),
             )
             for result in self._described["results"]

@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 
 from gradwire.app.evaluation.chart_data import Selection
-from gradwire.engine.heads import Head
-from gradwire.engine.metrics.calibration import calibration_of, expected_error
-from gradwire.engine.metrics.class_scores import class_scores
-from gradwire.engine.training import Outcome
-from support.outcomes import class_evaluation, class_outcome, number_evaluation
+from gradwire.engine.metrics.calibration import expected_error
+from gradwire.nodes.runtime.tasks.labels import MultiLabel
+from gradwire.nodes.runtime.tasks.outcome import Outcome
+from gradwire.nodes.runtime.tasks.quantiles import QuantileRegression
+from support.outcomes import class_evaluation, even_classes, number_evaluation
+
+
+def class_calibration(probabilities, truth, index=None, clusters=None):
+    return even_classes(probabilities.shape[-1]).calibration(Outcome(probabilities, truth), index, clusters)
 
 
 def drawn(random, probabilities):
@@ -24,7 +28,7 @@ def test_scores_by_class_agree_with_counting():
     truth = drawn(random, probabilities)
     truth[:5] = -1
     pairs = list(zip(truth.tolist(), probabilities.argmax(axis=1).tolist(), strict=True))
-    *scores, never = class_scores(class_outcome(probabilities, truth), names)
+    *scores, never = even_classes(4).class_scores(Outcome(probabilities, truth), names)
     for index, score in enumerate(scores):
         precision = np.mean([true == index for true, said in pairs if said == index])
         recall = np.mean([said == index for true, said in pairs if true == index])
@@ -36,16 +40,16 @@ def test_scores_by_class_agree_with_counting():
 
 
 def test_scores_follow_the_threshold_and_leave_out_rows_without_weight():
-    outcome = class_outcome(np.array([[0.7, 0.3], [0.9, 0.1], [0.6, 0.4], [0, 1]]), [1, 0, 0, 0], threshold=0.25)
-    weighted = Outcome(outcome.head, outcome.prediction, outcome.target, np.array([1, 1, 1, 0]))
-    no, yes = class_scores(weighted, ("no", "yes"))
+    probabilities = np.array([[0.7, 0.3], [0.9, 0.1], [0.6, 0.4], [0, 1]])
+    weighted = Outcome(probabilities, np.array([1, 0, 0, 0]), np.array([1, 1, 1, 0]))
+    no, yes = even_classes(2, threshold=0.25).class_scores(weighted, ("no", "yes"))
     assert (yes.precision, yes.recall, no.rows, no.recall, no.taken_for) == (0.5, 1, 2, 0.5, "yes")
 
 
 def test_a_label_is_taken_for_what_is_wrongly_predicted_where_it_is_missed():
     predicted = np.array([[0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0]]) * 0.9
     truth = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 0], [0, 0, 1]])
-    first, second, third = class_scores(class_outcome(predicted, truth, several=True), ("a", "b", "c"))
+    first, second, third = even_classes(3, MultiLabel).class_scores(Outcome(predicted, truth), ("a", "b", "c"))
     assert (first.precision, first.recall, first.taken_for, first.times_taken) == (0.5, 1 / 3, "c", 2)
     assert (second.precision, second.recall, second.taken_for) == (0.5, 1, "")
     assert (third.f1, third.taken_for) == (0, "a")
@@ -77,7 +81,7 @@ def test_bins_agree_with_counting_and_with_wilsons_formula(classes, index):
     truth = random.integers(classes, size=400)
     asked = probabilities.argmax(axis=1) if classes > 2 and index is None else np.full(400, index or 1)
     stated, happened = probabilities[np.arange(400), asked], asked == truth
-    points = calibration_of(class_outcome(probabilities, truth), index, None)
+    points = class_calibration(probabilities, truth, index)
     assert sum(point.count for point in points) == 400
     for point in points:
         inside = (point.bin / 10 <= stated) & (stated < (point.bin + 1) / 10)
@@ -92,14 +96,14 @@ def test_an_overconfident_model_falls_below_the_diagonal_and_a_calibrated_one_do
     random = np.random.default_rng(2)
     honest = random.dirichlet([1] * 4, 20_000)
     truth, bold = drawn(random, honest), honest**4 / (honest**4).sum(axis=1, keepdims=True)
-    assert expected_error(calibration_of(class_outcome(honest, truth), None, None)) < 0.015
-    points = calibration_of(class_outcome(bold, truth), None, None)
+    assert expected_error(class_calibration(honest, truth)) < 0.015
+    points = class_calibration(bold, truth)
     assert expected_error(points) > 0.2 and all(point.high < point.stated for point in points[2:])
 
 
 def test_several_labels_are_pooled_or_taken_one_by_one():
-    outcome = class_outcome(np.array([[0.95, 1.0], [0.95, 0.15]]), [[1, 0], [1, 0]], several=True)
-    pooled, second = (calibration_of(outcome, index, None) for index in (None, 1))
+    outcome = Outcome(np.array([[0.95, 1.0], [0.95, 0.15]]), np.array([[1, 0], [1, 0]]))
+    pooled, second = (even_classes(2, MultiLabel).calibration(outcome, index, None) for index in (None, 1))
     assert [(point.bin, point.count, point.observed) for point in pooled] == [(1, 1, 0), (9, 3, 2 / 3)]
     assert [(point.bin, point.count, point.observed) for point in second] == [(1, 1, 0), (9, 1, 0)]
 
@@ -107,25 +111,25 @@ def test_several_labels_are_pooled_or_taken_one_by_one():
 def test_copies_of_rows_do_not_narrow_an_interval():
     truth = np.arange(200) % 4 > 0
     probabilities = np.tile([0.25, 0.75], (200, 1))
-    (alone,) = calibration_of(class_outcome(probabilities, truth.astype(int)), None, None)
-    copies = class_outcome(probabilities.repeat(10, axis=0), truth.astype(int).repeat(10))
-    (copied,) = calibration_of(copies, None, np.arange(200).repeat(10))
+    (alone,) = class_calibration(probabilities, truth.astype(int))
+    copies = probabilities.repeat(10, axis=0), truth.astype(int).repeat(10)
+    (copied,) = class_calibration(*copies, None, np.arange(200).repeat(10))
     assert copied.count == 2000 and (copied.low, copied.high) == pytest.approx((alone.low, alone.high), abs=0.002)
 
 
-def quantile_outcome(quantiles, truth, **head):
-    head = Head("loss", scale=1.0, quantiles=(0.1, 0.5, 0.9), columns=("y",), **head)
-    return Outcome(head, np.tile(quantiles, (len(truth), 1)), truth[:, None])
+def quantile_calibration(quantiles, truth, **fields):
+    task = QuantileRegression("loss", scale=1.0, quantiles=(0.1, 0.5, 0.9), columns=("y",), **fields)
+    return task.calibration(Outcome(np.tile(quantiles, (len(truth), 1)), truth[:, None]), None, None)
 
 
 def test_quantiles_that_are_too_narrow_cover_less_than_their_level():
     truth = (np.arange(1000) + 0.5) / 1000
-    points = calibration_of(quantile_outcome([0.3, 0.5, 0.7], truth), None, None)
+    points = quantile_calibration([0.3, 0.5, 0.7], truth)
     assert [(point.stated, point.observed) for point in points] == [(0.1, 0.3), (0.5, 0.5), (0.9, 0.7)]
     assert points[0].low > 0.1 and points[1].low < 0.5 < points[1].high
 
 
 def test_a_quantile_of_0_is_right_for_counts_that_are_mostly_0():
     truth = np.where(np.arange(100) < 70, 1e-9, np.arange(100.0))
-    points = calibration_of(quantile_outcome([-1, -1, -1], truth, floors=(0.0,)), None, None)
+    points = quantile_calibration([-1, -1, -1], truth, floors=(0.0,))
     assert [point.observed for point in points] == [0.1, 0.5, 0.7]

@@ -7,7 +7,7 @@ from gradwire.app import api
 from gradwire.app.evaluation.error_analysis import Evaluation
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
 from gradwire.app.inspection.watcher import Watch, Watcher
-from gradwire.engine.training import Inference, Outcome
+from gradwire.engine.training import Inference
 from gradwire.nodes.runtime.series.clock import time_text
 from support.outcomes import untrained
 from support.samples import write_sales, written
@@ -33,8 +33,8 @@ def assert_as_in_the_file(stretch):
 def test_evaluation_lays_forecasts_after_their_history(sales, window):
     setup, store = sales
     samples, (head,) = setup.data.validation, setup.network.heads
-    outcome = Outcome.of(head, Inference(setup.network.graph, store, 64).run(samples))
-    charts = Evaluation(outcome, setup.network.targets[head.name], samples).charts(0, series="small", window=window)
+    outputs = Inference(setup.network.graph, store, 64).run(samples)
+    charts = Evaluation.of(head, setup.network, outputs, samples).charts(0, series="small", window=window)
     forecast = charts.forecast
     assert_as_in_the_file(forecast.stretch)
     assert tuple(days_of(forecast.stretch)[start] for start in forecast.starts) == charts.starts

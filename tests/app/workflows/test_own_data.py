@@ -8,7 +8,7 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.engine.heads import Head
+from gradwire.nodes.runtime.tasks.classes import Classification
 from support.samples import same_weights, write_houses, written
 
 
@@ -136,7 +136,9 @@ def test_real_data_raises_the_leak_that_it_has_and_no_other(shared_data):
 
 
 def test_uneven_classes_are_not_judged_by_accuracy():
-    headlines = [Head("", shares=shares).headline for shares in ((0.76, 0.24), (0.98, 0.02), (0.9, 0.06, 0.04))]
+    headlines = [
+        Classification("", shares=shares).headline for shares in ((0.76, 0.24), (0.98, 0.02), (0.9, 0.06, 0.04))
+    ]
     assert headlines == ["accuracy", "roc_auc", "balanced_accuracy"]
     random = np.random.default_rng(0)
     lines = [

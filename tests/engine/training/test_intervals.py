@@ -5,17 +5,22 @@ import math
 import numpy as np
 import pytest
 
-from gradwire.engine.heads import Head
 from gradwire.engine.metrics.estimates import Estimate
-from gradwire.engine.training import Outcome, score
+from gradwire.engine.training import score
+from gradwire.nodes.runtime.tasks.classes import Classification
+from gradwire.nodes.runtime.tasks.labels import MultiLabel
+from gradwire.nodes.runtime.tasks.masks import Segmentation
+from gradwire.nodes.runtime.tasks.numbers import Regression
+from gradwire.nodes.runtime.tasks.outcome import Outcome
+from gradwire.nodes.runtime.tasks.quantiles import QuantileRegression
 
-EVEN, RARE = Head("h", shares=(0.5, 0.5)), Head("h", shares=(0.9, 0.1))
-NUMBERS = Head("h", scale=1.0)
+EVEN, RARE = Classification("h", shares=(0.5, 0.5)), Classification("h", shares=(0.9, 0.1))
+NUMBERS = Regression("h", scale=1.0)
 REPEATS = 400
 
 
-def estimate(head, prediction, target, clusters=None):
-    return Estimate.within(Outcome(head, prediction, target).assessment(clusters))
+def estimate(task, prediction, target, clusters=None):
+    return Estimate.within(task.assess(Outcome(prediction, target), clusters))
 
 
 def guesses(right, labels, classes=2):
@@ -30,8 +35,8 @@ def even_classes(random):
 
 def uneven_classes(random):
     labels, recalls = np.repeat([0, 1, 2], [150, 40, 8]), np.array([0.9, 0.6, 0.3])
-    head = Head("h", shares=(0.76, 0.2, 0.04))
-    return estimate(head, guesses(random.random(198) < recalls[labels], labels, 3), labels), 0.6
+    task = Classification("h", shares=(0.76, 0.2, 0.04))
+    return estimate(task, guesses(random.random(198) < recalls[labels], labels, 3), labels), 0.6
 
 
 def rare_class(random):
@@ -43,7 +48,7 @@ def rare_class(random):
 def labels_that_go_together(random):
     truth = np.repeat(random.random((80, 1)) < 0.4, 5, axis=1)
     scores = 1 / (1 + np.exp(-random.normal(size=(80, 1)) - truth))
-    return estimate(Head("h", shares=(0.4,) * 5, several=True), scores, truth.astype(float)), (1 + math.erf(0.5)) / 2
+    return estimate(MultiLabel("h", shares=(0.4,) * 5), scores, truth.astype(float)), (1 + math.erf(0.5)) / 2
 
 
 def numbers(random):
@@ -52,8 +57,8 @@ def numbers(random):
 
 def quantiles(random):
     target = random.normal(10, 1, (100, 1))
-    head = Head("h", scale=1.0, quantiles=(0.1, 0.5, 0.9))
-    return estimate(head, np.tile([9.0, 10.0, 11.0], (100, 1)), target), math.sqrt(2 / math.pi) / 10
+    task = QuantileRegression("h", scale=1.0, quantiles=(0.1, 0.5, 0.9))
+    return estimate(task, np.tile([9.0, 10.0, 11.0], (100, 1)), target), math.sqrt(2 / math.pi) / 10
 
 
 def grouped_classes(random):
@@ -71,7 +76,7 @@ def grouped_numbers(random):
 def masks(random):
     labels = random.integers(0, 2, (30, 8, 8))
     right = random.random(labels.shape) < random.beta(2, 0.5, (30, 1, 1))
-    return estimate(Head("h", shares=(0.5, 0.5), pixels=True), guesses(right, labels), labels), 0.8 / 1.2
+    return estimate(Segmentation("h", shares=(0.5, 0.5)), guesses(right, labels), labels), 0.8 / 1.2
 
 
 @pytest.mark.parametrize(
@@ -131,18 +136,20 @@ def test_the_verdict_respects_the_interval(metric, value, rows, verdict):
 
 def test_an_unknown_class_is_wrong():
     target, prediction = np.array([0, 1, -1, -1]), np.array([[0.9, 0.1], [0.1, 0.9], [0.9, 0.1], [0.2, 0.8]])
-    outcome = Outcome(EVEN, prediction, target)
-    found = outcome.assessment()
+    outcome = Outcome(prediction, target)
+    found = EVEN.assess(outcome)
     assert (found["accuracy"], found["balanced_accuracy"], found["estimate"]["rows"]) == (0.5, 2 / 3, 4)
-    assert outcome.loss() == pytest.approx(-math.log(0.9)) and found["baseline"]["loss"] == pytest.approx(math.log(2))
-    assert set(np.argsort(outcome.errors())[2:]) == {2, 3}
+    assert EVEN.loss(outcome) == pytest.approx(-math.log(0.9)) and found["baseline"]["loss"] == pytest.approx(
+        math.log(2)
+    )
+    assert set(np.argsort(EVEN.errors(outcome))[2:]) == {2, 3}
 
 
 def test_a_total_loss_has_no_baseline_and_validation_in_training_has_no_estimate():
     values = np.arange(6.0)[:, None]
     results = {"loss": np.array(3.0), "a:loss": np.array(1.0), "b:loss": np.array(2.0)}
     results |= {f"{head}:{part}": values for head in "ab" for part in ("prediction", "target")}
-    heads = [Head("a", scale=1.0), Head("b", scale=1.0)]
+    heads = [Regression("a", scale=1.0), Regression("b", scale=1.0)]
     found = score(results, heads, "a")
     assert found["loss"] == 3 and found["baseline"]["loss"] is None and found["heads"]["a"]["baseline"]["loss"] > 0
     assert "estimate" in found["heads"]["b"] and "estimate" not in score(results, heads, "a", baseline=False)
@@ -174,12 +181,12 @@ def test_a_forecast_is_judged_beside_the_baseline_on_the_same_periods(share, lea
     for _ in range(REPEATS):
         hardness = random.lognormal(0, 0.5, 12)[periods, None, None]
         forecast, naive = random.normal(size=(2, len(periods), 1, 1)) * hardness
-        outcome = Outcome(NUMBERS, share * forecast, np.zeros_like(naive), naive=naive)
-        wins.append(Estimate.within(outcome.assessment(periods)).verdict == "better")
+        outcome = Outcome(share * forecast, np.zeros_like(naive), naive=naive)
+        wins.append(Estimate.within(NUMBERS.assess(outcome, periods)).verdict == "better")
     assert least <= np.mean(wins) <= most
 
 
 def test_a_blind_guess_does_not_win_where_the_usual_class_is_rare():
     labels = np.repeat([0, 1], [100, 300])
-    guessed = estimate(Head("h", shares=(0.6, 0.4)), guesses(np.arange(400) % 2 == 0, labels), labels)
+    guessed = estimate(Classification("h", shares=(0.6, 0.4)), guesses(np.arange(400) % 2 == 0, labels), labels)
     assert (guessed.score, guessed.baseline, guessed.verdict) == (0.5, 0.5, "indistinguishable")

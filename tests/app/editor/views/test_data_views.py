@@ -67,7 +67,7 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     dot = chart.spec.layers[-1]
     Mouse(chart).drag((dot.xs[0], dot.ys[0]), (0.2, 0.9))
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
-    user.wait(lambda: page.answer.charts.head.threshold == threshold)
+    user.wait(lambda: page.answer.charts.task.threshold == threshold)
     assert page.answer.charts.confusion[1, 0] < confused
     assert not user.session.live_edits.outdated
     user.answering(lambda: user.press("Ctrl+E"), "m")
@@ -76,7 +76,7 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     user.press("Ctrl+Z")
     user.wait(lambda: page.answer.charts.confusion[1, 0] == confused)
     user.choose(page.classes, "usual")
-    user.wait(lambda: page.answer.charts.head.positive == 1)
+    user.wait(lambda: page.answer.charts.task.positive == 1)
 
 
 def test_choosing_the_threshold_is_offered_for_a_rare_class(user):

@@ -166,14 +166,14 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     user.open_graph(graph, "rare.gradwire")
     runs = user.window.views.runs
     user.wait(lambda: user.session.state.result)
-    assert evaluation(user).answer.charts.head.threshold == 0.3 and user.document.history.isClean()
+    assert evaluation(user).answer.charts.task.threshold == 0.3 and user.document.history.isClean()
 
     user.open_tab(user.window.views.left, "Runs")
     user.click(runs.table.viewport().mapTo(user.window, runs.table.visualItemRect(runs.table.item(0, 0)).center()))
     user.click(runs.reopen)
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert user.graph.nodes["cross_entropy_1"].settings["threshold"] == 0.3
-    assert evaluation(user).answer.charts.head.threshold == 0.3
+    assert evaluation(user).answer.charts.task.threshold == 0.3
     assert user.window.width() == 1280
 
     user.answering(lambda: user.press("Ctrl+P"), Path("rare.csv").absolute(), Path("scored").absolute())

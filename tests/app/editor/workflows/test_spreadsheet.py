@@ -64,10 +64,10 @@ def choose_a_threshold(user):
     user.choose(page.views, "Precision–recall")
     assert "Drag the dot" in page.caption.text()
     dot = chart.spec.layers[-1]
-    automatic = page.answer.charts.head.threshold
+    automatic = page.answer.charts.task.threshold
     Mouse(chart).drag((dot.xs[0], dot.ys[0]), (0.3, 0.7))
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
-    user.wait(lambda: page.answer.charts.head.threshold == threshold)
+    user.wait(lambda: page.answer.charts.task.threshold == threshold)
     (_, false), (_, true) = page.answer.charts.confusion
     assert threshold > automatic + 0.1 and true / (true + false) > true_before / (true_before + false_before)
     return threshold

@@ -1,0 +1,128 @@
+"""How the written model decodes its outputs, by task. A task without an entry is written as its base class is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any, ClassVar
+
+from ...runtime.schema import Field
+from ...runtime.target_steps import Classes
+from ...runtime.tasks.classes import Classification
+from ...runtime.tasks.labels import MultiLabel
+from ...runtime.tasks.numbers import Regression
+from ...runtime.tasks.task import Task
+from ..deployment import Unexportable
+from .classes import literal
+from .writing import Method, Term
+
+
+@dataclass(frozen=True)
+class Decider:
+    """The written method that turns `probabilities` into answers."""
+
+    docstring: str
+    expression: str
+    threshold: float | None = None
+    """The default of its parameter `threshold`, if it has one."""
+
+
+class OutputCode:
+    """Writes what `predict` does with one of the network's outputs. This base class hands it on as it is."""
+
+    kind: ClassVar[str | None] = None
+    """Its name in preprocessing.json."""
+    meaning: ClassVar[str] = "the output"
+    """What the docstring of `predict` calls it."""
+
+    def decode(self, method: Method, x: Term, scaling: Sequence[Term]) -> Term:
+        """Write what `Task.decode` does. `scaling` is a series' level and spread."""
+        return x
+
+    def decider(self, is_image: bool) -> Decider | None:
+        """Write what `Task.decide` does, if it does anything. An image has its channels first."""
+        return None
+
+    def facts(self, target: Field) -> dict[str, Any]:
+        """Return what else preprocessing.json says of the output."""
+        return {}
+
+
+@singledispatch
+def output_code(task: Task | None) -> OutputCode:
+    """Return the writer for the output of a task, or for an output that has none."""
+    if task is not None:
+        raise Unexportable(f"PyTorch code has no form for predictions of {task.key}. Choose another format.")
+    return OutputCode()
+
+
+@output_code.register(Regression)
+@dataclass(frozen=True)
+class _Numbers(OutputCode):
+    task: Regression
+
+    kind = "numbers"
+    meaning = "numbers in the target's own units"
+
+    def decode(self, method: Method, x: Term, scaling: Sequence[Term]) -> Term:
+        task, bands = self.task, self.task.band_count
+        floors = tuple(floor for floor in task.floors for _ in range(bands))
+        if bands > 1:
+            x = method.term(f"{method.last(x)}.unflatten(-1, (-1, {bands})).sort().values", x.shape, hint="bands")
+        if scaling:
+            level, spread = (f"{term}[..., None]" if bands > 1 else f"{term}" for term in scaling)
+        else:
+            level, spread = (literal(float(value or 0)) for value in (task.centre, task.scale))
+        x = method.last(x) if scaling or len(set(floors)) > 1 else x
+        x = method.like(x, f"{x} * {spread} + {level}".replace("+ -", "- "))
+        x = method.like(x, f"{x}.flatten(-2)") if bands > 1 else x
+        if len(set(floors)) > 1:
+            return method.like(x, f"{x}.clamp(min={x}.new_tensor({literal(floors)}))")
+        return method.like(x, f"{x}.clamp(min={literal(floors[0])})") if floors and math.isfinite(floors[0]) else x
+
+    def facts(self, target: Field) -> dict[str, Any]:
+        return {"columns": self.task.columns, "quantiles": self.task.quantiles}
+
+
+def _class_names(target: Field) -> list[str]:
+    return [name for step in target.steps if isinstance(step, Classes) for name in step.names]
+
+
+@output_code.register(MultiLabel)
+@dataclass(frozen=True)
+class _Labels(OutputCode):
+    task: MultiLabel
+
+    kind = "labels"
+    meaning = "probabilities"
+
+    def decider(self, is_image: bool) -> Decider:
+        return Decider("Whether each label is predicted.", "probabilities >= threshold", self.task.threshold)
+
+    def facts(self, target: Field) -> dict[str, Any]:
+        return {"classes": _class_names(target), "threshold": self.task.threshold}
+
+
+@output_code.register(Classification)
+@dataclass(frozen=True)
+class _Classes(OutputCode):
+    task: Classification
+
+    kind = "classes"
+    meaning = "probabilities"
+
+    def decider(self, is_image: bool) -> Decider:
+        positive, threshold = self.task.positive_class, self.task.threshold
+        if positive is None or threshold == 0.5:
+            return Decider("The likeliest class.", f"probabilities.argmax({1 if is_image else -1})")
+        about = f"Class {positive} where its probability reaches the threshold, else {1 - positive}."
+        probability = f"probabilities[{':' if is_image else '...'}, {positive}]"
+        return Decider(about, f"({probability} {'>=' if positive else '<'} threshold).long()", threshold)
+
+    def facts(self, target: Field) -> dict[str, Any]:
+        facts: dict[str, Any] = {"classes": _class_names(target)}
+        if self.task.positive_class is not None:
+            facts |= {"threshold": self.task.threshold, "positive": self.task.positive_class}
+        return facts

@@ -1,0 +1,56 @@
+"""What the tasks that predict probabilities have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.metrics.table import Metrics
+from ..schema import Field
+from .outcome import Outcome
+from .task import PredictedColumns, Task
+
+LEAST_PROBABILITY = 1e-12
+"""A smaller one counts as this in a loss."""
+
+
+def classes_of(target: Field) -> list[str]:
+    """Return a target's classes or labels, as predictions spell them."""
+    return list(target.labels.classes if target.labels else target.feature_names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoricalTask(Task):
+    """A task whose prediction has a probability for each class or label along its last axis."""
+
+    metric_names: ClassVar[tuple[str, ...]] = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision")
+    error_title = "log loss"
+
+    shares: tuple[float, ...]
+    """Each class's or label's share of the training rows."""
+    threshold: float = 0.5
+
+    @abstractmethod
+    def answer_cells(self, decoded: NDArray[Any], classes: list[str]) -> list[str]:
+        """Write each row's answer as a cell of a table."""
+
+    def prediction_columns(self, decoded: NDArray[Any], target: Field, suffix: str) -> PredictedColumns:
+        classes = classes_of(target)
+        each = {f"probability{suffix}_{name}": decoded[:, index].tolist() for index, name in enumerate(classes)}
+        return {f"prediction{suffix}": self.answer_cells(decoded, classes), **each}
+
+    @property
+    def checkpoint_metric(self) -> str:
+        return self.headline
+
+    def baseline(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, prediction=np.broadcast_to(np.array(self.shares), outcome.prediction.shape))
+
+    def baseline_scores(self, outcome: Outcome) -> Metrics:
+        if self.threshold != 0.5:  # It was chosen for the model's probabilities.
+            return replace(self, threshold=0.5).baseline_scores(outcome)
+        return super().baseline_scores(outcome)
