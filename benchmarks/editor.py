@@ -16,7 +16,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
+from gradwire.app.editor.plots.curve_chart import Curve, CurveChart
 from gradwire.app.editor.shell.application import GarbageCollector
 from gradwire.app.editor.shell.window import Window
 from gradwire.app.editor.state.run_state import Phase
@@ -89,7 +89,7 @@ def whole_runs(path: Path) -> None:
         session, began = window.session, time.perf_counter()
         session.controller.restart()
         starts.append(
-            wait(window, lambda: window.views.curves.plot.traces and session.state.history.last_step)[-1] - began
+            wait(window, lambda: window.views.curves.chart.traces and session.state.history.last_step)[-1] - began
         )
         first = session.state.history.last_step
         ticks = wait(window, lambda: session.state.history.last_step == session.state.plan.total_steps)
@@ -137,7 +137,7 @@ def memory(window: Window) -> None:
 
 
 def panning() -> None:
-    history, plot, steps = History(), CurvePlot(), np.arange(1, 1_000_001)
+    history, plot, steps = History(), CurveChart(), np.arange(1, 1_000_001)
     history.take({"step": len(steps), "losses": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps**0.3})
     plot.curves = [Curve("training", history, history.training["loss"], "accent", noisy=True)]
     plot.resize(900, 300)

@@ -258,3 +258,7 @@ class Viewport:
 
 ChartSource = ChartSpec | Callable[[Viewport], ChartSpec | None] | None
 """A function is asked again when the size or the theme changes, and for each saved picture."""
+
+
+def fixed_percent_text(share: float) -> str:
+    return f"{100 * share:.1f} %"

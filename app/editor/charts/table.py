@@ -74,3 +74,7 @@ def table_of(spec: ChartSpec, layers: Sequence[Layer]) -> Iterable[Row]:
     header = ["series", "label", spec.x.title or "x", spec.y.title or "y", "low", "high"]
     used = [place for place in range(len(header)) if any(row[place] != "" for row in rows)]
     return [[row[place] for place in used] for row in (header, *rows)]
+
+
+def table_cell(value: float) -> object:
+    return float(f"{value:.7g}") if np.isfinite(value) else ""

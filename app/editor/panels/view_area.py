@@ -15,22 +15,23 @@ from ..state.own_runs import has_runs
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
 from ..state.study_controller import StudyController
-from ..views.activations import ActivationsPage
+from ..views.compare import ComparePage
 from ..views.costs import CostsPage
 from ..views.curves import CurvesPage
-from ..views.evaluation import EvaluationPage
+from ..views.evaluation.page import EvaluationPage
+from ..views.evaluation.samples import SamplesPage
 from ..views.experiment import ExperimentPage
-from ..views.gradients import GradientsPage
+from ..views.inspection.activations import ActivationsPage
+from ..views.inspection.gradients import GradientsPage
+from ..views.inspection.try_it import TryItPage
+from ..views.inspection.weights import WeightsPage
 from ..views.pane import Pane
 from ..views.predicted import PredictedPage
 from ..views.problems import ProblemsPage
 from ..views.rows import RowsPage
-from ..views.runs import ComparePage, RunsPage
-from ..views.samples import SamplesPage
-from ..views.study import StudyPage
-from ..views.study_charts import ChartsPage
-from ..views.try_it import TryPage
-from ..views.weights import WeightsPage
+from ..views.runs import RunsPage
+from ..views.studies.charts_page import StudyChartsPage
+from ..views.studies.page import StudyPage
 from ..widgets.icon_button import IconButton
 from ..widgets.layouts import row
 from ..widgets.toast import Toast
@@ -72,26 +73,26 @@ class ViewArea(QWidget):
 
         self.bar.chosen.connect(self.turn_to)
         self._splitter.splitterMoved.connect(self._keep_share)
-        self.left.wanted.connect(self.show_view)
-        self.right.wanted.connect(self.show_view)
+        self.left.tab_requested.connect(self.show_view)
+        self.right.tab_requested.connect(self.show_view)
         self.left.tabs.currentChanged.connect(self._follow_left)
         document.analyzed.connect(self._count_problems)
         document.replaced.connect(self._start_over)
         session.state.cleared.connect(self._follow_start)
         session.state.changed.connect(self._follow_opening)
         study_controller.turned.connect(
-            lambda: self.left.offer_page(self.study, study_controller.study_results is not None, turn=False)
+            lambda: self.left.set_page_available(self.study, study_controller.study_results is not None, turn=False)
         )
-        self.evaluation.samples_wanted.connect(partial(self.right.show_page, self.samples))
+        self.evaluation.samples_requested.connect(partial(self.right.show_page, self.samples))
         self.evaluation.answered.connect(self._follow_evaluation)
         self.samples.opened.connect(partial(self.right.show_page, self.activations))
-        self.experiment.wanted.connect(partial(self.left.offer_page, self.experiment))
-        self.predicted.wanted.connect(partial(self.left.offer_page, self.predicted))
+        self.experiment.tab_requested.connect(partial(self.left.set_page_available, self.experiment))
+        self.predicted.tab_requested.connect(partial(self.left.set_page_available, self.predicted))
 
     def _add_pages(self, study_controller: StudyController) -> None:
         document, session, left, right = self._document, self._session, self.left, self.right
         self.curves, self.evaluation = CurvesPage(document, session), EvaluationPage(document, session)
-        self.try_it, self.runs = TryPage(document, session), RunsPage(document, session)
+        self.try_it, self.runs = TryItPage(document, session), RunsPage(document, session)
         self.costs, self.rows, self.experiment = (
             CostsPage(document, session),
             RowsPage(document),
@@ -105,7 +106,7 @@ class ViewArea(QWidget):
         self.compare = ComparePage(document, self.runs)
         self.predicted = PredictedPage(document, session.state, session.job_queue)
         self.study = StudyPage(document, session, study_controller)
-        self.charts = ChartsPage(study_controller, self.study)
+        self.charts = StudyChartsPage(study_controller, self.study)
         self.problems = ProblemsPage(document)
         left.add_page("Problems", self.problems)
         left.add_page("Rows", self.rows, self.rows.caption)
@@ -124,7 +125,7 @@ class ViewArea(QWidget):
         right.add_page("Compare", self.compare)
         right.add_page("Charts", self.charts)
         for page in (self.experiment, self.study, self.predicted):
-            left.offer_page(page, False)
+            left.set_page_available(page, False)
 
     def turn_to(self, activity: Activity, view: str | None = None) -> None:
         """Show an activity as the user left it, but with `view` in front if one is named."""
@@ -142,7 +143,7 @@ class ViewArea(QWidget):
         """Show the view with this title, in the present activity if that has it."""
         title = _CHARTED.get(title, title)
         if title in self.left.pages:
-            self.left.offer_page(self.left.pages[title], True, turn=False)
+            self.left.set_page_available(self.left.pages[title], True, turn=False)
         self.turn_to(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
 
     def show_problems(self) -> None:
@@ -159,8 +160,8 @@ class ViewArea(QWidget):
         activity = self.activity
         self.bar.mark(activity)
         self.right.setVisible(bool(activity.right))
-        self.left.list_pages(activity.left, left)
-        self.right.list_pages(activity.right, right)
+        self.left.set_tabs(activity.left, left)
+        self.right.set_tabs(activity.right, right)
         self._follow_left()
         last = self.right if activity.right else self.left
         if self.enlarge.parentWidget() is not last:
@@ -213,7 +214,7 @@ class ViewArea(QWidget):
         """Show the chart that belongs to Runs or to Study beside it."""
         self._awaits_curve = False
         if self.left.page in (self.runs, self.study):
-            self.right.list_pages(["Compare" if self.left.page is self.runs else "Charts"], None)
+            self.right.set_tabs(["Compare" if self.left.page is self.runs else "Charts"], None)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.toast.arrange()

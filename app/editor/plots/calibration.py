@@ -13,9 +13,10 @@ from ....nodes.runtime.tasks.numbers import Regression
 from ...evaluation.chart_data import ChartData
 from ...formatting import count_text
 from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text
-from .threshold_curves import SHARES, share_text
+from ..charts.spec import fixed_percent_text
+from .threshold_curves import UNIT_SPAN
 
-_WITH_COUNTS = -0.095, SHARES[1]
+_WITH_COUNTS = -0.095, UNIT_SPAN[1]
 """The vertical span, with a strip below 0 for the bins' counts."""
 
 
@@ -23,13 +24,13 @@ def _describe(points: list[CalibrationPoint], unit: str, index: int) -> str:
     point = points[index]
     if point.bin is None:
         lines = [f"Quantile p{100 * point.stated:g}, on {point.count:,} values"]
-        lines.append(f"At or below it: {share_text(point.observed)}")
+        lines.append(f"At or below it: {fixed_percent_text(point.observed)}")
     else:
         lines = [
             f"{unit.capitalize()} from {100 * point.bin // BINS} to {100 * (point.bin + 1) // BINS} %: {point.count:,}"
         ]
-        lines += [f"Predicted: {share_text(point.stated)}", f"Observed: {share_text(point.observed)}"]
-    return "\n".join([*lines, f"95% interval {share_text(point.low)} to {share_text(point.high)}"])
+        lines += [f"Predicted: {fixed_percent_text(point.stated)}", f"Observed: {fixed_percent_text(point.observed)}"]
+    return "\n".join([*lines, f"95% interval {fixed_percent_text(point.low)} to {fixed_percent_text(point.high)}"])
 
 
 def _table(points: list[CalibrationPoint], stated: str) -> Iterator[list[object]]:
@@ -87,10 +88,10 @@ def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
     ]
     return ChartSpec(
         f"Calibration of {subject}, with 95% intervals",
-        Axis(stated, SHARES, text=percent_text),
-        Axis(observed, _WITH_COUNTS if has_bins else SHARES, text=percent_text),
+        Axis(stated, UNIT_SPAN, text=percent_text),
+        Axis(observed, _WITH_COUNTS if has_bins else UNIT_SPAN, text=percent_text),
         layers,
-        caption=f"Calibration error {share_text(expected_error(points))}" if has_bins else "With 95% intervals",
+        caption=f"Calibration error {fixed_percent_text(expected_error(points))}" if has_bins else "With 95% intervals",
         subject=("calibration", task.name, subject),
         table=partial(_table, points, stated),
     )

@@ -12,9 +12,9 @@ from PySide6.QtGui import QColor
 
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
-from ..views.sample_tips import facts_of, pictures_of
+from ..charts.spec import fixed_percent_text
 from .colors import ink_on, mixed
-from .threshold_curves import share_text
+from .sample_tooltips import sample_cells, sample_pictures
 
 _MOST_FACTS = 8
 _SHADES = 128
@@ -44,9 +44,9 @@ def _sample_lines(verdicts: list[SamplePrediction]) -> list[str]:
     if not verdicts or not verdicts[0].card.facts:
         return []
     if len(verdicts[0].card.facts) == 1:
-        return [f"› {facts_of(verdict)[0]}" for verdict in verdicts]
+        return [f"› {sample_cells(verdict)[0]}" for verdict in verdicts]
     lead = "› " if len(verdicts) == 1 else "› The worst is "
-    return [lead + verdicts[0].card.name, *facts_of(verdicts[0])[:_MOST_FACTS]]
+    return [lead + verdicts[0].card.name, *sample_cells(verdicts[0])[:_MOST_FACTS]]
 
 
 def confusion_chart(
@@ -66,7 +66,11 @@ def confusion_chart(
     def describe(index: int) -> str:
         truth, said = divmod(index, len(names))
         count = f"{counts[truth, said]:,} of {totals[truth]:,} {unit if totals[truth] == 1 else f'{unit}s'}"
-        lines = [f"True: {names[truth]}", f"Predicted: {names[said]}", f"{count}, {share_text(shares[truth, said])}"]
+        lines = [
+            f"True: {names[truth]}",
+            f"Predicted: {names[said]}",
+            f"{count}, {fixed_percent_text(shares[truth, said])}",
+        ]
         lines += _sample_lines(in_cell(index))
         return "\n".join(" ".join(line.split()) for line in lines)
 
@@ -79,7 +83,7 @@ def confusion_chart(
             np.zeros(counts.shape, np.float32),
             ColorScale(0, 1, ("field", "field"), bar=False),
             describe=describe,
-            picture=lambda index: pictures_of(in_cell(index)),
+            picture=lambda index: sample_pictures(in_cell(index)),
         ),
         Image(np.where(counts > 0, signed, np.nan), scale, pickable=False),
         *_counts(counts, signed, shades),

@@ -13,7 +13,7 @@ from ....engine.metrics.table import metric_named
 from ...formatting import metric_text, metric_title
 from ...studies.results import Candidate, StudyResults
 from ..charts import Axis, ChartSpec, Labels, Layer, Line
-from ..views.study_table import setting_titles, value_text
+from .setting_text import setting_text, setting_titles
 from .study import MOST_DRAWN, candidate_text
 
 
@@ -42,7 +42,7 @@ def _column(title: str, values: list[Any], given: object, text: Callable[[Any], 
 def _columns(study_results: StudyResults, ranked: Sequence[Candidate]) -> list[_Column]:
     varied = dict(study_results.plan["vary"])
     columns = [
-        _column(title.replace("\n", " "), [one.settings[address] for one in ranked], varied[address], value_text)
+        _column(title.replace("\n", " "), [one.settings[address] for one in ranked], varied[address], setting_text)
         for address, title in zip(varied, setting_titles([*varied]), strict=True)
     ]
     # One run that nearly diverged would squeeze the others' errors into a point.
@@ -61,12 +61,12 @@ def _table(study_results: StudyResults) -> Iterator[Sequence[object]]:
         values = [one.settings[address] for address in addresses]
         yield (
             one.number + 1,
-            *(value if isinstance(value, int | float) else value_text(value) for value in values),
+            *(value if isinstance(value, int | float) else setting_text(value) for value in values),
             one.score,
         )
 
 
-def parallel(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
+def parallel_coordinates_chart(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """Better trials are brighter."""
     if not (ranked := study_results.ranking()[::-1]):
         return None

@@ -9,7 +9,7 @@ import numpy as np
 from ....nodes.numerals import number_text
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, ChartSpec, Layer, Points, Rule
-from ..views.sample_tips import facts_of, pictures_of
+from .sample_tooltips import sample_cells, sample_pictures
 
 _MANY_POINTS, _MOST_FACTS = 500, 10
 
@@ -32,7 +32,7 @@ def residuals_chart(
     def describe(index: int) -> str:
         lines = [f"True: {number_text(truth[index])}", f"Predicted: {number_text(predicted[index])}"]
         for verdict in sample_at(index):
-            lines += ["› " + " ".join(verdict.card.name.split()), *facts_of(verdict)[:_MOST_FACTS]]
+            lines += ["› " + " ".join(verdict.card.name.split()), *sample_cells(verdict)[:_MOST_FACTS]]
         return "\n".join(lines)
 
     def table() -> Iterator[list[object]]:
@@ -49,7 +49,7 @@ def residuals_chart(
             3.5 if is_dense else 5.5,
             opacity=0.4 if is_dense else 0.8,
             describe=describe,
-            picture=lambda index: pictures_of(sample_at(index)),
+            picture=lambda index: sample_pictures(sample_at(index)),
         ),
     ]
     if chosen is not None:

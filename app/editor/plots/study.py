@@ -18,7 +18,7 @@ from ....nodes.numerals import number_text
 from ...formatting import capitalized, count_text, metric_text, metric_title
 from ...studies.results import Candidate, StudyResults
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, Span, percent_text, span_of
-from ..views.study_table import value_text
+from .setting_text import setting_text
 
 MOST_DRAWN = 200
 _MOST_COLORED, _MOST_POINTS = 5, 120
@@ -35,7 +35,7 @@ def candidate_text(study_results: StudyResults, candidate: Candidate) -> str:
         f"{metric_text(study_results.metric, candidate.score)}"
     ]
     lines += [
-        f"{address.removeprefix('training.')} = {value_text(value)}" for address, value in candidate.settings.items()
+        f"{address.removeprefix('training.')} = {setting_text(value)}" for address, value in candidate.settings.items()
     ]
     return "\n".join(lines)
 
@@ -57,7 +57,7 @@ def _curve_name(study_results: StudyResults, number: int) -> str:
     return ("with", "without")[number] if study_results.is_ablation else f"trial {number + 1}"
 
 
-def curves(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
+def curves_chart(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """The selected and the best candidates are coloured, with a band of one standard deviation."""
     everyone = {one.number: one for one in study_results.candidates() if any(trial.curve for trial in one.trials)}
     leading = [] if study_results.is_ablation else [chosen, *(one.number for one in study_results.ranking())]
@@ -93,7 +93,7 @@ def curves(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     )
 
 
-def sizes(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
+def size_chart(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """The dashed line joins the candidates that no smaller network beats."""
     if not (ranked := study_results.ranking()):
         return None
@@ -137,7 +137,7 @@ def _level(span: Span, value: float, interval: Sequence[float] | None, name: str
     return [Band(span, [interval[0]] * 2, [interval[1]] * 2, name="95% interval", opacity=0.2), line]
 
 
-def folds(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
+def folds_chart(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """Each fold's score with its interval, over the overall score and the baseline."""
     finished = (trial for trial in study_results.trials if trial.state == "finished")
     found = {trial.fold or 0: estimate for trial in finished if (estimate := Estimate.within(trial.scores))}
@@ -157,7 +157,7 @@ def folds(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     )
 
 
-def differences(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
+def differences_chart(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """A dot for each pair of runs, over the mean difference and its interval."""
     if (found := study_results.comparison()) is None:
         return None

@@ -12,13 +12,10 @@ from numpy.typing import NDArray
 from ....engine.metrics.roc_auc import Ranking
 from ....nodes.numerals import number_text
 from ..charts import Axis, ChartSpec, Layer, Line, Points, percent_text
+from ..charts.spec import fixed_percent_text
 
-SHARES = -0.03, 1.03
+UNIT_SPAN = -0.03, 1.03
 """The span of an axis from 0 to 100 %."""
-
-
-def share_text(share: float) -> str:
-    return f"{100 * share:.1f} %"
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class ThresholdCurve:
             return "No row reaches the threshold"
         threshold = self.threshold_at(place) if threshold is None else threshold
         lines = [f"Threshold: {number_text(threshold, 3)}"]
-        lines += [f"{name.capitalize()}: {share_text(rate)}" for name, rate in self._rates(place).items()]
+        lines += [f"{name.capitalize()}: {fixed_percent_text(rate)}" for name, rate in self._rates(place).items()]
         lines.append(f"{self.ranking.hits[place]:,} true and {self.ranking.false_alarms[place]:,} false positives")
         return "\n".join(lines)
 
@@ -100,8 +97,8 @@ class ThresholdCurve:
             )
         return ChartSpec(
             f"{kind} for {name} ({score})",
-            Axis(titles[0], SHARES, text=percent_text),
-            Axis(titles[1], SHARES, text=percent_text),
+            Axis(titles[0], UNIT_SPAN, text=percent_text),
+            Axis(titles[1], UNIT_SPAN, text=percent_text),
             layers,
             caption=f"Against all other classes: {score}" if threshold is None else self._caption(threshold),
             subject=(kind, name),

@@ -17,7 +17,7 @@ from ..widgets.painting import fill_sharply, fitted, paint_pixels
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, font
 from .colors import levels, viridis
-from .picture_specs.style import as_bytes
+from .pictures.color_scales import as_bytes
 
 _GAP, _ROW_HEIGHT = 3, 16
 

@@ -101,8 +101,8 @@ class Window(HostWindow):
         self.views.activity_changed.connect(self.workbench.follow)
         self.workbench.mode_changed.connect(self._follow_mode)
         for page in (self.views.experiment, self.views.predicted):
-            page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
-        self.views.evaluation.forecast_wanted.connect(self.files.model.forecast)
+            page.tab_requested.connect(lambda wanted: wanted and self.workbench.reveal("views"))
+        self.views.evaluation.forecast_requested.connect(self.files.model.forecast)
         self.study_controller.started.connect(partial(self.navigator.show_view, "Study"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, session.state.changed):
             signal.connect(self._refresh)
@@ -349,7 +349,7 @@ class Window(HostWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
         if self.views.try_it.takes_image and is_image(paths[0].name):
-            self.views.try_it.take_file(paths[0])
+            self.views.try_it.try_file(paths[0])
             return
         # Later, so that a question about unsaved work does not hold up the program that the file came from.
         QTimer.singleShot(0, self, partial(self.files.open_dropped, paths))

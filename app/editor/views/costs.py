@@ -88,7 +88,7 @@ class _Model(QAbstractTableModel):
         return tooltip(f"{row.type} {line.path}" if index.column() == 0 and line.node else text)
 
 
-class _Cells(QStyledItemDelegate):
+class _Delegate(QStyledItemDelegate):
     def __init__(self, model: _Model) -> None:
         super().__init__(model)
         self._model = model
@@ -125,7 +125,7 @@ class _Cells(QStyledItemDelegate):
 
 class _Table(RowTable):
     def __init__(self, page: CostsPage, model: _Model) -> None:
-        super().__init__("Summary of the network", model, _Cells(model), _ROW)
+        super().__init__("Summary of the network", model, _Delegate(model), _ROW)
         self._page, self._lines = page, model
 
     def _line_at(self, event: QMouseEvent) -> Line | None:

@@ -17,7 +17,7 @@ from ...runs.history import Axis
 from ...runs.run_folder import RunFolder
 from ...worker import messages
 from ..charts import Hit
-from ..plots.curve_plot import Curve, CurvePlot
+from ..plots.curve_chart import Curve, CurveChart
 from ..state.document import Document
 from ..state.rewind import Rewinder
 from ..state.run_session import RunSession
@@ -34,18 +34,18 @@ _EACH = "Each loss"
 class CurveControls(QWidget):
     """Chooses what a plot shows."""
 
-    def __init__(self, plot: CurvePlot, *extras: QWidget) -> None:
+    def __init__(self, chart: CurveChart, *extras: QWidget) -> None:
         super().__init__()
-        self._plot, self._names = plot, ["loss"]
+        self._chart, self._names = chart, ["loss"]
         self.names, self.axis, self.smoothing = (
             CompactComboBox("Curve"),
             CompactComboBox("Axis"),
             CompactComboBox("Smoothing, in steps"),
         )
         self.log = QCheckBox("Log")
-        self.log.setChecked(plot.logarithmic)
+        self.log.setChecked(chart.logarithmic)
         self.axis.offer(list(_AXES), 0)
-        self.smoothing.offer(list(_WINDOWS), list(_WINDOWS.values()).index(plot.window_steps))
+        self.smoothing.offer(list(_WINDOWS), list(_WINDOWS.values()).index(chart.window_steps))
         row(self, 16, self.names, *extras, None, self.axis, self.smoothing, 4, self.log, 8, spacing=4)
         self.names.activated.connect(self._follow_name)
         for signal in (self.smoothing.activated, self.log.toggled):
@@ -56,23 +56,23 @@ class CurveControls(QWidget):
     def name(self) -> str:
         return self._names[max(self.names.currentIndex(), 0)]
 
-    def offer(self, names: list[str]) -> None:
+    def set_names(self, names: list[str]) -> None:
         name, self._names = self.name if self.names.currentIndex() > 0 else "", names
         self.names.offer(list(map(curve_title, names)), names.index(name) if name in names else 0)
         self._follow_name()
 
     def _follow_name(self) -> None:
-        self._plot.name = self.name
+        self._chart.name = self.name
         self.log.setVisible(self.name.endswith("loss"))
 
     def _choose_axis(self, title: str) -> None:
-        self._plot.clock = _AXES[title]
-        self._plot.redraw()
+        self._chart.x_unit = _AXES[title]
+        self._chart.redraw()
 
     def _apply(self) -> None:
-        self._plot.logarithmic = self.log.isChecked()
-        self._plot.window_steps = _WINDOWS[self.smoothing.currentText()]
-        self._plot.redraw()
+        self._chart.logarithmic = self.log.isChecked()
+        self._chart.window_steps = _WINDOWS[self.smoothing.currentText()]
+        self._chart.redraw()
 
 
 class CurvesPage(QWidget):
@@ -81,22 +81,22 @@ class CurvesPage(QWidget):
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
         self._document, self._session = document, session
-        self.plot, self.rewinder = CurvePlot(), Rewinder(document, session)
+        self.chart, self.rewinder = CurveChart(), Rewinder(document, session)
         self.rewind = button("Rewind…", None, "link", "Go back to an earlier step, with its weights and graph")
         self.rewind.setCheckable(True)
         self.undo = button("Undo rewind", document.history.undo, "link", "Return to the run as it was before")
-        self.controls = CurveControls(self.plot, self.rewind, self.undo)
-        column(self, 4, self.controls, self.plot).setStretch(2, 1)
-        self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.plot, self._stop_choosing)
+        self.controls = CurveControls(self.chart, self.rewind, self.undo)
+        column(self, 4, self.controls, self.chart).setStretch(2, 1)
+        self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.chart, self._stop_choosing)
         self._escape.setContext(Qt.ShortcutContext.WidgetShortcut)
         self._escape.setEnabled(False)
         self.controls.names.activated.connect(self._draw)
-        self.rewind.toggled.connect(self._offer_checkpoints)
+        self.rewind.toggled.connect(self._set_choosing)
         self.rewinder.changed.connect(self._show_buttons)
-        self.plot.clicked.connect(self._choose_step)
-        self.plot.menu_opening.connect(self._add_to_menu)
+        self.chart.clicked.connect(self._choose_step)
+        self.chart.menu_opening.connect(self._add_to_menu)
         session.state.cleared.connect(self._clear)
-        session.state.received.connect(self._take)
+        session.state.received.connect(self._on_event)
         document.analyzed.connect(self._show_hint)
         self._clear()
 
@@ -114,7 +114,7 @@ class CurvesPage(QWidget):
             hint = ""
         elif self._session.state.run and self._session.state.run.opened:
             hint = "A model keeps no curves. Press Resume to train it further."
-        self.plot.hint.setText(hint)
+        self.chart.hint.setText(hint)
 
     def save_table(self, path: Path) -> None:
         """Write all of the run's curves, with a row for each step."""
@@ -129,12 +129,12 @@ class CurvesPage(QWidget):
         self._stop_choosing()
 
     def _clear(self) -> None:
-        self.plot.run = object()
+        self.chart.run = object()
         self._stop_choosing()
         self._show_hint()
         self._draw()
 
-    def _take(self, event: messages.Event) -> None:
+    def _on_event(self, event: messages.Event) -> None:
         if isinstance(
             event, messages.Opening | messages.Started | messages.Progress | messages.Edited | messages.Ended
         ):
@@ -167,13 +167,13 @@ class CurvesPage(QWidget):
             # Where losses take turns or pull against each other, their sum says little.
             if plan and (plan.stages or plan.headline == "loss"):
                 first.reverse()
-            self.controls.offer([*first, *history.names[1:]])
+            self.controls.set_names([*first, *history.names[1:]])
         self.controls.setVisible(bool(history.last_step) or self.rewinder.can_undo)
         stages = [stage for stage in plan.stages if stage[0] <= history.last_step] if plan else []
-        self.plot.curves, self.plot.marks = self._curves(parts), [*stages, *history.marks]
-        self.plot.checkpoints = [one.step for one in self.rewinder.checkpoints()] if self.rewind.isChecked() else ()
+        self.chart.curves, self.chart.marks = self._curves(parts), [*stages, *history.marks]
+        self.chart.checkpoints = [one.step for one in self.rewinder.checkpoints()] if self.rewind.isChecked() else ()
         self._show_buttons()
-        self.plot.redraw()
+        self.chart.redraw()
 
     def _show_buttons(self) -> None:
         """Once the branch has trained, rewinding again is the likelier wish. The Edit menu can still undo."""
@@ -182,12 +182,12 @@ class CurvesPage(QWidget):
         self.undo.setVisible(offers_undo)
         self.rewind.setVisible(bool(run and run.folder) and not offers_undo)
 
-    def _offer_checkpoints(self, choosing: bool) -> None:
+    def _set_choosing(self, choosing: bool) -> None:
         self.rewind.setText("Cancel" if choosing else "Rewind…")
         self._escape.setEnabled(choosing)
         if choosing:
             self.rewinder.checkpoints(fresh=True)
-            self.plot.setFocus()
+            self.chart.setFocus()
         self._draw()
 
     def _stop_choosing(self) -> None:
@@ -196,10 +196,10 @@ class CurvesPage(QWidget):
     def _choose_step(self, hit: Hit) -> None:
         if self.rewind.isChecked():
             self._stop_choosing()
-            self.rewinder.rewind(self.plot.step_at(hit.x))
+            self.rewinder.rewind(self.chart.step_at(hit.x))
 
     def _add_to_menu(self, menu: QMenu, hit: Hit | None) -> None:
-        if hit and (point := self.rewinder.nearest(self.plot.step_at(hit.x))):
+        if hit and (point := self.rewinder.nearest(self.chart.step_at(hit.x))):
             menu.addAction(f"Rewind to step {point.step:,}", partial(self.rewinder.rewind, point.step))
         if points := self.rewinder.checkpoints():  # For the keyboard, which points at no step.
             steps = menu.addMenu("Checkpoints")

@@ -50,7 +50,7 @@ def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
 
 
 class ExperimentPage(QWidget):
-    wanted = Signal(bool)
+    tab_requested = Signal(bool)
 
     def __init__(self, document: Document, experiments: Experiments) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class ExperimentPage(QWidget):
         if self._document.check_trainable():
             self._experiments.run(kind)
             self._show({"done": 0})
-            self.wanted.emit(True)
+            self.tab_requested.emit(True)
 
     def _show(self, result: dict[str, Any]) -> None:
         self.result = result
@@ -85,4 +85,4 @@ class ExperimentPage(QWidget):
         if self.result and "verdict" not in self.result:
             self._experiments.run(None)
         self.result = {}
-        self.wanted.emit(False)
+        self.tab_requested.emit(False)

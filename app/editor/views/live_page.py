@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...runs.diagnostics.layer_stats import Histogram
-from ..plots.picture_view import PictureView
+from ..plots.picture_chart import PictureChart
 from ..state.document import Document
 from ..state.run_session import RunSession
 
@@ -27,7 +27,7 @@ class LivePage(QWidget):
         session.state.cleared.connect(self._clear)
 
     def _clear(self) -> None:
-        for view in self.findChildren(PictureView):
+        for view in self.findChildren(PictureChart):
             view.set_picture()
         self._shown = None
 
@@ -44,7 +44,7 @@ class LivePage(QWidget):
     def refresh(self) -> None:
         raise NotImplementedError
 
-    def absence(self, what: str) -> str:
+    def empty_hint(self, what: str) -> str:
         """Why the watched node has nothing to show, if that is so."""
         node, session = self._session.watch.node, self._session
         if session.state.activations is None or node is None:

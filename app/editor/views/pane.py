@@ -21,7 +21,7 @@ class _Pages(QStackedWidget):
 
 
 class Pane(QWidget):
-    wanted = Signal(str)
+    tab_requested = Signal(str)
     """The title of a page that is to be shown, and is not among those listed."""
 
     def __init__(self, document: Document) -> None:
@@ -34,7 +34,7 @@ class Pane(QWidget):
         self._stack, self._corners = _Pages(), QStackedWidget()
         self.save = button("Save", None, "plain", "Save this view")
         self.save_menu = SaveMenu(self._stack, lambda: self.title, document)
-        self.forms = self.save_menu.forms
+        self.format_actions = self.save_menu.format_actions
         self.save.setMenu(self.save_menu)
         self.save.setAccessibleName("Save this view")
         self.header = row(None, self.tabs, 12, self._corners, self.save, 4)
@@ -58,7 +58,7 @@ class Pane(QWidget):
         self._corners.addWidget(corner or QWidget())
         self.tabs.addTab(title)
 
-    def list_pages(self, titles: Sequence[str], preferred: str | None) -> None:
+    def set_tabs(self, titles: Sequence[str], preferred: str | None) -> None:
         """Gives only these pages tabs. It turns to `preferred` or, if that has no tab, to the first."""
         self._listed = titles
         offered = [title for title in titles if self.pages[title] not in self._withheld]
@@ -81,11 +81,11 @@ class Pane(QWidget):
         title = list(self.pages)[self._stack.indexOf(page)]
         self._withheld.discard(page)
         if title in self._listed:
-            self.list_pages(self._listed, title)
+            self.set_tabs(self._listed, title)
         else:
-            self.wanted.emit(title)
+            self.tab_requested.emit(title)
 
-    def offer_page(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
+    def set_page_available(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
         """Gives a page that is not always there its tab and turns to it, or takes the tab away."""
         if offered:
             self._withheld.discard(page)
@@ -94,7 +94,7 @@ class Pane(QWidget):
         if offered and turn:
             self.show_page(page)
         else:
-            self.list_pages(self._listed, self.title)
+            self.set_tabs(self._listed, self.title)
 
     def _follow_tab(self, index: int) -> None:
         self._stack.setCurrentIndex(index)

@@ -79,7 +79,7 @@ def _score_lines(excerpt: Excerpt) -> list[str]:
     return lines
 
 
-class _Cells(QAbstractTableModel):
+class _Model(QAbstractTableModel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self._columns: list[tuple[str, list[Any], str]] = []
@@ -136,7 +136,7 @@ def _forecast(stretch: Stretch, column: str, cells: PredictedColumns) -> Forecas
 
 
 class PredictedPage(QWidget):
-    wanted = Signal(bool)
+    tab_requested = Signal(bool)
 
     def __init__(self, document: Document, state: RunState, job_queue: JobQueue) -> None:
         super().__init__()
@@ -147,7 +147,7 @@ class PredictedPage(QWidget):
             ElidedLabel(),
             Chart("The forecast"),
             QTableView(),
-            _Cells(self),
+            _Model(self),
         )
         self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.series, self.target = CompactComboBox("Series"), CompactComboBox("Target")
@@ -180,7 +180,7 @@ class PredictedPage(QWidget):
     def _clear(self) -> None:
         if self._excerpt:
             self._excerpt = None
-            self.wanted.emit(False)
+            self.tab_requested.emit(False)
 
     def _show(self, excerpt: Excerpt) -> None:
         self._excerpt, horizon = excerpt, excerpt.horizon
@@ -200,7 +200,7 @@ class PredictedPage(QWidget):
             self._show_forecast()
         else:
             self._fill(excerpt.given, excerpt.predicted, excerpt.warnings)
-        self.wanted.emit(True)
+        self.tab_requested.emit(True)
 
     def _show_forecast(self, *_: object) -> None:
         if (excerpt := self._excerpt) is None:

@@ -67,7 +67,7 @@ class FixButton(QPushButton):
             painter.drawText(self.rect().adjusted(8, 4, -8, 0), self._FLAGS, self._text)
 
 
-class Remedies(QWidget):
+class ProblemFixes(QWidget):
     """A problem's cause and fixes, which are looked for only while this is in view."""
 
     def __init__(self, document: Document, problem: Problem) -> None:
@@ -81,17 +81,17 @@ class Remedies(QWidget):
         column(self, self.cause, self.show_cause, self._buttons, spacing=4)
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self.find_fixes)
-        document.analyzed.connect(self._renew)
+        document.analyzed.connect(self._refresh)
         self._buttons.hide()
         self._explain()
 
-    def _present(self) -> Problem | None:
+    def _current_problem(self) -> Problem | None:
         """The problem as the latest analysis has it."""
         problems = self._document.analysis.problems_at.get(self._problem.node, ())
         return next((problem for problem in problems if problem == self._problem), None)
 
     def _explain(self) -> None:
-        problem = self._present()
+        problem = self._current_problem()
         self._cause = cause = problem and cause_of(self._document.graph, self._document.analysis, problem)
         self.cause.setText(cause.sentence if cause else "")
         self.show_cause.setText(f"Show {cause.step.site.id}" if cause else "")
@@ -102,16 +102,16 @@ class Remedies(QWidget):
         if self._cause:
             self._document.reveal(self._cause.node)
 
-    def _renew(self) -> None:
+    def _refresh(self) -> None:
         if self.isVisible():
             self._explain()
             self._timer.start()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._renew()
+        self._refresh()
 
     def _offered(self) -> dict[str, Callable[[], object]]:
-        return remedies_for(self._document, problem) if (problem := self._present()) else {}
+        return remedies_for(self._document, problem) if (problem := self._current_problem()) else {}
 
     def _press(self, text: str) -> None:
         if remedy := self._offered().get(text):
@@ -150,7 +150,7 @@ class ProblemList(DynamicBox):
         shown = most_severe(problems, _MOST_SHOWN)
 
         def parts() -> list[Part]:
-            cards = [ProblemCard(document, one, Remedies(document, one), titled=one.node != own) for one in shown]
+            cards = [ProblemCard(document, one, ProblemFixes(document, one), titled=one.node != own) for one in shown]
             more = len(problems) - len(shown)
             return [*cards, row(None, button(f"and {more:,} more", self._list_all, "link"), None)] if more else [*cards]
 

@@ -18,7 +18,7 @@ from ..widgets.layouts import Part, row
 from ..widgets.lists import RowTable, paint_row
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
-from .problem_cards import Remedies, problem_title
+from .problem_cards import ProblemFixes, problem_title
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -44,7 +44,7 @@ class _Model(QAbstractTableModel):
         return f"{problem.severity}, {problem_title(self.document, problem)}: {problem.message}"
 
 
-class _Rows(QStyledItemDelegate):
+class _Delegate(QStyledItemDelegate):
     def __init__(self, model: _Model) -> None:
         super().__init__(model)
         self._model = model
@@ -69,12 +69,12 @@ class ProblemsPage(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._model = document, _Model(self, document)
-        self.list = RowTable("Problems", self._model, _Rows(self._model), 42)
+        self.list = RowTable("Problems", self._model, _Delegate(self._model), 42)
         self.list.horizontalHeader().hide()
         self.list.horizontalHeader().setStretchLastSection(True)
         self.current: Problem | None = None
         self._detailed: Problem | None = None
-        self.remedies: Remedies | None = None
+        self.remedies: ProblemFixes | None = None
         self._details, self._side = DynamicBox(), ScrollPage()
         self._side.fill(self._details, margins=(12, 4))
         self._side.setMinimumWidth(180)
@@ -134,7 +134,7 @@ class ProblemsPage(QWidget):
         self.list.mark(place if problem else None, scroll)
 
         def parts() -> list[Part]:
-            self.remedies = Remedies(self._document, problem) if problem else None
+            self.remedies = ProblemFixes(self._document, problem) if problem else None
             return [label(problem.message, "muted", wrap=True), self.remedies] if problem else []
 
         focused = QApplication.focusWidget()

@@ -6,14 +6,13 @@ import re
 import time
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache, partial
-from itertools import pairwise
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
 from ....engine.errors import GradwireError
 from ....engine.metrics.estimates import Estimate
@@ -21,10 +20,8 @@ from ....nodes.storage.paths import runs_folder
 from ...authoring.graph_diff import changes, summary
 from ...formatting import capitalized, count_text, explained_estimate_text, metric_text, metric_title, range_text
 from ...jobs import runs
-from ...runs.history import History
 from ...runs.run_folder import RunFolder
 from ...worker import messages
-from ..plots.curve_plot import Curve, CurvePlot
 from ..state import resuming
 from ..state.document import Document
 from ..state.run_session import RunSession
@@ -34,13 +31,13 @@ from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import font
-from .curves import CurveControls
 
 _COLUMNS = ("Run", "Name", "State", "Best", "95% interval", "Rows", "Steps", "Weights", "Started")
-_NAME, _BEST, _MOST_COMPARED, _REFRESH_SECONDS = 1, 3, 8, 3
-_NOVELTY = Qt.ItemDataRole.UserRole
+_NAME, _BEST = 1, 3
+_REFRESH_SECONDS = 3
+_CHANGES_ROLE = Qt.ItemDataRole.UserRole
 _NAME_WIDTH = 140
-_SPARED = ("Started", "Weights", "Steps", "Rows", "95% interval")
+_HIDING_ORDER = ("Started", "Weights", "Steps", "Rows", "95% interval")
 """The columns that give way to the names in a narrow table, in this order."""
 
 
@@ -53,28 +50,28 @@ class _Cell(QTableWidgetItem):
         return isinstance(other, _Cell) and bool(self.key < other.key)
 
 
-def shortened(novelty: str, width: float) -> str:
+def elide_changes(changed: str, width: float) -> str:
     """Cut off at its end, "units 64 → 16" would leave only the value that the run does not have."""
     metrics = QFontMetricsF(font(11))
-    if metrics.horizontalAdvance(novelty) <= width or " → " not in novelty:
-        return novelty
-    return metrics.elidedText(re.sub(r"\S+ → ", "→ ", novelty), Qt.TextElideMode.ElideMiddle, width)
+    if metrics.horizontalAdvance(changed) <= width or " → " not in changed:
+        return changed
+    return metrics.elidedText(re.sub(r"\S+ → ", "→ ", changed), Qt.TextElideMode.ElideMiddle, width)
 
 
-class _NamePainter(QStyledItemDelegate):
+class _NameDelegate(QStyledItemDelegate):
     """A run with no name is known by what is new in it."""
 
     def paint(self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
         super().paint(painter, option, index)
-        if not index.data() and (novelty := index.data(_NOVELTY)):
+        if not index.data() and (changed := index.data(_CHANGES_ROLE)):
             area = QRectF(option.rect).adjusted(8, 0, -2, 0)
             painter.save()
-            draw_text(painter, area, shortened(novelty, area.width()), font(11), "muted")
+            draw_text(painter, area, elide_changes(changed, area.width()), font(11), "muted")
             painter.restore()
 
 
 @lru_cache(maxsize=1024)
-def _novelty(*runs: tuple[Path, str, int]) -> str:
+def _changes_between(*runs: tuple[Path, str, int]) -> str:
     """Of the second of two runs. Each comes with its start and its count of edits, which tell when this is stale."""
     try:
         folders = [RunFolder(path) for path, _, _ in runs]
@@ -115,7 +112,7 @@ def _score_tip(run: dict[str, Any]) -> str:
 
 
 class RunsPage(QWidget):
-    chosen = Signal()
+    selection_changed = Signal()
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
@@ -129,7 +126,7 @@ class RunsPage(QWidget):
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         table.setShowGrid(False)
-        table.setItemDelegateForColumn(_NAME, _NamePainter(table))
+        table.setItemDelegateForColumn(_NAME, _NameDelegate(table))
         table.setTabKeyNavigation(False)
         table.setWordWrap(False)
         table.setAccessibleName("Runs")
@@ -144,7 +141,7 @@ class RunsPage(QWidget):
         column(self, header, table, spacing=6, margins=(16, 8))
         table.itemSelectionChanged.connect(self._follow_selection)
         table.itemChanged.connect(self._name)
-        session.state.received.connect(self._take)
+        session.state.received.connect(self._on_event)
         for signal in (document.replaced, document.saved, session.mover.moved):
             signal.connect(self.refresh)
 
@@ -165,12 +162,12 @@ class RunsPage(QWidget):
         widths = [max(table.sizeHintForColumn(at), header.sectionSizeHint(at)) for at in range(len(_COLUMNS))]
         room = table.contentsRect().width() - table.verticalScrollBar().sizeHint().width()
         room -= sum(widths) - widths[_NAME]
-        for at in map(_COLUMNS.index, _SPARED):
+        for at in map(_COLUMNS.index, _HIDING_ORDER):
             if room < _NAME_WIDTH:
                 table.hideColumn(at)
                 room += widths[at]
 
-    def _take(self, event: messages.Event) -> None:
+    def _on_event(self, event: messages.Event) -> None:
         if (
             isinstance(event, messages.Started | messages.Ended | messages.Failed)
             or time.monotonic() > self._listed + _REFRESH_SECONDS
@@ -199,16 +196,16 @@ class RunsPage(QWidget):
         for place, (folder, described) in enumerate(zip(folders, listed, strict=True)):
             cells = _cells(described)
             before = known.get((described["parent"] or listed[place - 1])["run"]) if place else None
-            novelty = _novelty(before, known[described["run"]]) if before else ""
+            changed = _changes_between(before, known[described["run"]]) if before else ""
             facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
-            facts += [novelty] * bool(novelty)
+            facts += [changed] * bool(changed)
             for at, (text, key) in enumerate(cells):
                 table.setItem(place, at, cell := _Cell(text, key, folder.path))
                 cell.setToolTip(
                     tooltip(_score_tip(described) if at == _BEST else ", ".join(facts) + f"\n{folder.path}")
                 )
                 cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
-                cell.setData(_NOVELTY, novelty)
+                cell.setData(_CHANGES_ROLE, changed)
                 cell.setSelected(folder.path in selected)
         table.setSortingEnabled(True)
         table.blockSignals(False)
@@ -224,7 +221,7 @@ class RunsPage(QWidget):
         advice = "Ctrl+click to compare  ·  " * (runs > 1)
         self.caption.setText(f"{advice}{runs} run{'s' * (runs > 1)}{whose}" if runs else "No runs yet")
         self.hint.setVisible(not runs)
-        self.chosen.emit()
+        self.selection_changed.emit()
 
     def _name(self, cell: QTableWidgetItem) -> None:
         if not isinstance(cell, _Cell):
@@ -235,7 +232,7 @@ class RunsPage(QWidget):
         with QSignalBlocker(self.table):
             cell.key = name.casefold()
             cell.setText(name)
-        self.chosen.emit()
+        self.selection_changed.emit()
 
     def _reopen(self) -> None:
         resuming.reopen(self._document, self._session, self.selected[0])
@@ -250,58 +247,3 @@ class RunsPage(QWidget):
                     if run and path == run.folder:
                         self._session.controller.forget()
             self.refresh()
-
-
-_Read = tuple[list[tuple[str, History]], list[str], str]
-"""The runs' titles and curves, the lines that say how they differ, and the metric that they are all ranked by."""
-
-
-def _read(paths: list[Path]) -> _Read:
-    folders, lines = list(map(RunFolder, paths[:_MOST_COMPARED])), list[str]()
-    for first, second in pairwise(folders):
-        found = runs.compare_runs(first.path, second.path)["differences"] or ["the same graph, settings and data"]
-        heading = f"From {first.title} to {second.title}:"
-        lines += [f"{heading} {', '.join(found)}"] if folders[2:] else [heading, *found]
-    headlines = {folder.record.get("headline") or "loss" for folder in folders}
-    headline = headlines.pop() if len(headlines) == 1 else "loss"
-    return [(folder.title, folder.history()) for folder in folders], lines, headline
-
-
-class ComparePage(QWidget):
-    def __init__(self, document: Document, runs: RunsPage) -> None:
-        super().__init__()
-        self._document, self._runs = document, runs
-        self._histories: list[tuple[str, History]] = []
-        self.plot = CurvePlot()
-        self.plot.hint.setText("Select runs in the list to see their validation curves together.")
-        self.controls, self.differences = CurveControls(self.plot), QPlainTextEdit(readOnly=True)
-        self.controls.smoothing.hide()
-        self.differences.setMaximumHeight(74)
-        self.differences.setAccessibleName("Differences")
-        column(self, 4, self.controls, self.plot, row(None, self.differences, margins=(12, 4))).setStretch(2, 1)
-        self.controls.names.activated.connect(self._draw)
-        runs.chosen.connect(self._load)
-        self._show(([], [], "loss"))
-
-    def _load(self) -> None:
-        self._document.background.submit("compare", partial(_read, self._runs.selected), self._show)
-
-    def _show(self, read: _Read | Exception) -> None:
-        self._histories, lines, headline = ([], [str(read)], "loss") if isinstance(read, Exception) else read
-        self.differences.setVisible(bool(lines))
-        if (text := "\n".join(lines)) != self.differences.toPlainText():
-            self.differences.setPlainText(text)
-        # The headline comes first, since variants may have losses that cannot be compared.
-        names = [name for _, one in self._histories for name in one.validation]
-        self.controls.offer(list(dict.fromkeys([*[headline] * (headline in names), "loss", *names])))
-        self._draw()
-
-    def _draw(self) -> None:
-        name = self.controls.name
-        self.plot.curves = [
-            Curve(title, one, one.validation[name], at)
-            for at, (title, one) in enumerate(self._histories)
-            if name in one.validation
-        ]
-        self.plot.run = [title for title, _ in self._histories]
-        self.plot.redraw()

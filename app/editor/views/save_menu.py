@@ -28,9 +28,9 @@ class SaveMenu(QMenu):
         super().__init__(pages)
         self._pages, self._title, self._document = pages, title, document
         self.addAction("Copy picture", self._copy_picture)
-        self.forms = {suffix: self.addAction(f"Save as {title}…") for suffix, title in FORMATS.items()}
-        self.forms[".csv"] = self.addAction("Save numbers as CSV…")
-        for suffix, action in self.forms.items():
+        self.format_actions = {suffix: self.addAction(f"Save as {title}…") for suffix, title in FORMATS.items()}
+        self.format_actions[".csv"] = self.addAction("Save numbers as CSV…")
+        for suffix, action in self.format_actions.items():
             action.triggered.connect(partial(self.save, suffix))
         self.addSeparator()
         self._others: list[QMenu] = []
@@ -57,7 +57,7 @@ class SaveMenu(QMenu):
 
     def _fit_to_page(self) -> None:
         charts = self._charts()
-        self.forms[".csv"].setVisible(hasattr(self._pages.currentWidget(), "save_table") or bool(charts))
+        self.format_actions[".csv"].setVisible(hasattr(self._pages.currentWidget(), "save_table") or bool(charts))
         for menu in self._others:
             self.removeAction(menu.menuAction())
             menu.deleteLater()

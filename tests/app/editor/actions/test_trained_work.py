@@ -73,13 +73,13 @@ def test_a_graph_opens_with_its_latest_run_and_nothing_is_written(user, trained)
     before = contents("mine.runs")
     open_file(user)
     views, toolbar = user.window.views, user.window.toolbar
-    assert [curve.title for curve in views.curves.plot.curves] == ["training", "validation"]
+    assert [curve.title for curve in views.curves.chart.curves] == ["training", "validation"]
     assert user.session.state.history.last_step == trained["steps"] and toolbar.status.text().startswith(
         "Run 1 finished"
     )
     assert toolbar.figure.text().startswith(f"{100 * trained['validation']['accuracy']:.1f} %")
     user.open_tab(views.right, "Weights")
-    user.wait(lambda: views.weights.view.picture)
+    user.wait(lambda: views.weights.chart.picture)
     assert try_it(user).caption.text().startswith("Validation sample")
     assert evaluation(user).answer.charts.metrics["loss"] == pytest.approx(trained["validation"]["loss"], rel=1e-5)
     assert_predicts_as_before(user)
@@ -133,7 +133,7 @@ def test_weights_are_tried_used_and_saved_whatever_happened_to_their_data(user, 
     assert moved == [(column, "55")] and page.contributions.chart.spec.caption.count("typically") == 1
 
     user.open_tab(views.right, "Weights")
-    user.wait(lambda: views.weights.view.picture)
+    user.wait(lambda: views.weights.chart.picture)
     user.open_tab(views.left, "Evaluation")
     user.wait(lambda: views.evaluation.answer)
     assert views.evaluation.answer.charts is None and "missing or has changed" in views.evaluation.answer.error

@@ -58,7 +58,7 @@ def test_a_view_that_is_asked_for_brings_its_activity_unless_the_present_one_has
     assert views.evaluation.isVisible() and views.activations.isVisible()
     small.window.navigator.show_view("Study")
     assert views.activity is COMPARE and tabs_in_view(small) == ["Runs", "Study", "Charts"]
-    views.left.offer_page(views.study, False)
+    views.left.set_page_available(views.study, False)
     assert views.runs.isVisible() and views.compare.isVisible()
 
 

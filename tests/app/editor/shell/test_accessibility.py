@@ -67,10 +67,10 @@ def test_every_control_has_a_name_and_every_empty_view_a_hint(user):
             views.left.show_page(views.curves)
             pane.show_page(page)
         assert any(text.isVisible() and len(text.text()) > 30 for text in page.findChildren(QLabel)), page
-    assert views.curves.plot.hint.text().startswith("Build a network")
+    assert views.curves.chart.hint.text().startswith("Build a network")
     window.files.new("penguins")
     user.settle()
-    assert views.curves.plot.hint.text().startswith("Press Train")
+    assert views.curves.chart.hint.text().startswith("Press Train")
     user.document.select(["dense_1"])
     for index in range(window.inspector.count()):
         window.inspector.setCurrentIndex(index)

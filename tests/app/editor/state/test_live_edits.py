@@ -48,7 +48,7 @@ def test_a_linear_model_learns_the_spirals_once_layers_are_inserted(user):
     user.drag(user.output(*last), user.input("dense_1"))
     user.wait(lambda: user.session.state.validation["accuracy"] >= 0.95, seconds=60)
     assert (user.session.state.run.folder, marks(user)) == (folder, ["inserted dense_2, inserted relu_1 and 2 more"])
-    assert user.window.views.curves.plot.marks == user.session.state.history.marks
+    assert user.window.views.curves.chart.marks == user.session.state.history.marks
     user.click(user.window.toolbar.stop)
     user.wait(lambda: user.session.state.result)
     assert api.replay(folder)["identical"]
@@ -112,7 +112,7 @@ def test_live_editing_can_be_switched_off_and_a_refused_edit_is_told(user):
 
 
 def test_rewinding_goes_back_with_the_graph_and_branches(running):
-    user, plot = running, running.window.views.curves.plot
+    user, plot = running, running.window.views.curves.chart
     more_steps(user, 3000)
     user.document.configure("dense_1", {"units": 5})
     user.wait(lambda: marks(user))

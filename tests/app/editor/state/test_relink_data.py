@@ -81,7 +81,7 @@ def test_a_run_that_cannot_resume_keeps_its_curves_scores_and_weights_and_the_gr
     user.window.files.load(Path("mine.gradwire"))
     user.settle()
     user.train()
-    plot = user.window.views.curves.plot
+    plot = user.window.views.curves.chart
     before, steps = [curve.title for curve in plot.curves], user.session.state.result["steps"]
     score, holder = user.window.toolbar.figure.text(), RunFolder(user.session.state.run.folder)
     holder.hold()

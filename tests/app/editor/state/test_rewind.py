@@ -32,13 +32,13 @@ def units(user):
 
 
 def place_of(user, step):
-    return step, user.window.views.curves.plot.spec.y.span[1] / 2
+    return step, user.window.views.curves.chart.spec.y.span[1] / 2
 
 
 def rewind(user, step):
     page = user.window.views.curves
     user.window.commands["rewind"].trigger()
-    Mouse(page.plot).click(place_of(user, step))
+    Mouse(page.chart).click(place_of(user, step))
     user.wait(lambda: user.session.state.phase is Phase.PAUSED and user.session.state.run)
 
 
@@ -48,15 +48,15 @@ def last_weights(folder):
 
 def test_no_click_or_double_click_rewinds_unless_it_was_asked_for(edited):
     user, page, run = edited, edited.window.views.curves, edited.session.state.run
-    mouse, place = Mouse(page.plot), place_of(edited, edited.session.state.history.marks[0][0])
+    mouse, place = Mouse(page.chart), place_of(edited, edited.session.state.history.marks[0][0])
     mouse.wheel(place, 2)
     mouse.click(place)
     mouse.double_click(place)
     user.click(page.rewind)
     assert mouse.hover(place)[-2].startswith("Click to rewind to step")
-    mouse.drag(place, page.plot.coords.area.center(), Qt.KeyboardModifier.ShiftModifier)
+    mouse.drag(place, page.chart.coords.area.center(), Qt.KeyboardModifier.ShiftModifier)
     user.press("Escape")
-    mouse.click(page.plot.coords.area.center())
+    mouse.click(page.chart.coords.area.center())
     assert user.session.state.run is run and units(user) == 5 and not page.rewind.isChecked()
 
 

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.editor.charts.export import PictureSize, chart_drawing
-from gradwire.app.editor.plots.picture_view import PictureView
-from gradwire.app.editor.views.metric_table import MetricTable
+from gradwire.app.editor.plots.picture_chart import PictureChart
+from gradwire.app.editor.views.evaluation.metric_table import MetricTable
 from gradwire.app.inspection.pictures import Picture
 from gradwire.app.inspection.sketches import ImageStyle
 from gradwire.app.inspection.try_it import UserSample
@@ -53,7 +53,7 @@ def texts_of(chart, width=None, height=None):
 
 def saved(user, pane):
     Path("figure.svg").unlink(missing_ok=True)
-    user.answering(pane.forms[".svg"].trigger, press_save, "figure")
+    user.answering(pane.format_actions[".svg"].trigger, press_save, "figure")
     return texts_in("figure.svg")
 
 
@@ -111,7 +111,7 @@ def test_unknown_words_are_shown_as_typed_and_no_text_has_no_prediction(user):
     page.fields["review"].setPlainText("great zzyzx")
     explained = tried(user).explained
     assert (explained.names, explained.unknown) == (("great", "zzyzx"), (1,)) and "Grey words" in explained.note
-    assert {"great", "[zzyzx]"} <= set(texts_of(user.window.views.activations.view))
+    assert {"great", "[zzyzx]"} <= set(texts_of(user.window.views.activations.chart))
     page.fields["review"].setPlainText(" ")
     assert "Type some text" in tried(user).trouble and page.prediction.picture is None
 
@@ -149,12 +149,12 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     assert {"Confusion matrix", "True class", "Predicted class"} <= set(texts) and "Confusion" not in texts
     user.open_tab(views.left, "Curves")
     assert {"Step", "Loss (log scale)"} <= set(saved(user, views.left))
-    user.answering(views.left.forms[".csv"].trigger, "curves")
+    user.answering(views.left.format_actions[".csv"].trigger, "curves")
     assert [float(row["epoch"]) for row in written("curves.csv") if row["validation loss"]] == list(range(1, 101))
 
 
 def test_forecasts_notes_and_metrics_are_written_in_full(user):
-    view, curves = PictureView(), np.arange(24.0)[:, None] + [90, 110, 95, 100]
+    view, curves = PictureChart(), np.arange(24.0)[:, None] + [90, 110, 95, 100]
     view.set_picture(Picture("lines", curves, 4, ("low", "high", "true", "predicted")))
     assert {"Steps ahead", "predicted", "true", "interval", "100"} <= set(texts_of(view, 300, 240))
     view.set_picture(Picture("words", np.ones(1), 0, ("good",), note="blue for positive, orange against"))

@@ -42,11 +42,11 @@ def view_of(user, node, title):
     user.choose(page.views, title)
     user.wait(
         lambda: (
-            user.session.state.activations.view == title and page.view.picture is user.session.state.activations.detail
+            user.session.state.activations.view == title and page.chart.picture is user.session.state.activations.detail
         )
     )
     page.grab()
-    return page.view.picture
+    return page.chart.picture
 
 
 def tried(user):
@@ -90,7 +90,7 @@ def test_training_with_every_view_open_gives_the_weights_of_training_with_none(u
 
 def test_curves_are_chosen_read_panned_and_saved(spirals):
     user, page = spirals, spirals.window.views.curves
-    plot, mouse = page.plot, Mouse(page.plot)
+    plot, mouse = page.chart, Mouse(page.chart)
     user.train()
     user.choose(page.controls.names, "Accuracy")
     user.choose(page.controls.axis, "By epoch")
@@ -116,7 +116,7 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
         plot.coords.x_span[1] == pytest.approx(user.session.state.result["seconds"], rel=0.1)
         and plot.coords.y_span[0] > -0.2
     )
-    user.answering(user.window.views.left.forms[".csv"].trigger, "curves")
+    user.answering(user.window.views.left.format_actions[".csv"].trigger, "curves")
     losses = [float(row["training loss"]) for row in written("curves.csv")]
     np.testing.assert_allclose(losses, user.session.state.history.training["loss"].values, rtol=1e-6)
 
@@ -134,13 +134,13 @@ def test_every_view_saves_as_png_and_svg(spirals):
                 lambda title=title: {
                     "Evaluation": views.evaluation.answer,
                     "Try it": user.session.state.activations.prediction,
-                    "Weights": views.weights.view.picture,
-                    "Compare": views.compare.plot.curves,
+                    "Weights": views.weights.chart.picture,
+                    "Compare": views.compare.chart.curves,
                 }.get(title, True)
             )
             for suffix in (".png", ".svg"):
                 answers = [title] if title in ("Costs", "Runs") else [press_save, title]
-                user.answering(pane.forms[suffix].trigger, *answers)
+                user.answering(pane.format_actions[suffix].trigger, *answers)
             assert len(Image.open(f"{title}.png").getcolors(10**6)) > 50, title
             assert len(list(ElementTree.parse(f"{title}.svg").iter("{http://www.w3.org/2000/svg}text"))) > 1, title
 
@@ -148,7 +148,7 @@ def test_every_view_saves_as_png_and_svg(spirals):
 def test_the_boundary_gradients_and_costs_of_a_small_network(spirals):
     user, views = spirals, spirals.window.views
     user.train()
-    boundary = views.activations.view.picture
+    boundary = views.activations.chart.picture
     across, up, classes = boundary.beneath.T
     side = len(boundary.values)
     assert (
@@ -157,8 +157,8 @@ def test_the_boundary_gradients_and_costs_of_a_small_network(spirals):
     )
     assert view_of(user, "dense_2", "Over the plane").values.shape == (side, side, 32)
     user.choose(views.activations.views, "Histogram")
-    user.wait(lambda: len(views.activations.view.histograms) > 1)
-    assert views.activations.view.histograms[-1].step == 2500 and views.activations.view.histograms[-1].low == 0
+    user.wait(lambda: len(views.activations.chart.histograms) > 1)
+    assert views.activations.chart.histograms[-1].step == 2500 and views.activations.chart.histograms[-1].low == 0
     assert {line.gradient for line in user.scene.wires.values()} == {None}
     user.open_tab(views.right, "Gradients")
     sizes = {wire.source: line.gradient for wire, line in user.scene.wires.items()}
@@ -271,8 +271,8 @@ def test_grad_cam_finds_the_square_in_a_dropped_picture_through_a_frozen_layer(u
         (said(seen), seen.explained.note) == ("green", "For green, at conv2d_1") and 1 <= row <= 6 and 9 <= column <= 14
     )
     user.open_tab(user.window.views.right, "Weights")
-    user.wait(lambda: user.window.views.weights.view.picture)
-    assert user.window.views.weights.view.picture.values.shape == (16, 3, 3, 3)
+    user.wait(lambda: user.window.views.weights.chart.picture)
+    assert user.window.views.weights.chart.picture.values.shape == (16, 3, 3, 3)
     user.open_tab(user.window.views.left, "Try it")
     Path("broken.png").write_text("no image")
     user.drop_file(Path("broken.png").absolute())
@@ -284,7 +284,7 @@ def test_involution_kernels_are_shown_at_the_clicked_pixel(user):
         chain(DIGITS, ("conv2d", {"filters": 8}), ("involution", {"kernel": 3, "groups": 2}), "flatten", HEAD, epochs=1)
     )
     user.train()
-    made, view = view_of(user, "involution_1/span", "Output").values, user.window.views.activations.view
+    made, view = view_of(user, "involution_1/span", "Output").values, user.window.views.activations.chart
     view_of(user, "involution_1", "Kernels")
     (left, right), (_, bottom) = next(layer.spans for layer in view.layers if layer.key == "chooser")
     Mouse(view).click((left + (right - left) * 6.5 / 8, bottom * 1.5 / 8))
@@ -298,7 +298,7 @@ def test_reconstructions_generated_samples_and_variable_weights(user):
     given, made = view_of(user, "decoder", "Reconstructions").values
     assert np.mean((given - made) ** 2) < np.mean((given - made[::-1]) ** 2)
     assert view_of(user, "decoder", "Generated").values.std(axis=0).mean() > 0.01
-    assert [curve.title for curve in user.window.views.curves.plot.curves] == ["squared_error_1", "normal_kl_1"]
+    assert [curve.title for curve in user.window.views.curves.chart.curves] == ["squared_error_1", "normal_kl_1"]
     user.open_graph(chain(PENGUINS, "variable_selection", HEAD, epochs=1))
     user.train()
     shares = view_of(user, "variable_selection_1", "Variable weights")
@@ -323,7 +323,7 @@ def test_runs_are_sorted_compared_named_reopened_and_deleted(user):
     user.click(header.mapTo(user.window, QPoint(header.sectionViewportPosition(3) + 12, 8)))
     assert [table.item(row, 0).text() for row in (0, 1)] == ["1", "2"]
     user.click(cell(0), Qt.KeyboardModifier.ControlModifier)
-    user.wait(lambda: len(views.compare.plot.curves) == 2)
+    user.wait(lambda: len(views.compare.chart.curves) == 2)
     assert views.compare.differences.toPlainText() == "From run 1 to run 2:\ndense_1 units 64 → 1\nepochs 9 → 1"
 
     user.click(cell(0))

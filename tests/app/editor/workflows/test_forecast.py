@@ -87,7 +87,7 @@ def see_the_variable_weights(user):
     page = user.window.views.activations
     user.click(user.node("tft_1"))
     user.wait(lambda: page.views.currentText() == "Variable weights")
-    weights = page.view.picture
+    weights = page.chart.picture
     assert {"cnt", "temp", "workingday"} <= set(weights.names) and "instant" not in weights.names
     assert weights.values.sum() == pytest.approx(1, abs=1e-4) and np.ptp(weights.values) > 0.01
 

@@ -46,15 +46,15 @@ def test_build_train_watch_save_and_reopen(user):
 
     user.click(user.node("relu_1"))
     user.click(window.toolbar.train)
-    view = window.views.activations.view
+    view = window.views.activations.chart
     user.wait(lambda: view.picture is not None)
     early, early_pixels = view.picture.values, view.grab().toImage()
     user.wait(lambda: window.session.state.history.last_step > 100)
     assert user.session.state.phase is Phase.RUNNING
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
 
-    window.views.curves.plot.grab()
-    _, training, validation = window.views.curves.plot.traces
+    window.views.curves.chart.grab()
+    _, training, validation = window.views.curves.chart.traces
     assert training.xs[-1] == 520
     assert training.ys[-1] < training.ys[0] / 3
     assert len(validation.xs) == 40
@@ -81,7 +81,7 @@ def test_first_start_one_click_and_train_give_a_falling_curve_and_feature_maps(u
     user.wait(lambda: user.session.state.history.last_step > 150)
     losses = user.session.state.history.training["loss"].values
     assert losses[-20:].mean() < losses[:5].mean() / 3
-    picture = user.window.views.activations.view.picture
+    picture = user.window.views.activations.chart.picture
     assert (picture.kind, picture.values.shape) == ("maps", (8, 8, 16))
     assert {name: item.picture.kind for name, item in user.scene.nodes.items() if name in ("images_1", "dense_1")} == {
         "images_1": "image",
@@ -118,8 +118,8 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     user.press("F5")
     user.wait(lambda: user.session.state.result)
     assert window.views.curves.controls.names.findText("RMSE") > 0
-    assert window.views.activations.view.picture.names == ("predicted", "true")
-    assert 40_000 < window.views.activations.view.picture.values[1] < 220_000
+    assert window.views.activations.chart.picture.names == ("predicted", "true")
+    assert 40_000 < window.views.activations.chart.picture.values[1] < 220_000
     assert "<b>price</b>" in window.views.activations.caption.text()
 
 

@@ -120,7 +120,7 @@ def look_into_the_worst_cell(user):
     samples = views.samples
     user.double_click(samples.viewport().mapTo(user.window, samples.visualItemRect(samples.item(0)).center()))
     user.wait(lambda: views.activations.views.currentText() == "Grad-CAM")
-    heat = views.activations.view.picture
+    heat = views.activations.chart.picture
     assert page.isVisible() and views.activations.caption.text().endswith(f": {charts.names[truth]}")
     assert heat.kind == "heat" and heat.values.max() == 1 > heat.values.min()
     assert np.corrcoef(heat.beneath.ravel(), samples.verdicts[0].card.picture.ravel())[0, 1] > 0.999

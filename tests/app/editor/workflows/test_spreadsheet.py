@@ -86,8 +86,8 @@ def compare_three_variants(user):
     for line in range(1, 4):
         spot = runs.viewport().mapTo(user.window, runs.visualItemRect(runs.item(line, 0)).center())
         user.click(spot, Qt.KeyboardModifier.ControlModifier)
-    user.wait(lambda: len(views.compare.plot.curves) == 4)
-    assert views.compare.plot.name == "roc_auc"
+    user.wait(lambda: len(views.compare.chart.curves) == 4)
+    assert views.compare.chart.name == "roc_auc"
     lines = views.compare.differences.toPlainText().splitlines()
     assert all(new in line for new, line in zip(news[2::-1], lines, strict=True))
 

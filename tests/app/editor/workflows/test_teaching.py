@@ -31,9 +31,9 @@ def train_for(user, steps):
 def turns_of_the_boundary(user):
     """How often the predicted class changes along the middle row of the picture that is in view."""
     page, step = user.window.views.activations, user.session.state.history.last_step
-    user.wait(lambda: page.view.picture and user.session.state.activations.step >= step)
-    assert page.isVisible() and page.view.picture.kind == "boundary"
-    classes = page.view.picture.values.argmax(axis=2)
+    user.wait(lambda: page.chart.picture and user.session.state.activations.step >= step)
+    assert page.isVisible() and page.chart.picture.kind == "boundary"
+    classes = page.chart.picture.values.argmax(axis=2)
     return np.count_nonzero(np.diff(classes[len(classes) // 2]))
 
 
@@ -71,7 +71,7 @@ def mend_it_while_it_runs(user):
 
 
 def diverge_and_rewind(user, good_step):
-    session, plot, loss = user.session, user.window.views.curves.plot, user.session.state.validation["loss"]
+    session, plot, loss = user.session, user.window.views.curves.chart, user.session.state.validation["loss"]
     for _ in range(12):
         user.press("Ctrl+]")
     assert user.graph.training["learning_rate"] == 1
@@ -105,10 +105,10 @@ def compare_with_and_without_dropout(user):
     for line, modifier in enumerate((Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier)):
         user.click(table.viewport().mapTo(user.window, table.visualItemRect(table.item(line, 0)).center()), modifier)
     assert views.runs.selected == [with_it, without]
-    user.wait(lambda: len(views.compare.plot.curves) == 2)
+    user.wait(lambda: len(views.compare.chart.curves) == 2)
     _, difference = views.compare.differences.toPlainText().splitlines()
     assert "dropout_1" in difference and "bypass" in difference
-    first, second = (curve.history.training["loss"].values[100:200].mean() for curve in views.compare.plot.curves)
+    first, second = (curve.history.training["loss"].values[100:200].mean() for curve in views.compare.chart.curves)
     assert first > second
     user.open_tab(views.left, "Curves")
 
@@ -124,7 +124,7 @@ def read_a_seven(user):
     user.click(user.node("conv2d_2"))
     page = window.views.activations
     user.wait(lambda: page.caption.text().startswith("conv2d_2"))
-    before, height = page.view.picture.values, page.view.height()
+    before, height = page.chart.picture.values, page.chart.height()
     user.press("Shift+F11")
     window.views.try_it.pad.setFixedSize(PAD)
     chances = draw_a_seven(user)
@@ -132,8 +132,8 @@ def read_a_seven(user):
         max(chances, key=chances.get) == "7"
         and user.session.state.activations.step == user.session.state.result["best_step"]
     )
-    assert page.caption.text() == "conv2d_2 · your sample" and page.view.height() > 1.5 * height
-    assert page.view.picture.values.shape == (8, 8, 32) and not np.allclose(page.view.picture.values, before)
+    assert page.caption.text() == "conv2d_2 · your sample" and page.chart.height() > 1.5 * height
+    assert page.chart.picture.values.shape == (8, 8, 32) and not np.allclose(page.chart.picture.values, before)
     return chances
 
 

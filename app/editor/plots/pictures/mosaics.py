@@ -1,0 +1,95 @@
+"""Feature maps, filters and images, side by side."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .....nodes.numerals import number_text
+from ....inspection.pictures import Picture
+from ...charts import ChartSpec, ColorScale, Layer
+from .color_scales import as_bytes, scale_for, signed_scale
+from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions
+from .tiling import Tiling, tile_rows
+
+_MOST_CAPTIONS, _MOST_FRAMES, _LONGEST_STRIP = 16, 64, 16
+
+
+def pixel_text(picture: Picture, row: int, column: int) -> str:
+    return f"Row {row * picture.skip[0] + 1}, column {column * picture.skip[1] + 1}"
+
+
+def mosaic_chart(
+    title: str,
+    picture: Picture,
+    tiles: NDArray[Any],
+    names: Sequence[str],
+    scale: ColorScale | None,
+    options: PictureOptions,
+    tiling: Tiling,
+) -> ChartSpec:
+    """`tiles` is count×height×width×channels. Without a scale, they are shown as photos."""
+
+    def describe(tile: int, row: int, column: int) -> str:
+        values = ", ".join(map(number_text, tiles[tile, row, column].tolist()))
+        quantity = picture.quantity if scale else "Value" if tiles.shape[3] == 1 else "Red, green, blue"
+        return options.tip(names[tile], pixel_text(picture, row, column), f"{quantity}: {values}")
+
+    shown = tiles[..., 0] if scale else as_bytes(tiles, picture.black_and_white)
+    layers: list[Layer] = [tiling.image(shown, scale, describe)]
+    if scale and "canvas" in scale.colors and len(tiles) <= _MOST_FRAMES:
+        layers.append(tiling.frames())
+    if tiling.headroom:
+        layers.append(tiling.captions(names))
+    is_strip = max(tiling.size) > _LONGEST_STRIP * min(tiling.size)  # As where a sequence is pooled as an image.
+    return ChartSpec(
+        title, ACROSS, DOWN, layers, square=not is_strip, table=partial(tile_rows, tiles, names, picture.skip)
+    )
+
+
+def maps_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """All maps share one scale, so that they can be compared."""
+    tiles = np.moveaxis(picture.values, 2, 0)[..., None]
+    names = picture.names or [f"Channel {channel + 1}" for channel in range(len(tiles))]
+    captioned = 0 < len(picture.names) <= _MOST_CAPTIONS
+    tiling = Tiling.fitted(tiles.shape, options.width - BAR_WIDTH, options.height, captioned)
+    scale = scale_for(tiles, picture.quantity)
+    if scale.low == 0:  # After a ReLU, a few strong pixels would leave all weaker maps dark.
+        scale = replace(scale, power=0.5)
+    return mosaic_chart("Feature maps", picture, tiles, names, scale, options, tiling)
+
+
+def filters_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    tiles = picture.values
+    names = picture.labels or [f"Filter {place + 1}" for place in range(len(tiles))]
+    scale = signed_scale(tiles, picture.quantity) if tiles.shape[3] == 1 else None
+    tiling = Tiling.fitted(
+        tiles.shape, options.width - (BAR_WIDTH if scale else 0), options.height, run=picture.total or 1
+    )
+    return mosaic_chart("Filters", picture, tiles, names, scale, options, tiling)
+
+
+def images_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    tiles = picture.values
+    names = picture.labels or [f"Image {place + 1}" if len(tiles) > 1 else "Image" for place in range(len(tiles))]
+    tiling = Tiling.fitted(tiles.shape, options.width, options.height, captioned=bool(picture.labels))
+    return mosaic_chart("Images", picture, tiles, names, None, options, tiling)
+
+
+def gallery_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """A named row for each stack, with about as many images as fill the width."""
+    rows, count, height, width = picture.values.shape[:4]
+    fitting = math.ceil((options.width - 90) / (options.height / rows * width / height))
+    count = min(count, max(4, fitting))
+    tiles = picture.values[:, :count].reshape(-1, *picture.values.shape[2:])
+    names = [f"{label} {place + 1}" for label in picture.labels for place in range(count)]
+    tiling = Tiling(len(tiles), height, width, columns=count)
+    spec = mosaic_chart(" and ".join(picture.labels).capitalize(), picture, tiles, names, None, options, tiling)
+    ticks = [(tiling.centre(row * count, height // 2, 0)[1], label) for row, label in enumerate(picture.labels)]
+    return replace(spec, y=replace(DOWN, visible=True, ticks=ticks))

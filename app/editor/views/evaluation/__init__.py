@@ -1,0 +1,4 @@
+"""The Evaluation and Samples tabs.
+
+The `page` has the `metric_table` beside a `chart` or the `class_table`. The `samples` tab lists what is selected there.
+"""

@@ -1,0 +1,152 @@
+"""The Evaluation tab's table of precision, recall and F1 by class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate
+
+from .....engine.metrics.class_scores import ClassScore
+from ...charts.spec import fixed_percent_text
+from ...widgets.lists import RowTable
+from ...widgets.text import tooltip
+from ...widgets.text_painting import LEFT, RIGHT
+from ...widgets.theme import color, font
+from ..rows import Index, Role
+
+_ROOT = QModelIndex()
+_ROW_HEIGHT = 22
+
+
+@dataclass(frozen=True)
+class _Column:
+    title: str
+    about: str
+    value: Callable[[ClassScore], Any]
+    """What it is sorted by. None comes last."""
+    falls_first: bool = False
+    is_number: bool = True
+
+
+_COLUMNS = (
+    _Column("Class", "Click a class to list its mistakes.", lambda score: score.index, is_number=False),
+    _Column("Rows", "How many truly have this class.", lambda score: score.rows, falls_first=True),
+    _Column("Precision", "Of those predicted as this class, the share that have it.", lambda score: score.precision),
+    _Column("Recall", "Of those that have this class, the share predicted as it.", lambda score: score.recall),
+    _Column("F1", "The harmonic mean of precision and recall.", lambda score: score.f1),
+    _Column(
+        "Taken for",
+        "What this class is most often taken for, and how often.",
+        lambda score: score.times_taken or None,
+        falls_first=True,
+        is_number=False,
+    ),
+)
+
+
+def _texts(score: ClassScore) -> list[str]:
+    shares = [
+        "–" if share is None else fixed_percent_text(share) for share in (score.precision, score.recall, score.f1)
+    ]
+    taken = f"{score.times_taken:,} × {score.taken_for}" if score.times_taken else ""
+    return [" ".join(score.name.split()), f"{score.rows:,}", *shares, " ".join(taken.split())]
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scores: list[ClassScore] = []
+        self.titles = [column.title for column in _COLUMNS]
+        self.sorted_by, self.is_falling = 0, False
+
+    def fill(self, scores: list[ClassScore]) -> None:
+        value, scores = _COLUMNS[self.sorted_by].value, sorted(scores, key=lambda score: score.index)
+        known = sorted((score for score in scores if value(score) is not None), key=value, reverse=self.is_falling)
+        self.scores = known + [score for score in scores if value(score) is None]
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.scores)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(_COLUMNS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        if role == Role.DisplayRole:
+            arrow = " ↓" if self.is_falling else " ↑"
+            return self.titles[section] + (arrow if section == self.sorted_by else "")
+        if role == Role.TextAlignmentRole:
+            return RIGHT if _COLUMNS[section].is_number else LEFT
+        return _COLUMNS[section].about if role == Role.ToolTipRole else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        column = _COLUMNS[index.column()]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if column.is_number else LEFT
+        if role == Role.ForegroundRole:
+            return color("muted") if column is _COLUMNS[-1] else None
+        if role not in (Role.DisplayRole, Role.ToolTipRole):
+            return None
+        text = _texts(self.scores[index.row()])[index.column()]
+        return text if role == Role.DisplayRole else tooltip(text)
+
+
+class ClassTable(RowTable):
+    class_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        scores, cells = _Model(), QStyledItemDelegate()
+        super().__init__("Scores by class", scores, cells, _ROW_HEIGHT)
+        self._scores, self._cells = scores, cells
+        self._marked: int | None = None
+        self.setFont(font(12))
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setResizeContentsPrecision(200)
+        for place, column in enumerate(_COLUMNS):
+            if not column.is_number:
+                header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
+        header.sectionClicked.connect(self._sort)
+        self.chosen.connect(self._choose_class)
+
+    def show_scores(self, scores: list[ClassScore], marked: int | None, of_pixels: bool = False) -> None:
+        """`marked` is the class whose mistakes are listed."""
+        self._marked = marked
+        with self.refilling():
+            self._scores.titles[1] = "Pixels" if of_pixels else "Rows"
+            self._scores.fill(scores)
+        classes = [score.index for score in self._scores.scores]
+        self.mark(classes.index(marked) if marked is not None and marked in classes else None, scroll=False)
+
+    def needed_width(self) -> int:
+        """In which no name is cut."""
+        header = self.horizontalHeader()
+        widths = (max(self.sizeHintForColumn(place), header.sectionSizeHint(place)) for place in range(len(_COLUMNS)))
+        number_widths, name_widths = list[int](), list[int]()
+        for column, width in zip(_COLUMNS, widths, strict=True):
+            (number_widths if column.is_number else name_widths).append(width)
+        return sum(number_widths) + len(name_widths) * max(name_widths)
+
+    def rows(self) -> Iterator[list[object]]:
+        """The table in its present order, with a header and unrounded numbers."""
+        yield [*(title.lower() for title in self._scores.titles[:-1]), "most often taken for", "times"]
+        for score in self._scores.scores:
+            shares = ("" if share is None else round(share, 7) for share in (score.precision, score.recall, score.f1))
+            yield [score.name, score.rows, *shares, score.taken_for, score.times_taken]
+
+    def _sort(self, place: int) -> None:
+        """The worst come first, and a second click turns the order round."""
+        model = self._scores
+        model.is_falling = not model.is_falling if place == model.sorted_by else _COLUMNS[place].falls_first
+        model.sorted_by = place
+        self.show_scores(model.scores, self._marked, model.titles[1] == "Pixels")
+        self.scrollToTop()
+
+    def _choose_class(self, row: int) -> None:
+        self._marked = self._scores.scores[row].index
+        self.class_chosen.emit(self._marked)

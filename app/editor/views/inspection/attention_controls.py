@@ -1,0 +1,59 @@
+"""The choice of an attention layer and head."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QBoxLayout, QWidget
+
+from ...widgets.combo_boxes import CompactComboBox
+from ...widgets.layouts import column
+from ...widgets.text import tooltip
+
+_MEAN, _ALL = "Mean of heads", "All heads"
+
+
+class AttentionControls(QWidget):
+    layer_chosen = Signal(int)
+    head_chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers, self.heads = CompactComboBox("Attention layer"), CompactComboBox("Attention head")
+        self._paths: Sequence[str] = ()
+        self._layout = column(self, self.layers, self.heads, None, spacing=4)
+        self._layout.setContentsMargins(14, 4, 0, 0)
+        self.layers.activated.connect(self.layer_chosen)
+        self.heads.activated.connect(lambda: self.head_chosen.emit())
+
+    def set_horizontal(self, in_a_row: bool) -> None:
+        self._layout.setDirection(QBoxLayout.Direction.LeftToRight if in_a_row else QBoxLayout.Direction.TopToBottom)
+
+    @property
+    def has_choices(self) -> bool:
+        return self.layers.count() > 1 or self.heads.count() > 1
+
+    @property
+    def all_heads(self) -> bool:
+        return self.heads.currentText() == _ALL
+
+    @property
+    def head(self) -> int | None:
+        """The chosen one, unless the mean or all are shown."""
+        return self.heads.currentIndex() - 2 if self.heads.currentIndex() >= 2 else None
+
+    def choose_head(self, head: int) -> None:
+        self.heads.setCurrentIndex(head + 2)
+        self.head_chosen.emit()
+
+    def set_layers(self, paths: Sequence[str], layer: int, head_count: int) -> None:
+        """The chosen head stays for as long as the layer has it."""
+        self.layers.offer([f"Layer {place + 1}" for place in range(len(paths))], layer)
+        if paths != self._paths:
+            self._paths = paths
+            for place, path in enumerate(paths):
+                self.layers.setItemData(place, tooltip(path), Qt.ItemDataRole.ToolTipRole)
+        titles = [_MEAN, _ALL, *(f"Head {head + 1}" for head in range(head_count))] if head_count > 1 else [_MEAN]
+        chosen = self.heads.currentText()
+        self.heads.offer(titles, titles.index(chosen) if chosen in titles else 0)

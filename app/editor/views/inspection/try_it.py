@@ -1,0 +1,255 @@
+"""The Try it tab: the user's own sample, what the network makes of it, and why."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
+
+from ....inspection.try_it import InputForm, UserSample
+from ....inspection.watcher import Activations
+from ...charts import Chart
+from ...charts.scrolling_bars import ScrollingBarChart
+from ...plots.contributions import contributions_chart
+from ...plots.forecast import forecast_chart
+from ...plots.picture_chart import PictureChart
+from ...state.document import Document
+from ...state.run_session import RunSession
+from ...widgets.combo_boxes import ComboBox, CompactComboBox
+from ...widgets.containers import DynamicBox, ScrollPage
+from ...widgets.controls import ElidedLabel, LineEdit, button, hint_label, set_role
+from ...widgets.dialogs import ask_path
+from ...widgets.layouts import column, row
+from ...widgets.text import tooltip
+from ..live_page import LivePage
+from .drawing_pad import DrawingPad
+
+_IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
+_MOST_FIELDS, _WIDEST_NAME = 200, 124
+_GENERATED = "This network makes its output from random numbers, so there is no input to try."
+_UNTRAINED = "Train, and then try a sample of your own here."
+_NO_EFFECT = "Change a cell to see how much it moves the prediction from that for typical values."
+_NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, and choose Score it."
+
+Field = LineEdit | ComboBox | QPlainTextEdit
+
+
+class TryItPage(LivePage):
+    name = "try"
+
+    def __init__(self, document: Document, session: RunSession) -> None:
+        super().__init__(document, session)
+        self.fields: dict[str, Field] = {}
+        self._attempt: UserSample | None = None
+        self._filled: object = None
+        self.pad, self._form, self._cells = DrawingPad(), DynamicBox(), ScrollPage()
+        self._cells.fill(self._form, margins=(4, 4))
+        self._cells.setMinimumWidth(170)
+        self._cells.setAccessibleName("Your sample")
+        self.given, self.prediction, self.explained = (
+            PictureChart("As it is read"),
+            PictureChart("Prediction"),
+            PictureChart(),
+        )
+        self.forecast, self.contributions = Chart("The forecast"), ScrollingBarChart("Column contributions")
+        self.previous = button("‹", partial(session.watch.step_sample, -1), "flat", "The previous validation sample")
+        self.next = button("›", partial(session.watch.step_sample, 1), "flat", "The next validation sample")
+        self.caption, self.ways = ElidedLabel(), CompactComboBox("Explanation")
+        self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
+        self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
+        self._hint = hint_label(_UNTRAINED)
+        self._body = QWidget()
+        self._why = QWidget()
+        column(self._why, self.given, self.explained, self.contributions)
+        self._views = row(None, 12, self.pad, self._cells, self.prediction, self.forecast, self._why)
+        self._views.setContentsMargins(0, 0, 0, 6)
+        for part, share in ((self.pad, 4), (self._cells, 6), (self.forecast, 11)):
+            self._views.setStretchFactor(part, share)
+        header = row(None, 16, self.caption, self.choose, self.reset, self.previous, self.next, self.ways, 8, spacing=6)
+        column(self._body, 4, header, 2, self._views).setStretch(3, 1)
+        column(self, self._hint, self._body)
+        self._body.hide()  # With all its parts at once it would widen the window.
+        self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
+        self.ways.textActivated.connect(lambda way: session.watch.update(explanation=way))
+        document.replaced.connect(self._reset)
+
+    @property
+    def takes_image(self) -> bool:
+        return bool(self.isVisible() and self._offered and self._offered.takes_image)
+
+    @property
+    def _offered(self) -> InputForm | None:
+        plan, activations = self._session.state.plan, self._session.state.activations
+        return plan.form if plan and not (activations and activations.generated) else None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._session.watch.update(attempt=self._attempt)
+        super().showEvent(event)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._attempt = self._session.watch.request.attempt
+        self._session.watch.update(attempt=None)
+        super().hideEvent(event)
+
+    def try_file(self, file: Path) -> None:
+        self.pad.clear()
+        self._try(file=file, strokes=None)
+
+    def _choose_file(self) -> None:
+        if file := ask_path(self, "Choose a picture", Path.cwd(), _IMAGES):
+            self.try_file(file)
+
+    def _try(self, **changes: Any) -> None:
+        self._session.watch.update(attempt=replace(self._session.watch.request.attempt or UserSample(), **changes))
+
+    def _reset(self) -> None:
+        self._attempt = None
+        self._session.watch.update(attempt=None)
+
+    def _enter(self, name: str, text: str) -> None:
+        self._try(cells={**(self._session.watch.request.attempt or UserSample()).cells, name: text})
+
+    def _field(self, form: InputForm, name: str) -> Field:
+        if name in form.texts:
+            text = QPlainTextEdit(placeholderText="Type something", tabChangesFocus=True)
+            text.setProperty("role", "entry")
+            text.textChanged.connect(lambda: self._enter(name, text.toPlainText()))
+            return text
+        if categories := form.columns[name]:
+            choice = ComboBox(["", *categories])
+            choice.setMinimumWidth(60)
+            choice.textActivated.connect(partial(self._enter, name))
+            return choice
+        entry = LineEdit()
+        entry.textEdited.connect(partial(self._enter, name))
+        return entry
+
+    def _make_fields(self, form: InputForm | None) -> list[QGridLayout]:
+        self.fields = {name: self._field(form, name) for name in list(form.columns)[:_MOST_FIELDS]} if form else {}
+        self._filled, grid = None, QGridLayout()
+        grid.setVerticalSpacing(4)
+        for place, (name, field) in enumerate(self.fields.items()):
+            field.setAccessibleName(name)
+            field.setToolTip(tooltip(name))
+            if alone := isinstance(field, QPlainTextEdit) and len(self.fields) == 1:
+                grid.addWidget(field, place, 0, 1, 2)
+            if not alone:
+                grid.addWidget(title := ElidedLabel(text=name), place, 0)
+                title.ensurePolished()
+                title.setMinimumWidth(min(title.fontMetrics().horizontalAdvance(name) + 2, _WIDEST_NAME))
+                grid.addWidget(field, place, 1)
+        grid.setColumnStretch(1, 1)
+        return [grid]
+
+    def _fill(self, cells: dict[str, str]) -> None:
+        for name, field in self.fields.items():
+            field.blockSignals(True)
+            if isinstance(field, ComboBox):
+                field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
+            else:
+                (field.setText if isinstance(field, LineEdit) else field.setPlainText)(cells.get(name, ""))
+            if isinstance(field, LineEdit):
+                field.setCursorPosition(0)
+            field.blockSignals(False)
+
+    def _show_contributions(self, activations: Activations) -> None:
+        found = None if activations.trouble else activations.contributions
+        if found and (found.references or any(one.effect for one in found.columns)):
+            self.contributions.set_source(partial(contributions_chart, found), len(found.columns))
+        else:
+            self.contributions.set_source(None, hint=_NO_EFFECT if found else "")
+
+    def _place_prediction(self, is_image: bool, has_columns: bool) -> None:
+        """An image stands after the one that it was made from, and is as large."""
+        views = self._views
+        if is_image != (views.indexOf(self.prediction) > views.indexOf(self._why)):
+            views.removeWidget(self.prediction)
+            views.insertWidget(-1 if is_image else views.indexOf(self.forecast), self.prediction)
+        if is_image:
+            share = 5
+        elif self.takes_image:
+            share = 4
+        else:
+            share = 5 if has_columns else 8
+        views.setStretchFactor(self.prediction, share)
+
+    def _show_charts(self, activations: Activations) -> None:
+        if activations is self._shown:
+            return
+        self._shown, has_columns = activations, activations.contributions is not None
+        self.given.setVisible(self.takes_image or not (self.fields or activations.generated or activations.forecast))
+        self.prediction.setVisible(activations.forecast is None)
+        self.forecast.setVisible(activations.forecast is not None)
+        self.explained.setVisible(activations.explained is not None)
+        self.contributions.setVisible(has_columns)
+        self._why.setVisible(not all(part.isHidden() for part in (self.given, self.explained, self.contributions)))
+        self._place_prediction(
+            is_image=bool(activations.prediction and activations.prediction.kind == "image"), has_columns=has_columns
+        )
+        self._views.setStretchFactor(self._why, 9 if has_columns else 5)
+        self.prediction.title = "Generated" if activations.generated else "Prediction"
+        self.explained.title = activations.explanation
+        for view, picture in (
+            (self.given, activations.given),
+            (self.prediction, activations.prediction),
+            (self.explained, activations.explained),
+        ):
+            view.set_picture(None if activations.trouble else picture)
+        self.forecast.set_source(partial(forecast_chart, activations.forecast) if activations.forecast else None)
+        self._show_contributions(activations)
+
+    def refresh(self) -> None:
+        session, activations = self._session, self._session.state.activations
+        if session.watch.request.layer != self._document.current:
+            session.watch.update(layer=self._document.current)
+        lacks_series = bool(
+            activations and activations.placeholder and session.state.plan and session.state.plan.form is None
+        )
+        self._hint.setText(
+            _NO_SERIES if lacks_series else "Opening the weights…" if session.state.has_weights else _UNTRAINED
+        )
+        self._hint.setVisible(activations is None or lacks_series)
+        self._body.setVisible(bool(activations and activations.prediction) and not lacks_series)
+        if not activations or not activations.prediction or not session.state.plan:
+            return
+        form, attempt = self._offered, session.watch.request.attempt
+        self._form.show_for(form, partial(self._make_fields, form))
+        if attempt is None and self.pad.strokes:
+            self.pad.clear()
+        if self._filled is None or (attempt is None and self._filled != activations.cells):
+            self._fill(activations.cells | dict(attempt.cells if attempt else {}))
+        self._filled = activations.cells if attempt is None else attempt
+        has_others = not activations.placeholder and not activations.generated
+        for widget, shown in (
+            (self.pad, self.takes_image),
+            (self.choose, self.takes_image),
+            (self._cells, self.fields),
+            (self.reset, attempt),
+            (self.previous, has_others),
+            (self.next, has_others),
+        ):
+            widget.setVisible(bool(shown))
+        self._show_charts(activations)
+        self.ways.offer(
+            activations.explanations,
+            activations.explanations.index(activations.explanation) if activations.explanation else 0,
+        )
+        if activations.attempt:
+            whose = "Your sample"
+        elif activations.placeholder:
+            whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
+        else:
+            whose = f"Validation sample {activations.sample + 1}: {activations.truth}"
+        opened = self._session.state.run.opened if self._session.state.run and not activations.step else ""
+        weights = (
+            f"weights of {opened}" if opened else f"{'best weights, ' * activations.best}step {activations.step:,}"
+        )
+        said = f"{activations.remark or whose} · {weights}"
+        self.caption.setText(_GENERATED if activations.generated else activations.trouble or said)
+        self.caption.setToolTip(tooltip(self.caption.text()))
+        set_role(self.caption, "warning" if activations.trouble or activations.remark else "muted")

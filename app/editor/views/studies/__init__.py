@@ -1,0 +1,1 @@
+"""The Study tab (`page`) with its `table` of trials, and the Charts tab beside it (`charts_page`)."""

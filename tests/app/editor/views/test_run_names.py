@@ -1,9 +1,0 @@
-"""Shortening a run's name to the room that it has."""
-
-from gradwire.app.editor.views.runs import shortened
-
-
-def test_a_run_with_little_room_for_its_name_is_known_by_its_own_value(themed):
-    assert shortened("dense_1 units 64 → 16", 400) == "dense_1 units 64 → 16"
-    short = shortened("dense_1 units 64 → 16", 90)
-    assert short.startswith("dense") and short.endswith("→ 16") and "64" not in short
