@@ -19,7 +19,7 @@ def main(folder: Path, names: list[str]) -> int:
                 stats, due = run.examine(), due * 3 // 2 + 5
                 dead = max([dead, *(silent / units for silent, units in stats.dead.values())])
                 found |= {f"{finding.kind} at {finding.node}" for finding in run.findings}
-        result, headline = run.close(), run.loop.task.headline
+        result, headline = run.close(), run.loop.problem.headline
         found |= {f"{finding['kind']} at {finding['node']}" for finding in result["findings"]}
         score = f"{headline} {result['validation'][headline]:.4g}"
         print(

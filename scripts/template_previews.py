@@ -20,7 +20,7 @@ from gradwire.app.authoring.graphs import data_node, load_template, set_settings
 from gradwire.app.authoring.template_gallery import TemplatePreview
 from gradwire.app.runs.launcher import Launcher
 from gradwire.engine.graph import random
-from gradwire.engine.training import Fixed, Inference
+from gradwire.engine.training import ArrayDataset, Inference
 from gradwire.nodes.data import prepare
 from gradwire.nodes.library.sources import Images
 from gradwire.nodes.runtime.inputs.numbers import Number
@@ -62,7 +62,7 @@ class Trained:
     def predict(self, batch: Batch) -> NDArray[Any]:
         network = self._run.setup.network
         graph = network.graph.selecting({"prediction": network.predictions[0].value})
-        return Inference(graph, self._run.loop.store, 256).run(Fixed(batch))["prediction"]
+        return Inference(graph, self._run.loop.store, 256).run(ArrayDataset(batch))["prediction"]
 
     @property
     def class_names(self) -> tuple[str, ...]:

@@ -105,7 +105,7 @@ class TrainingProgress(Observer):
             self._lines = event.step * _MOST_LINES // loop.total_steps
             scores = ", ".join(
                 f"{name} {number_text(event.metrics[name])}"
-                for name in dict.fromkeys(("loss", loop.task.headline))
+                for name in dict.fromkeys(("loss", loop.problem.headline))
                 if event.metrics.get(name) is not None
             )
             self._console.print(f"{epoch}: validation {scores}")

@@ -34,10 +34,10 @@ _MOST_SERIES = 2000
 
 
 def _thinned(ranking: Ranking | None) -> Ranking | None:
-    if ranking is None or len(ranking.hits) <= _MOST_POINTS:
+    if ranking is None or len(ranking.true_positives) <= _MOST_POINTS:
         return ranking
-    kept = np.linspace(0, len(ranking.hits) - 1, _MOST_POINTS).astype(int)
-    return Ranking(ranking.thresholds[kept], ranking.hits[kept], ranking.false_alarms[kept])
+    kept = np.linspace(0, len(ranking.true_positives) - 1, _MOST_POINTS).astype(int)
+    return Ranking(ranking.thresholds[kept], ranking.true_positives[kept], ranking.false_positives[kept])
 
 
 class Evaluation:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...nodes.runtime.predictions.writing import OutputBlock
 from ...nodes.runtime.tasks.task import PredictedColumns
-from .forecasts import Stretch
+from .forecasts import SeriesSegment
 
 _MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1000, 10_000, 60, 200, 12
 
@@ -35,7 +35,7 @@ class Excerpt:
     scores: dict[str, dict[str, Any]]
     """What `evaluate` gives for each file that has labels, by its name. A single file's name is empty."""
     notices: list[str]
-    stretches: list[Stretch]
+    segments: list[SeriesSegment]
     """Of a forecast, each of the first series with its history."""
 
     @property
@@ -78,7 +78,7 @@ class ExcerptBuilder:
         self._warned += sum(map(bool, block.warnings))
 
     def build(
-        self, scores: dict[str, dict[str, Any]], notices: list[str], stretches: Iterable[Stretch] = ()
+        self, scores: dict[str, dict[str, Any]], notices: list[str], segments: Iterable[SeriesSegment] = ()
     ) -> Excerpt:
         return Excerpt(
             self._path,
@@ -91,5 +91,5 @@ class ExcerptBuilder:
             self._warned,
             scores,
             notices,
-            list(islice(stretches, len(self._warnings) // self._horizon)) if self._horizon else [],
+            list(islice(segments, len(self._warnings) // self._horizon)) if self._horizon else [],
         )

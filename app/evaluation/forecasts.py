@@ -20,7 +20,7 @@ _AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "
 
 
 @dataclass(frozen=True)
-class Stretch:
+class SeriesSegment:
     """Consecutive steps of one series: a history, and then the steps that are forecast."""
 
     series: str
@@ -40,7 +40,7 @@ class Forecast:
     NaN where nothing is forecast.
     """
 
-    stretch: Stretch
+    segment: SeriesSegment
     target: str
     predicted: NDArray[np.float64]
     quantiles: dict[str, NDArray[np.float64]]
@@ -51,21 +51,23 @@ class Forecast:
 
     @property
     def truth(self) -> NDArray[np.float64]:
-        return self.stretch.values[self.target]
+        return self.segment.values[self.target]
 
 
-def stretch_of(windows: Windows, first: int, last: int) -> Stretch:
+def segment_of(windows: Windows, first: int, last: int) -> SeriesSegment:
     """The steps from some history before the window `first` to the end of the window `last`, of the same series."""
     horizon, origin = windows.timeline.horizon, int(windows.origins[first])
     start = max(origin - max(_HORIZONS_OF_HISTORY * horizon, _LEAST_HISTORY), int(windows.table.first[origin]))
     slots = slice(start, int(windows.origins[last]) + horizon)
     (series,) = windows.names([origin])
-    return Stretch(series, windows.timeline.clock, windows.table.times[slots], windows.actual(slots), origin - start)
+    return SeriesSegment(
+        series, windows.timeline.clock, windows.table.times[slots], windows.actual(slots), origin - start
+    )
 
 
-def laid_on(stretch: Stretch, starts: Sequence[int], forecasts: NDArray[Any]) -> NDArray[np.float64]:
+def place_forecasts(segment: SeriesSegment, starts: Sequence[int], forecasts: NDArray[Any]) -> NDArray[np.float64]:
     """Spread forecasts×horizon values over a stretch's steps."""
-    laid = np.full(len(stretch.times), np.nan)
+    laid = np.full(len(segment.times), np.nan)
     for start, values in zip(starts, forecasts, strict=True):
         laid[start : start + len(values)] = values
     return laid
@@ -73,16 +75,19 @@ def laid_on(stretch: Stretch, starts: Sequence[int], forecasts: NDArray[Any]) ->
 
 def forecast_of(task: Regression, windows: Windows, rows: Sequence[int], outcome: Outcome, column: int = 0) -> Forecast:
     """Lay the forecasts of some windows of one series end to end. `outcome` has a row for each of them."""
-    stretch = stretch_of(windows, rows[0], rows[-1])
-    starts = tuple(stretch.history + int(windows.origins[row] - windows.origins[rows[0]]) for row in rows)
+    segment = segment_of(windows, rows[0], rows[-1])
+    starts = tuple(segment.history + int(windows.origins[row] - windows.origins[rows[0]]) for row in rows)
     bands = task.bands_of(outcome)[..., column, :]
     return Forecast(
-        stretch,
-        list(stretch.values)[column],
-        laid_on(stretch, starts, task.point(bands)),
-        {f"p{100 * level:g}": laid_on(stretch, starts, bands[..., at]) for at, level in enumerate(task.quantiles)},
+        segment,
+        list(segment.values)[column],
+        place_forecasts(segment, starts, task.point(bands)),
+        {
+            f"p{100 * level:g}": place_forecasts(segment, starts, bands[..., at])
+            for at, level in enumerate(task.quantiles)
+        },
         starts,
-        laid_on(stretch, starts, task.bands_of(task.baseline(outcome))[..., column, 0]),
+        place_forecasts(segment, starts, task.bands_of(task.baseline(outcome))[..., column, 0]),
     )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...engine.graph import random
 from ...engine.metrics.intervals import Influence, clustered_variance, student_factor
-from ...engine.training import Fixed, Inference, Snapshot, StateStore
+from ...engine.training import ArrayDataset, Inference, Snapshot, StateStore
 from ...engine.training.store import states_of
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.runtime.samples import Batch, Samples
@@ -90,7 +90,7 @@ class PermutationImportance:
         next(self._pieces, None)
 
     def _outcome(self, batch: Batch) -> Outcome:
-        return Outcome.of(self._task.name, self._inference.run(Fixed(batch)))
+        return Outcome.of(self._task.name, self._inference.run(ArrayDataset(batch)))
 
     def _errors(self, shuffled: Outcome, plain: Outcome) -> NDArray[Any]:
         """A window that gets another's history gets its scaling too, but the truth must stay its own."""

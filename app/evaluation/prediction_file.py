@@ -18,7 +18,7 @@ from ..authoring.graphs import PathLike
 from ..models.model_file import TrainedModel, read_model
 from ..models.overwrite_check import protect_data
 from .excerpt import Excerpt, ExcerptBuilder
-from .forecasts import Stretch, stretch_of
+from .forecasts import SeriesSegment, segment_of
 from .prediction_job import prediction_job
 from .scorer import Scorer
 
@@ -46,12 +46,12 @@ def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple
     return entries, notices
 
 
-def _stretches(job: PredictionJob) -> Iterator[Stretch]:
+def _segments(job: PredictionJob) -> Iterator[SeriesSegment]:
     """For each series that is forecast, in the order of the file."""
     for rows in job.readable:
         if isinstance(rows.samples, Windows):
             for row in range(len(rows.samples)):
-                yield stretch_of(rows.samples, row, row)
+                yield segment_of(rows.samples, row, row)
 
 
 def predict_with_excerpt(
@@ -79,7 +79,7 @@ def predict_with_excerpt(
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
     written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices
-    return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _stretches(job))
+    return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _segments(job))
 
 
 def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:

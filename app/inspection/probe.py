@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...engine.compiler import WATCHING
 from ...engine.graph import Call, TensorGraph, Value, ops, random
-from ...engine.training import Fixed, Inference, StateStore
+from ...engine.training import ArrayDataset, Inference, StateStore
 from ...nodes.declaration import WireType
 from ..runs.training_setup import TrainingSetup
 
@@ -78,7 +78,7 @@ class ActivationProbe:
         self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])
         return {
             name: np.nan_to_num(values, nan=0, posinf=0, neginf=0)
-            for name, values in inference.run(Fixed(batch)).items()
+            for name, values in inference.run(ArrayDataset(batch)).items()
         }
 
     def value(self, value: Value, batch: Mapping[str, NDArray[Any]]) -> NDArray[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import Value
-from ...engine.training import with_slopes
+from ...engine.training import with_gradients
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
@@ -58,7 +58,7 @@ def _asked(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDA
 def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sample: EncodedSample) -> Picture:
     batch = sample.batch
     (scores, weights, said), maps = _asked(probe, loss, batch), probe.output(path)
-    build_graph = partial(with_slopes, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
+    build_graph = partial(with_gradients, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
     found = probe.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
     image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]

@@ -134,7 +134,7 @@ class Watcher:
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
         """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
         self._probe.step, self._probe.at_rest = (best or self._probe.store).position.step, at_rest
-        with self._probe.store.holding(best):
+        with self._probe.store.using_weights(best):
             return replace(self._look(watch), best=best is not None)
 
     def _detail(self, watch: Watch, make: View | None, output: Picture | None, sample: EncodedSample) -> Picture | None:

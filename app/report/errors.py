@@ -56,7 +56,7 @@ def _commonest_confusions(counts: NDArray[Any], names: tuple[str, ...]) -> list[
 
 
 def _ranking(ranking: Ranking, name: str) -> Markup:
-    kept = np.unique(np.linspace(0, len(ranking.hits) - 1, _MOST_POINTS).astype(int))
+    kept = np.unique(np.linspace(0, len(ranking.true_positives) - 1, _MOST_POINTS).astype(int))
     plot = Plot(PLOT_SIZE, [[0, 1]], [[0, 1]], "recall", f"Precision for {name}")
     plot.level(float(ranking.precision[-1]), GREY)
     plot.line(np.append(0, ranking.recall[kept]), ranking.precision[[0, *kept]], BLUE)

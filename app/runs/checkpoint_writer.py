@@ -94,7 +94,7 @@ class CheckpointWriter:
                 setup.model(present).save(folder.checkpoint("last"))
                 self._number_last(loop.step)
             progress = {"steps": loop.step, "seconds": loop.seconds, "parameters": setup.analysis.parameters}
-            folder.update(progress | {"headline": loop.task.headline, "validation": scores})
+            folder.update(progress | {"headline": loop.problem.headline, "validation": scores})
             self._thin(setup.settings.checkpoint_budget * 1e6, [folder.record.get("earlier_best", {}).get("step")])
             self.error = ""
         now = time.monotonic()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.training import Fixed, Position, Snapshot, TrainingLoop
+from ...engine.training import ArrayDataset, Position, Snapshot, TrainingLoop
 from ...nodes.numerals import number_text
 from .diagnostics.causes import HIGH_RATES
 from .training_setup import TrainingSetup, ignore_progress
@@ -23,7 +23,7 @@ _SHALLOW, _TRIED, _TRY_STEPS = 0.5, 3, 100
 _ONE_BATCH, _MOST_STEPS, _ENOUGH = 16, 500, 0.05
 
 
-def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **task: Any) -> TrainingLoop:
+def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **problem: Any) -> TrainingLoop:
     """With a fresh optimiser and no schedule. Of stages in sequence, it takes the last."""
     recipe = replace(
         setup.settings.recipe(), schedule="constant", warm_up=0, patience=0, epochs=10**6, batch_size=batch
@@ -32,7 +32,7 @@ def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **task: Any)
     if start is None and (taken := setup.start()).given:
         start = Snapshot(taken.completed(setup.learning))
     weights = start and Snapshot(start.weights, position=Position())
-    return TrainingLoop(replace(setup.task, **task), recipe, setup.backend, ignore_progress, weights)
+    return TrainingLoop(replace(setup.problem, **problem), recipe, setup.backend, ignore_progress, weights)
 
 
 def _rounded(rate: float) -> float:
@@ -112,9 +112,9 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
     A sound network learns them by heart.
     """
     rows = np.linspace(0, len(setup.data.train) - 1, min(_ONE_BATCH, len(setup.data.train))).astype(np.intp)
-    batch = Fixed(setup.data.train.take(rows))
+    batch = ArrayDataset(setup.data.train.take(rows))
     loop, losses = (
-        _loop(setup, start, len(rows), train=batch, validation=batch, balance=None, expect=None),
+        _loop(setup, start, len(rows), train=batch, validation=batch, balance=None, prefetch=None),
         list[float](),
     )
     scores, position = loop.score(batch), loop.store.position

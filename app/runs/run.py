@@ -164,21 +164,21 @@ class Run:
         """
         old = self.setup
         edit = LiveEdit(old, self.loop, self.removed, self.data_undo, graph, marks, origins, on_progress, logged)
-        if edit.is_empty and not self.loop.gave_up:
+        if edit.is_empty and not self.loop.stopped_early:
             return ""
         new = edit.new
         if edit.keeps_loop:
             self._touch()
             self.loop.store.position.edits += 1
             self.loop.store.position.waited = 0
-            self.loop.retune(new.task, new.recipe)
+            self.loop.reconfigure(new.problem, new.recipe)
         else:
             self._replace_loop(edit, on_progress)
         edit.remember_for_undo()
         loop = self.loop
         if edit.renews_schedule:
             loop.renew_schedule()
-        if loop.best and (new.task.heads != old.task.heads or new.settings.stages != old.settings.stages):
+        if loop.best and (new.problem.heads != old.problem.heads or new.settings.stages != old.settings.stages):
             loop.adopt_best(loop.best)
         self.setup, self._decided = new, None
         self._examiner.note_edit(loop.step, has_new_loop=not edit.keeps_loop)
@@ -262,7 +262,7 @@ class Run:
     def _locate_fault(self, end: Diverged) -> None:
         loop, saved = self.loop, self.writer.last_state
         start = saved if loop.step <= saved.position.step < end.step - 2 else loop.last_good
-        fault = locate_fault(loop.task, loop.recipe, self.setup.backend, start, end.step)
+        fault = locate_fault(loop.problem, loop.recipe, self.setup.backend, start, end.step)
         self.findings = [diverged(self.setup, end, fault)]
 
     def close(self) -> dict[str, Any]:

@@ -125,7 +125,7 @@ class TrainingSetup:
         return assemble(self.learning)
 
     @cached_property
-    def task(self) -> TrainingProblem:
+    def problem(self) -> TrainingProblem:
         network, data = self.network, self.data
         return TrainingProblem(
             self.learning_network.graph,
@@ -156,7 +156,7 @@ class TrainingSetup:
         return Prior(self.data.schema, self.data.history, source_of(self.graph), "edited")
 
     def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = ignore_progress) -> TrainingLoop:
-        return TrainingLoop(self.task, self.recipe, self.backend, sink, start)
+        return TrainingLoop(self.problem, self.recipe, self.backend, sink, start)
 
     def predicts_as(self, other: TrainingSetup) -> bool:
         """Whether the same weights get the same scores in both."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...engine.compiler import WATCHING
 from ...engine.graph import ops, random
-from ...engine.training import Inference, Snapshot, StateStore, with_slopes
+from ...engine.training import Inference, Snapshot, StateStore, with_gradients
 from ...engine.training.initializers import starting_values
 from ...engine.training.recipe import UPDATES
 from ...nodes.document import Composite
@@ -256,7 +256,7 @@ class WeightTransfer:
         rows = random.permutation(0, "waking", len(setup.data.train))[
             : min(_WAKING_ROWS, max(setup.settings.batch_size, 8))
         ]
-        probe = with_slopes(graph, {}, graph.outputs["loss"], {name: leaves[name] for name in sorted(wanted)})
+        probe = with_gradients(graph, {}, graph.outputs["loss"], {name: leaves[name] for name in sorted(wanted)})
         for name, slope in Inference(probe, store, len(rows), passes=WATCHING).run(setup.data.train, rows).items():
             units, base = self._added[name]
             silent = units[~slope.reshape(-1, slope.shape[-1])[:, units].any(axis=0)]

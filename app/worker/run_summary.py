@@ -17,8 +17,8 @@ def plan_of(run: Run) -> messages.RunPlan:
     loop, ends = run.loop, stages.planned(run.loop, run.setup.stage_ends)
     steps = [0, *(step for _, step in ends)] if ends else []
     starts = [(step, loop.recipe.stages[at].name or f"stage {at + 1}") for at, step in enumerate(steps)]
-    form, rows = InputForm.of(run.setup.data.schema), len(loop.task.validation)
-    return messages.RunPlan(loop.total_steps, loop.recipe.epochs, loop.task.headline, form, starts, rows)
+    form, rows = InputForm.of(run.setup.data.schema), len(loop.problem.validation)
+    return messages.RunPlan(loop.total_steps, loop.recipe.epochs, loop.problem.headline, form, starts, rows)
 
 
 def _plan_without_data(run: StoredRun) -> messages.RunPlan:
@@ -26,7 +26,7 @@ def _plan_without_data(run: StoredRun) -> messages.RunPlan:
     history, epochs = run.history(), run.loop.recipe.epochs
     done = float(history.along("epoch", history.last_step))
     total_steps = round(history.last_step * epochs / done) if done else 0
-    return messages.RunPlan(total_steps, epochs, run.loop.task.headline, InputForm.of(run.setup.data.schema), [])
+    return messages.RunPlan(total_steps, epochs, run.loop.problem.headline, InputForm.of(run.setup.data.schema), [])
 
 
 def started_event(run: Run, start: str) -> messages.Started:

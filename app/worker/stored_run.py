@@ -204,7 +204,7 @@ class StoredRun(Run):
         """Store an opened model among a graph's runs, so that its weights come back with that graph."""
         model = self.model(best=True)
         record = {"state": "stopped", "steps": 0, "opened": self.stored.opened, "fitted": True, "versions": versions()}
-        record |= {"parameters": self.setup.analysis.parameters, "headline": self.loop.task.headline}
+        record |= {"parameters": self.setup.analysis.parameters, "headline": self.loop.problem.headline}
         if self.has_data:
             record |= {"data": self.setup.data.fingerprint, "validation": self.result()["validation"]}
         folder = RunFolder.create(parent, model.graph, record)

@@ -62,7 +62,7 @@ class TrialUpdate:
 def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
     """A run picks its headline by its own training rows' classes, but all folds must estimate the same metric."""
     network, fold, best = run.setup.network, run.setup.data.test, run.loop.best
-    if headline == run.loop.task.headline or fold is None:
+    if headline == run.loop.problem.headline or fold is None:
         return scores
     for head in run.heads(best):
         if head.name == network.main_head and isinstance(head, Task):
@@ -85,7 +85,7 @@ def _train(
             on_progress(TrialUpdate({}, None if score is None else (event.step / run.loop.total_steps, score)))
 
     run = Launcher(job.device, job.threads, hear, data=data).begin(graph_from_data(job.graph, REGISTRY), job.runs)
-    headline = job.fold_headline or run.loop.task.headline
+    headline = job.fold_headline or run.loop.problem.headline
     try:
         run.folder.update({"name": job.name or None})
         facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": run.setup.analysis.parameters}

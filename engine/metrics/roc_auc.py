@@ -17,8 +17,8 @@ class Ranking:
     """What each threshold finds, from the highest down. A score that reaches a threshold counts as positive."""
 
     thresholds: NDArray[Any]
-    hits: NDArray[Any]
-    false_alarms: NDArray[Any]
+    true_positives: NDArray[Any]
+    false_positives: NDArray[Any]
 
     @classmethod
     def of(cls, truth: NDArray[np.bool_], scores: NDArray[Any]) -> Ranking | None:
@@ -27,26 +27,26 @@ class Ranking:
             return None
         order = np.argsort(-scores, kind="stable")
         ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-        hits = np.cumsum(truth[order])[ends]
-        return cls(scores[order][ends], hits, ends + 1 - hits)
+        true_positives = np.cumsum(truth[order])[ends]
+        return cls(scores[order][ends], true_positives, ends + 1 - true_positives)
 
     @property
     def recall(self) -> NDArray[Any]:
-        return np.asarray(self.hits / self.hits[-1])
+        return np.asarray(self.true_positives / self.true_positives[-1])
 
     @property
-    def false_alarm_rate(self) -> NDArray[Any]:
-        return np.asarray(self.false_alarms / self.false_alarms[-1])
+    def false_positive_rate(self) -> NDArray[Any]:
+        return np.asarray(self.false_positives / self.false_positives[-1])
 
     @property
     def precision(self) -> NDArray[Any]:
-        return np.asarray(self.hits / (self.hits + self.false_alarms))
+        return np.asarray(self.true_positives / (self.true_positives + self.false_positives))
 
     @property
     def area(self) -> float:
         """Under the ROC curve."""
         rises = np.diff(self.recall, prepend=0)
-        return float(np.sum(np.diff(self.false_alarm_rate, prepend=0) * (self.recall - rises / 2)))
+        return float(np.sum(np.diff(self.false_positive_rate, prepend=0) * (self.recall - rises / 2)))
 
     @property
     def average_precision(self) -> float:
@@ -61,8 +61,8 @@ class Ranking:
 
     def best_threshold(self, metric: str) -> float:
         """For the positive class's `f1`, or for `balanced_accuracy`."""
-        f1 = self.hits / (self.hits + self.false_alarms + self.hits[-1])
-        return self.threshold_at(int(np.argmax(f1 if metric == "f1" else self.recall - self.false_alarm_rate)))
+        f1 = self.true_positives / (self.true_positives + self.false_positives + self.true_positives[-1])
+        return self.threshold_at(int(np.argmax(f1 if metric == "f1" else self.recall - self.false_positive_rate)))
 
 
 def ranking_metrics(pairs: Sequence[tuple[NDArray[np.bool_], NDArray[Any]]]) -> Metrics:

@@ -3,18 +3,18 @@
 from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
 from .loop import TrainingLoop, TrainingProblem
-from .probing import Fault, Fixed, locate_fault, with_slopes
+from .probing import ArrayDataset, Fault, locate_fault, with_gradients
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
 from .scoring import score
 from .step import TrainingStep, step_memory
 from .store import Position, Snapshot, StateStore
 
 __all__ = [
+    "ArrayDataset",
     "Dataset",
     "Diverged",
     "Event",
     "Fault",
-    "Fixed",
     "Inference",
     "OptimizerName",
     "Position",
@@ -31,5 +31,5 @@ __all__ = [
     "locate_fault",
     "score",
     "step_memory",
-    "with_slopes",
+    "with_gradients",
 ]

@@ -13,13 +13,13 @@ _LEAST_FLOPS, _LEAST_FLOPS_A_VALUE = 100_000, 16
 
 
 @dataclass(frozen=True)
-class Cut:
+class FrozenSplit:
     front: TensorGraph
     """Its outputs are all that the rest reads of a sample, under the names of the rest's inputs."""
     rest: TensorGraph
 
 
-def changing_in(graph: TensorGraph) -> set[str]:
+def changing_states(graph: TensorGraph) -> set[str]:
     """The names of the states that a step of this graph learns or overwrites."""
     written = {call.inputs[0] for call in graph.calls if call.op.writes_state}
     return {
@@ -58,7 +58,7 @@ def _steady(graph: TensorGraph, changing: Collection[str]) -> tuple[set[Value], 
     return steady, steady & weighted
 
 
-def cut_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> Cut | None:
+def split_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> FrozenSplit | None:
     """None unless there is a front worth keeping, whose results for a sample are `room` values at most."""
     if room <= 0 or sum(call.op.flops(call) for call in graph.calls) < _LEAST_FLOPS:
         return None
@@ -82,4 +82,6 @@ def cut_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> Cu
     front = prune(front.rebuilt([call for call in graph.calls if not call.op.writes_state]))
     size = sum(value.type.size() for value in front.outputs.values())
     flops = sum(call.op.flops(call) for call in front.calls)
-    return Cut(front, rest) if size <= room and flops >= max(_LEAST_FLOPS, _LEAST_FLOPS_A_VALUE * size) else None
+    return (
+        FrozenSplit(front, rest) if size <= room and flops >= max(_LEAST_FLOPS, _LEAST_FLOPS_A_VALUE * size) else None
+    )

@@ -16,8 +16,8 @@ from ..graph import TensorGraph
 from ..heads import Head
 from ..metrics.table import METRICS, Metrics
 from .events import Diverged, Event, Stepped, Validated
-from .features import Features, Front
-from .frozen import cut_frozen
+from .feature_cache import FeatureCache, FrozenFront
+from .frozen import split_frozen
 from .inference import Dataset, Inference
 from .order import epoch_order
 from .recipe import Recipe
@@ -38,7 +38,7 @@ class TrainingProblem:
     validation: Dataset
     balance: NDArray[Any] | None = None
     """Each training row's class, if every class is to be drawn equally often."""
-    expect: Callable[[NDArray[np.intp]], None] | None = None
+    prefetch: Callable[[NDArray[np.intp]], None] | None = None
     """Hears which training rows come next, so that it can fetch them from disk meanwhile."""
 
     @property
@@ -59,18 +59,18 @@ class TrainingProblem:
 class TrainingLoop:
     """How the steps are divided among calls of `advance` has no effect on the result.
 
-    A loop that starts from another's snapshot goes on as that would have. With another task or recipe, it is an edit.
+    A loop that starts from another's snapshot goes on as that would have. With other inputs, it is an edit.
     """
 
     def __init__(
         self,
-        task: TrainingProblem,
+        problem: TrainingProblem,
         recipe: Recipe,
         backend: Backend,
         sink: Callable[[Event], None],
         start: Snapshot | None = None,
     ) -> None:
-        self.task = task
+        self.problem = problem
         self.store = StateStore(backend, recipe.seed)
         self.seconds = 0.0
         """Spent on steps and validation, without compiling."""
@@ -81,27 +81,29 @@ class TrainingLoop:
         self._sink = sink
         self._order: tuple[int, NDArray[np.intp]] | None = None
 
-        self.batch = min(recipe.batch_size, len(task.train))
-        self.steps_per_epoch = math.ceil(len(task.train) / self.batch)
+        self.batch = min(recipe.batch_size, len(problem.train))
+        self.steps_per_epoch = math.ceil(len(problem.train) / self.batch)
         if start:
             self.store.position = start.position.copy()
         workspace = Workspace(backend)
-        room = recipe.feature_cache * 1e6 / backend.dtype().itemsize / (len(task.train) + len(task.validation))
-        self.stepper = TrainingStep(task.training, recipe, self.store, workspace, room)
+        room = recipe.feature_cache * 1e6 / backend.dtype().itemsize / (len(problem.train) + len(problem.validation))
+        self.stepper = TrainingStep(problem.training, recipe, self.store, workspace, room)
         self.stepper.program(self.batch)
-        self.stepper.program(len(task.train) % self.batch or self.batch)
-        self._scoring = Inference(task.scoring, self.store, recipe.batch_size, workspace)
-        self.train_features, self.validation_features = Features(task.train), Features(task.validation)
-        self._fronts: list[Front | None] = []
-        self._validating: list[tuple[Front | None, Inference]] = []
+        self.stepper.program(len(problem.train) % self.batch or self.batch)
+        self._scoring = Inference(problem.scoring, self.store, recipe.batch_size, workspace)
+        self.train_features, self.validation_features = FeatureCache(problem.train), FeatureCache(problem.validation)
+        self._fronts: list[FrozenFront | None] = []
+        self._validating: list[tuple[FrozenFront | None, Inference]] = []
         # Stages in turn all go by the first's.
-        for cut, changing in list(zip(self.stepper.cuts, self.stepper.changing, strict=True))[: recipe.in_turn or None]:
-            self._fronts.append(Front(cut.front, self.batch, self.store, workspace) if cut else None)
+        for split, changing in list(zip(self.stepper.splits, self.stepper.changing, strict=True))[
+            : recipe.in_turn or None
+        ]:
+            self._fronts.append(FrozenFront(split.front, self.batch, self.store, workspace) if split else None)
             front, rest = None, self._scoring
-            if cut := cut_frozen(task.scoring, changing, room):
-                front = Front(cut.front, min(recipe.batch_size, len(task.validation)), self.store, workspace)
-                rest = Inference(cut.rest, self.store, recipe.batch_size, workspace)
-            rest.prepare(len(task.validation))
+            if split := split_frozen(problem.scoring, changing, room):
+                front = FrozenFront(split.front, min(recipe.batch_size, len(problem.validation)), self.store, workspace)
+                rest = Inference(split.rest, self.store, recipe.batch_size, workspace)
+            rest.prepare(len(problem.validation))
             self._validating.append((front, rest))
         if start:
             self.store.restore(start)
@@ -118,11 +120,11 @@ class TrainingLoop:
     @property
     def epochs(self) -> float:
         """How many have been trained."""
-        return self.store.position.epoch + self.store.position.consumed / len(self.task.train)
+        return self.store.position.epoch + self.store.position.consumed / len(self.problem.train)
 
     @property
     def _left_of_epoch(self) -> int:
-        return math.ceil((len(self.task.train) - self.store.position.consumed) / self.batch)
+        return math.ceil((len(self.problem.train) - self.store.position.consumed) / self.batch)
 
     @property
     def total_steps(self) -> int:
@@ -136,7 +138,7 @@ class TrainingLoop:
 
     @property
     def finished(self) -> bool:
-        return self.diverged is not None or self.store.position.epoch >= self.recipe.epochs or self.gave_up
+        return self.diverged is not None or self.store.position.epoch >= self.recipe.epochs or self.stopped_early
 
     def _stage_before(self, position: Position) -> int:
         return self.recipe.stage_at(self._progress(position, back=1))[0]
@@ -147,13 +149,13 @@ class TrainingLoop:
         return self._stage_before(self.store.position)
 
     @property
-    def gave_up(self) -> bool:
+    def stopped_early(self) -> bool:
         """Whether early stopping has ended the run."""
         return 0 < self.recipe.patience <= self.store.position.waited and self.stage == len(self.recipe.stages) - 1
 
-    def retune(self, task: TrainingProblem, recipe: Recipe) -> None:
+    def reconfigure(self, problem: TrainingProblem, recipe: Recipe) -> None:
         """Take up a change that needs no other Programs: the same graphs and data, and a recipe of the same form."""
-        self.task, self.stepper.recipe = task, recipe
+        self.problem, self.stepper.recipe = problem, recipe
         if (present := self.store.snapshot()).finite():
             self.last_good = present
 
@@ -169,7 +171,7 @@ class TrainingLoop:
 
     def adopt_features(self, before: TrainingLoop) -> None:
         """Take over the features that the loop before an edit has kept. They are used for as long as they hold."""
-        if before.task.train is self.task.train and before.task.validation is self.task.validation:
+        if before.problem.train is self.problem.train and before.problem.validation is self.problem.validation:
             self.train_features, self.validation_features = before.train_features, before.validation_features
 
     def advance(self, steps: int) -> None:
@@ -196,7 +198,7 @@ class TrainingLoop:
         """Of this epoch, in their order."""
         position = self.store.position
         if self._order is None or self._order[0] != position.epoch:
-            order = epoch_order(self.store.seed, position.epoch, len(self.task.train), self.task.balance)
+            order = epoch_order(self.store.seed, position.epoch, len(self.problem.train), self.problem.balance)
             self._order = position.epoch, order
         return self._order[1][position.consumed :]
 
@@ -206,7 +208,7 @@ class TrainingLoop:
 
     def take_steps(self, count: int) -> tuple[NDArray[np.floating], NDArray[np.floating], int]:
         """With no validation and no events. Gives the losses, their parts, and the number of samples."""
-        backend, position, data = self.store.backend, self.store.position, self.task.train
+        backend, position, data = self.store.backend, self.store.position, self.problem.train
         losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
         # The first epoch reads the samples as it goes, so that the curve starts at once.
@@ -222,8 +224,8 @@ class TrainingLoop:
                     features.use(front)
                 if front:
                     features.prepare(self._rows_left())
-                elif self.task.expect and take == data.take:
-                    self.task.expect(self.next_rows(1))
+                elif self.problem.prefetch and take == data.take:
+                    self.problem.prefetch(self.next_rows(1))
                 own = losses[index, 1:] if self.stepper.parts else None
                 losses[index, 0] = self.stepper.run(len(rows), (features.take if front else take)(rows), progress, own)
                 samples += len(rows)
@@ -238,16 +240,16 @@ class TrainingLoop:
         if self.recipe.in_turn:
             return (position.step,)
         stage = self._stage_before(position)
-        return stage, *self.task.merit(metrics, self.recipe.stages[stage].losses)
+        return stage, *self.problem.merit(metrics, self.recipe.stages[stage].losses)
 
     def adopt_best(self, best: Snapshot) -> None:
         """Count these weights as the best so far."""
-        self.best_merit = self._merit(best.position, self.score(self.task.validation, best, baseline=False))
+        self.best_merit = self._merit(best.position, self.score(self.problem.validation, best, baseline=False))
         self.best = best
 
     def validate(self) -> None:
         snapshot = self.store.snapshot()
-        metrics = self.score(self.task.validation, baseline=False) if snapshot.finite() else None
+        metrics = self.score(self.problem.validation, baseline=False) if snapshot.finite() else None
         if metrics is None or not math.isfinite(metrics["loss"]):
             self._diverge(self.step)
             return
@@ -267,12 +269,12 @@ class TrainingLoop:
         self._sink(self.diverged)
 
     def score(self, data: Dataset, weights: Snapshot | None = None, *, baseline: bool = True) -> Metrics:
-        return score(self.results(data, weights), self.task.heads, self.task.main_head, baseline=baseline)
+        return score(self.results(data, weights), self.problem.heads, self.problem.main_head, baseline=baseline)
 
     def results(self, data: Dataset, weights: Snapshot | None = None) -> dict[str, NDArray[Any]]:
         """The scoring graph's outputs under the present weights, or others. The run is left as it was."""
-        with self.store.holding(weights):
-            if data is not self.task.validation:
+        with self.store.using_weights(weights):
+            if data is not self.problem.validation:
                 return self._scoring.run(data)
             front, rest = self._validating[0 if self.recipe.in_turn else self.stage]
             self.validation_features.use(front)

@@ -18,7 +18,7 @@ from .store import Snapshot, StateStore
 
 
 @dataclass(frozen=True)
-class Fixed:
+class ArrayDataset:
     """Samples that are at hand as arrays."""
 
     arrays: Mapping[str, NDArray[Any]]
@@ -30,12 +30,12 @@ class Fixed:
         return {name: values[rows] for name, values in self.arrays.items()}
 
 
-def with_slopes(
+def with_gradients(
     graph: TensorGraph,
     values: Mapping[str, Value],
     of: Value,
-    slopes: Mapping[str, Value],
-    weighed_by: str = "",
+    with_respect_to: Mapping[str, Value],
+    weighted_by: str = "",
 ) -> TensorGraph:
     """A graph that gives `values`, and the gradient of the sum of `of` for those of `slopes` that it depends on.
 
@@ -45,11 +45,11 @@ def with_slopes(
     for call in graph.calls:
         if not call.op.writes_state:
             probe.copy_call(call, copies)
-    total = ops.Multiply()(copies[of], probe.leaf(ops.Input(weighed_by, of.type))) if weighed_by else copies[of]
+    total = ops.Multiply()(copies[of], probe.leaf(ops.Input(weighted_by, of.type))) if weighted_by else copies[of]
     total = ops.Reduce(tuple(range(len(total.shape))))(total) if total.shape else total
-    found = gradients(total, [copies[value] for value in slopes.values()])
+    found = gradients(total, [copies[value] for value in with_respect_to.values()])
     probe.outputs = {name: copies[value] for name, value in values.items()}
-    probe.outputs |= {name: found[copies[value]] for name, value in slopes.items() if copies[value] in found}
+    probe.outputs |= {name: found[copies[value]] for name, value in with_respect_to.items() if copies[value] in found}
     return prune(probe)
 
 
@@ -74,19 +74,21 @@ def _first_infinite(graph: TensorGraph, store: StateStore, feeds: Mapping[str, N
     return None
 
 
-def locate_fault(task: TrainingProblem, recipe: Recipe, backend: Backend, start: Snapshot, step: int) -> Fault | None:
+def locate_fault(
+    problem: TrainingProblem, recipe: Recipe, backend: Backend, start: Snapshot, step: int
+) -> Fault | None:
     """Take a run that diverged at `step` there again from an earlier state, the last steps one kernel at a time."""
-    loop = TrainingLoop(task, recipe, backend, lambda event: None, start)
-    training, store = task.training, loop.store
+    loop = TrainingLoop(problem, recipe, backend, lambda event: None, start)
+    training, store = problem.training, loop.store
     learned = {call.op.name: call.output for call in training.calls if isinstance(call.op, ops.Parameter)}
-    forward = with_slopes(training, {"loss": training.outputs["loss"]}, training.outputs["loss"], {})
-    backward = with_slopes(training, {}, training.outputs["loss"], learned)
+    forward = with_gradients(training, {"loss": training.outputs["loss"]}, training.outputs["loss"], {})
+    backward = with_gradients(training, {}, training.outputs["loss"], learned)
     while loop.step < step - 2 and not loop.finished:
         loop.advance(step - 2 - loop.step)
     with backend.running():
         while loop.step < step and not loop.finished:
             rows = loop.next_rows()
-            feeds = task.train.take(rows) | loop.stepper.key(loop.stage)
+            feeds = problem.train.take(rows) | loop.stepper.key(loop.stage)
             if (node := _first_infinite(forward, store, feeds, len(rows))) is not None:
                 return Fault(node, loop.step + 1, "output")
             if (node := _first_infinite(backward, store, feeds, len(rows))) is not None:
@@ -95,10 +97,10 @@ def locate_fault(task: TrainingProblem, recipe: Recipe, backend: Backend, start:
             for name, values in store.snapshot(optimizer=False).weights.items():
                 if not np.isfinite(values).all():
                     return Fault(name.rpartition("/")[0], loop.step, "weights")
-    scoring = prune(task.scoring)
-    for first in range(0, len(task.validation), loop.batch):
-        rows = np.arange(first, min(first + loop.batch, len(task.validation)))
-        feeds = task.validation.take(rows) | {ops.STEP_KEY: random.key_for(0, -1 - first)}
+    scoring = prune(problem.scoring)
+    for first in range(0, len(problem.validation), loop.batch):
+        rows = np.arange(first, min(first + loop.batch, len(problem.validation)))
+        feeds = problem.validation.take(rows) | {ops.STEP_KEY: random.key_for(0, -1 - first)}
         if (node := _first_infinite(scoring, store, feeds, len(rows))) is not None:
             return Fault(node, loop.step, "validation")
     return None

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from ..backends import Array, Workspace
 from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run_passes
 from ..graph import TensorGraph, TensorType, Value, ops, random
-from .frozen import Cut, changing_in, cut_frozen
+from .frozen import FrozenSplit, changing_states, split_frozen
 from .recipe import UPDATES, Recipe, Stage
-from .store import Group, StateStore, states_of
+from .store import ParameterGroup, StateStore, states_of
 
-StageGraph = tuple[TensorGraph, list[Group]]
+StageGraph = tuple[TensorGraph, list[ParameterGroup]]
 
 
 def _parts(forward: TensorGraph) -> list[str]:
@@ -56,7 +56,7 @@ def _stage_part(forward: TensorGraph, stage: Stage) -> TensorGraph:
     return graph
 
 
-def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[list[Group]]:
+def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[list[ParameterGroup]]:
     """By stage. Parameters share a group if they are treated alike, and learn in the same stages."""
     stages: dict[ops.Parameter, list[int]] = defaultdict(list)
     for index, graph in enumerate(graphs):
@@ -68,7 +68,7 @@ def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str,
     for parameter, indices in stages.items():
         before = earlier.get(parameter.name, 0)
         members[parameter.decays, parameter.optimizer, parameter.rate, tuple(indices), before].append(parameter)
-    found: list[list[Group]] = [[] for _ in graphs]
+    found: list[list[ParameterGroup]] = [[] for _ in graphs]
     for (decays, optimizer, rate, learning, before), parameters in members.items():
         own = (
             optimizer,
@@ -81,7 +81,9 @@ def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str,
             optimizer or recipe.optimizer,
         )
         for index in learning:
-            found[index].append(Group(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate, before))
+            found[index].append(
+                ParameterGroup(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate, before)
+            )
     return found
 
 
@@ -95,7 +97,7 @@ def _limited(gradients: list[Value], recipe: Recipe) -> list[Value]:
     return gradients
 
 
-def _add_updates(graph: TensorGraph, groups: list[Group], recipe: Recipe) -> None:
+def _add_updates(graph: TensorGraph, groups: list[ParameterGroup], recipe: Recipe) -> None:
     gradients = _limited([graph.leaf(group.buffer("gradient")) for group in groups], recipe) if groups else []
     for group, gradient in zip(groups, gradients, strict=True):
         weights, *slots = (graph.leaf(group.buffer(slot)) for slot in ("", *group.slots))
@@ -115,7 +117,7 @@ def _stage_graphs(parts: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping
     return stages
 
 
-def _all_groups(stages: list[StageGraph]) -> list[Group]:
+def _all_groups(stages: list[StageGraph]) -> list[ParameterGroup]:
     return list({group.name: group for _, groups in stages for group in groups}.values())
 
 
@@ -148,16 +150,16 @@ class TrainingStep:
         self._store = store
         self._workspace = workspace or Workspace(store.backend)
         parts = [_stage_part(forward, stage) for stage in recipe.stages]
-        self.changing = [changing_in(part) for part in parts]
+        self.changing = [changing_states(part) for part in parts]
         """By stage, the states that do not stay as they are while it lasts."""
-        self.cuts: list[Cut | None]
+        self.splits: list[FrozenSplit | None]
         if recipe.in_turn:
             self.changing = [set[str]().union(*self.changing)] * len(parts)
-            self.cuts = [cut := cut_frozen(forward, self.changing[0], room)] * len(parts)
-            parts = [_stage_part(cut.rest, stage) for stage in recipe.stages] if cut else parts
+            self.splits = [split := split_frozen(forward, self.changing[0], room)] * len(parts)
+            parts = [_stage_part(split.rest, stage) for stage in recipe.stages] if split else parts
         else:
-            self.cuts = [cut_frozen(part, names, room) for part, names in zip(parts, self.changing, strict=True)]
-            parts = [cut.rest if cut else part for cut, part in zip(self.cuts, parts, strict=True)]
+            self.splits = [split_frozen(part, names, room) for part, names in zip(parts, self.changing, strict=True)]
+            parts = [split.rest if split else part for split, part in zip(self.splits, parts, strict=True)]
         self._stages = _stage_graphs(parts, recipe, store.position.earlier)
         self.parts = _parts(forward)
         self.timings: defaultdict[str, float] | None = None

@@ -53,7 +53,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Group:
+class ParameterGroup:
     """Parameters that share flat buffers, and so one optimiser step."""
 
     name: str
@@ -91,7 +91,7 @@ class StateStore:
         self._weights: list[str] = []
         self._slots: list[str] = []
 
-    def arrange(self, states: Iterable[ops.State], groups: Sequence[Group] = ()) -> None:
+    def arrange(self, states: Iterable[ops.State], groups: Sequence[ParameterGroup] = ()) -> None:
         """Make room for these states. Whatever keeps its name and shape keeps its values too."""
         before, self.arrays = self.arrays, {}
         for group in groups:
@@ -135,7 +135,7 @@ class StateStore:
             self.backend.upload(self.arrays[name], weights[name])
 
     @contextmanager
-    def holding(self, other: Snapshot | None) -> Iterator[None]:
+    def using_weights(self, other: Snapshot | None) -> Iterator[None]:
         """The `other` weights, if there are any, for a while."""
         present = None if other is None else self.snapshot(optimizer=False)
         try:

@@ -22,7 +22,7 @@ Series = tuple[str, NDArray[Any], Color]
 
 def _series(forecast: Forecast) -> list[Series]:
     """The lines that have values, each with its name and colour."""
-    is_past = np.arange(len(forecast.truth)) < forecast.stretch.history
+    is_past = np.arange(len(forecast.truth)) < forecast.segment.history
     found: list[Series] = [
         ("history", np.where(is_past, forecast.truth, np.nan), "muted"),
         ("true", np.where(is_past, np.nan, forecast.truth), "validation"),
@@ -42,7 +42,7 @@ def _band_ends(forecast: Forecast) -> dict[str, tuple[str, str]]:
 
 def _bands(forecast: Forecast) -> Iterator[Layer]:
     """Between each pair of quantiles, from the outside in. A single step gets a bar, since it has no width."""
-    times = forecast.stretch.times
+    times = forecast.segment.times
     steps = np.flatnonzero(np.isfinite(forecast.predicted))
     runs = np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1)
     for name, (lower, upper) in _band_ends(forecast).items():
@@ -56,7 +56,7 @@ def _bands(forecast: Forecast) -> Iterator[Layer]:
 
 
 def _layers(forecast: Forecast) -> list[Layer]:
-    times, history = forecast.stretch.times, forecast.stretch.history
+    times, history = forecast.segment.times, forecast.segment.history
     starts = forecast.starts if len(forecast.starts) <= _MOST_MARKED_STARTS else forecast.starts[:1]
     layers: list[Layer] = [Rule(x=(times[start - 1] + times[start]) / 2, color="raised") for start in starts]
     layers += _bands(forecast)
@@ -73,9 +73,9 @@ def _layers(forecast: Forecast) -> list[Layer]:
 
 
 def _readout(forecast: Forecast, time: float) -> list[TipLine]:
-    stretch = forecast.stretch
-    step = int(np.abs(stretch.times - time).argmin())
-    lines = [TipLine(time_text(stretch.clock, stretch.times[step]))]
+    segment = forecast.segment
+    step = int(np.abs(segment.times - time).argmin())
+    lines = [TipLine(time_text(segment.clock, segment.times[step]))]
     quantiles: list[Series] = [(name, values, "accent") for name, values in forecast.quantiles.items()]
     bands = {end: band for band, ends in _band_ends(forecast).items() for end in ends}
     for name, values, tint in (*_series(forecast), *quantiles):
@@ -88,18 +88,18 @@ def _readout(forecast: Forecast, time: float) -> list[TipLine]:
 def _table(forecast: Forecast) -> Iterator[list[object]]:
     columns = {name: values for name, values, _ in _series(forecast)} | forecast.quantiles
     yield ["time", *columns]
-    for step, time in enumerate(forecast.stretch.times.tolist()):
+    for step, time in enumerate(forecast.segment.times.tolist()):
         cells = [float(f"{values[step]:.7g}") if np.isfinite(values[step]) else "" for values in columns.values()]
-        yield [time_text(forecast.stretch.clock, time), *cells]
+        yield [time_text(forecast.segment.clock, time), *cells]
 
 
 def forecast_chart(forecast: Forecast, viewport: Viewport) -> ChartSpec:
-    stretch, count = forecast.stretch, len(forecast.starts)
-    name = f"{forecast.target} for {stretch.series}" if stretch.series else forecast.target
-    start = time_text(stretch.clock, stretch.times[stretch.history])
+    segment, count = forecast.segment, len(forecast.starts)
+    name = f"{forecast.target} for {segment.series}" if segment.series else forecast.target
+    start = time_text(segment.clock, segment.times[segment.history])
     return ChartSpec(
         f"{'Forecast' if count == 1 else f'{count} successive forecasts'} of {name}, from {start}",
-        time_axis(stretch.clock, span_of(stretch.times, 0.01), viewport.x_span, viewport.width - _AXIS_ROOM),
+        time_axis(segment.clock, span_of(segment.times, 0.01), viewport.x_span, viewport.width - _AXIS_ROOM),
         Axis(forecast.target),
         _layers(forecast),
         subject=("forecast", name, start, count),

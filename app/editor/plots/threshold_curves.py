@@ -30,19 +30,22 @@ class ThresholdCurve:
         """The x and y of each place, from -1 on."""
         ranking = self.ranking
         if self.is_roc:
-            return np.append(0, ranking.false_alarm_rate), np.append(0, ranking.recall)
+            return np.append(0, ranking.false_positive_rate), np.append(0, ranking.recall)
         return np.append(0, ranking.recall), np.append(ranking.precision[0], ranking.precision)
 
     def place_of(self, threshold: float) -> int:
         return int(np.sum(self.ranking.thresholds.astype(np.float64) >= threshold)) - 1
 
     def threshold_at(self, place: int) -> float:
-        return max(self.ranking.threshold_at(min(max(place, 0), len(self.ranking.hits) - 1)), 1e-12)
+        return max(self.ranking.threshold_at(min(max(place, 0), len(self.ranking.true_positives) - 1)), 1e-12)
 
     def _rates(self, place: int) -> dict[str, float]:
         ranking = self.ranking
         if self.is_roc:
-            return {"true positive rate": ranking.recall[place], "false positive rate": ranking.false_alarm_rate[place]}
+            return {
+                "true positive rate": ranking.recall[place],
+                "false positive rate": ranking.false_positive_rate[place],
+            }
         return {"precision": ranking.precision[place], "recall": ranking.recall[place]}
 
     def _describe(self, place: int, threshold: float | None = None) -> str:
@@ -51,7 +54,9 @@ class ThresholdCurve:
         threshold = self.threshold_at(place) if threshold is None else threshold
         lines = [f"Threshold: {number_text(threshold, 3)}"]
         lines += [f"{name.capitalize()}: {fixed_percent_text(rate)}" for name, rate in self._rates(place).items()]
-        lines.append(f"{self.ranking.hits[place]:,} true and {self.ranking.false_alarms[place]:,} false positives")
+        lines.append(
+            f"{self.ranking.true_positives[place]:,} true and {self.ranking.false_positives[place]:,} false positives"
+        )
         return "\n".join(lines)
 
     def _caption(self, threshold: float) -> str:
@@ -71,9 +76,14 @@ class ThresholdCurve:
             "false positive rate",
             "precision",
         ]
-        rates = np.column_stack([ranking.recall, ranking.false_alarm_rate, ranking.precision]).round(7).tolist()
+        rates = np.column_stack([ranking.recall, ranking.false_positive_rate, ranking.precision]).round(7).tolist()
         for place, threshold in enumerate(ranking.thresholds.tolist()):
-            yield [float(f"{threshold:.7g}"), int(ranking.hits[place]), int(ranking.false_alarms[place]), *rates[place]]
+            yield [
+                float(f"{threshold:.7g}"),
+                int(ranking.true_positives[place]),
+                int(ranking.false_positives[place]),
+                *rates[place],
+            ]
 
     def chart(self, name: str, threshold: float | None, is_adjustable: bool) -> ChartSpec:
         """For the class of this name. Among more than two classes, no threshold decides."""

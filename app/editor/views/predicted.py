@@ -17,7 +17,7 @@ from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
 from ....nodes.runtime.tasks.task import PredictedColumns
 from ....nodes.storage.file_names import legible
 from ...evaluation.excerpt import Excerpt
-from ...evaluation.forecasts import Forecast, Stretch, laid_on
+from ...evaluation.forecasts import Forecast, SeriesSegment, place_forecasts
 from ...formatting import estimate_text, learned_scores_text, rows_text
 from ..charts import Chart
 from ..plots.forecast import forecast_chart
@@ -121,14 +121,14 @@ class _Model(QAbstractTableModel):
         return color("muted") if role == Role.ForegroundRole and not form else None
 
 
-def _forecast(stretch: Stretch, column: str, cells: PredictedColumns) -> Forecast:
+def _forecast(segment: SeriesSegment, column: str, cells: PredictedColumns) -> Forecast:
     """`cells` has the prediction and then the quantiles, from the file's `column` and those after it."""
     target = column.removeprefix("prediction_")
-    starts = (stretch.history,)
-    predicted, *quantiles = (laid_on(stretch, starts, np.array([values], float)) for values in cells.values())
+    starts = (segment.history,)
+    predicted, *quantiles = (place_forecasts(segment, starts, np.array([values], float)) for values in cells.values())
     return Forecast(
-        stretch,
-        target if target in stretch.values else next(iter(stretch.values)),
+        segment,
+        target if target in segment.values else next(iter(segment.values)),
         predicted,
         dict(zip(list(cells)[1:], quantiles, strict=True)),
         starts,
@@ -210,7 +210,7 @@ class PredictedPage(QWidget):
         quantiles = takewhile(lambda name: not name.startswith("prediction"), names[names.index(target) + 1 :])
         time = list(excerpt.given)[-1]
         cells = {name.partition("_")[0]: excerpt.predicted[name][rows] for name in (target, *quantiles)}
-        forecast = _forecast(excerpt.stretches[self.series.currentIndex()], target, cells)
+        forecast = _forecast(excerpt.segments[self.series.currentIndex()], target, cells)
         self.chart.set_source(partial(forecast_chart, forecast))
         self._fill({time: excerpt.given[time][rows]}, cells, excerpt.warnings[rows])
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....engine.compiler import WATCHING
 from ....engine.graph import Value, ops, random
-from ....engine.training import Inference, StateStore, with_slopes
+from ....engine.training import Inference, StateStore, with_gradients
 from ....nodes.library.activations import Activation
 from ....nodes.library.losses import NumberLoss, QuantileLoss
 from ....nodes.library.normalization import Dropout
@@ -130,7 +130,7 @@ class LayerStatsCollector:
                 wire, self._ranges[name] = nodes[name].wires[1], RANGES[kind]
                 targets[f"{name}:target"] = network.values[wire.source][wire.source_port]
         self._whole, self._forward = (
-            Inference(with_slopes(network.graph, values, loss, wanted), store, self._batch, passes=WATCHING)
+            Inference(with_gradients(network.graph, values, loss, wanted), store, self._batch, passes=WATCHING)
             for values, wanted in ((self._outputs | targets, slopes), (rectified, {}))
         )
 

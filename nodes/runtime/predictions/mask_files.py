@@ -21,7 +21,7 @@ from ..target_steps import Mask
 
 MaskWriter = Callable[[Mask, NDArray[Any], str], list[str]]
 """Takes the step, each pixel's class and the output's suffix, and gives the cells that stand for the masks."""
-Guard = Callable[[Path], None]
+OverwriteCheck = Callable[[Path], None]
 """Raises if a folder must not be written to."""
 
 
@@ -41,7 +41,7 @@ class MaskFiles:
     earlier CSV file listed.
     """
 
-    def __init__(self, output: Path, protect: Guard | None = None) -> None:
+    def __init__(self, output: Path, protect: OverwriteCheck | None = None) -> None:
         self._output, self._protect = output, protect
         self._drafts: dict[Path, Path] = {}
         self._counts: dict[Path, int] = {}

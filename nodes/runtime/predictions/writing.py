@@ -18,7 +18,7 @@ from ..row_warnings import RowWarning, texts_on
 from ..samples import Samples
 from ..tasks.task import PredictedColumns
 from .decoding import Predicted, columns_of, finite_samples
-from .mask_files import Guard, MaskFiles
+from .mask_files import MaskFiles, OverwriteCheck
 
 FILE_COLUMN, WARNINGS_COLUMN = "file", "warnings"
 
@@ -218,12 +218,12 @@ class _LateWarning(Exception):
     """A row has turned out to need the column of warnings, which the header lacks."""
 
 
-Watcher = Callable[[list[str], OutputBlock], None]
+BlockCallback = Callable[[list[str], OutputBlock], None]
 """Is shown the header and each block. If the writing starts again, the header is a longer one."""
 
 
 def _write(
-    job: PredictionJob, output: Path, force_warnings: bool, watch: Watcher | None, protect: Guard | None
+    job: PredictionJob, output: Path, force_warnings: bool, watch: BlockCallback | None, protect: OverwriteCheck | None
 ) -> WrittenPredictions:
     count = blank = 0
 
@@ -249,7 +249,7 @@ def _write(
 
 
 def write_predictions(
-    job: PredictionJob, output: Path, watch: Watcher | None = None, protect: Guard | None = None
+    job: PredictionJob, output: Path, watch: BlockCallback | None = None, protect: OverwriteCheck | None = None
 ) -> WrittenPredictions:
     """Write every row with its predictions. The file appears whole or not at all, and so do masks beside it."""
     try:

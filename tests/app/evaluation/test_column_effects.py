@@ -180,21 +180,21 @@ def test_a_forecast_is_explained_in_the_targets_units():
     store.load({name: np.zeros_like(values) for name, values in store.snapshot().weights.items()})
     seen = Watcher(setup, store).look(Watch(pages=TRYING))
     forecast, (first, *others) = seen.forecast, seen.contributions.columns
-    history = forecast.stretch.history
+    history = forecast.segment.history
     level = forecast.truth[history - setup.data.schema.timeline.past : history].mean()
     levels = setup.data.train.take(np.arange(len(setup.data.train)))["target:level"]
     assert np.nanmean(forecast.predicted) == pytest.approx(level, rel=1e-5)
     assert (first.column, first.effect) == ("past units", pytest.approx(level - levels.mean(), rel=1e-4))
     assert float(first.cell.split()[0].replace(",", "")) == pytest.approx(level, rel=0.01)
     assert not any(one.effect for one in others)
-    assert [one.cell for one in others if one.column == "shop"] == [forecast.stretch.series]
+    assert [one.cell for one in others if one.column == "shop"] == [forecast.segment.series]
 
 
 def test_a_forecast_is_explained_at_one_step_so_that_a_cycle_does_not_cancel():
     setup, store = sales()
     seen = Watcher(setup, store).look(Watch(pages=TRYING))
     name, _, step = seen.contributions.subject.partition(" at step ")
-    predicted = seen.forecast.predicted[seen.forecast.stretch.history + int(step) - 1]
+    predicted = seen.forecast.predicted[seen.forecast.segment.history + int(step) - 1]
     assert name == "units" and seen.contributions.prediction == pytest.approx(predicted, rel=1e-4)
     assert predicted != pytest.approx(np.nanmean(seen.forecast.predicted), rel=1e-3)
 

@@ -70,7 +70,9 @@ class Twin:
         self.loop = loop_of(graph)
         self.first = self.loop.store.snapshot().weights
         self.weights = {name: torch.tensor(values, requires_grad=True) for name, values in self.first.items()}
-        self.x, self.y = sorted(map(torch.tensor, everything(self.loop.task.train).values()), key=lambda one: -one.ndim)
+        self.x, self.y = sorted(
+            map(torch.tensor, everything(self.loop.problem.train).values()), key=lambda one: -one.ndim
+        )
 
     def named(self, *parts):
         return [values for name, values in self.weights.items() if any(part in name for part in parts)]

@@ -21,18 +21,18 @@ from gradwire.nodes.lowering import analyze, assemble
 from support.samples import HEAD, PENGUINS, branching, chain, same_weights
 
 
-def task_of(graph, precision="float32"):
+def problem_of(graph, precision="float32"):
     analysis = analyze(graph, describe)
     scoring, data = assemble(analyze(graph, describe, training=False)), prepare(analysis.source, precision)
-    task = TrainingProblem(
+    problem = TrainingProblem(
         assemble(analysis).graph, scoring.graph, scoring.heads, scoring.main_head, data.train, data.validation
     )
-    return task, analysis.training.recipe()
+    return problem, analysis.training.recipe()
 
 
-def trained(task, recipe, backend, chunk=10**6, start=None):
+def trained(problem, recipe, backend, chunk=10**6, start=None):
     events = []
-    loop = TrainingLoop(task, recipe, backend, events.append, start)
+    loop = TrainingLoop(problem, recipe, backend, events.append, start)
     while not loop.finished:
         loop.advance(chunk)
     return loop, events
@@ -46,11 +46,13 @@ def losses_of(events):
 def test_whole_steps_follow_pytorch(optimizer, torch):
     from support.torch_ops import run_in_torch
 
-    task, recipe = task_of(branching(optimizer=optimizer, weight_decay=0.1, momentum=0.8, schedule="cosine"), "float64")
+    problem, recipe = problem_of(
+        branching(optimizer=optimizer, weight_decay=0.1, momentum=0.8, schedule="cosine"), "float64"
+    )
     store = StateStore(Backend("float64"))
-    step = TrainingStep(task.training, recipe, store)
+    step = TrainingStep(problem.training, recipe, store)
     leaves = {name: torch.tensor(values) for name, values in store.snapshot().weights.items()}
-    parameters = [state for state in states_of(task.training) if isinstance(state, ops.Parameter)]
+    parameters = [state for state in states_of(problem.training) if isinstance(state, ops.Parameter)]
     groups = [
         {
             "params": [leaves[p.name].requires_grad_() for p in parameters if (len(p.shape) > 1) == is_matrix],
@@ -62,12 +64,12 @@ def test_whole_steps_follow_pytorch(optimizer, torch):
     theirs = kind(groups, lr=0.01, **({"momentum": 0.8} if optimizer == "sgd" else {"betas": (0.8, 0.999)}))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(theirs, 6)
     for index in range(6):
-        batch = task.train.take(np.arange(20) + 20 * index)
+        batch = problem.train.take(np.arange(20) + 20 * index)
         feeds = {
             name: torch.tensor(values) for name, values in (batch | {ops.STEP_KEY: random.key_for(0, index)}).items()
         }
         theirs.zero_grad()
-        loss = run_in_torch(task.training, 20, leaves | feeds)["loss"]
+        loss = run_in_torch(problem.training, 20, leaves | feeds)["loss"]
         loss.backward()
         theirs.step()
         schedule.step()
@@ -77,16 +79,16 @@ def test_whole_steps_follow_pytorch(optimizer, torch):
 
 
 def test_training_through_cupy_follows_numpy(cupy):
-    task, recipe = task_of(branching(), "float64")
-    gpu, gpu_events = trained(task, recipe, open_backend("cuda", "float64"))
-    host, host_events = trained(task, recipe, Backend("float64"))
+    problem, recipe = problem_of(branching(), "float64")
+    gpu, gpu_events = trained(problem, recipe, open_backend("cuda", "float64"))
+    host, host_events = trained(problem, recipe, Backend("float64"))
     assert all(isinstance(array, cupy.ndarray) for array in gpu.store.arrays.values())
     np.testing.assert_allclose(losses_of(gpu_events), losses_of(host_events), rtol=1e-6)
-    assert gpu.score(task.validation)["accuracy"] == host.score(task.validation)["accuracy"] > 0.85
+    assert gpu.score(problem.validation)["accuracy"] == host.score(problem.validation)["accuracy"] > 0.85
 
 
 def test_steps_on_a_gpu_do_not_wait_for_it(strict_cupy):
-    loop = TrainingLoop(*task_of(branching()), open_backend("cuda"), lambda event: None)
+    loop = TrainingLoop(*problem_of(branching()), open_backend("cuda"), lambda event: None)
     loop.advance(1)  # The first is checked against the reference kernels.
     before = strict_cupy.counts["to_host"]
     loop.advance(10)
@@ -94,40 +96,40 @@ def test_steps_on_a_gpu_do_not_wait_for_it(strict_cupy):
 
 
 def test_the_tuned_path_follows_the_reference(cpu):
-    task, recipe = task_of(branching(epochs=1, optimizer="sgd"))
+    problem, recipe = problem_of(branching(epochs=1, optimizer="sgd"))
     np.testing.assert_allclose(
-        losses_of(trained(task, recipe, cpu)[1]), losses_of(trained(task, recipe, Backend())[1]), rtol=2e-3
+        losses_of(trained(problem, recipe, cpu)[1]), losses_of(trained(problem, recipe, Backend())[1]), rtol=2e-3
     )
 
 
 def test_weights_depend_on_the_seed_and_not_on_how_steps_are_grouped(cpu):
-    task, recipe = task_of(branching(validate_every=10))
-    whole, sliced = (trained(task, recipe, cpu, chunk)[0].store.snapshot().weights for chunk in (1000, 3))
+    problem, recipe = problem_of(branching(validate_every=10))
+    whole, sliced = (trained(problem, recipe, cpu, chunk)[0].store.snapshot().weights for chunk in (1000, 3))
     assert same_weights(whole, sliced)
-    assert not same_weights(whole, trained(task, replace(recipe, seed=1), cpu)[0].store.snapshot().weights)
+    assert not same_weights(whole, trained(problem, replace(recipe, seed=1), cpu)[0].store.snapshot().weights)
 
 
 def test_a_snapshot_holds_all_that_a_run_needs_to_go_on(cpu):
-    task, recipe = task_of(branching())
-    interrupted = TrainingLoop(task, recipe, cpu, lambda event: None)
+    problem, recipe = problem_of(branching())
+    interrupted = TrainingLoop(problem, recipe, cpu, lambda event: None)
     interrupted.advance(17)
-    resumed = trained(task, recipe, cpu, start=interrupted.store.snapshot())[0]
-    assert same_weights(resumed.store.snapshot().weights, trained(task, recipe, cpu)[0].store.snapshot().weights)
+    resumed = trained(problem, recipe, cpu, start=interrupted.store.snapshot())[0]
+    assert same_weights(resumed.store.snapshot().weights, trained(problem, recipe, cpu)[0].store.snapshot().weights)
 
 
 def test_each_epoch_shows_every_row_once_in_a_new_order():
-    task, recipe = task_of(chain(PENGUINS, HEAD, epochs=2, batch_size=100, validate_every=2))
+    problem, recipe = problem_of(chain(PENGUINS, HEAD, epochs=2, batch_size=100, validate_every=2))
     seen = []
 
     class Spy:
         def __len__(self):
-            return len(task.train)
+            return len(problem.train)
 
         def take(self, rows):
             seen.append(rows.tolist())
-            return task.train.take(rows)
+            return problem.train.take(rows)
 
-    _, events = trained(replace(task, train=Spy()), recipe, Backend())
+    _, events = trained(replace(problem, train=Spy()), recipe, Backend())
     assert [len(rows) for rows in seen] == [100, 100, 75] * 2
     first, second = np.concatenate(seen).reshape(2, -1).tolist()
     assert sorted(first) == sorted(second) == list(range(275))
@@ -136,25 +138,25 @@ def test_each_epoch_shows_every_row_once_in_a_new_order():
 
 
 def test_the_best_weights_are_those_of_the_best_validation():
-    task, recipe = task_of(chain(PENGUINS, HEAD, epochs=30, learning_rate=3.0))
-    loop, events = trained(task, recipe, Backend())
+    problem, recipe = problem_of(chain(PENGUINS, HEAD, epochs=30, learning_rate=3.0))
+    loop, events = trained(problem, recipe, Backend())
     best = max(
         (event for event in events if isinstance(event, Validated)),
         key=lambda e: (e.metrics["accuracy"], -e.metrics["loss"]),
     )
     last = loop.store.snapshot().weights
     assert loop.best.position.step == best.step < loop.step
-    assert loop.score(task.validation, loop.best, baseline=False) == best.metrics
+    assert loop.score(problem.validation, loop.best, baseline=False) == best.metrics
     assert same_weights(last, loop.store.snapshot().weights)
 
 
 def test_divergence_goes_back_to_the_last_validated_weights(cpu):
-    task, recipe = task_of(chain(PENGUINS, ("dense", {"activation": "relu"}), HEAD, optimizer="sgd"))
+    problem, recipe = problem_of(chain(PENGUINS, ("dense", {"activation": "relu"}), HEAD, optimizer="sgd"))
     events = []
-    loop = TrainingLoop(task, recipe, cpu, events.append)
+    loop = TrainingLoop(problem, recipe, cpu, events.append)
     loop.advance(1000)
     good = loop.store.snapshot()
-    loop.retune(task, replace(recipe, learning_rate=1e30))
+    loop.reconfigure(problem, replace(recipe, learning_rate=1e30))
     loop.advance(1000)
     assert loop.finished
     assert events[-1] == Diverged(7, 5)
@@ -164,11 +166,11 @@ def test_divergence_goes_back_to_the_last_validated_weights(cpu):
 
 def test_the_store_keeps_what_still_fits_when_the_graph_changes():
     store = StateStore(Backend())
-    task, recipe = task_of(chain(PENGUINS, ("dense", {"units": 8}), ("dense", {"units": 5}), HEAD))
-    TrainingStep(task.training, recipe, store).run(10, task.train.take(np.arange(10)))
+    problem, recipe = problem_of(chain(PENGUINS, ("dense", {"units": 8}), ("dense", {"units": 5}), HEAD))
+    TrainingStep(problem.training, recipe, store).run(10, problem.train.take(np.arange(10)))
     before = store.snapshot()
     TrainingStep(
-        task_of(chain(PENGUINS, ("dense", {"units": 8}), ("dense", {"units": 6}), HEAD))[0].training, recipe, store
+        problem_of(chain(PENGUINS, ("dense", {"units": 8}), ("dense", {"units": 6}), HEAD))[0].training, recipe, store
     )
     after = store.snapshot()
     assert np.array_equal(after.weights["dense_1/weight"], before.weights["dense_1/weight"])
@@ -188,7 +190,7 @@ def test_predicted_memory_is_what_the_step_allocates():
             self.taken += size
             return super().raw_memory(size)
 
-    task, recipe = task_of(branching())
+    problem, recipe = problem_of(branching())
     backend = Counting()
-    TrainingStep(task.training, recipe, StateStore(backend)).program(recipe.batch_size)
-    assert step_memory(task.training, recipe) == pytest.approx(backend.taken, rel=0.01)
+    TrainingStep(problem.training, recipe, StateStore(backend)).program(recipe.batch_size)
+    assert step_memory(problem.training, recipe) == pytest.approx(backend.taken, rel=0.01)

@@ -8,7 +8,7 @@ import pytest
 from gradwire.app.editor.charts import Band, Chart, Points
 from gradwire.app.editor.plots.forecast import forecast_chart
 from gradwire.app.editor.plots.time_axis import time_axis
-from gradwire.app.evaluation.forecasts import Forecast, Stretch, laid_on
+from gradwire.app.evaluation.forecasts import Forecast, SeriesSegment, place_forecasts
 from gradwire.nodes.runtime.inputs.series import Clock
 from support.charts import Mouse, texts_in
 
@@ -42,9 +42,9 @@ def test_times_that_are_plain_numbers_stay_so():
 
 def shown(qtbot, horizon, starts=(72,)):
     times = seconds("2024-03-01") + 3600.0 * np.arange(starts[-1] + horizon)
-    stretch = Stretch("<b>shop", HOURLY, times, {"sales": 1000.0 + np.arange(len(times))}, 72)
-    predicted = laid_on(stretch, starts, np.full((len(starts), horizon), 1100.0))
-    forecast = Forecast(stretch, "sales", predicted, {"p10": predicted - 20, "p90": predicted + 20}, starts)
+    segment = SeriesSegment("<b>shop", HOURLY, times, {"sales": 1000.0 + np.arange(len(times))}, 72)
+    predicted = place_forecasts(segment, starts, np.full((len(starts), horizon), 1100.0))
+    forecast = Forecast(segment, "sales", predicted, {"p10": predicted - 20, "p90": predicted + 20}, starts)
     qtbot.addWidget(chart := Chart())
     chart.resize(500, 260)
     chart.set_source(partial(forecast_chart, forecast))

@@ -11,7 +11,7 @@ from gradwire.app import api
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.theme import color
 from gradwire.app.evaluation.excerpt import ExcerptBuilder
-from gradwire.app.evaluation.forecasts import Stretch
+from gradwire.app.evaluation.forecasts import SeriesSegment
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.runtime.inputs.series import Clock
@@ -47,14 +47,14 @@ def line(page, number):
     return [model.index(number, place).data() for place in range(model.columnCount())]
 
 
-def excerpt_of(path, columns, given, horizon, stretches=()):
+def excerpt_of(path, columns, given, horizon, segments=()):
     """The first `given` columns came with the rows."""
     names, builder = list(columns), ExcerptBuilder(path, horizon)
     predicted = {name: columns[name] for name in names[given:]}
     builder.add(
         names, OutputBlock([columns[name] for name in names[:given]], predicted, [""] * len(columns[names[0]]), 0)
     )
-    return builder.build({}, [], stretches)
+    return builder.build({}, [], segments)
 
 
 def excerpt_for(data, **settings):
@@ -128,8 +128,10 @@ def test_any_series_and_target_of_a_forecast_can_be_drawn(small, horizon):
             columns[f"{name}_{target}"] = (sign * rows + shift).tolist()
     clock, times = Clock(unit="numbers", step=1), np.arange(-2.0, horizon)
     past = np.where(times < 0, 1.0, np.nan)
-    stretches = (Stretch(f"<b>shop {n}", clock, times, {"units": past, "net_loss": n * past}, 2) for n in range(500))
-    page = shown(small, excerpt_of(Path("out.csv"), columns, 2, horizon, stretches))
+    segments = (
+        SeriesSegment(f"<b>shop {n}", clock, times, {"units": past, "net_loss": n * past}, 2) for n in range(500)
+    )
+    page = shown(small, excerpt_of(Path("out.csv"), columns, 2, horizon, segments))
     assert page.caption.text() == {1: "500 series, 1 step ahead"}.get(
         horizon, "500 series, 24 steps ahead (first 416 shown)"
     )

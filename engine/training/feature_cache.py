@@ -18,7 +18,7 @@ from .store import StateStore
 _BATCHES_AHEAD = 16
 
 
-class Front:
+class FrozenFront:
     """A frozen front, ready to run on batches of one size."""
 
     def __init__(self, graph: TensorGraph, batch: int, store: StateStore, workspace: Workspace) -> None:
@@ -38,7 +38,7 @@ class Front:
         return [*found, {name: places[value] for name, value in self.graph.outputs.items()}]
 
 
-class Features:
+class FeatureCache:
     """A set of samples as a front gives them, in host memory.
 
     A row is always computed at the same place in a batch of the same size. So its result does not depend on when it
@@ -47,7 +47,7 @@ class Features:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.front: Front | None = None
+        self.front: FrozenFront | None = None
         self.computed = 0
         """How many rows have gone through a front."""
         self._identity: list[object] = []
@@ -57,7 +57,7 @@ class Features:
     def __len__(self) -> int:
         return len(self.data)
 
-    def use(self, front: Front | None) -> None:
+    def use(self, front: FrozenFront | None) -> None:
         """Call it whenever the front or its weights may have changed. What still holds is kept."""
         self.front, identity = front, front.identity() if front else []
         if identity != self._identity:
