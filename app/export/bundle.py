@@ -26,6 +26,7 @@ def _has_other_data(model: TrainedModel) -> bool:
 
 
 def write(request: ExportRequest, path: Path) -> ExportCheck:
+    """Pack the graph, and what is asked for of its data and weights, into a `.gwpack` file."""
     graph, model = request.graph, request.trained
     notices = pack(graph, model, path, with_data=request.with_data, with_weights=request.with_weights)
     if model and request.with_weights and request.with_data is not False and _has_other_data(model):

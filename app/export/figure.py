@@ -11,11 +11,11 @@ from ..figures.sheet import figure_of
 from ..figures.svg import svg_of
 from .request import ExportCheck, ExportRequest
 
-_MOST_TOLD = 3
+_MOST_NOTICES = 3
 
 
 def write(request: ExportRequest, path: Path) -> ExportCheck:
-    """A graph with problems is drawn as far as it is known."""
+    """Draw the graph into a file. One with problems is drawn as far as it is known."""
     analysis = (
         request.trained.analyze(request.graph) if request.trained else analyze(request.graph, describe, learns=False)
     )
@@ -25,5 +25,5 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
         svg_of(drawing, request.name).encode() if is_svg else printed(drawing, request.name, request.format)
     )
     return ExportCheck(
-        notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MOST_TOLD]]
+        notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MOST_NOTICES]]
     )

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Format:
+    """One way to export a network. If it `predicts`, it holds a network that can be run."""
+
     title: str
     module: str
-    """It has `write(order, path) -> Verdict`, and is imported when it is asked for."""
+    """It has `write(request, path) -> ExportCheck`, and is imported when it is asked for."""
     suffix: str
     """Empty for a folder."""
     predicts: bool = False

@@ -43,7 +43,7 @@ for trial in trials:
 
 
 def keyed_noise(deployment: Deployment, count: int, start: int = 0) -> Arrays:
-    """What the predictor draws for the batch that begins at this row."""
+    """Return the noise that the predictor draws for the batch that begins at the row `start`, by stream."""
     key = random.key_for(0, -1 - start)
     return {stream: KERNELS[type(call.op)](call.op.bound(count), np, key) for stream, call in deployment.draws.items()}
 
@@ -82,13 +82,13 @@ def _differences(deployment: Deployment, trials: list[_Trial], folder: Path, scr
     names = [result.name for result in deployment.results]
     files = [scratch / f"results {place}.npz" for place in range(len(trials))]
     jobs = [trial.given | {"results": str(file)} for trial, file in zip(trials, files, strict=True)]
-    orders = json.dumps([str(folder.resolve()), OPTIONS, names, jobs]).encode()
+    request = json.dumps([str(folder.resolve()), OPTIONS, names, jobs]).encode()
     command = [sys.executable, "-B", "-W", "ignore", "-c", _CHILD]
-    done = subprocess.run(command, input=orders, capture_output=True, cwd=scratch, check=False)
+    done = subprocess.run(command, input=request, capture_output=True, cwd=scratch, check=False)
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {done.returncode}"
         raise GradwireError(
-            f"The NumPy predictor failed its check ({said}), so nothing was written. Unless memory ran out, it is a "
+            f"The NumPy predictor failed its check ({reason}), so nothing was written. Unless memory ran out, it is a "
             "fault of ours: try another format, and send us the graph."
         )
     differences = []
@@ -124,6 +124,7 @@ def _check(deployment: Deployment, folder: Path, scratch: Path) -> ExportCheck:
 
 
 def write(request: ExportRequest, folder: Path) -> ExportCheck:
+    """Write the predictor into a folder, and compare its outputs with the engine's."""
     write_predictor(request.title, request.deployment, folder)
     with tempfile.TemporaryDirectory(prefix="gradwire-") as scratch:
         return _check(request.deployment, folder, Path(scratch))

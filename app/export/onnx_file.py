@@ -20,7 +20,7 @@ from .verify import BATCHES, engine_predictions, largest_difference, made_up_noi
 
 
 def open_session(model: Path | bytes) -> Any:
-    """Raises ImportError if there is no onnxruntime."""
+    """Load an ONNX file or its bytes in onnxruntime. Raises ImportError if that is not installed."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -57,30 +57,32 @@ def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: 
         values = random.integers(256, size=shape) if one.dtype == "uint8" else random.uniform(0.01, 1, shape)
         samples[one.name] = np.asarray(values, one.dtype)
     noise = made_up_noise(deployment, count, seed)
-    feeds = {port: (one := boundary.inputs[port]).inward(samples[one.name]) for port in deployment.inputs} | noise
+    feeds = {port: boundary.inputs[port].inward(samples[boundary.inputs[port].name]) for port in deployment.inputs}
+    feeds |= noise
     found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
     expected = engine_predictions(deployment, feeds, count)
     expected = {name: one.outward(expected[name]) for name, one in boundary.outputs.items()}
     return largest_difference(dict(zip(expected, found, strict=True)), expected), feeds
 
 
-def _judge_conventional(session: Any, boundary: Conventional) -> ExportCheck:
+def _check_conventional(session: Any, boundary: Conventional) -> ExportCheck:
     ends = [*boundary.inputs.values(), *boundary.outputs.values()]
     counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
     trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
     difference = max(on_steady_samples(boundary.deployment, *trial) for trial in trials.items())
     is_half = any(one.dtype == "float16" for one in boundary.outputs.values())
-    return ExportCheck(difference, rounding=float(np.finfo(np.float16).eps) * is_half)
+    return ExportCheck(difference, rounding=float(np.finfo(np.float16).eps) if is_half else 0.0)
 
 
 def write(request: ExportRequest, path: Path) -> ExportCheck:
+    """Write the ONNX file, and compare onnxruntime's outputs with the engine's."""
     is_imported = isinstance(request.deployment.analysis.source, DescribedSource)
     boundary = (Conventional if is_imported else Boundary)(request.deployment)
     path.write_bytes(onnx_model(boundary, request.title).SerializeToString())
     try:
         session = open_session(path)
         if isinstance(boundary, Conventional):
-            return _judge_conventional(session, boundary)
+            return _check_conventional(session, boundary)
         trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
         return ExportCheck(max(on_steady_samples(request.deployment, *trial) for trial in trials.items()))
     except ImportError as error:

@@ -14,7 +14,7 @@ from ...nodes.runtime.schema import Schema
 
 
 def raw_samples(inputs: Sequence[RawInput], schema: Schema, count: int, seed: int = 0) -> Arrays:
-    """Make up `count` samples for a file's inputs, with blanks and unknown categories among them."""
+    """Make `count` random samples for an ONNX file's inputs, with blanks and unknown categories among them."""
     random, samples = np.random.default_rng([count, seed]), Arrays()
     targets = {step.column for field in schema.targets for step in field.steps}
     for raw in inputs:
@@ -53,7 +53,7 @@ def _window_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays, p
 
 
 def engine_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays) -> Arrays:
-    """Encode the samples for a file's inputs into what the engine is fed, by port."""
+    """Encode raw samples as the engine takes them, by port."""
     parts: dict[str, list[Any]] = {}
     for raw in inputs:
         if raw.form and raw.role == "column" and not (schema.timeline and raw.form.step in schema.targets[0].steps):

@@ -10,6 +10,7 @@ from .request import ExportCheck, ExportRequest
 
 
 def write(request: ExportRequest, path: Path) -> ExportCheck:
+    """Write the report's HTML page. The cautions at its top are returned as notices."""
     report_data = collect_report_data(
         request.name,
         request.graph,

@@ -1,4 +1,4 @@
-"""What a format is asked for, and what it answers."""
+"""The argument and the result of each format's `write`."""
 
 from __future__ import annotations
 
@@ -20,16 +20,18 @@ from ..models.weights.priors import start_prior
 
 @dataclass(frozen=True)
 class ExportRequest:
+    """What a format's `write` is given. `trained` is None for a graph without weights."""
+
     graph: Graph
     trained: TrainedModel | None
     name: str
-    """For titles. It is the user's text."""
+    """The name to use in titles. It is the user's text."""
     source: Path | None = None
     """The file that the graph or the model came from."""
     run: Path | None = None
     """For a report, the run's folder."""
     with_data: bool | None = None
-    """None if the user has not said."""
+    """Whether rows of the data may be included. None if the user has not said."""
     with_weights: bool = True
     format: str = ""
     untrained: bool = False
@@ -37,7 +39,7 @@ class ExportRequest:
 
     @property
     def has_starting_weights(self) -> bool:
-        """An imported graph has no run either, but brings its weights along."""
+        """Whether the weights are untrained. An imported graph has no run either, but brings its weights along."""
         return self.trained is None and not awaits_data(self.graph)
 
     @property
@@ -47,7 +49,7 @@ class ExportRequest:
 
     @cached_property
     def model(self) -> TrainedModel:
-        """An untrained graph gets its starting weights, and preprocessing that is fitted to its data."""
+        """The model to export. An untrained graph gets its starting weights, and preprocessing fitted to its data."""
         if self.trained:
             return self.trained
         source = source_of(self.graph, learns=False)
@@ -60,6 +62,7 @@ class ExportRequest:
 
     @cached_property
     def deployment(self) -> Deployment:
+        """The model's tensor graph for prediction, with its weights."""
         model = self.model
         return deploy(
             analyze_fitted(model.graph, model.schema, training=False, learns=False), model.schema, model.weights
@@ -68,7 +71,10 @@ class ExportRequest:
 
 @dataclass(frozen=True)
 class ExportCheck:
-    """Of running samples through what was written. A format that holds no network has neither."""
+    """What a format's `write` returns: the largest `difference` from the engine, or why it is `unchecked`.
+
+    A format that holds no network has neither.
+    """
 
     difference: float | None = None
     unchecked: str = ""

@@ -39,6 +39,7 @@ class RunChoice:
     notices: list[str] = field(default_factory=list)
 
     def refusal(self) -> GradwireError:
+        """Make the error that names the obstacle and the options that get around it."""
         other = f"--run {self.nearest.path.name.lstrip('0')}" if self.nearest else "--run"
         return GradwireError(
             f"{self.obstacle} Train the graph first, or add {other} for the network as it was trained, "

@@ -59,7 +59,10 @@ def _replace_folder(draft: Path, real: Path, shown: Path) -> None:
 
 @contextmanager
 def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
-    """Gives a path of the same name to write to, which for a `folder` exists. `written` gets the files."""
+    """Yield a path of the same name to write to, and move it into place if the block ends without an error.
+
+    For a `folder` that path exists already. The files' final paths are added to `written`.
+    """
     real = Path(os.path.realpath(path))
     if not folder:
         check_writable(path)

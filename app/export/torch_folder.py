@@ -46,7 +46,7 @@ def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
 
 
 def _save_samples(path: Path, code: Code, samples: Samples) -> int:
-    """All of them, or a random choice that keeps within the limit. Gives their number."""
+    """Save all samples, or a random choice that keeps within the limit. Returns their number."""
     size = sum(values.nbytes for values in code.arguments(code.losses, samples.take(np.arange(1))).values())
     rows = np.sort(random.permutation(0, "export", len(samples))[: max(1, MOST_DATA_BYTES // max(size, 1))])
     with zipfile.ZipFile(path, "w") as archive:
@@ -57,7 +57,7 @@ def _save_samples(path: Path, code: Code, samples: Samples) -> int:
 
 
 def _write_data(request: ExportRequest, code: Code, folder: Path) -> str:
-    """Says what was written."""
+    """Write the training and validation samples if they are asked for. Returns a notice on what was written."""
     if not code.loss_names:
         return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."
     if not request.with_data:
@@ -77,6 +77,7 @@ def _write_data(request: ExportRequest, code: Code, folder: Path) -> str:
 
 
 def write(request: ExportRequest, folder: Path) -> ExportCheck:
+    """Write the code, weights and training script into a folder, and compare PyTorch's outputs with the engine's."""
     deployment, model = request.deployment, request.model
     training = analyze_fitted(model.graph, model.schema, training=True, learns=False)
     code = generate(deployment, training, request.name, {name: node.label for name, node in model.graph.nodes.items()})
@@ -95,4 +96,4 @@ def write(request: ExportRequest, folder: Path) -> ExportCheck:
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(code.state(deployment.weights)))
     verified = check(deployment, code, folder)
-    return ExportCheck(verified.difference, verified.unchecked, [notice] * bool(notice))
+    return ExportCheck(verified.difference, verified.unchecked, [notice])

@@ -63,7 +63,7 @@ for count in job["batches"]:
 
 
 def with_lengths(deployment: Deployment) -> Deployment:
-    """With a further result `NAME:lengths` for each that is a sequence whose padding is undefined."""
+    """Add a result `NAME:lengths` for each result that is a sequence whose padding is undefined."""
     network = assemble(deployment.analysis)
     outputs = {name: value for name, value in network.graph.outputs.items() if name in deployment.tensors.outputs}
     added = []
@@ -80,7 +80,10 @@ def _channels_last(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def difference_of(found: Mapping[str, NDArray[Any]], expected: Arrays) -> float:
-    """`found` is in PyTorch's layout, and `expected` comes from a deployment `with_lengths`."""
+    """Return the largest difference, padding aside.
+
+    `found` is in PyTorch's layout, and `expected` comes from a deployment `with_lengths`.
+    """
     laid, wanted = {}, {}
     for name, values in found.items():
         laid[name], wanted[name] = _channels_last(values), expected[name]
@@ -151,6 +154,7 @@ def _decides_alike(result: Result, chances: NDArray[Any], decided: NDArray[Any] 
 
 
 def check(deployment: Deployment, code: Code, folder: Path) -> ExportCheck:
+    """Run the code in `folder` on random samples, and compare its outputs and decisions with the engine's."""
     if find_spec("torch") is None:
         return ExportCheck(
             unchecked="PyTorch is not installed, so the code could not be checked. Run pip install torch."

@@ -20,24 +20,24 @@ TOLERANCE = 1e-4
 
 
 def made_up_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
-    """Encoded samples by port, and noise by stream. A model carries no data, so they are random."""
+    """Make random encoded samples by port, and noise by stream. A model carries no data to check it on."""
     random, feeds = np.random.default_rng(seed), {}
     fields = {field.port: field for field in deployment.schema.fields} if deployment.schema else {}
     for name, kind in deployment.inputs.items():
         (port, _, extra), shape = name.partition(":"), kind.bound(count)
         field = fields.get(port)
         if extra == "lengths":
-            steps = deployment.inputs[port].shape[1] if port in deployment.inputs else field.shape[0] if field else 1
+            steps = field.shape[0] if field and field.shape else 1
+            if port in deployment.inputs:
+                steps = deployment.inputs[port].shape[1]
             feeds[name] = random.integers(1, steps + 1, shape).astype(np.int32)
         elif kind.dtype == "int":
-            size = (
-                field.tokens.size
-                if field and field.tokens
-                else len(field.labels.classes)
-                if field and field.labels
-                else 2
-            )
-            feeds[name] = random.integers(bool(field and field.tokens), size, shape).astype(np.int32)
+            low, high = 0, 2
+            if field and field.tokens:
+                low, high = 1, field.tokens.size
+            elif field and field.labels:
+                high = len(field.labels.classes)
+            feeds[name] = random.integers(low, high, shape).astype(np.int32)
         else:
             values = random.uniform(0.5, 2, shape) if extra in ("spread", "weights") else random.normal(size=shape)
             feeds[name] = values.astype(np.float32)
@@ -48,6 +48,7 @@ def made_up_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
 
 
 def made_up_noise(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
+    """Make random values for each of a network's draws, by stream."""
     random, noise = np.random.default_rng([seed, 1]), {}
     for stream, call in deployment.draws.items():
         shape = call.output.type.bound(count)
@@ -59,7 +60,7 @@ def made_up_noise(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
 
 
 def with_fed_noise(tensors: TensorGraph) -> TensorGraph:
-    """Each draw becomes an input that is named by its stream."""
+    """Copy a tensor graph with an input, named by its stream, in place of each random draw."""
     graph, copies = TensorGraph(), dict[Value, Value]()
     for call in tensors.calls:
         if isinstance(call.op, ops.Draw):
@@ -73,7 +74,7 @@ def with_fed_noise(tensors: TensorGraph) -> TensorGraph:
 def engine_outputs(
     deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int, precision: Precision = "float64"
 ) -> Arrays:
-    """The tensor graph's outputs from the reference kernels. In float64, their own rounding does not count."""
+    """Compute the tensor graph's outputs with the reference kernels. In float64, their own rounding does not count."""
     state = {name: np.array(values, precision) for name, values in deployment.weights.items()}
     backend = open_backend("numpy", precision)
     program = Program(with_fed_noise(deployment.tensors), count, backend, state)
@@ -83,7 +84,7 @@ def engine_outputs(
 
 
 def engine_predictions(deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int) -> Arrays:
-    """By result, as `Model.predict` gives them: probabilities, or numbers in the target's units."""
+    """Compute each result as `Model.predict` gives it: probabilities, or numbers in the target's units."""
     outputs, found = engine_outputs(deployment, feeds, count), {}
     for result in deployment.results:
         values = outputs[result.name]
@@ -94,10 +95,11 @@ def engine_predictions(deployment: Deployment, feeds: Mapping[str, NDArray[Any]]
 
 
 def on_steady_samples(deployment: Deployment, count: int, trial: Callable[[int], tuple[float, Arrays]]) -> float:
-    """The difference that `trial` finds, with the engine's feeds, for a seed.
+    """Return the difference that `trial` finds on samples where the network is numerically stable.
 
-    A deep network can blow rounding up on a made-up sample. If the engine's own float32 strays there, the sample says
-    nothing about the export, and the next seed is tried.
+    `trial` takes a seed, and returns a difference and the engine's feeds. A deep network can blow rounding up on a
+    random sample. If the engine's own float32 strays there, the sample says nothing about the export, and the next seed
+    is tried.
     """
     for seed in range(8):
         difference, feeds = trial(seed)
@@ -110,7 +112,10 @@ def on_steady_samples(deployment: Deployment, count: int, trial: Callable[[int],
 
 
 def largest_difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> float:
-    """Relative to the largest value of each expected array. Another shape or a stray NaN counts as infinite."""
+    """Return the largest difference, relative to the largest value of each expected array.
+
+    Another shape or a stray NaN counts as infinite.
+    """
     worst = 0.0
     for name, wanted in expected.items():
         given, finite = np.asarray(found[name], np.float64), np.isfinite(wanted)

@@ -102,7 +102,8 @@ def _data_with_all_paths(graph: Graph, change: Callable[[str], str]) -> GraphDat
                 exposed["default"] = changed(exposed["default"])
     for body in (data, *known_blocks):
         for node in body["nodes"]:
-            if isinstance(inner := node["settings"].get("inner"), dict):
+            inner = node["settings"].get("inner")
+            if isinstance(inner, dict):
                 node["settings"]["inner"] = {within: changed_settings(own) for within, own in inner.items()}
     return data
 

@@ -45,6 +45,8 @@ _STATES = {
 
 @dataclass
 class ReportData:
+    """All that a report can tell of a graph, its data and a run."""
+
     name: str
     source: Path | None
     graph: Graph
@@ -59,7 +61,7 @@ class ReportData:
     data_fault: str = ""
     data_changed: bool = False
     scores: dict[str, Metrics] = field(default_factory=dict)
-    """By part of the data."""
+    """The scores on each part of the data."""
     headline: str = "loss"
     charts: ChartData | None = None
     worst: list[SamplePrediction] = field(default_factory=list)
@@ -160,8 +162,8 @@ def _read_data(report: ReportData) -> None:
 def _take_record(report: ReportData, run: RunFolder, model: TrainedModel | None) -> None:
     """Its scores are those of its best weights, and so of no other model."""
     report.headline = run.record.get("headline") or "loss"
-    best = model is None or ((own := _best_of(run)) and own.state.position.step == model.state.position.step)
-    if best and (model is None or _made(run, model)):
+    best = _best_of(run) if model else None
+    if model is None or (best and best.state.position.step == model.state.position.step and _made(run, model)):
         report.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
 
 
@@ -196,7 +198,12 @@ def collect_report_data(
     untrained: bool = False,
     with_data: bool = False,
 ) -> ReportData:
-    """Of the run that is `wanted`, or else of the one that made the model, or of the graph's latest."""
+    """Find the run, read its data and score its weights.
+
+    The run is the one that is `wanted`, or else the one that made the `given` model, or else the graph's latest.
+    `source` is the file of the graph or the model. `untrained` passes over the graph's runs, and `with_data` lets the
+    page show rows.
+    """
     if wanted:
         run: RunFolder | None = find_run(wanted, source)
     elif given:
@@ -220,7 +227,7 @@ def collect_report_data(
     if run and not given:
         trained, model = run.graph_after(run.edits()), _best_of(run)
         if found := [change.text for change in changes(trained, graph)]:
-            listed = "; ".join(found[:_MOST_CHANGES]) + "; and more" * (len(found) > _MOST_CHANGES)
+            listed = "; ".join(found if len(found) <= _MOST_CHANGES else [*found[:_MOST_CHANGES], "and more"])
             cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")
         if model is None:
             cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")

@@ -1,1 +1,10 @@
-"""Runs that can be edited as they go, kept in a folder, resumed, rewound and replayed."""
+"""Training runs, which can be edited as they go, are kept in a folder, and can be resumed, rewound and replayed.
+
+- A run: `launcher` starts one from a `training_setup`, and `run` drives it. `scoring` scores its weights, and
+  `diagnostics` says what is going wrong. `experiments` has the learning-rate finder and overfitting one batch.
+- Its files: `run_folder` has the record and the logs, `records` checks them, and `history` and `curve` make curves of
+  them. `checkpoint_writer` writes checkpoints, and `checkpoints` finds them. `versions` is for the record.
+- Editing it: `live_edit` works out an edit, with `weight_transfer`, `data_undo` and `stages`.
+- Finding it again: `lookup` by name, and `latest_run` by graph. `relocation` moves runs with their graph, `relinking`
+  follows data that has moved, and `data_match` tells whether data is still the same.
+"""

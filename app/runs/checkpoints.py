@@ -15,14 +15,18 @@ from .run_folder import RunFolder
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model file in a run's folder, from which the run can go on."""
+
     file: Path
     step: int
 
     @property
     def folder(self) -> RunFolder:
+        """The folder of its run."""
         return RunFolder(self.file.parents[1])
 
     def position(self) -> Position:
+        """Read how far the run had come. If the file is damaged, the error names the latest sound checkpoint."""
         try:
             return position_in(self.file)
         except GradwireError:
@@ -41,19 +45,19 @@ class Checkpoint:
             ) from None
 
     def edits(self) -> int:
-        """How many of its run's edits came before it."""
+        """Count the run's edits that came before this checkpoint."""
         position = self.position()
         # An edit that has no graph is from a release whose checkpoints did not count edits.
         uncounted = sum("graph" not in line and line["step"] <= position.step for line in self.folder.edits())
         return max(position.edits, uncounted)
 
     def graph(self) -> Graph:
-        """As the user had it."""
+        """Return the graph as the user had it at this checkpoint."""
         return self.folder.graph_after(self.folder.edits()[: self.edits()])
 
 
 def latest(folder: RunFolder) -> Checkpoint:
-    """Where a run goes on. The best is written before the last, so a kill between the two leaves it the later."""
+    """Return the checkpoint to resume from. After a kill between writing the best and the last, that is the best."""
     last, best = (Checkpoint(folder.checkpoint(name), 0) for name in ("last", "best"))
     with suppress(GradwireError):
         if not last.file.exists() and not numbered(folder) and best.file.exists():
@@ -64,7 +68,10 @@ def latest(folder: RunFolder) -> Checkpoint:
 
 
 def best_before(folder: RunFolder, position: Position) -> Path:
-    """The best weights of a run that goes on from there. An edit that a kill has undone may have put them aside."""
+    """Return the file of the best weights for a run that resumes at a position.
+
+    An edit that a kill has undone may have put them aside.
+    """
     retired, file = folder.record.get("retired_best", {}), folder.checkpoint("best")
     if not file.exists() and retired.get("edits") == position.edits:
         return folder.checkpoint(step_name(retired["step"]))
@@ -72,16 +79,18 @@ def best_before(folder: RunFolder, position: Position) -> Path:
 
 
 def step_name(step: int) -> str:
+    """Name the numbered checkpoint of a step."""
     return f"step-{step:09}"
 
 
 def numbered(folder: RunFolder) -> list[Checkpoint]:
+    """List a run's own numbered checkpoints, the earliest first."""
     files = sorted(folder.checkpoint("").parent.glob(f"step-{'[0-9]' * 9}.gwmodel"))
     return [Checkpoint(file, int(file.stem.removeprefix("step-"))) for file in files]
 
 
 def leading_to(folder: RunFolder) -> list[Checkpoint]:
-    """By step, with those of the runs that it branched from."""
+    """List a run's checkpoints by step, with those of the runs that it branched from."""
     found = {}
     for name in ("best", "last"):
         with suppress(GradwireError):
@@ -94,13 +103,14 @@ def leading_to(folder: RunFolder) -> list[Checkpoint]:
 
 
 def checkpoints_of(folder: RunFolder) -> list[Checkpoint]:
-    """All that lie along a run's curves. Past a branch's end they are its parent's, whose curve goes on there."""
+    """List all checkpoints along a run's curves. Past a branch's end they are its parent's, whose curve goes on."""
     found, parent = leading_to(folder), folder.parent()
     end = found[-1].step if found else -1
     return found + [one for one in (leading_to(parent[0]) if parent else ()) if one.step > end]
 
 
 def nearest(folder: RunFolder, step: float) -> Checkpoint:
+    """Return the checkpoint that lies nearest to a step."""
     if not (found := leading_to(folder)):
         raise GradwireError(f"The run in {folder.path} has no checkpoints. Train its graph anew.")
     return min(found, key=lambda one: abs(one.step - step))

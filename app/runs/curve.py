@@ -12,7 +12,7 @@ Points = tuple[NDArray[Any], NDArray[Any]]
 
 
 class CurveData:
-    """Finite values at rising steps."""
+    """A curve of finite values at rising steps."""
 
     def __init__(self) -> None:
         self._points = np.zeros((2, 64))
@@ -23,10 +23,12 @@ class CurveData:
 
     @property
     def steps(self) -> NDArray[Any]:
+        """The step of each value."""
         return self._points[0, : self._count]
 
     @property
     def values(self) -> NDArray[Any]:
+        """The value at each step."""
         return self._points[1, : self._count]
 
     def extend(self, last_step: int, values: ArrayLike) -> None:
@@ -40,6 +42,7 @@ class CurveData:
         self._count = end
 
     def cut(self, last_step: int) -> None:
+        """Drop the values after a step."""
         self._count = int(np.searchsorted(self.steps, last_step, "right"))
 
     def _within(self, first: float, last: float) -> tuple[int, int]:
@@ -48,7 +51,7 @@ class CurveData:
         return max(start - 1, 0), min(stop + 1, self._count)
 
     def peaks(self, buckets: int, first: float = 0, last: float = np.inf) -> Points:
-        """The lowest and highest value of each bucket, so that no spike is lost."""
+        """Return the lowest and highest value of so many buckets between two steps, so that no spike is lost."""
         start, stop = self._within(first, last)
         steps, values = self.steps[start:stop], self.values[start:stop]
         if len(steps) <= 2 * buckets:
@@ -59,7 +62,7 @@ class CurveData:
         return np.repeat(steps[ends], 2), np.stack(extremes, axis=1).reshape(-1)
 
     def nearest(self, step: float) -> int:
-        """The index of the value whose step is nearest to one."""
+        """Return the index of the value whose step is nearest to `step`."""
         after = min(int(np.searchsorted(self.steps, step)), self._count - 1)
         return after - 1 if after and step - self.steps[after - 1] < self.steps[after] - step else after
 
@@ -84,7 +87,7 @@ class CurveData:
     def smoothed(
         self, points: int, window: int, first: float = 0, last: float = np.inf, edits: Sequence[int] = ()
     ) -> Points:
-        """Means at about so many even steps, and on both sides of each edit."""
+        """Return running means at about `points` even steps, and on both sides of each edit."""
         start, stop = self._within(first, last)
         if start >= stop:
             return np.empty(0), np.empty(0)

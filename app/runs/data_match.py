@@ -29,13 +29,14 @@ def _variants(source: Source, prior: Prior | None) -> list[Source]:
 
 
 def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: str) -> PreparedData | None:
-    """The source's data with a run's own preprocessing and split, if it is what the run trained on."""
+    """Prepare a source with a run's own preprocessing and split. Returns None unless it is what the run trained on."""
 
     def is_own(data: PreparedData) -> bool:
         return data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history))
 
     for variant in _variants(source, prior):
-        if is_own(data := prepare(variant, precision, prior)):
+        data = prepare(variant, precision, prior)
+        if is_own(data):
             return data
     if isinstance(source, TableSource) and (source.test_path or source.validation_path or len(source.parts()) > 1):
         try:
@@ -49,7 +50,7 @@ def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: s
 
 
 def data_of_format_1_edit(graph: Graph, before: TrainingSetup, fingerprint: str) -> PreparedData:
-    """The data that a run of format 1 went on with after an edit. It was split anew, and mostly fitted anew."""
+    """Prepare the data that a run of format 1 went on with after an edit. It was split anew, and mostly fitted anew."""
     if fingerprint == before.data.fingerprint:
         return before.data
     source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
@@ -60,7 +61,7 @@ def data_of_format_1_edit(graph: Graph, before: TrainingSetup, fingerprint: str)
 
 
 def model_data(source: Source, model: TrainedModel) -> PreparedData | None:
-    """The same for a model's file, which has no fingerprint."""
+    """Do as `run_data` does for a model's file, which has no fingerprint of its data."""
     precision = TrainingSettings.parse(model.graph.training).precision
     if model.history is not None:
         data = prepare(source, precision, prior_of(model, "same"))

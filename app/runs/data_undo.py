@@ -38,13 +38,15 @@ class _Former:
 
 
 class DataUndo:
+    """The preprocessing, learned rows and weights that a run had before its latest edits of the data."""
+
     def __init__(self) -> None:
         self._formers: dict[Source, _Former] = {}
         self._trained: tuple[int, RowHistory] | None = None
         """The step of the latest edit, and the rows that had been trained on by then."""
 
     def prior_for(self, source: Source, present: Prior, step: int) -> Prior:
-        """The prior for an edit. Data on which no step was taken has not been learned."""
+        """Return the prior for an edit to `source`. Data on which no step was taken has not been learned."""
         prior = present
         if self._trained and self._trained[0] == step and self._trained[1] != present.history:
             prior = replace(prior, history=self._trained[1])
@@ -53,7 +55,7 @@ class DataUndo:
         return prior
 
     def weights_for(self, source: Source) -> Weights:
-        """The arrays that an edit changed when it left this source."""
+        """Return the arrays that an edit changed when it left this source."""
         return self._formers[source].weights if source in self._formers else {}
 
     def note_edit(self, step: int, history: RowHistory, source: Source) -> None:

@@ -18,7 +18,7 @@ from .training_setup import TrainingSetup, ignore_progress
 Result = dict[str, Any]
 
 _RATES = np.geomspace(1e-6, 10, 106)
-_MEMORY = 0.8
+_SMOOTHING = 0.8
 _SHALLOW, _TRIED, _TRY_STEPS = 0.5, 3, 100
 _ONE_BATCH, _MOST_STEPS, _ENOUGH = 16, 500, 0.05
 
@@ -71,10 +71,10 @@ def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[R
     loop, mean, rates, losses = _loop(setup, start, setup.settings.batch_size), 0.0, list[float](), list[float]()
     for count, rate in enumerate(_RATES.tolist(), start=1):
         loop.stepper.recipe = replace(loop.recipe, learning_rate=rate)
-        mean = _MEMORY * mean + (1 - _MEMORY) * float(loop.take_steps(1)[0][0])
+        mean = _SMOOTHING * mean + (1 - _SMOOTHING) * float(loop.take_steps(1)[0][0])
         if not math.isfinite(mean):
             break
-        rates, losses = [*rates, rate], [*losses, mean / (1 - _MEMORY**count)]
+        rates, losses = [*rates, rate], [*losses, mean / (1 - _SMOOTHING**count)]
         yield {"trial": "rate", "rates": rates, "losses": losses, "done": count / len(_RATES) / 2}
         if count > 20 and losses[-1] > 3 * abs(max(losses[:20])):
             break
@@ -113,10 +113,8 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
     """
     rows = np.linspace(0, len(setup.data.train) - 1, min(_ONE_BATCH, len(setup.data.train))).astype(np.intp)
     batch = ArrayDataset(setup.data.train.take(rows))
-    loop, losses = (
-        _loop(setup, start, len(rows), train=batch, validation=batch, balance=None, prefetch=None),
-        list[float](),
-    )
+    loop = _loop(setup, start, len(rows), train=batch, validation=batch, balance=None, prefetch=None)
+    losses: list[float] = []
     scores, position = loop.score(batch), loop.store.position
     reference = scores.get("baseline", {}).get("loss") or scores["loss"]
     while len(losses) < _MOST_STEPS and (not losses or abs(reference) * _ENOUGH < losses[-1] < math.inf):

@@ -24,6 +24,7 @@ def _short(values: NDArray[Any]) -> list[float]:
 
 
 def line_of(event: Stepped | Validated) -> Line:
+    """Make the line of `metrics.jsonl` for an event of the loop."""
     if isinstance(event, Validated):
         return {"step": event.step, "validation": event.metrics}
     line = {
@@ -43,7 +44,7 @@ def _numbers(metrics: Metrics, prefix: str = "") -> dict[str, float]:
 
 
 class History:
-    """Curves go by name: `loss`, a metric such as `accuracy`, or either after one loss's id and a space."""
+    """A run's curves, by name: `loss`, a metric such as `accuracy`, or either after one loss's id and a space."""
 
     def __init__(self) -> None:
         self.training = defaultdict[str, CurveData](CurveData)
@@ -54,13 +55,17 @@ class History:
 
     @property
     def last_step(self) -> int:
-        return int(steps[-1]) if len(steps := self.training["loss"].steps) else 0
+        """The last step that has a training loss, or 0."""
+        steps = self.training["loss"].steps
+        return int(steps[-1]) if len(steps) else 0
 
     @property
     def names(self) -> list[str]:
+        """The names of all curves, the loss first."""
         return list(dict.fromkeys(["loss", *self.validation, *self.training]))
 
     def take(self, line: Mapping[str, Any]) -> None:
+        """Add a line of `metrics.jsonl`. One that marks a resumption drops what came after its step."""
         step = line["step"]
         if "resumed" in line:
             self.cut(step)
@@ -75,6 +80,7 @@ class History:
             self.validation[name].extend(step, [value])
 
     def cut(self, last_step: int) -> None:
+        """Drop the values and edits after a step."""
         for series in (*self.training.values(), *self.validation.values(), *self._clocks.values()):
             series.cut(last_step)
         self.marks = [mark for mark in self.marks if mark[0] <= last_step]
@@ -84,14 +90,15 @@ class History:
         return (np.append(0, clock.steps), np.append(0, clock.values)) if clock else None
 
     def along(self, axis: Axis, steps: ArrayLike) -> NDArray[Any]:
-        """Where steps lie on an axis."""
+        """Convert steps to places on an axis."""
         return np.interp(np.asarray(steps), *scale) if (scale := self._scale(axis)) else np.asarray(steps, float)
 
     def step_at(self, axis: Axis, place: float) -> float:
+        """Convert a place on an axis to a step."""
         return float(np.interp(place, *scale[::-1])) if (scale := self._scale(axis)) else place
 
     def save(self, path: Path) -> None:
-        """As CSV, with a row for each step."""
+        """Write the curves as CSV, with a row for each step."""
         curves = {f"training {name}": series for name, series in self.training.items()}
         curves |= {f"validation {name}": series for name, series in self.validation.items()}
         steps = np.unique(np.concatenate([[], *(series.steps for series in curves.values())]))
@@ -104,7 +111,7 @@ class History:
             cells[np.searchsorted(steps, series.steps)] = [f"{value:.7g}" for value in series.values.tolist()]
             columns[name] = cells.tolist()
         edits = defaultdict(list)
-        for step, said in self.marks:
-            edits[step].append(said)
+        for step, text in self.marks:
+            edits[step].append(text)
         columns["edit"] = [f"then {'; '.join(edits[step])}" if step in edits else "" for step in columns["step"]]
         write_csv(path, [list(columns), *zip(*columns.values(), strict=True)])

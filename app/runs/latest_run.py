@@ -25,6 +25,8 @@ _DIGEST_KEY = "graph_digest"
 
 @dataclass(frozen=True)
 class LatestRun:
+    """The run that stands for a graph."""
+
     folder: RunFolder
     edits_since: list[str]
     """How the graph's network or data has been edited since, in words. Empty if the run is of the graph as it is."""

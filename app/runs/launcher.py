@@ -31,7 +31,7 @@ from .versions import versions
 
 
 def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
-    """A model's weights, fitted to the columns, words and classes of a rig's data."""
+    """Fit a model's weights to the columns, words and classes of a setup's data."""
     weights = follow_names(model.graph, model.schema, setup.data.schema, Snapshot(model.weights)).state.weights
     if name := misfit(setup.learning, weights):
         raise GradwireError(
@@ -42,6 +42,8 @@ def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
 
 @dataclass(frozen=True)
 class Launcher:
+    """Makes runs on one device. `sink` gets their loops' events, and `on_progress` hears what is being prepared."""
+
     device: str = "auto"
     threads: int | None = None
     sink: Sink = ignore_progress
@@ -54,7 +56,10 @@ class Launcher:
     """Graphs whose data is tried if the run's own is gone or has changed. Only the very same data is taken."""
 
     def begin(self, graph: Graph, parent: Path, start: TrainedModel | None = None) -> Run:
-        """`graph` becomes the run's own, and its folder is made in `parent`."""
+        """Start a new run, from a model's weights if there is a `start`.
+
+        `graph` becomes the run's own, and its folder is made in `parent`.
+        """
         if start:
             self.on_progress("Reading the data")
             with reporting_progress(self.on_progress):
@@ -96,7 +101,8 @@ class Launcher:
             "versions": versions(),
             "steps": start.position.step if start else 0,
         }
-        record |= {"stage_ends": setup.stage_ends} if setup.stage_ends else {}
+        if setup.stage_ends:
+            record["stage_ends"] = setup.stage_ends
         run = Run(setup, partial(RunFolder.create, parent, setup.graph, record | more), start, self.sink)
         run.loop.seconds = seconds
         try:
@@ -135,7 +141,7 @@ class Launcher:
         known = [record.get("data", ""), *(line["data"] for line in lines if "data" in line)][-1]
         device, threads = own or self.device, self.threads or record.get("threads")
         prior = prior_of(model, "same") if model else None
-        troubles: list[GradwireError] = []
+        errors: list[GradwireError] = []
         for moves in guesses(graph, self.given, self.hints):
             moved = relinked(graph, moves) if moves else graph
             try:
@@ -147,7 +153,7 @@ class Launcher:
                 raise
             except GradwireError as error:
                 remedy = "If the data has moved, resume with --data and its new place."
-                troubles.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
+                errors.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
                 continue
             if setup:
                 return replace(setup, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
@@ -156,16 +162,16 @@ class Launcher:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
                 if gone := [Path(path).name for path in moves if is_gone(path)]:
                     cause = f"{' and '.join(gone)} cannot be found, and {cause}"
-                troubles.append(LostData(cause, "Give the place of that with --data.", last))
+                errors.append(LostData(cause, "Give the place of that with --data.", last))
             else:
                 cause = f"The data has changed since {folder.title} trained on it."
-                troubles.append(
+                errors.append(
                     LostData(cause, "Put it back, or resume with --data to go on with it as it is now.", last)
                 )
-        raise troubles[0]
+        raise errors[0]
 
     def resume(self, folder: RunFolder) -> Run:
-        """In the same folder, from its last checkpoint."""
+        """Go on with a run in its own folder, from its last checkpoint."""
         folder.hold()
         try:
             if not (last := checkpoints.latest(folder)).file.exists():
@@ -183,7 +189,7 @@ class Launcher:
         return run
 
     def branch(self, point: Checkpoint) -> Run:
-        """A new run beside the checkpoint's."""
+        """Start a new run from a checkpoint, beside the checkpoint's own run."""
         folder, graph, model = point.folder, point.graph(), read_model(point.file)
         setup, _ = self._setup_for(folder, graph, model, point.edits())
         parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
@@ -192,15 +198,18 @@ class Launcher:
         return self._new(setup, folder.path.parent, start, {"parent": parent}, seconds)
 
     def again(self, folder: RunFolder) -> Run:
-        """A new run that starts as another did."""
+        """Start a new run as another one started, for a replay."""
         first = folder.record.get("parent", {}).get("step", 0)
         if folder.state == "diverged" and folder.record.get("steps") == first:
             raise GradwireError(
                 f"The run in {folder.path} diverged before its first validation, so it has no trained weights to "
                 "compare. Resume it to see it diverge again."
             )
-        model = read_model(start) if (start := folder.checkpoint("start")).exists() else None
+        start = folder.checkpoint("start")
+        model = read_model(start) if start.exists() else None
         setup, _ = self._setup_for(folder, folder.graph_after([]), model, 0)
         more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}
-        state = (model.state if "parent" in more else Snapshot(model.weights)) if model else None
+        state = None
+        if model:
+            state = model.state if "parent" in more else Snapshot(model.weights)
         return self._new(setup, folder.path.parent, state, more)

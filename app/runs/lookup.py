@@ -13,7 +13,7 @@ from .run_folder import RunFolder
 
 
 def find_run(run: PathLike, graph: Path | None = None, *, unreadable_too: bool = False) -> RunFolder:
-    """By its folder or, among a graph's runs, by number, by name or as `last`."""
+    """Find a run by its folder or, among the runs of the `graph` file, by number, by name or as `last`."""
     opened = RunFolder.leniently if unreadable_too else RunFolder
     if (Path(run) / "run.json").is_file():
         return opened(Path(run))

@@ -20,10 +20,11 @@ _StageEnds = list[tuple[_Amount, Count]]
 
 
 class RecordSchema(pydantic.BaseModel, extra="allow", defer_build=True):
-    """It only judges. The data itself stays plain."""
+    """A check of a record's keys. The data itself stays plain."""
 
     @classmethod
     def fault_of(cls, data: Any) -> str | None:
+        """Return a phrase that says what is wrong with the data, or None if it is valid."""
         try:
             cls.model_validate(data)
         except pydantic.ValidationError as error:
@@ -34,6 +35,7 @@ class RecordSchema(pydantic.BaseModel, extra="allow", defer_build=True):
 
     @classmethod
     def fits(cls, data: Any) -> bool:
+        """Return whether the data is valid."""
         return cls.fault_of(data) is None
 
 
@@ -54,6 +56,8 @@ class _Estimate(RecordSchema):
 
 
 class Scores(RecordSchema):
+    """The scores on one part of the data. Each other key is a metric."""
+
     __pydantic_extra__: dict[str, Figure]
 
     baseline: Scores | None = None
@@ -89,6 +93,8 @@ class _Finding(RecordSchema):
 
 
 class RunRecord(RecordSchema):
+    """The content of `run.json`."""
+
     name: str = ""
     state: str = ""
     started: str = ""
@@ -116,6 +122,8 @@ class _Origin(RecordSchema):
 
 
 class EditLine(RecordSchema):
+    """A line of `edits.jsonl`."""
+
     format: Count = 1
     data: str = ""
     step: Count
@@ -127,7 +135,7 @@ class EditLine(RecordSchema):
 
 
 class MetricsLine(RecordSchema):
-    """The losses are many, so they are judged as they are taken up."""
+    """A line of `metrics.jsonl`. The losses are many, so they are checked as they are added to the curves."""
 
     step: Count
     epoch: _Amount = 0
@@ -135,7 +143,7 @@ class MetricsLine(RecordSchema):
 
 
 def read_record(file: Path) -> Any:
-    """Raises ValueError with a phrase that says what is wrong."""
+    """Parse a JSON file. Raises ValueError with a phrase that says what is wrong."""
     try:
         return parse_json(read_at_most(file, MOST_GRAPH_BYTES, "a record").decode())
     except UnicodeDecodeError:

@@ -26,20 +26,24 @@ class LostData(GradwireError):
 
 def _paths(graph: Graph) -> dict[tuple[str, str], str]:
     """What the data nodes read, by node and setting."""
-    return {
-        (name, setting): path
-        for name, node in graph.nodes.items()
-        if issubclass(kind := graph.registry.get(node.type, NodeType), DataNode)
-        for setting, info in kind.declared().items()
-        if info.kind == "path" and isinstance(path := node.settings.get(setting), str) and path
-    }
+    found = {}
+    for name, node in graph.nodes.items():
+        kind = graph.registry.get(node.type, NodeType)
+        if issubclass(kind, DataNode):
+            for setting, info in kind.declared().items():
+                path = node.settings.get(setting)
+                if info.kind == "path" and isinstance(path, str) and path:
+                    found[name, setting] = path
+    return found
 
 
 def is_gone(path: str) -> bool:
+    """Return whether a path leads nowhere. A name such as `sample:penguins` is never gone."""
     return not path.startswith(NAMED_PREFIXES) and not os.path.exists(path)  # noqa: PTH110 (Path.exists may raise)
 
 
 def is_data_gone(graph: Graph) -> bool:
+    """Return whether any path of a graph's data nodes leads nowhere."""
     return any(map(is_gone, _paths(graph).values()))
 
 
@@ -50,18 +54,19 @@ def _moves(graph: Graph, other: Graph) -> Moves:
 
 
 def guesses(graph: Graph, given: Graph | None, hints: Sequence[Graph]) -> Iterator[Moves]:
-    """Where the data may be, the likeliest first: as the user has `given`, where it was, or as other graphs have it."""
-    told = _moves(graph, given) if given else {}
-    of_missing = {old: new for old, new in told.items() if is_gone(old)}
-    found = [told, of_missing, {}, *(_moves(graph, hint) for hint in hints)]
+    """Yield where the data may be, the likeliest first: as `given`, where it was, or as the `hints` have it."""
+    stated = _moves(graph, given) if given else {}
+    of_missing = {old: new for old, new in stated.items() if is_gone(old)}
+    found = [stated, of_missing, {}, *(_moves(graph, hint) for hint in hints)]
     return (moves for place, moves in enumerate(found) if moves not in found[:place])
 
 
 def with_data_of(graph: Graph, other: Graph) -> Graph:
-    """A run's graph, with the other's paths in place of those that lead nowhere."""
+    """Give a run's graph the other's paths in place of those that lead nowhere."""
     moves = {old: new for old, new in _moves(graph, other).items() if is_gone(old) and not is_gone(new)}
     return relinked(graph, moves) if moves else graph
 
 
 def relinked(graph: Graph, moves: Moves) -> Graph:
+    """Copy a graph with new paths in place of the old."""
     return graph_from_data(data_with_paths(graph, lambda path: moves.get(path, path)), graph.registry)

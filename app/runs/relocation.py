@@ -17,7 +17,7 @@ from .run_folder import RunFolder, claim
 
 
 def with_ancestors(paths: Iterable[Path]) -> list[RunFolder]:
-    """Those that are still there, and the runs that they branched from, oldest first."""
+    """Open the runs that are still at these paths, and the runs that they branched from, oldest first."""
     found = {}
     for path in paths:
         with suppress(GradwireError):
@@ -87,7 +87,7 @@ def mark_replaced(parent: Path) -> None:
 
 
 def move_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str]:
-    """Move runs. Returns where each has gone, and the trouble that kept the rest. An original outlasts its copying."""
+    """Move runs. Returns where each has gone, and the error that kept the rest. An original outlasts its copying."""
     moved: dict[Path, Path] = {}
     for folder in with_ancestors(paths):
         try:
@@ -102,15 +102,15 @@ def move_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str
 
 
 def copy_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str]:
-    """Copy runs, but for those that `parent` has already. Returns where each is there, and the first trouble."""
+    """Copy runs, but for those that `parent` has already. Returns where each is there, and the first error."""
     there = {_identity(folder): folder for folder in RunFolder.all_in(parent) if "started" in folder.record}
     copied: dict[Path, Path] = {}
-    trouble = ""
+    first_error = ""
     for folder in with_ancestors(paths):
         try:
             if twin := there.get(_identity(folder)):
                 twin.update({"replaced": folder.record.get("replaced")})
             copied[folder.path] = twin.path if twin else _copy(folder, parent, copied)
         except GradwireError as error:
-            trouble = trouble or f"The run in {folder.path} could not be copied, and is only there. {error}"
-    return copied, trouble
+            first_error = first_error or f"The run in {folder.path} could not be copied, and is only there. {error}"
+    return copied, first_error

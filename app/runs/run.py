@@ -77,10 +77,12 @@ class Run:
 
     @property
     def graph(self) -> Graph:
+        """The graph in training, with any threshold or positive class that `decide` has set."""
         return self._decided or self.setup.graph
 
     @property
     def notices(self) -> list[str]:
+        """The warnings about the data and the graph, and where the first weights came from."""
         return [*self.setup.notices, *self.start_notices]
 
     @property
@@ -96,12 +98,13 @@ class Run:
         return record.get("parent", {}).get("step") == position.step and not position.edits and "name" not in record
 
     def restore_history(self) -> None:
-        """For a run that goes on in its old folder: remember what led to its state."""
+        """Restore the best weights, time and loss trend of a run that goes on in its old folder."""
         loop, folder, self._is_untouched = self.loop, self.folder, True
         if folder.record.get("state") not in ("finished", "stopped", "diverged"):
             self._touch()
         with suppress(GradwireError):
-            best = read_model(file := checkpoints.best_before(folder, loop.store.position)).state
+            file = checkpoints.best_before(folder, loop.store.position)
+            best = read_model(file).state
             if best.position.step <= loop.step:
                 loop.adopt_best(best)
                 self.writer.saved_best = best if file == folder.checkpoint("best") else None
@@ -112,7 +115,7 @@ class Run:
         self._examiner.trend, self._examiner.since = LossTrend.of(history), max(self.writer.edit_steps, default=0)
 
     def history(self) -> History:
-        """Up to the present step."""
+        """Read the run's curves up to the present step."""
         history = self.folder.history()
         history.cut(self.loop.step)
         return history
@@ -213,7 +216,7 @@ class Run:
             self._decided.apply(SetSetting(loss, name, value))
 
     def heads(self, weights: Snapshot | None) -> list[Head]:
-        """With their thresholds as now set, or as chosen on the validation rows for these weights."""
+        """Return each loss's head, with its threshold as now set or as chosen on validation rows for these weights."""
         heads, validation = [], self.setup.data.validation
         for name in self.setup.analysis.losses:
             node = self.graph.nodes[name]
@@ -228,7 +231,7 @@ class Run:
         return heads
 
     def model(self, *, best: bool) -> TrainedModel:
-        """With the weights that were best on validation, or the present ones. Before a validation they are the same."""
+        """Make a model of the weights that were `best` on validation, or else of the present ones."""
         state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
         graph = copy_of(self.graph)
         for head in self.heads(state):
@@ -324,5 +327,6 @@ class Run:
         return about | result | unsaved | {"notices": self.notices}
 
     def divergence(self) -> str:
+        """Explain why a run that has been closed diverged, and what to do."""
         (finding,) = self.findings
         return f"{finding.message} {finding.remedy}"

@@ -29,7 +29,7 @@ RUN_FORMAT = 2
 
 
 def claim(parent: Path) -> Path:
-    """A new folder with the next number."""
+    """Make a new folder with the next number in `parent`."""
     parent.mkdir(parents=True, exist_ok=True)
     highest = max((int(child.name) for child in parent.iterdir() if child.name.isdecimal()), default=0)
     for number in count(highest + 1):
@@ -52,7 +52,9 @@ def _mark_of(edit: Line) -> str:
 
 
 class RunFolder:
-    """Anyone may read it. Whoever writes holds its lock, which the system frees if that process dies."""
+    """One run's files. Anyone may read them. Whoever writes holds its lock, which the system frees if that process
+    dies.
+    """
 
     def __init__(self, path: Path, record: dict[str, Any] | None = None) -> None:
         self.path = path.absolute()
@@ -65,7 +67,8 @@ class RunFolder:
         if not (file := self.path / "run.json").is_file():
             raise GradwireError(f"{self.path} is not a run's folder. `gradwire runs GRAPH` lists a graph's runs.")
         try:
-            check_format(record := read_record(file), RUN_FORMAT, file)
+            record = read_record(file)
+            check_format(record, RUN_FORMAT, file)
             if fault := RunRecord.fault_of(record):
                 raise ValueError(fault)
         except ValueError as error:
@@ -76,6 +79,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, parent: Path, graph: Graph, record: dict[str, Any]) -> RunFolder:
+        """Make the next run's folder in `parent`, with its graph and its record, and take its lock."""
         with writing(parent):
             path = claim(parent)
         clear_drafts(parent)
@@ -94,7 +98,7 @@ class RunFolder:
 
     @classmethod
     def leniently(cls, path: Path) -> RunFolder:
-        """One whose record cannot be read can still be listed and deleted."""
+        """Open a run even if its record cannot be read, so that it can still be listed and deleted."""
         try:
             return cls(path)
         except GradwireError as error:
@@ -102,23 +106,25 @@ class RunFolder:
 
     @classmethod
     def all_in(cls, parent: Path) -> list[RunFolder]:
-        """Oldest first."""
+        """Open all runs in a folder, oldest first."""
         files = sorted(parent.glob("*/run.json"), key=lambda file: (len(file.parent.name), file))
         return [cls.leniently(file.parent) for file in files]
 
     @property
     def title(self) -> str:
+        """The run's name, or else its number, as in "run 3"."""
         return str(self.record.get("name") or f"run {self.path.name.lstrip('0')}")
 
     @property
     def state(self) -> str:
-        """As recorded, or interrupted if its process died."""
+        """The state as recorded, or "interrupted" if the run's process has died."""
         if (state := str(self.record.get("state", "failed"))) == "running" and not self._lock.is_locked:
             with suppress(OSError), self._lock.acquire(timeout=0):
                 return "interrupted"
         return state
 
     def hold(self) -> None:
+        """Take the lock for writing. Raises if the run is training elsewhere."""
         with writing(self.path):
             try:
                 self._lock.acquire(timeout=0.3)
@@ -127,13 +133,16 @@ class RunFolder:
         clear_drafts(self.path / "checkpoints", recent_too=True)
 
     def release(self) -> None:
+        """Give the lock back."""
         self._lock.release(force=True)
 
     def delete(self) -> None:
+        """Remove the run, whole or not at all. Raises if it is training."""
         self.hold()
         self.release()
         with writing(self.path):
-            put_in_place(self.path, hidden := draft_beside(self.path))  # A kill must not leave half a run listed.
+            hidden = draft_beside(self.path)
+            put_in_place(self.path, hidden)  # A kill must not leave half a run listed.
             try:
                 shutil.rmtree(hidden)
             except FileNotFoundError:  # Another process is clearing it away.
@@ -148,28 +157,30 @@ class RunFolder:
         shutil.rmtree(self.path, ignore_errors=True)
 
     def checkpoint(self, name: str) -> Path:
+        """Return the path of a checkpoint such as `best` or `last`, which need not exist."""
         return self.path / "checkpoints" / f"{name}.gwmodel"
 
     def best_checkpoint(self) -> Path:
-        """Before the first validation, that is the last one."""
+        """Return the path of the best weights. Before the first validation, those are the last."""
         return best if (best := self.checkpoint("best")).exists() else self.checkpoint("last")
 
     def _write_record(self) -> None:
         write_atomically(self.path / "run.json", (json.dumps(without_nan(self.record), indent=2) + "\n").encode())
 
     def update(self, changes: dict[str, Any]) -> None:
-        """None removes a key. What others have written meanwhile, such as a name, is kept."""
+        """Change keys of the record. None removes one. What others have written meanwhile, such as a name, is kept."""
         with suppress(GradwireError):
             self.record = self._read_record()
         self.record = {key: value for key, value in (self.record | changes).items() if value is not None}
         self._write_record()
 
     def append(self, log: str, line: Line) -> None:
-        """A line that cannot be written raises, and is kept for the next try."""
+        """Add a line to the log `metrics` or `edits`. One that cannot be written raises, and is tried again later."""
         self._unwritten.setdefault(log, []).append(_encoded(line))
         self.write_logs()
 
     def write_logs(self) -> None:
+        """Write the lines that are waiting. If that fails, no part of one is left in its log."""
         for log, lines in list(self._unwritten.items()):
             path = self.path / f"{log}.jsonl"
             with writing(path), path.open("ab", buffering=0) as file:
@@ -195,21 +206,26 @@ class RunFolder:
                 self.append(log, {"step": step, "resumed": edits})
 
     def _lines(self, log: str) -> Iterator[Line]:
+        schema = EditLine if log == "edits" else MetricsLine
         if (path := self.path / f"{log}.jsonl").exists():
             with reading(path), path.open(encoding="utf-8", errors="replace") as file:
                 for text in file:
                     with suppress(ValueError, RecursionError):
-                        if (EditLine if log == "edits" else MetricsLine).fits(line := json.loads(text)):
+                        line = json.loads(text)
+                        if schema.fits(line):
                             yield line
 
     def edits(self) -> list[Line]:
+        """Read the live edits, without those that resuming from an earlier checkpoint has undone."""
         found: list[Line] = []
         for line in self._lines("edits"):
             found = found[: line["resumed"]] if "resumed" in line else [*found, line]
         return found
 
     def graph_after(self, edits: list[Line]) -> Graph:
-        graph = load_graph(first := self.path / "graph.gradwire")
+        """Return the graph as it was after these edits, which are the run's first few."""
+        first = self.path / "graph.gradwire"
+        graph = load_graph(first)
         whole = max((place for place, line in enumerate(edits) if "graph" in line), default=None)
         try:
             graph = graph if whole is None else graph_from_data(edits[whole]["graph"], REGISTRY, first)
@@ -229,7 +245,7 @@ class RunFolder:
             write_atomically(target / "edits.jsonl", b"".join(map(_encoded, lines)))
 
     def parent(self) -> tuple[RunFolder, int] | None:
-        """The run that this one branched from, if it is still there, and the step."""
+        """Return the run that this one branched from, if it is still there, and the step."""
         with suppress(GradwireError, KeyError, TypeError):
             given = self.record["parent"]
             found = RunFolder(self.path.with_name(f"{int(given['run']):04}"))
@@ -238,7 +254,7 @@ class RunFolder:
         return None
 
     def history(self) -> History:
-        """A branch's begins with its parent's."""
+        """Read the run's curves. A branch's begin with its parent's."""
         history = History()
         if parent := self.parent():
             history = parent[0].history()

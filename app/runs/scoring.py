@@ -67,7 +67,7 @@ def as_best_of(scores: Metrics, validations: int) -> Metrics:
 
 
 def without_verdict(scores: Metrics) -> Metrics:
-    """For scores that include rows which the weights have learned, and so say nothing against the baseline."""
+    """Remove the verdicts from scores that include learned rows, and so say nothing against the baseline."""
     if "estimate" in scores:
         scores = scores | {"estimate": scores["estimate"] | {"verdict": None}}
     if "heads" in scores:

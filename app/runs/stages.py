@@ -16,7 +16,7 @@ _LEAST_EPOCHS = 1e-6
 
 
 def pinned(recipe: Recipe, ends: Ends) -> Recipe:
-    """The finished stages keep their length, and the others divide the epochs that are left by their shares."""
+    """Fix the finished stages at their lengths. The others divide the epochs that are left by their shares."""
     if not ends:
         return recipe
     edges, later = [0.0, *(epochs for epochs, _ in ends)], recipe.stages[len(ends) :]
@@ -27,7 +27,7 @@ def pinned(recipe: Recipe, ends: Ends) -> Recipe:
 
 
 def planned(loop: TrainingLoop, ends: Ends) -> Ends:
-    """Of all stages but the last, given the `ends` that are settled."""
+    """Return the ends of all stages but the last, given the `ends` that are settled."""
     recipe, position = loop.recipe, loop.store.position
     if recipe.in_turn:
         return ()
@@ -39,7 +39,7 @@ def planned(loop: TrainingLoop, ends: Ends) -> Ends:
 
 
 def settled(loop: TrainingLoop, ends: Ends, before: Recipe, after: Recipe) -> Ends:
-    """Those of the stages that are over at an edit. One that gives the stages other shares divides the run anew."""
+    """Return the ends of the stages that are over at an edit. One that changes their shares divides the run anew."""
     if after.in_turn or [stage.share for stage in before.stages] != [stage.share for stage in after.stages]:
         return ()
     if ends and before.epochs <= ends[-1][0]:

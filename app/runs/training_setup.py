@@ -29,11 +29,11 @@ from ..models.weights.priors import start_prior
 from .stages import Ends, pinned
 
 ProgressCallback = Callable[[str], None]
-"""Hears what is being prepared."""
+"""Is called with a phrase that says what is being prepared."""
 
 
-def ignore_progress(heard: object) -> None:
-    pass
+def ignore_progress(event: object) -> None:
+    """Do nothing. It is the default for callbacks."""
 
 
 def reporting_progress(on_progress: ProgressCallback) -> AbstractContextManager[None]:
@@ -41,8 +41,8 @@ def reporting_progress(on_progress: ProgressCallback) -> AbstractContextManager[
     return listening(lambda stage, share: on_progress(f"{stage}, {share:.0%}" if share else stage))
 
 
-def _essence(graph: TensorGraph, learning: bool) -> list[object]:
-    """Equal for graphs that compute the same from the same state and, with `learning`, train it alike."""
+def _graph_key(graph: TensorGraph, learning: bool) -> list[object]:
+    """Make a key that is equal for graphs which compute the same and, with `learning`, also train alike."""
     places: dict[Value, int] = {}
     found: list[object] = [list(graph.outputs)]
     for call in graph.calls:
@@ -60,14 +60,16 @@ def _essence(graph: TensorGraph, learning: bool) -> list[object]:
 
 @dataclass(frozen=True)
 class TrainingSetup:
+    """A graph with its device, its prepared data and its analyses. `learning` is the analysis for training steps."""
+
     graph: Graph
     backend: Backend
     data: PreparedData
     learning: Analysis
     analysis: Analysis
-    """In the mode for validation and prediction."""
+    """The analysis for validation and prediction."""
     stage_ends: Ends = ()
-    """Of the stages that were over at the last edit."""
+    """The ends of the stages that were over at the last edit."""
 
     @classmethod
     def of(
@@ -80,10 +82,11 @@ class TrainingSetup:
         before: TrainingSetup | None = None,
         data: PreparedData | None = None,
     ) -> TrainingSetup:
-        """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve.
+        """Open the device, prepare the data and analyse a graph, which must not change afterwards.
 
-        `prior` is of the weights that are to go on, if they are not those of the graph's setting `start_from`.
-        `data` has been prepared for this graph elsewhere.
+        `prior` is of the weights that are to go on, if they are not those of the graph's setting `start_from`. The
+        setup `before` lends its device and data, where they still serve. `data` has been prepared for this graph
+        elsewhere.
         """
         source, settings = source_of(graph), TrainingSettings.parse(graph.training)
         precision, options = settings.precision, settings.model_dump(include={"precision", "tf32", "capture"})
@@ -106,26 +109,32 @@ class TrainingSetup:
 
     @property
     def settings(self) -> TrainingSettings:
+        """The graph's training settings."""
         return self.analysis.training
 
     @property
     def recipe(self) -> Recipe:
+        """The settings as the loop takes them, with the finished stages at their lengths."""
         return pinned(self.settings.recipe(), self.stage_ends)
 
     @property
     def notices(self) -> list[str]:
+        """The warnings about the data and the graph."""
         return [*self.data.notices, *map(str, self.learning.problems)]
 
     @cached_property
     def network(self) -> Network:
+        """The network for validation and prediction."""
         return assemble(self.analysis)
 
     @cached_property
     def learning_network(self) -> Network:
+        """The network for training steps, with dropout and batch statistics."""
         return assemble(self.learning)
 
     @cached_property
     def problem(self) -> TrainingProblem:
+        """The networks and the samples, as the loop takes them."""
         network, data = self.network, self.data
         return TrainingProblem(
             self.learning_network.graph,
@@ -143,30 +152,31 @@ class TrainingSetup:
         return next((classes for classes in found if classes is not None), None)
 
     def start(self, on_progress: ProgressCallback = ignore_progress) -> Start:
-        """What a fresh run takes from elsewhere."""
+        """Gather the weights that a fresh run takes from elsewhere."""
         with reporting_progress(on_progress):
             return start_of(self.learning)
 
     def model(self, state: Snapshot, graph: Graph | None = None) -> TrainedModel:
-        """A model of weights that were trained on this rig's data."""
+        """Make a model of weights that were trained on this setup's data."""
         return TrainedModel(graph or self.graph, self.data.schema, state, self.data.history)
 
     def prior(self) -> Prior:
-        """What weights that were trained on this rig bring to an edit."""
+        """Return what weights that were trained on this setup bring to an edit."""
         return Prior(self.data.schema, self.data.history, source_of(self.graph), "edited")
 
     def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = ignore_progress) -> TrainingLoop:
+        """Make a training loop that goes on from `start`, and calls `sink` with its events."""
         return TrainingLoop(self.problem, self.recipe, self.backend, sink, start)
 
     def predicts_as(self, other: TrainingSetup) -> bool:
         """Whether the same weights get the same scores in both."""
-        graphs = (_essence(setup.network.graph, False) for setup in (self, other))
+        graphs = (_graph_key(setup.network.graph, False) for setup in (self, other))
         return self.data.fingerprint == other.data.fingerprint and next(graphs) == next(graphs)
 
     def steps_as(self, other: TrainingSetup) -> bool:
         """Whether the other's Programs serve for this one too."""
         ours, theirs = (
-            (setup.settings.recipe().form, setup.settings.sampling, _essence(setup.learning_network.graph, True))
+            (setup.settings.recipe().form, setup.settings.sampling, _graph_key(setup.learning_network.graph, True))
             for setup in (self, other)
         )
         return self.backend is other.backend and self.predicts_as(other) and ours == theirs

@@ -17,6 +17,7 @@ _PACKAGES = (
 
 
 def versions() -> dict[str, str]:
+    """Return the platform, and the versions of Python and of the installed libraries that can affect results."""
     found = {"python": platform.python_version(), "platform": platform.platform()}
     for package in _PACKAGES:
         try:

@@ -27,12 +27,14 @@ from ..models.weights.unit_labels import input_labels
 from .training_setup import TrainingSetup
 
 Marks = Mapping[str, str]
+"""By path, a text that identifies a node across edits, even if its id changes or is reused."""
 Counts = Mapping[str, tuple[str, int]]
+"""By the name of some weights, their optimiser and the number of its updates."""
 
 _MOST_REMOVED_BYTES = 2**29
 _IDENTITY_NOISE = 0.01
-_WAKING_ROWS = 32
-_KIN = {"adamw": "adam", "nesterov": "sgd"}
+_PROBE_ROWS = 32
+_SAME_STATE_AS = {"adamw": "adam", "nesterov": "sgd"}
 """Optimisers that remember the same things as another."""
 
 
@@ -58,6 +60,7 @@ class NodeState:
 
     @property
     def nbytes(self) -> int:
+        """The size of its weights and optimiser state."""
         return sum(values.nbytes for values in (self.weights | self.optimizer).values())
 
 
@@ -74,12 +77,12 @@ def _owned(analysis: Analysis) -> dict[str, dict[str, ops.State]]:
 
 
 def plain_marks(analysis: Analysis) -> Marks:
-    """For graphs that were not edited in place: a node is the same if its path and type are."""
+    """Mark the nodes of a graph that was not edited in place: a node is the same if its path and type are."""
     return {path: f"{node.settings.name} {path}" for path, node in analysis.nodes.items()}
 
 
 def with_sources(marks: Marks, analysis: Analysis) -> Marks:
-    """A node that is given other pretrained weights counts as another, so that it gets them."""
+    """Add each node's pretrained source to its mark, so that one which is given other weights counts as another."""
     named = {path: source for path, node in analysis.nodes.items() if (source := pretrained_source(node))}
     return {path: f"{mark} {named[path]}" if path in named else mark for path, mark in marks.items()}
 
@@ -87,7 +90,7 @@ def with_sources(marks: Marks, analysis: Analysis) -> Marks:
 def origins_of(
     old: Analysis, new: Analysis, before: Marks, after: Marks, removed: RemovedWeights
 ) -> dict[str, WeightOrigin]:
-    """For each node with weights that does not simply keep its own."""
+    """Find where the weights come from for each node that does not simply keep its own."""
     had, has = _owned(old), _owned(new)
     staying = {path for path in has if path in had and before.get(path) == after.get(path)}
     leaving = [path for path in had if path not in staying]
@@ -114,21 +117,19 @@ def origins_of(
 
 def _layouts(analysis: Analysis, names: Mapping[str, str]) -> dict[str, Layout]:
     labels = input_labels(analysis, lambda path: names.get(path, path))
-    return {
-        path: Layout(
-            labels[path],
-            units if isinstance(units := getattr(analysis.nodes[path].settings, "units", 0), int) else 0,
-            any(len(state.shape) > 1 for state in states.values()),
-        )
-        for path, states in _owned(analysis).items()
-    }
+    layouts = {}
+    for path, states in _owned(analysis).items():
+        units = getattr(analysis.nodes[path].settings, "units", 0)
+        has_matrix = any(len(state.shape) > 1 for state in states.values())
+        layouts[path] = Layout(labels[path], units if isinstance(units, int) else 0, has_matrix)
+    return layouts
 
 
 def _identity(analysis: Analysis, path: str, shape: tuple[int, ...]) -> NDArray[Any] | None:
     """The weights with which a new Dense or convolution hands its input on, if it can and may."""
     node = analysis.nodes[path]
-    outer = analysis.nodes.get(path.rpartition("/")[0])
-    if not isinstance(layer := node.settings, Dense | Grouped) or (outer and isinstance(outer.settings, Composite)):
+    layer, outer = node.settings, analysis.nodes.get(path.rpartition("/")[0])
+    if not isinstance(layer, Dense | Grouped) or (outer and isinstance(outer.settings, Composite)):
         return None
     given = [analysis.type_on(wire) for wire in node.wires]
     if layer.initializer != "auto" or [wire and wire.shape for wire in given] != [node.outputs["output"].shape]:
@@ -139,7 +140,7 @@ def _identity(analysis: Analysis, path: str, shape: tuple[int, ...]) -> NDArray[
 
 
 class WeightTransfer:
-    """`result` is the state for the rig `new`. What the edit takes away goes into `attic`."""
+    """Builds `result`, the state for the setup `new`. What the edit takes away goes into `removed`."""
 
     def __init__(
         self,
@@ -189,7 +190,7 @@ class WeightTransfer:
         removed.update({(self._edit, path): held for path, held in present.items() if path not in whole})
         while sum(held.nbytes for held in removed.values()) > _MOST_REMOVED_BYTES:
             del removed[next(iter(removed))]
-        self._wake()
+        self._revive_dead_units()
         position = replace(state.position, counts={}, earlier=self._earlier)
         if old.data.fingerprint != new.data.fingerprint:
             position.consumed = 0
@@ -232,7 +233,7 @@ class WeightTransfer:
             self._added[state.name] = overlap.added_units(state.shape[-1]), np.zeros(state.shape)
         optimizer, count = held.counts.get(local, ("", 0))
         wanted = getattr(state, "optimizer", "") or self._new.settings.optimizer
-        if _KIN.get(optimizer, optimizer) == _KIN.get(wanted, wanted):
+        if _SAME_STATE_AS.get(optimizer, optimizer) == _SAME_STATE_AS.get(wanted, wanted):
             self._earlier[state.name] = count
             for slot in UPDATES[wanted][1]:
                 values = held.optimizer[f"{local}:{slot}"]
@@ -240,8 +241,10 @@ class WeightTransfer:
                 filler = np.full(state.shape if overlap else (), values.mean() if overlap and slot == "square" else 0.0)
                 self._optimizer[f"{state.name}:{slot}"] = overlap.into(filler, values) if overlap else values
 
-    def _wake(self) -> None:
-        """A new unit with no gradient is silent on every sample, and so active with its weights turned round."""
+    def _revive_dead_units(self) -> None:
+        """Turn round the weights of each new unit that has no gradient. It is silent on every sample, and so becomes
+        active.
+        """
         setup, graph = self._new, self._new.learning_network.graph
         layers = {path for path, node in setup.learning.nodes.items() if isinstance(node.settings, Dense | Convolution)}
         wanted = {f"{path}/weight" for path in layers} & {
@@ -254,7 +257,7 @@ class WeightTransfer:
         store.arrange(ops.State(name, values.shape) for name, values in self._weights.items())
         store.load(self._weights)
         rows = random.permutation(0, "waking", len(setup.data.train))[
-            : min(_WAKING_ROWS, max(setup.settings.batch_size, 8))
+            : min(_PROBE_ROWS, max(setup.settings.batch_size, 8))
         ]
         probe = with_gradients(graph, {}, graph.outputs["loss"], {name: leaves[name] for name in sorted(wanted)})
         for name, slope in Inference(probe, store, len(rows), passes=WATCHING).run(setup.data.train, rows).items():

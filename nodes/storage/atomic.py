@@ -1,6 +1,6 @@
 """Writing files whole or not at all.
 
-What is saved is first a hidden draft beside its place, and takes that place once it is whole and on the disk.
+What is saved is first a hidden temporary file beside its place, and is renamed once it is whole and on the disk.
 """
 
 from __future__ import annotations
@@ -21,19 +21,22 @@ from .files import is_in_use, writing
 DRAFTS = f".gradwire-{'[0-9a-f]' * 12}.part"
 
 _ABANDONED_SECONDS = 3600
-"""A draft that has not changed for so long has lost its process."""
+"""A temporary file that has not changed for so long has lost its process."""
 _DENIED = 5
 """Windows' error number."""
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 def clear_drafts(folder: Path, *, recent_too: bool = False) -> None:
-    """Remove what killed processes have left. Only a folder's sole writer may take the `recent_too`."""
+    """Remove the temporary files that killed processes have left. Only a folder's sole writer may say `recent_too`."""
     with suppress(OSError):
         for draft in list(folder.glob(DRAFTS)):
             with suppress(OSError):
                 if recent_too or draft.lstat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                    shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+                    if draft.is_dir():
+                        shutil.rmtree(draft)
+                    else:
+                        draft.unlink()
 
 
 @lru_cache(256)
@@ -43,13 +46,13 @@ def _clear_once(folder: Path, period: float) -> None:
 
 
 def draft_beside(path: Path) -> Path:
-    """A free name for a file or a folder. What a kill leaves under it goes at a later save in that folder."""
+    """Return a free temporary name beside a path. What a kill leaves under it goes at a later save in that folder."""
     _clear_once(path.parent.absolute(), time.time() // _ABANDONED_SECONDS)
     return path.with_name(f".gradwire-{secrets.token_hex(6)}.part")
 
 
 def _flush_names(folder: Path) -> None:
-    """Windows and some network drives cannot."""
+    """Flush a folder's entries to the disk, where the system can. Windows and some network drives cannot."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -87,7 +90,7 @@ def put_in_place(draft: Path, path: Path) -> None:
 
 @contextmanager
 def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
-    """The real file behind `path`, and a name beside it that is gone afterwards."""
+    """Yield the real file behind `path`, and a temporary name beside it that is gone afterwards."""
     with writing(path):
         real = Path(os.path.realpath(path))
         if real.is_dir():
@@ -110,7 +113,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A file to write to, which replaces `path` if the block ends without an error. Links and permissions are kept."""
+    """Open a file that replaces `path` if the block ends without an error. Links and permissions are kept."""
     with _draft_for(path) as (real, draft):
         with draft.open("xb") as file:
             yield file
@@ -122,6 +125,6 @@ def open_atomically(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the old file or the new one, whatever happens."""
+    """Write a file so that either the old content or the new is left, whatever happens."""
     with open_atomically(path) as file:
         file.write(content)

@@ -10,11 +10,11 @@ _NO_LETTER = re.compile(r"[\ud800-\udfff]")
 
 
 def portable(text: str, most_bytes: int = 100) -> str:
-    """A stem for a file or a folder that Windows allows too, short enough to leave room for the rest of a path."""
+    """Make a stem for a file or a folder that Windows allows too, short enough to leave room for the rest of a path."""
     stem = _FORBIDDEN.sub("_", text).encode()[:most_bytes].decode(errors="ignore").rstrip(". ")
     return _DEVICE.sub(r"\1_", stem) or "_"
 
 
 def legible(name: str) -> str:
-    """With their codes in place of the bytes that are no letters here, as in a name from an old archive."""
+    """Replace the bytes of a file's name that could not be decoded, as from an old archive, by their codes."""
     return _NO_LETTER.sub(lambda byte: f"\\x{ord(byte[0]) & 255:02x}", name)

@@ -26,7 +26,8 @@ def reading(path: Path) -> Iterator[None]:
     try:
         if "\0" in str(path):
             raise FileNotFoundError
-        if stat.S_ISDIR(mode := path.stat().st_mode):
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
             raise GradwireError(f"{path} is a folder. Choose a file.")
         if not stat.S_ISREG(mode):  # Opening a pipe can wait for ever, and a device may have no end.
             raise GradwireError(f"{path} is a device or a pipe. Save what it gives to a file, and choose that.")
@@ -43,6 +44,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn what the system says about writing `path` into a sentence."""
     try:
         yield
     except OSError as error:
@@ -56,10 +58,11 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def open_data(path: Path) -> Iterator[io.BufferedIOBase]:
-    """A file's bytes, unpacked if it is gzip."""
+    """Open a file to read its bytes, decompressed if it is gzip."""
     with reading(path), path.open("rb") as file:
         yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
 def is_in_use(error: OSError) -> bool:
+    """Return whether Windows has refused because another program has the file open."""
     return getattr(error, "winerror", None) in (_SHARING_VIOLATION, _LOCK_VIOLATION)

@@ -23,51 +23,60 @@ def _data() -> Path:
 
 
 def kernel_cache() -> Path:
+    """Return the folder of compiled kernels."""
     return _cache() / "kernels"
 
 
 def image_cache() -> Path:
+    """Return the folder of decoded images."""
     return _cache() / "images"
 
 
 def downloads() -> Path:
+    """Return the folder of downloaded data sets."""
     return _data() / "downloads"
 
 
 def bundles() -> Path:
-    """Not a cache, since graphs that are saved from a bundle go on using its data."""
+    """Return the folder of unpacked bundles. It is no cache, since graphs saved from one go on using its data."""
     return _data() / "bundles"
 
 
 def imports() -> Path:
+    """Return the folder of the models that ONNX files were converted to."""
     return _data() / "imports"
 
 
 def rescued() -> Path:
-    """For weights that their run's folder could not take."""
+    """Return the folder for weights that their run's folder could not take."""
     return _data() / "rescued"
 
 
 def block_library() -> Path:
+    """Return the folder of the blocks that the user has kept."""
     return _data() / "blocks"
 
 
 def recovery() -> Path:
+    """Return the folder of the editor's copies of unsaved graphs."""
     return _data() / "recovery"
 
 
 def presences() -> Path:
+    """Return the folder of the locks by which editors tell each other which files they have open."""
     return _data() / "open"
 
 
 def log() -> Path:
+    """Return the editor's file of errors."""
     return (_moved() or platformdirs.user_log_path("gradwire", appauthor=False)) / "errors.log"
 
 
 def preferences() -> Path:
+    """Return the editor's file of preferences."""
     return (_moved() or platformdirs.user_config_path("gradwire", appauthor=False)) / "preferences.ini"
 
 
 def runs_folder(graph_path: Path | None) -> Path:
-    """Beside the graph or, for an untitled one, in the user's data folder."""
+    """Return the folder of a graph's runs: beside it or, for an untitled one, in the user's data folder."""
     return graph_path.absolute().with_suffix(".runs") if graph_path else _data() / "untitled.runs"

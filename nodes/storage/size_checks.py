@@ -16,6 +16,7 @@ _PIECE = 2**22
 
 
 def megabytes(count: float) -> str:
+    """Format a number of bytes as whole megabytes."""
     return f"{count / 10**6:,.0f} MB"
 
 
@@ -28,18 +29,19 @@ def require_room(size: float, what: str, remedy: str) -> None:
 
 
 def require_modest_growth(path: Path, unpacked: int, packed: int, remedy: str) -> None:
+    """Refuse a compressed file that unpacks to far more than real data does, as a zip bomb would."""
     if unpacked > MOST_GROWTH * packed + FREE_DATA_BYTES:
         raise GradwireError(f"{path} unpacks to over {MOST_GROWTH} times its size, as real data seldom does. {remedy}")
 
 
 def require_modest_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) -> None:
-    """For a file that `open_data` gave. It goes by the part that has been read, so as to stop early."""
+    """Refuse a gzip file from `open_data` whose part that has been read unpacks to too much."""
     packed = os.lseek(file.fileno(), 0, os.SEEK_CUR)
     require_modest_growth(path, unpacked, packed, "If it is sound, unpack it and choose the result.")
 
 
 def read_at_most(path: Path, most: int, kind: str) -> bytes:
-    """All of a file of a `kind`, such as "a graph", that has at most so many bytes."""
+    """Read a whole file of a `kind`, such as "a graph". Raises if it has over `most` bytes."""
     with reading(path), path.open("rb") as file:
         size, content = os.fstat(file.fileno()).st_size, bytearray()
         # Some files of the system hold more than their size says.
@@ -53,11 +55,12 @@ def read_at_most(path: Path, most: int, kind: str) -> bytes:
 
 
 def require_room_for_table(path: Path, size: int) -> None:
+    """Refuse a table of `size` bytes if it does not fit in memory."""
     require_room(size, str(path), "Use fewer rows or columns.")
 
 
 def read_table_bytes(path: Path, file: io.BufferedIOBase) -> bytes:
-    """All that is in a file that `open_data` gave."""
+    """Read all of a file that `open_data` gave. Raises if it does not fit in memory."""
     require_room_for_table(path, os.fstat(file.fileno()).st_size)
     if not isinstance(file, gzip.GzipFile):
         return file.read()

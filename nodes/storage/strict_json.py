@@ -20,7 +20,8 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(f"{text[:40]} is not a finite number")
     return number
 
@@ -32,7 +33,10 @@ def _whole(text: str) -> int:
 
 
 def parse_json(text: str) -> Any:
-    """JSON without Python's leniencies. Raises ValueError with a phrase that says what is wrong."""
+    """Parse JSON within our limits, and refuse duplicate keys, NaN, infinities and lone surrogates.
+
+    Raises ValueError with a phrase that says what is wrong.
+    """
     if sum(map(text.count, ",[{")) > MOST_JSON_VALUES:
         raise ValueError(f"it holds over {MOST_JSON_VALUES:,} values")
     try:
@@ -62,7 +66,7 @@ def parse_json(text: str) -> Any:
 
 
 def without_nan(value: Any) -> Any:
-    """The same data with null for the numbers that JSON cannot hold."""
+    """Copy plain data with None in place of the numbers that JSON cannot hold."""
     if isinstance(value, dict):
         return {key: without_nan(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

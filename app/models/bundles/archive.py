@@ -18,7 +18,7 @@ _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d) *(
 
 
 def is_bundle(path: Path) -> bool:
-    """By its ending or, under another name, by its content."""
+    """Return whether a file is a bundle, by its suffix or, under another name, by its content."""
     if path.suffix.lower() == BUNDLE_SUFFIX:
         return True
     try:
@@ -31,7 +31,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def fault_of_name(name: str) -> str | None:
-    """Why a file of this name might not land within the folder that it is unpacked into."""
+    """Say why a zip entry of this name might not land within the folder that it is unpacked into, if so."""
     parts = name.split("/")
     if name.startswith("/") or re.match("[A-Za-z]:", name):
         return "is an absolute path"
@@ -47,5 +47,5 @@ def fault_of_name(name: str) -> str | None:
 
 
 def swells(unpacked: int, packed: int) -> bool:
-    """Whether so many bytes from so few are a zip bomb."""
+    """Return whether so many bytes from so few are a zip bomb."""
     return unpacked > MOST_GROWTH * packed + FREE_BUNDLE_BYTES

@@ -40,7 +40,7 @@ def _arrays(path: Path, scratch: Path) -> dict[Path, Path]:
 
 
 def image_files(path: Path, scratch: Path) -> dict[Path, Path]:
-    """By each file that is read at a path, the file to pack in its place."""
+    """Map each file that an Images node reads at `path` to the file to pack in its place. Copies go under `scratch`."""
     names = walk(path) if path.is_dir() else [path.name]
     own = [name for name in names if "/" not in name]
     if any(map(is_image, names)) and not any(map(is_idx, own)):

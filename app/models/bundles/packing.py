@@ -41,13 +41,13 @@ def _remedy(reference: Reference) -> str:
 
 
 def _saved(model: TrainedModel, graph: Graph, path: Path) -> Path:
-    """Without the optimiser's state."""
+    """Save a model with another graph and without the optimiser's state."""
     replace(model, graph=graph, state=Snapshot(model.weights, position=model.state.position)).save(path)
     return path
 
 
 class _Packer:
-    """Each folder that data comes from gets one in the bundle: data, data-2, …"""
+    """Collects a bundle's files. Each folder that data comes from gets one in the bundle: data, data-2, …"""
 
     def __init__(self, scratch: Path, trained: TrainedModel | None) -> None:
         self._scratch, self._schema = scratch, trained.schema if trained else None
@@ -102,7 +102,8 @@ class _Packer:
     def _take_model(self, path: Path) -> str:
         """A model to start from knows where its own data lay, which it has to forget."""
         model = read_model(path)
-        for one in references(graph := copy_of(model.graph)):
+        graph = copy_of(model.graph)
+        for one in references(graph):
             if not one.value.startswith(NAMED_PREFIXES):
                 one.set(str(self._scratch / Path(one.value).name))
         self.members[START] = _saved(model, graph, self._scratch / START)
@@ -134,14 +135,14 @@ class _Packer:
         return name
 
 
-def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
-    """Gives the size of what went in."""
+def _write_zip(path: Path, members: Members, compress: bool) -> int:
+    """Write the archive, and return the size of what went in."""
     with zipfile.ZipFile(path, "w") as archive:
         for place, (name, content) in enumerate(members.items()):
             report_progress("Packing", place, len(members))
             info = zipfile.ZipInfo(name)  # With no date or owner, equal bundles are equal files.
             info.external_attr = 0o100644 << 16
-            if squeeze and not (is_image(name) or name.endswith(_PACKED_ALREADY)):
+            if compress and not (is_image(name) or name.endswith(_PACKED_ALREADY)):
                 info.compress_type = zipfile.ZIP_DEFLATED
             if isinstance(content, bytes):
                 archive.writestr(info, content)
@@ -156,12 +157,16 @@ def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
 def pack(
     graph: Graph, model: TrainedModel | None, path: Path, *, with_data: bool | None, with_weights: bool
 ) -> list[str]:
-    """Gives notices. With `with_data` at None the data goes in, except that a model goes without data that is lost."""
+    """Write a bundle of a graph and its model, if any, and return notices for the user.
+
+    With `with_data` at None the data goes in, except that a model goes without data that is lost.
+    """
     graph, model = copy_of(graph), model if with_weights else None
     if where := fixed_path(graph):
         raise GradwireError(f"The path in {where} cannot move into a bundle. Set it on the node within the block.")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        packer = _Packer(folder := Path(os.path.realpath(scratch)), model)
+        folder = Path(os.path.realpath(scratch))
+        packer = _Packer(folder, model)
         # Reading a node's test file goes by its training file, so the paths change in a graph of their own.
         for given, moved in zip(references(copy_of(graph)), references(graph), strict=True):
             if given.source() is None:

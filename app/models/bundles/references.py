@@ -29,6 +29,7 @@ class Reference:
         return f"{self.node or 'training'}.{self.setting}"
 
     def set(self, value: str) -> None:
+        """Change the path in the graph."""
         self.graph.apply(SetSetting(self.node, self.setting, value))
 
     def configure(self, settings: Mapping[str, Any]) -> None:
@@ -37,7 +38,7 @@ class Reference:
             self.graph.apply(configure(self.graph, self.node, settings))
 
     def source(self) -> Source | None:
-        """None unless it is a data node's. Other paths lead to weights."""
+        """Return the data source if the setting is a data node's. Other paths lead to weights."""
         if self.node is None:
             return None
         node = self.graph.nodes[self.node]
@@ -54,6 +55,7 @@ def _path_settings(kind: type[Settings] | None) -> list[str]:
 
 
 def references(graph: Graph) -> list[Reference]:
+    """List the settings that hold a path, in a graph and in its blocks."""
     given: list[tuple[Graph, str | None, str, object]] = [
         (body, node.id, name, node.settings.get(name))
         for body in _bodies(graph)
@@ -65,7 +67,7 @@ def references(graph: Graph) -> list[Reference]:
 
 
 def fixed_path(graph: Graph) -> str | None:
-    """Where a path stands that no file keeps relative to itself: in a block's default, or in a node's `inner`."""
+    """Name a path that no file keeps relative to itself, if there is one: in a block's default or a node's `inner`."""
     names = {name for kind in graph.registry.values() for name in _path_settings(kind)}
     given = [
         (f"{block.name}.{exposed.name}", exposed.default)
@@ -74,7 +76,8 @@ def fixed_path(graph: Graph) -> str | None:
         if exposed.name in _path_settings(graph.registry[BLOCK_PREFIX + block.name])
     ]
     for node in (node for body in _bodies(graph) for node in body.nodes.values()):
-        if issubclass(kind := graph.registry.get(node.type, NodeType), Container):
+        kind = graph.registry.get(node.type, NodeType)
+        if issubclass(kind, Container):
             for within, settings in kind.parse_leniently(node.settings).inner.items():
                 given += [(f"{node.id}/{within}.{name}", settings[name]) for name in names & settings.keys()]
     return next((where for where, value in given if value and not str(value).startswith(NAMED_PREFIXES)), None)
@@ -95,7 +98,8 @@ def _images_in(file: Path, source: TableSource) -> dict[str, Path]:
 
 
 def images_of(reference: Reference, path: Path) -> dict[Path, dict[str, Path]]:
-    """The images that the tables at `path` name, whether they are there or not."""
-    if not isinstance(source := reference.source(), TableSource) or not _image_columns(source):
+    """Find the images that the tables at `path` name, whether they are there or not: by table, and then by cell."""
+    source = reference.source()
+    if not isinstance(source, TableSource) or not _image_columns(source):
         return {}
     return {file: _images_in(file, source) for file in find_tables(path).values()}

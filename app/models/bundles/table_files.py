@@ -48,6 +48,7 @@ class Extract:
     """The rows that are written."""
 
     def rows(self, *, with_header: bool) -> Iterator[Sequence[str]]:
+        """Yield the cells of each row that is kept."""
         if with_header:
             yield list(self.columns)
         count = len(self.table.lines)
@@ -84,7 +85,7 @@ def _as_number(cell: str) -> float | int | None:
 
 
 def _text(extract: Extract, encoding: str) -> bytes:
-    """The copy is data to train on, so its cells are not escaped, and it keeps the node's separator and encoding."""
+    """Write delimited text in the node's own encoding. It is data to train on, so its cells are not escaped."""
     rows = extract.rows(with_header=extract.table.layout.header)
     return csv_text(rows, SEPARATORS[separator_for(extract.table)]).encode(encoding)
 

@@ -37,6 +37,8 @@ _BLANK = "NA"
 
 @dataclass(frozen=True)
 class TableCopy:
+    """What goes into a bundle for one table."""
+
     file: Path
     """The copy, or the table itself if it holds nothing else."""
     images: dict[str, Path] = field(default_factory=dict)
@@ -111,7 +113,7 @@ class TableCopier:
         self._copied_layout = table.layout
 
     def copies_at(self, setting: str, path: Path) -> dict[Path, TableCopy]:
-        """By their originals, the copies of the tables that the node reads at the path of one of its settings."""
+        """Copy the tables that the node reads at the path of one of its settings. Returns them by their originals."""
         parts = find_tables(path)
         if setting != "path":
             part = setting.removesuffix("_path")
@@ -176,9 +178,8 @@ class TableCopier:
         if not self._has_other_lines and self._is_plain(self._training, self._used):
             return self._with_images(self._training, self._training.path)
         reading = self._source.reading
-        table = Table(
-            self._training.path, ArrowParser(), reading
-        )  # Unlike the quick reader, it keeps every cell's text.
+        # Unlike the quick reader, it keeps every cell's text.
+        table = Table(self._training.path, ArrowParser(), reading)
         table.columns(self._given_types, self._source.ignore)
         extract = self._extract(table, self._used)
         file = self._write(extract, reading.encoding)

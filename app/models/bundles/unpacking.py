@@ -32,7 +32,7 @@ _LONGEST_MANIFEST = 2**16
 
 
 class _Unsound(Exception):
-    """With a phrase that says what is wrong."""
+    """A bundle breaks a rule. The message is a phrase that says which."""
 
 
 def _quoted(text: str) -> str:
@@ -57,7 +57,8 @@ def _files(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
             raise _Unsound(f"its entry {_quoted(info.orig_filename)} {fault}")
         if not info.is_dir():
             files[info.filename] = info
-    if swells(total := sum(info.file_size for info in files.values()), size := path.stat().st_size):
+    total, size = sum(info.file_size for info in files.values()), path.stat().st_size
+    if swells(total, size):
         raise _Unsound(f"its {bytes_text(size)} would swell to {bytes_text(total)}")
     if missing := [name for name in (MANIFEST, GRAPH) if name not in files]:
         raise _Unsound(f"it has no {missing[0]}")
@@ -102,10 +103,10 @@ def _check_contents(folder: Path) -> None:
         graphs = [load_graph(folder / GRAPH)]
         graphs += [read_model(folder / MODEL).graph] if (folder / MODEL).exists() else []
     except GradwireError as error:
-        said = str(error).replace(f"{folder}{os.sep}", "its ")
+        message = str(error).replace(f"{folder}{os.sep}", "its ")
         if isinstance(error, NewerFormat):
-            raise GradwireError(f"The bundle cannot be opened: {said}") from None
-        raise _Unsound(said.rpartition(". ")[0] or said) from None
+            raise GradwireError(f"The bundle cannot be opened: {message}") from None
+        raise _Unsound(message.rpartition(". ")[0] or message) from None
     for graph in graphs:
         _check_paths(graph, folder)
 
@@ -144,14 +145,15 @@ def _unpack(archive: zipfile.ZipFile, files: dict[str, zipfile.ZipInfo], folder:
 
 
 def unpack(path: Path) -> Path:
-    """The bundle's folder, which goes by its content: a bundle is unpacked once, and never over another."""
+    """Check and unpack a bundle, and return its folder. That goes by its content, so it is unpacked only once."""
     try:
         with reading(path), path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:20]
             name = re.sub(r"[^\w-]+", "-", path.stem)[:40]
             folder = Path(os.path.realpath(paths.bundles())) / f"{name}-{digest}"
             with zipfile.ZipFile(file) as archive:
-                if not _is_whole(folder, files := _files(archive, path)):
+                files = _files(archive, path)
+                if not _is_whole(folder, files):
                     _unpack(archive, files, folder, path)
         return folder
     except _DAMAGE:

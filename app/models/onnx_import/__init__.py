@@ -1,1 +1,4 @@
-"""Bringing networks in from ONNX, and giving them data to train on."""
+"""Bringing networks in from ONNX.
+
+`importing` makes a model of a file, `verify` compares it with the original, and `adaptation` gives it data to train on.
+"""

@@ -32,7 +32,7 @@ _HEAD_RATE = 10
 
 
 def awaits_data(graph: Graph) -> bool:
-    """Whether its data node is an Input."""
+    """Return whether a graph was imported and has no data yet, which is when its data node is an Input."""
     return any(node.type == Input.name for node in graph.nodes.values()) and (
         graph.nodes[data_node(graph)].type == Input.name
     )
@@ -81,38 +81,42 @@ def _read(path: PathLike, shape: tuple[int, ...], given: Mapping[str, Any]) -> t
     return kind.name, stored, report
 
 
-def _normalisation(bench: _EditRecorder, source: DescribedSource, readers: list[Wire], channels: int) -> dict[str, Any]:
+def _normalisation(
+    recorder: _EditRecorder, source: DescribedSource, readers: list[Wire], channels: int
+) -> dict[str, Any]:
     """A file does not say how its training images were scaled. For colour, ImageNet's way is by far the commonest."""
-    has_own = any(bench.graph.nodes[wire.target].type in ("formula", "arithmetic", "normalize") for wire in readers)
+    has_own = any(recorder.graph.nodes[wire.target].type in ("formula", "arithmetic", "normalize") for wire in readers)
     if channels == 3 and source.pixels == "unit" and not has_own:
         return {}
     mean, deviation = _SCALINGS[source.pixels]
     return {"mean": [mean] * channels, "deviation": [deviation] * channels}
 
 
-def _fitted(bench: _EditRecorder, x: Outlet, found: tuple[int, ...], shape: tuple[int, ...], any_size: bool) -> Outlet:
-    """From the data's shape to the network's."""
+def _fitted(
+    recorder: _EditRecorder, x: Outlet, found: tuple[int, ...], shape: tuple[int, ...], any_size: bool
+) -> Outlet:
+    """Add the nodes that lead from the data's shape to the network's."""
     if len(found) == len(shape) == 3:
         if found[2] != shape[2] == 1:
-            x = bench.add("reduce", x, keep=True)
+            x = recorder.add("reduce", x, keep=True)
         elif found[2] != shape[2]:
-            x = bench.add("dense", x, units=shape[2])
-        return x if any_size or found[:2] == shape[:2] else bench.add("resize", x, height=shape[0], width=shape[1])
+            x = recorder.add("dense", x, units=shape[2])
+        return x if any_size or found[:2] == shape[:2] else recorder.add("resize", x, height=shape[0], width=shape[1])
     if found == shape:
         return x
     if math.prod(found) == math.prod(shape):
-        return bench.add("flatten", x) if len(shape) == 1 else bench.add("reshape", x, shape=list(shape))
+        return recorder.add("flatten", x) if len(shape) == 1 else recorder.add("reshape", x, shape=list(shape))
     if len(found) == len(shape) == 1:
-        return bench.add("dense", x, units=shape[0], rate_factor=_HEAD_RATE)
+        return recorder.add("dense", x, units=shape[0], rate_factor=_HEAD_RATE)
     raise GradwireError(
         f"The network takes {shape_text(shape)}, and a sample of this data is {shape_text(found)}. "
         "Choose data of the kind that it was made for."
     )
 
 
-def _old_head(bench: _EditRecorder, analysis: Analysis, end: Outlet) -> str | None:
+def _old_head(recorder: _EditRecorder, analysis: Analysis, end: Outlet) -> str | None:
     """The last layer, if it gives scores and not features, and all that follows it depends on it alone."""
-    graph = bench.graph
+    graph = recorder.graph
     last = next((name for name in reversed(graph.ordered()) if analysis.costs[name].parameters), None)
     if last is None or graph.nodes[last].type not in _WIDTHS or len(graph.incoming[last]) != 1:
         return None
@@ -125,24 +129,24 @@ def _old_head(bench: _EditRecorder, analysis: Analysis, end: Outlet) -> str | No
     return last if kinds & {"softmax", "log_softmax"} or kinds.isdisjoint(_RECTIFIERS) else None
 
 
-def _new_head(bench: _EditRecorder, analysis: Analysis, end: Outlet, target: Field) -> Outlet:
+def _new_head(recorder: _EditRecorder, analysis: Analysis, end: Outlet, target: Field) -> Outlet:
     def shape_of(outlet: Outlet) -> tuple[int, ...]:
         return analysis.nodes[outlet.id].outputs[outlet.port].shape
 
     rank = 3 if target.labels and target.shape else 1
-    if old := _old_head(bench, analysis, end):
-        node, end = bench.graph.nodes[old], bench.feeder(old)
+    if old := _old_head(recorder, analysis, end):
+        node, end = recorder.graph.nodes[old], recorder.feeder(old)
         stays = len(shape_of(end)) == rank and node.settings.get("groups", 1) == 1
-        bench.remove(bench.graph.downstream(old) - ({old} if stays else set()))
+        recorder.remove(recorder.graph.downstream(old) - ({old} if stays else set()))
         if stays:  # With as many classes as before, it even keeps its weights.
             changes = {_WIDTHS[node.type]: "target", "activation": UNSET, "rate_factor": _HEAD_RATE}
-            bench.do(document.configure(bench.graph, old, changes))
+            recorder.do(document.configure(recorder.graph, old, changes))
             return Outlet(old, "output")
     if rank == 3 and len(shape_of(end)) != 3:
         raise GradwireError("This data has masks, and the network gives no image. Choose images that have classes.")
     if len(shape_of(end)) != rank:
-        end = bench.add({2: "mean_over_time", 3: "global_average_pool"}.get(len(shape_of(end)), "flatten"), end)
-    return bench.add("dense", end, units="target", rate_factor=_HEAD_RATE)
+        end = recorder.add({2: "mean_over_time", 3: "global_average_pool"}.get(len(shape_of(end)), "flatten"), end)
+    return recorder.add("dense", end, units="target", rate_factor=_HEAD_RATE)
 
 
 def _training(rows: int) -> dict[str, Any]:
@@ -152,9 +156,12 @@ def _training(rows: int) -> dict[str, Any]:
 
 
 def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None = None) -> Edit:
-    """For a graph that awaits data. `settings` are the new data node's. The other nodes keep their ids and weights."""
-    bench, given = _EditRecorder(graph), settings or {}
-    graph, analysis = bench.graph, analyze(bench.graph, describe)
+    """Make the edit that gives data to a graph which awaits it.
+
+    `settings` are the new data node's. The other nodes keep their ids and weights.
+    """
+    recorder, given = _EditRecorder(graph), settings or {}
+    graph, analysis = recorder.graph, analyze(recorder.graph, describe)
     analysis.require_sound()
     source, old, outputs = analysis.source, analysis.data_node, analysis.outputs
     if not (isinstance(source, DescribedSource) and old and outputs):
@@ -174,30 +181,33 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
             "Choose such data, or leave out the other columns."
         )
 
-    end = bench.feeder(outputs[0])
-    bench.remove(graph.nodes.keys() - graph.upstream([end.id]) - {old})
-    head, readers = _new_head(bench, analysis, end, target), list(graph.outgoing[old])
-    bench.remove({old})
-    rows = bench.add(type_name, first=True, **stored)
+    end = recorder.feeder(outputs[0])
+    recorder.remove(graph.nodes.keys() - graph.upstream([end.id]) - {old})
+    head, readers = _new_head(recorder, analysis, end, target), list(graph.outgoing[old])
+    recorder.remove({old})
+    rows = recorder.add(type_name, first=True, **stored)
     x, found = rows[field.port], field.shape
     if field.pixels:
         channels = shape[2] if len(shape) == 3 and found[2] == 1 and shape[2] == 3 else found[2]
-        x, found = bench.add("normalize", x, **_normalisation(bench, source, readers, channels)), (*found[:2], channels)
-    x = _fitted(bench, x, found, shape, bool(given.keys() & {"height", "width"}))
+        x, found = (
+            recorder.add("normalize", x, **_normalisation(recorder, source, readers, channels)),
+            (*found[:2], channels),
+        )
+    x = _fitted(recorder, x, found, shape, bool(given.keys() & {"height", "width"}))
     for wire in readers:
-        bench.do(AddWire(replace(wire, source=x.id, source_port=x.port)))
+        recorder.do(AddWire(replace(wire, source=x.id, source_port=x.port)))
     loss, chosen = task_for(target).starter_loss(target)
-    last = bench.add(loss, head, rows[target.port], **chosen)
+    last = recorder.add(loss, head, rows[target.port], **chosen)
     scores = analyze(graph, lambda _: report).nodes.get(head.id)
     if scores and target.labels and target.shape and scores.outputs["output"].shape[:2] != target.shape:
-        bench.remove({last.id})
-        head = bench.add("resize", head, height=target.shape[0], width=target.shape[1])
-        bench.add(loss, head, rows[target.port], **chosen)
-    bench.do(document.configure(graph, None, _training(report.rows["training"]) | graph.training))
+        recorder.remove({last.id})
+        head = recorder.add("resize", head, height=target.shape[0], width=target.shape[1])
+        recorder.add(loss, head, rows[target.port], **chosen)
+    recorder.do(document.configure(graph, None, _training(report.rows["training"]) | graph.training))
     if errors := analyze(graph, lambda _: report).errors:
         raise GradwireError(f"The network does not fit this data. {errors[0]}")
-    bench.do(document.tidy(graph))
-    return Batch(tuple(bench.edits))
+    recorder.do(document.tidy(graph))
+    return Batch(tuple(recorder.edits))
 
 
 def adapt(graph: Graph, changes: dict[str, Any]) -> None:

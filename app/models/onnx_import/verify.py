@@ -46,7 +46,7 @@ def _runner(original: Original) -> Runner:
 
 
 def as_original(conversion: Conversion, model: TrainedModel, feeds: Arrays) -> Arrays:
-    """The engine's outputs, with those and the inputs named and laid out as the original has them."""
+    """Compute the engine's outputs, with those and the inputs named and laid out as the original has them."""
     deployment = deploy(analyze_fitted(model.graph, model.schema, training=False), model.schema, model.weights)
     ours = {port: one.inward(feeds[one.name]).astype(np.float64) for port, one in conversion.inputs.items()}
     count = len(next(iter(ours.values())))
@@ -82,7 +82,7 @@ def _difference(run: Runner, original: Original, conversion: Conversion, model: 
 
 
 def difference_from(original: Original, conversion: Conversion, model: TrainedModel) -> float:
-    """The largest, relative to each output's scale, on random input."""
+    """Return the largest difference from the original on random input, relative to each output's scale."""
     compare = partial(_difference, _runner(original), original, conversion, model)
     if count := fixed_batch(original):
         return compare(count)

@@ -32,7 +32,7 @@ def _bar(name: str) -> Any:
 
 
 def fetch(name: str) -> Path:
-    """The file of the model OWNER/NAME. Once it is in the cache, the network is left alone."""
+    """Return the file of the model OWNER/NAME, and download it unless it is in the cache."""
     # The client reads these as it is imported. Its other transport reports from threads that cannot be cancelled.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
@@ -59,7 +59,8 @@ def fetch(name: str) -> Path:
                 f"The weights {name} cannot be kept in {error.filename}: {error.strerror}. "
                 "Make room there, or set HF_HOME to another folder."
             ) from None
+        unset = ", unset HF_HUB_OFFLINE," if "HF_HUB_OFFLINE" in os.environ else ""
         raise GradwireError(
             f"The weights {name} are not on this computer yet, and Hugging Face cannot be reached. "
-            f"Go online{', unset HF_HUB_OFFLINE,' * ('HF_HUB_OFFLINE' in os.environ)} and try again. {by_hand}"
+            f"Go online{unset} and try again. {by_hand}"
         ) from None

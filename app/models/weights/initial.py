@@ -24,16 +24,18 @@ from .remapping import follow_names
 
 @dataclass(frozen=True)
 class Start:
+    """The weights that a fresh run takes from another model or from pretrained files."""
+
     given: Weights = field(default_factory=dict)
-    """Those that are not drawn at random."""
+    """The weights that are not drawn at random."""
     match: Match | None = None
-    """With the model of the setting `start_from`."""
+    """How the layers pair with those of the model of the setting `start_from`."""
     notices: list[str] = field(default_factory=list)
     has_new_classes: bool = False
     """Whether the data has classes that the weights have yet to learn."""
 
     def completed(self, analysis: Analysis) -> Weights:
-        """With the others as the seed settles them."""
+        """Return all of a network's weights: the given ones, and the others as the seed settles them."""
         seed, precision = analysis.training.seed, analysis.training.precision
         return {
             name: np.asarray(self.given[name] if name in self.given else starting_values(state, seed), precision)
@@ -47,7 +49,7 @@ def _schema_in(analysis: Analysis) -> Schema:
 
 
 def from_model(analysis: Analysis, path: Path) -> Start:
-    """The model's weights first follow the names in this graph's data, and then go to the layers that they fit."""
+    """Take a model's weights. They are first remapped to this graph's data, and then go to the layers that they fit."""
     model = read_model(path)
     followed = follow_names(model.graph, model.schema, _schema_in(analysis), Snapshot(model.weights))
     found = match(analysis, followed.analysis, followed.fresh)
@@ -58,21 +60,21 @@ def from_model(analysis: Analysis, path: Path) -> Start:
 
 
 def start_of(analysis: Analysis) -> Start:
-    """For a sound analysis. The model of `start_from` comes before a layer's own pretrained weights."""
+    """Gather a sound graph's given weights. The model of `start_from` comes before a layer's own pretrained weights."""
     try:
-        start = from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
+        start = from_model(analysis, Path(analysis.training.start_from)) if analysis.training.start_from else Start()
     except GradwireError as error:
         raise unusable_start(error) from None
     covered = start.match.pairs if start.match else {}
     for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
         layers = len({name.rpartition("/")[0] for name in weights})
-        said = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
-        start = replace(start, given=start.given | weights, notices=[*start.notices, said])
+        notice = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
+        start = replace(start, given=start.given | weights, notices=[*start.notices, notice])
     return start
 
 
 def missing_files(analysis: Analysis) -> list[Problem]:
-    """Warnings about the files that a fresh run would look for in vain. Nothing is read or downloaded."""
+    """Warn of the files of weights that a fresh run would look for in vain. Nothing is read or downloaded."""
     sources = {path: source[0] for path, node in analysis.nodes.items() if (source := pretrained_source(node))}
     files: dict[tuple[str | None, str], str] = {(None, analysis.training.start_from): "start_from"}
     files |= {(path.partition("/")[0], source): "pretrained" for path, source in sources.items()}

@@ -51,7 +51,7 @@ def _layers(analysis: Analysis) -> dict[str, _Layer]:
 
 @dataclass(frozen=True)
 class Match:
-    """Layers go by their paths. One takes all that its partner has for it, or nothing."""
+    """Which layers get weights from which of a model's, by path. One takes all that its partner has, or nothing."""
 
     pairs: dict[str, str]
     """For each layer that gets weights, the model's layer that they come from."""
@@ -64,10 +64,11 @@ class Match:
     names: dict[str, str]
     """As `pairs`, by the weights' own names."""
     parameters: int
-    """Of the layers that get weights."""
+    """The number of parameters in the layers that get weights."""
     total: int
 
     def as_data(self) -> dict[str, Any]:
+        """Describe the match for a run's record and for JSON."""
         return {
             "matched": [{"node": ours, "from": theirs} for ours, theirs in self.pairs.items()],
             "misfits": [{"node": path, "why": why} for path, why in self.misfits.items()],
@@ -78,22 +79,23 @@ class Match:
         }
 
     def sentences(self, source: str) -> list[str]:
+        """Describe the match for the user. `source` names the model."""
         layers = len(self.pairs) + len(self.misfits) + len(self.fresh)
-        said = [
+        lines = [
             f"{source} has weights for {len(self.pairs):,} of {layers:,} layers "
             f"({self.parameters:,} of {self.total:,} parameters)."
         ]
         if renamed := [f"{ours} ← {theirs}" for ours, theirs in self.pairs.items() if ours != theirs]:
-            said.append(f"Matched by order and shape: {listed(renamed, _NAMED)}.")
+            lines.append(f"Matched by order and shape: {listed(renamed, _NAMED)}.")
         misfits = list(self.misfits.items())
-        said += [f"{path} does not fit, and starts fresh: {why}." for path, why in misfits[:_NAMED]]
+        lines += [f"{path} does not fit, and starts fresh: {why}." for path, why in misfits[:_NAMED]]
         if more := [path for path, _ in misfits[_NAMED:]]:
-            said.append(f"These do not fit either: {listed(more, _NAMED)}.")
+            lines.append(f"These do not fit either: {listed(more, _NAMED)}.")
         if self.fresh:
-            said.append(f"Not in the model, and so fresh: {listed(self.fresh, _NAMED)}.")
+            lines.append(f"Not in the model, and so fresh: {listed(self.fresh, _NAMED)}.")
         if self.unused:
-            said.append(f"Of the model, unused: {listed(self.unused, _NAMED)}.")
-        return said
+            lines.append(f"Of the model, unused: {listed(self.unused, _NAMED)}.")
+        return lines
 
 
 def _by_count(ours: dict[str, _Layer], theirs: dict[str, _Layer], pairs: dict[str, str]) -> dict[str, str]:
@@ -125,7 +127,7 @@ def _by_order(ours: dict[str, _Layer], theirs: dict[str, _Layer], pairs: dict[st
 
 
 def match(wanted: Analysis, given: Analysis, useless: Mapping[str, str]) -> Match:
-    """Layers pair by path where type and shapes agree, and the others by type, shapes and order.
+    """Pair layers by path where type and shapes agree, and the others by type, shapes and order.
 
     `useless` has the given layers whose weights mean nothing for the new data, each with the reason.
     """

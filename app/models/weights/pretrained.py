@@ -26,7 +26,7 @@ _THEIR_NAMES = {"gain": "weight", "mean": "running_mean", "variance": "running_v
 
 
 def pretrained_source(node: LoweredNode) -> tuple[str, str] | None:
-    """The file and the layer in it that a node's own weights start from."""
+    """Return the file, and the layer in it, that a node's own weights start from, if any."""
     settings = node.settings
     if isinstance(settings, Pretrained) and settings.pretrained and node.owned:
         return settings.pretrained, settings.pretrained_layer
@@ -75,7 +75,7 @@ def _read(source: str, layers: list[tuple[LoweredNode, str]]) -> Weights:
 
 
 def pretrained_weights(analysis: Analysis, paths: Iterable[str]) -> dict[str, Weights]:
-    """By source, those of the nodes at these paths. A source that none of them names is not fetched."""
+    """Read the pretrained weights of the nodes at these paths, by source. No other source is fetched."""
     wanted = defaultdict[str, list[tuple[LoweredNode, str]]](list)
     for node in map(analysis.nodes.__getitem__, paths):
         if named := pretrained_source(node):

@@ -18,7 +18,7 @@ from ..model_file import TrainedModel, read_model
 
 
 def as_split_in_format_1(source: Source) -> Source:
-    """The source with the split that runs and models of format 1 had, in which copies of a row went separate ways."""
+    """Give a source the split that runs and models of format 1 had, in which copies of a row went separate ways."""
     return replace(source, duplicates="independent") if isinstance(source, RowSource) else source
 
 
@@ -33,7 +33,7 @@ def _training_sizes(model: TrainedModel) -> range:
 
 
 def searching_prior(model: TrainedModel) -> Prior:
-    """The prior with which `prepare` looks for the training rows of a model of format 1."""
+    """Make the prior with which `prepare` looks for the training rows of a model of format 1."""
     return Prior(model.schema, RowHistory(), source_of(model.graph, learns=False), "same", _training_sizes(model))
 
 
@@ -57,6 +57,7 @@ def learned_rows_of(model: TrainedModel) -> RowHistory | None:
 
 
 def prior_of(model: TrainedModel, relation: Relation) -> Prior:
+    """Gather a model's preprocessing and learned rows for `prepare`. `relation` says how the weights meet the data."""
     source = source_of(model.graph, learns=False)
     if model.history is not None:
         return Prior(model.schema, model.history, source, relation)
@@ -69,12 +70,12 @@ def prior_of(model: TrainedModel, relation: Relation) -> Prior:
 
 
 def scoring_prior(model: TrainedModel) -> Prior:
-    """The prior that keeps a model's preprocessing as it is, and its learned rows out of validation, in any data."""
+    """Make the prior that keeps a model's preprocessing as it is, and its learned rows out of validation."""
     return replace(prior_of(model, "model"), relation="same")
 
 
 def start_model(path: str) -> TrainedModel:
-    """The model that the setting `start_from` names."""
+    """Read the model that the setting `start_from` names."""
     try:
         return read_model(Path(path))
     except GradwireError as error:
@@ -82,10 +83,11 @@ def start_model(path: str) -> TrainedModel:
 
 
 def unusable_start(error: GradwireError) -> GradwireError:
+    """Reword an error in reading a model so that it names the setting `start_from`."""
     return GradwireError(f"Training: The weights of start_from cannot be had. {error} Or empty that setting.")
 
 
 def start_prior(graph: Graph) -> Prior | None:
-    """What a fresh run of a graph takes over from the model of its setting `start_from`."""
+    """Return what a fresh run of a graph takes over from the model of its setting `start_from`, if any."""
     path = TrainingSettings.parse(graph.training).start_from
     return prior_of(start_model(path), "borrowed") if path else None

@@ -35,7 +35,7 @@ _Kind = Literal["inputs", "words", "classes", "labels", "numbers"]
 
 @dataclass(frozen=True)
 class Followed:
-    """A network's state after it has followed the names."""
+    """A network's state after it has been remapped to new columns, words and classes."""
 
     analysis: Analysis
     """Of the same graph, which now has the new names."""

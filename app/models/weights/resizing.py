@@ -39,6 +39,7 @@ class Overlap:
 
     @classmethod
     def of(cls, old: Sequence[int], new: Sequence[int], before: Layout, after: Layout) -> Overlap:
+        """Match the places of an array of the shape `old` to those of the shape `new`."""
         pairs, related = [], True
         for axis, (had, has) in enumerate(zip(old, new, strict=True), start=-len(old)):
             common = np.arange(min(had, has))
@@ -60,7 +61,7 @@ class Overlap:
         return cls(pairs, related)
 
     def into(self, fresh: NDArray[Any], old: NDArray[Any], *, gently: bool = False) -> NDArray[Any]:
-        """`fresh`, with the common places as `old` had them. `gently` keeps new inputs from upsetting old units."""
+        """Copy `fresh`, with the common places as `old` had them. `gently` keeps new inputs from upsetting a unit."""
         result = np.array(fresh, old.dtype)
         if gently and self.related and result.ndim > 1:
             result[..., self.pairs[-1][1]] *= _NEW_INPUTS
@@ -68,4 +69,5 @@ class Overlap:
         return result
 
     def added_units(self, count: int) -> NDArray[np.intp]:
+        """List the places among `count` on the last axis that the old array lacks."""
         return np.setdiff1d(np.arange(count), self.pairs[-1][1])

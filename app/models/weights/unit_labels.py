@@ -25,7 +25,11 @@ def _flattened(labels: UnitLabels, shape: Sequence[int]) -> UnitLabels:
 
 
 def input_labels(analysis: Analysis, identity: Callable[[str], str]) -> dict[str, list[UnitLabels]]:
-    """For each node's inputs. They follow a unit through pooling, flattening, joining and the like."""
+    """Label the units on each node's inputs. A label follows its unit through pooling, flattening, joining and the
+    like.
+
+    `identity` gives the name by which a node's own units are told from others'.
+    """
     given: dict[tuple[str, str], UnitLabels] = {}
     found = {}
     for name, node in analysis.nodes.items():
@@ -33,7 +37,8 @@ def input_labels(analysis: Analysis, identity: Callable[[str], str]) -> dict[str
         mixes = any(len(state.shape) > 1 for state in node.states)
         for place, (port, signal) in enumerate(node.fragment.signals.items()):
             width = signal.shape[-1] if signal.shape else 1
-            if not inputs and signal.field and len(names := signal.field.feature_names) == width:
+            names = signal.field.feature_names if signal.field and not inputs else None
+            if names is not None and len(names) == width:
                 labels = np.array([hash_bytes(feature.encode()) for feature in names], np.uint64)
             elif analysis.passes_on(name):
                 labels = inputs[place]

@@ -24,12 +24,14 @@ _UNSCALED = ("normal", "uniform", "constant")
 
 @dataclass(frozen=True)
 class FindingCause:
+    """A setting that may be to blame, as advice in words and as an edit."""
+
     remedy: str
     fix: FindingFix
 
 
 def as_drawn(analysis: Analysis, path: str) -> str:
-    """The node itself if the user can edit it, or else the built-in layer that it lies in."""
+    """Return a node's path if the user can edit it, or else that of the built-in layer that it lies in."""
     parts = path.split("/")
     outer = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
     return next(
@@ -38,6 +40,7 @@ def as_drawn(analysis: Analysis, path: str) -> str:
 
 
 def activation_fix(analysis: Analysis, label: str, paths: list[str], activation: str) -> FindingFix | None:
+    """Make the fix that gives these nodes another activation, if any of them can take one."""
     drawn = {as_drawn(analysis, path) for path in paths}
     types = {path: activation for path in drawn if isinstance(analysis.nodes[path].settings, Activation)}
     settings = {
@@ -47,6 +50,7 @@ def activation_fix(analysis: Analysis, label: str, paths: list[str], activation:
 
 
 def optimizer_of(analysis: Analysis, path: str) -> str:
+    """Name the optimiser that trains a node's weights."""
     return analysis.nodes[path].learning.optimizer or analysis.training.optimizer
 
 
@@ -58,13 +62,13 @@ def _lower_rate(analysis: Analysis) -> dict[str, dict[str, Any]]:
 
 
 def large_factor(analysis: Analysis, least_rate: float = 0.0) -> FindingCause | None:
-    """Rate factors that take some weights far beyond the run's rate, and to `least_rate` or more."""
+    """Blame the rate factors that take some weights far beyond the run's rate, and to `least_rate` or more."""
     rate = analysis.training.learning_rate
     factors = {
-        path: layer.rate_factor
+        path: node.settings.rate_factor
         for path, node in analysis.nodes.items()
-        if isinstance(layer := node.settings, Learner) and not layer.frozen and as_drawn(analysis, path) == path
-        if layer.rate_factor >= max(_LARGE_FACTOR, least_rate / rate)
+        if isinstance(node.settings, Learner) and not node.settings.frozen and as_drawn(analysis, path) == path
+        if node.settings.rate_factor >= max(_LARGE_FACTOR, least_rate / rate)
     }
     if not factors:
         return None
@@ -82,8 +86,10 @@ def large_factor(analysis: Analysis, least_rate: float = 0.0) -> FindingCause | 
 
 
 def high_rate(analysis: Analysis) -> FindingCause | None:
+    """Blame a high learning rate, or a rate factor that makes one, if there is any."""
     training = analysis.training
-    if (factor := large_factor(analysis, HIGH_RATES[training.optimizer])) or not (lower := _lower_rate(analysis)):
+    factor, lower = large_factor(analysis, HIGH_RATES[training.optimizer]), _lower_rate(analysis)
+    if factor or not lower:
         return factor
     return FindingCause(
         f"The learning rate of {number_text(training.learning_rate)} is very high for {training.optimizer}. Lower it.",
@@ -92,18 +98,19 @@ def high_rate(analysis: Analysis) -> FindingCause | None:
 
 
 def start_of(analysis: Analysis, path: str) -> tuple[str, float]:
-    """A node's initialiser, and the factor on it."""
+    """Return a node's initialiser, and the factor on it."""
     layer = analysis.nodes[path].settings
     return getattr(layer, "initializer", "auto"), getattr(layer, "initial_scale", 1.0)
 
 
 def usual_start(paths: Iterable[str]) -> FindingFix:
+    """Make the fix that gives these nodes the default initialiser."""
     settings = {path: {"initializer": "auto", "initial_scale": 1.0} for path in paths}
     return FindingFix("Use the auto initialiser", settings, anew=True)
 
 
 def large_start(analysis: Analysis, among: Iterable[str]) -> FindingCause | None:
-    """Layers whose weights start far larger than `auto` makes them."""
+    """Blame the layers `among` these whose weights start far larger than `auto` makes them."""
     drawn = {as_drawn(analysis, path) for path in among if analysis.nodes[path].learning.rate}
     starts = {path: start_of(analysis, path) for path in analysis.nodes if path in drawn}
     large = [

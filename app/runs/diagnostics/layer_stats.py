@@ -22,7 +22,7 @@ DEAD_SHARE = 0.7
 """Healthy ReLU layers often have a third of their units silent, and some have over half."""
 
 RANGES = {"relu": (0.0, math.inf), "softplus": (0.0, math.inf), "sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0)}
-"""Of the activations that cannot give every value."""
+"""The range of each activation that cannot give every value."""
 
 _BATCH, _MOST_ROWS, _MOST_VALUES = 32, 512, 4_000_000
 _BINS, _BINNED = 32, 8192
@@ -33,6 +33,8 @@ _FLAT = {"sigmoid": (0.01, 0.99), "tanh": (-0.98, 0.98)}
 
 @dataclass(frozen=True)
 class Histogram:
+    """The shares of an array's values in even bins from `low` to `high`, at one step."""
+
     step: int
     low: float
     high: float
@@ -40,6 +42,7 @@ class Histogram:
 
     @classmethod
     def of(cls, step: int, values: NDArray[Any]) -> Histogram:
+        """Bin an array, or a fixed sample of a large one."""
         flat = values.reshape(-1)
         # Evenly spaced places would meet the same few channels again and again.
         some = flat if flat.size <= _BINNED else flat[np.arange(_BINNED) * 2654435761 % flat.size]
@@ -51,9 +54,11 @@ class Histogram:
 
 @dataclass(frozen=True)
 class LayerStats:
+    """Statistics of each node's values and gradients at one step."""
+
     step: int
     rows: int = 0
-    """Those that a dead unit was silent on."""
+    """The number of rows that a dead unit was silent on."""
     dead: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node with a ReLU, the units that never fired, and all."""
     saturated: dict[str, float] = field(default_factory=dict)
@@ -62,7 +67,7 @@ class LayerStats:
     out_of_reach: dict[str, float] = field(default_factory=dict)
     """By loss on numbers, the share of its targets that the last activation cannot give."""
     wires: dict[tuple[str, str], float] = field(default_factory=dict)
-    """By node and output port, the length of the gradient there, beside its length where the losses begin."""
+    """By node and output port, the norm of the gradient there, relative to its norm where the losses begin."""
     reached: set[str] = field(default_factory=set)
     """The parameters whose gradient is not all 0."""
     histograms: dict[tuple[str, str], Histogram] = field(default_factory=dict)
@@ -70,12 +75,15 @@ class LayerStats:
 
 
 def activation_of(node: LoweredNode) -> str:
+    """Name the activation that a node applies. The name is empty if it has none or is bypassed."""
     layer = node.settings
-    return "" if layer.bypass else layer.name if isinstance(layer, Activation) else getattr(layer, "activation", "")
+    if layer.bypass:
+        return ""
+    return layer.name if isinstance(layer, Activation) else getattr(layer, "activation", "")
 
 
 def predictor_of(analysis: Analysis, loss: str) -> str:
-    """The node whose values a loss gets, were it not for dropout."""
+    """Return the node whose values a loss gets, were it not for dropout."""
     source = analysis.origin(analysis.nodes[loss].wires[0])[0]
     while isinstance(analysis.nodes[source].settings, Dropout):
         source = analysis.origin(analysis.nodes[source].wires[0])[0]
@@ -89,14 +97,17 @@ def _units_are_alike(values: NDArray[Any]) -> bool:
     return values.shape[-1] > 1 and all(np.abs(other - first).max() <= tolerance for other in (last, values))
 
 
-def _length(values: NDArray[Any]) -> float:
+def _norm(values: NDArray[Any]) -> float:
     flat = values.reshape(-1)
     largest = float(max(flat.max(), -flat.min()))
-    return largest * math.sqrt(np.einsum("i,i", *(flat / largest,) * 2)) if 0 < largest < math.inf else largest
+    if not 0 < largest < math.inf:
+        return largest
+    scaled = flat / largest
+    return largest * math.sqrt(np.einsum("i,i", scaled, scaled))
 
 
 class LayerStatsCollector:
-    """Rows pass as in training, with dropout and the batch's own statistics."""
+    """Measures a network's layers. Rows pass as in training, with dropout and the batch's own statistics."""
 
     def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
         self._setup, self._store = setup, store
@@ -110,8 +121,8 @@ class LayerStatsCollector:
         self._outputs = {name: value for (name, _), value in reversed(outputs.items())}
         self._ports = [port for port in outputs if port[0] != setup.learning.data_node]
         learned = {call.op.name: call.output for call in network.graph.calls if isinstance(call.op, ops.Parameter)}
-        slopes: dict[str, Value] = {f"{name}:{port}": outputs[name, port] for name, port in self._ports}
-        slopes |= {f":{name}": value for name, value in learned.items()}
+        gradients: dict[str, Value] = {f"{name}:{port}": outputs[name, port] for name, port in self._ports}
+        gradients |= {f":{name}": value for name, value in learned.items()}
         loss, size = network.graph.outputs["loss"], sum(value.type.size() for value in {*outputs.values()})
         self._batch = min(max(_MOST_VALUES // size, 2), _BATCH, len(setup.data.train))
         self._rows = random.permutation(0, "census", len(setup.data.train))[:_MOST_ROWS]
@@ -131,10 +142,11 @@ class LayerStatsCollector:
                 targets[f"{name}:target"] = network.values[wire.source][wire.source_port]
         self._whole, self._forward = (
             Inference(with_gradients(network.graph, values, loss, wanted), store, self._batch, passes=WATCHING)
-            for values, wanted in ((self._outputs | targets, slopes), (rectified, {}))
+            for values, wanted in ((self._outputs | targets, gradients), (rectified, {}))
         )
 
     def take(self) -> LayerStats:
+        """Measure with the store's present weights."""
         with np.errstate(all="ignore"):
             found = self._whole.run(self._setup.data.train, self._rows[: self._batch])
             stats = LayerStats(self._store.position.step, len(self._rows), self._dead(found))
@@ -145,7 +157,7 @@ class LayerStatsCollector:
                 target = found[f"{name}:target"]
                 stats.out_of_reach[name] = float(np.mean((target < low - _NEAR) | (target > high + _NEAR)))
             self._follow_gradients(stats, found)
-            self._count(stats, found)
+            self._add_histograms(stats, found)
         return stats
 
     def _dead(self, found: dict[str, NDArray[Any]]) -> dict[str, tuple[int, int]]:
@@ -163,18 +175,19 @@ class LayerStatsCollector:
 
     def _follow_gradients(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:
         analysis = self._setup.learning
-        lengths = {port: _length(found[key]) for port in self._ports if (key := ":".join(port)) in found}
+        norms = {port: _norm(found[key]) for port in self._ports if (key := ":".join(port)) in found}
         ends = (analysis.nodes[loss].wires[0] for loss in analysis.losses)
-        if first := max(lengths.get((wire.source, wire.source_port), 0.0) for wire in ends):
-            stats.wires.update({port: lengths.get(port, 0.0) / first for port in self._ports})
+        if first := max(norms.get((wire.source, wire.source_port), 0.0) for wire in ends):
+            stats.wires.update({port: norms.get(port, 0.0) / first for port in self._ports})
         stats.reached.update(name[1:] for name, slope in found.items() if name.startswith(":") and slope.any())
 
-    def _count(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:
+    def _add_histograms(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:
         step, download = stats.step, self._store.backend.download
         stats.histograms.update({("activations", name): Histogram.of(step, found[name]) for name in self._outputs})
         for name in self._setup.learning.nodes:
             if main := main_weights(self._setup, name):
-                stats.histograms["weights", name] = Histogram.of(step, weights := download(self._store.arrays[main]))
+                weights = download(self._store.arrays[main])
+                stats.histograms["weights", name] = Histogram.of(step, weights)
                 if (
                     weights.ndim > 1
                     and f":{main}" in found
@@ -191,7 +204,7 @@ class LayerStatsCollector:
 
 
 def main_weights(setup: TrainingSetup, path: str) -> str | None:
-    """The name of a node's largest parameter, or of a block's."""
+    """Name a node's largest parameter, or a block's."""
     analysis = setup.learning
     if path in analysis.bodies:
         states = [state for name, state in analysis.states.items() if name.startswith(f"{path}/")]

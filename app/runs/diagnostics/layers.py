@@ -19,8 +19,8 @@ _VANISHED, _EXPLODED = 1e-4, 1e4
 _VANISHED_FOR_SGD, _DEEP = 1e-2, 4
 
 
-def _feeders(analysis: Analysis) -> dict[str, set[str]]:
-    """For each node, those downstream."""
+def _downstream(analysis: Analysis) -> dict[str, set[str]]:
+    """For each node, collect the nodes that it feeds, directly or not."""
     later = defaultdict[str, set[str]](set)
     for name, node in reversed(analysis.nodes.items()):
         for wire in node.wires:
@@ -116,9 +116,9 @@ def _gradient_sizes(setup: TrainingSetup, stats: LayerStats, later: dict[str, se
 def _alike_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
     hidden = [path for path in analysis.nodes if _is_hidden(analysis, path, later)]
     constant = {
-        drawn
+        as_drawn(analysis, path)
         for path, node in analysis.nodes.items()
-        if node.states and node.learning.rate and start_of(analysis, drawn := as_drawn(analysis, path))[0] == "constant"
+        if node.states and node.learning.rate and start_of(analysis, as_drawn(analysis, path))[0] == "constant"
     }
     for path in hidden:
         if (units := stats.alike.get(path)) and as_drawn(analysis, path) in constant:
@@ -164,8 +164,9 @@ def _saturation(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]
 
 
 def layer_findings(setup: TrainingSetup, stats: LayerStats) -> Iterator[Finding]:
+    """Find dead, saturated and identical units, and gradients that are missing, vanish or explode."""
     analysis = setup.learning
-    later = _feeders(analysis)
+    later = _downstream(analysis)
     yield from of_targets(analysis, stats)
     for rule in (_alike_units, _dead_units, _saturation):
         yield from rule(analysis, stats, later)

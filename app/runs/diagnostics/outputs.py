@@ -39,6 +39,7 @@ def _limited(analysis: Analysis, path: str, message: str) -> Finding:
 
 
 def output_findings(analysis: Analysis) -> Iterator[Finding]:
+    """Find a softmax or a bounded activation before a loss that takes raw scores."""
     for loss in analysis.losses:
         node = analysis.nodes[loss]
         if not isinstance(node.settings, ClassLoss | BinaryCrossEntropy):
@@ -63,9 +64,11 @@ def output_findings(analysis: Analysis) -> Iterator[Finding]:
 
 
 def of_targets(analysis: Analysis, stats: LayerStats) -> Iterator[Finding]:
+    """Find a last activation that cannot reach many of the numeric targets."""
     for loss, share in stats.out_of_reach.items():
         if share >= _OUT_OF_REACH:
-            activation = activation_of(analysis.nodes[source := predictor_of(analysis, loss)])
+            source = predictor_of(analysis, loss)
+            activation = activation_of(analysis.nodes[source])
             yield _limited(
                 analysis,
                 source,

@@ -84,7 +84,10 @@ def _high_loss(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Finding
 
 
 def score_findings(setup: TrainingSetup, trend: LossTrend, best: Metrics, settled: bool) -> Iterator[Finding]:
-    """`best` has the best weights' scores beside the baseline's. A run is `settled` once it has had its chance."""
+    """Find overfitting, a loss that is far too high, and scores that do not beat the baseline's.
+
+    `best` has the best weights' scores beside the baseline's. A run is `settled` once it has had its chance.
+    """
     yield from _overfitting(setup, trend, best)
     high = _high_loss(setup, trend, best)
     if high and high.fix and (settled or len(trend.recent) > 2):
@@ -94,6 +97,7 @@ def score_findings(setup: TrainingSetup, trend: LossTrend, best: Metrics, settle
 
 
 def diverged(setup: TrainingSetup, end: Diverged, fault: Fault | None) -> Finding:
+    """Explain a divergence. `fault` is where the numbers first stopped being finite, if that was found."""
     rate = setup.settings.learning_rate
     lower, kept = (
         float(f"{min(rate / 10, SAFE_RATE):.3g}"),

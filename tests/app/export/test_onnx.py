@@ -1,3 +1,5 @@
+"""The ONNX export gives the engine's answers, from raw inputs."""
+
 import csv
 import json
 import os

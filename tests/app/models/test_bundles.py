@@ -1,3 +1,5 @@
+"""Packing and opening bundles, and refusing those that are not sound."""
+
 import json
 import shutil
 import stat

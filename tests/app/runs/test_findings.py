@@ -1,3 +1,5 @@
+"""A run's findings and their fixes, the learning-rate finder, and overfitting one batch."""
+
 import json
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Writing files whole or not at all."""
+
 import errno
 import os
 import stat
