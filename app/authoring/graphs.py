@@ -30,7 +30,7 @@ def load_graph(path: PathLike) -> Graph:
 
 def save_graph(graph: Graph, path: PathLike) -> None:
     """Write a graph's file. If that fails, the old file is left whole."""
-    from ..models.overwrite_check import protect_data  # It imports this module.
+    from ..data_paths.overwrite_check import protect_data  # It imports this module.
 
     protect_data(path, graph)
     document.save_graph(graph, Path(path))

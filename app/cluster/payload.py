@@ -19,7 +19,7 @@ from ...nodes.library import REGISTRY
 from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
-from ..models.folder_names import hidden_name
+from ..data_paths.folder_names import hidden_name
 from ..models.model_file import TrainedModel, read_model
 
 _CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")

@@ -15,8 +15,8 @@ from ...nodes.runtime.predictions.writing import PredictionJob, write_prediction
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.series.windows import Windows
 from ..authoring.graphs import PathLike
+from ..data_paths.overwrite_check import protect_data
 from ..models.model_file import TrainedModel, read_model
-from ..models.overwrite_check import protect_data
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import SeriesSegment, segment_of
 from .prediction_job import prediction_job

@@ -21,10 +21,10 @@ from ...nodes.data import read_samples
 from ...nodes.exchange import Deployment
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.predictor import write_predictor
+from ...nodes.exchange.verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 from ...nodes.runtime.tables.options import ReadOptions
 from .request import ExportCheck, ExportRequest
 from .synthetic_data import OPTIONS, made_up_data
-from .verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 
 _CHILD = """
 import json, sys

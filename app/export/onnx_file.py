@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,20 +13,10 @@ from ...engine.errors import GradwireError
 from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
+from ...nodes.exchange.onnx_session import open_session
+from ...nodes.exchange.verify import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
 from .onnx_samples import engine_feeds, raw_samples
 from .request import ExportCheck, ExportRequest
-from .verify import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
-
-
-def open_session(model: Path | bytes) -> Any:
-    """Load an ONNX file or its bytes in onnxruntime. Raises ImportError if that is not installed."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, 1
-    content = model.read_bytes() if isinstance(model, Path) else model  # It would take a file's name for UTF-8.
-    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
 def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:

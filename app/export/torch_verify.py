@@ -26,9 +26,9 @@ from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.pytorch import Code
 from ...nodes.exchange.pytorch.model import channels_first
 from ...nodes.exchange.pytorch.writing import is_image
+from ...nodes.exchange.verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 from ...nodes.lowering import assemble
 from .request import ExportCheck
-from .verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 
 _SECONDS = 900
 _NO_TORCH = 3

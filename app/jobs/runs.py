@@ -14,8 +14,8 @@ from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ..authoring.graph_diff import changes
 from ..authoring.graphs import PathLike, set_settings
+from ..data_paths.overwrite_check import protect_data
 from ..models.model_file import position_in
-from ..models.overwrite_check import protect_data
 from ..runs.checkpoints import latest, leading_to
 from ..runs.lookup import find_run, graphs_around
 from ..runs.run_folder import RunFolder

@@ -14,7 +14,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.storage.atomic import check_writable
 from ..authoring.graphs import PathLike
-from ..models.overwrite_check import protect_data
+from ..data_paths.overwrite_check import protect_data
 from ..studies.comparability import doubts
 from ..studies.ranges import range_for
 from ..studies.sampler import METHODS, propose, settled

@@ -24,7 +24,7 @@ from ...nodes.lowering import source_of
 from ...nodes.storage import paths
 from ..authoring.graphs import PathLike, copy_of, set_settings
 from ..cluster.remote_training import train_on_cluster
-from ..models.folder_names import require_folders_found
+from ..data_paths.folder_names import require_folders_found
 from ..models.model_file import TrainedModel, check_model_output, open_subject, read_model
 from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import keep, start_from

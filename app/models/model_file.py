@@ -34,10 +34,10 @@ from ...nodes.storage.limits import MOST_METADATA_BYTES
 from ...nodes.storage.size_checks import megabytes, require_room
 from ...nodes.storage.strict_json import parse_json
 from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
+from ..data_paths.folder_names import data_without_folders, with_folders_found
+from ..data_paths.overwrite_check import protect_data
 from ..evaluation.prediction_job import prediction_job
 from .bundles.archive import is_bundle
-from .folder_names import data_without_folders, with_folders_found
-from .overwrite_check import protect_data
 
 MODEL_SUFFIX = ".gwmodel"
 MODEL_FORMAT = 2

@@ -18,10 +18,10 @@ from ...nodes.lowering import Analysis, analyze
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.storage import paths
 from ..authoring.graph_diff import changes
+from ..data_paths.folder_names import paths_in, with_clean_texts, without_folders
 from ..evaluation.chart_data import ChartData, SamplePrediction
 from ..evaluation.error_analysis import Evaluation
 from ..formatting import capitalized
-from ..models.folder_names import paths_in, with_clean_texts, without_folders
 from ..models.model_file import TrainedModel, read_model, validations_of
 from ..models.onnx_import.adaptation import awaits_data
 from ..models.weights.priors import prior_of, scoring_prior

@@ -10,7 +10,7 @@ from ...engine.training import Snapshot, TrainingLoop
 from ...nodes.document import Graph, graph_to_data
 from ...nodes.lowering import source_of
 from ..authoring.graph_diff import changes, summary
-from ..models.folder_names import paths_in, without_folders
+from ..data_paths.folder_names import paths_in, without_folders
 from ..models.weights.remapping import follow_names
 from . import stages
 from .data_match import data_of_format_1_edit

@@ -21,7 +21,7 @@ from ...nodes.storage.atomic import clear_drafts, draft_beside, flush_written, p
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph, set_settings
-from ..models.folder_names import without_folders
+from ..data_paths.folder_names import without_folders
 from .history import History, Line
 from .records import EditLine, MetricsLine, RunRecord, read_record
 

@@ -14,7 +14,7 @@ from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.intervals import student_factor
 from ...engine.metrics.table import metric_named
 from ...nodes.storage.csv_files import write_csv
-from ..models.folder_names import without_folders
+from ..data_paths.folder_names import without_folders
 from .trials import Settings, Trial
 
 _STATES = "running", "failed", "crashed", "diverged", "pruned", "waiting"

@@ -3,12 +3,12 @@
 import numpy as np
 
 from gradwire.app.export.request import ExportRequest
-from gradwire.app.export.verify import made_up_noise
 from gradwire.app.models.model_file import TrainedModel
 from gradwire.engine.compiler import prune
 from gradwire.engine.graph import random
 from gradwire.engine.training import Snapshot
 from gradwire.nodes.exchange import Deployment, Result
+from gradwire.nodes.exchange.verify import made_up_noise
 from support.networks import one_node
 from support.pretrained import offline
 

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from gradwire.app.export.onnx_file import open_session
 from gradwire.app.models.onnx_import.verify import as_original
+from gradwire.nodes.exchange.onnx_session import open_session
 
 node = helper.make_node
 

@@ -10,7 +10,12 @@ import numpy as np
 import pytest
 
 from gradwire.app.export.torch_verify import difference_of, with_lengths
-from gradwire.app.export.verify import (
+from gradwire.engine.backends import open_backend
+from gradwire.engine.compiler import Program, gradients, prune
+from gradwire.engine.graph import ops
+from gradwire.nodes.exchange import deploy
+from gradwire.nodes.exchange.pytorch import generate
+from gradwire.nodes.exchange.verify import (
     BATCHES,
     TOLERANCE,
     engine_predictions,
@@ -18,11 +23,6 @@ from gradwire.app.export.verify import (
     made_up_feeds,
     with_fed_noise,
 )
-from gradwire.engine.backends import open_backend
-from gradwire.engine.compiler import Program, gradients, prune
-from gradwire.engine.graph import ops
-from gradwire.nodes.exchange import deploy
-from gradwire.nodes.exchange.pytorch import generate
 from gradwire.nodes.lowering import analyze_fitted, assemble
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed, so its code cannot be run")

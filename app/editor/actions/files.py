@@ -15,12 +15,12 @@ from ....nodes.document import Graph, graph_from_data
 from ....nodes.library import REGISTRY
 from ....nodes.runtime.images.folders import is_image
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
+from ...data_paths.overwrite_check import protect_data
 from ...jobs.new import new
 from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...models.onnx_import.adaptation import awaits_data
 from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
-from ...models.overwrite_check import protect_data
 from ...runs.lookup import graphs_around
 from ...runs.run_folder import RunFolder
 from ..state.document import Document

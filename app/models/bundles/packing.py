@@ -24,10 +24,10 @@ from ....nodes.runtime.images.folders import is_image
 from ....nodes.runtime.progress import Cancelled, report_progress
 from ....nodes.storage.files import reading
 from ...authoring.graphs import copy_of
+from ...data_paths.references import Reference, fixed_path, references
 from ..model_file import TrainedModel, read_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, swells
 from .images import image_files
-from .references import Reference, fixed_path, references
 from .tables import TableCopier
 
 Members = dict[str, Path | bytes]

@@ -22,10 +22,10 @@ from ....nodes.storage.atomic import draft_beside
 from ....nodes.storage.files import reading
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
+from ...data_paths.references import fixed_path, images_of, references
 from ...formatting import bytes_text
 from ..model_file import read_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, swells
-from .references import fixed_path, images_of, references
 
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError
 _LONGEST_MANIFEST = 2**16

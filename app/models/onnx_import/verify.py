@@ -12,10 +12,10 @@ import numpy as np
 from ....nodes.exchange import deploy
 from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.onnx_in import Conversion, Original, fixed_batch
+from ....nodes.exchange.onnx_session import open_session
+from ....nodes.exchange.verify import engine_predictions, largest_difference
 from ....nodes.lowering import analyze_fitted
 from ....nodes.storage.limits import MOST_SAMPLE_VALUES
-from ...export.onnx_file import open_session
-from ...export.verify import engine_predictions, largest_difference
 from ..model_file import TrainedModel
 
 Runner = Callable[[Arrays], list[Any]]

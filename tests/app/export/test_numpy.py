@@ -18,10 +18,10 @@ from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.export import numpy_folder
 from gradwire.app.export.request import ExportRequest
-from gradwire.app.export.verify import made_up_feeds, on_steady_samples
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.predictor import write_predictor
+from gradwire.nodes.exchange.verify import made_up_feeds, on_steady_samples
 from support.exports import stirred
 from support.samples import (
     HEAD,

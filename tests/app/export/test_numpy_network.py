@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from gradwire.app.export.numpy_folder import keyed_noise
-from gradwire.app.export.verify import BATCHES, TOLERANCE, engine_outputs, largest_difference
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops, random
 from gradwire.nodes.exchange.predictor.copying import copy_runtime
 from gradwire.nodes.exchange.predictor.folder import write_network
+from gradwire.nodes.exchange.verify import BATCHES, TOLERANCE, engine_outputs, largest_difference
 from support.exports import node_deployment, node_feeds
 from support.node_cases import CASES, PICTURE, ROW, STEPS
 

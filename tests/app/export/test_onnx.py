@@ -17,10 +17,10 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.authoring.graphs import template_names
 from gradwire.app.cli.commands import app
-from gradwire.app.export.onnx_file import open_session
-from gradwire.app.export.verify import engine_outputs, largest_difference
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.onnx_out import Boundary, onnx_model, writer
+from gradwire.nodes.exchange.onnx_session import open_session
+from gradwire.nodes.exchange.verify import engine_outputs, largest_difference
 from support.exports import node_deployment, node_feeds, stirred
 from support.node_cases import CASES
 

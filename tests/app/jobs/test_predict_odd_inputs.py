@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.export.onnx_file import open_session
 from gradwire.engine.errors import GradwireError
+from gradwire.nodes.exchange.onnx_session import open_session
 from support.samples import HEAD, chain, write_csv
 
 QUICK = {"epochs": 2, "device": "numpy", "threads": 1}

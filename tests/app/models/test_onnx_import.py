@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.export.onnx_file import open_session
 from gradwire.app.models.onnx_import.importing import imported
 from gradwire.nodes.document.cards import box_of
+from gradwire.nodes.exchange.onnx_session import open_session
 from support.onnx_files import assert_close, classifier, engine, from_torch, node, noise, run, run_each, save
 
 SHUFFLING = {"permute", "reshape"}

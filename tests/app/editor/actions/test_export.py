@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from gradwire.app import api
-from gradwire.app.export.onnx_file import open_session
+from gradwire.nodes.exchange.onnx_session import open_session
 from support.own_data import drop
 from support.samples import write_rare
 from support.window_tasks import export

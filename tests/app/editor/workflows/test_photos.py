@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from gradwire.app.editor.panels.data_overview import ClassCounts, Thumbnails
 from gradwire.app.editor.shell.window import Window
 from gradwire.app.editor.state.run_state import Phase
-from gradwire.app.export.onnx_file import open_session
 from gradwire.app.runs.run_folder import RunFolder
+from gradwire.nodes.exchange.onnx_session import open_session
 from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, set_setting, write_lands
 from support.pretrained import write_resnet
 from support.samples import written

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ...engine.backends import Precision, open_backend
 from ...engine.compiler import Program, prune
 from ...engine.graph import TensorGraph, Value, ops
-from ...nodes.exchange import Deployment
-from ...nodes.exchange.deployment import Arrays
+from . import Deployment
+from .deployment import Arrays
 
 BATCHES = 1, 7
 TOLERANCE = 1e-4

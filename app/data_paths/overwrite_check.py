@@ -20,8 +20,8 @@ from ...nodes.runtime.images.idx import is_idx
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.tables.folders import find_tables, tables_in
 from ..authoring.graphs import GRAPH_SUFFIX, PathLike
-from .bundles.references import Reference, images_of, references
 from .folder_names import paths_in
+from .references import Reference, images_of, references
 
 _MODEL_SUFFIX = ".gwmodel"
 

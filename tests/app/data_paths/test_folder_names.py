@@ -8,8 +8,8 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.data_paths.folder_names import paths_in, without_folders
 from gradwire.app.export import torch_verify
-from gradwire.app.models.folder_names import paths_in, without_folders
 from gradwire.app.runs.launcher import Launcher
 from gradwire.nodes.document import SetDescription
 from support.samples import write_houses

@@ -20,7 +20,7 @@ from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import Settings, TrainingSettings
 from ...nodes.document import Graph, data_with_paths, graph_from_data
 from ...nodes.document.migrations import GraphData
-from .bundles.references import references
+from .references import references
 
 _HIDDEN = re.compile(r"hidden-folder-[0-9a-f]{6}")
 _ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s"'(=])(?:/|~/|[A-Za-z]:[\\/]|\\\\)(?:[^\s\\/]+[\\/])+(?=[^\s\\/])""")
