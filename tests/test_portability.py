@@ -17,7 +17,7 @@ from gradwire.app.api import GradwireError
 from gradwire.app.authoring import block_library
 from gradwire.nodes.document import Block, Graph
 from gradwire.nodes.library import REGISTRY
-from gradwire.nodes.storage.file_names import portable
+from gradwire.nodes.storage.file_names import portable_name
 from support.samples import write_image, write_photos, write_shapes, written
 
 ROOT = Path(__file__).parents[1]
@@ -98,7 +98,7 @@ def test_the_source_names_every_encoding_and_never_forks():
     ],
 )
 def test_names_that_we_make_up_suit_windows(text, name):
-    assert portable(text) == name
+    assert portable_name(text) == name
 
 
 def test_a_block_may_be_called_like_a_device_of_windows(tmp_path, monkeypatch):

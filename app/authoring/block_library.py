@@ -10,7 +10,7 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.document import BLOCK_PREFIX, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
 from ...nodes.storage import paths
-from ...nodes.storage.file_names import portable
+from ...nodes.storage.file_names import portable_name
 from ...nodes.storage.files import writing
 from .blocks import block_name
 from .graphs import GRAPH_SUFFIX, load_graph, save_graph
@@ -51,7 +51,7 @@ def is_same(first: Block, second: Block) -> bool:
 
 
 def _file_for(title: str) -> Path:
-    return paths.block_library() / f"{portable(block_name(Graph({}), title), 240)}{GRAPH_SUFFIX}"
+    return paths.block_library() / f"{portable_name(block_name(Graph({}), title), 240)}{GRAPH_SUFFIX}"
 
 
 def would_replace(block: Block) -> bool:

@@ -14,7 +14,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.storage.files import writing
-from ..runs.run_folder import RunFolder, claim
+from ..runs.run_folder import RunFolder, make_next_folder
 from ..runs.training_setup import ProgressCallback, reporting_progress
 from ..worker import messages
 from . import dask_tasks
@@ -83,7 +83,7 @@ class RemoteSession:
         began = time.monotonic()
         self._stamps, files = self._call(dask_tasks.fetch, self._stamps)
         with writing(self._runs_folder):
-            path = self.folder.path if self.folder else claim(self._runs_folder)
+            path = self.folder.path if self.folder else make_next_folder(self._runs_folder)
             name = RunFolder.leniently(path).record.get("name")
             self.payload.unpack(files, path)
             for file in (path / "checkpoints").glob("*.gwmodel"):

@@ -12,7 +12,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph, graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.storage.files import writing
-from ..runs.run_folder import claim
+from ..runs.run_folder import make_next_folder
 from ..worker.channel import CLOSED
 from ..worker.trial_process import DeviceSlot, Prune, TrialRequest, TrialUpdate
 from . import dask_tasks
@@ -78,7 +78,7 @@ class RemoteWorker:
         if "run.json" not in files:
             return [*found, update]
         with writing(job.runs):
-            folder = claim(job.runs)
+            folder = make_next_folder(job.runs)
         self._cluster.payload.unpack(files, folder)
         run = {"run": str(folder)}
         return [*found, replace(update, changes=update.changes | run, result=update.result and update.result | run)]

@@ -21,7 +21,13 @@ from ...nodes.data import read_samples
 from ...nodes.exchange import Deployment
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.predictor import write_predictor
-from ...nodes.exchange.verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
+from ...nodes.exchange.verify import (
+    BATCHES,
+    difference_on_stable_samples,
+    engine_predictions,
+    largest_difference,
+    random_feeds,
+)
 from ...nodes.runtime.tables.options import ReadOptions
 from .request import ExportCheck, ExportRequest
 from .synthetic_data import OPTIONS, made_up_data
@@ -58,7 +64,7 @@ class _Trial:
 
 
 def _encoded_trial(deployment: Deployment, count: int, scratch: Path, seed: int) -> _Trial:
-    feeds, precision = made_up_feeds(deployment, count, seed), deployment.analysis.training.precision
+    feeds, precision = random_feeds(deployment, count, seed), deployment.analysis.training.precision
     inputs = {
         name: feeds[name].astype(precision if kind.dtype == "float" else np.int32)
         for name, kind in deployment.inputs.items()
@@ -119,7 +125,10 @@ def _check(deployment: Deployment, folder: Path, scratch: Path) -> ExportCheck:
         trial = makers[place](seed)
         return _differences(deployment, [trial], folder, scratch)[0], trial.feeds
 
-    steady = (on_steady_samples(deployment, first.count, partial(attempt, place)) for place, first in enumerate(firsts))
+    steady = (
+        difference_on_stable_samples(deployment, first.count, partial(attempt, place))
+        for place, first in enumerate(firsts)
+    )
     return ExportCheck(max(steady), notices=notices)
 
 

@@ -14,7 +14,13 @@ from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
 from ...nodes.exchange.onnx_session import open_session
-from ...nodes.exchange.verify import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
+from ...nodes.exchange.verify import (
+    BATCHES,
+    difference_on_stable_samples,
+    engine_predictions,
+    largest_difference,
+    random_noise,
+)
 from .onnx_samples import engine_feeds, raw_samples
 from .request import ExportCheck, ExportRequest
 
@@ -22,7 +28,7 @@ from .request import ExportCheck, ExportRequest
 def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:
     deployment, schema = boundary.deployment, boundary.deployment.schema
     assert schema is not None
-    samples, noise = raw_samples(boundary.raw, schema, count, seed), made_up_noise(deployment, count, seed)
+    samples, noise = raw_samples(boundary.raw, schema, count, seed), random_noise(deployment, count, seed)
     feeds = engine_feeds(boundary.raw, schema, samples) | noise
     found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
     outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
@@ -45,7 +51,7 @@ def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: 
         shape = one.with_batch(count)
         values = random.integers(256, size=shape) if one.dtype == "uint8" else random.uniform(0.01, 1, shape)
         samples[one.name] = np.asarray(values, one.dtype)
-    noise = made_up_noise(deployment, count, seed)
+    noise = random_noise(deployment, count, seed)
     feeds = {port: boundary.inputs[port].inward(samples[boundary.inputs[port].name]) for port in deployment.inputs}
     feeds |= noise
     found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
@@ -58,7 +64,7 @@ def _check_conventional(session: Any, boundary: Conventional) -> ExportCheck:
     ends = [*boundary.inputs.values(), *boundary.outputs.values()]
     counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
     trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
-    difference = max(on_steady_samples(boundary.deployment, *trial) for trial in trials.items())
+    difference = max(difference_on_stable_samples(boundary.deployment, *trial) for trial in trials.items())
     is_half = any(one.dtype == "float16" for one in boundary.outputs.values())
     return ExportCheck(difference, rounding=float(np.finfo(np.float16).eps) if is_half else 0.0)
 
@@ -73,7 +79,7 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
         if isinstance(boundary, Conventional):
             return _check_conventional(session, boundary)
         trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
-        return ExportCheck(max(on_steady_samples(request.deployment, *trial) for trial in trials.items()))
+        return ExportCheck(max(difference_on_stable_samples(request.deployment, *trial) for trial in trials.items()))
     except ImportError as error:
         return ExportCheck(
             unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime"

@@ -14,7 +14,7 @@ from ...nodes.exchange import Deployment, deploy
 from ...nodes.lowering import analyze_fitted, source_of
 from ..models.model_file import TrainedModel
 from ..models.onnx_import.adaptation import awaits_data
-from ..models.weights.initial import start_of
+from ..models.weights.initial import initial_weights
 from ..models.weights.priors import start_prior
 
 
@@ -58,7 +58,7 @@ class ExportRequest:
         else:
             schema = prepare(source, prior=start_prior(self.graph)).schema
         analysis = analyze_fitted(self.graph, schema, training=True, learns=False)
-        return TrainedModel(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
+        return TrainedModel(self.graph, schema, Snapshot(initial_weights(analysis).completed(analysis)))
 
     @cached_property
     def deployment(self) -> Deployment:

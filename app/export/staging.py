@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ...nodes.storage.atomic import check_writable, draft_beside, flush_written, put_in_place
+from ...nodes.storage.atomic import check_writable, rename_durably, sync_to_disk, temporary_beside
 from ...nodes.storage.files import writing
 
 _CHECKSUMS = "gradwire.sha256"
@@ -44,13 +44,13 @@ def _check_replaceable(real: Path, shown: Path) -> None:
         raise GradwireError(f"{trouble}, so the folder is left alone. Choose a new or empty one.")
 
 
-def _replace_folder(draft: Path, real: Path, shown: Path) -> None:
+def _replace_folder(temporary: Path, real: Path, shown: Path) -> None:
     _check_replaceable(real, shown)  # Again, since the export took its time.
-    old = draft.with_name(f"{draft.name}.old")
+    old = temporary.with_name(f"{temporary.name}.old")
     if real.exists():
-        put_in_place(real, old)
+        rename_durably(real, old)
     try:
-        put_in_place(draft, real)
+        rename_durably(temporary, real)
     except BaseException:
         if old.exists() and not real.exists():
             old.rename(real)
@@ -70,29 +70,29 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
         raise GradwireError(f"{path} is a file, and this export is a folder. Choose another name.")
     elif real in (Path.cwd(), *Path.cwd().parents):
         raise GradwireError(f"The export cannot replace {path}, since you are working in it. Name a new folder.")
-    stage = draft_beside(real)
+    stage = temporary_beside(real)
     try:
         with writing(path):
             if folder:
                 _check_replaceable(real, path)
             stage.mkdir()
-            draft = stage / real.name
+            temporary = stage / real.name
             if folder:
-                draft.mkdir()
-            yield draft
+                temporary.mkdir()
+            yield temporary
             if folder:
-                for cache in list(draft.rglob("__pycache__")):
+                for cache in list(temporary.rglob("__pycache__")):
                     shutil.rmtree(cache)
-                lines = [f"{_checksum_line(draft, name)}\n" for name in sorted(_files(draft))]
-                (draft / _CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
-                written += [path / name for name in sorted(_files(draft))]
-                flush_written(draft)
-                _replace_folder(draft, real, path)
+                lines = [f"{_checksum_line(temporary, name)}\n" for name in sorted(_files(temporary))]
+                (temporary / _CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
+                written += [path / name for name in sorted(_files(temporary))]
+                sync_to_disk(temporary)
+                _replace_folder(temporary, real, path)
             else:
-                flush_written(draft)
+                sync_to_disk(temporary)
                 if real.exists():
-                    shutil.copymode(real, draft)
-                put_in_place(draft, real)
+                    shutil.copymode(real, temporary)
+                rename_durably(temporary, real)
                 written.append(path)
     finally:
         shutil.rmtree(stage, ignore_errors=True)

@@ -26,7 +26,13 @@ from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.pytorch import Code
 from ...nodes.exchange.pytorch.model import channels_first
 from ...nodes.exchange.pytorch.writing import is_image
-from ...nodes.exchange.verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
+from ...nodes.exchange.verify import (
+    BATCHES,
+    difference_on_stable_samples,
+    engine_predictions,
+    largest_difference,
+    random_feeds,
+)
 from ...nodes.lowering import assemble
 from .request import ExportCheck
 
@@ -163,7 +169,7 @@ def check(deployment: Deployment, code: Code, folder: Path) -> ExportCheck:
 
     @cache
     def run(seed: int) -> tuple[dict[int, Arrays], dict[int, Arrays]]:
-        feeds = {count: made_up_feeds(extended, count, seed) for count in BATCHES}
+        feeds = {count: random_feeds(extended, count, seed) for count in BATCHES}
         return feeds, _answers(results, code, folder, feeds)
 
     def trial(count: int, seed: int) -> tuple[float, Arrays]:
@@ -173,6 +179,8 @@ def check(deployment: Deployment, code: Code, folder: Path) -> ExportCheck:
         return difference_of(named, engine_predictions(extended, feeds, count)) if all(alike) else math.inf, feeds
 
     try:
-        return ExportCheck(max(on_steady_samples(extended, count, partial(trial, count)) for count in BATCHES))
+        return ExportCheck(
+            max(difference_on_stable_samples(extended, count, partial(trial, count)) for count in BATCHES)
+        )
     except _Unusable as reason:
         return ExportCheck(unchecked=str(reason))

@@ -31,7 +31,7 @@ from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable, write_atomically
 from ...nodes.storage.files import reading
 from ...nodes.storage.limits import MOST_METADATA_BYTES
-from ...nodes.storage.size_checks import megabytes, require_room
+from ...nodes.storage.size_checks import megabytes, require_memory
 from ...nodes.storage.strict_json import parse_json
 from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 from ..data_paths.folder_names import data_without_folders, with_folders_found
@@ -147,7 +147,7 @@ def _require_size(path: Path) -> None:
         start, size = file.read(9), path.stat().st_size
     if start[8:] == b"{" and MOST_METADATA_BYTES < int.from_bytes(start[:8], "little") < size:
         raise ValueError(f"its graph and preprocessing take over {megabytes(MOST_METADATA_BYTES)}")
-    require_room(size, str(path), "Open it on a machine with more memory.")
+    require_memory(size, str(path), "Open it on a machine with more memory.")
 
 
 def _position_of(described: Mapping[str, Any]) -> Position:

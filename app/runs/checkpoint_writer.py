@@ -18,7 +18,7 @@ from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
 from ...engine.training import Snapshot, TrainingLoop
 from ...nodes.storage import paths
-from ...nodes.storage.atomic import put_in_place, write_atomically
+from ...nodes.storage.atomic import rename_durably, write_atomically
 from ...nodes.storage.files import writing
 from ..models.model_file import MODEL_SUFFIX, TrainedModel
 from .checkpoints import numbered, step_name
@@ -145,7 +145,7 @@ class CheckpointWriter:
                 changes["earlier_best"] = {"step": step, "merit": merit}
             self._folder.update(changes)
             with writing(file):
-                put_in_place(file, self._folder.checkpoint(step_name(step)))
+                rename_durably(file, self._folder.checkpoint(step_name(step)))
 
     def rescue(self, models: Mapping[str, TrainedModel]) -> dict[str, str]:
         """Save models in the user's data folder or else among the temporary files, since the run's folder cannot.

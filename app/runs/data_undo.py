@@ -29,7 +29,7 @@ def _names_in(schema: Schema) -> set[tuple[str, str, str]]:
 
 
 @dataclass(frozen=True)
-class _Former:
+class _BeforeEdit:
     """The run before an edit that dropped columns, classes or words."""
 
     schema: Schema
@@ -41,7 +41,7 @@ class DataUndo:
     """The preprocessing, learned rows and weights that a run had before its latest edits of the data."""
 
     def __init__(self) -> None:
-        self._formers: dict[Source, _Former] = {}
+        self._formers: dict[Source, _BeforeEdit] = {}
         self._trained: tuple[int, RowHistory] | None = None
         """The step of the latest edit, and the rows that had been trained on by then."""
 
@@ -68,6 +68,6 @@ class DataUndo:
         if _names_in(left.schema) <= _names_in(schema):
             return
         changed = {name: values for name, values in before.items() if after.get(name) is not values}
-        self._formers[left.source] = _Former(left.schema, changed)
+        self._formers[left.source] = _BeforeEdit(left.schema, changed)
         while len(self._formers) > _MOST_REMEMBERED:
             del self._formers[next(iter(self._formers))]

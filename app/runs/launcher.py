@@ -19,12 +19,12 @@ from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
 from ..models.model_file import TrainedModel, misfit, read_model
 from ..models.weights.priors import prior_of
-from ..models.weights.remapping import follow_names
+from ..models.weights.remapping import remap_weights
 from . import checkpoints
 from .checkpoints import Checkpoint
 from .data_match import has_other_names, run_data
-from .relinking import LostData, Moves, guesses, is_data_gone, is_gone, relinked
-from .run import Run, Sink
+from .relinking import LostData, Moves, candidate_moves, is_data_gone, is_gone, relinked
+from .run import EventCallback, Run
 from .run_folder import RunFolder
 from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, reporting_progress
 from .versions import versions
@@ -32,7 +32,7 @@ from .versions import versions
 
 def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
     """Fit a model's weights to the columns, words and classes of a setup's data."""
-    weights = follow_names(model.graph, model.schema, setup.data.schema, Snapshot(model.weights)).state.weights
+    weights = remap_weights(model.graph, model.schema, setup.data.schema, Snapshot(model.weights)).state.weights
     if name := misfit(setup.learning, weights):
         raise GradwireError(
             f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
@@ -46,7 +46,7 @@ class Launcher:
 
     device: str = "auto"
     threads: int | None = None
-    sink: Sink = ignore_progress
+    sink: EventCallback = ignore_progress
     on_progress: ProgressCallback = ignore_progress
     data: PreparedData | None = None
     """For `begin`, on a machine that has no file of it."""
@@ -142,7 +142,7 @@ class Launcher:
         device, threads = own or self.device, self.threads or record.get("threads")
         prior = prior_of(model, "same") if model else None
         errors: list[GradwireError] = []
-        for moves in guesses(graph, self.given, self.hints):
+        for moves in candidate_moves(graph, self.given, self.hints):
             moved = relinked(graph, moves) if moves else graph
             try:
                 data = self._same_data(moved, prior, known, is_choice=bool(moves) and not is_data_gone(graph))

@@ -11,7 +11,7 @@ from ...nodes.document import Graph, graph_to_data
 from ...nodes.lowering import source_of
 from ..authoring.graph_diff import changes, summary
 from ..data_paths.folder_names import paths_in, without_folders
-from ..models.weights.remapping import follow_names
+from ..models.weights.remapping import remap_weights
 from . import stages
 from .data_match import data_of_format_1_edit
 from .data_undo import DataUndo
@@ -50,7 +50,7 @@ class LiveEdit:
             data = data_of_format_1_edit(graph, old, logged.get("data", old.data.fingerprint))
         device = "auto" if old.backend.note else old.backend.name
         new = TrainingSetup.of(graph, device, old.backend.threads, self._prior, on_progress, old, data)
-        ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
+        ends = stages.finished_ends(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
         self.new = new = replace(new, stage_ends=ends)
 
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
@@ -77,9 +77,9 @@ class LiveEdit:
         """Return the loop's weights and optimiser state, fitted to the new graph and data."""
         old, snapshot = self._old, self._loop.store.snapshot()
         former = {} if self._prior is self._old_prior else self._data_undo.weights_for(self._source)
-        followed = follow_names(old.graph, old.data.schema, self._schema, snapshot, former)
-        self._remapped, counts = (snapshot, followed.state), self._loop.stepper.counts()
-        return WeightTransfer(old, self.new, followed, counts, self._marks, self._origins, self.removed).result
+        remapped = remap_weights(old.graph, old.data.schema, self._schema, snapshot, former)
+        self._remapped, counts = (snapshot, remapped.state), self._loop.stepper.counts()
+        return WeightTransfer(old, self.new, remapped, counts, self._marks, self._origins, self.removed).result
 
     def remember_for_undo(self) -> None:
         """Note what undoing this edit of the data would need, once the run has taken it."""

@@ -53,7 +53,7 @@ def _moves(graph: Graph, other: Graph) -> Moves:
     return {path: theirs[place] for place, path in _paths(graph).items() if theirs.get(place, path) != path}
 
 
-def guesses(graph: Graph, given: Graph | None, hints: Sequence[Graph]) -> Iterator[Moves]:
+def candidate_moves(graph: Graph, given: Graph | None, hints: Sequence[Graph]) -> Iterator[Moves]:
     """Yield where the data may be, the likeliest first: as `given`, where it was, or as the `hints` have it."""
     stated = _moves(graph, given) if given else {}
     of_missing = {old: new for old, new in stated.items() if is_gone(old)}

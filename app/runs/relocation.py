@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.document import graph_to_data
-from ...nodes.storage.atomic import DRAFTS, flush_written
+from ...nodes.storage.atomic import TEMPORARY_NAMES, sync_to_disk
 from ...nodes.storage.files import writing
 from ..models.model_file import MODEL_SUFFIX, read_model
-from .run_folder import RunFolder, claim
+from .run_folder import RunFolder, make_next_folder
 
 
 def with_ancestors(paths: Iterable[Path]) -> list[RunFolder]:
@@ -40,9 +40,9 @@ def _link_or_copy(source: str, target: str) -> None:
 
 def _copy_files(folder: RunFolder, target: Path) -> None:
     """All but the record. Data paths are relative to the file that holds them, so such files are written anew."""
-    left_out = shutil.ignore_patterns(".lock", "run.json", DRAFTS)
+    left_out = shutil.ignore_patterns(".lock", "run.json", TEMPORARY_NAMES)
     shutil.copytree(folder.path, target, ignore=left_out, copy_function=_link_or_copy, dirs_exist_ok=True)
-    flush_written(target)
+    sync_to_disk(target)
     edits = folder.edits()
     graphs = [folder.graph_after(edits[:count]) for count in range(len(edits) + 1)]
     if all(graph_to_data(one, folder.path.resolve()) == graph_to_data(one, target.resolve()) for one in graphs):
@@ -65,7 +65,7 @@ def _identity(folder: RunFolder) -> tuple[object, ...]:
 def _copy(folder: RunFolder, parent: Path, taken: dict[Path, Path]) -> Path:
     """Copy a run under the next free number. `taken` says where the runs before it have gone."""
     with writing(parent):
-        target = claim(parent)
+        target = make_next_folder(parent)
         try:
             record = RunFolder(folder.path).record
             _copy_files(folder, target)

@@ -27,7 +27,7 @@ from .diagnostics.examiner import Examiner
 from .diagnostics.findings import Finding
 from .diagnostics.layer_stats import LayerStats
 from .diagnostics.loss_trend import LossTrend
-from .diagnostics.scores import diverged
+from .diagnostics.scores import divergence_finding
 from .history import History, Line, line_of
 from .live_edit import LiveEdit
 from .run_folder import RunFolder
@@ -36,7 +36,7 @@ from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, re
 from .weight_transfer import Marks, RemovedWeights, WeightOrigin
 
 State = Literal["running", "finished", "stopped", "diverged"]
-Sink = Callable[[Event], None]
+EventCallback = Callable[[Event], None]
 
 _SLICE_SECONDS = 0.025
 _ENDINGS = ("test", "findings", "reason", "decision", "stopped_early", "replaced")
@@ -50,7 +50,7 @@ class Run:
     """
 
     def __init__(
-        self, setup: TrainingSetup, folder: Callable[[], RunFolder], start: Snapshot | None, sink: Sink
+        self, setup: TrainingSetup, folder: Callable[[], RunFolder], start: Snapshot | None, sink: EventCallback
     ) -> None:
         self.setup, self._sink = setup, sink
         self.state: State = "running"
@@ -266,7 +266,7 @@ class Run:
         loop, saved = self.loop, self.writer.last_state
         start = saved if loop.step <= saved.position.step < end.step - 2 else loop.last_good
         fault = locate_fault(loop.problem, loop.recipe, self.setup.backend, start, end.step)
-        self.findings = [diverged(self.setup, end, fault)]
+        self.findings = [divergence_finding(self.setup, end, fault)]
 
     def close(self) -> dict[str, Any]:
         """End the run where it is, keep its checkpoints, and score its best weights.

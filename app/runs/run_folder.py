@@ -17,7 +17,7 @@ import filelock
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
 from ...nodes.library import REGISTRY
-from ...nodes.storage.atomic import clear_drafts, draft_beside, flush_written, put_in_place, write_atomically
+from ...nodes.storage.atomic import remove_temporaries, rename_durably, sync_to_disk, temporary_beside, write_atomically
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph, set_settings
@@ -28,7 +28,7 @@ from .records import EditLine, MetricsLine, RunRecord, read_record
 RUN_FORMAT = 2
 
 
-def claim(parent: Path) -> Path:
+def make_next_folder(parent: Path) -> Path:
     """Make a new folder with the next number in `parent`."""
     parent.mkdir(parents=True, exist_ok=True)
     highest = max((int(child.name) for child in parent.iterdir() if child.name.isdecimal()), default=0)
@@ -81,8 +81,8 @@ class RunFolder:
     def create(cls, parent: Path, graph: Graph, record: dict[str, Any]) -> RunFolder:
         """Make the next run's folder in `parent`, with its graph and its record, and take its lock."""
         with writing(parent):
-            path = claim(parent)
-        clear_drafts(parent)
+            path = make_next_folder(parent)
+        remove_temporaries(parent)
         started = datetime.now(UTC).isoformat(timespec="milliseconds")  # It tells apart runs that had the same number.
         folder = cls(path, {"format": RUN_FORMAT, "started": started, **record})
         try:
@@ -130,7 +130,7 @@ class RunFolder:
                 self._lock.acquire(timeout=0.3)
             except filelock.Timeout:
                 raise GradwireError(f"The run in {self.path} is training. Stop it first.") from None
-        clear_drafts(self.path / "checkpoints", recent_too=True)
+        remove_temporaries(self.path / "checkpoints", recent_too=True)
 
     def release(self) -> None:
         """Give the lock back."""
@@ -141,8 +141,8 @@ class RunFolder:
         self.hold()
         self.release()
         with writing(self.path):
-            hidden = draft_beside(self.path)
-            put_in_place(self.path, hidden)  # A kill must not leave half a run listed.
+            hidden = temporary_beside(self.path)
+            rename_durably(self.path, hidden)  # A kill must not leave half a run listed.
             try:
                 shutil.rmtree(hidden)
             except FileNotFoundError:  # Another process is clearing it away.
@@ -190,7 +190,7 @@ class RunFolder:
                         while line:
                             line = line[file.write(line) :]
                     if log == "edits":  # No checkpoint may count an edit that a power cut has taken.
-                        flush_written(path)
+                        sync_to_disk(path)
                 except OSError:
                     file.truncate(end)
                     raise

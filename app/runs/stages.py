@@ -15,7 +15,7 @@ Ends = tuple[tuple[float, int], ...]
 _LEAST_EPOCHS = 1e-6
 
 
-def pinned(recipe: Recipe, ends: Ends) -> Recipe:
+def with_fixed_stages(recipe: Recipe, ends: Ends) -> Recipe:
     """Fix the finished stages at their lengths. The others divide the epochs that are left by their shares."""
     if not ends:
         return recipe
@@ -26,7 +26,7 @@ def pinned(recipe: Recipe, ends: Ends) -> Recipe:
     return replace(recipe, stages=tuple(replace(stage, share=max(length, _LEAST_EPOCHS)) for stage, length in stages))
 
 
-def planned(loop: TrainingLoop, ends: Ends) -> Ends:
+def planned_ends(loop: TrainingLoop, ends: Ends) -> Ends:
     """Return the ends of all stages but the last, given the `ends` that are settled."""
     recipe, position = loop.recipe, loop.store.position
     if recipe.in_turn:
@@ -38,10 +38,10 @@ def planned(loop: TrainingLoop, ends: Ends) -> Ends:
     return (*ends, *((epochs, offset + math.ceil(epochs * loop.steps_per_epoch - 1e-6)) for epochs in later))
 
 
-def settled(loop: TrainingLoop, ends: Ends, before: Recipe, after: Recipe) -> Ends:
+def finished_ends(loop: TrainingLoop, ends: Ends, before: Recipe, after: Recipe) -> Ends:
     """Return the ends of the stages that are over at an edit. One that changes their shares divides the run anew."""
     if after.in_turn or [stage.share for stage in before.stages] != [stage.share for stage in after.stages]:
         return ()
     if ends and before.epochs <= ends[-1][0]:
         return ends
-    return planned(loop, ends)[: max(len(ends), loop.stage)]
+    return planned_ends(loop, ends)[: max(len(ends), loop.stage)]

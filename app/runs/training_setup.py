@@ -24,9 +24,9 @@ from ...nodes.runtime.progress import listening
 from ...nodes.storage import paths
 from ..authoring.memory import too_large
 from ..models.model_file import TrainedModel
-from ..models.weights.initial import Start, start_of
+from ..models.weights.initial import InitialWeights, initial_weights
 from ..models.weights.priors import start_prior
-from .stages import Ends, pinned
+from .stages import Ends, with_fixed_stages
 
 ProgressCallback = Callable[[str], None]
 """Is called with a phrase that says what is being prepared."""
@@ -115,7 +115,7 @@ class TrainingSetup:
     @property
     def recipe(self) -> Recipe:
         """The settings as the loop takes them, with the finished stages at their lengths."""
-        return pinned(self.settings.recipe(), self.stage_ends)
+        return with_fixed_stages(self.settings.recipe(), self.stage_ends)
 
     @property
     def notices(self) -> list[str]:
@@ -151,10 +151,10 @@ class TrainingSetup:
         found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
         return next((classes for classes in found if classes is not None), None)
 
-    def start(self, on_progress: ProgressCallback = ignore_progress) -> Start:
+    def start(self, on_progress: ProgressCallback = ignore_progress) -> InitialWeights:
         """Gather the weights that a fresh run takes from elsewhere."""
         with reporting_progress(on_progress):
-            return start_of(self.learning)
+            return initial_weights(self.learning)
 
     def model(self, state: Snapshot, graph: Graph | None = None) -> TrainedModel:
         """Make a model of weights that were trained on this setup's data."""

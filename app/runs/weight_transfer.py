@@ -21,7 +21,7 @@ from ...nodes.library.convolution import Convolution, Grouped
 from ...nodes.library.dense import Dense
 from ...nodes.lowering import Analysis
 from ..models.weights.pretrained import pretrained_source, pretrained_weights
-from ..models.weights.remapping import Followed
+from ..models.weights.remapping import RemappedState
 from ..models.weights.resizing import Layout, Overlap
 from ..models.weights.unit_labels import input_labels
 from .training_setup import TrainingSetup
@@ -146,13 +146,13 @@ class WeightTransfer:
         self,
         old: TrainingSetup,
         new: TrainingSetup,
-        followed: Followed,
+        remapped: RemappedState,
         counts: Counts,
         marks: Marks,
         origins: Mapping[str, WeightOrigin],
         removed: RemovedWeights,
     ) -> None:
-        state = followed.state
+        state = remapped.state
         self._new, self._edit = new, state.position.edits + 1
         self._weights: dict[str, NDArray[Any]] = {}
         self._optimizer: dict[str, NDArray[Any]] = {}
@@ -171,7 +171,7 @@ class WeightTransfer:
                 within(path, counts),
                 layout,
             )
-            for path, layout in _layouts(followed.analysis, {}).items()
+            for path, layout in _layouts(remapped.analysis, {}).items()
         }
         layouts = _layouts(new.learning, {path: origin.path or f"new {path}" for path, origin in origins.items()})
         fresh = (path for path, origin in origins.items() if not origin.path and origin.stored not in removed)

@@ -11,7 +11,7 @@ from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
 from ..authoring.graphs import load_graph
 from ..runs.relocation import copy_all, move_all
-from ..runs.run_folder import RunFolder, claim
+from ..runs.run_folder import RunFolder, make_next_folder
 from .store import StudyStore, load_results, studies_in
 from .trials import run_prefix
 
@@ -74,7 +74,7 @@ def _write_study(folder: Path, graph: Graph, runs: Path, taken: dict[Path, Path]
     study_store, prefix = StudyStore(folder), run_prefix(folder)
     by_name = {old.name: new for old, new in taken.items()}
     with writing(runs):
-        target = claim(runs / "studies")
+        target = make_next_folder(runs / "studies")
         save_graph(graph, target / "graph.gradwire")
         for run in map(RunFolder.leniently, taken.values()):
             if run.title.startswith(prefix):

@@ -21,7 +21,7 @@ from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph
 from ..runs.records import Count, Figure, Headline, RecordSchema, Scores, read_record
-from ..runs.run_folder import claim
+from ..runs.run_folder import make_next_folder
 from .results import StudyResults
 from .trials import Settings, Trial
 
@@ -170,7 +170,7 @@ def store_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) 
                 break
     else:
         with writing(parent):
-            (lock := filelock.FileLock((folder := claim(parent)) / ".lock")).acquire()
+            (lock := filelock.FileLock((folder := make_next_folder(parent)) / ".lock")).acquire()
         save_graph(graph, folder / "graph.gradwire")
         save(folder, "unfinished")
     try:

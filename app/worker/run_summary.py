@@ -14,7 +14,7 @@ from .stored_run import StoredRun
 
 def plan_of(run: Run) -> messages.RunPlan:
     """Return a run's length, stages, headline metric and input form."""
-    loop, ends = run.loop, stages.planned(run.loop, run.setup.stage_ends)
+    loop, ends = run.loop, stages.planned_ends(run.loop, run.setup.stage_ends)
     steps = [0, *(step for _, step in ends)] if ends else []
     starts = [(step, loop.recipe.stages[at].name or f"stage {at + 1}") for at, step in enumerate(steps)]
     form, rows = InputForm.of(run.setup.data.schema), len(loop.problem.validation)

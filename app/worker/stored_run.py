@@ -23,7 +23,7 @@ from ..models.weights.priors import prior_of
 from ..runs.data_match import model_data, run_data
 from ..runs.diagnostics.loss_trend import LossTrend
 from ..runs.history import History
-from ..runs.relinking import guesses, relinked
+from ..runs.relinking import candidate_moves, relinked
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.training_setup import TrainingSetup, ignore_progress
@@ -88,7 +88,7 @@ class StoredWeights:
     def find_data(self, hint: Graph) -> tuple[Graph, PreparedData] | None:
         """Look for the training data where it was, and then where `hint` reads. Returns the graph that leads to it."""
         own = self.last.graph
-        for moves in guesses(own, None, [hint]):
+        for moves in candidate_moves(own, None, [hint]):
             graph = relinked(own, moves)
             try:
                 data = self._own_data(source_of(graph))

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
 from ..runtime.inputs import COLUMN_KINDS
-from ..storage.file_names import legible
+from ..storage.file_names import escape_undecodable
 from ..storage.limits import MOST_PIXELS, MOST_UNITS
 
 Kind = Literal[
@@ -168,7 +168,7 @@ class Settings(pydantic.BaseModel):
     def _refuse_lookalikes(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
             raise ValueError("not a flag")
-        if isinstance(value, str) and legible(value) != value:
+        if isinstance(value, str) and escape_undecodable(value) != value:
             raise ValueError("not text")
         return value
 
@@ -203,10 +203,10 @@ class Settings(pydantic.BaseModel):
 
     @classmethod
     def _fault(cls, name: str, value: Any) -> str:
-        if name in cls.declared() and isinstance(value, str) and legible(value) != value:
+        if name in cls.declared() and isinstance(value, str) and escape_undecodable(value) != value:
             return (
-                f"The setting {name} is {legible(value[-200:])}, with bytes that are no letters in this system's "
-                "encoding. Rename the file or folder that has them."
+                f"The setting {name} is {escape_undecodable(value[-200:])}, with bytes that are no letters in "
+                "this system's encoding. Rename the file or folder that has them."
             )
         if name in cls.declared():
             written = json.dumps(value, ensure_ascii=False, default=str)

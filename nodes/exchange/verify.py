@@ -19,7 +19,7 @@ BATCHES = 1, 7
 TOLERANCE = 1e-4
 
 
-def made_up_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
+def random_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
     """Make random encoded samples by port, and noise by stream. A model carries no data to check it on."""
     random, feeds = np.random.default_rng(seed), {}
     fields = {field.port: field for field in deployment.schema.fields} if deployment.schema else {}
@@ -44,10 +44,10 @@ def made_up_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
     for port, field in fields.items():
         if field.tokens and port in feeds and f"{port}:lengths" in feeds:
             feeds[port] *= np.arange(field.tokens.length) < feeds[f"{port}:lengths"][:, None]
-    return feeds | made_up_noise(deployment, count, seed)
+    return feeds | random_noise(deployment, count, seed)
 
 
-def made_up_noise(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
+def random_noise(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
     """Make random values for each of a network's draws, by stream."""
     random, noise = np.random.default_rng([seed, 1]), {}
     for stream, call in deployment.draws.items():
@@ -94,7 +94,9 @@ def engine_predictions(deployment: Deployment, feeds: Mapping[str, NDArray[Any]]
     return found
 
 
-def on_steady_samples(deployment: Deployment, count: int, trial: Callable[[int], tuple[float, Arrays]]) -> float:
+def difference_on_stable_samples(
+    deployment: Deployment, count: int, trial: Callable[[int], tuple[float, Arrays]]
+) -> float:
     """Return the difference that `trial` finds on samples where the network is numerically stable.
 
     `trial` takes a seed, and returns a difference and the engine's feeds. A deep network can blow rounding up on a

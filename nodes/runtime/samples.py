@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..storage.size_checks import require_room
+from ..storage.size_checks import require_memory
 from .cards import SampleCard
 from .columns import Columns
 from .encoding import encode, encode_field
@@ -137,7 +137,7 @@ class RowSamples(Samples):
             ):
                 self._wide[wanted.port] = [step.encoder(columns[step.column], self._dtype) for step in steps]
                 continue
-            require_room(
+            require_memory(
                 len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
                 f'Encoding {len(self._rows):,} rows with {width:,} values each for "{wanted.port}"',
                 "Lower text_length." if wanted.tokens else "Use fewer rows, or ignore columns with many categories.",

@@ -18,7 +18,7 @@ from typing import BinaryIO
 from ...engine.errors import GradwireError
 from .files import is_in_use, writing
 
-DRAFTS = f".gradwire-{'[0-9a-f]' * 12}.part"
+TEMPORARY_NAMES = f".gradwire-{'[0-9a-f]' * 12}.part"
 
 _ABANDONED_SECONDS = 3600
 """A temporary file that has not changed for so long has lost its process."""
@@ -27,25 +27,25 @@ _DENIED = 5
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
-def clear_drafts(folder: Path, *, recent_too: bool = False) -> None:
+def remove_temporaries(folder: Path, *, recent_too: bool = False) -> None:
     """Remove the temporary files that killed processes have left. Only a folder's sole writer may say `recent_too`."""
     with suppress(OSError):
-        for draft in list(folder.glob(DRAFTS)):
+        for temporary in list(folder.glob(TEMPORARY_NAMES)):
             with suppress(OSError):
-                if recent_too or draft.lstat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                    if draft.is_dir():
-                        shutil.rmtree(draft)
+                if recent_too or temporary.lstat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    if temporary.is_dir():
+                        shutil.rmtree(temporary)
                     else:
-                        draft.unlink()
+                        temporary.unlink()
 
 
 @lru_cache(256)
 def _clear_once(folder: Path, period: float) -> None:
     """Listing a folder at every save would make writing thousands of files into it quadratic."""
-    clear_drafts(folder)
+    remove_temporaries(folder)
 
 
-def draft_beside(path: Path) -> Path:
+def temporary_beside(path: Path) -> Path:
     """Return a free temporary name beside a path. What a kill leaves under it goes at a later save in that folder."""
     _clear_once(path.parent.absolute(), time.time() // _ABANDONED_SECONDS)
     return path.with_name(f".gradwire-{secrets.token_hex(6)}.part")
@@ -61,22 +61,22 @@ def _flush_names(folder: Path) -> None:
             os.close(descriptor)
 
 
-def flush_written(path: Path) -> None:
+def sync_to_disk(path: Path) -> None:
     """Have a file, or all that is in a folder, outlast a power cut."""
     if path.is_dir():
         for child in path.iterdir():
-            flush_written(child)
+            sync_to_disk(child)
         _flush_names(path)
     elif os.access(path, os.W_OK):
         with path.open("rb+") as file:
             os.fsync(file.fileno())
 
 
-def put_in_place(draft: Path, path: Path) -> None:
+def rename_durably(temporary: Path, path: Path) -> None:
     """Rename in one step. Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
     for pause in _PAUSES:
         try:
-            draft.replace(path)
+            temporary.replace(path)
             break
         except PermissionError as error:
             # For an open file at `path` it says no more than that access is denied.
@@ -84,12 +84,12 @@ def put_in_place(draft: Path, path: Path) -> None:
                 raise
             time.sleep(pause)
     else:
-        draft.replace(path)
+        temporary.replace(path)
     _flush_names(path.parent)
 
 
 @contextmanager
-def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
+def _temporary_for(path: Path) -> Iterator[tuple[Path, Path]]:
     """Yield the real file behind `path`, and a temporary name beside it that is gone afterwards."""
     with writing(path):
         real = Path(os.path.realpath(path))
@@ -97,31 +97,31 @@ def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
             raise GradwireError(f"{path} is a folder. Give the name of a file.")
         if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
             raise GradwireError(f"{path} is read-only or not an ordinary file. Choose another name.")
-        draft = draft_beside(real)
+        temporary = temporary_beside(real)
         try:
-            yield real, draft
+            yield real, temporary
         finally:
             with suppress(OSError):
-                draft.unlink()
+                temporary.unlink()
 
 
 def check_writable(path: Path) -> None:
     """Fail now if `write_atomically` would fail after long work."""
-    with _draft_for(path) as (_, draft):
-        draft.touch()
+    with _temporary_for(path) as (_, temporary):
+        temporary.touch()
 
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` if the block ends without an error. Links and permissions are kept."""
-    with _draft_for(path) as (real, draft):
-        with draft.open("xb") as file:
+    with _temporary_for(path) as (real, temporary):
+        with temporary.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if real.exists():
-            shutil.copymode(real, draft)
-        put_in_place(draft, real)
+            shutil.copymode(real, temporary)
+        rename_durably(temporary, real)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

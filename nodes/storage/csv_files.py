@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .atomic import open_atomically
-from .file_names import legible
+from .file_names import escape_undecodable
 
 Rows = Iterable[Iterable[object]]
 
@@ -24,7 +24,7 @@ def escape_text(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers need none."""
     if not cell.isprintable():
         # Before Python 3.13, csv may leave a carriage return unquoted, and it would start a new row.
-        cell = _LINE_END.sub("\n", legible(cell))
+        cell = _LINE_END.sub("\n", escape_undecodable(cell))
     if cell.lstrip().startswith(_FORMULA_START) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

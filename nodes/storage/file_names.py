@@ -9,12 +9,12 @@ _DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECAS
 _NO_LETTER = re.compile(r"[\ud800-\udfff]")
 
 
-def portable(text: str, most_bytes: int = 100) -> str:
+def portable_name(text: str, most_bytes: int = 100) -> str:
     """Make a stem for a file or a folder that Windows allows too, short enough to leave room for the rest of a path."""
     stem = _FORBIDDEN.sub("_", text).encode()[:most_bytes].decode(errors="ignore").rstrip(". ")
     return _DEVICE.sub(r"\1_", stem) or "_"
 
 
-def legible(name: str) -> str:
+def escape_undecodable(name: str) -> str:
     """Replace the bytes of a file's name that could not be decoded, as from an old archive, by their codes."""
     return _NO_LETTER.sub(lambda byte: f"\\x{ord(byte[0]) & 255:02x}", name)

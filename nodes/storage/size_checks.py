@@ -20,7 +20,7 @@ def megabytes(count: float) -> str:
     return f"{count / 10**6:,.0f} MB"
 
 
-def require_room(size: float, what: str, remedy: str) -> None:
+def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse `what` if its bytes cannot be in memory beside the one copy that working on them takes."""
     if size > _PIECE and 2 * size > (room := available_memory()):
         raise GradwireError(
@@ -28,16 +28,16 @@ def require_room(size: float, what: str, remedy: str) -> None:
         )
 
 
-def require_modest_growth(path: Path, unpacked: int, packed: int, remedy: str) -> None:
+def check_unpacked_size(path: Path, unpacked: int, packed: int, remedy: str) -> None:
     """Refuse a compressed file that unpacks to far more than real data does, as a zip bomb would."""
     if unpacked > MOST_GROWTH * packed + FREE_DATA_BYTES:
         raise GradwireError(f"{path} unpacks to over {MOST_GROWTH} times its size, as real data seldom does. {remedy}")
 
 
-def require_modest_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) -> None:
+def check_unpacked_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) -> None:
     """Refuse a gzip file from `open_data` whose part that has been read unpacks to too much."""
     packed = os.lseek(file.fileno(), 0, os.SEEK_CUR)
-    require_modest_growth(path, unpacked, packed, "If it is sound, unpack it and choose the result.")
+    check_unpacked_size(path, unpacked, packed, "If it is sound, unpack it and choose the result.")
 
 
 def read_at_most(path: Path, most: int, kind: str) -> bytes:
@@ -54,18 +54,18 @@ def read_at_most(path: Path, most: int, kind: str) -> bytes:
     return bytes(content)
 
 
-def require_room_for_table(path: Path, size: int) -> None:
+def require_memory_for_table(path: Path, size: int) -> None:
     """Refuse a table of `size` bytes if it does not fit in memory."""
-    require_room(size, str(path), "Use fewer rows or columns.")
+    require_memory(size, str(path), "Use fewer rows or columns.")
 
 
 def read_table_bytes(path: Path, file: io.BufferedIOBase) -> bytes:
     """Read all of a file that `open_data` gave. Raises if it does not fit in memory."""
-    require_room_for_table(path, os.fstat(file.fileno()).st_size)
+    require_memory_for_table(path, os.fstat(file.fileno()).st_size)
     if not isinstance(file, gzip.GzipFile):
         return file.read()
     content = io.BytesIO()
     while content.write(file.read(4 * _PIECE)):
-        require_modest_so_far(path, file, content.tell())
-        require_room(content.tell(), f"The start of {path}, unpacked,", "Use fewer rows or columns.")
+        check_unpacked_so_far(path, file, content.tell())
+        require_memory(content.tell(), f"The start of {path}, unpacked,", "Use fewer rows or columns.")
     return content.getvalue()

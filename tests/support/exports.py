@@ -8,7 +8,7 @@ from gradwire.engine.compiler import prune
 from gradwire.engine.graph import random
 from gradwire.engine.training import Snapshot
 from gradwire.nodes.exchange import Deployment, Result
-from gradwire.nodes.exchange.verify import made_up_noise
+from gradwire.nodes.exchange.verify import random_noise
 from support.networks import one_node
 from support.pretrained import offline
 
@@ -36,7 +36,7 @@ def node_feeds(deployment, inputs, count):
             feeds[f"x{place}"] = values.astype(np.float32)
         if holds == "ragged":
             feeds[f"x{place}:lengths"] = generator.integers(1, shape[0] + 1, count).astype(np.int32)
-    return {name: feeds[name] for name in deployment.inputs} | made_up_noise(deployment, count)
+    return {name: feeds[name] for name in deployment.inputs} | random_noise(deployment, count)
 
 
 def stirred(graph):

@@ -27,7 +27,7 @@ from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.training import Snapshot
 from gradwire.nodes.storage import atomic
-from gradwire.nodes.storage.atomic import DRAFTS
+from gradwire.nodes.storage.atomic import TEMPORARY_NAMES
 
 LIBRARY = ctypes.CDLL("librt.so.1")
 ACKNOWLEDGED = np.frombuffer(mmap.mmap(-1, 8), np.int64)
@@ -118,7 +118,7 @@ class Saves:
         ACKNOWLEDGED[0] = 0
         if killed(self.work, *next(moments)):
             findings["kills"] += 1
-            findings["inside a write"] += any(drafts := list(Path().glob(DRAFTS)))
+            findings["inside a write"] += any(drafts := list(Path().glob(TEMPORARY_NAMES)))
             findings["broken"] += self.path.read_bytes() not in self.contents[ACKNOWLEDGED[0] :][:2]
             for draft in drafts:
                 draft.unlink()
@@ -188,7 +188,7 @@ class Runs:
             "record": [folder.record[key] for key in ("state", "steps", "best_step", "validation")],
             "curves": [curves["loss"].values.tolist() for curves in (history.training, history.validation)],
             "edits": history.marks,
-            "drafts": list(self.path.glob(f"checkpoints/{DRAFTS}")),
+            "drafts": list(self.path.glob(f"checkpoints/{TEMPORARY_NAMES}")),
         }
 
     def is_whole(self):
@@ -201,11 +201,11 @@ class Runs:
         """With several `kills`, the later ones hit the process that resumes."""
         self.count, ACKNOWLEDGED[0] = self.count + 1, -1
         for _ in range(kills):
-            before = set(self.path.rglob(DRAFTS))
+            before = set(self.path.rglob(TEMPORARY_NAMES))
             if not killed(self.work, *next(moments)):
                 break
             findings["kills"] += 1
-            findings["inside a write"] += bool(set(self.path.rglob(DRAFTS)) - before)
+            findings["inside a write"] += bool(set(self.path.rglob(TEMPORARY_NAMES)) - before)
             findings["broken"] += not self.is_whole()
         if RunFolder.leniently(self.path).record.get("best_step") is None:
             self.work()

@@ -20,7 +20,7 @@ from gradwire.nodes.exchange.verify import (
     TOLERANCE,
     engine_predictions,
     largest_difference,
-    made_up_feeds,
+    random_feeds,
     with_fed_noise,
 )
 from gradwire.nodes.lowering import analyze_fitted, assemble
@@ -93,7 +93,7 @@ class Twin:
         """In float32, as users run it."""
         model, extended, gaps = self.model(), with_lengths(self.deployment), []
         for count in BATCHES:
-            feeds = made_up_feeds(extended, count)
+            feeds = random_feeds(extended, count)
             found = self.call(model.predict, self.code.predict, feeds, count)
             found = zip(self.deployment.results, found if isinstance(found, tuple) else [found], strict=True)
             named = {result.name: values.detach().numpy() for result, values in found}
@@ -105,7 +105,7 @@ class Twin:
         whole = assemble(self.analyses[training]).graph
         losses = {name: value for name, value in whole.outputs.items() if name.rpartition(":")[2] == "loss"}
         tensors = prune(whole.selecting(losses))
-        feeds = amend(made_up_feeds(replace(self.deployment, tensors=tensors), count))
+        feeds = amend(random_feeds(replace(self.deployment, tensors=tensors), count))
         graph = with_fed_noise(tensors)
         learned = {call.output: call.op.name for call in graph.calls if getattr(call.op, "rate", 0)}
         learned |= {

@@ -15,7 +15,7 @@ from ....nodes.library import REGISTRY
 from ...authoring.graph_diff import changes, chosen_since, summary
 from ...formatting import capitalized
 from ...runs import checkpoints
-from ...runs.relinking import guesses, is_data_gone, relinked, with_data_of
+from ...runs.relinking import candidate_moves, is_data_gone, relinked, with_data_of
 from ...runs.run_folder import RunFolder
 from ...worker.stored_run import is_opened_model
 from .document import Document
@@ -69,7 +69,7 @@ def _last_checkpoint(session: RunSession) -> checkpoints.Checkpoint:
 
 def _reading_as(graph: Graph, canvas: Graph) -> Graph:
     """Give a run's or a model's graph the data paths of the canvas, since its own may lead to anything by now."""
-    return relinked(graph, next(guesses(graph, canvas, ())))
+    return relinked(graph, next(candidate_moves(graph, canvas, ())))
 
 
 def can_resume(session: RunSession) -> bool:

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QLabel, QTableView, QWidget
 from ....engine.metrics.estimates import Estimate
 from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
 from ....nodes.runtime.tasks.task import PredictedColumns
-from ....nodes.storage.file_names import legible
+from ....nodes.storage.file_names import escape_undecodable
 from ...evaluation.excerpt import Excerpt
 from ...evaluation.forecasts import Forecast, SeriesSegment, place_forecasts
 from ...formatting import estimate_text, learned_scores_text, rows_text
@@ -111,12 +111,12 @@ class _Model(QAbstractTableModel):
         _, cells, form = self._columns[index.column()]
         is_number = isinstance(cell := cells[index.row()], int | float)
         if role == Role.DisplayRole:
-            return format(cell, form) if is_number else " ".join(legible(cell or "").splitlines())
+            return format(cell, form) if is_number else " ".join(escape_undecodable(cell or "").splitlines())
         if role == Role.TextAlignmentRole and is_number:
             return RIGHT
         if index.column() == self.warnings_column:
             if role == Role.ToolTipRole and cell:
-                return tooltip(legible(cell).replace("; ", "\n"))
+                return tooltip(escape_undecodable(cell).replace("; ", "\n"))
             return color("warning") if role == Role.ForegroundRole else None
         return color("muted") if role == Role.ForegroundRole and not form else None
 

@@ -46,6 +46,6 @@ def fault_of_name(name: str) -> str | None:
     return None
 
 
-def swells(unpacked: int, packed: int) -> bool:
+def is_zip_bomb(unpacked: int, packed: int) -> bool:
     """Return whether so many bytes from so few are a zip bomb."""
     return unpacked > MOST_GROWTH * packed + FREE_BUNDLE_BYTES

@@ -26,7 +26,7 @@ from ....nodes.storage.files import reading
 from ...authoring.graphs import copy_of
 from ...data_paths.references import Reference, fixed_path, references
 from ..model_file import TrainedModel, read_model
-from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, swells
+from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, is_zip_bomb
 from .images import image_files
 from .tables import TableCopier
 
@@ -187,7 +187,7 @@ def pack(
             members[MODEL] = _saved(model, graph, folder / MODEL)
         members |= sorted(packer.members.items())
         try:
-            if swells(_write_zip(path, members, True), path.stat().st_size):
+            if is_zip_bomb(_write_zip(path, members, True), path.stat().st_size):
                 _write_zip(path, members, False)  # Or it would be taken for a zip bomb.
         except UnicodeEncodeError as error:
             raise GradwireError(f"The name {error.object!a} is not Unicode. Rename that file, {_WITHOUT}.") from None

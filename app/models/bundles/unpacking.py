@@ -18,20 +18,20 @@ from ....nodes.document import Graph, check_format
 from ....nodes.document.file_format import NewerFormat
 from ....nodes.runtime.progress import report_progress
 from ....nodes.storage import paths
-from ....nodes.storage.atomic import draft_beside
+from ....nodes.storage.atomic import temporary_beside
 from ....nodes.storage.files import reading
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
 from ...data_paths.references import fixed_path, images_of, references
 from ...formatting import bytes_text
 from ..model_file import read_model
-from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, swells
+from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, is_zip_bomb
 
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError
 _LONGEST_MANIFEST = 2**16
 
 
-class _Unsound(Exception):
+class _InvalidBundle(Exception):
     """A bundle breaks a rule. The message is a phrase that says which."""
 
 
@@ -54,19 +54,19 @@ def _files(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
     files: dict[str, zipfile.ZipInfo] = {}
     for info in archive.infolist():
         if fault := _fault_of(info) or (info.filename in files and "stands twice"):
-            raise _Unsound(f"its entry {_quoted(info.orig_filename)} {fault}")
+            raise _InvalidBundle(f"its entry {_quoted(info.orig_filename)} {fault}")
         if not info.is_dir():
             files[info.filename] = info
     total, size = sum(info.file_size for info in files.values()), path.stat().st_size
-    if swells(total, size):
-        raise _Unsound(f"its {bytes_text(size)} would swell to {bytes_text(total)}")
+    if is_zip_bomb(total, size):
+        raise _InvalidBundle(f"its {bytes_text(size)} would swell to {bytes_text(total)}")
     if missing := [name for name in (MANIFEST, GRAPH) if name not in files]:
-        raise _Unsound(f"it has no {missing[0]}")
+        raise _InvalidBundle(f"it has no {missing[0]}")
     try:
         with archive.open(files[MANIFEST]) as file:
             check_format(parse_json(file.read(_LONGEST_MANIFEST).decode()), BUNDLE_FORMAT, path)
     except ValueError:
-        raise _Unsound(f"its {MANIFEST} is damaged") from None
+        raise _InvalidBundle(f"its {MANIFEST} is damaged") from None
     return files
 
 
@@ -79,7 +79,7 @@ def _extract(archive: zipfile.ZipFile, files: dict[str, zipfile.ZipInfo], folder
             with archive.open(info) as source, (folder / name).open("xb") as sink:
                 shutil.copyfileobj(source, sink, 2**20)
         except (FileExistsError, NotADirectoryError):
-            raise _Unsound(f"its entry {_quoted(name)} takes the place of another") from None
+            raise _InvalidBundle(f"its entry {_quoted(name)} takes the place of another") from None
 
 
 def _check_paths(graph: Graph, folder: Path) -> None:
@@ -88,25 +88,25 @@ def _check_paths(graph: Graph, folder: Path) -> None:
 
     given = [one for one in references(graph) if not one.value.startswith(NAMED_PREFIXES)]
     if stray := next((str(one) for one in given if not within(one.value)), fixed_path(graph)):
-        raise _Unsound(f"its setting {_quoted(stray)} points outside it")
+        raise _InvalidBundle(f"its setting {_quoted(stray)} points outside it")
     for one in given:
         with suppress(GradwireError):  # What cannot be read names no image, and is a problem for the graph to show.
             for table, images in images_of(one, Path(one.value)).items():
                 if cell := next((cell for cell, file in images.items() if not within(file)), None):
-                    raise _Unsound(f"its table {_quoted(table.name)} names the image {_quoted(cell)} outside it")
+                    raise _InvalidBundle(f"its table {_quoted(table.name)} names the image {_quoted(cell)} outside it")
 
 
 def _check_contents(folder: Path) -> None:
     try:
         if is_bundle(folder / MODEL):
-            raise _Unsound(f"its {MODEL} is another bundle")
+            raise _InvalidBundle(f"its {MODEL} is another bundle")
         graphs = [load_graph(folder / GRAPH)]
         graphs += [read_model(folder / MODEL).graph] if (folder / MODEL).exists() else []
     except GradwireError as error:
         message = str(error).replace(f"{folder}{os.sep}", "its ")
         if isinstance(error, NewerFormat):
             raise GradwireError(f"The bundle cannot be opened: {message}") from None
-        raise _Unsound(message.rpartition(". ")[0] or message) from None
+        raise _InvalidBundle(message.rpartition(". ")[0] or message) from None
     for graph in graphs:
         _check_paths(graph, folder)
 
@@ -119,27 +119,27 @@ def _is_whole(folder: Path, files: dict[str, zipfile.ZipInfo]) -> bool:
 
 
 def _unpack(archive: zipfile.ZipFile, files: dict[str, zipfile.ZipInfo], folder: Path, path: Path) -> None:
-    draft = draft_beside(folder)
+    temporary = temporary_beside(folder)
     try:
-        draft.mkdir(parents=True)
-        if (needed := sum(info.file_size for info in files.values())) > shutil.disk_usage(draft).free:
+        temporary.mkdir(parents=True)
+        if (needed := sum(info.file_size for info in files.values())) > shutil.disk_usage(temporary).free:
             raise OSError(0, f"it needs {bytes_text(needed)}")
-        _extract(archive, files, draft)
-        _check_contents(draft)
+        _extract(archive, files, temporary)
+        _check_contents(temporary)
         if not folder.exists():
             with suppress(OSError):  # Another process may have been faster.
-                draft.rename(folder)
+                temporary.rename(folder)
         # An older copy is mended file by file, since the user may have added to it.
         for name in () if _is_whole(folder, files) else files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(folder / name)
+            (temporary / name).replace(folder / name)
     except OSError as error:
         raise GradwireError(
             f"{path} cannot be unpacked into {folder.parent} ({error.strerror or error}). "
             "Make room there, or set GRADWIRE_HOME to a folder on another disk."
         ) from None
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
         with suppress(OSError):
             folder.parent.rmdir()
 
@@ -158,7 +158,7 @@ def unpack(path: Path) -> Path:
         return folder
     except _DAMAGE:
         raise GradwireError(f"{path} is cut short, or is no bundle. Copy or download it again.") from None
-    except _Unsound as fault:
+    except _InvalidBundle as fault:
         raise GradwireError(
             f"{path} is not a valid bundle: {fault}. Nothing of it was kept. "
             "Ask its sender for one that `gradwire export --to bundle` wrote."

@@ -20,7 +20,7 @@ from ....nodes.lowering import analyze_fitted, source_of
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report_progress
 from ....nodes.storage import paths
-from ....nodes.storage.file_names import portable
+from ....nodes.storage.file_names import portable_name
 from ....nodes.storage.files import writing
 from ...authoring.graphs import copy_of
 from ..model_file import MODEL_SUFFIX, TrainedModel, misfit
@@ -112,7 +112,7 @@ def keep(model: TrainedModel, name: str) -> Path:
     digest = hashlib.sha256(graph_text(model.graph).encode())
     for values in model.weights.values():
         digest.update(values.tobytes())
-    path = paths.imports() / f"{portable(name, 40)}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
+    path = paths.imports() / f"{portable_name(name, 40)}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     model.save(path)

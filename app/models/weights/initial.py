@@ -16,19 +16,19 @@ from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem
 from ....nodes.runtime.schema import Schema
 from ..model_file import read_model
-from .matching import Match, match
+from .matching import LayerMatch, match_layers
 from .pretrained import Weights, pretrained_source, pretrained_weights
 from .priors import unusable_start
-from .remapping import follow_names
+from .remapping import remap_weights
 
 
 @dataclass(frozen=True)
-class Start:
+class InitialWeights:
     """The weights that a fresh run takes from another model or from pretrained files."""
 
     given: Weights = field(default_factory=dict)
     """The weights that are not drawn at random."""
-    match: Match | None = None
+    match: LayerMatch | None = None
     """How the layers pair with those of the model of the setting `start_from`."""
     notices: list[str] = field(default_factory=list)
     has_new_classes: bool = False
@@ -48,21 +48,25 @@ def _schema_in(analysis: Analysis) -> Schema:
     return Schema(fields=tuple(wire.field for wire in wires if wire.field))
 
 
-def from_model(analysis: Analysis, path: Path) -> Start:
+def from_model(analysis: Analysis, path: Path) -> InitialWeights:
     """Take a model's weights. They are first remapped to this graph's data, and then go to the layers that they fit."""
     model = read_model(path)
-    followed = follow_names(model.graph, model.schema, _schema_in(analysis), Snapshot(model.weights))
-    found = match(analysis, followed.analysis, followed.fresh)
+    remapped = remap_weights(model.graph, model.schema, _schema_in(analysis), Snapshot(model.weights))
+    found = match_layers(analysis, remapped.analysis, remapped.fresh)
     if not found.pairs:
         raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
-    given = {name: followed.state.weights[theirs] for name, theirs in found.names.items()}
-    return Start(given, found, found.sentences(path.name), has_new_classes(model.schema, _schema_in(analysis)))
+    given = {name: remapped.state.weights[theirs] for name, theirs in found.names.items()}
+    return InitialWeights(given, found, found.sentences(path.name), has_new_classes(model.schema, _schema_in(analysis)))
 
 
-def start_of(analysis: Analysis) -> Start:
+def initial_weights(analysis: Analysis) -> InitialWeights:
     """Gather a sound graph's given weights. The model of `start_from` comes before a layer's own pretrained weights."""
     try:
-        start = from_model(analysis, Path(analysis.training.start_from)) if analysis.training.start_from else Start()
+        start = (
+            from_model(analysis, Path(analysis.training.start_from))
+            if analysis.training.start_from
+            else InitialWeights()
+        )
     except GradwireError as error:
         raise unusable_start(error) from None
     covered = start.match.pairs if start.match else {}

@@ -50,7 +50,7 @@ def _layers(analysis: Analysis) -> dict[str, _Layer]:
 
 
 @dataclass(frozen=True)
-class Match:
+class LayerMatch:
     """Which layers get weights from which of a model's, by path. One takes all that its partner has, or nothing."""
 
     pairs: dict[str, str]
@@ -126,7 +126,7 @@ def _by_order(ours: dict[str, _Layer], theirs: dict[str, _Layer], pairs: dict[st
     return found
 
 
-def match(wanted: Analysis, given: Analysis, useless: Mapping[str, str]) -> Match:
+def match_layers(wanted: Analysis, given: Analysis, useless: Mapping[str, str]) -> LayerMatch:
     """Pair layers by path where type and shapes agree, and the others by type, shapes and order.
 
     `useless` has the given layers whose weights mean nothing for the new data, each with the reason.
@@ -142,7 +142,7 @@ def match(wanted: Analysis, given: Analysis, useless: Mapping[str, str]) -> Matc
         elif path in theirs and path not in pairs and path not in taken:
             misfits[path] = layer.misfit(theirs[path])
     pairs = {path: pairs[path] for path in ours if path in pairs and path not in misfits}
-    return Match(
+    return LayerMatch(
         pairs,
         misfits,
         [path for path in ours if path not in pairs and path not in misfits],

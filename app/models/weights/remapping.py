@@ -34,7 +34,7 @@ _Kind = Literal["inputs", "words", "classes", "labels", "numbers"]
 
 
 @dataclass(frozen=True)
-class Followed:
+class RemappedState:
     """A network's state after it has been remapped to new columns, words and classes."""
 
     analysis: Analysis
@@ -188,7 +188,7 @@ def _with_heads_swapped(arrays: Mapping[str, NDArray[Any]], swapped: Mapping[str
     return moved
 
 
-class _Follower:
+class _AxisMatcher:
     def __init__(
         self, old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]], swapped: Mapping[str, str]
     ) -> None:
@@ -283,18 +283,18 @@ _OTHER_NAMES = {
 }
 
 
-def _follow(
+def _remap(
     old: Analysis,
     new: Analysis,
     wider: Mapping[str, tuple[int, ...]],
     state: Snapshot,
     former: Mapping[str, NDArray[Any]],
-) -> Followed:
+) -> RemappedState:
     swapped = _swapped_heads(old, new)
     weights, optimizer = (_with_heads_swapped(arrays, swapped) for arrays in (state.weights, state.optimizer))
-    follower, seed = _Follower(old, new, wider, swapped), new.training.seed
+    matcher, seed = _AxisMatcher(old, new, wider, swapped), new.training.seed
     arrays = {name: one for name, one in new.states.items() if name in state.weights}
-    changes = {name: follower.axes(name, weights[name].shape, one.shape) for name, one in arrays.items()}
+    changes = {name: matcher.axes(name, weights[name].shape, one.shape) for name, one in arrays.items()}
     fresh = {}
     for name, axes in changes.items():
         for change in axes.values():
@@ -313,12 +313,12 @@ def _follow(
             continue
         for slot in [slot for slot in optimizer if slot.partition(":")[0] == name]:
             optimizer[slot] = _moved_memory(slot, optimizer[slot], changes[name], wanted.shape)
-    return Followed(new, replace(state, weights=weights, optimizer=optimizer), fresh)
+    return RemappedState(new, replace(state, weights=weights, optimizer=optimizer), fresh)
 
 
-def follow_names(
+def remap_weights(
     graph: Graph, old: Schema, new: Schema, state: Snapshot, former: Mapping[str, NDArray[Any]] | None = None
-) -> Followed:
+) -> RemappedState:
     """Fit the state of a graph that was trained with the schema `old` to the names in the schema `new`.
 
     `former` are weights from an earlier time with the schema `new`. They fill in for the names that `old` lacks.
@@ -330,5 +330,5 @@ def follow_names(
                 after = _analysis(graph, schema)
             except GradwireError:  # The graph has sizes written out that do not fit the new names.
                 continue
-            return _follow(before, after, _shapes_with_one_more_feature(graph, schema), state, former or {})
-    return Followed(before, state, {})
+            return _remap(before, after, _shapes_with_one_more_feature(graph, schema), state, former or {})
+    return RemappedState(before, state, {})

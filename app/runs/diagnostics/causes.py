@@ -30,7 +30,7 @@ class FindingCause:
     fix: FindingFix
 
 
-def as_drawn(analysis: Analysis, path: str) -> str:
+def editable_path(analysis: Analysis, path: str) -> str:
     """Return a node's path if the user can edit it, or else that of the built-in layer that it lies in."""
     parts = path.split("/")
     outer = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
@@ -41,7 +41,7 @@ def as_drawn(analysis: Analysis, path: str) -> str:
 
 def activation_fix(analysis: Analysis, label: str, paths: list[str], activation: str) -> FindingFix | None:
     """Make the fix that gives these nodes another activation, if any of them can take one."""
-    drawn = {as_drawn(analysis, path) for path in paths}
+    drawn = {editable_path(analysis, path) for path in paths}
     types = {path: activation for path in drawn if isinstance(analysis.nodes[path].settings, Activation)}
     settings = {
         path: {"activation": activation} for path in drawn if hasattr(analysis.nodes[path].settings, "activation")
@@ -67,7 +67,7 @@ def large_factor(analysis: Analysis, least_rate: float = 0.0) -> FindingCause | 
     factors = {
         path: node.settings.rate_factor
         for path, node in analysis.nodes.items()
-        if isinstance(node.settings, Learner) and not node.settings.frozen and as_drawn(analysis, path) == path
+        if isinstance(node.settings, Learner) and not node.settings.frozen and editable_path(analysis, path) == path
         if node.settings.rate_factor >= max(_LARGE_FACTOR, least_rate / rate)
     }
     if not factors:
@@ -97,22 +97,22 @@ def high_rate(analysis: Analysis) -> FindingCause | None:
     )
 
 
-def start_of(analysis: Analysis, path: str) -> tuple[str, float]:
+def initializer_of(analysis: Analysis, path: str) -> tuple[str, float]:
     """Return a node's initialiser, and the factor on it."""
     layer = analysis.nodes[path].settings
     return getattr(layer, "initializer", "auto"), getattr(layer, "initial_scale", 1.0)
 
 
-def usual_start(paths: Iterable[str]) -> FindingFix:
+def default_initializer_fix(paths: Iterable[str]) -> FindingFix:
     """Make the fix that gives these nodes the default initialiser."""
     settings = {path: {"initializer": "auto", "initial_scale": 1.0} for path in paths}
     return FindingFix("Use the auto initialiser", settings, anew=True)
 
 
-def large_start(analysis: Analysis, among: Iterable[str]) -> FindingCause | None:
+def large_initializer(analysis: Analysis, among: Iterable[str]) -> FindingCause | None:
     """Blame the layers `among` these whose weights start far larger than `auto` makes them."""
-    drawn = {as_drawn(analysis, path) for path in among if analysis.nodes[path].learning.rate}
-    starts = {path: start_of(analysis, path) for path in analysis.nodes if path in drawn}
+    drawn = {editable_path(analysis, path) for path in among if analysis.nodes[path].learning.rate}
+    starts = {path: initializer_of(analysis, path) for path in analysis.nodes if path in drawn}
     large = [
         path for path, (name, scale) in starts.items() if abs(scale) >= (0.5 if name in _UNSCALED else _LARGE_SCALE)
     ]
@@ -121,4 +121,4 @@ def large_start(analysis: Analysis, among: Iterable[str]) -> FindingCause | None
     name, scale = starts[large[0]]
     layers = large[0] if len(large) == 1 else f"{large[0]} and {len(large) - 1} more"
     how = f"the {name} initialiser" if scale == 1 else f"an initial scale of {number_text(scale)}"
-    return FindingCause(f"The weights of {layers} start too large, with {how}.", usual_start(large))
+    return FindingCause(f"The weights of {layers} start too large, with {how}.", default_initializer_fix(large))

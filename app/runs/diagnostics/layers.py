@@ -9,10 +9,18 @@ from ....engine.graph import ops
 from ....nodes.lowering import Analysis
 from ....nodes.numerals import number_text
 from ..training_setup import TrainingSetup
-from .causes import activation_fix, as_drawn, high_rate, large_start, optimizer_of, start_of, usual_start
+from .causes import (
+    activation_fix,
+    default_initializer_fix,
+    editable_path,
+    high_rate,
+    initializer_of,
+    large_initializer,
+    optimizer_of,
+)
 from .findings import Finding, FindingFix
 from .layer_stats import DEAD_SHARE, LayerStats, activation_of
-from .outputs import of_targets
+from .outputs import target_range_findings
 
 _SATURATED_SHARE = 0.9
 _VANISHED, _EXPLODED = 1e-4, 1e4
@@ -32,7 +40,7 @@ def _silent_layers(setup: TrainingSetup, stats: LayerStats, later: dict[str, set
     analysis, own = setup.learning, defaultdict[str, list[str]](list)
     for name, state in analysis.states.items():
         if isinstance(state, ops.Parameter) and state.rate:
-            own[as_drawn(analysis, name.rpartition("/")[0])].append(name)
+            own[editable_path(analysis, name.rpartition("/")[0])].append(name)
     blocked = {name for name, (dead, units) in stats.dead.items() if dead == units}
     for path, names in own.items():
         # One that leads to no loss has a warning already, and one at or before a wholly dead layer has that finding.
@@ -42,7 +50,7 @@ def _silent_layers(setup: TrainingSetup, stats: LayerStats, later: dict[str, set
                 for name in analysis.nodes
                 if name in later[path] and analysis.nodes[name].settings.name == "stop_gradient"
             ]
-            stops = [name for name in stops if as_drawn(analysis, name) == name and not analysis.passes_on(name)]
+            stops = [name for name in stops if editable_path(analysis, name) == name and not analysis.passes_on(name)]
             yield Finding(
                 "no_gradient",
                 path,
@@ -71,12 +79,12 @@ def _squashing(analysis: Analysis, path: str, later: dict[str, set[str]]) -> lis
 def _has_vanished(analysis: Analysis, path: str, size: float, later: dict[str, set[str]]) -> bool:
     """The adaptive optimisers make up for a faint gradient. SGD's steps shrink with it, so it stalls far sooner."""
     if _VANISHED <= size < _VANISHED_FOR_SGD and optimizer_of(analysis, path) in ("sgd", "nesterov"):
-        return sum(as_drawn(analysis, name) == name for name in _squashing(analysis, path, later)) >= _DEEP
+        return sum(editable_path(analysis, name) == name for name in _squashing(analysis, path, later)) >= _DEEP
     return 0 < size < _VANISHED
 
 
 def _explosion_cause(analysis: Analysis, paths: set[str]) -> tuple[str, FindingFix | None]:
-    if start := large_start(analysis, paths):
+    if start := large_initializer(analysis, paths):
         return start.remedy, start.fix
     if rate := high_rate(analysis):
         return rate.remedy, rate.fix
@@ -89,7 +97,7 @@ def _gradient_sizes(setup: TrainingSetup, stats: LayerStats, later: dict[str, se
     analysis, sizes = setup.learning, defaultdict[str, float](float)
     for (path, _), size in stats.wires.items():
         node = analysis.nodes[path]
-        if as_drawn(analysis, path) == path and analysis.costs[path].parameters and node.learning.rate:
+        if editable_path(analysis, path) == path and analysis.costs[path].parameters and node.learning.rate:
             sizes[path] = max(sizes[path], size)
     if faint := [path for path, size in sizes.items() if _has_vanished(analysis, path, size, later)]:
         path = min(faint, key=sizes.__getitem__)
@@ -116,19 +124,21 @@ def _gradient_sizes(setup: TrainingSetup, stats: LayerStats, later: dict[str, se
 def _alike_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
     hidden = [path for path in analysis.nodes if _is_hidden(analysis, path, later)]
     constant = {
-        as_drawn(analysis, path)
+        editable_path(analysis, path)
         for path, node in analysis.nodes.items()
-        if node.states and node.learning.rate and start_of(analysis, as_drawn(analysis, path))[0] == "constant"
+        if node.states
+        and node.learning.rate
+        and initializer_of(analysis, editable_path(analysis, path))[0] == "constant"
     }
     for path in hidden:
-        if (units := stats.alike.get(path)) and as_drawn(analysis, path) in constant:
+        if (units := stats.alike.get(path)) and editable_path(analysis, path) in constant:
             yield Finding(
                 "alike_units",
                 path,
                 "all alike",
                 f"Its {units:,} units have the same weights and get the same gradient, so they do the work of one.",
                 "The constant initialiser starts them alike. Start them at random.",
-                usual_start(constant & {as_drawn(analysis, name) for name in (path, *later[path])}),
+                default_initializer_fix(constant & {editable_path(analysis, name) for name in (path, *later[path])}),
             )
 
 
@@ -149,9 +159,9 @@ def _dead_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]
 def _saturation(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
     for path, share in stats.saturated.items():
         # A last layer is meant to reach its ends, and so is a built-in gate.
-        if share >= _SATURATED_SHARE and as_drawn(analysis, path) == path and _is_hidden(analysis, path, later):
+        if share >= _SATURATED_SHARE and editable_path(analysis, path) == path and _is_hidden(analysis, path, later):
             earlier = [name for name in analysis.nodes if name == path or path in later[name]]
-            cause = large_start(analysis, earlier) or high_rate(analysis)
+            cause = large_initializer(analysis, earlier) or high_rate(analysis)
             yield Finding(
                 "saturation",
                 path,
@@ -167,7 +177,7 @@ def layer_findings(setup: TrainingSetup, stats: LayerStats) -> Iterator[Finding]
     """Find dead, saturated and identical units, and gradients that are missing, vanish or explode."""
     analysis = setup.learning
     later = _downstream(analysis)
-    yield from of_targets(analysis, stats)
+    yield from target_range_findings(analysis, stats)
     for rule in (_alike_units, _dead_units, _saturation):
         yield from rule(analysis, stats, later)
     yield from _silent_layers(setup, stats, later)

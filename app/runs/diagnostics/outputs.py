@@ -9,7 +9,7 @@ from ....nodes.library.activations import Activation, Softmax
 from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss
 from ....nodes.lowering import Analysis
 from ....nodes.numerals import number_text
-from .causes import as_drawn
+from .causes import editable_path
 from .findings import Finding, FindingFix
 from .layer_stats import RANGES, LayerStats, activation_of, predictor_of
 
@@ -34,7 +34,7 @@ def _limited(analysis: Analysis, path: str, message: str) -> Finding:
         "limited",
         message,
         "Remove or bypass this node." if alone else "Give the last layer no activation.",
-        fix if as_drawn(analysis, path) == path else None,
+        fix if editable_path(analysis, path) == path else None,
     )
 
 
@@ -58,12 +58,12 @@ def output_findings(analysis: Analysis) -> Iterator[Finding]:
                 f"{loss} applies softmax again, so with {classes} classes cross-entropy cannot fall below {least:.2f}.",
                 "Remove or bypass this node.",
                 FindingFix("Bypass the Softmax", {source: {"bypass": True}})
-                if as_drawn(analysis, source) == source
+                if editable_path(analysis, source) == source
                 else None,
             )
 
 
-def of_targets(analysis: Analysis, stats: LayerStats) -> Iterator[Finding]:
+def target_range_findings(analysis: Analysis, stats: LayerStats) -> Iterator[Finding]:
     """Find a last activation that cannot reach many of the numeric targets."""
     for loss, share in stats.out_of_reach.items():
         if share >= _OUT_OF_REACH:

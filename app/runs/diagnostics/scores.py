@@ -10,7 +10,7 @@ from ....engine.training import Diverged, Fault
 from ....nodes.numerals import number_text
 from ...formatting import metric_title, verdict_text
 from ..training_setup import TrainingSetup
-from .causes import SAFE_RATE, high_rate, large_factor, large_start
+from .causes import SAFE_RATE, high_rate, large_factor, large_initializer
 from .findings import Finding, FindingFix
 from .loss_trend import LossTrend
 
@@ -71,7 +71,7 @@ def _high_loss(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Finding
     limit = _FAR_ABOVE * abs(baseline) * max(setup.network.heads[0].weight, 1)
     if any(min(one.training, one.validation) <= limit for one in trend.recent):
         return None
-    cause = high_rate(analysis) or large_start(analysis, analysis.nodes)
+    cause = high_rate(analysis) or large_initializer(analysis, analysis.nodes)
     return Finding(
         "high_loss",
         analysis.losses[0],
@@ -96,7 +96,7 @@ def score_findings(setup: TrainingSetup, trend: LossTrend, best: Metrics, settle
         yield from [*_no_better(setup, best)] or filter(None, [high])
 
 
-def diverged(setup: TrainingSetup, end: Diverged, fault: Fault | None) -> Finding:
+def divergence_finding(setup: TrainingSetup, end: Diverged, fault: Fault | None) -> Finding:
     """Explain a divergence. `fault` is where the numbers first stopped being finite, if that was found."""
     rate = setup.settings.learning_rate
     lower, kept = (

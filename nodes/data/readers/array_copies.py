@@ -21,9 +21,9 @@ from ....engine.errors import GradwireError
 from ...runtime.files.stamps import Stamp, record_stamp
 from ...runtime.progress import report_progress
 from ...storage import paths
-from ...storage.atomic import draft_beside, put_in_place
+from ...storage.atomic import rename_durably, temporary_beside
 from ...storage.limits import MOST_SAMPLE_VALUES
-from ...storage.size_checks import megabytes, require_room
+from ...storage.size_checks import megabytes, require_memory
 from .image_cache import remove_expired
 
 _MOST_IN_MEMORY = 2**27
@@ -52,7 +52,7 @@ def _write_copy(path: Path, stamp: Stamp, copy: Path) -> None:
     remove_expired(copy.parent, (version for version in versions if version != copy))
     if shutil.disk_usage(copy.parent).free < stamp.size:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    draft = draft_beside(copy)
+    draft = temporary_beside(copy)
     try:
         with path.open("rb") as source, draft.open("xb") as sink:
             while sink.write(source.read(_PIECE)):
@@ -61,7 +61,7 @@ def _write_copy(path: Path, stamp: Stamp, copy: Path) -> None:
             os.fsync(sink.fileno())
         _require_unchanged(path, stamp)
         if not _is_whole(copy, stamp):  # Another process may have been faster.
-            put_in_place(draft, copy)
+            rename_durably(draft, copy)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -96,5 +96,5 @@ def read_npy(path: Path) -> NDArray[Any]:
             f"A copy of {megabytes(stamp.size)} in {paths.image_cache()} would do, but cannot be written "
             f"({error.strerror}). Make room, or set GRADWIRE_HOME to a folder on another disk."
         )
-    require_room(stamp.size, str(path), remedy)
+    require_memory(stamp.size, str(path), remedy)
     return _in_memory(path, stamp)

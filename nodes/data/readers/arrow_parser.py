@@ -20,7 +20,7 @@ from ...runtime.tables.json_lines import cell_text
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.parser import TableParser
 from ...runtime.wording import listed
-from ...storage.size_checks import require_room_for_table
+from ...storage.size_checks import require_memory_for_table
 from .arrow_cells import ArrowCells
 from .workbooks import require_modest_workbook
 
@@ -129,7 +129,7 @@ class ArrowParser(TableParser):
             file = parquet.ParquetFile(pa.BufferReader(content))
             require_width(path, file.metadata.num_columns)
             # A run of equal values takes a few bytes in the file, however long it is.
-            require_room_for_table(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
+            require_memory_for_table(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
             table = file.read()
         except (pa.ArrowException, OSError):
             raise GradwireError(f"{path} is cut short or damaged. Copy or download it again.") from None

@@ -23,7 +23,7 @@ from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.table import Table
 from ...runtime.tables.type_inference import guess_type, sample_of
 from ...storage.files import open_data
-from ...storage.size_checks import read_table_bytes, require_room_for_table
+from ...storage.size_checks import read_table_bytes, require_memory_for_table
 from . import bulk
 from .arrow_cells import ArrowCells, as_arrow
 from .arrow_parser import ArrowParser
@@ -49,7 +49,7 @@ class LargeTable(Table):
 
     def _load(self) -> None:
         with open_data(self.path) as opened:
-            require_room_for_table(self.path, self.path.stat().st_size)
+            require_memory_for_table(self.path, self.path.stat().st_size)
             file = io.BytesIO(read_table_bytes(self.path, opened)) if isinstance(opened, gzip.GzipFile) else opened
             if not self._take_quickly(file):
                 file.seek(0)

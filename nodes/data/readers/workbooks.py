@@ -11,7 +11,7 @@ from typing import IO
 from ....engine.errors import GradwireError
 from ...runtime.tables.grid import require_size
 from ...storage.files import ZIP_DAMAGE
-from ...storage.size_checks import require_modest_growth, require_room
+from ...storage.size_checks import check_unpacked_size, require_memory
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
 _PIECE, _OVERLAP = 2**22, 2**10
@@ -38,8 +38,8 @@ def require_modest_workbook(path: Path, content: bytes) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             unpacked = sum(info.file_size for info in archive.infolist())
-            require_modest_growth(path, unpacked, len(content), remedy)
-            require_room(unpacked, f"{path}, unpacked,", remedy)
+            check_unpacked_size(path, unpacked, len(content), remedy)
+            require_memory(unpacked, f"{path}, unpacked,", remedy)
             for info in archive.infolist():
                 if "worksheets/" in info.filename.lower():
                     with archive.open(info) as sheet:

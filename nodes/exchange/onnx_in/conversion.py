@@ -18,7 +18,7 @@ from ...document import Graph, SetLabel, Sketch, tidy
 from ...document import PortRef as Drawn
 from ...library import REGISTRY
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
 from .context import CONVERTERS, ConverterContext, Operand, Unsupported, attributes_of, parameter, title_of
 from .draft import Link, Part
@@ -122,7 +122,7 @@ def _trace(
         )
         if any(isinstance(one, Tensor) for one in context.inputs):
             copied += sum(one.nbytes for one in context.inputs if isinstance(one, np.ndarray))
-            require_room(copied, f"With a copy of its weights for each use, {original.name}", SMALLER)
+            require_memory(copied, f"With a copy of its weights for each use, {original.name}", SMALLER)
         try:
             results = _results(context)
             if any(used[len(results) :]):
@@ -136,7 +136,7 @@ def _trace(
         computed, held = computed + sum(one.size for one in made), held + sum(one.nbytes for one in made)
         if computed > allowed:
             raise GradwireError(f"The constants that {original.name} works out have over {allowed:,} values. {SMALLER}")
-        require_room(held, f"What {original.name} works out as constants", SMALLER)
+        require_memory(held, f"What {original.name} works out as constants", SMALLER)
     if faults:
         raise _unsupported(original, faults)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import helper
 
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 from .context import ConverterContext
 from .reading import SMALLER, widened
 
@@ -59,7 +59,7 @@ def fold(context: ConverterContext) -> list[NDArray[Any]]:
         return list(given.values())
     if (size := _result_size(kind, [given[name] for name in node.input if name])) > MOST_COMPUTED_CONSTANTS:
         context.refuse(f"a constant of {size:,.0f} values")
-    require_room(8 * size, f"A constant of {size:,.0f} values", SMALLER)
+    require_memory(8 * size, f"A constant of {size:,.0f} values", SMALLER)
     from onnx.reference import ReferenceEvaluator
 
     # Given a node alone, the evaluator would take the newest opset.

@@ -20,7 +20,7 @@ from onnx import TensorProto
 from ....engine.errors import GradwireError
 from ...storage.files import reading
 from ...storage.limits import MOST_ONNX_BYTES, MOST_ONNX_NODES
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 
 OWN_DOMAINS = ("", "ai.onnx")
 SMALLER = "Choose a smaller model."
@@ -104,7 +104,7 @@ def _bring_in(tensor: TensorProto, folder: Path, room: int) -> int:
         raise Damaged(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
     if length > room:
         raise GradwireError("The weights take over 2 GB, which is more than can be imported. Choose a smaller model.")
-    require_room(MOST_ONNX_BYTES - room + length, "With its weights, the model", SMALLER)
+    require_memory(MOST_ONNX_BYTES - room + length, "With its weights, the model", SMALLER)
     with reading(file), file.open("rb") as opened:
         opened.seek(offset)
         tensor.raw_data = opened.read(length)
@@ -148,14 +148,14 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
         raise GradwireError(f"{path}{opened} has over {MOST_ONNX_NODES:,} nodes, too many to import. {SMALLER}")
     if (size := sum(sizes.get(key, 0) for key in used)) > MOST_ONNX_BYTES:
         raise GradwireError(f"{path}, with its functions opened, takes over 2 GB, too much to import. {SMALLER}")
-    require_room(size, f"{path}, with its functions opened,", SMALLER)
+    require_memory(size, f"{path}, with its functions opened,", SMALLER)
 
 
 def read_onnx(path: Path) -> Original:
     with reading(path):
         if path.stat().st_size > MOST_ONNX_BYTES:
             raise GradwireError(f"{path} is no ordinary file of up to 2 GB, as ONNX files are. Choose another.")
-        require_room(path.stat().st_size, str(path), SMALLER)
+        require_memory(path.stat().st_size, str(path), SMALLER)
         content = path.read_bytes()
     try:
         model = onnx.load_model_from_string(content)  # Unlike onnx.load, it reads no external data.

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...storage.files import ZIP_DAMAGE, reading
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 from ..files.part_names import part_named, without_part
 from ..files.stamps import record_stamp
 from ..wording import listed
@@ -50,7 +50,7 @@ def _load(path: Path, member: str | None, loader: ImageLoader) -> NDArray[Any]:
                 )(file)
                 if (size := math.prod(shape) * dtype.itemsize) > archive.getinfo(member).file_size:
                     raise ValueError("too large")
-                require_room(size, f"{member} in {path}", "Save it as a .npy file, which need not fit in memory.")
+                require_memory(size, f"{member} in {path}", "Save it as a .npy file, which need not fit in memory.")
                 file.seek(0)
                 return np.lib.format.read_array(file)
     except (*_HEADER_DAMAGE, *ZIP_DAMAGE) as error:

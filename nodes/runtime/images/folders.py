@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ...storage.file_names import legible
+from ...storage.file_names import escape_undecodable
 from ..files.part_names import parts_of, without_part
 from ..inputs.images import IMAGE_SUFFIXES
 from ..wording import listed
@@ -97,11 +97,11 @@ def find_sets(root: Path, names: list[str], classes: tuple[str, ...] = ()) -> di
             "Convert images to PNG, JPEG or TIFF, and put them in a folder for each class."
         )
     skipped = [(name, f"it is a {_format(name)} file, which is not read as an image") for name in others]
-    files = [FoundFile(name, tuple(legible(name).split("/")[:-1])) for name in names if is_image(name)]
+    files = [FoundFile(name, tuple(escape_undecodable(name).split("/")[:-1])) for name in names if is_image(name)]
     inner = _without_wrappers(files)
     parts = _by_part(inner, skipped)
     if len(parts) == 1:
-        parts["training"] = [FoundFile(file.name, (legible(root.name), *file.folders)) for file in files]
+        parts["training"] = [FoundFile(file.name, (escape_undecodable(root.name), *file.folders)) for file in files]
     sets: dict[str, FileSet] = {}
     for part in sorted(parts, key=("training", "validation", "test").index):
         known = {*classes, *(sets["training"].labels or () if sets else ())}

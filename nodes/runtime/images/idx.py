@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...storage.files import open_data
-from ...storage.size_checks import require_modest_so_far, require_room
+from ...storage.size_checks import check_unpacked_so_far, require_memory
 from ..files.stamps import record_stamp
 from .arrays import ArraySet
 
@@ -40,9 +40,9 @@ def read_idx(path: Path) -> NDArray[Any]:
         wanted, content = math.prod(shape) * dtype.itemsize, bytearray()
         while len(content) <= wanted and (piece := file.read(_PIECE)):
             content += piece
-            require_modest_so_far(path, file, len(content))
+            check_unpacked_so_far(path, file, len(content))
             if len(piece) == _PIECE:  # A short file is better told that it is cut short.
-                require_room(wanted, f"By its header, {path}", "Use fewer or smaller images, or a .npy file.")
+                require_memory(wanted, f"By its header, {path}", "Use fewer or smaller images, or a .npy file.")
     if len(content) != wanted:
         fault = "is cut short" if len(content) < wanted else "is too long"
         raise GradwireError(f"{path} {fault}: its header promises {wanted:,} bytes of data. Copy or download it again.")

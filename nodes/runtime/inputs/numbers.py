@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...numerals import cell_text, number_text
-from ...storage.file_names import legible
+from ...storage.file_names import escape_undecodable
 from ..parsing.cells import Cells, ListCells
 from ..parsing.numbers import is_number, parse_numbers
 from ..row_warnings import Effect, RowWarning, warning_on
@@ -220,7 +220,7 @@ class Number(Scaled):
         return f"{self.mean:.4g}"
 
     def _parse(self, text: str) -> float:
-        return float(parse_numbers(ListCells([legible(text).strip()]), "point")[0])
+        return float(parse_numbers(ListCells([escape_undecodable(text).strip()]), "point")[0])
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         return repr(float(random.normal(self.mean, self.scale)))

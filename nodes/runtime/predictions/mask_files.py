@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...storage.atomic import draft_beside, write_atomically
-from ...storage.file_names import portable
+from ...storage.atomic import temporary_beside, write_atomically
+from ...storage.file_names import portable_name
 from ...storage.files import writing
 from ..target_steps import Mask
 
@@ -55,11 +55,11 @@ class MaskFiles:
         """For the masks of the images that have these names. They get the training masks' values."""
 
         def write(mask: Mask, classes: NDArray[Any], suffix: str) -> list[str]:
-            folder = self._output.with_name(f"{self._output.stem} {portable('masks' + suffix)}")
+            folder = self._output.with_name(f"{self._output.stem} {portable_name('masks' + suffix)}")
             draft, known, cells = self._draft_for(folder), np.array(mask.values), []
             for name, pixels in zip(names, known[classes], strict=True):
                 self._counts[folder] += 1
-                file = f"{self._counts[folder]:04} {portable(Path(name).stem)}.png"
+                file = f"{self._counts[folder]:04} {portable_name(Path(name).stem)}.png"
                 write_atomically(draft / file, _png(pixels, bool(known.max() >= 2**24)))
                 cells.append(f"{folder.name}/{file}")
             return cells
@@ -75,7 +75,7 @@ class MaskFiles:
                     raise GradwireError(f"{folder} is a file, and the masks need a folder of that name. Rename it.")
                 if self._output.exists():
                     self._listed_before = self._output.read_text(encoding="utf-8", errors="replace")
-                self._drafts[folder], self._counts[folder] = draft_beside(folder), 0
+                self._drafts[folder], self._counts[folder] = temporary_beside(folder), 0
                 self._drafts[folder].mkdir()
         return self._drafts[folder]
 

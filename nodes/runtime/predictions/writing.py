@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...storage.csv_files import write_csv
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 from ..new_rows.rows import NewRows, UnusableFile
 from ..progress import report_progress
 from ..row_warnings import RowWarning, texts_on
@@ -64,7 +64,7 @@ class PredictionJob:
                 for one in batch:
                     if one.name not in found:
                         kind, width = np.promote_types(one.values.dtype, np.float32), one.values[0].size
-                        require_room(
+                        require_memory(
                             len(usable) * width * kind.itemsize,
                             f"Predicting {width:,} values for each of {len(usable):,} rows",
                             "Predict fewer rows at a time, or write the predictions to a file.",

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 from ..columns import Categorical
 from ..inputs.series import Clock
 from ..wording import listed
@@ -112,7 +112,7 @@ def build_timetable(
 
     closes = np.append(opens[1:], True)
     sizes = steps[closes] + 1 + spare
-    require_room(
+    require_memory(
         _SLOT_BYTES * int(sizes.sum()),
         f"Laying out {len(sizes):,} series of {where}, each with {spare:,} steps to forecast,",
         "Lower horizon, or use fewer series.",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...storage.limits import MOST_CELLS, MOST_COLUMNS
-from ...storage.size_checks import require_room
+from ...storage.size_checks import require_memory
 from ..parsing.cells import Cells, ListCells
 
 _CELL_BYTES = 32
@@ -32,7 +32,7 @@ def require_size(where: object, rows: int, columns: int) -> None:
         raise GradwireError(
             f"{where} spans {rows:,} rows and {columns:,} columns, and may span {MOST_CELLS:,} cells. {remedy}"
         )
-    require_room(rows * columns * _CELL_BYTES, f"{where}, with {rows:,} rows and {columns:,} columns,", remedy)
+    require_memory(rows * columns * _CELL_BYTES, f"{where}, with {rows:,} rows and {columns:,} columns,", remedy)
 
 
 @dataclass(frozen=True, order=True)

@@ -21,7 +21,7 @@ from gradwire.app.export.request import ExportRequest
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.predictor import write_predictor
-from gradwire.nodes.exchange.verify import made_up_feeds, on_steady_samples
+from gradwire.nodes.exchange.verify import difference_on_stable_samples, random_feeds
 from support.exports import stirred
 from support.samples import (
     HEAD,
@@ -129,10 +129,10 @@ def test_made_up_images_are_as_bright_as_the_data(template):
 def test_a_difference_is_excused_only_on_a_sample_where_the_engine_strays_too():
     model = stirred("highway")
     deployment = ExportRequest(model.graph, model, "").deployment
-    usual = made_up_feeds(deployment, 200)
+    usual = random_feeds(deployment, 200)
     wild = {"images": np.random.default_rng(0).uniform(0, 40, usual["images"].shape).astype(np.float32)}
-    assert on_steady_samples(deployment, 200, [(0.5, wild), (0.25, usual), (0, usual)].__getitem__) == 0.25
-    assert on_steady_samples(deployment, 200, lambda seed: (0.5, wild)) == 0.5
+    assert difference_on_stable_samples(deployment, 200, [(0.5, wild), (0.25, usual), (0, usual)].__getitem__) == 0.25
+    assert difference_on_stable_samples(deployment, 200, lambda seed: (0.5, wild)) == 0.5
 
 
 NEW_LOANS = (

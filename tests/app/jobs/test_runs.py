@@ -108,7 +108,7 @@ def test_finished_stages_stay_finished_when_the_epochs_or_the_batch_size_change(
     for settings in ({"training.epochs": 8}, {"training.batch_size": 100}, {"training.epochs": 12}):
         edit(run, settings)
         advance(run, run.loop.step + 2)
-        assert stages.planned(run.loop, run.setup.stage_ends) == ((2, 10),)
+        assert stages.planned_ends(run.loop, run.setup.stage_ends) == ((2, 10),)
     run.close()
     for source in (Launcher().branch(checkpoints.nearest(run.folder, 18)), Launcher().resume(run.folder)):
         advance(source, 1000)

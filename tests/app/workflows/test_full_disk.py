@@ -20,7 +20,7 @@ from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.training import Validated
-from gradwire.nodes.storage.atomic import DRAFTS
+from gradwire.nodes.storage.atomic import TEMPORARY_NAMES
 from support.live import Live
 from support.samples import HEAD, chain, same_weights
 
@@ -153,7 +153,10 @@ def test_weights_that_the_runs_folder_refuses_are_put_elsewhere_and_the_run_resu
     assert result.stderr.count(f"({os.strerror(disk.fault)}). The run goes on") == 1
     for name in ("best", "last"):
         assert same_weights(weights(folder / f"{name}.gwmodel"), weights(wanted.checkpoint(name)))
-    assert not list(Path("work").rglob(DRAFTS)) and api.runs("work/g.gradwire")["runs"][0]["state"] == "interrupted"
+    assert (
+        not list(Path("work").rglob(TEMPORARY_NAMES))
+        and api.runs("work/g.gradwire")["runs"][0]["state"] == "interrupted"
+    )
     assert command(f"{TRAIN} --resume 1").exit_code == 0
     assert same_weights(weights("work/g.runs/0001/checkpoints/last.gwmodel"), weights(wanted.checkpoint("last")))
 
@@ -228,7 +231,7 @@ def test_the_systems_own_refusal_in_the_middle_of_a_file():
     assert Path("old.gradwire").read_bytes() == Path("g.gradwire").read_bytes()
     assert train.startswith("0 ") and "metrics.jsonl cannot be written (File too large). The run goes on" in train
     api.train("g.gradwire", "unbroken.gwmodel", device="numpy")
-    assert same_weights(weights("m.gwmodel"), weights("unbroken.gwmodel")) and not list(Path().rglob(DRAFTS))
+    assert same_weights(weights("m.gwmodel"), weights("unbroken.gwmodel")) and not list(Path().rglob(TEMPORARY_NAMES))
 
 
 def test_an_edit_that_a_kill_undoes_gives_the_best_weights_back():
