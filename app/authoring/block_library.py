@@ -17,7 +17,7 @@ from .graphs import GRAPH_SUFFIX, load_graph, save_graph
 
 
 def _with_inner(block: Block, found: dict[str, Block]) -> dict[str, Block]:
-    """The block and all that it uses, each after its own inner ones."""
+    """Collect a block and all the blocks that it uses, each after its own inner ones."""
     found[block.name] = block
     for node in block.body.nodes.values():
         if (inner := block.body.registry.block(node.type)) and inner.name not in found:
@@ -33,8 +33,13 @@ def _written(block: Block) -> object:
 
 
 def bring(graph: Graph, block: Block) -> tuple[Edit, str]:
-    """The edit that gives a graph another's block, and its type there. A different block of the same name is kept."""
-    edits, types, planned = [], dict[str, str](), Graph(graph.registry.base)
+    """Return the edit that copies a block into a graph, and its type there.
+
+    A different block of the same name stays.
+    """
+    edits = []
+    types: dict[str, str] = {}
+    planned = Graph(graph.registry.base)
     planned.registry.blocks = dict(graph.registry.blocks)
     for name, needed in _with_inner(block, {}).items():
         if name not in graph.registry.blocks or _written(graph.registry.blocks[name]) != _written(needed):
@@ -47,6 +52,7 @@ def bring(graph: Graph, block: Block) -> tuple[Edit, str]:
 
 
 def is_same(first: Block, second: Block) -> bool:
+    """Return whether two blocks, with their inner ones, would be saved alike."""
     return _written(first) == _written(second)
 
 
@@ -55,25 +61,29 @@ def _file_for(title: str) -> Path:
 
 
 def would_replace(block: Block) -> bool:
+    """Return whether saving a block would overwrite a different one of the same title."""
     return any(_file_for(one.title) == _file_for(block.title) and not is_same(one, block) for one in kept())
 
 
 def free_title(title: str) -> str:
-    return next(found for number in count(2) if not _file_for(found := f"{title[:50]} {number}").exists())
+    """Return the title with the first number that no saved block has."""
+    titles = (f"{title[:50]} {number}" for number in count(2))
+    return next(candidate for candidate in titles if not _file_for(candidate).exists())
 
 
 def keep(block: Block) -> Path:
-    """Save a block under its title, in place of an earlier one of that title."""
+    """Save a block under its title, replacing an earlier one of that title. Returns its file."""
     holder, folder = Graph(block.body.registry.base), paths.block_library()
     holder.registry.blocks, holder.extra = _with_inner(block, {}), {"block": block.name}
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    save_graph(holder, path := _file_for(block.title))
+    path = _file_for(block.title)
+    save_graph(holder, path)
     return path
 
 
 def kept() -> list[Block]:
-    """A file that cannot be read is passed over."""
+    """Read all saved blocks. A file that cannot be read is skipped."""
     blocks = []
     for path in sorted(paths.block_library().glob(f"*{GRAPH_SUFFIX}")):
         with suppress(GradwireError, KeyError):

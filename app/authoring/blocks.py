@@ -44,6 +44,7 @@ def _free(stem: str, taken: Any) -> str:
 
 
 def block_name(graph: Graph, title: str) -> str:
+    """Turn a title into a block name that is still free in the graph."""
     stem = re.sub(r"[^\w-]+", "_", title.lower()).strip("_")[:60] or "block"
     return _free(stem, graph.registry.blocks) if stem in graph.registry.blocks or stem in graph.registry else stem
 
@@ -53,7 +54,7 @@ def _kind(graph: Graph, name: str) -> type[NodeType]:
 
 
 def restaged(graph: Graph, moves: Moves) -> list[Edit]:
-    """What makes the stages name the same nodes in their new places."""
+    """Return the edits that keep the training stages naming the same nodes after `moves`."""
 
     def now(path: str) -> list[str]:
         found = [new for old, new in moves.items() if old.startswith(f"{path}/")]
@@ -70,7 +71,10 @@ def restaged(graph: Graph, moves: Moves) -> list[Edit]:
 def readdressed(
     graph: Graph, prefix: str, moves: Moves, trail: Sequence[tuple[Graph, str]]
 ) -> list[tuple[Graph, Edit]]:
-    """What keeps stages and overrides true when nodes move within the block that `trail` leads to from `graph`."""
+    """Return the edits that keep stages and overrides valid when nodes move within a block.
+
+    `trail` leads from `graph` to that block, as pairs of a graph and a node's id. Each edit comes with its graph.
+    """
     edits = [(graph, edit) for edit in restaged(graph, {prefix + old: prefix + new for old, new in moves.items()})]
     within = ""
     for outer, name in reversed(trail):
@@ -83,12 +87,12 @@ def readdressed(
 
 
 def moved(path: str, moves: Moves) -> str:
-    """Where a node, or something within one, now lies."""
+    """Return the path of a node, or of something within one, after `moves`."""
     return next((new + path.removeprefix(old) for old, new in moves.items() if f"{path}/".startswith(f"{old}/")), path)
 
 
 def unused(graph: Graph) -> list[str]:
-    """The graph's blocks that none of its nodes leads to."""
+    """Return the names of the graph's blocks that no node uses, directly or within other blocks."""
     left, bodies = dict(graph.registry.blocks), [graph]
     for body in bodies:
         found = (graph.registry.block(node.type) for node in body.nodes.values())
@@ -112,12 +116,14 @@ def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
 
 
 def _handed_on(graph: Graph, names: Sequence[str]) -> tuple[ExposedSetting, ...]:
-    """If the graph is a block's, those of its settings that these nodes use."""
+    """If the graph is a block's body, return those of the block's settings that these nodes use."""
     own = {one.name: one for block in graph.registry.blocks.values() if block.body is graph for one in block.settings}
     used: dict[str, ExposedSetting] = {}
     for name in names:
-        for setting in expressions_in(_kind(graph, name), settings := graph.nodes[name].settings):
-            if not own.keys() >= {*(found := names_in(settings[setting]))}:
+        settings = graph.nodes[name].settings
+        for setting in expressions_in(_kind(graph, name), settings):
+            found = names_in(settings[setting])
+            if not own.keys() >= set(found):
                 raise InvalidEdit(
                     f"The setting {setting} of {name} would mean something else in another block. "
                     "Give it a value first."
@@ -127,7 +133,7 @@ def _handed_on(graph: Graph, names: Sequence[str]) -> tuple[ExposedSetting, ...]
 
 
 def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
-    """Also gives the new node's id."""
+    """Return the edit that turns the selected nodes into a block, the new node's id, and the moved paths."""
     names = [
         name
         for name in graph.nodes
@@ -199,7 +205,7 @@ def _require_alike(analysis: Analysis, path: str) -> None:
 
 
 def _inherited(name: str, settings: Mapping[str, Any], kind: type[NodeType], block: Container) -> dict[str, Any]:
-    """A node's settings, with what it had from the block round it."""
+    """Return a node's settings, with those that it inherited from the block around it."""
     if not issubclass(kind, Learner):
         return dict(settings)
     own = kind.parse_leniently(settings)
@@ -207,19 +213,23 @@ def _inherited(name: str, settings: Mapping[str, Any], kind: type[NodeType], blo
     for address, given in block.inner.items():
         if isinstance(own, Container) and (deeper := address.removeprefix(f"{name}/")) != address:
             more["inner"] = more.get("inner", own.inner) | {deeper: own.inner.get(deeper, {}) | given}
-    more |= {"rate_factor": own.rate_factor * block.rate_factor} if block.rate_factor != 1 else {}
-    return {**settings, **more} | ({"optimizer": block.optimizer} if own.optimizer == "same" != block.optimizer else {})
+    if block.rate_factor != 1:
+        more["rate_factor"] = own.rate_factor * block.rate_factor
+    if own.optimizer == "same" and block.optimizer != "same":
+        more["optimizer"] = block.optimizer
+    return {**settings, **more}
 
 
 def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tuple[Edit, Moves]:
-    """Put a block's nodes in its place, repeats unrolled and expressions worked out. `prefix` is the graph's path."""
+    """Return the edit that replaces a block by its nodes, and the moved paths.
+
+    Repeats are unrolled and expressions evaluated. `prefix` is the instance path of `graph`.
+    """
     block, body = _opened(graph, name, analysis, prefix)
     _require_alike(analysis, prefix + name)
     for other, node in graph.nodes.items():
-        if any(
-            name in (other, used.partition("/")[0])
-            for used in _kind(graph, other).parse_leniently(node.settings).references()
-        ):
+        references = _kind(graph, other).parse_leniently(node.settings).references()
+        if any(name in (other, used.partition("/")[0]) for used in references):
             raise InvalidEdit(f"{name} shares weights with another node. Clear that setting of {other} first.")
     repeats, inputs, outputs = getattr(block, "repeat", 1), port_nodes(body, BlockInput), port_nodes(body, BlockOutput)
     layers = [inner for inner in body.nodes if inner not in (*inputs, *outputs)]
@@ -264,6 +274,8 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
 
 
 def renamed_references(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, str]) -> dict[str, Any]:
+    """Point the settings that name other nodes at their new `ids`. It changes `settings`, and returns them."""
+
     def renamed(reference: str) -> str:
         return re.sub(r"^[\w-]+", lambda found: ids.get(found[0], found[0]), reference)
 
@@ -274,7 +286,7 @@ def renamed_references(settings: dict[str, Any], kind: type[NodeType], ids: Mapp
 
 
 def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> Edit:
-    """Give a node a block of its own that holds what it does now. Its weights keep their names."""
+    """Return the edit that gives a node a block of its own with the same contents. Its weights keep their names."""
     settings, drawn = _opened(graph, name, analysis, prefix)
     if isinstance(settings, Composite):
         _require_alike(analysis, prefix + name)
@@ -292,7 +304,9 @@ def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "")
 
 
 def expose(block: Block, name: str, setting: str) -> Edit:
-    """Make an inner node's setting one of the block's own, with its present value as the default."""
+    """Return the edit that makes an inner node's setting one of the block's own, with its present value as
+    the default.
+    """
     node, kind = block.body.nodes[name], _kind(block.body, name)
     if setting in expressions_in(kind, node.settings):
         raise InvalidEdit(f"{setting} is worked out from the block's settings already. Give it a value first.")
@@ -304,31 +318,26 @@ def expose(block: Block, name: str, setting: str) -> Edit:
     own = setting if setting not in taken and document.may_expose(setting) else _free(setting, taken)
     parsed = kind.parse_leniently(node.settings)
     value = parsed.model_dump(mode="json").get(setting, getattr(parsed, setting))
-    like = (
-        next((one.like for one in inner.settings if one.name == setting), f"{BLOCK_PREFIX}.{setting}")
-        if (inner := block.body.registry.block(node.type))
-        else f"{node.type}.{setting}"
-    )
+    like = f"{node.type}.{setting}"
+    if inner := block.body.registry.block(node.type):
+        like = next((one.like for one in inner.settings if one.name == setting), f"{BLOCK_PREFIX}.{setting}")
     changed = replace(block, settings=(*block.settings, ExposedSetting(own, value, like)))
     return Batch((DefineBlock(block.name, changed), SetSetting(name, setting, own)))
 
 
 def define(block: Block, name: str, default: Any) -> Edit:
-    """Give a block a setting of its own, or one that it has another default."""
+    """Return the edit that adds a setting to a block, or changes its default."""
     settings = {one.name: one for one in block.settings}
     settings[name] = replace(settings[name], default=default) if name in settings else ExposedSetting(name, default)
     return DefineBlock(block.name, replace(block, settings=tuple(settings.values())))
 
 
 def withdraw(block: Block, name: str) -> Edit:
-    """Remove one of a block's settings. Inner settings that were just that get its default."""
+    """Return the edit that removes a block's setting. Inner settings that were just that name get its default."""
     (gone,) = (exposed for exposed in block.settings if exposed.name == name)
-    edits: list[Edit] = [
-        DefineBlock(block.name, replace(block, settings=tuple(one for one in block.settings if one is not gone)))
-    ]
+    remaining = tuple(one for one in block.settings if one is not gone)
+    edits: list[Edit] = [DefineBlock(block.name, replace(block, settings=remaining))]
     for inner, node in block.body.nodes.items():
-        used = (
-            key for key in expressions_in(_kind(block.body, inner), node.settings) if node.settings[key].strip() == name
-        )
-        edits += [SetSetting(inner, key, gone.default) for key in used]
+        expressions = expressions_in(_kind(block.body, inner), node.settings)
+        edits += [SetSetting(inner, key, gone.default) for key in expressions if node.settings[key].strip() == name]
     return Batch(tuple(edits))

@@ -27,6 +27,7 @@ from .blocks import renamed_references, unused
 
 
 def copied(graph: Graph, names: Sequence[str], annotations: Sequence[str] = ()) -> str:
+    """Return the clipboard text for some nodes and annotations."""
     part = graph.part(names, annotations)
     spare = unused(part)
     alone = Graph(graph.registry.base)
@@ -36,7 +37,7 @@ def copied(graph: Graph, names: Sequence[str], annotations: Sequence[str] = ()) 
 
 
 def read(text: str, graph: Graph) -> Graph:
-    """What a text holds for pasting into a graph."""
+    """Parse clipboard text into a graph to paste. Raises InvalidEdit if it holds none."""
     try:
         found = graph_from_data(parse_json(text), graph.registry)
     except (ValueError, GradwireError):
@@ -49,12 +50,13 @@ def read(text: str, graph: Graph) -> Graph:
 
 
 def corner_of(part: Graph) -> Position:
+    """Return the top left corner of a graph's nodes and annotations."""
     places = [node.position for node in part.nodes.values()] + [one.position for one in part.annotations.values()]
     return min(x for x, _ in places), min(y for _, y in places)
 
 
 def _free_ids(wanted: Sequence[str], taken: set[str]) -> dict[str, str]:
-    """An id that is free stays."""
+    """Map each wanted id to a free one. An id that is already free stays."""
     ids, used, numbers = {}, taken | {*wanted}, dict[str, Iterator[int]]()
     for name in wanted:
         stem = stem_of(name)
@@ -64,7 +66,7 @@ def _free_ids(wanted: Sequence[str], taken: set[str]) -> dict[str, str]:
 
 
 def paste(graph: Graph, part: Graph, corner: Position) -> tuple[Edit, list[str], list[str]]:
-    """With the edit come the ids that the nodes and the annotations get."""
+    """Return the edit that pastes `part` at `corner`, and the ids that its nodes and its annotations get."""
     ids, marks = _free_ids([*part.nodes], {*graph.nodes}), _free_ids([*part.annotations], {*graph.annotations})
     left, top = corner_of(part)
 

@@ -52,7 +52,7 @@ def _ways_to_one_row(given: WireType) -> tuple[str, ...]:
 
 
 class Completion:
-    """Make one before an edit that adds or wires nodes, and apply its `steps` after that edit.
+    """Completes an edit that adds or wires nodes. Make one before that edit, and apply its `steps` after it.
 
     `graph` is the one that is edited, which is `top` or the body of one of its blocks.
     """
@@ -68,6 +68,7 @@ class Completion:
         """Tells of the nodes that were added, if any were."""
 
     def steps(self) -> Iterator[Edit]:
+        """Yield the edits that wire a new loss's target, hand over the output role, and flatten before a Dense."""
         graph = self._graph
         new_wires = [wire for wires in graph.outgoing.values() for wire in wires if wire not in self._old_wires]
         if not new_wires:

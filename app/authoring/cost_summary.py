@@ -20,7 +20,7 @@ _PORTS = BlockInput.name, BlockOutput.name
 
 
 class Row(NamedTuple):
-    """A number is None where it is not known."""
+    """The cells of one row. A number is None where it is not known."""
 
     name: str
     type: str
@@ -32,6 +32,8 @@ class Row(NamedTuple):
 
 
 class Line(NamedTuple):
+    """The position of a row in the table: which node it shows, and how deep within blocks."""
+
     path: str
     depth: int
     node: Node | None
@@ -40,7 +42,7 @@ class Line(NamedTuple):
 
 
 class Summary:
-    """Rows are worked out when they are asked for, since a view shows few of many."""
+    """The table of a graph's costs. Rows are computed on demand, since a view shows few of many."""
 
     def __init__(self, graph: Graph, analysis: Analysis, time_shares: Mapping[str, float]) -> None:
         self.graph, self.analysis = graph, analysis
@@ -56,7 +58,7 @@ class Summary:
 
     def _within(self, outer: str, depth: int) -> list[Line]:
         if not outer:
-            others = [Line(OPTIMIZER, 0, None, "optimiser")] * (OPTIMIZER in self._times)
+            others = [Line(OPTIMIZER, 0, None, "optimiser")] if OPTIMIZER in self._times else []
             return [Line(name, 0, self.graph.nodes[name], name) for name in self.graph.ordered()] + others
         body = self.analysis.bodies[outer]
         nodes = ((path, body.nodes.get(path.rpartition("/")[2])) for path in self.analysis.members[outer])
@@ -65,7 +67,9 @@ class Summary:
         ]
 
     def lines(self, opened: Container[str], column: int | None = None, falling: bool = False) -> list[Line]:
-        """In running order or sorted by a column, with the nodes of the `opened` blocks under those."""
+        """Return the lines in running order or sorted by a column, with the nodes of the `opened` blocks
+        under those.
+        """
 
         def key(line: Line) -> tuple[float, str]:
             value = self.row(line)[column or 0]
@@ -83,14 +87,17 @@ class Summary:
         return list(walk("", 0))
 
     def family(self, line: Line) -> Family | None:
+        """Return the family of a line's node, if its type is known."""
         kind = self.graph.registry.get(line.node.type) if line.node else None
         return kind.family if kind else None
 
     def row(self, line: Line) -> Row:
+        """Return the cells of a line."""
         if line.path not in self._rows:
             path, node = line.path, line.node
             kind = self.graph.registry.get(node.type) if node else None
-            row = Row((node and node.label) or line.id, kind.title if kind else node.type if node else "")
+            type_name = node.type if node else ""
+            row = Row((node and node.label) or line.id, kind.title if kind else type_name)
             if lowered := self.analysis.nodes.get(path):
                 cost, memory = self.analysis.costs[path], sum(memory_at(self.analysis, [path]))
                 row = Row(*row[:2], ", ".join(map(str, lowered.outputs.values())), cost.parameters, cost.flops, memory)
@@ -98,7 +105,7 @@ class Summary:
         return self._rows[line.path]
 
     def save(self, path: Path, lines: Iterable[Line]) -> None:
-        """A block's row counts what lies within it, so only rows of depth 0 add up to the total."""
+        """Write lines as CSV. A block's row includes its contents, so only rows of depth 0 add up to the total."""
         titles = "path", "depth", "name", "type", "output", "parameters", "flops", "memory_bytes", "time_share"
         rows = [(line.path if line.node else "", line.depth, *self.row(line)) for line in lines]
         write_csv(path, [titles, *rows, ("", "", *self.total)])

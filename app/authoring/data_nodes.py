@@ -42,7 +42,7 @@ def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
 
 
 def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
-    """The type of data node that reads a path for a task, and its settings as a graph holds them."""
+    """Return the type of data node that reads a path for a task, and its settings as a graph holds them."""
     settings, task = dict(settings), settings.get("task")
     kind: type[DataNode] = Images if holds_images(locate(str(path))) else Table
     is_forecast = task == "forecast" or (task is None and bool(settings.keys() & _OF_FORECASTS))
@@ -55,8 +55,8 @@ def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode
             raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
         kind = Series
         settings.pop("task", None)
-    elif kind is Table and isinstance(time := settings.get("time"), list | tuple) and len(time) == 1:
-        settings["time"] = time[0]
+    elif kind is Table and isinstance(settings.get("time"), list | tuple) and len(settings["time"]) == 1:
+        settings["time"] = settings["time"][0]
     elif kind is Images:
         # These say only what holds for images anyway.
         same: dict[str, list[Any]] = {"task": ["classify"], "target": ["label", ["label"]]}
@@ -67,6 +67,7 @@ def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode
 
 
 def sound_report(source: Source) -> DataReport:
+    """Describe a source, or raise GradwireError if it cannot be read."""
     report = describe(source)
     if report.error:
         raise GradwireError(report.error)

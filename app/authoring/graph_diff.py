@@ -15,6 +15,8 @@ from ...nodes.document import UNSET, AddNode, AddWire, Batch, DefineBlock, Edit,
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between two graphs, in words. For a setting, it also has the address and the new value."""
+
     text: str
     address: str = ""
     """For a setting, `ID.SETTING`."""
@@ -29,7 +31,8 @@ def _settings(owner: str, kind: type[Settings], old: Mapping[str, Any], new: Map
         if before == after:
             continue
         if name in ("bypass", "frozen"):
-            text = {"bypass": ("restored", "bypassed"), "frozen": ("unfroze", "froze")}[name][bool(after)] + f" {owner}"
+            off, on = ("restored", "bypassed") if name == "bypass" else ("unfroze", "froze")
+            text = f"{on if after else off} {owner}"
         else:
             was, now = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in (before, after))
             text = f"{owner} {name.replace('_', ' ')} {was or 'none'} → {now or 'none'}".removeprefix("training ")
@@ -66,7 +69,7 @@ def _contents(old: Graph, new: Graph, prefix: str = "") -> Iterator[Change]:
 
 
 def changes(old: Graph, new: Graph) -> list[Change]:
-    """All that bears on training. Where nodes lie on the canvas does not."""
+    """Return all differences that affect training. Positions on the canvas do not."""
     found = [*_contents(old, new), *_settings("training", TrainingSettings, old.training, new.training)]
     for name, block in new.registry.blocks.items():
         if before := old.registry.blocks.get(name):
@@ -77,13 +80,17 @@ def changes(old: Graph, new: Graph) -> list[Change]:
 
 
 def summary(found: list[Change]) -> str:
-    """A few words for the curve. Wires are named only if nothing else changed."""
+    """Sum up changes in a few words for the loss curve. Wires are named only if nothing else changed."""
     texts = [change.text for change in found if not change.of_wires] or [change.text for change in found[:1]]
-    return ", ".join(text[:60] for text in texts[:2]) + f" and {len(texts) - 2} more" * (len(texts) > 2)
+    first = ", ".join(text[:60] for text in texts[:2])
+    return f"{first} and {len(texts) - 2} more" if len(texts) > 2 else first
 
 
 def chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
-    """A threshold is chosen once the run has ended, so the graph has it and the run's checkpoints do not."""
+    """Return the thresholds and positive classes that `graph` has and `trained` lacks, by `ID.SETTING`.
+
+    They are chosen once a run has ended, so its checkpoints do not have them.
+    """
     if _targets(graph) != _targets(trained):
         return {}
     chosen: dict[str, Any] = {}
@@ -113,9 +120,9 @@ def _as_known(node: Node, present: Graph | None) -> Node:
 
 
 def becoming(graph: Graph, wanted: Graph, *, afresh: bool = False) -> Edit:
-    """The edit that gives a graph another's nodes, wires, blocks and training settings.
+    """Return the edit that gives a graph another's nodes, wires, blocks and training settings.
 
-    `afresh`, nothing is taken for the same node or wire because it has the same name.
+    A node keeps its position and mark if the graph has one of the same id and type, unless `afresh` is set.
     """
     edits: list[Edit] = [document.delete(graph, graph.nodes)]
     for name, block in wanted.registry.blocks.items():

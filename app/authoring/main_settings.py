@@ -31,6 +31,7 @@ def means_automatic(info: SettingInfo, value: Any) -> bool:
 
 
 def value_text(info: SettingInfo, value: Any) -> str:
+    """Format a setting's value for a card's menu."""
     if value == FOLLOW_TARGET and info.kind == "width":
         return "follow the target"
     if means_automatic(info, value):

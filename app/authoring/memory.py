@@ -21,7 +21,7 @@ _KERNEL_BYTES = 56_000
 
 
 def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
-    """What a training step holds, for a sound analysis in training mode."""
+    """Return the bytes that a training step holds. The analysis must be in training mode, and free of errors."""
     settings = analysis.training
     if not analysis.losses:  # An imported network has no step to plan yet, and holds just its weights.
         return sum(math.prod(state.shape) for state in analysis.states.values()) * np.dtype(settings.precision).itemsize
@@ -45,9 +45,9 @@ def _own_memory(analysis: Analysis, nodes: Iterable[LoweredNode], training: bool
 
 
 def node_memory(analysis: Analysis, training: bool = True) -> dict[str, dict[str, int]]:
-    """By path, with all that lies within, the bytes that a node keeps and those that it writes for one batch.
+    """Return, by path, the bytes that each node keeps and that it writes for one batch, including nodes within it.
 
-    The latter are counted before fusing and before results share memory, so they add up to more than a step holds.
+    The latter are counted before fusion and memory reuse, so they add up to more than a step holds.
     """
     found = defaultdict[str, dict[str, int]](lambda: {"lasting": 0, "temporary": 0})
     for name, lasting, temporary in _own_memory(analysis, analysis.nodes.values(), training):
@@ -59,14 +59,14 @@ def node_memory(analysis: Analysis, training: bool = True) -> dict[str, dict[str
 
 
 def memory_at(analysis: Analysis, paths: Iterable[str] | None) -> tuple[int, int]:
-    """The lasting and the temporary bytes in training of some nodes, without a look at the others, or of all."""
+    """Return the lasting and the temporary bytes of some nodes in training, or with None of all."""
     nodes = analysis.nodes.values() if paths is None else (node for path in paths for node in analysis.within(path))
     counts = list(_own_memory(analysis, nodes, True))
     return sum(lasting for _, lasting, _ in counts), sum(temporary for _, _, temporary in counts)
 
 
 def too_large(analysis: Analysis, capacity: float, training_rows: int | None = None) -> str | None:
-    """Why a device with that many bytes cannot hold a training step, if it cannot, and what would fit."""
+    """Return a message if a training step needs more than `capacity` bytes, with a batch size that would fit."""
     if (needed := memory_bytes(analysis, training_rows)) <= capacity:
         return None
     said = f"Training needs {bytes_text(needed)} of memory, and the device has {bytes_text(capacity)}."

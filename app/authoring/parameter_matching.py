@@ -23,6 +23,8 @@ _MOST_SKIPPED = 32
 
 @dataclass(frozen=True)
 class Sizing:
+    """A new `value` for a node's setting, and the number of parameters that the graph would then have."""
+
     node: str
     setting: str
     present: int
@@ -31,7 +33,10 @@ class Sizing:
 
 
 def _narrowed(count: Count, short: int, past: int, target: int) -> list[int]:
-    """The values on either side of the target. The count at `short` has not reached it, and `past` may not fit."""
+    """Bisect to the values on either side of the target.
+
+    The count at `short` has not reached it; `past` may not fit.
+    """
     below = (count(short) or 0) < target
     while abs(past - short) > 1:
         middle = (short + past) // 2
@@ -47,7 +52,9 @@ def _narrowed(count: Count, short: int, past: int, target: int) -> list[int]:
 
 
 def _along(count: Count, start: int, rungs: Iterable[int], target: int) -> list[int]:
-    """The best values in one direction. It ends where the count passes the target, leads away or stays level."""
+    """Return the best values in one direction. The search ends where the count passes the target, diverges or stays
+    level.
+    """
     last, misfit, level = start, None, 0
     for value in rungs:
         if (now := count(value)) is None:
@@ -64,7 +71,9 @@ def _along(count: Count, start: int, rungs: Iterable[int], target: int) -> list[
 
 
 def nearest(count: Count, present: int, target: int) -> int:
-    """For counts that only rise or only fall with the value. Of equally good values, the closest to the present."""
+    """Return the value whose count is nearest the target. Counts must be monotonic. Ties go to the value nearest
+    `present`.
+    """
     found = {present}
     # A width of 0 stands for the input's, and so lies outside the order.
     if start := present or next((value for value in (1, 2, 4, 8, 16, 32, 64) if count(value) is not None), 0):
@@ -77,19 +86,20 @@ def nearest(count: Count, present: int, target: int) -> int:
 def _whole_settings(graph: Graph, name: str) -> dict[str, int]:
     """A layer's main settings that are whole numbers, with their values."""
     node = graph.nodes[name]
-    if issubclass(kind := graph.registry.get(node.type, NodeType), DataNode | LossNode):
+    kind = graph.registry.get(node.type, NodeType)
+    if issubclass(kind, DataNode | LossNode):
         return {}
     values = kind.parse_leniently(node.settings).model_dump(by_alias=True)
-    main = (info.name for info in kind.declared().values() if not info.section)
-    return {key: int(value) for key in main if type(value := values.get(key)) is int and value >= 0}
+    main = {info.name: values.get(info.name) for info in kind.declared().values() if not info.section}
+    return {key: value for key, value in main.items() if type(value) is int and value >= 0}
 
 
 def sizings(
     graph: Graph, nodes: Iterable[str], target: int, describe: Callable[[Source], DataReport | None]
 ) -> list[Sizing]:
-    """For each setting of `nodes` that can bring a sound graph's count closer to `target`, its best value.
+    """Return the best value of each setting of `nodes` that brings the graph closer to `target` parameters.
 
-    The closest come first.
+    The closest come first. The graph must be free of errors.
     """
     graph = copy_of(graph)
     own = analyze(graph, describe).parameters

@@ -35,7 +35,7 @@ def _giving(carried: WireType) -> type[NodeType]:
 def takes(
     types: GraphRegistry, type_name: str, settings: Mapping[str, Any], port: str, given: Mapping[str, WireType | None]
 ) -> bool:
-    """Whether a port suits what it is `given`. Where that says nothing of another input, it gets the same."""
+    """Return whether a port accepts the type that it is `given`. Other inputs that are not given get the same type."""
     if (carried := given.get(port)) is None or type_name not in types:
         return True
     node = types[type_name].parse_leniently(settings)
@@ -45,7 +45,7 @@ def takes(
         return False
     if isinstance(node, LossNode):
         # A prediction's width may follow the target once it is wired, so the two are not compared yet.
-        return is_target or (not carried.classes if port != "target" else not carried.classes and bool(carried.field))
+        return is_target or (not carried.classes and (port != "target" or bool(carried.field)))
     if isinstance(node, PortNode):
         return True
     sources = {f"given_{index}": _giving(given.get(name) or carried) for index, name in enumerate(ports)}
@@ -61,7 +61,7 @@ def takes(
 
 
 def suits(graph: Graph, analysis: Analysis, prefix: str, wire: Wire) -> bool:
-    """For a wire that might be drawn in the graph at `prefix`, beside those that its target has."""
+    """Return whether a wire's target would accept it beside its other wires. `prefix` is the graph's instance path."""
     node, wires = graph.nodes[wire.target], {**graph.incoming[wire.target], wire.target_port: wire}
     given = {port: analysis.type_on(replace(one, source=prefix + one.source)) for port, one in wires.items()}
     settings = analysis.resolved.get(prefix + node.id, node.settings)

@@ -15,6 +15,8 @@ _INDEPENDENT_OF_THE_DATA = ("scaling", "height", "width", "channels", "fit", "sp
 
 @dataclass(frozen=True)
 class SampleData:
+    """A bundled data set, with the type and settings of the data node that reads it."""
+
     title: str
     about: str
     node_type: str

@@ -13,7 +13,7 @@ _NUMERIC = "integer", "number", "width", "pair", "integers", "numbers", "quantil
 
 
 def _readings(kind: type[NodeType], word: str) -> Iterator[tuple[str, object]]:
-    """The settings that a word may be meant for, the likeliest first, each with its value."""
+    """Yield the settings that a word may be meant for, the likeliest first, each with its value."""
     infos, lower = kind.declared().values(), word.casefold()
     name, equals, value = word.partition("=")
     if equals:
@@ -33,7 +33,10 @@ def _readings(kind: type[NodeType], word: str) -> Iterator[tuple[str, object]]:
 
 
 def typed_settings(kind: type[NodeType], words: Sequence[str]) -> dict[str, Any] | None:
-    """None if a word sets nothing. Numbers fill the main settings in their order."""
+    """Turn typed words into settings, or return None if a word sets nothing.
+
+    Numbers fill the main settings in order.
+    """
     found: dict[str, Any] = {}
     for word in words:
         for name, value in _readings(kind, word):

@@ -14,6 +14,8 @@ from ... import resources
 
 @dataclass(frozen=True)
 class GalleryEntry:
+    """A template's card on the welcome page."""
+
     template: str
     title: str
     summary: str
@@ -81,15 +83,18 @@ class TemplatePreview:
     """The texts that were classified, or a name for each row of a grid."""
 
     def save(self, template: str) -> None:
+        """Write the preview of a template into the resources."""
         arrays: dict[str, Any] = {one.name: np.asarray(getattr(self, one.name)) for one in fields(self)}
         np.savez_compressed(preview_file(template), **arrays)
 
     @classmethod
     def load(cls, template: str) -> TemplatePreview:
+        """Read the bundled preview of a template."""
         with np.load(preview_file(template)) as file:
             labels, wrong, texts = (tuple(file[name].tolist()) for name in ("labels", "wrong", "texts"))
             return cls(file["kind"].item(), file["images"], file["values"], labels, wrong, texts)
 
 
 def preview_file(template: str) -> Path:
+    """Return the file that holds a template's preview."""
     return resources.PREVIEWS / f"{template}.npz"

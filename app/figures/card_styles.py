@@ -24,10 +24,11 @@ _COLORS: dict[Family | None, tuple[str, str]] = {
 
 
 class CardStyle:
-    """A card's lines of text, and the least room that they need. `tags` name frames that could not be drawn."""
+    """A card's lines of text and its least size. `tags` name the frames that could not be drawn around it."""
 
     def __init__(self, card: Card, tags: tuple[str, ...] = ()) -> None:
-        self.card, self.stack = card, _STACK * (card.repeats > 1)
+        self.card = card
+        self.stack = _STACK if card.repeats > 1 else 0
         self._lines: list[Text] = []
         if card.form in ("port", "joint"):
             self._name = elided(card.title, DETAIL + 0.5, _LONGEST)
@@ -43,26 +44,30 @@ class CardStyle:
             for line in (line for text in texts for line in wrapped(text, size, _LONGEST, 3, size == TITLE)):
                 y += size + 2.3
                 self._lines.append(Text(_PADDING, y, line, size, color, bold=size == TITLE, italic=italic))
-        self._badge = f"× {card.repeats}" * (card.repeats > 1)
+        self._badge = f"× {card.repeats}" if card.repeats > 1 else ""
         if self._badge and len(self._lines) < 2:
             y += DETAIL + 2.3
         beside = [width_of(card.count, DETAIL), width_of(self._badge, TITLE, True), *[0.0] * len(self._lines)]
-        widths = [line.width + (extra + 12) * bool(extra) for line, extra in zip(self._lines, beside, strict=False)]
+        widths = [line.width + (extra + 12 if extra else 0) for line, extra in zip(self._lines, beside, strict=False)]
         self.width = max([*widths, *beside]) + 2 * _PADDING + self.stack
         self.height = max(y, 15) + 7 + self.stack
 
     def draw(self, drawing: Drawing, bounds: Bounds) -> None:
+        """Draw the card within these bounds."""
         card, (left, top, right, bottom) = self.card, bounds
         if card.form in ("port", "joint"):
             drawing.box(bounds, WHITE, MUTED, self.height / 2, 0.8)
             drawing.write(((left + right) / 2, top + 11.7), self._name, DETAIL + 0.5, INK, "middle")
             return
         fill, stroke = (WHITE, "#3d4555") if card.form == "block" else _COLORS.get(card.family, _GREY)
-        fill, stroke = WHITE if card.bypassed else fill, FAULT if card.faulty else stroke
+        weight = 1.1 if card.form == "block" else 0.8
+        if card.bypassed:
+            fill = WHITE
+        if card.faulty:
+            stroke, weight = FAULT, 1.5
         right, bottom = right - self.stack, bottom - self.stack
         for shift in (self.stack, self.stack / 2) if self.stack else ():
             drawing.box((left + shift, top + shift, right + shift, bottom + shift), fill, stroke, 4, 0.7)
-        weight = 1.5 if card.faulty else 1.1 if card.form == "block" else 0.8
         drawing.box((left, top, right, bottom), fill, stroke, 4, weight, card.bypassed)
         drawing.marks += [line.moved(left, top) for line in self._lines]
         drawing.write((right - _PADDING, top + 15.3), card.count, DETAIL, MUTED, "end")

@@ -16,16 +16,21 @@ _LONGEST = 13
 
 @dataclass
 class Column:
+    """The cards of one column of a panel, with their rows (`ranks`) and wires."""
+
     cards: dict[str, Card] = field(default_factory=dict)
     ranks: dict[str, int] = field(default_factory=dict)
     flows: list[Flow] = field(default_factory=list)
 
     def add(self, name: str, card: Card, rank: int) -> None:
+        """Put a card in a row."""
         self.cards[name], self.ranks[name] = card, rank
 
 
 def _ranks(panel: Panel) -> dict[str, int]:
-    """A card that nothing feeds stands just above its first use. Unconnected parts follow one another."""
+    """Assign each card its row. One that nothing feeds stands just above its first use. Unconnected parts follow each
+    other.
+    """
     after, before = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for flow in panel.flows:
         for end in flow.ends:
@@ -41,7 +46,8 @@ def _ranks(panel: Panel) -> dict[str, int]:
     parts, seen = list[list[str]](), set[str]()
     for first in (name for name in panel.cards if name not in seen):
         seen.add(first)
-        parts.append(part := [first])
+        part = [first]
+        parts.append(part)
         for name in part:
             fresh = [other for other in dict.fromkeys((*before[name], *after[name])) if other not in seen]
             seen.update(fresh)
@@ -57,7 +63,7 @@ def _ranks(panel: Panel) -> dict[str, int]:
 
 
 def _cuts(panel: Panel, ranks: dict[str, int]) -> list[int]:
-    """The ranks at which a new column begins: about evenly apart, and where few wires and frames are cut."""
+    """Choose the rows at which a new column begins: about evenly apart, and where few wires and frames are cut."""
     rows = max(ranks.values()) + 1
     if rows <= _LONGEST:
         return []
@@ -73,7 +79,7 @@ def _cuts(panel: Panel, ranks: dict[str, int]) -> list[int]:
 
 
 def columns_of(panel: Panel, numbers: Iterator[int]) -> list[Column]:
-    """A wire from one column to another ends in a joint, and goes on from one with the same of the `numbers`."""
+    """Break a panel into columns. A wire between two columns ends in a joint, labelled with the next of `numbers`."""
     ranks = _ranks(panel)
     cuts = _cuts(panel, ranks)
     columns = [Column() for _ in range(len(cuts) + 1)]

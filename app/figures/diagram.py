@@ -33,6 +33,8 @@ _ANY_ORDER = "add", "multiply", "maximum", "minimum"
 
 @dataclass(frozen=True)
 class Card:
+    """What a node's box says."""
+
     title: str
     form: Literal["layer", "block", "port", "joint"] = "layer"
     """A joint stands for a wire that goes on in another column."""
@@ -47,6 +49,8 @@ class Card:
 
 @dataclass(frozen=True)
 class End:
+    """Where a wire arrives, with the label of that port if it needs one."""
+
     card: str
     label: str = ""
     is_target: bool = False
@@ -54,7 +58,7 @@ class End:
 
 @dataclass(eq=False)
 class Flow:
-    """All the wires from one port."""
+    """All the wires from one output port, with the port's name and shape."""
 
     source: str
     name: str
@@ -64,6 +68,8 @@ class Flow:
 
 @dataclass(frozen=True)
 class Frame:
+    """A titled frame around some cards."""
+
     title: str
     cards: frozenset[str]
     color: str
@@ -71,6 +77,8 @@ class Frame:
 
 @dataclass
 class Panel:
+    """The contents of the top-level graph, or of one block."""
+
     cards: dict[str, Card]
     """Each after those that feed it."""
     flows: list[Flow]
@@ -143,11 +151,11 @@ def _own_name(body: Graph, node: Node) -> str:
     # An editable copy keeps the id of the built-in layer, and must not pass for that.
     is_copy = plain != node.type and stem != node.id and stem in body.registry
     named = stem not in (plain, plain.rstrip("0123456789")) and not is_copy
-    return node.label or capitalized(node.id.replace("_", " ")) * named
+    return node.label or (capitalized(node.id.replace("_", " ")) if named else "")
 
 
 class _Reader:
-    """Of one graph or block. A block's shapes and counts are those of its first use."""
+    """Reads one graph or block into a panel. A block's shapes and counts are those of its first use."""
 
     def __init__(self, body: Graph, prefixes: list[str], analysis: Analysis, letters: dict[str, str]) -> None:
         self.body, self.prefixes, self.analysis, self.letters = body, prefixes, analysis, letters
@@ -162,9 +170,10 @@ class _Reader:
         kind = self.body.registry.get(node.type)
         if kind and issubclass(kind, PortNode):
             return node.label or str(node.settings.get("label") or node.id.replace("_", " "))
-        number = node.id.removeprefix(stem_of(node.id)).replace("_", " ")
-        numbered = node.type in self.letters and self.uses[node.type] > 1
-        return _own_name(self.body, node) or (capitalized(kind.title) + number * numbered if kind else node.type)
+        title = capitalized(kind.title) if kind else node.type
+        if kind and node.type in self.letters and self.uses[node.type] > 1:
+            title += node.id.removeprefix(stem_of(node.id)).replace("_", " ")
+        return _own_name(self.body, node) or title
 
     def _varying(self, node: Node, kind: type[NodeType]) -> list[str]:
         """The expressions that are not the same in all uses, or that could not be worked out."""
@@ -199,16 +208,17 @@ class _Reader:
             "frozen": getattr(settings, "frozen", False),
             "repeats share weights": repeats > 1 and getattr(settings, "shared_weights", False),
         }
-        if isinstance(shares := getattr(settings, "shares", ""), str) and shares:
+        shares = getattr(settings, "shares", "")
+        if isinstance(shares, str) and shares:
             owner = self.title(self.body.nodes[shares]) if shares in self.body.nodes else shares
             remarks[f"weights of {owner}"] = True
         problems = self.analysis.problems_at.get(path, ()) if kind.family is not Family.DATA else ()
         parameters = self.analysis.costs[path].parameters if lowered else 0
         return Card(
-            title + letter * (not renamed),
+            title if renamed else title + letter,
             "block" if letter else "layer",
             kind.family,
-            (" · ".join(filter(None, [(capitalized(kind.title) + letter) * renamed, caption])),),
+            (" · ".join(filter(None, [capitalized(kind.title) + letter if renamed else "", caption])),),
             (*varying, " · ".join(said for said, holds in remarks.items() if holds)),
             count_text(parameters) if parameters else "",
             repeats,
@@ -224,7 +234,7 @@ class _Reader:
         label = next((port.label for port in inputs if port.name == wire.target_port and len(inputs) > 1), "")
         if wire.target_port in ("left", "right") and kind is not NodeType:
             ordered = getattr(kind.parse_leniently(node.settings), "operation", "") not in _ANY_ORDER
-            label = wire.target_port * ordered
+            label = wire.target_port if ordered else ""
         if node.type == "concatenate" and len(inputs) > 2:  # Wires arrive in whichever order crosses least.
             label = wire.target_port.replace("input", "part")
         label = label.replace("_", " ")
@@ -263,11 +273,12 @@ class _Reader:
 
 
 def panels_of(graph: Graph, analysis: Analysis, name: str) -> list[Panel]:
+    """Return a panel for the graph, titled `name`, and one for each block that it uses."""
     blocks = _blocks(graph)
     letters = {BLOCK_PREFIX + block.name: _letter(place + 1) for place, block in enumerate(blocks)}
     top = _Reader(graph, [""], analysis, letters)
     panels = [top.panel()]
-    panels[0].title, panels[0].letter = name, "a" * bool(blocks)
+    panels[0].title, panels[0].letter = name, "a" if blocks else ""
     for block in blocks:
         uses = [path for path, body in analysis.bodies.items() if body is block.body]
         prefixes = [*dict.fromkeys(path.rpartition("/")[0] + "/" for use in uses for path in analysis.members[use])]
@@ -275,7 +286,7 @@ def panels_of(graph: Graph, analysis: Analysis, name: str) -> list[Panel]:
         panel.letter, panel.title = letters[BLOCK_PREFIX + block.name], capitalized(block.title)
         if len(prefixes) > 1:
             outer, _, within = uses[0].partition("/")
-            repeated = " the first repeat of" * (prefixes[0] != f"{uses[0]}/" and not within)
+            repeated = " the first repeat of" if prefixes[0] != f"{uses[0]}/" and not within else ""
             panel.about = f"Numbers as in{repeated} {top.title(graph.nodes[outer])}"
         panels.append(panel)
     bodies = [graph, *(block.body for block in blocks)]

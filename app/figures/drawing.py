@@ -22,6 +22,8 @@ _ROUND = 0.5523
 
 @dataclass(frozen=True)
 class Shape:
+    """A path of lines and curves. An empty `fill` or `stroke` means none."""
+
     start: Point
     steps: Sequence[Sequence[Point]]
     """One point for a line, and three for a cubic curve."""
@@ -32,20 +34,24 @@ class Shape:
     dashed: bool = False
 
     def moved(self, across: float, down: float) -> Shape:
+        """Return a translated copy."""
         steps = [[(x + across, y + down) for x, y in step] for step in self.steps]
         return replace(self, start=(self.start[0] + across, self.start[1] + down), steps=steps)
 
     @property
     def bounds(self) -> Bounds:
+        """The bounding box of all points, including the handles of curves."""
         xs, ys = zip(self.start, *(point for step in self.steps for point in step), strict=True)
         return min(xs), min(ys), max(xs), max(ys)
 
 
 @dataclass(frozen=True)
 class Text:
+    """One line of text, anchored at `x`."""
+
     x: float
     y: float
-    """Of the baseline."""
+    """The height of the baseline."""
     text: str
     size: float
     color: str = INK
@@ -54,18 +60,23 @@ class Text:
     italic: bool = False
 
     def moved(self, across: float, down: float) -> Text:
+        """Return a translated copy."""
         return replace(self, x=self.x + across, y=self.y + down)
 
     @property
     def width(self) -> float:
+        """The estimated width."""
         return width_of(self.text, self.size, self.bold)
 
     def left(self, width: float) -> float:
+        """Return the left edge that the text has at this width."""
         return self.x - width * {"start": 0, "middle": 0.5, "end": 1}[self.anchor]
 
     @property
     def bounds(self) -> Bounds:
-        left = self.left(width := self.width)
+        """The estimated bounding box."""
+        width = self.width
+        left = self.left(width)
         return left, self.y - 0.76 * self.size, left + width, self.y + 0.22 * self.size
 
 
@@ -87,6 +98,8 @@ def _rounded(points: Sequence[Point], radius: float) -> list[Sequence[Point]]:
 
 @dataclass
 class Drawing:
+    """A list of shapes and texts, with methods that add to it."""
+
     marks: list[Shape | Text] = field(default_factory=list)
     """Later ones cover earlier ones."""
     width: float = 0
@@ -95,6 +108,7 @@ class Drawing:
     def box(
         self, bounds: Bounds, fill: str, stroke: str = "", radius: float = 0, weight: float = 1, dashed: bool = False
     ) -> None:
+        """Add a rectangle, whose corners are rounded by `radius`."""
         left, top, right, bottom = bounds
         corners = [(left, bottom), (left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
         steps = _rounded(corners, radius)
@@ -103,18 +117,22 @@ class Drawing:
     def line(
         self, points: Sequence[Point], stroke: str, weight: float = 1, radius: float = 0, dashed: bool = False
     ) -> None:
+        """Add a polyline, whose corners are rounded by `radius`."""
         self.marks.append(
             Shape(points[0], [*_rounded(points, radius), [points[-1]]], False, "", stroke, weight, dashed)
         )
 
     def polygon(self, points: Sequence[Point], fill: str) -> None:
+        """Add a filled polygon."""
         self.marks.append(Shape(points[0], [[point] for point in points[1:]], True, fill))
 
     def dot(self, centre: Point, radius: float, fill: str, stroke: str = "") -> None:
+        """Add a circle."""
         x, y = centre
         self.box((x - radius, y - radius, x + radius, y + radius), fill, stroke, radius)
 
     def arrow(self, points: Sequence[Point], color: str, dashed: bool = False) -> None:
+        """Add a polyline with an arrowhead at its last point."""
         tip = points[-1]
         x, y = base = _toward(tip, points[-2], 5.5)
         across, down = (tip[1] - y) / 2.2, (x - tip[0]) / 2.2
@@ -132,13 +150,16 @@ class Drawing:
         bold: bool = False,
         italic: bool = False,
     ) -> None:
+        """Add a line of text with its baseline at `at`, unless it is blank."""
         if text := plain(text):
             self.marks.append(Text(*at, text, size, color, anchor, bold, italic))
 
     def place(self, other: Drawing, left: float, top: float) -> None:
+        """Add all of another drawing, translated."""
         self.marks += [mark.moved(left, top) for mark in other.marks]
 
     def cropped(self, margin: float = 0) -> Drawing:
+        """Return a copy that starts at the origin, and is as large as its contents and the margin."""
         lefts, tops, rights, bottoms = zip(*[mark.bounds for mark in self.marks] or [(0, 0, 0, 0)], strict=True)
         left, top = math.floor(min(lefts) - margin), math.floor(min(tops) - margin)
         found = Drawing([], math.ceil(max(rights) + margin) - left, math.ceil(max(bottoms) + margin) - top)

@@ -66,7 +66,7 @@ def _size(rows: Rows, faces: dict[str, CardStyle]) -> None:
 
 
 def _attempt(column: Column, frames: list[Frame], tagged: list[Frame]) -> Drawing | Frame:
-    """Or a frame that cannot be drawn round its own cards alone."""
+    """Draw a column, or return a frame that cannot be drawn around its own cards alone."""
     rows = rows_of(column)
     items = {item.card: item for row in rows for item in row if item.card}
     faces = {
@@ -117,15 +117,18 @@ def _attempt(column: Column, frames: list[Frame], tagged: list[Frame]) -> Drawin
 
 
 def panel_drawing(panel: Panel, numbers: Iterator[int]) -> Drawing:
-    """`numbers` are for the joints between columns."""
+    """Draw a panel. `numbers` label the joints between its columns."""
     drawing, left = Drawing(), 0.0
     if not panel.cards:
         drawing.write((0, 0), "It has no nodes.", DETAIL, MUTED, italic=True)
     for column in columns_of(panel, numbers) if panel.cards else ():
         frames, tagged = list(panel.frames), list[Frame]()
-        while isinstance(found := _attempt(column, frames, tagged), Frame):
+        found = _attempt(column, frames, tagged)
+        while isinstance(found, Frame):
             frames.remove(found)
             tagged.append(found)
-        drawing.place(found := found.cropped(), left, 0)
+            found = _attempt(column, frames, tagged)
+        found = found.cropped()
+        drawing.place(found, left, 0)
         left += found.width + _COLUMNS_APART
     return drawing.cropped()

@@ -21,6 +21,7 @@ _SCRIPT = f"import runpy; runpy.run_module('{__package__}.qt_painter', run_name=
 
 
 def printed(drawing: Drawing, title: str, format: str) -> bytes:
+    """Paint a drawing in the `format` "pdf" or "png", and return the file's bytes. Raises GradwireError if Qt fails."""
     marks = [vars(mark) for mark in drawing.marks]
     job = {"format": format, "title": plain(title), "width": drawing.width, "height": drawing.height, "marks": marks}
     environment = {name: value for name, value in os.environ.items() if not name.startswith("QT_")}

@@ -23,7 +23,7 @@ def _tick_text(value: float) -> str:
 
 
 class _Scale:
-    """It spans the finite ones of some values."""
+    """An axis that spans the finite ones of some values, with its ticks."""
 
     def __init__(self, values: Sequence[ArrayLike], ticks: int, margin: float, log: bool, whole: bool = False) -> None:
         self._log = log
@@ -32,7 +32,7 @@ class _Scale:
         low, high = (float(known.min()), float(known.max())) if len(known) else (0, 1)
         room = margin * (high - low) if high - low > 1e-6 * abs(high) else 0.1 * abs(high) or 1
         self._low, self._high = low - room, high + room
-        rough = max((self._high - self._low) / ticks, log or whole)
+        rough = max((self._high - self._low) / ticks, 1 if log or whole else 0)
         power = 10 ** math.floor(math.log10(rough))
         step = power * next(factor for factor in (1, 2, 5, 10) if 1.2 * factor * power >= rough)
         places = (step * count for count in range(math.ceil(self._low / step), math.floor(self._high / step) + 1))
@@ -47,7 +47,18 @@ class _Scale:
 
 
 class Plot:
-    """Its axes span `xs` and `ys`. With `counts`, the ticks across are whole numbers."""
+    """A pair of axes that draws into `drawing`.
+
+    Args:
+        size: The width and height of the whole plot.
+        xs: Arrays whose values the x axis must span.
+        ys: The same for the y axis.
+        across: The title of the x axis.
+        up: The title of the y axis.
+        log: Whether the y axis is logarithmic.
+        counts: Whether the x ticks are whole numbers.
+        headroom: Extra space at the top, for `flags`.
+    """
 
     def __init__(
         self,
@@ -79,7 +90,8 @@ class Plot:
             drawing.write((middle, self._bottom + 16), _tick_text(tick), _SIZE, MUTED, "middle")
         at = (self._left + self._right) / 2, size[1] - 4
         drawing.write(at, elided(across, _SIZE, size[0] - self._left), _SIZE, MUTED, "middle")
-        drawing.write((0, 13), up := elided(up, _SIZE + 1, 0.5 * size[0], True), _SIZE + 1, bold=True)
+        up = elided(up, _SIZE + 1, 0.5 * size[0], True)
+        drawing.write((0, 13), up, _SIZE + 1, bold=True)
         self._title_right = width_of(up, _SIZE + 1, True)
 
     def _at_width(self, x: float) -> float:
@@ -101,6 +113,7 @@ class Plot:
         return [run for run in runs if run]
 
     def line(self, xs: ArrayLike, ys: ArrayLike, color: str, weight: float = 1.6, dashed: bool = False) -> None:
+        """Draw a curve, which has a gap wherever a value is NaN."""
         for run in self._runs(xs, ys):
             if len(run) > 1:
                 self.drawing.line(run, color, weight, dashed=dashed)
@@ -108,18 +121,21 @@ class Plot:
                 self.drawing.dot(run[0], 2, color)
 
     def dots(self, xs: ArrayLike, ys: ArrayLike, color: str, radius: float, rim: str = "") -> None:
+        """Draw a scatter of points, outlined in the colour `rim` if that is given."""
         for point in (point for run in self._runs(xs, ys) for point in run):
             self.drawing.dot(point, radius, color, rim)
 
     def band(self, xs: ArrayLike, lows: ArrayLike, highs: ArrayLike, color: str) -> None:
+        """Fill the area between two curves."""
         for low, high in zip(self._runs(xs, lows), self._runs(xs, highs), strict=False):
             self.drawing.polygon([*low, *reversed(high)], color)
 
     def level(self, y: float, color: str) -> None:
+        """Draw a dashed horizontal line."""
         self.drawing.line([(self._left, self._at_height(y)), (self._right, self._at_height(y))], color, dashed=True)
 
     def flags(self, xs: Sequence[float]) -> None:
-        """Upright lines, numbered from 1 in the `headroom`. Those that stand close share a label."""
+        """Draw vertical lines, numbered from 1 in the `headroom`. Those that stand close share a label."""
         groups: list[list[tuple[int, float]]] = []
         for number, x in enumerate(map(self._at_width, xs), start=1):
             self.drawing.line([(x, self._top - 2), (x, self._bottom)], MUTED, 0.7)
@@ -134,9 +150,10 @@ class Plot:
             self.drawing.write((x, self._top - 6), label, 10, WHITE, "middle")
 
     def key(self, *entries: tuple[str, str, bool]) -> None:
-        """Each is a name, a colour, and whether it is dashed."""
+        """Draw a legend, as far as it fits. Each entry is a name, a colour, and whether its line is dashed."""
         for name, color, dashed in reversed(entries):
-            if (left := self._key_right - width_of(name, _SIZE)) - 24 > self._title_right:
+            left = self._key_right - width_of(name, _SIZE)
+            if left - 24 > self._title_right:
                 self.drawing.write((left, 13), name, _SIZE, MUTED)
                 self.drawing.line([(left - 16, 9), (left - 4, 9)], color, 2, dashed=dashed)
                 self._key_right = left - 23

@@ -1,4 +1,4 @@
-"""Paints a drawing as PDF or PNG. It is a program, which `printing` starts and hands its job."""
+"""Paints a drawing as PDF or PNG. It is a program, which `pdf_png` starts and hands its job."""
 
 from __future__ import annotations
 
@@ -105,21 +105,25 @@ def _png(drawing: Drawing, title: str, buffer: QBuffer) -> None:
     )
     image = QImage(math.ceil(width * scale), math.ceil(height * scale), QImage.Format.Format_RGB32)
     _paint(image, drawing, scale)
-    image.setDotsPerMeterX(dots := round(scale * _UNITS_AN_INCH / 0.0254))
+    dots = round(scale * _UNITS_AN_INCH / 0.0254)
+    image.setDotsPerMeterX(dots)
     image.setDotsPerMeterY(dots)
     image.setText("Title", title)
-    if not (writer := QImageWriter(buffer, b"png")).write(image):
+    writer = QImageWriter(buffer, b"png")
+    if not writer.write(image):
         sys.exit(writer.errorString())
 
 
 def main(job: dict[str, Any]) -> None:
+    """Paint the drawing that `job` describes, and write the file to standard output."""
     application = QGuiApplication(["Gradwire"])
     if not QFontDatabase.families():
         sys.exit("no font is installed")
     marks = [Text(**mark) if "text" in mark else Shape(**mark) for mark in job["marks"]]
     buffer = QBuffer(application)
     buffer.open(QIODevice.OpenModeFlag.WriteOnly)
-    (_pdf if job["format"] == "pdf" else _png)(Drawing(marks, job["width"], job["height"]), job["title"], buffer)
+    paint = _pdf if job["format"] == "pdf" else _png
+    paint(Drawing(marks, job["width"], job["height"]), job["title"], buffer)
     sys.stdout.buffer.write(buffer.data().data())
 
 

@@ -48,7 +48,7 @@ def _labelled_at_once(links: list[Link]) -> bool:
 
 
 def _exit_width(links: list[Link]) -> float:
-    return _flow_width(links[0].flow) * _labelled_at_once(links)
+    return _flow_width(links[0].flow) if _labelled_at_once(links) else 0
 
 
 def _bears_label(item: Item) -> bool:
@@ -57,7 +57,7 @@ def _bears_label(item: Item) -> bool:
 
 
 def least_width(item: Item) -> float:
-    """Of a card, for its wires and their labels to fit side by side."""
+    """Return the width that a card needs for its wires and their labels to fit side by side."""
     sides = [_exit_width(links) for links in _outlets(item).values()], [_entry_width(link) for link in item.above]
     return max((sum(side) + _SPACING * len(side) + _EDGE for side in sides if len(side) > 1), default=0)
 
@@ -70,10 +70,10 @@ def reserve(row: list[Item]) -> None:
             labels = [*map(_exit_width, _outlets(item).values()), *map(_entry_width, item.above)]
             item.left, item.right = item.width / 2, max([item.width / 2, *labels])
         elif item.passing:
-            outer = _flow_width(item.passing) * _bears_label(item)
+            outer = _flow_width(item.passing) if _bears_label(item) else 0
             inner = max(map(_entry_width, item.below))
             item.left, item.right = (outer, inner) if item.place < first_card else (inner, outer)
-            item.height = _LEADING * len(_lines(item.passing)) * _bears_label(item)
+            item.height = _LEADING * len(_lines(item.passing)) if _bears_label(item) else 0
 
 
 def _spread(item: Item, wishes: Sequence[float], labels: Sequence[float]) -> list[float]:
@@ -105,8 +105,9 @@ class _Net:
     def cost_above(self, other: _Net) -> int:
         """Crossings, and far worse, running along one another."""
         crossings = sum(other.span[0] < x < other.span[1] for x in self.bottoms)
-        crossings += self.span[0] < other.top < self.span[1]
-        return crossings + 100 * any(abs(x - other.top) < 4 for x in self.bottoms)
+        if self.span[0] < other.top < self.span[1]:
+            crossings += 1
+        return crossings + 100 if any(abs(x - other.top) < 4 for x in self.bottoms) else crossings
 
 
 def _assign_tracks(nets: list[_Net]) -> int:
@@ -124,7 +125,10 @@ def _assign_tracks(nets: list[_Net]) -> int:
 
 
 class Routes:
-    """`margins` are the room that frames need above and below a rank. Cards in `closed` take no wire from the left."""
+    """Routes the wires between placed rows, which also sets each row's height on the page.
+
+    `margins` are the room that frames need above and below a row. Cards in `closed` take no wire from the left.
+    """
 
     def __init__(self, rows: Rows, margins: Mapping[int, tuple[float, float]], closed: set[Item]) -> None:
         self.rows, self._closed = rows, closed
@@ -145,6 +149,7 @@ class Routes:
             self._bridge(rank, margins.get(rank, (0, 0))[1], margins.get(rank + 1, (0, 0))[0])
 
     def middle(self, item: Item) -> float:
+        """Return the y of an item's centre."""
         return self.tops[item.rank] + self.heights[item.rank] / 2
 
     def _claim_side(self, item: Item, x: float, link: Link, label: float = 0) -> bool:
@@ -205,11 +210,17 @@ class Routes:
             default=0,
         )
         named = any(_entry_label(link) for links in outlets for link in links if link not in self._side_entries)
-        self._label_tops.append(y := self.tops[rank] + self.heights[rank] + below + 4)
+        y = self.tops[rank] + self.heights[rank] + below + 4
+        self._label_tops.append(y)
         y += max(_LEADING * lines, 3)
         for net, links in zip(nets, outlets, strict=True):
             self._levels |= dict.fromkeys(links, y + _TRACK * net.track + 4)
-        self._arrow_tops.append(y := y + _TRACK * tracks + (15 if named else 10 if tracks else 7 if lines else 9))
+        if named or tracks:
+            arrow = 15 if named else 10
+        else:
+            arrow = 7 if lines else 9
+        y = y + _TRACK * tracks + arrow
+        self._arrow_tops.append(y)
         self.tops.append(y + above)
 
     def _points(self, last: Link) -> list[Point]:
@@ -225,7 +236,8 @@ class Routes:
         points = side(source, x) if links[-1] in self._side_exits else [(x, self.middle(source) + source.height / 2)]
         for link in reversed(links):
             if abs(self._stops[link] - x) > 0.01:
-                points += [(x, self._levels[link]), (x := self._stops[link], self._levels[link])]
+                points += [(x, self._levels[link]), (self._stops[link], self._levels[link])]
+                x = self._stops[link]
         if last in self._side_entries:
             return points + side(target, x)[::-1]
         return [*points, (x, self.middle(target) - target.height / 2)]
@@ -236,6 +248,7 @@ class Routes:
             drawing.write(at, text, _LABEL, MUTED, "start" if to_right else "end", italic=named)
 
     def draw(self, drawing: Drawing) -> None:
+        """Draw all wires and their labels."""
         for upper, row in pairwise(self.rows):
             first_card = next((item.place for item in row if item.card), 0)
             for links in (links for item in upper if item.card for links in _outlets(item).values()):
@@ -246,7 +259,8 @@ class Routes:
                     top = self.middle(lower) - lower.height / 2
                     self._label(drawing, link.flow, lower.x, top, lower.place >= first_card)
             for link in (link for item in row if item.card for link in item.above):
-                drawing.arrow(points := self._points(link), WIRE, bool(link.end and link.end.is_target))
+                points = self._points(link)
+                drawing.arrow(points, WIRE, bool(link.end and link.end.is_target))
                 (x, y), label, item = points[-1], _entry_label(link), link.lower
                 if link not in self._side_entries:
                     drawing.write((x + _BESIDE + 1, self._arrow_tops[item.rank] - 4), label, _LABEL, MUTED, italic=True)

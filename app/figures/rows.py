@@ -40,7 +40,7 @@ class Item:
 
 @dataclass(eq=False)
 class Link:
-    """A wire's way from one row to the next."""
+    """The part of a wire between one row and the next."""
 
     upper: Item
     lower: Item
@@ -52,7 +52,8 @@ Rows = list[list[Item]]
 
 
 def _link(upper: Item, lower: Item, flow: Flow, end: End | None = None) -> None:
-    upper.below.append(link := Link(upper, lower, flow, end))
+    link = Link(upper, lower, flow, end)
+    upper.below.append(link)
     lower.above.append(link)
 
 
@@ -70,7 +71,9 @@ def _first_rows(column: Column) -> Rows:
         upper = items[flow.source]
         for end in sorted(flow.ends, key=lambda end: items[end.card].rank):
             while upper.rank + 1 < items[end.card].rank:
-                _link(upper, upper := Item(upper.rank + 1, passing=flow), flow)
+                lower = Item(upper.rank + 1, passing=flow)
+                _link(upper, lower, flow)
+                upper = lower
             _link(upper, items[end.card], flow, end)
     by_rank = defaultdict[int, list[Item]](list)
     for item in items.values():
@@ -116,6 +119,7 @@ def _swap_neighbours(row: list[Item]) -> None:
 
 
 def rows_of(column: Column) -> Rows:
+    """Arrange a column's cards and passing wires in rows, ordered by barycentre sweeps so that few wires cross."""
     rows, random = _first_rows(column), Random(0)
     best, fewest = [list(row) for row in rows], sum(map(_crossings, rows))
     for turn in range(2 * _SWEEPS * (_STARTS if sum(map(len, rows)) <= _MOST_RESTARTED else 1)):
@@ -134,15 +138,18 @@ def rows_of(column: Column) -> Rows:
 
 
 def _strands(rows: Rows) -> list[list[Item]]:
-    """Items that stand exactly above one another. The longest chains of cards go first, and no two strands cross."""
+    """Group items that stand exactly above one another.
+
+    The longest chains of cards go first, and no two strands cross.
+    """
     before, after = dict[Item, int](), dict[Item, int]()
     for item in (item for row in rows for item in row):
-        before[item] = bool(item.card) + max((before[link.upper] for link in item.above), default=0)
+        before[item] = (1 if item.card else 0) + max((before[link.upper] for link in item.above), default=0)
     for item in (item for row in reversed(rows) for item in row):
-        after[item] = bool(item.card) + max((after[link.lower] for link in item.below), default=0)
+        after[item] = (1 if item.card else 0) + max((after[link.lower] for link in item.below), default=0)
 
     def urgency(link: Link) -> tuple[int, int]:
-        cards = bool(link.upper.card) + bool(link.lower.card)
+        cards = sum(1 for end in (link.upper, link.lower) if end.card)
         return {2: 0, 0: 1, 1: 2}[cards], -before[link.upper] - after[link.lower]
 
     strands = {item: [item] for row in rows for item in row}
@@ -170,7 +177,8 @@ def place_across(rows: Rows) -> None:
     for place in order:
         for other, distance in rights[place]:
             xs[other], unmet[other] = max(xs[other], xs[place] + distance), unmet[other] - 1
-            order += [other] * (not unmet[other])
+            if not unmet[other]:
+                order.append(other)
     for place in (*reversed(order), *order) * _SWEEPS:
         ends = [
             number[end]

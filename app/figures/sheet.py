@@ -8,6 +8,7 @@ from itertools import accumulate, count
 
 from ...nodes.document import Graph
 from ...nodes.lowering import Analysis
+from ...nodes.numerals import counted
 from ..formatting import count_text
 from .card_styles import DETAIL, FAULT
 from .diagram import Panel, panels_of
@@ -26,22 +27,25 @@ class _Tile:
     def __init__(self, panel: Panel, body: Drawing, inset: bool) -> None:
         self._body, self._inset, self._heading = body, inset, Drawing()
         y, room = _PADDING - 4.0, max(body.width, 150)
-        heading = " ".join(filter(None, [f"({panel.letter})" * bool(panel.letter), panel.title, panel.repeats]))
+        heading = " ".join(filter(None, [f"({panel.letter})" if panel.letter else "", panel.title, panel.repeats]))
         for line in wrapped(heading, _HEADING, room, 4, bold=True):
-            self._heading.write((0, y := y + _HEADING + 2), line, _HEADING, bold=True)
+            y = y + _HEADING + 2
+            self._heading.write((0, y), line, _HEADING, bold=True)
         for line in wrapped(panel.about, DETAIL, room, 3):
-            self._heading.write((0, y := y + DETAIL + 3), line, DETAIL, MUTED)
+            y = y + DETAIL + 3
+            self._heading.write((0, y), line, DETAIL, MUTED)
         self._body_top = y + 11
-        self.width = max([body.width, *(mark.bounds[2] for mark in self._heading.marks)]) + _PADDING * (
-            2 if inset else 0.5
-        )
+        content = max([body.width, *(mark.bounds[2] for mark in self._heading.marks)])
+        self.width = content + _PADDING * (2 if inset else 0.5)
         self.height = self._body_top + body.height + _PADDING
 
     def draw(self, sheet: Drawing, left: float, top: float, width: float) -> None:
+        heading_left = body_left = left
         if self._inset:
             sheet.box((left, top, left + width, top + self.height), "#fcfcfd", "#c9ced8", 7, 0.7)
-        sheet.place(self._heading, left + _PADDING * self._inset, top)
-        sheet.place(self._body, left + (width - self._body.width) / 2 * self._inset, top + self._body_top)
+            heading_left, body_left = left + _PADDING, left + (width - self._body.width) / 2
+        sheet.place(self._heading, heading_left, top)
+        sheet.place(self._body, body_left, top + self._body_top)
 
 
 def _stacks(tiles: Sequence[_Tile], height: float) -> list[list[_Tile]]:
@@ -82,7 +86,7 @@ def _packed(tiles: Sequence[_Tile]) -> Drawing:
 
 def _key(panels: list[Panel], analysis: Analysis, joints: bool) -> str:
     flows = [flow for panel in panels for flow in panel.flows]
-    total = f"{analysis.parameters:,} parameter{'s' * (analysis.parameters != 1)}"
+    total = counted(analysis.parameters, "parameter")
     sentences = {
         f"{total}, {count_text(analysis.flops)} FLOPs a sample.": analysis.flops and not analysis.errors,
         "Boxes give their parameters at the top right.": analysis.parameters,
@@ -94,16 +98,18 @@ def _key(panels: list[Panel], analysis: Analysis, joints: bool) -> str:
 
 
 def figure_of(graph: Graph, analysis: Analysis, name: str) -> Drawing:
+    """Draw the whole figure of a graph, titled `name`."""
     panels, numbers = panels_of(graph, analysis, name), count(1)
     sheet = _packed([_Tile(panel, panel_drawing(panel, numbers), panel is not panels[0]) for panel in panels])
     paragraphs = [(_key(panels, analysis, next(numbers) > 1), MUTED)]
     if any(card.faulty for panel in panels for card in panel.cards.values()):
         paragraphs.append(("A red box has a problem, so shapes and counts after it are unknown.", FAULT))
     for panel in panels:
-        paragraphs += [(f"({panel.letter}) " * bool(panel.letter) + note, INK) for note in panel.notes]
+        paragraphs += [(f"({panel.letter}) {note}" if panel.letter else note, INK) for note in panel.notes]
     y = sheet.height + 2
     for text, color in paragraphs:
         y += 4
         for line in (line for part in text.splitlines() for line in wrapped(part, DETAIL, max(sheet.width, 220), 40)):
-            sheet.write((0, y := y + DETAIL + 2.5), line, DETAIL, color)
+            y = y + DETAIL + 2.5
+            sheet.write((0, y), line, DETAIL, color)
     return sheet.cropped(8)

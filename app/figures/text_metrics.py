@@ -30,7 +30,7 @@ _SLACK = 1.06
 
 
 def plain(text: str) -> str:
-    """On one line, and without what XML cannot hold."""
+    """Return text on one line, without the characters that XML cannot hold."""
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
@@ -43,6 +43,7 @@ def _guess(letter: str, widths: dict[str, int]) -> int:
 
 
 def width_of(text: str, size: float, bold: bool = False) -> float:
+    """Estimate the width of a text at this font size."""
     widths = _BOLD_WIDTHS if bold else _WIDTHS
     return sum(widths.get(letter) or _guess(letter, widths) for letter in text) * size * _SLACK / 1000
 
@@ -50,22 +51,26 @@ def width_of(text: str, size: float, bold: bool = False) -> float:
 def _fitting(text: str, size: float, room: float, bold: bool) -> int:
     """How many of the first letters fit."""
     for count, letter in enumerate(text):
-        if (room := room - width_of(letter, size, bold)) < -1e-6:
+        room -= width_of(letter, size, bold)
+        if room < -1e-6:
             return count
     return len(text)
 
 
 def elided(text: str, size: float, room: float, bold: bool = False) -> str:
-    if _fitting(text := plain(text), size, room, bold) == len(text):
+    """Shorten a text with an ellipsis, if it is wider than `room`."""
+    text = plain(text)
+    if _fitting(text, size, room, bold) == len(text):
         return text
     return text[: _fitting(text, size, room - width_of("…", size), bold)].rstrip() + "…"
 
 
 def wrapped(text: str, size: float, room: float, most: int, bold: bool = False) -> list[str]:
-    """At most so many lines. A word that is longer than a line is broken."""
+    """Break a text into at most `most` lines of the width `room`. A word that is longer than a line is broken."""
     text, lines = plain(text), list[str]()
     while len(lines) < most - 1 and (count := _fitting(text, size, room, bold)) < len(text):
-        end = space if (space := text.rfind(" ", 0, count + 1)) > 0 else max(count, 1)
+        space = text.rfind(" ", 0, count + 1)
+        end = space if space > 0 else max(count, 1)
         lines.append(text[:end].removesuffix(" ·"))
         text = text[end:].lstrip().removeprefix("· ")
     return [*lines, elided(text, size, room, bold)] if text else lines

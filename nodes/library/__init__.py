@@ -1,4 +1,8 @@
-"""The built-in node types, one family a file, and those of installed plug-ins."""
+"""The built-in node types, one family a module, and those of installed plug-ins.
+
+Each module lists its types in `TYPES`, and `REGISTRY` holds them all by name. A registered type's docstring is its help
+text. `axes` has what several families share, and `plugins` loads the entry points.
+"""
 
 from ..declaration import NodeType
 from ..document import BlockInput, BlockOutput

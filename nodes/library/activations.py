@@ -15,6 +15,7 @@ _LEAK = 0.01
 
 
 def activate(name: ActivationName, x: Value) -> Value:
+    """Apply the activation of this name."""
     if name == "none":
         return x
     if name == "relu" or name == "leaky_relu":
@@ -23,11 +24,13 @@ def activate(name: ActivationName, x: Value) -> Value:
 
 
 def gain_for(name: ActivationName) -> float:
-    """Activations that silence half of their inputs need weights of twice the variance."""
+    """Return the initialiser's gain. Activations that silence half of their inputs need twice the variance."""
     return 1.0 if name in ("none", "sigmoid", "tanh") else 2.0
 
 
 class Activation(NodeType):
+    """The base of activations whose node type has the same name as their `activation` setting."""
+
     name: ClassVar[ActivationName]
     family = Family.ACTIVATION
 

@@ -30,6 +30,11 @@ _BARRED = -1e9
 _CAUSAL = "Whether a step sees only itself and earlier ones. Fewer queries than keys count as the last steps."
 
 
+def _caption(heads: int, causal: bool) -> str:
+    text = f"{heads} heads" if heads > 1 else "1 head"
+    return f"{text} · causal" if causal else text
+
+
 def _barring(scores: Value, allowed: Value) -> Value:
     return ops.Add()(scores, ops.Affine(-_BARRED, _BARRED)(allowed))
 
@@ -58,7 +63,8 @@ class Attend(NodeType):
     shared_values: bool = setting(False, "Whether all heads mix the same values.")
 
     def input_ports(self) -> Ports:
-        return tuple(Port(name, name) for name in ("queries", "keys", "values", "allowed")[: 3 + self.with_mask])
+        ports = tuple(Port(name, name) for name in ("queries", "keys", "values"))
+        return (*ports, Port("allowed", "allowed")) if self.with_mask else ports
 
     def output_ports(self) -> Ports:
         return Port("output"), Port("map", "map")
@@ -83,11 +89,8 @@ class Attend(NodeType):
         scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
         scores = _within_lengths(ops.MatMul(flip_right=True)(self._apart(scaled), self._apart(keys.value)), keys)
         if self.causal:
-            places = (
-                builder.constants(np.arange(offered - asked, offered)[:, None] + 0.5),
-                builder.constants(range(offered)),
-            )
-            scores = _barring(scores, ops.Exceeds()(*places))
+            query_steps = builder.constants(np.arange(offered - asked, offered)[:, None] + 0.5)
+            scores = _barring(scores, ops.Exceeds()(query_steps, builder.constants(range(offered))))
         if allowed:
             scores = _barring(scores, ops.Reshape((BATCH, 1, asked, offered))(allowed.value))
         weights = ops.Softmax()(scores)
@@ -102,7 +105,7 @@ class Attend(NodeType):
         }
 
     def caption(self) -> str:
-        return f"{self.heads} head{'s' * (self.heads > 1)}" + " · causal" * self.causal
+        return _caption(self.heads, self.causal)
 
 
 class Attention(Composite):
@@ -124,10 +127,12 @@ class Attention(Composite):
 
     @property
     def shares_values(self) -> bool:
+        """Whether all heads use one value projection."""
         return False
 
     def input_ports(self) -> Ports:
-        return Port("input"), *[Port("source", "source")] * self.cross, *[Port("allowed", "allowed")] * self.with_mask
+        optional = {"source": self.cross, "allowed": self.with_mask}
+        return Port("input"), *(Port(name, name) for name, present in optional.items() if present)
 
     def output_ports(self) -> Ports:
         return Port("output"), Port("map", "map")
@@ -135,20 +140,18 @@ class Attention(Composite):
     def draw(self, sketch: Sketch, x: Given, *others: Given) -> dict[str, PortRef]:
         x.type.require_sequence()
         require_divides("heads", self.heads, x.width, "features")
-        source = others[0] if self.cross else x
+        source, masks = (others[0], others[1:]) if self.cross else (x, others)
         parts = (
             sketch.add("dense", "query", x, units=x.width),
             sketch.add("dense", "key", source, units=x.width),
             sketch.add("dense", "value", source, units=x.width // self.heads if self.shares_values else x.width),
         )
         chosen = self.model_dump(include={"heads", "causal", "with_mask"})
-        mixed = sketch.add(
-            "attend", "attend", *parts, *others[self.cross :], shared_values=self.shares_values, **chosen
-        )
+        mixed = sketch.add("attend", "attend", *parts, *masks, shared_values=self.shares_values, **chosen)
         return {"output": sketch.add("dense", "join", mixed, units=x.width), "map": mixed["map"]}
 
     def caption(self) -> str:
-        return f"{self.heads} head{'s' * (self.heads > 1)}" + " · causal" * self.causal
+        return _caption(self.heads, self.causal)
 
 
 class InterpretableAttention(Attention):
@@ -257,20 +260,22 @@ class TransformerBlock(Composite):
     norm_first: bool = setting(True, "Whether layer norm comes before each branch, or after each sum.")
 
     def input_ports(self) -> Ports:
-        return Port("input"), *[Port("source", "source")] * self.cross
+        return (Port("input"), Port("source", "source")) if self.cross else (Port("input"),)
 
     def draw(self, sketch: Sketch, given: Given, *sources: Given) -> PortRef:
         given.type.require_sequence()
         branches: dict[str, list[tuple[str, str, tuple[PortRef, ...], dict[str, Any]]]] = {
             "self": [("attention", "attention", (), {"heads": self.heads, "causal": self.causal})],
-            "cross": [("attention", "cross_attention", sources, {"heads": self.heads, "cross": True})] * self.cross,
+            "cross": [("attention", "cross_attention", sources, {"heads": self.heads, "cross": True})],
             "dense": [
                 ("dense", "widen", (), {"units": self.hidden, "activation": self.activation}),
                 ("dense", "narrow", (), {"units": given.width}),
             ],
         }
+        if not self.cross:
+            del branches["cross"]
         x: PortRef = given
-        for branch, layers in ((branch, layers) for branch, layers in branches.items() if layers):
+        for branch, layers in branches.items():
             inner = sketch.add("layer_norm", f"{branch}_norm", x) if self.norm_first else x
             for kind, name, others, settings in layers:
                 inner = sketch.add(kind, name, inner, *others, **settings)

@@ -12,21 +12,24 @@ from ..declaration import Builder, Family, NodeType, Port, Ports, Signal, settin
 
 
 class Augmentation(NodeType):
+    """The base of nodes that change samples at random during training."""
+
     family = Family.AUGMENT
 
 
 class Move(Augmentation):
-    """A change of place, which a mask has to follow."""
+    """The base of augmentations that move pixels, which a mask has to follow."""
 
     with_mask: bool = setting(False, "Adds ports for a mask, which is moved in the same way as its image.")
 
     def input_ports(self) -> Ports:
-        return (Port("input"), Port("mask", "mask", takes_classes=True))[: 1 + self.with_mask]
+        return (Port("input"), Port("mask", "mask", takes_classes=True)) if self.with_mask else (Port("input"),)
 
     def output_ports(self) -> Ports:
-        return (Port("output"), Port("mask", "mask"))[: 1 + self.with_mask]
+        return (Port("output"), Port("mask", "mask")) if self.with_mask else (Port("output"),)
 
     def poses(self, size: tuple[int, int]) -> ops.Poses:
+        """Return the op that draws the transforms for images of this height and width."""
         raise NotImplementedError
 
     def build(self, builder: Builder, x: Signal, mask: Signal | None = None) -> dict[str, Signal]:

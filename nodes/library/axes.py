@@ -12,13 +12,14 @@ AXIS_HELP = "Counted from 0, or from −1 at the end. The batch does not count."
 
 
 def axis_of(wire: WireType, axis: int) -> int:
+    """Check a user's axis, and return it counted from 0 without the batch."""
     if not -len(wire.shape) <= axis < len(wire.shape):
         raise GradwireError(f"{wire} has no axis {axis}. Choose one from {-len(wire.shape)} to {len(wire.shape) - 1}.")
     return axis % len(wire.shape)
 
 
 def largest(x: Value, axis: int) -> Value:
-    """The maximum along an axis of the value, which counts the batch. The axis goes."""
+    """Return the maximum along an axis, which is removed. Here axis 0 is the batch."""
     order = (0, axis, *(other for other in range(1, len(x.shape)) if other != axis))
     moved = x if axis == 1 else ops.Permute(order)(x)
     found = ops.MaxOverSteps()(ops.Reshape((BATCH, moved.shape[1], math.prod(moved.shape[2:])))(moved))
@@ -26,7 +27,7 @@ def largest(x: Value, axis: int) -> Value:
 
 
 def reshaped(x: Signal, value: Value, keeps_steps: bool) -> Signal:
-    """A result of another rank. It keeps the lengths if its first axis is still the steps."""
+    """Wrap a result whose rank may differ from that of x. It keeps the lengths if its first axis is still the steps."""
     if len(value.shape) == 1:
         value = ops.Reshape((BATCH, 1))(value)
     axes = x.axes if len(value.shape) == len(x.value.shape) else axes_for(len(value.shape) - 1)
@@ -34,5 +35,6 @@ def reshaped(x: Signal, value: Value, keeps_steps: bool) -> Signal:
 
 
 def require_divides(what: str, count: int, size: int, of: str) -> None:
+    """Raise GradwireError unless `count` divides `size`. `what` and `of` name them, as in "heads" and "features"."""
     if size % count:
         raise GradwireError(f"{count} {what} do not divide {size} {of}. Choose a number that does.")

@@ -32,10 +32,13 @@ PADDING_HELP = "With same, the image is padded so that stride 1 keeps its size. 
 
 
 def window_for(padding: Padding, size: Pair, stride: Pair, dilation: Pair = (1, 1)) -> ops.Window:
+    """Return the window for "same" or "valid" padding."""
     return (ops.Window.padded if padding == "same" else ops.Window)(size, stride, dilation)
 
 
 class Convolution(Layer):
+    """The base of convolutions, with the settings that all have."""
+
     family = Family.CONVOLUTION
 
     filters: Width = setting(32, "How many maps come out. It can follow the target of the nearest loss.")
@@ -48,6 +51,8 @@ class Convolution(Layer):
 
 
 class Grouped(Convolution):
+    """The base of convolutions that have groups, and causal or explicit padding."""
+
     padding: WidePadding = setting(
         "same",
         "With same, stride 1 keeps the size. With causal too, and no position sees a later one. "
@@ -60,6 +65,9 @@ class Grouped(Convolution):
     groups: int = setting(1, "Each filter sees only its group's share of the channels.", "Edges and groups", ge=1)
 
     def convolve(self, builder: Builder, x: Value, window: ops.Window, kernel: tuple[int, ...]) -> Value:
+        """Create the filters, and apply them with the bias and activation. `kernel` is their stored size, of one or two
+        axes.
+        """
         channels, count, groups = x.shape[3], builder.target_width or int(self.filters), self.groups
         if self.pad and self.padding != "explicit":
             builder.warnings.append(f"Pad has no effect with {self.padding} padding. Set padding to explicit.")
@@ -73,10 +81,10 @@ class Grouped(Convolution):
         elif groups == channels == count:
             product = ops.Depthwise(window)(x, ops.Reshape((*window.size, channels))(filters))
         else:
-            _, down, across, places, _ = (patches := ops.Patches(window)(x)).shape
-            patches = ops.Permute((0, 3, 1, 2, 4))(
-                ops.Reshape((BATCH, down * across, places, groups, channels // groups))(patches)
-            )
+            patches = ops.Patches(window)(x)
+            _, down, across, places, _ = patches.shape
+            patches = ops.Reshape((BATCH, down * across, places, groups, channels // groups))(patches)
+            patches = ops.Permute((0, 3, 1, 2, 4))(patches)
             depth = places * channels // groups
             filters = ops.Permute((1, 0, 2))(ops.Reshape((depth, groups, count // groups))(filters))
             product = ops.MatMul()(ops.Reshape((BATCH, groups, down * across, depth))(patches), filters)
@@ -84,6 +92,7 @@ class Grouped(Convolution):
         return bias_and_activation(builder, product, self.bias, self.activation)
 
     def window(self, size: Pair, stride: Pair, dilation: Pair, axes: int) -> ops.Window:
+        """Return the window for the padding settings. `axes` is 1 for a sequence and 2 for an image."""
         window = ops.Window(size, stride, dilation)
         if self.padding == "causal":
             return replace(window, before=(window.reach[0] - 1, window.reach[1] - 1))
@@ -91,9 +100,8 @@ class Grouped(Convolution):
             return window_for(self.padding, size, stride, dilation)
         if len(self.pad) not in (1, axes, 2 * axes) or not all(0 <= side <= 4096 for side in self.pad):
             raise GradwireError(f"Explicit padding needs pad to be 1, {axes} or {2 * axes} numbers from 0 to 4,096.")
-        top, bottom, left, right = (0, 0) * (2 - axes) + tuple(
-            side for side in self.pad for _ in range(2 * axes // len(self.pad))
-        )
+        sides = [side for side in self.pad for _ in range(2 * axes // len(self.pad))]
+        top, bottom, left, right = sides if axes == 2 else (0, 0, *sides)
         return replace(window, before=(top, left), after=(bottom, right))
 
 

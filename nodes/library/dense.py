@@ -29,6 +29,7 @@ from .axes import largest
 
 
 def bias_and_activation(builder: Builder, product: Value, bias: bool, activation: ActivationName) -> Value:
+    """Add a learned bias to a product if `bias` is set, and apply the activation."""
     if bias:
         product = ops.Add()(product, builder.vector("bias", product.shape[-1], builder.bias_start))
     return activate(activation, product)
@@ -75,7 +76,8 @@ class Dense(Layer):
         shape, own = (x.shape[-1], builder.target_width or int(self.units)), numbered_port("weight", index)
         tie = self.tie[index] if index < len(self.tie) else "own"
         other, transposed = tie.removesuffix(".T"), tie.endswith(".T")
-        name = own if tie == "own" else f"../{other}" if "/" in other else f"../{other}/weight"
+        borrowed = f"../{other}" if "/" in other else f"../{other}/weight"
+        name = own if tie == "own" else borrowed
         matrix = builder.weights(name, shape[::-1] if transposed else shape, gain_for(self.activation) / self.inputs)
         if self.noisy:
             strength = ops.Parameter(
@@ -115,9 +117,8 @@ class Maxout(Layer):
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         sums = ops.Project()(x.value, builder.weights("weight", (x.shape[-1], self.units * self.pieces)))
-        sums = ops.Reshape((*x.value.shape[:-1], self.pieces, self.units))(
-            bias_and_activation(builder, sums, True, "none")
-        )
+        sums = bias_and_activation(builder, sums, True, "none")
+        sums = ops.Reshape((*x.value.shape[:-1], self.pieces, self.units))(sums)
         return x.becomes(largest(sums, len(x.shape)))
 
     def caption(self) -> str:
@@ -153,10 +154,8 @@ class RBM(Layer):
                 WrongShape(x.type, (None,)),
             )
         matrix = builder.weights("weight", (x.shape[0], self.units), 0.1)
-        hidden, visible = (
-            builder.vector("bias", self.units, builder.bias_start),
-            builder.vector("visible_bias", x.shape[0]),
-        )
+        hidden = builder.vector("bias", self.units, builder.bias_start)
+        visible = builder.vector("visible_bias", x.shape[0])
         sigmoid, total = ops.Curve("sigmoid"), ops.Reduce((1,))
 
         def up(v: Value) -> Value:

@@ -88,7 +88,7 @@ class GateAddNorm(Composite):
     with_residual: bool = setting(True, "Whether there is a port for the residual.")
 
     def input_ports(self) -> Ports:
-        return Port("input"), *[Port("residual", "residual")] * self.with_residual
+        return (Port("input"), Port("residual", "residual")) if self.with_residual else (Port("input"),)
 
     def draw(self, sketch: Sketch, x: Given, residual: Given | None = None) -> PortRef:
         gated = sketch.add("glu", "glu", _dropped(sketch, x, self.dropout), units=(residual or x).width)
@@ -112,7 +112,7 @@ class GatedResidual(Composite):
     with_context: bool = setting(False, _CONTEXT)
 
     def input_ports(self) -> Ports:
-        return Port("input"), *[Port("context", "context")] * self.with_context
+        return (Port("input"), Port("context", "context")) if self.with_context else (Port("input"),)
 
     def draw(self, sketch: Sketch, x: Given, *context: Given) -> PortRef:
         units = self.units or x.width
@@ -153,12 +153,11 @@ class WeightedSum(NodeType):
 
 
 def variables_of(wire: WireType) -> dict[str, int]:
-    """Each variable's name and how many features it has. Of data they are its columns, and else single features."""
+    """Return each variable's number of features, by name. They are the data's columns, or else single features."""
     if wire.field is None or wire.field.pixels:
         return {str(place + 1): 1 for place in range(wire.shape[-1])}
-    return {step.column: len(step.features) for step in wire.field.steps if step.features} | dict.fromkeys(
-        wire.field.derived, 1
-    )
+    columns = {step.column: len(step.features) for step in wire.field.steps if step.features}
+    return columns | dict.fromkeys(wire.field.derived, 1)
 
 
 class VariableSelection(Composite):
@@ -178,7 +177,7 @@ class VariableSelection(Composite):
     with_context: bool = setting(False, _CONTEXT)
 
     def input_ports(self) -> Ports:
-        return Port("input"), *[Port("context", "context")] * self.with_context
+        return (Port("input"), Port("context", "context")) if self.with_context else (Port("input"),)
 
     def output_ports(self) -> Ports:
         return Port("output"), Port("weights", "weights")
@@ -243,7 +242,8 @@ class TFT(Composite):
     with_static: bool = setting(False, "Adds a port for static variables.")
 
     def input_ports(self) -> Ports:
-        return tuple(Port(name, name) for name in ("past", "future", "static")[: 2 + self.with_static])
+        names = ("past", "future", "static") if self.with_static else ("past", "future")
+        return tuple(Port(name, name) for name in names)
 
     def output_ports(self) -> Ports:
         return Port("output"), Port("map", "attention"), Port("weights", "past weights")
@@ -257,16 +257,9 @@ class TFT(Composite):
         if static:
             summary = sketch.add("variable_selection", "select_static", static, units=units, **drop)
             contexts = {name: [sketch.add("gated_residual", f"{name}_context", summary, **drop)] for name in contexts}
+        chosen: dict[str, Any] = {"units": units, "with_context": bool(static), **drop}
         before, after = (
-            sketch.add(
-                "variable_selection",
-                f"select_{x.node}",
-                x,
-                *contexts["selection"],
-                units=units,
-                with_context=bool(static),
-                **drop,
-            )
+            sketch.add("variable_selection", f"select_{x.node}", x, *contexts["selection"], **chosen)
             for x in (past, future)
         )
         first = *contexts["state"], *contexts["memory"]
@@ -284,13 +277,8 @@ class TFT(Composite):
         attended = sketch.add("interpretable_attention", "attention", queries, enriched, heads=self.heads, cross=True)
         x = sketch.add("gate_add_norm", "gate_attention", attended, queries, **drop)
         x = sketch.add("gated_residual", "refine", x, **drop)
-        x = sketch.add(
-            "gate_add_norm",
-            "gate_output",
-            x,
-            sketch.add("slice", "gated_future", gated, axis=0, start=past.type.shape[0]),
-            **drop,
-        )
+        skip = sketch.add("slice", "gated_future", gated, axis=0, start=past.type.shape[0])
+        x = sketch.add("gate_add_norm", "gate_output", x, skip, **drop)
         return {
             "output": sketch.add("dense", "project", x, units=self.units),
             "map": attended["map"],

@@ -9,6 +9,10 @@ from .axes import require_divides
 from .normalization import STATISTICS_HELP, Statistics
 
 
+def _stride_text(stride: int) -> str:
+    return f" / {stride}" if stride > 1 else ""
+
+
 def _normed(sketch: Sketch, name: str, x: PortRef, relu: bool = True) -> PortRef:
     x = sketch.add("batch_norm", f"{name}_norm", x)
     return sketch.add("relu", f"{name}_relu", x) if relu else x
@@ -17,9 +21,8 @@ def _normed(sketch: Sketch, name: str, x: PortRef, relu: bool = True) -> PortRef
 def _conv(
     sketch: Sketch, name: str, x: PortRef, filters: int, kernel: int, stride: int = 1, relu: bool = True
 ) -> PortRef:
-    return _normed(
-        sketch, name, sketch.add("conv2d", name, x, filters=filters, kernel=kernel, stride=stride, bias=False), relu
-    )
+    x = sketch.add("conv2d", name, x, filters=filters, kernel=kernel, stride=stride, bias=False)
+    return _normed(sketch, name, x, relu)
 
 
 def _with_shortcut(sketch: Sketch, x: Given, branch: PortRef, channels: int, stride: int) -> PortRef:
@@ -82,14 +85,9 @@ class Involution(Composite):
             "batch_norm", "norm", inner, epsilon=self.epsilon, momentum=self.momentum, affine=self.affine
         )
         places = self.kernel[0] * self.kernel[1]
+        inner = sketch.add("relu", "relu", inner)
         # Each result sums this many products, so the kernels start that much smaller.
-        kernels = sketch.add(
-            "dense",
-            "span",
-            sketch.add("relu", "relu", inner),
-            units=self.groups * places,
-            initial_scale=round(places**-0.5, 3),
-        )
+        kernels = sketch.add("dense", "span", inner, units=self.groups * places, initial_scale=round(places**-0.5, 3))
         return sketch.add("apply_kernels", "apply", x, kernels, kernel=self.kernel, stride=self.stride)
 
     def caption(self) -> str:
@@ -129,11 +127,13 @@ class RedNetBottleneck(Composite):
         return _with_shortcut(sketch, x, inner, 4 * self.width, self.stride)
 
     def caption(self) -> str:
-        return f"{self.width} → {4 * self.width}" + f" / {self.stride}" * (self.stride > 1)
+        return f"{self.width} → {4 * self.width}{_stride_text(self.stride)}"
 
 
 class ResNetUnit(Composite, Pretrained):
-    """Its layers go by the names of timm and torchvision in a file of pretrained weights."""
+    """The base of ResNet's blocks. In a file of pretrained weights, their layers have the names of timm and
+    torchvision.
+    """
 
     family = Family.CONVOLUTION
 
@@ -148,7 +148,7 @@ class ResNetUnit(Composite, Pretrained):
         return sketch.add("batch_norm", f"{name}_norm", x, statistics=self.statistics, **self._as(theirs[1]))
 
     def residual(self, sketch: Sketch, x: Given, layers: dict[str, tuple[int, int, int]]) -> PortRef:
-        """`layers` has each convolution's filters, kernel and stride."""
+        """Draw the convolutions and the shortcut. `layers` has each convolution's filters, kernel and stride."""
         x.type.require_image()
         branch: PortRef = x
         for number, (name, (filters, kernel, stride)) in enumerate(layers.items(), start=1):
@@ -156,7 +156,8 @@ class ResNetUnit(Composite, Pretrained):
             branch = self._layer(sketch, name, branch, theirs, filters=filters, kernel=kernel, stride=stride)
             branch = sketch.add("relu", f"{name}_relu", branch) if number < len(layers) else branch
         shortcut: PortRef = x
-        if (filters, stride := max(form[2] for form in layers.values())) != (x.width, 1):
+        stride = max(form[2] for form in layers.values())
+        if (filters, stride) != (x.width, 1):
             theirs = "downsample.0", "downsample.1"
             shortcut = self._layer(sketch, "shortcut", x, theirs, filters=filters, kernel=1, stride=stride)
         return sketch.add("relu", "relu", sketch.add("add", "sum", branch, shortcut))
@@ -182,7 +183,7 @@ class ResidualBlock(ResNetUnit):
         return self.residual(sketch, x, {"first": (filters, 3, self.stride), "second": (filters, 3, 1)})
 
     def caption(self) -> str:
-        return str(self.filters or "") + f" / {self.stride}" * (self.stride > 1)
+        return str(self.filters or "") + _stride_text(self.stride)
 
 
 class BottleneckBlock(ResNetUnit):
@@ -205,7 +206,7 @@ class BottleneckBlock(ResNetUnit):
         return self.residual(sketch, x, layers)
 
     def caption(self) -> str:
-        return f"{self.filters} → {4 * self.filters}" + f" / {self.stride}" * (self.stride > 1)
+        return f"{self.filters} → {4 * self.filters}{_stride_text(self.stride)}"
 
 
 class SqueezeExcitation(Composite):

@@ -33,6 +33,8 @@ from ..runtime.tasks.quantiles import QuantileRegression
 
 
 class WeightedLoss(LossNode):
+    """The base of losses that have a weight in the total."""
+
     main_setting = ""
 
     weight: float = setting(1.0, "The factor with which this loss enters the total.", gt=0)
@@ -46,6 +48,7 @@ class WeightedLoss(LossNode):
 
 
 def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> None:
+    """Raise a ShapeConflict with a remedy unless the prediction has the shape `wanted`. `needs` begins the message."""
     if prediction.shape == wanted:
         return
     if len(prediction.shape) > len(wanted):
@@ -64,6 +67,7 @@ def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> No
 
 
 def require_numbers(title: str, target: Signal) -> None:
+    """Raise GradwireError if the target of the loss with this title holds classes."""
     if target.type.class_names:
         raise GradwireError(
             f"{title} needs numbers as its target, but gets {target.type}. "
@@ -72,13 +76,14 @@ def require_numbers(title: str, target: Signal) -> None:
 
 
 def one_hot(builder: Builder, labels: Value, classes: int) -> Value:
+    """Return class indices as one-hot vectors along a new last axis."""
     places = ops.Lookup()(builder.constants([[place] for place in range(classes)]), labels)
     gaps = ops.Power(2)(ops.Subtract()(places, builder.constants(range(classes))))
     return ops.Exceeds()(builder.graph.leaf(ops.Constant(0.5)), gaps)
 
 
 class ClassLoss(WeightedLoss):
-    """A loss on raw scores, one for each class."""
+    """The base of losses on logits, one for each class."""
 
     class_weights: Literal["none", "balanced"] = setting(
         "none", "With balanced, each class counts as much in the loss as any other, however few its rows."
@@ -153,12 +158,13 @@ class ClassLoss(WeightedLoss):
     def caption(self) -> str:
         parts = (
             super().caption(),
-            f"≥ {self.threshold:.2g}" * (self.threshold != 0.5),
-            "balanced" * (self.class_weights != "none"),
+            f"≥ {self.threshold:.2g}" if self.threshold != 0.5 else "",
+            "balanced" if self.class_weights != "none" else "",
         )
         return ", ".join(filter(None, parts))
 
     def of_scores(self, builder: Builder, scores: Value, labels: Value) -> Value:
+        """Return the loss of each sample, pixel or step, given the logits and the class indices."""
         raise NotImplementedError
 
 
@@ -223,13 +229,15 @@ class BinaryCrossEntropy(WeightedLoss):
             )
         require_shape(prediction, target.shape, f"Binary cross-entropy needs the target's shape, {target.type}")
         scores = prediction.value
-        return ops.Subtract()(ops.Curve("softplus")(scores), ops.Multiply()(scores, target.value)), ops.Curve(
-            "sigmoid"
-        )(scores)
+        losses = ops.Subtract()(ops.Curve("softplus")(scores), ops.Multiply()(scores, target.value))
+        return losses, ops.Curve("sigmoid")(scores)
 
 
 class NumberLoss(WeightedLoss):
+    """The base of regression losses, which are a function of the error."""
+
     def of_errors(self, errors: Value) -> Value:
+        """Return the loss of each value, given prediction − target."""
         raise NotImplementedError
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:

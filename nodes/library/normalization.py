@@ -20,6 +20,8 @@ STATISTICS_HELP = (
 
 
 class Norm(Learner):
+    """The base of normalisation layers."""
+
     family = Family.NORMALIZE
     main_setting = ""
 
@@ -28,11 +30,13 @@ class Norm(Learner):
     gain_start: float = setting(1.0, "What that scale starts from.", "Learning")
 
     def gain_and_bias(self, builder: Builder, channels: int) -> tuple[Value, Value]:
+        """Create the learned scale and offset, or the constants 1 and 0 if the layer is not affine."""
         if self.affine:
             return builder.vector("gain", channels, self.gain_start), builder.vector("bias", channels)
         return builder.constants([1] * channels), builder.constants([0] * channels)
 
     def rescaled(self, builder: Builder, x: Signal, value: Value) -> Signal:
+        """Apply the learned scale and offset to `value`, the normalised x."""
         if not self.affine:
             return x.becomes(value)
         gain, bias = self.gain_and_bias(builder, x.shape[-1])

@@ -41,7 +41,10 @@ def _add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
 
 
 class Library(Mapping[str, type[NodeType]]):
-    """The built-in types and the plug-ins'. Those load at first use, since they import Gradwire in their turn."""
+    """The registry of the built-in types and those of plug-ins.
+
+    Plug-ins load at first use, since they import Gradwire.
+    """
 
     def __init__(self, built_in: Mapping[str, type[NodeType]]) -> None:
         self._types = dict(built_in)
@@ -56,7 +59,7 @@ class Library(Mapping[str, type[NodeType]]):
         return self._types
 
     def faults(self) -> list[str]:
-        """Why some plug-ins could not be used."""
+        """Return a message for each plug-in that could not be loaded."""
         self._all()
         return list(self._faults or ())
 

@@ -13,6 +13,8 @@ from .convolution import PADDING_HELP, Padding, window_for
 
 
 class Pool(NodeType):
+    """The base of pooling over a sliding window."""
+
     family = Family.POOLING
     op: ClassVar[type[ops.MaxPool | ops.AveragePool]]
 

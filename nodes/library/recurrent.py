@@ -9,6 +9,8 @@ from ..declaration import FLAT, Builder, Family, Layer, Port, Ports, ShapeConfli
 
 
 class Recurrent(Layer):
+    """The base of recurrent layers. `carries` names the parts of their state."""
+
     family = Family.SEQUENCE
     carries: ClassVar[tuple[str, ...]] = ("state",)
 
@@ -22,6 +24,7 @@ class Recurrent(Layer):
 
     @property
     def cell(self) -> ops.Cell:
+        """The engine's name for the cell."""
         raise NotImplementedError
 
     def input_ports(self) -> Ports:
@@ -31,15 +34,15 @@ class Recurrent(Layer):
         return Port("output"), *(Port(name, name) for name in self.carries if self.state_out)
 
     def _scan(self, builder: Builder, x: Signal, first: list[Value], backwards: bool) -> Value:
-        units, width, end = self.units, self.units * ops.GATES[self.cell], "_backward" * backwards
+        units, width = self.units, self.units * ops.GATES[self.cell]
+        end = "_backward" if backwards else ""
         projected = ops.Project()(x.value, builder.weights(f"weight{end}", (x.shape[1], width)))
         projected = ops.Add()(projected, builder.vector(f"bias{end}", width, builder.bias_start))
         zero = builder.graph.leaf(ops.Constant(0.0))
-        start = (
-            ops.Concatenate(1)(*first)
-            if first
-            else ops.Spread((0, 1), False, shape=(BATCH, units * len(self.carries)))(zero)
-        )
+        if first:
+            start = ops.Concatenate(1)(*first)
+        else:
+            start = ops.Spread((0, 1), False, shape=(BATCH, units * len(self.carries)))(zero)
         inner = builder.vector(f"inner_bias{end}", units) if self.cell == "gru" else builder.constants([0] * units)
         matrix = builder.weights(f"state_weight{end}", (units, width), 0.5)
         return ops.Recur(self.cell, backwards)(projected, matrix, start, inner, *filter(None, [x.lengths]))
@@ -70,13 +73,12 @@ class Recurrent(Layer):
         return {"output": every if self.returns == "all" else final["state"], **final}
 
     def caption(self) -> str:
-        return " · ".join(
-            [
-                str(self.units),
-                *{"forward": []}.get(self.direction, [self.direction]),
-                *["last"] * (self.returns == "last"),
-            ]
-        )
+        parts = [str(self.units)]
+        if self.direction != "forward":
+            parts.append(self.direction)
+        if self.returns == "last":
+            parts.append("last")
+        return " · ".join(parts)
 
 
 class RNN(Recurrent):

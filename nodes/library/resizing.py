@@ -18,19 +18,19 @@ _LARGEST = 4096
 
 
 def blend(places: NDArray[Any], side: int) -> NDArray[Any]:
-    """The matrix that reads a row of pixels at these places, each between its two neighbours."""
+    """Return the matrix that interpolates a row of `side` pixels linearly at these positions."""
     return np.asarray(np.maximum(0, 1 - np.abs(np.clip(places, 0, side - 1)[:, None] - np.arange(side))))
 
 
 def resampling(side: int, size: int, method: Method, grid: Grid) -> NDArray[Any]:
-    """size×side"""
+    """Return the size×side matrix that resizes one axis from `side` pixels to `size`."""
     new = np.arange(size)
     places = {
         "centres": (new + 0.5) * side / size - 0.5,
         "corners": new * (side - 1) / max(size - 1, 1),
         "origin": new * side / size,
     }[grid]
-    return blend(places if method == "bilinear" else np.floor(places + 0.5 * (grid != "origin") + 1e-9), side)
+    return blend(places if method == "bilinear" else np.floor(places + (0.0 if grid == "origin" else 0.5) + 1e-9), side)
 
 
 class Resize(NodeType):

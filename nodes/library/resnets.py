@@ -17,6 +17,8 @@ _SOURCE = (
 
 
 class ResNet(Composite):
+    """The base of whole ResNets. `unit` is the type of their blocks, and `depths` has the number in each stage."""
+
     family = Family.CONVOLUTION
     main_setting = ""
     unit: ClassVar[str]
@@ -80,20 +82,21 @@ class ResNet(Composite):
                     self.unit,
                     f"stage_{stage + 1}_{place + 1}",
                     last,
-                    filters=self.width << stage,
+                    filters=self.width * 2**stage,
                     stride=2 if stage and not place else 1,
                     statistics=statistics,
                     **self._as(f"layer{stage + 1}.{place}"),
                 )
             if self.gives == "all_stages" or (self.gives == "last_stage" and stage + 1 == self.stages):
                 means.append(sketch.add("global_average_pool", f"mean_{stage + 1}", last))
-        return (
-            sketch.add("concatenate", "means", *means, inputs=len(means)) if means[1:] else means[0] if means else last
-        )
+        if len(means) > 1:
+            return sketch.add("concatenate", "means", *means, inputs=len(means))
+        return means[0] if means else last
 
     def caption(self) -> str:
-        published = self.pretrained == self.declared()["pretrained"].default
-        return "trained on ImageNet" if published else "pretrained" if self.pretrained else "untrained"
+        if self.pretrained == self.declared()["pretrained"].default:
+            return "trained on ImageNet"
+        return "pretrained" if self.pretrained else "untrained"
 
 
 class ResNet18(ResNet):

@@ -40,6 +40,8 @@ class Flatten(NodeType):
 
 
 class Merge(NodeType):
+    """The base of nodes that join two or more inputs."""
+
     family = Family.SHAPE
 
     inputs: int = setting(2, "How many wires come in.", ge=2, le=256)
@@ -92,8 +94,10 @@ class Concatenate(Merge):
     )
 
     def build(self, builder: Builder, *parts: Signal) -> Signal:
-        if self.axis != "channels":
-            (parts[0].require_sequence if self.axis == "steps" else parts[0].require_image)()
+        if self.axis == "steps":
+            parts[0].require_sequence()
+        elif self.axis != "channels":
+            parts[0].require_image()
         axis = len(parts[0].shape) - 1 if self.axis == "channels" else parts[0].axes.index(self.axis)
         if not axis and any(part.lengths for part in parts):
             raise GradwireError("Texts of varying length cannot be joined along their steps. Pool each first.")

@@ -37,6 +37,8 @@ _SIDE = "With 0 it follows the other side, or the images: small ones keep their 
 
 
 class FileNode(DataNode):
+    """The base of data nodes that read a file or a folder."""
+
     main_setting = "path"
 
     path: DataPath = setting("", "")
@@ -53,6 +55,8 @@ class FileNode(DataNode):
 
 
 class ReadsImages(FileNode):
+    """The base of data nodes that load image files, with the settings for their size and channels."""
+
     height: int = setting(0, f"The height that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
     width: int = setting(0, f"The width that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
     channels: Channels = setting("auto", "With auto, images are grey if all files are.", "Images")
@@ -60,6 +64,8 @@ class ReadsImages(FileNode):
 
 
 class ReadsTable(FileNode):
+    """The base of data nodes that read a table, with the settings for parsing and preprocessing it."""
+
     path: DataPath = setting(
         "", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines; or a folder with a pair.", title="File"
     )
@@ -152,7 +158,8 @@ class Table(ReadsTable, ReadsImages):
         own = (Port(port, name) for name, port in own_ports(source.types, source.taken).items())
         names = ("labels",) if self.task == "multilabel" else self.target or ("target",)
         targets = (Port(numbered_port("target", index), name) for index, name in enumerate(names))
-        return *[Port("features", "features")] * self.features, *own, *targets
+        features = [Port("features", "features")] if self.features else []
+        return *features, *own, *targets
 
     def source(self) -> TableSource:
         source: TableSource = self._source(TableSource, images=self._options(ImageOptions))
@@ -210,7 +217,7 @@ class Series(ReadsTable):
     )
 
     def output_ports(self) -> Ports:
-        names = "past", "future", *["static"] * bool(self.series or self.static)
+        names = ("past", "future", "static") if self.series or self.static else ("past", "future")
         return *(Port(name, name) for name in names), Port("target", ", ".join(self.target) or "target")
 
     def source(self) -> SeriesSource:

@@ -90,7 +90,7 @@ class KLDivergence(WeightedLoss):
 
 
 class Penalty(WeightedLoss):
-    """A loss with no target."""
+    """The base of losses that have no target."""
 
     main_setting = "weight"
 
@@ -98,6 +98,7 @@ class Penalty(WeightedLoss):
         return (Port("input", "value"),)
 
     def amounts(self, *parts: Signal) -> Value:
+        """Return the values whose mean is the loss."""
         return parts[0].value
 
     def build(self, builder: Builder, *parts: Signal) -> dict[str, Signal]:

@@ -28,6 +28,8 @@ from .axes import AXIS_HELP, axis_of, largest, require_divides, reshaped
 
 
 class TensorNode(NodeType):
+    """The base of the small operations on arrays."""
+
     family = Family.TENSOR
 
 
@@ -189,7 +191,8 @@ class Slice(TensorNode):
         return Signal(ops.Reshape((BATCH, count, *x.shape[1:]))(steps), x.axes)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
-        size = x.shape[axis := axis_of(x.type, self.axis)]
+        axis = axis_of(x.type, self.axis)
+        size = x.shape[axis]
         start, stop, _ = slice(self.start, self.stop or None).indices(size)
         if start >= stop or max(abs(self.start), abs(self.stop)) > size:
             raise GradwireError(
@@ -227,7 +230,8 @@ class Split(TensorNode):
         return tuple(Port(f"output_{number}", str(number)) for number in range(1, self.parts + 1))
 
     def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
-        size = x.shape[axis := axis_of(x.type, self.axis)]
+        axis = axis_of(x.type, self.axis)
+        size = x.shape[axis]
         require_divides("parts", self.parts, size, "places")
         if not axis:
             _loses_lengths(builder, x, "Use Slice.")
@@ -280,7 +284,7 @@ class StopGradient(TensorNode):
 
 
 class Made(TensorNode):
-    """A node with no input."""
+    """The base of nodes that have no input."""
 
     shape: Integers = setting((1,), "The sizes for each sample.")
 
@@ -288,7 +292,7 @@ class Made(TensorNode):
         return ()
 
     def values(self, builder: Builder) -> Value:
-        """Of the shape, with or without the batch, or a scalar."""
+        """Return the values: of the node's shape, with or without the batch, or a scalar."""
         raise NotImplementedError
 
     def build(self, builder: Builder) -> Signal:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ....engine.graph import Shape, shape_text
 from ....nodes.declaration import Sizes
+from ....nodes.numerals import counted
 
 Link = tuple[str, Mapping[str, Any]]
 """A node's type and settings."""
@@ -16,11 +17,14 @@ Link = tuple[str, Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Adapter:
+    """A chain of nodes to insert on a wire, and the words for doing so."""
+
     deed: str
-    """Such as "pad to 255×255", or nothing if there are no links."""
+    """Such as "pad to 255×255", or empty if there are no nodes."""
     links: tuple[Link, ...]
 
     def then(self, other: Adapter) -> Adapter:
+        """Return this adapter followed by another."""
         return Adapter(" and ".join(filter(None, (self.deed, other.deed))), self.links + other.links)
 
 
@@ -29,11 +33,12 @@ FLATTEN = Adapter("insert Flatten", (("flatten", {}),))
 
 
 def fits(shape: Shape, wanted: Sizes) -> bool:
+    """Return whether a shape matches `wanted`, in which None matches any size."""
     return len(shape) == len(wanted) and all(wish in (None, size) for size, wish in zip(shape, wanted, strict=True))
 
 
 def to_one_row(shape: Shape) -> Iterator[tuple[Adapter, Shape]]:
-    """The ways to get there, each with the shape that it gives."""
+    """Yield the adapters that flatten or pool a shape to one axis, each with the shape that it gives."""
     yield FLATTEN, (math.prod(shape),)
     if len(shape) == 2:
         yield Adapter("insert Mean over time", (("mean_over_time", {}),)), shape[-1:]
@@ -68,18 +73,17 @@ def _to_rank(shape: Shape, wanted: Sizes) -> Iterator[tuple[Adapter, Shape]]:
 
 def _project(rank: int, width: int) -> Adapter:
     if rank == 3:
-        return Adapter(
-            f"project to {width:,} channel{'s' * (width > 1)}", (("conv2d", {"filters": width, "kernel": [1, 1]}),)
-        )
-    return Adapter(f"project to {width:,} feature{'s' * (width > 1)}", (("dense", {"units": width}),))
+        return Adapter(f"project to {counted(width, 'channel')}", (("conv2d", {"filters": width, "kernel": [1, 1]}),))
+    return Adapter(f"project to {counted(width, 'feature')}", (("dense", {"units": width}),))
 
 
 def _to_sides(sides: Shape, wanted: Shape) -> Iterator[Adapter]:
-    """For all axes but the last."""
+    """Yield the adapters that resize all axes but the last."""
     if sides == wanted:
         yield NOTHING
         return
-    pairs, size = list(zip(sides, wanted, strict=True)), shape_text(wanted) + " steps" * (len(sides) == 1)
+    pairs = list(zip(sides, wanted, strict=True))
+    size = f"{shape_text(wanted)} steps" if len(sides) == 1 else shape_text(wanted)
     grows, shrinks = all(have <= want for have, want in pairs), all(have >= want for have, want in pairs)
     if len(sides) == 2 and all(want % have == 0 for have, want in pairs):
         yield Adapter(f"upsample to {size}", (("upsample", {"factor": [want // have for have, want in pairs]}),))
@@ -100,11 +104,12 @@ def _to_sides(sides: Shape, wanted: Shape) -> Iterator[Adapter]:
             links.append(("pad", {"axis": axis, "before": margin, "after": want - have - margin}))
         elif have > want:
             links.append(("slice", {"axis": axis, "start": margin, "stop": margin + want}))
-    yield Adapter(f"{'pad' if grows else 'crop' if shrinks else 'pad and crop'} to {size}", tuple(links))
+    verbs = [verb for verb, needed in (("pad", not shrinks), ("crop", not grows)) if needed]
+    yield Adapter(f"{' and '.join(verbs)} to {size}", tuple(links))
 
 
 def adapters(shape: Shape, wanted: Sizes) -> Iterator[Adapter]:
-    """The plainest first."""
+    """Yield the adapters from one shape to another, the simplest first."""
     if not shape or not wanted:
         return
     for start, ranked in _to_rank(shape, wanted):

@@ -16,22 +16,28 @@ from .upstream import Outdated, Step, inputs_of, lineage, site_of
 
 @dataclass(frozen=True)
 class Cause:
+    """The node that a shape conflict goes back to, and what it does to the shape."""
+
     step: Step
     deed: str
     """What the node does, to follow "which"."""
 
     @property
     def node(self) -> str:
+        """The node's instance path."""
         return self.step.site.path
 
     @property
     def sentence(self) -> str:
+        """The explanation that is shown with the problem."""
         return f"It goes back to {self.node}, which {self.deed}."
 
 
 def _described(kind: WireType) -> str:
     is_row = len(kind.shape) == 1 and not kind.classes
-    return f"{kind} feature{'s' * (kind.shape[0] > 1)}" if is_row else str(kind)
+    if not is_row:
+        return str(kind)
+    return f"{kind} features" if kind.shape[0] > 1 else f"{kind} feature"
 
 
 def _blame(step: Step, outcome: str = "") -> Cause:
@@ -42,7 +48,8 @@ def _blame(step: Step, outcome: str = "") -> Cause:
 
 def _of_rank(steps: Sequence[Step]) -> Cause:
     step = next(step for step in steps if not step.keeps_rank)
-    return _blame(step, ", and the nodes after it keep those axes" * (step.after.shape != steps[0].after.shape))
+    changes_later = step.after.shape != steps[0].after.shape
+    return _blame(step, ", and the nodes after it keep those axes" if changes_later else "")
 
 
 def _sizes(step: Step, axis: int) -> tuple[int, int]:
@@ -51,7 +58,7 @@ def _sizes(step: Step, axis: int) -> tuple[int, int]:
 
 
 def _lasting_changes(steps: Sequence[Step], axis: int) -> list[Step]:
-    """In running order, the changes of an axis that nothing later takes back."""
+    """Return the steps that change an axis and are not undone later, in running order."""
     kept: list[Step] = []
     for step in reversed(list(takewhile(lambda step: step.keeps_rank, steps))):
         kept.append(step)
@@ -68,7 +75,10 @@ def _rounds(step: Step, axis: int) -> bool:
 
 
 def _of_side(branches: Sequence[Sequence[Step]], axis: int, sizes: tuple[int, int]) -> Cause | None:
-    """For a height, a width or a count of steps. `sizes` are the first branch's and the one that it should meet."""
+    """Blame a height, a width or a number of steps.
+
+    `sizes` are the first branch's, and the one that it should match.
+    """
     changes = [_lasting_changes(steps, axis) for steps in branches]
     while len(changes) == 2 and all(changes) and _sizes(changes[0][0], axis) == _sizes(changes[1][0], axis):
         changes = [steps[1:] for steps in changes]
@@ -83,7 +93,7 @@ def _of_side(branches: Sequence[Sequence[Step]], axis: int, sizes: tuple[int, in
 
 
 def _setter(steps: Iterable[Step]) -> Step | None:
-    """The latest that settles the last axis."""
+    """Return the latest step that sets the size of the last axis."""
     return next(
         (step for step in steps if step.width_setting or not step.keeps_rank or len({*_sizes(step, -1)}) > 1), None
     )
@@ -101,13 +111,13 @@ def _of_misfit(steps: list[Step], misfit: WrongShape) -> Cause | None:
 
 
 def _own_parts(first: list[Step], second: list[Step]) -> list[list[Step]]:
-    """Two branches since they parted."""
+    """Return the parts of two branches since they split."""
     shared = {step.site.path for step in first} & {step.site.path for step in second}
     return [[step for step in steps if step.site.path not in shared] for steps in (first, second)]
 
 
 def _differing_axis(first: WireType, second: WireType, rule: ShapeMismatch) -> int | None:
-    """The earliest, counted from −1 at the end."""
+    """Return the first axis in which two types conflict, counted from −1 at the end."""
     for axis in range(-min(len(first.shape), len(second.shape)), 0):
         sizes = {first.shape[axis], second.shape[axis]}
         if len(sizes) > 1 and axis != rule.free and not (rule.broadcasts and 1 in sizes):
@@ -117,9 +127,8 @@ def _differing_axis(first: WireType, second: WireType, rule: ShapeMismatch) -> i
 
 def _of_disagreement(graph: Graph, analysis: Analysis, wires: Sequence[Wire], rule: ShapeMismatch) -> Cause | None:
     by_type = {kind.shape: (wire, kind) for wire in reversed(wires) if (kind := analysis.type_on(wire))}
-    for (wire, kind), (other_wire, other) in combinations(
-        sorted(by_type.values(), key=lambda one: -wires.index(one[0])), 2
-    ):
+    last_first = sorted(by_type.values(), key=lambda one: -wires.index(one[0]))
+    for (wire, kind), (other_wire, other) in combinations(last_first, 2):
         other_rank, axis = len(kind.shape) != len(other.shape), _differing_axis(kind, other, rule)
         if axis is None and (rule.broadcasts or not other_rank):
             continue
@@ -160,7 +169,7 @@ def _of_conflict(graph: Graph, analysis: Analysis, problem: Problem, path: str) 
 
 
 def cause_of(graph: Graph, analysis: Analysis, problem: Problem) -> Cause | None:
-    """None for a problem that is not about shapes."""
+    """Find the node that a problem goes back to. Returns None for a problem that is not about shapes."""
     with suppress(Outdated):
         if problem.node and problem.conflict:
             return _of_conflict(graph, analysis, problem, site_of(graph, analysis, problem.node).path)

@@ -27,7 +27,7 @@ from .upstream import EditableNode
 
 @dataclass(frozen=True)
 class Insert:
-    """Put nodes on the wire that leads to a port."""
+    """An edit that puts nodes on the wire that leads to a port."""
 
     node: str
     port: str
@@ -45,7 +45,7 @@ class Insert:
 
 @dataclass(frozen=True)
 class MoveBefore:
-    """Take a node out of its chain, and put it on the wire that leads into another."""
+    """An edit that takes a node out of its chain, and puts it on the wire that leads into another."""
 
     node: str
     other: str
@@ -63,7 +63,7 @@ class MoveBefore:
 
 @dataclass(frozen=True)
 class Configure:
-    """Finds the wires that go with a port only when it is applied, so that several can be batched."""
+    """An edit that changes settings. It looks up the affected wires only when applied, so several can be batched."""
 
     node: str | None
     settings: Mapping[str, Any]
@@ -74,6 +74,8 @@ class Configure:
 
 @dataclass(frozen=True)
 class Connect:
+    """An edit that adds a wire, replacing the one that its input has when it is applied."""
+
     wire: Wire
 
     def apply(self, graph: Graph) -> Edit:
@@ -87,15 +89,17 @@ Change = tuple[EditableNode, Edit]
 
 @dataclass(frozen=True)
 class Fix:
+    """A quick fix: its button's label, and its edits, each with the node in whose graph it is made."""
+
     label: str
     changes: tuple[Change, ...]
 
     def edit(self, graph: Graph) -> Edit:
-        """For the top level, though it may reach into blocks."""
+        """Return one edit for the top-level graph. It may reach into blocks."""
         return Batch(tuple(edit if site.graph is graph else EditOther(site.graph, edit) for site, edit in self.changes))
 
     def tried_on(self, graph: Graph) -> Graph:
-        """A copy of the graph with the fix made. Blocks that it leaves alone are not copied."""
+        """Return a copy of the graph with the fix applied. Blocks that it does not touch are shared."""
         types = type(graph.registry)(graph.registry.base)
         types.blocks = dict(graph.registry.blocks)
         copies = {one: Graph(types).fill_from(one) for one in {graph, *(site.graph for site, _ in self.changes)}}

@@ -1,4 +1,4 @@
-"""Thinking of fixes for a problem, and keeping those that lowering shows to work."""
+"""Proposing fixes for a problem, and keeping those that lowering shows to work."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def _has_fixed_relu(step: Step) -> bool:
 
 
 def _follows(step: Step) -> list[Change]:
-    """What makes a layer's width follow the target, if it can and does not yet."""
+    """Return the edits that make a layer's width follow the target, if it can and does not yet."""
     name = step.width_setting
     if not name or step.settings.declared()[name].kind != "width" or step.settings.follows_target:
         return []
@@ -69,7 +69,7 @@ def _port_of(step: Step) -> str:
 
 
 def _for_prediction(site: EditableNode, steps: Iterator[Step], misfit: WrongShape) -> Iterator[Fix]:
-    """A loss is served best by the layer that ends the network already."""
+    """Propose fixes for a loss's prediction, preferring to adapt the layer that already ends the network."""
     shape, wanted = misfit.given.shape, misfit.wanted
     last = next(step for step in steps if step.width_setting or not step.before or step.before.shape != shape)
     follows = _follows(last) if shape[-1:] != wanted[-1:] else []
@@ -124,11 +124,8 @@ def _for_merge(site: EditableNode, inlets: Sequence[Inlet], rule: ShapeMismatch,
     if cause and on_purpose and len(shapes) == 2 and (name := cause.step.width_setting):
         (other,) = set(shapes) - {strayed}
         if other[:-1] == strayed[:-1]:
-            step = cause.step
-            yield _fix(
-                f"set {name} to {other[-1]:,} in {step.site.id}",
-                (step.site, Configure(step.site.id, {name: other[-1]})),
-            )
+            layer = cause.step.site
+            yield _fix(f"set {name} to {other[-1]:,} in {layer.id}", (layer, Configure(layer.id, {name: other[-1]})))
 
 
 def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
@@ -190,12 +187,12 @@ def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site
             if port.name.startswith("target")
         ]
         for name, port in offers:
-            which = "" if len(offers) == 1 else f' "{port.label}"' if len(sources) == 1 else f" of {name}"
-            where = f" to {loss}" * (len(losses) > 1)
-            yield _fix(
-                f"wire the target{which}{where}",
-                (EditableNode(loss, graph, loss), Connect(Wire(name, port.name, loss, "target"))),
-            )
+            label = "wire the target"
+            if len(offers) > 1:
+                label += f' "{port.label}"' if len(sources) == 1 else f" of {name}"
+            if len(losses) > 1:
+                label += f" to {loss}"
+            yield _fix(label, (EditableNode(loss, graph, loss), Connect(Wire(name, port.name, loss, "target"))))
 
 
 def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
@@ -227,7 +224,7 @@ def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNod
 
 
 def _errors_left(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode, fix: Fix) -> int | None:
-    """How many errors the graph has with a fix. None if it does not work, or breaks what worked."""
+    """Count the graph's errors after a fix. Returns None if it does not work, or breaks what worked."""
     try:
         trial = analyze(fix.tried_on(graph), analysis.reports.get)
     except GradwireError:
@@ -246,7 +243,10 @@ def _errors_left(graph: Graph, analysis: Analysis, problem: Problem, site: Edita
 
 
 def fixes_of(graph: Graph, analysis: Analysis, problem: Problem) -> list[Fix]:
-    """The best first. Each has been tried by lowering a copy of the graph, so ask only for what is to be shown."""
+    """Return the fixes for a problem, the best first.
+
+    Each is tried by lowering a copy of the graph, so ask only for problems that are to be shown.
+    """
     if problem.node is None or problem.node not in analysis.marks:
         return []
     try:

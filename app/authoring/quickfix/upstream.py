@@ -21,11 +21,11 @@ class EditableNode:
 
 
 class Outdated(Exception):
-    """The graph has lost a node since it was analysed, as it has for a moment during an edit."""
+    """Raised when the graph has lost a node since it was analysed, as it has for a moment during an edit."""
 
 
 def site_of(graph: Graph, analysis: Analysis, path: str) -> EditableNode:
-    """The node at a path or, if that lies in a built-in layer, the layer."""
+    """Return the node at an instance path or, if that lies in a built-in layer, the layer."""
     parts, prefix = path.split("/"), ""
     while True:
         if (name := parts.pop(0)) not in graph.nodes:
@@ -39,7 +39,7 @@ def site_of(graph: Graph, analysis: Analysis, path: str) -> EditableNode:
 
 
 def inputs_of(analysis: Analysis, path: str) -> list[Wire]:
-    """The wires that lead into a node, or to the inputs within a built-in layer."""
+    """Return the wires that lead into a node, or to the inputs within a built-in layer."""
     if path not in analysis.bodies:
         return list(analysis.nodes[path].wires)
     names, nodes = port_nodes(analysis.bodies[path], BlockInput), analysis.nodes
@@ -49,7 +49,7 @@ def inputs_of(analysis: Analysis, path: str) -> list[Wire]:
 
 @dataclass(frozen=True)
 class Step:
-    """What a node made of its main input. A source has none."""
+    """One node of a trace: the types `before` and `after` it on its main input. A source has no `wire`."""
 
     site: EditableNode
     settings: NodeType
@@ -64,11 +64,12 @@ class Step:
 
     @property
     def keeps_rank(self) -> bool:
+        """Whether the node's output has as many axes as its input."""
         return self.before is not None and len(self.before.shape) == len(self.after.shape)
 
 
 def lineage(graph: Graph, analysis: Analysis, wire: Wire) -> Iterator[Step]:
-    """From the node that makes what a wire carries, back to a source."""
+    """Trace a wire upstream, from the node that computes it back to a source."""
     while after := analysis.type_on(wire):
         node, site = analysis.nodes[wire.source], site_of(graph, analysis, wire.source)
         is_built_in = wire.source in analysis.bodies and not graph.registry.block(node.settings.name)
