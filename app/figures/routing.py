@@ -215,8 +215,10 @@ class Routes:
         y += max(_LEADING * lines, 3)
         for net, links in zip(nets, outlets, strict=True):
             self._levels |= dict.fromkeys(links, y + _TRACK * net.track + 4)
-        if named or tracks:
-            arrow = 15 if named else 10
+        if named:
+            arrow = 15
+        elif tracks:
+            arrow = 10
         else:
             arrow = 7 if lines else 9
         y = y + _TRACK * tracks + arrow

@@ -21,7 +21,7 @@ from .wire_types import IMAGE, SEQUENCE, WireType
 
 
 class Family(StrEnum):
-    """The palette's sections, in its order."""
+    """The sections of the palette, in their order. Each node type names one as its `family`."""
 
     DATA = "Data"
     DENSE = "Dense and gated"
@@ -40,6 +40,19 @@ class Family(StrEnum):
 
 @dataclass(frozen=True)
 class Port:
+    """An input or output of a node.
+
+    Attributes:
+        name: Its name in graph files. A released name must not change.
+        label: The text beside it on the node's card, if any.
+        takes_classes: Whether an input accepts class labels. Otherwise they are reported as a problem.
+        takes_tokens: Whether an input accepts a text's tokens.
+
+    Example:
+        def input_ports(self):
+            return Port("left", "left"), Port("right", "right")
+    """
+
     name: str
     label: str = ""
     takes_classes: bool = False
@@ -50,7 +63,27 @@ Ports = tuple[Port, ...]
 
 
 class NodeType(Settings):
-    """A subclass's fields are its settings. Its docstring is its help: a summary, then formula and shapes."""
+    """The base of all node types. An instance is a type with valid settings.
+
+    A subclass's fields, made with `setting`, are its settings. Its docstring is its help: a summary, then the formula
+    and shapes. The palette, the inspector, validation and the reference all follow from the class.
+
+    Attributes:
+        name: The type's name in graph files.
+        title: Its name in the editor.
+        family: Its section of the palette.
+
+    Example:
+        class Square(NodeType):
+            '''Squares each value.'''
+
+            name = "square"
+            title = "Square"
+            family = Family.ACTIVATION
+
+            def build(self, builder, x):
+                return x.becomes(ops.Power(2)(x.value))
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -65,15 +98,18 @@ class NodeType(Settings):
     )
 
     def input_ports(self) -> Ports:
+        """Return the inputs, in the order in which `build` gets them. They may depend on the settings."""
         return (Port("input"),)
 
     def output_ports(self) -> Ports:
+        """Return the outputs. They may depend on the settings."""
         return (Port("output"),)
 
     @classmethod
     @cache
     def declared(cls) -> dict[str, SettingInfo]:
-        passes = bool((plain := cls.model_construct()).input_ports() and plain.output_ports())
+        plain = cls.model_construct()
+        passes = bool(plain.input_ports() and plain.output_ports())
         return {name: info for name, info in super().declared().items() if passes or name != "bypass"}
 
     @property
@@ -82,7 +118,18 @@ class NodeType(Settings):
         return False
 
     def build(self, builder: Builder, *inputs: Any, **_: Any) -> Signal | Mapping[str, Signal]:
-        """Write the node's ops, given a Signal for each input port. Raise GradwireError if they do not fit."""
+        """Write the node's ops.
+
+        Args:
+            builder: Creates weights, constants and random numbers, and tells the mode.
+            *inputs: A Signal for each input port.
+
+        Returns:
+            The output's Signal or, with several outputs, a dictionary of them by port name.
+
+        Raises:
+            GradwireError: If the inputs do not fit. The message is shown on the node.
+        """
         raise NotImplementedError
 
     @classmethod
@@ -91,27 +138,30 @@ class NodeType(Settings):
         return {}
 
     def references(self) -> list[str]:
-        """The ids of other nodes that its settings name."""
+        """Return the ids of the other nodes that the settings name."""
         return []
 
     def caption(self) -> str:
-        """The main settings in a few words, for the canvas."""
+        """Return the main settings in a few words, for the node's card."""
         return ""
 
     @classmethod
     def help(cls) -> tuple[str, str]:
-        """The docstring's first paragraph, and the rest."""
+        """Return the first paragraph of the class's docstring, and the rest."""
         first, *rest = (" ".join(part.split()) for part in inspect.cleandoc(cls.__doc__ or "").split("\n\n"))
         return first, "\n\n".join(rest)
 
 
 class DataNode(NodeType):
+    """The base of node types that provide the data. They have an output for each field of their fitted schema."""
+
     family = Family.DATA
 
     def input_ports(self) -> Ports:
         return ()
 
     def source(self) -> Source:
+        """Return the data source that the settings describe."""
         raise NotImplementedError
 
     def build(self, builder: Builder) -> dict[str, Signal]:
@@ -124,7 +174,9 @@ class DataNode(NodeType):
         weights = [field.port for field in builder.schema.fields if field.role == "weight"]
         for field in (*builder.schema.inputs, *builder.schema.targets):
             port, shape = field.port, field.shape
-            axes = SEQUENCE[:1] if field.tokens else IMAGE[: len(shape)] if field.labels else axes_for(len(shape))
+            axes = IMAGE[: len(shape)] if field.labels else axes_for(len(shape))
+            if field.tokens:
+                axes = SEQUENCE[:1]
             extras = {"lengths": leaf(f"{port}:lengths", (), True)} if field.has_lengths else {}
             if field.role == "target" and field.length:
                 shapes = {"weights": shape, "naive": shape, "level": (1, shape[1]), "spread": (1, shape[1])}
@@ -136,7 +188,10 @@ class DataNode(NodeType):
 
 
 class LossNode(NodeType):
-    """Compares a prediction with a target. `build` gives the signals "loss", "prediction" and "target"."""
+    """The base of losses, which compare a prediction with a target.
+
+    Subclasses write `compare`. `build` gives the signals "loss", "prediction" and "target".
+    """
 
     family = Family.LOSS
 
@@ -152,10 +207,11 @@ class LossNode(NodeType):
         raise NotImplementedError
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
-        """The losses before averaging, and the prediction as a user wants it."""
+        """Return the losses before averaging, and the prediction as a user wants it, such as probabilities."""
         raise NotImplementedError
 
     def width_for(self, target: WireType) -> int:
+        """Return the width that the prediction must have for this target."""
         return target.classes or target.shape[-1]
 
     @property
@@ -164,7 +220,7 @@ class LossNode(NodeType):
         return False
 
     def head(self, name: str, target: Field | None) -> Head:
-        """Return what training reports of this loss: its `task` if `target` is the data's, or else only its value."""
+        """Return how the predictions are decoded and scored. `target` is None unless it comes from the data."""
         task = self.task(name, target) if target else None
         return replace(task, plain=self.is_plain) if task else Head(name, self.share)
 
@@ -186,7 +242,7 @@ class LossNode(NodeType):
 
 
 class OutputNode(NodeType):
-    """Marks what a model predicts. `build` gives the signal "prediction"."""
+    """The base of node types that mark what a model predicts. `build` gives the signal "prediction"."""
 
     family = Family.LOSS
 

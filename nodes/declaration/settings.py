@@ -47,7 +47,9 @@ def _as_pair(value: Any) -> Any:
 
 
 def _as_names(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else () if value == "" else (value,)
+    if isinstance(value, list | tuple):
+        return value
+    return () if value == "" else (value,)
 
 
 def _as_numbers(value: Any) -> Any:
@@ -57,6 +59,7 @@ def _as_numbers(value: Any) -> Any:
 
 
 def pair_text(pair: tuple[int, int]) -> str:
+    """Format a pair as `3×5`."""
     return f"{pair[0]}×{pair[1]}"
 
 
@@ -93,15 +96,28 @@ _KINDS: dict[object, Kind] = {
 
 
 def setting(default: Any, help: str, section: str = "", **limits: Any) -> Any:
-    """Declare a setting. `limits` are pydantic's `ge`, `gt`, `le` and `lt`, or a `title`. Forms show the
-    settings of a `section` together, after those of none.
+    """Declare a setting of a node type. The field's annotation gives its type.
 
-    Files leave out what the user did not set, so a released default can never change.
+    Files leave out what the user did not set, so a released default must never change.
+
+    Args:
+        default: Its value until the user sets one.
+        help: The sentence that the inspector and the reference show.
+        section: Forms show the settings of a section together, after those that have none.
+        **limits: The bounds `ge`, `gt`, `le` and `lt`, or a `title` to show instead of the field's name.
+
+    Returns:
+        The pydantic field to assign in the class body.
+
+    Example:
+        units: int = setting(16, "How many values come out.", ge=1)
     """
     return pydantic.Field(default, description=help, json_schema_extra={"section": section}, **limits)
 
 
 class SettingsError(GradwireError):
+    """Raised for invalid settings. `faults` has a sentence for each, by the setting's name."""
+
     def __init__(self, faults: dict[str, str]) -> None:
         super().__init__(" ".join(faults.values()))
         self.faults = faults
@@ -109,6 +125,8 @@ class SettingsError(GradwireError):
 
 @dataclass(frozen=True)
 class SettingInfo:
+    """What forms, messages and the reference need to know about one setting."""
+
     name: str
     title: str
     help: str
@@ -123,6 +141,7 @@ class SettingInfo:
 
     @classmethod
     def of(cls, name: str, declared: FieldInfo) -> Self:
+        """Describe a field that was declared with `setting`."""
         marked: list[Any] = [item for item in declared.metadata if isinstance(item, str)]
         kind: Kind = marked[0] if marked else _KINDS[get_origin(declared.annotation) or declared.annotation]
         choices = get_args(declared.annotation) if kind == "choice" else ()
@@ -158,6 +177,8 @@ class SettingInfo:
 
 
 class Settings(pydantic.BaseModel):
+    """The base of immutable, validated groups of settings, such as a node's or the training's."""
+
     # Each type's validator is built at its first use, which spares a start those of a hundred others.
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
@@ -175,6 +196,7 @@ class Settings(pydantic.BaseModel):
     @classmethod
     @cache
     def declared(cls) -> dict[str, SettingInfo]:
+        """Describe all settings by name, in the order in which forms show them."""
         infos = [SettingInfo.of(name, declared) for name, declared in cls.model_fields.items()]
         # A class's own sections come before those that it inherits.
         owners = [inspect.get_annotations(base) for base in cls.__mro__]
@@ -195,7 +217,7 @@ class Settings(pydantic.BaseModel):
 
     @classmethod
     def parse_leniently(cls, raw: Mapping[str, Any]) -> Self:
-        """With the default in place of whatever is wrong."""
+        """Validate raw settings, using the default in place of each that is wrong."""
         try:
             return cls.parse(raw)
         except SettingsError as error:

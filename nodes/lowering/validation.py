@@ -1,4 +1,4 @@
-"""Faults of a lowered graph as a whole."""
+"""Checks of a lowered graph as a whole."""
 
 from __future__ import annotations
 
@@ -12,19 +12,26 @@ from .results import Analysis, LoweredNode, Problem
 
 
 class GraphValidator:
-    """`graph` is the flat one, and `quiet` are the nodes that the user did not draw."""
+    """Adds the problems of the whole graph to an analysis.
+
+    `graph` is the flat graph. `needed` are the nodes that feed a loss or an output, and `quiet` those that the user did
+    not draw.
+    """
 
     def __init__(self, analysis: Analysis, graph: Graph, needed: set[str], quiet: set[str]) -> None:
         self.analysis, self.graph, self.needed, self.quiet = analysis, graph, needed, quiet
 
     def error(self, node: str | None, message: str) -> None:
+        """Report an error."""
         self.analysis.problems.append(Problem(node, "error", message))
 
     def warn(self, node: str | None, message: str) -> None:
+        """Report a warning, unless the user did not draw the node."""
         if node not in self.quiet:
             self.analysis.problems.append(Problem(node, "warning", message))
 
     def judge_whole(self, has_data: bool, learns: bool) -> None:
+        """Run all checks. The later ones run only if there are no errors so far."""
         if not has_data:
             self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
         only_predicts = isinstance(self.analysis.source, DescribedSource) and not self.analysis.losses
@@ -55,6 +62,7 @@ class GraphValidator:
                 )
 
     def judge_learning(self, borrowers: list[LoweredNode]) -> None:
+        """Check that something can learn, and warn of nodes that lead nowhere."""
         nodes, costs = self.analysis.nodes, self.analysis.costs
         alike = not self.analysis.outputs and not self.analysis.bodies
         trained = self.needed if alike else self.graph.upstream(self.analysis.losses)
@@ -76,6 +84,7 @@ class GraphValidator:
                 self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
 
     def judge_habits(self) -> None:
+        """Warn of common mistakes with Adadelta and contrastive divergence."""
         analysis = self.analysis
         if analysis.training.optimizer == "adadelta" and analysis.training.learning_rate < 0.1:
             self.warn(None, "Training: Adadelta finds its own step size. Set the learning rate to 1, and ε to 1e-6.")
@@ -85,6 +94,7 @@ class GraphValidator:
                 self.warn(name, "This is no RBM's divergence. Wire that port to it.")
 
     def judge_data_use(self) -> None:
+        """Check for unread columns, balanced sampling without classes, and augmentation that misses a mask."""
         data = self.analysis.nodes.get(self.analysis.data_node or "")
         if not data or not self.analysis.data_node:
             return
@@ -105,6 +115,7 @@ class GraphValidator:
                     )
 
     def judge_leaks(self) -> None:
+        """Warn where the target flows into the prediction."""
         analysis, losses = self.analysis, set(self.analysis.losses)
         givers = [name for name, node in analysis.nodes.items() if node.fragment.gives_target]
         suspects = [
@@ -130,6 +141,7 @@ class GraphValidator:
             )
 
     def judge_sharing(self, borrowers: list[LoweredNode]) -> None:
+        """Check that shared weights exist, and have the shape that their users need."""
         owned = self.analysis.states if borrowers else {}
 
         @cache
@@ -155,6 +167,7 @@ class GraphValidator:
                     break
 
     def judge_stages(self) -> None:
+        """Check that each stage names existing nodes and losses, and trains something."""
         analysis = self.analysis
         for stage in analysis.training.stages:
             strays = [name for name in stage.nodes if name not in analysis.nodes]
@@ -164,10 +177,8 @@ class GraphValidator:
                 self.error(None, f'Training: The stage "{stage.name}" names "{strays[0]}", which {what}. Correct it.')
                 continue
             reached = self.graph.upstream(stage.losses or analysis.losses)
-            used = (state.name for name in reached for state in analysis.nodes[name].states)
-            learning = (
-                name for name in used if isinstance(state := analysis.states[name], ops.Parameter) and state.rate
-            )
+            used = (analysis.states[state.name] for name in reached for state in analysis.nodes[name].states)
+            learning = (state.name for state in used if isinstance(state, ops.Parameter) and state.rate)
             if not any(stage.recipe().trains(name) for name in learning):
                 self.error(
                     None, f'Training: In the stage "{stage.name}", no loss reaches a node that learns. Correct it.'
