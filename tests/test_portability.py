@@ -103,8 +103,8 @@ def test_names_that_we_make_up_suit_windows(text, name):
 
 def test_a_block_may_be_called_like_a_device_of_windows(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADWIRE_HOME", str(tmp_path))
-    assert block_library.keep(Block("aux", "Aux", Graph(Graph(REGISTRY).registry))).name == "aux_.gradwire"
-    assert [block.title for block in block_library.kept()] == ["Aux"]
+    assert block_library.save_block(Block("aux", "Aux", Graph(Graph(REGISTRY).registry))).name == "aux_.gradwire"
+    assert [block.title for block in block_library.saved_blocks()] == ["Aux"]
 
 
 @linux_only

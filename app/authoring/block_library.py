@@ -32,7 +32,7 @@ def _written(block: Block) -> object:
     return graph_to_data(alone)["blocks"]
 
 
-def bring(graph: Graph, block: Block) -> tuple[Edit, str]:
+def import_block(graph: Graph, block: Block) -> tuple[Edit, str]:
     """Return the edit that copies a block into a graph, and its type there.
 
     A different block of the same name stays.
@@ -62,7 +62,7 @@ def _file_for(title: str) -> Path:
 
 def would_replace(block: Block) -> bool:
     """Return whether saving a block would overwrite a different one of the same title."""
-    return any(_file_for(one.title) == _file_for(block.title) and not is_same(one, block) for one in kept())
+    return any(_file_for(one.title) == _file_for(block.title) and not is_same(one, block) for one in saved_blocks())
 
 
 def free_title(title: str) -> str:
@@ -71,7 +71,7 @@ def free_title(title: str) -> str:
     return next(candidate for candidate in titles if not _file_for(candidate).exists())
 
 
-def keep(block: Block) -> Path:
+def save_block(block: Block) -> Path:
     """Save a block under its title, replacing an earlier one of that title. Returns its file."""
     holder, folder = Graph(block.body.registry.base), paths.block_library()
     holder.registry.blocks, holder.extra = _with_inner(block, {}), {"block": block.name}
@@ -82,7 +82,7 @@ def keep(block: Block) -> Path:
     return path
 
 
-def kept() -> list[Block]:
+def saved_blocks() -> list[Block]:
     """Read all saved blocks. A file that cannot be read is skipped."""
     blocks = []
     for path in sorted(paths.block_library().glob(f"*{GRAPH_SUFFIX}")):

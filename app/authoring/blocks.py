@@ -53,7 +53,7 @@ def _kind(graph: Graph, name: str) -> type[NodeType]:
     return graph.registry.get(graph.nodes[name].type, NodeType)
 
 
-def restaged(graph: Graph, moves: Moves) -> list[Edit]:
+def stage_edits(graph: Graph, moves: Moves) -> list[Edit]:
     """Return the edits that keep the training stages naming the same nodes after `moves`."""
 
     def now(path: str) -> list[str]:
@@ -68,30 +68,33 @@ def restaged(graph: Graph, moves: Moves) -> list[Edit]:
     return [SetSetting(None, "stages", stages)] if stages and stages != graph.training["stages"] else []
 
 
-def readdressed(
+def reference_edits(
     graph: Graph, prefix: str, moves: Moves, trail: Sequence[tuple[Graph, str]]
 ) -> list[tuple[Graph, Edit]]:
     """Return the edits that keep stages and overrides valid when nodes move within a block.
 
     `trail` leads from `graph` to that block, as pairs of a graph and a node's id. Each edit comes with its graph.
     """
-    edits = [(graph, edit) for edit in restaged(graph, {prefix + old: prefix + new for old, new in moves.items()})]
+    edits = [(graph, edit) for edit in stage_edits(graph, {prefix + old: prefix + new for old, new in moves.items()})]
     within = ""
     for outer, name in reversed(trail):
         given = outer.nodes[name].settings.get("inner")
         places = {within + old: within + new for old, new in moves.items()}
-        if isinstance(given, dict) and (now := {moved(key, places): value for key, value in given.items()}) != given:
+        if (
+            isinstance(given, dict)
+            and (now := {moved_path(key, places): value for key, value in given.items()}) != given
+        ):
             edits.append((outer, SetSetting(name, "inner", now)))
         within = f"{name}/{within}"
     return edits
 
 
-def moved(path: str, moves: Moves) -> str:
+def moved_path(path: str, moves: Moves) -> str:
     """Return the path of a node, or of something within one, after `moves`."""
     return next((new + path.removeprefix(old) for old, new in moves.items() if f"{path}/".startswith(f"{old}/")), path)
 
 
-def unused(graph: Graph) -> list[str]:
+def unused_blocks(graph: Graph) -> list[str]:
     """Return the names of the graph's blocks that no node uses, directly or within other blocks."""
     left, bodies = dict(graph.registry.blocks), [graph]
     for body in bodies:
@@ -175,7 +178,7 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
         AddNode(node),
     )
     moves = {inner: f"{node.id}/{inner}" for inner in names}
-    return Batch((*edits, *map(AddWire, outer), *restaged(graph, moves))), node.id, moves
+    return Batch((*edits, *map(AddWire, outer), *stage_edits(graph, moves))), node.id, moves
 
 
 def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[Container, Graph]:
@@ -270,7 +273,7 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
         AddWire(Wire(*feeds[outputs.index(wire.source_port)], wire.target, wire.target_port))
         for wire in graph.outgoing[name]
     ]
-    return Batch((*edits, *restaged(graph, moves))), moves
+    return Batch((*edits, *stage_edits(graph, moves))), moves
 
 
 def renamed_references(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, str]) -> dict[str, Any]:
@@ -303,7 +306,7 @@ def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "")
     return Batch((DefineBlock(block.name, block), document.delete(graph, [name]), AddNode(copy, index), *wires))
 
 
-def expose(block: Block, name: str, setting: str) -> Edit:
+def expose_setting(block: Block, name: str, setting: str) -> Edit:
     """Return the edit that makes an inner node's setting one of the block's own, with its present value as
     the default.
     """
@@ -325,14 +328,14 @@ def expose(block: Block, name: str, setting: str) -> Edit:
     return Batch((DefineBlock(block.name, changed), SetSetting(name, setting, own)))
 
 
-def define(block: Block, name: str, default: Any) -> Edit:
+def define_setting(block: Block, name: str, default: Any) -> Edit:
     """Return the edit that adds a setting to a block, or changes its default."""
     settings = {one.name: one for one in block.settings}
     settings[name] = replace(settings[name], default=default) if name in settings else ExposedSetting(name, default)
     return DefineBlock(block.name, replace(block, settings=tuple(settings.values())))
 
 
-def withdraw(block: Block, name: str) -> Edit:
+def remove_setting(block: Block, name: str) -> Edit:
     """Return the edit that removes a block's setting. Inner settings that were just that name get its default."""
     (gone,) = (exposed for exposed in block.settings if exposed.name == name)
     remaining = tuple(one for one in block.settings if one is not gone)

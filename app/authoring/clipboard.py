@@ -22,21 +22,21 @@ from ...nodes.document import (
     stem_of,
 )
 from ...nodes.storage.strict_json import parse_json
-from .block_library import bring
-from .blocks import renamed_references, unused
+from .block_library import import_block
+from .blocks import renamed_references, unused_blocks
 
 
-def copied(graph: Graph, names: Sequence[str], annotations: Sequence[str] = ()) -> str:
+def to_text(graph: Graph, names: Sequence[str], annotations: Sequence[str] = ()) -> str:
     """Return the clipboard text for some nodes and annotations."""
     part = graph.part(names, annotations)
-    spare = unused(part)
+    spare = unused_blocks(part)
     alone = Graph(graph.registry.base)
     alone.registry.blocks = {name: block for name, block in graph.registry.blocks.items() if name not in spare}
     alone.fill_from(part)
     return graph_text(alone)
 
 
-def read(text: str, graph: Graph) -> Graph:
+def from_text(text: str, graph: Graph) -> Graph:
     """Parse clipboard text into a graph to paste. Raises InvalidEdit if it holds none."""
     try:
         found = graph_from_data(parse_json(text), graph.registry)
@@ -77,7 +77,7 @@ def paste(graph: Graph, part: Graph, corner: Position) -> tuple[Edit, list[str],
         types = {}
         for type_name in dict.fromkeys(node.type for node in part.nodes.values()):
             if block := part.registry.block(type_name):
-                edit, types[type_name] = bring(graph, block)
+                edit, types[type_name] = import_block(graph, block)
                 yield edit
         for name, node in part.nodes.items():
             settings = renamed_references(dict(node.settings), part.registry.get(node.type, NodeType), ids)

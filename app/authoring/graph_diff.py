@@ -86,7 +86,7 @@ def summary(found: list[Change]) -> str:
     return f"{first} and {len(texts) - 2} more" if len(texts) > 2 else first
 
 
-def chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
+def thresholds_chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
     """Return the thresholds and positive classes that `graph` has and `trained` lacks, by `ID.SETTING`.
 
     They are chosen once a run has ended, so its checkpoints do not have them.
@@ -119,7 +119,7 @@ def _as_known(node: Node, present: Graph | None) -> Node:
     return replace(known, settings=node.settings, automatic=node.automatic)
 
 
-def becoming(graph: Graph, wanted: Graph, *, afresh: bool = False) -> Edit:
+def edit_towards(graph: Graph, wanted: Graph, *, afresh: bool = False) -> Edit:
     """Return the edit that gives a graph another's nodes, wires, blocks and training settings.
 
     A node keeps its position and mark if the graph has one of the same id and type, unless `afresh` is set.

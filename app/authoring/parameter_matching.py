@@ -22,7 +22,7 @@ _MOST_SKIPPED = 32
 
 
 @dataclass(frozen=True)
-class Sizing:
+class SizeOption:
     """A new `value` for a node's setting, and the number of parameters that the graph would then have."""
 
     node: str
@@ -32,7 +32,7 @@ class Sizing:
     parameters: int
 
 
-def _narrowed(count: Count, short: int, past: int, target: int) -> list[int]:
+def _bisect(count: Count, short: int, past: int, target: int) -> list[int]:
     """Bisect to the values on either side of the target.
 
     The count at `short` has not reached it; `past` may not fit.
@@ -62,12 +62,12 @@ def _along(count: Count, start: int, rungs: Iterable[int], target: int) -> list[
             continue
         before, misfit = count(last) or 0, None
         if (now - target) * (before - target) <= 0:
-            return _narrowed(count, last, value, target) if before != target else [last]
+            return _bisect(count, last, value, target) if before != target else [last]
         level = level + 1 if now == before else 0
         if abs(now - target) > abs(before - target) or level == 3:
             return [last]
         last = value
-    return _narrowed(count, last, misfit, target) if misfit and not level else [last]
+    return _bisect(count, last, misfit, target) if misfit and not level else [last]
 
 
 def nearest(count: Count, present: int, target: int) -> int:
@@ -94,9 +94,9 @@ def _whole_settings(graph: Graph, name: str) -> dict[str, int]:
     return {key: value for key, value in main.items() if type(value) is int and value >= 0}
 
 
-def sizings(
+def size_options(
     graph: Graph, nodes: Iterable[str], target: int, describe: Callable[[Source], DataReport | None]
-) -> list[Sizing]:
+) -> list[SizeOption]:
     """Return the best value of each setting of `nodes` that brings the graph closer to `target` parameters.
 
     The closest come first. The graph must be free of errors.
@@ -105,7 +105,7 @@ def sizings(
     own = analyze(graph, describe).parameters
     settings = [(name, *setting) for name in nodes for setting in _whole_settings(graph, name).items()]
 
-    def sized(place: int, name: str, setting: str, present: int) -> Sizing:
+    def sized(place: int, name: str, setting: str, present: int) -> SizeOption:
         @cache
         def count(value: int) -> int | None:
             report_progress("Counting parameters", place, len(settings))
@@ -115,7 +115,7 @@ def sizings(
             return None if analysis.errors else analysis.parameters
 
         value = nearest(count, present, target)
-        return Sizing(name, setting, present, value, count(value) or own)
+        return SizeOption(name, setting, present, value, count(value) or own)
 
     found = (sized(place, *setting) for place, setting in enumerate(settings))
     closer = (one for one in found if abs(one.parameters - target) < abs(own - target))

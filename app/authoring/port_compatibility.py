@@ -32,7 +32,7 @@ def _giving(carried: WireType) -> type[NodeType]:
     return Given
 
 
-def takes(
+def port_accepts(
     types: GraphRegistry, type_name: str, settings: Mapping[str, Any], port: str, given: Mapping[str, WireType | None]
 ) -> bool:
     """Return whether a port accepts the type that it is `given`. Other inputs that are not given get the same type."""
@@ -60,9 +60,9 @@ def takes(
     return not any(error.node and error.node.startswith(_TRIED) for error in errors)
 
 
-def suits(graph: Graph, analysis: Analysis, prefix: str, wire: Wire) -> bool:
+def wire_fits(graph: Graph, analysis: Analysis, prefix: str, wire: Wire) -> bool:
     """Return whether a wire's target would accept it beside its other wires. `prefix` is the graph's instance path."""
     node, wires = graph.nodes[wire.target], {**graph.incoming[wire.target], wire.target_port: wire}
     given = {port: analysis.type_on(replace(one, source=prefix + one.source)) for port, one in wires.items()}
     settings = analysis.resolved.get(prefix + node.id, node.settings)
-    return takes(graph.registry, node.type, settings, wire.target_port, given)
+    return port_accepts(graph.registry, node.type, settings, wire.target_port, given)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...nodes.data import describe
 from ...nodes.lowering import analyze
-from ..figures.pdf_png import printed
-from ..figures.sheet import figure_of
+from ..figures.figure import figure_of
+from ..figures.pdf_png import render
 from ..figures.svg import svg_of
 from .request import ExportCheck, ExportRequest
 
@@ -22,7 +22,7 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
     drawing = figure_of(request.graph, analysis, request.name)
     is_svg = request.format == "svg"
     path.write_bytes(
-        svg_of(drawing, request.name).encode() if is_svg else printed(drawing, request.name, request.format)
+        svg_of(drawing, request.name).encode() if is_svg else render(drawing, request.name, request.format)
     )
     return ExportCheck(
         notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MOST_NOTICES]]

@@ -10,7 +10,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.runtime.wording import listed
 from ...nodes.storage import paths
-from ..authoring.graph_diff import chosen_since
+from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of, set_settings
 from ..formatting import capitalized
 from ..models.model_file import TrainedModel, read_model
@@ -72,7 +72,7 @@ def model_of(run: RunFolder, graph: Graph, overridden: Collection[str]) -> tuple
     """Load a run's best weights, with a threshold that has been set in the graph since. Also gives notices."""
     model = read_model(run.best_checkpoint())
     trained = with_data_of(copy_of(model.graph), graph)
-    chosen = {key: value for key, value in chosen_since(graph, trained).items() if key not in overridden}
+    chosen = {key: value for key, value in thresholds_chosen_since(graph, trained).items() if key not in overridden}
     set_settings(trained, chosen)
     notices = [f"{key} is {value}, as in the graph and not as in the run." for key, value in chosen.items()]
     if (state := run.state) in _UNFINISHED:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
-from .diagram import Card, End, Flow, Panel
+from .diagram import Card, Flow, Panel, WireEnd
 
 _LONGEST = 13
 """Rows of a panel that is left whole."""
@@ -87,7 +87,7 @@ def columns_of(panel: Panel, numbers: Iterator[int]) -> list[Column]:
     for name, card in panel.cards.items():
         columns[places[name]].add(name, card, ranks[name])
     for flow in sorted(panel.flows, key=lambda flow: ranks[flow.source]):
-        ends = defaultdict[int, list[End]](list)
+        ends = defaultdict[int, list[WireEnd]](list)
         for end in flow.ends:
             ends[places[end.card]].append(end)
         own, near = columns[places[flow.source]], ends.pop(places[flow.source], [])
@@ -95,7 +95,7 @@ def columns_of(panel: Panel, numbers: Iterator[int]) -> list[Column]:
             joint = Card(str(next(numbers)), "joint")
             name = f"/{joint.title}"  # No node can have it.
             own.add(name, joint, ranks[flow.source] + 1)
-            near.append(End(name, is_target=all(end.is_target for far in ends.values() for end in far)))
+            near.append(WireEnd(name, is_target=all(end.is_target for far in ends.values() for end in far)))
             for place, far in ends.items():
                 columns[place].add(name, joint, min(ranks[end.card] for end in far) - 1)
                 columns[place].flows.append(replace(flow, source=name, ends=far))

@@ -48,7 +48,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class End:
+class WireEnd:
     """Where a wire arrives, with the label of that port if it needs one."""
 
     card: str
@@ -63,7 +63,7 @@ class Flow:
     source: str
     name: str
     shape: str
-    ends: list[End]
+    ends: list[WireEnd]
 
 
 @dataclass(frozen=True)
@@ -226,11 +226,11 @@ class _Reader:
             settings.bypass,
         )
 
-    def _end(self, wire: Wire, known_as: tuple[str, ...]) -> End:
+    def _end(self, wire: Wire, known_as: tuple[str, ...]) -> WireEnd:
         node = self.body.nodes[wire.target]
         kind, inputs = self.body.registry.get(node.type, NodeType), self.body.ports(node)[0]
         if issubclass(kind, LossNode) and wire.target_port in ("prediction", "target"):
-            return End(node.id, is_target=wire.target_port == "target")
+            return WireEnd(node.id, is_target=wire.target_port == "target")
         label = next((port.label for port in inputs if port.name == wire.target_port and len(inputs) > 1), "")
         if wire.target_port in ("left", "right") and kind is not NodeType:
             ordered = getattr(kind.parse_leniently(node.settings), "operation", "") not in _ANY_ORDER
@@ -238,7 +238,7 @@ class _Reader:
         if node.type == "concatenate" and len(inputs) > 2:  # Wires arrive in whichever order crosses least.
             label = wire.target_port.replace("input", "part")
         label = label.replace("_", " ")
-        return End(node.id, "" if label.casefold() in ("input", *known_as) else label)
+        return WireEnd(node.id, "" if label.casefold() in ("input", *known_as) else label)
 
     def flows(self, node: Node) -> list[Flow]:
         outputs, found = self.body.ports(node)[1], []

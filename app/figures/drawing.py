@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from .text_metrics import plain, width_of
+from .text_metrics import single_line, width_of
 
 Point = tuple[float, float]
 Bounds = tuple[float, float, float, float]
@@ -151,7 +151,7 @@ class Drawing:
         italic: bool = False,
     ) -> None:
         """Add a line of text with its baseline at `at`, unless it is blank."""
-        if text := plain(text):
+        if text := single_line(text):
             self.marks.append(Text(*at, text, size, color, anchor, bold, italic))
 
     def place(self, other: Drawing, left: float, top: float) -> None:

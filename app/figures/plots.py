@@ -53,11 +53,11 @@ class Plot:
         size: The width and height of the whole plot.
         xs: Arrays whose values the x axis must span.
         ys: The same for the y axis.
-        across: The title of the x axis.
-        up: The title of the y axis.
+        x_title: The title of the x axis.
+        y_title: The title of the y axis.
         log: Whether the y axis is logarithmic.
         counts: Whether the x ticks are whole numbers.
-        headroom: Extra space at the top, for `flags`.
+        headroom: Extra space at the top, for `markers`.
     """
 
     def __init__(
@@ -65,8 +65,8 @@ class Plot:
         size: Point,
         xs: Sequence[ArrayLike],
         ys: Sequence[ArrayLike],
-        across: str = "",
-        up: str = "",
+        x_title: str = "",
+        y_title: str = "",
         *,
         log: bool = False,
         counts: bool = False,
@@ -76,8 +76,8 @@ class Plot:
         self._x = _Scale(xs, max(3, round(size[0] / 90)), 0.02, False, counts)
         self._y = _Scale(ys, max(3, round(size[1] / 50)), 0.05, log)
         self._left = 8 + max([22, *(width_of(_tick_text(tick), _SIZE) for tick in self._y.ticks)])
-        self._right, self._top = size[0] - 18, (26 if up else 8) + headroom
-        self._bottom, self._key_right = size[1] - (36 if across else 20), size[0] - 18
+        self._right, self._top = size[0] - 18, (26 if y_title else 8) + headroom
+        self._bottom, self._key_right = size[1] - (36 if x_title else 20), size[0] - 18
         for tick in self._y.ticks:
             y = self._at_height(tick)
             drawing.line([(self._left, y), (self._right, y)], _GRID)
@@ -89,10 +89,10 @@ class Plot:
             middle = min(x, size[0] - width_of(_tick_text(tick), _SIZE) / 2)
             drawing.write((middle, self._bottom + 16), _tick_text(tick), _SIZE, MUTED, "middle")
         at = (self._left + self._right) / 2, size[1] - 4
-        drawing.write(at, elided(across, _SIZE, size[0] - self._left), _SIZE, MUTED, "middle")
-        up = elided(up, _SIZE + 1, 0.5 * size[0], True)
-        drawing.write((0, 13), up, _SIZE + 1, bold=True)
-        self._title_right = width_of(up, _SIZE + 1, True)
+        drawing.write(at, elided(x_title, _SIZE, size[0] - self._left), _SIZE, MUTED, "middle")
+        y_title = elided(y_title, _SIZE + 1, 0.5 * size[0], True)
+        drawing.write((0, 13), y_title, _SIZE + 1, bold=True)
+        self._title_right = width_of(y_title, _SIZE + 1, True)
 
     def _at_width(self, x: float) -> float:
         return self._left + float(self._x.shares(x)) * (self._right - self._left)
@@ -130,11 +130,11 @@ class Plot:
         for low, high in zip(self._runs(xs, lows), self._runs(xs, highs), strict=False):
             self.drawing.polygon([*low, *reversed(high)], color)
 
-    def level(self, y: float, color: str) -> None:
+    def hline(self, y: float, color: str) -> None:
         """Draw a dashed horizontal line."""
         self.drawing.line([(self._left, self._at_height(y)), (self._right, self._at_height(y))], color, dashed=True)
 
-    def flags(self, xs: Sequence[float]) -> None:
+    def markers(self, xs: Sequence[float]) -> None:
         """Draw vertical lines, numbered from 1 in the `headroom`. Those that stand close share a label."""
         groups: list[list[tuple[int, float]]] = []
         for number, x in enumerate(map(self._at_width, xs), start=1):
@@ -149,7 +149,7 @@ class Plot:
             self.drawing.box((x - half, self._top - 17, x + half, self._top - 2), INK, radius=7.5)
             self.drawing.write((x, self._top - 6), label, 10, WHITE, "middle")
 
-    def key(self, *entries: tuple[str, str, bool]) -> None:
+    def legend(self, *entries: tuple[str, str, bool]) -> None:
         """Draw a legend, as far as it fits. Each entry is a name, a colour, and whether its line is dashed."""
         for name, color, dashed in reversed(entries):
             left = self._key_right - width_of(name, _SIZE)

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 from .diagram import Flow
 from .drawing import MUTED, Drawing, Point
-from .rows import Item, Link, Rows
+from .rows import Item, Rows, Segment
 from .text_metrics import elided, width_of
 
 WIRE = "#4a5262"
@@ -27,28 +27,28 @@ def _flow_width(flow: Flow) -> float:
     return max((width_of(text, _LABEL) + _BESIDE for text, _ in _lines(flow)), default=0)
 
 
-def _entry_label(link: Link) -> str:
-    return elided(link.end.label, _LABEL, _LONGEST) if link.end else ""
+def _entry_label(segment: Segment) -> str:
+    return elided(segment.end.label, _LABEL, _LONGEST) if segment.end else ""
 
 
-def _entry_width(link: Link) -> float:
-    return width_of(label, _LABEL) + _BESIDE + 2 if (label := _entry_label(link)) else 0
+def _entry_width(segment: Segment) -> float:
+    return width_of(label, _LABEL) + _BESIDE + 2 if (label := _entry_label(segment)) else 0
 
 
-def _outlets(item: Item) -> dict[Flow, list[Link]]:
-    found = defaultdict[Flow, list[Link]](list)
-    for link in item.below:
-        found[link.flow].append(link)
+def _outlets(item: Item) -> dict[Flow, list[Segment]]:
+    found = defaultdict[Flow, list[Segment]](list)
+    for segment in item.below:
+        found[segment.flow].append(segment)
     return found
 
 
-def _labelled_at_once(links: list[Link]) -> bool:
+def _labelled_at_once(segments: list[Segment]) -> bool:
     """Whether a flow's label stands under its card. Otherwise there is more room beside the next row."""
-    return len(links[0].upper.below) == len(links) or any(link.end for link in links)
+    return len(segments[0].upper.below) == len(segments) or any(segment.end for segment in segments)
 
 
-def _exit_width(links: list[Link]) -> float:
-    return _flow_width(links[0].flow) if _labelled_at_once(links) else 0
+def _exit_width(segments: list[Segment]) -> float:
+    return _flow_width(segments[0].flow) if _labelled_at_once(segments) else 0
 
 
 def _bears_label(item: Item) -> bool:
@@ -58,7 +58,10 @@ def _bears_label(item: Item) -> bool:
 
 def least_width(item: Item) -> float:
     """Return the width that a card needs for its wires and their labels to fit side by side."""
-    sides = [_exit_width(links) for links in _outlets(item).values()], [_entry_width(link) for link in item.above]
+    sides = (
+        [_exit_width(segments) for segments in _outlets(item).values()],
+        [_entry_width(segment) for segment in item.above],
+    )
     return max((sum(side) + _SPACING * len(side) + _EDGE for side in sides if len(side) > 1), default=0)
 
 
@@ -132,12 +135,12 @@ class Routes:
 
     def __init__(self, rows: Rows, margins: Mapping[int, tuple[float, float]], closed: set[Item]) -> None:
         self.rows, self._closed = rows, closed
-        self._starts: dict[Link, float] = {}
-        self._stops: dict[Link, float] = {}
-        self._side_exits: set[Link] = set()
-        self._side_entries: set[Link] = set()
+        self._starts: dict[Segment, float] = {}
+        self._stops: dict[Segment, float] = {}
+        self._side_exits: set[Segment] = set()
+        self._side_entries: set[Segment] = set()
         self._claimed = defaultdict[int, list[tuple[float, float]]](list)
-        self._levels: dict[Link, float] = {}
+        self._levels: dict[Segment, float] = {}
         self._label_tops: list[float] = []
         self._arrow_tops = [0.0]
         self.heights = [max(item.height for item in row) for row in rows]
@@ -152,13 +155,13 @@ class Routes:
         """Return the y of an item's centre."""
         return self.tops[item.rank] + self.heights[item.rank] / 2
 
-    def _claim_side(self, item: Item, x: float, link: Link, label: float = 0) -> bool:
+    def _claim_side(self, item: Item, x: float, segment: Segment, label: float = 0) -> bool:
         """Take the way from a card's side to `x`, if it is free. Only the outermost wire may, or it would cross."""
         reach = item.right if x > item.x else item.left
         if abs(x - item.x) < max(reach + 8, item.width / 2 + label + 12) or (x < item.x and item in self._closed):
             return False
         others = (
-            [self._starts[one] for one in item.above] if link.lower is item else [one.lower.x for one in item.below]
+            [self._starts[one] for one in item.above] if segment.lower is item else [one.lower.x for one in item.below]
         )
         if x not in (min(others), max(others)):
             return False
@@ -166,7 +169,7 @@ class Routes:
         taken = [
             (other.x - other.left, other.x + other.right) if other.card or _bears_label(other) else (other.x, other.x)
             for other in self.rows[item.rank]
-            if other is not item and not (other.passing is link.flow and abs(other.x - x) < 0.01)
+            if other is not item and not (other.passing is segment.flow and abs(other.x - x) < 0.01)
         ]
         if any(left < high and low < right for left, right in (*taken, *self._claimed[item.rank])):
             return False
@@ -175,46 +178,60 @@ class Routes:
 
     def _leave(self, item: Item) -> None:
         outlets = []
-        for links in _outlets(item).values():
-            if item.card and not _labelled_at_once(links) and self._claim_side(item, links[0].lower.x, links[0]):
-                self._side_exits.add(links[0])
-                self._starts[links[0]] = links[0].lower.x
+        for segments in _outlets(item).values():
+            if (
+                item.card
+                and not _labelled_at_once(segments)
+                and self._claim_side(item, segments[0].lower.x, segments[0])
+            ):
+                self._side_exits.add(segments[0])
+                self._starts[segments[0]] = segments[0].lower.x
             else:
-                outlets.append((min((link.lower.x for link in links), key=lambda x: abs(x - item.x)), links))
+                outlets.append(
+                    (min((segment.lower.x for segment in segments), key=lambda x: abs(x - item.x)), segments)
+                )
         outlets.sort(key=lambda outlet: outlet[0])
         xs = [item.x] * len(outlets)
         if len(outlets) > 1:
-            xs = _spread(item, [wish for wish, _ in outlets], [_exit_width(links) for _, links in outlets])
-        self._starts |= {link: x for x, (_, links) in zip(xs, outlets, strict=True) for link in links}
+            xs = _spread(item, [wish for wish, _ in outlets], [_exit_width(segments) for _, segments in outlets])
+        self._starts |= {segment: x for x, (_, segments) in zip(xs, outlets, strict=True) for segment in segments}
 
     def _enter(self, item: Item) -> None:
-        links = sorted(item.above, key=lambda link: abs(self._starts[link] - item.x))
-        for link in links[1:]:
-            alone = link.upper.passing or len(_outlets(link.upper)[link.flow]) == 1
-            if alone and self._claim_side(item, self._starts[link], link, _entry_width(link)):
-                self._side_entries.add(link)
-                self._stops[link] = self._starts[link]
-        links = sorted((link for link in links if link not in self._side_entries), key=self._starts.__getitem__)
-        if links:
-            wishes = [self._starts[link] for link in links]
-            xs = _spread(item, wishes, list(map(_entry_width, links)))
-            self._stops |= zip(links, [item.x] if len(links) == 1 and xs != wishes else xs, strict=True)
+        segments = sorted(item.above, key=lambda segment: abs(self._starts[segment] - item.x))
+        for segment in segments[1:]:
+            alone = segment.upper.passing or len(_outlets(segment.upper)[segment.flow]) == 1
+            if alone and self._claim_side(item, self._starts[segment], segment, _entry_width(segment)):
+                self._side_entries.add(segment)
+                self._stops[segment] = self._starts[segment]
+        segments = sorted(
+            (segment for segment in segments if segment not in self._side_entries), key=self._starts.__getitem__
+        )
+        if segments:
+            wishes = [self._starts[segment] for segment in segments]
+            xs = _spread(item, wishes, list(map(_entry_width, segments)))
+            self._stops |= zip(segments, [item.x] if len(segments) == 1 and xs != wishes else xs, strict=True)
 
     def _bridge(self, rank: int, below: float, above: float) -> None:
         """From the top, a gap holds the flows' labels, the tracks, and the arrows with their labels."""
-        outlets = [links for item in self.rows[rank] for links in _outlets(item).values()]
-        nets = [_Net(self._starts[links[0]], [self._stops[link] for link in links]) for links in outlets]
+        outlets = [segments for item in self.rows[rank] for segments in _outlets(item).values()]
+        nets = [_Net(self._starts[segments[0]], [self._stops[segment] for segment in segments]) for segments in outlets]
         tracks = _assign_tracks(nets)
         lines = max(
-            (len(_lines(links[0].flow)) for links in outlets if links[0].upper.card and _labelled_at_once(links)),
+            (
+                len(_lines(segments[0].flow))
+                for segments in outlets
+                if segments[0].upper.card and _labelled_at_once(segments)
+            ),
             default=0,
         )
-        named = any(_entry_label(link) for links in outlets for link in links if link not in self._side_entries)
+        named = any(
+            _entry_label(segment) for segments in outlets for segment in segments if segment not in self._side_entries
+        )
         y = self.tops[rank] + self.heights[rank] + below + 4
         self._label_tops.append(y)
         y += max(_LEADING * lines, 3)
-        for net, links in zip(nets, outlets, strict=True):
-            self._levels |= dict.fromkeys(links, y + _TRACK * net.track + 4)
+        for net, segments in zip(nets, outlets, strict=True):
+            self._levels |= dict.fromkeys(segments, y + _TRACK * net.track + 4)
         if named:
             arrow = 15
         elif tracks:
@@ -225,21 +242,21 @@ class Routes:
         self._arrow_tops.append(y)
         self.tops.append(y + above)
 
-    def _points(self, last: Link) -> list[Point]:
+    def _points(self, last: Segment) -> list[Point]:
         """Of the whole wire that ends with this link."""
-        links = [last]
-        while links[-1].upper.passing:
-            links.append(links[-1].upper.above[0])
-        source, target, x = links[-1].upper, last.lower, self._starts[links[-1]]
+        segments = [last]
+        while segments[-1].upper.passing:
+            segments.append(segments[-1].upper.above[0])
+        source, target, x = segments[-1].upper, last.lower, self._starts[segments[-1]]
 
         def side(item: Item, x: float) -> list[Point]:
             return [(item.x + item.width / (2 if x > item.x else -2), self.middle(item)), (x, self.middle(item))]
 
-        points = side(source, x) if links[-1] in self._side_exits else [(x, self.middle(source) + source.height / 2)]
-        for link in reversed(links):
-            if abs(self._stops[link] - x) > 0.01:
-                points += [(x, self._levels[link]), (self._stops[link], self._levels[link])]
-                x = self._stops[link]
+        points = side(source, x) if segments[-1] in self._side_exits else [(x, self.middle(source) + source.height / 2)]
+        for segment in reversed(segments):
+            if abs(self._stops[segment] - x) > 0.01:
+                points += [(x, self._levels[segment]), (self._stops[segment], self._levels[segment])]
+                x = self._stops[segment]
         if last in self._side_entries:
             return points + side(target, x)[::-1]
         return [*points, (x, self.middle(target) - target.height / 2)]
@@ -253,18 +270,20 @@ class Routes:
         """Draw all wires and their labels."""
         for upper, row in pairwise(self.rows):
             first_card = next((item.place for item in row if item.card), 0)
-            for links in (links for item in upper if item.card for links in _outlets(item).values()):
-                link, lower = links[0], links[0].lower
-                if _labelled_at_once(links):
-                    self._label(drawing, link.flow, self._starts[link], self._label_tops[link.upper.rank], True)
+            for segments in (segments for item in upper if item.card for segments in _outlets(item).values()):
+                segment, lower = segments[0], segments[0].lower
+                if _labelled_at_once(segments):
+                    self._label(
+                        drawing, segment.flow, self._starts[segment], self._label_tops[segment.upper.rank], True
+                    )
                 else:
                     top = self.middle(lower) - lower.height / 2
-                    self._label(drawing, link.flow, lower.x, top, lower.place >= first_card)
-            for link in (link for item in row if item.card for link in item.above):
-                points = self._points(link)
-                drawing.arrow(points, WIRE, bool(link.end and link.end.is_target))
-                (x, y), label, item = points[-1], _entry_label(link), link.lower
-                if link not in self._side_entries:
+                    self._label(drawing, segment.flow, lower.x, top, lower.place >= first_card)
+            for segment in (segment for item in row if item.card for segment in item.above):
+                points = self._points(segment)
+                drawing.arrow(points, WIRE, bool(segment.end and segment.end.is_target))
+                (x, y), label, item = points[-1], _entry_label(segment), segment.lower
+                if segment not in self._side_entries:
                     drawing.write((x + _BESIDE + 1, self._arrow_tops[item.rank] - 4), label, _LABEL, MUTED, italic=True)
                 elif x > item.x:
                     drawing.write((x + 10, y - 4), label, _LABEL, MUTED, italic=True)

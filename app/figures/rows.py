@@ -13,7 +13,7 @@ from random import Random
 from statistics import median
 
 from .columns import Column
-from .diagram import End, Flow
+from .diagram import Flow, WireEnd
 
 _SWEEPS, _MOST_SWAPPED = 6, 12
 _STARTS, _MOST_RESTARTED = 10, 80
@@ -27,8 +27,8 @@ class Item:
     rank: int
     card: str = ""
     passing: Flow | None = None
-    above: list[Link] = field(default_factory=list)
-    below: list[Link] = field(default_factory=list)
+    above: list[Segment] = field(default_factory=list)
+    below: list[Segment] = field(default_factory=list)
     place: int = 0
     x: float = 0
     width: float = 0
@@ -39,22 +39,22 @@ class Item:
 
 
 @dataclass(eq=False)
-class Link:
+class Segment:
     """The part of a wire between one row and the next."""
 
     upper: Item
     lower: Item
     flow: Flow
-    end: End | None = None
+    end: WireEnd | None = None
 
 
 Rows = list[list[Item]]
 
 
-def _link(upper: Item, lower: Item, flow: Flow, end: End | None = None) -> None:
-    link = Link(upper, lower, flow, end)
-    upper.below.append(link)
-    lower.above.append(link)
+def _connect(upper: Item, lower: Item, flow: Flow, end: WireEnd | None = None) -> None:
+    segment = Segment(upper, lower, flow, end)
+    upper.below.append(segment)
+    lower.above.append(segment)
 
 
 def _numbered(row: list[Item]) -> list[Item]:
@@ -72,15 +72,15 @@ def _first_rows(column: Column) -> Rows:
         for end in sorted(flow.ends, key=lambda end: items[end.card].rank):
             while upper.rank + 1 < items[end.card].rank:
                 lower = Item(upper.rank + 1, passing=flow)
-                _link(upper, lower, flow)
+                _connect(upper, lower, flow)
                 upper = lower
-            _link(upper, items[end.card], flow, end)
+            _connect(upper, items[end.card], flow, end)
     by_rank = defaultdict[int, list[Item]](list)
     for item in items.values():
         by_rank[item.rank].append(item)
     rows: Rows = [_numbered(by_rank[0])]
     for rank in range(1, max(by_rank) + 1):
-        fed = [link.lower for item in rows[-1] for link in item.below]
+        fed = [segment.lower for item in rows[-1] for segment in item.below]
         rows.append(_numbered(list(dict.fromkeys([*fed, *by_rank[rank]]))))
     return rows
 
@@ -89,7 +89,7 @@ def _crossings(row: list[Item]) -> int:
     """Among the links below a row."""
     seen, count = list[int](), 0
     for item in row:
-        places = [link.lower.place for link in item.below]
+        places = [segment.lower.place for segment in item.below]
         count += sum(len(seen) - bisect_right(seen, place) for place in places)
         for place in places:
             insort(seen, place)
@@ -99,9 +99,9 @@ def _crossings(row: list[Item]) -> int:
 def _sweep(rows: Rows, downwards: bool) -> None:
     for row in rows if downwards else reversed(rows):
         wishes = {
-            item: sum((link.upper if downwards else link.lower).place for link in links) / len(links)
+            item: sum((segment.upper if downwards else segment.lower).place for segment in segments) / len(segments)
             for item in row
-            if (links := item.above if downwards else item.below)
+            if (segments := item.above if downwards else item.below)
         }
         moving = iter(sorted(wishes, key=wishes.__getitem__))
         row[:] = _numbered([next(moving) if item in wishes else item for item in row])
@@ -144,22 +144,24 @@ def _strands(rows: Rows) -> list[list[Item]]:
     """
     before, after = dict[Item, int](), dict[Item, int]()
     for item in (item for row in rows for item in row):
-        before[item] = (1 if item.card else 0) + max((before[link.upper] for link in item.above), default=0)
+        before[item] = (1 if item.card else 0) + max((before[segment.upper] for segment in item.above), default=0)
     for item in (item for row in reversed(rows) for item in row):
-        after[item] = (1 if item.card else 0) + max((after[link.lower] for link in item.below), default=0)
+        after[item] = (1 if item.card else 0) + max((after[segment.lower] for segment in item.below), default=0)
 
-    def urgency(link: Link) -> tuple[int, int]:
-        cards = sum(1 for end in (link.upper, link.lower) if end.card)
-        return {2: 0, 0: 1, 1: 2}[cards], -before[link.upper] - after[link.lower]
+    def urgency(segment: Segment) -> tuple[int, int]:
+        cards = sum(1 for end in (segment.upper, segment.lower) if end.card)
+        return {2: 0, 0: 1, 1: 2}[cards], -before[segment.upper] - after[segment.lower]
 
     strands = {item: [item] for row in rows for item in row}
     for row in rows:
-        taken: list[Link] = []
-        for link in sorted((link for item in row for link in item.below), key=urgency):
-            if all((link.upper.place - one.upper.place) * (link.lower.place - one.lower.place) > 0 for one in taken):
-                taken.append(link)
-                strands[link.upper].append(link.lower)
-                strands[link.lower] = strands[link.upper]
+        taken: list[Segment] = []
+        for segment in sorted((segment for item in row for segment in item.below), key=urgency):
+            if all(
+                (segment.upper.place - one.upper.place) * (segment.lower.place - one.lower.place) > 0 for one in taken
+            ):
+                taken.append(segment)
+                strands[segment.upper].append(segment.lower)
+                strands[segment.lower] = strands[segment.upper]
     return [strand for item, strand in strands.items() if strand[0] is item]
 
 
@@ -183,8 +185,8 @@ def place_across(rows: Rows) -> None:
         ends = [
             number[end]
             for item in strands[place]
-            for link in (*item.above, *item.below)
-            for end in (link.upper, link.lower)
+            for segment in (*item.above, *item.below)
+            for end in (segment.upper, segment.lower)
         ]
         wish = median([xs[other] for other in ends if other != place] or [xs[place]])
         wish = max([wish, *(xs[other] + distance for other, distance in lefts[place])])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 
 from .drawing import DASH, WHITE, Drawing, Point, Shape, Text
-from .text_metrics import FAMILIES, plain
+from .text_metrics import FAMILIES, single_line
 
 
 def _number(value: float) -> str:
@@ -42,7 +42,7 @@ def svg_of(drawing: Drawing, title: str, *, inline: bool = False) -> str:
     lines = [
         f'{start} width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img" '
         f'font-family="{families}, sans-serif" stroke-linejoin="round">',
-        f"<title>{escape(plain(title))}</title>",
+        f"<title>{escape(single_line(title))}</title>",
         f'<rect width="{width}" height="{height}" fill="{WHITE}"/>',
         *(_shape(mark) if isinstance(mark, Shape) else _text(mark) for mark in drawing.marks),
     ]

@@ -29,7 +29,7 @@ _SLACK = 1.06
 """For a viewer that has none of the families."""
 
 
-def plain(text: str) -> str:
+def single_line(text: str) -> str:
     """Return text on one line, without the characters that XML cannot hold."""
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
@@ -59,7 +59,7 @@ def _fitting(text: str, size: float, room: float, bold: bool) -> int:
 
 def elided(text: str, size: float, room: float, bold: bool = False) -> str:
     """Shorten a text with an ellipsis, if it is wider than `room`."""
-    text = plain(text)
+    text = single_line(text)
     if _fitting(text, size, room, bold) == len(text):
         return text
     return text[: _fitting(text, size, room - width_of("…", size), bold)].rstrip() + "…"
@@ -67,7 +67,7 @@ def elided(text: str, size: float, room: float, bold: bool = False) -> str:
 
 def wrapped(text: str, size: float, room: float, most: int, bold: bool = False) -> list[str]:
     """Break a text into at most `most` lines of the width `room`. A word that is longer than a line is broken."""
-    text, lines = plain(text), list[str]()
+    text, lines = single_line(text), list[str]()
     while len(lines) < most - 1 and (count := _fitting(text, size, room, bold)) < len(text):
         space = text.rfind(" ", 0, count + 1)
         end = space if space > 0 else max(count, 1)

@@ -64,9 +64,9 @@ def _curve(report: ReportData, history: History, name: str, edits: list[int]) ->
         headroom=14 if edits else 0,
     )
     plot.line(*raw, PALE_BLUE, 1)
-    plot.flags(edits)
+    plot.markers(edits)
     if baseline is not None:
-        plot.level(baseline, GREY)
+        plot.hline(baseline, GREY)
     edited = [step for step, _ in history.marks]
     plot.line(*training.smoothed(_POINTS, max(1, len(training) // _MEANS), edits=edited), BLUE)
     plot.line(*checked, ORANGE)
@@ -78,7 +78,7 @@ def _curve(report: ReportData, history: History, name: str, edits: list[int]) ->
     legend = [entry for entry, series in drawn.items() if series]
     if baseline is not None:
         legend.append(("baseline", GREY, True))
-    plot.key(*legend)
+    plot.legend(*legend)
     return inline_svg(plot.drawing, f"{curve_title(name)} by step")
 
 

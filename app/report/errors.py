@@ -58,9 +58,9 @@ def _commonest_confusions(counts: NDArray[Any], names: tuple[str, ...]) -> list[
 def _ranking(ranking: Ranking, name: str) -> Markup:
     kept = np.unique(np.linspace(0, len(ranking.true_positives) - 1, _MOST_POINTS).astype(int))
     plot = Plot(PLOT_SIZE, [[0, 1]], [[0, 1]], "recall", f"Precision for {name}")
-    plot.level(float(ranking.precision[-1]), GREY)
+    plot.hline(float(ranking.precision[-1]), GREY)
     plot.line(np.append(0, ranking.recall[kept]), ranking.precision[[0, *kept]], BLUE)
-    plot.key(("baseline", GREY, True))
+    plot.legend(("baseline", GREY, True))
     return inline_svg(plot.drawing, f"Precision by recall for {name}")
 
 
@@ -72,7 +72,7 @@ def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
     plot.dots(predicted, truth, BLUE, 1.7)
     yield inline_svg(plot.drawing, "True by predicted values")
     plot = Plot(PLOT_SIZE, [predicted], [truth - predicted, [0]], f"predicted {name}", "Residual: true − predicted")
-    plot.level(0, GREY)
+    plot.hline(0, GREY)
     plot.dots(predicted, truth - predicted, BLUE, 1.7)
     yield inline_svg(plot.drawing, "Residuals by predicted values")
 
@@ -103,7 +103,7 @@ def _forecast(task: Task, curves: NDArray[Any], past: NDArray[Any], size: Point,
     plot.line(np.append(before, ahead), np.append(past, curves[:, 0]), INK, 1.1)
     plot.line(ahead, task.point(curves[:, 2:]), BLUE)
     if title:
-        plot.key(("true", INK, False), ("forecast", BLUE, False), ("baseline", GREY, True))
+        plot.legend(("true", INK, False), ("forecast", BLUE, False), ("baseline", GREY, True))
     return inline_svg(plot.drawing, title or "A forecast beside the truth")
 
 

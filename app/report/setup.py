@@ -17,7 +17,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import number_text
 from ...nodes.runtime.inputs.images import IMAGE_SUFFIXES
 from ...nodes.runtime.tables.summaries import ColumnInfo
-from ..figures.sheet import figure_of
+from ..figures.figure import figure_of
 from .embedding import inline_svg
 from .report_data import ReportData
 

@@ -15,7 +15,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze_fitted, assemble, source_of
 from ...nodes.runtime.progress import Cancelled
-from ..authoring.graph_diff import chosen_since
+from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of
 from ..inspection.placeholder import is_placeholder, placeholder_data
 from ..models.model_file import TrainedModel, read_model, validations_of
@@ -168,7 +168,7 @@ class StoredRun(Run):
 
     def adopt_thresholds(self, canvas: Graph) -> None:
         """Apply the thresholds and positive classes that the user has chosen since the run ended."""
-        for address, value in chosen_since(canvas, self.graph).items():
+        for address, value in thresholds_chosen_since(canvas, self.graph).items():
             loss, _, name = address.rpartition(".")
             self.decide(loss, {name: value})
 

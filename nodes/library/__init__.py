@@ -28,7 +28,7 @@ from . import (
     special_losses,
     tensors,
 )
-from .plugins import Library
+from .plugins import PluginRegistry
 
 _FAMILIES = (
     sources,
@@ -57,4 +57,4 @@ _BUILT_IN: dict[str, type[NodeType]] = {
     kind.name: kind for kinds in (*(family.TYPES for family in _FAMILIES), (BlockInput, BlockOutput)) for kind in kinds
 }
 BUILT_IN = tuple(_BUILT_IN)
-REGISTRY = Library(_BUILT_IN)
+REGISTRY = PluginRegistry(_BUILT_IN)

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from ...engine.graph import Value, ops
 from ..declaration import Builder, Family, Learner, NodeType, Signal, setting
-from .axes import largest
+from .axes import max_along
 
 ActivationName = Literal["none", "relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", "sigmoid", "tanh"]
 
@@ -191,7 +191,7 @@ class LogSoftmax(NodeType):
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         value, last, thin = x.masked(), len(x.shape), ops.Reshape((*x.value.shape[:-1], 1))
-        below = ops.Subtract()(value, ops.StopGradient()(thin(largest(value, last))))
+        below = ops.Subtract()(value, ops.StopGradient()(thin(max_along(value, last))))
         return x.becomes(ops.Subtract()(below, thin(ops.Curve("log")(ops.Reduce((last,))(ops.Curve("exp")(below))))))
 
 

@@ -26,7 +26,7 @@ from ..document import Composite, Given, PortRef, Sketch
 from .activations import ActivationName
 from .axes import require_divides
 
-_BARRED = -1e9
+_MASKED_SCORE = -1e9
 _CAUSAL = "Whether a step sees only itself and earlier ones. Fewer queries than keys count as the last steps."
 
 
@@ -35,14 +35,14 @@ def _caption(heads: int, causal: bool) -> str:
     return f"{text} · causal" if causal else text
 
 
-def _barring(scores: Value, allowed: Value) -> Value:
-    return ops.Add()(scores, ops.Affine(-_BARRED, _BARRED)(allowed))
+def _masked(scores: Value, allowed: Value) -> Value:
+    return ops.Add()(scores, ops.Affine(-_MASKED_SCORE, _MASKED_SCORE)(allowed))
 
 
 def _within_lengths(scores: Value, keys: Signal) -> Value:
     if keys.lengths is None:
         return scores
-    return _barring(scores, ops.Reshape((BATCH, *(1,) * (len(scores.shape) - 2), keys.shape[0]))(keys.mask()))
+    return _masked(scores, ops.Reshape((BATCH, *(1,) * (len(scores.shape) - 2), keys.shape[0]))(keys.mask()))
 
 
 class Attend(NodeType):
@@ -69,7 +69,7 @@ class Attend(NodeType):
     def output_ports(self) -> Ports:
         return Port("output"), Port("map", "map")
 
-    def _apart(self, x: Value) -> Value:
+    def _split_heads(self, x: Value) -> Value:
         require_divides("heads", self.heads, x.shape[2], "features")
         return ops.Permute((0, 2, 1, 3))(ops.Reshape((BATCH, x.shape[1], self.heads, x.shape[2] // self.heads))(x))
 
@@ -78,29 +78,31 @@ class Attend(NodeType):
     ) -> dict[str, Signal]:
         for part in (queries, keys, values):
             part.require_sequence()
-        (asked, width), offered = queries.shape, keys.shape[0]
-        if keys.shape[1] != width or values.shape[0] != offered or (allowed and allowed.shape != (asked, offered)):
-            wishes = (keys, (offered, width)), (values, (offered, values.shape[1]))
+        (n_queries, width), n_keys = queries.shape, keys.shape[0]
+        if keys.shape[1] != width or values.shape[0] != n_keys or (allowed and allowed.shape != (n_queries, n_keys)):
+            wishes = (keys, (n_keys, width)), (values, (n_keys, values.shape[1]))
             raise ShapeConflict(
                 f"Keys ({keys.type}) need the features of the queries ({queries.type}) and the steps of the values "
-                f"({values.type}), and a mask must be {asked}×{offered}.",
+                f"({values.type}), and a mask must be {n_queries}×{n_keys}.",
                 next((WrongShape(part.type, wanted) for part, wanted in wishes if part.shape != wanted), None),
             )
         scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
-        scores = _within_lengths(ops.MatMul(flip_right=True)(self._apart(scaled), self._apart(keys.value)), keys)
+        scores = _within_lengths(
+            ops.MatMul(flip_right=True)(self._split_heads(scaled), self._split_heads(keys.value)), keys
+        )
         if self.causal:
-            query_steps = builder.constants(np.arange(offered - asked, offered)[:, None] + 0.5)
-            scores = _barring(scores, ops.Exceeds()(query_steps, builder.constants(range(offered))))
+            query_steps = builder.constants(np.arange(n_keys - n_queries, n_keys)[:, None] + 0.5)
+            scores = _masked(scores, ops.Exceeds()(query_steps, builder.constants(range(n_keys))))
         if allowed:
-            scores = _barring(scores, ops.Reshape((BATCH, 1, asked, offered))(allowed.value))
+            scores = _masked(scores, ops.Reshape((BATCH, 1, n_queries, n_keys))(allowed.value))
         weights = ops.Softmax()(scores)
         mean = ops.Reduce((1,), mean=True)(weights)
         if self.shared_values:
             mixed = ops.MatMul()(mean, values.value)
         else:
-            mixed = ops.Permute((0, 2, 1, 3))(ops.MatMul()(weights, self._apart(values.value)))
+            mixed = ops.Permute((0, 2, 1, 3))(ops.MatMul()(weights, self._split_heads(values.value)))
         return {
-            "output": queries.becomes(ops.Reshape((BATCH, asked, values.shape[1]))(mixed)),
+            "output": queries.becomes(ops.Reshape((BATCH, n_queries, values.shape[1]))(mixed)),
             "map": queries.becomes(mean),
         }
 
@@ -196,14 +198,14 @@ class AdditiveAttention(Layer):
         x.require_sequence()
         if len(query.shape) > 1:
             query.require_sequence()
-        (steps, width), asked = x.shape, math.prod(query.shape[:-1])
+        (steps, width), n_queries = x.shape, math.prod(query.shape[:-1])
         keys = ops.Project()(x.value, builder.weights("weight", (width, self.units)))
         wishes = ops.Project()(query.value, builder.weights("query_weight", (query.shape[-1], self.units)))
         pairs = ops.Add()(
-            ops.Reshape((BATCH, 1, steps, self.units))(keys), ops.Reshape((BATCH, asked, 1, self.units))(wishes)
+            ops.Reshape((BATCH, 1, steps, self.units))(keys), ops.Reshape((BATCH, n_queries, 1, self.units))(wishes)
         )
         scores = ops.Project()(ops.Curve("tanh")(pairs), builder.weights("score_weight", (self.units, 1)))
-        weights = ops.Softmax()(_within_lengths(ops.Reshape((BATCH, asked, steps))(scores), x))
+        weights = ops.Softmax()(_within_lengths(ops.Reshape((BATCH, n_queries, steps))(scores), x))
         results = {"output": ops.MatMul()(weights, x.value), "map": weights}
         return {
             port: query.becomes(ops.Reshape((*query.value.shape[:-1], value.shape[2]))(value))

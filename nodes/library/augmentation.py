@@ -17,7 +17,7 @@ class Augmentation(NodeType):
     family = Family.AUGMENT
 
 
-class Move(Augmentation):
+class GeometricAugmentation(Augmentation):
     """The base of augmentations that move pixels, which a mask has to follow."""
 
     with_mask: bool = setting(False, "Adds ports for a mask, which is moved in the same way as its image.")
@@ -46,7 +46,7 @@ class Move(Augmentation):
         return {port: replace(given, value=ops.Resample()(given.value, matrices)) for port, given in signals.items()}
 
 
-class Flip(Move):
+class Flip(GeometricAugmentation):
     """Mirrors half of the training images.
 
     With any, an image also gets one of four quarter turns, as suits views from above. It must then be square.
@@ -67,7 +67,7 @@ class Flip(Move):
         return self.direction.replace("_", " to ")
 
 
-class Crop(Move):
+class Crop(GeometricAugmentation):
     """Cuts a random part from each training image, and enlarges it to the full size.
 
     Each side keeps the same share, drawn evenly between smallest and 1.
@@ -86,7 +86,7 @@ class Crop(Move):
         return f"keeps {self.smallest:.0%} or more"
 
 
-class Shift(Move):
+class Shift(GeometricAugmentation):
     """Moves each training image by a few whole pixels.
 
     What comes in at the edge is the image's mirror image.
@@ -105,7 +105,7 @@ class Shift(Move):
         return f"up to {self.share:.0%}"
 
 
-class Rotate(Move):
+class Rotate(GeometricAugmentation):
     """Turns each training image about its centre.
 
     The angle is drawn evenly within ±degrees. The corners are filled with the image's mirror image.

@@ -18,7 +18,7 @@ def axis_of(wire: WireType, axis: int) -> int:
     return axis % len(wire.shape)
 
 
-def largest(x: Value, axis: int) -> Value:
+def max_along(x: Value, axis: int) -> Value:
     """Return the maximum along an axis, which is removed. Here axis 0 is the batch."""
     order = (0, axis, *(other for other in range(1, len(x.shape)) if other != axis))
     moved = x if axis == 1 else ops.Permute(order)(x)

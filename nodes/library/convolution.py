@@ -50,7 +50,7 @@ class Convolution(Layer):
         return self.filters == FOLLOW_TARGET
 
 
-class Grouped(Convolution):
+class GroupedConvolution(Convolution):
     """The base of convolutions that have groups, and causal or explicit padding."""
 
     padding: WidePadding = setting(
@@ -105,7 +105,7 @@ class Grouped(Convolution):
         return replace(window, before=(top, left), after=(bottom, right))
 
 
-class Conv2D(Grouped, Pretrained):
+class Conv2D(GroupedConvolution, Pretrained):
     """Slides small learned filters over an image. Each gives a map of where its pattern occurs.
 
     y = activation(x ⋆ W + b). height×width×channels becomes ⌈height/stride⌉×⌈width/stride⌉×filters with same
@@ -130,7 +130,7 @@ class Conv2D(Grouped, Pretrained):
         return f"{self.filters} · {pair_text(self.kernel)}{stride} · {self.activation}".removesuffix(" · none")
 
 
-class Conv1D(Grouped):
+class Conv1D(GroupedConvolution):
     """Slides small learned filters along a text or a series.
 
     y = activation(x ⋆ W + b). steps×features becomes ⌈steps/stride⌉×filters with same or causal padding. What lies

@@ -25,7 +25,7 @@ from ..declaration import (
     setting,
 )
 from .activations import ActivationName, activate, gain_for
-from .axes import largest
+from .axes import max_along
 
 
 def bias_and_activation(builder: Builder, product: Value, bias: bool, activation: ActivationName) -> Value:
@@ -119,7 +119,7 @@ class Maxout(Layer):
         sums = ops.Project()(x.value, builder.weights("weight", (x.shape[-1], self.units * self.pieces)))
         sums = bias_and_activation(builder, sums, True, "none")
         sums = ops.Reshape((*x.value.shape[:-1], self.pieces, self.units))(sums)
-        return x.becomes(largest(sums, len(x.shape)))
+        return x.becomes(max_along(sums, len(x.shape)))
 
     def caption(self) -> str:
         return f"{self.units} · {self.pieces} pieces"
@@ -167,17 +167,17 @@ class RBM(Layer):
         def drawn(scores: Value, name: str) -> Value:
             return ops.Exceeds()(sigmoid(scores), builder.draw(ops.Uniform, name, scores.shape))
 
-        def harmony(v: Value) -> Value:
+        def neg_energy(v: Value) -> Value:
             return ops.Add()(total(ops.Multiply()(v, visible)), total(ops.Curve("softplus")(up(v))))
 
         kept = builder.graph.leaf(ops.State("chains", (self.chains, x.shape[0]))) if self.chains else None
-        dreamt = kept or x.value
+        sampled = kept or x.value
         for turn in range(self.rounds):
-            dreamt = drawn(down(drawn(up(dreamt), f"hidden {turn}")), f"visible {turn}")
-        dreamt = ops.StopGradient()(dreamt)
+            sampled = drawn(down(drawn(up(sampled), f"hidden {turn}")), f"visible {turn}")
+        sampled = ops.StopGradient()(sampled)
         if kept and builder.training and not builder.frozen:
-            ops.Assign().outputs(kept, dreamt)
-        gap = ops.Subtract()(ops.mean_of_all(harmony(dreamt)) if kept else harmony(dreamt), harmony(x.value))
+            ops.Assign().outputs(kept, sampled)
+        gap = ops.Subtract()(ops.mean_of_all(neg_energy(sampled)) if kept else neg_energy(sampled), neg_energy(x.value))
         output = sigmoid(up(x.value))
         values = output, sigmoid(down(output)), ops.Reshape((*gap.shape, 1))(gap)
         return {port.name: x.becomes(value) for port, value in zip(self.output_ports(), values, strict=True)}

@@ -10,7 +10,7 @@ from importlib import metadata
 from ..declaration import NodeType
 
 
-def _require_sound(kind: object, taken: dict[str, type[NodeType]]) -> type[NodeType]:
+def _validated(kind: object, taken: dict[str, type[NodeType]]) -> type[NodeType]:
     if not (isinstance(kind, type) and issubclass(kind, NodeType)):
         raise TypeError(f"{kind!r} is no subclass of NodeType")
     if not re.fullmatch(r"[\w-]{1,60}", kind.name) or kind.name in taken:
@@ -28,9 +28,7 @@ def _add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
     for entry in sorted(metadata.entry_points(group="gradwire.nodes"), key=lambda entry: entry.name):
         try:
             loaded = entry.load()
-            kinds = [
-                _require_sound(kind, registry) for kind in (loaded if isinstance(loaded, list | tuple) else [loaded])
-            ]
+            kinds = [_validated(kind, registry) for kind in (loaded if isinstance(loaded, list | tuple) else [loaded])]
         except Exception as error:  # It is another's code.
             faults.append(
                 f"The plug-in {entry.name} is not used ({type(error).__name__}: {error}). Update or remove it."
@@ -40,7 +38,7 @@ def _add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
     return faults
 
 
-class Library(Mapping[str, type[NodeType]]):
+class PluginRegistry(Mapping[str, type[NodeType]]):
     """The registry of the built-in types and those of plug-ins.
 
     Plug-ins load at first use, since they import Gradwire.

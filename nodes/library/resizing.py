@@ -17,12 +17,12 @@ Grid = Literal["centres", "corners", "origin"]
 _LARGEST = 4096
 
 
-def blend(places: NDArray[Any], side: int) -> NDArray[Any]:
+def interpolation_matrix(places: NDArray[Any], side: int) -> NDArray[Any]:
     """Return the matrix that interpolates a row of `side` pixels linearly at these positions."""
     return np.asarray(np.maximum(0, 1 - np.abs(np.clip(places, 0, side - 1)[:, None] - np.arange(side))))
 
 
-def resampling(side: int, size: int, method: Method, grid: Grid) -> NDArray[Any]:
+def resize_matrix(side: int, size: int, method: Method, grid: Grid) -> NDArray[Any]:
     """Return the size×side matrix that resizes one axis from `side` pixels to `size`."""
     new = np.arange(size)
     places = {
@@ -30,7 +30,9 @@ def resampling(side: int, size: int, method: Method, grid: Grid) -> NDArray[Any]
         "corners": new * (side - 1) / max(size - 1, 1),
         "origin": new * side / size,
     }[grid]
-    return blend(places if method == "bilinear" else np.floor(places + (0.0 if grid == "origin" else 0.5) + 1e-9), side)
+    return interpolation_matrix(
+        places if method == "bilinear" else np.floor(places + (0.0 if grid == "origin" else 0.5) + 1e-9), side
+    )
 
 
 class Resize(NodeType):
@@ -63,10 +65,10 @@ class Resize(NodeType):
                 f"{x.type} would become {height}×{width}, and sides must be from 1 to {_LARGEST:,}. Change the factor."
             )
         if width != columns:
-            value = ops.MatMul()(builder.constants(resampling(columns, width, self.method, self.grid)), value)
+            value = ops.MatMul()(builder.constants(resize_matrix(columns, width, self.method, self.grid)), value)
         if height != rows:
             lines = ops.Reshape((BATCH, rows, width * channels))(value)
-            lines = ops.MatMul()(builder.constants(resampling(rows, height, self.method, self.grid)), lines)
+            lines = ops.MatMul()(builder.constants(resize_matrix(rows, height, self.method, self.grid)), lines)
             value = ops.Reshape((BATCH, height, width, channels))(lines)
         return Signal(value, x.axes)
 

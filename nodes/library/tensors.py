@@ -24,7 +24,7 @@ from ..declaration import (
     setting,
 )
 from ..numerals import number_text
-from .axes import AXIS_HELP, axis_of, largest, require_divides, reshaped
+from .axes import AXIS_HELP, axis_of, max_along, require_divides, reshaped
 
 
 class TensorNode(NodeType):
@@ -95,7 +95,7 @@ class Reduce(TensorNode):
             sign = ops.Affine(1.0 if self.operation == "max" else -1.0)
             value = ops.Add()(sign(value), ops.Affine(1e30, -1e30)(x.mask())) if ragged else sign(value)
             for axis in reversed(axes):
-                value = largest(value, axis)
+                value = max_along(value, axis)
             value = sign(value)
         if self.keep:
             value = ops.Reshape(tuple(1 if axis in axes else size for axis, size in enumerate(x.value.shape)))(value)
@@ -283,7 +283,7 @@ class StopGradient(TensorNode):
         return x.becomes(ops.StopGradient()(x.value))
 
 
-class Made(TensorNode):
+class NoInputNode(TensorNode):
     """The base of nodes that have no input."""
 
     shape: Integers = setting((1,), "The sizes for each sample.")
@@ -303,7 +303,7 @@ class Made(TensorNode):
         return Signal(ops.Spread(missing, False, shape=shape)(values) if missing else values, axes_for(len(self.shape)))
 
 
-class Constant(Made):
+class Constant(NoInputNode):
     """Gives the same number everywhere, for every sample.
 
     It can be a loss's target, as in a GAN.
@@ -322,7 +322,7 @@ class Constant(Made):
         return number_text(self.value, 6)
 
 
-class FreeParameter(Made, Learner):
+class FreeParameter(NoInputNode, Learner):
     """Gives learned values that depend on no input.
 
     They start normal about a mean, and weight decay spares them.
@@ -342,7 +342,7 @@ class FreeParameter(Made, Learner):
         )
 
 
-class RandomSample(Made):
+class RandomSample(NoInputNode):
     """Gives new random numbers for every sample and step.
 
     Normal ones have mean 0 and deviation 1, and uniform ones lie between 0 and 1.

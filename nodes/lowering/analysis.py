@@ -123,7 +123,7 @@ class _Lowering:
         if self.result.bodies:
             used = {node.type for node in self.graph.nodes.values()}
         has_data = any(issubclass(self.graph.registry.get(name, NodeType), DataNode) for name in used)
-        GraphValidator(self.result, self.graph, self.needed, self.quiet).judge_whole(has_data, self.learns)
+        GraphValidator(self.result, self.graph, self.needed, self.quiet).check_all(has_data, self.learns)
         self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
         return self.result
 

@@ -30,7 +30,7 @@ class GraphValidator:
         if node not in self.quiet:
             self.analysis.problems.append(Problem(node, "warning", message))
 
-    def judge_whole(self, has_data: bool, learns: bool) -> None:
+    def check_all(self, has_data: bool, learns: bool) -> None:
         """Run all checks. The later ones run only if there are no errors so far."""
         if not has_data:
             self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
@@ -45,14 +45,14 @@ class GraphValidator:
         if self.analysis.errors or self.analysis.waiting:
             return
         borrowers = [node for node in self.analysis.nodes.values() if node.borrows]
-        self.judge_sharing(borrowers)
+        self.check_sharing(borrowers)
         if self.analysis.errors or only_predicts:
             return
-        self.judge_stages()
-        self.judge_learning(borrowers)
-        self.judge_leaks()
-        self.judge_habits()
-        self.judge_data_use()
+        self.check_stages()
+        self.check_learning(borrowers)
+        self.check_leaks()
+        self.check_common_mistakes()
+        self.check_data_use()
         self.analysis.problems += linear_layers_in_a_row(self.analysis, self.graph, self.quiet)
         self.analysis.problems += rectified_outputs(self.analysis, self.quiet)
         for name, node in self.analysis.nodes.items() if self.analysis.training.batch_size == 1 else ():
@@ -61,7 +61,7 @@ class GraphValidator:
                     name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
                 )
 
-    def judge_learning(self, borrowers: list[LoweredNode]) -> None:
+    def check_learning(self, borrowers: list[LoweredNode]) -> None:
         """Check that something can learn, and warn of nodes that lead nowhere."""
         nodes, costs = self.analysis.nodes, self.analysis.costs
         alike = not self.analysis.outputs and not self.analysis.bodies
@@ -83,7 +83,7 @@ class GraphValidator:
             if ends and not costs[name].parameters and not isinstance(nodes[name].settings, PortNode):
                 self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
 
-    def judge_habits(self) -> None:
+    def check_common_mistakes(self) -> None:
         """Warn of common mistakes with Adadelta and contrastive divergence."""
         analysis = self.analysis
         if analysis.training.optimizer == "adadelta" and analysis.training.learning_rate < 0.1:
@@ -93,7 +93,7 @@ class GraphValidator:
             if node.settings.name == "contrastive_divergence" and analysis.origin(node.wires[0])[1] != "divergence":
                 self.warn(name, "This is no RBM's divergence. Wire that port to it.")
 
-    def judge_data_use(self) -> None:
+    def check_data_use(self) -> None:
         """Check for unread columns, balanced sampling without classes, and augmentation that misses a mask."""
         data = self.analysis.nodes.get(self.analysis.data_node or "")
         if not data or not self.analysis.data_node:
@@ -114,7 +114,7 @@ class GraphValidator:
                         name, "It moves the image but not its mask. Tick With mask, and lead the mask through it."
                     )
 
-    def judge_leaks(self) -> None:
+    def check_leaks(self) -> None:
         """Warn where the target flows into the prediction."""
         analysis, losses = self.analysis, set(self.analysis.losses)
         givers = [name for name, node in analysis.nodes.items() if node.fragment.gives_target]
@@ -140,7 +140,7 @@ class GraphValidator:
                 "Wire it to a loss's target port alone.",
             )
 
-    def judge_sharing(self, borrowers: list[LoweredNode]) -> None:
+    def check_sharing(self, borrowers: list[LoweredNode]) -> None:
         """Check that shared weights exist, and have the shape that their users need."""
         owned = self.analysis.states if borrowers else {}
 
@@ -166,7 +166,7 @@ class GraphValidator:
                     )
                     break
 
-    def judge_stages(self) -> None:
+    def check_stages(self) -> None:
         """Check that each stage names existing nodes and losses, and trains something."""
         analysis = self.analysis
         for stage in analysis.training.stages:

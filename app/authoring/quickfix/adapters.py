@@ -11,7 +11,7 @@ from ....engine.graph import Shape, shape_text
 from ....nodes.declaration import Sizes
 from ....nodes.numerals import counted
 
-Link = tuple[str, Mapping[str, Any]]
+NodeSpec = tuple[str, Mapping[str, Any]]
 """A node's type and settings."""
 
 
@@ -19,13 +19,13 @@ Link = tuple[str, Mapping[str, Any]]
 class Adapter:
     """A chain of nodes to insert on a wire, and the words for doing so."""
 
-    deed: str
+    action: str
     """Such as "pad to 255×255", or empty if there are no nodes."""
-    links: tuple[Link, ...]
+    specs: tuple[NodeSpec, ...]
 
     def then(self, other: Adapter) -> Adapter:
         """Return this adapter followed by another."""
-        return Adapter(" and ".join(filter(None, (self.deed, other.deed))), self.links + other.links)
+        return Adapter(" and ".join(filter(None, (self.action, other.action))), self.specs + other.specs)
 
 
 NOTHING = Adapter("", ())
@@ -91,21 +91,21 @@ def _to_sides(sides: Shape, wanted: Shape) -> Iterator[Adapter]:
     if len(sides) == 2 and shrinks and any(have >= 2 * want - 1 > 0 and have > want for have, want in pairs):
         window = [have // want for have, want in pairs]
         exact = all(have // (have // want) == want for have, want in pairs)
-        link: Link = (
+        spec: NodeSpec = (
             ("max_pool", {"size": window, "stride": window}) if exact else ("adaptive_pool", {"size": list(wanted)})
         )
-        yield Adapter(f"pool to {size}", (link,))
+        yield Adapter(f"pool to {size}", (spec,))
         return
-    links: list[Link] = []
+    specs: list[NodeSpec] = []
     for axis, (have, want) in enumerate(pairs):
         # Rounding drops the last row or column, so an odd one goes at the end.
         margin = abs(want - have) // 2
         if have < want:
-            links.append(("pad", {"axis": axis, "before": margin, "after": want - have - margin}))
+            specs.append(("pad", {"axis": axis, "before": margin, "after": want - have - margin}))
         elif have > want:
-            links.append(("slice", {"axis": axis, "start": margin, "stop": margin + want}))
+            specs.append(("slice", {"axis": axis, "start": margin, "stop": margin + want}))
     verbs = [verb for verb, needed in (("pad", not shrinks), ("crop", not grows)) if needed]
-    yield Adapter(f"{' and '.join(verbs)} to {size}", tuple(links))
+    yield Adapter(f"{' and '.join(verbs)} to {size}", tuple(specs))
 
 
 def adapters(shape: Shape, wanted: Sizes) -> Iterator[Adapter]:

@@ -11,15 +11,15 @@ from itertools import combinations, takewhile
 from ....nodes.declaration import ImageTooSmall, ShapeMismatch, WireType, WrongShape
 from ....nodes.document import Graph, Wire
 from ....nodes.lowering import Analysis, Problem
-from .upstream import Outdated, Step, inputs_of, lineage, site_of
+from .upstream import Outdated, TraceStep, editable_node_at, inputs_of, trace_upstream
 
 
 @dataclass(frozen=True)
 class Cause:
     """The node that a shape conflict goes back to, and what it does to the shape."""
 
-    step: Step
-    deed: str
+    step: TraceStep
+    action: str
     """What the node does, to follow "which"."""
 
     @property
@@ -30,7 +30,7 @@ class Cause:
     @property
     def sentence(self) -> str:
         """The explanation that is shown with the problem."""
-        return f"It goes back to {self.node}, which {self.deed}."
+        return f"It goes back to {self.node}, which {self.action}."
 
 
 def _described(kind: WireType) -> str:
@@ -40,26 +40,26 @@ def _described(kind: WireType) -> str:
     return f"{kind} features" if kind.shape[0] > 1 else f"{kind} feature"
 
 
-def _blame(step: Step, outcome: str = "") -> Cause:
+def _blame(step: TraceStep, outcome: str = "") -> Cause:
     if step.before is None or step.before.shape == step.after.shape:
         return Cause(step, f"gives {_described(step.after)}{outcome}")
     return Cause(step, f"turns {_described(step.before)} into {_described(step.after)}{outcome}")
 
 
-def _of_rank(steps: Sequence[Step]) -> Cause:
+def _of_rank(steps: Sequence[TraceStep]) -> Cause:
     step = next(step for step in steps if not step.keeps_rank)
     changes_later = step.after.shape != steps[0].after.shape
     return _blame(step, ", and the nodes after it keep those axes" if changes_later else "")
 
 
-def _sizes(step: Step, axis: int) -> tuple[int, int]:
+def _sizes(step: TraceStep, axis: int) -> tuple[int, int]:
     assert step.before is not None
     return step.before.shape[axis], step.after.shape[axis]
 
 
-def _lasting_changes(steps: Sequence[Step], axis: int) -> list[Step]:
+def _lasting_changes(steps: Sequence[TraceStep], axis: int) -> list[TraceStep]:
     """Return the steps that change an axis and are not undone later, in running order."""
-    kept: list[Step] = []
+    kept: list[TraceStep] = []
     for step in reversed(list(takewhile(lambda step: step.keeps_rank, steps))):
         kept.append(step)
         starts = [_sizes(earlier, axis)[0] for earlier in kept]
@@ -68,13 +68,13 @@ def _lasting_changes(steps: Sequence[Step], axis: int) -> list[Step]:
     return kept
 
 
-def _rounds(step: Step, axis: int) -> bool:
+def _rounds(step: TraceStep, axis: int) -> bool:
     """Whether no whole factor undoes it, as with 255 pooled to 127."""
     smaller, larger = sorted(_sizes(step, axis))
     return larger % smaller != 0
 
 
-def _of_side(branches: Sequence[Sequence[Step]], axis: int, sizes: tuple[int, int]) -> Cause | None:
+def _of_side(branches: Sequence[Sequence[TraceStep]], axis: int, sizes: tuple[int, int]) -> Cause | None:
     """Blame a height, a width or a number of steps.
 
     `sizes` are the first branch's, and the one that it should match.
@@ -92,15 +92,15 @@ def _of_side(branches: Sequence[Sequence[Step]], axis: int, sizes: tuple[int, in
     return _blame(step, f", and so leaves the {name} at {sizes[place]} in place of {sizes[1 - place]}")
 
 
-def _setter(steps: Iterable[Step]) -> Step | None:
+def _setter(steps: Iterable[TraceStep]) -> TraceStep | None:
     """Return the latest step that sets the size of the last axis."""
     return next(
         (step for step in steps if step.width_setting or not step.keeps_rank or len({*_sizes(step, -1)}) > 1), None
     )
 
 
-def _of_misfit(steps: list[Step], misfit: WrongShape) -> Cause | None:
-    shape, wanted = misfit.given.shape, misfit.wanted
+def _of_wrong_shape(steps: list[TraceStep], conflict: WrongShape) -> Cause | None:
+    shape, wanted = conflict.given.shape, conflict.wanted
     if len(shape) != len(wanted):
         return _of_rank(steps)
     for axis, (size, wish) in enumerate(zip(shape[:-1], wanted, strict=False)):
@@ -110,7 +110,7 @@ def _of_misfit(steps: list[Step], misfit: WrongShape) -> Cause | None:
     return _blame(setter) if setter else None
 
 
-def _own_parts(first: list[Step], second: list[Step]) -> list[list[Step]]:
+def _own_parts(first: list[TraceStep], second: list[TraceStep]) -> list[list[TraceStep]]:
     """Return the parts of two branches since they split."""
     shared = {step.site.path for step in first} & {step.site.path for step in second}
     return [[step for step in steps if step.site.path not in shared] for steps in (first, second)]
@@ -125,14 +125,14 @@ def _differing_axis(first: WireType, second: WireType, rule: ShapeMismatch) -> i
     return None
 
 
-def _of_disagreement(graph: Graph, analysis: Analysis, wires: Sequence[Wire], rule: ShapeMismatch) -> Cause | None:
+def _of_mismatch(graph: Graph, analysis: Analysis, wires: Sequence[Wire], rule: ShapeMismatch) -> Cause | None:
     by_type = {kind.shape: (wire, kind) for wire in reversed(wires) if (kind := analysis.type_on(wire))}
     last_first = sorted(by_type.values(), key=lambda one: -wires.index(one[0]))
     for (wire, kind), (other_wire, other) in combinations(last_first, 2):
         other_rank, axis = len(kind.shape) != len(other.shape), _differing_axis(kind, other, rule)
         if axis is None and (rule.broadcasts or not other_rank):
             continue
-        whole = [list(lineage(graph, analysis, one)) for one in (wire, other_wire)]
+        whole = [list(trace_upstream(graph, analysis, one)) for one in (wire, other_wire)]
         branches = _own_parts(*whole)
         if axis is None or (other_rank and not rule.broadcasts):
             changed = [step for steps in branches for step in steps if not step.keeps_rank]
@@ -154,16 +154,16 @@ def _area(kind: WireType | None) -> int:
 def _of_conflict(graph: Graph, analysis: Analysis, problem: Problem, path: str) -> Cause | None:
     wires = list(problem.wires) if path == problem.node else inputs_of(analysis, path)
     match problem.conflict:
-        case WrongShape(given) as misfit:
+        case WrongShape(given) as conflict:
             # Within a built-in layer the misfit may have been projected already, but still has its axes.
             alike = [wire for wire in wires if (kind := analysis.type_on(wire)) and kind.axes == given.axes]
             wire = max(alike, key=lambda wire: analysis.type_on(wire) == given, default=None)
-            if wire and (path == problem.node or len(given.shape) != len(misfit.wanted)):
-                return _of_misfit(list(lineage(graph, analysis, wire)), misfit)
+            if wire and (path == problem.node or len(given.shape) != len(conflict.wanted)):
+                return _of_wrong_shape(list(trace_upstream(graph, analysis, wire)), conflict)
         case ShapeMismatch() as rule:
-            return _of_disagreement(graph, analysis, wires, rule)
+            return _of_mismatch(graph, analysis, wires, rule)
         case ImageTooSmall():
-            steps = lineage(graph, analysis, wires[0])
+            steps = trace_upstream(graph, analysis, wires[0])
             return _blame(next(step for step in steps if not step.keeps_rank or _area(step.after) < _area(step.before)))
     return None
 
@@ -172,5 +172,5 @@ def cause_of(graph: Graph, analysis: Analysis, problem: Problem) -> Cause | None
     """Find the node that a problem goes back to. Returns None for a problem that is not about shapes."""
     with suppress(Outdated):
         if problem.node and problem.conflict:
-            return _of_conflict(graph, analysis, problem, site_of(graph, analysis, problem.node).path)
+            return _of_conflict(graph, analysis, problem, editable_node_at(graph, analysis, problem.node).path)
     return None

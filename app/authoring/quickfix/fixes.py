@@ -21,7 +21,7 @@ from ....nodes.document import (
     insert_on,
     splice,
 )
-from .adapters import Link
+from .adapters import NodeSpec
 from .upstream import EditableNode
 
 
@@ -31,13 +31,13 @@ class Insert:
 
     node: str
     port: str
-    links: tuple[Link, ...]
+    specs: tuple[NodeSpec, ...]
 
     def apply(self, graph: Graph) -> Edit:
         return graph.apply(LazyBatch(self._steps))
 
     def _steps(self, graph: Graph) -> Iterator[Edit]:
-        for type_name, settings in self.links:
+        for type_name, settings in self.specs:
             if (wire := graph.incoming.get(self.node, {}).get(self.port)) is None:
                 raise InvalidEdit(f"Nothing is wired to the {self.port} of {self.node} any more.")
             yield insert_on(graph, wire, type_name, settings)[0]
@@ -84,7 +84,7 @@ class Connect:
         return graph.apply(connect(graph, self.wire))
 
 
-Change = tuple[EditableNode, Edit]
+FixEdit = tuple[EditableNode, Edit]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Fix:
     """A quick fix: its button's label, and its edits, each with the node in whose graph it is made."""
 
     label: str
-    changes: tuple[Change, ...]
+    changes: tuple[FixEdit, ...]
 
     def edit(self, graph: Graph) -> Edit:
         """Return one edit for the top-level graph. It may reach into blocks."""

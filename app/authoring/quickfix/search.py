@@ -26,8 +26,8 @@ from ....nodes.lowering import Analysis, Problem, analyze
 from ..completion import dense_head
 from .adapters import NOTHING, Adapter, adapters, fits, to_one_row
 from .causes import Cause, cause_of
-from .fixes import Change, Configure, Connect, Fix, Insert, MoveBefore
-from .upstream import EditableNode, Outdated, Step, inputs_of, lineage, site_of
+from .fixes import Configure, Connect, Fix, FixEdit, Insert, MoveBefore
+from .upstream import EditableNode, Outdated, TraceStep, editable_node_at, inputs_of, trace_upstream
 
 _MOST_TRIED, _MOST_OFFERED = 8, 3
 _HEAD = Adapter("add a Dense that follows the target", (("dense", {"units": FOLLOW_TARGET}),))
@@ -37,21 +37,21 @@ Inlet = tuple[str, Shape]
 """An input port, and the shape that arrives there."""
 
 
-def _fix(deed: str, *changes: Change) -> Fix:
-    return Fix(deed[0].upper() + deed[1:], changes)
+def _fix(action: str, *changes: FixEdit) -> Fix:
+    return Fix(action[0].upper() + action[1:], changes)
 
 
-def _inserting(site: EditableNode, port: str, adapter: Adapter) -> Change:
-    return site, Insert(site.id, port, adapter.links)
+def _inserting(site: EditableNode, port: str, adapter: Adapter) -> FixEdit:
+    return site, Insert(site.id, port, adapter.specs)
 
 
-def _has_fixed_relu(step: Step) -> bool:
+def _has_fixed_relu(step: TraceStep) -> bool:
     """Whether a layer has a ReLU that the editor would not take off by itself when it becomes the output layer."""
     node = step.site.graph.nodes[step.site.id]
     return node.settings.get("activation") == "relu" and "activation" not in node.automatic
 
 
-def _follows(step: Step) -> list[Change]:
+def _follows(step: TraceStep) -> list[FixEdit]:
     """Return the edits that make a layer's width follow the target, if it can and does not yet."""
     name = step.width_setting
     if not name or step.settings.declared()[name].kind != "width" or step.settings.follows_target:
@@ -62,15 +62,15 @@ def _follows(step: Step) -> list[Change]:
     return [(step.site, Configure(step.site.id, changes))]
 
 
-def _port_of(step: Step) -> str:
+def _port_of(step: TraceStep) -> str:
     """Its main input's port. The wire into a built-in layer ends at a node within, which has the port's name."""
     assert step.wire is not None
     return step.wire.target_port if step.wire.target == step.site.path else step.wire.target.rpartition("/")[2]
 
 
-def _for_prediction(site: EditableNode, steps: Iterator[Step], misfit: WrongShape) -> Iterator[Fix]:
+def _for_prediction(site: EditableNode, steps: Iterator[TraceStep], conflict: WrongShape) -> Iterator[Fix]:
     """Propose fixes for a loss's prediction, preferring to adapt the layer that already ends the network."""
-    shape, wanted = misfit.given.shape, misfit.wanted
+    shape, wanted = conflict.given.shape, conflict.wanted
     last = next(step for step in steps if step.width_setting or not step.before or step.before.shape != shape)
     follows = _follows(last) if shape[-1:] != wanted[-1:] else []
     relu = " and remove its ReLU" if _has_fixed_relu(last) else ""
@@ -83,14 +83,14 @@ def _for_prediction(site: EditableNode, steps: Iterator[Step], misfit: WrongShap
         port = "input" if head else _port_of(last)
         matching = f" and match the target{relu}" if follows else ""
         for adapter, _ in to_one_row(last.before.shape):
-            yield _fix(f"{adapter.deed} before {first.id}{matching}", _inserting(first, port, adapter), *follows)
+            yield _fix(f"{adapter.action} before {first.id}{matching}", _inserting(first, port, adapter), *follows)
     elif len(wanted) == 1 < len(shape):
         for adapter, row in to_one_row(shape):
-            whole = adapter if row == wanted else Adapter(f"{adapter.deed} and a Dense", adapter.links + _HEAD.links)
-            yield _fix(whole.deed, _inserting(site, "prediction", whole))
+            whole = adapter if row == wanted else Adapter(f"{adapter.action} and a Dense", adapter.specs + _HEAD.specs)
+            yield _fix(whole.action, _inserting(site, "prediction", whole))
     elif shape[:-1] == wanted[:-1]:
         if not last.settings.follows_target:
-            yield _fix(_HEAD.deed, _inserting(site, "prediction", _HEAD))
+            yield _fix(_HEAD.action, _inserting(site, "prediction", _HEAD))
     else:
         yield from _adapting(site, [("prediction", shape)], wanted)
 
@@ -101,10 +101,10 @@ def _adapting(site: EditableNode, inlets: Sequence[Inlet], wanted: Sizes, named:
     ways = [list(adapters(shape, wanted)) for _, shape in inlets]
     for place in range(max(map(len, ways)) if ways and all(ways) else 0):
         chosen = [way[min(place, len(way) - 1)] for way in ways]
-        deed = chosen[0].deed if len({one.deed for one in chosen}) == 1 else f"fit {len(chosen)} inputs to {goal}"
+        action = chosen[0].action if len({one.action for one in chosen}) == 1 else f"fit {len(chosen)} inputs to {goal}"
         if named and len(inlets) == 1 and (wire := site.graph.incoming[site.id].get(inlets[0][0])):
-            deed += f" after {wire.source}"
-        yield _fix(deed, *(_inserting(site, port, one) for (port, _), one in zip(inlets, chosen, strict=True)))
+            action += f" after {wire.source}"
+        yield _fix(action, *(_inserting(site, port, one) for (port, _), one in zip(inlets, chosen, strict=True)))
 
 
 def _for_merge(site: EditableNode, inlets: Sequence[Inlet], rule: ShapeMismatch, cause: Cause | None) -> Iterator[Fix]:
@@ -112,8 +112,8 @@ def _for_merge(site: EditableNode, inlets: Sequence[Inlet], rule: ShapeMismatch,
     if rule.free == -1 and len(set(map(len, shapes))) > 1:
         for way in (0, -1):
             chosen = {port: list(to_one_row(shape))[way][0] if len(shape) > 1 else NOTHING for port, shape in inlets}
-            deeds = dict.fromkeys(one.deed for one in chosen.values() if one.deed)
-            yield _fix(" and ".join(deeds), *(_inserting(site, port, one) for port, one in chosen.items()))
+            actions = dict.fromkeys(one.action for one in chosen.values() if one.action)
+            yield _fix(" and ".join(actions), *(_inserting(site, port, one) for port, one in chosen.items()))
         return
     # The branch that strayed is the first to be mended, unless it was made smaller on purpose, as in a ResNet.
     strayed = cause.step.after.shape if cause else ()
@@ -136,9 +136,9 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Edit
     kind = graph.registry[site.graph.nodes[site.id].type]
     match problem.conflict:
         case NeedsEmbedding(odd) | WrongShape(odd) if odd.field and odd.field.tokens:
-            yield _fix(_EMBEDDING.deed, *(_inserting(site, port, _EMBEDDING) for port in given if given[port] == odd))
-        case WrongShape() as misfit if issubclass(kind, LossNode) and given.get("prediction") == misfit.given:
-            yield from _for_prediction(site, lineage(graph, analysis, wires[0]), misfit)
+            yield _fix(_EMBEDDING.action, *(_inserting(site, port, _EMBEDDING) for port in given if given[port] == odd))
+        case WrongShape() as conflict if issubclass(kind, LossNode) and given.get("prediction") == conflict.given:
+            yield from _for_prediction(site, trace_upstream(graph, analysis, wires[0]), conflict)
         case WrongShape(odd, wanted):
             if cause and cause.step.before and fits(cause.step.before.shape, wanted):
                 step = cause.step
@@ -147,8 +147,8 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Edit
                     if step.site.graph is site.graph and len(given) == 1:
                         yield _fix(f"move it before {step.site.id}", (site, MoveBefore(site.id, step.site.id)))
                 elif getattr(step.settings, "returns", "") == "last":
-                    deed = f"let {step.site.id} return all steps"
-                    yield _fix(deed, (step.site, Configure(step.site.id, {"returns": "all"})))
+                    action = f"let {step.site.id} return all steps"
+                    yield _fix(action, (step.site, Configure(step.site.id, {"returns": "all"})))
             inlets = [(port, one.shape) for port, one in given.items() if (one == odd if own else one.axes == odd.axes)]
             yield from _adapting(site, inlets, wanted, named=len(given) > 1)
         case ShapeMismatch() as rule:
@@ -213,7 +213,7 @@ def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: EditableNod
         yield _fix(f"replace it with {usual.title}", (site, replace_node(site.graph, site.id, usual.name)[0]))
 
 
-def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
+def _candidates(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
     if problem.suggestion:
         yield _fix(problem.suggestion.action, (site, Configure(site.id, problem.suggestion.settings)))
     elif problem.conflict:
@@ -250,8 +250,8 @@ def fixes_of(graph: Graph, analysis: Analysis, problem: Problem) -> list[Fix]:
     if problem.node is None or problem.node not in analysis.marks:
         return []
     try:
-        site = site_of(graph, analysis, problem.node)
-        ideas = _ideas(graph, analysis, problem, site)
+        site = editable_node_at(graph, analysis, problem.node)
+        ideas = _candidates(graph, analysis, problem, site)
         distinct = {fix.label: fix for fix in islice(ideas, _MOST_TRIED)}
     except Outdated:
         return []

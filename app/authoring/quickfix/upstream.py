@@ -24,7 +24,7 @@ class Outdated(Exception):
     """Raised when the graph has lost a node since it was analysed, as it has for a moment during an edit."""
 
 
-def site_of(graph: Graph, analysis: Analysis, path: str) -> EditableNode:
+def editable_node_at(graph: Graph, analysis: Analysis, path: str) -> EditableNode:
     """Return the node at an instance path or, if that lies in a built-in layer, the layer."""
     parts, prefix = path.split("/"), ""
     while True:
@@ -48,7 +48,7 @@ def inputs_of(analysis: Analysis, path: str) -> list[Wire]:
 
 
 @dataclass(frozen=True)
-class Step:
+class TraceStep:
     """One node of a trace: the types `before` and `after` it on its main input. A source has no `wire`."""
 
     site: EditableNode
@@ -68,17 +68,17 @@ class Step:
         return self.before is not None and len(self.before.shape) == len(self.after.shape)
 
 
-def lineage(graph: Graph, analysis: Analysis, wire: Wire) -> Iterator[Step]:
+def trace_upstream(graph: Graph, analysis: Analysis, wire: Wire) -> Iterator[TraceStep]:
     """Trace a wire upstream, from the node that computes it back to a source."""
     while after := analysis.type_on(wire):
-        node, site = analysis.nodes[wire.source], site_of(graph, analysis, wire.source)
+        node, site = analysis.nodes[wire.source], editable_node_at(graph, analysis, wire.source)
         is_built_in = wire.source in analysis.bodies and not graph.registry.block(node.settings.name)
         if analysis.passes_on(wire.source) and not is_built_in:
             wire = next((given for given in node.wires if given.target_port == wire.source_port), node.wires[0])
             continue
         given = [(one, kind) for one in inputs_of(analysis, wire.source) if (kind := analysis.type_on(one))]
         if not given:
-            yield Step(site, node.settings, None, None, after)
+            yield TraceStep(site, node.settings, None, None, after)
             return
         wire, before = min(given, key=lambda pair: pair[1].shape[:-1] != after.shape[:-1])
-        yield Step(site, node.settings, wire, before, after)
+        yield TraceStep(site, node.settings, wire, before, after)

@@ -20,7 +20,7 @@ def _selection_as_text(document: Document) -> str:
     cargo = MovedItems.selected_in(document)
     if not cargo.nodes and not cargo.annotations:
         raise InvalidEdit("Select what to copy first.")
-    return clipboard.copied(cargo.graph, cargo.nodes, cargo.annotations)
+    return clipboard.to_text(cargo.graph, cargo.nodes, cargo.annotations)
 
 
 def copy(document: Document) -> None:
@@ -56,7 +56,7 @@ def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs:
 
 def paste(canvas: Canvas) -> None:
     with canvas.scene.document.showing_refusal():
-        part = clipboard.read(QApplication.clipboard().text(), canvas.scene.graph)
+        part = clipboard.from_text(QApplication.clipboard().text(), canvas.scene.graph)
         _put(canvas, "paste", part, (canvas.pointer.x(), canvas.pointer.y()))
 
 
@@ -64,7 +64,7 @@ def duplicate(canvas: Canvas) -> None:
     """The copies lie below, and are fed by what feeds the originals."""
     document = canvas.scene.document
     with document.showing_refusal():
-        part = clipboard.read(_selection_as_text(document), canvas.scene.graph)
+        part = clipboard.from_text(_selection_as_text(document), canvas.scene.graph)
         lowest = max((box_around(one).bottom for one in part.annotations.values()), default=-(10**9))
         left, top = clipboard.corner_of(part)
         _put(canvas, "duplicate", part, (left, max(top, lowest + 20)), keeps_inputs=True)

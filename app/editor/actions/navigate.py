@@ -11,7 +11,7 @@ from PySide6.QtCore import QPointF
 from ....nodes.declaration import Port
 from ....nodes.document import Batch, Position, RemoveWire, SetPoints, Wire, connect
 from ....nodes.document.cards import HEADER, WIDTH, Box
-from ...authoring.port_compatibility import suits
+from ...authoring.port_compatibility import wire_fits
 from ..canvas import Canvas
 from ..canvas.geometry import box_between
 from ..canvas.items import NodeItem
@@ -152,7 +152,7 @@ def wire_selected(context: ActionContext) -> None:
             continue
         start = _port_text(source.name, output, source.layout.outputs)
         end = _port_text(target.name, port, target.layout.inputs)
-        fits = len(offers) > _MOST_TRIED or suits(graph, document.analysis, document.place.prefix, wire)
+        fits = len(offers) > _MOST_TRIED or wire_fits(graph, document.analysis, document.place.prefix, wire)
         taken = graph.incoming[target.name].get(port.name)
         free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
         detail = f"in place of {taken.source}" if taken else ""

@@ -13,7 +13,7 @@ from ....nodes.declaration import DataNode
 from ....nodes.lowering import analyze
 from ....nodes.storage import paths
 from ...authoring.graphs import GRAPH_SUFFIX, copy_of
-from ...authoring.parameter_matching import Sizing, sizings
+from ...authoring.parameter_matching import SizeOption, size_options
 from ...formatting import capitalized
 from ...models.bundles.archive import BUNDLE_SUFFIX
 from ...models.model_file import MODEL_SUFFIX, open_subject
@@ -70,7 +70,7 @@ class ParameterMatchingDialog(QDialog):
         self._nodes = chosen or list(document.graph.nodes)
         named = ", ".join(chosen) if len(chosen) < 4 else "the selected layers"
         self._whose = named or "any layer"
-        self.found: list[Sizing] = []
+        self.found: list[SizeOption] = []
         self.baseline = ComboBox([_NUMBER, _FILE])
         self.target = QSpinBox(minimum=1, maximum=2**31 - 1, value=document.analysis.parameters)
         self.target.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
@@ -140,10 +140,10 @@ class ParameterMatchingDialog(QDialog):
 
     def _search(self) -> None:
         document = self._document
-        job = partial(sizings, copy_of(document.graph), self._nodes, self.target.value(), _reports(document).get)
+        job = partial(size_options, copy_of(document.graph), self._nodes, self.target.value(), _reports(document).get)
         document.background.submit((_JOB,), job, self._show)
 
-    def _show(self, found: list[Sizing] | Exception) -> None:
+    def _show(self, found: list[SizeOption] | Exception) -> None:
         if isinstance(found, Exception):
             self._show_message(str(found), "warning")
         elif found:
@@ -153,7 +153,7 @@ class ParameterMatchingDialog(QDialog):
             advice = "Select other layers, or expose a width from within a block."
             self._show_message(f"No setting of {self._whose} comes closer. {advice}", "warning")
 
-    def _list(self, found: list[Sizing]) -> None:
+    def _list(self, found: list[SizeOption]) -> None:
         self.found = found
         self.table.setRowCount(len(found))
         for line, one in enumerate(found):

@@ -11,7 +11,7 @@ from ....nodes import document as edits
 from ....nodes.declaration import LossNode, NodeType
 from ....nodes.document import AddWire, Edit, Graph, Position, Wire
 from ....nodes.document.cards import FULL_HEIGHT, GAP, HEADER, WIDTH, Box
-from ...authoring.port_compatibility import takes
+from ...authoring.port_compatibility import port_accepts
 from ..state.places import PortAddress
 from .scene import Scene
 
@@ -59,7 +59,8 @@ def input_for(scene: Scene, source: PortAddress, kind: type[NodeType], settings:
     ports = [port.name for port in kind.parse_leniently(settings).input_ports()]
     ports.sort(key=lambda port: (port == "target") != (source.name == "target"))
     return next(
-        (port for port in ports if takes(document.graph.registry, kind.name, settings, port, {port: wire_type})), None
+        (port for port in ports if port_accepts(document.graph.registry, kind.name, settings, port, {port: wire_type})),
+        None,
     )
 
 

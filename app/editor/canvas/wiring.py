@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from ....nodes.document import AddWire, Edit, Graph, LazyBatch, RemoveWire, Wire, connect
-from ...authoring.port_compatibility import suits
+from ...authoring.port_compatibility import wire_fits
 from ..state.places import PortAddress
 from ..widgets.theme import color
 from .geometry import PORT_RADIUS, wire_path
@@ -57,7 +57,9 @@ class DragWire(Gesture):
             document = self.document
             possible = port.is_output != self.anchor.is_output and port.node not in self._looping
             wire = wire_between(self.anchor, port)
-            self._fitting[port] = possible and suits(self.scene.graph, document.analysis, document.place.prefix, wire)
+            self._fitting[port] = possible and wire_fits(
+                self.scene.graph, document.analysis, document.place.prefix, wire
+            )
         return self._fitting[port]
 
     def highlighted_ports(self) -> list[PortAddress]:

@@ -41,13 +41,13 @@ def leave(document: Document) -> None:
 
 def _regroup(document: Document, text: str, edit: Edit, moves: blocks.Moves) -> bool:
     trail = [(outer.graph, inner.owner.removeprefix(outer.prefix)) for outer, inner in pairwise(document.trail)]
-    outside = blocks.readdressed(document.graph, document.place.prefix, moves, trail) if trail else []
+    outside = blocks.reference_edits(document.graph, document.place.prefix, moves, trail) if trail else []
     return document.do_here(text, Batch((edit, *(EditOther(*pair) for pair in outside))))
 
 
 def remove_unused(document: Document) -> None:
     """Remove the definitions of blocks that no node uses."""
-    if names := blocks.unused(document.graph):
+    if names := blocks.unused_blocks(document.graph):
         document.do("remove unused blocks", Batch(tuple(DefineBlock(name, None) for name in names)))
     document.informed.emit(f"Removed {', '.join(names)}." if names else "Every block of this graph is in use.")
 
@@ -83,7 +83,7 @@ def expose(document: Document, setting: str) -> None:
     """Make a setting of the selected node a setting of the open block."""
     with document.showing_refusal():
         if (block := document.place.block) and document.selected:
-            document.do_here("expose a setting", blocks.expose(block, document.selected[-1], setting))
+            document.do_here("expose a setting", blocks.expose_setting(block, document.selected[-1], setting))
 
 
 def define(document: Document, text: str) -> None:
@@ -96,7 +96,7 @@ def define(document: Document, text: str) -> None:
             default = parse_json(written)
         except ValueError:
             default = written
-        document.do_here("define a setting", blocks.define(block, name, default))
+        document.do_here("define a setting", blocks.define_setting(block, name, default))
 
 
 def withdraw(document: Document, setting: str) -> None:
@@ -109,7 +109,7 @@ def withdraw(document: Document, setting: str) -> None:
             for name, node in graph.nodes.items()
             if types.block(node.type) is block and setting in node.settings
         )
-        document.do_here("withdraw a setting", Batch((*uses, blocks.withdraw(block, setting))))
+        document.do_here("withdraw a setting", Batch((*uses, blocks.remove_setting(block, setting))))
 
 
 def retitle(document: Document, title: str) -> None:
@@ -130,6 +130,6 @@ def keep_in_library(document: Document) -> None:
             if (answer := ask_choice(question, ("Replace it", "Keep both"))) is None:
                 return
             block = replace(block, title=block_library.free_title(block.title)) if answer else block
-        block_library.keep(block)
+        block_library.save_block(block)
         document.read_library()
         document.informed.emit(f"{block.title} is in your library, and in the palette of every graph.")

@@ -188,7 +188,7 @@ class Document(QObject):
 
     def read_library(self) -> None:
         """Read the user's library of blocks again."""
-        self._library = {f"{_FROM_LIBRARY}{index}": block for index, block in enumerate(block_library.kept())}
+        self._library = {f"{_FROM_LIBRARY}{index}": block for index, block in enumerate(block_library.saved_blocks())}
         self.library_changed.emit()
 
     def offered(self) -> dict[str, CatalogItem]:
@@ -269,7 +269,7 @@ class Document(QObject):
         """Make the graph equal to another as one undo step, unless it is already."""
         if graph_diff.changes(self.graph, wanted):
             self.go("")
-            self.do(text, graph_diff.becoming(self.graph, wanted))
+            self.do(text, graph_diff.edit_towards(self.graph, wanted))
 
     def build(self, text: str, edit: Edit) -> bool:
         """Add or wire nodes on the canvas, and in the same step supply what the network then plainly lacks."""
@@ -282,7 +282,7 @@ class Document(QObject):
     def obtain(self, key: str) -> tuple[Edit, str]:
         """For one of the offered items, return the edit that brings its type into the graph, and its name there."""
         if key in self._library:
-            return block_library.bring(self.graph, self._library[key])
+            return block_library.import_block(self.graph, self._library[key])
         return Batch(()), self.offered()[key].kind.name
 
     def add_node(

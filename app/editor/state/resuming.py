@@ -12,7 +12,7 @@ from ....nodes.document import (
     graph_from_data,
 )
 from ....nodes.library import REGISTRY
-from ...authoring.graph_diff import changes, chosen_since, summary
+from ...authoring.graph_diff import changes, summary, thresholds_chosen_since
 from ...formatting import capitalized
 from ...runs import checkpoints
 from ...runs.relinking import candidate_moves, is_data_gone, relinked, with_data_of
@@ -30,7 +30,7 @@ def reopen(document: Document, session: RunSession, path: Path) -> None:
         if session.state.active and session.state.run and session.state.run.folder == folder.path:
             raise InvalidEdit(f"{capitalized(folder.title)} is training. Stop it first.")
         graph = checkpoints.latest(folder).graph()
-        chosen = chosen_since(document.graph, graph)
+        chosen = thresholds_chosen_since(document.graph, graph)
         cannot_train = folder.state in ("finished", "running") or is_data_gone(with_data_of(graph, document.graph))
         if session.controller.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
             edits = (SetSetting(key.rpartition(".")[0], key.rpartition(".")[2], value) for key, value in chosen.items())

@@ -13,7 +13,7 @@ from PySide6.QtGui import QUndoCommand
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Edit, Graph
-from ...authoring.graph_diff import becoming, changes
+from ...authoring.graph_diff import changes, edit_towards
 from ...runs import checkpoints
 from ...runs.checkpoints import Checkpoint
 from ...runs.relinking import with_data_of
@@ -67,7 +67,7 @@ class _Rewind(QUndoCommand):
     def __init__(self, document: Document, session: RunSession, graph: Graph, target: _RunRef) -> None:
         super().__init__(f"rewind to step {target.step:,}")
         self._document, self._session = document, session
-        self._edit: Edit = becoming(document.graph, graph)
+        self._edit: Edit = edit_towards(document.graph, graph)
         self.changes_graph = bool(changes(document.graph, graph))
         self.other: _RunRef | None = target
         """The run on the other side. None once the user has gone on to a run that has nothing to do with this."""

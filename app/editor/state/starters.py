@@ -12,7 +12,7 @@ from ....nodes.document import UNSET, Batch, Graph, SetDescription
 from ....nodes.library.sources import Images, ReadsTable, Series, Table
 from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.progress import Cancelled
-from ...authoring.graph_diff import becoming, changes
+from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
 from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter
@@ -174,7 +174,7 @@ class Starters:
             starter = result.graph
             self._decisions = result.decisions
             starter.training |= {name: value for name, value in graph.training.items() if name in _OF_ANY_NETWORK}
-            edit = Batch((becoming(graph, starter, afresh=True), SetDescription(starter.description)))
+            edit = Batch((edit_towards(graph, starter, afresh=True), SetDescription(starter.description)))
             document.do(f"use the template {template}" if template else "make a starter network", edit)
             self._made = copy_of(graph), template
             network = f"the template {template}" if template else "a new starter"

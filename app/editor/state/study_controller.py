@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
 from ....nodes.storage import paths
-from ...authoring.graph_diff import becoming, changes
+from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import load_graph
 from ...jobs import study_host
 from ...studies.apply_trial import applied
@@ -180,7 +180,7 @@ class StudyController(QObject):
             wanted, unseen = applied(document.graph, candidate.settings)
             if changes(document.graph, wanted):
                 document.go("")
-                document.do(f"apply the settings of trial {candidate.number + 1}", becoming(document.graph, wanted))
+                document.do(f"apply the settings of trial {candidate.number + 1}", edit_towards(document.graph, wanted))
             more = (f" {one} holds for that use of the block alone, and does not show within it." for one in unseen[:1])
             document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.{''.join(more)}")
 

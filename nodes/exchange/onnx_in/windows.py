@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ...library.resizing import Grid, Method, blend, resampling
+from ...library.resizing import Grid, Method, interpolation_matrix, resize_matrix
 from .context import FAR, ConverterContext, converts, parameter
 from .draft import Link
 from .layout import Tensor, channels_last
@@ -194,14 +194,14 @@ def _their_resampling(context: ConverterContext, side: int, size: int, scale: fl
     if context.require("mode", "nearest", "linear", "bilinear") != "nearest":
         if scale < 1:
             context.require("antialias", 0)
-        return blend(places, side)
+        return interpolation_matrix(places, side)
     rounded = {
         "round_prefer_floor": np.ceil(places - 0.5),
         "round_prefer_ceil": np.floor(places + 0.5),
         "floor": np.floor(places),
         "ceil": np.ceil(places),
     }
-    return blend(rounded["floor" if is_old else context.require("nearest_mode", *rounded)], side)
+    return interpolation_matrix(rounded["floor" if is_old else context.require("nearest_mode", *rounded)], side)
 
 
 def _new_sizes(context: ConverterContext, x: Tensor) -> tuple[list[int], list[float]]:
@@ -237,7 +237,7 @@ def _resize(context: ConverterContext) -> Tensor:
         context.refuse("sizes over 4,096")
     theirs = [_their_resampling(context, given.shape[axis], sizes[axis], scales[axis]) for axis in order[2:]]
     for method, grid in product(get_args(Method)[::-1], get_args(Grid)[::-1]):
-        ours = (resampling(side, size, method, grid) for side, size in pairs)
+        ours = (resize_matrix(side, size, method, grid) for side, size in pairs)
         if all(np.allclose(one, other, atol=1e-5) for one, other in zip(ours, theirs, strict=True)):
             break
     else:

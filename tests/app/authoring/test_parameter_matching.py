@@ -3,7 +3,7 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.authoring.parameter_matching import Sizing, nearest, sizings
+from gradwire.app.authoring.parameter_matching import SizeOption, nearest, size_options
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import graph_text
 
@@ -29,10 +29,10 @@ def test_only_settings_that_come_closer_are_offered_and_the_graph_is_left_alone(
     graph = api.new(template="spirals")
     before = graph_text(graph)
     # With widths a and b, it has 3a + (a + 1)b + 2b + 2 parameters.
-    assert sizings(graph, graph.nodes, 3598, describe) == [
-        Sizing("dense_1", "units", 32, 100, 3598),
-        Sizing("dense_2", "units", 32, 100, 3598),
+    assert size_options(graph, graph.nodes, 3598, describe) == [
+        SizeOption("dense_1", "units", 32, 100, 3598),
+        SizeOption("dense_2", "units", 32, 100, 3598),
     ]
-    assert sizings(graph, ["dense_3", "toy_1"], 3598, describe) == []
-    assert sizings(graph, graph.nodes, 1220, describe) == []
+    assert size_options(graph, ["dense_3", "toy_1"], 3598, describe) == []
+    assert size_options(graph, graph.nodes, 1220, describe) == []
     assert graph_text(graph) == before

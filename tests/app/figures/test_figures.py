@@ -17,8 +17,8 @@ from gradwire.app.authoring.blocks import editable_copy
 from gradwire.app.authoring.graphs import GraphBuilder, set_settings, template_names
 from gradwire.app.figures.diagram import panels_of
 from gradwire.app.figures.drawing import Shape, Text
+from gradwire.app.figures.figure import figure_of
 from gradwire.app.figures.routing import WIRE
-from gradwire.app.figures.sheet import figure_of
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import AddNode, Annotate, Annotation, MoveNode, Node, SetLabel

@@ -237,7 +237,7 @@ def test_an_editable_copy_is_apart_from_its_original():
 def test_an_exposed_setting_is_set_from_outside_until_it_is_withdrawn():
     graph = squeezed()
     block, before, output = graph.registry.blocks["squeeze"], graph_to_data(graph), results(graph)[0]
-    undo = block.body.apply(blocks.expose(block, "down", "activation"))
+    undo = block.body.apply(blocks.expose_setting(block, "down", "activation"))
     assert np.array_equal(results(graph)[0], output)
     changed = copy_of(graph)
     set_settings(changed, {"it.activation": "relu"})
@@ -245,7 +245,7 @@ def test_an_exposed_setting_is_set_from_outside_until_it_is_withdrawn():
     redo = block.body.apply(undo)
     assert graph_to_data(graph) == before
     block.body.apply(redo)
-    block.body.apply(blocks.withdraw(graph.registry.blocks["squeeze"], "activation"))
+    block.body.apply(blocks.remove_setting(graph.registry.blocks["squeeze"], "activation"))
     assert graph_to_data(graph) == before
 
 
@@ -259,7 +259,7 @@ def test_every_setting_is_exposed_harmlessly_or_refused(name):
     settings = analysis_of(graph).nodes["it/node"].settings.model_dump()
     for setting in graph.registry[name].declared():
         try:
-            inner.graph.apply(blocks.expose(graph.registry.blocks["own"], "node", setting))
+            inner.graph.apply(blocks.expose_setting(graph.registry.blocks["own"], "node", setting))
         except InvalidEdit:
             refused.add(setting)
     assert refused == settings.keys() & {"shares", "tie", "inner", "pretrained", "pretrained_layer"}
@@ -295,13 +295,13 @@ def test_faults_within_a_block_name_the_node_and_the_remedy():
 
 def test_the_library_brings_a_block_with_its_inner_ones_and_replaces_none():
     source = nested()
-    block_library.keep(source.registry.blocks["outer"])
-    (kept,) = (block for block in block_library.kept() if block.name == "outer")
-    assert block_library.bring(source, kept)[0].edits == ()
+    block_library.save_block(source.registry.blocks["outer"])
+    (kept,) = (block for block in block_library.saved_blocks() if block.name == "outer")
+    assert block_library.import_block(source, kept)[0].edits == ()
 
     builder, x = network()
     builder.block("squeeze")
-    edit, name = block_library.bring(builder.graph, kept)
+    edit, name = block_library.import_block(builder.graph, kept)
     builder.graph.apply(edit)
     assert np.array_equal(results(finished(builder, builder.add(name, x, id="it")))[0], results(source)[0])
     assert not builder.graph.registry.blocks["squeeze"].body.nodes

@@ -212,7 +212,7 @@ def test_keeping_a_block_asks_before_it_replaces_another(grouped, monkeypatch, t
     user.document.go("group_1/")
     user.document.configure("group_1/conv2d_1", {"filters": 3})
     user.answering(keep, "Keep both")
-    assert sorted(block.title for block in block_library.kept()) == ["Group", "Group 2"]
+    assert sorted(block.title for block in block_library.saved_blocks()) == ["Group", "Group 2"]
 
 
 def test_a_right_click_offers_an_editable_copy(spirals):
