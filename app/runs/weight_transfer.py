@@ -17,7 +17,7 @@ from ...engine.training import Inference, Snapshot, StateStore, with_gradients
 from ...engine.training.initializers import starting_values
 from ...engine.training.recipe import UPDATES
 from ...nodes.document import Composite
-from ...nodes.library.convolution import Convolution, Grouped
+from ...nodes.library.convolution import Convolution, GroupedConvolution
 from ...nodes.library.dense import Dense
 from ...nodes.lowering import Analysis
 from ..models.weights.pretrained import pretrained_source, pretrained_weights
@@ -129,7 +129,7 @@ def _identity(analysis: Analysis, path: str, shape: tuple[int, ...]) -> NDArray[
     """The weights with which a new Dense or convolution hands its input on, if it can and may."""
     node = analysis.nodes[path]
     layer, outer = node.settings, analysis.nodes.get(path.rpartition("/")[0])
-    if not isinstance(layer, Dense | Grouped) or (outer and isinstance(outer.settings, Composite)):
+    if not isinstance(layer, Dense | GroupedConvolution) or (outer and isinstance(outer.settings, Composite)):
         return None
     given = [analysis.type_on(wire) for wire in node.wires]
     if layer.initializer != "auto" or [wire and wire.shape for wire in given] != [node.outputs["output"].shape]:
