@@ -35,7 +35,8 @@ def _await_end(parent: int) -> None:
             time.sleep(_LOOK_SECONDS)
 
 
-def _interrupt() -> None:
+def interrupt_main_thread() -> None:
+    """Send SIGTERM to this process's main thread, even if that is waiting."""
     if sys.platform == "win32":
         signal.raise_signal(signal.SIGTERM)
     else:  # Only a signal to that very thread ends a wait in it.
@@ -48,7 +49,7 @@ def hold(parent: int, interrupt: bool) -> None:
     def watch() -> None:
         _await_end(parent)
         if interrupt:
-            _interrupt()
+            interrupt_main_thread()
         time.sleep(GRACE_SECONDS)
         os._exit(1)
 

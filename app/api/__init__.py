@@ -1,4 +1,12 @@
-"""Gradwire from Python. The names here are the public surface; the jobs return what `--json` prints."""
+"""Gradwire from Python. The names here are the public surface, and the jobs return what `--json` prints.
+
+Bad input raises `GradwireError`, whose message gives the cause and the remedy. The examples of the functions use the
+two files that this one makes:
+
+    >>> from gradwire.app import api
+    >>> graph = api.new("penguins.gradwire", template="penguins")
+    >>> result = api.train("penguins.gradwire", "penguins.gwmodel", epochs=5)
+"""
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
@@ -14,14 +22,13 @@ from ..jobs.experiments import find_rate, overfit_batch
 from ..jobs.export import export
 from ..jobs.import_onnx import import_onnx
 from ..jobs.load_weights import load_weights
+from ..jobs.model import Model, load_model
 from ..jobs.new import new
 from ..jobs.predict import predict
 from ..jobs.runs import compare_runs, delete_run, name_run, runs, save_curves
 from ..jobs.sweep import sweep
 from ..jobs.templates import templates
 from ..jobs.train import replay, train
-from ..models.model_file import TrainedModel as Model
-from ..models.model_file import read_model as load_model
 
 __all__ = [
     "GradwireError",

@@ -25,11 +25,37 @@ _FIRST_TEMPLATES = ("spirals", "penguins", "digits", "fashion-cnn")
 
 
 def load_graph(path: PathLike) -> Graph:
+    """Read a graph's file.
+
+    Args:
+        path: A `.gradwire` file.
+
+    Returns:
+        The graph, which the jobs take in place of a path.
+
+    Raises:
+        GradwireError: If the file is missing or damaged, or is from a newer Gradwire.
+
+    Example:
+        >>> "dense_1" in api.load_graph("penguins.gradwire").nodes
+        True
+    """
     return document.load_graph(Path(path), REGISTRY)
 
 
 def save_graph(graph: Graph, path: PathLike) -> None:
-    """Write a graph's file. If that fails, the old file is left whole."""
+    """Write a graph's file. If that fails, the old file is left whole.
+
+    Args:
+        graph: The graph.
+        path: The file to write, whose name usually ends in `.gradwire`.
+
+    Raises:
+        GradwireError: If the file cannot be written, or is data that the network reads.
+
+    Example:
+        >>> api.save_graph(api.new(template="spirals"), "spirals.gradwire")
+    """
     from ..data_paths.overwrite_check import protect_data  # It imports this module.
 
     protect_data(path, graph)
@@ -122,7 +148,23 @@ class Outlet:
 
 
 class GraphBuilder:
-    """Builds `graph` node by node. The keywords are training settings."""
+    """Builds a graph node by node.
+
+    Args:
+        **training: Training settings, such as `epochs` and `learning_rate`.
+
+    Attributes:
+        graph: The graph as far as it has been built.
+
+    Example:
+        >>> builder = api.GraphBuilder(epochs=30, learning_rate=0.003)
+        >>> table = builder.add("table", path="sample:penguins", target="species")
+        >>> hidden = builder.add("dense", table, units=16, activation="relu")
+        >>> scores = builder.add("dense", hidden, units="target")
+        >>> loss = builder.add("cross_entropy", scores, table["target"])
+        >>> api.check(builder.graph)["problems"]
+        []
+    """
 
     def __init__(self, **training: Any) -> None:
         training = stored_settings(TrainingSettings, training)
@@ -134,14 +176,47 @@ class GraphBuilder:
         return []
 
     def block(self, name: str, /, **settings: float) -> BlockBuilder:
-        """Begin a block with these settings of its own. It is then added as the type `block:NAME`."""
+        """Begin a block, which can then be added as the node type `block:NAME`.
+
+        Args:
+            name: The block's name.
+            **settings: The block's own settings with their defaults. Its nodes may use them in expressions.
+
+        Returns:
+            The builder of the block's inside. Its ports are nodes of the types `block_input` and `block_output`.
+
+        Example:
+            >>> builder = api.GraphBuilder()
+            >>> inside = builder.block("wide", size=8)
+            >>> hidden = inside.add("dense", inside.add("block_input", id="input"), units="2 * size")
+            >>> end = inside.add("block_output", hidden, id="output")
+            >>> features = builder.add("block:wide", builder.add("toy"), size=16)
+        """
         inner = BlockBuilder(Graph(self.graph.registry))
         exposed = tuple(ExposedSetting(key, value) for key, value in settings.items())
         self.graph.apply(document.DefineBlock(name, Block(name, name, inner.graph, exposed)))
         return inner
 
     def add(self, type: str, *inputs: Outlet, id: str | None = None, **settings: Any) -> Outlet:
-        """Add a node, and wire `inputs` to its input ports in order."""
+        """Add a node, and wire it up.
+
+        Args:
+            type: The node's type, such as "dense".
+            *inputs: Outputs of other nodes, which are wired to its input ports in order.
+            id: The node's id. By default, its type and a number.
+            **settings: The node's settings.
+
+        Returns:
+            The node's first output. Index that by a port's name for another, as in `table["target"]`.
+
+        Raises:
+            GradwireError: If the type is unknown, a setting is not valid, or there are more inputs than ports.
+
+        Example:
+            >>> builder = api.GraphBuilder()
+            >>> builder.add("dense", builder.add("toy"), units=8).id
+            'dense_1'
+        """
         if type not in (types := self.graph.registry):
             raise GradwireError(f'There is no node type "{type}". The types are: {", ".join(types)}.')
         if "inputs" in (infos := types[type].declared()) and len(inputs) > infos["inputs"].default:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from ...engine.backends import open_backend
 from ...engine.checks import Case, CaseRun, compare_backends, gradient_error
@@ -16,11 +16,32 @@ from ...nodes.lowering.fragments import fragment_of
 from ...nodes.storage import paths
 
 
-def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **settings: Any) -> dict[str, float]:
-    """Run a node in training mode on random inputs of these shapes, and random weights.
+class NodeErrors(TypedDict):
+    """What `check_node` returns."""
 
-    `gradient_error` is the relative gap between its gradients and finite differences in float64, and should be below
-    1e-6. `cpu_error` is that between the tuned float32 kernels and the reference, and should be below 1e-4.
+    gradient_error: float
+    cpu_error: float
+
+
+def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **settings: Any) -> NodeErrors:
+    """Check a node type's gradients and kernels, by running it in training mode on random inputs and weights.
+
+    Args:
+        kind: The node type's class, or the name of an installed one.
+        shapes: For each input port, the shape of one sample.
+        **settings: The node's settings.
+
+    Returns:
+        `gradient_error`, the relative gap between its gradients and finite differences in float64, should be below
+        1e-6. `cpu_error`, that between the tuned float32 kernels and the reference, should be below 1e-4.
+
+    Raises:
+        GradwireError: If the type is unknown or made of other nodes, or the shapes do not match its ports.
+
+    Example:
+        >>> from gradwire.app.api.nodes import check_node
+        >>> check_node("dense", [(5,)], units=3)["gradient_error"] < 1e-6
+        True
     """
     if isinstance(kind, str):
         if kind not in REGISTRY:

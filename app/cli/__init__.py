@@ -1,5 +1,9 @@
-"""The `gradwire` command."""
+"""The `gradwire` command.
 
-from .commands import main
+`commands` has each command with its text. They share `options`, `application` (running a job and printing its result),
+`progress` and `text_output`.
+"""
+
+from .entry_point import main
 
 __all__ = ["main"]

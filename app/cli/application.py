@@ -3,13 +3,15 @@
 import json
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from ...engine.errors import GradwireError
+from ...engine.errors import GradwireError, failure_text
+
+Result = TypeVar("Result", bound=Mapping[str, Any])
 
 app = typer.Typer(
     help="Design neural networks on a canvas, and train them. With no command, or with just a file, the editor opens.",
@@ -20,17 +22,30 @@ app = typer.Typer(
 )
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        print(f"gradwire {metadata.version('gradwire')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @contextmanager
-def sentences(as_json: bool = False) -> Iterator[None]:
+def reporting_failure(as_json: bool = False) -> Iterator[None]:
     """End on the user's problems with a sentence instead of a traceback."""
     try:
         yield
-    except GradwireError as error:
-        message, status = str(error), 1
-    except OSError as error:
-        message, status = f"The system refused an operation ({error}). Check the paths, permissions and free space.", 1
-    except MemoryError:
-        message, status = "There is not enough memory. Use smaller layers, a smaller batch or less data.", 1
+    except (GradwireError, OSError, MemoryError) as error:
+        message, status = failure_text(error), 1
     except KeyboardInterrupt as interrupt:
         message, status = str(interrupt) or "Stopped.", 130
     else:
@@ -42,8 +57,18 @@ def sentences(as_json: bool = False) -> Iterator[None]:
 
 
 @contextmanager
+def running_job(as_json: bool) -> Iterator[None]:
+    """Show the progress of the job that is run within, and end with a sentence if it fails."""
+    with reporting_failure(as_json):
+        from .progress import progress_bar
+
+        with progress_bar():
+            yield
+
+
+@contextmanager
 def terminable() -> Iterator[None]:
-    """A request to end is taken as Ctrl+C, so that drafts are cleared away and workers stopped."""
+    """Take SIGTERM as Ctrl+C, so that drafts are cleared away and workers stopped."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
@@ -51,11 +76,11 @@ def terminable() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def show(result: dict[str, Any], as_json: bool, command: str) -> None:
+def show(result: Result, as_json: bool, text: Callable[[Result], str], *, with_notices: bool = True) -> None:
+    """Print a result as JSON or as its text, after its notices. A run has printed those before it started."""
     from ...nodes.storage.strict_json import without_nan
-    from .text_output import REPORTS
 
-    if command not in ("train", "replay"):  # They tell their notices before they start.
+    if with_notices:
         for notice in result.get("notices", ()):
             print(notice, file=sys.stderr)
-    print(json.dumps(without_nan(result), indent=2) if as_json else REPORTS[command](result))
+    print(json.dumps(without_nan(result), indent=2) if as_json else text(result))

@@ -10,6 +10,8 @@ import typer
 
 
 class Task(StrEnum):
+    """The choices of `--task`."""
+
     classify = "classify"
     regress = "regress"
     multilabel = "multilabel"
@@ -17,21 +19,16 @@ class Task(StrEnum):
 
 
 class Device(StrEnum):
+    """The choices of `--device`."""
+
     auto = "auto"
     cpu = "cpu"
     numpy = "numpy"
     cuda = "cuda"
 
 
-class Order(StrEnum):
-    run = "run"
-    score = "score"
-    steps = "steps"
-    parameters = "parameters"
-
-
 def file_argument(name: str, help: str) -> Any:
-    # Our own readers say what is wrong with a file, and exit with 1.
+    """Declare a path that typer does not check, since our own readers say what is wrong and exit with 1."""
     return typer.Argument(metavar=name, help=help, readable=False)
 
 
@@ -78,6 +75,7 @@ DataAssignments = Annotated[
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
+    """Turn options such as `dense_1.units=32` into settings. A value is read as JSON, or else taken as text."""
     from ...nodes.storage.strict_json import parse_json
 
     settings = {}
@@ -107,7 +105,7 @@ def _data_settings(
     horizon: Horizon = None,
     assignments: DataAssignments = None,
 ) -> dict[str, Any]:
-    """The data options as settings of a data node."""
+    """Turn the data options into the settings of a data node."""
     if any("=" not in pair for pair in types or ()):
         raise typer.BadParameter("write it like postcode=category.", param_hint="--type")
     kinds = dict(pair.rsplit("=", 1) for pair in types or ())

@@ -19,7 +19,7 @@ from ..jobs.train import Observer
 from ..models.weights.hub import DOWNLOADING
 from ..runs.diagnostics.findings import Finding
 from ..runs.run import Run
-from . import text_output
+from .text_output import finding_text
 
 _MOST_LINES = 10
 _QUIET_SECONDS = 5
@@ -30,30 +30,33 @@ def _console() -> Console:
 
 
 @contextmanager
-def working(doing: str) -> Iterator[None]:
-    """A bar that follows the readers' stages. Without a terminal, a line now and then if the work is long."""
-    console, said = _console(), time.monotonic()
+def progress_bar() -> Iterator[None]:
+    """Show a bar that follows a job's stages. Without a terminal, print a line now and then if the job is long."""
+    console, line_due = _console(), time.monotonic() + _QUIET_SECONDS
     columns = TextColumn("{task.description}", markup=False), BarColumn()
     bar = Progress(*columns, console=console, transient=True)
-    task = bar.add_task(doing, total=1)
+    task = bar.add_task("", total=1, visible=False)
 
     def show(stage: str, share: float) -> None:
-        nonlocal said
-        bar.update(task, description=stage, completed=share)
-        if not console.is_terminal and time.monotonic() - said > _QUIET_SECONDS:
+        nonlocal line_due
+        bar.update(task, description=stage, completed=share, visible=True)
+        if not console.is_terminal and time.monotonic() > line_due:
             console.print(f"{stage}, {share:.0%}")
-            said = time.monotonic()
+            line_due = time.monotonic() + _QUIET_SECONDS
 
     with bar if console.is_terminal else nullcontext(), listening(show):
         yield
 
 
 def track_cases(cases: Iterable[Case], device: str) -> Iterable[Case]:
+    """Show a bar while a device runs its self-test cases."""
     console = _console()
     return track(cases, f"Testing {device}", console=console, transient=True, disable=not console.is_terminal)
 
 
 class TrainingProgress(Observer):
+    """Shows a run on standard error: a bar on a terminal, and up to ten lines of validation scores."""
+
     def __init__(self) -> None:
         self._console = _console()
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
@@ -61,7 +64,7 @@ class TrainingProgress(Observer):
         self._task = self._bar.add_task("Starting", total=None)
         self._run: Run | None = None
         self._lines, self._line_due = 0, 0.0
-        self._told: set[tuple[str, str | None]] = set()
+        self._printed_findings: set[tuple[str, str | None]] = set()
 
     def __enter__(self) -> Self:
         self._bar.__enter__()
@@ -81,14 +84,14 @@ class TrainingProgress(Observer):
         self._run, self._lines = run, run.loop.step * _MOST_LINES // max(run.loop.total_steps, 1)
         for notice in run.notices:
             self._console.print(notice)
-        resumed = f", from step {run.loop.step:,}" * bool(run.loop.step)
+        resumed = f", from step {run.loop.step:,}" if run.loop.step else ""
         self._console.print(f"Training on {run.setup.backend.name}{resumed}. {run.setup.backend.note}".strip())
 
     def found(self, findings: list[Finding]) -> None:
         for finding in findings:
-            if (finding.kind, finding.node) not in self._told:
-                self._told.add((finding.kind, finding.node))
-                self._console.print(text_output.finding(finding.as_data()))
+            if (finding.kind, finding.node) not in self._printed_findings:
+                self._printed_findings.add((finding.kind, finding.node))
+                self._console.print(finding_text(finding.as_data()))
 
     def warned(self, trouble: str) -> None:
         self._console.print(trouble)

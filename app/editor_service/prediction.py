@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 
 from ...nodes.runtime.progress import Cancelled, listening
 from ..evaluation.prediction_file import predict_with_excerpt
+from ..jobs.child_process import throttled
 from ..models.model_file import TrainedModel
 from ..worker.messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
-
-_REPORT_SECONDS = 0.1
 
 
 def write_predictions(
@@ -21,15 +19,11 @@ def write_predictions(
     coming: Callable[[], list[object]],
 ) -> None:
     """`coming` gives the commands that wait behind this one."""
-    told, due = "", 0.0
 
+    @throttled
     def hear(stage: str, share: float) -> None:
-        nonlocal told, due
-        if stage == told and time.monotonic() < due:
-            return
         if CancelPrediction(command.output) in coming():
             raise Cancelled
-        told, due = stage, time.monotonic() + _REPORT_SECONDS
         send(Predicting(command.output, stage, share))
 
     try:

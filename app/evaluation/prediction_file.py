@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.series.windows import Windows
 from ..authoring.graphs import PathLike
 from ..data_paths.overwrite_check import protect_data
-from ..models.model_file import TrainedModel, read_model
+from ..models.model_file import TrainedModel
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import SeriesSegment, segment_of
 from .prediction_job import prediction_job
@@ -55,7 +55,7 @@ def _segments(job: PredictionJob) -> Iterator[SeriesSegment]:
 
 
 def predict_with_excerpt(
-    model: TrainedModel | PathLike,
+    model: TrainedModel,
     data: PathLike,
     output: PathLike,
     sheet: str,
@@ -63,7 +63,6 @@ def predict_with_excerpt(
     threads: int | None = None,
 ) -> tuple[dict[str, Any], Excerpt]:
     source = locate(str(data))
-    model = model if isinstance(model, TrainedModel) else read_model(model)
     graph = model.graph
 
     def protect(path: Path) -> None:
@@ -82,7 +81,7 @@ def predict_with_excerpt(
     return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _segments(job))
 
 
-def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def scores_by_file(result: Mapping[str, Any]) -> dict[str, Any]:
     """The scores in a result of `predict`. Those of a single file have an empty name."""
     if "scores_by_file" in result:
         return dict(result["scores_by_file"])

@@ -1,20 +1,41 @@
 """An ablation: whether some nodes help."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, cast
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
+from ...nodes.storage import paths
 from ..authoring.graphs import PathLike, copy_of
 from ..studies.ablation import changed_settings, in_all_repeats, without
 from ..studies.comparability import doubts
 from ..studies.scheduler import Study
 from ..studies.trials import fault_of
+from .model import open_subject
+from .runner import job
+from .scores import TrialSummary
+
+# "with" is a keyword, so this cannot be written as a class.
+Comparison = TypedDict(
+    "Comparison",
+    {"with": float, "without": float, "difference": float, "interval": list[float], "pairs": int, "verdict": str},
+)
 
 
+class AblateResult(Comparison):
+    """What `ablate` returns."""
+
+    study: str
+    """The study's folder."""
+    metric: str
+    scored_on: Literal["validation", "test"]
+    """In a study with folds, each run's fold is its test part."""
+    trials: list[TrialSummary]
+    notices: list[str]
+
+
+@job("Preparing")
 def ablate(
     graph: Graph | PathLike,
     nodes: Sequence[str] = (),
@@ -31,18 +52,47 @@ def ablate(
     scheduler: str | None = None,
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
-) -> dict[str, Any]:
-    """Train with some nodes and with them bypassed, on the same seeds, and compare the pairs' scores.
+) -> AblateResult:
+    """Ask whether some nodes help: train with and without them on the same seeds, and compare the pairs' scores.
 
-    `stand_ins` replace nodes that cannot be bypassed. `instead` are settings for the side without the nodes.
+    After Ctrl+C, the same call resumes the study.
+
+    Args:
+        graph: A graph, or the path of one.
+        nodes: The ids of the nodes to bypass. One within a block is `BLOCK/ID`.
+        seeds: The number of seeds for each side.
+        folds: If given, each side is scored by cross-validation with this many folds.
+        stand_ins: Replacements for nodes that cannot be bypassed, by id, such as `{"gate": "dense 32"}`.
+        instead: Settings for the side without the nodes alone, by `ID.SETTING`.
+        metric: The metric to judge by. By default, the task's headline metric.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        workers: The number of runs at once. By default, one for each core or GPU.
+        threads: The number of CPU threads of all workers together. By default, all.
+        scheduler: The address of a Dask cluster to train on.
+
+    Returns:
+        The mean score `with` and `without` the nodes, the `difference` and its 95% `interval`, the number of `pairs`,
+        and a `verdict`: "helps", "hurts", "unclear" or "no effect". `trials` has every run.
+
+    Raises:
+        GradwireError: If the graph cannot train without the nodes, or fewer than two pairs of runs finish.
+
+    Example:
+        >>> short = {"training.epochs": 1}
+        >>> api.ablate("penguins.gradwire", ["dense_1"], seeds=2, settings=short, workers=1)["pairs"]
+        2
     """
-    nodes, stand_ins, instead = [nodes] if isinstance(nodes, str) else [*nodes], stand_ins or {}, instead or {}
+    nodes = [nodes] if isinstance(nodes, str) else list(nodes)
+    stand_ins, instead = stand_ins or {}, instead or {}
     if not (nodes or stand_ins or instead):
         raise GradwireError("Name the nodes to leave out, such as dropout_1 or encoder/gate.")
     if seeds * (folds or 1) < 2:
         raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
     options = {"metric": metric, "device": device, "workers": workers, "threads": threads}
-    study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    graph, _, path = open_subject(graph)
+    runs = _runs or paths.runs_folder(path)
+    study = Study.of(graph, settings, runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     sides = copy_of(study.graph), without(study.graph, nodes, stand_ins, instead)
     if fault := fault_of(sides[1], {}):
         bypassed = [in_all_repeats(path) for path in nodes if path not in stand_ins][:1]
@@ -64,7 +114,7 @@ def ablate(
         "study": str(study_results.folder),
         "metric": study_results.metric,
         "scored_on": "test" if study_results.scores_test else "validation",
-        **comparison,
-        "trials": [trial.as_data() for trial in study.trials],
+        **cast(Comparison, comparison),
+        "trials": [cast(TrialSummary, trial.as_data()) for trial in study.trials],
         "notices": study.notices,
     }

@@ -1,19 +1,39 @@
 """Cross-validation: how well a graph does when each row is scored by a network that never saw it."""
 
-from __future__ import annotations
-
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
+from ...nodes.storage import paths
 from ..authoring.graphs import PathLike
 from ..studies.scheduler import Study
+from .model import open_subject
+from .runner import job
+from .scores import Scores
 
 USUAL_FOLDS = 5
+
+
+class FoldScores(Scores):
+    """The scores on one fold, which is numbered from 1."""
+
+    fold: int
+    run: str
+
+
+class CrossValidateResult(Scores):
+    """What `cross_validate` returns."""
+
+    study: str
+    """The study's folder."""
+    metric: str
+    rows: int
+    folds: list[FoldScores]
+    notices: list[str]
 
 
 def _mean_scores(folds: Sequence[Metrics]) -> Metrics:
@@ -30,6 +50,7 @@ def _mean_scores(folds: Sequence[Metrics]) -> Metrics:
     return means
 
 
+@job("Preparing")
 def cross_validate(
     graph: Graph | PathLike,
     *,
@@ -41,16 +62,38 @@ def cross_validate(
     scheduler: str | None = None,
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
-) -> Metrics:
+) -> CrossValidateResult:
     """Train a graph once for each fold of its data, and score each run on the fold that it held out.
 
-    A run picks its epoch and threshold on a validation share of the other rows, never on the fold. The result has
-    each metric's mean over the folds beside the `baseline`'s, the headline's `estimate`, and each of the `folds`.
+    A run picks its epoch and threshold on a validation share of the other rows, never on the fold.
+
+    Args:
+        graph: A graph, or the path of one.
+        folds: The number of folds.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        workers: The number of runs at once. By default, one for each core or GPU.
+        threads: The number of CPU threads of all workers together. By default, all.
+        scheduler: The address of a Dask cluster to train on.
+
+    Returns:
+        Each metric's mean over the folds, by name, beside the `baseline`'s. `estimate` has the interval of the headline
+        `metric`, and `folds` has each fold's run and scores.
+
+    Raises:
+        GradwireError: If the graph has errors, or a fold's run does not finish.
+
+    Example:
+        >>> result = api.cross_validate("penguins.gradwire", folds=3, settings={"training.epochs": 1}, workers=1)
+        >>> result["rows"], len(result["folds"])
+        (344, 3)
     """
     if not isinstance(folds, int) or folds < 2:
         raise GradwireError(f"Cross-validation needs at least 2 folds, but got {folds}. The usual number is 5.")
     options = {"device": device, "workers": workers, "threads": threads, "scheduler": scheduler}
-    study = Study.of(graph, settings, _runs, seeds=1, folds=folds, watch=_watch, **options)
+    graph, _, path = open_subject(graph)
+    runs = _runs or paths.runs_folder(path)
+    study = Study.of(graph, settings, runs, seeds=1, folds=folds, watch=_watch, **options)
     study_results = study.carry_out({"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
     if failure := study_results.failed_fold():
         raise GradwireError(failure)
@@ -59,7 +102,7 @@ def cross_validate(
         raise GradwireError(
             f"The {study_results.metric} is undefined on most folds, as when they have one class only. Use fewer folds."
         )
-    return {
+    result = {
         "study": str(study_results.folder),
         "metric": study_results.metric,
         "rows": estimate.rows,
@@ -68,3 +111,4 @@ def cross_validate(
         "folds": [{"fold": trial.fold, "run": trial.run, **trial.scores} for trial in study.trials],
         "notices": study.notices,
     }
+    return cast(CrossValidateResult, result)

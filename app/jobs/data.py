@@ -1,29 +1,82 @@
-"""What the reader sees in a file, and the public sets that it can fetch."""
-
-from __future__ import annotations
+"""Showing what the reader sees in a file or a folder."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from ...nodes.data import DataReport, Preview, SeriesSource, TableSource, describe
 from ...nodes.runtime.tables.summaries import ColumnInfo
 from ..authoring.data_nodes import node_for, sound_report
 from ..authoring.graphs import PathLike
 from ..authoring.starters.roles import with_inputs, with_time
+from .runner import job
 
 
-def _column(info: ColumnInfo) -> dict[str, Any]:
-    figure = {"mean": info.mean} if info.type == "number" else {"distinct": info.distinct}
-    shape = {"shape": list(info.shape)} if info.shape else {}
-    return {"name": info.name, "type": info.type, "missing": info.missing, **figure, **shape}
+class ColumnSummary(TypedDict):
+    """A column of a table. One of numbers has a `mean`, and any other the count of its `distinct` values."""
+
+    name: str
+    type: str
+    missing: int
+    mean: NotRequired[float | None]
+    distinct: NotRequired[int | None]
+    shape: NotRequired[list[int]]
 
 
-def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Rows, columns, guesses and what was skipped. `settings` are the data node's; with a target come its warnings."""
+class Skipped(TypedDict):
+    """A line or a file that could not be read."""
+
+    where: str
+    why: str
+
+
+class DataResult(TypedDict):
+    """What `data` returns."""
+
+    rows: int
+    columns: list[ColumnSummary]
+    skipped: list[Skipped]
+    read_as: dict[str, str]
+    notices: list[str]
+    parts: NotRequired[dict[str, int]]
+    head: NotRequired[list[list[Any]]]
+
+
+def _column(info: ColumnInfo) -> ColumnSummary:
+    summary = ColumnSummary(name=info.name, type=info.type, missing=info.missing)
+    if info.type == "number":
+        summary["mean"] = info.mean
+    else:
+        summary["distinct"] = info.distinct
+    if info.shape:
+        summary["shape"] = list(info.shape)
+    return summary
+
+
+@job("Reading")
+def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = None) -> DataResult:
+    """Show what the reader sees in a file or a folder, without making a graph.
+
+    Args:
+        path: A table, or a folder of tables or images.
+        head: How many of the first rows to return, as they were read.
+        settings: Settings of the data node. With a `target`, the data is also split and checked.
+
+    Returns:
+        The number of `rows`, the `columns`, what was `skipped`, the reader's guesses in `read_as`, and `notices`.
+        With a target, `parts` counts the samples of each part of the split. With `head`, it has those rows.
+
+    Raises:
+        GradwireError: If the data cannot be read.
+
+    Example:
+        >>> result = api.data("sample:penguins")
+        >>> result["rows"], result["columns"][0]["name"]
+        (344, 'species')
+    """
     kind, stored = node_for(path, settings or {})
     source, preview = kind.parse(stored).source(), Preview(head_rows=head)
     source.look(preview)
-    result = {
+    result: DataResult = {
         "rows": preview.rows,
         "columns": [_column(column) for column in preview.columns],
         "skipped": [{"where": where, "why": why} for where, why in preview.skipped],
@@ -41,4 +94,6 @@ def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = 
         result |= {"notices": list(report.notices), "read_as": report.preview.read_as, "parts": report.rows}
     elif report.error:
         result["notices"] = [*preview.notices, report.error]
-    return result | ({"head": preview.head} if head else {})
+    if head:
+        result["head"] = preview.head
+    return result

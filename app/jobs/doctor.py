@@ -1,30 +1,66 @@
 """Versions, devices, and a self-test of every kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from ...engine.backends import available_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
 from ...nodes.library import REGISTRY
 from ...nodes.storage import paths
 from ..runs.versions import versions
+from .runner import job
 
 
+class SelfTest(TypedDict):
+    """How many cases a device ran, and what went wrong in those that failed."""
+
+    cases: int
+    failures: dict[str, str]
+
+
+class DeviceSummary(TypedDict):
+    """Whether a device can be used, and why."""
+
+    name: str
+    usable: bool
+    why: str
+    self_test: NotRequired[SelfTest]
+
+
+class DoctorResult(TypedDict):
+    """What `doctor` returns."""
+
+    versions: dict[str, str]
+    notices: list[str]
+    threads: int
+    devices: list[DeviceSummary]
+
+
+@job("Testing")
 def doctor(
     device: str | None = None,
     *,
     track: Callable[[Iterable[Case], str], Iterable[Case]] = lambda cases, name: cases,
-) -> dict[str, Any]:
-    """Run the case table on `device`, or on every usable one, against the float64 reference.
+) -> DoctorResult:
+    """Report versions and devices, and test every kernel against the float64 reference.
 
-    `track` may wrap the cases of each device to show progress.
+    Args:
+        device: The one device to test: "cpu", "cuda" or "numpy". By default, every usable one.
+        track: A function that wraps a device's test cases, to show progress. It gets the cases and the device's name.
+
+    Returns:
+        The `versions` of Python and the libraries, `notices` about plug-ins that failed to load, the number of
+        `threads`, and the `devices`. A device that fails its `self_test` is not `usable`.
+
+    Example:
+        >>> [device["name"] for device in api.doctor("numpy")["devices"] if "self_test" in device]
+        ['numpy']
     """
     statuses = device_statuses()
     chosen = [status.name for status in statuses if status.usable] if device is None else [device]
-    devices: dict[str, dict[str, Any]] = {status.name: asdict(status) for status in statuses}
+    devices: dict[str, DeviceSummary] = {
+        status.name: {"name": status.name, "usable": status.usable, "why": status.why} for status in statuses
+    }
     for name in chosen:
         if name in devices and not devices[name]["usable"]:
             continue

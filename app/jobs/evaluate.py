@@ -1,29 +1,92 @@
 """Scoring a model on labelled data."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 from ...engine.errors import GradwireError
 from ..authoring.graphs import PathLike
 from ..evaluation.scorer import Scorer
-from ..models.model_file import TrainedModel, read_model
+from .model import Model, open_model
+from .runner import job
+from .scores import Decision, Scores
 
 
+class Confusion(TypedDict):
+    """A confusion matrix, with a row of `counts` for each true class and a column for each predicted one."""
+
+    classes: list[str]
+    counts: list[list[int]]
+    unseen: NotRequired[list[int]]
+    """The row for true classes that the model does not know."""
+
+
+class WorstSample(TypedDict):
+    """One of the samples with the largest errors."""
+
+    sample: str
+    truth: str
+    prediction: str
+    error: float | None
+
+
+class CheckpointPosition(TypedDict):
+    """How far a model's weights were trained."""
+
+    step: int
+    epoch: int
+
+
+class FileScores(Scores):
+    """A model's scores on one file or folder."""
+
+    rows: int
+    unscored: int
+    """The number of rows with no label or no prediction."""
+    learned: int | None
+    """None where repeated rows are natural, and for a model of format 1 whose training rows cannot be recovered."""
+    unlearned: NotRequired[Scores]
+    """If the model was trained on only some of the rows, its scores on the others."""
+    worst: NotRequired[list[WorstSample]]
+    confusion: NotRequired[Confusion]
+    decision: NotRequired[Decision]
+    checkpoint: CheckpointPosition
+
+
+class EvaluateResult(FileScores):
+    """What `evaluate` returns."""
+
+    notices: list[str]
+
+
+@job("Scoring")
 def evaluate(
-    model: TrainedModel | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
-) -> dict[str, Any]:
-    """Score a model on a table or on images: of a folder, the test part if it has one.
+    model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+) -> EvaluateResult:
+    """Score a model on labelled data, beside a trivial baseline.
 
-    A class that the model does not know counts as wrong.
-    `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
-    and if some are not, `unlearned` has their scores. `learned` is None where repeats are natural, and for a
-    model of format 1 whose training rows cannot be recovered.
+    Args:
+        model: A model, or the path of one.
+        data: A table or images. Of a folder, the test part is taken if it has one.
+        sheet: The sheet to read, if the data is a spreadsheet.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        threads: The number of CPU threads. By default, all.
+
+    Returns:
+        The metrics by name, such as `accuracy` or `rmse`, the `baseline`'s, and the headline's `estimate` with its
+        interval. A class that the model does not know counts as wrong. `rows` counts the rows that were scored, and
+        `learned` those among them that the model was trained on. `FileScores` describes the other keys.
+
+    Raises:
+        GradwireError: If the data cannot be read, or the model or the data has no target.
+
+    Example:
+        >>> result = api.evaluate("penguins.gwmodel", "sample:penguins")
+        >>> result["rows"], result["accuracy"] > result["baseline"]["accuracy"]
+        (344, True)
     """
-    model = model if isinstance(model, TrainedModel) else read_model(model)
-    if not model.schema.targets:
+    trained = open_model(model)
+    if not trained.schema.targets:
         raise GradwireError(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
-    return Scorer(model, *model.load(device, threads)).score(Path(data), sheet)
+    return cast(EvaluateResult, Scorer(trained, *trained.load(device, threads)).score(Path(data), sheet))

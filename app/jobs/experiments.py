@@ -1,44 +1,89 @@
 """Finding a learning rate, and overfitting one batch. Neither leaves a run behind."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from ...engine.training import Snapshot
-from ...nodes.document import Graph
 from ...nodes.runtime.progress import report_progress
-from ..authoring.graphs import PathLike, set_settings
-from ..models.model_file import TrainedModel, open_subject
+from ..authoring.graphs import set_settings
 from ..models.weights.priors import prior_of
 from ..runs import experiments
 from ..runs.launcher import weights_for
 from ..runs.training_setup import TrainingSetup
+from .model import Subject, open_subject
+from .runner import job
 
-Subject = Graph | TrainedModel | PathLike
-Trial = Callable[[TrainingSetup, Snapshot | None], Iterator[experiments.Result]]
+Experiment = Callable[[TrainingSetup, Snapshot | None], Iterator[experiments.Result]]
 
 
-def _outcome(
-    trial: Trial, subject: Subject, settings: Mapping[str, Any] | None, device: str, threads: int | None
+class FindRateResult(TypedDict):
+    """What `find_rate` returns."""
+
+    rates: list[float]
+    losses: list[float]
+    suggested: float | None
+    verdict: str
+
+
+class OverfitBatchResult(TypedDict):
+    """What `overfit_batch` returns."""
+
+    losses: list[float]
+    learned: bool
+    verdict: str
+
+
+def _run_experiment(
+    experiment: Experiment, subject: Subject, settings: Mapping[str, Any] | None, device: str, threads: int | None
 ) -> experiments.Result:
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
     setup = TrainingSetup.of(graph, device, threads, prior_of(model, "model") if model else None)
-    for last in trial(setup, weights_for(setup, model) if model else None):
+    for last in experiment(setup, weights_for(setup, model) if model else None):
         report_progress("Training", last["done"])
     return {key: value for key, value in last.items() if key not in ("trial", "done")}
 
 
+@job("Trying rates")
 def find_rate(
     subject: Subject, *, settings: Mapping[str, Any] | None = None, device: str = "auto", threads: int | None = None
-) -> dict[str, Any]:
-    """The smoothed `losses` at rising `rates`, the `suggested` rate or None, and a `verdict`."""
-    return _outcome(experiments.find_rate, subject, settings, device, threads)
+) -> FindRateResult:
+    """Train briefly at rising learning rates, and suggest one. It leaves no run behind.
+
+    Args:
+        subject: A graph, or a model to start from its weights, or the path of either.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        threads: The number of CPU threads. By default, all.
+
+    Returns:
+        The smoothed `losses` at the `rates` that were tried, the `suggested` rate, and a `verdict` in words.
+        If the loss fell at no rate, `suggested` is None.
+
+    Example:
+        >>> rate = api.find_rate("penguins.gradwire")["suggested"]
+        >>> result = api.train("penguins.gradwire", epochs=1, settings={"training.learning_rate": rate})
+    """
+    return cast(FindRateResult, _run_experiment(experiments.find_rate, subject, settings, device, threads))
 
 
+@job("Training")
 def overfit_batch(
     subject: Subject, *, settings: Mapping[str, Any] | None = None, device: str = "auto", threads: int | None = None
-) -> dict[str, Any]:
-    """The `losses` of training on a few rows alone, whether they were `learned`, and a `verdict`."""
-    return _outcome(experiments.overfit_batch, subject, settings, device, threads)
+) -> OverfitBatchResult:
+    """Train on one small batch again and again. A sound network learns it by heart. It leaves no run behind.
+
+    Args:
+        subject: A graph, or a model to start from its weights, or the path of either.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        threads: The number of CPU threads. By default, all.
+
+    Returns:
+        The `losses` of each step, whether the batch was `learned`, and a `verdict` in words.
+
+    Example:
+        >>> api.overfit_batch("penguins.gradwire")["learned"]
+        True
+    """
+    return cast(OverfitBatchResult, _run_experiment(experiments.overfit_batch, subject, settings, device, threads))

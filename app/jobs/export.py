@@ -1,13 +1,11 @@
-"""One export, from choosing its format to judging its check."""
-
-from __future__ import annotations
+"""Exporting a network, and verifying the export against the engine."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
@@ -20,10 +18,23 @@ from ..export.formats import FORMATS, Format
 from ..export.request import ExportCheck, ExportRequest
 from ..export.run_choice import as_drawn_now, choose_run, model_of
 from ..export.staging import staged
-from ..models.model_file import MODEL_SUFFIX, TrainedModel, open_subject
+from ..models.model_file import MODEL_SUFFIX
 from ..models.onnx_import.importing import ONNX_SUFFIX
 from ..runs.lookup import find_run
 from ..runs.run_folder import RunFolder
+from .model import Subject, open_subject
+from .runner import job
+
+
+class ExportResult(TypedDict):
+    """What `export` returns."""
+
+    files: list[str]
+    notices: list[str]
+    run: NotRequired[str]
+    max_difference: NotRequired[float | None]
+    """As a share of the output's scale."""
+    unchecked: NotRequired[str]
 
 
 def _check_name(kind: Format, output: Path) -> None:
@@ -47,8 +58,9 @@ def _run_to_export(graph: Graph, source: Path | None, kind: Format) -> tuple[Run
     return None, [f"{choice.obstacle} The bundle has the graph as it stands, without trained weights."]
 
 
+@job("Exporting")
 def export(
-    subject: Graph | TrainedModel | PathLike,
+    subject: Subject,
     to: str,
     output: PathLike,
     *,
@@ -58,20 +70,40 @@ def export(
     with_weights: bool = True,
     settings: Mapping[str, Any] | None = None,
     name: str = "",
-) -> dict[str, Any]:
-    """Write a graph or a model in one of the formats onnx, pytorch, numpy, svg, pdf, png, report and bundle.
+) -> ExportResult:
+    """Write a network as ONNX, code, a figure, a report or a bundle.
 
-    The first three are run on samples beside the engine. If they differ, or anything else fails, nothing is written.
+    ONNX, PyTorch code and the NumPy predictor are run on samples beside the engine. If they differ from it, or
+    anything else fails, nothing is written.
 
-    A graph is exported with the best weights of its latest run, or of `run`. `untrained` asks for its starting weights.
-    Rows of data go into PyTorch code and reports only `with_data`, and into a bundle unless that is False. A bundle
-    may also go without its weights.
+    Args:
+        subject: A graph or a model, or the path of one. A graph gets the best weights of its latest run.
+        to: The format: "onnx", "pytorch", "numpy", "svg", "pdf", "png", "report" or "bundle".
+        output: The file to write or, for "pytorch" and "numpy", the folder.
+        run: Another run of the graph than its latest: a number, a name or a folder.
+        untrained: Whether to export a graph with its starting weights instead of a run's.
+        with_data: Whether rows of data go in. By default they go into a bundle, and not into PyTorch code or a report.
+        with_weights: Whether a bundle gets trained weights.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        name: The network's name in the export. By default, that of its file.
+
+    Returns:
+        The `files` that were written, `notices`, and the `run` whose weights were taken, if any. A format that predicts
+        has its `max_difference` from the engine. If it could not be verified, that is None and `unchecked` says why.
+
+    Raises:
+        GradwireError: If the network cannot be written in that format, or the export differs from the engine.
+
+    Example:
+        >>> api.export("penguins.gwmodel", "onnx", "penguins.onnx")["max_difference"] < 1e-4
+        True
     """
     if to not in FORMATS:
         raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
     if isinstance(subject, str | os.PathLike) and Path(subject).suffix.lower() == ONNX_SUFFIX:
         raise GradwireError(f"{subject} is an ONNX file. Make a model of it with gradwire import, and export that.")
-    kind, output, (graph, model, source) = FORMATS[to], Path(output), open_subject(subject)
+    kind, output = FORMATS[to], Path(output)
+    graph, model, source = open_subject(subject)
     if source and output.resolve() == source.resolve():
         raise GradwireError(f"{output} is what you are exporting. Choose another name.")
     _check_name(kind, output)
@@ -126,9 +158,11 @@ def export(
             )
     if kind.predicts and request.has_starting_weights:
         notices.append("The graph is untrained, so the export has its starting weights.")
-    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + verified.notices}
+    result: ExportResult = {"files": list(map(str, files)), "notices": notices + verified.notices}
     if chosen:
         result["run"] = str(chosen.path)
     if kind.predicts:
         result["max_difference"] = verified.difference
-    return result | ({"unchecked": verified.unchecked} if verified.unchecked else {})
+    if verified.unchecked:
+        result["unchecked"] = verified.unchecked
+    return result

@@ -1,28 +1,64 @@
-"""One import, from reading the file to judging its check."""
-
-from __future__ import annotations
+"""Importing an ONNX file as a model."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from ...nodes.lowering import analyze_fitted
 from ..authoring.graphs import PathLike
 from ..models.model_file import check_model_output
 from ..models.onnx_import.importing import imported
+from .runner import job
 
 
+class TensorSummary(TypedDict):
+    """An input or an output of an ONNX file."""
+
+    name: str
+    shape: str
+    layout: str
+    type: str
+
+
+class ImportOnnxResult(TypedDict):
+    """What `import_onnx` returns."""
+
+    model: str | None
+    nodes: int
+    parameters: int
+    inputs: list[TensorSummary]
+    outputs: list[TensorSummary]
+    max_difference: float | None
+    """As a share of the output's scale."""
+    notices: list[str]
+    unchecked: NotRequired[str]
+
+
+@job("Importing")
 def import_onnx(
     path: PathLike,
     output: PathLike | None = None,
     *,
     shapes: Mapping[str, Sequence[int]] | None = None,
     pixels: str = "unit",
-) -> dict[str, Any]:
-    """Make a model of an ONNX file, run both on random input, and save the model at `output` if they agree.
+) -> ImportOnnxResult:
+    """Make a model of ordinary nodes from an ONNX file, and verify it against onnxruntime on random input.
 
-    `shapes` settle free sizes, by input and with the batch. `pixels` is what the pixels of image files become when
-    the model predicts: unit, signed or raw.
+    Args:
+        path: The ONNX file.
+        output: Where to save the model. By default it is only verified.
+        shapes: For inputs with free sizes, their shapes with the batch, by name: `{"image": [1, 3, 224, 224]}`.
+        pixels: What the network takes for pixels: "unit" is 0 to 1, "signed" −1 to 1, and "raw" 0 to 255.
+
+    Returns:
+        The path of the `model`, the numbers of its `nodes` and `parameters`, its `inputs` and `outputs`, `notices`, and
+        its `max_difference` from the original. If it could not be verified, that is None and `unchecked` says why.
+
+    Raises:
+        GradwireError: If the file has operators that cannot be imported, or the model differs from the original.
+
+    Example:
+        >>> result = api.import_onnx("resnet18.onnx", "resnet18.gwmodel")  # doctest: +SKIP
     """
     if output is not None:
         check_model_output(Path(output))
@@ -30,15 +66,19 @@ def import_onnx(
     model, conversion = found.model, found.conversion
     if output is not None:
         model.save(output)
-    ends = {
-        title: [{"name": one.name, "shape": one.text, "layout": one.layout, "type": one.dtype} for one in ones.values()]
-        for title, ones in (("inputs", conversion.inputs), ("outputs", conversion.outputs))
-    }
-    return {
+    inputs, outputs = (
+        [TensorSummary(name=one.name, shape=one.text, layout=one.layout, type=one.dtype) for one in tensors.values()]
+        for tensors in (conversion.inputs, conversion.outputs)
+    )
+    result: ImportOnnxResult = {
         "model": None if output is None else str(output),
         "nodes": len(model.graph.nodes),
         "parameters": analyze_fitted(model.graph, model.schema, training=False).parameters,
-        **ends,
+        "inputs": inputs,
+        "outputs": outputs,
         "max_difference": found.difference,
         "notices": found.notices,
-    } | ({"unchecked": found.unchecked} if found.unchecked else {})
+    }
+    if found.unchecked:
+        result["unchecked"] = found.unchecked
+    return result

@@ -1,23 +1,59 @@
 """Giving a graph another model's weights to start from."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from ...engine.errors import GradwireError
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import analyze
 from ..authoring.graphs import PathLike, save_graph, set_settings
-from ..models.model_file import open_subject
 from ..models.weights.initial import from_model
+from .model import open_subject
+from .runner import job
 
 
-def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = False) -> dict[str, Any]:
+class WeightMatch(TypedDict):
+    """Which of a graph's layers take weights from a model."""
+
+    matched: list[dict[str, str]]
+    """Each has the graph's "node", and the model's that it takes its weights "from"."""
+    misfits: list[dict[str, str]]
+    """Each has the graph's "node", and "why" the model's weights do not fit it."""
+    fresh: list[str]
+    unused: list[str]
+    parameters: int
+    total_parameters: int
+
+
+class LoadWeightsResult(WeightMatch):
+    """What `load_weights` returns."""
+
+    report: list[str]
+    changed: bool
+
+
+@job("Matching")
+def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = False) -> LoadWeightsResult:
     """Have a graph's runs start from a model's weights where they fit, and report which do.
 
-    It sets `start_from` in the graph, or in its file. With `dry_run` nothing is changed.
+    Args:
+        graph: A graph, or the path of one. Its training setting `start_from` is changed in place.
+        model: The path of the model that has the weights.
+        dry_run: Whether only to report, and change nothing.
+
+    Returns:
+        The layers that were `matched`, the `misfits`, those that start `fresh`, and the model's `unused` ones. Of the
+        graph's `total_parameters`, `parameters` are loaded. `report` says all that in sentences.
+
+    Raises:
+        GradwireError: If the graph has errors, or the model cannot be read.
+
+    Example:
+        >>> graph = api.new(template="penguins")
+        >>> result = api.load_weights(graph, "penguins.gwmodel")
+        >>> result["parameters"] == result["total_parameters"]
+        True
     """
     own, trained, path = open_subject(graph)
     if trained:
@@ -32,4 +68,4 @@ def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = Fa
         set_settings(graph if isinstance(graph, Graph) else own, {"training.start_from": model})
         if path:
             save_graph(own, path)
-    return start.match.as_data() | {"report": start.notices, "changed": not dry_run}
+    return cast(LoadWeightsResult, {**start.match.as_data(), "report": start.notices, "changed": not dry_run})

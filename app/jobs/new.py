@@ -1,16 +1,21 @@
 """Making a graph: empty, from a template, or a starter network for some data."""
 
-from __future__ import annotations
-
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...nodes.document import Graph
 from ..authoring.graphs import PathLike
+from ..authoring.starters.decisions import Decision
 from ..authoring.starters.new_graph import make_starter
+from .runner import job
 
 
+def _log(decision: Decision) -> None:
+    logging.getLogger(__name__).warning("%s", decision.message)
+
+
+@job("Reading")
 def new(
     path: PathLike | None = None,
     *,
@@ -19,14 +24,33 @@ def new(
     settings: Mapping[str, Any] | None = None,
     keep: str | Sequence[str] = (),
     overwrite: bool = False,
+    _on_decision: Callable[[Decision], None] = _log,
 ) -> Graph:
-    """Make a graph, and save it if `path` is given. With `data` it is a starter network, or the template refitted.
+    """Make a graph: empty, from a template, or a starter network for some data.
 
-    `settings` are the data node's, such as `target`. Columns that are ids or give the target away are left out, and an
-    id that repeats or a date with which the rows drift settles the split. Each such decision is logged as a warning.
-    The columns in `keep` stay ordinary inputs.
+    With `data`, columns that are ids or give the target away are left out. An id that repeats, or a date with which
+    the rows drift, settles the split. Each such decision is logged as a warning.
+
+    Args:
+        path: Where to save the graph. By default it is not saved.
+        template: The name of a template, as `templates` lists them. With `data`, the template is fitted to that.
+        data: A table, or a folder of tables or images.
+        settings: Settings of the data node, such as `{"target": "species"}`. They need `data`.
+        keep: Columns that stay ordinary inputs, whatever would be decided about them.
+        overwrite: Whether a file at `path` may be replaced.
+
+    Returns:
+        The graph.
+
+    Raises:
+        GradwireError: If the file exists, the data cannot be read, or the template does not fit it.
+
+    Example:
+        >>> graph = api.new("mass.gradwire", data="sample:penguins", settings={"target": "body_mass_g"})
+        >>> api.check(graph)["nodes"][-1]["type"]
+        'squared_error'
     """
     starter = make_starter(path, template=template, data=data, settings=settings, keep=keep, overwrite=overwrite)
     for decision in starter.decisions:
-        logging.getLogger(__name__).warning("%s", decision.message)
+        _on_decision(decision)
     return starter.graph

@@ -1,26 +1,54 @@
 """Writing a model's predictions beside the rows that they are for."""
 
-from __future__ import annotations
+from typing import NotRequired, cast
 
-from typing import Any
-
+from ...nodes.runtime.predictions.writing import WrittenPredictions
 from ..authoring.graphs import PathLike
 from ..evaluation.prediction_file import predict_with_excerpt
-from ..models.model_file import TrainedModel
+from .evaluate import FileScores
+from .model import Model, open_model
+from .runner import job
 
 
+class PredictResult(WrittenPredictions):
+    """What `predict` returns."""
+
+    scores: NotRequired[FileScores]
+    scores_by_file: NotRequired[dict[str, FileScores]]
+
+
+@job("Predicting")
 def predict(
-    model: TrainedModel | PathLike,
+    model: Model | PathLike,
     data: PathLike,
     output: PathLike,
     *,
     sheet: str = "",
     device: str = "auto",
     threads: int | None = None,
-) -> dict[str, Any]:
-    """Write a CSV file with every row of `data` in order, then the predictions. Of a folder, every file is taken.
+) -> PredictResult:
+    """Write a CSV file with every row of some data in order, and the model's predictions beside them.
 
-    `data` needs no target. If it has one, `scores` holds what `evaluate` gives, and for a folder of several tables
-    `scores_by_file` holds that for each. A forecast has a row for each series and future time, and no scores.
+    A forecast has a row for each series and future time. For arrays in place of a file, use `Model.predict`.
+
+    Args:
+        model: A model, or the path of one.
+        data: A table, an image, or a folder of either, of which every file is taken. It needs no target.
+        output: The CSV file to write.
+        sheet: The sheet to read, if the data is a spreadsheet.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        threads: The number of CPU threads. By default, all.
+
+    Returns:
+        The `file`, the number of its `rows`, and `notices`. If the data has labels, `scores` holds what `evaluate`
+        gives, and for a folder of several tables `scores_by_file` holds that for each. A forecast has no scores.
+
+    Raises:
+        GradwireError: If the data cannot be read, or the output would replace data.
+
+    Example:
+        >>> api.predict("penguins.gwmodel", "sample:penguins", "predicted.csv")["rows"]
+        344
     """
-    return predict_with_excerpt(model, data, output, sheet, device, threads)[0]
+    result, _ = predict_with_excerpt(open_model(model), data, output, sheet, device, threads)
+    return cast(PredictResult, result)

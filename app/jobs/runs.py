@@ -1,15 +1,14 @@
-"""A graph's runs: listing, comparing, naming, deleting and replaying them."""
-
-from __future__ import annotations
+"""A graph's runs: listing, comparing, naming and deleting them, and saving their curves."""
 
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import metric_named
+from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.declaration import TrainingSettings
+from ...nodes.numerals import counted
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ..authoring.graph_diff import changes
@@ -19,42 +18,123 @@ from ..models.model_file import position_in
 from ..runs.checkpoints import latest, leading_to
 from ..runs.lookup import find_run, graphs_around
 from ..runs.run_folder import RunFolder
+from .runner import job
+from .scores import Scores
 
 
-def described(folder: RunFolder) -> dict[str, Any]:
+class BranchPoint(TypedDict):
+    """The run and the step that another run branches from."""
+
+    run: str
+    step: int
+
+
+class RunSummary(TypedDict):
+    """What a run's record says. A value that it does not hold yet is None."""
+
+    run: str
+    """The run's folder."""
+    name: str
+    state: str
+    steps: int
+    started: str | None
+    seconds: float | None
+    parameters: int | None
+    validation: Scores | None
+    headline: str | None
+    """The name of the metric to show first."""
+    edits: int
+    """The number of live edits."""
+    parent: BranchPoint | None
+
+
+class ListedRun(RunSummary):
+    """A run, with the steps of the checkpoints that a new run can branch from."""
+
+    checkpoints: list[int]
+
+
+class RunsResult(TypedDict):
+    """What `runs` returns."""
+
+    runs: list[ListedRun]
+    notices: NotRequired[list[str]]
+
+
+class CompareRunsResult(TypedDict):
+    """What `compare_runs` returns."""
+
+    differences: list[str]
+
+
+def summary_of(folder: RunFolder) -> RunSummary:
+    """Return what a list of runs shows of one."""
     record, parent = folder.record, folder.parent()
     return {
         "run": str(folder.path),
         "name": record.get("name", ""),
         "state": folder.state,
         "steps": record.get("steps", 0),
-        **{key: record.get(key) for key in ("started", "seconds", "parameters", "validation")},
+        "started": record.get("started"),
+        "seconds": record.get("seconds"),
+        "parameters": record.get("parameters"),
+        "validation": record.get("validation"),
         "headline": record.get("headline") or ("accuracy" if "accuracy" in (record.get("validation") or {}) else None),
         "edits": len(folder.edits()),
-        "parent": parent and {"run": str(parent[0].path), "step": parent[1]},
+        "parent": {"run": str(parent[0].path), "step": parent[1]} if parent else None,
     }
 
 
-def rank_of(run: dict[str, Any]) -> float:
-    """Lower is better."""
+def rank_of(run: RunSummary) -> float:
+    """Return a key that sorts runs by their best validation score, the best first."""
     headline = run["headline"] or "loss"
-    score = (run["validation"] or {}).get(headline)
+    scores: Metrics = dict(run["validation"] or {})
+    score = scores.get(headline)
     return math.inf if score is None else -metric_named(headline).sign * float(score)
 
 
-def runs(graph: PathLike) -> dict[str, Any]:
-    """The runs of the graph at this path, oldest first."""
+@job("Listing")
+def runs(graph: PathLike) -> RunsResult:
+    """List a graph's runs.
+
+    Args:
+        graph: The path of the graph's file.
+
+    Returns:
+        The `runs`, oldest first, each with its folder as `run`, its `state` and its best `validation` scores.
+        `ListedRun` has the other keys. If some records cannot be read, `notices` says why.
+
+    Example:
+        >>> api.runs("penguins.gradwire")["runs"][0]["state"]
+        'finished'
+    """
     parent = paths.runs_folder(Path(graph))
     if not Path(graph).exists() and not parent.exists():
         raise GradwireError(f"{graph} does not exist. Check the name and the folder.")
     folders = RunFolder.all_in(parent)
-    listed = [described(folder) | {"checkpoints": [one.step for one in leading_to(folder)]} for folder in folders]
-    notices = [folder.record["reason"] for folder in folders if folder.record.get("state") == "unreadable"]
-    return {"runs": listed} | ({"notices": notices} if notices else {})
+    result: RunsResult = {
+        "runs": [{**summary_of(folder), "checkpoints": [one.step for one in leading_to(folder)]} for folder in folders]
+    }
+    if notices := [folder.record["reason"] for folder in folders if folder.record.get("state") == "unreadable"]:
+        result["notices"] = notices
+    return result
 
 
-def compare_runs(first: PathLike, second: PathLike) -> dict[str, Any]:
-    """What differs between two runs' graphs and settings, as they were at their ends."""
+def compare_runs(first: PathLike, second: PathLike) -> CompareRunsResult:
+    """List what differs between two runs' graphs, settings, devices and data, as they were at their ends.
+
+    Args:
+        first: One run's folder.
+        second: The other's.
+
+    Returns:
+        The `differences`, each as a line of text.
+
+    Example:
+        >>> first, second = (api.train("penguins.gradwire", epochs=epochs)["run"] for epochs in (1, 2))
+        >>> len(api.compare_runs(first, second)["differences"])
+        1
+    """
     folders = find_run(first), find_run(second)
     found = [change.text for change in changes(*(folder.graph_after(folder.edits()) for folder in folders))]
     before, after = (folder.record for folder in folders)
@@ -63,11 +143,24 @@ def compare_runs(first: PathLike, second: PathLike) -> dict[str, Any]:
         for key in ("device", "threads")
         if before.get(key) != after.get(key)
     ]
-    return {"differences": found + ["other data"] * (before.get("data") != after.get("data"))}
+    if before.get("data") != after.get("data"):
+        found.append("other data")
+    return {"differences": found}
 
 
 def name_run(run: PathLike, name: str) -> None:
-    """An empty name removes it."""
+    """Give a run a name, by which commands and jobs can then refer to it.
+
+    Args:
+        run: The run's folder.
+        name: The name. An empty one removes the run's name.
+
+    Raises:
+        GradwireError: If the name is a number or "last", which stand for runs already.
+
+    Example:
+        >>> api.name_run("penguins.runs/0001", "first try")
+    """
     name = " ".join(name.split())[:100]
     if name == "last" or name.isdecimal():
         raise GradwireError(f'"{name}" cannot be a name, since numbers and "last" stand for runs. Add a word to it.')
@@ -75,7 +168,17 @@ def name_run(run: PathLike, name: str) -> None:
 
 
 def delete_run(run: PathLike) -> None:
-    """With all its checkpoints. One that is training is refused."""
+    """Delete a run for good, with all its checkpoints.
+
+    Args:
+        run: The run's folder.
+
+    Raises:
+        GradwireError: If the run is training.
+
+    Example:
+        >>> api.delete_run(api.train("penguins.gradwire", epochs=1)["run"])
+    """
     find_run(run, unreadable_too=True).delete()
 
 
@@ -86,13 +189,24 @@ def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
     done, epochs = position_in(last.file).epoch, TrainingSettings.parse_leniently(graph.training).epochs
     if done >= epochs:
         raise GradwireError(
-            f"{folder.title[0].upper()}{folder.title[1:]} has done {done:,} epoch{'s' * (done > 1)}, so a total of "
+            f"{folder.title[0].upper()}{folder.title[1:]} has done {counted(done, 'epoch')}, so a total of "
             f"{epochs:,} leaves nothing to train. --epochs counts from the run's start: give more than {done:,}."
         )
 
 
 def save_curves(run: PathLike, output: PathLike) -> None:
-    """As CSV, with a row for each step."""
+    """Save a run's losses and validation scores as a CSV file, with a row for each step.
+
+    Args:
+        run: The run's folder.
+        output: The file to write.
+
+    Raises:
+        GradwireError: If the file cannot be written, or is data that the network reads.
+
+    Example:
+        >>> api.save_curves("penguins.runs/0001", "curves.csv")
+    """
     check_writable(Path(output))
     folder = find_run(run)
     protect_data(output, *graphs_around(folder))

@@ -1,25 +1,58 @@
 """A sweep: which settings are best on validation."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, cast
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.estimates import Estimate, EstimateData
 from ...engine.metrics.table import metric_named
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
+from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ..authoring.graphs import PathLike
 from ..data_paths.overwrite_check import protect_data
 from ..studies.comparability import doubts
 from ..studies.ranges import range_for
+from ..studies.results import Candidate
 from ..studies.sampler import METHODS, propose, settled
 from ..studies.scheduler import Study
 from ..studies.trials import Settings, with_settings
+from .model import open_subject
+from .runner import job
+from .scores import TrialSummary
+
+
+class RankedSettings(TypedDict):
+    """A set of settings with its mean scores over the seeds and folds."""
+
+    settings: dict[str, Any]
+    score: float | None
+    deviation: float | None
+    """The standard deviation of the score, if there were several runs."""
+    loss: float | None
+    parameters: int | None
+    run: str | None
+    """The folder of its best run."""
+    estimate: EstimateData | None
+
+
+class SweepResult(TypedDict):
+    """What `sweep` returns."""
+
+    study: str
+    """The study's folder."""
+    method: str
+    metric: str
+    scored_on: Literal["validation", "test"]
+    """In a study with folds, each run's fold is its test part."""
+    trials: list[TrialSummary]
+    ranking: list[RankedSettings]
+    best: RankedSettings | None
+    notices: list[str]
 
 
 def _texts_in(values: object) -> list[str]:
@@ -30,6 +63,19 @@ def _texts_in(values: object) -> list[str]:
     return [os.fspath(value) for value in listed if isinstance(value, str | os.PathLike)]
 
 
+def _ranked(candidate: Candidate, estimate: Estimate | None) -> RankedSettings:
+    return {
+        "settings": candidate.settings,
+        "score": candidate.score,
+        "deviation": candidate.deviation,
+        "loss": candidate.loss,
+        "parameters": candidate.best.parameters,
+        "run": candidate.best.run,
+        "estimate": estimate.as_data() if estimate else None,
+    }
+
+
+@job("Preparing")
 def sweep(
     graph: Graph | PathLike,
     vary: Mapping[str, str | Sequence[Any]],
@@ -48,11 +94,39 @@ def sweep(
     scheduler: str | None = None,
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
-) -> dict[str, Any]:
-    """Train a graph with many settings, and rank those on validation or, with `folds`, by cross-validation.
+) -> SweepResult:
+    """Train a graph with many settings, and rank those on validation or by cross-validation.
 
-    `vary` has for each `ID.SETTING` a list of values, or text such as "16,32" or "0.001:0.1:log". `trials` counts
-    sets of settings, each of which is trained on all seeds and folds. `table` is a CSV file to write.
+    After Ctrl+C, the same call resumes the study.
+
+    Args:
+        graph: A graph, or the path of one.
+        vary: For each `ID.SETTING`, a list of values, or text such as "16,32" or "0.001:0.1:log".
+        trials: How many sets of settings to try, each on all seeds and folds. By default, all of a grid, or else 20.
+        seeds: The number of seeds for each set of settings.
+        folds: If given, each set of settings is scored by cross-validation with this many folds.
+        method: How settings are chosen: "grid", "random" or "tpe". "auto" picks one by `vary` and `trials`.
+        prune: Whether to stop the runs that lag behind the median.
+        metric: The metric to judge by. By default, the task's headline metric.
+        table: A CSV file to write, with a row for each run.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        workers: The number of runs at once. By default, one for each core or GPU.
+        threads: The number of CPU threads of all workers together. By default, all.
+        scheduler: The address of a Dask cluster to train on.
+
+    Returns:
+        The `ranking` of the settings whose runs all finished, the `best` of them or None, and every run in `trials`.
+        `SweepResult` has the other keys.
+
+    Raises:
+        GradwireError: If the graph has errors, or a setting or its values are not valid.
+
+    Example:
+        >>> short = {"training.epochs": 1}
+        >>> result = api.sweep("penguins.gradwire", {"dense_1.units": [4, 16]}, settings=short, workers=1)
+        >>> sorted(one["settings"]["dense_1.units"] for one in result["ranking"])
+        [4, 16]
     """
     options = {"metric": metric, "prune": prune, "device": device, "workers": workers, "threads": threads}
     if not vary or "training.seed" in vary:
@@ -63,7 +137,9 @@ def sweep(
         check_writable(table := Path(table))
         if table.suffix.lower() != ".csv":
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
-    study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    graph, _, path = open_subject(graph)
+    runs = _runs or paths.runs_folder(path)
+    study = Study.of(graph, settings, runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
     if table is not None:
         varied_files = [text for values in vary.values() for text in _texts_in(values)]
@@ -85,18 +161,13 @@ def sweep(
     )
     if isinstance(table, Path):
         study_results.save_table(table)
-    ranking = [
-        {name: getattr(one, name) for name in ("settings", "score", "deviation", "loss")}
-        | {"parameters": one.best.parameters, "run": one.best.run}
-        | {"estimate": estimate.as_data() if (estimate := study_results.estimate(one)) else None}
-        for one in study_results.ranking()
-    ]
+    ranking = [_ranked(candidate, study_results.estimate(candidate)) for candidate in study_results.ranking()]
     return {
         "study": str(study_results.folder),
         "method": method,
         "metric": study_results.metric,
         "scored_on": "test" if study_results.scores_test else "validation",
-        "trials": [trial.as_data() for trial in study.trials],
+        "trials": [cast(TrialSummary, trial.as_data()) for trial in study.trials],
         "ranking": ranking,
         "best": ranking[0] if ranking else None,
         "notices": study.notices,

@@ -1,7 +1,5 @@
 """Training from start to finish, in the caller's process."""
 
-from __future__ import annotations
-
 import math
 import signal
 import threading
@@ -12,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 
@@ -25,40 +23,78 @@ from ...nodes.storage import paths
 from ..authoring.graphs import PathLike, copy_of, set_settings
 from ..cluster.remote_training import train_on_cluster
 from ..data_paths.folder_names import require_folders_found
-from ..models.model_file import TrainedModel, check_model_output, open_subject, read_model
+from ..models.model_file import check_model_output, read_model
 from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import keep, start_from
 from ..runs import checkpoints
 from ..runs.checkpoints import Checkpoint
-from ..runs.diagnostics.findings import Finding
+from ..runs.diagnostics.findings import Finding, FindingSummary
 from ..runs.history import Line
 from ..runs.latest_run import is_run_of, network_edits, note_graph_file
 from ..runs.launcher import Launcher
 from ..runs.lookup import find_run
 from ..runs.relinking import LostData, is_data_gone, with_data_of
 from ..runs.run import Run
+from ..runs.run_folder import RunFolder
 from ..runs.weight_transfer import WeightOrigin
+from .load_weights import WeightMatch
+from .model import Subject, open_subject
+from .runner import job
 from .runs import check_epochs_left
+from .scores import Decision, Scores
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 
 
+class TrainResult(TypedDict):
+    """What `train` returns."""
+
+    run: str
+    """The run's folder."""
+    device: str
+    device_note: str
+    start_from: NotRequired[WeightMatch]
+    """Which layers started from another model's weights."""
+    state: str
+    steps: int
+    seconds: float
+    best_step: int
+    """The step of the weights that were best on validation."""
+    validation: Scores
+    stopped_early: NotRequired[bool]
+    test: NotRequired[Scores]
+    decision: NotRequired[Decision]
+    findings: list[FindingSummary]
+    unsaved: NotRequired[str]
+    """Why the run's folder is not up to date, as when the disk is full."""
+    rescued: NotRequired[str]
+    """The folder that took the weights instead."""
+    notices: list[str]
+
+
+class ReplayResult(TrainResult):
+    """What `replay` returns."""
+
+    identical: bool
+
+
 class Observer:
-    """Hears how a run goes. This one keeps quiet, unless weights are at risk."""
+    """Follows a run as it trains. This base class ignores all but warnings that weights are at risk."""
 
     def preparing(self, stage: str) -> None:
-        pass
+        """Hear what is being prepared, such as the data that is being read."""
 
     def started(self, run: Run) -> None:
-        pass
+        """Hear that the run is ready for its first step."""
 
     def event(self, event: Event) -> None:
-        pass
+        """Hear of steps and validations."""
 
     def found(self, findings: list[Finding]) -> None:
-        pass
+        """Hear what the diagnostics have found so far."""
 
     def warned(self, trouble: str) -> None:
+        """Hear of trouble that does not stop the run, such as a full disk."""
         warnings.warn(trouble, stacklevel=2)
 
 
@@ -85,8 +121,9 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         restore()
 
 
+@job("Preparing")
 def train(
-    subject: Graph | TrainedModel | PathLike,
+    subject: Subject,
     output: PathLike | None = None,
     *,
     data: PathLike | None = None,
@@ -100,17 +137,38 @@ def train(
     from_step: int | None = None,
     scheduler: str | None = None,
     _observer: Observer | None = None,
-) -> dict[str, Any]:
-    """Train a graph, or go on from a model's weights and preprocessing.
+) -> TrainResult:
+    """Train a graph, or train a model further from its weights and preprocessing.
 
-    `output` gets the weights that were best on validation, which are also the ones scored. `settings` go by
-    `ID.SETTING`. What was passed in is left unchanged.
+    The run is kept in a folder beside the graph's file. What was passed in is left unchanged.
 
-    `resume` is a run's folder, number or name, or "last". It goes on with the graph that it had, and the other options
-    are edits to that, but for a path that leads to the same data in a new place. With `from_step`, a new run
-    branches from its checkpoint nearest to that step.
+    Args:
+        subject: A graph or a model, or the path of one.
+        output: Where to save the model. It gets the weights that were best on validation, which are the ones scored.
+        data: Data to train on in place of the graph's.
+        test_data: Data to score once, after training.
+        epochs: The number of passes over the training rows, counted from the run's start.
+        seed: The seed of the weights, the order of the rows, and dropout.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        threads: The number of CPU threads. By default, all.
+        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        resume: A run to resume: its folder, number or name, or "last". It keeps the graph that it had. The other
+            arguments are edits to that, except for a path that leads to the same data in a new place.
+        from_step: With `resume`, a new run branches from the checkpoint nearest to this step.
+        scheduler: The address of a Dask cluster to train on.
 
-    `scheduler` is the address of a Dask cluster, one of whose workers then trains the graph.
+    Returns:
+        The `run`'s folder, the scores on `validation` and, with test data, on `test`, and the `findings` of the
+        diagnostics. `TrainResult` describes the other keys.
+
+    Raises:
+        GradwireError: If the graph has errors, the data cannot be read, or training diverges.
+        KeyboardInterrupt: After Ctrl+C, once a checkpoint to resume from has been kept.
+
+    Example:
+        >>> result = api.train("penguins.gradwire", "wide.gwmodel", epochs=5, settings={"dense_1.units": 32})
+        >>> result["validation"]["accuracy"] > 0.9
+        True
     """
     graph, model, path = open_subject(subject)
     shortcuts = {
@@ -129,7 +187,10 @@ def train(
                 "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
             )
         set_settings(edited := copy_of(graph), changes)
-        result = train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
+        result = cast(
+            TrainResult,
+            train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing),
+        )
         if path and changes:
             note_graph_file(find_run(result["run"]), graph, path)
         if output is not None:
@@ -151,9 +212,22 @@ def train(
         run = launcher.begin(graph, paths.runs_folder(path), model)
         if as_filed and path and changes:
             note_graph_file(run.folder, as_filed, path)
-        return _carry_out(run, observer, output)
+        return _train_to_end(run, observer, output)
 
-    folder = find_run(resume, path)
+    run = _reopen(launcher, find_run(resume, path), from_step, changes, graph, None if model else path, output)
+    return _train_to_end(run, observer, output)
+
+
+def _reopen(
+    launcher: Launcher,
+    folder: RunFolder,
+    from_step: int | None,
+    changes: Mapping[str, Any],
+    graph: Graph,
+    graph_file: Path | None,
+    output: PathLike | None,
+) -> Run:
+    """Resume a run or branch from it, and edit it with the changed settings. `graph` is the one that was given."""
     point = checkpoints.nearest(folder, from_step or 0)
     own = (checkpoints.latest(folder) if from_step is None else point).graph()
     set_settings(edited := copy_of(own), changes)
@@ -163,7 +237,7 @@ def train(
         check_epochs_left(folder, changes)
     source_of(edited)  # Wrong options are told before the run is touched.
     launcher = replace(launcher, given=edited, hints=[graph])
-    stands_for = path if path and not model and is_run_of(folder, with_data_of(own, graph), graph, path) else None
+    stands_for = graph_file if graph_file and is_run_of(folder, with_data_of(own, graph), graph, graph_file) else None
     try:
         run = launcher.resume(folder) if from_step is None else launcher.branch(point)
     except LostData as error:
@@ -176,13 +250,13 @@ def train(
     else:
         try:
             set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
-            run.edit(edited, on_progress=observer.preparing)
+            run.edit(edited, on_progress=launcher.on_progress)
         except GradwireError:
             run.close()
             raise
     if stands_for and network_edits(run.graph, graph):
         note_graph_file(run.folder, graph, stands_for)
-    return _carry_out(run, observer, output)
+    return run
 
 
 def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
@@ -195,14 +269,14 @@ def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
     return run
 
 
-def _carry_out(
+def _train_to_end(
     run: Run,
     observer: Observer,
     output: PathLike | None,
     edits: Sequence[Line] = (),
     graphs: Sequence[Graph] = (),
     end: float = math.inf,
-) -> dict[str, Any]:
+) -> TrainResult:
     """Train up to the step `end`, taking up logged edits at their steps."""
     waiting, examining_due = deque(zip(edits, graphs, strict=True)), time.monotonic() + _EXAMINING_SECONDS
     with _deferred_interrupt() as interrupted:
@@ -226,7 +300,7 @@ def _carry_out(
                 run.examine()
                 observer.found(run.findings)
                 examining_due = now + max(_EXAMINING_SECONDS, (time.monotonic() - now) / _EXAMINING_SHARE)
-        result = run.close()
+        result = cast(TrainResult, run.close())
     unsaved = result.get("unsaved")
     kept = unsaved or f"The checkpoint is {run.folder.checkpoint('last')}."
     if run.state == "stopped" and interrupted.is_set():
@@ -250,6 +324,7 @@ def _carry_out(
     return result
 
 
+@job("Preparing")
 def replay(
     run: PathLike,
     output: PathLike | None = None,
@@ -257,10 +332,22 @@ def replay(
     device: str = "auto",
     threads: int | None = None,
     _observer: Observer | None = None,
-) -> dict[str, Any]:
-    """Train again as the run in this folder did, live edits included, as far as its last checkpoint.
+) -> ReplayResult:
+    """Train again as a run did, live edits included, as far as its last checkpoint. It makes a new run.
 
-    It makes a new run. `identical` says whether that ends with the same weights, bit for bit.
+    Args:
+        run: The run's folder.
+        output: Where to save the model, with the weights that were best on validation.
+        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        threads: The number of CPU threads. By default, all.
+
+    Returns:
+        What `train` returns, and whether the new run's weights are `identical` to the old one's, bit for bit.
+
+    Example:
+        >>> first = api.train("penguins.gradwire", epochs=1)
+        >>> api.replay(first["run"])["identical"]
+        True
     """
     folder, observer = find_run(run), _observer or Observer()
     if output is not None:
@@ -269,9 +356,9 @@ def replay(
     wanted, edits = read_model(last.file), folder.edits()[: last.edits()]
     graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
     again = Launcher(device, threads, observer.event, observer.preparing).again(folder)
-    result = _carry_out(again, observer, output, edits, graphs, wanted.state.position.step)
+    result = _train_to_end(again, observer, output, edits, graphs, wanted.state.position.step)
     reached = again.model(best=False).weights
     same = reached.keys() == wanted.weights.keys() and all(
         np.array_equal(one, wanted.weights[name]) for name, one in reached.items()
     )
-    return result | {"identical": same}
+    return {**result, "identical": same}

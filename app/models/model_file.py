@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -26,17 +25,15 @@ from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from ...nodes.runtime.schema import Schema
-from ...nodes.runtime.target_steps import Classes
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable, write_atomically
 from ...nodes.storage.files import reading
 from ...nodes.storage.limits import MOST_METADATA_BYTES
 from ...nodes.storage.size_checks import megabytes, require_memory
 from ...nodes.storage.strict_json import parse_json
-from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
+from ..authoring.graphs import GRAPH_SUFFIX, PathLike
 from ..data_paths.folder_names import data_without_folders, with_folders_found
 from ..data_paths.overwrite_check import protect_data
-from ..evaluation.prediction_job import prediction_job
 from .bundles.archive import is_bundle
 
 MODEL_SUFFIX = ".gwmodel"
@@ -62,16 +59,6 @@ class TrainedModel:
         """By `NODE/NAME`, running statistics included."""
         return self.state.weights
 
-    @property
-    def classes(self) -> dict[str, list[str]]:
-        """For each target column that holds classes, their labels in the order of the probabilities."""
-        return {
-            step.column: list(step.classes)
-            for target in self.schema.targets
-            for step in target.steps
-            if isinstance(step, Classes)
-        }
-
     def save(self, path: PathLike) -> None:
         path = Path(path)
         protect_data(path, self.graph)
@@ -86,20 +73,6 @@ class TrainedModel:
         arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self.state.optimizer).items()}
         arrays |= self.history.arrays() if self.history else {}
         write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
-
-    def predict(
-        self, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
-    ) -> dict[str, NDArray[Any]]:
-        """For each Output node, or else the first loss, an array with a row for each row of `data`.
-
-        It holds probabilities, or numbers in the target's units with the quantiles of each target side by side.
-        `data` needs no target column. A row that cannot be predicted is NaN. Of a series, each row is the forecast
-        that follows one series' last target.
-        """
-        job = prediction_job(*self.load(device, threads), self.schema, Path(data), sheet)
-        for notice in job.notices:
-            warnings.warn(notice, stacklevel=2)
-        return job.arrays()
 
     def analyze(self, graph: Graph) -> Analysis:
         """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
@@ -201,8 +174,8 @@ def _parse(path: Path) -> TrainedModel:
     return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history)
 
 
-def _unbundled(path: Path, *, trained: bool = False) -> Path:
-    """Of a bundle, the model or the graph in it."""
+def unbundled(path: Path, *, trained: bool = False) -> Path:
+    """Return the file of the model or the graph in a bundle, and any other path as it is."""
     if not is_bundle(path):
         return path
     from .bundles.unpacking import main_file  # It checks a bundle's model with this module.
@@ -212,7 +185,7 @@ def _unbundled(path: Path, *, trained: bool = False) -> Path:
 
 def read_model(path: PathLike) -> TrainedModel:
     try:
-        return _parse(_unbundled(Path(path), trained=True))
+        return _parse(unbundled(Path(path), trained=True))
     except ValueError as error:
         raise GradwireError(
             f"{path} is not a valid model: {error}. "
@@ -242,16 +215,3 @@ def check_model_output(path: Path) -> None:
         raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")
     if path.exists() and path.stat().st_size and not is_model_file(path):
         raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
-
-
-def open_subject(subject: Graph | TrainedModel | PathLike) -> tuple[Graph, TrainedModel | None, Path | None]:
-    """What a job was given, as a graph that it may change, the model if it is one, and its file."""
-    if isinstance(subject, Graph):
-        return copy_of(subject), None, None
-    if isinstance(subject, TrainedModel):
-        return copy_of(subject.graph), subject, None
-    path = Path(subject)
-    if is_model_file(file := _unbundled(path)):
-        model = read_model(file)
-        return copy_of(model.graph), model, path
-    return load_graph(file), None, path

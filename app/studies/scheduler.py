@@ -13,11 +13,9 @@ from typing import Any
 from ...engine.errors import GradwireError
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, graph_to_data
-from ...nodes.storage import paths
-from ..authoring.graphs import PathLike
+from ...nodes.runtime.progress import report_progress
 from ..cluster.connection import connect
 from ..cluster.remote_worker import RemoteWorker
-from ..models.model_file import TrainedModel, open_subject
 from ..worker.channel import CLOSED
 from ..worker.trial_process import Prune, TrialRequest, TrialUpdate
 from .comparability import check_judging, fold_settings, metrics_of
@@ -55,15 +53,9 @@ class Study:
     notices: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(
-        cls,
-        subject: Graph | TrainedModel | PathLike,
-        settings: Mapping[str, Any] | None,
-        runs: Path | None,
-        **options: Any,
-    ) -> Study:
-        graph, _, path = open_subject(subject)
-        study = cls(with_settings(graph, dict(settings or {})), runs or paths.runs_folder(path), **options)
+    def of(cls, graph: Graph, settings: Mapping[str, Any] | None, runs: Path, **options: Any) -> Study:
+        """Make a study of a graph with some settings changed. Raises if it could not train or be scored."""
+        study = cls(with_settings(graph, dict(settings or {})), runs, **options)
         if study.seeds < 1 or (study.folds is not None and study.folds < 2):
             raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
         if fault := fault_of(study.graph, {}):
@@ -78,6 +70,12 @@ class Study:
     @property
     def total(self) -> int:
         return self.study_results.total
+
+    def announce_progress(self) -> None:
+        """Tell the progress listener and `watch` how the study stands. Either may stop it by raising."""
+        done = sum(trial.ended for trial in self.trials)
+        report_progress(f"{done:,} of {self.total:,} runs", done, self.total)
+        self.watch(self)
 
     def _repeats(self, number: int, settings: Settings) -> list[Trial]:
         first, folds = TrainingSettings.parse(self.graph.training).seed, range(1, (self.folds or 0) + 1)
@@ -128,7 +126,7 @@ class Study:
                 for worker in self.pool:
                     worker.wait()
         study_results.finished = True
-        self.watch(self)
+        self.announce_progress()
         return study_results
 
 
@@ -230,5 +228,5 @@ class _TrialScheduler:
                         self._take(worker, message)
             for worker in (worker for worker in pool if worker.task is None):
                 self._supply(worker)
-            self._study.watch(self._study)
+            self._study.announce_progress()
             time.sleep(0.02)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 Metrics = dict[str, Any]
 """The scores on some rows by metric name, with None where the rows leave one undefined.
@@ -54,6 +54,23 @@ METRICS = {
     )
 }
 """All metrics by name, in the order in which the window lists them."""
+
+
+class MetricValues(TypedDict, total=False):
+    """The metrics as keys of a result. Which are present depends on the task. One that is undefined is None."""
+
+    loss: float
+    accuracy: float | None
+    balanced_accuracy: float | None
+    roc_auc: float | None
+    average_precision: float | None
+    f1: float | None
+    iou: float | None
+    q_risk: float | None
+    coverage: float | None
+    rmse: float | None
+    mae: float | None
+    r2: float | None
 
 
 def metric_named(name: str) -> Metric:

@@ -76,7 +76,15 @@ class Edit(Protocol):
 
 
 class Graph:
-    """Nodes, wires, annotations and training settings. Read the attributes freely, but change them only by `apply`."""
+    """Nodes, wires, annotations and training settings. Read the attributes freely, but change them only by `apply`.
+
+    From Python, `new`, `load_graph` and `GraphBuilder` make one, and the jobs take it in place of a path.
+
+    Example:
+        >>> graph = api.new(template="penguins")
+        >>> graph.nodes["dense_1"].type
+        'dense'
+    """
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry if isinstance(registry, GraphRegistry) else GraphRegistry(registry)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gradwire.app.export.request import ExportRequest
+from gradwire.app.jobs.model import Model
 from gradwire.app.models.model_file import TrainedModel
 from gradwire.engine.compiler import prune
 from gradwire.engine.graph import random
@@ -46,4 +47,9 @@ def stirred(graph):
     for name, values in model.weights.items():
         noise = (2 * random.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0
         weights[name] = (values + 0.1 * noise).astype(values.dtype)
-    return TrainedModel(model.graph, model.schema, Snapshot(weights))
+    return public_model(TrainedModel(model.graph, model.schema, Snapshot(weights)))
+
+
+def public_model(trained):
+    """The inner record of a model as the `Model` that the jobs take."""
+    return Model(trained.graph, trained)

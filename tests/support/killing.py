@@ -22,7 +22,7 @@ import numpy as np
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
-from gradwire.app.models.model_file import position_in
+from gradwire.app.models.model_file import position_in, read_model
 from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.training import Snapshot
@@ -154,7 +154,7 @@ class Runs:
         self.count, ACKNOWLEDGED[0] = 0, -1
         self.changes, self.contents = changes_of(self.work)
         self.unbroken = self.outcome()
-        assert api.load_model(self.path / "checkpoints/last.gwmodel").state.position.drops
+        assert read_model(self.path / "checkpoints/last.gwmodel").state.position.drops
 
     @property
     def path(self):

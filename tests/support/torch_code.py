@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from gradwire.app.export.torch_verify import difference_of, with_lengths
+from gradwire.app.jobs.model import Model, open_model
 from gradwire.engine.backends import open_backend
 from gradwire.engine.compiler import Program, gradients, prune
 from gradwire.engine.graph import ops
@@ -73,6 +74,7 @@ class Twin:
 
     @classmethod
     def of(cls, model):
+        model = open_model(model) if isinstance(model, Model) else model
         analyses = (analyze_fitted(model.graph, model.schema, training=mode) for mode in (False, True))
         labels = {name: node.label for name, node in model.graph.nodes.items()}
         return cls(*analyses, model.schema, model.weights, labels)

@@ -1,64 +1,62 @@
-"""Exporting from the window. The command does the work in a process of its own, so the window stays free."""
+"""Exporting from the window. The job runs in a child process, so the window stays free."""
 
 from __future__ import annotations
 
-import json
-import subprocess
-import sys
-from contextlib import suppress
+import time
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from ....engine.errors import GradwireError
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report_progress
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
 from ...export.formats import FORMATS
+from ...jobs.child_process import run_in_child
+from ...jobs.export import ExportResult, export
+from ...jobs.runner import Request
 from ...models.model_file import MODEL_SUFFIX
-from ...process import python_running
 from ...runs.latest_run import latest_run
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..widgets.dialogs import ask_choice, ask_path
 
-_SCRIPT = f"from {(__package__ or '').rsplit('.', 2)[0]}.cli import main; main()"
 _DATA_QUESTIONS = {
     "pytorch": "Should your data go into the folder? The training script can read it, as can whoever gets the code.",
     "report": "Should the report show rows of your data, such as the samples with the largest errors?",
 }
+_USUAL_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class _Options:
+    """The arguments of the export job that the user chooses."""
+
+    with_data: bool | None = None
+    with_weights: bool = True
+    run: Path | None = None
+
+
 _CONTENTS = {
-    "Graph, data and weights": (),
-    "Graph and weights": ("--no-data",),
-    "Graph and data": ("--no-weights",),
-    "Graph alone": ("--no-data", "--no-weights"),
+    "Graph, data and weights": _Options(),
+    "Graph and weights": _Options(with_data=False),
+    "Graph and data": _Options(with_weights=False),
+    "Graph alone": _Options(with_data=False, with_weights=False),
 }
 
 
-def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> dict[str, Any]:
-    command, pipe = [*python_running(_SCRIPT, interrupt=True), "export", "--json", *arguments], subprocess.PIPE
-    with (
-        scratch,
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child,
-    ):
-        try:
-            for turn in range(sys.maxsize):
-                report_progress(stage, turn, turn + 40)  # There is no telling how long it takes.
-                with suppress(subprocess.TimeoutExpired):
-                    answer, complaints = child.communicate(timeout=0.1)
-                    break
-        except Cancelled:
-            child.terminate()
-            raise
-    try:
-        return dict(json.loads(answer))
-    except ValueError:
-        last = complaints.decode(errors="replace").strip().rpartition("\n")[2]
-        raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
+def _run(request: Request[ExportResult], stage: str, scratch: TemporaryDirectory[str]) -> ExportResult:
+    started = time.monotonic()
+
+    def show_time(*_: object) -> None:
+        seconds = time.monotonic() - started
+        report_progress(stage, seconds, seconds + _USUAL_SECONDS)  # The job's own stages do not tell how long it takes.
+
+    with scratch:
+        return run_in_child(request, "export", stage, show_time)
 
 
 def may_give_up_exports(session: RunSession) -> bool:
@@ -94,7 +92,7 @@ class Exporter:
         opened = self._opened_model
         return (opened.name, opened) if opened else None
 
-    def _options(self, to: str, *, has_weights: bool) -> tuple[str, ...] | None:
+    def _options(self, to: str, *, has_weights: bool) -> _Options | None:
         """None if the user cancels."""
         run = self._session.state.run
         if to == "bundle":
@@ -105,15 +103,15 @@ class Exporter:
             )
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to not in _DATA_QUESTIONS:
-            return ()
+            return _Options()
         if (chosen := ask_choice(_DATA_QUESTIONS[to], ["Without the data", "With the data"])) is None:
             return None
-        options = ["--with-data" if chosen else "--no-data"]
-        if to == "report" and run and run.folder:
-            options.append(f"--run={run.folder}")
-        elif to == "report" and not run and (latest := self._latest_run(diverged_too=True)):
-            options.append(f"--run={latest.path}")
-        return tuple(options)
+        options = _Options(with_data=bool(chosen))
+        if to == "report" and run:
+            return replace(options, run=run.folder)
+        if to == "report" and (latest := self._latest_run(diverged_too=True)):
+            return replace(options, run=latest.path)
+        return options
 
     def export(self, to: str) -> None:
         """The model that is best on validation if there is one, and else the graph as it stands."""
@@ -141,7 +139,7 @@ class Exporter:
             return
         if (options := self._options(to, has_weights=has_weights)) is None or (path := self._ask_place(to)) is None:
             return
-        weighted = has_weights and (kind.predicts or (to == "bundle" and "--no-weights" not in options))
+        weighted = has_weights and (kind.predicts or (to == "bundle" and options.with_weights))
         scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         is_live, weights = weighted and not stored, "."
         subject = given = Path(scratch.name, f"network{MODEL_SUFFIX if is_live else GRAPH_SUFFIX}")
@@ -149,14 +147,23 @@ class Exporter:
             title, holder = stored
             weights = f", with the weights of {title}."
             if isinstance(holder, RunFolder):
-                options = *options, f"--run={holder.path}"
+                options = replace(options, run=holder.path)
             else:
                 given = holder
         differs = " The graph has changed since, and the export is of the run's." * self._session.live_edits.outdated
-        arguments = [str(given), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
+        request = Request(
+            export,
+            given,
+            to,
+            path,
+            run=options.run,
+            with_data=options.with_data,
+            with_weights=options.with_weights,
+            name=document.name,
+        )
 
         def start(weights: str) -> None:
-            work = partial(_run, arguments, f"Exporting {path.name}", scratch)
+            work = partial(_run, request, f"Exporting {path.name}", scratch)
             document.exports.submit(path, work, partial(self._tell, path, weights))
 
         if is_live:
@@ -171,16 +178,15 @@ class Exporter:
                 save_graph(document.graph, subject)
                 start(weights)
 
-    def _tell(self, path: Path, weights: str, result: dict[str, Any] | Exception) -> None:
+    def _tell(self, path: Path, weights: str, result: ExportResult | Exception) -> None:
         if isinstance(result, Cancelled):
             self._document.informed.emit(f"The export of {path.name} was cancelled.")
-        elif isinstance(result, Exception) or "error" in result:
-            self._document.refused.emit(str(result if isinstance(result, Exception) else result["error"]))
+        elif isinstance(result, Exception):
+            self._document.refused.emit(str(result))
         else:
             parts = [f"Wrote {path}{weights}"]
-            if result.get("max_difference") is not None:
-                parts.append(
-                    f"It differs from the engine by {number_text(result['max_difference'], 1)} of the output's scale."
-                )
-            parts += [f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []
+            if (difference := result.get("max_difference")) is not None:
+                parts.append(f"It differs from the engine by {number_text(difference, 1)} of the output's scale.")
+            if "unchecked" in result:
+                parts.append(f"It could not be checked. {result['unchecked']}")
             self._document.informed.emit(" ".join([*parts, *result["notices"]]))

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from ....nodes.document import Edit, Graph, graph_text
+from ....nodes.document import Edit, graph_from_data, graph_text
+from ....nodes.library import REGISTRY
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled
 from ...authoring.graphs import copy_of
+from ...jobs.child_process import run_in_child
+from ...jobs.runner import Request
 from ...models.onnx_import.adaptation import adaptation
-from ...models.onnx_import.importing import Imported, open_onnx
+from ...models.onnx_import.importing import ImportedGraph, open_onnx
 from ..state.document import Document
 from ..state.preferences import Preferences
 
@@ -32,20 +35,20 @@ class Importer:
         self._document, self._preferences, self._make_room, self._complain = document, preferences, make_room, complain
 
     def open(self, path: Path, *, beside: bool = False) -> None:
-        self._document.background.submit("import", partial(open_onnx, path), partial(self._show, path, beside))
+        work = partial(run_in_child, Request(open_onnx, path), "import", "Reading")
+        self._document.background.submit("import", work, partial(self._show, path, beside))
 
     def _failed(self, error: Exception) -> None:
         if not isinstance(error, Cancelled):
             self._complain(str(error))
 
-    def _show(self, path: Path, beside: bool, result: tuple[Graph, Imported] | Exception) -> None:
-        if isinstance(result, Exception):
-            self._failed(result)
+    def _show(self, path: Path, beside: bool, found: ImportedGraph | Exception) -> None:
+        if isinstance(found, Exception):
+            self._failed(found)
             return
-        graph, found = result
         if (document := self._make_room(beside)) is None:
             return
-        document.open(graph, name=path.stem)
+        document.open(graph_from_data(found.graph_data, REGISTRY), name=path.stem)
         self._preferences.add_recent(path)
         verdict = (
             f"It could not be checked. {found.unchecked}"

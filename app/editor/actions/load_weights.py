@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ....nodes.document import Graph
 from ....nodes.runtime.progress import Cancelled
 from ...authoring.graphs import copy_of
-from ...jobs.load_weights import load_weights
+from ...jobs.load_weights import LoadWeightsResult, load_weights
 from ...models.model_file import MODEL_SUFFIX
 from ..widgets.dialogs import ask_choice, ask_path
 from .context import ActionContext
@@ -24,7 +23,7 @@ def choose_model(context: ActionContext) -> None:
         document.background.submit("weights", job, partial(_offer, context, document.graph, path))
 
 
-def _offer(context: ActionContext, asked_for: Graph, path: Path, result: dict[str, Any] | Exception) -> None:
+def _offer(context: ActionContext, asked_for: Graph, path: Path, result: LoadWeightsResult | Exception) -> None:
     document = context.document
     if document.graph is not asked_for or isinstance(result, Cancelled):
         return

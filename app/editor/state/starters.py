@@ -16,8 +16,10 @@ from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
 from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter
+from ...jobs.child_process import run_in_child
 from ...jobs.download import download
 from ...jobs.new import new
+from ...jobs.runner import Request
 from .document import Document
 
 _OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "tf32", "capture")
@@ -25,7 +27,7 @@ _OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "t
 
 
 def _downloaded(name: str) -> Starter:
-    return make_starter(data=download(name)["path"])
+    return make_starter(data=run_in_child(Request(download, name), "download", "Downloading")["path"])
 
 
 def _as_forecast(data: Path) -> Starter | None:

@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-import subprocess
-import tempfile
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
+from ....nodes.runtime.progress import Cancelled
 from ....nodes.storage import paths
 from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import load_graph
-from ...jobs import study_host
+from ...jobs.child_process import JobProcess, ProcessLostError
+from ...jobs.runner import Request
+from ...jobs.study_plan import StudyUpdate, run_plan
 from ...studies.apply_trial import applied
 from ...studies.ranges import typed
 from ...studies.relocation import copy_study, move_study
 from ...studies.results import Candidate, StudyResults
 from ...studies.store import load_results, studies_in
 from ...studies.trials import run_prefix
-from ...worker.channel import CLOSED, Channel
-from ...worker.spawning import last_log_line, spawn
+from ...worker.spawning import last_log_line
 from .document import Document
 from .run_session import RunSession
 from .run_state import Phase
 
-_EXIT_SECONDS = 10
 _ANEW = "The study starts anew, since its data has changed or another process is at work on it."
 
 
@@ -47,7 +45,7 @@ class StudyController(QObject):
         """The graph's, oldest first."""
         self.trouble = ""
         self.stopping = False
-        self._host: tuple[subprocess.Popen[bytes], Channel, IO[bytes]] | None = None
+        self._child: JobProcess[list[str]] | None = None
         self._home: Path | None = None
         """After the graph has been saved under a new name, where its studies are still to go."""
         self._resumed: Path | None = None
@@ -59,7 +57,7 @@ class StudyController(QObject):
 
     @property
     def active(self) -> bool:
-        return self._host is not None
+        return self._child is not None
 
     @property
     def has_unsaved_study(self) -> bool:
@@ -137,11 +135,10 @@ class StudyController(QObject):
         if session.state.phase is Phase.RUNNING and session.options.scheduler is None:
             session.controller.toggle()
             document.informed.emit("The run is paused, so that the study has the cores.")
-        log = tempfile.TemporaryFile()  # noqa: SIM115
-        process, channel = spawn(study_host.__name__, log)
         data, runs = graph_to_data(graph or document.graph), runs or paths.runs_folder(document.path)
-        channel.send(study_host.StudyRequest(plan, data, runs, session.options.device, session.options.scheduler))
-        self._host, self.stopping, self._resumed = (process, channel, log), False, None
+        request = Request(run_plan, plan, data, runs, session.options.device, session.options.scheduler)
+        self._child = JobProcess(request, "study")
+        self.stopping, self._resumed = False, None
         self._timer.start()
         self._turn(StudyResults(plan))
         self.started.emit()
@@ -154,22 +151,16 @@ class StudyController(QObject):
                 self._resumed = folder
 
     def stop(self) -> None:
-        if self._host:
-            self._host[1].close()
+        if self._child:
+            self._child.cancel()
             self.stopping = True
             self.changed.emit()
 
     def close(self) -> None:
-        if self._host:
-            (process, channel, log), self._host = self._host, None
+        if self._child:
             self._timer.stop()
-            channel.close()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_EXIT_SECONDS)
-            process.kill()
-            process.wait()
-            channel.join(1)
-            log.close()
+            self._child.close()
+            self._child = None
         self._session.own_runs.busy_study = None
         self._bring_home()
 
@@ -185,32 +176,45 @@ class StudyController(QObject):
             document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.{''.join(more)}")
 
     def _poll(self) -> None:
-        if not self._host or not (study_results := self.study_results) or not (heard := self._host[1].receive()):
+        if (child := self._child) is None:
             return
-        for message in heard:
-            if isinstance(message, study_host.StudyUpdate):
-                trials = dict(enumerate(study_results.trials)) | message.changed
-                self.study_results = study_results = replace(
-                    message.study_results, trials=[trials[at] for at in sorted(trials)]
-                )
-                self._session.own_runs.busy_study = study_results.folder
-                if study_results.folder and study_results.folder not in self.studies:
-                    self.studies.append(study_results.folder)
-                    if self._resumed:
-                        self._document.informed.emit(_ANEW)
-            elif self._host:
-                lost = f"The study's process ended{last_log_line(self._host[2])}. Resume takes it up again."
-                self._end(study_host.StudyEnded([], lost) if message is CLOSED else message)
-        self.changed.emit()
+        updates = child.poll()
+        for update in updates:
+            assert isinstance(update, StudyUpdate)
+            self._take_update(update)
+        if child.ended:
+            self._end(child)
+        if updates or child.ended:
+            self.changed.emit()
 
-    def _end(self, over: study_host.StudyEnded) -> None:
+    def _take_update(self, update: StudyUpdate) -> None:
+        if self.study_results is None:
+            return
+        trials = dict(enumerate(self.study_results.trials)) | update.changed
+        self.study_results = study_results = replace(update.study_results, trials=[trials[at] for at in sorted(trials)])
+        self._session.own_runs.busy_study = study_results.folder
+        if study_results.folder and study_results.folder not in self.studies:
+            self.studies.append(study_results.folder)
+            if self._resumed:
+                self._document.informed.emit(_ANEW)
+
+    def _end(self, child: JobProcess[list[str]]) -> None:
+        notices, trouble = [], ""
+        try:
+            notices = child.result()
+        except Cancelled:
+            pass
+        except ProcessLostError:
+            trouble = f"The study's process ended{last_log_line(child.log)}. Resume takes it up again."
+        except GradwireError as error:
+            trouble = str(error)
         self.close()
-        self.trouble = over.trouble
+        self.trouble = trouble
         if self.study_results and not self.study_results.finished:
             self.study_results.trials = [trial for trial in self.study_results.trials if trial.ended]
         if self.study_results and self.study_results.folder is None and self.studies:  # It never began.
             self.show(self.studies[-1])
-        if over.trouble:
-            self._document.refused.emit(over.trouble)
-        elif over.notices:
-            self._document.informed.emit(" ".join(over.notices))
+        if trouble:
+            self._document.refused.emit(trouble)
+        elif notices:
+            self._document.informed.emit(" ".join(notices))

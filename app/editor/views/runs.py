@@ -86,17 +86,18 @@ def _changes_between(*runs: tuple[Path, str, int]) -> str:
     )
 
 
-def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
+def _cells(run: runs.RunSummary) -> list[tuple[str, Any]]:
     number, headline, started = Path(run["run"]).name, run["headline"] or "loss", ""
-    with suppress(TypeError, ValueError):
-        started = f"{datetime.fromisoformat(run['started']).astimezone():%d %b %H:%M}"
+    with suppress(ValueError):
+        started = f"{datetime.fromisoformat(run['started'] or '').astimezone():%d %b %H:%M}"
     parent = f" from {Path(run['parent']['run']).name.lstrip('0')}" if run["parent"] else ""
-    estimate = Estimate.within(run["validation"])
+    scores: dict[str, Any] = dict(run["validation"] or {})
+    estimate = Estimate.within(scores)
     return [
         (number.lstrip("0") + parent, (len(number), number)),
         (run["name"], run["name"].casefold()),
         (run["state"], run["state"]),
-        (metric_text(headline, (run["validation"] or {}).get(headline)), runs.rank_of(run)),
+        (metric_text(headline, scores.get(headline)), runs.rank_of(run)),
         (range_text(estimate) if estimate else "", runs.rank_of(run)),
         (f"{estimate.rows:,}", estimate.rows) if estimate else ("", 0),
         (f"{run['steps']:,}", run["steps"]),
@@ -105,7 +106,7 @@ def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
     ]
 
 
-def _score_tip(run: dict[str, Any]) -> str:
+def _score_tip(run: runs.RunSummary) -> str:
     if estimate := Estimate.within(run["validation"]):
         return explained_estimate_text("The best validation", estimate)
     return f"Best validation {metric_title(run['headline'] or 'loss')}"
@@ -188,7 +189,7 @@ class RunsPage(QWidget):
         table.setSortingEnabled(False)
         table.clearSelection()
         table.setRowCount(len(folders))
-        listed = list(map(runs.described, folders))
+        listed = list(map(runs.summary_of, folders))
         known = {one["run"]: (Path(one["run"]), one["started"], one["edits"]) for one in listed}
         headline, *others = {one["headline"] for one in listed if one["headline"]} or {""}
         best = "Best" if others else capitalized(metric_title(headline or "best"))

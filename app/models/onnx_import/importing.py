@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data.sources.described import DescribedSource, PixelRange
-from ....nodes.document import Graph, configure, graph_text
+from ....nodes.document import Graph, configure, graph_text, graph_to_data
 from ....nodes.lowering import analyze_fitted, source_of
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report_progress
@@ -123,8 +123,19 @@ def start_from(graph: Graph, model: Path) -> None:
     graph.apply(configure(graph, None, {"start_from": str(model.absolute())}))
 
 
-def open_onnx(path: Path) -> tuple[Graph, Imported]:
-    """An ONNX file as a graph to edit, whose runs start from its weights."""
+@dataclass(frozen=True)
+class ImportedGraph:
+    """An import without its weights, which is small enough to send to another process."""
+
+    graph_data: dict[str, Any]
+    difference: float | None
+    unchecked: str
+    notices: list[str]
+
+
+def open_onnx(path: Path) -> ImportedGraph:
+    """Make a graph to edit of an ONNX file. Its runs start from the file's weights, which are kept as a model."""
     found = imported(path)
-    start_from(graph := copy_of(found.model.graph), keep(found.model, path.stem))
-    return graph, found
+    graph = copy_of(found.model.graph)
+    start_from(graph, keep(found.model, path.stem))
+    return ImportedGraph(graph_to_data(graph), found.difference, found.unchecked, found.notices)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from ....nodes.lowering import Analysis
 
@@ -31,6 +31,15 @@ class FindingFix:
         )
 
 
+class FindingSummary(TypedDict):
+    """Something that the diagnostics found wrong with a run."""
+
+    kind: str
+    node: str | None
+    message: str
+    remedy: str
+
+
 @dataclass(frozen=True)
 class Finding:
     kind: str
@@ -44,5 +53,5 @@ class Finding:
     def is_fixed_in(self, analysis: Analysis) -> bool:
         return self.fix is not None and self.fix.is_in(analysis)
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> FindingSummary:
         return {"kind": self.kind, "node": self.node, "message": self.message, "remedy": self.remedy}

@@ -49,11 +49,11 @@ def user(themed, qtbot):
         window.show()
     user = User(window)
     yield user
-    worker, host = window.session.worker.client, window.study_controller._host
+    worker, host = window.session.worker.client, window.study_controller._child
     window.close_unasked()
     user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
-    assert host is None or host[0].poll() is not None
+    assert host is None or host.process.poll() is not None
     left = [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
     assert [(widget.metaObject().className(), widget.children()) for widget in left] == []
     window.deleteLater()

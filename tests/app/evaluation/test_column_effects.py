@@ -19,6 +19,7 @@ from gradwire.app.worker import messages
 from gradwire.app.worker.channel import Inbox
 from gradwire.app.worker.server import Server
 from gradwire.nodes.document import graph_to_data
+from support.exports import public_model
 from support.outcomes import make_linear, untrained
 from support.samples import HEAD, PENGUINS, chain, same_weights, write_csv, write_reviews, write_sales
 
@@ -81,7 +82,7 @@ def test_importance_for_classes_is_the_rise_in_log_loss_of_a_file_with_that_colu
     setup, store = untrained(chain(PENGUINS, HEAD))
     samples, weights = setup.data.validation, store.snapshot()
     cards = [samples.card(row).facts for row in range(len(samples))]
-    truth, model = samples.classes("target"), setup.model(weights)
+    truth, model = samples.classes("target"), public_model(setup.model(weights))
 
     def loss(order):
         rows = [(card | {"island": cards[other]["island"]}).values() for card, other in zip(cards, order, strict=True)]

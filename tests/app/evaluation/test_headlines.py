@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.cli.text_output import REPORTS
+from gradwire.app.cli.commands.models import evaluate_text
+from gradwire.app.cli.commands.runs import runs_text, train_text
 from gradwire.app.formatting import comparison_text, estimate_text, range_text
 from gradwire.engine.metrics.estimates import Estimate
 from gradwire.engine.metrics.intervals import wilson_interval
@@ -41,18 +42,18 @@ def test_the_commands_the_findings_and_the_report_agree(learnable, verdict):
     # The best of ten epochs may be lucky, so only the upper end is that of a plain interval.
     plain = wilson_interval(result["validation"]["accuracy"], estimate.rows, 1.96)
     assert estimate.interval[0] < plain[0] - 0.02 and estimate.interval[1] == pytest.approx(plain[1], abs=1e-4)
-    assert estimate_text("validation", estimate) in REPORTS["train"](result | {"model": None})
+    assert estimate_text("validation", estimate) in train_text(result | {"model": None})
 
     findings = [finding["message"] for finding in result["findings"] if finding["kind"] == "baseline"]
     assert ["is not distinguishable from the baseline" in text for text in findings] == ([] if learnable else [True])
     listed = api.runs("g.gradwire")
     assert Estimate.within(listed["runs"][0]["validation"]) == estimate
     low, high = estimate.interval
-    assert f"{low:.4g} to {high:.4g} {verdict} {estimate.rows} " in " ".join(REPORTS["runs"](listed).split())
+    assert f"{low:.4g} to {high:.4g} {verdict} {estimate.rows} " in " ".join(runs_text(listed).split())
     api.export("g.gradwire", to="report", output="r.html")
     page = html.unescape(Path("r.html").read_text(encoding="utf-8"))
     assert range_text(estimate) in page and comparison_text(estimate) in page
-    evaluated = REPORTS["evaluate"](api.evaluate("m.gwmodel", "d.csv", **CHEAP))
+    evaluated = evaluate_text(api.evaluate("m.gwmodel", "d.csv", **CHEAP))
     assert estimate_text("On rows that are new to the model,", estimate) in evaluated
 
 

@@ -18,6 +18,7 @@ from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.export import numpy_folder
 from gradwire.app.export.request import ExportRequest
+from gradwire.app.jobs.model import open_model
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.predictor import write_predictor
@@ -338,7 +339,7 @@ def test_a_table_of_images_and_numbers():
     write_photos(count=6, side=8)
     rows = [(f"photos/{name}/{number}.png", number / 3, name) for name in ("red", "blue") for number in range(6)]
     model = starter(write_csv("list.csv", "photo,size,colour", rows))
-    assert len(model.schema.inputs) == 2
+    assert len(open_model(model).schema.inputs) == 2
     assert len(assert_same_file(model, imported(model), "list.csv")) == 12
     assert api.export(model, "numpy", "out")["notices"] == []
 

@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.authoring.graphs import template_names
 from gradwire.app.cli.commands import app
+from gradwire.app.jobs.model import open_model
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.onnx_out import Boundary, onnx_model, writer
 from gradwire.nodes.exchange.onnx_session import open_session
@@ -128,7 +129,7 @@ def test_a_raw_window_gives_the_forecast_that_predict_gives(scaling):
         "past/time": seconds[552:600],
         "past/filled in": np.zeros(48, bool),
         "future/time": seconds[600:],
-        "a season before/sales": sales[-model.schema.timeline.season :][:6],
+        "a season before/sales": sales[-open_model(model).schema.timeline.season :][:6],
         "deviation/sales": np.array(sales.std()),
     }
     (found,) = session.run(None, {one.name: window[one.name][None] for one in session.get_inputs()})

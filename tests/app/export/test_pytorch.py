@@ -17,6 +17,7 @@ from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings, template_names
 from gradwire.app.cli.commands import app
 from gradwire.app.export import torch_folder, torch_verify
+from gradwire.app.jobs.model import open_model
 from gradwire.app.runs.launcher import Launcher
 from gradwire.nodes import document
 from gradwire.nodes.exchange.pytorch import names
@@ -292,7 +293,7 @@ def test_a_model_whose_data_is_gone_exports_and_its_script_says_what_it_needs(un
     assert "could not be read" in api.export(model, "pytorch", "out", with_data=True)["notices"][0]
     with pytest.raises(SystemExit, match=r"There is no .*training\.npz"):
         run_file(Path("out/train.py"))
-    np.savez("own.npz", features=np.zeros((9, len(model.schema.inputs[0].feature_names))))
+    np.savez("own.npz", features=np.zeros((9, len(open_model(model).schema.inputs[0].feature_names))))
     with pytest.raises(SystemExit, match="lacks target"):
         run_file(Path("out/train.py"), "--data", "own.npz")
     np.savez("own.npz", features=np.load("own.npz")["features"], target=np.ones((9, 1)))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.cli import text_output
+from gradwire.app.cli.commands.models import evaluate_text
 from support.samples import HEAD, chain, write_csv
 
 QUICK = {"epochs": 2, "device": "numpy", "threads": 1}
@@ -48,7 +48,7 @@ def test_the_validation_rows_get_the_same_interval_from_evaluate_as_from_their_r
 def test_a_score_that_counts_learned_rows_gets_no_verdict():
     path = write_csv("train.csv", "size,label", rows_of(0, 10**6))
     api.train(chain(("table", {"path": path, "target": "label"}), HEAD), "m.gwmodel", **QUICK)
-    text = text_output.evaluate(result := api.evaluate("m.gwmodel", path, device="numpy"))
+    text = evaluate_text(result := api.evaluate("m.gwmodel", path, device="numpy"))
     assert result["estimate"]["verdict"] is None and result["unlearned"]["estimate"]["verdict"]
     (headline,) = (line for line in text.splitlines() if "the baseline" in line)
     assert "new to the model, accuracy is" in headline and "on 20 rows" in headline and "With the 80 rows" in headline

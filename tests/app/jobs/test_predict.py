@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
+from gradwire.app.jobs.model import open_model
 from gradwire.nodes.runtime.progress import Cancelled, listening
 from support.exports import stirred
 from support.samples import HEAD, chain, write_csv, write_image, write_photos, write_sales, write_shapes, written
@@ -212,7 +213,7 @@ def test_a_bad_cell_marks_the_forecast_of_its_own_series_alone():
     forecaster, lines = stirred(graph), Path("sales.csv").read_text().splitlines()
     clean, _ = predict(forecaster, "sales.csv")
     cells = dict(zip(lines[0].split(","), lines[-3].split(","), strict=True))
-    lines[-3] = ",".join((cells | {forecaster.schema.targets[0].column: "1e40"}).values())
+    lines[-3] = ",".join((cells | {open_model(forecaster).schema.targets[0].column: "1e40"}).values())
     rows, _ = predict_lines(forecaster, *lines[1:], header=lines[0])
     for row, before in zip(rows, clean, strict=True):
         assert ("too large" in row["warnings"]) == (row["shop"] == cells["shop"])

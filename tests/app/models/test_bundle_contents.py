@@ -14,7 +14,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
-from gradwire.app.models.model_file import open_subject
+from gradwire.app.jobs.model import open_subject
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of
 from support.samples import HEAD, chain, same_weights, write_csv, write_photos

@@ -11,7 +11,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
-from gradwire.app.models.model_file import open_subject
+from gradwire.app.jobs.model import open_subject
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of

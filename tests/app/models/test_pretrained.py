@@ -24,6 +24,7 @@ from gradwire.nodes.data import describe
 from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.lowering import analyze
 from gradwire.nodes.runtime.progress import Cancelled, listening
+from support.exports import public_model
 from support.live import Live
 from support.pretrained import offline, torch_features, write_resnet
 from support.samples import HEAD, chain, same_weights, write_photos
@@ -40,7 +41,9 @@ def features_of(kind, shape, **settings):
     features = builder.add(kind, builder.add("random_flip", data), **settings)
     builder.add("cross_entropy", builder.add("dense", features, units="target"), data["target"])
     builder.add("output", features, id="features")
-    return pixels, ExportRequest(builder.graph, None, "").model.predict("images.npz", device="numpy")["features"]
+    return pixels, public_model(ExportRequest(builder.graph, None, "").model).predict("images.npz", device="numpy")[
+        "features"
+    ]
 
 
 @pytest.mark.parametrize(

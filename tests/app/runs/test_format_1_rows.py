@@ -9,6 +9,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.models.model_file import read_model
 from gradwire.app.models.weights.priors import prior_of
 from gradwire.nodes.data import prepare
 from gradwire.nodes.data.history.learned import learned_samples
@@ -33,8 +34,8 @@ class OldModel:
         trained = Trained(graph, 1)
         trained.run.close()
         self.history = trained.run.setup.data.history
-        replace(api.load_model("last.gwmodel"), history=None).save("old.gwmodel")
-        self.model = api.load_model("old.gwmodel")
+        replace(read_model("last.gwmodel"), history=None).save("old.gwmodel")
+        self.model = read_model("old.gwmodel")
 
     def split(self, **settings):
         graph = copy_of(self.model.graph)

@@ -9,6 +9,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring import blocks
+from gradwire.app.models.model_file import read_model
 from gradwire.app.runs import checkpoints
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.data import describe
@@ -26,7 +27,7 @@ def of(arrays, node):
 
 
 def last_of(folder):
-    return api.load_model(Path(folder, "checkpoints/last.gwmodel")).state
+    return read_model(Path(folder, "checkpoints/last.gwmodel")).state
 
 
 def test_an_edit_and_its_undoing_leave_no_trace():

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
+from gradwire.app.models.model_file import read_model
 from gradwire.app.runs.run_folder import RunFolder
 from support.live import Live
 from support.samples import HEAD, chain, same_weights, write_houses, write_photos
@@ -39,7 +40,7 @@ def stopped(graph, steps=7):
 
 
 def last(folder):
-    return api.load_model(Path(folder) / "checkpoints/last.gwmodel")
+    return read_model(Path(folder) / "checkpoints/last.gwmodel")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from PIL import Image
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.jobs.model import open_model
 from gradwire.app.models.weights.priors import prior_of
 from gradwire.nodes.data import prepare
 from gradwire.nodes.data.history.row_keys import RowKeys, number_copies
@@ -56,7 +57,7 @@ def lines_of(samples):
 def split_for(model, **settings):
     graph = api.load_model(model).graph
     set_settings(graph, {f"data.{name}": value for name, value in settings.items()})
-    return prepare(source_of(graph), prior=prior_of(api.load_model(model), "model"))
+    return prepare(source_of(graph), prior=prior_of(open_model(model), "model"))
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -122,7 +123,7 @@ def test_a_column_may_take_the_place_of_another(random, way, first):
     trained = Trained(network(path, first, HIDDEN, ignore=["z"]), 5)
     before = predicted(api.load_model("last.gwmodel"), path)
     model = last_model(trained.go_on(way, STILL | {"data.ignore": ["a"]}))
-    assert model.schema.inputs[0].feature_names == ["x0", "x1", "x2", "x3", "z"]
+    assert open_model(model).schema.inputs[0].feature_names == ["x0", "x1", "x2", "x3", "z"]
     # The running statistics of a norm move at any rate.
     np.testing.assert_allclose(predicted(model, path), before, atol=1e-5 if first is HIDDEN else 0.05)
 
@@ -142,12 +143,12 @@ def test_a_model_leaves_out_a_strange_column_and_a_run_takes_it(random):
     trained = Trained(network(write_rows("old.csv", rows)), 1)
     wider = {"data.path": write_rows("new.csv", [row | {"z": round(random.normal(), 3)} for row in rows])}
     further = trained.go_on("model", wider)
-    assert "z" not in last_model(further).schema.inputs[0].feature_names and '"z"' in further["notices"][0]
+    assert "z" not in open_model(last_model(further)).schema.inputs[0].feature_names and '"z"' in further["notices"][0]
     resumed = api.train("last.gwmodel", resume=further["run"], epochs=2, settings={"data.validation": 0.1})
-    assert "z" not in last_model(resumed).schema.inputs[0].feature_names
-    assert "z" in last_model(trained.go_on("resume", wider)).schema.inputs[0].feature_names
+    assert "z" not in open_model(last_model(resumed)).schema.inputs[0].feature_names
+    assert "z" in open_model(last_model(trained.go_on("resume", wider))).schema.inputs[0].feature_names
     chosen = trained.go_on("model", wider | {"data.types": {"z": "number"}})
-    assert "z" in last_model(chosen).schema.inputs[0].feature_names
+    assert "z" in open_model(last_model(chosen)).schema.inputs[0].feature_names
 
 
 def test_a_later_file_need_not_have_the_ignored_columns(random):
@@ -196,7 +197,7 @@ def test_a_new_value_in_masks_comes_after_the_known_ones(random):
     model = last_model(trained.go_on("resume", STILL | {"data.path": write("new", [0, 4, 9])}))
     assert model.classes == {"label": ["0", "9", "4"]}
     np.testing.assert_allclose(predicted(model, "old")[..., :2], before, atol=2e-3)
-    truth = model.schema.targets[0].first
+    truth = open_model(model).schema.targets[0].first
     assert truth.values == (0, 9, 4) and min(truth.shares) > 0.2
 
 
@@ -267,8 +268,8 @@ def test_a_later_batch_is_read_as_the_first_was(random, way):
     before = api.load_model("last.gwmodel")
     result = trained.go_on(way, STILL | {"data.path": write_rows("new.csv", new)})
     after = last_model(result)
-    assert after.schema.inputs[0].feature_names == before.schema.inputs[0].feature_names
-    assert after.schema.step_for("rate").high < 1 and after.schema.layout.dates == "month_first"
+    assert open_model(after).schema.inputs[0].feature_names == open_model(before).schema.inputs[0].feature_names
+    assert open_model(after).schema.step_for("rate").high < 1 and open_model(after).schema.layout.dates == "month_first"
     for data in (path, "new.csv"):
         np.testing.assert_allclose(predicted(after, data), predicted(before, data), atol=1e-5)
     assert api.replay(result["run"], device="numpy")["identical"]

@@ -6,6 +6,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
 from support.changing_data import Table, Text, Trained, write_rows
+from support.exports import public_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -28,7 +29,7 @@ class Live:
         return len(self.run.setup.data.validation)
 
     def predictions(self):
-        (values,) = self.run.model(best=False).predict("d.csv", device="numpy").values()
+        (values,) = public_model(self.run.model(best=False)).predict("d.csv", device="numpy").values()
         return values
 
 
@@ -79,4 +80,4 @@ def test_a_column_that_is_back_tells_new_rows_from_learned_ones():
     live.edit(ignore=["u"])
     live.edit()
     others = write_rows("others.csv", [row | {"u": -row["u"] - 1} for row in rows])
-    assert api.evaluate(live.run.model(best=False), others, device="numpy")["learned"] == 0
+    assert api.evaluate(public_model(live.run.model(best=False)), others, device="numpy")["learned"] == 0

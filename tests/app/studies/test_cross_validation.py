@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.cli.text_output import REPORTS
+from gradwire.app.cli.commands.studies import cross_validate_text
 from gradwire.app.studies.store import load_results
 from gradwire.app.studies.trials import with_settings
 from gradwire.app.worker import trial_process
@@ -68,7 +68,7 @@ def test_each_row_is_scored_once_by_a_run_that_chose_its_epoch_on_others():
         assert fold["loss"] == record["test"]["loss"] != record["validation"]["loss"]
     assert result["accuracy"] == overall["score"] == pytest.approx(np.mean([fold["accuracy"] for fold in folds]))
     assert overall["baseline"] < overall["interval"][0] < overall["score"] and overall["verdict"] == "better"
-    text = REPORTS["cross_validate"](result)
+    text = cross_validate_text(result)
     assert "on 120 rows (95% interval" in text and "Beats the baseline" in text
     study_results = load_results(Path(result["study"]))
     assert study_results.estimate(study_results.candidates()[0]).as_data() == overall

@@ -1,7 +1,6 @@
 import json
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.jobs import study_host
+from gradwire.app.jobs import study_plan
 from gradwire.app.studies import ranges
 from gradwire.app.studies.ablation import without
 from gradwire.app.studies.apply_trial import applied
@@ -184,12 +183,10 @@ def test_a_setting_that_changes_the_measure_is_doubted():
     assert "easier data" in doubts(graph, ["data.noise"], 3, "")[0]
 
 
-def test_a_plan_from_a_file_cannot_name_a_table_to_write():
+def test_a_plan_from_a_file_cannot_name_a_table_to_write(monkeypatch):
     plan = {"kind": "sweep", "vary": [["training.epochs", [1]]], "table": "other.csv"}
-    order = study_host.StudyRequest(
-        plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None
-    )
-    study_host._carry_out(order, SimpleNamespace(watch=lambda study: None))
+    monkeypatch.setattr(study_plan, "publish", lambda update: None)
+    study_plan.run_plan(plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None)
     assert Path("runs/0001/run.json").exists() and not Path("other.csv").exists()
 
 

@@ -6,6 +6,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring import block_library, blocks
 from gradwire.app.authoring.graphs import BlockBuilder, copy_of, set_settings
+from gradwire.app.models.model_file import TrainedModel, read_model
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import InvalidEdit, graph_to_data
 from gradwire.nodes.lowering import analyze, assemble
@@ -318,13 +319,13 @@ def test_a_graph_and_a_model_keep_their_blocks():
     assert graph_to_data(api.load_graph("blocks.gradwire")) == graph_to_data(builder.graph)
 
     api.train("blocks.gradwire", "blocks.gwmodel", device="numpy")
-    model = api.load_model("blocks.gwmodel")
+    model = read_model("blocks.gwmodel")
     analysis = analyze(model.graph, describe)
     flat = copy_of(model.graph)
     edit, moves = blocks.ungroup(flat, "group_1", analysis)
     flat.apply(edit)
     weights = {moved(name, moves): values for name, values in model.weights.items()}
-    api.Model(flat, model.schema, type(model.state)(weights)).save("flat.gwmodel")
+    TrainedModel(flat, model.schema, type(model.state)(weights)).save("flat.gwmodel")
     (ours,), (theirs,) = (
         api.load_model(path).predict("houses.csv", device="numpy").values()
         for path in ("blocks.gwmodel", "flat.gwmodel")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gradwire.app import api
-from gradwire.app.cli.text_output import REPORTS
+from gradwire.app.cli.commands.runs import runs_text
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.app.studies.store import load_results
 from support.fuzzing.data_files import write_archive
@@ -52,7 +52,7 @@ def runs(random, originals):
         spoil_model(random, file.absolute(), file)
     else:
         _spoil_record(random, file)
-    REPORTS["runs"](api.runs("classes.gradwire"))
+    runs_text(api.runs("classes.gradwire"))
     with suppress(api.GradwireError):
         RunFolder(folder).history()
         api.save_curves(folder, "curves.csv")

@@ -5,7 +5,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.starters.new_graph import make_starter
-from gradwire.app.cli.decisions import explain
+from gradwire.app.cli.commands.graphs import decision_text
 from support.samples import write_columns
 
 ROWS, PEOPLE = 900, 150
@@ -167,7 +167,7 @@ def test_copies_are_found_in_a_narrow_table_whose_rows_also_agree_by_chance(rand
 
 def test_copied_coin_flips_score_no_better_than_chance(random):
     starter = starter_for(joined_exports(random))
-    assert "--keep source" in explain(starter.decisions[0])
+    assert "--keep source" in decision_text(starter.decisions[0])
     result = api.train(starter.graph, epochs=40, settings={"training.learning_rate": 0.01})
     assert result["validation"]["accuracy"] < 0.65
 

@@ -13,6 +13,7 @@ from gradwire.app.editor.widgets.theme import color
 from gradwire.app.evaluation.excerpt import ExcerptBuilder
 from gradwire.app.evaluation.forecasts import SeriesSegment
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
+from gradwire.app.models.model_file import read_model
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.runtime.inputs.series import Clock
 from gradwire.nodes.runtime.predictions.writing import OutputBlock
@@ -60,7 +61,7 @@ def excerpt_of(path, columns, given, horizon, segments=()):
 def excerpt_for(data, **settings):
     graph = api.new(data=data, settings=settings)
     api.train(graph, output="quick.gwmodel", settings={"training.epochs": 1}, device="numpy")
-    return predict_with_excerpt("quick.gwmodel", data, "out.csv", "", "numpy")[1]
+    return predict_with_excerpt(read_model("quick.gwmodel"), data, "out.csv", "", "numpy")[1]
 
 
 def test_predicted_columns_come_second_and_are_told_from_given_ones_of_a_like_name(small):
@@ -84,21 +85,23 @@ def test_predicted_columns_come_second_and_are_told_from_given_ones_of_a_like_na
 def test_warnings_stand_beside_the_prediction_and_labels_give_the_scores(small):
     api.train(api.new(data=write_rare(rows=240)), output="quick.gwmodel", epochs=1, device="numpy")
     write_csv("new.csv", "x,y", [(0.5, "usual"), (900, "rare"), (0.1, ""), (0.2, "usual")])
-    page = shown(small, predict_with_excerpt("quick.gwmodel", "new.csv", "out.csv", "", "numpy")[1])
+    page = shown(small, predict_with_excerpt(read_model("quick.gwmodel"), "new.csv", "out.csv", "", "numpy")[1])
     assert titles(page)[:3] == ["x", "prediction", "warnings"]
     assert [line(page, row)[2][:18] for row in range(3)] == ["", '"x" is far outside', ""]
     assert page.table.model().index(1, 2).data(Qt.ItemDataRole.ForegroundRole) == color("warning")
     assert page.caption.text().startswith("4 rows, 1 with warnings: ")
     assert "on 3 rows" in page.scores.text() and page.scores.text().endswith("Not scored: 1 row.")
     write_csv("new.csv", "x", [(0.5,)])
-    page = shown(small, predict_with_excerpt("quick.gwmodel", "new.csv", "out.csv", "", "numpy")[1])
+    page = shown(small, predict_with_excerpt(read_model("quick.gwmodel"), "new.csv", "out.csv", "", "numpy")[1])
     assert "warnings" not in titles(page) and not page.scores.isVisible()
 
 
 def test_the_verdict_is_on_the_rows_that_the_model_has_not_learned(small):
     path = write_csv("seen.csv", "x,y", [(row / 7, "ab"[row * row % 7 % 2]) for row in range(100)])
     api.train(chain(("table", {"path": path, "target": "y"}), HEAD), "quick.gwmodel", epochs=1, device="numpy")
-    text = shown(small, predict_with_excerpt("quick.gwmodel", path, "out.csv", "", "numpy")[1]).scores.text()
+    text = shown(
+        small, predict_with_excerpt(read_model("quick.gwmodel"), path, "out.csv", "", "numpy")[1]
+    ).scores.text()
     verdict, _, rest = text.partition(" With the 80 rows that it was trained on")
     assert verdict.startswith("On rows that are new to the model") and "on 20 rows" in verdict
     assert "baseline" in verdict and rest and "baseline" not in rest

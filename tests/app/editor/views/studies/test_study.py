@@ -216,7 +216,7 @@ def test_the_dialog_offers_only_what_a_forecast_has_and_warns_of_unlike_data(use
 def test_a_study_whose_process_dies_says_so(spirals):
     spirals.answering(lambda: spirals.press("Ctrl+Shift+W"), start)
     spirals.wait(lambda: spirals.window.study_controller.study_results.trials)
-    spirals.window.study_controller._host[0].kill()
+    spirals.window.study_controller._child.process.kill()
     spirals.wait(lambda: "process ended" in spirals.message)
     assert spirals.window.views.study.resume.isVisible()
 

@@ -1,14 +1,17 @@
 """The commands that make many runs of one graph."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .application import app, sentences, show, terminable
-from .options import AsJson, Assignments, Device, DeviceOption, Scheduler, file_argument, parse_assignments
+from ..application import app, running_job, show, terminable
+from ..options import AsJson, Assignments, Device, DeviceOption, Scheduler, file_argument, parse_assignments
+
+if TYPE_CHECKING:
+    from ...jobs.ablate import AblateResult
+    from ...jobs.cross_validate import CrossValidateResult, FoldScores
+    from ...jobs.sweep import SweepResult
 
 Graph = Annotated[Path, file_argument("GRAPH", "The graph to study.")]
 Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Train each setting with this many seeds.")]
@@ -27,19 +30,6 @@ def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]
     return dict(text.split("=", 1) for text in given or ())
 
 
-@contextmanager
-def _watched() -> Iterator[Any]:
-    from ...nodes.runtime.progress import report_progress
-    from . import progress
-
-    def watch(study: Any) -> None:
-        done = sum(trial.ended for trial in study.trials)
-        report_progress(f"{done:,} of {study.total:,} runs", done, study.total)
-
-    with progress.working("Preparing"), terminable():
-        yield watch
-
-
 @app.command()
 def cross_validate(
     graph: Graph,
@@ -53,8 +43,8 @@ def cross_validate(
 ) -> None:
     """Train once for each fold of the data, and score each run on the fold that it never saw."""
     settings = parse_assignments(assignments)
-    with sentences(as_json), _watched() as watch:
-        from .. import api
+    with running_job(as_json), terminable():
+        from ... import api
 
         result = api.cross_validate(
             graph,
@@ -64,9 +54,32 @@ def cross_validate(
             workers=workers,
             threads=threads,
             scheduler=scheduler,
-            _watch=watch,
         )
-    show(result, as_json, "cross_validate")
+    show(result, as_json, cross_validate_text)
+
+
+def _fold_row(fold: "FoldScores") -> list[str]:
+    from ....engine.metrics.estimates import Estimate
+
+    run = Path(fold["run"]).name.lstrip("0")
+    if (estimate := Estimate.within(fold)) is None:
+        return [str(fold["fold"]), "–", "", "", "", run]
+    baseline = "–" if estimate.baseline is None else f"{estimate.baseline:.4f}"
+    interval = " to ".join(f"{end:.4f}" for end in estimate.interval or ())
+    return [str(fold["fold"]), f"{estimate.score:.4f}", interval, baseline, f"{estimate.rows:,}", run]
+
+
+def cross_validate_text(result: "CrossValidateResult") -> str:
+    """List the folds, and then the mean scores."""
+    from ..text_output import scores_text, table_text
+
+    titles = ["fold", result["metric"], "95% interval", "baseline", "rows", "run"]
+    folds = table_text([titles, *map(_fold_row, result["folds"])], left=1)
+    return f"{folds}\n\n{scores_text({'cross-validated': result})}"
+
+
+def _part_title(study: "SweepResult | AblateResult") -> str:
+    return "cross-validated" if study["scored_on"] == "test" else "validation"
 
 
 @app.command()
@@ -91,8 +104,8 @@ def sweep(
 ) -> None:
     """Train with many settings, and rank them on validation. After Ctrl+C, the same command goes on."""
     ranges, settings = _pairs(vary, "--vary", "dense_1.units=16,32"), parse_assignments(assignments)
-    with sentences(as_json), _watched() as watch:
-        from .. import api
+    with running_job(as_json), terminable():
+        from ... import api
 
         result = api.sweep(
             graph,
@@ -109,10 +122,38 @@ def sweep(
             workers=workers,
             threads=threads,
             scheduler=scheduler,
-            _watch=watch,
         )
-    show(result, as_json, "sweep")
-    raise typer.Exit(int(result["best"] is None))
+    show(result, as_json, sweep_text)
+    if result["best"] is None:
+        raise typer.Exit(1)
+
+
+def sweep_text(result: "SweepResult") -> str:
+    """Rank the best settings, and count the runs that did not finish."""
+    from ....engine.metrics.estimates import Estimate
+    from ...formatting import estimate_text
+    from ..text_output import table_text
+
+    ranking, parts = result["ranking"], []
+    if best := result["best"]:
+        rows = [
+            [
+                *map(str, one["settings"].values()),
+                f"{one['score']:.4f}" + ("" if one["deviation"] is None else f" ± {one['deviation']:.4f}"),
+                f"{one['parameters']:,}",
+                Path(one["run"] or "").name.lstrip("0"),
+            ]
+            for one in ranking[:20]
+        ]
+        parts.append(
+            table_text([[*best["settings"], result["metric"], "parameters", "run"], *rows], len(best["settings"]))
+        )
+        if estimate := Estimate.within(best):
+            parts.append(estimate_text(f"The best settings' {_part_title(result)}", estimate))
+    for state in dict.fromkeys(trial["state"] for trial in result["trials"] if trial["state"] != "finished"):
+        some = [trial for trial in result["trials"] if trial["state"] == state]
+        parts.append(f"{state.capitalize()}: {len(some):,} of {len(result['trials']):,} runs. {some[0]['why']}".strip())
+    return "\n\n".join(parts if best else ["No settings finished all their runs.", *parts])
 
 
 @app.command()
@@ -138,8 +179,8 @@ def ablate(
     """Ask whether some nodes help: train with and without them on the same seeds."""
     stand_ins = _pairs(stand_in, "--stand-in", '"gate=dense 32"')
     changes, settings = parse_assignments(instead), parse_assignments(assignments)
-    with sentences(as_json), _watched() as watch:
-        from .. import api
+    with running_job(as_json), terminable():
+        from ... import api
 
         result = api.ablate(
             graph,
@@ -154,6 +195,20 @@ def ablate(
             workers=workers,
             threads=threads,
             scheduler=scheduler,
-            _watch=watch,
         )
-    show(result, as_json, "ablate")
+    show(result, as_json, ablate_text)
+
+
+def ablate_text(result: "AblateResult") -> str:
+    """Give the difference that the nodes make, with its interval and the verdict."""
+    (low, high), verdict = result["interval"], result["verdict"]
+    said = {
+        "no effect": "It has no effect on this metric.",
+        "unclear": "The difference may be chance. More seeds would narrow the interval.",
+    }
+    return (
+        f"{_part_title(result).capitalize()} {result['metric']} is {result['with']:.4f} with it "
+        f"and {result['without']:.4f} without.\n"
+        f"The difference is {result['difference']:+.4f}, and from {low:+.4f} to {high:+.4f} with 95% confidence, "
+        f"over {result['pairs']} pairs.\n{said.get(verdict, f'It {verdict}.')}"
+    )

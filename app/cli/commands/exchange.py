@@ -1,17 +1,29 @@
 """The commands that take networks out and bring them in."""
 
+import os
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .application import app, sentences, show, terminable
-from .options import AsJson, Assignments, file_argument, parse_assignments
+from ..application import app, running_job, show, terminable
+from ..options import (
+    AsJson,
+    Assignments,
+    file_argument,
+    parse_assignments,
+)
+
+if TYPE_CHECKING:
+    from ...jobs.export import ExportResult
+    from ...jobs.import_onnx import ImportOnnxResult
 
 
-class Form(StrEnum):
+class ExportFormat(StrEnum):
+    """The choices of `--to`."""
+
     onnx = "onnx"
     pytorch = "pytorch"
     numpy = "numpy"
@@ -25,7 +37,7 @@ class Form(StrEnum):
 @app.command()
 def export(
     subject: Annotated[Path, file_argument("GRAPH|MODEL", "What to export.")],
-    to: Annotated[Form, typer.Option(help="The format.")],
+    to: Annotated[ExportFormat, typer.Option(help="The format.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file, or for code a folder.")],
     run: Annotated[
         str | None,
@@ -48,27 +60,41 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a network as ONNX, code, a figure, a report or a bundle, and check it against the engine."""
-    with sentences(as_json):
-        from .. import api
-        from . import progress
+    with running_job(as_json), terminable():
+        from ... import api
 
-        with progress.working("Exporting"), terminable():
-            settings = parse_assignments(assignments)
-            result = api.export(
-                subject,
-                to.value,
-                output,
-                run=run,
-                untrained=untrained,
-                with_data=data,
-                with_weights=weights,
-                settings=settings,
-                name=name,
-            )
-    show(result, as_json, "export")
+        settings = parse_assignments(assignments)
+        result = api.export(
+            subject,
+            to.value,
+            output,
+            run=run,
+            untrained=untrained,
+            with_data=data,
+            with_weights=weights,
+            settings=settings,
+            name=name,
+        )
+    show(result, as_json, export_text)
+
+
+def export_text(result: "ExportResult") -> str:
+    """Say what was written, and how closely it agrees with the engine."""
+    from ....nodes.numerals import number_text
+
+    lines = [f"Wrote {file}" for file in result["files"]]
+    if len(lines) > 10:
+        lines = [f"Wrote {len(lines)} files in {os.path.commonpath(result['files'])}"]
+    if (difference := result.get("max_difference")) is not None:
+        lines.append(f"It differs from the engine by {number_text(difference, 2)} of the output's scale.")
+    if "unchecked" in result:
+        lines.append(f"It could not be checked. {result['unchecked']}")
+    return "\n".join(lines)
 
 
 class Pixels(StrEnum):
+    """The choices of `--pixels`."""
+
     unit = "unit"
     signed = "signed"
     raw = "raw"
@@ -99,10 +125,27 @@ def import_onnx(
 ) -> None:
     """Make a model of ordinary nodes from an ONNX file, and check it against onnxruntime."""
     shapes = _shapes(shape or [])
-    with sentences(as_json):
-        from .. import api
-        from . import progress
+    with running_job(as_json):
+        from ... import api
 
-        with progress.working("Importing"):
-            result = api.import_onnx(file, output, shapes=shapes, pixels=pixels.value)
-    show(result, as_json, "import_onnx")
+        result = api.import_onnx(file, output, shapes=shapes, pixels=pixels.value)
+    show(result, as_json, import_onnx_text)
+
+
+def import_onnx_text(result: "ImportOnnxResult") -> str:
+    """Describe the imported model, and how closely it agrees with the original."""
+    from ....nodes.numerals import number_text
+    from ..text_output import table_text
+
+    rows = [
+        [title, tensor["name"], tensor["shape"], tensor["type"]]
+        for title, tensors in (("Input", result["inputs"]), ("Output", result["outputs"]))
+        for tensor in tensors
+    ]
+    verdict = (
+        f"It could not be checked. {result['unchecked']}"
+        if result["max_difference"] is None
+        else f"It differs from onnxruntime by {number_text(result['max_difference'], 2)} of the output's scale."
+    )
+    counts = f"{result['nodes']:,} nodes and {result['parameters']:,} parameters"
+    return "\n".join([f"Wrote {result['model']}, with {counts}.", table_text(rows, left=4), verdict])
