@@ -50,10 +50,8 @@ def relocate_beside(driver: RunDriver, command: MoveRuns | CopyRuns) -> None:
     if run and driver.active:
         run.save_checkpoints()
     folder, moved = relocate(command, run.folder if run else None, training=driver.active)
-    if isinstance(run, StoredRun) and folder:
+    if run and folder:
         run.move_to(folder)
-    elif run and folder:
-        run.folder = folder
     driver.connection.send(moved)
 
 

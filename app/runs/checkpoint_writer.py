@@ -36,7 +36,7 @@ class CheckpointWriter:
     """Writes one run's checkpoints. `on_warning` is called when the folder begins to refuse them."""
 
     def __init__(self, folder: RunFolder, loop: TrainingLoop, on_warning: Callable[[str], None]) -> None:
-        self._folder, self._on_warning = folder, on_warning
+        self.folder, self._on_warning = folder, on_warning
         self.error = ""
         """Why the folder has not taken the latest checkpoint or line of a log, if so."""
         self.last_state: Snapshot = loop.last_good
@@ -73,7 +73,7 @@ class CheckpointWriter:
 
     def write_start(self, model: TrainedModel) -> None:
         """Save the weights that the run was given, from which it can be replayed."""
-        model.save(self._folder.checkpoint("start"))
+        model.save(self.folder.checkpoint("start"))
 
     def write(
         self, setup: TrainingSetup, loop: TrainingLoop, best_model: Callable[[], TrainedModel], scores: Metrics | None
@@ -82,7 +82,7 @@ class CheckpointWriter:
 
         `best_model` is called if the best weights are new, and `scores` are theirs on the validation rows.
         """
-        began, folder = time.monotonic(), self._folder
+        began, folder = time.monotonic(), self.folder
         with self.tolerating_disk_errors():
             folder.write_logs()
             # The best goes first, so that after a kill it is never older than the last knows.
@@ -103,7 +103,7 @@ class CheckpointWriter:
 
     def _number_last(self, step: int) -> None:
         """Keep the last checkpoint under its step too. One that is there already is from before an edit, and stays."""
-        last, file = self._folder.checkpoint("last"), self._folder.checkpoint(step_name(step))
+        last, file = self.folder.checkpoint("last"), self.folder.checkpoint(step_name(step))
         if not file.exists():
             try:
                 file.hardlink_to(last)  # Saving replaces a file and never changes it.
@@ -113,9 +113,9 @@ class CheckpointWriter:
 
     def _thin(self, budget: float, kept: Collection[int]) -> None:
         """Remove numbered checkpoints where they lie closest, until all fit into `budget` bytes. Those `kept` stay."""
-        with writing(self._folder.path):
-            found = numbered(self._folder)
-            total = sum(file.stat().st_size for file in self._folder.checkpoint("").parent.glob("*.gwmodel"))
+        with writing(self.folder.path):
+            found = numbered(self.folder)
+            total = sum(file.stat().st_size for file in self.folder.checkpoint("").parent.glob("*.gwmodel"))
             while total > budget or len(found) > _MOST_NUMBERED:
                 steps = [-(10**9), *(one.step for one in found), 2 * found[-1].step if found else 0]
                 gaps = {
@@ -131,28 +131,28 @@ class CheckpointWriter:
 
     def drop_after(self, step: int) -> None:
         """Remove the numbered checkpoints that lie past a step."""
-        with writing(self._folder.path):
-            for one in numbered(self._folder):
+        with writing(self.folder.path):
+            for one in numbered(self.folder):
                 if one.step > step:
                     one.file.unlink()
 
     def retire_best(self, loop: TrainingLoop) -> None:
         """Number the checkpoint `best`, whose network an edit has replaced. It stays while no later one beats it."""
-        if (best := loop.best) and (file := self._folder.checkpoint("best")).exists():
+        if (best := loop.best) and (file := self.folder.checkpoint("best")).exists():
             step, merit = best.position.step, list(loop.best_merit)
             changes: dict[str, Any] = {"retired_best": {"step": step, "edits": loop.store.position.edits}}
-            if merit >= self._folder.record.get("earlier_best", {}).get("merit", []):
+            if merit >= self.folder.record.get("earlier_best", {}).get("merit", []):
                 changes["earlier_best"] = {"step": step, "merit": merit}
-            self._folder.update(changes)
+            self.folder.update(changes)
             with writing(file):
-                rename_durably(file, self._folder.checkpoint(step_name(step)))
+                rename_durably(file, self.folder.checkpoint(step_name(step)))
 
     def rescue(self, models: Mapping[str, TrainedModel]) -> dict[str, str]:
         """Save models in the user's data folder or else among the temporary files, since the run's folder cannot.
 
         Returns the entries for the run's result: the message `unsaved` and, if a place took them, `rescued`.
         """
-        run, message = self._folder.path, f"The run's folder is not up to date. {self.error}"
+        run, message = self.folder.path, f"The run's folder is not up to date. {self.error}"
         for parent in (paths.rescued(), None):
             with suppress(OSError, GradwireError):
                 place = _save_in_new_folder(parent, f"gradwire-{run.parent.stem[:40]}-{run.name}-", models)

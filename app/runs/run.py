@@ -114,6 +114,10 @@ class Run:
         self.writer.edit_steps = {step for step, _ in history.marks}
         self._examiner.trend, self._examiner.since = LossTrend.of(history), max(self.writer.edit_steps, default=0)
 
+    def move_to(self, folder: RunFolder) -> None:
+        """Go on in the folder to which the run has been moved or copied."""
+        self.folder = self.writer.folder = folder
+
     def history(self) -> History:
         """Read the run's curves up to the present step."""
         history = self.folder.history()

@@ -218,5 +218,5 @@ class StoredRun(Run):
         self.move_to(folder)
 
     def move_to(self, folder: RunFolder) -> None:
-        """Point the run at the folder to which it has been moved or copied."""
-        self.folder, self.stored = folder, replace(self.stored, source=folder.path, folder=folder)
+        super().move_to(folder)
+        self.stored = replace(self.stored, source=folder.path, folder=folder)
