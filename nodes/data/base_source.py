@@ -25,6 +25,7 @@ Duplicates = Literal["auto", "together", "independent"]
 
 
 def numbered_port(port: str, index: int) -> str:
+    """Name one of several ports of a kind: `text`, `text_2` and so on."""
     return f"{port}_{index + 1}" if index else port
 
 
@@ -92,6 +93,8 @@ class RawRows:
 
 @dataclass(frozen=True, kw_only=True)
 class Source(ABC):
+    """Describes where data is and how to split it. `validation` is the share that is held back."""
+
     validation: float
 
     @abstractmethod
@@ -106,7 +109,7 @@ class Source(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class RowSource(Source):
-    """Its samples are rows that stand on their own."""
+    """A source whose samples are rows that stand on their own."""
 
     split_seed: int
     folds: int = 0
@@ -116,4 +119,4 @@ class RowSource(Source):
 
     @abstractmethod
     def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
-        """With a schema, images get its shapes."""
+        """Read the raw columns. With a schema, images get its shapes."""

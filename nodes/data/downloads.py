@@ -20,6 +20,8 @@ _IDX_FILES = [f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind i
 
 @dataclass(frozen=True)
 class PublicSet:
+    """A data set that can be downloaded, and where it is published."""
+
     summary: str
     address: str
     checksums: dict[str, str]
@@ -73,7 +75,8 @@ def _files(name: str) -> dict[str, Path]:
 
 
 def downloaded(name: str) -> Path:
-    if any(record_stamp(file)[0] < 0 for file in _files(name).values()):
+    """Return the folder of a set that has been downloaded. Raises GradwireError if a file is absent."""
+    if any(record_stamp(file).size < 0 for file in _files(name).values()):
         raise GradwireError(
             f"{name} has not been downloaded. Run `gradwire download {name}`, or choose Download data in the File menu."
         )

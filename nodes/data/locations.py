@@ -16,7 +16,7 @@ NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX)
 
 
 def locate(path: str) -> Path:
-    """`sample:NAME` is data that ships with Gradwire, and `download:NAME` a set that it has fetched."""
+    """Resolve a data path. `sample:NAME` ships with Gradwire, and `download:NAME` is a set that it has fetched."""
     if "\0" in path:
         raise GradwireError("The data path holds a character that no path may have. Choose the data again.")
     if path.startswith(DOWNLOAD_PREFIX):

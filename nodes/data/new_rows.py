@@ -21,7 +21,7 @@ from .readers.caching_loader import CachingImageLoader
 
 
 def table_in(path: Path, part: str = "test") -> Path:
-    """The file itself, or the one to score in a folder."""
+    """Return the file itself, or the one to score in a folder."""
     found = find_tables(path)
     return found.get(part) or found.get("validation") or found["training"]
 
@@ -45,7 +45,7 @@ def read_samples(
     options: ReadOptions | None = None,
     part: str = "test",
 ) -> NewRows:
-    """A file's rows, encoded for these ports or else for all. Of a folder with several parts, `part`."""
+    """Read a file's rows, and encode them for these ports or else for all. Of a folder with parts, read `part`."""
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if takes_image_files(schema, file, is_scored(fields)):
         found = read_image_part(file, schema, is_scored(fields), part, CachingImageLoader())
@@ -56,7 +56,7 @@ def read_samples(
 def read_every_row(
     path: str | Path, schema: Schema, ports: Collection[str], precision: str, options: ReadOptions | None = None
 ) -> NewFiles:
-    """The rows of a file, or of every file under a folder, encoded for these ports."""
+    """Read the rows of a file, or of every file under a folder, and encode them for these ports."""
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if takes_image_files(schema, file, is_scored(fields)):
         return read_image_files(file, schema, fields, precision, CachingImageLoader())

@@ -38,6 +38,8 @@ _NOT_IN_FINGERPRINT = {"flags_blanks", "had_blanks", "low", "high", "fence"}
 
 @dataclass(frozen=True)
 class PreparedData(DataParts):
+    """Split and encoded data. The `fingerprint` changes whenever the network would get other samples."""
+
     fingerprint: str
     preview: Preview
 
@@ -60,7 +62,7 @@ class DataReport:
 
     @property
     def is_current(self) -> bool:
-        """Quick to ask. Of a large folder it watches the subfolders and a few files; `prepare` checks them all."""
+        """Whether the files are as they were. Of a large folder it checks only a few, and `prepare` them all."""
         watched: Stamps = dict(islice(self.preview.stamps.items(), _WATCHED))
         return are_unchanged(watched)
 

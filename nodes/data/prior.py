@@ -29,6 +29,8 @@ class FoundRows:
 
 @dataclass(frozen=True)
 class Prior:
+    """The preprocessing and the row history that trained weights bring, and their `relation` to the data."""
+
     schema: Schema
     history: RowHistory
     source: Source
@@ -40,7 +42,7 @@ class Prior:
     """
 
     def history_for(self, source: Source, found: FoundRows, resembles: bool) -> RowHistory:
-        """The history to split a source by, after its rows have been searched for the learned ones.
+        """Choose the history to split a source by, after its rows have been searched for the learned ones.
 
         If they were not found and yet may be there, all its rows count as learned.
         """

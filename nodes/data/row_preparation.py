@@ -188,6 +188,7 @@ def _has_known_inputs(rows: RawRows, schema: Schema) -> bool:
 
 
 def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
+    """Load a source's rows, split them, fit the preprocessing to the training rows, and encode all parts."""
     rows = _load(source, preview, prior)
     columns, notices = rows.columns, list(rows.notices)
     if prior and prior.relation == "same":

@@ -75,9 +75,11 @@ def _of_rows(field: Field, schema: Schema) -> Iterator[str]:
     kinds = set(map(type, field.steps))
     if field.length or field.derived or not _steps_go_together(field):
         yield f'the steps of "{field.port[:60]}" do not go together'
-    if Values in kinds if schema.targets else field.role != "input" or not kinds <= {Number, Pixels, Values}:
+    is_described = field.role == "input" and kinds <= {Number, Pixels, Values}  # As an imported network's are.
+    if (Values in kinds) if schema.targets else not is_described:
         yield f'the steps of "{field.port[:60]}" do not suit the targets'
-    if isinstance(mask := field.first, Mask):
+    mask = field.first
+    if isinstance(mask, Mask):
         distinct = len(set(mask.values)) == len(mask.values)
         if not distinct or len(mask.values) != len(mask.classes) or max(map(abs, mask.values)) > _COLOURS:
             yield "the values of its mask do not match the classes"
@@ -107,7 +109,10 @@ def _of_series(schema: Schema, line: Timeline) -> Iterator[str]:
 
 
 def faults_in(schema: Schema) -> Iterator[str]:
-    """Each is a phrase. Take only the first, since later checks rely on the earlier."""
+    """Yield a phrase for each way in which a schema's parts do not belong together.
+
+    Take only the first, since later checks rely on the earlier.
+    """
     if len({field.port for field in schema.fields}) < len(schema.fields) or not schema.inputs:
         yield "it lacks an input, or has a port twice"
     if schema.timeline:

@@ -25,7 +25,7 @@ class SampleCard:
 
 
 def card_picture(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
-    """An image as a small grey or colour picture."""
+    """Shrink an image to a small grey or colour picture of bytes. `white` is its brightest possible pixel."""
     skip = math.ceil(max(pixels.shape[:2]) / _CARD_SIDE)
     small = pixels[::skip, ::skip, : 3 if pixels.shape[2] >= 3 else 1]
     if small.dtype == np.uint8 and small.max() > 31:
@@ -35,7 +35,7 @@ def card_picture(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
 
 
 def overlay_mask(picture: NDArray[np.uint8], classes: NDArray[Any]) -> NDArray[np.uint8]:
-    """A picture with a mask's classes, all but the first, laid over it in colours."""
+    """Lay a mask's classes, all but the first, over a picture in colours."""
     skip = math.ceil(len(classes) / len(picture))
     classes = classes[::skip, ::skip]
     mixed = 0.45 * picture + 0.55 * _MASK_COLOURS[(classes - 1) % len(_MASK_COLOURS)]

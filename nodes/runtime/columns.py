@@ -23,6 +23,7 @@ def storage_for(column_type: ColumnType) -> type:
 
 
 def blank_mask(values: Any) -> NDArray[np.bool_]:
+    """Mark the rows of a column that are blank, or whose image cannot be read."""
     if isinstance(values, ImageStack):
         return values.places < 0
     return values.among([""]) if isinstance(values, Categorical) else np.asarray(np.isnan(values))
@@ -37,6 +38,7 @@ class Categorical:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Categorical:
+        """Build a column from its strings, row by row."""
         places: dict[str, int] = {}
         return cls(np.array([places.setdefault(string, len(places)) for string in strings], np.int32), list(places))
 
@@ -47,17 +49,20 @@ class Categorical:
         return Categorical(self.codes[rows], self.labels)
 
     def renamed(self, labels: Iterable[str]) -> Categorical:
-        """With another string for each of ours. Those that get the same become one."""
+        """Return the column with another string for each of its labels. Those that get the same become one."""
         merged = Categorical.of(labels)
         return Categorical(merged.codes[self.codes], merged.labels)
 
     def counts(self) -> dict[str, int]:
+        """Count the rows of each label that occurs."""
         found = np.bincount(self.codes, minlength=len(self.labels)).tolist()
         return {label: count for label, count in zip(self.labels, found, strict=True) if count}
 
     def among(self, labels: Iterable[str]) -> NDArray[np.bool_]:
+        """Mark the rows that have one of these labels."""
         wanted = set(labels)
         return np.asarray(np.array([label in wanted for label in self.labels], bool)[self.codes])
 
     def tolist(self) -> list[str]:
+        """List each row's string."""
         return [self.labels[code] for code in self.codes.tolist()]

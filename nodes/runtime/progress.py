@@ -15,12 +15,15 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 class Cancelled(GradwireError):
+    """Raised by a listener to stop the reading."""
+
     def __init__(self) -> None:
         super().__init__("Reading was cancelled. Choose Read the data again in the Graph menu to take it up.")
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Send the progress of all reading in this context to a listener."""
     token = _listener.set(listener)
     try:
         yield
@@ -29,5 +32,6 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def report_progress(stage: str, done: float = 0, total: float = 1) -> None:
+    """Tell the listener, if there is one, that `done` of `total` of a stage is done."""
     if listener := _listener.get():
         listener(stage, min(done / total, 1.0) if total else 0.0)

@@ -18,6 +18,8 @@ Effect = Literal["none", "not scored", "not predicted"]
 
 @dataclass(frozen=True)
 class RowWarning:
+    """A doubt about some rows, and its `effect` on them."""
+
     text: str
     """A phrase that is true of each of the rows."""
     rows: NDArray[np.intp]
@@ -28,7 +30,7 @@ class RowWarning:
 
 
 def warning_on(rows: NDArray[np.bool_], text: str, effect: Effect = "none", notice: str = "") -> list[RowWarning]:
-    """One warning, or none if no row is concerned."""
+    """Make a list of one warning on the marked rows, or an empty list if no row is marked."""
     return [RowWarning(text, np.flatnonzero(rows), effect, notice)] if rows.any() else []
 
 
@@ -41,12 +43,13 @@ def warnings_from(texts: dict[int, str], effect: Effect) -> list[RowWarning]:
 
 
 def limited_to(warnings: Iterable[RowWarning], rows: NDArray[np.bool_]) -> list[RowWarning]:
+    """Narrow warnings to the marked rows, and drop those that concern none."""
     narrowed = (replace(warning, rows=warning.rows[rows[warning.rows]]) for warning in warnings)
     return [warning for warning in narrowed if len(warning.rows)]
 
 
 def texts_on(warnings: Iterable[RowWarning], start: int, stop: int) -> list[str]:
-    """For each row from `start` to `stop`, its warnings as one cell."""
+    """Join the warnings of each row from `start` to `stop` into one cell."""
     found: list[list[str]] = [[] for _ in range(start, stop)]
     for warning in warnings:
         first, last = np.searchsorted(warning.rows, [start, stop])
@@ -59,14 +62,14 @@ def texts_on(warnings: Iterable[RowWarning], start: int, stop: int) -> list[str]
 
 
 def name_by_lines(lines: NDArray[np.intp]) -> Callable[[NDArray[np.intp]], str]:
-    """Names some of a table's rows by their lines."""
+    """Return a function that names some of a table's rows by their lines."""
     return lambda rows: f"{'line' if len(rows) == 1 else 'lines'} {listed(lines[rows], 5)}"
 
 
 def summarise_warnings(
     warnings: Sequence[RowWarning], where: str, name_rows: Callable[[NDArray[np.intp]], str]
 ) -> list[str]:
-    """A notice for each of the first warnings. Of a row that is a note or a total, nothing else is said."""
+    """Write a notice for each of the first warnings. Of a row that is a note or a total, nothing else is said."""
     remarks = np.concatenate([np.empty(0, np.intp), *(one.rows for one in warnings if one.effect == "not scored")])
     warnings = [one for one in warnings if one.effect != "none" or not np.isin(one.rows, remarks).all()]
     notices = [

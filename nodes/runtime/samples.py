@@ -41,6 +41,7 @@ class Samples(ABC):
         return len(self._rows)
 
     def only(self, rows: NDArray[Any]) -> Self:
+        """Return the samples that a mask or some indices choose. No values are copied."""
         part = copy.copy(self)
         part._rows = self._rows[rows]
         return part
@@ -67,10 +68,12 @@ class Samples(ABC):
         return None if self._times is None else self._times[self._rows]
 
     @abstractmethod
-    def take(self, rows: NDArray[np.intp]) -> Batch: ...
+    def take(self, rows: NDArray[np.intp]) -> Batch:
+        """Gather the encoded values of these samples into a batch."""
 
     @abstractmethod
-    def card(self, row: int) -> SampleCard: ...
+    def card(self, row: int) -> SampleCard:
+        """Describe a sample for showing to a person."""
 
     def name(self, row: int) -> str:
         """Return the name on a sample's card. A subclass spares the work of making the rest of it."""
@@ -78,18 +81,19 @@ class Samples(ABC):
 
     @abstractmethod
     def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
-        """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
+        """Hash each sample's values at these ports, so that copies get the same number."""
 
     def classes(self, port: str) -> NDArray[Any] | None:
-        """Each sample's class, if the port has one for each."""
+        """Return each sample's class, if the port has one for each."""
         return None
 
     def expect(self, rows: NDArray[np.intp]) -> None:
-        """These rows will be taken next."""
+        """Note that these rows will be taken next, so that they can be read ahead."""
         return
 
 
 def row_signatures(values: NDArray[Any]) -> NDArray[np.uint64]:
+    """Hash each row of an array by its values as float32."""
     flat = values.reshape(len(values), -1)
     factors = np.arange(1, flat.shape[1] + 1, dtype=np.uint64) ** 5 * np.uint64(0x9E3779B97F4A7C15) | np.uint64(1)
 
@@ -105,7 +109,10 @@ def _fetcher() -> ThreadPoolExecutor:
 
 
 class RowSamples(Samples):
-    """Images stay in their small type, on disk if they came from files, and are scaled batch by batch."""
+    """Samples that are a table's rows or single images.
+
+    Images stay in their small type, on disk if they came from files, and are scaled batch by batch.
+    """
 
     def __init__(
         self,
@@ -122,28 +129,24 @@ class RowSamples(Samples):
         self._images: dict[str, tuple[Sequence[Step], ImageStack]] = {}
         self._wide: dict[str, list[Encoder]] = {}
         self._signatures: Batch = {}
-        for wanted in fields:
-            steps = wanted.steps
-            if isinstance(columns[wanted.column], ImageStack):
-                self._images[wanted.port] = steps, columns[wanted.column]
+        for field in fields:
+            steps = field.steps
+            if isinstance(columns[field.column], ImageStack):
+                self._images[field.port] = steps, columns[field.column]
                 continue
-            width = math.prod(wanted.shape)
+            width = math.prod(field.shape)
             is_large = len(self._rows) * width * self._dtype.itemsize > _LARGE_BYTES
-            if (
-                is_large
-                and wanted.role == "input"
-                and not wanted.has_own_port
-                and width > max(_WIDE_FEATURES, 8 * len(steps))
-            ):
-                self._wide[wanted.port] = [step.encoder(columns[step.column], self._dtype) for step in steps]
+            is_wide = not field.has_own_port and width > max(_WIDE_FEATURES, 8 * len(steps))
+            if is_large and is_wide and field.role == "input":
+                self._wide[field.port] = [step.encoder(columns[step.column], self._dtype) for step in steps]
                 continue
             require_memory(
-                len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
-                f'Encoding {len(self._rows):,} rows with {width:,} values each for "{wanted.port}"',
-                "Lower text_length." if wanted.tokens else "Use fewer rows, or ignore columns with many categories.",
+                len(self._rows) * width * (4 if field.tokens else self._dtype.itemsize),
+                f'Encoding {len(self._rows):,} rows with {width:,} values each for "{field.port}"',
+                "Lower text_length." if field.tokens else "Use fewer rows, or ignore columns with many categories.",
             )
             with np.errstate(over="ignore"):  # It shows in the loss.
-                self._encoded |= encode_field(wanted, columns, self._dtype, partial(in_threads, "Encoding"))
+                self._encoded |= encode_field(field, columns, self._dtype, partial(in_threads, "Encoding"))
 
     def take(self, rows: NDArray[np.intp]) -> Batch:
         rows = self._rows[rows]
@@ -159,7 +162,7 @@ class RowSamples(Samples):
             return np.concatenate([encoder(rows) for encoder in self._wide[port]], axis=1, dtype=self._dtype)
 
     def columns(self) -> Columns:
-        """The raw values of these samples."""
+        """Return the raw values of these samples."""
         return {name: values[self._rows] for name, values in self._columns.items()}
 
     def expect(self, rows: NDArray[np.intp]) -> None:
@@ -180,25 +183,26 @@ class RowSamples(Samples):
             total = total * np.uint64(0x100000001B3) + self._signatures[port][self._rows]
         return total
 
-    def _signatures_of(self, wanted: Field) -> NDArray[np.uint64]:
-        values = self._columns[wanted.column]
+    def _signatures_of(self, field: Field) -> NDArray[np.uint64]:
+        values = self._columns[field.column]
         if isinstance(values, ImageStack):
             return values.signatures()
-        if wanted.input_steps and (own := wanted.input_steps[0].signatures(values)) is not None:
+        own = field.input_steps[0].signatures(values) if field.input_steps else None
+        if own is not None:
             return own
-        if wanted.port in self._wide:
-            blocks = np.array_split(np.arange(len(values)), 1 + len(values) * math.prod(wanted.shape) // 2**22)
-            return np.concatenate(
-                [row_signatures(self._encode_wide(wanted.port, rows)) for rows in blocks if len(rows)]
-            )
-        return row_signatures(self._encoded[wanted.port])
+        if field.port in self._wide:
+            blocks = np.array_split(np.arange(len(values)), 1 + len(values) * math.prod(field.shape) // 2**22)
+            encoded = (self._encode_wide(field.port, rows) for rows in blocks if len(rows))
+            return np.concatenate(list(map(row_signatures, encoded)))
+        return row_signatures(self._encoded[field.port])
 
     def name(self, row: int) -> str:
         row = int(self._rows[row])
         if ids := ", ".join(values.labels[values.codes[row]] for values in self._ids.values()):
             return ids
-        for wanted in self._fields:
-            if wanted.role == "input" and isinstance(images := self._columns[wanted.column], ImageStack):
+        for field in self._fields:
+            images = self._columns[field.column]
+            if field.role == "input" and isinstance(images, ImageStack):
                 return str(images.name(row)) if images.names else f"image {images.name(row)}"
         return f"row {row + 1:,}" if self._lines is None else f"line {self._lines[row]:,}"
 
@@ -206,8 +210,8 @@ class RowSamples(Samples):
         name = self.name(row)
         row, facts, picture = int(self._rows[row]), {}, None
         # Text says most about a row, so it comes first.
-        for wanted in sorted(self._fields, key=lambda wanted: not wanted.tokens):
-            for step in wanted.input_steps if wanted.role == "input" else ():
+        for field in sorted(self._fields, key=lambda field: not field.tokens):
+            for step in field.input_steps if field.role == "input" else ():
                 preview = step.preview(self._columns[step.column], row)
                 if isinstance(preview, str):
                     facts[step.column] = preview

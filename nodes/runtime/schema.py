@@ -43,6 +43,7 @@ class Field:
 
     @property
     def first(self) -> Step | None:
+        """The first step. A series' future may have none."""
         return self.steps[0] if self.steps else None
 
     @property
@@ -74,10 +75,12 @@ class Field:
 
     @property
     def feature_names(self) -> list[str]:
+        """The names of the values on a sample's last axis."""
         return [*(name for step in self.steps for name in step.features), *self.derived]
 
     @property
     def column(self) -> str:
+        """The name of its first column."""
         return self.steps[0].column
 
     @property
@@ -97,10 +100,12 @@ class Field:
 
     @property
     def tokens(self) -> Tokens | None:
+        """The step of a text, if this is one."""
         return self.first if isinstance(self.first, Tokens) else None
 
     @property
     def pixels(self) -> Pixels | None:
+        """The step of an image, if this is one."""
         return self.first if isinstance(self.first, Pixels) else None
 
 
@@ -135,10 +140,12 @@ class Schema:
 
     @property
     def inputs(self) -> list[Field]:
+        """The fields that a network reads."""
         return [field for field in self.fields if field.role == "input"]
 
     @property
     def targets(self) -> list[Field]:
+        """The fields that a network predicts."""
         return [field for field in self.fields if field.role == "target"]
 
     @property
@@ -153,6 +160,7 @@ class Schema:
         return column in self.layout.percentages
 
     def step_for(self, column: str) -> Step | None:
+        """Return the first step that reads a column."""
         return next((step for field in self.fields for step in field.steps if step.column == column), None)
 
 

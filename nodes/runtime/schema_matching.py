@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.graph.tensors import shape_text
+from ..numerals import counted
 from .columns import Columns, blank_mask, storage_for
 from .image_stack import ImageStack
 from .labels import match_labels, normalize_label, split_labels, unknown_labels
@@ -21,25 +22,23 @@ Faults = dict[str, NDArray[np.bool_]]
 
 
 def missing_value_faults(columns: Columns, names: Iterable[str]) -> Faults:
-    """The rows that lack one of these columns' values, or an image."""
+    """Find the rows that lack one of these columns' values, or an image."""
     images = [name for name, values in columns.items() if isinstance(values, ImageStack)]
-    return {
-        f'having no {"readable " * (name in images)}"{name}"': blank_mask(columns[name]) for name in (*names, *images)
-    }
+    readable = dict.fromkeys(images, "readable ")
+    return {f'having no {readable.get(name, "")}"{name}"': blank_mask(columns[name]) for name in (*names, *images)}
 
 
 def drop_faulty_rows(
     kept: NDArray[np.bool_], faults: Faults, lines: NDArray[np.intp] | None, where: str
 ) -> tuple[NDArray[np.bool_], list[str]]:
-    """Those of the kept rows that have no fault, and a notice of the others."""
+    """Unmark the kept rows that have a fault, and write a notice for each fault. Raises if no row is left."""
     notices = []
     for fault, faulty in faults.items():
-        if count := int((rows := faulty & kept).sum()):
-            place = "" if lines is None else f" (line{'s' * (count > 1)} {listed(lines[rows], 5)})"
-            notices.append(
-                f"{count:,} row{'s' * (count > 1)} of {where} {'are' if count > 1 else 'is'} left out for "
-                f"{fault}{place}."
-            )
+        rows = faulty & kept
+        if count := int(rows.sum()):
+            noun, verb = ("line", "is") if count == 1 else ("lines", "are")
+            place = "" if lines is None else f" ({noun} {listed(lines[rows], 5)})"
+            notices.append(f"{counted(count, 'row')} of {where} {verb} left out for {fault}{place}.")
             kept = kept & ~rows
     if not kept.any():
         raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
@@ -67,6 +66,7 @@ def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
 
 
 def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> None:
+    """Raise GradwireError unless each step's column is there, with its type and its shape."""
     for step in (step for wanted in fields for step in wanted.steps):
         values = columns.get(step.column)
         if not isinstance(values, storage_for(step.column_type)):

@@ -17,7 +17,10 @@ _THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity
 
 
 def in_threads(stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """The results in order, with progress. Only a few are worked ahead, which bounds memory and the wait to cancel."""
+    """Yield the results of `work` in order, and report the progress of `stage`.
+
+    Only a few items are worked ahead, which bounds memory and the wait to cancel.
+    """
     if len(items) < 2:
         yield from map(work, items)
         return

@@ -17,8 +17,10 @@ from .wording import listed
 
 
 class UnseenSamples(RowSamples):
-    """The network has no score for an unseen class. It is given the first class instead, and `PORT:unseen` says where,
-    so that `Inference` can report such a row or pixel as wrong.
+    """Samples among which are classes that training never saw.
+
+    The network has no score for such a class. It is given the first class instead, and `PORT:unseen` says where, so
+    that `Inference` can report the row or pixel as wrong.
     """
 
     def __init__(self, samples: RowSamples, unseen: NDArray[np.bool_], further: dict[str, NDArray[np.bool_]]) -> None:
@@ -32,6 +34,7 @@ class UnseenSamples(RowSamples):
         self._further = {port: self._rows[rows] for port, rows in further.items()}
 
     def known(self) -> Self:
+        """Return the samples whose classes training has seen."""
         return self.only(~np.isin(self._rows, self._unseen_rows))
 
     def take(self, rows: NDArray[np.intp]) -> Batch:

@@ -27,6 +27,8 @@ _COMMON_WORDS, _CHARACTERS_READ = 200, 500
 
 @dataclass(frozen=True)
 class Dependence:
+    """The outcome of a test of independence."""
+
     p_value: float
     strength: float
     """Chi-squared per row, less what chance gives. It is 0 for independent columns."""
@@ -40,6 +42,7 @@ def sample_rows(rows: NDArray[np.intp], columns: int) -> NDArray[np.intp]:
 
 
 def is_filled(values: ColumnValues) -> NDArray[np.bool_]:
+    """Mark the rows that are not blank."""
     return ~values.among([""]) if isinstance(values, Categorical) else np.isfinite(values)
 
 

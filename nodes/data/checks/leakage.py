@@ -35,6 +35,8 @@ _FROM_DATES = frozenset(words_of("age years days months tenure decade century er
 
 @dataclass(frozen=True)
 class Leak:
+    """Columns that give a target away."""
+
     columns: tuple[str, ...]
     target: str
     reason: str
@@ -42,11 +44,13 @@ class Leak:
 
     @property
     def names(self) -> str:
+        """The columns, quoted and listed for a sentence."""
         *others, last = (f'"{name}"' for name in self.columns)
         return f"{listed(others)} and {last}" if others else last
 
     @property
     def sentence(self) -> str:
+        """The finding, in words for the user."""
         verb = "gives" if len(self.columns) == 1 else "give"
         return f'{self.names} {verb} the target "{self.target}" away: {self.reason}.'
 

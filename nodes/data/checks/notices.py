@@ -35,6 +35,7 @@ def is_id(column: ColumnInfo, values: Any) -> bool:
 
 
 def column_notices(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
+    """Warn of an input that is an id, is constant, or has more categories than are used."""
     if is_id(column, values):
         return [f'The column "{column.name}" differs from row to row like an id. Ignore it.']
     numbers = _numbers(values)
@@ -70,6 +71,7 @@ def leak_notices(
 
 
 def thin_class_notices(targets: Sequence[Field], rows: int) -> list[str]:
+    """Warn of a target that has too many classes for the number of training rows."""
     notices = []
     for step in (field.first for field in targets if isinstance(field.first, ClassIndex)):
         if len(step.classes) > max(10, rows / 5):

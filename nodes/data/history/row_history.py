@@ -52,16 +52,16 @@ class KeyScheme(pydantic.BaseModel, frozen=True, extra="forbid"):
         return self
 
     def keys(self, rows: RowKeys) -> Keys | None:
+        """Compute each row's key. None if the rows lack one of the columns."""
         keys = rows.over(self.columns)
         if keys is None:
             return None
         return (number_copies(keys) if self.numbered else keys) >> np.uint64(64 - self.bits)
 
     def computes_as(self, other: KeyScheme) -> bool:
-        return sorted(self.columns) == sorted(other.columns) and (self.numbered, self.bits) == (
-            other.numbered,
-            other.bits,
-        )
+        """Whether both schemes give the same keys, whatever they are used for."""
+        is_alike = self.numbered == other.numbered and self.bits == other.bits
+        return is_alike and sorted(self.columns) == sorted(other.columns)
 
 
 class _Stored(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
@@ -72,6 +72,8 @@ class _Stored(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
 
 @dataclass(frozen=True, eq=False)
 class KeySet:
+    """The sorted keys of the learned and the validated rows under one scheme."""
+
     scheme: KeyScheme
     learned: Keys
     validated: Keys
@@ -124,7 +126,7 @@ def _partial_columns(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[
 
 
 def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Column], natural: bool) -> list[KeyScheme]:
-    """The keys to keep of these rows. `natural` says that equal rows are separate observations."""
+    """Choose the keys to keep of these rows. `natural` says that equal rows are separate observations."""
     everything = sorted([*inputs, *targets])
     schemes = [
         KeyScheme(columns=tuple(everything), numbered=True) if natural else KeyScheme(columns=tuple(sorted(inputs)))
@@ -134,9 +136,8 @@ def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Colum
         whole = schemes[0].keys(rows)
         assert whole is not None
         for columns in _partial_columns(rows, inputs, targets):
-            scheme = KeyScheme(
-                columns=tuple(sorted(columns)), use="partial", bits=rows.count.bit_length() + _SPARE_BITS
-            )
+            bits = rows.count.bit_length() + _SPARE_BITS
+            scheme = KeyScheme(columns=tuple(sorted(columns)), use="partial", bits=bits)
             keys = scheme.keys(rows)
             if keys is not None and count_distinct(keys) >= _DISTINCTIVE * count_distinct(whole):
                 schemes.append(scheme)
@@ -150,7 +151,7 @@ def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Colum
 
 @dataclass(frozen=True, eq=False)
 class RowHistory:
-    """An empty one is that of weights which have learned nothing."""
+    """The rows that some weights have met. It is empty for weights that have learned nothing."""
 
     sets: tuple[KeySet, ...] = ()
     share: float = 0.0
@@ -187,7 +188,7 @@ class RowHistory:
         return [one for one in self.sets if one.scheme.use in uses]
 
     def recognise(self, rows: RowKeys, names: Iterable[str]) -> tuple[RowMask, RowMask]:
-        """Which of these rows are learned, and which were validation rows. `names` are those of their input columns."""
+        """Mark the rows that are learned, and those that were validation rows. `names` are the input columns."""
         learned, validated = _look_up(rows, self._used_for("whole", "partial", "earlier"))
         known_names = {name for one in self._used_for("whole") for name, _ in one.scheme.columns}
         if known_names.intersection(names):
@@ -199,7 +200,7 @@ class RowHistory:
         return learned, validated & ~learned
 
     def learned_in(self, rows: RowKeys) -> RowMask:
-        """Which rows of another file are copies of learned ones. Natural repeats are not."""
+        """Mark the rows of another file that are copies of learned ones. Natural repeats are not."""
         learned = np.zeros(rows.count, bool)
         for one in self._used_for("whole", "earlier"):
             if not one.scheme.numbered and (keys := one.scheme.keys(rows)) is not None:
@@ -207,7 +208,7 @@ class RowHistory:
         return learned
 
     def validated_in(self, rows: RowKeys) -> RowMask:
-        """Which rows of another file are copies of validation rows."""
+        """Mark the rows of another file that are copies of validation rows."""
         return _look_up(rows, (one for one in self._used_for("whole") if not one.scheme.numbered))[1]
 
     def followed_by(
@@ -219,7 +220,7 @@ class RowHistory:
         share: float,
         method: str,
     ) -> RowHistory:
-        """The history after training on this split too. A row keeps its part while it is out of the data."""
+        """Return the history after training on this split too. A row keeps its part while it is out of the data."""
         sets = []
         for scheme in schemes:
             keys = scheme.keys(rows)
@@ -251,10 +252,11 @@ class RowHistory:
         return keys is not None and bool(_among(narrow.learned, np.sort(keys[training])).all())
 
     def describe(self) -> _Stored:
-        """All but the keys, for a model file's metadata."""
+        """Return all but the keys, for a model file's metadata."""
         return _Stored(share=self.share, method=self.method, schemes=[one.scheme for one in self.sets])
 
     def arrays(self) -> dict[str, Keys]:
+        """Return the keys, by their names in a model file."""
         arrays = {}
         for place, one in enumerate(self.sets):
             arrays[f"{ARRAY_PREFIX}{place}:learned"] = one.learned
@@ -263,7 +265,7 @@ class RowHistory:
 
     @classmethod
     def restore(cls, described: Any, arrays: Mapping[str, NDArray[Any]]) -> RowHistory:
-        """The inverse of `describe` and `arrays`. Raises ValueError if they are damaged."""
+        """Rebuild a history from what `describe` and `arrays` gave. Raises ValueError if they are damaged."""
         stored, sets = _Stored.model_validate(described), []
         for place, scheme in enumerate(stored.schemes):
             found = []

@@ -68,7 +68,7 @@ def _hasher(values: Any, step: float = 0.0) -> Callable[[slice], Keys]:
 
 
 def number_copies(keys: Keys) -> Keys:
-    """Keys that also tell the first of several equal rows from the second, and so on."""
+    """Make keys that also tell the first of several equal rows from the second, and so on."""
     order = np.argsort(keys, kind="stable")
     ordered, places = keys[order], np.arange(len(keys))
     starts = np.where(np.append(True, ordered[1:] != ordered[:-1]), places, 0)
@@ -78,6 +78,7 @@ def number_copies(keys: Keys) -> Keys:
 
 
 def count_distinct(keys: Keys) -> int:
+    """Count the different keys."""
     return int(np.count_nonzero(np.diff(np.sort(keys)))) + min(len(keys), 1)
 
 
@@ -89,7 +90,7 @@ class RowKeys:
         self._keys: dict[tuple[Column, ...], Keys | None] = {}
 
     def over(self, columns: Iterable[Column]) -> Keys | None:
-        """Equal for rows that agree in these columns, in whatever order. None if the data lacks one of them."""
+        """Hash each row's values in these columns, whatever their order. None if the data lacks one of them."""
         columns = tuple(sorted(columns))
         if columns not in self._keys:
             self._keys[columns] = self._sum(columns)
@@ -114,7 +115,7 @@ class RowKeys:
         return total
 
     def rounded(self, column: Column) -> tuple[Column, float]:
-        """A column in a form that rounding seldom changes, and about how many bits it takes to guess a value of it."""
+        """Return a column in a form that rounding seldom changes, and about how many bits a value of it has."""
         name, kind = column
         values = self._read(name, kind)
         known = values[np.isfinite(values)] if kind == "number" else ()

@@ -73,8 +73,8 @@ def fit_step(fitter: Fitter, column: str, values: Any, role: str, prior: Prior |
         return fitter(column, values)
     if isinstance(old, Scaled) and isinstance(values, np.ndarray) and np.isnan(values).all():
         return replace(old, column=column)
-    if isinstance(old, ClassIndex) and isinstance(values, Categorical) and len(labels := values.counts()) == 1:
-        return _classes(old, _one_class(column, *labels), len(values))
+    if isinstance(old, ClassIndex) and isinstance(values, Categorical) and len(values.counts()) == 1:
+        return _classes(old, _one_class(column, *values.counts()), len(values))
     match old, fitter(column, values):
         case (InputStep() as old, InputStep() as fresh) if old.step == fresh.step:
             keeps, is_borrowed = partial(prior.keeps, source), prior.relation == "borrowed"

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ...numerals import counted
 from ...runtime.columns import Categorical
 from ...runtime.image_stack import ImageStack
 from ...runtime.inputs.numbers import Number
@@ -24,6 +25,7 @@ _YES, _NO = ("1", "yes", "true", "y", "x", "t"), ("0", "no", "false", "n", "f", 
 
 
 def weight(column: str, values: NDArray[Any]) -> Weight:
+    """Fit the step that brings the rows' weights to a mean of 1."""
     if not (mean := Number.standardising(column, values).mean) > 0:
         raise GradwireError(f'No training row has a weight above 0 in "{column}". Choose another column.')
     return Weight(column=column, mean=mean)
@@ -35,15 +37,17 @@ def _natural_order(label: str) -> tuple[bool, int, str]:
 
 
 def require_classes(column: str, count: int) -> None:
+    """Refuse a target with too few or too many classes."""
     if not 2 <= count <= MOST_CLASSES:
         remedy = "Add rows of the other classes, or choose another target." if count == 1 else "Choose another target."
         raise GradwireError(
-            f'The target "{column}" has {count:,} different value{"s" * (count != 1)}, '
+            f'The target "{column}" has {counted(count, "different value")}, '
             f"and classifying takes 2 to {MOST_CLASSES:,}. {remedy}"
         )
 
 
 def class_index(column: str, values: Categorical, names: Sequence[str] = ()) -> ClassIndex:
+    """Fit the step for one class a row. `names` are shown for the labels 0, 1, 2, …"""
     counts = values.counts()
     classes = sorted(counts, key=_natural_order)
     require_classes(column, len(classes))
@@ -57,7 +61,7 @@ def class_index(column: str, values: Categorical, names: Sequence[str] = ()) -> 
 
 
 def labels(column: str, values: Categorical) -> Labels:
-    """A column of yes and no is one label, named after it. Any other lists labels in its cells."""
+    """Fit the step for several labels a row. A column of yes and no is one label, named after it."""
     cells = values.counts()
     if all(cell.casefold() in _YES + _NO for cell in cells):
         yes = {cell: count for cell, count in cells.items() if cell.casefold() in _YES} or {"1": 0}
@@ -79,6 +83,7 @@ def labels(column: str, values: Categorical) -> Labels:
 
 
 def mask(column: str, masks: ImageStack, names: Sequence[str] = ()) -> Mask:
+    """Fit the step for a class at each pixel. `names` are shown for the masks' values, in rising order."""
     counts: Counter[int] = Counter()
     for chunk in masks.chunks():
         counts.update(dict(zip(*(part.tolist() for part in np.unique(chunk, return_counts=True)), strict=True)))

@@ -61,7 +61,7 @@ def _parse(
     places = [row.number - 1 for row in odd]
     breaks = np.zeros(len(table) + len(odd), np.intp)
     even = np.delete(np.arange(len(breaks)), places)
-    if quotes and content.count(b"\n") + (not content.endswith(b"\n")) > len(breaks):
+    if quotes and content.count(b"\n", 0, -1) + 1 > len(breaks):  # The last line may lack its line feed.
         breaks[even] = sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
         breaks[places] = [row.text.count("\n") for row in odd]
     starts = 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks

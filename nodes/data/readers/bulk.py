@@ -46,6 +46,8 @@ class _Block:
 
 @dataclass(frozen=True)
 class FileMiddle:
+    """The bytes of a file between its first and its last lines."""
+
     name: str
     file: io.BufferedIOBase
     start: int
@@ -55,7 +57,7 @@ class FileMiddle:
 
     @classmethod
     def cut_from(cls, name: str, file: io.BufferedIOBase, size: int) -> tuple[bytes, FileMiddle] | None:
-        """The file's ends joined, and what lies between them."""
+        """Return the file's two ends joined, and what lies between them. None if it cannot be cut safely."""
         head = file.read(_END_BYTES).rpartition(b"\n")[0] + b"\n"
         file.seek(size - _END_BYTES)
         tail = file.read().partition(b"\n")[2]
@@ -82,9 +84,10 @@ class FileMiddle:
     def read(
         self, width: int, numeric: set[int], guesses: Mapping[str, str], mark: str, margins: tuple[int, int]
     ) -> list[Any] | None:
-        """For each column a list of cells by block or, if it is `numeric` and its values agree, an array of numbers.
+        """Parse the rows. None if they are irregular.
 
-        An array has room for as many rows as `margins` gives, before and after.
+        Each column is a list of cells by block or, if it is `numeric` and its values agree, an array of numbers. An
+        array has room for as many rows as `margins` gives, before and after.
         """
         blocks = self._blocks()
         for _ in range(_RETRIES):

@@ -38,6 +38,8 @@ Key = tuple[str, int, int, int]
 
 
 class Entry(NamedTuple):
+    """What the index holds on one image."""
+
     key: Key
     signature: int
     fault: str
@@ -118,7 +120,7 @@ def _writable(folder: Path) -> bool:
 
 
 def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: str) -> tuple[ImageStack, dict[int, str]]:
-    """The images, and why some cannot be read. `identity` is the same for a set when files come and go."""
+    """Return the images, and why some cannot be read. `identity` is the same for a set when files come and go."""
     keys: list[Key] = [(str(file.absolute()), *record_stamp(file)) for file in files]
     folder = paths.image_cache()
     if len(files) <= 1 or not _writable(folder):

@@ -30,8 +30,9 @@ from .arrow_parser import ArrowParser
 
 
 class LargeTable(Table):
-    """`as_text` are the columns that are wanted as they were written. Of its other plain number columns, a large file
-    keeps only a sample of the `cells`.
+    """A table that parses a large file's plain numbers in bulk, and keeps only a sample of their `cells`.
+
+    `as_text` are the columns that are wanted as they were written.
     """
 
     def __init__(
@@ -64,11 +65,8 @@ class LargeTable(Table):
     def _take_quickly(self, file: io.BufferedIOBase) -> bool:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        cut = (
-            bulk.FileMiddle.cut_from(self.path.name, file, size)
-            if size >= bulk.SMALLEST and not self._options.last_line
-            else None
-        )
+        is_large = size >= bulk.SMALLEST and not self._options.last_line
+        cut = bulk.FileMiddle.cut_from(self.path.name, file, size) if is_large else None
         if cut is None or not is_text_table(cut[0]):
             return False
         ends, middle = cut
@@ -77,10 +75,8 @@ class LargeTable(Table):
         except GradwireError:
             return False
         above = int(np.searchsorted(self.lines, middle.line + 1))
-        if self.guesses.get("separator") not in SEPARATORS or self.lines[above - 1 : above + 1].tolist() != [
-            middle.line,
-            middle.line + 1,
-        ]:
+        cut_between_rows = self.lines[above - 1 : above + 1].tolist() == [middle.line, middle.line + 1]
+        if self.guesses.get("separator") not in SEPARATORS or not cut_between_rows:
             return False
         kept = set(map(self.name_of, self._as_text))
         mark = self._usual_mark or "point"
@@ -92,17 +88,17 @@ class LargeTable(Table):
             return False
         count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
         for name, outer in self.cells.items():
-            if isinstance(inner := read[self._place_of[name]], np.ndarray):
+            inner = read[self._place_of[name]]
+            if isinstance(inner, np.ndarray):
                 inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
                 self._values[name, "number"] = inner
             else:
                 before, after = as_arrow(outer[:above]).chunks, as_arrow(outer[above:]).chunks
                 self.cells[name] = ArrowCells(pa.chunked_array([*before, *map(as_arrow, inner), *after]))
                 self._guesses[name] = guess_type(self.cells[name], self._options.missing)
-        self.lines = np.concatenate(
-            [self.lines[:above], middle.line + 1 + np.arange(count), self.lines[above:] + count]
-        )
-        self.skipped = [Skipped(one.line + count * (one.line > middle.line), one.why) for one in self.skipped]
+        inner_lines = middle.line + 1 + np.arange(count)
+        self.lines = np.concatenate([self.lines[:above], inner_lines, self.lines[above:] + count])
+        self.skipped = [Skipped(one.line + count, one.why) if one.line > middle.line else one for one in self.skipped]
         return True
 
     def _is_plain(self, name: str, mark: numbers.Mark) -> bool:

@@ -33,7 +33,7 @@ def _extent(sheet: IO[bytes]) -> tuple[int, int]:
 
 
 def require_modest_workbook(path: Path, content: bytes) -> None:
-    """Of a workbook that is a zip archive, as xlsx and ods are."""
+    """Refuse a zipped workbook, such as xlsx or ods, that would not fit in memory."""
     remedy = "Save the sheet as CSV."
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -48,6 +48,7 @@ class TensorConvention:
 
     @classmethod
     def parse(cls, name: str, shape: str, layout: str, dtype: str) -> TensorConvention:
+        """Build a convention from the Input node's settings, with a shape such as N×3×224×224."""
         parts = [part for part in re.split(r"[x×,\s]+", shape) if part and part != "scalar"]
         sizes = [part for part in parts if part != "N"]
         if len(parts) - len(sizes) > 1 or len(parts) > 9 or not all(re.fullmatch(r"[1-9]\d{0,8}", s) for s in sizes):
@@ -61,26 +62,29 @@ class TensorConvention:
         return cls(name, tuple(map(int, sizes)), parts.index("N") if "N" in parts else None, first, dtype)
 
     def with_batch(self, batch: Any) -> tuple[Any, ...]:
+        """Return the sizes with `batch` in its place."""
         axis = self.batch_axis
         return self.sizes if axis is None else (*self.sizes[:axis], batch, *self.sizes[axis:])
 
     @property
     def text(self) -> str:
+        """The shape as the settings have it."""
         return "×".join(map(str, self.with_batch("N"))) or "scalar"
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of a sample on a wire."""
+        """The shape of a sample on a wire."""
         return ((*self.sizes[1:], *self.sizes[:1]) if self.layout == "channels_first" else self.sizes) or (1,)
 
     def inward(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From the other program's form to ours."""
+        """Convert an array from the other program's form to ours."""
         values = values[None] if self.batch_axis is None else np.moveaxis(values, self.batch_axis, 0)
         if self.layout == "channels_first":
             values = np.moveaxis(values, 1, -1)
         return values.reshape(len(values), *self.shape)
 
     def outward(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Convert an array from our form to the other program's."""
         if self.layout == "channels_first":
             values = np.moveaxis(values, -1, 1)
         values = values.reshape(len(values), *self.sizes)
@@ -89,6 +93,8 @@ class TensorConvention:
 
 @dataclass(frozen=True, kw_only=True)
 class DescribedSource(Source):
+    """The source of an Input node, which has a schema and no rows."""
+
     validation: float = 0.0
     names: tuple[str, ...]
     shapes: tuple[str, ...]
@@ -101,7 +107,7 @@ class DescribedSource(Source):
         return self.shapes, self.layouts, self.pixels
 
     def conventions(self) -> dict[str, TensorConvention]:
-        """By port."""
+        """Parse the convention of each input, by port."""
         lists = self.names, self.shapes, self.layouts, self.types
         if len(set(map(len, lists))) > 1 or not self.names or len(set(self.names)) < len(self.names):
             raise GradwireError(
@@ -120,6 +126,7 @@ class DescribedSource(Source):
         return (Values(column=one.name, shape=one.shape),)
 
     def schema(self) -> Schema:
+        """Build the schema that passes the described inputs on."""
         ports = self.conventions().items()
         return Schema(fields=tuple(Field(port=port, role="input", steps=self._steps(one)) for port, one in ports))
 

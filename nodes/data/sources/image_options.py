@@ -26,12 +26,15 @@ _LARGEST_KEPT, SHRUNK_SIDE = 128, 96
 
 @dataclass(frozen=True)
 class ImageOptions:
+    """The data node's settings for image files. A side of 0 is chosen from the files."""
+
     height: int = 0
     width: int = 0
     channels: Channels = "auto"
     fit: Fit = "stretch"
 
     def form_for(self, files: Sequence[Path], fitted: Step | None = None) -> Form:
+        """Choose the form for these files from a sample of them, unless a `fitted` step has settled it."""
         if isinstance(fitted, Pixels):
             return form_of(fitted)
         sizes, modes = [], set()

@@ -32,6 +32,8 @@ ImageTask = Literal["auto", "regress"]
 
 @dataclass(frozen=True, kw_only=True)
 class ImageSource(RowSource):
+    """The source of an Images node: folders of files, or arrays."""
+
     path: str
     test_path: str
     task: ImageTask
@@ -58,9 +60,9 @@ class ImageSource(RowSource):
                     f"No image in {self.path} can be read. Of {name}, {why}. Convert them to PNG or JPEG."
                 )
             columns = {name: values[readable] for name, values in columns.items()}
-            layout = (
-                "images and masks" if found.masks else "a folder a class" if found.labels else "images without labels"
-            )
+            layout = "a folder a class" if found.labels else "images without labels"
+            if found.masks:
+                layout = "images and masks"
             preview.read_as, preview.notices = {"layout": layout, "fit": form.fit}, found.notices
         else:
             columns, preview.read_as = read_arrays(found, True, CachingImageLoader()), {"file": found.name}
@@ -105,14 +107,11 @@ class ImageSource(RowSource):
             FieldPlan("images", "input", {"image": InputFitter(Pixels, options)}),
             FieldPlan("target", "target", {"label": label}),
         ]
-        return RawRows(
-            columns,
-            plans,
-            notices=[*preview.notices, *skipped_notices(preview.skipped, path)],
-            validation=path if "validation" in sets else None,
-            test=locate(self.test_path) if self.test_path else path if "test" in sets else None,
-            test_is_chosen=bool(self.test_path),
-        )
+        rows = RawRows(columns, plans, notices=[*preview.notices, *skipped_notices(preview.skipped, path)])
+        rows.validation, rows.test = (path if part in sets else None for part in ("validation", "test"))
+        if self.test_path:
+            rows.test, rows.test_is_chosen = locate(self.test_path), True
+        return rows
 
 
 def _survey(columns: Columns, preview: Preview) -> None:
@@ -126,9 +125,8 @@ def _survey(columns: Columns, preview: Preview) -> None:
     elif isinstance(labels, ImageStack):
         label, cells = ColumnInfo("label", "image", 0, len(labels)), [labels.name(row) for row in shown]
     elif labels is not None:
-        label = ColumnInfo(
-            "label", "number", int(np.isnan(labels).sum()), mean=Number.standardising("label", labels).mean
-        )
+        mean = Number.standardising("label", labels).mean
+        label = ColumnInfo("label", "number", int(np.isnan(labels).sum()), mean=mean)
         cells = labels[: len(shown)].tolist()
     preview.columns = [ColumnInfo("image", "image", 0, len(images), shape=images.shape), label]
     preview.head = [[images.name(row) if images.names else row, cell] for row, cell in zip(shown, cells, strict=True)]

@@ -46,6 +46,8 @@ _LONGEST_SEASON = 400
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesSource(TableFile, Source):
+    """The source of a Series node."""
+
     time: tuple[str, ...]
     series: tuple[str, ...]
     static: tuple[str, ...]
@@ -65,20 +67,16 @@ class SeriesSource(TableFile, Source):
 
     @property
     def roles(self) -> object:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("path", "reading", "validation", "test")
-        }
+        followed = "path", "reading", "validation", "test"
+        return {name: value for name, value in vars(self).items() if name not in followed}
 
     def _roles(self, table: Table, columns: dict[str, ColumnInfo], notices: list[str]) -> dict[str, list[str]]:
         chosen = {"target": self.targets, "known": self.known, "static": (*self.series, *self.static)}
         roles = {
             role: list(dict.fromkeys(table.name_of(name) or name for name in names)) for role, names in chosen.items()
         }
-        if twice := [
-            name
-            for name in roles["target"]
-            if name in (*roles["known"], *roles["static"], *map(table.name_of, self.time))
-        ]:
+        others = (*roles["known"], *roles["static"], *map(table.name_of, self.time))
+        if twice := [name for name in roles["target"] if name in others]:
             raise GradwireError(f'The target "{twice[0]}" has a second role, which would give it away. Take that off.')
         taken = {*map(table.name_of, (*self.named, *self.ignore))}
         roles["observed"] = [name for name in columns if name not in taken]
@@ -107,14 +105,9 @@ class SeriesSource(TableFile, Source):
         def error(length: int) -> float:
             # A short season is repeated more often over the horizon, and so reaches further back.
             lags = np.unique(length * (np.linspace(0, self._horizon(clock, room) - 1, 8).astype(int) // length + 1))
-            found = np.concatenate(
-                [
-                    np.abs(target[slots] - target[slots - lag])[slots - lag >= table.first[slots]]
-                    for lag in lags
-                    if lag <= slots.max(initial=0)
-                ]
-                or [np.empty(0)]
-            )
+            lags = lags[lags <= slots.max(initial=0)]
+            errors = [np.abs(target[slots] - target[slots - lag])[slots - lag >= table.first[slots]] for lag in lags]
+            found = np.concatenate(errors or [np.empty(0)])
             return float(np.nanmean(found)) if np.isfinite(found).any() else np.inf
 
         season, horizon = self.season or min(lengths, key=error), self._horizon(clock, room)
@@ -152,10 +145,7 @@ class SeriesSource(TableFile, Source):
         known = prior.schema.step_for(TIME) if prior and self.calendar else None
         if isinstance(known, Calendar):
             cycles = list(dict.fromkeys([*known.cycles, *cycles]))
-        future: tuple[Step, ...] = (
-            *steps["known"],
-            *([Calendar(column=TIME, cycles=tuple(cycles))] if cycles else []),
-        )
+        future = (*steps["known"], Calendar(column=TIME, cycles=tuple(cycles))) if cycles else steps["known"]
         repeats = [f"{name}, {REPEAT}" for name in in_known_order(roles["target"], prior) if self.repeat]
         past = (*steps["target"], *steps["observed"], *future)
         counts = tuple(name for name in roles["target"] if not (columns[name][trained] < 0).any())
@@ -205,6 +195,7 @@ class SeriesSource(TableFile, Source):
         return notices
 
     def windows(self, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
+        """Read the table, split it by time, fit the preprocessing, and cut each part into windows."""
         source = self.table()
         infos = self.survey(source, preview, is_first=prior is None)
         self.require_target(infos)
@@ -292,22 +283,15 @@ class SeriesSource(TableFile, Source):
         origins, lost = scored_origins(windows, "the data")
         begins, ends = table.times[origins], table.times[origins + fitted.horizon - 1]
         parts = [origins[(begins >= start) & (ends < stop)] for start, stop in pairwise(edges)]
-        for name, part in zip(("training", "validation", "test")[: 2 + bool(tested)], parts, strict=False):
+        names = ("training", "validation", "test") if tested else ("training", "validation")
+        for name, part in zip(names, parts, strict=False):
             if not part.size:
                 cause = (
                     f"No window of {fitted.past:,} past and {fitted.horizon:,} future steps fits the {name} part of "
                     f"the {len(moments) - 1:,} times."
                 )
-                raise GradwireError(
-                    " ".join(
-                        [
-                            cause,
-                            *source.notices,
-                            *lost,
-                            "Raise longest_gap." if lost and "gap" in lost[0] else "Lower past or horizon.",
-                        ]
-                    )
-                )
+                remedy = "Raise longest_gap." if lost and "gap" in lost[0] else "Lower past or horizon."
+                raise GradwireError(" ".join([cause, *source.notices, *lost, remedy]))
         preview.read_as |= {
             "step": step_text(clock),
             "windows": f"{fitted.past:,} past, {fitted.horizon:,} future",

@@ -23,7 +23,7 @@ _ID_WORDS = {"id", "store", "item", "sku", "product", "station", "sensor", "seri
 def guess_keys(
     table: Table, columns: Sequence[ColumnInfo], time: Sequence[str], series: Sequence[str]
 ) -> tuple[Sequence[str], Sequence[str]]:
-    """The time columns and the series columns, as far as they are not given: the fewest that tell the rows apart."""
+    """Find the time and the series columns, as far as they are not given: the fewest that tell the rows apart."""
     types = {column.name: column.type for column in columns}
     named = {column.name.casefold(): column.name for column in columns if column.type in ("number", "category")}
     dates = [column.name for column in columns if column.type == "date"]
@@ -32,7 +32,8 @@ def guess_keys(
     choices = [time] if time else [[name] for name in dates[:1]]
     if not time:
         choices += [[date, hour] for date in dates[:1] for hour in hours if hour != date]
-        choices += [*calendars * ("year" in named), *([named[name]] for name in named if name in _COUNTER_NAMES)]
+        choices += calendars if "year" in named else []
+        choices += [[named[name]] for name in named if name in _COUNTER_NAMES]
     if not choices:
         raise GradwireError(f"{table.path} has no column of dates. Set time to the column that orders its rows.")
     ids = [name for name in named.values() if types[name] == "category" or _ID_WORDS & {*lowercase_words(name)}][:8]

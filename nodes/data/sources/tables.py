@@ -45,7 +45,7 @@ _MOST_NUMBERED_CLASSES = 10
 
 
 def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> dict[str, str]:
-    """By column, the port of each that is set to a type with ports of its own, and has no other role."""
+    """Name the port of each column that is set to a type with ports of its own, and has no other role."""
     others = {name.casefold() for name in taken}
     inputs = sorted((name, kind) for name, kind in types if name.casefold() not in others)
     return {
@@ -110,21 +110,24 @@ class TableFile:
 
     @property
     def implied_types(self) -> dict[str, ColumnType]:
+        """The types that other settings decide."""
         return {}
 
     def parts(self) -> dict[str, Path]:
+        """Find the file of each part."""
         if not self.path:
             raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
         return find_tables(locate(self.path))
 
     def table(self) -> Table:
+        """Open the training table."""
         labelled = [name for name, kind in self._trained_types().items() if kind != "number"]
         as_text, layout = [*self.named, *dict(self.types), *labelled], self.trained.layout if self.trained else None
         usual_order = layout.dates if layout else None
         return LargeTable(self.parts()["training"], self.reading, as_text=as_text, usual_order=usual_order)
 
     def for_weights(self, prior: Prior) -> Self:
-        """The source that reads the columns which some weights know as they were read for those weights."""
+        """Return a source that reads the columns which some weights know as they were read for those weights."""
         targets = {step.column.casefold() for field in prior.schema.targets for step in field.steps}
         if prior.relation == "borrowed" and targets.isdisjoint(name.casefold() for name in self.targets):
             return self
@@ -147,7 +150,7 @@ class TableFile:
         return {step.column: step.column_type for step in steps if isinstance(step, FeatureStep | ClassIndex)}
 
     def values_of(self, table: Table, name: str, kind: ColumnType, notices: list[str]) -> Any:
-        """A column's values, in the unit and spelling that trained weights know."""
+        """Read a column's values in the unit and spelling that trained weights know, and add to `notices`."""
         values, step = table.values(name, kind), self._trained_step(name)
         if self.trained and step:
             values, notice = as_known(table, step, values, self.trained.layout)
@@ -155,7 +158,7 @@ class TableFile:
         return values
 
     def percentages_in(self, table: Table, names: Iterable[str]) -> tuple[str, ...]:
-        """Which of these columns hold percentages. For a column that trained weights know, it stays as it was."""
+        """Choose those of the columns that hold percentages. For one that trained weights know, it stays so."""
         own = table.layout.percentages or ()
         before = self.trained.layout.percentages if self.trained and self.trained.layout else None
         found = []
@@ -166,7 +169,7 @@ class TableFile:
         return tuple(found)
 
     def survey(self, table: Table, preview: Preview, is_first: bool = True) -> dict[str, ColumnInfo]:
-        """The columns by name. A file after the first may lack those that are ignored."""
+        """Fill in the preview, and return the columns by name. A file after the first may lack the ignored ones."""
         given = self.implied_types | dict(self.types)
         types = given | {name: kind for name, kind in self._trained_types().items() if name not in given}
         # Listed first without reading their values, so that a column at fault can still be given another role.
@@ -180,17 +183,21 @@ class TableFile:
         return {column.name: column for column in preview.columns}
 
     def look(self, preview: Preview) -> None:
+        """Fill in the preview, with no need of a target."""
         table = self.table()
         kinds = [name for name, column in self.survey(table, preview).items() if column.type == "category"]
         preview.notices += unify_spellings({name: table.values(name, "category") for name in kinds}, kinds)
 
     def require_target(self, columns: Iterable[str]) -> None:
+        """Raise GradwireError if no target is chosen, and list the `columns` to choose from."""
         if not self.targets:
             raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableSource(TableFile, RowSource):
+    """The source of a Table node."""
+
     test_path: str
     validation_path: str
     task: Task
@@ -233,9 +240,8 @@ class TableSource(TableFile, RowSource):
         parts, table = self.parts(), self.table()
         columns = self.survey(table, preview, is_first=schema is None and self.trained is None)
         self.require_target(columns)
-        rows = RawRows(
-            {}, [], table.lines, test_is_chosen=bool(self.test_path), crops_other_files=self.crops_other_files
-        )
+        rows = RawRows({}, [], table.lines, crops_other_files=self.crops_other_files)
+        rows.test_is_chosen = bool(self.test_path)
         rows.other_column = partial(_column_if_readable, table)
         rows.validation = locate(self.validation_path) if self.validation_path else parts.get("validation")
         rows.test = locate(self.test_path) if self.test_path else parts.get("test")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ....engine.graph import random
-from ...runtime.columns import Categorical
+from ...runtime.columns import Categorical, Columns
 from ...runtime.inputs.numbers import Number
 from ...runtime.schema import Schema
 from ..base_source import FieldPlan, Preview, RawRows, RowSource
@@ -17,7 +17,8 @@ from ..preprocessing import fitting
 Pattern = Literal["spirals", "moons", "circles"]
 
 
-def toy_columns(pattern: Pattern, points: int, noise: float, seed: int) -> dict[str, Any]:
+def toy_columns(pattern: Pattern, points: int, noise: float, seed: int) -> Columns:
+    """Generate the columns x, y and class."""
     second = np.arange(points) % 2 == 1
     along = random.uniform(seed, "toy position", points)
     if pattern == "spirals":
@@ -38,6 +39,8 @@ def toy_columns(pattern: Pattern, points: int, noise: float, seed: int) -> dict[
 
 @dataclass(frozen=True, kw_only=True)
 class ToySource(RowSource):
+    """The source of a Toy data node."""
+
     pattern: Pattern
     points: int
     noise: float

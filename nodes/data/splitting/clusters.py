@@ -50,7 +50,7 @@ def _of_dated_rows(times: NDArray[Any], groups: NDArray[np.intp] | None) -> NDAr
 
 
 def clusters_of(samples: Samples) -> NDArray[np.intp] | None:
-    """A number for each sample, shared by those that depend on each other. None if all are independent."""
+    """Number the samples so that those which depend on each other share a number. None if all are independent."""
     if isinstance(samples, Windows):
         return _of_windows(samples)
     groups, times = samples.groups, samples.times

@@ -18,6 +18,8 @@ _NOTABLY_FEWER = 0.9
 
 
 class AllLearned(GradwireError):
+    """No row is left to validate on, since the weights have learned them all."""
+
     def __init__(
         self,
         message: str = "The weights have learned every row that could be held back, so none is left to score them on. "
@@ -43,6 +45,7 @@ class SplitCandidates:
         return len(self.keys)
 
     def only(self, rows: NDArray[Any]) -> SplitCandidates:
+        """Return the candidates that a mask or some indices choose."""
         arrays = {one.name: getattr(self, one.name) for one in fields(self)}
         return replace(self, **{name: values[rows] for name, values in arrays.items() if values is not None})
 
@@ -52,10 +55,11 @@ class SplitCandidates:
         return self.keys if self.groups is None else self.groups
 
     def with_their_units(self, rows: RowMask) -> RowMask:
+        """Also mark the rows that share a group with a marked row, or are copies of one."""
         return np.isin(self.units, self.units[rows]) if rows.any() else rows
 
     def first_of_units(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The first row of each unit, in the order of the data, and each row's place among those."""
+        """Return the first row of each unit, in the order of the data, and each row's place among those."""
         if self.groups is None and count_distinct(self.keys) == len(self):
             return np.arange(len(self)), np.arange(len(self))
         _, firsts, places = np.unique(self.units, return_index=True, return_inverse=True)
@@ -63,19 +67,21 @@ class SplitCandidates:
         return firsts[order], np.argsort(order)[places]
 
     def classes_of(self, rows: NDArray[np.intp]) -> NDArray[Any] | None:
-        """The classes to keep in proportion. A group has no one class."""
+        """Return the classes to keep in proportion. A group has no one class."""
         return None if self.classes is None or self.groups is not None else self.classes[rows]
 
 
 @dataclass(frozen=True)
 class Split:
+    """The rows of each part. A row may be in none."""
+
     training: RowMask
     validation: RowMask
     test: RowMask
 
 
 def method_of(source: RowSource) -> str:
-    """The settings of a split, other than its share, that decide which rows may be validation rows."""
+    """Write down the settings of a split, other than its share, that decide which rows may be validation rows."""
     settings = [getattr(source, "group", ""), source.folds, source.fold, source.fold_role]
     return repr(settings if source.folds else settings[:1])
 

@@ -12,6 +12,8 @@ from ..prior import FoundRows
 
 @dataclass(frozen=True)
 class DataParts:
+    """The samples of each part, with the preprocessing that was fitted to the training part."""
+
     schema: Schema
     train: Samples
     validation: Samples
@@ -26,5 +28,6 @@ class DataParts:
 
     @property
     def by_name(self) -> dict[str, Samples]:
+        """The parts that have samples."""
         parts = {"training": self.train, "validation": self.validation, "test": self.test}
         return {name: part for name, part in parts.items() if part}

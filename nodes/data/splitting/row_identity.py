@@ -28,6 +28,8 @@ def _file_names(images: ImageStack) -> Categorical:
 
 
 class RowIdentity:
+    """Hashes a source's rows, to find their copies and to look them up in a history."""
+
     def __init__(self, rows: RawRows, source: RowSource) -> None:
         self._share = source.validation
         by_role: dict[str, list[Column]] = {"input": [], "target": []}
@@ -62,8 +64,9 @@ class RowIdentity:
         return self.copies if count_distinct(self.copies) < len(self.copies) else None
 
     def recognise(self, history: RowHistory) -> tuple[RowMask, RowMask]:
-        """Which rows the weights have learned, and which they were validated on."""
+        """Mark the rows that the weights have learned, and those that they were validated on."""
         return history.recognise(self._keys, (name for name, _ in self._inputs))
 
     def history(self, before: RowHistory, training: RowMask, validation: RowMask, method: str) -> RowHistory:
+        """Return the history after training on this split too."""
         return before.followed_by(self._keys, self._schemes, training, validation, self._share, method)

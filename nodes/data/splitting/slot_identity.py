@@ -21,7 +21,7 @@ from .split_search import has_statistics_of
 
 
 class SlotIdentity:
-    """A step is known by its time and its targets' values, so other series over the same dates are new."""
+    """Hashes a series' steps by their time and their targets' values, so other series over the same dates are new."""
 
     def __init__(self, table: Timetable, columns: Columns, targets: Sequence[str]) -> None:
         def read(name: str, kind: str) -> Any:
@@ -34,7 +34,7 @@ class SlotIdentity:
         self._scheme = KeyScheme(columns=tuple(sorted((name, "number") for name in (TIME, *targets))))
 
     def learned_until(self, history: RowHistory) -> float:
-        """The time of the latest step that the weights have learned."""
+        """Return the time of the latest step that the weights have learned."""
         return float(self._times[history.learned_in(self._keys) & self._known].max(initial=-np.inf))
 
     def find_learned(self, schema: Schema) -> FoundRows:
@@ -57,5 +57,6 @@ class SlotIdentity:
         return None
 
     def history(self, before: RowHistory, trained: RowMask) -> RowHistory:
+        """Return the history after training on these slots too."""
         nothing = np.zeros(len(trained), bool)
         return before.followed_by(self._keys, [self._scheme], trained & self._known, nothing, 0.0, "")

@@ -54,9 +54,8 @@ class _Column:
         """Whether these rows give the stored statistics."""
         stored, values = self.stored, self.values[training]
         if isinstance(stored, Scaled):
-            return isinstance(values, np.ndarray) and has_statistics_of(
-                stored, Number.standardising(stored.column, values)
-            )
+            are_numbers = isinstance(values, np.ndarray)
+            return are_numbers and has_statistics_of(stored, Number.standardising(stored.column, values))
         if isinstance(stored, ClassIndex):
             counts = values.counts() if isinstance(values, Categorical) else {}
             return tuple(counts.get(label, 0) / len(values) for label in stored.classes) == stored.shares
@@ -97,12 +96,12 @@ class SplitSearch:
             groups=rows.groups if getattr(source, "group", "") else None,
             times=rows.times if getattr(source, "time", ()) else None,
         )
-        self._columns = [
-            _Column(stored, rows.columns[name], fitter, plan.role == "target")
-            for plan in rows.plans
-            for name, fitter in plan.fitters.items()
-            if isinstance(stored := known_step(schema, name, plan.role), Scaled | Pixels | Tokens | ClassIndex)
-        ]
+        self._columns = []
+        for plan in rows.plans:
+            for name, fitter in plan.fitters.items():
+                stored = known_step(schema, name, plan.role)
+                if isinstance(stored, Scaled | Pixels | Tokens | ClassIndex):
+                    self._columns.append(_Column(stored, rows.columns[name], fitter, plan.role == "target"))
         # Class shares are no evidence, since a stratified split has the same ones however the rows are shuffled.
         self._evidence = [(one, one.entropy()) for one in self._columns if not isinstance(one.stored, ClassIndex)]
 
@@ -177,9 +176,8 @@ class SplitSearch:
         training, _ = self._split(self._usable)
         if numbers:
             level = _LEVEL_FOR_SAME_SIZE if len(training) in training_sizes else _LEVEL
-            return _are_too_close(
-                numbers, training_sizes[len(training_sizes) // 2] if training_sizes else len(training), level
-            )
+            size = training_sizes[len(training_sizes) // 2] if training_sizes else len(training)
+            return _are_too_close(numbers, size, level)
         # Without numbers there are only the class shares, and even ones say nothing.
         return any(
             isinstance(column.stored, ClassIndex) and len(set(column.stored.shares)) > 1 and column.matches(training)

@@ -27,7 +27,7 @@ def stratified(
     sizes: NDArray[np.intp] | None = None,
     at_least_one: bool = True,
 ) -> NDArray[np.bool_]:
-    """Which units are held back. A unit is a row, or has as many as `sizes` says.
+    """Mark the units that are held back. A unit is a row, or has as many as `sizes` says.
 
     With class indices, each class gives its share of the rows and keeps a unit for training.
     """
@@ -58,7 +58,7 @@ def fold(
     classes: NDArray[Any] | None = None,
     groups: NDArray[Any] | None = None,
 ) -> NDArray[np.bool_]:
-    """The rows of one of several parts. Rows are dealt out class by class, or else whole groups are."""
+    """Mark the rows of the fold at `place`. Rows are dealt out class by class, or else whole groups are."""
     members = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
     if (units := int(members.max(initial=-1)) + 1) < folds:
         what = "rows" if groups is None else "groups"
@@ -79,7 +79,7 @@ def _last(ranks: NDArray[Any], share: float, what: str) -> NDArray[np.bool_]:
 
 
 def grouped(groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
-    """Whole groups, drawn at random."""
+    """Mark about a share of the rows, in whole groups that are drawn at random."""
     names, places = np.unique(groups, return_inverse=True)
     return _last(random.permutation(seed, "groups", len(names))[places], share, "group")
 
@@ -95,12 +95,12 @@ def _time_ranks(times: NDArray[Any], groups: NDArray[Any] | None) -> NDArray[np.
 
 
 def latest(times: NDArray[Any], share: float, groups: NDArray[Any] | None = None) -> NDArray[np.bool_]:
-    """The rows that come last in time."""
+    """Mark about a share of the rows, those that come last in time."""
     return _last(_time_ranks(times, groups), share, "time" if groups is None else "first time in their group")
 
 
 def periods(times: NDArray[Any], count: int, groups: NDArray[Any] | None = None) -> NDArray[np.intp]:
-    """Each row's place among `count` consecutive periods with about equally many rows."""
+    """Give each row its place among `count` consecutive periods with about equally many rows."""
     ranks = _time_ranks(times, groups)
     sizes = np.bincount(ranks)
     of_rank = (np.cumsum(sizes) - sizes) * count // len(ranks)

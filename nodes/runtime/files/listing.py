@@ -12,8 +12,12 @@ from .stamps import record_stamp
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r", "@eadir", ".gradwire", ".gwmodel", ".gwpack", ".runs")
 
 
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower().endswith(_CLUTTER)
+
+
 def walk(root: Path, depth: int = 100) -> list[str]:
-    """All files but hidden ones and clutter, ours too, in a fixed order. Links are followed, but no ring."""
+    """List all files under a folder but hidden ones and clutter, ours too, sorted. Links are followed, but no ring."""
     names = []
     pending: list[tuple[str, frozenset[str]]] = [("", frozenset())]
     while pending:
@@ -24,11 +28,7 @@ def walk(root: Path, depth: int = 100) -> list[str]:
             continue
         record_stamp(folder)
         try:
-            entries = [
-                entry
-                for entry in os.scandir(folder)
-                if entry.name[0] != "." and not entry.name.lower().endswith(_CLUTTER)
-            ]
+            entries = [entry for entry in os.scandir(folder) if not _is_clutter(entry.name)]
         except OSError as error:
             raise GradwireError(f"{folder} cannot be read ({error.strerror}). Check its permissions.") from None
         for entry in entries:

@@ -59,6 +59,7 @@ def _stamp(path: Path) -> Stamp:
 
 
 def record_stamp(path: Path) -> Stamp:
+    """Return a file's stamp, and add it to the stamps that are being recorded."""
     stamp, noted = _stamp(path), _noted.get()
     if noted is not None:
         noted.setdefault(path.absolute(), stamp)
@@ -67,6 +68,7 @@ def record_stamp(path: Path) -> Stamp:
 
 @contextmanager
 def recording_stamps(stamps: Stamps) -> Iterator[None]:
+    """Collect in `stamps` those of all files and folders that are read in this context."""
     token = _noted.set(stamps)
     try:
         yield
@@ -75,4 +77,5 @@ def recording_stamps(stamps: Stamps) -> Iterator[None]:
 
 
 def are_unchanged(stamps: Stamps) -> bool:
+    """Whether each file still has its stamp."""
     return all(_stamp(path) == stamp for path, stamp in stamps.items())

@@ -10,7 +10,7 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
-import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
@@ -31,6 +31,8 @@ _LABELS = {"y", "labels", "label", "targets", "target", "masks", "mask", "classe
 
 @dataclass(frozen=True)
 class ArraySet:
+    """One part of a data set in arrays. `images` and `labels` read them when they are called."""
+
     name: str
     images: Load
     labels: Load | None
@@ -44,15 +46,14 @@ def _load(path: Path, member: str | None, loader: ImageLoader) -> NDArray[Any]:
                 return loader.read_npy(path)
             with zipfile.ZipFile(path) as archive, archive.open(member) as file:
                 # The header may ask for terabytes, so it is held against the archive's own figure first.
-                first = np.lib.format.read_magic(file) == (1, 0)
-                shape, _, dtype = (
-                    np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
-                )(file)
+                is_first_version = npy.read_magic(file) == (1, 0)
+                read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+                shape, _, dtype = read_header(file)
                 if (size := math.prod(shape) * dtype.itemsize) > archive.getinfo(member).file_size:
                     raise ValueError("too large")
                 require_memory(size, f"{member} in {path}", "Save it as a .npy file, which need not fit in memory.")
                 file.seek(0)
-                return np.lib.format.read_array(file)
+                return npy.read_array(file)
     except (*_HEADER_DAMAGE, *ZIP_DAMAGE) as error:
         if "object" in str(error).lower():
             raise GradwireError(
@@ -77,7 +78,9 @@ def _by_part(loads: dict[str, Load], where: Path) -> dict[str, ArraySet]:
         words = without_part(name)
         if words[:1] == ["arr"]:
             return "images" if words[1:] == ["0"] else "labels"
-        return "labels" if _LABELS.intersection(words) else "images" if _IMAGES.intersection(words) else None
+        if _LABELS.intersection(words):
+            return "labels"
+        return "images" if _IMAGES.intersection(words) else None
 
     roles = {name: role(name) for name in loads}
     if "images" not in roles.values():
@@ -106,7 +109,7 @@ def _of_files(files: Iterable[Path], where: Path) -> dict[str, ArraySet]:
 
 
 def find_arrays(path: Path) -> dict[str, ArraySet]:
-    """By part, the arrays in a folder or an archive. A single file counts as training data."""
+    """Find the arrays of each part in a folder or an archive. A single file counts as training data."""
     if path.is_dir():
         archives = sorted(path.glob("[!.]*.npz"))
         if len(archives) == 1:
@@ -116,7 +119,8 @@ def find_arrays(path: Path) -> dict[str, ArraySet]:
     if path.suffix.lower() == ".npy":
         pair = [file for file in path.parent.glob("[!.]*.npy") if part_named(file.stem) == part_named(path.stem)]
         own = set(without_part(path.stem)) - _IMAGES
-        labels = [file for file in pair if _LABELS & (words := set(without_part(file.stem))) and words - _LABELS == own]
+        words = {file: set(without_part(file.stem)) for file in pair}
+        labels = [file for file in pair if _LABELS & words[file] and words[file] - _LABELS == own]
         return {"training": ArraySet(path.name, StoredArray(path), StoredArray(labels[0]) if labels else None)}
     record_stamp(path)
     try:

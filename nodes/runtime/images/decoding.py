@@ -22,6 +22,8 @@ DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 
 @dataclass(frozen=True)
 class Form:
+    """The shape and type that image files are decoded to. Its `repr` is part of the image cache's keys."""
+
     shape: tuple[int, int, int]
     fit: str
     dtype: str = "uint8"
@@ -57,7 +59,7 @@ def _mask(image: Image.Image) -> Image.Image:
 
 
 def open_image(file: Path | BinaryIO) -> ImageFile.ImageFile:
-    """With its header read, and nothing decoded yet."""
+    """Open an image and read its header, without decoding it. One with too many pixels is refused."""
     if isinstance(file, Path) and not stat.S_ISREG(file.stat().st_mode):  # Opening a pipe can wait for ever.
         raise UnidentifiedImageError(file)
     image = Image.open(file, formats=FORMATS)
@@ -68,6 +70,7 @@ def open_image(file: Path | BinaryIO) -> ImageFile.ImageFile:
 
 
 def decode(path: Path | BinaryIO, form: Form) -> NDArray[Any]:
+    """Decode an image file to the pixels of a form."""
     with open_image(path) as opened:
         if form.dtype != "int32":
             opened.draft(None, (2 * max(form.shape[:2]),) * 2)
@@ -75,7 +78,7 @@ def decode(path: Path | BinaryIO, form: Form) -> NDArray[Any]:
 
 
 def pixels_of(opened: Image.Image, form: Form) -> NDArray[Any]:
-    """Upright, with what is transparent shown on white."""
+    """Bring an open image to a form, upright and with what is transparent shown on white."""
     image = ImageOps.exif_transpose(opened)
     if form.dtype == "int32":
         return np.asarray(_fitted(_mask(image), form, Image.Resampling.NEAREST), np.int32)[..., None]
@@ -94,6 +97,7 @@ def pixels_of(opened: Image.Image, form: Form) -> NDArray[Any]:
 
 
 def try_decode(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
+    """Decode an image. If that fails, return black pixels and the reason, which is otherwise empty."""
     try:
         return decode(file, form), ""
     except FileNotFoundError:
@@ -101,11 +105,8 @@ def try_decode(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
     except PermissionError:
         why = "you may not read it"
     except UnidentifiedImageError:
-        why = (
-            "it is empty"
-            if isinstance(file, Path) and file.is_file() and not file.stat().st_size
-            else "it is no image, or is damaged"
-        )
+        is_empty = isinstance(file, Path) and file.is_file() and not file.stat().st_size
+        why = "it is empty" if is_empty else "it is no image, or is damaged"
     except Image.DecompressionBombError:
         why = f"it has too many pixels, over {MOST_IMAGE_PIXELS:,}"
     except Exception as error:  # Pillow's decoders raise many kinds.
@@ -114,6 +115,7 @@ def try_decode(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
 
 
 def form_of(step: Pixels) -> Form:
+    """Return the form that a fitted step takes its files in."""
     if step.shape[2] not in (1, 3):
         raise GradwireError(f"The model takes {step.shape[2]} channels, which no image file has. Give it a .npy file.")
     return Form(step.shape, step.fit, "uint16" if step.white == 65535 else "uint8")

@@ -36,9 +36,10 @@ def holds_images(path: Path) -> bool:
 
 
 def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
+    """Find the images of each part at a path, as files or as arrays. `classes` are those of a trained model."""
     if not _is_folder(path):
         if is_image(path.name):
-            if record_stamp(path)[0] < 0:
+            if record_stamp(path).size < 0:
                 raise GradwireError(f"{path} does not exist. Check the name and the folder.")
             return {"training": FileSet(path.parent, [path.name])}
         if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".txt", ".parquet", ".zip"):
@@ -53,8 +54,9 @@ def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
 
 
 def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
+    """Sum up skipped files, given by name and reason, in a notice for each of the first reasons."""
     files: dict[str, list[str]] = {}
     for name, why in skipped:
         files.setdefault(why, []).append(name)
     said = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
-    return said[:5] + [f"More is skipped in {where.name}; `gradwire data` lists it."] * (len(said) > 5)
+    return said if len(said) <= 5 else [*said[:5], f"More is skipped in {where.name}; `gradwire data` lists it."]

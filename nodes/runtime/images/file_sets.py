@@ -15,12 +15,13 @@ class FoundFile:
 
     @property
     def stem(self) -> str:
+        """The file's name without its folders and its ending."""
         return self.name.rpartition("/")[2].rpartition(".")[0]
 
 
 @dataclass
 class FileSet:
-    """Names are relative to `root`."""
+    """The image files of one part, with a label or a mask for each. Names are relative to `root`."""
 
     root: Path
     names: list[str]

@@ -28,6 +28,7 @@ _OTHER_FORMATS = {
 
 
 def is_image(name: str) -> bool:
+    """Whether a file's name ends as those of a readable image format do."""
     return name.lower().endswith(IMAGE_SUFFIXES)
 
 
@@ -87,7 +88,7 @@ def _classed(root: Path, files: list[FoundFile], known: set[str]) -> FileSet:
 
 
 def find_sets(root: Path, names: list[str], classes: tuple[str, ...] = ()) -> dict[str, FileSet]:
-    """By part. Images that come in no parts count as training data. `classes` are those of a trained model."""
+    """Sort a folder's files into parts. Without parts, all are training data. `classes` are a trained model's."""
     others = [name for name in names if not is_image(name)]
     if len(others) == len(names):
         formats = [name for name, _ in Counter(map(_format, others)).most_common(3)]

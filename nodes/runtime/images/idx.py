@@ -25,6 +25,7 @@ _TEST_NAME = re.compile(r"(^|[-._])(t10k|test)", re.IGNORECASE)
 
 
 def read_idx(path: Path) -> NDArray[Any]:
+    """Read an IDX file, which may be gzipped, as an array."""
     record_stamp(path)
     with open_data(path) as file:
         magic = file.read(4)
@@ -52,16 +53,14 @@ def read_idx(path: Path) -> NDArray[Any]:
 
 
 def is_idx(name: str) -> bool:
+    """Whether a file is named like an IDX file."""
     return re.search(r"[-._]idx\d", name, re.IGNORECASE) is not None
 
 
 def _labels_for(images: Path) -> Path | None:
     name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
-    names = name, name.removesuffix(".gz"), f"{name}.gz"
-    return next(
-        (images.with_name(one) for one in names if name != images.name and record_stamp(images.with_name(one))[0] >= 0),
-        None,
-    )
+    files = [images.with_name(one) for one in (name, name.removesuffix(".gz"), f"{name}.gz")]
+    return next((file for file in files if name != images.name and record_stamp(file).size >= 0), None)
 
 
 def _set(images: Path) -> ArraySet:
@@ -89,7 +88,7 @@ def _image_files(path: Path) -> dict[str, Path]:
 
 
 def find_idx(path: Path) -> dict[str, ArraySet]:
-    """By part. A file on its own is for training."""
+    """Find the IDX files of each part in a folder. A file on its own is for training."""
     return {part: _set(file) for part, file in _image_files(path).items()}
 
 

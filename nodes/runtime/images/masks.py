@@ -22,10 +22,12 @@ _LOOKED_AT = 5
 
 
 def is_mask_folder(folder: str) -> bool:
+    """Whether a folder's name says that it holds masks."""
     return _MASKS.search(" ".join(without_part(folder))) is not None
 
 
 def is_image_folder(folder: str) -> bool:
+    """Whether a folder's name says that it holds the images which some masks belong to."""
     return _IMAGES.search(" ".join(without_part(folder))) is not None
 
 
@@ -45,14 +47,15 @@ def _proportion(file: Path) -> float:
 
 
 def pair_masks(root: Path, files: list[FoundFile]) -> FileSet | None:
-    """Images and masks go by name: in two folders, or in one with `mask` in the mask's name."""
+    """Pair images with masks by name: in two folders, or in one with `mask` in the name. None if there are none."""
     tops = {file.folders[0] for file in files if file.folders}
     of_masks = set(filter(is_mask_folder, tops))
     of_images = set(filter(is_image_folder, tops - of_masks))
     masks: dict[tuple[str, ...], str] = {}
     images, strays = [], []
     for file in files:
-        top, folders = file.folders[0] if file.folders else "", file.folders[bool(of_masks) :]
+        top = file.folders[0] if file.folders else ""
+        folders = file.folders[1:] if of_masks else file.folders
         if top in of_masks or (not of_masks and _MASK_WORD.search(file.stem)):
             masks[(*folders, _IMAGE_WORD.sub("", _MASK_WORD.sub("", file.stem)))] = file.name
         elif of_masks and of_images and top not in of_images:

@@ -25,6 +25,8 @@ from .reading import as_numbers, read_arrays, read_files
 
 @dataclass(frozen=True)
 class NewImages:
+    """Images that have been read for a trained model, with what is to be said about them."""
+
     columns: Columns
     """Under the schema's names."""
     cells: dict[str, list[str]]
@@ -88,7 +90,7 @@ def _read(
 
 
 def read_image_part(path: Path, schema: Schema, scored: bool, part: str, loader: ImageLoader) -> NewImages:
-    """The images of one part, such as the test part, or all if there are no parts."""
+    """Read the images of one part, such as the test part, or all if there are no parts."""
     sets = _find(path, schema)
     part = _scored_part(sets, part)
     return _read(sets[part], part, path, schema, scored, loader)
@@ -109,7 +111,7 @@ def _every_file(path: Path, sets: list[FileSet], schema: Schema) -> FileSet:
 
 
 def read_all_images(path: Path, schema: Schema, loader: ImageLoader) -> list[NewImages]:
-    """Every image in a file or under a folder. Files of images make one item, and arrays one each."""
+    """Read every image in a file or under a folder. Files of images make one item, and arrays one each."""
     try:
         sets = _find(path, schema)
     except GradwireError:  # Such as masks that do not match their images, which predicting has no need of.

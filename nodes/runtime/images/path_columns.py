@@ -34,7 +34,7 @@ def _below(table: Path) -> dict[str, list[str]]:
 
 
 def image_name_columns(table: Table, columns: Sequence[str]) -> list[str]:
-    """Those of the columns whose values are the names of images nearby."""
+    """Choose those of the columns whose values are the names of images near the table."""
     known = _below(table.path) if columns else {}
     return [
         name for name in columns if np.mean([cell in known for cell in table.values(name, "image").labels[:500]]) > 0.7
@@ -42,7 +42,10 @@ def image_name_columns(table: Table, columns: Sequence[str]) -> list[str]:
 
 
 def files_named(cells: list[str], table: Path) -> list[Path]:
-    """Paths go from the table's folder. Bare names, with or without their ending, are looked for in those below it."""
+    """Find the file that each cell names.
+
+    Paths go from the table's folder. Bare names, with or without their ending, are looked for in the folders below it.
+    """
     names, folder = [cell.replace("\\", "/").replace("\0", "") for cell in cells], table.parent
     if any(os.path.isfile(folder / name) for name in names[:: 1 + len(names) // _TRIED]):  # noqa: PTH113
         return [folder / name for name in names]
@@ -58,6 +61,7 @@ def files_named(cells: list[str], table: Path) -> list[Path]:
 def read_paths(
     table: Table, column: str, form_for: Callable[[Sequence[Path]], Form], loader: ImageLoader
 ) -> ImageStack:
+    """Read the images that a column names, in the form that `form_for` chooses. The table learns of each fault."""
     cells = table.values(column, "image")
     cells = cells.renamed(cells.labels)
     named = [place for place, cell in enumerate(cells.labels) if cell]

@@ -27,7 +27,7 @@ _LARGEST = np.finfo(np.float32).max
 def read_files(
     found: FileSet, part: str, form: Form, labelled: bool, loader: ImageLoader
 ) -> tuple[Columns, list[tuple[str, str]]]:
-    """Also gives the files that were passed over, and why."""
+    """Decode a set of files into columns. Also return the files that were skipped, each with the reason."""
     columns: Columns = {}
     skipped = list(found.skipped)
     stacks = {"image": (found.names, form)}
@@ -44,6 +44,7 @@ def read_files(
 
 
 def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
+    """Bring an array to images×height×width×channels, or refuse it. `name` is for messages."""
     if images.ndim not in (3, 4) or images.dtype.kind not in "biuf" or not images.size:
         raise GradwireError(
             f"{name} does not hold images: it is {shape_text(images.shape)} of {images.dtype}. Choose an array of "
@@ -75,19 +76,17 @@ def _labels(labels: NDArray[Any], images: NDArray[Any], name: str) -> Any:
         )
     labels = np.asarray(labels).reshape(-1)
     if labels.dtype.kind == "f":
-        if (
-            not (np.isfinite(labels) & (labels == labels.round())).all()
-            or len(np.unique(labels)) > _MOST_NUMBERED_CLASSES
-        ):
+        are_whole = (np.isfinite(labels) & (labels == labels.round())).all()
+        if not are_whole or len(np.unique(labels)) > _MOST_NUMBERED_CLASSES:
             return np.where(np.isfinite(labels), labels, np.nan).astype(np.float64)
         labels = labels.astype(np.int64)
     names, codes = np.unique(labels, return_inverse=True)
-    return Categorical(
-        codes, [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names.tolist()]
-    )
+    texts = [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names.tolist()]
+    return Categorical(codes, texts)
 
 
 def as_numbers(labels: Any) -> Any:
+    """Parse a column of labels as numbers. Any other column is returned as it is."""
     if not isinstance(labels, Categorical):
         return labels
     try:
@@ -98,7 +97,7 @@ def as_numbers(labels: Any) -> Any:
 
 
 def read_arrays(found: ArraySet, labelled: bool, loader: ImageLoader, *, lenient: bool = False) -> Columns:
-    """An image with pixels that are not finite is an error or, if `lenient`, counts as unreadable."""
+    """Read a set of arrays into columns. Pixels that are not finite are an error or, if `lenient`, unreadable."""
     images = ImageStack.of(channels_last(found.images(loader), found.name))
     if images.pixels.dtype.kind == "f":
         finite = np.concatenate([(np.abs(chunk) <= _LARGEST).all(axis=(1, 2, 3)) for chunk in images.chunks()])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -144,8 +144,6 @@ class FeatureStep(InputStep):
     def blank_warning(self) -> str:
         return f'"{self.column}" is blank, which it never was in training' if self.had_blanks is False else ""
 
-    def _extended_blanks(self, fresh: Self, extension: Extension) -> dict[str, Any]:
-        return {
-            "flags_blanks": fresh.flags_blanks or (self.flags_blanks and extension.keeps("blanks")),
-            "had_blanks": bool(fresh.had_blanks or self.had_blanks),
-        }
+    def _with_known_blanks(self, fresh: Self, extension: Extension) -> Self:
+        flags_blanks = fresh.flags_blanks or (self.flags_blanks and extension.keeps("blanks"))
+        return replace(fresh, flags_blanks=flags_blanks, had_blanks=bool(fresh.had_blanks or self.had_blanks))

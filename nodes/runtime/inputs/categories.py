@@ -46,11 +46,10 @@ class OneHot(FeatureStep):
         return cls(column=column, categories=tuple(sorted(kept)), had_blanks=had_blanks, flags_blanks=flags_blanks)
 
     def extend(self, fresh: Self, extension: Extension) -> Self:
-        update = self._extended_blanks(fresh, extension)
         if extension.keeps("categories"):
             places = zip(fresh.categories, label_indices(fresh.categories, self.categories), strict=True)
-            update["categories"] = (*self.categories, *(name for name, place in places if place < 0))
-        return replace(fresh, **update)
+            fresh = replace(fresh, categories=(*self.categories, *(name for name, place in places if place < 0)))
+        return self._with_known_blanks(fresh, extension)
 
     @property
     def features(self) -> list[str]:

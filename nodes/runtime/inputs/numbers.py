@@ -87,14 +87,14 @@ class Scaled(FeatureStep):
             offset = abs(fresh.mean - self.mean) / self.scale
             if max(offset, fresh.scale / self.scale) > _UNRELATED_SCALES:
                 return fresh
-        update: dict[str, Any] = {"mean": self.mean, "scale": self.scale, **self._extended_blanks(fresh, extension)}
+        update: dict[str, Any] = {"mean": self.mean, "scale": self.scale}
         if was_constant and extension.is_input:
             update["scale"] = fresh.scale  # Its one value stays 0, and the old scale was arbitrary.
         if self.low is not None and self.high is not None:
             update |= {"low": min(self.low, fresh.low), "high": max(self.high, fresh.high)}
         if self.fence and fresh.fence:
             update["fence"] = min(self.fence[0], fresh.fence[0]), max(self.fence[1], fresh.fence[1])
-        return replace(fresh, **update)
+        return replace(self._with_known_blanks(fresh, extension), **update)
 
     def is_valid(self) -> bool:
         return self.scale > 0 and not (self.fence and None in (self.low, self.high))

@@ -23,7 +23,7 @@ def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
 
 
 def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
-    """The limits beyond which an input's values are outliers, if any can be told. `values` has no blanks.
+    """Find the limits beyond which an input's values are outliers, if any can be told. `values` has no blanks.
 
     A long tail has no gap, and is left alone. Up to 1% of the values may be typos, and more a code such as 99999999.
     """
@@ -48,7 +48,7 @@ def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
 
 
 def mistyped_values(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which values of a target are mistakes: very far from the bulk, and with nothing in between.
+    """Mark the values of a target that are mistakes: very far from the bulk, and with nothing in between.
 
     The long tail of prices or claims has no such gap, and is left alone.
     """

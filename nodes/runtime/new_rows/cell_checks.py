@@ -56,7 +56,7 @@ def check_inputs(table: NewTable, fields: Sequence[Field], columns: Columns) -> 
 
 
 def odd_rows(table: NewTable) -> list[RowWarning]:
-    """The rows that do not fit the table, or are about it."""
+    """Warn of the rows that do not fit the table, or are about it."""
 
     def by_row(texts: dict[int, str]) -> dict[int, str]:
         return dict(zip(np.searchsorted(table.lines, list(texts)).tolist(), texts.values(), strict=True))

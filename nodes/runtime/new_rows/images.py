@@ -28,6 +28,7 @@ def images_named_in(table: Table, step: Pixels, loader: ImageLoader) -> ImageSta
 
 
 def image_samples(found: NewImages, fields: Sequence[Field], precision: str, file: Path) -> NewRows:
+    """Check and encode images that have been read from `file`."""
     columns, scored = dict(found.columns), is_scored(fields)
     if scored and not all(field.column in columns for field in fields):
         raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
@@ -44,19 +45,13 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
         fields, columns, warnings, None, found.file or file.name, lambda rows: listed((names[row] for row in rows), 3)
     )
     samples, about_labels = check_labels(RowSamples(fields, columns, precision).only(usable), fields, file.name)
-    return NewRows(
-        samples,
-        found.notices + rescaled + notices + about_labels,
-        cells_from_columns(found.cells),
-        usable,
-        warnings,
-        file=found.file,
-        labelled=file if found.has_labels else None,
-    )
+    notices = found.notices + rescaled + notices + about_labels
+    cells, labelled = cells_from_columns(found.cells), file if found.has_labels else None
+    return NewRows(samples, notices, cells, usable, warnings, file=found.file, labelled=labelled)
 
 
 def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
-    """Rather than a table that names them."""
+    """Whether a model reads this path as images, rather than as a table that names them."""
     takes_images = len(schema.inputs) == 1 and schema.inputs[0].pixels is not None
     return takes_images and ((schema.layout is None and bool(schema.targets)) or (holds_images(file) and not scored))
 
@@ -64,7 +59,7 @@ def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
 def read_image_files(
     path: Path, schema: Schema, fields: Sequence[Field], precision: str, loader: ImageLoader
 ) -> NewFiles:
-    """Every image in a file or under a folder. A network that needs labels to predict gets those of the test part."""
+    """Read every image in a file or under a folder. A network that needs labels gets those of the test part."""
     if is_scored(fields):
         found = [read_image_part(path, schema, True, "test", loader)]
     else:

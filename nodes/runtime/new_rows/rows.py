@@ -17,6 +17,7 @@ CellReader = Callable[[slice], dict[str, list[str]]]
 
 
 def cells_from_columns(columns: Mapping[str, list[str]]) -> CellReader:
+    """Serve the cells of some rows from lists that have them all."""
     return lambda rows: {name: cells[rows] for name, cells in columns.items()}
 
 
@@ -39,7 +40,7 @@ class NewRows:
     """What to read for scores, if the rows come with labels."""
 
     def given(self, rows: slice | None = None) -> dict[str, list[str]]:
-        """By column, the cells of these rows, or of all."""
+        """Return the cells of these rows, or of all, by column."""
         return self.cells(rows or slice(None))
 
 

@@ -22,10 +22,12 @@ class NoTarget(GradwireError):
 
 
 def is_scored(fields: Sequence[Field]) -> bool:
+    """Whether a target is among the fields, so that rows are scored and not merely predicted."""
     return any(field.role == "target" for field in fields)
 
 
 def usable_rows(count: int, warnings: Sequence[RowWarning], scored: bool) -> NDArray[np.bool_]:
+    """Mark the rows that no warning keeps from being predicted or, if they are `scored`, from being scored."""
     usable = np.ones(count, bool)
     for warning in warnings:
         if warning.effect == "not predicted" or (scored and warning.effect == "not scored"):
@@ -41,7 +43,7 @@ def screen_rows(
     where: str,
     name_rows: Callable[[NDArray[np.intp]], str],
 ) -> tuple[NDArray[np.bool_], list[str]]:
-    """The rows that can be used, and the notices of the warnings and of the labels."""
+    """Mark the rows that can be used, and sum up the warnings and the missing labels in notices."""
     require_columns(fields, columns, where)
     scored = is_scored(fields)
     usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)

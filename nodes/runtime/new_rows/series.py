@@ -52,13 +52,12 @@ def _on_forecasts(warnings: list[RowWarning], read: NDArray[np.intp], horizon: i
 
 
 def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bool) -> NewRows:
-    """Every window of a file to score, or else for each series the one that follows its last target."""
+    """Cut every window of a file to score, or else for each series the one that follows its last target."""
     line, where = schema.timeline, source.path.name
     assert line is not None
     by_row, warnings = _read_columns(source, schema)
-    times, dated = read_times(
-        source, line.time, dict.fromkeys(line.time, "number") if line.clock.unit == "numbers" else {}
-    )
+    types = dict.fromkeys(line.time, "number") if line.clock.unit == "numbers" else {}
+    times, dated = read_times(source, line.time, types)
     series = series_of(source, line.series)
     timed = ~np.isnan(times)
     if len(np.unique(times[timed])) > 20 and dated:
@@ -68,15 +67,8 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
                 f"The rows of {where} are {step_text(found)} apart, and the model's were {step_text(line.clock)}. "
                 "Use data with the same step."
             )
-    table = build_timetable(
-        times,
-        series,
-        source.lines,
-        line.clock,
-        line.horizon,
-        where,
-        ~blank_mask(by_row[schema.targets[0].column]),
-    )
+    has_target = ~blank_mask(by_row[schema.targets[0].column])
+    table = build_timetable(times, series, source.lines, line.clock, line.horizon, where, has_target)
     columns = {name: table.spread(values) for name, values in by_row.items()}
     windows = Windows(schema, table, columns, precision)
     if scored:
@@ -84,7 +76,7 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
     else:
         origins, lost = last_origins(windows, schema, columns, where)
     if not origins.size:
-        needed = line.past + line.horizon * scored
+        needed = line.past + line.horizon if scored else line.past
         raise GradwireError(
             f"{where} has no series with {needed:,} steps of {step_text(line.clock)} up to its last target. "
             "Give more rows."
@@ -106,12 +98,6 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
     keys = [name.split(JOINT, len(line.series) - 1) for name in windows.names(slots)]
     cells = {name: [key[place] for key in keys] for place, name in enumerate(line.series)}
     cells[line.time[0] if len(line.time) == 1 else "time"] = moments
-    return NewRows(
-        windows.only(origins),
-        notices,
-        cells_from_columns(cells),
-        np.ones(len(slots), bool),
-        _on_forecasts(warnings, read, line.horizon),
-        line.horizon,
-        is_forecast=True,
-    )
+    samples, usable = windows.only(origins), np.ones(len(slots), bool)
+    warnings = _on_forecasts(warnings, read, line.horizon)
+    return NewRows(samples, notices, cells_from_columns(cells), usable, warnings, line.horizon, is_forecast=True)

@@ -56,6 +56,7 @@ def _table_columns(
 
 
 def cells_from_table(table: Table) -> CellReader:
+    """Serve the cells of some rows as a table has them."""
     return lambda rows: {name: cells[rows].tolist() for name, cells in table.cells.items()}
 
 

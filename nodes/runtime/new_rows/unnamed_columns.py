@@ -25,7 +25,7 @@ def columns_from_array(field: Field, samples: NDArray[Any]) -> Columns:
 
 
 def read_unnamed_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
-    """A table's columns of numbers fill the inputs in order, with channels last.
+    """Fill the inputs from a table's columns of numbers, in order and with channels last.
 
     The network does not say what stands for a blank, so a row with one gets a warning and no prediction.
     """

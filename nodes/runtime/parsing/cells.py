@@ -29,7 +29,8 @@ class Cells(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, texts: Sequence[str]) -> Self: ...
+    def of(cls, texts: Sequence[str]) -> Self:
+        """Build a column from its texts."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -38,16 +39,20 @@ class Cells(ABC):
     def __getitem__(self, rows: slice) -> Self: ...
 
     @abstractmethod
-    def text(self, row: int) -> str: ...
+    def text(self, row: int) -> str:
+        """Return one row's text."""
 
     @abstractmethod
-    def tolist(self) -> list[str]: ...
+    def tolist(self) -> list[str]:
+        """List all texts."""
 
     @abstractmethod
-    def filter(self, kept: NDArray[np.bool_]) -> Self: ...
+    def filter(self, kept: NDArray[np.bool_]) -> Self:
+        """Keep the marked cells."""
 
     @abstractmethod
-    def take(self, rows: NDArray[Any]) -> Self: ...
+    def take(self, rows: NDArray[Any]) -> Self:
+        """Pick cells by their indices."""
 
     @abstractmethod
     def matches(self, pattern: str) -> NDArray[np.bool_]:
@@ -58,7 +63,8 @@ class Cells(ABC):
         """Mark the cells that are one of the markers, whatever their case."""
 
     @abstractmethod
-    def equals(self, text: str) -> NDArray[np.bool_]: ...
+    def equals(self, text: str) -> NDArray[np.bool_]:
+        """Mark the cells that are exactly this text."""
 
     @abstractmethod
     def filled(self) -> NDArray[np.bool_]:

@@ -55,6 +55,7 @@ def _parts(text: str) -> dict[str, str]:
 
 
 def looks_like_date(text: str) -> bool:
+    """Whether a text has the form of a date or a time. Digits alone do not."""
     return bool(_parts(text))
 
 
@@ -65,17 +66,13 @@ def may_be_serials(name: str, values: NDArray[np.float64]) -> bool:
 
 
 def date_order(texts: Iterable[str]) -> Order | Literal["unsettled"] | None:
-    """None if the order does not matter for these values."""
+    """Tell whether the day or the month comes first in these dates. None if the order does not matter."""
     found = [parts for parts in map(_parts, texts) if "first" in parts]
     pairs = [(int(parts["first"]), int(parts["other"])) for parts in found]
     firsts, others = ({pair[side] for pair in pairs} for side in (0, 1))
     # Over several years, a number that is always 1 is the first of the month, and not January.
-    if (
-        len({parts["year"] for parts in found}) > 1
-        and {1} in (firsts, others)
-        and len(firsts | others) >= 4
-        and max(firsts | others) <= 12
-    ):
+    years, values = {parts["year"] for parts in found}, firsts | others
+    if len(years) > 1 and {1} in (firsts, others) and len(values) >= 4 and max(values) <= 12:
         return "day_first" if firsts == {1} else "month_first"
     day_first, month_first = (sum(pair[side] > 12 for pair in pairs) for side in (0, 1))
     if day_first == month_first:
@@ -86,7 +83,9 @@ def date_order(texts: Iterable[str]) -> Order | Literal["unsettled"] | None:
 def _seconds(text: str, order: Order) -> float:
     if _SERIAL.fullmatch(text):
         return round((float(text.replace(",", ".")) - _SERIAL_EPOCH) * 86400)
-    parts = _parts(text) or (found.groupdict("1") if (found := _DIGITS_ALONE.fullmatch(text)) else {})
+    parts = _parts(text)
+    if not parts and (found := _DIGITS_ALONE.fullmatch(text)):
+        parts = found.groupdict("1")
     if not parts:
         return math.nan
     parts = _UNSAID | parts | ({"month": str(3 * int(parts["quarter"]) - 2)} if "quarter" in parts else {})
@@ -98,22 +97,22 @@ def _seconds(text: str, order: Order) -> float:
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900
     if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+        hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
     try:
         moment = datetime(year, month, int(parts["day"]), 0 if hour == 24 else hour, int(parts["minute"] or 0))
         moment = datetime.fromisocalendar(year, int(parts["week"]), 1) if "week" in parts else moment
     except ValueError:
         return math.nan
-    return (moment - _EPOCH).total_seconds() + 86400 * (hour == 24) + float(parts["second"] or 0)
+    return (moment - _EPOCH).total_seconds() + (86400 if hour == 24 else 0) + float(parts["second"] or 0)
 
 
 def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:
-    """NaN where there is no date."""
+    """Parse texts as seconds since 1970, with NaN where there is no date."""
     return np.array([_seconds(text, order) for text in texts], np.float64)
 
 
 def part_of_year(text: str) -> float:
-    """The number in Q3, 03 or March. NaN if there is none."""
+    """Read the number in Q3, 03 or March. NaN if there is none."""
     if found := re.fullmatch(r"[qwm]?(\d\d?)", text, re.IGNORECASE | re.ASCII):
         return int(found[1])
     found = re.fullmatch(_NAME, text, re.IGNORECASE | re.ASCII)
@@ -121,4 +120,5 @@ def part_of_year(text: str) -> float:
 
 
 def date_text(seconds: float) -> str:
+    """Write seconds since 1970 in ISO form, without a time of midnight or the date of a mere time."""
     return str(np.datetime64(round(seconds), "s")).removesuffix("T00:00:00").removeprefix("1970-01-01T")

@@ -30,38 +30,41 @@ def _bare(cells: Cells) -> Cells:
 
 
 def decimal_mark(cells: Cells) -> Mark | None:
-    """The mark that these values show to be the decimal one, if they do."""
+    """Return the mark that these values show to be the decimal one, if they do."""
     if cells[:20].matches(r"^-?\d+\.(\d\d?|\d{4,})$").any() and cells.matches(r"^-?\d*\.?\d*$").all():
         return "point"
     bare = _bare(cells)
     point, comma = bare.matches(_pattern("point")), bare.matches(_pattern("comma"))
     for_point, for_comma = int((point & ~comma).sum()), int((comma & ~point).sum())
-    return None if for_point == for_comma else "point" if for_point > for_comma else "comma"
+    if for_point == for_comma:
+        return None
+    return "point" if for_point > for_comma else "comma"
 
 
 def is_number(cells: Cells) -> NDArray[np.bool_]:
-    """With either decimal mark."""
+    """Mark the cells that are numbers with either decimal mark."""
     return _bare(cells).matches(f"{_pattern('point')}|{_pattern('comma')}")
 
 
 def ambiguous(cells: Cells) -> NDArray[np.bool_]:
-    """The values such as 1,234, whose size depends on the decimal mark."""
+    """Mark the values such as 1,234, whose size depends on the decimal mark."""
     return _bare(cells).matches(_AMBIGUOUS)
 
 
 def first_ambiguous(cells: Cells) -> str | None:
+    """Return the first value whose size depends on the decimal mark, if there is one."""
     found = cells.filter(ambiguous(cells))
     return found.text(0) if len(found) else None
 
 
 def parse_plain(cells: Cells, blanks: Sequence[str] = ()) -> NDArray[np.float64] | None:
-    """The quick way, for a column that a program wrote. None if it takes more."""
+    """Parse a column that a program wrote, quickly. None if it takes `parse_numbers`."""
     numbers = cells.as_floats(blanks)
     return None if numbers is None or np.isinf(numbers).any() else numbers
 
 
 def parse_numbers(cells: Cells, mark: Mark) -> NDArray[np.float64]:
-    """NaN where there is no finite number. 12% is 0.12."""
+    """Parse cells with this decimal mark. 12% is 0.12, and what is no finite number is NaN."""
     bare = _bare(cells)
     readable = bare.matches(_pattern(mark))
     plain = bare.filter(readable).replaced(f"[,'’{_SPACES}]" if mark == "point" else f"[.'’{_SPACES}]", "")

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import get_args
 
 from ....engine.errors import GradwireError
+from ...numerals import counted
 from .model import Predictor
 from .request import OPTIONS
 
 
 def main(model: Predictor) -> int:
+    """Run an exported `predict.py` as a command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a letter of a file's name.
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(description="Write every row of DATA to a CSV file, with its prediction.")
@@ -31,5 +33,5 @@ def main(model: Predictor) -> int:
         return 1
     for notice in result["notices"]:
         print(notice, file=sys.stderr)
-    print(f"Wrote {result['rows']:,} row{'s' * (result['rows'] != 1)} to {result['file']}")
+    print(f"Wrote {counted(result['rows'], 'row')} to {result['file']}")
     return 0

@@ -37,7 +37,7 @@ def _samples(given: Any, field: Field) -> NDArray[Any]:
 
 
 def read_tensors(request: PredictionRequest) -> NewRows:
-    """Of an array, or of a dict that has one for each input."""
+    """Make samples of an array, or of a dict that has one for each input."""
     fields, data = request.schema.inputs, request.data
     names = [field.column for field in fields]
     if len(fields) == 1 and not (isinstance(data, Mapping) and names[0] in data):
@@ -45,7 +45,8 @@ def read_tensors(request: PredictionRequest) -> NewRows:
     if not isinstance(data, Mapping) or not data.keys() >= set(names):
         raise GradwireError(f"The network has the inputs {listed(names)}. Give a dict with an array for each.")
     arrays, columns = [_samples(data[field.column], field) for field in fields], Columns()
-    if len(counts := set(map(len, arrays))) > 1:
+    counts = set(map(len, arrays))
+    if len(counts) > 1:
         raise GradwireError(f"The inputs have {listed(sorted(counts))} samples. Give as many of each.")
     for field, array in zip(fields, arrays, strict=True):
         columns |= columns_from_array(field, array)

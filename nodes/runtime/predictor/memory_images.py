@@ -22,6 +22,7 @@ from ..inputs.images import Pixels
 
 
 def holds_rows(data: Any) -> bool:
+    """Whether data is dicts or a data frame, and so rows that name images."""
     first = data[0] if isinstance(data, list | tuple) and data else data
     return isinstance(first, Mapping) or hasattr(first, "columns")
 
@@ -63,6 +64,7 @@ def _pixels(given: Any, step: Pixels, name: str) -> NDArray[Any]:
 
 
 def read_pictures(data: Any, step: Pixels) -> NewImages:
+    """Bring one image, or several, to a step's shape."""
     is_one = _is_one(data, step) if isinstance(data, np.ndarray) else not isinstance(data, Iterable)
     given = [data] if is_one or isinstance(data, bytes) else list(data)
     if not given:

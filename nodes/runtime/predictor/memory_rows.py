@@ -27,9 +27,8 @@ IN_MEMORY = Path("the input")
 
 
 def _is_sequence(value: Any) -> bool:
-    return (
-        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) > 0
-    )
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return is_collection and getattr(value, "ndim", 1) > 0
 
 
 def _plain(value: Any) -> Any:
@@ -48,7 +47,8 @@ def _columns(data: Any, wanted: list[str]) -> dict[str, list[Any]]:
         data = data.to_dict()
     if isinstance(data, Mapping) and data and all(map(_is_sequence, data.values())):
         columns = {name: list(values) for name, values in data.items()}
-        if len(lengths := {len(values) for values in columns.values()}) > 1:
+        lengths = {len(values) for values in columns.values()}
+        if len(lengths) > 1:
             raise GradwireError(f"The columns have {listed(sorted(lengths))} values. Give each a value for every row.")
         return columns
     rows = list(data) if _is_sequence(data) else [data]
@@ -60,7 +60,7 @@ def _columns(data: Any, wanted: list[str]) -> dict[str, list[Any]]:
 
 
 class InMemoryTable(NewTable):
-    """Of a dict, dicts, a dict of columns, a data frame or, for a model with one input column, its values.
+    """A table made of a dict, dicts, a dict of columns, a data frame or the values of a model's one column.
 
     Strings are read as they would be in the training file. Numbers are what they are.
     """

@@ -66,7 +66,10 @@ class Predictor:
         return self._load("weights.npz", load)
 
     def outputs(self, inputs: Arrays, count: int, start: int = 0) -> Arrays:
-        """From encoded inputs to probabilities, or to numbers in the target's units. `start` keys random draws."""
+        """Run the network on encoded inputs. It gives probabilities, or numbers in the target's units.
+
+        `start` is the place of the first sample, which keys random draws.
+        """
         with np.errstate(all="ignore"):
             outputs = self._forward({STEP_KEY: key_for(0, -1 - start), **inputs}, self._weights, count)
         found = {}
@@ -97,16 +100,19 @@ class Predictor:
         return PredictionJob(files, self._predict, described["batch_size"])
 
     def rows(self, data: Any, **options: Any) -> list[dict[str, Any]]:
+        """Predict a file or data in memory, and return a dict for each row. Notices become Python warnings."""
         records, notices = as_records(self._job(data, options))
         _warn(notices)
         return records
 
     def arrays(self, data: Any, **options: Any) -> Arrays:
+        """Predict a file or data in memory, and return an array for each output."""
         job = self._job(data, options)
         _warn(job.notices)
         return job.arrays()
 
     def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> WrittenPredictions:
+        """Predict a file or data in memory, and write the rows with their predictions as CSV."""
         check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None, self._schema)
         return write_predictions(self._job(data, options), Path(output))
 

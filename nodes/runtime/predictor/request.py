@@ -26,17 +26,21 @@ OPTIONS: dict[str, tuple[Any, str]] = {
 
 
 def options_from(given: Mapping[str, Any]) -> ReadOptions:
+    """Check the keyword options of a call, and build the reader's options from them."""
     for name, value in given.items():
         if name not in OPTIONS:
             raise GradwireError(f'There is no option "{name}". Choose among {", ".join(OPTIONS)}.')
         kind = OPTIONS[name][0]
-        if value not in choices if (choices := get_args(kind)) else not isinstance(value, kind):
+        choices = get_args(kind)
+        if not (value in choices if choices else isinstance(value, kind)):
             raise GradwireError(f"{name} cannot be {value!r}. It takes {', '.join(choices) or kind.__name__}.")
     return ReadOptions(**given)
 
 
 @dataclass(frozen=True)
 class PredictionRequest:
+    """The data that an exported model is to predict, as a path or in memory, and what it takes to read it."""
+
     data: Any
     schema: Schema
     fields: list[Field]
@@ -46,4 +50,5 @@ class PredictionRequest:
 
     @property
     def file(self) -> Path | None:
+        """The data's path, or None if it is in memory."""
         return Path(self.data) if isinstance(self.data, str | os.PathLike) else None

@@ -18,7 +18,7 @@ def _months(seconds: NDArray[Any]) -> NDArray[Any]:
 
 
 def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock:
-    """By the commonest distance between neighbours."""
+    """Find a series' step as the commonest distance between neighbours. `series` has a code for each row."""
     order = np.lexsort((times, series))
     same = np.diff(series[order]) == 0
 
@@ -42,7 +42,7 @@ def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock
 
 
 def ticks_of(clock: Clock, times: NDArray[Any]) -> NDArray[Any]:
-    """Times in steps."""
+    """Convert times to numbers of steps."""
     if clock.unit == "months":
         times = _months(times)
     elif clock.unit == "weekdays":
@@ -51,7 +51,7 @@ def ticks_of(clock: Clock, times: NDArray[Any]) -> NDArray[Any]:
 
 
 def times_from(clock: Clock, origins: NDArray[Any], steps: NDArray[Any]) -> NDArray[Any]:
-    """The times that lie some steps after others."""
+    """Return the times that lie some steps after others."""
     if clock.unit == "weekdays":
         days = origins.astype("datetime64[s]").astype("datetime64[D]")
         return np.asarray(origins + (np.busday_offset(days, steps, roll="forward") - days).astype(np.int64) * DAY)
@@ -65,13 +65,14 @@ def times_from(clock: Clock, origins: NDArray[Any], steps: NDArray[Any]) -> NDAr
 
 
 def seconds_apart(clock: Clock) -> float | None:
+    """Return about how many seconds a step has, or None if the times are no dates."""
     return {"seconds": clock.step, "weekdays": DAY, "months": clock.step * 30.44 * DAY}.get(clock.unit)
 
 
 def seasons(clock: Clock) -> list[int]:
-    """In steps, the lengths after which a series may repeat itself. The first suits a horizon."""
+    """List the numbers of steps after which a series may repeat itself. The first suits a horizon."""
     if clock.unit == "seconds":
-        lengths = [DAY / clock.step, 7 * DAY / clock.step, 52 * (clock.step == 7 * DAY)]
+        lengths = [DAY / clock.step, 7 * DAY / clock.step, 52 if clock.step == 7 * DAY else 0]
         lengths = [HOUR / clock.step, *lengths] if clock.step < 900 else lengths
     else:
         lengths = {"weekdays": [5.0], "months": [12 / clock.step]}.get(clock.unit, [])
@@ -79,15 +80,17 @@ def seasons(clock: Clock) -> list[int]:
 
 
 def step_text(clock: Clock, steps: int = 1) -> str:
+    """Write the length of some steps, as in "2 hours"."""
     count, unit = clock.step * steps, {"numbers": "", "seconds": "second"}.get(clock.unit, clock.unit[:-1])
     if clock.unit == "seconds":
         sizes = {"week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
         unit = next((name for name, size in sizes.items() if count % size == 0), "second")
         count /= sizes[unit]
-    return f"{count:g} {unit}{'s' * (count != 1 and bool(unit))}".strip()
+    return f"{count:g} {unit}s" if unit and count != 1 else f"{count:g} {unit}".strip()
 
 
 def time_text(clock: Clock, time: float) -> str:
+    """Write a time as precisely as the clock's step calls for."""
     if clock.unit == "numbers":
         return f"{time:.12g}"
     within_day = clock.unit == "seconds" and clock.step % DAY

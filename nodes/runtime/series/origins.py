@@ -27,11 +27,10 @@ def _last_known(table: Timetable, known: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 
 def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list[str]]:
-    """Of the windows that lie within a series, those with a usable past and something to score."""
+    """Find the windows that lie within a series, and have a usable past and something to score."""
     line, slots, known = windows.timeline, np.arange(len(windows)), windows.known.any(axis=1)
-    inside = (slots - line.past >= windows.table.first) & (
-        slots + line.horizon - 1 <= _last_known(windows.table, known)
-    )
+    last = _last_known(windows.table, known)
+    inside = (slots - line.past >= windows.table.first) & (slots + line.horizon - 1 <= last)
     wanted = inside & (_sums(known, slots, slots + line.horizon) > 0)
     whole = _sums(~windows.usable, slots - line.past, slots) == 0
     notices = []
@@ -46,6 +45,7 @@ def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list
 
 
 def last_origins(windows: Windows, schema: Schema, columns: Columns, where: str) -> tuple[NDArray[np.intp], list[str]]:
+    """Find the window that follows each series' last target, and say what it lacks."""
     line, table, notices = windows.timeline, windows.table, []
     firsts = np.unique(table.first)
     origins = _last_known(table, windows.known.any(axis=1))[firsts] + 1
@@ -60,11 +60,8 @@ def last_origins(windows: Windows, schema: Schema, columns: Columns, where: str)
             "It is filled from the value before."
         )
     ahead = (origins[:, None] + np.arange(line.horizon)).reshape(-1)
-    if lacking := [
-        step.column
-        for step in schema.inputs[1].steps
-        if step.column != TIME and blank_mask(columns[step.column][ahead]).any()
-    ]:
+    future = [step.column for step in schema.inputs[1].steps if step.column != TIME]
+    if lacking := [name for name in future if blank_mask(columns[name][ahead]).any()]:
         notices.append(
             f"{where} does not give {listed(lacking, 5)} for all {line.horizon:,} future steps, so the forecast has to "
             "guess them. Add rows with those values and a blank target."

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ...numerals import counted
 from ...storage.size_checks import require_memory
 from ..columns import Categorical
 from ..inputs.series import Clock
@@ -23,7 +24,10 @@ _SLOT_BYTES = 64
 
 @dataclass(frozen=True)
 class Timetable:
-    """Each array has a value for each slot. Every series has `spare` slots after its last row, to forecast into."""
+    """A table's rows on evenly spaced slots. Each array has a value for each slot.
+
+    Every series has spare slots after its last row, to forecast into.
+    """
 
     rows: NDArray[np.intp]
     """The table's row, or -1."""
@@ -34,20 +38,16 @@ class Timetable:
     notices: list[str]
 
     def spread(self, values: Any) -> Any:
-        """A column by slot, blank where there is no row."""
+        """Rearrange a column by slot, with blanks where there is no row."""
         if isinstance(values, Categorical):
             codes = np.where(self.rows >= 0, values.codes[self.rows], len(values.labels))
             return Categorical(codes, [*values.labels, ""]).renamed([*values.labels, ""])
         return np.where(self.rows >= 0, values[self.rows], np.nan)
 
     def latest(self, known: NDArray[np.bool_]) -> NDArray[np.intp]:
-        """The last slot of the same series, up to each, that is known. -1 if there is none."""
+        """Find, for each slot, the last one of the same series up to it that is known. -1 if there is none."""
         found = np.maximum.accumulate(np.where(known, np.arange(len(known)), -1))
         return np.where(found >= self.first, found, -1)
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def build_timetable(
@@ -59,15 +59,17 @@ def build_timetable(
     where: str,
     complete: NDArray[np.bool_],
 ) -> Timetable:
-    """Of rows with one time, the last that is `complete` counts."""
+    """Put each row on its slot, and add `spare` slots to each series.
+
+    Of rows with one time, the last that is `complete` counts.
+    """
     notices = []
     timed = np.flatnonzero(~np.isnan(times))
     if not timed.size:
         raise GradwireError(f"No row of {where} has a time. Fill in the time column, or choose another.")
     if lost := len(times) - len(timed):
-        notices.append(
-            f"Left out of {where} for having no time: {_count(lost, 'row')} (line {listed(lines[np.isnan(times)], 5)})."
-        )
+        named = listed(lines[np.isnan(times)], 5)
+        notices.append(f"Left out of {where} for having no time: {counted(lost, 'row')} (line {named}).")
     ranks = np.argsort(np.argsort(series.labels))[series.codes]
     filed = timed[np.argsort(ranks[timed], kind="stable")]
     if (early := filed[1:][(np.diff(times[filed]) < 0) & (np.diff(ranks[filed]) == 0)]).size:
@@ -92,10 +94,10 @@ def build_timetable(
     if (astray := order[np.abs(ticks - steps) > 0.1]).size:
         notices.append(
             f"Moved to the nearest step of {step_text(clock)} in {where}: "
-            f"{_count(len(astray), 'row')} (line {listed(lines[astray], 5)})."
+            f"{counted(len(astray), 'row')} (line {listed(lines[astray], 5)})."
         )
     if (repeated := order[:-1][(jumps == 0)[1:] & ~opens[1:]]).size:
-        said = f"{_count(len(repeated), 'row')} (line {listed(np.sort(lines[repeated]), 5)})"
+        said = f"{counted(len(repeated), 'row')} (line {listed(np.sort(lines[repeated]), 5)})"
         if len(repeated) > max(3, _MOST_DUPLICATES * len(order)):
             raise GradwireError(
                 f"In {where}, another row has the same time as {said}. "
@@ -105,8 +107,8 @@ def build_timetable(
     if (gaps := jumps[jumps > 1] - 1).size:
         notices.append(
             f"Missing from {where}: "
-            f"{_count(int(gaps.sum()), 'step')} of {step_text(clock)}, in {_count(len(gaps), 'gap')}. "
-            f"The longest has {_count(int(gaps.max()), 'step')}, and ends at "
+            f"{counted(int(gaps.sum()), 'step')} of {step_text(clock)}, in {counted(len(gaps), 'gap')}. "
+            f"The longest has {counted(int(gaps.max()), 'step')}, and ends at "
             f"{time_text(clock, times[order[jumps.argmax()]])}."
         )
 

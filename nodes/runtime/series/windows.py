@@ -22,13 +22,13 @@ _SEASONS_BACK = 4
 
 
 def filled_forward(table: Timetable, values: Any, most: int) -> Any:
-    """A blank takes the value before it, if that is at most `most` steps old."""
+    """Fill each blank with the value before it, if that is at most `most` steps old."""
     slots, latest = np.arange(len(values)), table.latest(~blank_mask(values))
     return values[np.where((latest >= 0) & (slots - latest <= most), latest, slots)]
 
 
 def first_of_series(table: Timetable, values: Any) -> Any:
-    """Each series' first value, throughout."""
+    """Give every slot the first value of its series."""
     known = np.append(np.flatnonzero(~blank_mask(values)), len(values) - 1)
     first = known[np.searchsorted(known[:-1], table.first)]
     return values[np.where(table.first[first] == table.first, first, table.first)]
@@ -53,7 +53,7 @@ def _spread_so_far(table: Timetable, values: NDArray[Any]) -> NDArray[Any]:
 
 
 class Windows(Samples):
-    """Each slot is encoded once, and a batch gathers its windows from those. `columns` are by slot."""
+    """Samples that are windows over series. Each slot is encoded once, and a batch gathers its windows from those."""
 
     def __init__(self, schema: Schema, table: Timetable, columns: Columns, precision: str) -> None:
         assert schema.timeline is not None
@@ -68,9 +68,8 @@ class Windows(Samples):
         self._carried = np.column_stack([filled_forward(table, values, len(values)) for values in raw])
         self._echoes = np.column_stack([_filled_by_season(table, values, self.timeline.season) for values in raw])
         self._spreads = np.column_stack([_spread_so_far(table, values) for values in raw])
-        self.usable = ~np.isnan(
-            np.column_stack([filled_forward(table, values, self.timeline.longest_gap) for values in raw])
-        ).any(axis=1)
+        filled = [filled_forward(table, values, self.timeline.longest_gap) for values in raw]
+        self.usable = ~np.isnan(np.column_stack(filled)).any(axis=1)
         """By slot, whether every target is known or can be filled in."""
 
         self._encoded: Batch = {}
@@ -78,9 +77,8 @@ class Windows(Samples):
             steps = field.steps[len(raw) :] if field.port == "past" else field.steps
             given = {step.column: columns[step.column] for step in steps if step.column != TIME}
             if field.length:
-                given = {
-                    name: filled_forward(table, values, self.timeline.longest_gap) for name, values in given.items()
-                }
+                gap = self.timeline.longest_gap
+                given = {name: filled_forward(table, values, gap) for name, values in given.items()}
             else:
                 given = {name: first_of_series(table, values) for name, values in given.items()}
             with np.errstate(over="ignore"):  # It shows in the loss.
@@ -89,6 +87,7 @@ class Windows(Samples):
 
     @property
     def origins(self) -> NDArray[np.intp]:
+        """The slot of each window's first future step."""
         return self._rows
 
     def take(self, rows: NDArray[np.intp]) -> Batch:
@@ -112,10 +111,8 @@ class Windows(Samples):
         reaches = echoed >= self.table.first[origins, None]
         naive = scaled(self._echoes[np.where(reaches, echoed, before[:, -1:])])
         known = self.known[ahead]
-        future = [
-            self._encoded["future"][ahead],
-            np.broadcast_to((leads / timeline.horizon)[:, None], (*ahead.shape, 1)),
-        ]
+        lead = np.broadcast_to((leads / timeline.horizon)[:, None], (*ahead.shape, 1))
+        future = [self._encoded["future"][ahead], lead]
         future += [naive] if len(self._fields["future"].derived) > 1 else []
         flags = ~self.known[before].all(axis=2, keepdims=True)
         batch = {
@@ -145,10 +142,11 @@ class Windows(Samples):
         return SampleCard(self.name(row), past=recent)
 
     def actual(self, slots: slice) -> dict[str, NDArray[np.float64]]:
-        """Each target's values in its own units, with NaN where there is none."""
+        """Return each target's values in its own units, with NaN where there is none."""
         values = np.where(self.known[slots], self._carried[slots], np.nan)
         return {step.column: values[:, place] for place, step in enumerate(self._targets)}
 
     def names(self, slots: Sequence[int] | NDArray[Any]) -> list[str]:
+        """Name the series of each of these slots."""
         series: Categorical = self.table.series[np.asarray(slots)]
         return series.tolist()

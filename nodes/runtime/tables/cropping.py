@@ -37,7 +37,7 @@ class _Window:
         self.sparse = self.counts <= self.counts.max() / 2
         values, words = (kind[~self.sparse].sum(axis=0) for kind in (self.values, self.words))
         # In a short table, the header's lines may outnumber the rows.
-        self.typed = (values > 0) & (values >= words - 3 * (len(rows) < 8))
+        self.typed = (values > 0) & (values >= words - (3 if len(rows) < 8 else 0))
         """The columns that hold values."""
 
     def comes_again(self, row: int) -> bool:
@@ -124,11 +124,8 @@ def _ends_in_sums(grid: Grid) -> bool:
     for column in columns:
         mark = decimal_mark(column[-_WINDOW:]) or "point"
         ending = parse_numbers(column[-_WINDOW:], mark)
-        if (
-            not ending[-1]
-            or not np.isfinite(ending[-1])
-            or ((ending[:-1] >= 0).all() and ending[-1] <= ending[:-1].max())
-        ):
+        is_too_small = (ending[:-1] >= 0).all() and ending[-1] <= ending[:-1].max()
+        if not ending[-1] or not np.isfinite(ending[-1]) or is_too_small:
             return False
         values = parse_numbers(column, mark)
         if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
@@ -163,9 +160,7 @@ def _find_header(grid: Grid, head: _Window, options: ReadOptions) -> list[str] |
         names = _names_in_uneven_row(grid, head, first)
     if has_header and names is None:
         names, first = list(head.rows[first]), first + 1
-    while names and first < len(head.rows) - 1:
-        if not head.is_second_header(first):
-            break
+    while names and first < len(head.rows) - 1 and head.is_second_header(first):
         _skip(grid, slice(first, first + 1), "it is a second header")
         first += 1
     grid.keep(slice(first, None))
@@ -183,7 +178,7 @@ def cut_to_header(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, _
 
 
 def repeated_headers(grid: Grid, names: list[str]) -> NDArray[np.bool_]:
-    """The rows that are copies of the header, as in files that were joined end to end."""
+    """Mark the rows that are copies of the header, as in files that were joined end to end."""
     repeats = grid.columns[-1].equals(names[-1]) & grid.columns[0].equals(names[0])
     for row in np.flatnonzero(repeats).tolist():
         repeats[row] = grid.rows(row, row + 1)[0] == tuple(names)
@@ -191,6 +186,7 @@ def repeated_headers(grid: Grid, names: list[str]) -> NDArray[np.bool_]:
 
 
 def blank_rows(grid: Grid) -> NDArray[np.bool_]:
+    """Mark the rows in which every cell is empty."""
     blank = np.ones(len(grid.lines), bool)
     for column in grid.columns:
         blank &= ~column.filled() if blank.any() else False
@@ -198,7 +194,7 @@ def blank_rows(grid: Grid) -> NDArray[np.bool_]:
 
 
 def remarks_in(grid: Grid) -> dict[int, str]:
-    """By line, the rows that look like units under the header, or like notes under the table. No row may be blank."""
+    """Find the lines that look like units under the header, or like notes under the table. No row may be blank."""
     head, found = _Window(grid), {}
     if len(grid.lines) > 1 and head.is_second_header(0):
         found[int(grid.lines[0])] = "the row looks like a second header"

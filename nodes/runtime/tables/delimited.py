@@ -33,13 +33,16 @@ def _sample_of(content: bytes) -> str:
 def read_delimited(
     path: Path, content: bytes, parser: TableParser, options: ReadOptions, *, every_row: bool = False
 ) -> Grid:
-    """With `every_row`, no line is lost or refused for its form, and a blank row is told from an empty line."""
+    """Read a text table into a grid, guessing whatever the options leave open.
+
+    With `every_row`, no line is lost or refused for its form, and a blank row is told from an empty line.
+    """
     content, encoding = as_utf8(path, content, options)
-    separator, passed = str(options.separator), 0
+    separator = str(options.separator)
     if hint := _EXCEL_HINT.match(content):
         hinted = next(name for name, mark in SEPARATORS.items() if mark.encode() == hint[1])
         separator = hinted if separator == "auto" else separator
-    if passed := max(options.first_line - 1, bool(hint)):
+    if passed := max(options.first_line - 1, 1 if hint else 0):
         content = b"".join(content.split(b"\n", passed)[passed:])
     sample = _sample_of(content)
     if not sample.strip():
@@ -56,17 +59,18 @@ def read_delimited(
     if separator == lines.SEPARATOR:
         grid, quotes = lines.read_labelled(content.decode(), keep_unlabelled=every_row), False
     elif separator == "spaces":
-        require_width(path, width := measure_width(sample, separator, True)[0])
+        width = measure_width(sample, separator, True)[0]
+        require_width(path, width)
         grid = _split_at_spaces(content.decode(), width)
     else:
         width = measure_width(sample, separator, quotes)[0]
         grid, doubtful = parser.parse_delimited(path, content, SEPARATORS[separator], quotes, width)
         # A stray quotation mark swallows the lines after it, which shows as uneven rows or cells with line breaks.
-        if quotes and (
-            line := _first_stray_quote(
-                content.decode() if doubtful else sample[:_SAMPLE_BYTES].rpartition("\n")[0], SEPARATORS[separator]
-            )
-        ):
+        line = None
+        if quotes:
+            searched = content.decode() if doubtful else sample[:_SAMPLE_BYTES].rpartition("\n")[0]
+            line = _first_stray_quote(searched, SEPARATORS[separator])
+        if line:
             quotes = False
             width = measure_width(sample, separator, False)[0]
             grid, _ = parser.parse_delimited(path, content, SEPARATORS[separator], False, width)
@@ -101,9 +105,8 @@ def read_delimited(
 def _split_at_spaces(text: str, width: int) -> Grid:
     rows = {number: words for number, line in enumerate(text.split("\n"), start=1) if (words := split_words(line))}
     even = {number: words for number, words in rows.items() if len(words) == width and not words[0].startswith("#")}
-    return Grid.of_rows(
-        list(even.values()), list(even), uneven={number: rows[number] for number in rows.keys() - even.keys()}
-    )
+    uneven = {number: rows[number] for number in rows.keys() - even.keys()}
+    return Grid.of_rows(list(even.values()), list(even), uneven=uneven)
 
 
 def _parse_around_stray_quotes(text: str, separator: str) -> Grid:

@@ -28,7 +28,7 @@ _WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 
 
 def as_utf8(path: Path, content: bytes, options: ReadOptions) -> tuple[bytes, str]:
-    """The text in UTF-8 with no byte-order mark and with line feeds, and the encoding that it had."""
+    """Convert text to UTF-8 with line feeds and no byte-order mark. Also return the encoding that it had."""
     encoding = options.encoding
     marked = [name for mark, name in _MARKS.items() if content.startswith(mark)][:1]
     for name in [encoding] if encoding else marked or ["utf-8", options.usual_encoding]:
@@ -49,11 +49,12 @@ def as_utf8(path: Path, content: bytes, options: ReadOptions) -> tuple[bytes, st
 
 
 def split_words(line: str) -> list[str]:
+    """Split a line at white space, but not inside quotation marks."""
     return [quoted or bare for quoted, bare in _WORD.findall(line)]
 
 
 def usual_width(widths: list[int]) -> tuple[int, float]:
-    """The commonest number of cells, and the share of rows that have it. Single cells may be titles and notes."""
+    """Return the commonest number of cells, and the share of rows that have it. Single cells may be notes."""
     counts = Counter(width for width in widths if width > 1)
     if sum(counts.values()) < len(widths) / 3:
         return 1, 0.0
@@ -62,6 +63,7 @@ def usual_width(widths: list[int]) -> tuple[int, float]:
 
 
 def measure_width(sample: str, separator: str, quotes: bool) -> tuple[int, float]:
+    """Split a sample with a separator, and return its `usual_width`."""
     if separator == "spaces":
         return usual_width([len(split_words(line)) for line in sample.split("\n")[:_SAMPLE_ROWS] if line.strip()])
     reader = csv.reader(
@@ -74,12 +76,10 @@ def measure_width(sample: str, separator: str, quotes: bool) -> tuple[int, float
 
 
 def guess_separator(sample: str) -> str:
+    """Return the name of the separator that splits a sample most evenly."""
     name, *lines = sample.strip().split("\n")[:_SAMPLE_ROWS]
-    if (
-        lines
-        and re.fullmatch(r"[^,;\t|\d][^,;\t|]*", name)
-        and all(re.fullmatch(r"-?[\d.]*(,\d+)?", line) for line in lines)
-    ):
+    is_one_name = re.fullmatch(r"[^,;\t|\d][^,;\t|]*", name)
+    if lines and is_one_name and all(re.fullmatch(r"-?[\d.]*(,\d+)?", line) for line in lines):
         return "semicolon"  # One column, whose commas are decimal marks.
     found = {
         name: max((measure_width(sample, name, quotes) for quotes in (True, False)), key=lambda pair: pair[1])

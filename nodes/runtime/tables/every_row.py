@@ -24,7 +24,7 @@ _FEWEST_SUMMED = 3
 
 @dataclass
 class OddRows:
-    """By line, what is odd about a row."""
+    """The lines of a table that are odd, each with a phrase that says how."""
 
     broken: dict[int, str] = field(default_factory=dict)
     """Rows whose cells cannot be matched with the columns. They get no prediction."""
@@ -124,7 +124,7 @@ def _merge_uneven(grid: Grid) -> None:
 
 def _sums_up(grid: Grid, row: int, end: int) -> bool:
     """Whether each number in a row is the sum or the mean of those in its column's first `end` rows."""
-    checked = 0
+    checked = False
     for column in grid.columns:
         mark = decimal_mark(column[max(row - _SEARCHED_ROWS, 0) : row + 1]) or "point"
         value = parse_numbers(column[row : row + 1], mark)[0]
@@ -141,8 +141,8 @@ def _sums_up(grid: Grid, row: int, end: int) -> bool:
         is_mean = names_total and np.isclose(above.mean(), value, rtol=1e-3, atol=0)
         if not (is_mean or np.isclose(above.sum(), value, rtol=1e-4, atol=0)):
             return False
-        checked += bool(value)
-    return checked > 0
+        checked |= bool(value)
+    return checked
 
 
 def _totals(grid: Grid) -> list[int]:
@@ -196,9 +196,8 @@ def keep_every_row(
         grid.keep(grid.lines >= start)
         grid.guesses["header"] = "yes" if names else "no"
         if names and len(grid.lines):
-            odd.broken |= dict.fromkeys(
-                grid.lines[repeated_headers(grid, names)].tolist(), "the row repeats the header"
-            )
+            repeats = grid.lines[repeated_headers(grid, names)].tolist()
+            odd.broken |= dict.fromkeys(repeats, "the row repeats the header")
         odd.remarks = _remarks(grid)
 
     lost = np.setdiff1d(list(odd.broken), grid.lines).astype(int).tolist()

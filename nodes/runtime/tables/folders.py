@@ -21,6 +21,7 @@ _NOT_DATA = re.compile(
 
 
 def is_table_name(name: str) -> bool:
+    """Whether a file's name may be that of a table."""
     return _TABLE.fullmatch(name) is not None
 
 
@@ -30,6 +31,7 @@ def names_no_data(name: str) -> bool:
 
 
 def tables_in(folder: Path) -> list[Path]:
+    """List the tables directly in a folder, without companions such as a README."""
     record_stamp(folder)
     try:
         files = sorted(file for file in folder.iterdir() if is_table_name(file.name) and file.is_file())
@@ -39,7 +41,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def find_tables(path: Path) -> dict[str, Path]:
-    """By part. A file on its own is for training."""
+    """Find the table of each part in a folder. A file on its own is for training."""
     if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
         return {"training": path}
     files = tables_in(path)

@@ -38,12 +38,13 @@ def _format_of(content: bytes) -> _Format:
 
 
 def is_text_table(content: bytes) -> bool:
+    """Whether a file's content is delimited text, and no spreadsheet, Parquet or JSON."""
     return _format_of(content) == "text"
 
 
 @dataclass(frozen=True)
 class OnlyText:
-    """Of a model whose one input is a text: its column, and the classes that a line may begin with."""
+    """The column of a model whose one input is a text, and the classes that a line may begin with."""
 
     name: str
     classes: tuple[str, ...]
@@ -61,8 +62,8 @@ def _as_lines(path: Path, text: str, wanted: OnlyText, like: TableLayout) -> Gri
         grid = lines.read_texts(text, wanted.name)
         grid.keep(slice(1, None))
         return grid
-    marks = [{len(re.findall(mark, row)) > 0 for row in rows} for mark in ("\t", r"[,;]\S")]
-    if wanted.name.casefold() in names or {True} in marks[: 1 + (len(rows) > 1)]:
+    has_separators = len(rows) > 1 and all(re.search(r"[,;]\S", row) for row in rows)
+    if wanted.name.casefold() in names or has_separators or all("\t" in row for row in rows):
         return None
     grid = lines.read_texts(text, wanted.name)
     grid.notices.append(f'{path.name} has no column "{wanted.name}", so each of its lines is read as one text.')
@@ -79,7 +80,7 @@ def read_grid(
     *,
     every_row: bool = False,
 ) -> tuple[Grid, ReadOptions]:
-    """The file's cells, header and notes included, and the options as `like` has settled them."""
+    """Read a file's cells, header and notes included. Also return the options as `like` has settled them."""
     match _format_of(content):
         case "sheet":
             grid = parser.read_sheet(path, content, options)

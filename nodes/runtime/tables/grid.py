@@ -18,6 +18,7 @@ _CELL_BYTES = 32
 
 
 def require_width(where: object, columns: int) -> None:
+    """Refuse a table with too many columns."""
     if columns > MOST_COLUMNS:
         raise GradwireError(
             f"{where} has over {MOST_COLUMNS:,} columns. Write a row for each sample, and keep images in a .npy file."
@@ -25,7 +26,7 @@ def require_width(where: object, columns: int) -> None:
 
 
 def require_size(where: object, rows: int, columns: int) -> None:
-    """For a table whose blanks take no room in its file."""
+    """Refuse a table with too many cells. Its blanks may take no room in its file."""
     require_width(where, columns)
     remedy = "Delete the cells that lie far from the others, or save the table as CSV."
     if rows * columns > MOST_CELLS:
@@ -37,12 +38,16 @@ def require_size(where: object, rows: int, columns: int) -> None:
 
 @dataclass(frozen=True, order=True)
 class Skipped:
+    """A line that was passed over, with the reason."""
+
     line: int
     why: str
 
 
 @dataclass
 class Grid:
+    """A file's cells as text, column by column, and the line of each row."""
+
     columns: list[Cells]
     lines: NDArray[np.intp]
     names: list[str] | None = None
@@ -58,6 +63,7 @@ class Grid:
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], **more: Any) -> Self:
+        """Build a grid from rows of equal length. `more` are its other fields."""
         return cls([ListCells.of(column) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more)
 
     def convert(self, cell_type: type[Cells]) -> None:
@@ -66,9 +72,11 @@ class Grid:
         self.columns = [one if isinstance(one, cell_type) else cell_type.of(one.tolist()) for one in self.columns]
 
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
+        """Return the cells of some consecutive rows, row by row."""
         return list(zip(*(column[start:stop].tolist() for column in self.columns), strict=True))
 
     def keep(self, rows: NDArray[np.bool_] | slice) -> None:
+        """Drop all rows but these."""
         if isinstance(rows, slice):
             self.columns, self.lines = [column[rows] for column in self.columns], self.lines[rows]
         elif not rows.all():

@@ -15,6 +15,7 @@ from .options import ReadOptions
 
 
 def cell_text(value: Any) -> str:
+    """Write a typed value as the text of a cell."""
     if value is None:
         return ""
     if isinstance(value, float):
@@ -36,13 +37,15 @@ def _parsed(text: bytes) -> Any:
 
 def _json_values(content: bytes) -> Iterable[tuple[int, Any]]:
     """By line or, if the file is one list, by their place in it."""
-    if content.lstrip().startswith(b"[") and isinstance(whole := _parsed(content), list):
+    whole = _parsed(content) if content.lstrip().startswith(b"[") else None
+    if isinstance(whole, list):
         return enumerate(whole, start=1)
     lines = enumerate(content.split(b"\n"), start=1)
     return ((number, _parsed(line.rstrip().removesuffix(b","))) for number, line in lines if line.strip())
 
 
 def read_json_lines(path: Path, content: bytes, options: ReadOptions) -> Grid:
+    """Read one JSON object a line, or one list of objects, into a grid."""
     content, encoding = as_utf8(path, content, options)
     records, skipped = {}, []
     for number, record in _json_values(content):

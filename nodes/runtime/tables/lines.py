@@ -20,6 +20,7 @@ def _share(pattern: re.Pattern[str], lines: list[str]) -> float:
 
 
 def has_marked_labels(sample: str) -> bool:
+    """Whether nearly all lines begin with a label in the form of TREC or fastText."""
     lines = [line.strip() for line in sample.split("\n")[:200] if line.strip()]
     return max(_share(_TWO_LEVELS, lines), _share(_MARKED, lines)) > 0.9
 
@@ -42,7 +43,7 @@ def _filled(text: str) -> dict[int, str]:
 
 
 def read_labelled(text: str, *, keep_unlabelled: bool = False) -> Grid:
-    """A line that begins with no label is skipped or, with `keep_unlabelled`, is a text whose label is blank."""
+    """Read a label and a text from each line. One with no label is skipped, unless `keep_unlabelled`."""
     lines = _filled(text)
     sample = list(lines.values())[:200]
     rows: dict[int, tuple[str, ...]] = {}
@@ -55,10 +56,8 @@ def read_labelled(text: str, *, keep_unlabelled: bool = False) -> Grid:
     elif _share(_MARKED, sample) > 0.5:
         for number, line in lines.items():
             if found := _MARKED.fullmatch(line):
-                rows[number] = (
-                    "|".join(word.removeprefix("__label__").strip(",") for word in found[1].split()),
-                    found[2],
-                )
+                labels = (word.removeprefix("__label__").strip(",") for word in found[1].split())
+                rows[number] = "|".join(labels), found[2]
     else:
         rows = {number: (*line.split(maxsplit=1), "")[:2] for number, line in lines.items()}
     if keep_unlabelled:
@@ -69,7 +68,7 @@ def read_labelled(text: str, *, keep_unlabelled: bool = False) -> Grid:
 
 
 def read_texts(text: str, name: str) -> Grid:
-    """Each line from the first text to the last is one cell."""
+    """Read each line, from the first text to the last, as one cell of the column `name`."""
     lines = _filled(text)
     numbers = range(min(lines), max(lines) + 1)
     return Grid.of_rows([(lines.get(number, ""),) for number in numbers], numbers, names=[name])

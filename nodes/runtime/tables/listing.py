@@ -15,6 +15,8 @@ _PROSE_SUFFIXES = ("", ".txt")
 
 @dataclass(frozen=True)
 class ListedTable:
+    """A table that was found under a folder."""
+
     path: Path
     name: str
     """Its path from the folder."""
@@ -23,7 +25,7 @@ class ListedTable:
 
 
 def tables_under(path: Path) -> list[ListedTable]:
-    """The file itself, or the tables in a folder and its subfolders, in the order of their names."""
+    """List the file itself, or the tables in a folder and its subfolders in the order of their names."""
     if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
         return [ListedTable(path, path.name)]
     files = {name: path / name for name in walk(path)}

@@ -29,7 +29,7 @@ _HEADER_BYTES, _HEADER_LINES = 2**20, 60
 
 
 class NewTable(Table):
-    """It knows the model's columns, and how the training table wrote its numbers and dates."""
+    """A table that knows a model's columns, and how the training table wrote its numbers and dates."""
 
     # No setting applies to such a table, so each remedy is a change to the file.
     _remedies = Remedies(
@@ -98,11 +98,11 @@ class NewTable(Table):
             self.unreadable[name] = rows
 
     def percent_signs(self, name: str) -> NDArray[np.bool_]:
-        """The rows whose cell in this column has one."""
+        """Mark the rows whose cell in this column has a percent sign."""
         return self.cells[self.name_of(name) or name].matches("%")
 
     def blanks(self, name: str, kind: ColumnType) -> NDArray[np.bool_]:
-        """The rows in which a column is blank, and not merely unreadable."""
+        """Mark the rows in which a column is blank, and not merely unreadable."""
         values = self.values(name, kind)
         if isinstance(values, Categorical):
             return values.among([""])

@@ -13,6 +13,8 @@ DateOrder = Literal["auto", "day_first", "month_first"]
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The data node's settings for reading a table. With the defaults, everything is guessed."""
+
     sheet: str = ""
     encoding: str = ""
     separator: Separator = "auto"

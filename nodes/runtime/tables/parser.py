@@ -42,7 +42,9 @@ class TableParser:
         return Grid.of_rows(list(even.values()), list(even), uneven=uneven), bool(uneven) or has_breaks
 
     def read_sheet(self, path: Path, content: bytes, options: ReadOptions) -> Grid:
+        """Read a sheet of a spreadsheet into a grid."""
         raise GradwireError(f"{path} is a spreadsheet or an archive, which NumPy cannot read. Save the table as CSV.")
 
     def read_parquet(self, path: Path, content: bytes) -> Grid:
+        """Read a Parquet file into a grid."""
         raise GradwireError(f"{path} is a Parquet file, which NumPy cannot read. Save the table as CSV.")

@@ -17,7 +17,7 @@ from .times import read_times
 
 
 def read_groups(table: Table, column: str) -> NDArray[Any]:
-    """A number for each row's group. A row with a blank is a group of its own."""
+    """Number each row's group. A row with a blank is a group of its own."""
     groups = table.values(column, "category")
     return np.where(groups.among([""]), -1 - np.arange(len(groups)), groups.codes)
 
@@ -34,7 +34,7 @@ def read_time(
 
 
 def read_relations(table: Table, layout: TableLayout | None) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
-    """The groups and times of new rows, where the training table had such columns and this one has them too."""
+    """Read the groups and times of new rows, if the training table had such columns and this one has them too."""
     groups = times = None
     if layout and layout.group and table.name_of(layout.group):
         groups = read_groups(table, layout.group)

@@ -20,6 +20,8 @@ _LOOKED_AT = 20_000
 
 @dataclass(frozen=True)
 class ColumnInfo:
+    """A column's type, and a summary of its values."""
+
     name: str
     type: ColumnType
     missing: int
@@ -46,6 +48,7 @@ def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
 
 
 def summarise_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
+    """Summarise a column of numbers or dates."""
     with np.errstate(all="ignore"):
         total = float(values.sum())
     known = values if math.isfinite(total) else values[~np.isnan(values)]
@@ -62,6 +65,7 @@ def summarise_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> Colu
 
 
 def summarise_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
+    """Summarise a column of any type that is read as strings."""
     counts = values.counts()
     missing = counts.pop("", 0)
     distinct = len({*map(normalize_label, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)

@@ -48,8 +48,10 @@ class Remedies:
 
 
 class Table:
-    """`like` is the layout of the table that a model was trained on. It settles what these rows cannot, and
-    `optional` are its columns that may be absent.
+    """A table file, whose columns are parsed when they are asked for.
+
+    `like` is the layout of the table that a model was trained on. It settles what these rows cannot, and `optional` are
+    its columns that may be absent.
     """
 
     _remedies = Remedies()
@@ -121,7 +123,7 @@ class Table:
 
     @property
     def layout(self) -> TableLayout:
-        """Complete once the columns have been read."""
+        """How the table is written. It is complete once the columns have been read."""
         return TableLayout(
             header=self._has_header,
             columns=self._width,
@@ -141,13 +143,14 @@ class Table:
         return signs > 0 and signs > numbers.is_number(cells).sum() / 2
 
     def name_of(self, wanted: str) -> str | None:
-        """The column of this name or, failing that, the one that differs from it in case alone."""
+        """Find the column of this name or, failing that, the one that differs from it in case alone."""
         if wanted in self.cells:
             return wanted
         alike = [name for name in self.cells if name.casefold() == wanted.casefold()]
         return alike[0] if len(alike) == 1 else None
 
     def require(self, names: Iterable[str]) -> None:
+        """Raise GradwireError unless the table has all these columns."""
         if absent := [f'"{name}"' for name in names if self.name_of(name) is None]:
             remedy = self._remedies.absent_name if self._has_header else self._remedies.absent_header
             raise GradwireError(
@@ -158,6 +161,7 @@ class Table:
         return cells.among((*markers, *self._options.missing))
 
     def type_of(self, name: str, types: Mapping[str, ColumnType]) -> ColumnType:
+        """Return a column's type: the one in `types`, or else the guess."""
         given = [kind for other, kind in types.items() if self.name_of(other) == name]
         return given[0] if given else self._guesses[name]
 
@@ -166,29 +170,25 @@ class Table:
         return {name: guess_type(cells, self._options.missing) for name, cells in self.cells.items()}
 
     def other_levels(self, targets: Iterable[str]) -> tuple[str, ...]:
-        """A label's two levels give each other away, so neither is an input while one is the target."""
+        """List the columns that are other levels of a target's label, and so would give it away."""
         has_levels = self.guesses.get("separator") == lines.SEPARATOR
         return lines.LEVELS if has_levels and not {*map(self.name_of, targets)}.isdisjoint(lines.LEVELS) else ()
 
     def columns(self, types: Mapping[str, ColumnType], ignore: Iterable[str] = ()) -> list[ColumnInfo]:
-        """Each column with its type, which is guessed unless `types` has it. Ignored ones raise no errors."""
+        """Summarise each column. Its type is guessed unless `types` has it. Ignored ones raise no errors."""
         jobs = []
         # Unlike numbers and dates, strings raise no notices, whose order would depend on the threads.
-        strings = [(name, kind) for name in self.cells if (kind := self.type_of(name, types)) not in ("number", "date")]
+        kinds = {name: self.type_of(name, types) for name in self.cells}
+        strings = [(name, kind) for name, kind in kinds.items() if kind not in ("number", "date")]
         list(in_threads("Reading columns", lambda job: self.values(*job), strings))
-        for done, name in enumerate(self.cells):
+        for done, (name, kind) in enumerate(kinds.items()):
             report_progress("Reading columns", done, len(self.cells))
-            kind = self.type_of(name, types)
-            jobs.append((name, kind, self._values_to_show(name, kind, name in map(self.name_of, ignore))))
+            values = self._values_to_show(name, kind, name in map(self.name_of, ignore))
+            jobs.append((name, kind, values))
             said = f'The column "{name}" may hold a spreadsheet\'s dates as numbers. If so, set its type to date.'
-            values = jobs[-1][2]
-            if (
-                kind == "number"
-                and name not in types
-                and not isinstance(values, Categorical)
-                and said not in self.notices
-            ):
-                self.notices += [said] * dates.may_be_serials(name, values)
+            is_guessed_number = kind == "number" and name not in types and not isinstance(values, Categorical)
+            if is_guessed_number and said not in self.notices and dates.may_be_serials(name, values):
+                self.notices.append(said)
 
         def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
             return summarise_strings(*job) if isinstance(job[2], Categorical) else summarise_numbers(*job)
@@ -207,7 +207,7 @@ class Table:
             self.skipped, self.notices = said
 
     def head(self, columns: Sequence[ColumnInfo], count: int, ignore: Iterable[str] = ()) -> list[list[Any]]:
-        """The first rows' values, None where they are missing."""
+        """Return the first rows' values, with None for a blank."""
         shown: list[list[Any]] = []
         for column in columns:
             values = self._values_to_show(column.name, column.type, column.name in map(self.name_of, ignore))[:count]
@@ -219,10 +219,11 @@ class Table:
         return [list(row) for row in zip(*shown, strict=True)]
 
     def skip(self, row: int, why: str) -> None:
+        """Record why a row cannot be used."""
         self.skipped.append(Skipped(int(self.lines[row]), why))
 
     def values(self, name: str, kind: ColumnType) -> Any:
-        """Floats with NaN for blanks, dates being seconds since 1970; or else Categorical strings."""
+        """Read a column as a type: floats with NaN for numbers and dates, and Categorical strings for all others."""
         name = self.name_of(name) or name
         if (name, kind) not in self._values:
             self._values[name, kind] = self._read(name, kind)
@@ -251,7 +252,8 @@ class Table:
         elif (quick := written.as_seconds()) is not None:
             parsed[~blank] = quick
         else:
-            parsed[~blank] = dates.parse_dates(texts := written.tolist(), self._order_of(name, texts))
+            texts = written.tolist()
+            parsed[~blank] = dates.parse_dates(texts, self._order_of(name, texts))
         self._account_for_unreadable(name, kind, (np.isnan(parsed) & ~blank)[places], int((~blank[places]).sum()))
         return np.asarray(parsed[places])
 
@@ -330,19 +332,19 @@ class Table:
         return order or "day_first"
 
     def remarks(self) -> list[str]:
-        """The notices, and a sentence for each reason for which lines were passed over."""
+        """List the notices, and a sentence for each reason for which lines were passed over."""
         lines: dict[str, list[int]] = {}
         for skipped in self.skipped:
             lines.setdefault(skipped.why, []).append(skipped.line)
         said = [
-            f"Skipped in {self.path.name}, line{'s' * (len(found) > 1)} {listed(found, 5)}: {why}."
+            f"Skipped in {self.path.name}, {'line' if len(found) == 1 else 'lines'} {listed(found, 5)}: {why}."
             for why, found in lines.items()
         ]
         more = [f"More is skipped in {self.path.name}; `gradwire data` lists it."] if len(said) > 5 else []
         return [*self.notices, *said[:5], *more]
 
     def summary(self) -> dict[str, str]:
-        """What was guessed or set, by the name of its setting."""
+        """Return what was guessed or set, by the name of its setting."""
         found = {"decimal": self._usual_mark, "dates": self._order}
         lines = {"rows": f"lines {self.lines[0]:,} to {self.lines[-1]:,}"}
         return self.guesses | {name: value for name, value in found.items() if value} | lines

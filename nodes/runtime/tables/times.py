@@ -18,6 +18,7 @@ HOUR, DAY = 3600, 86400
 
 
 def month_starts(months: NDArray[Any]) -> NDArray[Any]:
+    """Convert months since 1970 to the seconds at which they begin."""
     return np.asarray(np.asarray(months).astype("datetime64[M]").astype("datetime64[s]").astype(np.float64))
 
 
@@ -26,7 +27,7 @@ def _within(values: NDArray[Any], low: float, high: float) -> bool:
 
 
 def read_times(table: Table, names: Sequence[str], types: Mapping[str, ColumnType]) -> tuple[NDArray[Any], bool]:
-    """Each row's time, NaN where it has none, and whether the times are dates.
+    """Read each row's time, with NaN where it has none, and say whether the times are dates.
 
     The columns are a date with an hour or a time of day; or year, month and on; or one number.
     """
@@ -45,14 +46,11 @@ def read_times(table: Table, names: Sequence[str], types: Mapping[str, ColumnTyp
         seconds = table.values(names[1], "date") if given[1] == "date" else table.values(names[1], "number") * HOUR
         if _within(seconds, 0, DAY):
             return first + seconds, True
-    elif (
-        not dated
-        and len(names) <= 4
-        and _within(first, 1600, 2199)
-        and (start := _in_year(table, first, names[1])) is not None
-    ):
+    elif not dated and len(names) <= 4 and _within(first, 1600, 2199):
+        start = _in_year(table, first, names[1])
         units = zip(names[2:], ((1, DAY), (0, HOUR)), strict=False)
-        return start + sum((table.values(name, "number") - least) * unit for name, (least, unit) in units), True
+        if start is not None:
+            return start + sum((table.values(name, "number") - least) * unit for name, (least, unit) in units), True
     raise GradwireError(
         f"The columns {', '.join(names)} do not make a time. Choose a date; a date and an hour from 0 to 24 or a time "
         "of day; a year and a quarter or week; or year, month, day and hour."

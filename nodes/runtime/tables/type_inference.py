@@ -13,10 +13,12 @@ _KINDS = sorted(COLUMN_KINDS.values(), key=lambda kind: kind.guess_order)
 
 
 def sample_of(cells: Cells) -> Cells:
+    """Pick at most a few thousand cells, evenly spread."""
     return cells if len(cells) <= _SAMPLE else cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
 
 
 def guess_type(column: Cells, missing: tuple[str, ...]) -> ColumnType:
+    """Return the type of the first input kind that recognises a column. `missing` are further marks for a blank."""
     cells, blanks = sample_of(column), (*NO_VALUE, *missing)
     if cells.among(blanks).all():
         cells = sample_of(column.filter(~column.among(blanks)))
