@@ -17,18 +17,21 @@ TEXT_ON_SCREEN = 11
 
 
 class ChartContent(Protocol):
-    """What saving reads from a `Chart`, whose members of the same names say what they are."""
+    """What saving reads from a `Chart`."""
 
     spec: ChartSpec | None
     hidden_series: set[str]
 
     @property
-    def layers(self) -> list[Layer]: ...
+    def layers(self) -> list[Layer]:
+        """The layers that are switched on."""
 
     @property
-    def zoom(self) -> tuple[Span | None, Span | None]: ...
+    def zoom(self) -> tuple[Span | None, Span | None]:
+        """The range of each axis that the user has chosen."""
 
-    def spec_for(self, width: int, height: int) -> ChartSpec | None: ...
+    def spec_for(self, width: int, height: int) -> ChartSpec | None:
+        """Return what the chart shows at a size."""
 
 
 @dataclass(frozen=True)

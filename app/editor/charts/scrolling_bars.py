@@ -13,7 +13,7 @@ from ..widgets.layouts import row
 from . import Chart, ChartSpec, Viewport
 
 _FRAME_HEIGHT, _BAR_PITCH, _LOOSEST_PITCH = 68, 15, 44
-"""The first is taken by the caption and the horizontal axis."""
+"""In pixels: the caption with the horizontal axis, and the least and most from one bar to the next."""
 
 
 def _bars_within(height: int, pitch: int = _BAR_PITCH) -> int:
@@ -21,6 +21,8 @@ def _bars_within(height: int, pitch: int = _BAR_PITCH) -> int:
 
 
 class ScrollingBarChart(QWidget):
+    """A `Chart` beside a scroll bar, which moves a window over the names on its vertical axis."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.chart, self.scroll_bar = Chart(name), QScrollBar(Qt.Orientation.Vertical)
@@ -32,7 +34,7 @@ class ScrollingBarChart(QWidget):
         row(self, self.chart, self.scroll_bar, 2).setStretch(0, 1)
 
     def set_source(self, make: Callable[[Viewport], ChartSpec] | None, count: int = 0, hint: str = "") -> None:
-        """`make` gives a chart with `count` names on its vertical axis. Without it, the hint is shown."""
+        """Show the chart that `make` returns, with `count` names on its vertical axis, or else the hint."""
         self._make, self._count = make, count
         self.chart.set_source(self._spec if make else None, hint)
         self._fit()

@@ -261,4 +261,5 @@ ChartSource = ChartSpec | Callable[[Viewport], ChartSpec | None] | None
 
 
 def fixed_percent_text(share: float) -> str:
+    """Write a fraction as a percentage with exactly one decimal, such as `50.0 %`."""
     return f"{100 * share:.1f} %"

@@ -77,4 +77,5 @@ def table_of(spec: ChartSpec, layers: Sequence[Layer]) -> Iterable[Row]:
 
 
 def table_cell(value: float) -> object:
-    return float(f"{value:.7g}") if np.isfinite(value) else ""
+    """Return a number rounded for a table, or an empty cell if it is missing or infinite."""
+    return table_float(value) if math.isfinite(value) else ""

@@ -81,7 +81,7 @@ class ViewArea(QWidget):
         session.state.cleared.connect(self._follow_start)
         session.state.changed.connect(self._follow_opening)
         study_controller.turned.connect(
-            lambda: self.left.set_page_available(self.study, study_controller.study_results is not None, turn=False)
+            lambda: self.left.set_page_available(self.study, study_controller.study_results is not None, switch=False)
         )
         self.evaluation.samples_requested.connect(partial(self.right.show_page, self.samples))
         self.evaluation.answered.connect(self._follow_evaluation)
@@ -143,7 +143,7 @@ class ViewArea(QWidget):
         """Show the view with this title, in the present activity if that has it."""
         title = _CHARTED.get(title, title)
         if title in self.left.pages:
-            self.left.set_page_available(self.left.pages[title], True, turn=False)
+            self.left.set_page_available(self.left.pages[title], True, switch=False)
         self.turn_to(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
 
     def show_problems(self) -> None:

@@ -60,7 +60,7 @@ def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
 
 
 def _wording(charts: ChartData, index: int | None) -> tuple[str, str, str]:
-    """What the diagram is of, and the titles of its axes."""
+    """Return what the diagram is of, and the titles of its axes."""
     task, names = charts.task, charts.names
     if isinstance(task, Regression):
         return f"the quantiles of {names[index or 0]}", "Nominal level of the quantile", "Share at or below it"
@@ -73,7 +73,7 @@ def _wording(charts: ChartData, index: int | None) -> tuple[str, str, str]:
 
 
 def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
-    """`index` is the class, label or column that was asked for."""
+    """Describe the reliability diagram of the class, label or column `index`, or by default of all together."""
     points, task = charts.calibration, charts.task
     subject, stated, observed = _wording(charts, index)
     unit = "labels" if isinstance(task, MultiLabel) and index is None else f"{task.unit}s"

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtGui import QColor
 
+from ....nodes.numerals import counted
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
+from ..charts.colors import blend, text_color_on
 from ..charts.spec import fixed_percent_text
-from .colors import ink_on, mixed
 from .sample_tooltips import sample_cells, sample_pictures
 
 _MOST_FACTS = 8
@@ -21,63 +21,63 @@ _SHADES = 128
 """For wrong predictions, and as many for right ones."""
 
 
-def _shades() -> list[QColor]:
+def _shades() -> list[str]:
     """From all rows wrong to all rows right. Even the weakest stand out, so that a single mistake can be seen."""
     strengths = (0.2 + 0.76 * np.linspace(0, 1, _SHADES) ** 0.6).tolist()
-    wrong = [mixed("panel", "validation", strength) for strength in reversed(strengths)]
-    return wrong + [mixed("panel", "accent", strength) for strength in strengths]
+    wrong = [blend("panel", "validation", strength) for strength in reversed(strengths)]
+    return wrong + [blend("panel", "accent", strength) for strength in strengths]
 
 
-def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[QColor]) -> Iterator[Labels]:
+def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[str]) -> Iterator[Labels]:
     """The numbers in the cells, each in the ink that is best read on its shade."""
     truths, predictions = np.nonzero(counts)
     places = ((signed[truths, predictions] + 1) * _SHADES).astype(int).clip(0, 2 * _SHADES - 1)
-    inks = np.array([ink_on(shade) for shade in shades])[places]
+    inks = np.array([text_color_on(shade) for shade in shades])[places]
     for ink in np.unique(inks).tolist():
         rows, columns = truths[inks == ink], predictions[inks == ink]
         texts = [f"{count:,}" for count in counts[rows, columns].tolist()]
         yield Labels(columns, rows, texts, cell=(1, 1), color=ink, size=13 if len(counts) <= 4 else 11)
 
 
-def _sample_lines(verdicts: list[SamplePrediction]) -> list[str]:
+def _sample_lines(samples: list[SamplePrediction]) -> list[str]:
     """A line for each of a few texts, or else the cells of the worst row."""
-    if not verdicts or not verdicts[0].card.facts:
+    if not samples or not samples[0].card.facts:
         return []
-    if len(verdicts[0].card.facts) == 1:
-        return [f"› {sample_cells(verdict)[0]}" for verdict in verdicts]
-    lead = "› " if len(verdicts) == 1 else "› The worst is "
-    return [lead + verdicts[0].card.name, *sample_cells(verdicts[0])[:_MOST_FACTS]]
+    if len(samples[0].card.facts) == 1:
+        return [f"› {sample_cells(sample)[0]}" for sample in samples]
+    lead = "› " if len(samples) == 1 else "› The worst is "
+    return [lead + samples[0].card.name, *sample_cells(samples[0])[:_MOST_FACTS]]
 
 
 def confusion_chart(
     charts: ChartData, chosen: tuple[int, int] | None, samples: Callable[[Selection], list[SamplePrediction]]
 ) -> ChartSpec:
-    """A cell's shade is its share of its true class, so that rare classes count as much as common ones."""
+    """Describe the confusion matrix, with a box around the `chosen` cell. `samples` supplies the tooltips' examples.
+
+    A cell's shade is its share of its true class, so that rare classes count as much as common ones.
+    """
     counts, names = charts.confusion, charts.names
     assert counts is not None
     totals = counts.sum(axis=1)
     shares = counts / np.maximum(totals, 1)[:, None]
     signed = np.where(np.eye(len(names), dtype=bool), shares, -np.maximum(shares, 1e-4))
-    unit = charts.task.unit
 
     def in_cell(index: int) -> list[SamplePrediction]:
         return samples(Selection(cell=divmod(index, len(names))))
 
     def describe(index: int) -> str:
-        truth, said = divmod(index, len(names))
-        count = f"{counts[truth, said]:,} of {totals[truth]:,} {unit if totals[truth] == 1 else f'{unit}s'}"
+        truth, predicted = divmod(index, len(names))
+        count = f"{counts[truth, predicted]:,} of {counted(totals[truth], charts.task.unit)}"
         lines = [
             f"True: {names[truth]}",
-            f"Predicted: {names[said]}",
-            f"{count}, {fixed_percent_text(shares[truth, said])}",
+            f"Predicted: {names[predicted]}",
+            f"{count}, {fixed_percent_text(shares[truth, predicted])}",
         ]
         lines += _sample_lines(in_cell(index))
         return "\n".join(" ".join(line.split()) for line in lines)
 
     shades = _shades()
-    scale = ColorScale(
-        -1, 1, [shade.name() for shade in shades], "Share of the true class", lambda share: percent_text(abs(share))
-    )
+    scale = ColorScale(-1, 1, shades, "Share of the true class", lambda share: percent_text(abs(share)))
     layers: list[Layer] = [
         Image(
             np.zeros(counts.shape, np.float32),

@@ -47,7 +47,7 @@ def _contributions_table(found: Contributions) -> Iterator[list[object]]:
 
 
 def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
-    """Probabilities move by percentage points, and numbers in their own units."""
+    """Describe each column's effect as a bar. Probabilities move by percentage points, and numbers in their units."""
     text = fixed_percent_text if found.is_probability else number_text
     subject = f"the probability of “{found.subject}”" if found.is_probability else found.subject
     effects = np.array([one.effect for one in found.columns]) * (100 if found.is_probability else 1)

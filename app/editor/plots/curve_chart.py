@@ -18,6 +18,7 @@ from ...runs.curve import CurveData
 from ...runs.history import Axis as XUnit
 from ...runs.history import History
 from ..charts import Axis, Chart, ChartSpec, Color, Layer, Line, Rule, Span, TipLine, Viewport, percent_text, span_of
+from ..charts.table import table_float
 
 _POINTS = 220
 _MOST_MARKS, _MOST_MARKERS = 200, 12
@@ -26,6 +27,8 @@ _X_TITLES = {"step": "Step", "epoch": "Epoch", "seconds": "Seconds of training"}
 
 @dataclass(frozen=True)
 class Curve:
+    """One logged series of a run. A `dimmed` one belongs to the run that this one branched from."""
+
     title: str
     history: History
     series: CurveData
@@ -37,7 +40,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Trace:
-    """What is drawn of a curve."""
+    """The points that are drawn of a curve, either `raw` or smoothed."""
 
     curve: Curve
     xs: NDArray[Any]
@@ -63,7 +66,10 @@ def _line(trace: Trace, ys: NDArray[Any]) -> Line:
 
 
 class CurveChart(Chart):
-    """Call `redraw` after changing its attributes. Only the few hundred points that can be told apart are drawn."""
+    """A chart of losses or metrics over training. Call `redraw` after changing its attributes.
+
+    Only the few hundred points that can be told apart are drawn.
+    """
 
     def __init__(self) -> None:
         super().__init__("Curves")
@@ -73,7 +79,7 @@ class CurveChart(Chart):
         self.x_unit: XUnit = "step"
         self.logarithmic, self.window_steps = True, 25
         self.run: object = None
-        """The zoom lasts until this changes."""
+        """Anything that stands for the run. The zoom lasts until this changes."""
         self.checkpoints: Sequence[int] = ()
         """The steps on offer while the user is choosing one to rewind to."""
         self.traces: list[Trace] = []
@@ -81,7 +87,7 @@ class CurveChart(Chart):
         self.set_source(self._describe)
 
     def step_at(self, x: float) -> float:
-        """Of the first curve."""
+        """Return the first curve's step at a value of the x axis."""
         return self.curves[0].history.step_at(self.x_unit, x)
 
     def _x_of(self, step: float) -> float:
@@ -182,4 +188,4 @@ class CurveChart(Chart):
             steps, history = curve.series.steps, curve.history
             columns = steps, history.along("epoch", steps), history.along("seconds", steps), curve.series.values
             for step, epoch, seconds, value in np.column_stack(columns).tolist():
-                yield name, int(step), round(epoch, 4), round(seconds, 4), float(f"{value:.7g}")
+                yield name, int(step), round(epoch, 4), round(seconds, 4), table_float(value)

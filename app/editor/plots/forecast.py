@@ -13,6 +13,7 @@ from ....nodes.numerals import number_text
 from ....nodes.runtime.series.clock import time_text
 from ...evaluation.forecasts import Forecast
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, TipLine, Viewport, span_of
+from ..charts.table import table_cell
 from .time_axis import time_axis
 
 _MOST_MARKED_STARTS, _AXIS_ROOM = 12, 80
@@ -89,11 +90,12 @@ def _table(forecast: Forecast) -> Iterator[list[object]]:
     columns = {name: values for name, values, _ in _series(forecast)} | forecast.quantiles
     yield ["time", *columns]
     for step, time in enumerate(forecast.segment.times.tolist()):
-        cells = [float(f"{values[step]:.7g}") if np.isfinite(values[step]) else "" for values in columns.values()]
+        cells = [table_cell(values[step]) for values in columns.values()]
         yield [time_text(forecast.segment.clock, time), *cells]
 
 
 def forecast_chart(forecast: Forecast, viewport: Viewport) -> ChartSpec:
+    """Describe a forecast with its history, the true values, the baseline and the bands of its quantiles."""
     segment, count = forecast.segment, len(forecast.starts)
     name = f"{forecast.target} for {segment.series}" if segment.series else forecast.target
     start = time_text(segment.clock, segment.times[segment.history])

@@ -20,7 +20,7 @@ def _importance_table(importance: Importance) -> Iterator[list[object]]:
 
 
 def importance_chart(importance: Importance, part: str, caption: str, viewport: Viewport) -> ChartSpec:
-    """A column whose interval includes 0 is grey."""
+    """Describe the permutation importance on one part of the data. A column whose interval includes 0 is grey."""
     columns, measure = importance.columns, importance.measure
     rises, lows, highs = np.array([(one.rise, one.low, one.high) for one in columns]).T
 

@@ -39,25 +39,25 @@ def _column(title: str, values: list[Any], given: object, text: Callable[[Any], 
     return _Column(title, shares.tolist(), {float(shares[end]): text(values[end]) for end in ends})
 
 
-def _columns(study_results: StudyResults, ranked: Sequence[Candidate]) -> list[_Column]:
-    varied = dict(study_results.plan["vary"])
+def _columns(results: StudyResults, ranked: Sequence[Candidate]) -> list[_Column]:
+    varied = dict(results.plan["vary"])
     columns = [
         _column(title.replace("\n", " "), [one.settings[address] for one in ranked], varied[address], setting_text)
         for address, title in zip(varied, setting_titles([*varied]), strict=True)
     ]
     # One run that nearly diverged would squeeze the others' errors into a point.
     scores = [one.score or 0.0 for one in ranked]
-    scale = "log" if metric_named(study_results.metric).lower_is_better and min(scores) > 0 else None
+    scale = "log" if metric_named(results.metric).lower_is_better and min(scores) > 0 else None
     return [
         *columns,
-        _column(metric_title(study_results.metric), scores, scale, partial(metric_text, study_results.metric)),
+        _column(metric_title(results.metric), scores, scale, partial(metric_text, results.metric)),
     ]
 
 
-def _table(study_results: StudyResults) -> Iterator[Sequence[object]]:
-    addresses = list(dict(study_results.plan["vary"]))
-    yield "trial", *addresses, study_results.metric
-    for one in study_results.ranking():
+def _table(results: StudyResults) -> Iterator[Sequence[object]]:
+    addresses = list(dict(results.plan["vary"]))
+    yield "trial", *addresses, results.metric
+    for one in results.ranking():
         values = [one.settings[address] for address in addresses]
         yield (
             one.number + 1,
@@ -66,11 +66,11 @@ def _table(study_results: StudyResults) -> Iterator[Sequence[object]]:
         )
 
 
-def parallel_coordinates_chart(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
-    """Better trials are brighter."""
-    if not (ranked := study_results.ranking()[::-1]):
+def parallel_coordinates_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
+    """Describe a sweep's ranked trials, the better ones brighter and the `chosen` one highlighted."""
+    if not (ranked := results.ranking()[::-1]):
         return None
-    columns = _columns(study_results, ranked)
+    columns = _columns(results, ranked)
     places = list(range(len(columns)))
     layers: list[Layer] = [Line([place, place], [0, 1], 1, color="faint", pickable=False) for place in places]
 
@@ -84,7 +84,7 @@ def parallel_coordinates_chart(study_results: StudyResults, chosen: int | None) 
             color="validation" if is_chosen else "accent",
             opacity=1 if is_chosen else 0.25 + 0.75 * ((rank + 1) / len(ranked)) ** 2,
             key=[candidate.number] * len(places),
-            describe=lambda index: candidate_text(study_results, candidate),
+            describe=lambda index: candidate_text(results, candidate),
         )
 
     layers += map(line, sorted(range(len(ranked)), key=lambda rank: ranked[rank].number == chosen)[-MOST_DRAWN:])
@@ -100,5 +100,5 @@ def parallel_coordinates_chart(study_results: StudyResults, chosen: int | None) 
         Axis(span=(-margin, places[-1] + margin), names=[column.title for column in columns]),
         Axis(span=(-0.07, 1.07), visible=False),
         layers,
-        table=partial(_table, study_results),
+        table=partial(_table, results),
     )

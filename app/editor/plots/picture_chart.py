@@ -23,7 +23,7 @@ _MARGINS, _CAPTION_HEIGHT = (24, 8), 22
 
 
 class PictureChart(Chart):
-    """Set the attributes first, and then call `set_picture`."""
+    """A chart of a `Picture`, or of histograms over time. Set its attributes first, and then call `set_picture`."""
 
     sample_chosen = Signal(int)
     """The number of the sample whose point was clicked."""
@@ -54,7 +54,7 @@ class PictureChart(Chart):
         self.clicked.connect(self._on_click)
 
     def set_picture(self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = "") -> None:
-        """Draws only if something has changed."""
+        """Show a picture, or else histograms, or else the hint. It draws only if something has changed."""
         texts = hint, self.title, self.heading, self.quantity, self.click_hint
         presented = texts, self.subject, self.family, self.head, self.all_heads, tuple(map(id, histograms))
         if picture is not self.picture or presented != self._shown_state:
@@ -76,7 +76,7 @@ class PictureChart(Chart):
         return replace(spec, title=self.heading or self.title or spec.title, caption=self.title, subject=subject)
 
     def example_at(self, hit: Hit | None) -> Example | None:
-        """The sample whose point is at this place."""
+        """Return the sample whose point was hit, if there is one."""
         if self.picture and hit and isinstance(hit.layer, Points):
             return example_at(self.picture, hit.layer, hit.index)
         return None

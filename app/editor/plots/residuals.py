@@ -9,6 +9,7 @@ import numpy as np
 from ....nodes.numerals import number_text
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, ChartSpec, Layer, Points, Rule
+from ..charts.table import table_float
 from .sample_tooltips import sample_cells, sample_pictures
 
 _MANY_POINTS, _MOST_FACTS = 500, 10
@@ -17,7 +18,7 @@ _MANY_POINTS, _MOST_FACTS = 500, 10
 def residuals_chart(
     charts: ChartData, column: int, chosen: int | None, samples: Callable[[Selection], list[SamplePrediction]]
 ) -> ChartSpec:
-    """For one target column. The points of the sample `chosen` get a ring."""
+    """Describe the residuals of one target column. The points of the sample `chosen` get a ring."""
     assert charts.residuals is not None
     pairs, rows, total = charts.residuals.pairs, charts.residuals.rows, charts.residuals.total
     name, sample_names = charts.names[column], charts.residuals.names
@@ -31,14 +32,14 @@ def residuals_chart(
 
     def describe(index: int) -> str:
         lines = [f"True: {number_text(truth[index])}", f"Predicted: {number_text(predicted[index])}"]
-        for verdict in sample_at(index):
-            lines += ["› " + " ".join(verdict.card.name.split()), *sample_cells(verdict)[:_MOST_FACTS]]
+        for sample in sample_at(index):
+            lines += ["› " + " ".join(sample.card.name.split()), *sample_cells(sample)[:_MOST_FACTS]]
         return "\n".join(lines)
 
     def table() -> Iterator[list[object]]:
         yield ["sample", "predicted", "true", "residual"]
         for row, values in zip(rows.tolist(), np.column_stack([predicted, truth, residuals]).tolist(), strict=True):
-            yield [sample_names[row], *(float(f"{value:.7g}") for value in values)]
+            yield [sample_names[row], *(table_float(value) for value in values)]
 
     is_dense = len(pairs) > _MANY_POINTS
     layers: list[Layer] = [

@@ -10,15 +10,15 @@ from ...evaluation.chart_data import SamplePrediction
 _LONGEST_CELL = 200
 
 
-def sample_cells(verdict: SamplePrediction) -> list[str]:
-    """A sample's cells, each on one line. A single one, such as a text, needs no name."""
-    facts = {name: " ".join(value[:_LONGEST_CELL].split()) for name, value in verdict.card.facts.items()}
+def sample_cells(sample: SamplePrediction) -> list[str]:
+    """Return a sample's cells, each on one line. A single one, such as a text, needs no name."""
+    facts = {name: " ".join(value[:_LONGEST_CELL].split()) for name, value in sample.card.facts.items()}
     return [f"{name}: {value or '–'}" if len(facts) > 1 else value for name, value in facts.items()]
 
 
-def sample_pictures(verdicts: list[SamplePrediction]) -> NDArray[np.uint8] | None:
-    """The samples' pictures side by side, if they have any."""
-    pictures = [verdict.card.picture for verdict in verdicts if verdict.card.picture is not None]
+def sample_pictures(samples: list[SamplePrediction]) -> NDArray[np.uint8] | None:
+    """Return the samples' pictures side by side, if they have any."""
+    pictures = [sample.card.picture for sample in samples if sample.card.picture is not None]
     if not pictures:
         return None
     height, width, channels = pictures[0].shape

@@ -13,6 +13,7 @@ from ....engine.metrics.roc_auc import Ranking
 from ....nodes.numerals import number_text
 from ..charts import Axis, ChartSpec, Layer, Line, Points, percent_text
 from ..charts.spec import fixed_percent_text
+from ..charts.table import table_float
 
 UNIT_SPAN = -0.03, 1.03
 """The span of an axis from 0 to 100 %."""
@@ -20,7 +21,10 @@ UNIT_SPAN = -0.03, 1.03
 
 @dataclass(frozen=True)
 class ThresholdCurve:
-    """A place counts the ranking's thresholds from the highest down. At -1, no row reaches the threshold."""
+    """A ROC or precision–recall curve.
+
+    A place on it is an index into the ranking's thresholds, from the highest down. At -1, no row reaches the threshold.
+    """
 
     ranking: Ranking
     is_roc: bool
@@ -34,9 +38,11 @@ class ThresholdCurve:
         return np.append(0, ranking.recall), np.append(ranking.precision[0], ranking.precision)
 
     def place_of(self, threshold: float) -> int:
+        """Return the place on the curve that a threshold gives."""
         return int(np.sum(self.ranking.thresholds.astype(np.float64) >= threshold)) - 1
 
     def threshold_at(self, place: int) -> float:
+        """Return a threshold that gives this place, or the nearest one that exists."""
         return max(self.ranking.threshold_at(min(max(place, 0), len(self.ranking.true_positives) - 1)), 1e-12)
 
     def _rates(self, place: int) -> dict[str, float]:
@@ -79,14 +85,16 @@ class ThresholdCurve:
         rates = np.column_stack([ranking.recall, ranking.false_positive_rate, ranking.precision]).round(7).tolist()
         for place, threshold in enumerate(ranking.thresholds.tolist()):
             yield [
-                float(f"{threshold:.7g}"),
+                table_float(threshold),
                 int(ranking.true_positives[place]),
                 int(ranking.false_positives[place]),
                 *rates[place],
             ]
 
     def chart(self, name: str, threshold: float | None, is_adjustable: bool) -> ChartSpec:
-        """For the class of this name. Among more than two classes, no threshold decides."""
+        """Describe the curve of the class `name`, with a dot at the threshold if one decides. The dot may be
+        adjustable.
+        """
         (xs, ys), ranking = self.points, self.ranking
         if self.is_roc:
             kind, titles = "ROC curve", ("False positive rate", "True positive rate")

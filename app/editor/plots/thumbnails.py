@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPolygonF
 
 from ....nodes.numerals import number_text
 from ...inspection.pictures import OF_SEQUENCES, Picture
-from ..charts.colors import resolve_color
+from ..charts import span_of
+from ..charts.colors import lookup_table, resolve_color
+from ..charts.spec import ColorScale
 from ..widgets.painting import fill_sharply, fitted, paint_pixels
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, font
-from .colors import levels, viridis
 from .pictures.color_scales import as_bytes
 
 _GAP, _ROW_HEIGHT = 3, 16
@@ -29,7 +31,7 @@ def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
     elif picture.black_and_white:
         tiles = as_bytes(picture.values, picture.black_and_white)
     else:
-        tiles = levels(picture.values, (1, 2, 3))
+        tiles = _levels(picture.values, (1, 2, 3))
     count, height, width = tiles.shape[:3]
 
     def scale_with(columns: int) -> float:
@@ -90,14 +92,14 @@ def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor)
 
 def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None:
     side = area.height() + 16
-    places = (levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
+    places = (_levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
     for kind in np.unique(points[:, 2]).tolist():
         painter.setPen(QPen(resolve_color(int(kind)), 1.5))
         painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
 
 
 def paint_photo(painter: QPainter, area: QRectF, pixels: NDArray[Any]) -> None:
-    """Grey or RGB bytes, as large as fits."""
+    """Paint grey or RGB bytes, as large as fits."""
     target = fitted(area, *pixels.shape[:2])
     paint_pixels(painter, target, pixels, smooth=target.width() < 1.5 * pixels.shape[1])
 
@@ -134,6 +136,7 @@ def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture) -> None:
 
 
 def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
+    """Paint a picture of any kind in a small area. `tint` is the colour of its bars."""
     if picture.kind in OF_SEQUENCES:
         _paint_sequence(painter, area, picture)
     elif picture.kind == "points":
@@ -144,3 +147,49 @@ def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QCo
         _paint_bars(painter, area, picture.values, tint)
     else:
         _paint_tiles(painter, area, picture)
+
+
+def paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves: NDArray[Any]) -> None:
+    """Paint a forecast after its past. `curves` are steps × the truth, the baseline and each quantile."""
+    past = past[-3 * max(len(curves), 12) :]
+    low, high = span_of(np.append(past, np.delete(curves, 1, axis=1)))
+    pitch = area.width() / (len(past) + len(curves))
+
+    def points(start: int, values: NDArray[Any]) -> list[QPointF]:
+        steps = np.flatnonzero(np.isfinite(values))
+        xs = area.left() + (start + steps + 0.5) * pitch
+        ys = area.bottom() - (values[steps] - low) / (high - low) * area.height()
+        return list(map(QPointF, xs.tolist(), ys.tolist()))
+
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(color("accent", 60))
+    painter.drawPolygon(QPolygonF(points(len(past), curves[:, 2]) + points(len(past), curves[:, -1])[::-1]))
+    predicted = curves[:, 2 + (curves.shape[1] - 3) // 2]
+    for start, values, tint in (
+        (0, past, "muted"),
+        (len(past), curves[:, 0], "validation"),
+        (len(past), predicted, "accent"),
+    ):
+        painter.setPen(QPen(color(tint), 1.2))
+        line = points(start, values)
+        if len(line) == 1:
+            painter.drawEllipse(line[0], 1.5, 1.5)
+        else:
+            painter.drawPolyline(QPolygonF(line))
+
+
+@cache
+def _viridis_table() -> NDArray[np.uint8]:
+    return lookup_table(ColorScale(0, 255))
+
+
+def _levels(values: NDArray[Any], axis: tuple[int, ...]) -> NDArray[np.uint8]:
+    """Stretched from 0 to 255 over these axes."""
+    wide = values.astype(np.float64)
+    low, high = wide.min(axis, keepdims=True), wide.max(axis, keepdims=True)
+    return np.asarray((wide - low) / np.where(high > low, high - low, 1) * 255, np.uint8)
+
+
+def viridis(values: NDArray[Any], axis: tuple[int, ...]) -> NDArray[np.uint8]:
+    """Return values as RGB bytes of the viridis colour map, stretched over these axes."""
+    return np.asarray(_viridis_table()[_levels(values, axis)])

@@ -61,7 +61,7 @@ def _title(span: Span, unit: str) -> str:
 
 
 def time_axis(clock: Clock, whole: Span, zoomed: Span | None, width: int) -> Axis:
-    """An axis over the `whole` span, with ticks for the part that is in view across so many pixels."""
+    """Return an axis over the `whole` span, with ticks for the part that is in view across so many pixels."""
     if clock.unit == "numbers":
         return Axis("Time", whole, text=lambda time: time_text(clock, float(f"{time:.10g}")))
     span = zoomed or whole

@@ -1,1 +1,8 @@
-"""The tabs under the canvas: curves, activations, evaluation, Try it, runs and studies."""
+"""The tabs under the canvas. Each is a page, which a `pane` shows and whose `save_menu` saves it.
+
+- The graph and its data: `problems`, `rows`, `costs`.
+- Runs: `curves`, `experiment`, `runs`, `compare`, `predicted`.
+- The packages `evaluation`, `inspection` and `studies` have the others.
+
+A page that the worker feeds only while it is in view is a `live_page`.
+"""

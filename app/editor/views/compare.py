@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,27 +15,36 @@ from ...runs.run_folder import RunFolder
 from ..plots.curve_chart import Curve, CurveChart
 from ..state.document import Document
 from ..widgets.layouts import column, row
-from .curves import CurveControls
+from .curve_controls import CurveControls
 from .runs import RunsPage
 
 _MOST_COMPARED = 8
 
-_Read = tuple[list[tuple[str, History]], list[str], str]
-"""The runs' titles and curves, the lines that say how they differ, and the metric that they are all ranked by."""
+
+@dataclass(frozen=True)
+class _Comparison:
+    histories: list[tuple[str, History]]
+    """Each run's title and curves."""
+    differences: list[str]
+    headline: str = "loss"
+    """The metric that all the runs are ranked by."""
 
 
-def _read(paths: list[Path]) -> _Read:
-    folders, lines = list(map(RunFolder, paths[:_MOST_COMPARED])), list[str]()
+def _read(paths: list[Path]) -> _Comparison:
+    folders = [RunFolder(path) for path in paths[:_MOST_COMPARED]]
+    lines: list[str] = []
     for first, second in pairwise(folders):
         found = runs.compare_runs(first.path, second.path)["differences"] or ["the same graph, settings and data"]
         heading = f"From {first.title} to {second.title}:"
-        lines += [f"{heading} {', '.join(found)}"] if folders[2:] else [heading, *found]
+        lines += [f"{heading} {', '.join(found)}"] if len(folders) > 2 else [heading, *found]
     headlines = {folder.record.get("headline") or "loss" for folder in folders}
     headline = headlines.pop() if len(headlines) == 1 else "loss"
-    return [(folder.title, folder.history()) for folder in folders], lines, headline
+    return _Comparison([(folder.title, folder.history()) for folder in folders], lines, headline)
 
 
 class ComparePage(QWidget):
+    """Overlays the selected runs' validation curves, above a list of their differences."""
+
     def __init__(self, document: Document, runs: RunsPage) -> None:
         super().__init__()
         self._document, self._runs = document, runs
@@ -48,19 +58,22 @@ class ComparePage(QWidget):
         column(self, 4, self.controls, self.chart, row(None, self.differences, margins=(12, 4))).setStretch(2, 1)
         self.controls.names.activated.connect(self._draw)
         runs.selection_changed.connect(self._load)
-        self._show(([], [], "loss"))
+        self._show(_Comparison([], []))
 
     def _load(self) -> None:
         self._document.background.submit("compare", partial(_read, self._runs.selected), self._show)
 
-    def _show(self, read: _Read | Exception) -> None:
-        self._histories, lines, headline = ([], [str(read)], "loss") if isinstance(read, Exception) else read
-        self.differences.setVisible(bool(lines))
-        if (text := "\n".join(lines)) != self.differences.toPlainText():
+    def _show(self, result: _Comparison | Exception) -> None:
+        comparison = _Comparison([], [str(result)]) if isinstance(result, Exception) else result
+        self._histories = comparison.histories
+        text = "\n".join(comparison.differences)
+        self.differences.setVisible(bool(comparison.differences))
+        if text != self.differences.toPlainText():
             self.differences.setPlainText(text)
         # The headline comes first, since variants may have losses that cannot be compared.
         names = [name for _, one in self._histories for name in one.validation]
-        self.controls.set_names(list(dict.fromkeys([*[headline] * (headline in names), "loss", *names])))
+        first = comparison.headline if comparison.headline in names else "loss"
+        self.controls.set_names(list(dict.fromkeys([first, "loss", *names])))
         self._draw()
 
     def _draw(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QAbstractTableModel, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
@@ -23,11 +23,8 @@ from ..widgets.text import tooltip
 from ..widgets.text_painting import LEFT, RIGHT, draw_text
 from ..widgets.theme import color, family_color, font
 from .live_page import LivePage
+from .tables import ROOT, Index, Role
 
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-
-_ROOT = QModelIndex()
 _COLUMNS = {
     "Node": (0, "Click a heading to sort by it."),
     "Type": (170, ""),
@@ -55,17 +52,17 @@ def _text(row: Row, place: int) -> str:
 class _Model(QAbstractTableModel):
     summary: Summary | None = None
     order: tuple[int | None, bool] = None, False
-    """The column, and whether its values fall."""
+    """The column that it is sorted by, and whether in descending order."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.lines: list[Line] = []
         self.opened: set[str] = set()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.lines)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(_COLUMNS)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
@@ -75,14 +72,17 @@ class _Model(QAbstractTableModel):
         if role == Role.TextAlignmentRole:
             return RIGHT if section >= _FIRST_NUMBER else LEFT
         if role == Role.DisplayRole:
-            return title + (" ↓" if self.order[1] else " ↑") * (self.order[0] == section)
+            sorted_by, descending = self.order
+            arrow = " ↓" if descending else " ↑"
+            return title + arrow if section == sorted_by else title
         return _COLUMNS[title][1] if role == Role.ToolTipRole else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if self.summary is None or role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
         line = self.lines[index.row()]
-        text = _text(row := self.summary.row(line), index.column())
+        row = self.summary.row(line)
+        text = _text(row, index.column())
         if role == Role.DisplayRole:
             return text
         return tooltip(f"{row.type} {line.path}" if index.column() == 0 and line.node else text)
@@ -97,7 +97,8 @@ class _Delegate(QStyledItemDelegate):
         if (summary := self._model.summary) is None:
             return
         line, place, area = self._model.lines[index.row()], index.column(), QRectF(option.rect)
-        row, text = summary.row(line), _text(summary.row(line), place)
+        row = summary.row(line)
+        text = _text(row, place)
         paint_row(painter, area, bool(option.state & QStyle.StateFlag.State_Selected))
         area.adjust(6, 0, -6, 0)
         if place >= _FIRST_NUMBER:
@@ -111,7 +112,8 @@ class _Delegate(QStyledItemDelegate):
                 text = f"{text.partition(', ')[0]} +{text.count(', ')}"
             draw_text(painter, area, text, font(12), "muted" if place == _TYPE else "text")
         else:
-            left, middle = area.left() + _INDENT * (line.depth - (not summary.analysis.bodies)), area.center().y()
+            depth = line.depth if summary.analysis.bodies else line.depth - 1  # Only blocks need room for a chevron.
+            left, middle = area.left() + _INDENT * depth, area.center().y()
             if line.path in summary.analysis.bodies:
                 draw_chevron(painter, QPointF(left + 4, middle), line.path in self._model.opened)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -180,6 +182,8 @@ class _Total(QWidget):
 
 
 class CostsPage(LivePage):
+    """A sortable table of the nodes and their costs, in which blocks open to show their parts."""
+
     name = "costs"
 
     def __init__(self, document: Document, session: RunSession) -> None:
@@ -189,7 +193,7 @@ class CostsPage(LivePage):
         self.table.hint = "Add nodes to see their shapes and costs here."
         self._total = _Total(self.table, self.model, document)
         self._places: dict[str, int] = {}
-        self._examined: object = None
+        self._diagnostics: object = None
         self._stale = True
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
@@ -205,6 +209,7 @@ class CostsPage(LivePage):
         document.replaced.connect(self.model.opened.clear)
 
     def save_table(self, path: Path) -> None:
+        """Write the summary as CSV, with all blocks open."""
         if summary := self.model.summary:
             summary.save(path, summary.lines(summary.analysis.bodies, *self.model.order))
 
@@ -217,12 +222,13 @@ class CostsPage(LivePage):
         names = ["\u2003" * line.depth + _text(row, 0) for line, row in zip(lines, rows, strict=False)]
         columns = [Column("Node", [*names, "Total"])]
         for place, title in list(enumerate(_COLUMNS))[1:]:
-            if any(cells := [_text(row, place) for row in rows]):
+            cells = [_text(row, place) for row in rows]
+            if any(cells):
                 columns.append(Column(title, cells, is_number=place >= _FIRST_NUMBER))
         return table_drawing("Costs", columns)
 
     def toggle(self, path: str) -> bool:
-        """Open or close a block's row. False if it is no block."""
+        """Open or close a block's row. Returns False if it is no block."""
         if found := path in self._document.analysis.bodies:
             self.model.opened ^= {path}
             self._list()
@@ -236,14 +242,17 @@ class CostsPage(LivePage):
 
     def _sort(self, place: int) -> None:
         """Numbers fall first and names rise. A third click brings the running order back."""
-        (before, falling), first = self.model.order, place >= _OUTPUT
-        self.model.order = (
-            (place, first) if before != place else (place, not first) if falling == first else (None, False)
-        )
+        sorted_by, descending = self.model.order
+        descends_first = place >= _OUTPUT
+        if sorted_by != place:
+            self.model.order = place, descends_first
+        else:
+            self.model.order = (place, not descending) if descending == descends_first else (None, False)
         self._list()
 
     def _reveal(self, row: int) -> None:
-        if (line := self.model.lines[row]).node:
+        line = self.model.lines[row]
+        if line.node:
             self._document.reveal(line.path)
 
     def _list(self) -> None:
@@ -263,7 +272,7 @@ class CostsPage(LivePage):
         timed = bool(self.model.summary and self.model.summary.total.time)
         self.table.setColumnHidden(_TIME, not timed)
         widths = [width for width, _ in _COLUMNS.values()]
-        room = self.width() - 32 - sum(widths) + widths[_TIME] * (not timed)
+        room = self.width() - 32 - sum(widths if timed else widths[:_TIME])
         for place in (_TYPE, _OUTPUT):
             self.table.setColumnHidden(place, room < (_LEAST_NAME if place == _TYPE else _LEAST_NAME // 2))
             room += widths[place]
@@ -272,10 +281,13 @@ class CostsPage(LivePage):
         self._fit()
 
     def refresh(self) -> None:
-        document, examined, summary = self._document, self._session.state.diagnostics, self.model.summary
-        if self._stale or not summary or summary.analysis is not document.analysis or examined is not self._examined:
-            self._examined, self._stale = examined, False
-            self.model.summary = Summary(document.graph, document.analysis, examined.time_shares if examined else {})
+        document, summary = self._document, self.model.summary
+        diagnostics = self._session.state.diagnostics
+        is_current = summary and summary.analysis is document.analysis and diagnostics is self._diagnostics
+        if self._stale or not is_current:
+            self._diagnostics, self._stale = diagnostics, False
+            time_shares = diagnostics.time_shares if diagnostics else {}
+            self.model.summary = Summary(document.graph, document.analysis, time_shares)
             self._list()
             self._fit()
         if self._shown != document.current:

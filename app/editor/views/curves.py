@@ -5,15 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from ....engine.errors import GradwireError
-from ...formatting import curve_title
-from ...runs.history import Axis
 from ...runs.run_folder import RunFolder
 from ...worker import messages
 from ..charts import Hit
@@ -22,61 +19,18 @@ from ..state.document import Document
 from ..state.rewind import Rewinder
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
-from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import button
-from ..widgets.layouts import column, row
+from ..widgets.layouts import column
+from .curve_controls import CurveControls
 
-_AXES = dict(zip(("By step", "By epoch", "By time"), get_args(Axis), strict=True))
-_WINDOWS = {"No smoothing": 1, **{f"Mean of {steps:,}": steps for steps in (5, 25, 100, 1000)}}
 _EACH = "Each loss"
 
 
-class CurveControls(QWidget):
-    """Chooses what a plot shows."""
-
-    def __init__(self, chart: CurveChart, *extras: QWidget) -> None:
-        super().__init__()
-        self._chart, self._names = chart, ["loss"]
-        self.names, self.axis, self.smoothing = (
-            CompactComboBox("Curve"),
-            CompactComboBox("Axis"),
-            CompactComboBox("Smoothing, in steps"),
-        )
-        self.log = QCheckBox("Log")
-        self.log.setChecked(chart.logarithmic)
-        self.axis.offer(list(_AXES), 0)
-        self.smoothing.offer(list(_WINDOWS), list(_WINDOWS.values()).index(chart.window_steps))
-        row(self, 16, self.names, *extras, None, self.axis, self.smoothing, 4, self.log, 8, spacing=4)
-        self.names.activated.connect(self._follow_name)
-        for signal in (self.smoothing.activated, self.log.toggled):
-            signal.connect(self._apply)
-        self.axis.textActivated.connect(self._choose_axis)
-
-    @property
-    def name(self) -> str:
-        return self._names[max(self.names.currentIndex(), 0)]
-
-    def set_names(self, names: list[str]) -> None:
-        name, self._names = self.name if self.names.currentIndex() > 0 else "", names
-        self.names.offer(list(map(curve_title, names)), names.index(name) if name in names else 0)
-        self._follow_name()
-
-    def _follow_name(self) -> None:
-        self._chart.name = self.name
-        self.log.setVisible(self.name.endswith("loss"))
-
-    def _choose_axis(self, title: str) -> None:
-        self._chart.x_unit = _AXES[title]
-        self._chart.redraw()
-
-    def _apply(self) -> None:
-        self._chart.logarithmic = self.log.isChecked()
-        self._chart.window_steps = _WINDOWS[self.smoothing.currentText()]
-        self._chart.redraw()
-
-
 class CurvesPage(QWidget):
-    """Rewinding takes two steps, so that no stray click does it: the Rewind button or the context menu, then a step."""
+    """Plots the run's curves as they come in, and rewinds the run.
+
+    Rewinding takes two steps, so that no stray click does it: the Rewind button or the context menu, then a step.
+    """
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
-import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.numerals import number_text
-from ..charts import Axis, Chart, ChartSpec, Layer, Line, Rule, span_of
+from ..charts import Chart
+from ..plots.experiment import experiment_chart
 from ..state.document import Document
 from ..state.experiments import Experiments
 from ..widgets.controls import button, label
@@ -20,37 +19,11 @@ _PREPARING = "Preparing a copy of the network. New kinds of layers take some sec
 _TRAINING = "Training a copy of the network. Your run's weights stay as they are."
 
 
-def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
-    """The losses so far: over the learning rate for the finder, and over the steps for one batch."""
-    losses, rates = np.array(result.get("losses", ())), result.get("rates")
-    if not np.isfinite(losses).any():
-        return None
-    if not rates:
-        # One batch's loss falls by decades, and on a linear axis one spike would hide that.
-        log = bool((losses > 0).any() and not (losses < 0).any())
-        if log:
-            losses = losses.clip(losses[losses > 0].min())
-        return ChartSpec(
-            "Loss on one batch",
-            Axis("Step", (0, max(len(losses), 20)), whole=True),
-            Axis("Loss", None if log else span_of(np.append(losses, 0)), log=log),
-            [Line(np.arange(len(losses)) + 1, losses, 1.8)],
-            subject="batch",
-        )
-    layers: list[Layer] = [Line(rates, losses, 1.8)]
-    if suggested := result.get("suggested"):
-        layers.append(Rule(x=suggested, dashed=True, width=1.5, color="validation", label="suggested"))
-    return ChartSpec(
-        "Learning rate finder",
-        Axis("Learning rate", (1e-6, 10), log=True),
-        Axis("Loss", span_of(np.minimum(losses, 1.5 * abs(losses[:20].max())))),
-        layers,
-        subject="rate",
-    )
-
-
 class ExperimentPage(QWidget):
+    """Plots an experiment's losses as they come in, and offers the learning rate that it suggests."""
+
     tab_requested = Signal(bool)
+    """Whether the page wants a tab, which it has only from the start of an experiment until it is closed."""
 
     def __init__(self, document: Document, experiments: Experiments) -> None:
         super().__init__()
@@ -65,6 +38,7 @@ class ExperimentPage(QWidget):
         document.replaced.connect(self._close)
 
     def start(self, kind: Literal["rate", "batch"]) -> None:
+        """Start the learning-rate finder or the overfitting of one batch, if the graph can be trained."""
         if self._document.check_trainable():
             self._experiments.run(kind)
             self._show({"done": 0})

@@ -14,7 +14,7 @@ from ..state.run_session import RunSession
 
 
 class LivePage(QWidget):
-    """The worker works for it only while it is in view."""
+    """A page whose numbers the worker computes only while it is in view. The worker knows it by its `name`."""
 
     name: str
     _shown: object = None
@@ -42,15 +42,19 @@ class LivePage(QWidget):
             self.refresh()
 
     def refresh(self) -> None:
+        """Bring the page up to date. It is called while the page is visible, when the run or the selection changes."""
         raise NotImplementedError
 
     def empty_hint(self, what: str) -> str:
-        """Why the watched node has nothing to show, if that is so."""
+        """Return why the watched node cannot show `what`, or an empty string if it can."""
         node, session = self._session.watch.node, self._session
         if session.state.activations is None or node is None:
             return f"Train, and select a node to see {what}."
         return "" if session.live_edits.in_run(node) else f"{node} is not in this run as it is now."
 
     def histograms(self, kind: str) -> Sequence[Histogram]:
-        examined = self._session.state.diagnostics
-        return examined.histograms.get(kind, ()) if examined and examined.node == self._session.watch.node else ()
+        """Return the watched node's histograms over time of "activations", "weights" or "gradients"."""
+        diagnostics = self._session.state.diagnostics
+        return (
+            diagnostics.histograms.get(kind, ()) if diagnostics and diagnostics.node == self._session.watch.node else ()
+        )

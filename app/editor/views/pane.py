@@ -21,6 +21,8 @@ class _Pages(QStackedWidget):
 
 
 class Pane(QWidget):
+    """A tab widget whose set of tabs changes with the activity."""
+
     tab_requested = Signal(str)
     """The title of a page that is to be shown, and is not among those listed."""
 
@@ -45,21 +47,23 @@ class Pane(QWidget):
 
     @property
     def page(self) -> QWidget | None:
+        """The page in view."""
         return self._stack.currentWidget()
 
     @property
     def title(self) -> str:
-        """Of the page in view."""
+        """The title of the page in view."""
         return list(self.pages)[self._stack.currentIndex()]
 
     def add_page(self, title: str, page: QWidget, corner: QWidget | None = None) -> None:
+        """Add a page. `corner` is shown beside the tabs while that page is in view."""
         self.pages[title] = page
         self._stack.addWidget(page)
         self._corners.addWidget(corner or QWidget())
         self.tabs.addTab(title)
 
     def set_tabs(self, titles: Sequence[str], preferred: str | None) -> None:
-        """Gives only these pages tabs. It turns to `preferred` or, if that has no tab, to the first."""
+        """Give only these pages tabs. Switch to `preferred` or, if that has no tab, to the first."""
         self._listed = titles
         offered = [title for title in titles if self.pages[title] not in self._withheld]
         with QSignalBlocker(self.tabs):  # Or each page that Qt turns to on the way would be shown.
@@ -77,7 +81,7 @@ class Pane(QWidget):
             self.tabs.currentChanged.emit(self.tabs.currentIndex())
 
     def show_page(self, page: QWidget) -> None:
-        """Turns to a page, and to its activity if the present one lacks it."""
+        """Switch to a page, and to its activity if the present one lacks it."""
         title = list(self.pages)[self._stack.indexOf(page)]
         self._withheld.discard(page)
         if title in self._listed:
@@ -85,13 +89,13 @@ class Pane(QWidget):
         else:
             self.tab_requested.emit(title)
 
-    def set_page_available(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
-        """Gives a page that is not always there its tab and turns to it, or takes the tab away."""
-        if offered:
+    def set_page_available(self, page: QWidget, available: bool, *, switch: bool = True) -> None:
+        """Give an optional page its tab and, with `switch`, show it. Or take its tab away."""
+        if available:
             self._withheld.discard(page)
         else:
             self._withheld.add(page)
-        if offered and turn:
+        if available and switch:
             self.show_page(page)
         else:
             self.set_tabs(self._listed, self.title)

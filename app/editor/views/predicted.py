@@ -8,11 +8,12 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QUrl, Signal
+from PySide6.QtCore import QAbstractTableModel, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
 from ....engine.metrics.estimates import Estimate
+from ....nodes.numerals import counted
 from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
 from ....nodes.runtime.tasks.task import PredictedColumns
 from ....nodes.storage.file_names import escape_undecodable
@@ -30,9 +31,8 @@ from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font
-from .rows import Index, Role
+from .tables import ROOT, Index, Role, set_up_table
 
-_ROOT = QModelIndex()
 _SCROLL_BAR, _UNLIMITED = 12, 2**24 - 1
 _MOST_SCORED_FILES = 2
 """The others are in the tooltip."""
@@ -51,10 +51,13 @@ def _summary(excerpt: Excerpt) -> str:
     rows, horizon = excerpt.rows, excerpt.horizon
     if horizon:
         series = rows // horizon
-        text = f"{series:,} series, " * (series > 1) + f"{horizon:,} step{'s' * (horizon > 1)} ahead"
+        text = f"{counted(horizon, 'step')} ahead"
+        if series > 1:
+            text = f"{series:,} series, {text}"
     else:
-        text = f"{rows:,} row{'s' * (rows != 1)}"
-    text += f" (first {excerpt.shown // (horizon or 1):,} shown)" * (excerpt.shown < rows)
+        text = counted(rows, "row")
+    if excerpt.shown < rows:
+        text += f" (first {excerpt.shown // (horizon or 1):,} shown)"
     if excerpt.warned:
         text += f", {excerpt.warned // (horizon or 1):,} with warnings"
     counts = [f"{count:,} {name}" for name, count in excerpt.classes.items()]
@@ -97,10 +100,10 @@ class _Model(QAbstractTableModel):
             self._columns.insert(self.warnings_column, (WARNINGS_COLUMN, warnings, ""))
         self.endResetModel()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self._columns[0][1]) if self._columns else 0
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self._columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
@@ -109,7 +112,8 @@ class _Model(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         _, cells, form = self._columns[index.column()]
-        is_number = isinstance(cell := cells[index.row()], int | float)
+        cell = cells[index.row()]
+        is_number = isinstance(cell, int | float)
         if role == Role.DisplayRole:
             return format(cell, form) if is_number else " ".join(escape_undecodable(cell or "").splitlines())
         if role == Role.TextAlignmentRole and is_number:
@@ -136,35 +140,31 @@ def _forecast(segment: SeriesSegment, column: str, cells: PredictedColumns) -> F
 
 
 class PredictedPage(QWidget):
+    """Shows the first predictions of the file that was last written, with their summary and scores."""
+
     tab_requested = Signal(bool)
+    """Whether the page wants a tab, which it has only while there are predictions."""
 
     def __init__(self, document: Document, state: RunState, job_queue: JobQueue) -> None:
         super().__init__()
         self._document = document
         self._excerpt: Excerpt | None = None
         self._targets: list[str] = []
-        self.caption, self.chart, self.table, self._cells = (
-            ElidedLabel(),
-            Chart("The forecast"),
-            QTableView(),
-            _Model(self),
-        )
+        self.caption = ElidedLabel()
+        self.chart = Chart("The forecast")
+        self._cells = _Model(self)
         self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.series, self.target = CompactComboBox("Series"), CompactComboBox("Target")
         self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
-        table = self.table
+        self.table = table = QTableView()
+        set_up_table(table, "Predictions", 22)
         table.setModel(self._cells)
         table.setFont(font(12))
-        table.setWordWrap(False)
-        table.setTabKeyNavigation(False)
-        table.setAccessibleName("Predictions")
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         table.horizontalHeader().setResizeContentsPrecision(20)
         table.horizontalHeader().setMaximumSectionSize(240)
         table.horizontalHeader().setHighlightSections(False)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(22)
         both = row(None, self.chart, table)
         both.setStretchFactor(self.chart, 2)
         both.setStretchFactor(table, 3)

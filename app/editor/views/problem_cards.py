@@ -26,6 +26,7 @@ _DELAY_MS = 120
 
 
 def problem_title(document: Document, problem: Problem) -> str:
+    """Return the name of what a problem is about: its node, or the whole graph."""
     if problem.node is None:
         return "The whole graph"
     node = document.node_at(problem.node)
@@ -33,7 +34,7 @@ def problem_title(document: Document, problem: Problem) -> str:
 
 
 class FixButton(QPushButton):
-    """Wraps its text, which names nodes and so may be long."""
+    """A button that wraps its text, which names nodes and so may be long."""
 
     _FLAGS = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
 
@@ -60,7 +61,8 @@ class FixButton(QPushButton):
         return QSize(40, self.heightForWidth(1000))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.initStyleOption(option := QStyleOptionButton())
+        option = QStyleOptionButton()
+        self.initStyleOption(option)
         with QPainter(self) as painter:
             self.style().drawControl(QStyle.ControlElement.CE_PushButtonBevel, option, painter, self)
             painter.setPen(color("text"))
@@ -111,22 +113,28 @@ class ProblemFixes(QWidget):
         self._refresh()
 
     def _offered(self) -> dict[str, Callable[[], object]]:
-        return remedies_for(self._document, problem) if (problem := self._current_problem()) else {}
+        problem = self._current_problem()
+        return remedies_for(self._document, problem) if problem else {}
 
     def _press(self, text: str) -> None:
         if remedy := self._offered().get(text):
             remedy()
 
     def find_fixes(self) -> None:
+        """Search for the fixes now, and show a button for each."""
+
         def parts() -> list[Part]:
             self.fixes = [FixButton(text, partial(self._press, text)) for text in labels]
             return [column(None, *self.fixes)] if labels else []
 
         if self.isVisible():
-            self._buttons.show_for(labels := list(self._offered()), parts)
+            labels = list(self._offered())
+            self._buttons.show_for(labels, parts)
 
 
 class ProblemCard(QFrame):
+    """A problem's message under the name of its node. `more` goes below the message."""
+
     def __init__(self, document: Document, problem: Problem, *more: Part, titled: bool = True) -> None:
         super().__init__()
         self._document, self.problem = document, problem
@@ -143,10 +151,10 @@ class ProblemCard(QFrame):
 
 
 class ProblemList(DynamicBox):
-    """The gravest few of some problems, for the inspector."""
+    """Cards for the most severe few of some problems, for the inspector."""
 
     def show_problems(self, document: Document, problems: Sequence[Problem], own: str | None = None) -> None:
-        """`own` is the node that the page is about, which the cards need not name."""
+        """Show these problems. `own` is the node that the page is about, which the cards need not name."""
         shown = most_severe(problems, _MOST_SHOWN)
 
         def parts() -> list[Part]:

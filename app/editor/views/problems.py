@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPointF, QRectF, Qt
+from PySide6.QtCore import QAbstractTableModel, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QShowEvent
 from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
@@ -19,10 +19,7 @@ from ..widgets.lists import RowTable, paint_row
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
 from .problem_cards import ProblemFixes, problem_title
-
-Index = QModelIndex | QPersistentModelIndex
-
-_ROOT = QModelIndex()
+from .tables import ROOT, Index, Role
 
 
 class _Model(QAbstractTableModel):
@@ -31,14 +28,14 @@ class _Model(QAbstractTableModel):
         self.document = document
         self.problems: list[Problem] = []
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.problems)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 1
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole:
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role != Role.DisplayRole:
             return None
         problem = self.problems[index.row()]
         return f"{problem.severity}, {problem_title(self.document, problem)}: {problem.message}"
@@ -66,6 +63,8 @@ class _Delegate(QStyledItemDelegate):
 
 
 class ProblemsPage(QWidget):
+    """Lists the errors and then the warnings, beside the cause and the fixes of the current one."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._model = document, _Model(self, document)
@@ -95,6 +94,7 @@ class ProblemsPage(QWidget):
             self._document.reveal(self.current.node)
 
     def save_table(self, path: Path) -> None:
+        """Write the problems as CSV."""
         rows = ((one.severity, one.node, one.message) for one in self._model.problems)
         write_csv(path, [("severity", "node", "message"), *rows])
 
@@ -110,18 +110,17 @@ class ProblemsPage(QWidget):
         problems = [one for severity in ("error", "warning") for one in found if one.severity == severity]
         with self.list.refilling():
             self._model.problems = problems
-        self.list.hint = (
-            "Add nodes, and whatever keeps them from training is listed here."
-            if not document.graph.nodes
-            else "The data is being read."
-            if document.analysis.waiting
-            else "No problems. Press Train."
-        )
+        if document.graph.nodes:
+            self.list.hint = "The data is being read." if document.analysis.waiting else "No problems. Press Train."
+        else:
+            self.list.hint = "Add nodes, and whatever keeps them from training is listed here."
         self._side.setVisible(bool(problems))
         # When one is mended, the next takes its place.
         node = self.current.node if self.current and self.current.node == document.current else None
         same = [at for at, one in enumerate(problems) if one.node == node]
-        self._show(place if place in same else same[0] if same else min(place, len(problems) - 1), scroll=False)
+        if place not in same:
+            place = same[0] if same else min(place, len(problems) - 1)
+        self._show(place, scroll=False)
 
     def _follow_selection(self) -> None:
         if not self.isVisible() or (self.current and self.current.node == self._document.current):

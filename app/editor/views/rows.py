@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
 from ....nodes.data import Preview
@@ -14,11 +14,8 @@ from ..state.document import Document
 from ..widgets.controls import ElidedLabel, hint_label
 from ..widgets.layouts import column
 from ..widgets.theme import color, font
+from .tables import ROOT, Index, Role, set_up_table
 
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-
-_ROOT = QModelIndex()
 _MOST_SKIPPED = 2000
 
 
@@ -32,10 +29,10 @@ class _Model(QAbstractTableModel):
     preview = Preview()
     timed_columns: frozenset[int] = frozenset()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.preview.head)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self.preview.columns) if self.preview.head else 0
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
@@ -47,24 +44,26 @@ class _Model(QAbstractTableModel):
         value = self.preview.head[index.row()][index.column()]
         if role == Role.DisplayRole and value and index.column() in self.timed_columns:
             return value.replace("T", " ") if "T" in value else f"{value} 00:00:00"
+        if role == Role.DisplayRole and value is None:
+            return "blank"
         if role == Role.DisplayRole:
-            return "blank" if value is None else cell_text(value, 10) if isinstance(value, float) else str(value)[:200]
+            return cell_text(value, 10) if isinstance(value, float) else str(value)[:200]
         if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         return color("muted") if role == Role.ForegroundRole and value is None else None
 
 
 class RowsPage(QWidget):
+    """Shows the data node's preview as a table, above a list of the skipped rows."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._model = document, _Model(self)
         self.caption = ElidedLabel()
-        self.table = QTableView(wordWrap=False)
+        self.table = QTableView()
+        set_up_table(self.table, "First rows", 22)
         self.table.setModel(self._model)
         self.table.setFont(font(12))
-        self.table.setAccessibleName("First rows")
-        self.table.verticalHeader().hide()
-        self.table.verticalHeader().setDefaultSectionSize(22)
         self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
@@ -73,7 +72,6 @@ class RowsPage(QWidget):
         self.skipped = QPlainTextEdit(readOnly=True)
         self.skipped.setFixedHeight(58)
         self.skipped.setAccessibleName("What was skipped")
-        self.table.setTabKeyNavigation(False)
         self.hint = hint_label("Drop a table on the window, or give a Table or Series node a file, to see its rows.")
         column(self, self.hint, self.table, self.skipped, spacing=4, margins=(12, 4))
         document.analyzed.connect(self._refresh)

@@ -35,6 +35,7 @@ _CHARTS: dict[str, Callable[[Picture, PictureOptions], ChartSpec]] = {
 
 
 def picture_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe a picture as the chart that suits its kind."""
     return _CHARTS[picture.kind](picture, options)
 
 

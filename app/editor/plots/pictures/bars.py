@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Picture
 from ...charts import Axis, Bars, ChartSpec, Labels, Rule, Span, percent_text
+from ...charts.table import table_float
 from .options import PictureOptions
 
 _LEAST_PITCH, _NAMED_PITCH, _MOST_PITCH = 12, 16, 30
@@ -55,7 +56,7 @@ def _horizontal(
         Bars(np.arange(len(values)), values, True, base=base, color=options.tint, opacity=0.8, describe=describe),
         Labels(np.maximum(values[largest_first], base), largest_first, texts, "right", size=10, color="text"),
     ]
-    rows = [(name, float(f"{value:.7g}")) for name, value in zip(names, values.tolist(), strict=True)]
+    rows = [(name, table_float(value)) for name, value in zip(names, values.tolist(), strict=True)]
     header = ("name", x_axis.title)
     return ChartSpec(title, replace(x_axis, visible=has_axis), y_axis, layers, table=lambda: [header, *rows])
 
@@ -66,28 +67,33 @@ def _fractions(title: str, picture: Picture, most: float, options: PictureOption
     if len(values) * _LEAST_PITCH > options.height:
         order = np.argsort(-values, kind="stable")
         values, names = values[order], [names[place] for place in order]
-    step = 0.5 if most > 0.75 else 0.25 if most > 0.4 else 0.1
+    step = 0.1
+    if most > 0.4:
+        step = 0.5 if most > 0.75 else 0.25
     ticks = [(share, _percent(share)) for share in np.arange(0, most + 1e-9, step).tolist()]
     x_axis = Axis(title, _room_for_labels(0, most, options), ticks=ticks)
     return _horizontal(title, names, values, x_axis, _percent, options)
 
 
 def probabilities_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe class probabilities as bars on an axis up to 100 %."""
     return _fractions("Probability", picture, 1, options)
 
 
 def shares_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe a variable selection's weights as bars."""
     return _fractions("Selection weight", picture, float(picture.values.max()), options)
 
 
 def named_values_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe named numbers as horizontal bars."""
     values, title = picture.values, picture.axes[0] or picture.quantity
     span = _room_for_labels(min(float(values.min()), 0), max(float(values.max()), 0), options)
     return _horizontal(title, picture.names, values, Axis(title, span), number_text, options)
 
 
 def norms_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """Each layer's gradient norm. They span many powers of ten, and all layers stay in view."""
+    """Describe each layer's gradient norm on a log axis. All layers stay in view."""
     values, title = picture.values, "Norm, relative to the loss's"
     powers = np.log10(values[np.isfinite(values) & (values > 0)])
     low, high = _room_for_labels(math.floor(powers.min(initial=0) - 0.3), float(powers.max(initial=0)), options)
@@ -99,7 +105,7 @@ def norms_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def units_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """A bar for each unit or feature."""
+    """Describe a vector as a bar for each unit or feature."""
     values, names = picture.values, picture.names
     if 0 < len(names) <= options.height // _NAMED_PITCH:
         return named_values_chart(picture, options)

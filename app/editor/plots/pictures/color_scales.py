@@ -16,17 +16,18 @@ _NOTABLE_SHARE = 0.2
 
 
 def value_span(values: NDArray[Any]) -> Span:
+    """Return the least and the greatest value."""
     return float(values.min()), float(values.max())
 
 
 def signed_scale(values: NDArray[Any], title: str) -> ColorScale:
-    """Blue above 0 and orange below, equally far."""
+    """Return a diverging scale: blue above 0 and orange below, equally far."""
     reach = float(np.abs(values).max()) or 1.0
     return ColorScale(-reach, reach, SIGNED, title)
 
 
 def scale_for(values: NDArray[Any], title: str) -> ColorScale:
-    """A signed scale for values that reach well to both sides of 0, or else one from the least to the greatest."""
+    """Return a diverging scale for values that reach well to both sides of 0, and otherwise a sequential one."""
     low, high = value_span(values)
     if min(-low, high) > _NOTABLE_SHARE * max(-low, high):
         return signed_scale(values, title)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from .....nodes.numerals import number_text
 from ....runs.diagnostics.layer_stats import Histogram
 from ...charts import Axis, Band, ChartSpec, Layer, Line, percent_text, span_of
-from .options import blend
+from ...charts.colors import blend
+from ...charts.table import table_float
 
 _RISE = 0.4
 """The highest ridge's share of the plot."""
@@ -33,10 +34,11 @@ def _rows(histograms: Sequence[Histogram]) -> Iterator[Sequence[object]]:
     for histogram in histograms:
         edges = _edges(histogram)
         for numbers in zip(edges[:-1], edges[1:], histogram.shares, strict=True):
-            yield [histogram.step, *(float(f"{number:.7g}") for number in numbers)]
+            yield [histogram.step, *(table_float(number) for number in numbers)]
 
 
 def histograms_chart(histograms: Sequence[Histogram], quantity: str) -> ChartSpec:
+    """Describe histograms of a quantity as a ridge plot, with a ridge for each step."""
     span = span_of([(one.low, one.high) for one in histograms])
     # The root keeps a spike at 0 from flattening all the rest.
     heights = [np.sqrt(one.shares / max(one.high - one.low, (span[1] - span[0]) / 10)) for one in histograms]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Picture
 from ...charts import Axis, ChartSpec, ColorScale, Image, Span
+from ...charts.table import table_float
 from .color_scales import scale_for, signed_scale
 from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions
 from .tiling import Tiling
@@ -48,7 +49,7 @@ def _heat_map(title: str, picture: Picture, values: NDArray[Any], scale: ColorSc
     def table() -> Iterator[Sequence[object]]:
         yield [f"{y_title} \\ {x_title}", *column_names]
         for name, line in zip(row_names, values.tolist(), strict=True):
-            yield [name, *(float(f"{value:.7g}") for value in line)]
+            yield [name, *(table_float(value) for value in line)]
 
     image = Image(values, scale, (across, down), describe=describe)
     return ChartSpec(title, x_axis, replace(y_axis, inverted=True), [image], table=table)
@@ -60,12 +61,13 @@ def _marking_unknown(words: Sequence[str], unknown: Sequence[int]) -> tuple[str,
 
 
 def matrix_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe a matrix as a heat map. Weights always get a diverging scale."""
     make_scale = signed_scale if picture.quantity == "Weight" else scale_for
     return _heat_map("Matrix", picture, picture.values, make_scale(picture.values, picture.quantity))
 
 
 def steps_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """A sequence, with a column for each step."""
+    """Describe a sequence as a heat map with a column for each step."""
     words = _marking_unknown(picture.names, picture.unknown)
     turned = replace(picture, names=words, axes=("Token" if words else "Step", "Feature"), skip=(1, picture.skip[0]))
     return _heat_map("Sequence", turned, picture.values.T, scale_for(picture.values, picture.quantity))
@@ -74,7 +76,7 @@ def steps_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 def _head_rows(weights: NDArray[Any], queries: Sequence[str], keys: Sequence[str]) -> Iterator[Sequence[object]]:
     yield ["head", "query", *keys]
     for head, row in np.ndindex(*weights.shape[:2]):
-        yield [head + 1, queries[row], *(float(f"{value:.7g}") for value in weights[head, row].tolist())]
+        yield [head + 1, queries[row], *(table_float(value) for value in weights[head, row].tolist())]
 
 
 def _all_heads(picture: Picture, options: PictureOptions) -> ChartSpec:
@@ -97,7 +99,7 @@ def _all_heads(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def attention_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """One head, the mean of the heads, or all heads side by side."""
+    """Describe the attention weights of one head, their mean over the heads, or all heads side by side."""
     keys, queries = (_marking_unknown(words, picture.unknown) for words in (picture.names, picture.labels))
     picture = replace(picture, names=keys, labels=queries, axes=("Key", "Query"))
     if options.all_heads:

@@ -22,6 +22,7 @@ _MOST_CAPTIONS, _MOST_FRAMES, _LONGEST_STRIP = 16, 64, 16
 
 
 def pixel_text(picture: Picture, row: int, column: int) -> str:
+    """Name a pixel by its row and column before the picture was subsampled."""
     return f"Row {row * picture.skip[0] + 1}, column {column * picture.skip[1] + 1}"
 
 
@@ -34,11 +35,13 @@ def mosaic_chart(
     options: PictureOptions,
     tiling: Tiling,
 ) -> ChartSpec:
-    """`tiles` is count×height×width×channels. Without a scale, they are shown as photos."""
+    """Describe `tiles` of count×height×width×channels side by side. Without a scale, they are shown as photos."""
+
+    photo_quantity = "Value" if tiles.shape[3] == 1 else "Red, green, blue"
+    quantity = picture.quantity if scale else photo_quantity
 
     def describe(tile: int, row: int, column: int) -> str:
         values = ", ".join(map(number_text, tiles[tile, row, column].tolist()))
-        quantity = picture.quantity if scale else "Value" if tiles.shape[3] == 1 else "Red, green, blue"
         return options.tip(names[tile], pixel_text(picture, row, column), f"{quantity}: {values}")
 
     shown = tiles[..., 0] if scale else as_bytes(tiles, picture.black_and_white)
@@ -54,7 +57,7 @@ def mosaic_chart(
 
 
 def maps_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """All maps share one scale, so that they can be compared."""
+    """Describe feature maps side by side. All share one scale, so that they can be compared."""
     tiles = np.moveaxis(picture.values, 2, 0)[..., None]
     names = picture.names or [f"Channel {channel + 1}" for channel in range(len(tiles))]
     captioned = 0 < len(picture.names) <= _MOST_CAPTIONS
@@ -66,6 +69,7 @@ def maps_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def filters_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe a convolution's filters side by side: in RGB if they have three channels, or else as signed maps."""
     tiles = picture.values
     names = picture.labels or [f"Filter {place + 1}" for place in range(len(tiles))]
     scale = signed_scale(tiles, picture.quantity) if tiles.shape[3] == 1 else None
@@ -76,6 +80,7 @@ def filters_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def images_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe images side by side, under their labels if they have any."""
     tiles = picture.values
     names = picture.labels or [f"Image {place + 1}" if len(tiles) > 1 else "Image" for place in range(len(tiles))]
     tiling = Tiling.fitted(tiles.shape, options.width, options.height, captioned=bool(picture.labels))
@@ -83,7 +88,7 @@ def images_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def gallery_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """A named row for each stack, with about as many images as fill the width."""
+    """Describe stacks of images as a named row each, with about as many images as fill the width."""
     rows, count, height, width = picture.values.shape[:4]
     fitting = math.ceil((options.width - 90) / (options.height / rows * width / height))
     count = min(count, max(4, fitting))

@@ -76,7 +76,7 @@ def _captioned(spec: ChartSpec, captions: dict[str, Area], options: PictureOptio
 
 
 def map_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """One feature map, beside the input image with the receptive field of the chosen pixel."""
+    """Describe one feature map, beside the input image with the receptive field of the chosen pixel."""
     values, (name,) = picture.values, picture.names
     area: Area = (0, values.shape[1]), (0, values.shape[0])
     describe = _cell_describer(picture, values, picture.quantity, options)
@@ -95,7 +95,7 @@ def map_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def kernels_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """An involution's kernels at one pixel, beside the map in which that is chosen."""
+    """Describe an involution's kernels at one pixel, beside the map in which that is chosen."""
     assert picture.beneath is not None and picture.pixel is not None
     tiles, given = picture.values, picture.beneath
     room = (options.width - BAR_WIDTH) / 2
@@ -111,7 +111,7 @@ def kernels_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 
 def heat_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """Grad-CAM's heat map over the image, which is grey so that all colour is the map's."""
+    """Describe Grad-CAM's heat map over the image, which is grey so that all colour is the map's."""
     assert picture.beneath is not None
     values, image = picture.values, picture.beneath
     area: Area = (0, image.shape[1]), (0, image.shape[0])

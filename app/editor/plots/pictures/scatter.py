@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from .....nodes.numerals import number_text
 from ....inspection.pictures import NO_CLASS, Example, Picture
 from ...charts import Axis, ChartSpec, Color, ColorScale, Image, Labels, Layer, Points, Span, percent_text
+from ...charts.colors import blend, rgb_of
+from ...charts.table import table_float
 from .color_scales import MARK, value_span
-from .options import PictureOptions, blend, rgb_of
+from .options import PictureOptions
 
 _STRONGEST_TINT = 0.5
 """Regions are paler than their classes' points, which must show on them."""
@@ -22,7 +24,7 @@ _MOST_CLASSES_IN_TIP, _LEAST_SQUARE_HEIGHT = 3, 220
 
 
 def example_at(picture: Picture, layer: Points, index: int) -> Example | None:
-    """The sample that a point stands for."""
+    """Return the sample that a point stands for."""
     rows = layer.key
     return picture.examples[rows[index]] if picture.examples and isinstance(rows, list) else None
 
@@ -59,6 +61,7 @@ def _ring(x: float, y: float, color: Color = "text") -> Points:
 
 
 def points_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
+    """Describe samples or tokens as a scatter plot, coloured by class."""
     points = picture.values
     layers = _point_layers(picture, points, options)
     if picture.labels:
@@ -101,11 +104,11 @@ def _grid_rows(picture: Picture, low: NDArray[Any], high: NDArray[Any]) -> Itera
     yield [*picture.axes, *(picture.names if count > 1 else [picture.quantity])]
     for row, column in np.ndindex(height, width):
         place = low + (high - low) * [(column + 0.5) / width, 1 - (row + 0.5) / height]
-        yield [float(f"{value:.7g}") for value in (*place, *picture.values[row, column])]
+        yield [table_float(value) for value in (*place, *picture.values[row, column])]
 
 
 def boundary_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """The prediction over the plane of two inputs, under validation samples."""
+    """Describe the prediction over the plane of two inputs, under validation samples."""
     assert picture.beneath is not None
     across, up = picture.spans
     low, high = np.array(picture.spans).T

@@ -12,8 +12,9 @@ from PySide6.QtGui import QFontMetricsF
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Picture
 from ...charts import Axis, Band, ChartSpec, ColorScale, Image, Labels, Layer, Line, Rule
+from ...charts.colors import blend
 from ...widgets.theme import font
-from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions, blend
+from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions
 
 _WORD_SIZES = (13, 12, 11, 10, 9)
 _WORD_GAP, _WORD_PADDING, _LINE_PADDING = 3, 8, 9
@@ -21,7 +22,7 @@ _HISTORY_IN_HORIZONS, _LEAST_HISTORY = 3, 36
 
 
 def lines_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """A series' past, or its forecast after its history. The last known step is 0."""
+    """Describe a series' past, or its forecast after its history. The last known step is 0."""
     curves = dict(zip(picture.names, picture.values.T, strict=False))
     xs = np.arange(len(picture.values)) * picture.skip[0] + 1
     if "past" in curves:
@@ -53,7 +54,7 @@ def _flow(words: Sequence[str], size: int, width: int) -> list[tuple[int, int, i
 
 
 def words_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
-    """A text in the largest letters that fit. Saliency tints each word, and unknown words are grey."""
+    """Describe a text in the largest letters that fit. Saliency tints each word, and unknown words are grey."""
     words, is_tinted = picture.names or ("",), picture.kind == "words"
     values = picture.values if picture.names else np.zeros(1)
     has_bar = is_tinted and options.width > 3 * BAR_WIDTH

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...charts import ColorScale, Image, Labels, Line
+from ...charts.table import table_float
 
 _LEAST_SIDE = 12
 """Smaller tiles are enlarged to about this many cells, so that a gap of one cell stays narrow beside them."""
@@ -19,7 +20,7 @@ _CAPTION_PIXELS = 17
 
 @dataclass(frozen=True)
 class Tiling:
-    """Where the tiles lie. Positions are in the cells of the whole image, from its top left corner."""
+    """A grid of tiles of one size. Positions are in the cells of the whole image, from its top left corner."""
 
     count: int
     height: int
@@ -48,6 +49,7 @@ class Tiling:
 
     @property
     def rows(self) -> int:
+        """The number of rows of tiles."""
         return math.ceil(self.count / self.columns)
 
     @property
@@ -57,30 +59,33 @@ class Tiling:
 
     @property
     def gap(self) -> int:
+        """The cells between two tiles."""
         side = max(self.height, self.width)
         # The few large cells of a small kernel would run together across a narrow gap.
         return max(1, round(side * self.zoom / (4 if side <= 5 else 12)))
 
     @property
     def pitch(self) -> tuple[int, int]:
+        """The cells from one tile to the next, down and across."""
         return self.height * self.zoom + self.gap + self.headroom, self.width * self.zoom + self.gap
 
     @property
     def size(self) -> tuple[int, int]:
+        """The height and width of the whole image."""
         return self.rows * self.pitch[0] - self.gap, self.columns * self.pitch[1] - self.gap
 
     def corner(self, tile: int) -> tuple[int, int]:
-        """The x and y of a tile's top left corner."""
+        """Return the x and y of a tile's top left corner."""
         row, column = divmod(tile, self.columns)
         return column * self.pitch[1], row * self.pitch[0] + self.headroom
 
     def centre(self, tile: int, row: int, column: int) -> tuple[float, float]:
-        """The x and y of one value."""
+        """Return the x and y of one value."""
         left, top = self.corner(tile)
         return left + (column + 0.5) * self.zoom, top + (row + 0.5) * self.zoom
 
     def locate(self, index: int) -> tuple[int, int, int] | None:
-        """The tile, row and column at an element of the whole image, or None between the tiles."""
+        """Return the tile, row and column at an element of the whole image, or None between the tiles."""
         y, x = divmod(index, self.size[1])
         tile = y // self.pitch[0] * self.columns + x // self.pitch[1]
         left, top = self.corner(tile)
@@ -110,20 +115,21 @@ class Tiling:
         return Image(self._joined(tiles), scale, area, describe=describe_element, key=self)
 
     def frames(self) -> Line:
-        """Outlines, for tiles whose colours may be close to the background."""
+        """Return the tiles' outlines, for those whose colours may be close to the background."""
         corners = np.array([self.corner(tile) for tile in range(self.count)], float)
         xs = corners[:, :1] + np.array([0, 1, 1, 0, 0, np.nan]) * self.width * self.zoom
         ys = corners[:, 1:] + np.array([0, 0, 1, 1, 0, np.nan]) * self.height * self.zoom
         return Line(xs.reshape(-1), ys.reshape(-1), width=1, color="faint", opacity=0.6, pickable=False)
 
     def captions(self, texts: Sequence[str]) -> Labels:
+        """Return a label above each tile."""
         corners = np.array([self.corner(tile) for tile in range(self.count)], float)
         return Labels(corners[:, 0] + self.width * self.zoom / 2, corners[:, 1], texts, "above", color="muted")
 
 
 def tile_rows(tiles: NDArray[Any], names: Sequence[str], skip: tuple[int, int]) -> Iterator[Sequence[object]]:
-    """The numbers of a stack of images, as a table with a row for each value."""
+    """Yield the numbers of a stack of images, as a table with a row for each value."""
     yield ["tile", "row", "column", *(["value"] if tiles.shape[3] == 1 else ["red", "green", "blue"])]
     for tile, row, column in np.ndindex(*tiles.shape[:3]):
-        values = [float(f"{value:.7g}") for value in tiles[tile, row, column].tolist()]
+        values = [table_float(value) for value in tiles[tile, row, column].tolist()]
         yield [names[tile], row * skip[0] + 1, column * skip[1] + 1, *values]

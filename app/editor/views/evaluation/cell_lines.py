@@ -21,7 +21,7 @@ def _pieces(cell: str, fits: Callable[[str], bool]) -> list[str]:
 
 
 def cell_lines(cells: Sequence[str], fits: Callable[[str], bool], most: int) -> list[str]:
-    """At most so many lines, each of which `fits`. The last one counts the cells that find no room."""
+    """Join cells into at most so many lines, each of which `fits`. The last counts the cells that find no room."""
     lines: list[list[str]] = []
     for place, cell in enumerate(cells):
         if lines and fits(_JOINT.join([*lines[-1], cell])):

@@ -35,6 +35,8 @@ def _around(span: Span | None, place: int) -> Span | None:
 
 
 class EvaluationChart(Chart):
+    """Shows the confusion matrix, ROC or precision–recall curve, calibration, residuals or forecast."""
+
     selected = Signal(object)
     """The `Selection` of samples that the user wants listed."""
     threshold_chosen = Signal(float)
@@ -60,6 +62,7 @@ class EvaluationChart(Chart):
         self.menu_opening.connect(self._add_threshold_action)
 
     def show_answer(self, answer: messages.Evaluated | None, view: str, selection: Selection) -> None:
+        """Draw one view of the worker's evaluation, with the selection marked."""
         charts = answer.charts if answer else None
         if charts is not self.charts:
             self.previews.set_evaluation(answer)
@@ -70,9 +73,10 @@ class EvaluationChart(Chart):
         self.set_source(self._spec if charts else None, "The rows need both this class and others.")
 
     def select(self, selection: Selection) -> None:
+        """Mark a selection of samples, bring it into view, and send `selected`."""
         if selection.cell and self.renderer:
-            truth, said = selection.cell
-            self.renderer.zoom = _around(self.zoom[0], said), _around(self.zoom[1], truth)
+            truth, predicted = selection.cell
+            self.renderer.zoom = _around(self.zoom[0], predicted), _around(self.zoom[1], truth)
         self.selection = selection
         self.redraw()
         self.selected.emit(selection)
@@ -83,6 +87,7 @@ class EvaluationChart(Chart):
 
     @property
     def curve(self) -> ThresholdCurve | None:
+        """The ROC or precision–recall curve, while one is shown."""
         ranking = self.charts.ranking if self.charts and self.view in (ROC, PRECISION) else None
         return ThresholdCurve(ranking, self.view == ROC) if ranking else None
 
@@ -161,9 +166,9 @@ class EvaluationChart(Chart):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         move = _ARROWS.get(Qt.Key(event.key()))
         if move and self.charts and self.view == CONFUSION:
-            truth, said = self.selection.cell or (-move[0], -move[1])
+            truth, predicted = self.selection.cell or (-move[0], -move[1])
             count = len(self.charts.names)
-            self.select(Selection(cell=((truth + move[0]) % count, (said + move[1]) % count)))
+            self.select(Selection(cell=((truth + move[0]) % count, (predicted + move[1]) % count)))
         elif move and self.is_adjustable and (curve := self.curve):
             self._choose_threshold(curve.threshold_at(curve.place_of(self._threshold) + sum(move)))
         else:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from .....engine.metrics.class_scores import ClassScore
@@ -15,9 +15,8 @@ from ...widgets.lists import RowTable
 from ...widgets.text import tooltip
 from ...widgets.text_painting import LEFT, RIGHT
 from ...widgets.theme import color, font
-from ..rows import Index, Role
+from ..tables import ROOT, Index, Role
 
-_ROOT = QModelIndex()
 _ROW_HEIGHT = 22
 
 
@@ -67,10 +66,10 @@ class _Model(QAbstractTableModel):
         known = sorted((score for score in scores if value(score) is not None), key=value, reverse=self.is_falling)
         self.scores = known + [score for score in scores if value(score) is None]
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.scores)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(_COLUMNS)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
@@ -96,6 +95,8 @@ class _Model(QAbstractTableModel):
 
 
 class ClassTable(RowTable):
+    """A sortable table of scores with a row for each class. A click on a row sends `class_chosen`."""
+
     class_chosen = Signal(int)
 
     def __init__(self) -> None:
@@ -115,7 +116,7 @@ class ClassTable(RowTable):
         self.chosen.connect(self._choose_class)
 
     def show_scores(self, scores: list[ClassScore], marked: int | None, of_pixels: bool = False) -> None:
-        """`marked` is the class whose mistakes are listed."""
+        """List these scores. `marked` is the class whose mistakes the Samples tab lists."""
         self._marked = marked
         with self.refilling():
             self._scores.titles[1] = "Pixels" if of_pixels else "Rows"
@@ -124,16 +125,14 @@ class ClassTable(RowTable):
         self.mark(classes.index(marked) if marked is not None and marked in classes else None, scroll=False)
 
     def needed_width(self) -> int:
-        """In which no name is cut."""
+        """Return the width at which no name is cut."""
         header = self.horizontalHeader()
-        widths = (max(self.sizeHintForColumn(place), header.sectionSizeHint(place)) for place in range(len(_COLUMNS)))
-        number_widths, name_widths = list[int](), list[int]()
-        for column, width in zip(_COLUMNS, widths, strict=True):
-            (number_widths if column.is_number else name_widths).append(width)
-        return sum(number_widths) + len(name_widths) * max(name_widths)
+        widths = [max(self.sizeHintForColumn(place), header.sectionSizeHint(place)) for place in range(len(_COLUMNS))]
+        names = [width for column, width in zip(_COLUMNS, widths, strict=True) if not column.is_number]
+        return sum(widths) - sum(names) + len(names) * max(names)
 
     def rows(self) -> Iterator[list[object]]:
-        """The table in its present order, with a header and unrounded numbers."""
+        """Yield the table in its present order, with a header and unrounded numbers."""
         yield [*(title.lower() for title in self._scores.titles[:-1]), "most often taken for", "times"]
         for score in self._scores.scores:
             shares = ("" if share is None else round(share, 7) for share in (score.precision, score.recall, score.f1))

@@ -45,9 +45,10 @@ def _width(text: str, size: int = 12, bold: bool = False) -> int:
 
 
 class MetricTable(QWidget):
-    """The headline metric comes first, with its interval and the verdict. Of each pair, the better figure is bold.
+    """Paints the model's metrics beside the baseline's, with the better of each pair in bold.
 
-    It asks for all the room that its texts need, so it belongs in a scroll area.
+    The headline metric comes first, with its interval and the verdict. The table asks for all the room that its texts
+    need, so it belongs in a scroll area.
     """
 
     def __init__(self) -> None:
@@ -61,6 +62,7 @@ class MetricTable(QWidget):
         self.setFixedWidth(_LEAST_WIDTH)
 
     def show_metrics(self, metrics: Metrics, headline: str, baseline: str) -> None:
+        """Show one part's metrics. `headline` names the main one, and `baseline` says what the baseline predicts."""
         in_order = {name: metrics[name] for name in (*METRICS, "baseline") if name in metrics}
         rows = score_table({"model": in_order}, headline).rows
         self.rows = [
@@ -80,7 +82,7 @@ class MetricTable(QWidget):
         self.update()
 
     def table(self) -> Iterator[list[object]]:
-        """The unrounded figures, under a header."""
+        """Yield the unrounded metrics, under a header."""
         yield ["metric", "model", "baseline"]
         yield from self._values
 

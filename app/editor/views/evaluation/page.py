@@ -12,6 +12,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from .....nodes.numerals import counted
 from .....nodes.runtime.tasks.classes import Classification
 from .....nodes.runtime.tasks.labels import MultiLabel
 from .....nodes.storage.csv_files import write_csv
@@ -35,7 +36,8 @@ from .metric_table import MetricTable
 _NARROWEST_PICKER, _NARROWEST_CAPTION, _SCROLL_BAR = 64, 170, 10
 
 
-def views_of(charts: ChartData, has_columns: bool) -> list[str]:
+def available_views(charts: ChartData, has_columns: bool) -> list[str]:
+    """Return the titles of the charts and tables that an evaluation has the data for, the main one first."""
     has_classes = bool(charts.class_scores)
     offered = {
         FORECAST: charts.forecast is not None,
@@ -51,11 +53,12 @@ def views_of(charts: ChartData, has_columns: bool) -> list[str]:
 
 
 class EvaluationPage(QWidget):
-    """It asks the worker only while it, or the page of samples, is in view."""
+    """Asks the worker to evaluate the run, and shows the answer. It asks only while that would be seen."""
 
     samples_requested = Signal()
     forecast_requested = Signal()
     answered = Signal()
+    """`answer` has changed."""
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
@@ -66,12 +69,13 @@ class EvaluationPage(QWidget):
         """The latest news of the columns' importance, with the last result that there was."""
         self.view = self._main_view = ""
         self.watchers: list[QWidget] = [self]
+        """The widgets that show `answer`. It is kept up to date while one of them is visible."""
         self._stale, self._waiting = True, False
-        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(session.worker.send)
+        self.caption, self.metrics = ElidedLabel(), MetricTable()
+        self.chart = EvaluationChart(session.worker.send)
         self.table, self.importance = ClassTable(), ScrollingBarChart("Column importance")
-        self.views, self.parts, self.heads, self.classes = map(
-            CompactComboBox, ("Chart", "Rows", "Target", "Class or column")
-        )
+        self.views, self.parts = CompactComboBox("Chart"), CompactComboBox("Rows")
+        self.heads, self.classes = CompactComboBox("Target"), CompactComboBox("Class or column")
         self.series = CompactComboBox("Series")
         self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
         self.latest = button("Latest forecasts", partial(self._change, window=None), "link", "In place of this one")
@@ -126,6 +130,7 @@ class EvaluationPage(QWidget):
             write_csv(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
 
     def request_if_stale(self) -> None:
+        """Ask for a new evaluation if the last is out of date, none is under way, and a watcher is visible."""
         if self._stale and not self._waiting and self._session.state.run and any(map(QWidget.isVisible, self.watchers)):
             self._stale, self._waiting = False, True
             self._session.worker.send(self.request)
@@ -133,7 +138,7 @@ class EvaluationPage(QWidget):
                 self._hint.setText("Scoring the validation rows…")
 
     def select(self, selection: Selection) -> None:
-        """Have the Samples tab list these."""
+        """Have the Samples tab list a selection of samples."""
         if selection != self.request.selection:
             self._change(selection=selection)
         self.samples_requested.emit()
@@ -148,8 +153,9 @@ class EvaluationPage(QWidget):
         self.request_if_stale()
 
     def _clear(self) -> None:
-        self.request, self.answer, self._stale, self._waiting = messages.Evaluate(), None, True, False
-        self.measured = None
+        self.request = messages.Evaluate()
+        self.answer = self.measured = None
+        self._stale, self._waiting = True, False
         self._show()
 
     def _on_event(self, event: messages.Event) -> None:
@@ -170,9 +176,9 @@ class EvaluationPage(QWidget):
                 self._stale = True
         self.request_if_stale()
 
-    def _last_importance(self, news: messages.ImportanceMeasured) -> Importance | None:
+    def _last_importance(self, update: messages.ImportanceMeasured) -> Importance | None:
         last = self.measured
-        is_same = last and (last.part, last.head) == (news.part, news.head) and not news.error
+        is_same = last and (last.part, last.head) == (update.part, update.head) and not update.error
         return last.importance if last and is_same else None
 
     def _watch_importance(self) -> None:
@@ -276,22 +282,22 @@ class EvaluationPage(QWidget):
         self.caption.setToolTip(self.caption.text())
 
     def _show_importance(self) -> None:
-        answer, news = self.answer, self.measured
+        answer, update = self.answer, self.measured
         if self.view != IMPORTANCE or answer is None or answer.charts is None:
             return
-        if news is None or (news.part, news.head) != (answer.request.part, answer.charts.task.name):
+        if update is None or (update.part, update.head) != (answer.request.part, answer.charts.task.name):
             self.importance.set_source(None, hint="Shuffling the columns…")
-        elif (found := news.importance) is None:
-            self.importance.set_source(None, hint=news.error or f"Shuffling the columns… {100 * news.done:.0f} %")
+        elif (found := update.importance) is None:
+            self.importance.set_source(None, hint=update.error or f"Shuffling the columns… {100 * update.done:.0f} %")
         else:
-            shuffles = "1 shuffle" if found.repeats == 1 else f"{found.repeats} shuffles"
+            shuffles = counted(found.repeats, "shuffle")
             parts = [f"All {rows_text(found.rows)}, {shuffles}, 95% intervals"]
             if found.step != answer.step:
                 parts.append(f"of step {found.step:,}")
-            if news.done < 1:
-                parts.append(f"measuring, {100 * news.done:.0f} %")
+            if update.done < 1:
+                parts.append(f"measuring, {100 * update.done:.0f} %")
             self.importance.set_source(
-                partial(importance_chart, found, news.part, " · ".join(parts)), len(found.columns)
+                partial(importance_chart, found, update.part, " · ".join(parts)), len(found.columns)
             )
 
     def _show(self) -> None:
@@ -299,7 +305,7 @@ class EvaluationPage(QWidget):
         charts = answer.charts if answer else None
         self._hint.setVisible(charts is None)
         self._hint.setText(answer.error if answer else "Train to see how well the network predicts.")
-        views = views_of(charts, answer.has_columns) if answer and charts else []
+        views = available_views(charts, answer.has_columns) if answer and charts else []
         if views:
             # Another kind of task opens on its own main chart.
             if self.view not in views or self._main_view not in ("", views[0]):
@@ -311,7 +317,7 @@ class EvaluationPage(QWidget):
         self.chart.show_answer(answer, self.view, self.request.selection)
         if answer and charts:
             self._show_header(answer, charts, views)
-            self.metrics.title = f"{charts.rows:,} {answer.request.part} {'row' if charts.rows == 1 else 'rows'}"
+            self.metrics.title = counted(charts.rows, f"{answer.request.part} row")
             self.metrics.show_metrics(charts.metrics, charts.task.headline, charts.baseline)
             if self.view == CLASSES:
                 self.table.show_scores(

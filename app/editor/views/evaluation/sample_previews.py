@@ -13,7 +13,10 @@ _MOST_KEPT = 200
 
 
 class SamplePreviews(QObject):
-    """At most one question is under way, so a quick sweep of the pointer does not pile them up."""
+    """Fetches and caches a few samples of each cell or point that the pointer comes to.
+
+    At most one request is under way, so a quick sweep of the pointer does not pile them up.
+    """
 
     arrived = Signal()
 
@@ -26,21 +29,23 @@ class SamplePreviews(QObject):
         self._is_waiting = False
 
     def set_evaluation(self, answer: messages.Evaluated | None) -> None:
-        """From now on, give the samples of this answer."""
+        """Empty the cache, and from now on fetch the samples of this evaluation."""
         charts = answer.charts if answer else None
         self._about = (answer.request.part, charts.task.name, answer.step) if answer and charts else None
         self._known, self._is_waiting = {}, False
         self._ask()
 
     def request(self, selection: Selection | None) -> None:
+        """Fetch a selection's samples, unless they are cached. `arrived` is sent when they come."""
         self._wanted = selection
         self._ask()
 
     def samples(self, selection: Selection) -> list[SamplePrediction]:
-        """None of them, until they have come."""
+        """Return a selection's samples, or an empty list until they have come."""
         return self._known.get(messages.PreviewSamples(*self._about, selection), []) if self._about else []
 
     def receive(self, event: messages.SamplesPreviewed) -> None:
+        """Cache the samples that the worker has sent."""
         if len(self._known) > _MOST_KEPT:
             self._known.clear()
         self._known[event.request], self._is_waiting = event.samples, False

@@ -6,31 +6,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import (
-    QModelIndex,
-    QPersistentModelIndex,
     QPoint,
-    QPointF,
     QRectF,
     QSignalBlocker,
     QSize,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent, QShowEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from .....nodes.numerals import counted
 from .....nodes.runtime.tasks.masks import Segmentation
 from .....nodes.storage.csv_files import write_csv
 from ....evaluation.chart_data import ALL_SAMPLES, SamplePrediction
 from ....inspection.saliency import GRAD_CAM, SALIENCY
 from ....inspection.watcher import place_of
 from ....worker import messages
-from ...charts import span_of
+from ...charts.table import table_float
 from ...plots.sample_tooltips import sample_cells
-from ...plots.thumbnails import paint_photo
+from ...plots.thumbnails import paint_photo, paint_sparkline
 from ...state.run_state import RunState
 from ...state.run_watch import RunWatch
 from ...widgets.controls import ElidedLabel, button, hint_label
@@ -39,42 +35,12 @@ from ...widgets.picture_export import Drawing
 from ...widgets.text import tooltip
 from ...widgets.text_painting import RIGHT, draw_text
 from ...widgets.theme import color, font
+from ..tables import Index
 from .cell_lines import cell_lines
 from .page import EvaluationPage
 
-Index = QModelIndex | QPersistentModelIndex
-
 _LINE_HEIGHT, _LINES_A_SAMPLE = 15, 4
 _MARGIN, _CAPTION_HEIGHT = 12, 26
-
-
-def _paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves: NDArray[Any]) -> None:
-    """A thumbnail of a forecast. `curves` are steps × the truth, the baseline and each quantile."""
-    past = past[-3 * max(len(curves), 12) :]
-    low, high = span_of(np.append(past, np.delete(curves, 1, axis=1)))
-    pitch = area.width() / (len(past) + len(curves))
-
-    def points(start: int, values: NDArray[Any]) -> list[QPointF]:
-        steps = np.flatnonzero(np.isfinite(values))
-        xs = area.left() + (start + steps + 0.5) * pitch
-        ys = area.bottom() - (values[steps] - low) / (high - low) * area.height()
-        return list(map(QPointF, xs.tolist(), ys.tolist()))
-
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(color("accent", 60))
-    painter.drawPolygon(QPolygonF(points(len(past), curves[:, 2]) + points(len(past), curves[:, -1])[::-1]))
-    predicted = curves[:, 2 + (curves.shape[1] - 3) // 2]
-    for start, values, tint in (
-        (0, past, "muted"),
-        (len(past), curves[:, 0], "validation"),
-        (len(past), predicted, "accent"),
-    ):
-        painter.setPen(QPen(color(tint), 1.2))
-        line = points(start, values)
-        if len(line) == 1:
-            painter.drawEllipse(line[0], 1.5, 1.5)
-        else:
-            painter.drawPolyline(QPolygonF(line))
 
 
 def _caption(answer: messages.Evaluated) -> str:
@@ -85,12 +51,10 @@ def _caption(answer: messages.Evaluated) -> str:
     if selection.row is not None:
         return "The sample of the chosen point"
     if cell := selection.cell:
-        count = f"{total:,} ×"
-        if is_mask:
-            count = "1 image with" if total == 1 else f"{total:,} images with"
+        count = f"{counted(total, 'image')} with" if is_mask else f"{total:,} ×"
         return f"{count} {charts.names[cell[0]]} predicted as {charts.names[cell[1]]}"
     if selection.mistakes is not None:
-        count = {0: "No mistakes", 1: "1 mistake"}.get(total, f"{total:,} mistakes")
+        count = counted(total, "mistake") if total else "No mistakes"
         if is_mask and total:
             count = "1 image has mistakes" if total == 1 else f"{total:,} images have mistakes"
         return f"{count} with {charts.names[selection.mistakes]}"
@@ -105,56 +69,58 @@ class _Delegate(QStyledItemDelegate):
         self._page = page
 
     def sizeHint(self, option: Any, index: Index) -> QSize:
-        card = self._page.verdicts[index.row()].card
+        card = self._page.samples[index.row()].card
         if card.picture is not None:
             room = self._page.viewport().width() - 8
             return QSize(room // max(1, room // (160 if card.picture.shape[1] > 1.8 * len(card.picture) else 96)), 120)
         width = self._page.viewport().width() - 8
         if card.past is not None:
             return QSize(width, 92)
-        return QSize(width, 29 + _LINE_HEIGHT * len(self._lines(self._page.verdicts[index.row()])))
+        return QSize(width, 29 + _LINE_HEIGHT * len(self._lines(self._page.samples[index.row()])))
 
-    def _lines(self, verdict: SamplePrediction) -> list[str]:
+    def _lines(self, sample: SamplePrediction) -> list[str]:
         """A few samples have room for all their cells, and many get some lines each."""
         size, metrics = self._page.viewport().size(), QFontMetrics(font(12))
-        most = max((size.height() // len(self._page.verdicts) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
-        return cell_lines(sample_cells(verdict), lambda text: metrics.horizontalAdvance(text) < size.width() - 26, most)
+        most = max((size.height() // len(self._page.samples) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
+        return cell_lines(sample_cells(sample), lambda text: metrics.horizontalAdvance(text) < size.width() - 26, most)
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
-        verdict, area = self._page.verdicts[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
+        sample, area = self._page.samples[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color("raised" if option.state & QStyle.StateFlag.State_Selected else "card"))
         painter.drawRoundedRect(area, 6, 6)
-        area, card = area.adjusted(6, 4, -6, -4), verdict.card
+        area, card = area.adjusted(6, 4, -6, -4), sample.card
         line = QRectF(area.left(), area.top(), area.width(), 16)
-        tint = "accent" if verdict.right else "validation"
+        tint = "accent" if sample.right else "validation"
         if card.picture is not None:
             paint_photo(painter, area.adjusted(0, 2, 0, -32), card.picture)
             line.moveBottom(area.bottom())
-            draw_text(painter, line.translated(0, -15), verdict.truth or card.name, font(11), "text")
-            draw_text(painter, line, "→ " * bool(verdict.truth) + verdict.prediction, font(11), tint)
+            draw_text(painter, line.translated(0, -15), sample.truth or card.name, font(11), "text")
+            draw_text(painter, line, f"→ {sample.prediction}" if sample.truth else sample.prediction, font(11), tint)
         else:
-            said = f"{verdict.truth} → {verdict.prediction}" if verdict.truth else verdict.prediction
+            said = f"{sample.truth} → {sample.prediction}" if sample.truth else sample.prediction
             taken = min(QFontMetrics(font(11)).horizontalAdvance(said) + 8, area.width() * 0.8)
             draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), said, font(11), tint, RIGHT)
             draw_text(painter, line.adjusted(0, 0, -taken, 0), card.name, font(11), "muted")
-            for place, text in enumerate(self._lines(verdict)):
+            for place, text in enumerate(self._lines(sample)):
                 draw_text(painter, line.translated(0, 16 + _LINE_HEIGHT * place), text, font(12), "text")
-        if card.past is not None and verdict.curves is not None:
-            _paint_sparkline(painter, area.adjusted(0, 18, 0, 0), card.past[:, 0], verdict.curves)
+        if card.past is not None and sample.curves is not None:
+            paint_sparkline(painter, area.adjusted(0, 18, 0, 0), card.past[:, 0], sample.curves)
         painter.restore()
 
 
 class SamplesPage(QListWidget):
+    """Lists the samples of the Evaluation tab's answer, each with its truth and its prediction."""
+
     opened = Signal()
-    """A sample is wanted in the Activations tab: what its prediction rests on if that can be shown."""
+    """A sample was double-clicked, and the Activations tab is set to explain its prediction."""
 
     def __init__(self, evaluation: EvaluationPage, state: RunState, watch: RunWatch) -> None:
         super().__init__()
         self._evaluation, self._state, self._watch = evaluation, state, watch
-        self.verdicts: list[SamplePrediction] = []
+        self.samples: list[SamplePrediction] = []
         self.caption = ElidedLabel()
         self.caption.setParent(self)
         self.advice = ElidedLabel(text="Double-click a sample to look into it.")
@@ -188,16 +154,16 @@ class SamplesPage(QListWidget):
 
     def save_table(self, path: Path) -> None:
         """Write the samples that are listed, with their cells."""
-        names = list(dict.fromkeys(name for verdict in self.verdicts for name in verdict.card.facts))
+        names = list(dict.fromkeys(name for sample in self.samples for name in sample.card.facts))
         rows: list[list[object]] = [["sample", "truth", "prediction", "error", *names]]
-        for one in self.verdicts:
+        for one in self.samples:
             cells = (one.card.facts.get(name, "") for name in names)
-            rows.append([one.card.name, one.truth, one.prediction, float(f"{one.error:.7g}"), *cells])
+            rows.append([one.card.name, one.truth, one.prediction, table_float(one.error), *cells])
         write_csv(path, rows)
 
     def drawing(self) -> Drawing | None:
         """Return all the samples that are listed as a picture, under their caption."""
-        if not self.verdicts:
+        if not self.samples:
             return None
         places = [self.model().index(row, 0) for row in range(self.count())]
         shift = QPoint(_MARGIN, _MARGIN + _CAPTION_HEIGHT) - self.visualRect(places[0]).topLeft()
@@ -218,7 +184,7 @@ class SamplesPage(QListWidget):
     def _open(self, item: QListWidgetItem) -> None:
         answer = self._evaluation.answer
         if answer and answer.charts and answer.request.part == "validation":
-            place = place_of(self.verdicts[self.row(item)].row, answer.charts.rows)
+            place = place_of(self.samples[self.row(item)].row, answer.charts.rows)
             self._watch.set_sample(place)
             offered = self._state.activations.views if self._state.activations else ()
             if way := next((title for title in (GRAD_CAM, SALIENCY) if title in offered), None):
@@ -227,24 +193,24 @@ class SamplesPage(QListWidget):
 
     def _follow_row(self, place: int) -> None:
         if place >= 0:
-            self._evaluation.show_forecast(self.verdicts[place].row)
+            self._evaluation.show_forecast(self.samples[place].row)
 
-    def _fill(self, verdicts: list[SamplePrediction]) -> None:
+    def _fill(self, samples: list[SamplePrediction]) -> None:
         """A list of the same samples keeps its place and its selection."""
-        is_same = [verdict.row for verdict in verdicts] == [verdict.row for verdict in self.verdicts]
+        is_same = [sample.row for sample in samples] == [sample.row for sample in self.samples]
         if not is_same:
             with QSignalBlocker(self):
                 self.clear()
-        self.verdicts = verdicts
-        for place, verdict in enumerate(verdicts):
+        self.samples = samples
+        for place, sample in enumerate(samples):
             item = self.item(place) if is_same else QListWidgetItem(self)
-            item.setText(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}")
-            item.setToolTip(tooltip("\n".join([item.text(), *sample_cells(verdict)[:40]])[:2000]))
+            item.setText(f"{sample.card.name}: {sample.truth}, predicted {sample.prediction}")
+            item.setToolTip(tooltip("\n".join([item.text(), *sample_cells(sample)[:40]])[:2000]))
         self.viewport().update()
 
     def _show(self) -> None:
         answer = self._evaluation.answer
-        if answer and answer.samples is self.verdicts:
+        if answer and answer.samples is self.samples:
             return
         self._fill(answer.samples if answer else [])
         self.hint.setText((answer and answer.error) or "Train to see the worst predictions.")
@@ -252,4 +218,4 @@ class SamplesPage(QListWidget):
         self.caption.setText(_caption(answer) if answer and answer.charts else "")
         self.caption.setToolTip(tooltip(self.caption.text()))
         self.all.setVisible(bool(answer and answer.charts and answer.request.selection != ALL_SAMPLES))
-        self.advice.setVisible(bool(self.verdicts) and answer is not None and answer.request.part == "validation")
+        self.advice.setVisible(bool(self.samples) and answer is not None and answer.request.part == "validation")

@@ -37,6 +37,8 @@ _CLICK_HINTS = {
 
 
 class ActivationsPage(LivePage):
+    """Shows the chosen view of the watched node, with the controls that this view needs."""
+
     name = "activations"
 
     def __init__(self, document: Document, session: RunSession) -> None:
@@ -59,7 +61,7 @@ class ActivationsPage(LivePage):
         self._show_controls(None, None)
 
         self.views.textActivated.connect(lambda view: session.watch.update(view=view, layer=document.current))
-        self.chart.sample_chosen.connect(self._watch_sample)
+        self.chart.sample_chosen.connect(session.watch.set_sample)
         self.chart.tile_chosen.connect(self._enlarge)
         self.chart.pixel_chosen.connect(lambda down, across: self._focus(pixel=(down, across)))
         self.chart.menu_opening.connect(self._extend_menu)
@@ -68,14 +70,11 @@ class ActivationsPage(LivePage):
         self.attention.head_chosen.connect(self.refresh)
         self.code.moved.connect(self._move_code)
         self.code.reset.connect(lambda: self._focus(code=()))
-        self.walk.start_chosen.connect(self._watch_sample)
+        self.walk.start_chosen.connect(session.watch.set_sample)
         self.walk.end_chosen.connect(lambda sample: self._focus(walk_to=sample))
 
     def _focus(self, **changes: Any) -> None:
         self._session.watch.update(focus=replace(self._session.watch.request.focus, **changes))
-
-    def _watch_sample(self, sample: int) -> None:
-        self._session.watch.set_sample(sample)
 
     def _move_code(self, entry: int, value: float) -> None:
         moved = dict(self._session.watch.request.focus.code) | {entry: value}
@@ -83,13 +82,10 @@ class ActivationsPage(LivePage):
 
     def _enlarge(self, tile: int, down: float, across: float) -> None:
         activations, picture = self._session.state.activations, self.chart.picture
-        if picture and picture.kind == "attention":
+        kind = picture.kind if picture else ""
+        if kind == "attention":
             self.attention.choose_head(tile)
-        elif (
-            picture
-            and activations
-            and (picture.kind == "maps" or (picture.kind == "image" and activations.view == OUTPUT))
-        ):
+        elif activations and (kind == "maps" or (kind == "image" and activations.view == OUTPUT)):
             self._focus(channel=tile, pixel=(down, across))
 
     def _extend_menu(self, menu: QMenu, hit: Hit | None) -> None:
@@ -116,7 +112,8 @@ class ActivationsPage(LivePage):
         return super().event(event)
 
     def _show_controls(self, activations: Activations | None, picture: Picture | None) -> None:
-        kind, view = picture.kind if picture else "", activations.view if activations and picture else ""
+        kind = picture.kind if picture else ""
+        view = activations.view if activations and picture else ""
         if activations and picture:
             if kind == "map":
                 self.channels.offer([f"Channel {place + 1}" for place in range(picture.total)], picture.channel)
@@ -125,10 +122,8 @@ class ActivationsPage(LivePage):
             elif view == CODE:
                 self.code.set_sliders(picture.sliders, dict(self._session.watch.request.focus.code))
             elif view == WALK:
-                count = activations.sample_count
-                self.walk.set_samples(
-                    self._session.watch.request.sample % count, self._session.watch.request.focus.walk_to % count, count
-                )
+                request, count = self._session.watch.request, activations.sample_count
+                self.walk.set_samples(request.sample % count, request.focus.walk_to % count, count)
         self.back.setVisible(kind == "map")
         self.channels.setVisible(kind == "map" and self.channels.count() > 1)
         self.attention.setVisible(kind == "attention" and self.attention.has_choices)
@@ -165,13 +160,10 @@ class ActivationsPage(LivePage):
         return _CLICK_HINTS.get(picture.kind, "") if picture else ""
 
     def refresh(self) -> None:
-        session, activations, node, view = (
-            self._session,
-            self._session.state.activations,
-            self._session.watch.node,
-            self.chart,
-        )
-        if (hint := self.empty_hint("what it computes")) or not activations or not node:
+        session, view = self._session, self.chart
+        activations, node = session.state.activations, session.watch.node
+        hint = self.empty_hint("what it computes")
+        if hint or not activations or not node:
             view.set_picture(hint=hint)
             self.caption.setText("")
             self.views.offer((), 0)
@@ -179,7 +171,8 @@ class ActivationsPage(LivePage):
             self.previous.hide()
             self.next.hide()
         elif activations.node == node and activations.detail:
-            over_time, titles = session.watch.request.view == _HISTOGRAM, (*activations.views, _HISTOGRAM)
+            over_time = session.watch.request.view == _HISTOGRAM
+            titles = *activations.views, _HISTOGRAM
             title, picture = (_HISTOGRAM, None) if over_time else (activations.view, activations.detail)
             caption, is_of_sample = self._caption(activations, picture)
             self.caption.setText(caption)

@@ -15,6 +15,8 @@ _MEAN, _ALL = "Mean of heads", "All heads"
 
 
 class AttentionControls(QWidget):
+    """Two combo boxes, which choose an attention layer and one head, their mean, or all."""
+
     layer_chosen = Signal(int)
     head_chosen = Signal()
 
@@ -28,27 +30,31 @@ class AttentionControls(QWidget):
         self.heads.activated.connect(lambda: self.head_chosen.emit())
 
     def set_horizontal(self, in_a_row: bool) -> None:
+        """Put the two boxes side by side, or one above the other."""
         self._layout.setDirection(QBoxLayout.Direction.LeftToRight if in_a_row else QBoxLayout.Direction.TopToBottom)
 
     @property
     def has_choices(self) -> bool:
+        """Whether there is more than one layer or head."""
         return self.layers.count() > 1 or self.heads.count() > 1
 
     @property
     def all_heads(self) -> bool:
+        """Whether all heads are to be shown side by side."""
         return self.heads.currentText() == _ALL
 
     @property
     def head(self) -> int | None:
-        """The chosen one, unless the mean or all are shown."""
+        """The index of the chosen head, or None if the mean or all are shown."""
         return self.heads.currentIndex() - 2 if self.heads.currentIndex() >= 2 else None
 
     def choose_head(self, head: int) -> None:
+        """Choose a head, as if the user had."""
         self.heads.setCurrentIndex(head + 2)
         self.head_chosen.emit()
 
     def set_layers(self, paths: Sequence[str], layer: int, head_count: int) -> None:
-        """The chosen head stays for as long as the layer has it."""
+        """List the layers at these paths, and the heads of the chosen `layer`. The chosen head stays if it has that."""
         self.layers.offer([f"Layer {place + 1}" for place in range(len(paths))], layer)
         if paths != self._paths:
             self._paths = paths

@@ -23,6 +23,8 @@ class _Track(QSlider):
 
 
 class CodeRow(QWidget):
+    """The slider for one entry of the latent code, between its name and its value."""
+
     moved = Signal(int, float)
 
     def __init__(self) -> None:
@@ -39,6 +41,7 @@ class CodeRow(QWidget):
         self.track.valueChanged.connect(self._follow_track)
 
     def set_slider(self, slider: Slider, moved_to: float | None) -> None:
+        """Show an entry's range and value, or the value that the user has moved it to."""
         if self.track.isSliderDown():  # Training changes the range, which must not happen under the user's hand.
             return
         if slider.entry != self._slider.entry:
@@ -62,6 +65,8 @@ class CodeRow(QWidget):
 
 
 class CodeSliders(QWidget):
+    """A scrolling list of sliders for the entries of an autoencoder's latent code."""
+
     moved = Signal(int, float)
     """An entry of the code, and its new value."""
     reset = Signal()
@@ -87,7 +92,7 @@ class CodeSliders(QWidget):
         self.setMaximumWidth(280)
 
     def set_sliders(self, sliders: Sequence[Slider], moved: Mapping[int, float]) -> None:
-        """`moved` has the entries that the user has set, which the worker may not have heard of yet."""
+        """Show these entries. `moved` has the values that the user has set, which the worker may not know yet."""
         if (sliders, moved) == self._shown_state:
             return
         self._shown_state = sliders, moved
@@ -105,6 +110,8 @@ class CodeSliders(QWidget):
 
 
 class WalkControls(QWidget):
+    """Chooses the two samples between whose latent codes the walk interpolates."""
+
     start_chosen = Signal(int)
     end_chosen = Signal(int)
 
@@ -129,6 +136,7 @@ class WalkControls(QWidget):
         self.end.valueChanged.connect(lambda number: self.end_chosen.emit(number - 1))
 
     def set_samples(self, start: int, end: int, count: int) -> None:
+        """Show the indices of the two samples, out of `count`."""
         for box, sample in ((self.start, start), (self.end, end)):
             if (box.value(), box.minimum(), box.maximum()) != (sample + 1, 1, count):  # Or typing would be undone.
                 box.blockSignals(True)

@@ -11,6 +11,8 @@ from ...widgets.theme import color
 
 
 class DrawingPad(QWidget):
+    """Records strokes of the mouse, and sends `drawn` as each grows."""
+
     drawn = Signal()
 
     def __init__(self) -> None:
@@ -23,9 +25,11 @@ class DrawingPad(QWidget):
 
     @property
     def sheet(self) -> QRectF:
+        """The square that is drawn on, in the widget's pixels."""
         return fitted(QRectF(self.rect()), 1, 1)
 
     def clear(self) -> None:
+        """Erase all strokes."""
         self.strokes = []
         self.update()
 

@@ -13,6 +13,8 @@ from ..live_page import LivePage
 
 
 class GradientsPage(LivePage):
+    """Shows the layers' gradient norms as bars, beside the histograms of the watched node's gradients."""
+
     name = "gradients"
 
     def __init__(self, document: Document, session: RunSession) -> None:
@@ -25,22 +27,20 @@ class GradientsPage(LivePage):
 
     def _norms(self) -> Picture | None:
         """The largest on any wire out of each layer that learns, at the level that the canvas shows."""
-        examined, prefix, costs = (
-            self._session.state.diagnostics,
-            self._document.place.prefix,
-            self._document.analysis.costs,
-        )
+        diagnostics = self._session.state.diagnostics
+        prefix, costs = self._document.place.prefix, self._document.analysis.costs
         norms: dict[str, float] = {}
-        for (path, _), norm in examined.wires.items() if examined else ():
+        for (path, _), norm in diagnostics.wires.items() if diagnostics else ():
             name = path.removeprefix(prefix)
             if path.startswith(prefix) and "/" not in name and path in costs and costs[path].parameters:
                 norms[name] = max(norm, norms.get(name, 0.0))
         return Picture("sizes", np.array(list(norms.values())), 0, tuple(norms)) if norms else None
 
     def refresh(self) -> None:
-        examined, node, prefix = self._session.state.diagnostics, self._session.watch.node, self._document.place.prefix
+        diagnostics, node = self._session.state.diagnostics, self._session.watch.node
+        prefix = self._document.place.prefix
         lacks_data = bool(self._session.state.stored and not self._session.state.stored.has_data)
-        shown = id(examined), prefix, lacks_data
+        shown = id(diagnostics), prefix, lacks_data
         if shown != self._shown:
             self._shown, self.sizes.subject = shown, prefix
             hint = "Train to see how much gradient reaches each layer."
@@ -49,4 +49,4 @@ class GradientsPage(LivePage):
         self.over_time.title = f"{node}, {'weights' if cost and cost.parameters else 'output'}"
         self.over_time.heading, self.over_time.subject = f"Gradients over time: {self.over_time.title}", node
         self.over_time.set_picture(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
-        self.over_time.setVisible(bool(examined and not self.empty_hint("")))
+        self.over_time.setVisible(bool(diagnostics and not self.empty_hint("")))

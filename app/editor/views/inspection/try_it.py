@@ -40,6 +40,8 @@ Field = LineEdit | ComboBox | QPlainTextEdit
 
 
 class TryItPage(LivePage):
+    """Takes a sample as a drawing, a file or fields, and shows its prediction with an explanation."""
+
     name = "try"
 
     def __init__(self, document: Document, session: RunSession) -> None:
@@ -51,11 +53,9 @@ class TryItPage(LivePage):
         self._cells.fill(self._form, margins=(4, 4))
         self._cells.setMinimumWidth(170)
         self._cells.setAccessibleName("Your sample")
-        self.given, self.prediction, self.explained = (
-            PictureChart("As it is read"),
-            PictureChart("Prediction"),
-            PictureChart(),
-        )
+        self.given = PictureChart("As it is read")
+        self.prediction = PictureChart("Prediction")
+        self.explained = PictureChart()
         self.forecast, self.contributions = Chart("The forecast"), ScrollingBarChart("Column contributions")
         self.previous = button("‹", partial(session.watch.step_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(session.watch.step_sample, 1), "flat", "The next validation sample")
@@ -80,6 +80,7 @@ class TryItPage(LivePage):
 
     @property
     def takes_image(self) -> bool:
+        """Whether the page is visible and the network's input is an image."""
         return bool(self.isVisible() and self._offered and self._offered.takes_image)
 
     @property
@@ -97,6 +98,7 @@ class TryItPage(LivePage):
         super().hideEvent(event)
 
     def try_file(self, file: Path) -> None:
+        """Make an image file the sample."""
         self.pad.clear()
         self._try(file=file, strokes=None)
 
@@ -136,10 +138,11 @@ class TryItPage(LivePage):
         for place, (name, field) in enumerate(self.fields.items()):
             field.setAccessibleName(name)
             field.setToolTip(tooltip(name))
-            if alone := isinstance(field, QPlainTextEdit) and len(self.fields) == 1:
+            if isinstance(field, QPlainTextEdit) and len(self.fields) == 1:
                 grid.addWidget(field, place, 0, 1, 2)
-            if not alone:
-                grid.addWidget(title := ElidedLabel(text=name), place, 0)
+            else:
+                title = ElidedLabel(text=name)
+                grid.addWidget(title, place, 0)
                 title.ensurePolished()
                 title.setMinimumWidth(min(title.fontMetrics().horizontalAdvance(name) + 2, _WIDEST_NAME))
                 grid.addWidget(field, place, 1)
@@ -151,10 +154,11 @@ class TryItPage(LivePage):
             field.blockSignals(True)
             if isinstance(field, ComboBox):
                 field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
-            else:
-                (field.setText if isinstance(field, LineEdit) else field.setPlainText)(cells.get(name, ""))
-            if isinstance(field, LineEdit):
+            elif isinstance(field, LineEdit):
+                field.setText(cells.get(name, ""))
                 field.setCursorPosition(0)
+            else:
+                field.setPlainText(cells.get(name, ""))
             field.blockSignals(False)
 
     def _show_contributions(self, activations: Activations) -> None:
@@ -181,7 +185,8 @@ class TryItPage(LivePage):
     def _show_charts(self, activations: Activations) -> None:
         if activations is self._shown:
             return
-        self._shown, has_columns = activations, activations.contributions is not None
+        self._shown = activations
+        has_columns = activations.contributions is not None
         self.given.setVisible(self.takes_image or not (self.fields or activations.generated or activations.forecast))
         self.prediction.setVisible(activations.forecast is None)
         self.forecast.setVisible(activations.forecast is not None)
@@ -207,15 +212,13 @@ class TryItPage(LivePage):
         session, activations = self._session, self._session.state.activations
         if session.watch.request.layer != self._document.current:
             session.watch.update(layer=self._document.current)
-        lacks_series = bool(
-            activations and activations.placeholder and session.state.plan and session.state.plan.form is None
-        )
-        self._hint.setText(
-            _NO_SERIES if lacks_series else "Opening the weights…" if session.state.has_weights else _UNTRAINED
-        )
+        plan = session.state.plan
+        lacks_series = bool(activations and activations.placeholder and plan and plan.form is None)
+        waiting = "Opening the weights…" if session.state.has_weights else _UNTRAINED
+        self._hint.setText(_NO_SERIES if lacks_series else waiting)
         self._hint.setVisible(activations is None or lacks_series)
         self._body.setVisible(bool(activations and activations.prediction) and not lacks_series)
-        if not activations or not activations.prediction or not session.state.plan:
+        if not activations or not activations.prediction or not plan:
             return
         form, attempt = self._offered, session.watch.request.attempt
         self._form.show_for(form, partial(self._make_fields, form))
@@ -235,20 +238,22 @@ class TryItPage(LivePage):
         ):
             widget.setVisible(bool(shown))
         self._show_charts(activations)
-        self.ways.offer(
-            activations.explanations,
-            activations.explanations.index(activations.explanation) if activations.explanation else 0,
-        )
+        ways, way = activations.explanations, activations.explanation
+        self.ways.offer(ways, ways.index(way) if way else 0)
+        self._show_caption(activations, form)
+
+    def _show_caption(self, activations: Activations, form: InputForm | None) -> None:
         if activations.attempt:
             whose = "Your sample"
         elif activations.placeholder:
             whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
         else:
             whose = f"Validation sample {activations.sample + 1}: {activations.truth}"
-        opened = self._session.state.run.opened if self._session.state.run and not activations.step else ""
-        weights = (
-            f"weights of {opened}" if opened else f"{'best weights, ' * activations.best}step {activations.step:,}"
-        )
+        run = self._session.state.run
+        if run and run.opened and not activations.step:
+            weights = f"weights of {run.opened}"
+        else:
+            weights = f"best weights, step {activations.step:,}" if activations.best else f"step {activations.step:,}"
         said = f"{activations.remark or whose} · {weights}"
         self.caption.setText(_GENERATED if activations.generated else activations.trouble or said)
         self.caption.setToolTip(tooltip(self.caption.text()))

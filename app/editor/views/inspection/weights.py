@@ -10,6 +10,8 @@ from ..live_page import LivePage
 
 
 class WeightsPage(LivePage):
+    """Shows the watched node's weights, beside their histograms."""
+
     name = "weights"
 
     def __init__(self, document: Document, session: RunSession) -> None:
@@ -20,11 +22,8 @@ class WeightsPage(LivePage):
         layout.setStretch(1, 2)
 
     def refresh(self) -> None:
-        activations, node, hint = (
-            self._session.state.activations,
-            self._session.watch.node,
-            self.empty_hint("its weights"),
-        )
+        activations, node = self._session.state.activations, self._session.watch.node
+        hint = self.empty_hint("its weights")
         if hint or (activations and activations.node == node):
             picture = None if hint or not activations else activations.weights
             self.chart.title = node or ""

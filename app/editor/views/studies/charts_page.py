@@ -26,6 +26,8 @@ _CHARTS = {
 
 
 class StudyChartsPage(QWidget):
+    """Shows one of the study's charts. A click on a trial selects it in the Study tab."""
+
     def __init__(self, study_controller: StudyController, page: StudyPage) -> None:
         super().__init__()
         self._study_controller, self._page, self.kinds = study_controller, page, CompactComboBox("Chart")
@@ -41,11 +43,11 @@ class StudyChartsPage(QWidget):
         self._on_study_switched()
 
     def _describe(self, viewport: Viewport) -> ChartSpec | None:
-        if (study_results := self._study_controller.study_results) is None:
+        if (results := self._study_controller.study_results) is None:
             return None
         selected, kind = self._page.selected, self.kinds.currentText()
         chosen = selected.candidate.number if selected and selected.candidate else None
-        spec = _CHARTS[study_results.plan["kind"]].get(kind, study.curves_chart)(study_results, chosen)
+        spec = _CHARTS[results.plan["kind"]].get(kind, study.curves_chart)(results, chosen)
         return spec and replace(spec, subject=(self._studies_shown, kind))
 
     def _select(self, hit: Hit) -> None:
@@ -53,7 +55,7 @@ class StudyChartsPage(QWidget):
             self._page.select(hit.layer.key[hit.index])
 
     def _on_study_switched(self) -> None:
-        study_results = self._study_controller.study_results
+        results = self._study_controller.study_results
         self._studies_shown += 1
-        self.kinds.offer(list(_CHARTS[study_results.plan["kind"] if study_results else "sweep"]), 0)
+        self.kinds.offer(list(_CHARTS[results.plan["kind"] if results else "sweep"]), 0)
         self.chart.redraw()

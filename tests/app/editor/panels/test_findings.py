@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QLabel, QPushButton
 
 from gradwire.app.editor.charts import Chart
+from gradwire.app.editor.plots.experiment import experiment_chart
 from gradwire.app.editor.state.run_state import Phase
-from gradwire.app.editor.views.experiment import experiment_chart
 from gradwire.app.editor.widgets.theme import color
 from support.ailments import AILMENTS, dense
 from support.samples import HEAD, PENGUINS, chain

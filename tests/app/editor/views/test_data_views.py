@@ -52,10 +52,8 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     user.wait(lambda: page.answer.request.selection.cell)
     assert window.views.samples.isVisible()
     assert window.views.samples.caption.text() == f"{confused} × usual predicted as rare"
-    assert {(found.truth, found.prediction.split()[0]) for found in window.views.samples.verdicts} == {
-        ("usual", "rare")
-    }
-    worst = window.views.samples.verdicts[0]
+    assert {(found.truth, found.prediction.split()[0]) for found in window.views.samples.samples} == {("usual", "rare")}
+    worst = window.views.samples.samples[0]
     assert written("rare.csv")[int(worst.card.name.split()[1]) - 2] == {"x": worst.card.facts["x"], "y": "usual"}
     spot = window.views.samples.viewport().mapTo(
         window, window.views.samples.visualItemRect(window.views.samples.item(0)).center()
@@ -132,7 +130,7 @@ def test_a_table_becomes_a_forecast_in_the_data_tab(user):
     samples = user.window.views.samples
     user.click(samples.viewport().mapTo(user.window, samples.visualItemRect(samples.item(1)).center()))
     user.wait(page.latest.isVisible)
-    assert page.chart.spec.title.replace(",", "") == f"Forecast of units for {samples.verdicts[1].card.name}"
+    assert page.chart.spec.title.replace(",", "") == f"Forecast of units for {samples.samples[1].card.name}"
     assert samples.currentRow() == 1
     user.click(page.latest)
     user.wait(lambda: "successive forecasts" in page.chart.spec.title)

@@ -156,7 +156,7 @@ def test_any_series_and_target_of_a_forecast_can_be_drawn(small, horizon):
 def test_a_small_window_keeps_its_width_with_every_tab_there(small):
     views = small.window.views
     for page in (views.experiment, views.study):
-        views.left.set_page_available(page, True, turn=False)
+        views.left.set_page_available(page, True, switch=False)
     shown(small, excerpt_of(Path("out.csv"), {"x": ["1"], "prediction": [2.0]}, 1, 0))
     tabs = views.left.tabs
     assert tabs.tabRect(tabs.currentIndex()).right() < tabs.width()

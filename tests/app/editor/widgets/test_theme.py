@@ -7,9 +7,9 @@ import pytest
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.charts import SIGNED, ColorScale
-from gradwire.app.editor.charts.colors import lookup_table, resolve_color
-from gradwire.app.editor.plots import colors
+from gradwire.app.editor.charts import SIGNED, ColorScale, colors
+from gradwire.app.editor.charts.colors import lookup_table
+from gradwire.app.editor.plots.thumbnails import viridis
 from gradwire.app.editor.shell.window_manager import WindowManager
 from gradwire.app.editor.widgets import theme
 from gradwire.nodes.declaration import Family
@@ -18,7 +18,7 @@ from support.user import User
 
 
 def rgb(name):
-    return colors.rgb_of(theme.color(name))
+    return colors.rgb_of(name)
 
 
 def signed():
@@ -40,13 +40,13 @@ def test_the_simulation_confuses_what_the_colour_blind_do():
 
 
 def test_plot_colours_stay_apart_for_every_eye(each_theme):
-    classes = [colors.rgb_of(resolve_color(place)) for place in range(10)]
+    classes = [colors.rgb_of(place) for place in range(10)]
     ramp = np.linspace(-1, 1, 7)
     for eye in EYES:
         assert least_distance(classes[:2], eye) > 20, eye
         assert least_distance(classes, eye) > 7, eye
         assert least_distance(signed(), eye) > 7, eye
-        assert (np.diff(seen(colors.viridis(ramp, (0,)), eye)[:, 0]) > 5).all(), eye
+        assert (np.diff(seen(viridis(ramp, (0,)), eye)[:, 0]) > 5).all(), eye
     assert min(contrast(one, rgb("panel")) for one in classes) >= 3
     assert np.abs(signed()[3] - rgb("canvas")).max() <= 2
 
@@ -58,10 +58,10 @@ def test_text_and_lines_stand_out_from_their_ground(each_theme):
     assert [pair for pair in pairs if contrast(*map(rgb, pair)) < 4.5] == []
     lines = product(("wire", "target_wire", "gradient", "faint"), grounds)
     assert [pair for pair in lines if contrast(*map(rgb, pair)) < 3] == []
-    assert min(contrast(colors.rgb_of(theme.family_color(one)), rgb("card")) for one in Family) >= 3
+    assert min(contrast(colors.rgb_of(theme.family_color(one).name()), rgb("card")) for one in Family) >= 3
     for tint, share in product(("accent", "validation"), np.linspace(0, 1, 21)):
-        cell = colors.mixed("panel", tint, share)
-        assert contrast(colors.rgb_of(cell), rgb(colors.ink_on(cell))) > 3.8
+        cell = colors.blend("panel", tint, share)
+        assert contrast(colors.rgb_of(cell), rgb(colors.text_color_on(cell))) > 3.8
 
 
 def test_a_theme_reaches_every_part_at_once_and_is_remembered(spirals):

@@ -115,7 +115,7 @@ def look_into_the_worst_cell(user):
     user.wait(lambda: page.answer.request.selection.cell)
     truth, said = cell = page.answer.request.selection.cell
     mistakes = charts.confusion[~np.eye(len(charts.names), dtype=bool)]
-    assert truth != said and charts.confusion[cell] == mistakes.max() == len(views.samples.verdicts)
+    assert truth != said and charts.confusion[cell] == mistakes.max() == len(views.samples.samples)
 
     samples = views.samples
     user.double_click(samples.viewport().mapTo(user.window, samples.visualItemRect(samples.item(0)).center()))
@@ -123,7 +123,7 @@ def look_into_the_worst_cell(user):
     heat = views.activations.chart.picture
     assert page.isVisible() and views.activations.caption.text().endswith(f": {charts.names[truth]}")
     assert heat.kind == "heat" and heat.values.max() == 1 > heat.values.min()
-    assert np.corrcoef(heat.beneath.ravel(), samples.verdicts[0].card.picture.ravel())[0, 1] > 0.999
+    assert np.corrcoef(heat.beneath.ravel(), samples.samples[0].card.picture.ravel())[0, 1] > 0.999
 
 
 def predict_a_folder(user, folder):

@@ -113,7 +113,7 @@ def tip(chart):
 
 def listed(tabs):
     tabs.backstage.answer()
-    return sorted(verdict.row for verdict in tabs.samples.verdicts)
+    return sorted(verdict.row for verdict in tabs.samples.samples)
 
 
 def animals(pictures=False):
@@ -309,7 +309,7 @@ def test_samples_and_residuals_are_saved_with_the_lines_that_they_come_from(tabs
         ("line 28", "28"),
     ]
     picture = tabs.samples.drawing().encoded(".svg").decode()
-    assert all(f">{verdict.card.name}<" in picture for verdict in tabs.samples.verdicts)
+    assert all(f">{verdict.card.name}<" in picture for verdict in tabs.samples.samples)
 
 
 @pytest.mark.parametrize("tries", [1, 4])
