@@ -1,3 +1,5 @@
+"""The canvas's basic edits, each as one undo step, and its panning and zooming."""
+
 import json
 from pathlib import Path
 

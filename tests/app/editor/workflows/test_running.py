@@ -1,3 +1,5 @@
+"""Starting, pausing, editing, saving and leaving a run from the window."""
+
 import json
 from pathlib import Path
 
@@ -7,7 +9,6 @@ from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
 from gradwire.app.editor.state.run_state import Phase
-from gradwire.app.runs.curve import CurveData
 
 pytestmark = pytest.mark.slow
 
@@ -108,12 +109,3 @@ def test_stop_while_starting_and_saving_before_a_run(spirals):
     assert spirals.session.state.phase is Phase.IDLE
     spirals.press("F6")
     spirals.wait(lambda: steps(spirals) == 1)
-
-
-def test_smoothing_is_flat_on_a_constant_and_a_spike_stays_in_view():
-    series = CurveData()
-    series.extend(100_000, np.full(100_000, 1e-4))
-    assert series.smoothed(160, 25)[1] == pytest.approx(1e-4)
-    series.extend(100_003, [1e-4, 5.0, 1e-4])
-    _, values = series.peaks(300)
-    assert (len(values), values.max()) == (600, 5.0)

@@ -9,7 +9,14 @@ from PySide6.QtCore import QPoint
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from support.charts import Mouse, texts_in
-from support.samples import DIGITS, HEAD, chain, write_reviews
+from support.samples import (
+    DIGITS,
+    HEAD,
+    PENGUINS,
+    chain,
+    write_reviews,
+)
+from support.views import template, view_of
 
 pytestmark = pytest.mark.slow
 
@@ -139,3 +146,29 @@ def test_evaluate_shows_the_reconstructions_of_a_network_that_has_no_scores(user
     views.show_view("Evaluation")
     user.wait(lambda: views.evaluation.answer)
     assert views.right.page is page and page.views.currentText() == "Reconstructions"
+
+
+def test_involution_kernels_are_shown_at_the_clicked_pixel(user):
+    user.open_graph(
+        chain(DIGITS, ("conv2d", {"filters": 8}), ("involution", {"kernel": 3, "groups": 2}), "flatten", HEAD, epochs=1)
+    )
+    user.train()
+    made, view = view_of(user, "involution_1/span", "Output").values, user.window.views.activations.chart
+    view_of(user, "involution_1", "Kernels")
+    (left, right), (_, bottom) = next(layer.spans for layer in view.layers if layer.key == "chooser")
+    Mouse(view).click((left + (right - left) * 6.5 / 8, bottom * 1.5 / 8))
+    user.wait(lambda: view.picture.note.endswith("row 2, column 7"))
+    np.testing.assert_allclose(view.picture.values.reshape(-1), made[1, 6], atol=1e-6)
+
+
+def test_reconstructions_generated_samples_and_variable_weights(user):
+    user.open_graph(template("vae", epochs=1))
+    user.train()
+    given, made = view_of(user, "decoder", "Reconstructions").values
+    assert np.mean((given - made) ** 2) < np.mean((given - made[::-1]) ** 2)
+    assert view_of(user, "decoder", "Generated").values.std(axis=0).mean() > 0.01
+    assert [curve.title for curve in user.window.views.curves.chart.curves] == ["squared_error_1", "normal_kl_1"]
+    user.open_graph(chain(PENGUINS, "variable_selection", HEAD, epochs=1))
+    user.train()
+    shares = view_of(user, "variable_selection_1", "Variable weights")
+    assert shares.names[:2] == ("island", "bill_length_mm") and shares.values.sum() == pytest.approx(1)

@@ -1,0 +1,16 @@
+"""What the cards show of a run."""
+
+import pytest
+
+from support.samples import write_reviews
+from support.views import drop, train_and_evaluate
+
+pytestmark = pytest.mark.slow
+
+
+def test_text_shows_on_the_canvas_without_its_padding(user):
+    drop(user, write_reviews())
+    train_and_evaluate(user, 1)
+    text, embedded = (user.scene.nodes[name].picture for name in ("table_1", "embedding_1"))
+    assert {"great", "awful"} & set(text.names)
+    assert len(embedded.values) == len(text.names)
