@@ -1,4 +1,4 @@
-"""The Runs tab, and the comparison of the runs that are selected on it."""
+"""The Runs tab: the graph's stored runs, to name, reopen, delete, and select for comparison."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
@@ -31,11 +31,12 @@ from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import font
+from .tables import Index, Role, set_up_table
 
 _COLUMNS = ("Run", "Name", "State", "Best", "95% interval", "Rows", "Steps", "Weights", "Started")
 _NAME, _BEST = 1, 3
 _REFRESH_SECONDS = 3
-_CHANGES_ROLE = Qt.ItemDataRole.UserRole
+_CHANGES_ROLE = Role.UserRole
 _NAME_WIDTH = 140
 _HIDING_ORDER = ("Started", "Weights", "Steps", "Rows", "95% interval")
 """The columns that give way to the names in a narrow table, in this order."""
@@ -51,7 +52,7 @@ class _Cell(QTableWidgetItem):
 
 
 def elide_changes(changed: str, width: float) -> str:
-    """Cut off at its end, "units 64 → 16" would leave only the value that the run does not have."""
+    """Shorten a run's changes to a width. The old values go first, so that "units 64 → 16" keeps the run's own."""
     metrics = QFontMetricsF(font(11))
     if metrics.horizontalAdvance(changed) <= width or " → " not in changed:
         return changed
@@ -59,9 +60,9 @@ def elide_changes(changed: str, width: float) -> str:
 
 
 class _NameDelegate(QStyledItemDelegate):
-    """A run with no name is known by what is new in it."""
+    """Paints what is new in a run, in place of a name that it lacks."""
 
-    def paint(self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
+    def paint(self, painter: QPainter, option: Any, index: Index) -> None:
         super().paint(painter, option, index)
         if not index.data() and (changed := index.data(_CHANGES_ROLE)):
             area = QRectF(option.rect).adjusted(8, 0, -2, 0)
@@ -72,7 +73,7 @@ class _NameDelegate(QStyledItemDelegate):
 
 @lru_cache(maxsize=1024)
 def _changes_between(*runs: tuple[Path, str, int]) -> str:
-    """Of the second of two runs. Each comes with its start and its count of edits, which tell when this is stale."""
+    """Say what is new in the second of two runs. Their starts and counts of edits are there to key the cache."""
     try:
         folders = [RunFolder(path) for path, _, _ in runs]
         old, new = (folder.graph_after(folder.edits()) for folder in folders)
@@ -87,7 +88,9 @@ def _changes_between(*runs: tuple[Path, str, int]) -> str:
 
 
 def _cells(run: runs.RunSummary) -> list[tuple[str, Any]]:
-    number, headline, started = Path(run["run"]).name, run["headline"] or "loss", ""
+    """Return the text and the sort key of each of a run's cells."""
+    number, headline = Path(run["run"]).name, run["headline"] or "loss"
+    started = ""
     with suppress(ValueError):
         started = f"{datetime.fromisoformat(run['started'] or '').astimezone():%d %b %H:%M}"
     parent = f" from {Path(run['parent']['run']).name.lstrip('0')}" if run["parent"] else ""
@@ -113,24 +116,23 @@ def _score_tip(run: runs.RunSummary) -> str:
 
 
 class RunsPage(QWidget):
+    """A sortable table of the runs in the graph's folder, read again every few seconds during a run."""
+
     selection_changed = Signal()
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__()
-        self._document, self._session, self._listed = document, session, 0.0
+        self._document, self._session = document, session
+        self._listed_at = 0.0
         self.table = table = QTableWidget(0, len(_COLUMNS))
         table.setHorizontalHeaderLabels(_COLUMNS)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(24)
+        set_up_table(table, "Runs", 24)
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         table.setShowGrid(False)
         table.setItemDelegateForColumn(_NAME, _NameDelegate(table))
-        table.setTabKeyNavigation(False)
-        table.setWordWrap(False)
-        table.setAccessibleName("Runs")
         table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
         self.caption = ElidedLabel()
         self.reopen = button("Reopen", self._reopen, "link", "Take up this run, with its graph and weights")
@@ -148,6 +150,7 @@ class RunsPage(QWidget):
 
     @property
     def selected(self) -> list[Path]:
+        """The folders of the selected runs, in the order of their numbers."""
         return sorted({cell.path for cell in self.table.selectedItems() if isinstance(cell, _Cell)})
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -171,11 +174,12 @@ class RunsPage(QWidget):
     def _on_event(self, event: messages.Event) -> None:
         if (
             isinstance(event, messages.Started | messages.Ended | messages.Failed)
-            or time.monotonic() > self._listed + _REFRESH_SECONDS
+            or time.monotonic() > self._listed_at + _REFRESH_SECONDS
         ):
             self.refresh()
 
     def refresh(self) -> None:
+        """Read the runs from the disk again, unless the page is hidden or a name is being typed."""
         table, run = self.table, self._session.state.run
         if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
             return
@@ -184,7 +188,8 @@ class RunsPage(QWidget):
         listed_paths = {folder.path for folder in folders}
         # A run that could not follow a save is still among those of the graph's former name.
         folders += [RunFolder.leniently(path) for path in present if path.exists() and path not in listed_paths]
-        selected, self._listed = self.selected or present, time.monotonic()
+        selected = self.selected or present
+        self._listed_at = time.monotonic()
         table.blockSignals(True)
         table.setSortingEnabled(False)
         table.clearSelection()
@@ -199,12 +204,11 @@ class RunsPage(QWidget):
             before = known.get((described["parent"] or listed[place - 1])["run"]) if place else None
             changed = _changes_between(before, known[described["run"]]) if before else ""
             facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
-            facts += [changed] * bool(changed)
+            tip = ", ".join([*facts, changed] if changed else facts) + f"\n{folder.path}"
             for at, (text, key) in enumerate(cells):
-                table.setItem(place, at, cell := _Cell(text, key, folder.path))
-                cell.setToolTip(
-                    tooltip(_score_tip(described) if at == _BEST else ", ".join(facts) + f"\n{folder.path}")
-                )
+                cell = _Cell(text, key, folder.path)
+                table.setItem(place, at, cell)
+                cell.setToolTip(tooltip(_score_tip(described) if at == _BEST else tip))
                 cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
                 cell.setData(_CHANGES_ROLE, changed)
                 cell.setSelected(folder.path in selected)
@@ -218,9 +222,10 @@ class RunsPage(QWidget):
         for control, usable in ((self.reopen, count == 1), (self.rename, count == 1), (self.delete, count > 0)):
             control.setVisible(usable)
         whose = "" if self._document.path else " of unsaved graphs"
-        # The advice comes first, since a narrow pane cuts off the end.
-        advice = "Ctrl+click to compare  ·  " * (runs > 1)
-        self.caption.setText(f"{advice}{runs} run{'s' * (runs > 1)}{whose}" if runs else "No runs yet")
+        if runs > 1:  # The advice comes first, since a narrow pane cuts off the end.
+            self.caption.setText(f"Ctrl+click to compare  ·  {runs} runs{whose}")
+        else:
+            self.caption.setText(f"1 run{whose}" if runs else "No runs yet")
         self.hint.setVisible(not runs)
         self.selection_changed.emit()
 
