@@ -29,16 +29,17 @@ _WIDTH = 400
 
 
 def _search(items: Items, chosen: Chosen, fits: Fits, query: str) -> list[SearchResult]:
-    """Among equally good matches, those that fit come first."""
+    """Return the items that match a query, which may end in settings. Among equals, those that fit come first."""
     words, found = query.split(), []
     for order, (key, item) in enumerate(items.items()):
-        readings = [
-            (closeness, -count, order, key, settings)
-            for count in range(bool(words), min(len(words), 4) + 1)
-            if (closeness := item.rank(" ".join(words[:count])))
-            and (settings := typed_settings(item.kind, words[count:])) is not None
-        ]
-        found += sorted(readings, key=lambda one: one[:2])[:1]
+        matches = []
+        # The first words of the query are the name, and the rest are settings.
+        for count in range(1 if words else 0, min(len(words), 4) + 1):
+            closeness = item.rank(" ".join(words[:count]))
+            if closeness and (settings := typed_settings(item.kind, words[count:])) is not None:
+                matches.append((closeness, -count, order, key, settings))
+        if matches:
+            found.append(min(matches, key=lambda one: one[:2]))
     return [
         SearchResult(
             items[key].title,
@@ -67,7 +68,7 @@ def _ask(context: ActionContext, prompt: str, items: Items, chosen: Chosen, poin
 
 
 def search(context: ActionContext, point: QPointF | None = None, port: PortAddress | None = None) -> None:
-    """With a `port`, among the nodes that fit it."""
+    """Open the search for a node to add at a point of the scene. With a `port`, list only the nodes that fit it."""
     canvas, document = context.canvas, context.document
     items, source = document.offered(), port or next_source(canvas.scene)
     if point is None:
@@ -90,12 +91,14 @@ def search(context: ActionContext, point: QPointF | None = None, port: PortAddre
         items = {key: item for key, item in items.items() if fits(key)}
     else:
         items = {key: item for key, item in items.items() if item.kind().output_ports()}
-    corner = round(point.x() - WIDTH * (not port.is_output)), round(point.y() - HEADER / 2 - 1)
+    left = point.x() if port.is_output else point.x() - WIDTH
+    corner = round(left), round(point.y() - HEADER / 2 - 1)
     prompt = f"Add {'after' if port.is_output else 'before'} {port.node}"
     _ask(context, prompt, items, partial(attach, canvas.scene, port, free_place(canvas.scene, corner)), point)
 
 
 def replace_selected(context: ActionContext) -> None:
+    """Open the search for a type of node to put in the place of each selected one."""
     document, names = context.document, context.document.selected
 
     def chosen(key: str, settings: dict[str, Any]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu
@@ -18,20 +17,16 @@ from ..state.node_switches import toggle_setting
 from ..state.problem_fixes import fixes_for
 from ..widgets.search_popup import SearchResult, among
 from . import add_nodes, arrange, clipboard, navigate
-from .action import Action, Entries, Submenu, needing_canvas
+from .action import Action, Entries, Submenu, needing_canvas, on_document
 from .card_settings import choose_main_setting
 from .context import ActionContext
 
-_WAYS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
+_DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 _EDGES = {"left edges": (0, 0), "top edges": (1, 0), "middles": (1, 0.5), "bottom edges": (1, 1)}
 
 
-def _on_canvas(run: Callable[..., object], *arguments: Any) -> Callable[[ActionContext], object]:
+def _on_canvas(run: Callable[..., object], *arguments: object) -> Callable[[ActionContext], object]:
     return lambda context: run(context.canvas, *arguments)
-
-
-def _on_document(run: Callable[..., object], *arguments: Any) -> Callable[[ActionContext], object]:
-    return lambda context: run(context.document, *arguments)
 
 
 def _select_all(context: ActionContext) -> None:
@@ -59,18 +54,18 @@ def _set_snapping(context: ActionContext) -> None:
     context.canvas.snap_to_grid = context.commands["snapping"].isChecked()
 
 
-def _each_way(
+def _each_direction(
     name: str, text: str, modifier: str, run: Callable[[int, int], Callable[[ActionContext], object]]
 ) -> Entries:
     return tuple(
         Action(f"{name}_{key.lower()}", f"{text} {key.lower()}", run(*way), (modifier + key,), on_canvas=True)
-        for key, way in _WAYS.items()
+        for key, way in _DIRECTIONS.items()
     )
 
 
 EDIT: Entries = needing_canvas(
-    Action("cut", "Cu&t", _on_document(clipboard.cut), ("Ctrl+X",), on_canvas=True),
-    Action("copy", "&Copy", _on_document(clipboard.copy), ("Ctrl+C",), on_canvas=True),
+    Action("cut", "Cu&t", on_document(clipboard.cut), ("Ctrl+X",), on_canvas=True),
+    Action("copy", "&Copy", on_document(clipboard.copy), ("Ctrl+C",), on_canvas=True),
     Action("paste", "&Paste", _on_canvas(clipboard.paste), ("Ctrl+V",), on_canvas=True),
     Action("duplicate", "Dupl&icate", _on_canvas(clipboard.duplicate), ("Shift+D",)),
     Action("delete", "&Delete", lambda context: context.document.delete_selection(), ("Del", "Backspace")),
@@ -87,17 +82,19 @@ EDIT: Entries = needing_canvas(
     Action("rename", "Re&name", _on_canvas(navigate.rename), ("F2",), on_canvas=True),
     Action("replace", "Rep&lace with…", add_nodes.replace_selected, ("R",)),
     Action("fix", "Fi&x the problem…", _fix, ("Ctrl+.",)),
-    Action("bypass", "&Bypass", _on_document(toggle_setting, "bypass"), ("M", "Ctrl+B")),
-    Action("freeze", "&Freeze", _on_document(toggle_setting, "frozen"), ("Shift+F",)),
+    Action("bypass", "&Bypass", on_document(toggle_setting, "bypass"), ("M", "Ctrl+B")),
+    Action("freeze", "&Freeze", on_document(toggle_setting, "frozen"), ("Shift+F",)),
     None,
     Action("find", "Find a n&ode…", navigate.find, ("Ctrl+F",)),
     Action("select_all", "Select &all", _select_all, ("Ctrl+A", "A")),
     Submenu(
         "&Select",
         (
-            *_each_way("select", "Go", "", lambda *way: _on_canvas(navigate.step, way)),
+            *_each_direction("select", "Go", "", lambda *way: _on_canvas(navigate.step, way)),
             None,
-            *_each_way("extend", "Extend the selection", "Shift+", lambda *way: _on_canvas(navigate.step, way, True)),
+            *_each_direction(
+                "extend", "Extend the selection", "Shift+", lambda *way: _on_canvas(navigate.step, way, True)
+            ),
         ),
     ),
 )
@@ -113,7 +110,7 @@ GRAPH: Entries = (
             None,
             Action("cut_wires", "&Cut wires with a stroke", lambda context: context.canvas.arm(Cut), ("X",)),
             Action("reroute", "&Add reroute points with a stroke", lambda context: context.canvas.arm(Reroute)),
-            Action("straighten", "Remove reroute &points", _on_document(arrange.straighten)),
+            Action("straighten", "Remove reroute &points", on_document(arrange.straighten)),
         ),
     ),
     Action(
@@ -144,7 +141,7 @@ ARRANGE: Entries = needing_canvas(
             Action(
                 "pick_up", "Move with the pointer", lambda context: context.canvas.start_move(), ("G",), on_canvas=True
             ),
-            *_each_way("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arrange.nudge, (x * GRID, y * GRID))),
+            *_each_direction("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arrange.nudge, (x * GRID, y * GRID))),
         ),
     ),
     Action("snap", "&Snap to the grid", _on_canvas(arrange.snap, GRID), ("Shift+S",)),
@@ -155,7 +152,7 @@ ARRANGE: Entries = needing_canvas(
     Action("note", "Add a &note", _on_canvas(arrange.add_annotation, "note"), ("N",)),
     Submenu(
         "Co&lour",
-        tuple(Action(f"tint_{name}", f"Colour it {name}", _on_document(arrange.tint, name)) for name in COLORS),
+        tuple(Action(f"tint_{name}", f"Colour it {name}", on_document(arrange.tint, name)) for name in COLORS),
     ),
 )
 VIEW: Entries = needing_canvas(
@@ -180,7 +177,7 @@ VIEW: Entries = needing_canvas(
 
 
 def _menu_entries(context: ActionContext) -> str:
-    """The names of the actions that suit the selection, with | for a separator."""
+    """Return the names of the actions that suit the selection, with | for a separator."""
     document = context.document
     if document.selected:
         block = "enter copy_block ungroup" if document.current and block_edits.opens(document, document.current) else ""

@@ -17,26 +17,28 @@ from ..state.moved_items import MovedItems
 
 
 def _selection_as_text(document: Document) -> str:
-    cargo = MovedItems.selected_in(document)
-    if not cargo.nodes and not cargo.annotations:
+    items = MovedItems.selected_in(document)
+    if not items.nodes and not items.annotations:
         raise InvalidEdit("Select what to copy first.")
-    return clipboard.to_text(cargo.graph, cargo.nodes, cargo.annotations)
+    return clipboard.to_text(items.graph, items.nodes, items.annotations)
 
 
 def copy(document: Document) -> None:
+    """Put the selection on the clipboard."""
     with document.showing_refusal():
         QApplication.clipboard().setText(_selection_as_text(document))
 
 
 def cut(document: Document) -> None:
+    """Put the selection on the clipboard, and delete it."""
     with document.showing_refusal():
         QApplication.clipboard().setText(_selection_as_text(document))
-        cargo = MovedItems.selected_in(document)
-        document.select(cargo.nodes, annotations=cargo.annotations)
+        items = MovedItems.selected_in(document)
+        document.select(items.nodes, annotations=items.annotations)
         document.delete_selection(text="cut")
 
 
-def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs: bool = False) -> None:
+def _insert(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs: bool = False) -> None:
     document, graph = canvas.scene.document, canvas.scene.graph
     boxes = [box_of(part, name) for name in part.nodes] + list(map(box_around, part.annotations.values()))
     size = Box.around(boxes).size
@@ -55,16 +57,17 @@ def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs:
 
 
 def paste(canvas: Canvas) -> None:
+    """Add the clipboard's nodes at the pointer."""
     with canvas.scene.document.showing_refusal():
         part = clipboard.from_text(QApplication.clipboard().text(), canvas.scene.graph)
-        _put(canvas, "paste", part, (canvas.pointer.x(), canvas.pointer.y()))
+        _insert(canvas, "paste", part, (canvas.pointer.x(), canvas.pointer.y()))
 
 
 def duplicate(canvas: Canvas) -> None:
-    """The copies lie below, and are fed by what feeds the originals."""
+    """Add copies of the selection below it, with the same inputs as the originals."""
     document = canvas.scene.document
     with document.showing_refusal():
         part = clipboard.from_text(_selection_as_text(document), canvas.scene.graph)
         lowest = max((box_around(one).bottom for one in part.annotations.values()), default=-(10**9))
         left, top = clipboard.corner_of(part)
-        _put(canvas, "duplicate", part, (left, max(top, lowest + 20)), keeps_inputs=True)
+        _insert(canvas, "duplicate", part, (left, max(top, lowest + 20)), keeps_inputs=True)

@@ -92,9 +92,9 @@ class Canvas(SceneView):
         document.revealed.connect(self.show_node)
         document.selection_changed.connect(self._announce_selection)
         document.saved.connect(self.update)
-        document.refused.connect(self.toast.alarm)
-        document.informed.connect(self.toast.inform)
-        session.state.cleared.connect(self.toast.hide_alarm)
+        document.refused.connect(self.toast.show_error)
+        document.informed.connect(self.toast.show_message)
+        session.state.cleared.connect(self.toast.hide_error)
         session.state.cleared.connect(lambda: self._drop_prompt() if session.state.active else None)
         session.state.changed.connect(
             lambda: self._show_notice(session.live_edits.notice if session.state.active else "")
@@ -167,7 +167,7 @@ class Canvas(SceneView):
         self._armed = stroke
         self.setFocus()
         self.setCursor(stroke.cursor)
-        self.toast.inform("Drag across the wires. Escape cancels.")
+        self.toast.show_message("Drag across the wires. Escape cancels.")
 
     def start_move(self) -> None:
         """Have the selection follow the pointer until the next click."""

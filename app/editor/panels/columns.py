@@ -25,7 +25,7 @@ from ..widgets.theme import color, font
 
 _MOST_COLUMNS = 200
 _LINE = 17
-_FURTHER = "+ target"
+_FURTHER_TARGET = "+ target"
 _TIP = (
     "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
     "weight: how much the row counts\nids: it names the row\ngroup: its rows stay on one side of the split\n"
@@ -38,20 +38,21 @@ _SERIES_TIP = (
 
 
 def _roles(settings: ReadsTable) -> tuple[str, ...]:
-    """Each is the name of the setting that lists its columns."""
+    """Return the roles that a column can have. Each is the name of the setting that lists its columns."""
     own = ("time", "series", "known", "static") if isinstance(settings, Series) else ("weight", "ids", "group", "time")
     return "target", *own, "ignore"
 
 
-def _named(settings: ReadsTable, role: str) -> list[str]:
+def _columns_with(settings: ReadsTable, role: str) -> list[str]:
+    """Return the columns that have a role."""
     value = getattr(settings, role)
     return list(filter(None, [value])) if isinstance(value, str) else list(value)
 
 
 def _takes_one(settings: ReadsTable, role: str) -> bool:
-    """Whether choosing this role takes it from the column that had it."""
+    """Return whether choosing this role takes it from the column that had it."""
     if role == "time" and not isinstance(settings, Series):
-        return len(_named(settings, role)) <= 1
+        return len(_columns_with(settings, role)) <= 1
     return isinstance(getattr(settings, role), str)
 
 
@@ -61,6 +62,8 @@ def _summary(info: ColumnInfo) -> str:
 
 
 class Histogram(QWidget):
+    """A small bar chart of a column's values."""
+
     def __init__(self) -> None:
         super().__init__()
         self.info = ColumnInfo("", "number", 0)
@@ -109,6 +112,8 @@ class _Heading(QWidget):
 
 
 class ColumnList(DynamicBox):
+    """A table's columns, each with a histogram and drop-downs that change its type and its role."""
+
     target_changed = Signal()
 
     def __init__(self, document: Document) -> None:
@@ -120,6 +125,7 @@ class ColumnList(DynamicBox):
         self._headings: dict[str, _Heading] = {}
 
     def show_columns(self, node: str, settings: object, columns: Sequence[ColumnInfo]) -> None:
+        """Show a data node's columns, or nothing if its settings are not those of a table."""
         if not isinstance(settings, ReadsTable):
             self.show_for(None, list)
             return
@@ -128,7 +134,9 @@ class ColumnList(DynamicBox):
         self.show_for(key, partial(self._make, node, settings, shown, len(columns) - len(shown)))
         for info in shown:
             has = (
-                role for role in _roles(settings) if info.name.casefold() in map(str.casefold, _named(settings, role))
+                role
+                for role in _roles(settings)
+                if info.name.casefold() in map(str.casefold, _columns_with(settings, role))
             )
             role, histogram = next(has, "input"), self.histograms[info.name]
             self.roles[info.name].setCurrentText(role)
@@ -143,7 +151,7 @@ class ColumnList(DynamicBox):
         for name in (info.name for info in columns):
             heading = self._headings[name] = _Heading(name)
             kind = self.types[name] = ComboBox(list(COLUMN_KINDS))
-            role = self.roles[name] = ComboBox(["input", "target", _FURTHER, *_roles(settings)[1:]])
+            role = self.roles[name] = ComboBox(["input", "target", _FURTHER_TARGET, *_roles(settings)[1:]])
             role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
             for choice, what in ((kind, "Type"), (role, "Role")):
                 choice.setProperty("role", "tight")
@@ -153,10 +161,12 @@ class ColumnList(DynamicBox):
             controls = row(None, self.histograms[name], kind, role, spacing=4)
             controls.setStretch(0, 1)
             parts.append(column(None, heading, controls, 2, spacing=2))
-        return parts + [label(f"and {more:,} more, whose roles the Node tab sets", "muted", wrap=True)] * bool(more)
+        if more:
+            parts.append(label(f"and {more:,} more, whose roles the Node tab sets", "muted", wrap=True))
+        return parts
 
     def _change(self, node: str, name: str, choice: str) -> None:
-        """Names that are no longer columns of the file go at the same time."""
+        """Give a column a type or a role. Names that are no longer columns of the file are dropped in the same step."""
         document, kind = self._document, self._document.type_of(node)
         assert kind is not None and issubclass(kind, ReadsTable)
         settings, report = kind.parse_leniently(document.graph.nodes[node].settings), document.report_of(node)
@@ -167,12 +177,12 @@ class ColumnList(DynamicBox):
         if choice in COLUMN_KINDS or (choice == "input" and self.types[name].currentText() in OWN_PORTS):
             types[name] = self.types[name].currentText()
         for role in () if choice in COLUMN_KINDS else _roles(settings):
-            names = [other for other in _named(settings, role) if other.casefold() in others] + [name] * (
-                choice == role
-            )
-            if role == "target" and choice in (role, _FURTHER):
-                names = [name] if choice == role else [*names, name]
-            if names != _named(settings, role):
+            names = [other for other in _columns_with(settings, role) if other.casefold() in others]
+            if choice == role == "target":
+                names = [name]
+            elif choice == role or (role == "target" and choice == _FURTHER_TARGET):
+                names.append(name)
+            if names != _columns_with(settings, role):
                 changes[role] = (names[-1] if names else UNSET) if _takes_one(settings, role) else names
         if choice not in COLUMN_KINDS:
             # A column that the user has brought back must stay when the network is made anew.
@@ -184,7 +194,7 @@ class ColumnList(DynamicBox):
                 changes["keep"] = kept or UNSET
         if self.roles[name].currentText() == "input" and name not in types and not getattr(settings, "features", True):
             changes["features"] = UNSET
-        if choice == _FURTHER:
+        if choice == _FURTHER_TARGET:
             self.roles[name].setCurrentText("target")
         document.configure(node, changes | ({"types": types} if types != settings.types else {}))
         if changes.get("target"):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap
+from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ....nodes.declaration import Family
+from ..canvas import Canvas
 from ..canvas.node_placement import add_next
 from ..state.catalog import CatalogItem
 from ..state.document import Document
@@ -16,9 +18,6 @@ from ..widgets.controls import label
 from ..widgets.layouts import column
 from ..widgets.text import tooltip
 from ..widgets.theme import color, family_color, font
-
-if TYPE_CHECKING:
-    from ..canvas import Canvas
 
 ESSENTIALS = (
     *("table", "images"),
@@ -45,39 +44,37 @@ def _sections(items: dict[str, CatalogItem]) -> dict[str, list[str]]:
     return sections
 
 
-def _chevron(is_open: bool) -> QIcon:
+def _icon(paint: Callable[[QPainter], None]) -> QIcon:
+    """Return an icon that looks the same in a selected row."""
     pixmap = QPixmap(32, 32)
     pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        paint(painter)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon
+
+
+def _paint_chevron(is_open: bool, painter: QPainter) -> None:
     corners = ((7, 13), (14, 20), (21, 13)) if is_open else ((11, 9), (18, 16), (11, 23))
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(color("muted"), 3, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
-        painter.drawPolyline([QPointF(*corner) for corner in corners])
-    icon = QIcon(pixmap)
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)
-    return icon
+    painter.setPen(QPen(color("muted"), 3, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+    painter.drawPolyline([QPointF(*corner) for corner in corners])
 
 
-def _swatch(tint: QColor) -> QIcon:
-    pixmap = QPixmap(32, 32)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(tint)
-        painter.drawRoundedRect(QRectF(6, 8, 16, 16), 4, 4)
-    icon = QIcon(pixmap)
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)
-    return icon
+def _paint_swatch(family: Family, painter: QPainter) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(family_color(family))
+    painter.drawRoundedRect(QRectF(6, 8, 16, 16), 4, 4)
 
 
 class NodeList(QListWidget):
-    """Drags by following the mouse itself, so that the canvas can show the very card that will land."""
+    """The palette's list. It follows the mouse itself during a drag, so that the canvas can show the new card."""
 
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__()
         self._document, self._canvas = document, canvas
-        self._held: str | None = None
+        self._dragged: str | None = None
         self.offered: dict[str, CatalogItem] = {}
         self._open: set[str] = set(_OPEN_AT_FIRST)
         self.setIconSize(QSize(16, 16))
@@ -86,13 +83,15 @@ class NodeList(QListWidget):
         self.setAccessibleName("Node types")
 
     def add_section(self, title: str, keys: list[str], *, folds: bool = True) -> None:
+        """Append a heading and the offered items with these keys. With `folds`, the heading collapses them."""
         if not keys:
             return
         heading = QListWidgetItem(title, self)
         heading.setFont(font(12, True))
         heading.setForeground(color("muted"))
         heading.setSizeHint(QSize(0, 26))
-        swatches = {family: _swatch(family_color(family)) for family in {self.offered[key].kind.family for key in keys}}
+        families = {self.offered[key].kind.family for key in keys}
+        swatches = {family: _icon(partial(_paint_swatch, family)) for family in families}
         for key in keys:
             offered = self.offered[key]
             item = QListWidgetItem(swatches[offered.kind.family], offered.title, self)
@@ -107,7 +106,7 @@ class NodeList(QListWidget):
 
     def _show_section(self, heading: QListWidgetItem) -> None:
         is_open = heading.data(_SECTION) in self._open
-        heading.setIcon(_chevron(is_open))
+        heading.setIcon(_icon(partial(_paint_chevron, is_open)))
         heading.setData(Qt.ItemDataRole.AccessibleDescriptionRole, "Expanded" if is_open else "Collapsed")
         for row in range(self.row(heading) + 1, self.count()):
             if not self.item(row).data(_KEY):
@@ -124,12 +123,13 @@ class NodeList(QListWidget):
         self.scrollToItem(heading)
 
     def add_current(self) -> None:
+        """Add the current row's node to the canvas."""
         if self.currentRow() >= 0 and (name := self.currentItem().data(_KEY)):
             add_next(self._canvas.scene, name, self._canvas.pointer)
             self._canvas.setFocus()
 
-    def _let_go(self) -> None:
-        self._held = None
+    def _end_drag(self) -> None:
+        self._dragged = None
         self._canvas.cancel_gesture()
         self.viewport().unsetCursor()
 
@@ -137,24 +137,24 @@ class NodeList(QListWidget):
         super().mousePressEvent(event)
         if event.button() == Qt.MouseButton.LeftButton:
             index = self.indexAt(event.position().toPoint())
-            self._held = index.data(_KEY)
+            self._dragged = index.data(_KEY)
             if index.data(_SECTION):
                 self._fold_or_unfold(self.item(index.row()))
                 self.clearSelection()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._held:
+        if self._dragged:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._canvas.drag_from_palette(self._held, self.offered[self._held], event.globalPosition().toPoint())
+            self._canvas.drag_from_palette(self._dragged, self.offered[self._dragged], event.globalPosition().toPoint())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
         super().mouseReleaseEvent(event)
-        if self._held and self._canvas.gesture:
+        if self._dragged and self._canvas.gesture:
             self._canvas.finish_gesture()
             self.clearSelection()
             self._canvas.setFocus()
-        self._let_go()
+        self._end_drag()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.indexAt(event.position().toPoint()).data(_KEY):
@@ -167,7 +167,7 @@ class NodeList(QListWidget):
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.add_current()
         elif event.key() == Qt.Key.Key_Escape:
-            self._let_go()
+            self._end_drag()
             self.clearSelection()
             self._canvas.setFocus()
         else:
@@ -175,6 +175,8 @@ class NodeList(QListWidget):
 
 
 class PalettePanel(QWidget):
+    """A search field over the list of nodes that can be added."""
+
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__()
         self._document, self._canvas = document, canvas
@@ -203,6 +205,7 @@ class PalettePanel(QWidget):
         super().changeEvent(event)
 
     def start_search(self) -> None:
+        """Put the focus in the search field."""
         self.search.setFocus()
         self.search.selectAll()
 
@@ -211,7 +214,7 @@ class PalettePanel(QWidget):
         self.search.clear()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Gets the keys that the search field has no use for."""
+        """Handle the keys that the search field does not use."""
         if event.key() == Qt.Key.Key_Escape:
             self.search.clear()
             self._canvas.setFocus()

@@ -204,7 +204,8 @@ class Workbench(QMainWindow):
             self._fold(set())
             dock.show()
             # Qt would leave one that joins others at a side the least height that it can have.
-            if len(sharing := self._sharing_side_with(name)) > 1:
+            sharing = self._sharing_side_with(name)
+            if len(sharing) > 1:
                 self.resizeDocks(sharing, [self.height() // len(sharing)] * len(sharing), Qt.Orientation.Vertical)
             self._share_room()
         dock.raise_()

@@ -95,8 +95,8 @@ class Window(HostWindow):
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
-        document.refused.connect(self._alarm)
-        document.informed.connect(self._inform)
+        document.refused.connect(self._toast_error)
+        document.informed.connect(self._toast_message)
         self.outline.settings_wanted.connect(self.navigator.focus_settings)
         self.views.activity_changed.connect(self.workbench.follow)
         self.workbench.mode_changed.connect(self._follow_mode)
@@ -289,15 +289,15 @@ class Window(HostWindow):
         self.welcome.show_recent(self.window_manager.preferences.recent)
         self._refresh()
 
-    def _alarm(self, text: str) -> None:
+    def _toast_error(self, text: str) -> None:
         if not self.shows_graph:
-            self.welcome.toast.alarm(text)
+            self.welcome.toast.show_error(text)
         elif self.workbench.mode is Mode.VIEWS_ALONE:
-            self.views.toast.alarm(text)
+            self.views.toast.show_error(text)
 
-    def _inform(self, text: str) -> None:
+    def _toast_message(self, text: str) -> None:
         if self.workbench.mode is Mode.VIEWS_ALONE:
-            self.views.toast.inform(text)
+            self.views.toast.show_message(text)
 
     def _name_enlarging_key(self) -> None:
         tip = "Give the views the whole window, or bring the canvas back"

@@ -28,7 +28,7 @@ class Toast(QLabel):
         self._timer.timeout.connect(self.hide)
         self.hide()
 
-    def inform(self, text: str, role: str = "toast") -> None:
+    def show_message(self, text: str, role: str = "toast") -> None:
         """Show a message, for longer the longer it is."""
         set_role(self, role)
         self.setText(text)
@@ -37,11 +37,11 @@ class Toast(QLabel):
         announce(self, text)
         self._timer.start(4000 + 60 * len(text))
 
-    def alarm(self, text: str) -> None:
+    def show_error(self, text: str) -> None:
         """Show a message as an error."""
-        self.inform(text, "alarm")
+        self.show_message(text, "alarm")
 
-    def hide_alarm(self) -> None:
+    def hide_error(self) -> None:
         """Hide the message if it is an error."""
         if self.property("role") == "alarm":
             self.hide()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMenu, QMessageBox
 
 from gradwire.app import api
 from support.user import User
@@ -46,3 +46,16 @@ def test_graphs_open_side_by_side_and_quitting_asks_for_each(user):
     user.answering(window_manager.quit, BUTTON.Discard, BUTTON.Save)
     assert window_manager.windows == [] and all(one.poll() is not None for one in workers)
     assert [api.load_graph(path).training.get("epochs") == 7 for path in (one, two)] == [False, True]
+
+
+def test_the_window_menu_goes_round_the_windows_and_ticks_its_own(spirals):
+    first = spirals.window
+    second = first.open_another()
+    (menu,) = [menu for menu in first.findChildren(QMenu) if menu.title() == "S&witch to"]
+    menu.aboutToShow.emit()
+    assert [(one.text(), one.isChecked()) for one in menu.actions()[:2]] == [("spirals", True), ("Welcome", False)]
+    for window, following in ((second, first), (first, second)):
+        window.commands["next_window"].trigger()
+        spirals.wait(following.isActiveWindow, seconds=10)
+        assert first.window_manager.front is following
+    second.close()
