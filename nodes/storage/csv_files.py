@@ -54,5 +54,7 @@ def write_csv(path: Path, rows: Rows, format_number: Callable[[Any], str] = str)
     It is UTF-8 with a byte-order mark, without which Excel would read it in the system's encoding.
     """
     with open_atomically(path) as file:
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(file), lineterminator="\n")
-        writer.writerows(escape_rows(rows, format_number))
+        file.write(codecs.BOM_UTF8)
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        csv.writer(text, lineterminator="\n").writerows(escape_rows(rows, format_number))
+        text.detach()  # It flushes, and leaves the file open.
