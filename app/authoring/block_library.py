@@ -10,10 +10,10 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.document import BLOCK_PREFIX, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
 from ...nodes.storage import paths
-from ...nodes.storage.file_names import portable_name
+from ...nodes.storage.file_names import GRAPH_SUFFIX, portable_name
 from ...nodes.storage.files import writing
 from .blocks import block_name
-from .graphs import GRAPH_SUFFIX, load_graph, save_graph
+from .graphs import load_graph, save_graph
 
 
 def _with_inner(block: Block, found: dict[str, Block]) -> dict[str, Block]:

@@ -14,7 +14,8 @@ from ...nodes.declaration import DataNode
 from ...nodes.library.sources import Images, ReadsTable, Series, Table
 from ...nodes.runtime.images.discovery import holds_images
 from ...nodes.runtime.tables.table import Table as FileTable
-from .graphs import PathLike, stored_settings
+from ...nodes.storage.file_names import PathLike
+from .graphs import stored_settings
 
 _OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
 

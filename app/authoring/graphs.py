@@ -17,10 +17,9 @@ from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import AddNode, AddWire, Block, Container, ExposedSetting, Graph, Node, Wire
 from ...nodes.library import REGISTRY
+from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike
+from ..data_paths.overwrite_check import protect_data
 
-PathLike = str | os.PathLike[str]
-
-GRAPH_SUFFIX = ".gradwire"
 _FIRST_TEMPLATES = ("spirals", "penguins", "digits", "fashion-cnn")
 
 
@@ -56,8 +55,6 @@ def save_graph(graph: Graph, path: PathLike) -> None:
     Example:
         >>> api.save_graph(api.new(template="spirals"), "spirals.gradwire")
     """
-    from ..data_paths.overwrite_check import protect_data  # It imports this module.
-
     protect_data(path, graph)
     document.save_graph(graph, Path(path))
 

@@ -20,7 +20,8 @@ from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..data_paths.folder_names import hidden_name
-from ..models.model_file import TrainedModel, read_model
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel
 
 _CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")
 

@@ -19,11 +19,9 @@ from ...nodes.runtime.images.folders import is_image
 from ...nodes.runtime.images.idx import is_idx
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.tables.folders import find_tables, tables_in
-from ..authoring.graphs import GRAPH_SUFFIX, PathLike
+from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
 from .folder_names import paths_in
 from .references import Reference, images_of, references
-
-_MODEL_SUFFIX = ".gwmodel"
 
 
 @dataclass(frozen=True)
@@ -102,9 +100,9 @@ def _located(paths: Iterable[PathLike]) -> Iterator[Path]:
 def _fault_for(output: _Output, graph: Graph) -> str:
     for path in _located(paths_in(graph)):
         # A model may take the place of the one that it started from.
-        if output.replaces(path) and output.real.suffix != _MODEL_SUFFIX:
+        if output.replaces(path) and output.real.suffix != MODEL_SUFFIX:
             return "data that the network reads"
-    if output.real.suffix in (GRAPH_SUFFIX, _MODEL_SUFFIX):  # No reader looks at those, so no folder need be listed.
+    if output.real.suffix in (GRAPH_SUFFIX, MODEL_SUFFIX):  # No reader looks at those, so no folder need be listed.
         return ""
     for reference in references(graph):
         for path in _located([reference.value]):

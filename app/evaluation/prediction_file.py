@@ -14,7 +14,7 @@ from ...nodes.runtime.predictions.decoding import check_output
 from ...nodes.runtime.predictions.writing import PredictionJob, write_predictions
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.series.windows import Windows
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..data_paths.overwrite_check import protect_data
 from ..models.model_file import TrainedModel
 from .excerpt import Excerpt, ExcerptBuilder

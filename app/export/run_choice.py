@@ -13,7 +13,8 @@ from ...nodes.storage import paths
 from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of, set_settings
 from ..formatting import capitalized
-from ..models.model_file import TrainedModel, read_model
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel
 from ..runs.latest_run import latest_run, network_edits
 from ..runs.relinking import with_data_of
 from ..runs.run_folder import RunFolder

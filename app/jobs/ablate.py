@@ -7,7 +7,8 @@ from typing import Any, Literal, TypedDict, cast
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.storage import paths
-from ..authoring.graphs import PathLike, copy_of
+from ...nodes.storage.file_names import PathLike
+from ..authoring.graphs import copy_of
 from ..studies.ablation import changed_settings, in_all_repeats, without
 from ..studies.comparability import doubts
 from ..studies.scheduler import Study

@@ -9,7 +9,7 @@ from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
 from ...nodes.storage import paths
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..studies.scheduler import Study
 from .model import open_subject
 from .runner import job

@@ -5,8 +5,8 @@ from typing import Any, NotRequired, TypedDict
 
 from ...nodes.data import DataReport, Preview, SeriesSource, TableSource, describe
 from ...nodes.runtime.tables.summaries import ColumnInfo
+from ...nodes.storage.file_names import PathLike
 from ..authoring.data_nodes import node_for, sound_report
-from ..authoring.graphs import PathLike
 from ..authoring.starters.roles import with_inputs, with_time
 from .runner import job
 

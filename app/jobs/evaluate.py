@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
 from ...engine.errors import GradwireError
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..evaluation.scorer import Scorer
 from .model import Model, open_model
 from .runner import job

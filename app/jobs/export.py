@@ -11,14 +11,14 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.exchange.verify import TOLERANCE
 from ...nodes.numerals import number_text
-from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
+from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
+from ..authoring.graphs import copy_of, set_settings
 from ..data_paths.folder_names import with_clean_texts
 from ..data_paths.overwrite_check import protect_data
 from ..export.formats import FORMATS, Format
 from ..export.request import ExportCheck, ExportRequest
 from ..export.run_choice import as_drawn_now, choose_run, model_of
 from ..export.staging import staged
-from ..models.model_file import MODEL_SUFFIX
 from ..models.onnx_import.importing import ONNX_SUFFIX
 from ..runs.lookup import find_run
 from ..runs.run_folder import RunFolder

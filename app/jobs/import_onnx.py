@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from ...nodes.lowering import analyze_fitted
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..models.model_file import check_model_output
 from ..models.onnx_import.importing import imported
 from .runner import job

@@ -7,7 +7,8 @@ from ...engine.errors import GradwireError
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import analyze
-from ..authoring.graphs import PathLike, save_graph, set_settings
+from ...nodes.storage.file_names import PathLike
+from ..authoring.graphs import save_graph, set_settings
 from ..models.weights.initial import from_model
 from .model import open_subject
 from .runner import job

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from ...nodes.document import Graph
 from ...nodes.runtime.target_steps import Classes
-from ..authoring.graphs import PathLike, copy_of, load_graph
+from ...nodes.storage.file_names import PathLike
+from ..authoring.graphs import copy_of, load_graph
 from ..evaluation.prediction_job import prediction_job
-from ..models.model_file import TrainedModel, is_model_file, read_model, unbundled
+from ..models.bundles.unpacking import unbundled
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel, is_model_file
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...nodes.document import Graph
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..authoring.starters.decisions import Decision
 from ..authoring.starters.new_graph import make_starter
 from .runner import job

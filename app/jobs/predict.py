@@ -3,7 +3,7 @@
 from typing import NotRequired, cast
 
 from ...nodes.runtime.predictions.writing import WrittenPredictions
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..evaluation.prediction_file import predict_with_excerpt
 from .evaluate import FileScores
 from .model import Model, open_model

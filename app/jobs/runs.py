@@ -11,8 +11,9 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import counted
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
+from ...nodes.storage.file_names import PathLike
 from ..authoring.graph_diff import changes
-from ..authoring.graphs import PathLike, set_settings
+from ..authoring.graphs import set_settings
 from ..data_paths.overwrite_check import protect_data
 from ..models.model_file import position_in
 from ..runs.checkpoints import latest, leading_to

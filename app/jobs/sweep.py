@@ -13,7 +13,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
-from ..authoring.graphs import PathLike
+from ...nodes.storage.file_names import PathLike
 from ..data_paths.overwrite_check import protect_data
 from ..studies.comparability import doubts
 from ..studies.ranges import range_for

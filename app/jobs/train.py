@@ -20,10 +20,12 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.storage import paths
-from ..authoring.graphs import PathLike, copy_of, set_settings
+from ...nodes.storage.file_names import PathLike
+from ..authoring.graphs import copy_of, set_settings
 from ..cluster.remote_training import train_on_cluster
 from ..data_paths.folder_names import require_folders_found
-from ..models.model_file import check_model_output, read_model
+from ..models.loading import read_model
+from ..models.model_file import check_model_output
 from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import keep, start_from
 from ..runs import checkpoints

@@ -1,1 +1,5 @@
-"""Trained models: the model file, bundles, weights that come from elsewhere, and importing ONNX."""
+"""Trained models: their file, bundles, weights that come from elsewhere, and importing ONNX.
+
+`model_file` has `TrainedModel` and the `.gwmodel` format, and `loading` opens a model from such a file or from one of
+the `bundles`. `weights` fits weights to other graphs and data, and `onnx_import` makes a model of an ONNX file.
+"""

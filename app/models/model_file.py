@@ -27,16 +27,14 @@ from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, sourc
 from ...nodes.runtime.schema import Schema
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable, write_atomically
+from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
 from ...nodes.storage.files import reading
 from ...nodes.storage.limits import MOST_METADATA_BYTES
 from ...nodes.storage.size_checks import megabytes, require_memory
 from ...nodes.storage.strict_json import parse_json
-from ..authoring.graphs import GRAPH_SUFFIX, PathLike
 from ..data_paths.folder_names import data_without_folders, with_folders_found
 from ..data_paths.overwrite_check import protect_data
-from .bundles.archive import is_bundle
 
-MODEL_SUFFIX = ".gwmodel"
 MODEL_FORMAT = 2
 
 # One key for everything: safetensors writes several in no fixed order, and equal models should be equal files.
@@ -174,18 +172,10 @@ def _parse(path: Path) -> TrainedModel:
     return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history)
 
 
-def unbundled(path: Path, *, trained: bool = False) -> Path:
-    """Return the file of the model or the graph in a bundle, and any other path as it is."""
-    if not is_bundle(path):
-        return path
-    from .bundles.unpacking import main_file  # It checks a bundle's model with this module.
-
-    return main_file(path, trained=trained)
-
-
-def read_model(path: PathLike) -> TrainedModel:
+def read_model_file(path: PathLike) -> TrainedModel:
+    """Read and check a `.gwmodel` file. `loading.read_model` takes bundles too."""
     try:
-        return _parse(unbundled(Path(path), trained=True))
+        return _parse(Path(path))
     except ValueError as error:
         raise GradwireError(
             f"{path} is not a valid model: {error}. "

@@ -22,7 +22,8 @@ from ..data_paths.folder_names import paths_in, with_clean_texts, without_folder
 from ..evaluation.chart_data import ChartData, SamplePrediction
 from ..evaluation.error_analysis import Evaluation
 from ..formatting import capitalized
-from ..models.model_file import TrainedModel, read_model, validations_of
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel, validations_of
 from ..models.onnx_import.adaptation import awaits_data
 from ..models.weights.priors import prior_of, scoring_prior
 from ..runs.checkpoints import leading_to

@@ -19,8 +19,9 @@ from ...engine.metrics.table import Metrics
 from ...engine.training import Snapshot, TrainingLoop
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import rename_durably, write_atomically
+from ...nodes.storage.file_names import MODEL_SUFFIX
 from ...nodes.storage.files import writing
-from ..models.model_file import MODEL_SUFFIX, TrainedModel
+from ..models.model_file import TrainedModel
 from .checkpoints import numbered, step_name
 from .run_folder import RunFolder
 from .training_setup import TrainingSetup

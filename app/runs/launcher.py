@@ -17,7 +17,8 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
-from ..models.model_file import TrainedModel, misfit, read_model
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel, misfit
 from ..models.weights.priors import prior_of
 from ..models.weights.remapping import remap_weights
 from . import checkpoints

@@ -8,7 +8,8 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.storage import paths
-from ..authoring.graphs import GRAPH_SUFFIX, PathLike, load_graph
+from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike
+from ..authoring.graphs import load_graph
 from .run_folder import RunFolder
 
 

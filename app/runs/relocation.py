@@ -11,8 +11,9 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.document import graph_to_data
 from ...nodes.storage.atomic import TEMPORARY_NAMES, sync_to_disk
+from ...nodes.storage.file_names import MODEL_SUFFIX
 from ...nodes.storage.files import writing
-from ..models.model_file import MODEL_SUFFIX, read_model
+from ..models.loading import read_model
 from .run_folder import RunFolder, make_next_folder
 
 

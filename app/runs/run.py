@@ -19,7 +19,8 @@ from ...nodes.runtime.tasks.classes import Classification
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task, names_of
 from ..authoring.graphs import copy_of
-from ..models.model_file import TrainedModel, read_model
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel
 from . import checkpoints
 from .checkpoint_writer import CheckpointWriter
 from .data_undo import DataUndo

@@ -10,7 +10,7 @@ from ...nodes.data import PreparedData
 from ...nodes.document import Graph, graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.runtime.progress import Cancelled, listening
-from ..models.model_file import read_model
+from ..models.loading import read_model
 from ..runs.launcher import Launcher
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder

@@ -18,7 +18,8 @@ from ...nodes.runtime.progress import Cancelled
 from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of
 from ..inspection.placeholder import is_placeholder, placeholder_data
-from ..models.model_file import TrainedModel, read_model, validations_of
+from ..models.loading import read_model
+from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import prior_of
 from ..runs.data_match import model_data, run_data
 from ..runs.diagnostics.loss_trend import LossTrend

@@ -1,8 +1,14 @@
-"""Between text and the names of files, on any system."""
+"""The suffixes of our files, and converting between text and the names of files on any system."""
 
 from __future__ import annotations
 
+import os
 import re
+
+PathLike = str | os.PathLike[str]
+
+GRAPH_SUFFIX = ".gradwire"
+MODEL_SUFFIX = ".gwmodel"
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]')
 _DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)

@@ -22,7 +22,8 @@ import numpy as np
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
-from gradwire.app.models.model_file import position_in, read_model
+from gradwire.app.models.loading import read_model
+from gradwire.app.models.model_file import position_in
 from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.training import Snapshot

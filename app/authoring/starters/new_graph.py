@@ -18,9 +18,10 @@ from ....nodes.library import REGISTRY
 from ....nodes.lowering import Analysis, analyze
 from ....nodes.runtime.schema import Schema
 from ....nodes.runtime.tasks.registry import task_for
+from ....nodes.storage.file_names import PathLike
 from ...models.weights.pretrained import pretrained_source
 from ..data_nodes import node_for, sound_report
-from ..graphs import PathLike, data_node, load_template, save_graph, template_names
+from ..graphs import data_node, load_template, save_graph, template_names
 from .branches import is_photo
 from .decisions import Decision, names_in
 from .networks import design, purpose

@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report_progress
-from ...authoring.graphs import GRAPH_SUFFIX, save_graph
+from ....nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX
+from ...authoring.graphs import save_graph
 from ...export.formats import FORMATS
 from ...jobs.child_process import run_in_child
 from ...jobs.export import ExportResult, export
 from ...jobs.runner import Request
-from ...models.model_file import MODEL_SUFFIX
 from ...runs.latest_run import latest_run
 from ...runs.run_folder import RunFolder
 from ..state.document import Document

@@ -14,12 +14,12 @@ from ....nodes.data.downloads import PUBLIC_SETS
 from ....nodes.document import Graph, graph_from_data
 from ....nodes.library import REGISTRY
 from ....nodes.runtime.images.folders import is_image
-from ...authoring.graphs import GRAPH_SUFFIX, save_graph
+from ....nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX
+from ...authoring.graphs import save_graph
 from ...data_paths.overwrite_check import protect_data
 from ...jobs.model import open_subject
 from ...jobs.new import new
 from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
-from ...models.model_file import MODEL_SUFFIX
 from ...models.onnx_import.adaptation import awaits_data
 from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
 from ...runs.lookup import graphs_around

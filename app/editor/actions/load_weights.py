@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ....nodes.document import Graph
 from ....nodes.runtime.progress import Cancelled
+from ....nodes.storage.file_names import MODEL_SUFFIX
 from ...authoring.graphs import copy_of
 from ...jobs.load_weights import LoadWeightsResult, load_weights
-from ...models.model_file import MODEL_SUFFIX
 from ..widgets.dialogs import ask_choice, ask_path
 from .context import ActionContext
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.data.locations import locate
 from ....nodes.data.sources.series import SeriesSource
-from ...models.model_file import MODEL_SUFFIX
+from ....nodes.storage.file_names import MODEL_SUFFIX
 from ..state.document import Document
 from ..state.own_runs import has_runs
 from ..state.run_session import RunSession

@@ -12,12 +12,12 @@ from ....nodes.data import DataReport, Source, describe
 from ....nodes.declaration import DataNode
 from ....nodes.lowering import analyze
 from ....nodes.storage import paths
-from ...authoring.graphs import GRAPH_SUFFIX, copy_of
+from ....nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX
+from ...authoring.graphs import copy_of
 from ...authoring.parameter_matching import SizeOption, size_options
 from ...formatting import capitalized
 from ...jobs.model import open_subject
 from ...models.bundles.archive import BUNDLE_SUFFIX
-from ...models.model_file import MODEL_SUFFIX
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..widgets.combo_boxes import ComboBox

@@ -10,7 +10,7 @@ from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from ...authoring.graphs import GRAPH_SUFFIX
+from ....nodes.storage.file_names import GRAPH_SUFFIX
 from ...authoring.template_gallery import GALLERY
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import button, label

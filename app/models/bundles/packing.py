@@ -25,10 +25,11 @@ from ....nodes.runtime.progress import Cancelled, report_progress
 from ....nodes.storage.files import reading
 from ...authoring.graphs import copy_of
 from ...data_paths.references import Reference, fixed_path, references
-from ..model_file import TrainedModel, read_model
+from ..model_file import TrainedModel, read_model_file
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, is_zip_bomb
 from .images import image_files
 from .tables import TableCopier
+from .unpacking import unbundled
 
 Members = dict[str, Path | bytes]
 
@@ -101,7 +102,7 @@ class _Packer:
 
     def _take_model(self, path: Path) -> str:
         """A model to start from knows where its own data lay, which it has to forget."""
-        model = read_model(path)
+        model = read_model_file(unbundled(path, trained=True))
         graph = copy_of(model.graph)
         for one in references(graph):
             if not one.value.startswith(NAMED_PREFIXES):

@@ -24,7 +24,7 @@ from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
 from ...data_paths.references import fixed_path, images_of, references
 from ...formatting import bytes_text
-from ..model_file import read_model
+from ..model_file import read_model_file
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, is_zip_bomb
 
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError
@@ -101,7 +101,7 @@ def _check_contents(folder: Path) -> None:
         if is_bundle(folder / MODEL):
             raise _InvalidBundle(f"its {MODEL} is another bundle")
         graphs = [load_graph(folder / GRAPH)]
-        graphs += [read_model(folder / MODEL).graph] if (folder / MODEL).exists() else []
+        graphs += [read_model_file(folder / MODEL).graph] if (folder / MODEL).exists() else []
     except GradwireError as error:
         message = str(error).replace(f"{folder}{os.sep}", "its ")
         if isinstance(error, NewerFormat):
@@ -165,8 +165,10 @@ def unpack(path: Path) -> Path:
         ) from None
 
 
-def main_file(path: Path, *, trained: bool = False) -> Path:
-    """The bundle's model if it has one, and else its graph, unless it must be `trained`."""
+def unbundled(path: Path, *, trained: bool = False) -> Path:
+    """Return the file of a bundle's model or, unless it must be `trained`, of its graph. Any other path stays."""
+    if not is_bundle(path):
+        return path
     folder = unpack(path)
     if trained and not (folder / MODEL).exists():
         raise GradwireError(f"{path} holds no weights. Train it first: gradwire train {path} -o NAME.gwmodel")

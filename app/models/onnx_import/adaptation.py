@@ -19,8 +19,9 @@ from ....nodes.lowering import Analysis, analyze
 from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.schema import Field
 from ....nodes.runtime.tasks.registry import task_for
+from ....nodes.storage.file_names import PathLike
 from ...authoring.data_nodes import node_for, sound_report
-from ...authoring.graphs import Outlet, PathLike, copy_of, data_node
+from ...authoring.graphs import Outlet, copy_of, data_node
 from ...authoring.starters.roles import suggest_settings
 
 _WIDTHS = {"dense": "units", "conv2d": "filters", "conv1d": "filters", "conv2d_transpose": "filters"}

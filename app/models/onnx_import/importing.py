@@ -20,10 +20,10 @@ from ....nodes.lowering import analyze_fitted, source_of
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report_progress
 from ....nodes.storage import paths
-from ....nodes.storage.file_names import portable_name
+from ....nodes.storage.file_names import MODEL_SUFFIX, portable_name
 from ....nodes.storage.files import writing
 from ...authoring.graphs import copy_of
-from ..model_file import MODEL_SUFFIX, TrainedModel, misfit
+from ..model_file import TrainedModel, misfit
 
 if TYPE_CHECKING:
     from ....nodes.exchange.onnx_in import Conversion, Original

@@ -15,7 +15,7 @@ from ....nodes.data import HUB_PREFIX
 from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem
 from ....nodes.runtime.schema import Schema
-from ..model_file import read_model
+from ..loading import read_model
 from .matching import LayerMatch, match_layers
 from .pretrained import Weights, pretrained_source, pretrained_weights
 from .priors import unusable_start

@@ -14,7 +14,8 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
 from ....nodes.runtime.progress import Cancelled
-from ..model_file import TrainedModel, read_model
+from ..loading import read_model
+from ..model_file import TrainedModel
 
 
 def as_split_in_format_1(source: Source) -> Source:

@@ -9,7 +9,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
-from gradwire.app.models.model_file import read_model
+from gradwire.app.models.loading import read_model
 from gradwire.app.models.weights.priors import prior_of
 from gradwire.nodes.data import prepare
 from gradwire.nodes.data.history.learned import learned_samples

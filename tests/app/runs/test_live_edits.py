@@ -9,7 +9,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring import blocks
-from gradwire.app.models.model_file import read_model
+from gradwire.app.models.loading import read_model
 from gradwire.app.runs import checkpoints
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.data import describe

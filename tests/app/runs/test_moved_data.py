@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
-from gradwire.app.models.model_file import read_model
+from gradwire.app.models.loading import read_model
 from gradwire.app.runs.run_folder import RunFolder
 from support.live import Live
 from support.samples import HEAD, chain, same_weights, write_houses, write_photos

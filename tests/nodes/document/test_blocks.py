@@ -6,7 +6,8 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring import block_library, blocks
 from gradwire.app.authoring.graphs import BlockBuilder, copy_of, set_settings
-from gradwire.app.models.model_file import TrainedModel, read_model
+from gradwire.app.models.loading import read_model
+from gradwire.app.models.model_file import TrainedModel
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import InvalidEdit, graph_to_data
 from gradwire.nodes.lowering import analyze, assemble

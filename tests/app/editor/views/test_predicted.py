@@ -13,7 +13,7 @@ from gradwire.app.editor.widgets.theme import color
 from gradwire.app.evaluation.excerpt import ExcerptBuilder
 from gradwire.app.evaluation.forecasts import SeriesSegment
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
-from gradwire.app.models.model_file import read_model
+from gradwire.app.models.loading import read_model
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.runtime.inputs.series import Clock
 from gradwire.nodes.runtime.predictions.writing import OutputBlock
