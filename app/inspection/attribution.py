@@ -155,7 +155,7 @@ def can_attribute(probe: ActivationProbe) -> bool:
         return False
     if data.schema.timeline and is_placeholder(data):
         return False
-    return len(probe.once("columns", lambda: input_columns(data.schema))) > 1
+    return len(probe.cached("columns", lambda: input_columns(data.schema))) > 1
 
 
 def contributions_of(

@@ -67,7 +67,7 @@ def first_examples(probe: ActivationProbe, count: int) -> tuple[Example, ...]:
         some = probe.first_samples(count)
         return tuple(_example(probe, some, place) for place in range(min(count, len(probe.order))))
 
-    return probe.once(("examples", count), make)
+    return probe.cached(("examples", count), make)
 
 
 def token_examples(probe: ActivationProbe, text: Field, count: int) -> tuple[Example | None, ...]:
@@ -78,4 +78,4 @@ def token_examples(probe: ActivationProbe, text: Field, count: int) -> tuple[Exa
         holders = [(some[text.port] == FIRST_TOKEN + token).any(axis=1) for token in range(count)]
         return tuple(_example(probe, some, int(found.argmax())) if found.any() else None for found in holders)
 
-    return probe.once(("token examples", text.port, count), make)
+    return probe.cached(("token examples", text.port, count), make)

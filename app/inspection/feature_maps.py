@@ -51,7 +51,7 @@ def with_receptive_field(
     is_own = output.shape[3:] == (picture.total,) and path not in probe.setup.analysis.losses
     entry = (row, column, picture.channel) if is_own else (row, column)
     trace = partial(receptive_field, probe.network.graph, output, entry, port)
-    field = probe.once("receptive field", trace, key=(path, entry))
+    field = probe.cached("receptive field", trace, key=(path, entry))
     image = sample.batch[port][0]
     return replace(
         picture,

@@ -119,11 +119,11 @@ def _span(values: NDArray[Any]) -> tuple[float, float]:
 
 def on_one_scale(probe: ActivationProbe, pictures: dict[str, Picture], sample: EncodedSample) -> dict[str, Picture]:
     """Give an autoencoder's input and output the data's black and white, so that a faint copy looks faint."""
-    coder = probe.once("rebuilder", lambda: find_autoencoder(probe))
-    if coder is None or coder.field is None or not coder.field.pixels:
+    autoencoder = probe.cached("rebuilder", lambda: find_autoencoder(probe))
+    if autoencoder is None or autoencoder.field is None or not autoencoder.field.pixels:
         return pictures
-    port = coder.field.port
-    usual = probe.once("image span", lambda: _span(probe.first_samples(_GALLERY)[port]))
+    port = autoencoder.field.port
+    usual = probe.cached("image span", lambda: _span(probe.first_samples(_GALLERY)[port]))
     span = _span(np.append(sample.batch[port], usual))
     outputs = {prediction.name for prediction in probe.network.predictions}
     scaled = dict(pictures)
@@ -133,7 +133,7 @@ def on_one_scale(probe: ActivationProbe, pictures: dict[str, Picture], sample: E
         if (
             name in outputs
             or name == probe.setup.analysis.data_node
-            or probe.output(name) in (coder.original, coder.output)
+            or probe.output(name) in (autoencoder.original, autoencoder.output)
         ):
             scaled[name] = replace(picture, black_and_white=span)
     return scaled
@@ -158,9 +158,9 @@ def generated(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pictu
     return Picture("image", images, 0, note="Generated from fixed random codes")
 
 
-def _outputs_picture(coder: Autoencoder, outputs: NDArray[Any], labels: tuple[str, ...]) -> Picture:
+def _outputs_picture(autoencoder: Autoencoder, outputs: NDArray[Any], labels: tuple[str, ...]) -> Picture:
     """As images if they are such, and otherwise as the rows of a matrix. The first is an original."""
-    field = coder.field
+    field = autoencoder.field
     if field and field.pixels and field.shape[2] in (1, 3):
         images = outputs.reshape(-1, *field.shape)
         return Picture("image", images, 0, labels=labels, black_and_white=_span(images[0]))
@@ -174,10 +174,12 @@ def _flat(probe: ActivationProbe, value: Value, batch: Arrays) -> NDArray[Any]:
     return values.reshape(len(values), -1)
 
 
-def decoded(probe: ActivationProbe, coder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
+def decoded(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
     """The sample, beside what its code gives with the entries that the user has moved."""
-    codes = probe.renewed("codes", coder.code, lambda: _flat(probe, coder.code, probe.first_samples(_RANGE_SAMPLES)))
-    (own,) = _flat(probe, coder.code, sample.batch)
+    codes = probe.cached_for_weights(
+        "codes", autoencoder.code, lambda: _flat(probe, autoencoder.code, probe.first_samples(_RANGE_SAMPLES))
+    )
+    (own,) = _flat(probe, autoencoder.code, sample.batch)
     moved = own.copy()
     for entry, value in focus.code:
         if entry < len(moved):  # A live edit may have made the code shorter.
@@ -186,23 +188,25 @@ def decoded(probe: ActivationProbe, coder: Autoencoder, focus: Focus, sample: En
     reached = np.concatenate([codes, [own, moved]])
     low, high = reached.min(axis=0).tolist(), reached.max(axis=0).tolist()
     sliders = tuple(Slider(entry, float(moved[entry]), low[entry], high[entry]) for entry in entries)
-    outputs = _decode(probe, coder.output, coder.code, moved[None], sample.batch).reshape(1, -1)
+    outputs = _decode(probe, autoencoder.output, autoencoder.code, moved[None], sample.batch).reshape(1, -1)
     picture = _outputs_picture(
-        coder, np.concatenate([_flat(probe, coder.original, sample.batch), outputs]), ("Original", "Decoded")
+        autoencoder,
+        np.concatenate([_flat(probe, autoencoder.original, sample.batch), outputs]),
+        ("Original", "Decoded"),
     )
     note = f"Sliders for the {len(entries)} of {len(own):,} entries that vary most" if len(entries) < len(own) else ""
     return replace(picture, sliders=sliders, note=note)
 
 
-def walk(probe: ActivationProbe, coder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
+def walk(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
     """Decode the codes along the straight line from the watched sample's to another's."""
     place = focus.walk_to % len(probe.order)
     ends = sample.batch, probe.setup.data.validation.take(probe.order[place : place + 1])
-    start, end = (_flat(probe, coder.code, batch) for batch in ends)
+    start, end = (_flat(probe, autoencoder.code, batch) for batch in ends)
     shares = np.linspace(0, 1, _WALK_STEPS)
     codes = (start + shares[:, None] * (end - start)).astype(start.dtype)
-    outputs = _decode(probe, coder.output, coder.code, codes, sample.batch).reshape(len(codes), -1)
-    first, last = (_flat(probe, coder.original, batch) for batch in ends)
+    outputs = _decode(probe, autoencoder.output, autoencoder.code, codes, sample.batch).reshape(len(codes), -1)
+    first, last = (_flat(probe, autoencoder.original, batch) for batch in ends)
     labels = ("From", *(f"{100 * share:.0f} %" for share in shares), "To")
-    picture = _outputs_picture(coder, np.concatenate([first, outputs, last]), labels)
+    picture = _outputs_picture(autoencoder, np.concatenate([first, outputs, last]), labels)
     return replace(picture, note=f"Linear interpolation of the code, to sample {place + 1}")

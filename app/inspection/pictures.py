@@ -179,14 +179,14 @@ INPUT_PICTURES: dict[type, Callable[[Field, NDArray[Any]], Picture | None]] = {
 """For each input kind, what pictures one encoded sample. With None, it is shown like any layer's output."""
 
 
-def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
+def _input_picture(field: Field, values: NDArray[Any]) -> Picture | None:
     return INPUT_PICTURES.get(field.kind, _plain_values)(field, values)
 
 
 def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:
     if is_image:
         return Picture("image", values[None], values.shape[2])
-    if wire.field and (picture := _of_data(wire.field, values)):
+    if wire.field and (picture := _input_picture(wire.field, values)):
         return picture
     if wire.axes in (IMAGE, SEQUENCE):
         return Picture("maps" if wire.axes == IMAGE else "steps", values, values.shape[-1])
@@ -194,7 +194,7 @@ def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> 
     return Picture("bars", values.reshape(-1), values.size, tuple(names))
 
 
-def worded(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -> Picture:
+def with_words(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -> Picture:
     """A text or a sequence that has a step for each of these words, with them as its names."""
     if picture.kind not in ("text", "steps") or len(picture.values) != len(words):
         return picture
@@ -217,7 +217,7 @@ def prediction_of(task: CategoricalTask | Regression, outcome: Outcome, target: 
     return Picture("lines", curves, 4, ("low", "high", "true", "predicted"), quantity=target.column)
 
 
-def glimpse(report: DataReport | None) -> Picture | None:
+def data_thumbnail(report: DataReport | None) -> Picture | None:
     """What a data node shows of itself without a run: points in the plane, some images, or a sample."""
     if report is None or report.schema is None or not report.glimpse:
         return None
@@ -229,4 +229,4 @@ def glimpse(report: DataReport | None) -> Picture | None:
     if inputs.pixels and inputs.shape[2] in (1, 3):
         return Picture("image", values[:3], inputs.shape[2]).within(THUMBNAIL)
     plain = Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1])
-    return (_of_data(inputs, values[0]) or plain).within(THUMBNAIL)
+    return (_input_picture(inputs, values[0]) or plain).within(THUMBNAIL)

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Kept:
+class _CacheEntry:
     key: Hashable
     result: Any
     step: int = 0
@@ -44,25 +44,27 @@ class ActivationProbe:
         self.setup, self.store = setup, store
         self.network, self.nodes = setup.network, setup.analysis.nodes
         self._programs: dict[Hashable, Inference] = {}
-        self._kept: dict[Hashable, _Kept] = {}
+        self._cache: dict[Hashable, _CacheEntry] = {}
         self.order = watching_order(len(setup.data.validation))
         self.step = 0
         """That of the weights that are being looked at."""
         self.at_rest = True
 
-    def once(self, slot: Hashable, make: Callable[[], T], key: Hashable = None) -> T:
+    def cached(self, slot: Hashable, make: Callable[[], T], key: Hashable = None) -> T:
         """A result that does not depend on the weights. A slot keeps that of its latest key."""
-        if slot not in self._kept or self._kept[slot].key != key:
-            self._kept[slot] = _Kept(key, make())
-        result: T = self._kept[slot].result
+        if slot not in self._cache or self._cache[slot].key != key:
+            self._cache[slot] = _CacheEntry(key, make())
+        result: T = self._cache[slot].result
         return result
 
-    def renewed(self, slot: str, key: Hashable, make: Callable[[], T]) -> T:
+    def cached_for_weights(self, slot: str, key: Hashable, make: Callable[[], T]) -> T:
         """A result that depends on the weights. Unless the run is at rest, one that is slow to make may be old."""
-        kept, began = self._kept.get(slot), time.monotonic()
+        kept, began = self._cache.get(slot), time.monotonic()
         if not kept or kept.key != key or (kept.step != self.step and (self.at_rest or began >= kept.due)):
             made = make()
-            kept = self._kept[slot] = _Kept(key, made, self.step, began + (time.monotonic() - began) / _SLOW_SHARE)
+            kept = self._cache[slot] = _CacheEntry(
+                key, made, self.step, began + (time.monotonic() - began) / _SLOW_SHARE
+            )
         result: T = kept.result
         return result
 

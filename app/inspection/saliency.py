@@ -27,9 +27,7 @@ _MOST_WORDS = 120
 GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
 
 
-def _asked_of_pixels(
-    given: NDArray[Any], shares: tuple[float, ...], names: tuple[str, ...]
-) -> tuple[NDArray[Any], str]:
+def _pixel_weights(given: NDArray[Any], shares: tuple[float, ...], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
     """The class that is predicted for most pixels, on those pixels. The commonest in training is the background."""
     if (count := given.shape[-1]) == 1:
         return np.asarray(given > 0, given.dtype), names[-1]
@@ -40,14 +38,14 @@ def _asked_of_pixels(
     return (predicted == chosen)[..., None] * ((np.arange(count) == chosen) - 1 / count), names[chosen]
 
 
-def _asked(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
+def _score_weights(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
     """The scores, the weights under which their sum stands for what is predicted, and that in words."""
     wire, task = probe.nodes[loss].wires[0], probe.network.task(loss)
     given = probe.value(scores := probe.network.values[wire.source][wire.source_port], batch)
     if not isinstance(task, CategoricalTask):
         return scores, np.ones_like(given), "a higher prediction"
     if isinstance(task, Segmentation):
-        return scores, *_asked_of_pixels(given, task.shares, names_of(probe.network.targets[loss]))
+        return scores, *_pixel_weights(given, task.shares, names_of(probe.network.targets[loss]))
     chosen = int(given[0].argmax())
     weights = (np.arange(given.shape[1]) == chosen)[None].astype(float)
     if isinstance(task, Classification):  # What raises every class's score alike is no evidence.
@@ -57,7 +55,7 @@ def _asked(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDA
 
 def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sample: EncodedSample) -> Picture:
     batch = sample.batch
-    (scores, weights, said), maps = _asked(probe, loss, batch), probe.output(path)
+    (scores, weights, said), maps = _score_weights(probe, loss, batch), probe.output(path)
     build_graph = partial(with_gradients, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
     found = probe.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
@@ -68,7 +66,7 @@ def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sampl
 def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSample) -> Picture:
     """How far the score falls without each word. Gradients say little here: a layer norm cancels a token's own size."""
     batch, words = sample.batch, sample.words[:_MOST_WORDS]
-    scores, weights, said = _asked(probe, loss, batch)
+    scores, weights, said = _score_weights(probe, loss, batch)
     without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
     without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
     without[f"{port}:lengths"] = sequence_lengths(without[port])

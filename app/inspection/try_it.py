@@ -108,7 +108,7 @@ class SampleEncoder:
         self._images = next((one for one in data.schema.inputs if one.pixels), None)
 
     @cached_property
-    def _hand(self) -> ImageStyle:
+    def _image_style(self) -> ImageStyle:
         assert self._images is not None
         if is_placeholder(self._data) and (step := self._images.pixels):
             return ImageStyle.assumed(step)
@@ -125,7 +125,7 @@ class SampleEncoder:
             sketch = _sketch(file)
         except Exception as error:  # Pillow fails in many ways on a damaged file.
             raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
-        if (inverted := self._hand.invert(sketch)) is not None:
+        if (inverted := self._image_style.invert(sketch)) is not None:
             return inverted.astype(dtype)[None], "Inverted to match the data"
         return encode([step], {step.column: pixels[None]}, dtype), ""
 
@@ -154,7 +154,9 @@ class SampleEncoder:
             if one is self._images and attempt.file:
                 batch[one.port], remark = self._photo(attempt.file, one, dtype)
             elif one is self._images and attempt.strokes is not None:
-                batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
+                batch[one.port] = self._image_style.draw([stroke for stroke in attempt.strokes if stroke]).astype(
+                    dtype
+                )[None]
             elif not one.pixels and any(step.column in changed for step in one.steps):
                 columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
                 batch |= encode_field(one, columns, dtype)

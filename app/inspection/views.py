@@ -49,23 +49,23 @@ def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
     if _is_planar(probe) and (task := probe.network.task(probe.network.main_head)):
         views[BOUNDARY] = partial(projections.boundary, probe, task)
     has_rows = not is_placeholder(probe.setup.data)
-    coder = probe.once("autoencoder", partial(generative.find_autoencoder, probe)) if has_rows else None
-    if coder and coder.field and coder.field.pixels and coder.field.shape[2] in (1, 3):
-        views[RECONSTRUCTIONS] = partial(generative.reconstructions, probe, coder.output, coder.field)
+    autoencoder = probe.cached("autoencoder", partial(generative.find_autoencoder, probe)) if has_rows else None
+    if autoencoder and autoencoder.field and autoencoder.field.pixels and autoencoder.field.shape[2] in (1, 3):
+        views[RECONSTRUCTIONS] = partial(generative.reconstructions, probe, autoencoder.output, autoencoder.field)
     if generators := _generators(probe):
         views[GENERATED] = partial(generative.generated, probe, generators[0])
-    if coder:
-        views[CODE] = partial(generative.decoded, probe, coder, focus)
-        views[WALK] = partial(generative.walk, probe, coder, focus)
+    if autoencoder:
+        views[CODE] = partial(generative.decoded, probe, autoencoder, focus)
+        views[WALK] = partial(generative.walk, probe, autoencoder, focus)
     return views
 
 
 def _image_makers(probe: ActivationProbe) -> list[str]:
-    return probe.once("image makers", partial(generative.image_makers, probe))
+    return probe.cached("image makers", partial(generative.image_makers, probe))
 
 
 def _generators(probe: ActivationProbe) -> list[str]:
-    return probe.once(
+    return probe.cached(
         "generators", lambda: [one for one in _image_makers(probe) if generative.can_generate(probe, one)]
     )
 

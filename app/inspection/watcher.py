@@ -21,7 +21,7 @@ from .feature_maps import enlarged, with_receptive_field
 from .focus import Focus
 from .forecast import watched_forecast
 from .generative import image_port, on_one_scale
-from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
+from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, with_words
 from .placeholder import is_placeholder
 from .probe import ActivationProbe, watching_order
 from .saliency import explanations
@@ -128,7 +128,7 @@ class Watcher:
             else:
                 (length,) = results.get(f":{name}", [None])
                 picture = picture_of(probe.type(name), results[name][0, :length], name in self._images)
-                pictures[name] = worded(picture, sample.words, sample.unknown)
+                pictures[name] = with_words(picture, sample.words, sample.unknown)
         return on_one_scale(probe, pictures, sample)
 
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
@@ -161,9 +161,9 @@ class Watcher:
         placeholder = is_placeholder(probe.setup.data)
         has_truth = not own and not placeholder
         pictures, views = self._pictures(sample, row, has_truth), views_of(probe, node, watch.focus)
-        ways = explanations(probe, watch.layer)
+        explainers = explanations(probe, watch.layer)
         if node in pictures:
-            views |= ways
+            views |= explainers
         wanted = next(iter(overviews(probe, watch.focus)), "") if watch.view == OVERVIEW else watch.view
         view = wanted if wanted in views else next(iter(views), "")
         which = repr((node, place, watch.attempt))
@@ -171,7 +171,7 @@ class Watcher:
         if not views.get(view):
             detail = make_detail()
         elif "activations" in watch.pages:
-            detail = probe.renewed("detail", (which, view, watch.focus, watch.layer), make_detail)
+            detail = probe.cached_for_weights("detail", (which, view, watch.focus, watch.layer), make_detail)
         else:
             detail = None
         more: dict[str, Any] = {}
@@ -186,14 +186,18 @@ class Watcher:
             more["given"] = pictures[data].within(DETAIL)
             if images:
                 more["given"] = Picture("image", batch[images[0]], 0, black_and_white=pictures[data].black_and_white)
-            titles = (*ways, CONTRIBUTIONS) if can_attribute(probe) and not more["generated"] else tuple(ways)
-            way = watch.explanation if watch.explanation in titles else next(iter(titles), "")
-            more |= {"explanations": titles, "explanation": way}
-            if way == CONTRIBUTIONS:
+            titles = (
+                (*explainers, CONTRIBUTIONS) if can_attribute(probe) and not more["generated"] else tuple(explainers)
+            )
+            explanation = watch.explanation if watch.explanation in titles else next(iter(titles), "")
+            more |= {"explanations": titles, "explanation": explanation}
+            if explanation == CONTRIBUTIONS:
                 make = partial(self._contributions, sample, row, watch.attempt if own else None)
-                more["contributions"] = probe.renewed("columns why", repr((place, watch.attempt)), make)
-            elif way:
-                more["explained"] = probe.renewed("why", (way, which, watch.layer), partial(ways[way], sample))
+                more["contributions"] = probe.cached_for_weights("columns why", repr((place, watch.attempt)), make)
+            elif explanation:
+                more["explained"] = probe.cached_for_weights(
+                    "why", (explanation, which, watch.layer), partial(explainers[explanation], sample)
+                )
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
         return Activations(
             probe.step,

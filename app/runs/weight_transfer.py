@@ -20,7 +20,8 @@ from ...nodes.document import Composite
 from ...nodes.library.convolution import Convolution, GroupedConvolution
 from ...nodes.library.dense import Dense
 from ...nodes.lowering import Analysis
-from ..models.weights.pretrained import pretrained_source, pretrained_weights
+from ...nodes.lowering.results import pretrained_source
+from ..models.weights.pretrained import pretrained_weights
 from ..models.weights.remapping import RemappedState
 from ..models.weights.resizing import Layout, Overlap
 from ..models.weights.unit_labels import input_labels

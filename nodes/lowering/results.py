@@ -12,7 +12,7 @@ from typing import Any, Literal
 from ...engine.errors import GradwireError
 from ...engine.graph import ops
 from ..data import DataReport, Source
-from ..declaration import Conflict, NodeType, TrainingSettings, WireType
+from ..declaration import Conflict, NodeType, Pretrained, TrainingSettings, WireType
 from ..document import Graph, PortNode, Wire
 from .fragments import Fragment
 from .inlining import LearningOptions
@@ -203,3 +203,11 @@ class Analysis:
         """Raise a GradwireError that lists all errors, if there are any."""
         if self.errors:
             raise GradwireError("\n".join(map(str, self.errors)))
+
+
+def pretrained_source(node: LoweredNode) -> tuple[str, str] | None:
+    """Return the file, and the layer in it, that a node's own weights start from, if any."""
+    settings = node.settings
+    if isinstance(settings, Pretrained) and settings.pretrained and node.owned:
+        return settings.pretrained, settings.pretrained_layer
+    return None

@@ -57,29 +57,29 @@ class _GraphLayout:
         return last
 
 
-def _branches(sheet: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
+def _branches(layout: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
     ends, widest = [], 0
     for port, branch in branches.items():
-        sheet.new_row()
-        ends.append(sheet.chain(source[port], branch.layers))
-        widest = max(widest, min(len(branch.layers), sheet.columns))
+        layout.new_row()
+        ends.append(layout.chain(source[port], branch.layers))
+        widest = max(widest, min(len(branch.layers), layout.columns))
     if len(ends) == 1:
         return ends[0]
-    sheet.column, sheet.columns = widest, widest + 3
-    return sheet.chain(sheet.add(("concatenate", {}), *ends), [dense(64)])
+    layout.column, layout.columns = widest, widest + 3
+    return layout.chain(layout.add(("concatenate", {}), *ends), [dense(64)])
 
 
-def _forecaster(sheet: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
-    summary = sheet.chain(source["past"], branches["past"].layers)
+def _forecaster(layout: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
+    summary = layout.chain(source["past"], branches["past"].layers)
     if "static" in branches:
-        summary = sheet.add(("concatenate", {}), summary, source["static"])
-    summary = sheet.chain(summary, [dense(64), ("dropout", {})])
-    sheet.new_row()
-    steps = sheet.add(("dense_to_steps", {"units": 48, "activation": "relu"}), summary, source["future"])
-    return sheet.add(dense(48), steps)
+        summary = layout.add(("concatenate", {}), summary, source["static"])
+    summary = layout.chain(summary, [dense(64), ("dropout", {})])
+    layout.new_row()
+    steps = layout.add(("dense_to_steps", {"units": 48, "activation": "relu"}), summary, source["future"])
+    return layout.add(dense(48), steps)
 
 
-def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
+def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
     height, width = schema.targets[0].shape
     depth = max(
         levels
@@ -89,7 +89,7 @@ def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
     places = itertools.count(_LEFT, _COLUMN - 15)
 
     def add(level: int, layer: Layer, *wired: Outlet) -> Outlet:
-        return sheet.at(next(places), level * (_ROW - 40), layer, *wired)
+        return layout.at(next(places), level * (_ROW - 40), layer, *wired)
 
     last, skipped = source["images"], []
     for level in range(depth):
@@ -102,43 +102,43 @@ def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
     target = schema.targets[0]
     for layer in task_for(target).starter_head(target):
         last = add(0, layer, last)
-    sheet.at(
+    layout.at(
         next(places) + 20, (depth + 1) * (_ROW - 40) - 30, task_for(target).starter_loss(target), last, source["target"]
     )
 
 
-def _heads(sheet: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -> None:
-    if sheet.column >= sheet.columns:
-        sheet.new_row()
-    x = _LEFT + max(sheet.column, 2) * _COLUMN + 50 * (sheet.top > 0)
+def _heads(layout: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -> None:
+    if layout.column >= layout.columns:
+        layout.new_row()
+    x = _LEFT + max(layout.column, 2) * _COLUMN + 50 * (layout.top > 0)
     for place, target in enumerate(schema.targets):
-        y = sheet.top + place * (_ROW + 60)
+        y = layout.top + place * (_ROW + 60)
         head, right = last, x
         for index, layer in enumerate(task_for(target).starter_head(target)):
             right = x + index * _COLUMN
-            head = sheet.at(right, y, layer, head)
-        sheet.at(right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, source[target.port])
+            head = layout.at(right, y, layer, head)
+        layout.at(right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, source[target.port])
         if len(schema.targets) > 1:
-            sheet.at(right + 430, y, ("output", {}), head)
+            layout.at(right + 430, y, ("output", {}), head)
 
 
-def purpose(schema: Schema, path: str) -> str:
+def describe_purpose(schema: Schema, path: str) -> str:
     names = ", ".join(step.column for target in schema.targets for step in target.steps)
     return f"{'Forecasts' if schema.timeline else 'Predicts'} {names} from {Path(path).name}."
 
 
-def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
+def design_network(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
     schema, rows = report.schema, report.rows["training"]
     assert schema is not None
     branches = branches_for(schema, rows)
     columns = 7 if len(branches) > 1 else branches[schema.inputs[0].port].nodes_a_row
-    sheet = _GraphLayout(GraphBuilder(**_training(schema, list(branches.values()), rows)), columns)
-    source = sheet.at(0, 90, (type_name, settings))
+    layout = _GraphLayout(GraphBuilder(**_training(schema, list(branches.values()), rows)), columns)
+    source = layout.at(0, 90, (type_name, settings))
     if schema.timeline:
-        _heads(sheet, source, _forecaster(sheet, source, branches), schema)
+        _heads(layout, source, _forecaster(layout, source, branches), schema)
     elif task_for(schema.targets[0]).unit == "pixel":
-        _u_net(sheet, source, schema)
+        _u_net(layout, source, schema)
     else:
-        _heads(sheet, source, _branches(sheet, source, branches), schema)
-    sheet.builder.graph.description = purpose(schema, settings["path"])
-    return sheet.builder.graph
+        _heads(layout, source, _branches(layout, source, branches), schema)
+    layout.builder.graph.description = describe_purpose(schema, settings["path"])
+    return layout.builder.graph

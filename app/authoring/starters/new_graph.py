@@ -16,15 +16,15 @@ from ....nodes.declaration import DataNode, LossNode
 from ....nodes.document import AddNode, Graph, Node
 from ....nodes.library import REGISTRY
 from ....nodes.lowering import Analysis, analyze
+from ....nodes.lowering.results import pretrained_source
 from ....nodes.runtime.schema import Schema
 from ....nodes.runtime.tasks.registry import task_for
 from ....nodes.storage.file_names import PathLike
-from ...models.weights.pretrained import pretrained_source
 from ..data_nodes import node_for, sound_report
 from ..graphs import data_node, load_template, save_graph, template_names
 from .branches import is_photo
 from .decisions import Decision, names_in
-from .networks import design, purpose
+from .networks import describe_purpose, design_network
 from .roles import suggest_settings
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
@@ -125,7 +125,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
             graph.apply(
                 document.AddWire(replace(wire, source=name) if wire.source == old else replace(wire, target=name))
             )
-    graph.description = purpose(report.schema, settings["path"]) if losses else ""
+    graph.description = describe_purpose(report.schema, settings["path"]) if losses else ""
     if errors := analyze(graph, lambda source: report).errors:
         raise GradwireError(
             f"The template does not fit this data. {errors[0]} Or leave the template out to get a starter network."
@@ -175,7 +175,7 @@ def make_starter(
         if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
             stored, report = sized, sound_report(kind.parse(sized).source())
         if template is None:
-            graph = design(kind.name, stored, report)
+            graph = design_network(kind.name, stored, report)
         else:
             if template == _SLICES_TARGETS and report.schema:
                 graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))

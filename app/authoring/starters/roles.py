@@ -26,7 +26,7 @@ _TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
 Changes = dict[str, Any]
 
 
-def _free(source: TableFile, table: Table) -> list[ColumnInfo]:
+def _unassigned_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
     """The columns that have values, and no role yet."""
     table.require([*source.named, *source.expected_ignored, *dict(source.types)])
     taken = {*map(table.name_of, (*source.named, *source.ignore)), *table.other_levels(source.targets)}
@@ -41,7 +41,7 @@ def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
 def _target(source: TableFile, table: Table) -> Changes:
     if source.targets:
         return {"target": list(source.targets)}
-    columns = _free(source, table)
+    columns = _unassigned_columns(source, table)
     kinds, ids = ("number",) if isinstance(source, SeriesSource) else ("number", "category"), _ids(columns, table)
     usable = [column.name for column in columns if column.type in kinds and column.name not in ids]
     if test := source.parts().get("test"):
@@ -65,7 +65,7 @@ def _lists_labels(table: Table, name: str) -> bool:
 def with_inputs(source: Any, table: Table) -> Changes:
     """A port for each column of text or images, and the task that a target of several labels calls for."""
     assert isinstance(source, TableSource)
-    columns = _free(source, table)
+    columns = _unassigned_columns(source, table)
     own = {column.name: column.type for column in columns if column.type in OWN_PORTS}
     given = {table.name_of(name): kind for name, kind in source.types}
     types = dict(source.types) | {name: kind for name, kind in own.items() if name not in given}
@@ -112,7 +112,7 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     if isinstance(source, SeriesSource):
         settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
     settings = settings | _target(source_of(settings), table)
-    columns = _free(source_of(settings), table)
+    columns = _unassigned_columns(source_of(settings), table)
     ids, is_folder = _ids(columns, table), table.path != locate(source.path)
     searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
     for name in [name for name in image_name_columns(table, ids if searched else []) if name not in dict(source.types)][
@@ -149,7 +149,7 @@ def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = 
         return settings, []
     types = dict(completed.types)
     ids = [name for name in completed.ignore if name not in source.ignore and table.type_of(name, types) == "category"]
-    decisions = decide(completed, table, _free(completed, table), ids, _kept(settings, source, table))
+    decisions = decide(completed, table, _unassigned_columns(completed, table), ids, _kept(settings, source, table))
     for decision in decisions:
         settings = decision.apply(settings)
     return settings | with_inputs(source_of(settings), table), decisions

@@ -8,7 +8,7 @@ from ....nodes.declaration import DataNode
 from ....nodes.document import Wire
 from ....nodes.lowering import Problem
 from ....nodes.numerals import number_text
-from ...inspection.pictures import Picture, glimpse
+from ...inspection.pictures import Picture, data_thumbnail
 from ..state.document import Document
 from ..state.run_session import RunSession
 
@@ -46,7 +46,7 @@ class LiveValues:
         if path not in self._glimpses:
             kind = self.document.type_of(path)
             self._glimpses[path] = (
-                glimpse(self.document.report_of(path)) if kind and issubclass(kind, DataNode) else None
+                data_thumbnail(self.document.report_of(path)) if kind and issubclass(kind, DataNode) else None
             )
         own = self._glimpses[path]
         if activations and self._is_watched(path) and (own is None or own.kind != "points"):

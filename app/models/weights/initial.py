@@ -14,10 +14,11 @@ from ....engine.training.initializers import starting_values
 from ....nodes.data import HUB_PREFIX
 from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem
+from ....nodes.lowering.results import pretrained_source
 from ....nodes.runtime.schema import Schema
 from ..loading import read_model
 from .matching import LayerMatch, match_layers
-from .pretrained import Weights, pretrained_source, pretrained_weights
+from .pretrained import Weights, pretrained_weights
 from .priors import unusable_start
 from .remapping import remap_weights
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ....nodes.data import HUB_PREFIX
-from ....nodes.declaration import Pretrained
 from ....nodes.lowering import Analysis, LoweredNode
+from ....nodes.lowering.results import pretrained_source
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.storage.files import reading
 from . import hub
@@ -23,14 +23,6 @@ from . import hub
 Weights = dict[str, NDArray[Any]]
 
 _THEIR_NAMES = {"gain": "weight", "mean": "running_mean", "variance": "running_var"}
-
-
-def pretrained_source(node: LoweredNode) -> tuple[str, str] | None:
-    """Return the file, and the layer in it, that a node's own weights start from, if any."""
-    settings = node.settings
-    if isinstance(settings, Pretrained) and settings.pretrained and node.owned:
-        return settings.pretrained, settings.pretrained_layer
-    return None
 
 
 def _of_layer(file: Any, keys: set[str], node: LoweredNode, layer: str) -> Weights:

@@ -113,7 +113,7 @@ FORMS[Colour] = ColourForm
 JOURNEY = """
 import json
 from gradwire.app import api
-from gradwire.app.inspection.pictures import glimpse
+from gradwire.app.inspection.pictures import data_thumbnail
 from gradwire.nodes.data import describe
 from gradwire.nodes.lowering import analyze
 
@@ -128,7 +128,7 @@ api.export(graph, "bundle", "paints.gwpack", with_data=True)
 print(json.dumps({
     "types": dict(source.types),
     "units": [node.settings.get("units") for node in graph.nodes.values()],
-    "picture": glimpse(describe(source)).kind,
+    "picture": data_thumbnail(describe(source)).kind,
 }))
 """
 
