@@ -19,7 +19,7 @@ _MOST_STEPS = 256
 
 
 def attention_layers(probe: ActivationProbe) -> list[str]:
-    """The paths of the nodes that compute attention, in running order. Each repeat of a block has its own."""
+    """List the paths of the nodes that compute attention, in running order. Each repeat of a block has its own."""
     return [path for path, node in probe.nodes.items() if isinstance(node.settings, Attend | AdditiveAttention)]
 
 
@@ -56,6 +56,7 @@ def _steps(probe: ActivationProbe, wire: Wire, padded: int, sample: EncodedSampl
 
 
 def attention_maps(probe: ActivationProbe, watched: str | None, focus: Focus, sample: EncodedSample) -> Picture:
+    """Picture each head's weights in the chosen layer, or else in the first within the `watched` node."""
     layers = attention_layers(probe)
     layer = focus.attention_layer
     if layer is None or layer >= len(layers):

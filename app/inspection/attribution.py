@@ -31,6 +31,8 @@ _MOST_COLUMNS, _VALUES_AT_ONCE = 1000, 4_000_000
 
 @dataclass(frozen=True)
 class Contribution:
+    """How much one column moves a prediction."""
+
     column: str
     cell: str
     """The row's value, or a summary of a window's values."""
@@ -39,7 +41,7 @@ class Contribution:
 
 @dataclass(frozen=True)
 class Contributions:
-    """The effects add up to the prediction minus the average."""
+    """An explanation by column. The effects add up to the prediction minus the average."""
 
     columns: tuple[Contribution, ...]
     """The largest effect first."""
@@ -69,7 +71,7 @@ def _chains(columns: Sequence[InputColumn], row: Batch, references: Batch, ranks
 def shapley_values(
     predict: Callable[[Batch], NDArray[Any]], columns: Sequence[InputColumn], row: Batch, references: Batch
 ) -> tuple[NDArray[np.float64], float]:
-    """Each column's effect on the prediction for a batch of one row, and the references' average prediction.
+    """Estimate each column's effect on the prediction for one row. Also return the references' mean prediction.
 
     Each reference is turned into the row in one random order and in its reverse. That is exact, for these references,
     unless three or more columns interact.

@@ -17,7 +17,7 @@ from ...nodes.runtime.cards import overlay_mask
 
 
 def augmentations(analysis: Analysis) -> list[str]:
-    """The augmentation nodes that images reach before any layer, in order."""
+    """List the augmentation nodes that images reach before any layer, in order."""
     found: list[str] = []
     for name, node in analysis.nodes.items():
         given = analysis.type_on(node.wires[0]) if node.settings.family is Family.AUGMENT else None
@@ -28,7 +28,7 @@ def augmentations(analysis: Analysis) -> list[str]:
 
 
 def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) -> list[NDArray[Any]]:
-    """For each sample its picture, and then `times` changed ones. The analysis must be for training."""
+    """Return each sample's picture, followed by `times` augmented ones. The analysis must be for training."""
     chain = augmentations(analysis)
     if not chain or not analysis.data_node or not report.glimpse:
         return []

@@ -21,7 +21,7 @@ _SEARCHED_TEXTS = 2000
 
 
 def truth_text(probe: ActivationProbe, batch: Arrays, row: int) -> str:
-    """The target of a validation row, in words. `batch` has that row alone."""
+    """Put the target of a validation row in words. `batch` has that row alone."""
     data, words = probe.setup.data, []
     for one in data.schema.targets:
         if one.label_shares:
@@ -61,7 +61,7 @@ def _example(probe: ActivationProbe, some: Arrays, place: int) -> Example:
 
 
 def first_examples(probe: ActivationProbe, count: int) -> tuple[Example, ...]:
-    """One for each sample of `lens.first_samples(count)`."""
+    """Describe each sample of `probe.first_samples(count)`."""
 
     def make() -> tuple[Example, ...]:
         some = probe.first_samples(count)
@@ -71,7 +71,7 @@ def first_examples(probe: ActivationProbe, count: int) -> tuple[Example, ...]:
 
 
 def token_examples(probe: ActivationProbe, text: Field, count: int) -> tuple[Example | None, ...]:
-    """For each of the vocabulary's first tokens, the first validation sample that has it."""
+    """Describe, for each of the vocabulary's first tokens, the first validation sample that has it."""
 
     def make() -> tuple[Example | None, ...]:
         some = probe.first_samples(_SEARCHED_TEXTS)

@@ -20,7 +20,7 @@ _MOST_KERNELS = 16
 
 
 def enlarged(maps: Picture, focus: Focus) -> Picture:
-    """The chosen one of some feature maps, or of an image's channels."""
+    """Pick the chosen one of some feature maps, or of an image's channels."""
     values = maps.values[0] if maps.kind == "image" else maps.values
     channel = (focus.channel or 0) % values.shape[2]
     name = maps.names[channel] if maps.names else f"Channel {channel + 1}"
@@ -63,6 +63,7 @@ def with_receptive_field(
 
 
 def kernels(probe: ActivationProbe, path: str, focus: Focus, sample: EncodedSample) -> Picture:
+    """Picture the kernels that an involution makes at the chosen pixel."""
     node = probe.nodes[path]
     assert isinstance(node.settings, ApplyKernels)
     given, made = (

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Focus:
+    """The pixel, channel, layer and code that the user has chosen within a view."""
+
     pixel: tuple[float, float] = (0.5, 0.5)
     """Down and across, from 0 to 1."""
     channel: int | None = None
@@ -19,5 +21,5 @@ class Focus:
     """The sample at which a walk through the codes ends."""
 
     def pixel_in(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        """The chosen row and column in a map of this shape."""
+        """Return the chosen row and column in a map of this shape."""
         return min(int(self.pixel[0] * shape[0]), shape[0] - 1), min(int(self.pixel[1] * shape[1]), shape[1] - 1)

@@ -13,7 +13,7 @@ from .probe import ActivationProbe
 
 
 def watched_forecast(probe: ActivationProbe, row: int, batch: Batch) -> Forecast | None:
-    """For a validation row and its batch. None unless the network forecasts a series whose data is at hand."""
+    """Forecast from a validation row and its batch. None unless the data is a series and is at hand."""
     windows, task = probe.setup.data.validation, probe.network.task(probe.network.main_head)
     if not isinstance(windows, Windows) or not isinstance(task, Regression):
         return None

@@ -24,6 +24,8 @@ _RANGE_SAMPLES, _MOST_SLIDERS = 256, 128
 
 @dataclass(frozen=True)
 class Autoencoder:
+    """The values of a network that rebuilds its input from a code."""
+
     original: Value
     """What its loss compares the output with."""
     output: Value
@@ -33,7 +35,7 @@ class Autoencoder:
 
 
 def image_port(probe: ActivationProbe, path: str) -> str | None:
-    """The data's port whose images this node's output is shaped like, if it can be shown as one."""
+    """Return the data's port whose images this node's output is shaped like, if it can be shown as one."""
     wire, inputs = probe.type(path), probe.setup.data.schema.inputs
     if (
         wire.axes != IMAGE
@@ -59,7 +61,7 @@ def _given(probe: ActivationProbe, path: str, place: int) -> Value:
 
 
 def variational_code(probe: ActivationProbe, output: Value) -> Value | None:
-    """The mean on the way to this output that a KL loss holds near the normal distribution."""
+    """Find the mean on the way to this output that a KL loss holds near the normal distribution."""
     losses = [path for path in probe.setup.analysis.losses if probe.nodes[path].settings.name == "normal_kl"]
     earlier = {call.output for call in probe.calls_before(output)} if losses else set()
     return next((mean for loss in losses if (mean := _given(probe, loss, 0)) in earlier), None)
@@ -76,7 +78,7 @@ def _bottleneck(probe: ActivationProbe, output: Value) -> Value | None:
 
 
 def find_autoencoder(probe: ActivationProbe) -> Autoencoder | None:
-    """The part of the network whose loss compares what it makes with its own input."""
+    """Find the part of the network whose loss compares what it makes with its own input."""
     for loss in probe.setup.analysis.losses:
         if loss in probe.network.targets or len(probe.nodes[loss].wires) < 2:
             continue
@@ -86,15 +88,14 @@ def find_autoencoder(probe: ActivationProbe) -> Autoencoder | None:
         code = variational_code(probe, output) or _bottleneck(probe, output)
         if code and output.type.size() == original.type.size():
             ports, size = probe.inputs_of(original), output.type.size()
-            fields = (
-                one for one in probe.setup.data.schema.inputs if one.port in ports and math.prod(one.shape) == size
-            )
+            inputs = probe.setup.data.schema.inputs
+            fields = (field for field in inputs if field.port in ports and math.prod(field.shape) == size)
             return Autoencoder(original, probe.network.values[loss].get("prediction", output), code, next(fields, None))
     return None
 
 
 def image_makers(probe: ActivationProbe) -> list[str]:
-    """The nodes whose learned output is shaped like the input images, with the network's predictions first."""
+    """List the nodes whose learned output is shaped like the input images, with the network's predictions first."""
     paths = [*(prediction.name for prediction in probe.network.predictions), *reversed(probe.nodes)]
     return [path for path in dict.fromkeys(paths) if image_port(probe, path) and _is_learned(probe, probe.output(path))]
 
@@ -125,21 +126,17 @@ def on_one_scale(probe: ActivationProbe, pictures: dict[str, Picture], sample: E
     port = autoencoder.field.port
     usual = probe.cached("image span", lambda: _span(probe.first_samples(_GALLERY)[port]))
     span = _span(np.append(sample.batch[port], usual))
-    outputs = {prediction.name for prediction in probe.network.predictions}
+    shown = {probe.setup.analysis.data_node, *(prediction.name for prediction in probe.network.predictions)}
+    ends = autoencoder.original, autoencoder.output
     scaled = dict(pictures)
     for name, picture in pictures.items():
-        if picture.kind != "image":
-            continue
-        if (
-            name in outputs
-            or name == probe.setup.analysis.data_node
-            or probe.output(name) in (autoencoder.original, autoencoder.output)
-        ):
+        if picture.kind == "image" and (name in shown or probe.output(name) in ends):
             scaled[name] = replace(picture, black_and_white=span)
     return scaled
 
 
 def reconstructions(probe: ActivationProbe, output: Value, field: Field, sample: EncodedSample) -> Picture:
+    """Picture some validation images above what the network makes of them."""
     batch = probe.first_samples(_GALLERY)
     originals = batch[field.port]
     stacks = np.stack([originals, probe.value(output, batch).reshape(originals.shape)])
@@ -147,7 +144,7 @@ def reconstructions(probe: ActivationProbe, output: Value, field: Field, sample:
 
 
 def generated(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
-    """From the graph's own noise or from normal draws of the code, which stay the same from step to step."""
+    """Picture images made from the graph's noise or from normal draws of the code. The draws stay the same."""
     batch, output = probe.first_samples(_GENERATED), probe.output(path)
     if code := variational_code(probe, output):
         codes = random.normal(0, "code", code.type.size(_GENERATED)).reshape(_GENERATED, -1)
@@ -175,7 +172,7 @@ def _flat(probe: ActivationProbe, value: Value, batch: Arrays) -> NDArray[Any]:
 
 
 def decoded(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
-    """The sample, beside what its code gives with the entries that the user has moved."""
+    """Picture the sample beside what its code gives with the entries that the user has moved."""
     codes = probe.cached_for_weights(
         "codes", autoencoder.code, lambda: _flat(probe, autoencoder.code, probe.first_samples(_RANGE_SAMPLES))
     )

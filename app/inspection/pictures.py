@@ -135,6 +135,7 @@ class Picture:
     """The code that this was decoded from."""
 
     def within(self, limits: dict[str, int]) -> Picture:
+        """Cut or thin the picture to the limits of `DETAIL` or `THUMBNAIL`."""
         if self.kind == "classes":
             if len(self.values) <= limits["maps"]:
                 return self
@@ -184,6 +185,7 @@ def _input_picture(field: Field, values: NDArray[Any]) -> Picture | None:
 
 
 def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:
+    """Picture one sample's values on a wire. With `is_image`, they are shown as an image whatever the wire is."""
     if is_image:
         return Picture("image", values[None], values.shape[2])
     if wire.field and (picture := _input_picture(wire.field, values)):
@@ -195,7 +197,7 @@ def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> 
 
 
 def with_words(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -> Picture:
-    """A text or a sequence that has a step for each of these words, with them as its names."""
+    """Name the steps of a text or a sequence by these words, if it has a step for each."""
     if picture.kind not in ("text", "steps") or len(picture.values) != len(words):
         return picture
     lacking = textwrap.shorten(", ".join(dict.fromkeys(words[place] for place in unknown)), 80, placeholder=" …")
@@ -204,6 +206,7 @@ def with_words(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...
 
 
 def prediction_of(task: CategoricalTask | Regression, outcome: Outcome, target: Field, with_truth: bool) -> Picture:
+    """Picture the first sample's prediction, and `with_truth` its true number too."""
     values = outcome.prediction[0]
     if isinstance(task, Segmentation):
         return Picture("maps", values, values.shape[-1], names_of(target)[-values.shape[-1] :], quantity="Probability")
@@ -218,7 +221,7 @@ def prediction_of(task: CategoricalTask | Regression, outcome: Outcome, target: 
 
 
 def data_thumbnail(report: DataReport | None) -> Picture | None:
-    """What a data node shows of itself without a run: points in the plane, some images, or a sample."""
+    """Picture what a data node shows of itself without a run: points in the plane, some images, or a sample."""
     if report is None or report.schema is None or not report.glimpse:
         return None
     inputs, target = report.schema.inputs[0], report.schema.targets[0]

@@ -53,4 +53,5 @@ def placeholder_data(schema: Schema, network: TensorGraph, precision: str) -> Pr
 
 
 def is_placeholder(data: PreparedData) -> bool:
+    """Whether a typical sample stands in for the data."""
     return isinstance(data.validation, Placeholder)

@@ -34,12 +34,18 @@ class _CacheEntry:
     due: float = 0.0
 
 
+def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.nan_to_num(values, nan=0, posinf=0, neginf=0))
+
+
 def watching_order(count: int) -> NDArray[np.intp]:
-    """The validation row behind each sample number. Files are often sorted by class, so the rows are shuffled."""
+    """Return the validation row behind each sample number. Files are often sorted by class, so it is shuffled."""
     return random.permutation(0, "watching", count)
 
 
 class ActivationProbe:
+    """Computes any value of a network for some samples, and caches the Programs and results that views need."""
+
     def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
         self.setup, self.store = setup, store
         self.network, self.nodes = setup.network, setup.analysis.nodes
@@ -51,14 +57,14 @@ class ActivationProbe:
         self.at_rest = True
 
     def cached(self, slot: Hashable, make: Callable[[], T], key: Hashable = None) -> T:
-        """A result that does not depend on the weights. A slot keeps that of its latest key."""
+        """Return a result that does not depend on the weights. A slot keeps that of its latest key."""
         if slot not in self._cache or self._cache[slot].key != key:
             self._cache[slot] = _CacheEntry(key, make())
         result: T = self._cache[slot].result
         return result
 
     def cached_for_weights(self, slot: str, key: Hashable, make: Callable[[], T]) -> T:
-        """A result that depends on the weights. Unless the run is at rest, one that is slow to make may be old."""
+        """Return a result that depends on the weights. Unless the run is at rest, a slow one may be old."""
         kept, began = self._cache.get(slot), time.monotonic()
         if not kept or kept.key != key or (kept.step != self.step and (self.at_rest or began >= kept.due)):
             made = make()
@@ -69,42 +75,43 @@ class ActivationProbe:
         return result
 
     def first_samples(self, count: int) -> Arrays:
-        """The validation samples with the lowest sample numbers, or all if there are fewer."""
+        """Take the validation samples with the lowest sample numbers, or all if there are fewer."""
         return self.setup.data.validation.take(self.order[:count])
 
     def run(self, key: Hashable, graph: Callable[[], TensorGraph], batch: Mapping[str, NDArray[Any]]) -> Arrays:
-        """`graph` is asked for only if nothing has been compiled under this key lately."""
+        """Run a graph on a batch. `graph` is called only if nothing has been compiled under this key lately."""
         size = _MOST_ROWS if self.setup.analysis.flops < 1e6 else self.setup.settings.batch_size
         inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=WATCHING)
         inference.forget_sizes(_KEPT_SIZES)
         self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])
-        return {
-            name: np.nan_to_num(values, nan=0, posinf=0, neginf=0)
-            for name, values in inference.run(ArrayDataset(batch)).items()
-        }
+        return {name: _finite(values) for name, values in inference.run(ArrayDataset(batch)).items()}
 
     def value(self, value: Value, batch: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+        """Compute one value for a batch. What is not finite becomes 0."""
         return self.run(value, lambda: self.network.graph.selecting({"": value}), batch)[""]
 
     def port(self, path: str) -> str:
-        """The one that stands for a node."""
+        """Return the output port that stands for a node."""
         node = self.nodes[path]
         return next(iter(node.outputs), "prediction" if "prediction" in node.fragment.signals else "output")
 
     def output(self, path: str) -> Value:
+        """Return the value at a node's main port."""
         return self.network.values[path][self.port(path)]
 
     def type(self, path: str) -> WireType:
+        """Return the type at a node's main port."""
         return self.nodes[path].fragment.signals[self.port(path)].type
 
     def upstream(self, path: str) -> set[str]:
+        """Collect the paths of a node and of all that feed it."""
         found = {path}
         for name, node in reversed(self.nodes.items()):
             found |= {wire.source for wire in node.wires} if name in found else set()
         return found
 
     def calls_before(self, value: Value, after: Value | None = None) -> list[Call]:
-        """The calls that a value is computed by, without those that it needs only for computing `after`."""
+        """List the calls that compute a value, without those that it needs only for computing `after`."""
         needed, calls = {value} - {after}, []
         for call in reversed(self.network.graph.calls):
             if not needed.isdisjoint(call.outputs):
@@ -113,10 +120,9 @@ class ActivationProbe:
         return calls
 
     def inputs_of(self, value: Value, after: Value | None = None) -> set[str]:
-        """The data's ports that those calls read."""
+        """Collect the data's ports that `calls_before` read."""
         return {call.op.name for call in self.calls_before(value, after) if isinstance(call.op, ops.Input)}
 
     def weights(self, name: str) -> NDArray[Any]:
-        return np.asarray(
-            np.nan_to_num(self.store.backend.download(self.store.arrays[name]), nan=0, posinf=0, neginf=0)
-        )
+        """Fetch an array of the present weights. What is not finite becomes 0."""
+        return _finite(self.store.backend.download(self.store.arrays[name]))

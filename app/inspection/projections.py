@@ -46,6 +46,7 @@ def _principal_components(rows: NDArray[Any], others: NDArray[Any]) -> tuple[NDA
 
 
 def sample_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    """Picture the PCA of a node's output for some validation samples, with the watched one among them."""
     batch, output = probe.first_samples(_POINTS), probe.output(path)
     places, axes = _principal_components(probe.value(output, batch), probe.value(output, sample.batch))
     classes, names = _classes(probe, batch)
@@ -56,6 +57,7 @@ def sample_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pict
 
 
 def token_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    """Picture the PCA of an embedding's most frequent tokens."""
     wire = probe.setup.analysis.type_on(probe.nodes[path].wires[0])
     assert wire and wire.field and wire.field.tokens
     words, table = wire.field.tokens.vocabulary[:_WORDS], probe.weights(probe.nodes[path].states[0].name)
@@ -80,11 +82,9 @@ def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
 
 
 def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Picture:
-    some, field, target = (
-        probe.first_samples(_POINTS),
-        probe.setup.data.schema.inputs[0],
-        probe.network.targets[task.name],
-    )
+    """Picture the prediction over the plane of two inputs, with some validation samples on it."""
+    some, field = probe.first_samples(_POINTS), probe.setup.data.schema.inputs[0]
+    target = probe.network.targets[task.name]
     values, threshold = probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)), None
     if isinstance(task, Regression):
         values = task.point(task.bands(values))[:, :1]
@@ -92,18 +92,18 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
         threshold = task.threshold if task.positive_class == 1 else 1 - task.threshold
     low, high = corners = _corners(some[field.port])
     x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
-    if len(numbers := [step for step in field.steps if isinstance(step, Number)]) == 2:
+    numbers = [step for step in field.steps if isinstance(step, Number)]
+    if len(numbers) == 2:
         corners = corners * [step.scale for step in numbers] + [step.mean for step in numbers]
     across, up = field.feature_names
     classes, names = _classes(probe, some)
+    point_classes = classes if names else np.full(len(classes), NO_CLASS)
     return Picture(
         "boundary",
         values.reshape(_GRID, _GRID, -1),
         0,
         names_of(target) if isinstance(task, CategoricalTask) else (),
-        beneath=np.column_stack(
-            [(some[field.port] - low) / (high - low), classes if names else np.full(len(classes), NO_CLASS)]
-        ),
+        beneath=np.column_stack([(some[field.port] - low) / (high - low), point_classes]),
         spans=tuple((first, last) for first, last in corners.T.tolist()),
         probe=(x, y),
         axes=(across, up),
@@ -114,6 +114,7 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
 
 
 def over_the_plane(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    """Picture each of a node's units over the plane of two inputs."""
     values = probe.value(probe.output(path), _grid(probe, probe.first_samples(_POINTS))).reshape(_GRID, _GRID, -1)
     across, up = probe.setup.data.schema.inputs[0].feature_names
     names = tuple(f"Unit {unit + 1}" for unit in range(values.shape[2]))

@@ -123,7 +123,7 @@ def _masks_of_inputs(call: Call, mask: Mask, patterns: dict[Value, Mask]) -> Seq
 
 
 def receptive_field(graph: TensorGraph, value: Value, entry: tuple[Any, ...], port: str) -> Mask:
-    """The pixels of the images at an input port that can change an entry of a value, as height×width.
+    """Mark the pixels of the images at an input port that can change an entry of a value, as height×width.
 
     `entry` indexes the value without its batch axis.
     """

@@ -29,19 +29,21 @@ GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
 
 def _pixel_weights(given: NDArray[Any], shares: tuple[float, ...], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
     """The class that is predicted for most pixels, on those pixels. The commonest in training is the background."""
-    if (count := given.shape[-1]) == 1:
+    count = given.shape[-1]
+    if count == 1:
         return np.asarray(given > 0, given.dtype), names[-1]
     predicted = given.argmax(axis=-1)
     areas = np.bincount(predicted.reshape(-1), minlength=count).astype(float)
     areas[np.argmax(shares)] = 0.5
     chosen = int(areas.argmax())
-    return (predicted == chosen)[..., None] * ((np.arange(count) == chosen) - 1 / count), names[chosen]
+    return np.where((predicted == chosen)[..., None], np.eye(count)[chosen] - 1 / count, 0), names[chosen]
 
 
 def _score_weights(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
     """The scores, the weights under which their sum stands for what is predicted, and that in words."""
     wire, task = probe.nodes[loss].wires[0], probe.network.task(loss)
-    given = probe.value(scores := probe.network.values[wire.source][wire.source_port], batch)
+    scores = probe.network.values[wire.source][wire.source_port]
+    given = probe.value(scores, batch)
     if not isinstance(task, CategoricalTask):
         return scores, np.ones_like(given), "a higher prediction"
     if isinstance(task, Segmentation):
@@ -78,7 +80,10 @@ def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSampl
 
 
 def explanations(probe: ActivationProbe, selected: str | None) -> dict[str, Callable[[EncodedSample], Picture]]:
-    """By title. Grad-CAM is at the selected node if that gives maps, and else at the last that does."""
+    """Return the explanations that suit the network, by title.
+
+    Grad-CAM is at the selected node if that gives maps, and else at the last that does.
+    """
     found: dict[str, Callable[[EncodedSample], Picture]] = {}
     if not (loss := probe.network.main_head) or not probe.network.task(loss):
         return found

@@ -65,6 +65,7 @@ class ImageStyle:
 
     @classmethod
     def of(cls, images: NDArray[Any]) -> ImageStyle:
+        """Measure the style of some encoded images."""
         grey = images.mean(axis=3)
         paper = _paper(grey)
         ink = float(max(np.percentile(grey, (0.5, 99.5)), key=lambda level: abs(level - paper)))
@@ -79,7 +80,7 @@ class ImageStyle:
 
     @classmethod
     def assumed(cls, step: Pixels) -> ImageStyle:
-        """Without the images, from their mean and deviation alone: centred figures, as in sets of digits."""
+        """Guess the style from the images' mean and deviation alone: centred figures, as in sets of digits."""
         shape, size = step.shape, np.array(step.shape[:2], float)
         background = 0 if step.mean < step.white / 2 else step.white
         mean_ink = max(abs(step.mean - background), 1e-6)
@@ -143,15 +144,18 @@ class ImageStyle:
         return np.array(np.broadcast_to((self.paper + ink * (self.ink - self.paper))[..., None], self.shape))
 
     def draw(self, strokes: Strokes) -> NDArray[Any]:
-        """In the units of the images that it was made from."""
+        """Draw strokes in this style, in the units of the images that it was made from."""
         ink = self._matched(partial(self._traced, strokes), _PEN_SHARES) if strokes else np.zeros(self.shape[:2])
         return self._in_units(ink)
 
     def invert(self, grey: NDArray[Any]) -> NDArray[Any] | None:
-        """As `draw`, if this is a dark figure on light paper and the data's are light on dark, or the reverse."""
+        """Redraw a dark figure on light paper if the data's are light on dark, or the reverse. Otherwise None."""
         paper = _paper(grey)
         depth = float(max(grey.min() - paper, grey.max() - paper, key=abs))
-        if not self.on_paper or depth * (self.ink - self.paper) >= 0 or not _is_plain(ink := (grey - paper) / depth):
+        if not self.on_paper or depth * (self.ink - self.paper) >= 0:
+            return None
+        ink = (grey - paper) / depth
+        if not _is_plain(ink):
             return None
         rows, columns = np.nonzero(ink > 0.4)
         figure = np.where(ink > 0.15, ink, 0)[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]

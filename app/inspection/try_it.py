@@ -33,7 +33,7 @@ _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
 
 @dataclass(frozen=True)
 class UserSample:
-    """What it leaves out stays as in the watched sample."""
+    """What the user has entered in Try it. What it leaves out stays as in the watched sample."""
 
     cells: Mapping[str, str] = field(default_factory=dict)
     strokes: Strokes | None = None
@@ -55,7 +55,7 @@ class EncodedSample:
 
 @dataclass(frozen=True)
 class InputForm:
-    """What there is to fill in."""
+    """The fields that Try it offers."""
 
     columns: dict[str, tuple[str, ...] | None]
     """Each with its categories, if it has any."""
@@ -64,6 +64,7 @@ class InputForm:
 
     @classmethod
     def of(cls, schema: Schema) -> InputForm | None:
+        """Build the form for a schema. A series has none."""
         if schema.timeline:
             return None
         steps = [step for step in schema.input_steps if not isinstance(step, Pixels)]
@@ -103,6 +104,8 @@ def _sketch(file: Path) -> NDArray[Any]:
 
 
 class SampleEncoder:
+    """Encodes validation rows with the changes that the user has made to them."""
+
     def __init__(self, data: PreparedData) -> None:
         self._data = data
         self._images = next((one for one in data.schema.inputs if one.pixels), None)
@@ -119,9 +122,8 @@ class SampleEncoder:
         step = wanted.pixels
         assert step is not None
         try:
-            pixels = decoding.decode(
-                file, decoding.Form(step.shape, step.fit, "uint16" if step.white == 65535 else "uint8")
-            )
+            depth = "uint16" if step.white == 65535 else "uint8"
+            pixels = decoding.decode(file, decoding.Form(step.shape, step.fit, depth))
             sketch = _sketch(file)
         except Exception as error:  # Pillow fails in many ways on a damaged file.
             raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
@@ -130,7 +132,7 @@ class SampleEncoder:
         return encode([step], {step.column: pixels[None]}, dtype), ""
 
     def cells(self, row: int) -> dict[str, str]:
-        """A validation row's, without the eighth digit, which 32-bit floats make up."""
+        """Return a validation row's cells, without the eighth digit, which 32-bit floats make up."""
         cells = dict(self._data.validation.card(row).facts)
         for step in (step for step in self._data.schema.input_steps if isinstance(step, Number)):
             if "." in cells.get(step.column, "") and not self._data.schema.timeline:
@@ -138,7 +140,7 @@ class SampleEncoder:
         return cells
 
     def sample(self, row: int, attempt: UserSample | None = None) -> EncodedSample:
-        """A validation row, with what the attempt changes."""
+        """Encode a validation row with what the attempt changes. Raises GradwireError if that cannot be used."""
         samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
         batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
         only_cells = is_placeholder(self._data)  # A placeholder's cells are not encoded yet.
@@ -164,6 +166,5 @@ class SampleEncoder:
         if not text or not (step := text.tokens):
             return EncodedSample(batch, remark=remark)
         words = tokenize(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
-        return EncodedSample(
-            batch, tuple(words), tuple(np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()), remark
-        )
+        unknown = np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()
+        return EncodedSample(batch, tuple(words), tuple(unknown), remark)

@@ -44,7 +44,7 @@ def _is_planar(probe: ActivationProbe) -> bool:
 
 
 def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
-    """The views of the whole network by title, the most telling first."""
+    """Return the views of the whole network by title, the most telling first."""
     views: dict[str, View] = {}
     if _is_planar(probe) and (task := probe.network.task(probe.network.main_head)):
         views[BOUNDARY] = partial(projections.boundary, probe, task)
@@ -105,7 +105,7 @@ def _further_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str,
 
 
 def views_of(probe: ActivationProbe, path: str | None, focus: Focus) -> dict[str, View | None]:
-    """By title, the most telling first. None is the node's plain output."""
+    """Return a node's views by title, the most telling first. None stands for its plain output."""
     whole = overviews(probe, focus)
     if path is None or path not in probe.nodes:
         return {**whole}

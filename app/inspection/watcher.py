@@ -32,6 +32,8 @@ from .weights import weights_picture
 
 @dataclass(frozen=True)
 class Watch:
+    """What the window asks to see: a node, a sample and a view."""
+
     node: str | None = None
     sample: int = 0
     view: str = ""
@@ -47,6 +49,8 @@ class Watch:
 
 @dataclass(frozen=True)
 class Activations:
+    """The answer to a `Watch`: the pictures of one sample at one step."""
+
     step: int
     sample: int
     truth: str
@@ -84,11 +88,13 @@ class Activations:
 
 
 def place_of(row: int, count: int) -> int:
-    """The sample number under which one of `count` validation rows is watched."""
+    """Return the sample number under which one of `count` validation rows is watched."""
     return int(np.argmax(watching_order(count) == row))
 
 
 class Watcher:
+    """Answers the window's requests to look inside a run."""
+
     def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
         self._probe = probe = ActivationProbe(setup, store)
         self._encoder = SampleEncoder(setup.data)
@@ -120,9 +126,8 @@ class Watcher:
         results = probe.run("all", partial(probe.network.graph.selecting, self._outputs), sample.batch)
         for name in probe.nodes:
             if task := self._tasks.get(name):
-                pictures[name] = prediction_of(
-                    task, Outcome.of(task.name, results), probe.network.targets[task.name], has_truth
-                )
+                outcome, target = Outcome.of(task.name, results), probe.network.targets[task.name]
+                pictures[name] = prediction_of(task, outcome, target, has_truth)
                 if pictures[name].kind == "lines" and (past := probe.setup.data.validation.card(row).past) is not None:
                     pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:
@@ -132,7 +137,10 @@ class Watcher:
         return on_one_scale(probe, pictures, sample)
 
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
-        """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
+        """Picture what is watched, on the present weights or on the `best`.
+
+        Unless the run is `at_rest`, a view that is slow to make may be some steps old.
+        """
         self._probe.step, self._probe.at_rest = (best or self._probe.store).position.step, at_rest
         with self._probe.store.using_weights(best):
             return replace(self._look(watch), best=best is not None)
@@ -156,7 +164,8 @@ class Watcher:
 
     def _look(self, watch: Watch) -> Activations:
         probe, node, place = self._probe, watch.node, watch.sample % len(self._probe.order)
-        sample, trouble = self._sample(watch, row := int(probe.order[place]))
+        row = int(probe.order[place])
+        sample, trouble = self._sample(watch, row)
         batch, own = sample.batch, watch.attempt is not None and not trouble
         placeholder = is_placeholder(probe.setup.data)
         has_truth = not own and not placeholder

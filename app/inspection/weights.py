@@ -33,7 +33,7 @@ def _filters(values: NDArray[Any], note: str, what: str) -> Picture:
 
 
 def weights_picture(probe: ActivationProbe, path: str) -> Picture | None:
-    """Filters as tiles, and so the matrix of a layer that reads an image's pixels. Any other as it is."""
+    """Picture a node's main weights. Filters are tiles, and so is the matrix of a layer that reads pixels."""
     if not (name := main_weights(probe.setup, path)):
         return None
     values, owner = probe.weights(name), name.rpartition("/")[0]

@@ -42,14 +42,18 @@ class _GraphLayout:
         self.builder.graph.apply(MoveNode(outlet.id, (x, y)))
         return outlet
 
+    def left_of(self, column: int) -> int:
+        return _LEFT + column * _COLUMN + (50 if self.top else 0)
+
     def new_row(self) -> None:
-        self.top, self.column = self.top + _ROW * bool(self.column), 0
+        if self.column:
+            self.top, self.column = self.top + _ROW, 0
 
     def add(self, layer: Layer, *wired: Outlet) -> Outlet:
         if self.column == self.columns:
             self.new_row()
         self.column += 1
-        return self.at(_LEFT + (self.column - 1) * _COLUMN + 50 * (self.top > 0), self.top, layer, *wired)
+        return self.at(self.left_of(self.column - 1), self.top, layer, *wired)
 
     def chain(self, last: Outlet, layers: list[Layer]) -> Outlet:
         for layer in layers:
@@ -81,11 +85,8 @@ def _forecaster(layout: _GraphLayout, source: Outlet, branches: dict[str, Branch
 
 def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
     height, width = schema.targets[0].shape
-    depth = max(
-        levels
-        for levels in range(4)
-        if (not (height % 2**levels or width % 2**levels) and min(height, width) >> levels >= 4) or not levels
-    )
+    fitting = [levels for levels in range(4) if height % 2**levels == width % 2**levels == 0]
+    depth = max((levels for levels in fitting if min(height, width) // 2**levels >= 4), default=0)
     places = itertools.count(_LEFT, _COLUMN - 15)
 
     def add(level: int, layer: Layer, *wired: Outlet) -> Outlet:
@@ -93,24 +94,23 @@ def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
 
     last, skipped = source["images"], []
     for level in range(depth):
-        skipped.append(last := add(level, conv(16 << level), last))
-        last = add(level + 1, ("max_pool", {}), last)
+        skipped.append(add(level, conv(16 * 2**level), last))
+        last = add(level + 1, ("max_pool", {}), skipped[-1])
     last = add(depth, ("batch_norm", {}), add(depth, conv(64 if depth else 16), last))
     for level in reversed(range(depth)):
         last = add(level, ("concatenate", {}), skipped[level], add(level + 1, ("upsample", {}), last))
-        last = add(level, conv(16 << level), last)
+        last = add(level, conv(16 * 2**level), last)
     target = schema.targets[0]
     for layer in task_for(target).starter_head(target):
         last = add(0, layer, last)
-    layout.at(
-        next(places) + 20, (depth + 1) * (_ROW - 40) - 30, task_for(target).starter_loss(target), last, source["target"]
-    )
+    loss = task_for(target).starter_loss(target)
+    layout.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss, last, source["target"])
 
 
 def _heads(layout: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -> None:
     if layout.column >= layout.columns:
         layout.new_row()
-    x = _LEFT + max(layout.column, 2) * _COLUMN + 50 * (layout.top > 0)
+    x = layout.left_of(max(layout.column, 2))
     for place, target in enumerate(schema.targets):
         y = layout.top + place * (_ROW + 60)
         head, right = last, x
@@ -123,11 +123,13 @@ def _heads(layout: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -
 
 
 def describe_purpose(schema: Schema, path: str) -> str:
+    """Write a new graph's description: what it predicts, and from which file."""
     names = ", ".join(step.column for target in schema.targets for step in target.steps)
     return f"{'Forecasts' if schema.timeline else 'Predicts'} {names} from {Path(path).name}."
 
 
 def design_network(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
+    """Build the starter network for a data node of this type and these settings, from the report on its data."""
     schema, rows = report.schema, report.rows["training"]
     assert schema is not None
     branches = branches_for(schema, rows)

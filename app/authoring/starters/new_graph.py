@@ -62,7 +62,7 @@ def _needs(template: str) -> tuple[str, frozenset[str], str]:
 
 
 def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
-    """The templates that learn this data's target from its inputs, with their summaries."""
+    """Return the templates that learn this data's target from its inputs, with their summaries."""
     if len(schema.targets) != 1:
         return {}
     ports, target = {field.port for field in schema.fields}, schema.targets[0]
@@ -113,18 +113,16 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
     ]
     # Masks and forecasts have templates of their own, whose losses are part of what they show.
     chosen_anew = [] if target.length or (target.labels and target.shape) else losses
-    for old, (type_name, chosen) in (
-        {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, task_for(target).starter_loss(target))
-    ).items():
+    replacements = {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, task_for(target).starter_loss(target))
+    for old, (type_name, chosen) in replacements.items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)
         wires = [*graph.incoming[old].values(), *graph.outgoing[old]]
         graph.apply(document.delete(graph, [old]))
         name = old if type_name == before.type or graph.training.get("stages") else graph.new_id(type_name)
         graph.apply(AddNode(Node(name, type_name, chosen, before.position), index))
         for wire in wires:
-            graph.apply(
-                document.AddWire(replace(wire, source=name) if wire.source == old else replace(wire, target=name))
-            )
+            moved = replace(wire, source=name) if wire.source == old else replace(wire, target=name)
+            graph.apply(document.AddWire(moved))
     graph.description = describe_purpose(report.schema, settings["path"]) if losses else ""
     if errors := analyze(graph, lambda source: report).errors:
         raise GradwireError(
@@ -167,9 +165,8 @@ def make_starter(
     is_bare_series = False
     if data is not None:
         kind, stored = node_for(data, settings)
-        stored, decisions = suggest_settings(
-            (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
-        )
+        relied_on = _kept(graph, kind) if template else {}
+        stored, decisions = suggest_settings(relied_on | stored, lambda chosen: kind.parse(chosen).source())
         report = sound_report(kind.parse(stored).source())
         is_bare_series = _is_bare_series(report)
         if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:

@@ -63,7 +63,7 @@ def _lists_labels(table: Table, name: str) -> bool:
 
 
 def with_inputs(source: Any, table: Table) -> Changes:
-    """A port for each column of text or images, and the task that a target of several labels calls for."""
+    """Return the settings that give text and images their ports, and the task that several labels call for."""
     assert isinstance(source, TableSource)
     columns = _unassigned_columns(source, table)
     own = {column.name: column.type for column in columns if column.type in OWN_PORTS}
@@ -78,6 +78,7 @@ def with_inputs(source: Any, table: Table) -> Changes:
 
 
 def with_time(source: Any, table: Table) -> Changes:
+    """Return the settings for a series' time and its keys, which are guessed as far as they are not given."""
     assert isinstance(source, SeriesSource)
     table.require(source.named)
     for name in source.targets:

@@ -55,6 +55,8 @@ _MOST_INPUTS_TESTED = 30
 
 @dataclass(frozen=True)
 class RepeatedId:
+    """An id column whose values repeat, and the number of `groups` that it makes."""
+
     name: str
     groups: int
     names_individuals: bool
@@ -174,9 +176,7 @@ def _are_timestamps(numbers: NDArray[Any], is_named: bool) -> bool:
 def may_date_rows(name: str, column_type: str, values: ColumnValues) -> bool:
     """Whether a column may say when a row was recorded. A date of birth is an age, and says no such thing."""
     words = words_of(name)
-    if _BIRTH_WORDS.intersection(words):
-        return False
-    if isinstance(values, Categorical):
+    if _BIRTH_WORDS.intersection(words) or isinstance(values, Categorical):
         return False
     if column_type == "date" or _TIME_WORDS.intersection(words[-1:]):
         return True

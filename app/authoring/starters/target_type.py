@@ -35,6 +35,8 @@ _ORDERED, _UNORDERED = 0.8, 0.5
 
 @dataclass(frozen=True)
 class TargetType:
+    """Whether a target is predicted as a number or as classes, and a clause that says why."""
+
     is_number: bool
     reason: str
 

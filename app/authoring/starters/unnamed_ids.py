@@ -32,12 +32,9 @@ def fixes_the_target(groups: NDArray[np.intp], target: ColumnValues) -> bool:
     if constancy(groups, target) >= _NEARLY_CONSTANT:
         return True
     # A handful of repeats can agree by chance.
-    has_repeats = len(groups) >= 2 * len(sizes)
-    return (
-        has_repeats
-        and not isinstance(target, Categorical)
-        and explained_share(as_numbers(target), groups) >= _NEARLY_EQUAL
-    )
+    if len(groups) < 2 * len(sizes) or isinstance(target, Categorical):
+        return False
+    return explained_share(as_numbers(target), groups) >= _NEARLY_EQUAL
 
 
 def is_measurement(numbers: NDArray[np.float64], target: ColumnValues) -> bool:
