@@ -27,7 +27,7 @@ from ...nodes.storage.strict_json import without_nan
 from ..formatting import estimate_text
 from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import learned_rows_of
-from ..runs.scoring import as_best_of, assess, chose_the_weights, without_verdict
+from ..runs.scoring import as_best_of, chose_the_weights, score_samples, without_verdict
 from .error_analysis import Evaluation
 from .prediction_job import ports_read_by
 
@@ -75,7 +75,7 @@ class Scorer:
         rows = read_samples(data, self._model.schema, ports, self._precision, ReadOptions(sheet=sheet))
         results, samples, notices = _run_on_finite(self._inference, rows)
         samples = with_copies_grouped(samples, self._model.schema, self._history)
-        metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
+        metrics = score_samples(self._inference.run, samples, network.heads, network.main_head, results)
         metrics = self._allowing_for_choice(metrics, samples)
         if task := network.task(network.main_head):
             metrics |= Evaluation.of(task, network, results, samples).details()
@@ -85,7 +85,7 @@ class Scorer:
             notices.append(f"The model was trained on {int(learned.sum()):,} of these {len(samples):,} rows.")
         if learned.any() and not learned.all():
             unlearned = samples.only(~learned)
-            others = assess(self._inference.run, unlearned, network.heads, network.main_head)
+            others = score_samples(self._inference.run, unlearned, network.heads, network.main_head)
             metrics["unlearned"] = others = self._allowing_for_choice(others, unlearned)
             if "estimate" in others:
                 notices[-1] += f" {estimate_text('On the others,', Estimate.from_data(others['estimate']))}"

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 from ...nodes.lowering import analyze_fitted
 from ...nodes.storage.file_names import PathLike
 from ..models.model_file import check_model_output
-from ..models.onnx_import.importing import imported
+from ..models.onnx_import.importing import import_model
 from .runner import job
 
 
@@ -62,7 +62,7 @@ def import_onnx(
     """
     if output is not None:
         check_model_output(Path(output))
-    found = imported(Path(path), shapes, pixels)
+    found = import_model(Path(path), shapes, pixels)
     model, conversion = found.model, found.conversion
     if output is not None:
         model.save(output)

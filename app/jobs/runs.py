@@ -15,7 +15,7 @@ from ...nodes.storage.file_names import PathLike
 from ..authoring.graph_diff import changes
 from ..authoring.graphs import set_settings
 from ..data_paths.overwrite_check import protect_data
-from ..models.model_file import position_in
+from ..models.model_file import read_position
 from ..runs.checkpoints import latest, leading_to
 from ..runs.lookup import find_run, graphs_around
 from ..runs.run_folder import RunFolder
@@ -187,7 +187,7 @@ def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
     """Refuse to resume a run with settings under which it would not take a step."""
     graph = (last := latest(folder)).graph()
     set_settings(graph, settings)
-    done, epochs = position_in(last.file).epoch, TrainingSettings.parse_leniently(graph.training).epochs
+    done, epochs = read_position(last.file).epoch, TrainingSettings.parse_leniently(graph.training).epochs
     if done >= epochs:
         raise GradwireError(
             f"{folder.title[0].upper()}{folder.title[1:]} has done {counted(done, 'epoch')}, so a total of "

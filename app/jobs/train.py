@@ -27,7 +27,7 @@ from ..data_paths.folder_names import require_folders_found
 from ..models.loading import read_model
 from ..models.model_file import check_model_output
 from ..models.onnx_import.adaptation import adapt, awaits_data
-from ..models.onnx_import.importing import keep, start_from
+from ..models.onnx_import.importing import start_from, store_model
 from ..runs import checkpoints
 from ..runs.checkpoints import Checkpoint
 from ..runs.diagnostics.findings import Finding, FindingSummary
@@ -206,7 +206,7 @@ def train(
         if "data.path" in changes and awaits_data(graph):
             adapt(graph, changes)
             if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
-                start_from(graph, path or keep(model, "model"))
+                start_from(graph, path or store_model(model, "model"))
                 model = None
         set_settings(graph, changes)
         if model:

@@ -80,7 +80,7 @@ class TrainedModel:
                 "To change them, train it further with those settings, or train the graph instead."
             )
         analysis = analyze_fitted(graph, self.schema, training=True)
-        if name := misfit(analysis, self.weights):
+        if name := first_misfit(analysis, self.weights):
             raise GradwireError(
                 f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
             )
@@ -95,7 +95,7 @@ class TrainedModel:
         return analysis, network, store
 
 
-def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
+def first_misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
     """The name of weights that the network needs, and that are missing or of another shape."""
     needed = states_of(assemble(analysis).graph)
     return next(
@@ -161,7 +161,7 @@ def _parse(path: Path) -> TrainedModel:
         raise ValueError(f"in its preprocessing, {fault}")
     arrays = {name: values for name, values in arrays.items() if not name.startswith(ARRAY_PREFIX)}
     weights = {name: values for name, values in arrays.items() if ":" not in name}
-    if name := misfit(analyze_fitted(graph, schema, training=False), weights):
+    if name := first_misfit(analyze_fitted(graph, schema, training=False), weights):
         raise ValueError(f"its weights {name} are missing or do not fit its graph")
     if not Snapshot(weights).finite():
         raise ValueError("some of its weights are not finite")
@@ -183,7 +183,7 @@ def read_model_file(path: PathLike) -> TrainedModel:
         ) from None
 
 
-def position_in(path: Path) -> Position:
+def read_position(path: Path) -> Position:
     """How far a model was trained, without reading its weights."""
     try:
         with reading(path), safetensors.safe_open(path, framework="np") as file:

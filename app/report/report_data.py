@@ -32,7 +32,7 @@ from ..runs.latest_run import latest_run
 from ..runs.lookup import find_run
 from ..runs.relinking import is_data_gone
 from ..runs.run_folder import RunFolder
-from ..runs.scoring import as_best_of, assess
+from ..runs.scoring import as_best_of, score_samples
 
 _WORST, _MOST_CHANGES = 12, 5
 _STATES = {
@@ -175,13 +175,13 @@ def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
     if "estimate" not in report.scores.get("validation", {}):
-        scores = assess(inference.run, data.validation, network.heads, network.main_head, results)
+        scores = score_samples(inference.run, data.validation, network.heads, network.main_head, results)
         validations = len(report.run.history().validation["loss"].steps) if report.run else validations_of(model)
         report.scores["validation"] = as_best_of(scores, validations)
     # Test data is kept for the end, so that it cannot steer a run.
     is_over = record.get("state", "finished") == "finished"
     if data.test and is_over and "estimate" not in report.scores.get("test", {}):
-        report.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
+        report.scores["test"] = score_samples(inference.run, data.test, network.heads, network.main_head)
     if task := network.task(network.main_head):
         evaluation = Evaluation.of(task, network, results, data.validation)
         report.headline, report.charts = task.headline, evaluation.charts(float(results[f"{task.name}:loss"]))

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...engine.training.store import Position
 from ...nodes.document import Graph
-from ..models.model_file import position_in
+from ..models.model_file import read_position
 from .run_folder import RunFolder
 
 
@@ -28,12 +28,12 @@ class Checkpoint:
     def position(self) -> Position:
         """Read how far the run had come. If the file is damaged, the error names the latest sound checkpoint."""
         try:
-            return position_in(self.file)
+            return read_position(self.file)
         except GradwireError:
             folder = self.folder
             for other in reversed(leading_to(folder)):
                 with suppress(GradwireError):
-                    position_in(other.file)
+                    read_position(other.file)
                     break
             else:
                 raise GradwireError(
@@ -62,7 +62,7 @@ def latest(folder: RunFolder) -> Checkpoint:
     with suppress(GradwireError):
         if not last.file.exists() and not numbered(folder) and best.file.exists():
             return best
-        if position_in(best.file).step > position_in(last.file).step:
+        if read_position(best.file).step > read_position(last.file).step:
             return best
     return last
 
@@ -94,7 +94,7 @@ def leading_to(folder: RunFolder) -> list[Checkpoint]:
     found = {}
     for name in ("best", "last"):
         with suppress(GradwireError):
-            step = position_in(folder.checkpoint(name)).step
+            step = read_position(folder.checkpoint(name)).step
             found[step] = Checkpoint(folder.checkpoint(name), step)
     found |= {one.step: one for one in numbered(folder)}
     if parent := folder.parent():

@@ -18,7 +18,7 @@ from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
 from ..models.loading import read_model
-from ..models.model_file import TrainedModel, misfit
+from ..models.model_file import TrainedModel, first_misfit
 from ..models.weights.priors import prior_of
 from ..models.weights.remapping import remap_weights
 from . import checkpoints
@@ -34,7 +34,7 @@ from .versions import versions
 def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
     """Fit a model's weights to the columns, words and classes of a setup's data."""
     weights = remap_weights(model.graph, model.schema, setup.data.schema, Snapshot(model.weights)).state.weights
-    if name := misfit(setup.learning, weights):
+    if name := first_misfit(setup.learning, weights):
         raise GradwireError(
             f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
         )

@@ -32,7 +32,7 @@ from .diagnostics.scores import divergence_finding
 from .history import History, Line, line_of
 from .live_edit import LiveEdit
 from .run_folder import RunFolder
-from .scoring import as_best_of, assess, chose_the_weights
+from .scoring import as_best_of, chose_the_weights, score_samples
 from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, reporting_progress
 from .weight_transfer import Marks, RemovedWeights, WeightOrigin
 
@@ -262,7 +262,7 @@ class Run:
     def _score_best(self, samples: Samples, heads: list[Head]) -> Metrics:
         """Score the best weights on these samples, with the baseline and the headline's interval."""
         loop = self.loop
-        scores = assess(lambda part: loop.results(part, loop.best), samples, heads, self.setup.network.main_head)
+        scores = score_samples(lambda part: loop.results(part, loop.best), samples, heads, self.setup.network.main_head)
         if samples is self.setup.data.validation or chose_the_weights(samples, self.setup.data.history):
             return as_best_of(scores, self.validations)
         return scores

@@ -29,7 +29,7 @@ def _loss_estimate(loss: float, samples: Samples, loss_on: Callable[[Samples], f
     return Estimate.of_loss(loss, losses, sizes)
 
 
-def assess(
+def score_samples(
     run: Callable[[Samples], Outputs],
     samples: Samples,
     heads: Sequence[Head],

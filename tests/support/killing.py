@@ -23,7 +23,7 @@ import numpy as np
 from gradwire.app import api
 from gradwire.app.authoring.graphs import copy_of, set_settings
 from gradwire.app.models.loading import read_model
-from gradwire.app.models.model_file import position_in
+from gradwire.app.models.model_file import read_position
 from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.training import Snapshot
@@ -72,7 +72,7 @@ def killed(work, change, delay):
 def state_in(model):
     """Its position and the bytes of all its arrays. The best is saved with the graph of the day, so that may differ."""
     content = model.read_bytes()
-    return repr(position_in(model)), content[8 + int.from_bytes(content[:8], "little") :]
+    return repr(read_position(model)), content[8 + int.from_bytes(content[:8], "little") :]
 
 
 def changes_of(work):

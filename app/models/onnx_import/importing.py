@@ -23,7 +23,7 @@ from ....nodes.storage import paths
 from ....nodes.storage.file_names import MODEL_SUFFIX, portable_name
 from ....nodes.storage.files import writing
 from ...authoring.graphs import copy_of
-from ..model_file import TrainedModel, misfit
+from ..model_file import TrainedModel, first_misfit
 
 if TYPE_CHECKING:
     from ....nodes.exchange.onnx_in import Conversion, Original
@@ -36,7 +36,7 @@ _ROUNDING = 10
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedModel:
     model: TrainedModel
     conversion: Conversion
     difference: float | None
@@ -48,14 +48,14 @@ def _model_of(conversion: Conversion) -> TrainedModel:
     source = source_of(conversion.graph)
     assert isinstance(source, DescribedSource)
     schema = source.schema()
-    if name := misfit(analyze_fitted(conversion.graph, schema, training=False), conversion.weights):
+    if name := first_misfit(analyze_fitted(conversion.graph, schema, training=False), conversion.weights):
         raise GradwireError(
             f"The ONNX file is damaged: the weights for {name} do not fit. Export or download it again."
         )
     return TrainedModel(conversion.graph, schema, Snapshot(conversion.weights))
 
 
-def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: str, batched: bool) -> Imported:
+def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: str, batched: bool) -> ImportedModel:
     from ....nodes.exchange.onnx_in import convert, fixed_batch
     from .verify import Unchecked, difference_from
 
@@ -72,7 +72,7 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
         if batched and fixed_batch(original) not in (0, 1):  # Only a run shows whether that axis is a batch.
             with suppress(GradwireError):
                 return _attempt(original, shapes, pixels, False)
-        return Imported(model, conversion, None, str(reason), notices)
+        return ImportedModel(model, conversion, None, str(reason), notices)
     close = _CLOSE_FOR_HALF if original.is_half else _CLOSE
     if not difference <= close * _ROUNDING:
         amount = f"by {number_text(difference, 2)} of the output's scale" if math.isfinite(difference) else "in shape"
@@ -85,10 +85,10 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
         notices.append(
             f"It differs from the original by more than {number_text(close)}. Deep networks can round that much."
         )
-    return Imported(model, conversion, difference, "", notices)
+    return ImportedModel(model, conversion, difference, "", notices)
 
 
-def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> Imported:
+def import_model(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> ImportedModel:
     from ....nodes.exchange.onnx_in import Unsupported, fixed_batch, read_onnx
 
     if pixels not in get_args(PixelRange):
@@ -107,7 +107,7 @@ def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixe
             raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
 
 
-def keep(model: TrainedModel, name: str) -> Path:
+def store_model(model: TrainedModel, name: str) -> Path:
     """Save a model in the user's data folder. Graphs go on naming the file, so another model never replaces it."""
     digest = hashlib.sha256(graph_text(model.graph).encode())
     for values in model.weights.values():
@@ -135,7 +135,7 @@ class ImportedGraph:
 
 def open_onnx(path: Path) -> ImportedGraph:
     """Make a graph to edit of an ONNX file. Its runs start from the file's weights, which are kept as a model."""
-    found = imported(path)
+    found = import_model(path)
     graph = copy_of(found.model.graph)
-    start_from(graph, keep(found.model, path.stem))
+    start_from(graph, store_model(found.model, path.stem))
     return ImportedGraph(graph_to_data(graph), found.difference, found.unchecked, found.notices)

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.models.onnx_import.importing import imported
+from gradwire.app.models.onnx_import.importing import import_model
 from gradwire.nodes.document.cards import box_of
 from gradwire.nodes.exchange.onnx_session import open_session
 from support.onnx_files import assert_close, classifier, engine, from_torch, node, noise, run, run_each, save
@@ -68,7 +68,7 @@ def rows_of(path):
 )
 def test_published_models_import_tidily_and_export_as_they_came(shared_data, name, shape, dtype, tolerance):
     path, x = shared_data / "onnx" / f"{name}.onnx", noise(2, *shape).astype(dtype)
-    found, expected = imported(path), run_each(path, x)
+    found, expected = import_model(path), run_each(path, x)
     assert found.difference < tolerance
     assert_close(engine(found, x), expected, tolerance)
     assert not {"relu", "add", "arithmetic", "parameter", *SHUFFLING} & set(types(found))
@@ -149,7 +149,7 @@ def test_networks_from_pytorch_import_match_and_train(torch, name):
     torch.manual_seed(0)
     keep_norms = {"do_constant_folding": False} if name == "resnet" else {}
     path, x = from_torch(torch, networks(torch)[name](), (3, 16, 16), **keep_norms), noise(3, 3, 16, 16)
-    found = imported(path)
+    found = import_model(path)
     assert_close(engine(found, x), run(path, x))
     assert not SHUFFLING & set(types(found))
     assert Counter(types(found))["batch_norm"] == (6 if name == "resnet" else 0)
@@ -177,7 +177,7 @@ def test_networks_from_pytorch_import_match_and_train(torch, name):
 def test_other_networks_and_opsets_match_with_a_free_batch_and_export_again(torch, name, options):
     torch.manual_seed(0)
     network, x = networks(torch)[name](), noise(3, 3, 16, 16)
-    found = imported(from_torch(torch, network, (3, 16, 16), **options))
+    found = import_model(from_torch(torch, network, (3, 16, 16), **options))
     expected = network(torch.tensor(x)).detach().numpy()
     assert found.difference < 1e-4 and found.notices == []
     assert_close(engine(found, x), expected)
@@ -196,7 +196,7 @@ def test_batch_norm_over_a_flattened_image_has_vectors_in_the_wires_order():
     ]
     weights = {name: noise(12, seed=seed) ** 2 for seed, name in enumerate(("gain", "bias", "mean", "variance"))}
     weights |= {"filters": noise(2, 3, 3, 3) / 9, "matrix": noise(12, 4) / 30, "offsets": noise(4)}
-    found, x = imported(path := save(nodes, ["N", 3, 4, 5], weights)), noise(5, 3, 4, 5)
+    found, x = import_model(path := save(nodes, ["N", 3, 4, 5], weights)), noise(5, 3, 4, 5)
     assert types(found) == ["input", "conv2d", "flatten", "batch_norm", "dense", "output"]
     assert {values.shape for key, values in found.model.weights.items() if "norm" in key} == {(12,)}
     assert found.model.graph.nodes["batch_norm_1"].settings == {"momentum": 0.01}
@@ -214,14 +214,14 @@ def test_an_old_opset_keeps_its_meaning_in_constants_and_on_the_data():
         node("Softmax", ["f"], ["y"], axis=2),
     ]
     path, x = save(nodes, ["N", 3, 4, 5], {"factors": noise(5)}, opset=7), noise(2, 3, 4, 5)
-    assert_close(engine(imported(path), x), run(path, x))
+    assert_close(engine(import_model(path), x), run(path, x))
 
 
 def test_pytorchs_group_norm_is_one_node(torch):
     network = torch.nn.Sequential(torch.nn.Conv2d(3, 6, 1), torch.nn.GroupNorm(2, 6))
     for values in network[1].parameters():
         torch.nn.init.normal_(values)
-    found, x = imported(path := from_torch(torch, network, (3, 4, 5))), noise(2, 3, 4, 5)
+    found, x = import_model(path := from_torch(torch, network, (3, 4, 5))), noise(2, 3, 4, 5)
     assert types(found) == ["input", "conv2d", "group_norm", "output"]
     assert_close(engine(found, x), run(path, x))
 
@@ -240,7 +240,7 @@ def test_a_network_that_is_channels_last_already_loses_its_transposes():
     path = save(
         nodes, ["N", 6, 8, 3], weights | {"pads": np.array([0, 0, 0, 1, 0, 0, 1, 2])}, dtype=onnx.TensorProto.UINT8
     )
-    found, x = imported(path), np.abs(50 * noise(2, 6, 8, 3)).astype(np.uint8)
+    found, x = import_model(path), np.abs(50 * noise(2, 6, 8, 3)).astype(np.uint8)
     assert types(found) == ["input", "formula", "conv2d", "output"]
     assert found.model.graph.nodes["formula_1"].settings == {"formula": "x / 255 - 0.5"}
     api.export(found.model, "onnx", "again.onnx")
@@ -259,7 +259,7 @@ def test_any_chain_of_transposes_and_reshapes_keeps_its_values(seed):
         else:
             nodes.append(node("Transpose", [before], [after], perm=[0, *1 + random.permutation(len(shape))]))
     nodes.append(node("Softmax", ["v6"], ["y"], axis=1))
-    found, x = imported(path := save(nodes, ["N", 4, 6, 3], weights)), noise(3, 4, 6, 3)
+    found, x = import_model(path := save(nodes, ["N", 4, 6, 3], weights)), noise(3, 4, 6, 3)
     assert_close(engine(found, x), run(path, x))
 
 
@@ -325,7 +325,7 @@ def test_free_sizes_are_chosen_or_given():
 
 def test_a_free_batch_that_a_reshape_fixes_is_checked_and_freed():
     nodes = [node("Reshape", ["x", "row"], ["a"]), node("MatMul", ["a", "matrix"], ["y"])]
-    found = imported(path := save(nodes, ["N", 2, 3], {"row": np.array([1, 6]), "matrix": noise(6, 2)}))
+    found = import_model(path := save(nodes, ["N", 2, 3], {"row": np.array([1, 6]), "matrix": noise(6, 2)}))
     assert found.difference < 1e-6
     assert_close(engine(found, noise(4, 2, 3)), run_each(path, noise(4, 2, 3)))
 
@@ -390,7 +390,7 @@ def external(folder, **entries):
 
 
 def test_weights_beside_the_file_are_read():
-    np.testing.assert_array_equal(imported(external("model")).model.weights["dense_1/weight"], noise(3, 2))
+    np.testing.assert_array_equal(import_model(external("model")).model.weights["dense_1/weight"], noise(3, 2))
 
 
 @pytest.mark.parametrize(

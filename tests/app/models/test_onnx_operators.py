@@ -11,7 +11,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from gradwire.app.models.onnx_import.importing import imported
+from gradwire.app.models.onnx_import.importing import import_model
 from gradwire.app.models.onnx_import.verify import as_original
 from gradwire.nodes.exchange.onnx_in import Unsupported
 from gradwire.nodes.exchange.onnx_in.conversion import OPERATORS
@@ -52,7 +52,7 @@ def outcome(case):
             model.graph.input.remove(value)
     Path("case.onnx").write_bytes(model.SerializeToString())
     try:
-        found = imported(Path("case.onnx"))
+        found = import_model(Path("case.onnx"))
     except Unsupported as refusal:
         named = re.search(rf'no node for .*?(the (empty )?input "|{operator}\b)', str(refusal))
         assert named, refusal
