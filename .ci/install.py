@@ -26,7 +26,7 @@ TESTS = (
     "tests/nodes/storage/test_files.py",
     "tests/nodes/lowering/test_lowering.py",
     "tests/nodes/library/test_plugins.py",
-    "tests/nodes/data/test_tables.py",
+    "tests/nodes/runtime/tables/test_table.py",
     "tests/app/models/test_bundles.py",
     "tests/app/cli/test_cli.py",
     "tests/app/studies/test_studies.py",

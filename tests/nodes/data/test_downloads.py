@@ -1,3 +1,5 @@
+"""Fetching a public data set, from a server that the test sets up."""
+
 import hashlib
 import threading
 from dataclasses import replace

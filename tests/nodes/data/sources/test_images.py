@@ -1,3 +1,5 @@
+"""Images as a source: folders, masks, arrays, odd files and the cache."""
+
 import io
 import os
 import shutil

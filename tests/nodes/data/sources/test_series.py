@@ -1,3 +1,5 @@
+"""A series as a source: its times, gaps, windows and split."""
+
 from datetime import date, timedelta
 from pathlib import Path
 

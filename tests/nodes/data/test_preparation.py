@@ -1,16 +1,13 @@
-import gzip
-import struct
+"""From a table to fitted preprocessing, samples and the report on them."""
+
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gradwire import resources
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe, prepare, read_samples
-from gradwire.nodes.data.splitting.splits import stratified
-from gradwire.nodes.library.sources import Images, Table, Toy
-from support.samples import write_idx
+from gradwire.nodes.library.sources import Table
 
 CLEAN = "size,colour,kind\n" + "".join(
     f"{index}.5,{['red', 'grün'][index % 3 % 2]},{'ab'[index % 2]}\n" for index in range(10)
@@ -107,79 +104,3 @@ def test_an_edited_file_is_read_again():
     first = prepare(source := table(CLEAN))
     assert prepare(source) is first
     assert prepare(table(CLEAN + "7,red,a\n")).fingerprint != first.fingerprint
-
-
-def test_splits_are_stratified_disjoint_and_follow_their_seed():
-    labels = np.array([0] * 980 + [1] * 20 + [2])
-    held = stratified(len(labels), 0.2, 0, labels)
-    assert np.bincount(labels[held]).tolist() == [196, 4]
-    assert np.array_equal(held, stratified(len(labels), 0.2, 0, labels))
-    assert not np.array_equal(held, stratified(len(labels), 0.2, 1, labels))
-
-
-@pytest.mark.parametrize("pattern", ["spirals", "moons", "circles"])
-def test_toy_classes_are_apart_but_not_by_a_line(pattern):
-    batch = (data := prepare(Toy(pattern=pattern).source()).train).take(np.arange(len(data)))
-    points, labels = batch["features"], batch["target"]
-    distances = np.linalg.norm(points[:, None] - points, axis=2) + 9 * np.eye(len(points))
-    assert np.mean(labels[distances.argmin(axis=1)] == labels) > 0.98
-    design = np.column_stack([points, np.ones(len(points))])
-    assert np.mean((design @ np.linalg.lstsq(design, labels)[0] > 0.5) == labels) < 0.92
-
-
-def images(path="."):
-    return Images(path=str(Path(path).absolute())).source()
-
-
-def test_idx_with_channels_and_wide_pixels():
-    pixels = np.arange(20 * 2 * 3 * 3).reshape(20, 2, 3, 3).astype(">i2")
-    write_idx("train-images.idx4-short", pixels, 0x0B)
-    write_idx("train-labels.idx1-short", np.arange(20, dtype=np.uint8) % 2)
-    step = (schema := prepare(images()).schema).fields[0].steps[0]
-    batch = read_samples(".", schema).samples.take(np.arange(20))
-    np.testing.assert_allclose(batch["images"] * step.scale + step.mean, pixels, atol=1e-3)
-    assert batch["target"].tolist() == [0, 1] * 10
-
-
-@pytest.mark.parametrize(
-    ("damage", "words"),
-    [
-        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:-1]), "is cut short"),
-        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:9]), "is cut short"),
-        (lambda pictures, labels: pictures.write_bytes(gzip.compress(pictures.read_bytes())[:-9]), "is cut short"),
-        (
-            lambda pictures, labels: pictures.write_bytes(struct.pack(">4I", 0x803, 2**31, 2**20, 2**20)),
-            "header promises",
-        ),
-        (lambda pictures, labels: pictures.write_text("hello"), "not an IDX file"),
-        (lambda pictures, labels: pictures.unlink(), "holds no IDX images"),
-        (lambda pictures, labels: labels.unlink(), "No labels were found"),
-        (lambda pictures, labels: write_idx(labels, np.zeros(9, np.uint8)), "each of the 10 images"),
-    ],
-)
-def test_bad_images_get_their_cause(damage, words):
-    pictures, labels = Path("train-images-idx3-ubyte"), Path("train-labels-idx1-ubyte")
-    write_idx(pictures, np.zeros((10, 4, 4), np.uint8))
-    write_idx(labels, np.arange(10, dtype=np.uint8) % 2)
-    damage(pictures, labels)
-    with pytest.raises(GradwireError, match=words):
-        prepare(images())
-
-
-def test_the_samples_are_small_and_credited():
-    assert sum(path.stat().st_size for path in resources.SAMPLES.parent.rglob("*") if path.is_file()) < 5_000_000
-    credits = (resources.SAMPLES / "CREDITS.md").read_text(encoding="utf-8")
-    assert all(f"`{path.name}" in credits for path in resources.SAMPLES.iterdir() if path.suffix != ".md")
-
-
-def test_the_full_fashion_set_loads(shared_data):
-    assert describe(images(shared_data / "fashion-mnist")).rows == {
-        "training": 54_000,
-        "validation": 6_000,
-        "test": 10_000,
-    }
-
-
-def test_many_small_classes_still_give_their_share():
-    classes = np.repeat(np.arange(1000), 5)
-    assert len(set(classes[stratified(5000, 0.1, 0, classes)])) == 500

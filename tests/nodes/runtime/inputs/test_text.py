@@ -1,3 +1,5 @@
+"""Text as an input: tokens, the vocabulary, and files of labelled lines."""
+
 from contextlib import nullcontext
 from pathlib import Path
 
