@@ -135,3 +135,8 @@ def write_rare(path="rare.csv", rows=1000):
 def write_columns(path, columns):
     """Write a table from its columns, by name."""
     return write_csv(path, ",".join(columns), zip(*columns.values(), strict=True))
+
+
+def write_tags():
+    points = np.random.default_rng(0).normal(size=(120, 2)).round(3).tolist()
+    return write_csv("tags.csv", "a,b,east,north", [(x, y, int(x > 0), int(y > 0)) for x, y in points])

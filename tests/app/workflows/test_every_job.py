@@ -7,14 +7,18 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.runs.run_folder import RunFolder
-from support.samples import write_csv, write_houses, write_photos, write_rare, write_reviews, write_sales, write_shapes
+from support.samples import (
+    write_csv,
+    write_houses,
+    write_photos,
+    write_rare,
+    write_reviews,
+    write_sales,
+    write_shapes,
+    write_tags,
+)
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
-
-
-def write_tags():
-    points = np.random.default_rng(0).normal(size=(120, 2)).round(3).tolist()
-    return write_csv("tags.csv", "a,b,east,north", [(x, y, int(x > 0), int(y > 0)) for x, y in points])
 
 
 def write_named_like_scores():
