@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..engine.metrics.table import metric_named
-from ..nodes.numerals import number_text
+from ..nodes.numerals import counted, number_text
 
 if TYPE_CHECKING:
     from ..engine.metrics.estimates import Estimate
@@ -14,7 +14,7 @@ _VERDICTS = {"better": "Beats", "indistinguishable": "Not distinguishable from",
 
 
 def count_text(count: float) -> str:
-    """320, 18.5 k, 8.6 M"""
+    """Shorten a count, as in "320", "18.5 k" or "8.6 M"."""
     for suffix in ("", " k", " M", " G"):
         if count < 999.5:
             return f"{count:.3g}{suffix}"
@@ -23,6 +23,7 @@ def count_text(count: float) -> str:
 
 
 def duration_text(seconds: float) -> str:
+    """Round a duration, as in "40 s", "12 min" or "1.5 h"."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
@@ -34,6 +35,7 @@ def metric_title(name: str) -> str:
 
 
 def metric_text(name: str, value: float | None) -> str:
+    """Format a metric's value, as in "94.2 %" or "0.312". None gives a dash."""
     if value is None:
         return "–"
     if metric_named(name).in_percent:
@@ -42,33 +44,37 @@ def metric_text(name: str, value: float | None) -> str:
 
 
 def rows_text(rows: int) -> str:
-    return "1 row" if rows == 1 else f"{rows:,} rows"
+    """Count rows, as in "1 row" or "1,200 rows"."""
+    return counted(rows, "row")
 
 
 def range_text(estimate: Estimate) -> str:
-    """86.0 % to 97.7 %, or nothing if there is no interval."""
+    """Format an estimate's interval, as in "86.0 % to 97.7 %". It is empty if there is none."""
     return " to ".join(metric_text(estimate.metric, end) for end in estimate.interval or ())
 
 
 def interval_text(estimate: Estimate) -> str:
-    """95% interval 86.0 % to 97.7 %"""
+    """Name an estimate's interval, as in "95% interval 86.0 % to 97.7 %", or say why there is none."""
     if estimate.interval:
         return f"95% interval {range_text(estimate)}"
     return "too few independent rows for an interval" if estimate.effective_rows else "no interval"
 
 
 def verdict_text(estimate: Estimate) -> str:
-    """Beats the baseline, or nothing if there is no baseline."""
+    """Give the verdict, as in "Beats the baseline". It is empty if there is no baseline."""
     return f"{_VERDICTS[estimate.verdict]} the baseline" if estimate.verdict else ""
 
 
 def comparison_text(estimate: Estimate) -> str:
-    """Beats the baseline's 43.5 %, or nothing if there is no baseline."""
+    """Give the verdict with the baseline's score, as in "Beats the baseline's 43.5 %", if there is a baseline."""
     return f"{verdict_text(estimate)}'s {metric_text(estimate.metric, estimate.baseline)}" if estimate.verdict else ""
 
 
 def estimate_text(lead: str, estimate: Estimate) -> str:
-    """Validation accuracy is 94.2 % on 69 rows (95% interval 86.0 % to 97.7 %). Beats the baseline's 43.5 %."""
+    """Describe an estimate in sentences that begin with `lead`, such as "validation".
+
+    For example: Validation accuracy is 94.2 % on 69 rows (95% interval 86.0 % to 97.7 %). Beats the baseline's 43.5 %.
+    """
     metric = estimate.metric
     score = f"{lead} {metric_title(metric)} is {metric_text(metric, estimate.score)}"
     text = f"{capitalized(score.lstrip())} on {rows_text(estimate.rows)} ({interval_text(estimate)})."
@@ -89,7 +95,7 @@ def explained_estimate_text(lead: str, estimate: Estimate) -> str:
 
 
 def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | None) -> str:
-    """The score on data with rows that the model was trained on. Only the other rows get an interval and a verdict."""
+    """Describe a score on data with `learned` training rows. Only the other rows get an interval and a verdict."""
     score = f"{metric_title(whole.metric)} is {metric_text(whole.metric, whole.score)}"
     if learned >= whole.rows:
         return f"The model was trained on all of these rows. On them, {score}, which says nothing of new rows."
@@ -100,16 +106,18 @@ def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | Non
 
 
 def curve_title(name: str) -> str:
-    """Of `accuracy`, or of `ID accuracy`."""
+    """Return the title of a curve, whose name is a metric's, such as "accuracy", or "LOSS accuracy" for one loss."""
     head, _, metric = name.rpartition(" ")
     return f"{head} {metric_title(metric)}" if head else capitalized(metric_title(metric))
 
 
 def capitalized(text: str) -> str:
+    """Make the first letter upper case, and leave the rest as it is."""
     return text[:1].upper() + text[1:]
 
 
 def bytes_text(count: float) -> str:
+    """Shorten a size, as in "320 bytes" or "8.6 MB"."""
     for unit in ("bytes", "kB", "MB", "GB"):
         if count < 999.5:
             return f"{count:.3g} {unit}"

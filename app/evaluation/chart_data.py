@@ -19,7 +19,7 @@ from .forecasts import Forecast
 
 @dataclass(frozen=True)
 class SamplePrediction:
-    """A sample with what the model made of it."""
+    """A sample with its truth and the model's prediction, for a person to read."""
 
     row: int
     card: SampleCard
@@ -33,7 +33,7 @@ class SamplePrediction:
 
 @dataclass(frozen=True)
 class Selection:
-    """Which samples to list. With nothing set, all of them."""
+    """A choice of the samples to list. With nothing set, it is all of them."""
 
     cell: tuple[int, int] | None = None
     """Those with this truth and this prediction."""
@@ -60,7 +60,7 @@ class Residuals:
 
 @dataclass(frozen=True)
 class ChartData:
-    """What there is to plot of one head. It stays small however many rows there are."""
+    """All that there is to plot of one task. It stays small however many rows there are."""
 
     task: Task
     names: tuple[str, ...]
@@ -72,13 +72,13 @@ class ChartData:
     pairs: NDArray[Any] | None = None
     """Rows of prediction and truth. Of very many, they are an even selection."""
     curves: NDArray[Any] | None = None
-    """Forecasts laid end to end, as a Verdict has them."""
+    """Consecutive forecasts, each as a SamplePrediction has it."""
     starts: tuple[str, ...] = ()
     """The time at which each of those begins."""
     series: str = ""
-    """The one that they are of, if there are several."""
+    """The series that they are of, if there are several."""
     all_series: tuple[str, ...] = ()
-    """Those that could be chosen instead, with that one."""
+    """The series that can be chosen."""
     baseline: str = ""
     """What the baseline predicts, in words."""
     residuals: Residuals | None = None

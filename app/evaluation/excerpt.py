@@ -18,9 +18,11 @@ _MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1
 
 @dataclass(frozen=True)
 class Excerpt:
+    """The first rows of a file of predictions, with counts over the whole file."""
+
     path: Path
     rows: int
-    """In the whole file."""
+    """How many the whole file has."""
     given: PredictedColumns
     """The first rows. Of a forecast they are whole series, and these columns name the series and then the time."""
     predicted: PredictedColumns
@@ -29,7 +31,7 @@ class Excerpt:
     horizon: int
     """Of a forecast, how many rows each series has. Otherwise 0."""
     warnings: list[str]
-    """For each of the first rows."""
+    """The warning of each of the first rows."""
     warned: int
     """How many rows of the whole file have a warning."""
     scores: dict[str, dict[str, Any]]
@@ -40,6 +42,7 @@ class Excerpt:
 
     @property
     def shown(self) -> int:
+        """How many rows the excerpt has."""
         return len(self.warnings)
 
 
@@ -63,6 +66,7 @@ class ExcerptBuilder:
         self._classes: Counter[str] = Counter()
 
     def add(self, header: list[str], block: OutputBlock) -> None:
+        """Take note of a block that has been written. Another header means that the writing has begun again."""
         if header != self._header:
             self._start(header)
         if room := self._most - len(self._warnings):
@@ -80,6 +84,7 @@ class ExcerptBuilder:
     def build(
         self, scores: dict[str, dict[str, Any]], notices: list[str], segments: Iterable[SeriesSegment] = ()
     ) -> Excerpt:
+        """Return the excerpt of the finished file. `segments` has the history of each series that was forecast."""
         return Excerpt(
             self._path,
             self._rows,

@@ -36,7 +36,7 @@ class SeriesSegment:
 
 @dataclass(frozen=True)
 class Forecast:
-    """One forecast of a target, or several end to end. Each array has a value for each of the stretch's steps, which is
+    """One forecast of a target, or several end to end. Each array has a value for each of the segment's steps, which is
     NaN where nothing is forecast.
     """
 
@@ -51,11 +51,12 @@ class Forecast:
 
     @property
     def truth(self) -> NDArray[np.float64]:
+        """The target's true values at the segment's steps."""
         return self.segment.values[self.target]
 
 
 def segment_of(windows: Windows, first: int, last: int) -> SeriesSegment:
-    """The steps from some history before the window `first` to the end of the window `last`, of the same series."""
+    """Return the steps from some history before the window `first` to the end of the window `last`, of one series."""
     horizon, origin = windows.timeline.horizon, int(windows.origins[first])
     start = max(origin - max(_HORIZONS_OF_HISTORY * horizon, _LEAST_HISTORY), int(windows.table.first[origin]))
     slots = slice(start, int(windows.origins[last]) + horizon)
@@ -66,11 +67,11 @@ def segment_of(windows: Windows, first: int, last: int) -> SeriesSegment:
 
 
 def place_forecasts(segment: SeriesSegment, starts: Sequence[int], forecasts: NDArray[Any]) -> NDArray[np.float64]:
-    """Spread forecasts×horizon values over a stretch's steps."""
-    laid = np.full(len(segment.times), np.nan)
+    """Spread forecasts × horizon values over a segment's steps. Each begins at its start, and the rest is NaN."""
+    placed = np.full(len(segment.times), np.nan)
     for start, values in zip(starts, forecasts, strict=True):
-        laid[start : start + len(values)] = values
-    return laid
+        placed[start : start + len(values)] = values
+    return placed
 
 
 def forecast_of(task: Regression, windows: Windows, rows: Sequence[int], outcome: Outcome, column: int = 0) -> Forecast:

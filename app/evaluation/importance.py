@@ -29,9 +29,11 @@ _MOST_ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class ColumnImportance:
+    """How much worse the predictions get when one column is shuffled."""
+
     column: str
     rise: float
-    """In the mean error."""
+    """How much the mean error rises when the column is shuffled."""
     low: float
     high: float
     """The ends of its 95% interval, which allows for the choice of rows and for the shuffles."""
@@ -39,6 +41,8 @@ class ColumnImportance:
 
 @dataclass(frozen=True)
 class Importance:
+    """The permutation importance of all input columns, under the weights of one step."""
+
     columns: tuple[ColumnImportance, ...]
     """The most important first."""
     measure: str
@@ -48,11 +52,11 @@ class Importance:
     rows: int
     repeats: int
     step: int
-    """Of the weights."""
+    """The training step of the weights."""
 
 
 def donors(count: int, repeat: int) -> NDArray[np.intp]:
-    """For each row, the one whose cell it gets in a shuffle. No row keeps its own, which would hide an effect."""
+    """Return, for each row, the row whose cell it gets in a shuffle. None keeps its own, which would hide an effect."""
     order = random.permutation(0, "importance", count, repeat)
     result = np.empty(count, np.intp)
     result[order] = np.roll(order, 1)
@@ -76,13 +80,14 @@ class PermutationImportance:
         self._chunk -= self._chunk % batch_size
         self._inference = Inference(graph.selecting(parts), store, batch_size)
         self.result: Importance | None = None
-        """From the repeats that are complete."""
+        """The importance by the repeats that are complete."""
         self.done = 0.0
-        """The share of the work."""
+        """The share of the work that is done."""
         self._pieces = self._work()
 
     @property
     def is_finished(self) -> bool:
+        """Whether all repeats are done."""
         return self.result is not None and self.result.repeats == REPEATS
 
     def advance(self) -> None:

@@ -21,13 +21,15 @@ _WHOLE = slice(None)
 
 @dataclass(frozen=True)
 class InputColumn:
+    """A column of the data, and where its features lie in a batch."""
+
     name: str
     step: Step
     places: tuple[tuple[str, slice], ...]
     """The arrays of a batch that depend on it, each with a range of its last axis. The first holds its own features."""
 
     def exchanged(self, batch: Mapping[str, NDArray[Any]], donor: Mapping[str, NDArray[Any]]) -> Batch:
-        """A batch that has this column from another of as many rows."""
+        """Return a copy of `batch` that has this column from `donor`, which has as many rows."""
         result = dict(batch)
         for port, features in self.places:
             if port in batch:

@@ -70,7 +70,7 @@ class Scorer:
         return scores
 
     def score(self, data: Path, sheet: str) -> Metrics:
-        """What `evaluate` returns."""
+        """Score the model on a table, of which `sheet` may name a sheet, or on images. Returns what `evaluate` does."""
         network, ports = self._network, ports_read_by(self._inference)
         rows = read_samples(data, self._model.schema, ports, self._precision, ReadOptions(sheet=sheet))
         results, samples, notices = _run_on_finite(self._inference, rows)
@@ -95,6 +95,6 @@ class Scorer:
             "unscored": len(rows.usable) - len(samples),
             "learned": int(learned.sum()) if self._history and not self._history.numbers_copies else None,
             **without_nan(metrics),
-            "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
+            "checkpoint": {"step": position.step, "epoch": position.epoch + 1 if position.consumed else position.epoch},
             "notices": rows.notices + notices,
         }

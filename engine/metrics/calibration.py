@@ -30,7 +30,7 @@ class CalibrationPoint:
 
 
 def expected_error(points: list[CalibrationPoint]) -> float:
-    """The expected calibration error: the mean distance from the diagonal, with each bin weighted by its count."""
+    """Compute the expected calibration error: the mean distance from the diagonal, weighted by the bins' counts."""
     distances = [abs(point.observed - point.stated) for point in points]
     return float(np.average(distances, weights=[point.count for point in points]))
 

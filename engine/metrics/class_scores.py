@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class ClassScore:
-    """The counts are of rows or, for a mask, of pixels. A score is None where it would divide by 0."""
+    """The counts of one class or label, in rows or in pixels. A score is None where it would divide by 0."""
 
     index: int
     name: str
@@ -25,14 +25,17 @@ class ClassScore:
 
     @property
     def precision(self) -> float | None:
+        """The share of its predictions that are right."""
         return self.right / self.predicted if self.predicted else None
 
     @property
     def recall(self) -> float | None:
+        """The share of its rows that are found."""
         return self.right / self.rows if self.rows else None
 
     @property
     def f1(self) -> float | None:
+        """The harmonic mean of precision and recall."""
         return 2 * self.right / (self.rows + self.predicted) if self.rows or self.predicted else None
 
 

@@ -1,4 +1,4 @@
-"""Scores of predictions."""
+"""Metrics of predicted classes and labels: accuracy, balanced accuracy, macro F1 and IoU."""
 
 from __future__ import annotations
 
@@ -33,9 +33,10 @@ def class_metrics(
     *,
     pixels: bool = False,
 ) -> Metrics:
-    """Of two classes, `positive` is the one ranked. More are ranked each against the rest, and averaged.
+    """Compute the metrics of rows × classes probabilities against class indices. `pixels` adds IoU.
 
-    The label -1 is a class that the model does not know. It counts as one more class, which is never predicted.
+    Of two classes, `positive` is the one ranked. More are ranked each against the rest, and averaged. The label -1 is a
+    class that the model does not know. It counts as one more class, which is never predicted.
     """
     classes, chosen = probabilities.shape[1], decide(probabilities, positive, threshold)
     labels = with_unknown_class(labels, classes)
@@ -43,6 +44,7 @@ def class_metrics(
         np.bincount(x, minlength=classes + 1) for x in (labels, chosen, labels[chosen == labels])
     )
     present, mentioned = actual > 0, actual + predicted > 0
+    # Of very many pixels only some are ranked. An odd stride does not keep to the same columns of the images.
     some = slice(None, None, len(labels) // _MOST_RANKED | 1 if pixels else 1)
     ranked = [positive] if classes == 2 else np.flatnonzero(present[:classes]).tolist()
     found = {
@@ -57,9 +59,9 @@ def class_metrics(
 
 
 def label_metrics(probabilities: NDArray[Any], truth: NDArray[np.bool_], threshold: float = 0.5) -> Metrics:
-    """For several labels a row: each is a yes-or-no question, and the scores are means over the labels."""
+    """Compute the metrics for several labels a row. Each is a yes-or-no question, and the scores are their means."""
     chosen = probabilities.astype(np.float64) >= threshold
-    hits, actual, predicted = ((rows).sum(axis=0) for rows in (chosen & truth, truth, chosen))
+    hits, actual, predicted = (rows.sum(axis=0) for rows in (chosen & truth, truth, chosen))
     mentioned, mixed = actual + predicted > 0, (actual > 0) & (actual < len(truth))
     recalls = hits[mixed] / actual[mixed], (~chosen & ~truth).sum(axis=0)[mixed] / (len(truth) - actual[mixed])
     return {

@@ -28,7 +28,7 @@ def _effective_rows(metric: str, score: float, variance: float, most_rows: float
 
 
 class EstimateData(TypedDict):
-    """An estimate as JSON has it: its fields, and what follows from them."""
+    """An estimate as JSON has it: its fields, its interval and its verdict."""
 
     metric: str
     score: float
@@ -66,7 +66,9 @@ class Estimate:
         influence: Influence,
         clusters: NDArray[np.intp] | None,
     ) -> Estimate:
-        """`clusters` has a number for each of the influence's values, or is None if those are independent."""
+        """Make an estimate from the values' influences. `clusters` numbers each value, or is None if all are
+        independent.
+        """
         if clusters is None:
             variance, count = float(np.sum(influence.values**2)), None
         else:
@@ -75,7 +77,7 @@ class Estimate:
 
     @classmethod
     def of_loss(cls, loss: float, part_losses: NDArray[Any], part_sizes: NDArray[Any]) -> Estimate:
-        """From the mean loss on each of some independent parts of the rows. Only a positive loss gets an interval."""
+        """Make an estimate from the mean loss on independent parts of the rows. Only a positive loss gets an interval."""
         rows = int(part_sizes.sum())
         if not (loss > 0 and np.isfinite(part_losses).all()):
             return cls("loss", loss, rows)
@@ -84,7 +86,7 @@ class Estimate:
 
     @classmethod
     def of_seeds(cls, runs: Sequence[Estimate]) -> Estimate:
-        """The mean over runs that were scored on the same rows. More runs do not make those rows say more."""
+        """Average runs that were scored on the same rows. More runs do not make those rows say more."""
         sizes = [run.effective_rows for run in runs if run.effective_rows]
         return replace(
             runs[0],
@@ -95,7 +97,7 @@ class Estimate:
 
     @classmethod
     def of_folds(cls, folds: Sequence[Estimate]) -> Estimate:
-        """The mean over two or more folds of a cross-validation, whose scored rows do not overlap."""
+        """Average two or more folds of a cross-validation, whose scored rows do not overlap."""
         count, metric = len(folds), folds[0].metric
         scores = [fold.score for fold in folds]
         score, rows = statistics.fmean(scores), sum(fold.rows for fold in folds)
@@ -113,7 +115,7 @@ class Estimate:
         return cls(metric, score, rows, baseline, effective, clusters, max(fold.tries for fold in folds))
 
     def best_of(self, tries: float) -> Estimate:
-        """The same score, known to be the best of so many independent candidates."""
+        """Return the same score, known to be the best of so many independent candidates."""
         return replace(self, tries=self.tries * tries)
 
     def _bounds(self, rows: float, confidence: float) -> tuple[float, float]:
@@ -128,7 +130,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """With 95% confidence. None where the rows cannot show their own spread, as when all are of one group."""
+        """The 95% confidence interval. None where the rows cannot show their spread, as when all are of one group."""
         if not self.effective_rows or (self.clusters or self.rows) == 1:
             return None
         low, high = self._bounds(self.effective_rows, 0.95)
@@ -145,7 +147,7 @@ class Estimate:
 
     @property
     def verdict(self) -> Verdict | None:
-        """Better or worse only if the baseline lies outside the interval. None if there is no baseline."""
+        """How the score compares with the baseline's, if there is one. It differs only if that is outside the interval."""
         if self.baseline is None:
             return None
         interval = self.interval
@@ -154,6 +156,7 @@ class Estimate:
         return "better" if self.is_ahead else "worse"
 
     def as_data(self) -> EstimateData:
+        """Return the estimate as JSON has it."""
         interval = self.interval
         return EstimateData(
             metric=self.metric,
@@ -169,10 +172,11 @@ class Estimate:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Estimate:
+        """Rebuild an estimate from what `as_data` gave."""
         return cls(**{field.name: data[field.name] for field in fields(cls) if field.name in data})
 
     @classmethod
     def within(cls, scores: Mapping[str, Any] | None) -> Estimate | None:
-        """The estimate among some scores. Those of a run that is still training have none."""
+        """Return the estimate among some scores, if there is one. Those of a run that is still training have none."""
         data = (scores or {}).get("estimate")
         return cls.from_data(data) if data else None

@@ -20,13 +20,13 @@ _MOST_LOG_RATIO = 50
 
 
 def normal_factor(confidence: float = 0.95) -> float:
-    """The two-sided quantile of the normal distribution."""
+    """Return the two-sided quantile of the normal distribution."""
     return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
 @cache
 def student_factor(degrees: int, confidence: float = 0.95) -> float:
-    """The two-sided quantile of Student's t. With t = √n·tan θ, the density of θ goes as cos^(n − 1)."""
+    """Return the two-sided quantile of Student's t. With t = √n·tan θ, the density of θ goes as cos^(n − 1)."""
     degrees = min(degrees, _MOST_DEGREES)
     angles = np.linspace(0, math.pi / 2, 200_001)
     heights = np.cos(angles) ** (degrees - 1)
@@ -35,7 +35,7 @@ def student_factor(degrees: int, confidence: float = 0.95) -> float:
 
 
 def wilson_interval(share: float, rows: float, factor: float) -> tuple[float, float]:
-    """Wilson's score interval for a proportion that was measured on this many independent rows."""
+    """Return Wilson's score interval for a proportion that was measured on this many independent rows."""
     shrink = factor**2 / rows
     centre = (share + shrink / 2) / (1 + shrink)
     reach = math.sqrt(shrink * share * (1 - share) + shrink**2 / 4) / (1 + shrink)
@@ -44,7 +44,7 @@ def wilson_interval(share: float, rows: float, factor: float) -> tuple[float, fl
 
 
 def error_interval(error: float, rows: float, factor: float) -> tuple[float, float]:
-    """An interval, symmetric on a log scale, for an error as precise as the RMSE of this many normal residuals."""
+    """Return an interval, symmetric on a log scale, for an error as precise as the RMSE of this many residuals."""
     ratio = math.exp(min(factor / math.sqrt(2 * rows), _MOST_LOG_RATIO))
     return error / ratio, error * ratio
 
@@ -59,12 +59,13 @@ class Influence:
 
 
 def accuracy_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> Influence:
+    """Find each row's influence on accuracy."""
     right = (labels == chosen).astype(np.float64)
     return Influence((right - right.mean()) / len(right), len(right))
 
 
 def balanced_accuracy_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> Influence:
-    """Balanced accuracy is a weighted accuracy, so the cap is Kish's effective sample size."""
+    """Find each row's influence on balanced accuracy. That is a weighted accuracy, so the cap is Kish's sample size."""
     right = (labels == chosen).astype(np.float64)
     _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     recalls = np.bincount(classes, right) / counts
@@ -73,7 +74,7 @@ def balanced_accuracy_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> I
 
 
 def iou_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> Influence:
-    """For the mean over classes of intersection over union. Labels must not be negative."""
+    """Find each pixel's influence on the mean over classes of IoU. Labels must not be negative."""
     classes, right = int(max(labels.max(), chosen.max())) + 1, labels == chosen
     intersections = np.bincount(labels[right], minlength=classes)
     unions = np.bincount(labels, minlength=classes) + np.bincount(chosen, minlength=classes) - intersections
@@ -101,7 +102,7 @@ def _one_auc_influence(truth: NDArray[np.bool_], scores: NDArray[Any]) -> Influe
 
 
 def auc_influence(truth: NDArray[np.bool_], scores: NDArray[Any]) -> Influence:
-    """For the mean ROC AUC of those columns that have both positive and negative rows. There must be one."""
+    """Find each row's influence on the mean ROC AUC of the columns that have both kinds of row. There must be one."""
     mixed = np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0))
     total, inverse_rows = np.zeros(len(truth)), 0.0
     for column in mixed:
@@ -112,19 +113,20 @@ def auc_influence(truth: NDArray[np.bool_], scores: NDArray[Any]) -> Influence:
 
 
 def rmse_influence(errors: NDArray[Any]) -> Influence:
+    """Find each error's influence on the RMSE."""
     squares = np.square(errors, dtype=np.float64)
     mean = float(squares.mean())
     return Influence((squares - mean) / (2 * len(squares) * (math.sqrt(mean) or 1.0)), len(squares))
 
 
 def ratio_influence(numerators: NDArray[Any], denominators: NDArray[Any]) -> Influence:
-    """For the ratio of two sums."""
+    """Find each row's influence on the ratio of two sums."""
     total = float(denominators.sum())
     return Influence((numerators - numerators.sum() / total * denominators) / total, len(numerators))
 
 
 def clustered_variance(influence: Influence, clusters: NDArray[np.intp]) -> tuple[float, int]:
-    """The metric's variance, and the effective number of clusters: fewer than there are if their sizes differ."""
+    """Return the metric's variance, and the effective number of clusters, which is lower if their sizes differ."""
     sizes = np.bincount(clusters).astype(np.float64)
     if np.count_nonzero(sizes) < 2:
         return 0.0, 1

@@ -13,6 +13,7 @@ from .table import Metrics
 
 
 def number_metrics(predictions: NDArray[Any], targets: NDArray[Any], scale: float = 1.0) -> Metrics:
+    """Compute RMSE, MAE and R². The two errors are multiplied by `scale`."""
     errors = predictions.astype(np.float64) - targets
     squared, variance = float(np.mean(errors**2)), float(np.var(targets, dtype=np.float64))
     return {
@@ -28,13 +29,13 @@ def middle(quantiles: Sequence[float]) -> int:
 
 
 def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> NDArray[Any]:
-    """The predictions have one more axis than the targets, for the quantiles."""
+    """Compute the quantile loss of each value. The predictions have one more axis than the targets, for the quantiles."""
     errors = targets[..., None] - predictions
     return np.asarray(np.array(quantiles) * errors + np.maximum(-errors, 0))
 
 
 def quantile_metrics(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> Metrics:
-    """The middle quantile's q-risk, and the share of targets between the outer two."""
+    """Compute the middle quantile's q-risk, and the coverage: the share of targets between the outer two."""
     size, inside = float(np.abs(targets).sum()), (predictions[:, 0] <= targets) & (targets <= predictions[:, -1])
     loss = float(pinball(predictions, targets, quantiles)[:, middle(quantiles)].sum())
     return {

@@ -14,7 +14,10 @@ from .table import Metrics
 
 @dataclass(frozen=True)
 class Ranking:
-    """What each threshold finds, from the highest down. A score that reaches a threshold counts as positive."""
+    """The ROC and precision-recall curves: what each threshold finds, from the highest down.
+
+    A score that reaches a threshold counts as positive.
+    """
 
     thresholds: NDArray[Any]
     true_positives: NDArray[Any]
@@ -22,7 +25,7 @@ class Ranking:
 
     @classmethod
     def of(cls, truth: NDArray[np.bool_], scores: NDArray[Any]) -> Ranking | None:
-        """None unless there are both positive and negative rows."""
+        """Rank rows by their scores. Returns None unless there are both positive and negative rows."""
         if truth.all() or not truth.any():
             return None
         order = np.argsort(-scores, kind="stable")
@@ -32,42 +35,47 @@ class Ranking:
 
     @property
     def recall(self) -> NDArray[Any]:
+        """The true positive rate at each threshold."""
         return np.asarray(self.true_positives / self.true_positives[-1])
 
     @property
     def false_positive_rate(self) -> NDArray[Any]:
+        """The share of the negative rows that reach each threshold."""
         return np.asarray(self.false_positives / self.false_positives[-1])
 
     @property
     def precision(self) -> NDArray[Any]:
+        """The share of positive rows among those that reach each threshold."""
         return np.asarray(self.true_positives / (self.true_positives + self.false_positives))
 
     @property
-    def area(self) -> float:
-        """Under the ROC curve."""
+    def roc_auc(self) -> float:
+        """The area under the ROC curve, by the trapezoidal rule."""
         rises = np.diff(self.recall, prepend=0)
         return float(np.sum(np.diff(self.false_positive_rate, prepend=0) * (self.recall - rises / 2)))
 
     @property
     def average_precision(self) -> float:
+        """The mean precision over the thresholds, weighted by the recall that each adds."""
         return float(np.sum(np.diff(self.recall, prepend=0) * self.precision))
 
     def threshold_at(self, place: int) -> float:
-        """A short number that sorts the rows as the threshold at `place` does, well clear of both neighbours."""
+        """Return a short number that sorts the rows as the threshold at `place` does, well clear of both neighbours."""
         high = float(self.thresholds[place])
         low = float(self.thresholds[place + 1]) if place + 1 < len(self.thresholds) else 0.0
         rounded = (round((high + low) / 2, digits) for digits in range(2, 12))
         return next((value for value in rounded if low < value < high), high)
 
     def best_threshold(self, metric: str) -> float:
-        """For the positive class's `f1`, or for `balanced_accuracy`."""
+        """Return the threshold with the best `metric`: the positive class's "f1", or "balanced_accuracy"."""
         f1 = self.true_positives / (self.true_positives + self.false_positives + self.true_positives[-1])
         return self.threshold_at(int(np.argmax(f1 if metric == "f1" else self.recall - self.false_positive_rate)))
 
 
 def ranking_metrics(pairs: Sequence[tuple[NDArray[np.bool_], NDArray[Any]]]) -> Metrics:
+    """Average ROC AUC and average precision over pairs of truths and scores, leaving out those that are undefined."""
     found = [ranking for truth, scores in pairs if (ranking := Ranking.of(truth, scores))]
     return {
-        "roc_auc": float(np.mean([ranking.area for ranking in found])) if found else None,
+        "roc_auc": float(np.mean([ranking.roc_auc for ranking in found])) if found else None,
         "average_precision": float(np.mean([ranking.average_precision for ranking in found])) if found else None,
     }

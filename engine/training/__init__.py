@@ -1,4 +1,10 @@
-"""Training: the state store, optimisers, the step, and the loop around them."""
+"""Training: the loop, its step and its state.
+
+`loop` runs `step` on the `store`'s weights as the `recipe` says, in the `order` of each epoch, and reports `events`.
+`inference` runs a network forwards, and `scoring` gathers its heads' metrics. `initializers` gives the first weights.
+`frozen` finds layers that do not learn, and `feature_cache` keeps what they give. `probing` looks at gradients, and
+finds where a run diverged.
+"""
 
 from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference

@@ -1,4 +1,4 @@
-"""What the training loop tells its sink."""
+"""The events that the training loop reports."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..metrics.table import Metrics
 
 @dataclass(frozen=True)
 class Stepped:
-    """The losses of the steps up to and including `step`, which counts from 1."""
+    """Some steps were taken. `losses` are those up to and including `step`, which counts from 1."""
 
     step: int
     losses: NDArray[Any]
@@ -25,6 +25,8 @@ class Stepped:
 
 @dataclass(frozen=True)
 class Validated:
+    """The weights of `step` were scored on the validation rows. `best` says whether they are the best so far."""
+
     step: int
     metrics: Metrics
     best: bool

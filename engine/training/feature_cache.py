@@ -19,14 +19,14 @@ _BATCHES_AHEAD = 16
 
 
 class FrozenFront:
-    """A frozen front, ready to run on batches of one size."""
+    """The first layers of a network, which do not learn, compiled for batches of one size."""
 
     def __init__(self, graph: TensorGraph, batch: int, store: StateStore, workspace: Workspace) -> None:
         self.graph, self.batch, self.store = graph, batch, store
         self.program = Program(run_passes(graph, INFERENCE), batch, store.backend, store.arrays, workspace)
 
     def identity(self) -> list[object]:
-        """Equal for fronts that give the very same results, whatever their weights are called."""
+        """Return a value that is equal for fronts that give the very same results, whatever their weights are called."""
         backend, places = self.store.backend, dict[Value, int]()
         found: list[object] = [self.batch, backend.name, backend.precision, backend.threads]
         for call in self.graph.calls:
@@ -58,7 +58,7 @@ class FeatureCache:
         return len(self.data)
 
     def use(self, front: FrozenFront | None) -> None:
-        """Call it whenever the front or its weights may have changed. What still holds is kept."""
+        """Set the front. Call it whenever the front or its weights may have changed; what still holds is kept."""
         self.front, identity = front, front.identity() if front else []
         if identity != self._identity:
             self._identity, self._known, self._values = identity, np.zeros(len(self), bool), {}
@@ -66,7 +66,7 @@ class FeatureCache:
                 self._values[name] = np.empty((len(self), *buffer.shape[1:]), buffer.dtype)
 
     def prepare(self, rows: NDArray[np.intp]) -> None:
-        """Compute those that are missing of the first batch of these rows. The later rows fill the spare places."""
+        """Compute the missing features of the first batch of these rows. The later rows fill the spare places."""
         assert self.front is not None
         batch, program = self.front.batch, self.front.program
         rows = rows[: _BATCHES_AHEAD * batch]
@@ -75,7 +75,8 @@ class FeatureCache:
             places, first = np.unique(missing % batch, return_index=True)
             chosen = np.full(batch, missing[0])
             chosen[places] = missing[first]
-            program.run(samples := self.data.take(chosen))
+            samples = self.data.take(chosen)
+            program.run(samples)
             unseen = {name: flags for name, flags in samples.items() if name.endswith(UNSEEN)}
             for name in unseen.keys() - self._values.keys():
                 self._values[name] = np.zeros((len(self), *unseen[name].shape[1:]), bool)
@@ -85,6 +86,6 @@ class FeatureCache:
             self.computed += len(places)
 
     def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
-        """At most a batch of rows. Call inside `backend.running()`."""
+        """Return the features of at most a batch of rows. Call it inside `backend.running()`."""
         self.prepare(rows)
         return {name: values[rows] for name, values in self._values.items()}

@@ -14,13 +14,15 @@ _LEAST_FLOPS, _LEAST_FLOPS_A_VALUE = 100_000, 16
 
 @dataclass(frozen=True)
 class FrozenSplit:
+    """A graph in two parts: a front that gives the same for a sample at every step, and the rest."""
+
     front: TensorGraph
     """Its outputs are all that the rest reads of a sample, under the names of the rest's inputs."""
     rest: TensorGraph
 
 
 def changing_states(graph: TensorGraph) -> set[str]:
-    """The names of the states that a step of this graph learns or overwrites."""
+    """Return the names of the states that a step of this graph learns or overwrites."""
     written = {call.inputs[0] for call in graph.calls if call.op.writes_state}
     return {
         call.op.name
@@ -59,7 +61,10 @@ def _steady(graph: TensorGraph, changing: Collection[str]) -> tuple[set[Value], 
 
 
 def split_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> FrozenSplit | None:
-    """None unless there is a front worth keeping, whose results for a sample are `room` values at most."""
+    """Split off the part of a graph that uses none of the `changing` states.
+
+    Returns None unless that front is worth caching, and gives at most `room` values for a sample.
+    """
     if room <= 0 or sum(call.op.flops(call) for call in graph.calls) < _LEAST_FLOPS:
         return None
     graph = prune(graph)
@@ -70,7 +75,8 @@ def split_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> 
     for call in graph.calls:
         rest.copy_call(call, copies)
         for value in (value for value in call.outputs if value in kept):
-            fed[name := f"frozen {len(fed)}"] = value
+            name = f"frozen {len(fed)}"
+            fed[name] = value
             with rest.at(call.origin):
                 copies[value] = rest.leaf(ops.Input(name, value.type))
         if isinstance(call.op, ops.Input) and call.output in steady:

@@ -17,14 +17,16 @@ from .store import StateStore
 
 
 class Dataset(Protocol):
+    """Samples that can be fetched by row number."""
+
     def __len__(self) -> int: ...
 
     def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
-        """These samples, as an array for each input name."""
+        """Return these samples, as an array for each input name."""
 
 
 class Inference:
-    """Reads the store and never writes to it."""
+    """Runs a graph forwards in batches of `batch` samples. It reads the store, and never writes to it."""
 
     def __init__(
         self,
@@ -58,12 +60,12 @@ class Inference:
     def run(
         self, data: Dataset, rows: NDArray[np.intp] | None = None, on_progress: Callable[[int, int], None] | None = None
     ) -> dict[str, NDArray[Any]]:
-        """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them.
+        """Return each output for the rows, by default all. One without a batch axis, such as a loss, is averaged.
 
         An unseen class comes out as -1. It has no loss, so its row is left out of the averages, which are NaN if no
         row is left. Beside several labels a row, `NAME_unseen` marks the rows that have an unseen one too.
 
-        Before each batch, `tell` hears how many rows are done and how many there are.
+        Before each batch, `on_progress` is told how many rows are done and how many there are.
         """
         rows = np.arange(len(data)) if rows is None else rows
         results, has_unseen = self._run(data, rows, on_progress)
@@ -88,11 +90,8 @@ class Inference:
                 if on_progress:
                     on_progress(start, len(rows))
                 chosen = rows[start : start + self._batch]
-                program, batch, places = (
-                    self._programs[len(chosen)],
-                    data.take(chosen),
-                    slice(start, start + len(chosen)),
-                )
+                program, batch = self._programs[len(chosen)], data.take(chosen)
+                places = slice(start, start + len(chosen))
                 # Nodes that draw in prediction too get the same numbers every time.
                 key = {ops.STEP_KEY: random.key_for(0, -1 - int(chosen[0]))} if ops.STEP_KEY in program.inputs else {}
                 program.run(batch | key)

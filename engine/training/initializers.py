@@ -12,6 +12,7 @@ from ..graph import ops, random
 
 
 def starting_values(state: ops.State, seed: int) -> NDArray[Any]:
+    """Return a state's initial array, which depends only on its initializer, its name and the seed."""
     rule, shape = state.initializer, state.shape
     if not rule.spread:
         return np.full(shape, rule.centre)

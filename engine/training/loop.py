@@ -28,7 +28,7 @@ from .store import Position, Snapshot, StateStore
 
 @dataclass(frozen=True)
 class TrainingProblem:
-    """A network in both modes, each with the output "loss", and its data."""
+    """What a loop trains: a network in training and in scoring mode, each with the output "loss", and its data."""
 
     training: TensorGraph
     scoring: TensorGraph
@@ -39,14 +39,19 @@ class TrainingProblem:
     balance: NDArray[Any] | None = None
     """Each training row's class, if every class is to be drawn equally often."""
     prefetch: Callable[[NDArray[np.intp]], None] | None = None
-    """Hears which training rows come next, so that it can fetch them from disk meanwhile."""
+    """Is called with the training rows that come next, so that it can fetch them from disk meanwhile."""
 
     @property
     def headline(self) -> str:
+        """The name of the main head's headline metric."""
         return next((head.headline for head in self.heads if head.name == self.main_head), "loss")
 
     def merit(self, metrics: Metrics, losses: Sequence[str] = ()) -> tuple[float, float]:
-        """By some losses, or all. Higher is better. With several, one head's score does not speak for all."""
+        """Rate validation scores, to pick the best weights. Higher is better.
+
+        Only the named `losses` count, or all if none is named. A single head may go by its `checkpoint_metric` first;
+        several go by their loss alone.
+        """
         heads = [head for head in self.heads if head.name in losses or not losses]
         own = [metrics.get("heads", {}).get(head.name, metrics) for head in heads]
         loss = sum(scores["loss"] for scores in own) if losses else metrics["loss"]
@@ -57,9 +62,10 @@ class TrainingProblem:
 
 
 class TrainingLoop:
-    """How the steps are divided among calls of `advance` has no effect on the result.
+    """Trains a network a few steps at a time, validates it, and reports each event to `sink`.
 
-    A loop that starts from another's snapshot goes on as that would have. With other inputs, it is an edit.
+    How the steps are divided among calls of `advance` has no effect on the result. A loop that starts from another's
+    snapshot goes on as that would have; with another problem or recipe, that is a live edit.
     """
 
     def __init__(
@@ -73,7 +79,7 @@ class TrainingLoop:
         self.problem = problem
         self.store = StateStore(backend, recipe.seed)
         self.seconds = 0.0
-        """Spent on steps and validation, without compiling."""
+        """The time spent on steps and validation, without compiling."""
         self.diverged: Diverged | None = None
         self.best: Snapshot | None = None
         """The weights with the highest merit on validation."""
@@ -94,10 +100,9 @@ class TrainingLoop:
         self.train_features, self.validation_features = FeatureCache(problem.train), FeatureCache(problem.validation)
         self._fronts: list[FrozenFront | None] = []
         self._validating: list[tuple[FrozenFront | None, Inference]] = []
-        # Stages in turn all go by the first's.
-        for split, changing in list(zip(self.stepper.splits, self.stepper.changing, strict=True))[
-            : recipe.in_turn or None
-        ]:
+        stages = list(zip(self.stepper.splits, self.stepper.changing, strict=True))
+        # Stages that take turns all share the first one's front.
+        for split, changing in stages[:1] if recipe.in_turn else stages:
             self._fronts.append(FrozenFront(split.front, self.batch, self.store, workspace) if split else None)
             front, rest = None, self._scoring
             if split := split_frozen(problem.scoring, changing, room):
@@ -111,15 +116,17 @@ class TrainingLoop:
 
     @property
     def recipe(self) -> Recipe:
+        """The training settings in force."""
         return self.stepper.recipe
 
     @property
     def step(self) -> int:
+        """How many steps have been taken."""
         return self.store.position.step
 
     @property
     def epochs(self) -> float:
-        """How many have been trained."""
+        """How many epochs have been trained, with the fraction of the present one."""
         return self.store.position.epoch + self.store.position.consumed / len(self.problem.train)
 
     @property
@@ -128,6 +135,7 @@ class TrainingLoop:
 
     @property
     def total_steps(self) -> int:
+        """The step at which the run will end, unless it stops early."""
         later = self.recipe.epochs - self.store.position.epoch - 1
         return self.step + max(0, self._left_of_epoch + later * self.steps_per_epoch)
 
@@ -138,6 +146,7 @@ class TrainingLoop:
 
     @property
     def finished(self) -> bool:
+        """Whether the run has done its epochs, stopped early or diverged."""
         return self.diverged is not None or self.store.position.epoch >= self.recipe.epochs or self.stopped_early
 
     def _stage_before(self, position: Position) -> int:
@@ -145,7 +154,7 @@ class TrainingLoop:
 
     @property
     def stage(self) -> int:
-        """Of stages in sequence, the one that took the last step."""
+        """The index of the stage that took the last step, if the stages come in sequence."""
         return self._stage_before(self.store.position)
 
     @property
@@ -203,11 +212,11 @@ class TrainingLoop:
         return self._order[1][position.consumed :]
 
     def next_rows(self, ahead: int = 0) -> NDArray[np.intp]:
-        """Those of the next step, or of a later one in this epoch."""
+        """Return the rows of the next step, or of the one `ahead` steps later in this epoch."""
         return self._rows_left()[ahead * self.batch :][: self.batch]
 
     def take_steps(self, count: int) -> tuple[NDArray[np.floating], NDArray[np.floating], int]:
-        """With no validation and no events. Gives the losses, their parts, and the number of samples."""
+        """Take steps with no validation and no events. Returns the losses, their parts, and the number of samples."""
         backend, position, data = self.store.backend, self.store.position, self.problem.train
         losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
@@ -248,6 +257,7 @@ class TrainingLoop:
         self.best = best
 
     def validate(self) -> None:
+        """Score the present weights on the validation rows, and update the best weights and early stopping."""
         snapshot = self.store.snapshot()
         metrics = self.score(self.problem.validation, baseline=False) if snapshot.finite() else None
         if metrics is None or not math.isfinite(metrics["loss"]):
@@ -257,7 +267,8 @@ class TrainingLoop:
         merit = self._merit(position, metrics)
         improved = merit > self.best_merit
         position.waited = 0 if improved else position.waited + 1
-        position.drops += recipe.schedule == "plateau" and not improved and position.waited % recipe.drop_every == 0
+        if recipe.schedule == "plateau" and not improved and position.waited % recipe.drop_every == 0:
+            position.drops += 1
         self.last_good = snapshot = replace(snapshot, position=position.copy())
         if improved:
             self.best, self.best_merit = snapshot, merit
@@ -269,10 +280,11 @@ class TrainingLoop:
         self._sink(self.diverged)
 
     def score(self, data: Dataset, weights: Snapshot | None = None, *, baseline: bool = True) -> Metrics:
+        """Score the present weights, or other `weights`, on some data. `baseline` adds the baseline's scores."""
         return score(self.results(data, weights), self.problem.heads, self.problem.main_head, baseline=baseline)
 
     def results(self, data: Dataset, weights: Snapshot | None = None) -> dict[str, NDArray[Any]]:
-        """The scoring graph's outputs under the present weights, or others. The run is left as it was."""
+        """Return the scoring graph's outputs under the present weights, or others. The run is left as it was."""
         with self.store.using_weights(weights):
             if data is not self.problem.validation:
                 return self._scoring.run(data)

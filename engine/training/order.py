@@ -11,7 +11,7 @@ from ..graph import random
 
 
 def epoch_order(seed: int, epoch: int, count: int, classes: NDArray[Any] | None = None) -> NDArray[np.intp]:
-    """Every row once or, given each row's class, as many rows with an equal number from each class."""
+    """Return an epoch's rows: each once or, given each row's class, as many with an equal number from each class."""
     order = random.permutation(seed, "order", count, epoch)
     if classes is None:
         return order

@@ -19,7 +19,7 @@ from .store import Snapshot, StateStore
 
 @dataclass(frozen=True)
 class ArrayDataset:
-    """Samples that are at hand as arrays."""
+    """A Dataset of arrays that are in memory."""
 
     arrays: Mapping[str, NDArray[Any]]
 
@@ -27,6 +27,7 @@ class ArrayDataset:
         return len(next(iter(self.arrays.values())))
 
     def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+        """Return these samples, as an array for each input name."""
         return {name: values[rows] for name, values in self.arrays.items()}
 
 
@@ -37,9 +38,10 @@ def with_gradients(
     with_respect_to: Mapping[str, Value],
     weighted_by: str = "",
 ) -> TensorGraph:
-    """A graph that gives `values`, and the gradient of the sum of `of` for those of `slopes` that it depends on.
+    """Build a graph that outputs `values`, and the gradients of the sum of `of`.
 
-    With `weighed_by`, each element of `of` is first multiplied by the input of that name.
+    There is a gradient for each value in `with_respect_to` that `of` depends on. With `weighted_by`, each element of
+    `of` is first multiplied by the input of that name.
     """
     probe, copies = TensorGraph(), dict[Value, Value]()
     for call in graph.calls:
@@ -55,7 +57,7 @@ def with_gradients(
 
 @dataclass(frozen=True)
 class Fault:
-    """Where a number first stopped being finite."""
+    """The node, step and phase in which a number first stopped being finite."""
 
     node: str
     step: int
@@ -77,7 +79,10 @@ def _first_infinite(graph: TensorGraph, store: StateStore, feeds: Mapping[str, N
 def locate_fault(
     problem: TrainingProblem, recipe: Recipe, backend: Backend, start: Snapshot, step: int
 ) -> Fault | None:
-    """Take a run that diverged at `step` there again from an earlier state, the last steps one kernel at a time."""
+    """Find where a run that diverged at `step` first went wrong, or return None.
+
+    It repeats the run from the state `start`, the last steps one kernel at a time.
+    """
     loop = TrainingLoop(problem, recipe, backend, lambda event: None, start)
     training, store = problem.training, loop.store
     learned = {call.op.name: call.output for call in training.calls if isinstance(call.op, ops.Parameter)}

@@ -26,7 +26,7 @@ UPDATES: dict[str, tuple[Op, tuple[str, ...]]] = {
 
 @dataclass(frozen=True)
 class Stage:
-    """Which losses train which nodes. None named means all."""
+    """A part of training, which says which losses train which nodes. Naming none means all."""
 
     name: str = ""
     losses: tuple[str, ...] = ()
@@ -35,11 +35,14 @@ class Stage:
     """Of the run, beside the other stages' shares, if they come in sequence."""
 
     def trains(self, parameter: str) -> bool:
+        """Return whether the parameter of this name learns in this stage."""
         return not self.nodes or parameter.startswith(tuple(f"{node}/" for node in self.nodes))
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings of the optimiser, of the learning rate's schedule and of the loop."""
+
     optimizer: OptimizerName = "adam"
     learning_rate: float = 1e-3
     schedule: ScheduleName = "constant"
@@ -69,7 +72,7 @@ class Recipe:
 
     @property
     def form(self) -> tuple[object, ...]:
-        """What a step's Program and the order of the data depend on. The rest are only numbers that are fed in."""
+        """The settings that a step's Program and the order of the data depend on. The rest are numbers that are fed in."""
         return (
             self.optimizer,
             self.batch_size,
@@ -83,7 +86,7 @@ class Recipe:
         )
 
     def stage_at(self, progress: float) -> tuple[int, float]:
-        """Of stages in sequence, the one at this share of the run, and how far into it that is."""
+        """Return the stage at this share of the run, and how far into it that is, for stages that come in sequence."""
         total = sum(stage.share for stage in self.stages)
         ends = list(accumulate(stage.share / total for stage in self.stages))
         index = sum(progress >= end - 1e-12 for end in ends[:-1])
@@ -91,9 +94,10 @@ class Recipe:
         return index, (progress - start) / (ends[index] - start)
 
     def rate(self, count: int, progress: float, drops: int = 0, stage: int = 0, restart: float = 0.0) -> float:
-        """For a `count`th step (from 1), `progress` of the way through its stage, after `drops` plateaus.
+        """Return the learning rate of the `count`th step (from 1), `progress` of the way through its stage.
 
-        If the schedule began anew within this stage, after `restart` epochs, it spans the rest of the stage.
+        `drops` counts the plateaus so far. If the schedule began anew within this stage, after `restart` epochs, it
+        spans the rest of the stage.
         """
         rate = self.learning_rate * min(1.0, count / self.warm_up) if self.warm_up else self.learning_rate
         begun = 0.0
@@ -109,7 +113,7 @@ class Recipe:
         return rate if self.schedule == "constant" else rate * self.drop_factor**drops
 
     def rates(self, optimizer: str, rate: float, count: int, decays: bool) -> tuple[float, ...]:
-        """The input of an optimiser's op."""
+        """Return the numbers that an optimiser's op takes at its `count`th step. `decays` turns weight decay on."""
         decay = self.weight_decay if decays else 0.0
         if optimizer in ("sgd", "nesterov"):
             return rate, self.momentum, decay

@@ -70,16 +70,16 @@ def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str,
         members[parameter.decays, parameter.optimizer, parameter.rate, tuple(indices), before].append(parameter)
     found: list[list[ParameterGroup]] = [[] for _ in graphs]
     for (decays, optimizer, rate, learning, before), parameters in members.items():
-        own = (
-            optimizer,
-            f"×{rate!r}" * (rate != 1),
-            f"in {learning}" * (len(graphs) > 1),
-            f"after {before}" * bool(before),
-        )
-        name, optimizer = (
-            " ".join(filter(None, ("@weights" if decays else "@biases", *own))),
-            optimizer or recipe.optimizer,
-        )
+        words = ["@weights" if decays else "@biases"]
+        if optimizer:
+            words.append(optimizer)
+        if rate != 1:
+            words.append(f"×{rate!r}")
+        if len(graphs) > 1:
+            words.append(f"in {learning}")
+        if before:
+            words.append(f"after {before}")
+        name, optimizer = " ".join(words), optimizer or recipe.optimizer
         for index in learning:
             found[index].append(
                 ParameterGroup(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate, before)
@@ -122,7 +122,7 @@ def _all_groups(stages: list[StageGraph]) -> list[ParameterGroup]:
 
 
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
-    """Bytes for weights, gradients, optimiser state, activations and scratch space, found without allocating them."""
+    """Count the bytes for weights, gradients, optimiser state, activations and scratch space, without allocating them."""
     stages = _stage_graphs([_stage_part(forward, stage) for stage in recipe.stages], recipe, {})
     stored = sum(math.prod(state.shape) for state in states_of(forward))
     stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))
@@ -132,9 +132,10 @@ def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> i
 
 
 class TrainingStep:
-    """Arranges `store` for the graph `forward`, whose output "loss", or a stage's `NAME:loss`, is to fall.
+    """Takes training steps that lower the output "loss" of the graph `forward`, or a stage's `NAME:loss`.
 
-    With `room`, a stage leaves out a frozen front that gives up to so many values for a sample, and is fed those.
+    It arranges `store` for the graph. With `room`, a stage leaves out a frozen front that gives up to so many values
+    for a sample, and is fed those.
     """
 
     def __init__(
@@ -155,7 +156,8 @@ class TrainingStep:
         self.splits: list[FrozenSplit | None]
         if recipe.in_turn:
             self.changing = [set[str]().union(*self.changing)] * len(parts)
-            self.splits = [split := split_frozen(forward, self.changing[0], room)] * len(parts)
+            split = split_frozen(forward, self.changing[0], room)
+            self.splits = [split] * len(parts)
             parts = [_stage_part(split.rest, stage) for stage in recipe.stages] if split else parts
         else:
             self.splits = [split_frozen(part, names, room) for part, names in zip(parts, self.changing, strict=True)]
@@ -168,6 +170,7 @@ class TrainingStep:
         store.arrange(states_of(forward), _all_groups(self._stages))
 
     def program(self, batch: int, stage: int = 0) -> Program:
+        """Return a stage's Program for a batch size, compiling it if it is new."""
         if batch not in self._programs:
             self._programs[batch] = [
                 Program(graph, batch, self._store.backend, self._store.arrays, self._workspace)
@@ -176,7 +179,7 @@ class TrainingStep:
         return self._programs[batch][stage]
 
     def counts(self) -> dict[str, tuple[str, int]]:
-        """For each parameter that learns, its optimiser and the steps that this has taken."""
+        """Return, for each parameter that learns, its optimiser and the steps that this has taken."""
         taken = self._store.position.counts
         return {
             member.name: (group.optimizer, group.earlier + taken.get(group.name, 0))
@@ -185,7 +188,7 @@ class TrainingStep:
         }
 
     def key(self, stage: int = 0) -> dict[str, NDArray[Any]]:
-        """What settles the next step's random draws."""
+        """Return the input that seeds the next step's random numbers."""
         return {ops.STEP_KEY: random.key_for(self._store.seed, self._store.position.step * len(self._stages) + stage)}
 
     def run(

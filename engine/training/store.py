@@ -19,6 +19,8 @@ from .initializers import starting_values
 
 @dataclass
 class Position:
+    """How far a run has come, in the data and in its schedule."""
+
     step: int = 0
     epoch: int = 0
     consumed: int = 0
@@ -37,6 +39,7 @@ class Position:
     """The epochs that were done when the learning rate's schedule last began anew."""
 
     def copy(self) -> Position:
+        """Return a copy that later steps do not change."""
         return replace(self, counts=dict(self.counts))
 
 
@@ -49,6 +52,7 @@ class Snapshot:
     position: Position = field(default_factory=Position)
 
     def finite(self) -> bool:
+        """Return whether all weights are finite."""
         return all(np.isfinite(values).all() for values in self.weights.values())
 
 
@@ -67,10 +71,11 @@ class ParameterGroup:
 
     @property
     def sizes(self) -> list[int]:
-        """Each member's room, rounded up to whole cache lines."""
+        """The number of values that each member takes up, rounded up to whole cache lines."""
         return [size + -size % 16 for size in (math.prod(member.shape) for member in self.members)]
 
     def buffer(self, slot: str = "") -> ops.State:
+        """Return the flat state that holds the members' weights, or their gradients or one of the optimiser's slots."""
         return ops.State(_slot_name(self.name, slot), (sum(self.sizes),))
 
 
@@ -79,10 +84,13 @@ def _slot_name(name: str, slot: str) -> str:
 
 
 def states_of(graph: TensorGraph) -> list[ops.State]:
+    """List the weights and running statistics that a graph uses, each once."""
     return list({call.op.name: call.op for call in graph.calls if isinstance(call.op, ops.State)}.values())
 
 
 class StateStore:
+    """Holds a run's weights, optimiser state and position on a backend's device."""
+
     def __init__(self, backend: Backend, seed: int = 0) -> None:
         self.backend = backend
         self.seed = seed
@@ -117,6 +125,7 @@ class StateStore:
                 self.arrays[name][...] = before[name]
 
     def snapshot(self, *, optimizer: bool = True) -> Snapshot:
+        """Copy the contents to host memory, with or without the optimiser's state."""
         weights, slots = (
             {name: self.backend.download(self.arrays[name]) for name in names}
             for names in (self._weights, self._slots if optimizer else ())
@@ -124,6 +133,7 @@ class StateStore:
         return Snapshot(weights, slots, self.position.copy())
 
     def load(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        """Overwrite all weights. Raises GradwireError if one is missing or has another shape."""
         for name in self._weights:
             wanted = self.arrays[name].shape
             if name not in weights or weights[name].shape != wanted:
@@ -136,7 +146,7 @@ class StateStore:
 
     @contextmanager
     def using_weights(self, other: Snapshot | None) -> Iterator[None]:
-        """The `other` weights, if there are any, for a while."""
+        """Load the `other` weights, if there are any, for the length of a `with` block."""
         present = None if other is None else self.snapshot(optimizer=False)
         try:
             if other is not None:
@@ -147,6 +157,7 @@ class StateStore:
                 self.load(present.weights)
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot's weights, optimiser state and position."""
         self.load(snapshot.weights)
         for name in self._slots:
             self.backend.upload(self.arrays[name], snapshot.optimizer.get(name, np.zeros(self.arrays[name].shape)))

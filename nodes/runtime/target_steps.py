@@ -62,7 +62,7 @@ class Classes(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassIndex(Classes):
-    """A label's place among `classes`."""
+    """Encodes a label as its index among `classes`."""
 
     step: Literal["class_index"] = "class_index"
 
@@ -82,7 +82,7 @@ class ClassIndex(Classes):
 
 @dataclass(frozen=True, kw_only=True)
 class Mask(Classes):
-    """Each pixel's place among `values`. A `soft` mask is grey, and has class 1 from 128 on."""
+    """Encodes each pixel as its index among `values`. A `soft` mask is grey, and has class 1 from 128 on."""
 
     column_type = "image"
 
@@ -104,7 +104,7 @@ class Mask(Classes):
 
 @dataclass(frozen=True, kw_only=True)
 class Labels(Classes):
-    """For each of `classes`, 1 if the cell names it and else 0."""
+    """Encodes a cell as a feature for each of `classes`, which is 1 if the cell names it and else 0."""
 
     step: Literal["labels"] = "labels"
 
@@ -121,7 +121,7 @@ class Labels(Classes):
 
 
 def mask_indices(step: Mask, values: NDArray[Any]) -> NDArray[np.int32]:
-    """Each pixel's class, or -1."""
+    """Return each pixel's class, or -1 for a value that the step does not know."""
     if step.soft:
         return np.asarray(values[..., 0] >= 128, np.int32)
     known = np.array(step.values)

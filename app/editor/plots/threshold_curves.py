@@ -98,7 +98,7 @@ class ThresholdCurve:
         (xs, ys), ranking = self.points, self.ranking
         if self.is_roc:
             kind, titles = "ROC curve", ("False positive rate", "True positive rate")
-            score, chance = f"ROC AUC {ranking.area:.3f}", [0.0, 1.0]
+            score, chance = f"ROC AUC {ranking.roc_auc:.3f}", [0.0, 1.0]
         else:
             kind, titles = "Precision–recall curve", ("Recall", "Precision")
             score, chance = f"average precision {ranking.average_precision:.3f}", [float(ranking.precision[-1])] * 2

@@ -21,7 +21,7 @@ from .mask_files import MaskWriter
 
 @dataclass(frozen=True)
 class Predicted:
-    """Probabilities, or numbers in the target's units, with a row for each sample."""
+    """One output's decoded values, such as probabilities or numbers in the target's units, with a row for each sample."""
 
     name: str
     values: NDArray[Any]
@@ -29,11 +29,12 @@ class Predicted:
     target: Field | None
 
     def part(self, samples: slice | NDArray[np.bool_]) -> Predicted:
+        """Return the predictions of only these samples."""
         return replace(self, values=self.values[samples])
 
 
 def finite_samples(predicted: Sequence[Predicted]) -> NDArray[np.bool_]:
-    """The samples whose predictions are all finite."""
+    """Mark the samples whose predictions are all finite."""
     each = [np.isfinite(one.values).all(axis=tuple(range(1, one.values.ndim))) for one in predicted]
     return np.asarray(np.all(each, axis=0))
 
@@ -51,7 +52,10 @@ def _columns(one: Predicted, suffix: str, write_masks: MaskWriter | None) -> Pre
 
 
 def columns_of(predicted: Sequence[Predicted], write_masks: MaskWriter | None = None) -> PredictedColumns:
-    """The predicted columns, with a row for each sample or step of a forecast. Unless written, masks are arrays."""
+    """Lay predictions out as columns, with a row for each sample or step of a forecast.
+
+    A mask is an array in its cell, unless `write_masks` saves it and gives a file's name.
+    """
     found: PredictedColumns = {}
     targets = [one.target.column for one in predicted if one.target]
     for one in predicted:

@@ -37,7 +37,9 @@ def _png(pixels: NDArray[Any], has_colours: bool) -> bytes:
 
 
 class MaskFiles:
-    """Masks are collected in hidden drafts. When the `with` block ends without an error, they replace those that the
+    """Saves predicted masks in folders beside the CSV file `output`.
+
+    They are collected in hidden drafts. When the `with` block ends without an error, they replace those that the
     earlier CSV file listed.
     """
 
@@ -49,10 +51,11 @@ class MaskFiles:
 
     @property
     def folders(self) -> list[Path]:
+        """The folders that masks have been written for."""
         return list(self._drafts)
 
     def writer(self, names: Sequence[str]) -> MaskWriter:
-        """For the masks of the images that have these names. They get the training masks' values."""
+        """Return a function that saves the masks of the images with these names, in the training masks' values."""
 
         def write(mask: Mask, classes: NDArray[Any], suffix: str) -> list[str]:
             folder = self._output.with_name(f"{self._output.stem} {portable_name('masks' + suffix)}")

@@ -37,17 +37,19 @@ class PredictionJob:
 
     @property
     def readable(self) -> list[NewRows]:
+        """The files that could be read."""
         return [file for file in self.files if isinstance(file, NewRows)]
 
     @property
     def notices(self) -> list[str]:
+        """What a user should know about the reading of the files."""
         found = []
         for file in self.files:
             found += file.notices if isinstance(file, NewRows) else [f"{file.file} is not predicted. {file.why}"]
         return found
 
     def batches(self, rows: NewRows) -> Iterator[list[Predicted]]:
-        """The predictions for a file's samples, batch by batch."""
+        """Predict a file's samples, batch by batch."""
         counts = [len(file.samples) for file in self.readable]
         before = sum(counts[: [file is rows for file in self.readable].index(True)])
         for start in range(0, len(rows.samples), self.batch_size):
@@ -55,7 +57,9 @@ class PredictionJob:
             yield self.predict(rows.samples, np.arange(start, min(start + self.batch_size, len(rows.samples))))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """For each output, an array with a row for each row of the files. It is NaN where there is no prediction."""
+        """Return an array for each output, with a row for each row of the files. It is NaN where there is no
+        prediction.
+        """
         usable = np.concatenate([rows.usable[:: rows.horizon] for rows in self.readable])
         places, done, found = np.flatnonzero(usable), 0, dict[str, NDArray[Any]]()
         for rows in self.readable:
@@ -87,6 +91,7 @@ class OutputBlock:
     """How many of the rows have no prediction."""
 
     def columns(self, with_warnings: bool) -> list[list[Any]]:
+        """Return all of its columns, in the order of the header."""
         columns = [*self.given, *self.predicted.values()]
         return [*columns, self.warnings] if with_warnings else columns
 
@@ -114,7 +119,7 @@ def _pieces(batches: Iterator[list[Predicted]], size: int) -> Iterator[list[Pred
 
 
 class OutputBlocks:
-    """A job's output, made while it is iterated. Without `masks`, a predicted mask is an array in its cell."""
+    """A job's output, which is computed while it is iterated. Without `masks`, a mask is an array in its cell."""
 
     def __init__(self, job: PredictionJob, masks: MaskFiles | None = None) -> None:
         self._job, self._masks = job, masks
@@ -131,7 +136,7 @@ class OutputBlocks:
         """Whether some row has a warning, as far as is known before predicting."""
 
     def header(self, with_warnings: bool) -> list[str]:
-        """The columns' names. A given column gives way to one of ours that has its name."""
+        """Return the columns' names. A given column is renamed if a predicted one has its name."""
         first = [FILE_COLUMN] if self._has_file_column else []
         last = [*self.predicted_names, WARNINGS_COLUMN] if with_warnings else self.predicted_names
         taken, given = {*first, *last}, []
@@ -189,11 +194,12 @@ class OutputBlocks:
 
 
 def closing_notices(blank: int, count: int) -> list[str]:
+    """Say how many of the `count` rows have no prediction, if any."""
     return [f"The prediction is left blank in {blank:,} of {count:,} rows."] if blank else []
 
 
 def as_records(job: PredictionJob) -> tuple[list[dict[str, Any]], list[str]]:
-    """A dict for each row, with the CSV file's columns, and the notices."""
+    """Predict all rows. Returns a dict for each, with the CSV file's columns, and the notices."""
     source = OutputBlocks(job)
     blocks = list(source)
     with_warnings = any(any(block.warnings) for block in blocks)
@@ -219,7 +225,7 @@ class _LateWarning(Exception):
 
 
 BlockCallback = Callable[[list[str], OutputBlock], None]
-"""Is shown the header and each block. If the writing starts again, the header is a longer one."""
+"""Is called with the header and each block. If the writing starts again, the header is a longer one."""
 
 
 def _write(

@@ -1,3 +1,5 @@
+"""The metrics, against values that are worked out by counting."""
+
 import numpy as np
 import pytest
 

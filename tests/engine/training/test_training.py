@@ -1,3 +1,5 @@
+"""The training loop: its steps against PyTorch's, repeatability, validation, divergence and memory."""
+
 from dataclasses import replace
 
 import numpy as np
