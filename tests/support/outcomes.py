@@ -69,3 +69,8 @@ def make_linear(setup, store, slopes):
     matrix[:, 0] = row
     store.load(weights)
     return Snapshot(weights)
+
+
+def drawn(random, probabilities):
+    """A class for each row, which comes true as often as its probability says."""
+    return (random.random((len(probabilities), 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)

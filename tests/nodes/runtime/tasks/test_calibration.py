@@ -1,77 +1,17 @@
-"""The table by class and the reliability diagram, against counting by hand and against known truths."""
-
-from collections import Counter
+"""The reliability diagram, against counting and against known truths."""
 
 import numpy as np
 import pytest
 
-from gradwire.app.evaluation.chart_data import Selection
 from gradwire.engine.metrics.calibration import expected_error
 from gradwire.nodes.runtime.tasks.labels import MultiLabel
 from gradwire.nodes.runtime.tasks.outcome import Outcome
 from gradwire.nodes.runtime.tasks.quantiles import QuantileRegression
-from support.outcomes import class_evaluation, even_classes, number_evaluation
+from support.outcomes import drawn, even_classes
 
 
 def class_calibration(probabilities, truth, index=None, clusters=None):
     return even_classes(probabilities.shape[-1]).calibration(Outcome(probabilities, truth), index, clusters)
-
-
-def drawn(random, probabilities):
-    """A class for each row, which comes true as often as its probability says."""
-    return (random.random((len(probabilities), 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
-
-
-def test_scores_by_class_agree_with_counting():
-    random, names = np.random.default_rng(0), ("a", "b", "c", "never")
-    probabilities = np.pad(random.dirichlet([1, 2, 3], 300), ((0, 0), (0, 1)))
-    truth = drawn(random, probabilities)
-    truth[:5] = -1
-    pairs = list(zip(truth.tolist(), probabilities.argmax(axis=1).tolist(), strict=True))
-    *scores, never = even_classes(4).class_scores(Outcome(probabilities, truth), names)
-    for index, score in enumerate(scores):
-        precision = np.mean([true == index for true, said in pairs if said == index])
-        recall = np.mean([said == index for true, said in pairs if true == index])
-        ((other, times),) = Counter(said for true, said in pairs if true == index != said).most_common(1)
-        assert (score.precision, score.recall) == pytest.approx((precision, recall))
-        assert score.f1 == pytest.approx(2 / (1 / precision + 1 / recall))
-        assert (score.rows, score.taken_for, score.times_taken) == (np.sum(truth == index), names[other], times)
-    assert (never.precision, never.recall, never.f1, never.taken_for) == (None, None, None, "")
-
-
-def test_scores_follow_the_threshold_and_leave_out_rows_without_weight():
-    probabilities = np.array([[0.7, 0.3], [0.9, 0.1], [0.6, 0.4], [0, 1]])
-    weighted = Outcome(probabilities, np.array([1, 0, 0, 0]), np.array([1, 1, 1, 0]))
-    no, yes = even_classes(2, threshold=0.25).class_scores(weighted, ("no", "yes"))
-    assert (yes.precision, yes.recall, no.rows, no.recall, no.taken_for) == (0.5, 1, 2, 0.5, "yes")
-
-
-def test_a_label_is_taken_for_what_is_wrongly_predicted_where_it_is_missed():
-    predicted = np.array([[0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0]]) * 0.9
-    truth = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 0], [0, 0, 1]])
-    first, second, third = even_classes(3, MultiLabel).class_scores(Outcome(predicted, truth), ("a", "b", "c"))
-    assert (first.precision, first.recall, first.taken_for, first.times_taken) == (0.5, 1 / 3, "c", 2)
-    assert (second.precision, second.recall, second.taken_for) == (0.5, 1, "")
-    assert (third.f1, third.taken_for) == (0, "a")
-
-
-def test_the_mistakes_of_a_class_are_its_misses_and_its_false_positives():
-    evaluation = class_evaluation(np.eye(3)[[0, 1, 0, 2, 1]] * 0.7 + 0.1, [0, 0, 2, 1, 1], "abc")
-    verdicts, total = evaluation.worst(10, Selection(mistakes=0))
-    assert total == 2 and {verdict.row for verdict in verdicts} == {1, 2}
-
-
-def test_a_matrix_of_150_classes_is_charted_but_not_stored():
-    evaluation = class_evaluation(np.eye(150), np.roll(np.arange(150), 1), [f"c{n}" for n in range(150)])
-    assert evaluation.charts(0).confusion[149, 0] == 1 and "confusion" not in evaluation.details()
-
-
-def test_thinned_residuals_keep_the_largest():
-    truth = np.random.default_rng(0).normal(size=20_000)
-    truth[12_346] = 50
-    residuals = number_evaluation(np.zeros(20_000), truth).charts(0).residuals
-    assert len(residuals.rows) < 4300 and 12_346 in residuals.rows
-    np.testing.assert_array_equal(residuals.pairs[:, 1], truth[residuals.rows])
 
 
 @pytest.mark.parametrize(("classes", "index"), [(2, None), (5, None), (5, 3)])
