@@ -66,9 +66,7 @@ class Estimate:
         influence: Influence,
         clusters: NDArray[np.intp] | None,
     ) -> Estimate:
-        """Make an estimate from the values' influences. `clusters` numbers each value, or is None if all are
-        independent.
-        """
+        """Make an estimate from the values' influences. `clusters` numbers the values, unless all are independent."""
         if clusters is None:
             variance, count = float(np.sum(influence.values**2)), None
         else:
@@ -147,7 +145,7 @@ class Estimate:
 
     @property
     def verdict(self) -> Verdict | None:
-        """How the score compares with the baseline's, if there is one. It differs only if that is outside the interval."""
+        """How the score compares with the baseline's, if any. It differs only if that is outside the interval."""
         if self.baseline is None:
             return None
         interval = self.interval

@@ -29,7 +29,7 @@ def middle(quantiles: Sequence[float]) -> int:
 
 
 def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> NDArray[Any]:
-    """Compute the quantile loss of each value. The predictions have one more axis than the targets, for the quantiles."""
+    """Compute each value's quantile loss. The predictions have one more axis than the targets, for the quantiles."""
     errors = targets[..., None] - predictions
     return np.asarray(np.array(quantiles) * errors + np.maximum(-errors, 0))
 

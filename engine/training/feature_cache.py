@@ -26,7 +26,7 @@ class FrozenFront:
         self.program = Program(run_passes(graph, INFERENCE), batch, store.backend, store.arrays, workspace)
 
     def identity(self) -> list[object]:
-        """Return a value that is equal for fronts that give the very same results, whatever their weights are called."""
+        """Return a value that is equal for fronts that give the same results, whatever their weights are called."""
         backend, places = self.store.backend, dict[Value, int]()
         found: list[object] = [self.batch, backend.name, backend.precision, backend.threads]
         for call in self.graph.calls:

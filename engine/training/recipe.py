@@ -86,7 +86,7 @@ class Recipe:
         )
 
     def stage_at(self, progress: float) -> tuple[int, float]:
-        """Return the stage at this share of the run, and how far into it that is, for stages that come in sequence."""
+        """Return the stage at this share of the run, and how far into it that is, for stages in sequence."""
         total = sum(stage.share for stage in self.stages)
         ends = list(accumulate(stage.share / total for stage in self.stages))
         index = sum(progress >= end - 1e-12 for end in ends[:-1])

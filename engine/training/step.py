@@ -122,7 +122,7 @@ def _all_groups(stages: list[StageGraph]) -> list[ParameterGroup]:
 
 
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
-    """Count the bytes for weights, gradients, optimiser state, activations and scratch space, without allocating them."""
+    """Count the bytes for weights, gradients, optimiser state, activations and scratch space, but allocate none."""
     stages = _stage_graphs([_stage_part(forward, stage) for stage in recipe.stages], recipe, {})
     stored = sum(math.prod(state.shape) for state in states_of(forward))
     stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))

@@ -21,7 +21,7 @@ from .mask_files import MaskWriter
 
 @dataclass(frozen=True)
 class Predicted:
-    """One output's decoded values, such as probabilities or numbers in the target's units, with a row for each sample."""
+    """One output's decoded values, such as probabilities or numbers in their units, with a row for each sample."""
 
     name: str
     values: NDArray[Any]
