@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.table import Metrics
 from ...nodes.data.locations import locate
 from ...nodes.data.new_rows import table_in
 from ...nodes.runtime.predictions.decoding import check_output
@@ -23,10 +24,10 @@ from .prediction_job import prediction_job
 from .scorer import Scorer
 
 
-def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str, Any], list[str]]:
+def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[Metrics, list[str]]:
     """The result's entries for the files that have labels, and the notices that scoring adds."""
     labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
-    by_path, notices = dict[Path, dict[str, Any]](), list[str]()
+    by_path, notices = dict[Path, Metrics](), list[str]()
     for path in labelled:
         try:
             by_path[path] = scorer.score(path, sheet)
@@ -40,7 +41,7 @@ def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple
         return {}, notices
     if len(job.files) == 1 or data in by_path:
         return {"scores": by_path.popitem()[1]}, notices
-    entries: dict[str, Any] = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
+    entries: Metrics = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
     with suppress(GradwireError, KeyError):  # The folder has no test part, or that has no labels.
         entries["scores"] = by_path[table_in(data)]
     return entries, notices
@@ -62,11 +63,14 @@ def predict_with_excerpt(
     device: str,
     threads: int | None = None,
 ) -> tuple[dict[str, Any], Excerpt]:
+    """Write a model's predictions for `data` to the CSV file `output`, and score it on the files that have labels.
+
+    Returns what `predict` does, and the start of the file for the window to show.
+    """
     source = locate(str(data))
-    graph = model.graph
 
     def protect(path: Path) -> None:
-        protect_data(path, graph, inputs=[source])
+        protect_data(path, model.graph, inputs=[source])
 
     check_output(Path(output), source, model.schema)
     protect(Path(output))
@@ -82,7 +86,7 @@ def predict_with_excerpt(
 
 
 def scores_by_file(result: Mapping[str, Any]) -> dict[str, Any]:
-    """The scores in a result of `predict`. Those of a single file have an empty name."""
+    """Return the scores in a result of `predict`, by file name. Those of a single file have an empty name."""
     if "scores_by_file" in result:
         return dict(result["scores_by_file"])
     return {"": result["scores"]} if "scores" in result else {}

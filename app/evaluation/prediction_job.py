@@ -21,6 +21,7 @@ _SCALING = ("level", "spread")
 
 
 def ports_read_by(inference: Inference) -> set[str]:
+    """Return the names of the inputs that a network needs to give its outputs."""
     return {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
 
 

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
 from ...engine.errors import GradwireError
+from ...nodes.runtime.tasks.task import Decision
 from ...nodes.storage.file_names import PathLike
 from ..evaluation.scorer import Scorer
 from .model import Model, open_model
 from .runner import job
-from .scores import Decision, Scores
+from .scores import Scores
 
 
 class Confusion(TypedDict):

@@ -19,13 +19,6 @@ class Scores(MetricValues, total=False):
     """For several target columns, the scores of each, by its name."""
 
 
-class Decision(TypedDict):
-    """Of two classes, the one that is predicted when its probability reaches the threshold."""
-
-    positive: str
-    threshold: float
-
-
 class TrialSummary(TypedDict):
     """One run of a study."""
 

@@ -19,6 +19,7 @@ from ...engine.training import Event
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
+from ...nodes.runtime.tasks.task import Decision
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of, set_settings
@@ -43,7 +44,7 @@ from .load_weights import WeightMatch
 from .model import Subject, open_subject
 from .runner import job
 from .runs import check_epochs_left
-from .scores import Decision, Scores
+from .scores import Scores
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 

@@ -75,7 +75,7 @@ class Estimate:
 
     @classmethod
     def of_loss(cls, loss: float, part_losses: NDArray[Any], part_sizes: NDArray[Any]) -> Estimate:
-        """Make an estimate from the mean loss on independent parts of the rows. Only a positive loss gets an interval."""
+        """Make an estimate from the mean loss on independent parts of the rows. Only one above 0 gets an interval."""
         rows = int(part_sizes.sum())
         if not (loss > 0 and np.isfinite(part_losses).all()):
             return cls("loss", loss, rows)

@@ -72,7 +72,7 @@ class Recipe:
 
     @property
     def form(self) -> tuple[object, ...]:
-        """The settings that a step's Program and the order of the data depend on. The rest are numbers that are fed in."""
+        """The settings that a step's Program and the order of the data depend on. The rest are fed in as inputs."""
         return (
             self.optimizer,
             self.batch_size,

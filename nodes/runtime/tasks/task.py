@@ -30,7 +30,7 @@ Clusters = NDArray[np.intp] | None
 
 
 class Decision(TypedDict):
-    """The rule by which one of two classes is predicted."""
+    """Of two classes, the one that is predicted when its probability reaches the threshold."""
 
     positive: str
     threshold: float
