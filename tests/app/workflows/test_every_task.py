@@ -48,10 +48,10 @@ def test_a_task_has_a_starter_whose_metrics_are_in_the_table(key):
 @pytest.mark.parametrize("key", all_tasks())
 def test_a_task_has_a_chart_in_the_window_and_lists_its_worst_samples(key):
     pytest.importorskip("PySide6")
-    from gradwire.app.editor.views.evaluation.page import views_of
+    from gradwire.app.editor.views.evaluation.page import available_views
 
     _, evaluation = starter_evaluation(key)
-    assert views_of(evaluation.charts(0.0), has_columns=False)
+    assert available_views(evaluation.charts(0.0), has_columns=False)
     (worst,), _ = evaluation.worst(1)
     assert worst.prediction
 
