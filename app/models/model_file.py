@@ -54,10 +54,11 @@ class TrainedModel:
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
-        """By `NODE/NAME`, running statistics included."""
+        """The arrays by `NODE/NAME`, running statistics included."""
         return self.state.weights
 
     def save(self, path: PathLike) -> None:
+        """Write the model's file, whole or not at all. Raises if the path is that of data which the graph reads."""
         path = Path(path)
         protect_data(path, self.graph)
         described = {
@@ -73,7 +74,7 @@ class TrainedModel:
         write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
 
     def analyze(self, graph: Graph) -> Analysis:
-        """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
+        """Analyse the model's graph with some settings changed. Raises if weights or preprocessing no longer fit."""
         if source_of(self.graph).roles != source_of(graph).roles:
             raise GradwireError(
                 "A model keeps the columns and windows that it was trained on. "
@@ -87,6 +88,7 @@ class TrainedModel:
         return analysis
 
     def load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
+        """Assemble the network for prediction, and put the weights on a device."""
         analysis = analyze_fitted(self.graph, self.schema, training=False)
         network = assemble(analysis)
         store = StateStore(open_backend(device, analysis.training.precision, threads, paths.kernel_cache()))
@@ -96,7 +98,7 @@ class TrainedModel:
 
 
 def first_misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
-    """The name of weights that the network needs, and that are missing or of another shape."""
+    """Return the name of the first weights that the network needs and that are missing or of another shape."""
     needed = states_of(assemble(analysis).graph)
     return next(
         (state.name for state in needed if state.name not in weights or weights[state.name].shape != state.shape), None
@@ -104,7 +106,7 @@ def first_misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | 
 
 
 def validations_of(model: TrainedModel) -> int:
-    """About how many validations a model's weights were picked from, by the settings of its run."""
+    """Estimate how many validations a model's weights were picked from, by the settings of its run."""
     settings, position = TrainingSettings.parse(model.graph.training), model.state.position
     an_epoch = 1.0
     if settings.validate_every and position.epoch:
@@ -184,7 +186,7 @@ def read_model_file(path: PathLike) -> TrainedModel:
 
 
 def read_position(path: Path) -> Position:
-    """How far a model was trained, without reading its weights."""
+    """Read how far a model file was trained, without reading its weights."""
     try:
         with reading(path), safetensors.safe_open(path, framework="np") as file:
             return _position_of(dict(json.loads(file.metadata()[_METADATA_KEY])))
@@ -193,13 +195,14 @@ def read_position(path: Path) -> Position:
 
 
 def is_model_file(path: Path) -> bool:
-    """By content first: safetensors starts with a length, whose high bytes are 0."""
+    """Tell a model from a graph, by content first: safetensors starts with a length, whose high bytes are 0."""
     with reading(path), path.open("rb") as file:
         start = file.read(9)
     return start[4:] == b"\0\0\0\0{" or (path.suffix == MODEL_SUFFIX and not start.startswith(b"{\n"))
 
 
 def check_model_output(path: Path) -> None:
+    """Refuse a path for a model that cannot be written, or that is a graph's or another kind of file's."""
     check_writable(path)
     if path.suffix == GRAPH_SUFFIX:
         raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")

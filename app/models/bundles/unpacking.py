@@ -27,7 +27,7 @@ from ...formatting import bytes_text
 from ..model_file import read_model_file
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, is_zip_bomb
 
-_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError
 _LONGEST_MANIFEST = 2**16
 
 

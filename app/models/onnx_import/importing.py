@@ -37,6 +37,8 @@ _ROUNDING = 10
 
 @dataclass(frozen=True)
 class ImportedModel:
+    """An ONNX file as a model, with its `difference` from the original or the reason why it is `unchecked`."""
+
     model: TrainedModel
     conversion: Conversion
     difference: float | None
@@ -89,6 +91,10 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
 
 
 def import_model(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> ImportedModel:
+    """Convert an ONNX file, and compare the result with the original.
+
+    `shapes` settles the inputs whose sizes the file leaves open, and `pixels` names the range of its images.
+    """
     from ....nodes.exchange.onnx_in import Unsupported, fixed_batch, read_onnx
 
     if pixels not in get_args(PixelRange):
@@ -120,6 +126,7 @@ def store_model(model: TrainedModel, name: str) -> Path:
 
 
 def start_from(graph: Graph, model: Path) -> None:
+    """Have a graph's runs start from the weights in a model file."""
     graph.apply(configure(graph, None, {"start_from": str(model.absolute())}))
 
 
@@ -134,7 +141,7 @@ class ImportedGraph:
 
 
 def open_onnx(path: Path) -> ImportedGraph:
-    """Make a graph to edit of an ONNX file. Its runs start from the file's weights, which are kept as a model."""
+    """Convert an ONNX file to a graph to edit, whose runs start from its weights."""
     found = import_model(path)
     graph = copy_of(found.model.graph)
     start_from(graph, store_model(found.model, path.stem))

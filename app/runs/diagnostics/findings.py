@@ -11,6 +11,8 @@ from ....nodes.lowering import Analysis
 
 @dataclass(frozen=True)
 class FindingFix:
+    """An edit of the graph that one click makes."""
+
     label: str
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By path, or by "training"."""
@@ -42,6 +44,8 @@ class FindingSummary(TypedDict):
 
 @dataclass(frozen=True)
 class Finding:
+    """Something that is going wrong in a run, the node where it shows, and what would help."""
+
     kind: str
     node: str | None
     badge: str
@@ -51,7 +55,9 @@ class Finding:
     fix: FindingFix | None = None
 
     def is_fixed_in(self, analysis: Analysis) -> bool:
+        """Return whether a graph has this finding's fix already."""
         return self.fix is not None and self.fix.is_in(analysis)
 
     def as_data(self) -> FindingSummary:
+        """Describe the finding for a run's record and for JSON."""
         return {"kind": self.kind, "node": self.node, "message": self.message, "remedy": self.remedy}
