@@ -30,6 +30,9 @@ _DATA_QUESTIONS = {
 }
 _USUAL_SECONDS = 4
 
+_Stored = tuple[str, RunFolder | Path]
+"""What to call some stored weights, and the run or the model file that has them."""
+
 
 @dataclass(frozen=True)
 class _Options:
@@ -60,22 +63,24 @@ def _run(request: Request[ExportResult], stage: str, scratch: TemporaryDirectory
 
 
 def may_give_up_exports(session: RunSession) -> bool:
-    """False if the user would rather wait for them."""
+    """Return whether the window may close, asking first if exports or predictions are still being written."""
     names = " and ".join(file.name for file in session.job_queue.unfinished)
     question = f"The writing of {names} has not finished, and closing the window gives it up."
     return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
 
 
 class Exporter:
+    """Asks what to export and where, and runs the export job. `opened_model` is the model that the graph came from."""
+
     def __init__(self, parent: QWidget, document: Document, session: RunSession, opened_model: Path | None) -> None:
         self._parent, self._document, self._session = parent, document, session
         self._opened_model = opened_model
 
-    def _ask_place(self, to: str) -> Path | None:
+    def _ask_path(self, to: str) -> Path | None:
         document, kind = self._document, FORMATS[to]
         start = document.folder / f"{document.name}{kind.suffix or f'_{to}'}"
         pattern = f"{kind.title} (*{kind.suffix})" if kind.suffix else ""
-        title = f"Export: {kind.title}" + ", as a new folder" * (not kind.suffix)
+        title = f"Export: {kind.title}" if kind.suffix else f"Export: {kind.title}, as a new folder"
         return ask_path(self._parent, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
 
     def _latest_run(self, *, diverged_too: bool = False) -> RunFolder | None:
@@ -83,8 +88,8 @@ class Exporter:
         latest = latest_run(document.graph, document.path, diverged_too=diverged_too) if document.path else None
         return latest.folder if latest else None
 
-    def _stored(self) -> tuple[str, RunFolder | Path] | None:
-        """The run or the model whose weights a window with no run can export, and what to call it."""
+    def _stored(self) -> _Stored | None:
+        """Return the stored weights that a window with no run can export, if there are any."""
         if self._session.state.run:
             return None
         if run := self._latest_run():
@@ -92,15 +97,15 @@ class Exporter:
         opened = self._opened_model
         return (opened.name, opened) if opened else None
 
-    def _options(self, to: str, *, has_weights: bool) -> _Options | None:
-        """None if the user cancels."""
+    def _ask_options(self, to: str, *, has_weights: bool) -> _Options | None:
+        """Ask what a format should include. Return None if the user cancels."""
         run = self._session.state.run
         if to == "bundle":
             offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
-            warning = " The graph has changed since it was trained, and weights bring the earlier one with them."
-            chosen = ask_choice(
-                "What goes into the bundle?" + warning * bool(run and self._session.live_edits.outdated), offered
-            )
+            question = "What goes into the bundle?"
+            if run and self._session.live_edits.outdated:
+                question += " The graph has changed since it was trained, and weights bring the earlier one with them."
+            chosen = ask_choice(question, offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to not in _DATA_QUESTIONS:
             return _Options()
@@ -114,7 +119,7 @@ class Exporter:
         return options
 
     def export(self, to: str) -> None:
-        """The model that is best on validation if there is one, and else the graph as it stands."""
+        """Export to one of `FORMATS`: the model that is best on validation if there is one, and else the graph."""
         document, kind = self._document, FORMATS[to]
         if not document.graph.nodes:
             document.refused.emit("There is nothing to export yet. Add some nodes, or start from a template.")
@@ -137,20 +142,26 @@ class Exporter:
         if kind.predicts and not has_weights and not document.can_predict():
             document.refused.emit("The graph has errors, so it cannot predict. F8 lists them.")
             return
-        if (options := self._options(to, has_weights=has_weights)) is None or (path := self._ask_place(to)) is None:
+        if (options := self._ask_options(to, has_weights=has_weights)) is None or (path := self._ask_path(to)) is None:
             return
         weighted = has_weights and (kind.predicts or (to == "bundle" and options.with_weights))
+        self._start(to, path, options, stored if weighted else None, is_live=weighted and not stored)
+
+    def _start(self, to: str, path: Path, options: _Options, stored: _Stored | None, *, is_live: bool) -> None:
+        """Export with `stored` weights, or with the present run's if `is_live`, or else with none."""
+        document, weights = self._document, "."
         scratch = TemporaryDirectory(ignore_cleanup_errors=True)
-        is_live, weights = weighted and not stored, "."
         subject = given = Path(scratch.name, f"network{MODEL_SUFFIX if is_live else GRAPH_SUFFIX}")
-        if weighted and stored:
+        if stored:
             title, holder = stored
             weights = f", with the weights of {title}."
             if isinstance(holder, RunFolder):
                 options = replace(options, run=holder.path)
             else:
                 given = holder
-        differs = " The graph has changed since, and the export is of the run's." * self._session.live_edits.outdated
+        differs = ""
+        if self._session.live_edits.outdated:
+            differs = " The graph has changed since, and the export is of the run's."
         request = Request(
             export,
             given,
@@ -164,7 +175,7 @@ class Exporter:
 
         def start(weights: str) -> None:
             work = partial(_run, request, f"Exporting {path.name}", scratch)
-            document.exports.submit(path, work, partial(self._tell, path, weights))
+            document.exports.submit(path, work, partial(self._show_result, path, weights))
 
         if is_live:
             viewed = self._session.state.stored
@@ -178,7 +189,7 @@ class Exporter:
                 save_graph(document.graph, subject)
                 start(weights)
 
-    def _tell(self, path: Path, weights: str, result: ExportResult | Exception) -> None:
+    def _show_result(self, path: Path, weights: str, result: ExportResult | Exception) -> None:
         if isinstance(result, Cancelled):
             self._document.informed.emit(f"The export of {path.name} was cancelled.")
         elif isinstance(result, Exception):

@@ -29,18 +29,20 @@ class Importer:
         document: Document,
         preferences: Preferences,
         make_room: Callable[[bool], Document | None],
-        complain: Callable[[str], object],
+        show_error: Callable[[str], object],
     ) -> None:
         """`make_room` gets the `beside` of `open`, and returns the document to open the graph in, or None to cancel."""
-        self._document, self._preferences, self._make_room, self._complain = document, preferences, make_room, complain
+        self._document, self._preferences = document, preferences
+        self._make_room, self._show_error = make_room, show_error
 
     def open(self, path: Path, *, beside: bool = False) -> None:
+        """Import a file and show its graph. With `beside`, a graph that is open here stays open."""
         work = partial(run_in_child, Request(open_onnx, path), "import", "Reading")
         self._document.background.submit("import", work, partial(self._show, path, beside))
 
     def _failed(self, error: Exception) -> None:
         if not isinstance(error, Cancelled):
-            self._complain(str(error))
+            self._show_error(str(error))
 
     def _show(self, path: Path, beside: bool, found: ImportedGraph | Exception) -> None:
         if isinstance(found, Exception):
@@ -58,6 +60,7 @@ class Importer:
         document.informed.emit(" ".join([f"Imported {path.name}.", verdict, *found.notices, NEXT_STEP]))
 
     def give_data(self, data: Path) -> None:
+        """Add a data node, a head and a loss for this data to an imported network, as one undo step."""
         graph = self._document.graph
         work, done = partial(adaptation, copy_of(graph), data), partial(self._adapt, graph_text(graph))
         self._document.background.submit("starter", work, done)

@@ -48,6 +48,8 @@ def _template_text(name: str) -> str:
 
 
 class DataPanel(ScrollPage):
+    """The inspector's Data tab, which follows the graph's data node and offers starter networks for it."""
+
     def __init__(self, document: Document, starters: Starters) -> None:
         super().__init__()
         self._document, self._starters, rebuild = document, starters, starters.rebuild
@@ -112,7 +114,9 @@ class DataPanel(ScrollPage):
         report = document.report_of(node) if node else DataReport()
         self._title.setText(settings.caption() if settings else "No data yet")
         about = "Drop a table or a folder of photos on the window, or drag a data node from the palette."
-        self._about.setText("Reading…" if report is None else kind.help()[0] if kind else about)
+        if kind:
+            about = kind.help()[0]
+        self._about.setText("Reading…" if report is None else about)
         for part in (self._task_title, self.task):
             part.setVisible(isinstance(settings, ReadsTable))
         self.task.setCurrentText(getattr(settings, "task", "forecast"))
@@ -136,7 +140,7 @@ class DataPanel(ScrollPage):
         self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
         self.columns.show_columns(node or "", settings, report.preview.columns)
         self.classes.show_for(report, partial(self._make_classes, report))
-        self.threshold.setVisible(bool(self._missing_the_rare_class()))
+        self.threshold.setVisible(bool(self._imbalanced_losses()))
         self.pictures.show_for(report, partial(self._make_pictures, report))
         chain = [document.analysis.nodes[name].settings for name in augmentations(document.analysis)]
         self.augmented.show_for((report, chain), partial(self._make_augmented, report))
@@ -149,7 +153,7 @@ class DataPanel(ScrollPage):
         return [self.form] if self.form else []
 
     def _make_windows(self, node: str | None, kind: type[NodeType] | None) -> list[Part]:
-        """How far a forecast looks is the first thing to set, so it is not at the foot with the other settings."""
+        """Make the form of a series' windows. It is at the top, since the horizon is the first thing to set."""
         self.windows = SettingsForm(self._document, node, kind, ["Windows"]) if kind is Series else None
         return [self.windows] if self.windows else []
 
@@ -167,12 +171,10 @@ class DataPanel(ScrollPage):
         for target in report.schema.targets if report.schema else ():
             if target.labels and (counts := report.class_counts.get(target.port)):
                 title = f"Classes of {target.column[:24]}" if len(report.class_counts) > 1 else "Classes"
-                parts += [
-                    label(title, "section"),
-                    ClassCounts(target.labels.names, counts),
-                ]
+                parts += [label(title, "section"), ClassCounts(target.labels.names, counts)]
             elif shares := target.labels.shares if target.labels else target.label_shares:
-                parts.append(facts := KeyValueList())
+                facts = KeyValueList()
+                parts.append(facts)
                 named = {
                     name: f"{100 * share:.1f} %" for name, share in zip(names_of(target)[:30], shares, strict=False)
                 }
@@ -198,19 +200,19 @@ class DataPanel(ScrollPage):
         captions = (["original"] + ["changed"] * (Thumbnails.COLUMNS - 1)) * 3
         return [label("Augmented", "section"), Thumbnails(pictures, captions)] if pictures else []
 
-    def _missing_the_rare_class(self) -> list[str]:
-        """Find the losses on two uneven classes for which nothing has been done about that."""
+    def _imbalanced_losses(self) -> list[str]:
+        """Return the losses on two imbalanced classes that have no weights, sampling or threshold against that."""
         analysis, found = self._document.analysis, []
         for name in analysis.losses if analysis.training.sampling == "shuffled" else ():
             node = analysis.nodes.get(name)
-            if node is None or not isinstance(loss := node.settings, ClassLoss):
+            if node is None or not isinstance(node.settings, ClassLoss):
                 continue
-            target = node.fragment.signals["target"].field
+            loss, target = node.settings, node.fragment.signals["target"].field
             is_plain = loss.threshold_for == "fixed" and loss.threshold == 0.5 and loss.class_weights == "none"
             if target and needs_threshold(target) and is_plain and not loss.class_factors:
                 found.append(name)
         return found
 
     def _choose_threshold(self) -> None:
-        for name in self._missing_the_rare_class():
+        for name in self._imbalanced_losses():
             self._document.configure(name, CHOSEN_THRESHOLD)
