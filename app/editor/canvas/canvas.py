@@ -96,9 +96,8 @@ class Canvas(SceneView):
         document.informed.connect(self.toast.show_message)
         session.state.cleared.connect(self.toast.hide_error)
         session.state.cleared.connect(lambda: self._drop_prompt() if session.state.active else None)
-        session.state.changed.connect(
-            lambda: self._show_notice(session.live_edits.notice if session.state.active else "")
-        )
+        state = session.state
+        state.changed.connect(lambda: self._show_notice(session.live_edits.notice if state.active else ""))
 
     @property
     def _name_width(self) -> float:
@@ -142,9 +141,8 @@ class Canvas(SceneView):
 
     def _announce_selection(self) -> None:
         item = self.scene.nodes.get(self._document.selected[-1]) if self._document.selected else None
-        self.setAccessibleDescription(
-            f"{item.name}, {item.card.title}, {item.card.shape} {item.card.error}" if item else ""
-        )
+        text = f"{item.name}, {item.card.title}, {item.card.shape} {item.card.error}" if item else ""
+        self.setAccessibleDescription(text)
 
     def show_node(self, name: str) -> None:
         """Pan and zoom until a node can be read."""
@@ -328,9 +326,8 @@ class Canvas(SceneView):
             document.select(wire=found[0], point=found[1])
             document.delete_selection()
         elif wire := scene.wire_at(point, self.hit_radius / 2):
-            document.do_here(
-                "add a reroute point", SetPoints(wire, with_point(scene.wires[wire], (point.x(), point.y())))
-            )
+            points = with_point(scene.wires[wire], (point.x(), point.y()))
+            document.do_here("add a reroute point", SetPoints(wire, points))
         elif name := scene.annotation_at(point):
             self.text_editor.edit_annotation(scene.annotations[name])
         elif scene.description_box and scene.description_box.holds(Box.at((point.x(), point.y()), 0, 0)):
@@ -446,8 +443,7 @@ class Canvas(SceneView):
     def paint_over(self, painter: QPainter) -> None:
         paint_overlays(painter, self, self._name_width, self._notice)
         # They would hide the ports and wires that a drag aims at.
-        self.callouts = (
-            place_callouts(self) if not self.gesture or isinstance(self.gesture, Pan | PressFixButton) else []
-        )
+        is_aiming = self.gesture and not isinstance(self.gesture, Pan | PressFixButton)
+        self.callouts = [] if is_aiming else place_callouts(self)
         for callout in self.callouts:
             paint_callout(painter, callout)

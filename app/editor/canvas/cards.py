@@ -212,29 +212,23 @@ def _paint_briefly(
     """Paint the title, the shape, and between them the picture or else the caption, as far as there is room."""
     room, face = card.layout.card.adjusted(PADDING, 5, -PADDING, -5), font(pixels, True)
     metrics, words = QFontMetrics(face), card.title.replace(" ›", "\N{NO-BREAK SPACE}›").split(" ")
-    fitting = (
-        count
-        for count in range(len(words), 1, -1)
-        if metrics.horizontalAdvance(" ".join(words[:count])) <= room.width()
-    )
+    counts = range(len(words), 1, -1)
+    fitting = (count for count in counts if metrics.horizontalAdvance(" ".join(words[:count])) <= room.width())
     count = len(words) if room.height() < 2 * metrics.height() else next(fitting, 1)
     for line in filter(None, (" ".join(words[:count]), " ".join(words[count:]))):
         squeezed = max(min(pixels, int(pixels * room.width() / (metrics.horizontalAdvance(line) + 2))), pixels * 3 // 4)
-        draw_text(
-            painter, QRectF(room.x(), room.y(), room.width(), metrics.height()), line, font(squeezed, True), "text"
-        )
+        row = QRectF(room.x(), room.y(), room.width(), metrics.height())
+        draw_text(painter, row, line, font(squeezed, True), "text")
         room.setTop(room.top() + metrics.height())
     if room.height() >= metrics.height() and (text := loss_text or card.shape):
         squeezed = min(pixels, int(pixels * room.width() / (QFontMetrics(font(pixels)).horizontalAdvance(text) + 2)))
         room.setBottom(room.bottom() - metrics.height())
         line_below = QRectF(room.x(), room.bottom(), room.width(), metrics.height())
-        draw_text(
-            painter, line_below, text, font(max(squeezed, pixels * 3 // 4)), "validation" if loss_text else "muted"
-        )
+        ink = "validation" if loss_text else "muted"
+        draw_text(painter, line_below, text, font(max(squeezed, pixels * 3 // 4)), ink)
     if picture and room.height() > 36 and not card.layout.collapsed:
-        paint_thumbnail(
-            painter, QRectF(room.x(), room.y() + 4, room.width(), min(room.height() - 8, 72)), picture, tint
-        )
+        area = QRectF(room.x(), room.y() + 4, room.width(), min(room.height() - 8, 72))
+        paint_thumbnail(painter, area, picture, tint)
     elif room.height() > 7:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(tint)

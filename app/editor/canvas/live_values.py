@@ -22,7 +22,7 @@ class LiveValues:
         """The problems at or within each node."""
         self.version = 0
         """Counts up whenever cards may read differently."""
-        self._glimpses: dict[str, Picture | None] = {}
+        self._data_thumbnails: dict[str, Picture | None] = {}
         self.gradients_wanted = False
 
     def refresh(self) -> None:
@@ -35,20 +35,19 @@ class LiveValues:
                 shown = replace(problem, message=f"In {inner}: {problem.message}") if inner else problem
                 self.problems.setdefault(name, []).append(shown)
         self.version += 1
-        self._glimpses.clear()
+        self._data_thumbnails.clear()
 
     def _is_watched(self, path: str) -> bool:
         return bool(self._session.state.activations and self._session.live_edits.in_run(path))
 
     def picture(self, name: str) -> Picture | None:
-        """Return a node's thumbnail: its activations while it is in the run, or else a glimpse of its data."""
+        """Return a node's thumbnail: its activations while it is in the run, or else a sample of its data."""
         path, activations = self.document.place.prefix + name, self._session.state.activations
-        if path not in self._glimpses:
+        if path not in self._data_thumbnails:
             kind = self.document.type_of(path)
-            self._glimpses[path] = (
-                data_thumbnail(self.document.report_of(path)) if kind and issubclass(kind, DataNode) else None
-            )
-        own = self._glimpses[path]
+            is_data = kind is not None and issubclass(kind, DataNode)
+            self._data_thumbnails[path] = data_thumbnail(self.document.report_of(path)) if is_data else None
+        own = self._data_thumbnails[path]
         if activations and self._is_watched(path) and (own is None or own.kind != "points"):
             return activations.thumbnails.get(path)
         return own

@@ -176,11 +176,8 @@ class DragFromPalette(_DropGesture):
 
     def finish(self) -> None:
         wire = self.wire
-        self.document.add_node(
-            self.key,
-            self._landing(self._box),
-            then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
-        )
+        corner = self._landing(self._box)
+        self.document.add_node(self.key, corner, then=lambda graph, name: splice(graph, name, [wire]) if wire else ())
 
 
 class MovePoint(Gesture):

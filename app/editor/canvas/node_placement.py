@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPointF
@@ -58,10 +59,8 @@ def input_for(scene: Scene, source: PortAddress, kind: type[NodeType], settings:
     wire_type = document.carried_by(Wire(source.node, source.name, "", ""))
     ports = [port.name for port in kind.parse_leniently(settings).input_ports()]
     ports.sort(key=lambda port: (port == "target") != (source.name == "target"))
-    return next(
-        (port for port in ports if port_accepts(document.graph.registry, kind.name, settings, port, {port: wire_type})),
-        None,
-    )
+    accepts = partial(port_accepts, document.graph.registry, kind.name, settings)
+    return next((port for port in ports if accepts(port, {port: wire_type})), None)
 
 
 def attach(scene: Scene, port: PortAddress, corner: Position, key: str, settings: dict[str, Any]) -> None:
@@ -76,9 +75,8 @@ def attach(scene: Scene, port: PortAddress, corner: Position, key: str, settings
             yield AddWire(Wire(port.node, port.name, name, own))
         else:
             outputs = [one.name for one in node.output_ports()]
-            yield edits.connect(
-                graph, Wire(name, port.name if port.name in outputs else outputs[0], port.node, port.name)
-            )
+            own = port.name if port.name in outputs else outputs[0]
+            yield edits.connect(graph, Wire(name, own, port.node, port.name))
 
     document.add_node(key, corner, settings, then)
 
@@ -104,9 +102,8 @@ def add_next(scene: Scene, key: str, point: QPointF, settings: dict[str, Any] | 
     if source is None or not node.input_ports():
         document.add_node(key, free_place(scene, (point.x(), point.y())), settings)
     elif wires and node.output_ports():
-        document.add_node(
-            key, edits.place_on(graph, wires[0]), settings, lambda graph, name: edits.splice(graph, name, wires)
-        )
+        corner = edits.place_on(graph, wires[0])
+        document.add_node(key, corner, settings, lambda graph, name: edits.splice(graph, name, wires))
     else:
         x, y = graph.nodes[source.node].position
         # A loss lies low enough for the target's wire to pass under the layers.

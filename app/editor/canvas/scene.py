@@ -130,9 +130,8 @@ class Scene(QObject):
             case edits.Annotate():
                 self.annotations = dict(self.graph.annotations)
             case edits.DefineBlock() | edits.EditOther():
-                self._measure(
-                    name for name, node in self.graph.nodes.items() if node.type.startswith(edits.BLOCK_PREFIX)
-                )
+                nodes = self.graph.nodes.values()
+                self._measure(node.id for node in nodes if node.type.startswith(edits.BLOCK_PREFIX))
 
     def _collect_problems(self) -> None:
         self.live_values.refresh()
@@ -266,20 +265,16 @@ class Scene(QObject):
 
     def ports_in(self, area: Box) -> list[PortAddress]:
         """Return the ports of all cards that intersect an area."""
-        return [
-            PortAddress(item.name, *port)
-            for item in self.node_index.intersecting(area)
-            for port in item.layout.port_offsets
-        ]
+        items = self.node_index.intersecting(area)
+        return [PortAddress(item.name, *port) for item in items for port in item.layout.port_offsets]
 
     def port_at(
         self, point: QPointF, distance: float, wanted: Callable[[PortAddress], bool] = bool
     ) -> PortAddress | None:
         """Return the nearest port within a distance of a point, among those that are `wanted`."""
         away = {port: _length(self.port_position(port) - point) for port in self.ports_in(_near(point, distance))}
-        return min(
-            (port for port in away if away[port] <= distance and wanted(port)), key=away.__getitem__, default=None
-        )
+        within_reach = (port for port in away if away[port] <= distance and wanted(port))
+        return min(within_reach, key=away.__getitem__, default=None)
 
     def wires_in(self, area: Box) -> list[WireItem]:
         """Return the visible wires that may cross an area, in a fixed order."""
@@ -293,10 +288,8 @@ class Scene(QObject):
 
     def wire_at(self, point: QPointF, distance: float) -> Wire | None:
         """Return the nearest wire within a distance of a point."""
-        away = {
-            item.wire: nearest_on(item.polyline, (point.x(), point.y()))[0]
-            for item in self.wires_in(_near(point, distance))
-        }
+        items = self.wires_in(_near(point, distance))
+        away = {item.wire: nearest_on(item.polyline, (point.x(), point.y()))[0] for item in items}
         return min((wire for wire in away if away[wire] <= distance), key=away.__getitem__, default=None)
 
     def point_at(self, point: QPointF, distance: float) -> tuple[Wire, int] | None:

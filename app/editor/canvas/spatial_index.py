@@ -15,10 +15,8 @@ _ANYWHERE = 0.5, 0.5
 
 
 def _spans(box: Box) -> tuple[range, range]:
-    return (
-        range(int(box[0] // _CELL), int(box[2] // _CELL) + 1),
-        range(int(box[1] // _CELL), int(box[3] // _CELL) + 1),
-    )
+    left, top, right, bottom = box
+    return range(int(left // _CELL), int(right // _CELL) + 1), range(int(top // _CELL), int(bottom // _CELL) + 1)
 
 
 def _cells(box: Box) -> list[tuple[float, float]]:

@@ -87,11 +87,8 @@ class TextEditor(QPlainTextEdit):
             if now != before and self._document.do_here(undo_text, Annotate(annotation.id, now)):
                 self._document.select(annotations=[annotation.id] if now else [])
 
-        box = (
-            box_around(annotation)
-            if is_note
-            else Box.at(annotation.position, min(annotation.size[0], 320), TITLE_HEIGHT)
-        )
+        title = Box.at(annotation.position, min(annotation.size[0], 320), TITLE_HEIGHT)
+        box = box_around(annotation) if is_note else title
         if self._open(box, annotation.text, "Note" if is_note else "Title", is_note, done):
             self._scene.preview(annotations=[annotation])
 

@@ -57,9 +57,8 @@ class DragWire(Gesture):
             document = self.document
             possible = port.is_output != self.anchor.is_output and port.node not in self._looping
             wire = wire_between(self.anchor, port)
-            self._fitting[port] = possible and wire_fits(
-                self.scene.graph, document.analysis, document.place.prefix, wire
-            )
+            graph, prefix = self.scene.graph, document.place.prefix
+            self._fitting[port] = possible and wire_fits(graph, document.analysis, prefix, wire)
         return self._fitting[port]
 
     def highlighted_ports(self) -> list[PortAddress]:
@@ -148,9 +147,8 @@ class DragSources(Gesture):
         reach = min(_SNAP_PIXELS / self.view.zoom, 60)
         self._landing = self.scene.port_at(self.point, reach, lambda port: port.is_output)
         if not self._landing and (name := self.scene.node_at(self.point)):
-            self._landing = next(
-                (PortAddress(name, port.name, True) for port in self.scene.nodes[name].layout.outputs), None
-            )
+            outputs = self.scene.nodes[name].layout.outputs
+            self._landing = PortAddress(name, outputs[0].name, True) if outputs else None
 
     def paint(self, painter: QPainter) -> None:
         start = self.scene.port_position(self._landing) if self._landing else self.point

@@ -90,9 +90,8 @@ def hit_test(layers: Sequence[Layer], coords: CoordinateSystem, pointer: QPointF
         near, inside = None, None
         match layer:
             case Points():
-                near = _nearest(
-                    np.hypot(coords.x_pixels(layer.xs) - pointer.x(), coords.y_pixels(layer.ys) - pointer.y())
-                )
+                xs, ys = coords.x_pixels(layer.xs), coords.y_pixels(layer.ys)
+                near = _nearest(np.hypot(xs - pointer.x(), ys - pointer.y()))
             case Line():
                 near = _near_line(coords.x_pixels(layer.xs), coords.y_pixels(layer.ys), pointer)
             case Bars():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap
@@ -60,15 +60,15 @@ class SizeDialog(QDialog):
     def __init__(self, chart: QWidget, draw: Callable[[PictureSize], Drawing], format_name: str) -> None:
         super().__init__(chart.window())
         self._draw = draw
-        on_screen = PictureSize(
-            max(2 * chart.width(), _SHORTEST_SIDE), max(2 * chart.height() + 100, _SHORTEST_SIDE), 2 * TEXT_ON_SCREEN
-        )
+        width, height = max(2 * chart.width(), _SHORTEST_SIDE), max(2 * chart.height() + 100, _SHORTEST_SIDE)
+        on_screen = PictureSize(width, height, 2 * TEXT_ON_SCREEN)
         self._sizes = _PRESETS | {_ON_SCREEN: on_screen}
         self.presets = ComboBox([*self._sizes, _CUSTOM])
         self.presets.setAccessibleName("Size")
         self.width_field = _field("Width", _SHORTEST_SIDE, _LONGEST_SIDE)
         self.height_field = _field("Height", _SHORTEST_SIDE, _LONGEST_SIDE)
         self.text_field = _field("Text size", 8, 200)
+        self._fields = self.width_field, self.height_field, self.text_field
         self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.preview.setFixedSize(_PREVIEW)
         self.preview.setAccessibleName("Preview")
@@ -88,7 +88,7 @@ class SizeDialog(QDialog):
         self._timer = QTimer(self, singleShot=True, interval=150)
         self._timer.timeout.connect(self._show_preview)
         self.presets.textActivated.connect(lambda name: self._fill(self._sizes.get(name, self.chosen_size)))
-        for field in (self.width_field, self.height_field, self.text_field):
+        for field in self._fields:
             field.valueChanged.connect(self._follow_fields)
         self._fill(last_size())
         self._show_preview()
@@ -100,34 +100,28 @@ class SizeDialog(QDialog):
 
     def _fill(self, size: PictureSize) -> None:
         self.text_field.setMaximum(size.text)
-        for field, value in (
-            (self.width_field, size.width),
-            (self.height_field, size.height),
-            (self.text_field, size.text),
-        ):
+        for field, value in zip(self._fields, astuple(size), strict=True):
             with QSignalBlocker(field):
                 field.setValue(value)
         self._follow_fields()
 
     def _follow_fields(self) -> None:
         self.text_field.setMaximum(min(self.width_field.value(), self.height_field.value()) // _LEAST_LINES)
-        self.presets.setCurrentText(
-            next((name for name, size in self._sizes.items() if size == self.chosen_size), _CUSTOM)
-        )
+        matching = (name for name, size in self._sizes.items() if size == self.chosen_size)
+        self.presets.setCurrentText(next(matching, _CUSTOM))
         self._timer.start()
 
     def _show_preview(self) -> None:
         self._timer.stop()
         sharpness = self.devicePixelRatioF()
         image = self._draw(self.chosen_size).image()
-        image = image.scaled(
-            _PREVIEW * sharpness, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        )
+        size = _PREVIEW * sharpness
+        image = image.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
         image.setDevicePixelRatio(sharpness)
         self.preview.setPixmap(QPixmap.fromImage(image))
 
     def _finish(self, choice: int) -> None:
-        for field in (self.width_field, self.height_field, self.text_field):
+        for field in self._fields:
             field.interpretText()
         _remembered.size = self.chosen_size
         self.done(choice)

@@ -26,9 +26,8 @@ def _describe(points: list[CalibrationPoint], unit: str, index: int) -> str:
         lines = [f"Quantile p{100 * point.stated:g}, on {point.count:,} values"]
         lines.append(f"At or below it: {fixed_percent_text(point.observed)}")
     else:
-        lines = [
-            f"{unit.capitalize()} from {100 * point.bin // BINS} to {100 * (point.bin + 1) // BINS} %: {point.count:,}"
-        ]
+        first, last = 100 * point.bin // BINS, 100 * (point.bin + 1) // BINS
+        lines = [f"{unit.capitalize()} from {first} to {last} %: {point.count:,}"]
         lines += [f"Predicted: {fixed_percent_text(point.stated)}", f"Observed: {fixed_percent_text(point.observed)}"]
     return "\n".join([*lines, f"95% interval {fixed_percent_text(point.low)} to {fixed_percent_text(point.high)}"])
 
@@ -44,18 +43,11 @@ def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
     middles = [((point.bin or 0) + 0.5) / BINS for point in points]
     counts = np.array([point.count for point in points])
     texts = [f"{count:,}" if count < 10_000 else count_text(count) for count in counts.tolist()]
+    shares = counts / counts.sum()
     name, describe = f"{unit} in each bin", partial(_describe, points, unit)
     return [
         Labels(middles, [_WITH_COUNTS[0] / 2] * len(points), texts, size=10, color="muted", name=name),
-        Bars(
-            middles,
-            counts / counts.sum(),
-            thickness=0.92 / BINS,
-            name=name,
-            color="muted",
-            opacity=0.22,
-            describe=describe,
-        ),
+        Bars(middles, shares, thickness=0.92 / BINS, name=name, color="muted", opacity=0.22, describe=describe),
     ]
 
 

@@ -68,11 +68,8 @@ def confusion_chart(
     def describe(index: int) -> str:
         truth, predicted = divmod(index, len(names))
         count = f"{counts[truth, predicted]:,} of {counted(totals[truth], charts.task.unit)}"
-        lines = [
-            f"True: {names[truth]}",
-            f"Predicted: {names[predicted]}",
-            f"{count}, {fixed_percent_text(shares[truth, predicted])}",
-        ]
+        share = fixed_percent_text(shares[truth, predicted])
+        lines = [f"True: {names[truth]}", f"Predicted: {names[predicted]}", f"{count}, {share}"]
         lines += _sample_lines(in_cell(index))
         return "\n".join(" ".join(line.split()) for line in lines)
 

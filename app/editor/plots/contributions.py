@@ -36,11 +36,8 @@ def _named_cell(one: Contribution, width: float) -> str:
 
 def _contributions_table(found: Contributions) -> Iterator[list[object]]:
     yield ["column", "value", "effect"]
-    yield [
-        "(average prediction)" if found.references else "(prediction for typical values)",
-        "",
-        table_cell(found.average),
-    ]
+    reference = "(average prediction)" if found.references else "(prediction for typical values)"
+    yield [reference, "", table_cell(found.average)]
     for one in found.columns:
         yield [one.column, one.cell, table_cell(one.effect)]
     yield ["(this prediction)", "", table_cell(found.prediction)]

@@ -130,9 +130,8 @@ class CurveChart(Chart):
         return Axis(title, span_of(shown), text=text, titled_on_screen=False)
 
     def _describe(self, viewport: Viewport) -> ChartSpec | None:
-        ends = [
-            float(curve.history.along(self.x_unit, curve.series.steps[-1])) for curve in self.curves if curve.series
-        ]
+        logged = [curve for curve in self.curves if curve.series]
+        ends = [float(curve.history.along(self.x_unit, curve.series.steps[-1])) for curve in logged]
         whole = 0.0, max([*ends, 10.0 if self.x_unit == "step" else 1e-3]) * 1.01
         self.traces = [trace for trace in self._trace(viewport.x_span or whole, viewport.width) if len(trace.ys)]
         if not self.traces:

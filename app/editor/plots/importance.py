@@ -38,9 +38,8 @@ def importance_chart(importance: Importance, part: str, caption: str, viewport: 
     for chosen, tint in ((lows > 0, "accent"), (~(lows > 0), "faint")):
         places = np.flatnonzero(chosen).tolist()
         interval = lows[chosen], highs[chosen]
-        layers.append(
-            Bars(places, rises[chosen], True, interval=interval, color=tint, describe=partial(describe, places))
-        )
+        tip = partial(describe, places)
+        layers.append(Bars(places, rises[chosen], True, interval=interval, color=tint, describe=tip))
     return ChartSpec(
         f"Permutation importance on {importance.rows:,} {part} rows, with 95% intervals",
         Axis(f"Rise in {measure} when shuffled", grid=True),

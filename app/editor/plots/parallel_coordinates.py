@@ -48,10 +48,7 @@ def _columns(results: StudyResults, ranked: Sequence[Candidate]) -> list[_Column
     # One run that nearly diverged would squeeze the others' errors into a point.
     scores = [one.score or 0.0 for one in ranked]
     scale = "log" if metric_named(results.metric).lower_is_better and min(scores) > 0 else None
-    return [
-        *columns,
-        _column(metric_title(results.metric), scores, scale, partial(metric_text, results.metric)),
-    ]
+    return [*columns, _column(metric_title(results.metric), scores, scale, partial(metric_text, results.metric))]
 
 
 def _table(results: StudyResults) -> Iterator[Sequence[object]]:
@@ -59,11 +56,8 @@ def _table(results: StudyResults) -> Iterator[Sequence[object]]:
     yield "trial", *addresses, results.metric
     for one in results.ranking():
         values = [one.settings[address] for address in addresses]
-        yield (
-            one.number + 1,
-            *(value if isinstance(value, int | float) else setting_text(value) for value in values),
-            one.score,
-        )
+        cells = (value if isinstance(value, int | float) else setting_text(value) for value in values)
+        yield one.number + 1, *cells, one.score
 
 
 def parallel_coordinates_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:

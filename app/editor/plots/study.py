@@ -30,12 +30,10 @@ def _score_axis(results: StudyResults, title: str, span: Span | None = None) -> 
 
 def candidate_text(results: StudyResults, candidate: Candidate) -> str:
     """Return a candidate's number, score and settings, a line each."""
-    lines = [
-        f"Trial {candidate.number + 1}: {metric_title(results.metric)} {metric_text(results.metric, candidate.score)}"
-    ]
-    lines += [
-        f"{address.removeprefix('training.')} = {setting_text(value)}" for address, value in candidate.settings.items()
-    ]
+    score = f"{metric_title(results.metric)} {metric_text(results.metric, candidate.score)}"
+    lines = [f"Trial {candidate.number + 1}: {score}"]
+    for address, value in candidate.settings.items():
+        lines.append(f"{address.removeprefix('training.')} = {setting_text(value)}")
     return "\n".join(lines)
 
 
@@ -44,9 +42,8 @@ def mean_curve(candidate: Candidate) -> tuple[NDArray[Any], NDArray[Any], NDArra
     curves = [np.array(trial.curve, float).T for trial in candidate.trials if trial.curve]
     shares = np.unique(np.concatenate([curve[0] for curve in curves])) if curves else np.zeros(0)
     shares = shares[np.unique(np.linspace(0, len(shares) - 1, min(len(shares), _MOST_POINTS)).round().astype(int))]
-    scores = np.ma.masked_invalid(
-        [np.interp(shares, curve[0], curve[1], left=np.nan, right=np.nan) for curve in curves] or [[]]
-    )
+    resampled = [np.interp(shares, curve[0], curve[1], left=np.nan, right=np.nan) for curve in curves]
+    scores = np.ma.masked_invalid(resampled or [[]])
     return shares, scores.mean(axis=0).filled(np.nan), scores.std(axis=0, ddof=1).filled(0)
 
 
@@ -71,14 +68,12 @@ def curves_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
         numbers, name = [number] * len(shares), _curve_name(results, number)
         if place >= _MOST_COLORED:
             text = candidate_text(results, everyone[number])
-            others.append(
-                Line(shares, mean, 1, name="others", color="muted", opacity=0.3, key=numbers, describe=_always(text))
-            )
+            line = Line(shares, mean, 1, name="others", color="muted", opacity=0.3, key=numbers, describe=_always(text))
+            others.append(line)
             continue
         if spread.any():
-            colored.append(
-                Band(shares, mean - spread, mean + spread, name=name, color=place, opacity=0.18, key=numbers)
-            )
+            low, high = mean - spread, mean + spread
+            colored.append(Band(shares, low, high, name=name, color=place, opacity=0.18, key=numbers))
         width = 2 if number == chosen or results.is_ablation else 1.2
         colored.append(Line(shares, mean, width, name=name, color=place, key=numbers))
         # The first validations would take up the scale, and the late differences are what matters.
@@ -152,9 +147,8 @@ def folds_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
     scores = [one.score for one in found.values()]
     layers.append(Points(list(found), scores, 7, interval=(low, high), name="fold", color="validation"))
     title = metric_title(results.metric)
-    return ChartSpec(
-        f"{capitalized(title)} by fold", Axis("Fold", span, whole=True), _score_axis(results, title), layers
-    )
+    x_axis, y_axis = Axis("Fold", span, whole=True), _score_axis(results, title)
+    return ChartSpec(f"{capitalized(title)} by fold", x_axis, y_axis, layers)
 
 
 def differences_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
@@ -165,9 +159,8 @@ def differences_chart(results: StudyResults, chosen: int | None) -> ChartSpec | 
     span = 0.5, len(ys) + 0.5
     low, high = found["interval"]
     margin = 0.15 * (high - low)  # Or the band would fill the chart.
-    in_points = (
-        (lambda share: f"{number_text(100 * share)} points") if metric_named(results.metric).in_percent else None
-    )
+    in_percent = metric_named(results.metric).in_percent
+    in_points = (lambda share: f"{number_text(100 * share)} points") if in_percent else None
     return ChartSpec(
         f"{capitalized(results.part_title)} {metric_title(results.metric)}, with minus without",
         Axis("Pair of runs", span, whole=True),

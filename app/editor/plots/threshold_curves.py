@@ -48,10 +48,8 @@ class ThresholdCurve:
     def _rates(self, place: int) -> dict[str, float]:
         ranking = self.ranking
         if self.is_roc:
-            return {
-                "true positive rate": ranking.recall[place],
-                "false positive rate": ranking.false_positive_rate[place],
-            }
+            false_rate = ranking.false_positive_rate[place]
+            return {"true positive rate": ranking.recall[place], "false positive rate": false_rate}
         return {"precision": ranking.precision[place], "recall": ranking.recall[place]}
 
     def _describe(self, place: int, threshold: float | None = None) -> str:
@@ -60,9 +58,8 @@ class ThresholdCurve:
         threshold = self.threshold_at(place) if threshold is None else threshold
         lines = [f"Threshold: {number_text(threshold, 3)}"]
         lines += [f"{name.capitalize()}: {fixed_percent_text(rate)}" for name, rate in self._rates(place).items()]
-        lines.append(
-            f"{self.ranking.true_positives[place]:,} true and {self.ranking.false_positives[place]:,} false positives"
-        )
+        true, false = self.ranking.true_positives[place], self.ranking.false_positives[place]
+        lines.append(f"{true:,} true and {false:,} false positives")
         return "\n".join(lines)
 
     def _caption(self, threshold: float) -> str:
@@ -74,22 +71,12 @@ class ThresholdCurve:
 
     def _table(self) -> Iterator[list[object]]:
         ranking = self.ranking
-        yield [
-            "threshold",
-            "true positives",
-            "false positives",
-            "true positive rate",
-            "false positive rate",
-            "precision",
-        ]
+        rate_titles = "true positive rate", "false positive rate", "precision"
+        yield ["threshold", "true positives", "false positives", *rate_titles]
         rates = np.column_stack([ranking.recall, ranking.false_positive_rate, ranking.precision]).round(7).tolist()
         for place, threshold in enumerate(ranking.thresholds.tolist()):
-            yield [
-                table_float(threshold),
-                int(ranking.true_positives[place]),
-                int(ranking.false_positives[place]),
-                *rates[place],
-            ]
+            counts = int(ranking.true_positives[place]), int(ranking.false_positives[place])
+            yield [table_float(threshold), *counts, *rates[place]]
 
     def chart(self, name: str, threshold: float | None, is_adjustable: bool) -> ChartSpec:
         """Describe the curve of the class `name`, with a dot at the threshold if one decides. The dot may be
@@ -110,9 +97,8 @@ class ThresholdCurve:
             place = self.place_of(threshold)
             dot = slice(place + 1, place + 2)
             tip = self._describe(place, threshold) + ("\nDrag it to set the threshold" if is_adjustable else "")
-            layers.append(
-                Points(xs[dot], ys[dot], 12, draggable=is_adjustable, color="validation", describe=lambda _: tip)
-            )
+            handle = Points(xs[dot], ys[dot], 12, draggable=is_adjustable, color="validation", describe=lambda _: tip)
+            layers.append(handle)
         return ChartSpec(
             f"{kind} for {name} ({score})",
             Axis(titles[0], UNIT_SPAN, text=percent_text),

@@ -36,9 +36,8 @@ def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
 
     def scale_with(columns: int) -> float:
         rows = math.ceil(count / columns)
-        return float(
-            min(((area.width() + _GAP) / columns - _GAP) / width, ((area.height() + _GAP) / rows - _GAP) / height)
-        )
+        room = (area.width() + _GAP) / columns - _GAP, (area.height() + _GAP) / rows - _GAP
+        return float(min(room[0] / width, room[1] / height))
 
     columns = max(range(1, count + 1), key=scale_with)
     across, down = max(1.0, width * scale_with(columns)), max(1.0, height * scale_with(columns))
@@ -81,9 +80,8 @@ def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor)
         painter.setBrush(color("canvas", 110))
         painter.drawRoundedRect(row, 3, 3)
         painter.setBrush(fill)
-        painter.drawRoundedRect(
-            QRectF(row.left() - low * scale, row.top(), value * scale, row.height()).normalized(), 3, 3
-        )
+        bar = QRectF(row.left() - low * scale, row.top(), value * scale, row.height())
+        painter.drawRoundedRect(bar.normalized(), 3, 3)
         figure = f"{value:.0%}" if classes else number_text(value)
         taken = QFontMetrics(face).horizontalAdvance(figure) + 9
         draw_text(painter, row.adjusted(5, 0, -taken, 0), picture.names[index], face, "text")
@@ -126,9 +124,8 @@ def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture) -> None:
         painter.setFont(font(10))
         painter.setPen(color("text"))
         lines = (area.height() - 2) // painter.fontMetrics().lineSpacing() * painter.fontMetrics().lineSpacing()
-        painter.drawText(
-            QRectF(area.topLeft(), QSizeF(area.width(), lines)), Qt.TextFlag.TextWordWrap, " ".join(picture.names)
-        )
+        room = QRectF(area.topLeft(), QSizeF(area.width(), lines))
+        painter.drawText(room, Qt.TextFlag.TextWordWrap, " ".join(picture.names))
     elif picture.kind == "lines":
         _paint_lines(painter, area, picture)
     else:
@@ -165,11 +162,8 @@ def paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves:
     painter.setBrush(color("accent", 60))
     painter.drawPolygon(QPolygonF(points(len(past), curves[:, 2]) + points(len(past), curves[:, -1])[::-1]))
     predicted = curves[:, 2 + (curves.shape[1] - 3) // 2]
-    for start, values, tint in (
-        (0, past, "muted"),
-        (len(past), curves[:, 0], "validation"),
-        (len(past), predicted, "accent"),
-    ):
+    lines = (0, past, "muted"), (len(past), curves[:, 0], "validation"), (len(past), predicted, "accent")
+    for start, values, tint in lines:
         painter.setPen(QPen(color(tint), 1.2))
         line = points(start, values)
         if len(line) == 1:

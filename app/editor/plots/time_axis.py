@@ -54,9 +54,8 @@ def _title(span: Span, unit: str) -> str:
     """It has the part of the date that the ticks leave out."""
     if unit in ("M", "Y"):
         return "Time"
-    first, last = (
-        str(np.datetime64(round(end), "s").astype(f"datetime64[{'Y' if unit == 'D' else 'D'}]")) for end in span
-    )
+    coarser = "datetime64[Y]" if unit == "D" else "datetime64[D]"
+    first, last = (str(np.datetime64(round(end), "s").astype(coarser)) for end in span)
     return f"Time, {first}" if first == last else f"Time, {first} to {last}"
 
 
@@ -68,7 +67,6 @@ def time_axis(clock: Clock, whole: Span, zoomed: Span | None, width: int) -> Axi
     least = (span[1] - span[0]) * _TICK_WIDTH / max(width, 2 * _TICK_WIDTH)
     gaps = ((unit, multiple) for unit in _UNITS for multiple in _MULTIPLES[unit] if multiple * _UNITS[unit] >= least)
     unit, multiple = next(gaps, ("Y", 10_000))
-    ticks = [
-        (int(moment.astype(np.int64)) / 1000, _tick_text(moment, unit)) for moment in _round_times(span, unit, multiple)
-    ]
+    moments = _round_times(span, unit, multiple)
+    ticks = [(int(moment.astype(np.int64)) / 1000, _tick_text(moment, unit)) for moment in moments]
     return Axis(_title(span, unit), whole, ticks=ticks, text=partial(time_text, clock))

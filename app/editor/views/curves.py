@@ -58,11 +58,8 @@ class CurvesPage(QWidget):
         first = "Build a network on the canvas, and press"
         if self._document.graph.nodes:
             first = "Fix the graph's problems, and press" if self._document.analysis.errors else "Press"
-        rest = (
-            "Resume to continue, or Train to start anew"
-            if self._session.own_runs.left_off
-            else "Train to see the loss fall"
-        )
+        can_resume = self._session.own_runs.left_off
+        rest = "Resume to continue, or Train to start anew" if can_resume else "Train to see the loss fall"
         hint = f"{first} {rest}."
         if self._session.state.phase is Phase.OPENING:
             hint = ""
@@ -99,18 +96,15 @@ class CurvesPage(QWidget):
     def _curves(self, parts: list[str]) -> list[Curve]:
         history, run, name = self._session.state.history, self._session.state.run, self.controls.name
         if name == _EACH:
-            return [
-                Curve(part.removesuffix(" loss"), history, history.training[part], place, noisy=True)
-                for place, part in enumerate(parts)
-            ]
+            losses = {part.removesuffix(" loss"): history.training[part] for part in parts}
+            return [Curve(title, history, losses[title], place, noisy=True) for place, title in enumerate(losses)]
         curves = []
         for earlier, own in [("", history), *([run.parent] if run and run.parent else [])]:
             if name in own.training:
                 curves.append(Curve(earlier or "training", own, own.training[name], "accent", True, bool(earlier)))
             if name in own.validation:
-                curves.append(
-                    Curve(earlier or "validation", own, own.validation[name], "validation", False, bool(earlier))
-                )
+                series = own.validation[name]
+                curves.append(Curve(earlier or "validation", own, series, "validation", dimmed=bool(earlier)))
         return curves
 
     def _draw(self) -> None:

@@ -55,6 +55,5 @@ class LivePage(QWidget):
     def histograms(self, kind: str) -> Sequence[Histogram]:
         """Return the watched node's histograms over time of "activations", "weights" or "gradients"."""
         diagnostics = self._session.state.diagnostics
-        return (
-            diagnostics.histograms.get(kind, ()) if diagnostics and diagnostics.node == self._session.watch.node else ()
-        )
+        node = self._session.watch.node
+        return diagnostics.histograms.get(kind, ()) if diagnostics and diagnostics.node == node else ()

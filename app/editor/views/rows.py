@@ -90,9 +90,8 @@ class RowsPage(QWidget):
         self._model.endResetModel()
         if len(preview.columns) <= 200:
             self.table.resizeColumnsToContents()
-        self.skipped.setPlainText(
-            "\n".join(f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
-        )
+        lines = (f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
+        self.skipped.setPlainText("\n".join(lines))
         self.skipped.setVisible(bool(preview.skipped))
         count = rows_text(preview.rows)
         if len(preview.head) < preview.rows:

@@ -164,9 +164,8 @@ class LayerItems:
             pen.setCosmetic(space.pixels is None)
         known = np.isfinite(xs) & np.isfinite(ys)
         brush = None if is_hollow else tint
-        self._acquire(_Dots).setData(
-            xs[known], ys[known], size=size, pen=pen, brush=brush, pxMode=space.pixels is None, antialias=True
-        )
+        item, on_screen = self._acquire(_Dots), space.pixels is None
+        item.setData(xs[known], ys[known], size=size, pen=pen, brush=brush, pxMode=on_screen, antialias=True)
 
     def _draw_points(self, layer: Points, space: DrawingSpace) -> None:
         xs = space.xs(layer.xs)

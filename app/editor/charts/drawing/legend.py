@@ -72,9 +72,8 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
         if not self.entries:
             return QRectF()
         last = self.entries[-1].area
-        return QRectF(
-            last.topRight() + QPointF(_GAP, 0), QPointF(max(self._area.right(), last.right() + _GAP), last.bottom())
-        )
+        left = last.right() + _GAP
+        return QRectF(QPointF(left, last.top()), QPointF(max(self._area.right(), left), last.bottom()))
 
     def boundingRect(self) -> QRectF:
         return self._area

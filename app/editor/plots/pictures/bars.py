@@ -115,8 +115,6 @@ def units_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     x_axis = Axis("Feature" if names else "Unit", span, names=names, whole=True)
     if not names and len(values) <= 6:
         x_axis = replace(x_axis, ticks=[(unit, str(unit)) for unit in range(1, len(values) + 1)])
-    layers = [
-        Rule(y=0, color="raised", pickable=False),
-        Bars(np.arange(len(values)) + first, values, color=options.tint),
-    ]
+    bars = Bars(np.arange(len(values)) + first, values, color=options.tint)
+    layers = [Rule(y=0, color="raised", pickable=False), bars]
     return ChartSpec(picture.quantity, x_axis, Axis(picture.quantity), layers)

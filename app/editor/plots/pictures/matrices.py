@@ -85,9 +85,8 @@ def _all_heads(picture: Picture, options: PictureOptions) -> ChartSpec:
 
     def describe(head: int, row: int, column: int) -> str:
         value = number_text(float(weights[head, row, column]))
-        return options.tip(
-            f"Head {head + 1}", f"Query: {queries[row]}", f"Key: {keys[column]}", f"{_ATTENTION}: {value}"
-        )
+        lines = f"Head {head + 1}", f"Query: {queries[row]}", f"Key: {keys[column]}", f"{_ATTENTION}: {value}"
+        return options.tip(*lines)
 
     tiling = Tiling.fitted(weights.shape, options.width - BAR_WIDTH, options.height, captioned=True)
     layers = [

@@ -51,9 +51,8 @@ def mosaic_chart(
     if tiling.headroom:
         layers.append(tiling.captions(names))
     is_strip = max(tiling.size) > _LONGEST_STRIP * min(tiling.size)  # As where a sequence is pooled as an image.
-    return ChartSpec(
-        title, ACROSS, DOWN, layers, square=not is_strip, table=partial(tile_rows, tiles, names, picture.skip)
-    )
+    table = partial(tile_rows, tiles, names, picture.skip)
+    return ChartSpec(title, ACROSS, DOWN, layers, square=not is_strip, table=table)
 
 
 def maps_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
@@ -73,9 +72,8 @@ def filters_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     tiles = picture.values
     names = picture.labels or [f"Filter {place + 1}" for place in range(len(tiles))]
     scale = signed_scale(tiles, picture.quantity) if tiles.shape[3] == 1 else None
-    tiling = Tiling.fitted(
-        tiles.shape, options.width - (BAR_WIDTH if scale else 0), options.height, run=picture.total or 1
-    )
+    width = options.width - BAR_WIDTH if scale else options.width
+    tiling = Tiling.fitted(tiles.shape, width, options.height, run=picture.total or 1)
     return mosaic_chart("Filters", picture, tiles, names, scale, options, tiling)
 
 

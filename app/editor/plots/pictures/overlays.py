@@ -66,9 +66,8 @@ def _captioned(spec: ChartSpec, captions: dict[str, Area], options: PictureOptio
     """Write a caption above each area, and make room for them."""
     left, right = min(area[0][0] for area in captions.values()), max(area[0][1] for area in captions.values())
     height = max(area[1][1] for area in captions.values())
-    pixels_a_unit = max(
-        min((options.width - BAR_WIDTH) / (right - left), (options.height - _CAPTION_PIXELS) / height), 1e-3
-    )
+    fitting = min((options.width - BAR_WIDTH) / (right - left), (options.height - _CAPTION_PIXELS) / height)
+    pixels_a_unit = max(fitting, 1e-3)
     middles = [sum(area[0]) / 2 for area in captions.values()]
     labels = Labels(middles, [0] * len(middles), list(captions), "above", color="muted")
     y_axis = replace(DOWN, span=(-_CAPTION_PIXELS / pixels_a_unit, height))

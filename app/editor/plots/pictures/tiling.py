@@ -41,9 +41,8 @@ class Tiling:
         def pixels_a_cell(tiling: Tiling) -> float:
             return min(width / tiling.size[1], (height - caption * tiling.rows) / tiling.size[0])
 
-        best = max(
-            (cls(count, tile_height, tile_width, columns) for columns in range(run, count + 1, run)), key=pixels_a_cell
-        )
+        choices = (cls(count, tile_height, tile_width, columns) for columns in range(run, count + 1, run))
+        best = max(choices, key=pixels_a_cell)
         headroom = math.ceil(caption / max(pixels_a_cell(best), 0.1))
         return replace(best, headroom=min(headroom, 2 * best.zoom * tile_height))
 

@@ -47,9 +47,8 @@ _COLUMNS = (
 
 
 def _texts(score: ClassScore) -> list[str]:
-    shares = [
-        "–" if share is None else fixed_percent_text(share) for share in (score.precision, score.recall, score.f1)
-    ]
+    rates = score.precision, score.recall, score.f1
+    shares = ["–" if rate is None else fixed_percent_text(rate) for rate in rates]
     taken = f"{score.times_taken:,} × {score.taken_for}" if score.times_taken else ""
     return [" ".join(score.name.split()), f"{score.rows:,}", *shares, " ".join(taken.split())]
 

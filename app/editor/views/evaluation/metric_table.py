@@ -117,9 +117,8 @@ class MetricTable(QWidget):
         is_behind = place in self._behind
         for text, indent, is_ahead in ((ours, self._baseline_width, not is_behind), (theirs, 0, is_behind)):
             bold = has_winner and is_ahead
-            draw_text(
-                painter, line.adjusted(0, 0, -indent, 0), text, font(12, bold), "text" if bold else "muted", RIGHT
-            )
+            area = line.adjusted(0, 0, -indent, 0)
+            draw_text(painter, area, text, font(12, bold), "text" if bold else "muted", RIGHT)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         pitch = min(_MOST_PITCH, (self.height() - self._fixed_height()) / (len(self.rows) + 1))

@@ -79,9 +79,8 @@ class EvaluationPage(QWidget):
         self.series = CompactComboBox("Series")
         self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
         self.latest = button("Latest forecasts", partial(self._change, window=None), "link", "In place of this one")
-        self.ahead = button(
-            "Past the last row…", self.forecast_requested.emit, "link", "Forecast what follows the data"
-        )
+        forecast = self.forecast_requested.emit
+        self.ahead = button("Past the last row…", forecast, "link", "Forecast what follows the data")
         self._hint, self._body = hint_label(), QWidget()
         self._metrics_area = QScrollArea(widgetResizable=True)
         self._metrics_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -296,9 +295,8 @@ class EvaluationPage(QWidget):
                 parts.append(f"of step {found.step:,}")
             if update.done < 1:
                 parts.append(f"measuring, {100 * update.done:.0f} %")
-            self.importance.set_source(
-                partial(importance_chart, found, update.part, " · ".join(parts)), len(found.columns)
-            )
+            source = partial(importance_chart, found, update.part, " · ".join(parts))
+            self.importance.set_source(source, len(found.columns))
 
     def _show(self) -> None:
         answer = self.answer
@@ -320,9 +318,8 @@ class EvaluationPage(QWidget):
             self.metrics.title = counted(charts.rows, f"{answer.request.part} row")
             self.metrics.show_metrics(charts.metrics, charts.task.headline, charts.baseline)
             if self.view == CLASSES:
-                self.table.show_scores(
-                    charts.class_scores, self.request.selection.mistakes, charts.task.unit == "pixel"
-                )
+                of_pixels = charts.task.unit == "pixel"
+                self.table.show_scores(charts.class_scores, self.request.selection.mistakes, of_pixels)
             self._fit_metrics()
             self._show_importance()
         self._watch_importance()

@@ -193,18 +193,14 @@ class TryItPage(LivePage):
         self.explained.setVisible(activations.explained is not None)
         self.contributions.setVisible(has_columns)
         self._why.setVisible(not all(part.isHidden() for part in (self.given, self.explained, self.contributions)))
-        self._place_prediction(
-            is_image=bool(activations.prediction and activations.prediction.kind == "image"), has_columns=has_columns
-        )
+        is_image = bool(activations.prediction and activations.prediction.kind == "image")
+        self._place_prediction(is_image, has_columns)
         self._views.setStretchFactor(self._why, 9 if has_columns else 5)
         self.prediction.title = "Generated" if activations.generated else "Prediction"
         self.explained.title = activations.explanation
-        for view, picture in (
-            (self.given, activations.given),
-            (self.prediction, activations.prediction),
-            (self.explained, activations.explained),
-        ):
-            view.set_picture(None if activations.trouble else picture)
+        pictures = activations.given, activations.prediction, activations.explained
+        for chart, picture in zip((self.given, self.prediction, self.explained), pictures, strict=True):
+            chart.set_picture(None if activations.trouble else picture)
         self.forecast.set_source(partial(forecast_chart, activations.forecast) if activations.forecast else None)
         self._show_contributions(activations)
 
@@ -228,15 +224,12 @@ class TryItPage(LivePage):
             self._fill(activations.cells | dict(attempt.cells if attempt else {}))
         self._filled = activations.cells if attempt is None else attempt
         has_others = not activations.placeholder and not activations.generated
-        for widget, shown in (
-            (self.pad, self.takes_image),
-            (self.choose, self.takes_image),
-            (self._cells, self.fields),
-            (self.reset, attempt),
-            (self.previous, has_others),
-            (self.next, has_others),
-        ):
-            widget.setVisible(bool(shown))
+        self.pad.setVisible(self.takes_image)
+        self.choose.setVisible(self.takes_image)
+        self._cells.setVisible(bool(self.fields))
+        self.reset.setVisible(attempt is not None)
+        self.previous.setVisible(has_others)
+        self.next.setVisible(has_others)
         self._show_charts(activations)
         ways, way = activations.explanations, activations.explanation
         self.ways.offer(ways, ways.index(way) if way else 0)
