@@ -12,14 +12,18 @@ import threading
 import time
 
 GRACE_SECONDS = 10
-"""For keeping a checkpoint, or clearing drafts away."""
-_LOOK_SECONDS = 0.25
+"""How long a child has to write a checkpoint or remove temporary files, before it is ended by force."""
+_POLL_SECONDS = 0.25
 _SYNCHRONIZE, _FOREVER = 0x00100000, 0xFFFFFFFF
 
 
 def python_running(script: str, *, interrupt: bool = False) -> list[str]:
-    """The command for a child. With `interrupt`, it gets SIGTERM at the start of its grace."""
-    return [sys.executable, "-P", "-c", f"from {__name__} import hold\nhold({os.getpid()}, {interrupt})\n{script}"]
+    """Return the command line of a child that runs a script and ends with this process.
+
+    With `interrupt`, the child gets SIGTERM at the start of its grace period.
+    """
+    prelude = f"from {__name__} import watch_parent\nwatch_parent({os.getpid()}, {interrupt})\n"
+    return [sys.executable, "-P", "-c", prelude + script]
 
 
 def _await_end(parent: int) -> None:
@@ -32,7 +36,7 @@ def _await_end(parent: int) -> None:
             kernel.WaitForSingleObject(ctypes.c_void_p(handle), ctypes.c_ulong(_FOREVER))
     else:
         while os.getppid() == parent:
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
 
 def interrupt_main_thread() -> None:
@@ -43,8 +47,8 @@ def interrupt_main_thread() -> None:
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
-def hold(parent: int, interrupt: bool) -> None:
-    """In the child, before all else."""
+def watch_parent(parent: int, interrupt: bool) -> None:
+    """Start a thread that ends this process `GRACE_SECONDS` after its parent. A child calls this before all else."""
 
     def watch() -> None:
         _await_end(parent)
@@ -53,4 +57,4 @@ def hold(parent: int, interrupt: bool) -> None:
         time.sleep(GRACE_SECONDS)
         os._exit(1)
 
-    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+    threading.Thread(target=watch, name="parent watcher", daemon=True).start()

@@ -20,7 +20,7 @@ from ...nodes.library import REGISTRY
 from ..worker import messages
 from ..worker.channel import CLOSED, Inbox
 from ..worker.server import Server
-from ..worker.trial_process import TrialRequest, TrialUpdate, carry_out
+from ..worker.trial_process import TrialRequest, TrialUpdate, run_trial
 
 # A Windows path cannot be unpickled on Linux, nor the other way round.
 copyreg.pickle(type(Path()), lambda path: (Path, (path.as_posix(),)))
@@ -99,7 +99,7 @@ def train_trial(
         for name, content in weights.items():
             _write_file(scratch, name, content)
         job = replace(job, graph=_with_scratch_paths(job.graph, scratch), runs=scratch)
-        return carry_out(job, on_progress, lambda: token in _stopped, data), _changed_files(scratch / _RUN, {})[1]
+        return run_trial(job, on_progress, lambda: token in _stopped, data), _changed_files(scratch / _RUN, {})[1]
 
 
 class _Mailbox(Inbox):

@@ -22,7 +22,7 @@ def _final_update(worker: RemoteWorker, on_progress: Callable[[str], None]) -> T
     while True:
         for update in worker.receive():
             if update is CLOSED:
-                raise GradwireError(f"The run's workers were lost. {worker.ending}")
+                raise GradwireError(f"The run's workers were lost. {worker.loss_details}")
             assert isinstance(update, TrialUpdate)
             if "state" in update.changes:
                 return update

@@ -25,7 +25,7 @@ class RemoteWorker:
     def __init__(self, cluster: Cluster, slot: DeviceSlot, address: str) -> None:
         self._cluster, self.slot, self._address = cluster, slot, address
         self.task: Any = None
-        self.ending = "It may need more memory."
+        self.loss_details = "It may need more memory."
         self._updates: deque[Any] = deque()
         self._running: tuple[TrialRequest, Any, str] | None = None
 
@@ -92,6 +92,6 @@ class RemoteWorker:
     def wait(self) -> None:
         """Do nothing, since the cluster's workers are not ours to end."""
 
-    def successor(self) -> RemoteWorker:
+    def replacement(self) -> RemoteWorker:
         """Return a replacement for a worker that was lost."""
         return RemoteWorker(self._cluster, self.slot, self._address)

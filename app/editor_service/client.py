@@ -10,7 +10,7 @@ from contextlib import suppress
 from ..process import GRACE_SECONDS
 from ..worker import messages
 from ..worker.channel import CLOSED
-from ..worker.spawning import exit_text, log_tail, spawn
+from ..worker.spawning import exit_text, log_tail, reap, spawn
 
 
 class WorkerClient:
@@ -60,11 +60,5 @@ class WorkerClient:
     def close(self, *, at_once: bool = False) -> None:
         """Let the process write a checkpoint and exit, or with `at_once` kill it."""
         self.alive = False
-        self._channel.close()
-        try:
-            self.process.wait(0 if at_once else GRACE_SECONDS)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        self._channel.join(1)
+        reap(self.process, self._channel, 0 if at_once else GRACE_SECONDS)
         self._log.close()

@@ -16,19 +16,19 @@ def write_predictions(
     model: TrainedModel,
     device: str,
     send: Callable[[Event], None],
-    coming: Callable[[], list[object]],
+    queued: Callable[[], list[object]],
 ) -> None:
-    """`coming` gives the commands that wait behind this one."""
+    """Write the predictions, and send progress and the outcome. `queued` gives the commands behind this one."""
 
     @throttled
-    def hear(stage: str, share: float) -> None:
-        if CancelPrediction(command.output) in coming():
+    def on_progress(stage: str, share: float) -> None:
+        if CancelPrediction(command.output) in queued():
             raise Cancelled
         send(Predicting(command.output, stage, share))
 
     try:
-        with listening(hear):
-            hear(f"Reading {command.data.name}", 0)
+        with listening(on_progress):
+            on_progress(f"Reading {command.data.name}", 0)
             send(Predicted(*predict_with_excerpt(model, command.data, command.output, command.sheet, device)))
     except Cancelled:
         send(NotPredicted(command.output))

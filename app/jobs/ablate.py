@@ -2,26 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, cast
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of
-from ..studies.ablation import changed_settings, in_all_repeats, without
-from ..studies.comparability import doubts
-from ..studies.scheduler import Study
-from ..studies.trials import fault_of
+from ..studies.ablation import ablated_graph, changed_addresses, without_repeat_numbers
+from ..studies.comparability import comparability_warnings
+from ..studies.results import Comparison
+from ..studies.scheduler import run_study
+from ..studies.study import Study
+from ..studies.trials import training_errors
 from .model import open_subject
 from .runner import job
 from .scores import TrialSummary
-
-# "with" is a keyword, so this cannot be written as a class.
-Comparison = TypedDict(
-    "Comparison",
-    {"with": float, "without": float, "difference": float, "interval": list[float], "pairs": int, "verdict": str},
-)
 
 
 class AblateResult(Comparison):
@@ -94,28 +90,28 @@ def ablate(
     graph, _, path = open_subject(graph)
     runs = _runs or paths.runs_folder(path)
     study = Study.of(graph, settings, runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
-    sides = copy_of(study.graph), without(study.graph, nodes, stand_ins, instead)
-    if fault := fault_of(sides[1], {}):
-        bypassed = [in_all_repeats(path) for path in nodes if path not in stand_ins][:1]
+    sides = copy_of(study.graph), ablated_graph(study.graph, nodes, stand_ins, instead)
+    if fault := training_errors(sides[1], {}):
+        bypassed = [without_repeat_numbers(path) for path in nodes if path not in stand_ins][:1]
         advice = (
             f' If the shapes forbid a bypass, name a stand-in, as in --stand-in "{one}=dense 32".' for one in bypassed
         )
         raise GradwireError(f"Without them, the graph cannot train. {fault}{''.join(advice)}")
-    study.notices += doubts(study.graph, changed_settings(stand_ins, instead), folds, metric)
+    study.notices += comparability_warnings(study.graph, changed_addresses(stand_ins, instead), folds, metric)
     plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
-    study_results = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
-    if (comparison := study_results.comparison()) is None:
-        why = next((trial.why for trial in study.trials if trial.why), f"They have no {study_results.metric}.")
+    results = run_study(study, plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
+    if (comparison := results.comparison()) is None:
+        why = next((trial.why for trial in study.trials if trial.why), f"They have no {results.metric}.")
         raise GradwireError(f"Too few pairs of runs finished to compare them. {why}")
-    if lost := study_results.repeats - comparison["pairs"]:
+    if lost := results.repeats - comparison["pairs"]:
         study.notices.append(
-            f"{lost} of {study_results.repeats} pairs are left out, since a run did not finish. That may bias it."
+            f"{lost} of {results.repeats} pairs are left out, since a run did not finish. That may bias it."
         )
     return {
-        "study": str(study_results.folder),
-        "metric": study_results.metric,
-        "scored_on": "test" if study_results.scores_test else "validation",
-        **cast(Comparison, comparison),
+        "study": str(results.folder),
+        "metric": results.metric,
+        "scored_on": "test" if results.scores_test else "validation",
+        **comparison,
         "trials": [cast(TrialSummary, trial.as_data()) for trial in study.trials],
         "notices": study.notices,
     }

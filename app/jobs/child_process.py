@@ -5,12 +5,11 @@ its workers even if it never reports progress. The same happens when the parent 
 """
 
 import signal
-import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import IO, Generic, cast
@@ -19,7 +18,7 @@ from ...engine.errors import GradwireError, failure_text
 from ...nodes.runtime.progress import Cancelled, Listener, listening, report_progress
 from ..process import GRACE_SECONDS, interrupt_main_thread
 from ..worker.channel import CLOSED, Channel
-from ..worker.spawning import log_tail, spawn
+from ..worker.spawning import log_tail, reap, spawn
 from .runner import Request, Result
 
 _REPORT_SECONDS = 0.1
@@ -91,12 +90,7 @@ class JobProcess(Generic[Result]):
 
     def close(self) -> None:
         """Cancel the job if it is still under way, and wait for the process. One that does not exit is killed."""
-        self._channel.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(GRACE_SECONDS)
-        self.process.kill()
-        self.process.wait()
-        self._channel.join(1)
+        reap(self.process, self._channel, GRACE_SECONDS)
         self.log.close()
 
 

@@ -10,7 +10,8 @@ from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
-from ..studies.scheduler import Study
+from ..studies.scheduler import run_study
+from ..studies.study import Study
 from .model import open_subject
 from .runner import job
 from .scores import Scores
@@ -94,17 +95,17 @@ def cross_validate(
     graph, _, path = open_subject(graph)
     runs = _runs or paths.runs_folder(path)
     study = Study.of(graph, settings, runs, seeds=1, folds=folds, watch=_watch, **options)
-    study_results = study.carry_out({"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
-    if failure := study_results.failed_fold():
+    results = run_study(study, {"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
+    if failure := results.failed_fold():
         raise GradwireError(failure)
-    estimate = study_results.estimate(study_results.candidates()[0])
+    estimate = results.estimate(results.candidates()[0])
     if estimate is None:
         raise GradwireError(
-            f"The {study_results.metric} is undefined on most folds, as when they have one class only. Use fewer folds."
+            f"The {results.metric} is undefined on most folds, as when they have one class only. Use fewer folds."
         )
     result = {
-        "study": str(study_results.folder),
-        "metric": study_results.metric,
+        "study": str(results.folder),
+        "metric": results.metric,
         "rows": estimate.rows,
         **_mean_scores([trial.scores for trial in study.trials]) | {estimate.metric: estimate.score},
         "estimate": estimate.as_data(),

@@ -8,7 +8,7 @@ from typing import Any
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
 from ..studies.results import StudyResults
-from ..studies.scheduler import Study
+from ..studies.study import Study
 from ..studies.trials import Trial
 from .ablate import ablate
 from .child_process import publish
@@ -28,7 +28,7 @@ _PLANNED = {
 class StudyUpdate:
     """How a study stands. Of its trials, only those that have changed are sent."""
 
-    study_results: StudyResults
+    results: StudyResults
     """Without its trials."""
     changed: dict[int, Trial]
     """By their places."""
@@ -41,15 +41,15 @@ class _UpdatePublisher:
         self._study_results: StudyResults | None = None
 
     def watch(self, study: Study) -> None:
-        self._study_results = study.study_results
+        self._study_results = study.results
         if time.monotonic() > self._due:
             self.flush()
 
     def flush(self) -> None:
-        if study_results := self._study_results:
-            now = {place: (one.state, one.run, len(one.curve)) for place, one in enumerate(study_results.trials)}
-            changed = {place: study_results.trials[place] for place in now if now[place] != self._published.get(place)}
-            publish(StudyUpdate(replace(study_results, trials=[]), changed))
+        if results := self._study_results:
+            now = {place: (one.state, one.run, len(one.curve)) for place, one in enumerate(results.trials)}
+            changed = {place: results.trials[place] for place in now if now[place] != self._published.get(place)}
+            publish(StudyUpdate(replace(results, trials=[]), changed))
             self._published, self._due = dict(now), time.monotonic() + _UPDATE_SECONDS
 
 

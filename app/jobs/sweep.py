@@ -15,11 +15,12 @@ from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ...nodes.storage.file_names import PathLike
 from ..data_paths.overwrite_check import protect_data
-from ..studies.comparability import doubts
-from ..studies.ranges import range_for
+from ..studies.comparability import comparability_warnings
+from ..studies.ranges import parse_range
 from ..studies.results import Candidate
-from ..studies.sampler import METHODS, propose, settled
-from ..studies.scheduler import Study
+from ..studies.sampler import METHODS, propose, resolve_method
+from ..studies.scheduler import run_study
+from ..studies.study import Study
 from ..studies.trials import Settings, with_settings
 from .model import open_subject
 from .runner import job
@@ -140,33 +141,31 @@ def sweep(
     graph, _, path = open_subject(graph)
     runs = _runs or paths.runs_folder(path)
     study = Study.of(graph, settings, runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
-    ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
+    ranges = {address: parse_range(study.graph, address, given, study.notices) for address, given in vary.items()}
     if table is not None:
         varied_files = [text for values in vary.values() for text in _texts_in(values)]
         protect_data(table, study.graph, inputs=varied_files)
-    study.notices += doubts(study.graph, ranges, folds, metric)
-    method, count = settled(ranges, method, trials)
+    study.notices += comparability_warnings(study.graph, ranges, folds, metric)
+    method, count = resolve_method(ranges, method, trials)
     seed = TrainingSettings.parse(study.graph.training).seed
 
     def next_settings(number: int) -> Settings:
-        sign, ended = metric_named(study.study_results.metric).sign, study.study_results.candidates()
+        sign, ended = metric_named(study.results.metric).sign, study.results.candidates()
         ended = [one for one in ended if all(trial.ended for trial in one.trials)]
         scored = [(one.settings, -math.inf if one.score is None else sign * one.score) for one in ended]
         return propose(method, ranges, seed, number, scored)
 
-    given = [[address, one.written] for address, one in ranges.items()]
+    given = [[address, one.spec] for address, one in ranges.items()]
     plan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
-    study_results = study.carry_out(
-        plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings)
-    )
+    results = run_study(study, plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
     if isinstance(table, Path):
-        study_results.save_table(table)
-    ranking = [_ranked(candidate, study_results.estimate(candidate)) for candidate in study_results.ranking()]
+        results.save_table(table)
+    ranking = [_ranked(candidate, results.estimate(candidate)) for candidate in results.ranking()]
     return {
-        "study": str(study_results.folder),
+        "study": str(results.folder),
         "method": method,
-        "metric": study_results.metric,
-        "scored_on": "test" if study_results.scores_test else "validation",
+        "metric": results.metric,
+        "scored_on": "test" if results.scores_test else "validation",
         "trials": [cast(TrialSummary, trial.as_data()) for trial in study.trials],
         "ranking": ranking,
         "best": ranking[0] if ranking else None,

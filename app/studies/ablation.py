@@ -10,17 +10,18 @@ from ...nodes.declaration import NodeType
 from ...nodes.document import Graph, graph_to_data, replace_node
 from ..authoring.graphs import data_node
 from ..authoring.shorthand import typed_settings
-from .ranges import value_of
+from .ranges import parse_value
 from .trials import with_settings
 
 
-def in_all_repeats(path: str) -> str:
+def without_repeat_numbers(path: str) -> str:
+    """Turn a path such as `layers/2/gate` into `layers/gate`, which names the node in all repeats."""
     first, *inner = path.split("/")
     return "/".join([first, *(part for part in inner if not part.isdecimal())])
 
 
-def _put_in(graph: Graph, path: str, text: str) -> None:
-    """A stand-in such as `dense 32`, in the graph or in one of the user's blocks."""
+def _insert_stand_in(graph: Graph, path: str, text: str) -> None:
+    """Replace a node by a stand-in such as `dense 32`, in the graph or in one of the user's blocks."""
     *owners, name = path.split("/")
     body, (type_name, *words) = graph, text.split() or [""]
     for owner in owners:
@@ -36,14 +37,18 @@ def _put_in(graph: Graph, path: str, text: str) -> None:
 
 
 def _is_settings(stand_in: str) -> bool:
-    """Such as `activation=none`, which keeps the node."""
-    return bool(words := stand_in.split()) and all("=" in word for word in words)
+    """Whether a stand-in only changes settings, as `activation=none` does, and keeps the node."""
+    words = stand_in.split()
+    return bool(words) and all("=" in word for word in words)
 
 
-def without(graph: Graph, nodes: Sequence[str], stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> Graph:
-    replaced = {in_all_repeats(path): text for path, text in stand_ins.items()}
+def ablated_graph(
+    graph: Graph, nodes: Sequence[str], stand_ins: Mapping[str, str], instead: Mapping[str, Any]
+) -> Graph:
+    """Return a copy of a graph with `nodes` bypassed, `stand_ins` put in, and the settings `instead` applied."""
+    replaced = {without_repeat_numbers(path): text for path, text in stand_ins.items()}
     settings: dict[str, Any] = {}
-    for path in (path for path in map(in_all_repeats, nodes) if path not in replaced):
+    for path in (path for path in map(without_repeat_numbers, nodes) if path not in replaced):
         node = graph.nodes.get(data_node(graph) if path == "data" and path not in graph.nodes else path)
         if node and "bypass" not in graph.registry[node.type].declared():
             raise GradwireError(
@@ -53,16 +58,16 @@ def without(graph: Graph, nodes: Sequence[str], stand_ins: Mapping[str, str], in
         settings[f"{path}.bypass"] = True
     for path in [path for path, text in replaced.items() if _is_settings(text)]:
         words = (word.partition("=") for word in replaced.pop(path).split())
-        settings |= {f"{path}.{name}": value_of(text) for name, _, text in words}
+        settings |= {f"{path}.{name}": parse_value(text) for name, _, text in words}
     changed = with_settings(graph, settings | dict(instead))
     for path, text in replaced.items():
-        _put_in(changed, path, text)
+        _insert_stand_in(changed, path, text)
     if graph_to_data(changed) == graph_to_data(graph):
         raise GradwireError("The graph is like that already, so there is nothing to compare. Undo that change first.")
     return changed
 
 
-def changed_settings(stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> list[str]:
-    """Their addresses."""
+def changed_addresses(stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> list[str]:
+    """Return the addresses of the settings that an ablation changes."""
     words = ((path, word) for path, text in stand_ins.items() if _is_settings(text) for word in text.split())
     return [*(f"{path}.{word.partition('=')[0]}" for path, word in words), *instead]

@@ -7,15 +7,16 @@ from ..authoring.graphs import copy_of, set_settings
 from .trials import Settings
 
 
-def _uses(graph: Graph, type_name: str) -> int:
+def _use_count(graph: Graph, type_name: str) -> int:
     bodies = graph, *(block.body for block in graph.registry.blocks.values())
     return sum(node.type == type_name for body in bodies for node in body.nodes.values())
 
 
-def applied(graph: Graph, settings: Settings) -> tuple[Graph, list[str]]:
-    """A block of the user's that has one use gets them in its own nodes, where they are seen and edited.
+def apply_settings(graph: Graph, settings: Settings) -> tuple[Graph, list[str]]:
+    """Return a copy of a graph with the settings, and the addresses of those that do not show inside their block.
 
-    The list has the addresses that hold for one use of a block only, and so do not show within it.
+    A user's block that has one use gets them in its own nodes, where they are seen and edited. In a block with several
+    uses they hold for one use only.
     """
     graph, unseen = copy_of(graph), []
     for address, value in settings.items():
@@ -23,11 +24,12 @@ def applied(graph: Graph, settings: Settings) -> tuple[Graph, list[str]]:
         while "/" in rest and (node := body.nodes.get(rest.partition("/")[0])):
             block, within = graph.registry.block(node.type), rest.partition("/")[2]
             # What the use overrides already would hide the change.
-            if block is None or _uses(graph, node.type) > 1 or node.settings.get("inner"):
+            if block is None or _use_count(graph, node.type) > 1 or node.settings.get("inner"):
                 break
             if within.rpartition(".")[0].partition("/")[0] not in block.body.nodes:
                 break
             body, rest = block.body, within
         set_settings(body, {rest: value})
-        unseen += [address] * ("/" in rest)
+        if "/" in rest:
+            unseen.append(address)
     return graph, unseen

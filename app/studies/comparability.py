@@ -9,7 +9,7 @@ from ...engine.metrics.table import METRICS
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import Analysis, analyze, assemble, source_of
-from .trials import Settings, fault_of
+from .trials import Settings, training_errors
 
 SET_BY_FOLDS = "folds", "fold", "fold_role"
 _CHOOSING_VALIDATION = "validation", "validation_path"
@@ -17,23 +17,25 @@ _CHOOSING_ROWS = *SET_BY_FOLDS, "split_seed", "test", "group", "time", "first_li
 _CHOOSING_TASKS = "path", "sheet", "target", "task", "horizon", "pattern", "points", "noise"
 
 
-def _judged(analysis: Analysis) -> tuple[list[str], str]:
+def _metrics_in(analysis: Analysis) -> tuple[list[str], str]:
     network = assemble(analysis)
     if (task := network.task(network.main_head)) is None:
         return ["loss"], "loss"
     return ["loss", *(name for name in task.metric_names if METRICS[name].ranks_runs)], task.headline
 
 
-def metrics_of(graph: Graph) -> tuple[list[str], str]:
-    """Those by which the runs of a sound graph can be ranked, and the most telling of them."""
-    return _judged(analyze(graph, describe))
+def ranking_metrics(graph: Graph) -> tuple[list[str], str]:
+    """Return the metrics by which the runs of a valid graph can be ranked, and the default among them."""
+    return _metrics_in(analyze(graph, describe))
 
 
 def has_folds(graph: Graph) -> bool:
+    """Return whether a graph's data can be split into folds. A time series cannot."""
     return hasattr(source_of(graph), "folds")
 
 
 def require_folds(graph: Graph) -> None:
+    """Raise a `GradwireError` unless a graph's data can be split into folds."""
     if not has_folds(graph):
         raise GradwireError(
             "A forecast's windows overlap and are split by time, so they have no folds. "
@@ -42,21 +44,25 @@ def require_folds(graph: Graph) -> None:
 
 
 def fold_settings(folds: int, fold: int, role: str = "test") -> Settings:
-    """The settings that hold one fold out. As the test part, it has no say in the run's epoch or threshold."""
+    """Return the settings that hold one fold out. As the test part, it has no say in the run's epoch or threshold."""
     return {"data.folds": folds, "data.fold": fold, "data.fold_role": role}
 
 
-def check_judging(graph: Graph, folds: int | None, metric: str) -> None:
+def check_scoring(graph: Graph, folds: int | None, metric: str) -> None:
+    """Raise a `GradwireError` unless a graph's runs can be scored with these folds and this metric."""
     if folds:
         require_folds(graph)
-        if fault := fault_of(graph, fold_settings(folds, 1)):
-            raise GradwireError(fault)
-    if metric and metric not in (known := metrics_of(graph)[0]):
+        if errors := training_errors(graph, fold_settings(folds, 1)):
+            raise GradwireError(errors)
+    if metric and metric not in (known := ranking_metrics(graph)[0]):
         raise GradwireError(f'These runs cannot be ranked by "{metric}". Choose one of {", ".join(known)}.')
 
 
-def doubts(graph: Graph, addresses: Iterable[str], folds: int | None, metric: str) -> list[str]:
-    """About settings that change the measure, and not only what is measured."""
+def comparability_warnings(graph: Graph, addresses: Iterable[str], folds: int | None, metric: str) -> list[str]:
+    """Return a warning for each varied setting that changes how runs are scored, and not only the network.
+
+    A setting that the folds override raises a `GradwireError`.
+    """
     analysis, found = analyze(graph, describe), []
     for address in addresses:
         owner, _, name = address.rpartition(".")
@@ -66,6 +72,6 @@ def doubts(graph: Graph, addresses: Iterable[str], folds: int | None, metric: st
         changes_scored_rows = name in _CHOOSING_ROWS or (name in _CHOOSING_VALIDATION and not folds)
         if is_data and (changes_scored_rows or name in _CHOOSING_TASKS):
             found.append(f"{address} changes the validation data, so a better score may only mean easier data.")
-        elif owner in analysis.losses and (metric or _judged(analysis)[1]) == "loss":
+        elif owner in analysis.losses and (metric or _metrics_in(analysis)[1]) == "loss":
             found.append(f"{address} changes the loss by which the runs are judged, so a lower one need not be better.")
     return found

@@ -17,7 +17,7 @@ def _changed(stamps: Stamps) -> list[Path]:
     return [path for path, stamp in stamps.items() if not are_unchanged({path: stamp})]
 
 
-def _refusal(paths: Iterable[Path]) -> GradwireError:
+def _changed_error(paths: Iterable[Path]) -> GradwireError:
     first = min(paths, key=Path.is_dir)
     return GradwireError(
         f"{first.name} has changed since the study started, so it stopped: trials on different data cannot be "
@@ -52,7 +52,7 @@ class DataGuard:
     def check(self) -> None:
         """Raise an error if the data is no longer the same."""
         if changed := _changed(self._others):
-            raise _refusal(changed)
+            raise _changed_error(changed)
         if not (changed := _changed(self._stamps)):
             return
         try:
@@ -60,8 +60,8 @@ class DataGuard:
         except Cancelled:
             raise
         except GradwireError:
-            raise _refusal(changed) from None
+            raise _changed_error(changed) from None
         if data.fingerprint != self.fingerprint:
-            raise _refusal(changed)
+            raise _changed_error(changed)
         self._stamps = dict(data.preview.stamps)
         self.rewrites += 1

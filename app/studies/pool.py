@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-from contextlib import suppress
 from typing import Any
 
 from ...engine.backends import available_threads, open_backend
 from ...engine.errors import GradwireError
+from ..cluster.remote_worker import RemoteWorker
 from ..worker import trial_process
-from ..worker.spawning import spawn
+from ..worker.spawning import reap, spawn
 from ..worker.trial_process import DeviceSlot
 
 _EXIT_SECONDS = 20
@@ -25,8 +25,11 @@ def _gpus() -> list[str]:
     return [str(number) for number in range(int(answer) if answer.isdigit() else 1)]
 
 
-def seats_for(runs: int, device: str, workers: int | None, threads: int | None) -> list[DeviceSlot]:
-    """By default a worker for each GPU, or else for each core. `threads` is for all of them together."""
+def plan_slots(runs: int, device: str, workers: int | None, threads: int | None) -> list[DeviceSlot]:
+    """Share the device among workers: by default one for each GPU, or else for each core, and at most `runs`.
+
+    `threads` is for all of them together.
+    """
     threads = threads or available_threads()
     gpus = _gpus() if device in ("auto", "cuda") and open_backend(device).name == "cuda" else []
     if workers and workers > threads:
@@ -36,26 +39,28 @@ def seats_for(runs: int, device: str, workers: int | None, threads: int | None) 
 
 
 class LocalWorker:
-    """One worker. It keeps its data and its kernels from trial to trial, and exits when its pipe closes."""
+    """A process that trains trials. It keeps its data and kernels between them, and exits when its pipe closes."""
 
     def __init__(self, slot: DeviceSlot) -> None:
         self.slot = slot
         gpu = {"CUDA_VISIBLE_DEVICES": slot.gpu} if slot.gpu else {}
         self.process, self.channel = spawn(trial_process.__name__, subprocess.DEVNULL, gpu)
         self.task: Any = None
+        """The index of the trial that it is training, or None if it is free."""
         self.send, self.receive, self.close = self.channel.send, self.channel.receive, self.channel.close
 
     @property
-    def ending(self) -> str:
+    def loss_details(self) -> str:
+        """What to tell the user if the process has died."""
         return f"Its status was {self.process.returncode}. It may need more memory."
 
-    def successor(self) -> LocalWorker:
+    def replacement(self) -> LocalWorker:
+        """Start another process with the same slot."""
         return LocalWorker(self.slot)
 
     def wait(self) -> None:
-        """Its channel has been closed."""
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(_EXIT_SECONDS)
-        self.process.kill()
-        self.process.wait()
-        self.channel.join(1)
+        """Wait for the process to exit, and kill it if it takes too long."""
+        reap(self.process, self.channel, _EXIT_SECONDS)
+
+
+PoolWorker = LocalWorker | RemoteWorker

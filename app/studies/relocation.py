@@ -17,35 +17,35 @@ from .trials import run_prefix
 
 
 def move_study(folder: Path, runs: Path, in_use: Path | None) -> tuple[Path, str]:
-    """Its new folder, and any trouble. The run `in_use` stays behind."""
-    study_results, graph, prefix = load_results(folder), load_graph(folder / "graph.gradwire"), run_prefix(folder)
-    study_store, ahead = StudyStore(folder), {one.title: one.path for one in RunFolder.all_in(runs)}
+    """Move a study with its runs, but for the run `in_use`. Return its new folder, and the first error."""
+    results, graph, prefix = load_results(folder), load_graph(folder / "graph.gradwire"), run_prefix(folder)
+    store, ahead = StudyStore(folder), {one.title: one.path for one in RunFolder.all_in(runs)}
     if (runs / "studies" / folder.name).exists():  # Then runs of such names are that study's.
         ahead = {}
     # Those that were stopped are in no log, and are known by their names.
     named = {one.path for one in RunFolder.all_in(folder.parents[1]) if one.title.startswith(prefix)}
-    logged = {Path(trial.run): prefix + study_results.title_of(trial) for trial in study_store.ended if trial.run}
+    logged = {Path(trial.run): prefix + results.title_of(trial) for trial in store.ended if trial.run}
     # One that was reopened has followed the graph already.
     gone = {path: ahead[title] for path, title in logged.items() if title in ahead and not path.exists()}
-    moved, trouble = move_all([path for path in {*named, *logged} if path != in_use], runs)
+    moved, error = move_all([path for path in {*named, *logged} if path != in_use], runs)
     target = _write_study(folder, graph, runs, moved | gone)
     shutil.rmtree(folder, ignore_errors=True)
-    return target, trouble
+    return target, error
 
 
 def copy_study(folder: Path, runs: Path) -> tuple[Path, str]:
-    """Copy a study with its runs, unless `runs` has them already. Returns its folder there, and any trouble."""
+    """Copy a study with its runs, unless `runs` has them already. Return its folder there, and the first error."""
     load_results(folder)  # A damaged study is refused.
     graph, source = load_graph(folder / "graph.gradwire"), folder.parents[1]
     named = {run.path for run in RunFolder.all_in(source) if run.title.startswith(run_prefix(folder))}
     logged = [source / Path(trial.run).name for trial in StudyStore(folder).ended if trial.run]
-    copied, trouble = copy_all({*named, *logged}, runs)
+    copied, error = copy_all({*named, *logged}, runs)
     expected = [copied[path].name for path in logged if path in copied]
     for other in studies_in(runs):
         its_runs = [Path(trial.run).name for trial in StudyStore(other).ended if trial.run]
         if its_runs == expected and _record_of(other) == _record_of(folder):
-            return other, trouble
-    return _write_study(folder, graph, runs, copied), trouble
+            return other, error
+    return _write_study(folder, graph, runs, copied), error
 
 
 def copy_runs_and_studies(source: Path, runs: Path, busy_study: Path | None) -> tuple[dict[Path, Path], str]:
@@ -65,13 +65,14 @@ def copy_runs_and_studies(source: Path, runs: Path, busy_study: Path | None) -> 
 
 
 def _record_of(study: Path) -> bytes:
-    with reading(file := study / "study.json"):
+    file = study / "study.json"
+    with reading(file):
         return file.read_bytes()
 
 
 def _write_study(folder: Path, graph: Graph, runs: Path, taken: dict[Path, Path]) -> Path:
     """Write a study anew in another folder of runs, to which its runs have been `taken`."""
-    study_store, prefix = StudyStore(folder), run_prefix(folder)
+    store, prefix = StudyStore(folder), run_prefix(folder)
     by_name = {old.name: new for old, new in taken.items()}
     with writing(runs):
         target = make_next_folder(runs / "studies")
@@ -80,11 +81,11 @@ def _write_study(folder: Path, graph: Graph, runs: Path, taken: dict[Path, Path]
             if run.title.startswith(prefix):
                 run.update({"name": run_prefix(target) + run.title.removeprefix(prefix)})
         copy = StudyStore(target)
-        for number, settings in study_store.candidates.items():
-            copy.note_candidate(number, settings)
-        for trial in study_store.ended:
+        for number, settings in store.candidates.items():
+            copy.add_candidate(number, settings)
+        for trial in store.ended:
             place = by_name.get(Path(trial.run).name) if trial.run else None
             trial.run = str(place) if place else None
-            copy.note_end(trial)
+            copy.add_trial(trial)
         write_atomically(target / "study.json", _record_of(folder))
     return target

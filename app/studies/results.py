@@ -8,7 +8,7 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.intervals import student_factor
@@ -19,6 +19,14 @@ from .trials import Settings, Trial
 
 _STATES = "running", "failed", "crashed", "diverged", "pruned", "waiting"
 """A candidate has the first of these that any of its trials has."""
+
+
+# "with" is a keyword, so this cannot be written as a class.
+Comparison = TypedDict(
+    "Comparison",
+    {"with": float, "without": float, "difference": float, "interval": list[float], "pairs": int, "verdict": str},
+)
+"""An ablation's mean scores, their difference with its 95% interval, and whether the nodes help."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +45,12 @@ class Candidate:
 
     @classmethod
     def of(cls, trials: list[Trial], repeats: int, metric: str) -> Candidate:
+        """Summarise the trials of one set of settings, of which there will be `repeats`."""
         states = {trial.state for trial in trials} | ({"waiting"} if len(trials) < repeats else set())
-        scores, losses = (
-            [one for trial in trials if (one := trial.score(name)) is not None] for name in (metric, "loss")
-        )
-        best = max(
-            trials,
-            key=lambda trial: -math.inf if (one := trial.score(metric)) is None else metric_named(metric).sign * one,
-        )
+        scores = [one for trial in trials if (one := trial.score(metric)) is not None]
+        losses = [one for trial in trials if (one := trial.score("loss")) is not None]
+        sign = metric_named(metric).sign
+        best = max(trials, key=lambda trial: -math.inf if (one := trial.score(metric)) is None else sign * one)
         return cls(
             best.candidate,
             best.settings,
@@ -59,6 +65,8 @@ class Candidate:
 
 @dataclass
 class StudyResults:
+    """A study's plan and its trials so far, with the rankings and comparisons that follow from them."""
+
     plan: dict[str, Any]
     """Its `kind`, and the arguments that repeat it."""
     folder: Path | None = None
@@ -67,10 +75,12 @@ class StudyResults:
 
     @property
     def is_sweep(self) -> bool:
+        """Whether the study searches for the best settings."""
         return bool(self.plan["kind"] == "sweep")
 
     @property
     def is_cross_validation(self) -> bool:
+        """Whether the study only cross-validates one graph."""
         return bool(self.plan["kind"] == "cross_validation")
 
     @property
@@ -85,30 +95,37 @@ class StudyResults:
 
     @property
     def is_ablation(self) -> bool:
+        """Whether the study compares a graph with and without some nodes."""
         return bool(self.plan["kind"] == "ablation")
 
     @property
     def repeats(self) -> int:
+        """How many trials each candidate has: seeds times folds."""
         return int(self.plan["seeds"] * (self.plan["folds"] or 1))
 
     @property
     def total(self) -> int:
+        """How many trials there will be."""
         if self.is_cross_validation:
             return self.repeats
         return int(self.repeats * (2 if self.is_ablation else self.plan["trials"] or 0))
 
     @property
     def metric(self) -> str:
+        """The metric that ranks the candidates: the chosen one, or else the runs' headline."""
         return self.plan.get("metric") or next((trial.headline for trial in self.trials if trial.headline), "loss")
 
     def title_of(self, trial: Trial) -> str:
-        """As the table has it."""
+        """Return a trial's name in the table, such as "trial 2, seed 1, fold 3"."""
         if self.is_cross_validation:
             return f"fold {trial.fold}"
-        side = ("with", "without")[trial.candidate] if self.is_ablation else f"trial {trial.candidate + 1}"
-        return side + f", seed {trial.seed}" * bool(self.plan["seeds"] > 1) + f", fold {trial.fold}" * bool(trial.fold)
+        title = ("with", "without")[trial.candidate] if self.is_ablation else f"trial {trial.candidate + 1}"
+        if self.plan["seeds"] > 1:
+            title += f", seed {trial.seed}"
+        return f"{title}, fold {trial.fold}" if trial.fold else title
 
     def candidates(self) -> list[Candidate]:
+        """Group the trials by their settings, in the order in which those were proposed."""
         found: dict[int, list[Trial]] = {}
         for trial in self.trials:
             found.setdefault(trial.candidate, []).append(trial)
@@ -116,7 +133,7 @@ class StudyResults:
         return [Candidate.of(found[number], self.repeats, metric) for number in sorted(found)]
 
     def ranking(self) -> list[Candidate]:
-        """Those that finished every time, best first. The loss breaks a tie."""
+        """Return the candidates whose trials all finished, best first. The loss breaks a tie."""
         sign, scored = metric_named(self.metric).sign, (one for one in self.candidates() if one.score is not None)
         return sorted(scored, key=lambda one: (-sign * (one.score or 0), one.loss or 0))
 
@@ -139,40 +156,44 @@ class StudyResults:
         return overall.best_of(max(self.plan["trials"], 1)) if self.is_sweep else overall
 
     def failed_fold(self) -> str:
-        """Of a cross-validation, why it has no overall score, if a fold did not finish."""
+        """Return why a cross-validation has no overall score if a fold did not finish, or else an empty text."""
         for trial in self.trials:
             if trial.ended and trial.state != "finished":
                 return f"Fold {trial.fold} did not finish, and a score without it would be biased. {trial.why}"
         return ""
 
     def pairs(self) -> list[tuple[Trial | None, Trial | None]]:
-        """Of an ablation: the trials with and without, for each seed and fold."""
+        """Return an ablation's trials with and without the nodes, for each seed and fold."""
         known = {trial.key: trial for trial in self.trials}
         repeats = sorted({(trial.seed, trial.fold) for trial in self.trials}, key=lambda one: (one[0], one[1] or 0))
         return [(known.get((0, *repeat)), known.get((1, *repeat))) for repeat in repeats]
 
     def paired_scores(self) -> list[tuple[float, float]]:
+        """Return the scores of the pairs of which both trials have finished."""
         metric = self.metric
         scores = ((one.score(metric), other.score(metric)) for one, other in self.pairs() if one and other)
         return [(one, other) for one, other in scores if one is not None and other is not None]
 
-    def comparison(self) -> dict[str, Any] | None:
-        """Of an ablation, once two pairs have finished."""
-        if len(pairs := self.paired_scores()) < 2:
+    def comparison(self) -> Comparison | None:
+        """Compare an ablation's sides by a paired t interval. Return None until two pairs have finished."""
+        pairs = self.paired_scores()
+        if len(pairs) < 2:
             return None
         differences = [one - other for one, other in pairs]
         mean = statistics.fmean(differences)
         reach = student_factor(len(pairs) - 1) * statistics.stdev(differences) / math.sqrt(len(pairs))
         # A few pairs can agree exactly by chance. Six of one sign are what a sign test would need.
         is_clear = abs(mean) > reach and (reach > 1e-9 * abs(mean) or len(pairs) >= 6)
-        clear = "helps" if metric_named(self.metric).sign * mean > 0 else "hurts"
+        verdict = "unclear" if any(differences) else "no effect"
+        if is_clear:
+            verdict = "helps" if metric_named(self.metric).sign * mean > 0 else "hurts"
         return {
             "with": statistics.fmean(one for one, _ in pairs),
             "without": statistics.fmean(other for _, other in pairs),
             "difference": mean,
             "interval": [mean - reach, mean + reach],
             "pairs": len(pairs),
-            "verdict": "no effect" if not any(differences) else clear if is_clear else "unclear",
+            "verdict": verdict,
         }
 
     def save_table(self, path: Path) -> None:

@@ -72,6 +72,8 @@ class _CrossValidationPlan(_Plan):
 
 
 class StudyStore:
+    """A study's log, `trials.jsonl`: the candidates that were proposed, and the trials that have ended."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.candidates: dict[int, Settings] = {}
@@ -79,7 +81,8 @@ class StudyStore:
         self._log = folder / "trials.jsonl"
         for text in self._log.read_text("utf-8", "replace").splitlines() if self._log.is_file() else ():
             with suppress(ValueError, TypeError, RecursionError):  # A kill may have cut a line short.
-                if _TrialLine.fits(line := json.loads(text)):
+                line = json.loads(text)
+                if _TrialLine.fits(line):
                     self.ended.append(Trial(**line))
                 elif _CandidateLine.fits(line) and "state" not in line:
                     self.candidates[line["candidate"]] = line["settings"]
@@ -88,51 +91,56 @@ class StudyStore:
         with writing(self._log), self._log.open("a", encoding="utf-8") as file:
             file.write("\n" + json.dumps(without_nan(line)))
 
-    def note_candidate(self, number: int, settings: Settings) -> None:
+    def add_candidate(self, number: int, settings: Settings) -> None:
+        """Log a candidate's settings."""
         self.candidates[number] = settings
         self._append({"candidate": number, "settings": settings})
 
-    def note_end(self, trial: Trial) -> None:
+    def add_trial(self, trial: Trial) -> None:
+        """Log a trial that has ended."""
         self._append(vars(trial))
 
 
-def _essence(data: dict[str, Any]) -> list[Any]:
-    """Of a graph or a block: all but how it is drawn."""
+def _without_layout(data: dict[str, Any]) -> list[Any]:
+    """All of a graph or a block but how it is drawn."""
     return [
         [[node[key] for key in ("id", "type", "settings")] for node in data["nodes"]],
         [[value for key, value in wire.items() if key != "points"] for wire in data["wires"]],
         [data.get(key) for key in ("name", "settings", "training")],
-        [_essence(block) for block in data.get("blocks", ()) if isinstance(block, dict) and "wires" in block],
+        [_without_layout(block) for block in data.get("blocks", ()) if isinstance(block, dict) and "wires" in block],
     ]
 
 
 def studies_in(runs: Path) -> list[Path]:
-    """Oldest first."""
+    """Return the folders of the studies in a folder of runs, oldest first."""
     folders = (file.parent for file in (runs / "studies").glob("*/study.json"))
     return sorted(folders, key=lambda folder: (len(folder.name), folder))
 
 
 def load_results(folder: Path) -> StudyResults:
+    """Read a study from its folder. A damaged one raises a `GradwireError`."""
+    file = folder / "study.json"
     try:
-        check_format(record := read_record(file := folder / "study.json"), STUDY_FORMAT, file)
+        record = read_record(file)
+        check_format(record, STUDY_FORMAT, file)
         if not any(shape.fits(record) for shape in (_SweepPlan, _AblationPlan, _CrossValidationPlan)):
             raise ValueError
         plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
         with reading(file):
-            study_results = StudyResults(plan, folder, StudyStore(folder).ended, record["state"] == "finished")
-        for trial in study_results.trials:  # The folder of runs may have been moved.
+            results = StudyResults(plan, folder, StudyStore(folder).ended, record["state"] == "finished")
+        for trial in results.trials:  # The folder of runs may have been moved.
             trial.run = trial.run and str(folder.parents[1] / Path(trial.run).name)
-        if study_results.total < len(study_results.candidates()):
+        if results.total < len(results.candidates()):
             raise ValueError
     except (ValueError, KeyError):
         raise GradwireError(f"The study in {folder} is damaged. Its runs are still on the Runs tab.") from None
-    return study_results
+    return results
 
 
 def _digest(plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
-    """Of what the user asked for. How folds are scored is not, so a study goes on in the way that it began."""
+    """Hash what the user asked for. How folds are scored is left out, so a study goes on in the way that it began."""
     asked = {name: value for name, value in plan.items() if name != "scored_on"}
-    subject = json.dumps([asked, _essence(graph_to_data(graph)), fingerprint], sort_keys=True)
+    subject = json.dumps([asked, _without_layout(graph_to_data(graph)), fingerprint], sort_keys=True)
     return hashlib.sha256(subject.encode()).hexdigest()
 
 
@@ -143,15 +151,18 @@ def _digest_before_migration(folder: Path, plan: dict[str, Any], graph: Graph, f
     """
     file = folder / "graph.gradwire"
     with suppress(GradwireError, OSError, ValueError, TypeError):
-        if _essence(graph_to_data(load_graph(file))) == _essence(graph_to_data(graph)):
+        if _without_layout(graph_to_data(load_graph(file))) == _without_layout(graph_to_data(graph)):
             unmigrated = graph_from_data(read_record(file) | {"format": FORMAT}, REGISTRY, file)
             return _digest(plan, unmigrated, fingerprint)
     return ""
 
 
 @contextmanager
-def store_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[StudyStore]:
-    """That of an interrupted study of the same plan, graph and data, or a new one. It is finished if nothing raises."""
+def open_store(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[StudyStore]:
+    """Lock the store of an interrupted study of the same plan, graph and data, or else of a new one.
+
+    The study is marked as finished if the block raises nothing.
+    """
     digest = _digest(plan, graph, fingerprint)
     record, parent = {"format": STUDY_FORMAT, "state": "unfinished", "digest": digest, **plan}, runs / "studies"
 
@@ -165,12 +176,15 @@ def store_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) 
                 continue
             if found["digest"] in (digest, _digest_before_migration(file.parent, plan, graph, fingerprint)):
                 check_format(found, STUDY_FORMAT, file)
-                (lock := filelock.FileLock((folder := file.parent) / ".lock")).acquire(timeout=0)
-                record = found
+                lock = filelock.FileLock(file.parent / ".lock")
+                lock.acquire(timeout=0)
+                folder, record = file.parent, found
                 break
     else:
         with writing(parent):
-            (lock := filelock.FileLock((folder := make_next_folder(parent)) / ".lock")).acquire()
+            folder = make_next_folder(parent)
+            lock = filelock.FileLock(folder / ".lock")
+            lock.acquire()
         save_graph(graph, folder / "graph.gradwire")
         save(folder, "unfinished")
     try:

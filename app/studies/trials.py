@@ -17,13 +17,16 @@ from ...nodes.lowering import analyze
 from ..authoring.graphs import copy_of, set_settings
 
 Settings = dict[str, Any]
-"""By `ID.SETTING`."""
+"""Values of settings, by their addresses of the form `ID.SETTING`."""
 
 _FEWEST_PEERS, _GRACE = 4, 0.25
+"""Pruning needs so many finished trials, and spares a run for this fraction of its steps."""
 
 
 @dataclass
 class Trial:
+    """One run of a study: a candidate's settings, with one seed and fold. The fields are the keys of its log line."""
+
     candidate: int
     """The number of its settings, which several seeds and folds share."""
     settings: Settings
@@ -42,51 +45,55 @@ class Trial:
 
     @property
     def key(self) -> tuple[int, int, int | None]:
+        """The candidate, seed and fold, which identify it in its study."""
         return self.candidate, self.seed, self.fold
 
     @property
     def ended(self) -> bool:
+        """Whether it is over, in whatever way."""
         return self.state not in ("waiting", "running")
 
     @property
     def scores(self) -> Metrics:
-        """Those by which it is judged."""
+        """The scores by which it is judged: those on its fold, or else on validation."""
         return self.test or self.validation or {}
 
     def score(self, metric: str) -> float | None:
+        """Return the value of a metric, or None if the trial has not finished or lacks it."""
         value = self.scores.get(metric)
         return float(value) if self.state == "finished" and isinstance(value, int | float) else None
 
     def as_data(self) -> dict[str, Any]:
+        """Return the fields that a study's result shows."""
         return {name: value for name, value in vars(self).items() if name not in ("curve", "headline")}
 
 
 def run_prefix(study: Path) -> str:
-    """How the names of its runs begin."""
+    """Return the start of the names of a study's runs, given its folder."""
     return f"study {study.name.lstrip('0')}, "
 
 
 def with_settings(graph: Graph, settings: Settings) -> Graph:
-    set_settings(changed := copy_of(graph), settings)
+    """Return a copy of a graph with some settings changed."""
+    changed = copy_of(graph)
+    set_settings(changed, settings)
     return changed
 
 
-def fault_of(graph: Graph, settings: Settings) -> str:
-    """Why the graph could not train with these settings, if it could not."""
+def training_errors(graph: Graph, settings: Settings) -> str:
+    """Return why the graph could not train with these settings, or else an empty text."""
     try:
         return "\n".join(map(str, analyze(with_settings(graph, settings), describe).errors))
     except GradwireError as error:
         return str(error)
 
 
-def is_hopeless(trial: Trial, others: Sequence[Trial], metric: str) -> bool:
-    """Whether its best score so far is worse than the median of the finished trials' at the same point."""
-    share = trial.curve[-1][0]
+def should_prune(trial: Trial, others: Sequence[Trial], metric: str) -> bool:
+    """Return whether a trial's best score so far is below the median of the finished trials' at the same point."""
+    share, sign = trial.curve[-1][0], metric_named(metric).sign
 
     def best(one: Trial) -> float:
-        return max(
-            (metric_named(metric).sign * score for done, score in one.curve if done <= share + 1e-9), default=-math.inf
-        )
+        return max((sign * score for done, score in one.curve if done <= share + 1e-9), default=-math.inf)
 
     peers = [best(other) for other in others if other.state == "finished"]
     return _GRACE <= share < 1 and len(peers) >= _FEWEST_PEERS and best(trial) < statistics.median(peers)

@@ -37,7 +37,7 @@ serve(*pipes)
 def spawn(
     module: str, log: IO[bytes] | int, environment: Mapping[str, str] | None = None
 ) -> tuple[subprocess.Popen[bytes], Channel]:
-    """A fresh interpreter in which the module's `serve` has the other end of the channel."""
+    """Start a fresh interpreter in which the module's `serve` has the other end of the channel. It prints to `log`."""
     command, pipe = python_running(_launch_script(module)), subprocess.PIPE
     variables, nice = os.environ | dict(environment or {}), getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables, creationflags=nice)
@@ -45,19 +45,33 @@ def spawn(
     return process, Channel(process.stdout, process.stdin)
 
 
+def reap(process: subprocess.Popen[bytes], channel: Channel, seconds: float) -> None:
+    """Close a child's channel and wait for it to exit. After `seconds` it is killed."""
+    channel.close()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    process.kill()
+    process.wait()
+    channel.join(1)
+
+
 def log_tail(log: IO[bytes]) -> str:
+    """Return the end of what a child has printed."""
     log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
     return log.read().decode(errors="replace").strip()
 
 
 def last_log_line(log: IO[bytes]) -> str:
-    """Of a process that has died, as the end of a sentence."""
+    """Return the last line that a dead child printed, worded as the end of a sentence."""
     lines = log_tail(log).splitlines()
     return f": {lines[-1][:300]}" if lines else ", perhaps for lack of memory"
 
 
 def exit_text(status: int, log: IO[bytes]) -> str:
-    """What a process wrote before a signal struck it is seldom the cause, unless a library gave up on memory."""
+    """Return how a training process ended and what to do about it, worded to follow "ended".
+
+    What it printed before a signal struck it is seldom the cause, unless a library gave up on memory.
+    """
     smaller = "If that recurs, use a smaller network or batch."
     last = log_tail(log).partition("Fatal Python error")[0].strip().rpartition("\n")[2]
     if re.search("bad_alloc|MemoryError|(?i:allocat.* memory|memory allocat|out of memory)", last):

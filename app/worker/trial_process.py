@@ -24,7 +24,7 @@ from .channel import CLOSED, Channel
 
 @dataclass(frozen=True)
 class DeviceSlot:
-    """What one worker may use."""
+    """The share of a machine that one worker may use."""
 
     device: str
     threads: int
@@ -33,6 +33,8 @@ class DeviceSlot:
 
 @dataclass(frozen=True)
 class TrialRequest:
+    """The command to train one trial. `metric` is the one that its curve follows, by default the headline."""
+
     number: int
     graph: dict[str, Any]
     runs: Path
@@ -46,17 +48,19 @@ class TrialRequest:
 
 @dataclass(frozen=True)
 class Prune:
+    """The command to stop the trial with this number."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class TrialUpdate:
-    """Of a trial: a point of its curve, or new values of its fields."""
+    """News of a trial: a point of its curve, or new values of its fields. The last update changes `state`."""
 
     changes: dict[str, Any]
     point: tuple[float, float] | None = None
     result: dict[str, Any] | None = None
-    """With the last, all that `train` gives."""
+    """In the last update, all that `train` returns."""
 
 
 def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
@@ -72,31 +76,33 @@ def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
 
 
 def _train(
-    job: TrialRequest,
+    request: TrialRequest,
     on_progress: Callable[[TrialUpdate], None],
     stopped: Callable[[], bool],
     data: PreparedData | None,
 ) -> TrialUpdate:
     run: Run | None = None
 
-    def hear(event: Event) -> None:
+    def on_event(event: Event) -> None:
         if run and isinstance(event, Validated):
-            score = event.metrics.get(job.metric or headline)
+            score = event.metrics.get(request.metric or headline)
             on_progress(TrialUpdate({}, None if score is None else (event.step / run.loop.total_steps, score)))
 
-    run = Launcher(job.device, job.threads, hear, data=data).begin(graph_from_data(job.graph, REGISTRY), job.runs)
-    headline = job.fold_headline or run.loop.problem.headline
+    launcher = Launcher(request.device, request.threads, on_event, data=data)
+    run = launcher.begin(graph_from_data(request.graph, REGISTRY), request.runs)
+    headline = request.fold_headline or run.loop.problem.headline
     try:
-        run.folder.update({"name": job.name or None})
-        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": run.setup.analysis.parameters}
-        on_progress(TrialUpdate(facts := facts | {"headline": headline}))
+        run.folder.update({"name": request.name or None})
+        parameters = run.setup.analysis.parameters
+        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": parameters, "headline": headline}
+        on_progress(TrialUpdate(facts))
         while not run.loop.finished and not stopped():
             run.advance()
         result = run.close()
-        if job.fold_headline and run.state == "finished":
+        if request.fold_headline and run.state == "finished":
             if "test" not in result:
                 raise GradwireError("Its fold has no rows that can be scored. Use fewer folds.")
-            facts["test"] = _fold_scores(run, result["test"], job.fold_headline)
+            facts["test"] = _fold_scores(run, result["test"], request.fold_headline)
     finally:
         run.folder.release()
     state = "pruned" if run.state == "stopped" else run.state
@@ -104,25 +110,27 @@ def _train(
     return TrialUpdate(facts | {"state": state, "validation": result["validation"], "why": why}, result=result)
 
 
-def carry_out(
-    job: TrialRequest,
+def run_trial(
+    request: TrialRequest,
     on_progress: Callable[[TrialUpdate], None],
     stopped: Callable[[], bool],
     data: PreparedData | None = None,
 ) -> TrialUpdate:
+    """Train a trial until it ends or `stopped` says so, and return its last update. An error becomes its state."""
     try:
-        return _train(job, on_progress, stopped, data)
+        return _train(request, on_progress, stopped, data)
     except Exception as error:  # One trial's fault must not end the others.
         why = str(error) if isinstance(error, GradwireError) else f"{type(error).__name__}: {error}"
         return TrialUpdate({"state": "failed", "why": why})
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    """Train each trial that comes over the pipes, until they close. The new process calls this."""
     channel = Channel(incoming, outgoing)
 
-    def is_stopped(job: TrialRequest) -> bool:
-        return any(message in (CLOSED, Prune(job.number)) for message in channel.peek())
+    def is_stopped(request: TrialRequest) -> bool:
+        return any(message in (CLOSED, Prune(request.number)) for message in channel.peek())
 
     while CLOSED not in (messages := channel.receive(None)):
-        for job in (message for message in messages if isinstance(message, TrialRequest)):
-            channel.send(carry_out(job, channel.send, partial(is_stopped, job)))
+        for request in (message for message in messages if isinstance(message, TrialRequest)):
+            channel.send(run_trial(request, channel.send, partial(is_stopped, request)))

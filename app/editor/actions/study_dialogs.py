@@ -13,11 +13,11 @@ from ....engine.errors import GradwireError
 from ....nodes.numerals import counted
 from ...formatting import capitalized, metric_title
 from ...jobs.cross_validate import USUAL_FOLDS
-from ...studies.ablation import changed_settings, in_all_repeats, without
-from ...studies.comparability import check_judging, doubts, has_folds, metrics_of
-from ...studies.ranges import range_for
-from ...studies.sampler import settled
-from ...studies.trials import fault_of
+from ...studies.ablation import ablated_graph, changed_addresses, without_repeat_numbers
+from ...studies.comparability import check_scoring, comparability_warnings, has_folds, ranking_metrics
+from ...studies.ranges import parse_range
+from ...studies.sampler import resolve_method
+from ...studies.trials import training_errors
 from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
 from ..state.document import Document
 from ..widgets.combo_boxes import ComboBox
@@ -54,7 +54,7 @@ class _StudyDialog(QDialog):
         self.subjects, self.options = QFormLayout(), QFormLayout()
         self.seeds = _spin_box(1, 1000, least_seeds, "Each is trained with so many seeds")
         self.folds = _spin_box(1, 100, 1, "For small data: cross-validate with so many folds", "None")
-        known, headline = metrics_of(document.graph)
+        known, headline = ranking_metrics(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]
         self.judge = ComboBox([capitalized(metric_title(name or headline)) for name in self._metrics])
         self._notices: list[str] = []
@@ -82,9 +82,9 @@ class _StudyDialog(QDialog):
         self._notices = []
         (own, count), seeds, graph = self._own_plan(), self.seeds.value(), self._document.graph
         folds, metric = self.folds.value() if self.folds.value() > 1 else None, self._metrics[self.judge.currentIndex()]
-        check_judging(graph, folds, "")
-        changed = changed_settings(own["stand_ins"], {}) if own["kind"] == "ablation" else self.entries
-        self._notices += doubts(graph, changed, folds, metric)
+        check_scoring(graph, folds, "")
+        changed = changed_addresses(own["stand_ins"], {}) if own["kind"] == "ablation" else self.entries
+        self._notices += comparability_warnings(graph, changed, folds, metric)
         return own | {"seeds": seeds, "folds": folds, "metric": metric}, count * seeds * (folds or 1)
 
     def _entry(self, name: str, text: str, placeholder: str) -> QLineEdit:
@@ -198,9 +198,9 @@ class SweepDialog(_StudyDialog):
     def _own_plan(self) -> tuple[dict[str, Any], int]:
         if not self.entries:
             raise GradwireError("Choose a setting to vary.")
-        ranges = {key: range_for(self._document.graph, key, text, self._notices) for key, text in self.varied.items()}
-        method, count = settled(ranges, list(_METHODS)[self.method.currentIndex()], self.trials.value() or None)
-        given = [[address, one.written] for address, one in ranges.items()]
+        ranges = {key: parse_range(self._document.graph, key, text, self._notices) for key, text in self.varied.items()}
+        method, count = resolve_method(ranges, list(_METHODS)[self.method.currentIndex()], self.trials.value() or None)
+        given = [[address, one.spec] for address, one in ranges.items()]
         return {
             "kind": "sweep",
             "vary": given,
@@ -220,7 +220,7 @@ class AblationDialog(_StudyDialog):
         )
         super().__init__(parent, document, "Does this help?", about, 5)
         for path in paths:
-            name = in_all_repeats(path)
+            name = without_repeat_numbers(path)
             self.subjects.addRow(label(name), self._entry(name, "", "Bypassed"))
         next(iter(self.entries.values())).setFocus()
         self._check()
@@ -228,7 +228,7 @@ class AblationDialog(_StudyDialog):
     def _own_plan(self) -> tuple[dict[str, Any], int]:
         nodes, graph = list(self.entries), self._document.graph
         stand_ins = {path: entry.text() for path, entry in self.entries.items() if entry.text().strip()}
-        if fault := fault_of(without(graph, nodes, stand_ins, {}), {}):
+        if fault := training_errors(ablated_graph(graph, nodes, stand_ins, {}), {}):
             first = fault.partition("\n")[0]
             raise GradwireError(
                 f"That stand-in does not fit. {first}"

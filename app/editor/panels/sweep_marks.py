@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from ....engine.errors import GradwireError
 from ....nodes.declaration import Settings, SettingsError, TrainingSettings
-from ...studies.ablation import in_all_repeats
-from ...studies.ranges import range_for, typed
+from ...studies.ablation import without_repeat_numbers
+from ...studies.ranges import format_range, parse_range
 from ..state.document import Document
 from ..widgets.controls import LineEdit, button, set_role
 from ..widgets.host_window import run_command
@@ -31,14 +31,14 @@ def variable_settings(document: Document) -> list[str]:
     """Return the addresses, such as "dense_1.units", of the settings that a sweep can vary here."""
     kinds: dict[str, type[Settings] | None] = {"training": TrainingSettings}
     for name in document.place.graph.nodes:
-        kinds[in_all_repeats(document.place.prefix + name)] = document.type_of(document.place.prefix + name)
+        kinds[without_repeat_numbers(document.place.prefix + name)] = document.type_of(document.place.prefix + name)
     found = (f"{owner}.{name}" for owner, kind in kinds.items() if kind for name in kind.declared())
     return [address for address in found if address != _SEED and not address.endswith(_WITHOUT_EFFECT)]
 
 
 def _path_of(document: Document, owner: str) -> str:
     """Return the path of the node that an address names, in its first repeat."""
-    return next((path for path in document.analysis.nodes if in_all_repeats(path) == owner), owner)
+    return next((path for path in document.analysis.nodes if without_repeat_numbers(path) == owner), owner)
 
 
 def suggestion(document: Document, address: str) -> str:
@@ -70,7 +70,7 @@ def suggestion(document: Document, address: str) -> str:
         with suppress(SettingsError):
             kind.parse({name: value})
             valid[repr(value)] = value
-    return typed([value for value in valid.values() if value != ""])
+    return format_range([value for value in valid.values() if value != ""])
 
 
 class SweepMarks(QObject):
@@ -103,7 +103,7 @@ class SweepMarks(QObject):
 
     def _address(self, name: str) -> str:
         """Return a setting's address, or "" if the form has several nodes."""
-        return f"{in_all_repeats(owner)}.{name}" if (owner := self._owner()) else ""
+        return f"{without_repeat_numbers(owner)}.{name}" if (owner := self._owner()) else ""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave and watched is self._form:
@@ -165,7 +165,7 @@ class SweepMarks(QObject):
         fault = ""
         try:
             if not self._document.analysis.errors and not self._document.analysis.waiting:
-                range_for(self._document.graph, address, text, [])
+                parse_range(self._document.graph, address, text, [])
         except GradwireError as error:
             fault = str(error)
         entry.setProperty("shown", f"{address}={text}")

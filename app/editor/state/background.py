@@ -24,14 +24,14 @@ class _Job:
     cancelled: bool = False
     results: SimpleQueue[Any] = field(default_factory=SimpleQueue)
 
-    def hear(self, stage: str, share: float) -> None:
+    def on_progress(self, stage: str, share: float) -> None:
         self.progress = stage, share
         if self.cancelled:
             raise Cancelled
 
     def run(self) -> None:
         try:
-            with listening(self.hear):
+            with listening(self.on_progress):
                 self.results.put(self.work())
         except Exception as error:
             self.results.put(error)
@@ -57,10 +57,11 @@ class Background(QObject):
         return [*([self._running[0]] if self._running else []), *self._waiting]
 
     def busy_with(self, key: Hashable) -> bool:
+        """Return whether a job with this key is waiting or running."""
         return key in self.pending
 
     def submit(self, key: Hashable, job: Callable[[], Any], done: Callable[[Any], None]) -> None:
-        """`done` gets the result or the exception. A job that still waits under the same key is replaced."""
+        """Queue a job, in place of any that waits under the same key. `done` gets its result or its exception."""
         self._waiting[key] = job, done
         self._timer.start()
         self._start_next()
@@ -78,6 +79,7 @@ class Background(QObject):
             self._running = None, self._running[1], lambda result: None
 
     def stop(self) -> None:
+        """Give up all jobs."""
         self.drop(lambda key: True)
         self._timer.stop()
 
@@ -97,9 +99,8 @@ class Background(QObject):
             self._timer.stop()
         elif not self._running[1].results.empty():
             (_, job, done), self._running = self._running, None
-            if isinstance(result := job.results.get(), Exception) and not isinstance(
-                result, GradwireError | MemoryError
-            ):
+            result = job.results.get()
+            if isinstance(result, Exception) and not isinstance(result, GradwireError | MemoryError):
                 logging.getLogger(__name__).error("Unexpected error in the background", exc_info=result)
             try:
                 done(result)

@@ -11,12 +11,14 @@ from ...worker import messages
 from .document import Document
 from .worker_process import WorkerProcess
 
-News = messages.Saved | messages.Predicting | messages.Predicted | messages.NotPredicted
+JobEvent = messages.Saved | messages.Predicting | messages.Predicted | messages.NotPredicted
 
 _MOST_NOTICES = 2
 
 
 class JobQueue(QObject):
+    """Asks the worker to save models and write predictions, and tells the user how each has gone."""
+
     progressed = Signal(object)
     """The stage of the first prediction and the share of it that is done, or None when all are over."""
     predicted = Signal(object)
@@ -32,19 +34,21 @@ class JobQueue(QObject):
 
     @property
     def unfinished(self) -> list[Path]:
-        """The files of all predictions and exports."""
+        """The files of all predictions and exports that are yet to be written."""
         writing = (key for key in self._document.exports.pending if isinstance(key, Path))
         return [*self.predictions, *writing, *(file for file, _ in self._exports.values())]
 
     def save_model(self, path: Path, *, best: bool) -> None:
+        """Save the run's best or latest weights as a model."""
         self._worker.send(messages.SaveModel(path, best))
 
     def save_for_export(self, model: Path, file: Path, then: Callable[[int], None]) -> None:
-        """`then` gets the step of the best weights, once they are in `model`."""
+        """Save the best weights as `model` for an export to `file`, and then call `then` with their step."""
         self._exports[model] = file, then
         self.save_model(model, best=True)
 
     def is_for_export(self, model: Path) -> bool:
+        """Return whether a model is only being saved for an export."""
         return model in self._exports
 
     def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
@@ -55,10 +59,12 @@ class JobQueue(QObject):
             self._show_next()
 
     def cancel(self) -> None:
+        """Cancel the prediction that is under way."""
         for output in self.predictions[:1]:
             self._worker.send(messages.CancelPrediction(output))
 
     def cancel_all(self) -> None:
+        """Cancel all predictions."""
         for output in self.predictions:
             self._worker.send(messages.CancelPrediction(output))
 
@@ -70,7 +76,8 @@ class JobQueue(QObject):
             self.predictions.remove(output)
         self._show_next()
 
-    def take(self, event: News) -> None:
+    def handle(self, event: JobEvent) -> None:
+        """Show the progress or the outcome of a job."""
         inform = self._document.informed.emit
         match event:
             case messages.Saved(path, step) if path in self._exports:
@@ -78,7 +85,8 @@ class JobQueue(QObject):
             case messages.Saved(path, step):
                 inform(f"Saved the weights of step {step:,} to {path}.")
             case messages.Predicting(output, stage, share):
-                self.predictions += [output] * (output not in self.predictions)  # It has outlived a failed run.
+                if output not in self.predictions:  # It has outlived a failed run.
+                    self.predictions.append(output)
                 self.progressed.emit((stage, share))
             case messages.NotPredicted(output, ""):
                 self._end(output)
@@ -95,12 +103,12 @@ class JobQueue(QObject):
                 self.predicted.emit(excerpt)
 
     def forget_predictions(self) -> None:
-        """A run has failed, perhaps in one of them. Any that is still to come will be heard of."""
+        """Clear the list after a run has failed, perhaps in a prediction. Any still to come will report again."""
         self.predictions = []
         self._show_next()
 
     def give_up(self) -> None:
-        """The process is gone."""
+        """Tell the user which files will not be written, since the worker is gone."""
         if names := " and ".join(output.name for output in self.predictions):
             self.forget_predictions()
             self._document.refused.emit(f"The prediction broke off, and {names} could not be written. Try it again.")

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject
 from ...worker import messages
 from .document import Document
 from .experiments import Experiments
-from .job_queue import JobQueue, News
+from .job_queue import JobEvent, JobQueue
 from .live_edits import LiveEdits
 from .own_runs import OwnRuns
 from .run_controller import RunController
@@ -62,8 +62,8 @@ class RunSession(QObject):
             self._follow_failure(event)
         if isinstance(event, messages.Saved) and not self.state.active and not self.job_queue.is_for_export(event.path):
             self.own_runs.has_learned, self.state.model_saved = False, True
-        if isinstance(event, News):
-            self.job_queue.take(event)
+        if isinstance(event, JobEvent):
+            self.job_queue.handle(event)
         elif isinstance(event, messages.Moved):
             self.mover.handle(event)
         elif isinstance(event, messages.Refused):

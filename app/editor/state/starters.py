@@ -40,7 +40,7 @@ def _as_forecast(data: Path) -> Starter | None:
         return None
 
 
-def _attempt(data: Path) -> Starter | tuple[str, Exception]:
+def _starter_or_error(data: Path) -> Starter | tuple[str, Exception]:
     """The starter or, if there can be none, the type of node that reads this path, and why."""
     try:
         starter = make_starter(data=data)
@@ -57,8 +57,13 @@ def _attempt(data: Path) -> Starter | tuple[str, Exception]:
 
 
 class Starters:
-    def __init__(self, document: Document, may_leave: Callable[[], bool], complain: Callable[[str], object]) -> None:
-        self._document, self._may_leave, self._complain = document, may_leave, complain
+    """Makes a starter network or fits a template to the user's data, and keeps what was decided about that data.
+
+    `may_leave` asks whether the open graph may be replaced.
+    """
+
+    def __init__(self, document: Document, may_leave: Callable[[], bool], show_error: Callable[[str], object]) -> None:
+        self._document, self._may_leave, self._show_error = document, may_leave, show_error
         self._made: tuple[Graph, str | None] | None = None
         """The last network as it was made for the data, and from which template."""
         self._decisions: list[Decision] = []
@@ -92,16 +97,17 @@ class Starters:
 
     def start_from(self, data: Path) -> None:
         """Open a starter network for this data, once it has been read."""
-        self._document.background.submit("starter", partial(_attempt, data), partial(self._open_starter, data))
+        self._document.background.submit("starter", partial(_starter_or_error, data), partial(self._open_starter, data))
 
     def download(self, name: str) -> None:
+        """Download a sample data set by name, and open a starter network for it."""
         self._document.background.submit("starter", partial(_downloaded, name), partial(self._open_starter, Path(name)))
 
     def _open_starter(self, data: Path, result: Starter | tuple[str, Exception] | Exception) -> None:
         document = self._document
         if isinstance(result, Exception):
             if not isinstance(result, Cancelled):
-                self._complain(str(result))
+                self._show_error(str(result))
         elif not self._may_leave():
             return
         elif isinstance(result, Starter):
@@ -118,7 +124,7 @@ class Starters:
             document.data_opened.emit()
 
     def follow_target(self) -> None:
-        """Another target may need another loss. A network that the user has not worked on is simply made anew."""
+        """Make the network anew for another target, which may need another loss, unless the user has worked on it."""
         if self._made:
             (made, template), document = self._made, self._document
             if all(change.address.startswith(f"{document.data_node}.") for change in changes(made, document.graph)):

@@ -12,13 +12,12 @@ from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.storage import paths
-from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import load_graph
 from ...jobs.child_process import JobProcess, ProcessLostError
 from ...jobs.runner import Request
 from ...jobs.study_plan import StudyUpdate, run_plan
-from ...studies.apply_trial import applied
-from ...studies.ranges import typed
+from ...studies.apply_trial import apply_settings
+from ...studies.ranges import format_range
 from ...studies.relocation import copy_study, move_study
 from ...studies.results import Candidate, StudyResults
 from ...studies.store import load_results, studies_in
@@ -32,6 +31,8 @@ _ANEW = "The study starts anew, since its data has changed or another process is
 
 
 class StudyController(QObject):
+    """Runs the graph's studies in a child process, one at a time, and holds the results of the one in view."""
+
     changed = Signal()
     turned = Signal()
     """Another study is shown, or none."""
@@ -42,11 +43,11 @@ class StudyController(QObject):
         self._document, self._session = document, session
         self.study_results: StudyResults | None = None
         self.studies: list[Path] = []
-        """The graph's, oldest first."""
+        """The folders of the graph's studies, oldest first."""
         self.trouble = ""
         self.stopping = False
         self._child: JobProcess[list[str]] | None = None
-        self._home: Path | None = None
+        self._destination: Path | None = None
         """After the graph has been saved under a new name, where its studies are still to go."""
         self._resumed: Path | None = None
         self._timer = QTimer(self, interval=100)
@@ -57,6 +58,7 @@ class StudyController(QObject):
 
     @property
     def active(self) -> bool:
+        """Whether a study is under way."""
         return self._child is not None
 
     @property
@@ -69,39 +71,39 @@ class StudyController(QObject):
             self._document.informed.emit("The study was stopped. Open its graph to resume it.")
         self.close()
         self.studies = studies_in(paths.runs_folder(path)) if (path := self._document.path) else []
-        self._turn(None)
+        self._set_results(None)
         if (run := self._session.own_runs.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
             self._session.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
             self._session.state.changed.emit()
         while self.studies and not self.study_results:
             try:
-                self._turn(load_results(self.studies[-1]))
+                self._set_results(load_results(self.studies[-1]))
             except GradwireError as error:
                 self.studies.pop()
                 self._document.informed.emit(str(error))
         if self.study_results:
-            self._document.vary({key: typed(given) for key, given in self.study_results.plan.get("vary", ())})
+            self._document.vary({key: format_range(given) for key, given in self.study_results.plan.get("vary", ())})
 
     def _follow_save(self) -> None:
         if self.active or any(one.parents[1] == paths.runs_folder(None) for one in self.studies):
-            self._home = paths.runs_folder(self._document.path)
+            self._destination = paths.runs_folder(self._document.path)
 
     def _follow_runs(self, moved: dict[Path, Path]) -> None:
-        """The trainer goes first, since it may have reopened a trial. It copies the studies that are not under way."""
+        """The worker goes first, since it may have reopened a trial. It copies the studies that are not under way."""
         self.studies = [moved.get(folder, folder) for folder in self.studies]
         if self.study_results and self.study_results.folder in moved and not self.active:
             self.show(moved[self.study_results.folder])
         self._follow_save()
         if not self.active:
-            self._bring_home()
+            self._relocate_studies()
 
-    def _bring_home(self) -> None:
+    def _relocate_studies(self) -> None:
         """Once none is under way, the studies of an untitled graph move beside it, and those of another are copied."""
-        runs, self._home, session, untitled = self._home, None, self._session, paths.runs_folder(None)
+        runs, self._destination = self._destination, None
+        session, untitled = self._session, paths.runs_folder(None)
         for place, folder in enumerate(self.studies):
-            if runs in (None, untitled, folder.parents[1]):
+            if runs is None or runs in (untitled, folder.parents[1]):
                 continue
-            assert runs
             with self._document.showing_refusal():
                 in_use = session.state.run.folder if session.state.run else None
                 if folder.parents[1] == untitled:
@@ -114,23 +116,25 @@ class StudyController(QObject):
                 if trouble:
                     raise GradwireError(trouble)
 
-    def _turn(self, study_results: StudyResults | None) -> None:
+    def _set_results(self, study_results: StudyResults | None) -> None:
         self.study_results, self.trouble = study_results, ""
         self.turned.emit()
         self.changed.emit()
 
     def show(self, folder: Path) -> None:
+        """Put a stored study in view."""
         with self._document.showing_refusal():
-            self._turn(load_results(folder))
+            self._set_results(load_results(folder))
         self.changed.emit()  # After a refusal, the list goes back to the study that is shown.
 
     def may_start(self) -> bool:
-        """If not, the user is told why."""
+        """Return whether a study can start now. If not, tell the user why."""
         if self.active:
             self._document.refused.emit("A study is under way. Wait for it, or stop it on the Study tab.")
         return not self.active and self._document.check_trainable()
 
     def start(self, plan: dict[str, Any], graph: Graph | None = None, runs: Path | None = None) -> None:
+        """Start a study, by default of the graph on the canvas. A run that trains on this machine is paused."""
         document, session = self._document, self._session
         if session.state.phase is Phase.RUNNING and session.options.scheduler is None:
             session.controller.toggle()
@@ -140,38 +144,38 @@ class StudyController(QObject):
         self._child = JobProcess(request, "study")
         self.stopping, self._resumed = False, None
         self._timer.start()
-        self._turn(StudyResults(plan))
+        self._set_results(StudyResults(plan))
         self.started.emit()
 
     def resume(self) -> None:
-        """With the graph as the study began with it."""
+        """Train the trials that are left of the study in view, with the graph that it began with."""
         if (study_results := self.study_results) and (folder := study_results.folder):
             with self._document.showing_refusal():
                 self.start(study_results.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
                 self._resumed = folder
 
     def stop(self) -> None:
+        """Ask the study to stop, without waiting. The trials that have ended are kept."""
         if self._child:
             self._child.cancel()
             self.stopping = True
             self.changed.emit()
 
     def close(self) -> None:
+        """End the study's process and wait for it, and then take the studies to where the graph was saved."""
         if self._child:
             self._timer.stop()
             self._child.close()
             self._child = None
         self._session.own_runs.busy_study = None
-        self._bring_home()
+        self._relocate_studies()
 
     def apply(self, candidate: Candidate) -> None:
         """Give the graph on the canvas these settings, as one undo step."""
         document = self._document
         with document.showing_refusal():
-            wanted, unseen = applied(document.graph, candidate.settings)
-            if changes(document.graph, wanted):
-                document.go("")
-                document.do(f"apply the settings of trial {candidate.number + 1}", edit_towards(document.graph, wanted))
+            wanted, unseen = apply_settings(document.graph, candidate.settings)
+            document.change_to(f"apply the settings of trial {candidate.number + 1}", wanted)
             more = (f" {one} holds for that use of the block alone, and does not show within it." for one in unseen[:1])
             document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.{''.join(more)}")
 
@@ -191,7 +195,7 @@ class StudyController(QObject):
         if self.study_results is None:
             return
         trials = dict(enumerate(self.study_results.trials)) | update.changed
-        self.study_results = study_results = replace(update.study_results, trials=[trials[at] for at in sorted(trials)])
+        self.study_results = study_results = replace(update.results, trials=[trials[at] for at in sorted(trials)])
         self._session.own_runs.busy_study = study_results.folder
         if study_results.folder and study_results.folder not in self.studies:
             self.studies.append(study_results.folder)

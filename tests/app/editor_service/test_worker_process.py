@@ -1,3 +1,5 @@
+"""The real worker process, driven through its client without a window."""
+
 import json
 import time
 from pathlib import Path

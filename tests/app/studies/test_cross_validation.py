@@ -94,7 +94,7 @@ def test_a_sweep_with_folds_ranks_by_the_folds():
 def test_every_fold_estimates_the_studys_metric(tmp_path):
     graph = api.load_graph(new_graph(epochs=1, settings={"data.folds": 2, "data.fold_role": "test"}))
     job = trial_process.TrialRequest(0, graph_to_data(graph), tmp_path, "", "numpy", 1, "", fold_headline="roc_auc")
-    scores = trial_process.carry_out(job, lambda news: None, lambda: False).changes["test"]
+    scores = trial_process.run_trial(job, lambda news: None, lambda: False).changes["test"]
     assert (scores["estimate"]["metric"], scores["estimate"]["score"]) == ("roc_auc", scores["roc_auc"])
 
 

@@ -15,7 +15,7 @@ from gradwire.app import api
 from gradwire.app.editor.panels.sweep_marks import suggestion, variable_settings
 from gradwire.app.editor.plots.study import mean_curve
 from gradwire.app.editor.state.run_state import Phase
-from gradwire.app.studies.ranges import range_for
+from gradwire.app.studies.ranges import parse_range
 from gradwire.app.studies.results import Candidate
 from gradwire.app.studies.trials import Trial
 from gradwire.nodes.document import graph_text
@@ -187,13 +187,14 @@ def test_values_are_suggested_within_repeats_and_for_stages(user):
     assert "highways/input.label" not in variable_settings(user.document)
     assert suggestion(user.document, "highways/highway_1.frozen") == "false, true"
     address = "highways/highway_1.gate_bias"
-    assert len(range_for(user.graph, address, suggestion(user.document, address), []).choices) == 3
+    assert len(parse_range(user.graph, address, suggestion(user.document, address), []).choices) == 3
     user.window.study_controller.apply(Candidate.of([Trial(0, {address: -1.0}, 0)], 1, "loss"))
     user.settle()
     assert user.document.node_at("highways/1/highway_1").settings["gate_bias"] == -1
     user.open_graph(api.new(template="dbn"))
     assert (
-        len(range_for(user.graph, "training.stages", suggestion(user.document, "training.stages"), []).choices[0]) == 3
+        len(parse_range(user.graph, "training.stages", suggestion(user.document, "training.stages"), []).choices[0])
+        == 3
     )
 
 
