@@ -1,4 +1,9 @@
-"""Networks on their way to and from other programs."""
+"""Exporting networks to other programs, and importing them.
+
+- `deployment` has what every export starts from, and `verify` the engine's side of its check.
+- `onnx_out`, `pytorch` and `predictor` write ONNX, PyTorch code and the NumPy predictor.
+- `onnx_in` converts an ONNX file to a graph, and `onnx_session` runs one.
+"""
 
 from .deployment import Deployment, Result, Unexportable, deploy
 

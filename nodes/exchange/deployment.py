@@ -20,12 +20,12 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Unexportable(GradwireError):
-    """Some nodes have no form in a format."""
+    """Raised when a format cannot express some nodes."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """One thing that is predicted. `name` is an output of the tensor graph, and so are its `scaling`."""
+    """One prediction of the model. `name` is an output of the tensor graph, and so are its `scaling`."""
 
     name: str
     task: Task | None = None
@@ -36,6 +36,8 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class Deployment:
+    """A network ready for export: its inference graph before fusion, its weights, and its results."""
+
     analysis: Analysis
     tensors: TensorGraph
     weights: Mapping[str, NDArray[Any]]
@@ -54,12 +56,12 @@ class Deployment:
         return {call.op.stream: call for call in self.tensors.calls if isinstance(call.op, ops.Draw)}
 
     def title_of(self, result: Result) -> str:
-        """Its target's name if that tells it from the others, as in the predictions' CSV file."""
+        """Return a result's name for users: its target's, if that is unique, as in the predictions' CSV file."""
         targets = [one.target.column for one in self.results if one.target]
         return result.target.column if result.target and targets.count(result.target.column) == 1 else result.name
 
     def require(self, can_write: Callable[[Call], bool], format_name: str) -> None:
-        """Name all the nodes whose ops a format lacks."""
+        """Raise Unexportable, naming every node that has a call which a format cannot write."""
         faulty = dict.fromkeys(
             f"{call.origin} ({type(call.op).__name__})" for call in self.tensors.calls if not can_write(call)
         )
@@ -70,7 +72,7 @@ class Deployment:
 
 
 def deploy(analysis: Analysis, schema: Schema, weights: Mapping[str, NDArray[Any]]) -> Deployment:
-    """Of a sound analysis for prediction."""
+    """Prepare a network for export. The analysis must be in inference mode, and free of errors."""
     network, outputs, results = assemble(analysis), dict[str, Value](), []
     for prediction in network.predictions:
         parts = (f"{prediction.loss}:{part}" for part in ("level", "spread"))

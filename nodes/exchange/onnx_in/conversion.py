@@ -37,6 +37,8 @@ _COPIES = 4
 
 @dataclass(frozen=True)
 class Conversion:
+    """An imported graph with its weights, and how the original laid out its inputs and outputs."""
+
     graph: Graph
     weights: dict[str, NDArray[Any]]
     inputs: dict[str, TensorConvention]
@@ -56,7 +58,7 @@ def _unsupported(original: Original, faults: Sequence[str]) -> Unsupported:
 
 
 def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> tuple[list[onnx.NodeProto], set[str]]:
-    """The nodes that lead to the outputs, and the names that are read."""
+    """Return the nodes that lead to the outputs, and the names that are read."""
     read, found = set(outputs), []
     for node in reversed(nodes):
         if read.intersection(node.output):
@@ -66,7 +68,7 @@ def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> tuple[li
 
 
 def _survey(original: Original, nodes: Sequence[onnx.NodeProto]) -> list[str]:
-    """All that is known to be unsupported before any shape is."""
+    """List all that is known to be unsupported before any shape is traced."""
     varying, faults = {value.name for value in original.inputs}, Counter[str]()
     for node in nodes:
         kind = node.op_type[:60] if node.domain in OWN_DOMAINS else f"{node.domain[:60]}.{node.op_type[:60]}"
@@ -102,9 +104,8 @@ def _trace(
 ) -> None:
     """Fill in the values. It goes on past a refusal as far as it can, to name all at once."""
     faults, lost = list[str](), set[str]()
-    allowed = MOST_COMPUTED_CONSTANTS + _COPIES * sum(
-        one.size for one in values.values() if isinstance(one, np.ndarray)
-    )
+    stored = sum(one.size for one in values.values() if isinstance(one, np.ndarray))
+    allowed = MOST_COMPUTED_CONSTANTS + _COPIES * stored
     computed = held = copied = 0
     for node in nodes:
         if lost.intersection(node.input):
@@ -133,7 +134,8 @@ def _trace(
             lost.update(filter(None, node.output))
             continue
         made = [one for one in results if isinstance(one, np.ndarray) and node.op_type not in ("Constant", "Identity")]
-        computed, held = computed + sum(one.size for one in made), held + sum(one.nbytes for one in made)
+        computed += sum(one.size for one in made)
+        held += sum(one.nbytes for one in made)
         if computed > allowed:
             raise GradwireError(f"The constants that {original.name} works out have over {allowed:,} values. {SMALLER}")
         require_memory(held, f"What {original.name} works out as constants", SMALLER)
@@ -162,11 +164,25 @@ def _drawn(original: Original, parts: list[Part]) -> tuple[Graph, dict[str, NDAr
 
 
 def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: str = "unit") -> Conversion:
-    """Unless it is `batched`, all that an input holds is one sample."""
+    """Convert an ONNX model to a graph with weights.
+
+    Args:
+        original: The file, as `read_onnx` gives it.
+        sizes: Shapes for inputs that have free sizes.
+        batched: Whether the inputs have a batch axis. If not, all that an input holds is one sample.
+        pixels: The Input node's setting for the range of pixel values.
+
+    Raises:
+        Unsupported: If no node does what an operator does.
+        DamagedOnnx: If the file contradicts itself.
+    """
     graph, notices = original.model.graph, list[str]()
     constants = {tensor.name: array_of(tensor) for tensor in graph.initializer}
     nodes, read = _needed(with_gelu(graph.node, constants), [value.name for value in graph.output])
-    if faults := _survey(original, nodes) + ["sparse weights"] * bool(graph.sparse_initializer):
+    faults = _survey(original, nodes)
+    if graph.sparse_initializer:
+        faults.append("sparse weights")
+    if faults:
         raise _unsupported(original, faults)
     taken = input_conventions(original, sizes, batched, notices)
     described = {

@@ -12,6 +12,8 @@ Shape = tuple[int, ...]
 
 @dataclass(eq=False)
 class Part:
+    """A node of the imported graph. It is mutable, so that later nodes can be merged into it."""
+
     type: str
     inputs: list[Link]
     """In the order of its ports."""
@@ -22,31 +24,34 @@ class Part:
 
 @dataclass(frozen=True)
 class Link:
-    """What one of a part's ports gives."""
+    """An output port of a draft node, with the shape of one sample there."""
 
     part: Part
     shape: Shape
     port: str = "output"
 
     def then(self, type_name: str, result: Shape | None = None, /, **settings: Any) -> Link:
-        """A node with this as its one input. By default it keeps the shape."""
+        """Add a node with this as its only input, and return its output. The shape stays unless `result` is given."""
         return Link(Part(type_name, [self], settings), self.shape if result is None else tuple(result))
 
     def holding(self, **weights: NDArray[Any] | None) -> Link:
+        """Give this output's node some weights, skipping those that are None. Returns self."""
         self.part.weights |= {name: values for name, values in weights.items() if values is not None}
         return self
 
     def titled(self, label: str) -> Link:
+        """Give this output's node a label. Returns self."""
         self.part.label = label
         return self
 
 
 def joined(type_name: str, inputs: list[Link], result: Shape, /, **settings: Any) -> Link:
+    """Add a node with any number of inputs, and return its output, whose shape is `result`."""
     return Link(Part(type_name, inputs, settings), tuple(result))
 
 
 def in_order(ends: list[Part]) -> list[Part]:
-    """These parts and all that feed them, each after its inputs."""
+    """Return these nodes and all that feed them, in topological order."""
     order, seen = list[Part](), set[Part]()
     waiting = [(part, False) for part in reversed(ends)]
     while waiting:

@@ -51,18 +51,21 @@ def _batch_axis(original: Original, value: onnx.ValueInfoProto) -> int | None:
         return named[0]
     for node in _readers(original, value.name):
         if node.op_type in ("RNN", "GRU", "LSTM") and len(dims) == 3:
-            return int(not any(one.name == "layout" and one.i for one in node.attribute))
+            return 0 if any(one.name == "layout" and one.i for one in node.attribute) else 1
     return 0 if len(dims) > 1 or (dims and isinstance(dims[0], str)) else None
 
 
 def fixed_batch(original: Original) -> int | None:
-    """The batch size that the inputs declare: 0 if it is free, and None if they have none in common."""
+    """Return the batch size that the inputs declare: 0 if it is free, and None if they have none in common."""
     sizes = set()
     for value in original.inputs:
         if (axis := _batch_axis(original, value)) is None:
             return None if value.type.tensor_type.HasField("shape") else 0
-        sizes.add(0 if isinstance(size := _dims(value)[axis], str) else size)
-    return sizes.pop() if len(sizes) == 1 else 1 if sizes == {0, 1} else None
+        size = _dims(value)[axis]
+        sizes.add(0 if isinstance(size, str) else size)
+    if len(sizes) == 1:
+        return sizes.pop()
+    return 1 if sizes == {0, 1} else None
 
 
 def _has_channels_first(original: Original, name: str, sizes: Sequence[int]) -> bool:
@@ -76,6 +79,7 @@ def _has_channels_first(original: Original, name: str, sizes: Sequence[int]) -> 
 
 
 def refused_inputs(original: Original) -> list[str]:
+    """Describe each input that cannot be imported, for its type or because it is empty."""
     found = []
     for value in original.inputs:
         kind, is_cast = _type_of(value), all(node.op_type == "Cast" for node in _readers(original, value.name))
@@ -87,10 +91,12 @@ def refused_inputs(original: Original) -> list[str]:
 
 
 def input_conventions(original: Original, given: Sizes, batched: bool, notices: list[str]) -> list[TensorConvention]:
+    """Work out each input's sizes, batch axis and layout. Guessed sizes are reported in `notices`."""
     names = [value.name for value in original.inputs]
     if not names:
         raise Unsupported(f"{original.name} has no input that its outputs depend on. Choose a network that takes data.")
-    if strays := given.keys() - {*names, *[""] * (len(names) == 1)}:
+    known = {*names, ""} if len(names) == 1 else set(names)
+    if strays := given.keys() - known:
         raise GradwireError(f'There is no input "{min(strays)}". Write NAME=SIZES with one of {", ".join(names)}.')
     found = []
     for value in original.inputs:
@@ -101,7 +107,8 @@ def input_conventions(original: Original, given: Sizes, batched: bool, notices: 
         axis = (_batch_axis(original, value) if has_shape else 0) if batched else None
         dims = dims if has_shape else [""] * len(chosen or ())
         if chosen is None:
-            chosen = [size if isinstance(size, int) else _FREE_SIDE if len(dims) == 4 else _FREE_SIZE for size in dims]
+            guess = _FREE_SIDE if len(dims) == 4 else _FREE_SIZE
+            chosen = [size if isinstance(size, int) else guess for size in dims]
             is_guess = any(isinstance(size, str) for place, size in enumerate(dims) if place != axis)
         else:
             fixed = [(place, size) for place, size in enumerate(dims) if isinstance(size, int) and place != axis]
@@ -119,6 +126,7 @@ def input_conventions(original: Original, given: Sizes, batched: bool, notices: 
 
 
 def entering(link: Link, convention: TensorConvention) -> Tensor:
+    """Return an output of the Input node as the original's input tensor."""
     return Tensor(link, convention.outward(counted((1, *convention.shape))))
 
 
@@ -131,7 +139,7 @@ def _inferred_dims(original: Original, name: str) -> list[int | str]:
 
 
 def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: bool) -> tuple[Link, TensorConvention]:
-    """The wire for an Output node, and how the original lays that out."""
+    """Return the wire for an Output node, and how the original lays that output out."""
     dims, kind = _dims(value), _type_of(value)
     ones = [axis for axis, size in enumerate(x.shape) if size == 1]
     if batched and not dims and len(ones) > 1 and ones[0]:

@@ -1,4 +1,4 @@
-"""Working out the nodes that do not depend on the data, such as arithmetic on shapes."""
+"""Constant folding: evaluating the nodes that do not depend on the data, such as arithmetic on shapes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ FOLDED = frozenset(
 
 
 def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
-    """At most, for the operators that can make much from little."""
+    """Bound the size of a result, for the operators that can make much from little."""
     match kind:
         case "ConstantOfShape":
             return math.prod(map(int, given[0].reshape(-1)))
@@ -47,6 +47,7 @@ def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
 
 
 def fold(context: ConverterContext) -> list[NDArray[Any]]:
+    """Evaluate a node whose inputs are constants, or that reads only a shape."""
     kind, node = context.node.op_type, context.node
     if kind == "Shape":
         return [np.array(context.operand(0).shape[context.get("start", 0) : context.get("end")], np.int64)]

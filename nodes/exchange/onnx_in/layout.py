@@ -32,14 +32,17 @@ def _counting(size: int) -> Places:
 
 
 def counted(shape: Sequence[int]) -> Places:
+    """Return an array of this shape that holds its own flat indices."""
     return _counting(math.prod(shape)).reshape(shape)
 
 
 def channels_last(rank: int) -> Frame:
+    """Return the frame of a channels-first tensor whose wire has its channels last."""
     return (*range(2, rank), 1)
 
 
 def framed(values: NDArray[Any], frame: Frame) -> NDArray[Any]:
+    """Transpose an array into a frame's order, dropping the axes that the frame leaves out."""
     dropped = [axis for axis in range(values.ndim) if axis not in frame]
     return values.transpose([*dropped, *frame]).reshape([values.shape[axis] for axis in frame] or [1])
 
@@ -70,7 +73,7 @@ def _permuted(link: Link, order: Sequence[int]) -> Link:
 
 
 def _gathered(link: Link, wanted: Places) -> Link | None:
-    """A wire that has these places of another, in this shape."""
+    """Return a wire that holds these elements of another, in this shape, if reshapes and a permute can give it."""
     if np.array_equal(wanted, counted(wanted.shape)):
         return link if link.shape == wanted.shape else _reshaped(link, wanted.shape)
     own = sorted(range(wanted.ndim), key=lambda axis: -_stride(wanted, axis))
@@ -89,35 +92,43 @@ def _stride(places: Places, axis: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
+    """A traced ONNX tensor: a wire, and for each of the tensor's elements its flat index on that wire."""
+
     link: Link
     places: Places
     """Of the tensor's shape. Read in order, they can always be walked by strides."""
 
     @classmethod
     def on(cls, link: Link, shape: Sequence[int], frame: Frame) -> Tensor:
+        """Make the tensor of this shape whose axes lie on a wire as `frame` says."""
         order = [*(axis for axis in range(len(shape)) if axis not in frame), *frame]
         return cls(link, counted([shape[axis] for axis in order]).transpose(np.argsort(order).tolist()))
 
     @property
     def shape(self) -> Shape:
+        """The shape in the ONNX file, for one sample."""
         return tuple(self.places.shape)
 
     @property
     def ndim(self) -> int:
+        """The number of axes in the ONNX file."""
         return self.places.ndim
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self.places.size
 
     def through(self, link: Link) -> Tensor:
-        """After a node that leaves every value in its place."""
+        """Return this tensor on the output of a node that leaves every element in its place."""
         return Tensor(link, self.places)
 
     def reshape(self, shape: Sequence[int]) -> Tensor:
+        """Reshape as NumPy does, without adding a node."""
         return Tensor(self.link, self.places.reshape(shape))
 
     def transpose(self, order: Sequence[int]) -> Tensor:
+        """Transpose as NumPy does. Nodes are added only if strides could not describe the result."""
         moved = self.places.transpose(order)
         if _runs(moved) is not None:
             return Tensor(self.link, moved)
@@ -125,16 +136,16 @@ class Tensor:
 
     def _plain(self, needed: Iterable[int]) -> Frame:
         has_batch = self.shape[:1] == (1,) and 0 not in needed
-        return tuple(range(has_batch, self.ndim))
+        return tuple(range(1 if has_batch else 0, self.ndim))
 
     def lies_in(self, frame: Frame) -> bool:
-        """Whether the wire has exactly these axes."""
+        """Return whether the wire already has exactly the axes of this frame."""
         if (tuple(self.shape[axis] for axis in frame) or (1,)) != self.link.shape:
             return False
         return np.array_equal(framed(self.places, frame), counted(self.link.shape))
 
     def frame(self, needed: Iterable[int] = ()) -> Frame:
-        """One that has these axes, and takes the fewest nodes to reach."""
+        """Choose the frame that has the `needed` axes, and takes the fewest nodes to reach."""
         needed = {*needed, *(axis for axis, size in enumerate(self.shape) if size > 1)}
         strided = tuple(sorted(needed, key=lambda axis: -_stride(self.places, axis)))
         choices = [channels_last(self.ndim)] if self.ndim > 2 and 0 not in needed else []
@@ -146,9 +157,11 @@ class Tensor:
         return next(ordered, choices[0] if self.ndim == 4 else self._plain(needed))
 
     def ending_in(self, axis: int) -> Frame:
+        """Choose a frame whose last axis is `axis`."""
         return (*(other for other in self.frame([axis]) if other != axis), axis)
 
     def in_frame(self, frame: Frame) -> Link:
+        """Return a wire with the axes of this frame, adding reshapes and permutes as needed."""
         found = _gathered(self.link, framed(self.places, frame))
         if found is None:
             plain = _gathered(self.link, self.places)
@@ -157,10 +170,11 @@ class Tensor:
         return found
 
     def along(self, axis: int) -> tuple[Link, NDArray[Any] | slice, Frame | None]:
-        """A wire that ends in this axis, the order that the axis has there, and the frame.
+        """Return a wire that ends in this axis, the order that the axis has there, and the frame.
 
-        A flattened image is left in its order, with no frame, since it is the weights that can be reordered.
+        A flattened image is left in its order, with no frame, since the weights can be reordered instead.
         """
         if self.size == self.shape[axis]:
             return _reshaped(self.link, (self.size,)), np.argsort(self.places.reshape(-1)), None
-        return self.in_frame(frame := self.ending_in(axis)), slice(None), frame
+        frame = self.ending_in(axis)
+        return self.in_frame(frame), slice(None), frame

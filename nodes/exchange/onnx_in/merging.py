@@ -28,14 +28,17 @@ def _is_open(link: Link, is_sole: IsSole) -> bool:
 def _activation(part: Part, is_sole: IsSole) -> Link | None:
     if part.type not in get_args(ActivationName) or part.settings.get("slope", 0.01) != 0.01:
         return None
-    if not _is_open(layer := part.inputs[0], is_sole):
+    layer = part.inputs[0]
+    if not _is_open(layer, is_sole):
         return None
     layer.part.settings["activation"] = part.type
     return layer
 
 
 def _operation(part: Part) -> str | None:
-    return "add" if part.type == "add" else part.settings["operation"] if part.type == "arithmetic" else None
+    if part.type == "add":
+        return "add"
+    return part.settings["operation"] if part.type == "arithmetic" else None
 
 
 def _bias_or_factor(part: Part, is_sole: IsSole) -> Link | None:
@@ -68,7 +71,9 @@ def _padding(part: Part) -> None:
 
 def _gating(part: Part) -> None:
     """x · σ(x) is SiLU."""
-    for x, gate in (part.inputs, part.inputs[::-1]) if _operation(part) == "multiply" else ():
+    if _operation(part) != "multiply":
+        return
+    for x, gate in (part.inputs, part.inputs[::-1]):
         if gate.part.type == "sigmoid" and gate.part.inputs == [x]:
             part.type, part.settings, part.inputs = "silu", {}, [x]
         elif gate.part.label == "Hard sigmoid" and gate.part.inputs == [x]:
@@ -83,14 +88,17 @@ def _formulas(part: Part, is_sole: IsSole) -> Link | None:
     if inner.part.type != "formula" or inner.part.label or not is_sole(inner):
         return None
     text, count = re.subn(r"\bx\b", f"({inner.part.settings['formula']})", part.settings["formula"])
-    if count != 1 or len(text := ast.unparse(ast.parse(text))) > _LONGEST_FORMULA:
+    if count != 1:
+        return None
+    text = ast.unparse(ast.parse(text))
+    if len(text) > _LONGEST_FORMULA:
         return None
     inner.part.settings["formula"] = text
     return inner
 
 
 def merged(ends: list[Part]) -> list[Part]:
-    """All that feeds these parts, in order, after merging."""
+    """Merge nodes where possible. Returns all that feed these ends, in topological order."""
     for part in in_order(ends):
         _gating(part)
         _padding(part)

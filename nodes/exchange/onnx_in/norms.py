@@ -45,7 +45,8 @@ def _group_norm(context: ConverterContext) -> Tensor:
     channels, frame = x.shape[1], channels_last(x.ndim)
     # Before opset 21, a group's channels share their scale and offset.
     gain, bias = (context.constant(place, name) for place, name in ((1, "scale"), (2, "bias")))
-    link = x.link if (in_place := _lies_in_groups(x)) else x.in_frame(frame)
+    in_place = _lies_in_groups(x)
+    link = x.link if in_place else x.in_frame(frame)
     link = link.then("group_norm", groups=context.get("num_groups", channels), epsilon=context.get("epsilon", 1e-5))
     link.holding(gain=gain.repeat(link.shape[-1] // len(gain)), bias=bias.repeat(link.shape[-1] // len(bias)))
     return x.through(link) if in_place else Tensor.on(link, x.shape, frame)
@@ -58,14 +59,16 @@ def _layer_norm(context: ConverterContext) -> list[Tensor]:
     x = given.reshape((*given.shape[:axis], -1))
     link, order, frame = x.along(axis)
     link = link.then("layer_norm" if centred else "rms_norm", epsilon=context.get("epsilon", 1e-5))
-    for place, (ours, theirs) in enumerate([("gain", "scale"), ("bias", "B")][: 1 + centred], start=1):
+    names = [("gain", "scale"), ("bias", "B")] if centred else [("gain", "scale")]
+    for place, (ours, theirs) in enumerate(names, start=1):
         values = context.constant(place, theirs, np.zeros(1))
         if math.prod(values.shape[: axis - given.ndim]) > 1:
             context.refuse(f"a {theirs} that varies along axes that are not normalised")
         link.holding(**{ours: np.broadcast_to(values, (1,) * axis + given.shape[axis:]).reshape(-1)[order]})
     results = [(x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)]
     if any(context.used[1:]):
-        mean = reduced(given, "mean", axes := range(axis, given.ndim))
+        axes = range(axis, given.ndim)
+        mean = reduced(given, "mean", axes)
         variance = reduced(formula(combine("Sub", given, mean), "x ** 2"), "mean", axes)
         results += [mean, formula(variance, f"(x + {context.get('epsilon', 1e-5)}) ** -0.5")]
     return results
@@ -74,14 +77,14 @@ def _layer_norm(context: ConverterContext) -> list[Tensor]:
 @converts("LRN", "alpha beta bias size")
 def _local_response(context: ConverterContext) -> Tensor:
     x = context.tensor()
-    link = x.in_frame(frame := x.ending_in(1)).then("local_response_norm", **context.attributes)
+    frame = x.ending_in(1)
+    link = x.in_frame(frame).then("local_response_norm", **context.attributes)
     return Tensor.on(link, x.shape, frame)
 
 
 @converts("LpNormalization", "axis p")
 def _unit_length(context: ConverterContext) -> Tensor:
     x, is_square = context.tensor(), context.require("p", 2, 1) == 2
-    total = reduced(
-        formula(x, "x ** 2" if is_square else "abs(x)"), "sum", [context.axis(context.get("axis", -1), x.ndim)]
-    )
+    axis = context.axis(context.get("axis", -1), x.ndim)
+    total = reduced(formula(x, "x ** 2" if is_square else "abs(x)"), "sum", [axis])
     return combine("Div", x, formula(total, "sqrt(max(1e-30, x))" if is_square else "max(1e-30, x)"))

@@ -14,7 +14,7 @@ from .reading import array_of
 
 
 def with_gelu(nodes: Sequence[onnx.NodeProto], weights: Mapping[str, NDArray[Any]]) -> list[onnx.NodeProto]:
-    """x · (1 + erf(x / √2)) / 2, in any order of the factors. What it leaves unused is pruned later."""
+    """Replace x · (1 + erf(x / √2)) / 2, in any order of the factors, by Gelu. Nodes left unused are pruned later."""
     makers = {name: node for node in nodes for name in node.output}
     readers = defaultdict[str, list[onnx.NodeProto]](list)
     for node in nodes:
@@ -39,9 +39,11 @@ def with_gelu(nodes: Sequence[onnx.NodeProto], weights: Mapping[str, NDArray[Any
 
     def onward(name: str, kind: str) -> tuple[str, str]:
         """The other input and the output of its only reader."""
-        if len(readers[name]) != 1 or (reader := readers[name][0]).op_type != kind or len(reader.input) != 2:
+        reader = readers[name][0] if len(readers[name]) == 1 else None
+        if reader is None or reader.op_type != kind or len(reader.input) != 2:
             return "", ""
-        return reader.input[reader.input[0] == name], reader.output[0]
+        left, right = reader.input
+        return right if left == name else left, reader.output[0]
 
     found: dict[str, onnx.NodeProto] = {}
     for erf in (node for node in nodes if node.op_type == "Erf" and len(node.input) == len(node.output) == 1):

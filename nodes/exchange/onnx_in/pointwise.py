@@ -44,6 +44,7 @@ def _text(number: object) -> str:
 
 
 def formula(x: Tensor, text: str, label: str = "") -> Tensor:
+    """Apply a Formula node in the variable x."""
     return x.through(x.link.then("formula", formula=text).titled(label))
 
 
@@ -90,9 +91,9 @@ def _gelu(context: ConverterContext) -> Tensor:
 @converts("Swish", "alpha")
 def _swish(context: ConverterContext) -> Tensor:
     alpha = context.get("alpha", 1)
-    return (
-        _node(context.tensor(), "silu") if alpha == 1 else formula(context.tensor(), f"x * sigmoid({_text(alpha)} * x)")
-    )
+    if alpha == 1:
+        return _node(context.tensor(), "silu")
+    return formula(context.tensor(), f"x * sigmoid({_text(alpha)} * x)")
 
 
 @converts("HardSigmoid", "alpha beta")
@@ -110,7 +111,9 @@ def _thresholded(context: ConverterContext) -> Tensor:
 def _clip(context: ConverterContext) -> Tensor:
     x = context.tensor()
     low, high = np.asarray(context.constant(1, "min", -FAR)).item(), np.asarray(context.constant(2, "max", FAR)).item()
-    text = "x" if low <= -FAR else "relu(x)" if low == 0 else f"max({_text(low)}, x)"
+    text = "relu(x)" if low == 0 else f"max({_text(low)}, x)"
+    if low <= -FAR:
+        text = "x"
     text = text if high >= FAR else f"min({text}, {_text(high)})"
     if text in ("x", "relu(x)"):
         return x if text == "x" else _node(x, "relu")
@@ -146,6 +149,7 @@ def _dropout(context: ConverterContext) -> Tensor:
 
 
 def widened_to(x: Operand, rank: int) -> Operand:
+    """Add leading axes of size 1, up to this rank."""
     return x.reshape((1,) * (rank - x.ndim) + x.shape)
 
 
@@ -158,15 +162,15 @@ def _broadcasting(x: Operand, frame: Frame, frozen: bool) -> Link:
 
 
 def combine(kind: str, left: Operand, right: Operand) -> Tensor:
-    """One of them at least depends on the data."""
+    """Convert a binary ONNX operator with broadcasting. At least one operand must depend on the data."""
     (operation, text), shape = _OPERATIONS[kind], np.broadcast_shapes(left.shape, right.shape)
     pair = [widened_to(one, len(shape)) for one in (left, right)]
     lead = max((one for one in pair if isinstance(one, Tensor)), key=lambda one: one.size)
-    other = pair[pair[0] is lead]
+    other = pair[1] if pair[0] is lead else pair[0]
     if not isinstance(other, Tensor) and other.size == 1:
         # max(a, b) is worked out from b, and min(a, b) from a, so a far bound must be the other.
         first = kind == "Min" or (kind != "Max" and pair[0] is lead)
-        return formula(lead, text.format(*("x", _text(other))[:: 1 if first else -1]))
+        return formula(lead, text.format("x", _text(other)) if first else text.format(_text(other), "x"))
     frozen = kind not in ("Add", "Mul")  # Those are a normalisation or a bound, and no weights.
     if not isinstance(other, Tensor) and other.shape == lead.shape:
         values = other.reshape(-1)[np.argsort(lead.places.reshape(-1))].reshape(1, *lead.link.shape)
@@ -185,18 +189,16 @@ def combine(kind: str, left: Operand, right: Operand) -> Tensor:
 def _arithmetic(context: ConverterContext) -> Tensor:
     left, right = context.operand(0), context.operand(1)
     if context.get("broadcast") and "axis" in context.attributes:
-        right = right.reshape(
-            right.shape + (1,) * (left.ndim - context.axis(context.get("axis"), left.ndim) - right.ndim)
-        )
+        axis = context.axis(context.get("axis"), left.ndim)
+        right = right.reshape(right.shape + (1,) * (left.ndim - axis - right.ndim))
     return combine(context.node.op_type, left, right)
 
 
 @converts("Sum Mean Max Min")
 def _of_several(context: ConverterContext) -> Tensor:
     kind = {"Sum": "Add", "Mean": "Add"}.get(context.node.op_type, context.node.op_type)
-    first, *others = sorted(
-        map(context.operand, range(len(context.inputs))), key=lambda one: not isinstance(one, Tensor)
-    )
+    operands = map(context.operand, range(len(context.inputs)))
+    first, *others = sorted(operands, key=lambda one: not isinstance(one, Tensor))
     assert isinstance(first, Tensor)
     total = reduce(lambda left, right: combine(kind, left, right), others, first)
     return formula(total, f"x / {1 + len(others)}") if context.node.op_type == "Mean" else total

@@ -53,8 +53,9 @@ def _product(left: Operand, right: Operand) -> Tensor:
 def _matmul(context: ConverterContext) -> Tensor:
     left, right = context.operand(0), context.operand(1)
     found = _product(widened_to(left, 2), right.reshape((-1, 1)) if right.ndim == 1 else right)
-    *outer, rows, columns = found.shape
-    return found.reshape([*outer, *[rows] * (left.ndim > 1), *[columns] * (right.ndim > 1)])
+    *shape, rows, columns = found.shape
+    shape += [size for size, operand in ((rows, left), (columns, right)) if operand.ndim > 1]
+    return found.reshape(shape)
 
 
 @converts("Gemm", "alpha beta transA transB broadcast")
@@ -87,7 +88,8 @@ def _recurrent(context: ConverterContext) -> list[Tensor]:
     direction = context.require("direction", "forward", "reverse", "bidirectional")
     ends = {"forward": [""], "reverse": ["_backward"], "bidirectional": ["", "_backward"]}[direction]
     ways, steps = len(ends), x.shape[batch_first]
-    activations = context.require("activations", _ACTIVATIONS[kind] * ways, *[["Relu"] * ways] * (kind == "RNN"))
+    others = [["Relu"] * ways] if kind == "RNN" else []
+    activations = context.require("activations", _ACTIVATIONS[kind] * ways, *others)
     context.require("input_forget", 0)
     if kind == "GRU" and not context.get("linear_before_reset"):
         context.refuse("linear_before_reset = 0")
@@ -112,7 +114,8 @@ def _recurrent(context: ConverterContext) -> list[Tensor]:
         weights |= {f"weight{end}": ours(matrices[way]), f"state_weight{end}": ours(inner[way])}
         weights[f"bias{end}"] = ours(bias)[0]
 
-    firsts, links = [context.given(place) for place in (5, 6)[: 1 + (kind == "LSTM")]], [x.in_frame((batch_first, 2))]
+    firsts = [context.given(5), context.given(6)] if kind == "LSTM" else [context.given(5)]
+    links = [x.in_frame((batch_first, 2))]
     if any(isinstance(first, Tensor) or (first is not None and first.any()) for first in firsts):
         for first in firsts:
             start = np.zeros(ways * units) if first is None else first
@@ -132,11 +135,8 @@ def _recurrent(context: ConverterContext) -> list[Tensor]:
         state_out=not only_last and any(context.used[1:]),
         **settings,
     ).holding(**weights)
-    every, last = (
-        ((1, steps, ways, units), (1, ways, units)) if batch_first else ((steps, ways, 1, units), (ways, 1, units))
-    )
+    every = (1, steps, ways, units) if batch_first else (steps, ways, 1, units)
+    last = (1, ways, units) if batch_first else (ways, 1, units)
     ports = ["output" if only_last else "state", "memory"]
-    return [
-        Tensor(link, counted(every)),
-        *(Tensor(Link(link.part, (ways * units,), port), counted(last)) for port in ports),
-    ]
+    states = [Tensor(Link(link.part, (ways * units,), port), counted(last)) for port in ports]
+    return [Tensor(link, counted(every)), *states]

@@ -27,22 +27,27 @@ SMALLER = "Choose a smaller model."
 
 
 class Damaged(GradwireError):
+    """Raised for an ONNX file that contradicts itself."""
+
     def __init__(self, why: str) -> None:
         super().__init__(f"The ONNX file is damaged: {why}. Export or download it again.")
 
 
 @dataclass(frozen=True)
 class Original:
+    """A loaded ONNX model, with the name of its file."""
+
     model: onnx.ModelProto
     name: str
 
     @cached_property
     def opset(self) -> int:
+        """The version of the standard operators that it uses."""
         return max((int(one.version) for one in self.model.opset_import if one.domain in OWN_DOMAINS), default=1)
 
     @cached_property
     def inputs(self) -> list[onnx.ValueInfoProto]:
-        """Those that the nodes read. Old files list their weights among the inputs too."""
+        """The inputs that its nodes read. Old files list their weights among the inputs too."""
         graph = self.model.graph
         read = {name for node in graph.node for name in node.input} | {one.name for one in graph.output}
         read -= {tensor.name for tensor in graph.initializer}
@@ -59,11 +64,13 @@ class Original:
 
 
 def widened(values: Any) -> NDArray[Any]:
+    """Return an array, with 16-bit floats converted to float32."""
     array = np.asarray(values)
     return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
 
 
 def array_of(tensor: TensorProto) -> NDArray[Any]:
+    """Convert an ONNX tensor to an array, checking the size that it declares."""
     try:
         if min(tensor.dims, default=0) < 0 or math.prod(tensor.dims) > MOST_ONNX_BYTES:
             raise ValueError
@@ -73,7 +80,7 @@ def array_of(tensor: TensorProto) -> NDArray[Any]:
 
 
 def _tensors(message: Any) -> Iterator[TensorProto]:
-    """Wherever they lie, so that no later reader follows a path that was not checked."""
+    """Yield every tensor in a message, wherever it lies, so that no later reader follows an unchecked path."""
     for field, value in message.ListFields():
         if field.type == field.TYPE_STRING and field.name != "doc_string":
             if isinstance(value, bytes) or (not isinstance(value, str) and bytes in map(type, value)):
@@ -122,7 +129,9 @@ def _all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
 
 
 def _require_size(model: onnx.ModelProto, path: Path) -> None:
-    """With its functions opened. If each calls the next one twice, a few lines make billions of nodes."""
+    """Check the model's size with its functions inlined. If each calls the next twice, a few lines make billions of
+    nodes.
+    """
 
     def called(nodes: Iterable[onnx.NodeProto]) -> list[tuple[str, str, str]]:
         return [
@@ -144,7 +153,7 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
         sizes[key] = min(sizes[key] + sum(sizes.get(other, 0) for other in calls[key]), MOST_ONNX_BYTES + 1)
     used = called(model.graph.node)
     if sum(counts.get(key, 1) for key in used) > MOST_ONNX_NODES:
-        opened = ", with its functions opened," * bool(calls)
+        opened = ", with its functions opened," if calls else ""
         raise GradwireError(f"{path}{opened} has over {MOST_ONNX_NODES:,} nodes, too many to import. {SMALLER}")
     if (size := sum(sizes.get(key, 0) for key in used)) > MOST_ONNX_BYTES:
         raise GradwireError(f"{path}, with its functions opened, takes over 2 GB, too much to import. {SMALLER}")
@@ -152,6 +161,7 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
 
 
 def read_onnx(path: Path) -> Original:
+    """Load an ONNX file with its external weights, and inline its functions. Raises GradwireError."""
     with reading(path):
         if path.stat().st_size > MOST_ONNX_BYTES:
             raise GradwireError(f"{path} is no ordinary file of up to 2 GB, as ONNX files are. Choose another.")

@@ -28,6 +28,7 @@ _REDUCTIONS = {
 
 
 def resized(shape: Sequence[int], axis: int, size: int) -> Shape:
+    """Return a shape with another size on one axis."""
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
@@ -88,6 +89,7 @@ def _space_to_depth(context: ConverterContext) -> Tensor:
 
 
 def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:
+    """Join tensors along an axis."""
     if len(parts) == 1:
         return parts[0]
     lead = next((part for part in parts if part.link.part.type != "parameter"), parts[0])
@@ -114,22 +116,18 @@ def _concat(context: ConverterContext) -> Tensor:
 
 
 def sliced(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
+    """Take the range `start:stop` of an axis."""
     if (start, stop) == (0, x.shape[axis]):
         return x
     frame = x.frame([axis])
     link, place = x.in_frame(frame), frame.index(axis)
-    link = link.then(
-        "slice",
-        resized(link.shape, place, stop - start),
-        axis=-1 if place == len(frame) - 1 else place,
-        start=start,
-        stop=stop % x.shape[axis],
-    )
+    shape, own_axis = resized(link.shape, place, stop - start), -1 if place == len(frame) - 1 else place
+    link = link.then("slice", shape, axis=own_axis, start=start, stop=stop % x.shape[axis])
     return Tensor.on(link, resized(x.shape, axis, stop - start), frame)
 
 
 def _picked(context: ConverterContext, x: Tensor, axis: int, places: Sequence[int], what: str) -> Tensor:
-    """These places of an axis, as stretches side by side."""
+    """Gather these indices of an axis, as contiguous slices side by side."""
     if not places:
         context.refuse("an empty result")
     edges = [0, *(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]
@@ -143,7 +141,8 @@ def _slice(context: ConverterContext) -> Tensor:
     x, starts, ends = context.tensor(), context.integers(1, "starts") or [], context.integers(2, "ends") or []
     axes, steps = context.integers(3, "axes") or range(len(starts)), context.integers(4, "steps") or [1] * len(starts)
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        size = x.shape[axis := context.axis(axis, x.ndim)]
+        axis = context.axis(axis, x.ndim)
+        size = x.shape[axis]
         places = range(size)[max(start, -size) : end : step]
         if step > 1 and len(places) > 1 and size % step == 0:
             parted = x.reshape((*x.shape[:axis], size // step, step, *x.shape[axis + 1 :]))
@@ -158,7 +157,8 @@ def _slice(context: ConverterContext) -> Tensor:
 @converts("Split", "axis split num_outputs")
 def _split(context: ConverterContext) -> list[Tensor]:
     x, count = context.tensor(), len(context.node.output)
-    size = x.shape[axis := context.axis(context.get("axis", 0), x.ndim)]
+    axis = context.axis(context.get("axis", 0), x.ndim)
+    size = x.shape[axis]
     sizes = context.integers(1, "split") or [-(-size // count)] * count
     edges = [min(edge, size) for edge in accumulate(sizes, initial=0)]
     return [_picked(context, x, axis, range(start, stop), "parts") for start, stop in pairwise(edges)]
@@ -183,6 +183,7 @@ def _tile(context: ConverterContext) -> Tensor:
 
 
 def padded(x: Tensor, axis: int, before: int, after: int, value: float = 0.0) -> Tensor:
+    """Pad an axis with a constant."""
     if not before and not after:
         return x
     frame, size = x.frame([axis]), before + x.shape[axis] + after
@@ -198,7 +199,8 @@ def _pad(context: ConverterContext) -> Tensor:
     value = short(np.clip(context.constant(2, "value", 0), -FAR, FAR).item())
     axes = context.integers(3, "axes") or range(x.ndim)
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
-        size = x.shape[axis := context.axis(axis, x.ndim)]
+        axis = context.axis(axis, x.ndim)
+        size = x.shape[axis]
         x = _picked(context, x, axis, range(max(-before, 0), size - max(-after, 0)), "pads")
         before, after = max(before, 0), max(after, 0)
         if mode == "constant":
@@ -211,7 +213,7 @@ def _pad(context: ConverterContext) -> Tensor:
 
 
 def reduced(x: Tensor, operation: str, axes: Sequence[int]) -> Tensor:
-    """The axes stay, with size 1."""
+    """Reduce some axes by "sum", "mean", "max" or "min". The axes stay, with size 1."""
     shape, frame = [1 if axis in axes else size for axis, size in enumerate(x.shape)], x.frame()
     places = [place for place, axis in enumerate(frame) if axis in axes]
     if not places:
@@ -238,9 +240,9 @@ def _reduce(context: ConverterContext) -> Tensor:
         before, operation, after = _REDUCTIONS[kind]
         x = reduced(formula(x, before) if before else x, operation, axes)
         x = formula(x, after) if after else x
-    return (
-        x if context.get("keepdims", 1) else x.reshape([size for axis, size in enumerate(x.shape) if axis not in axes])
-    )
+    if context.get("keepdims", 1):
+        return x
+    return x.reshape([size for axis, size in enumerate(x.shape) if axis not in axes])
 
 
 @converts("GlobalAveragePool GlobalMaxPool")

@@ -21,13 +21,15 @@ _IMAGE = channels_last(4)
 
 
 def one_sample(context: ConverterContext, x: Tensor) -> Tensor:
+    """Return a tensor, refusing the node if its first axis holds several images or sequences of one sample."""
     if x.shape[0] != 1:
         context.refuse(f"{x.shape[0]} images or sequences within one sample")
     return x
 
 
 def _planar(context: ConverterContext) -> Tensor:
-    if (x := context.tensor()).ndim not in (3, 4):
+    x = context.tensor()
+    if x.ndim not in (3, 4):
         context.refuse(f"a window over {x.ndim - 2} axes")
     return one_sample(context, x)
 
@@ -49,18 +51,18 @@ class _Geometry:
         self.before, self.after = pads[:count], pads[count:]
         if self.auto != "NOTSET":
             spare = [
-                max(0, (side - 1) // stride * stride + reach - side) * (self.auto != "VALID")
+                0 if self.auto == "VALID" else max(0, (side - 1) // stride * stride + reach - side)
                 for side, stride, reach in zip(self.sides, self.strides, self.reach, strict=True)
             ]
-            self.before = [(total + (self.auto == "SAME_LOWER")) // 2 for total in spare]
+            self.before = [(total + 1) // 2 if self.auto == "SAME_LOWER" else total // 2 for total in spare]
             self.after = [total - first for total, first in zip(spare, self.before, strict=True)]
 
     def positions(self, ceil: bool = False) -> list[int]:
         found = []
         for axis, stride in enumerate(self.strides):
             start = self.sides[axis] + self.before[axis]
-            count = (start + self.after[axis] - self.reach[axis] + (stride - 1) * ceil) // stride + 1
-            found.append(count - (ceil and (count - 1) * stride >= start))
+            count = (start + self.after[axis] - self.reach[axis] + (stride - 1 if ceil else 0)) // stride + 1
+            found.append(count - 1 if ceil and (count - 1) * stride >= start else count)
         if min(found) < 1:
             raise ValueError("its window is larger than its input")
         return found
@@ -68,7 +70,9 @@ class _Geometry:
     def padding(self, counts: list[int]) -> str | None:
         """The setting that puts the same windows in the same places, if there is one."""
         same = [(reach - 1) // 2 for reach in self.reach], [-(-self.sides[a] // self.strides[a]) for a in self.axes]
-        return "same" if (self.before, counts) == same else "valid" if self.fits_unpadded(counts) else None
+        if (self.before, counts) == same:
+            return "same"
+        return "valid" if self.fits_unpadded(counts) else None
 
     def fits_unpadded(self, counts: list[int]) -> bool:
         whole = [(self.sides[axis] - self.reach[axis]) // self.strides[axis] + 1 for axis in self.axes]
@@ -122,7 +126,7 @@ def _transposed(context: ConverterContext) -> Tensor:
     whole = stamped + context.get("output_padding", 0)
     if "output_shape" in context.attributes or where.auto.startswith("SAME"):
         wanted = np.array(context.get("output_shape", sides * strides)[-len(sides) :])
-        before = (np.maximum(whole - wanted, 0) + (where.auto != "SAME_UPPER")) // 2
+        before = (np.maximum(whole - wanted, 0) + (0 if where.auto == "SAME_UPPER" else 1)) // 2
     else:
         before, wanted = np.array(where.before), whole - where.before - where.after
     is_same = (before == (kernel - 1) // 2).all() and (wanted == sides * strides).all()
@@ -184,7 +188,7 @@ def _their_resampling(context: ConverterContext, side: int, size: int, scale: fl
     centres = (new + 0.5) / scale - 0.5
     grids = {
         "half_pixel": centres,
-        "pytorch_half_pixel": centres * (size > 1),
+        "pytorch_half_pixel": centres if size > 1 else np.zeros_like(centres),
         "half_pixel_symmetric": centres + side / 2 * (1 - size / (scale * side)),
         "asymmetric": new / scale,
         "align_corners": new * (side - 1) / max(scale * side - 1, 1e-9),

@@ -13,7 +13,7 @@ _BINARY = {ops.Add: "Add", ops.Subtract: "Sub", ops.Multiply: "Mul"}
 
 
 def _as_bias(writer: Writer, x: Value, bias: Value) -> str | None:
-    """Give it to the product that has just been written, if nothing else reads that."""
+    """Fold a bias into the product that has just been written, if nothing else reads that. Returns its name if so."""
     nodes = writer.sheet.nodes
     if bias not in writer.known or x in writer.known or bias.shape != x.shape[-1:] or writer.reads[x] > 1 or not nodes:
         return None

@@ -16,7 +16,7 @@ from .writer import Writer
 
 
 class Boundary:
-    """Raw columns in, and probabilities with labels or numbers in their units out.
+    """Writes a file's inputs and outputs: raw columns in, and probabilities with labels or numbers in their units out.
 
     Without a schema, the inputs are the encoded ports.
     """
@@ -30,7 +30,7 @@ class Boundary:
         """The optional inputs, by stream."""
 
     def take(self, sheet: OnnxGraphBuilder) -> dict[str, str]:
-        """Write the inputs, and give the network's by port. One that is channels first is a `Planar`.
+        """Write the inputs, and return the names of the network's by port. One with its channels first is a `Planar`.
 
         A network that reads no data, such as a generator, still gets an input, which tells the batch's size.
         """
@@ -44,6 +44,7 @@ class Boundary:
         return {port: encoder.port(port) for port in ports or [schema.inputs[0].port]}
 
     def give(self, writer: Writer) -> None:
+        """Write the outputs, once the network is written."""
         self.noise = writer.noise
         for result in self.deployment.results:
             writer.sheet.scope = result.name
@@ -56,7 +57,7 @@ class Boundary:
         return write_outputs(result.task, RawOutput(writer, outputs[result.name], scaling, result.target, suffix))
 
     def described(self) -> dict[str, Any]:
-        """For the metadata."""
+        """Return what the file's metadata says of its inputs and outputs."""
         outputs = {}
         for result in self.deployment.results:
             written = self.written[result.name]

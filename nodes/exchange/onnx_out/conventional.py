@@ -39,7 +39,7 @@ def _convention_of(deployment: Deployment, name: str) -> TensorConvention:
 
 
 class Conventional(Boundary):
-    """The original's names, layouts and types, with a free batch, and nothing added before or after."""
+    """Keeps the original's names, layouts and types, with a free batch, and adds nothing before or after."""
 
     def __init__(self, deployment: Deployment) -> None:
         super().__init__(deployment)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from importlib import import_module, metadata
+from importlib import metadata
 
 from onnx import ModelProto, helper
 
 from ..deployment import Unexportable
+from . import arithmetic, sequences, windows  # noqa: F401  Importing a module registers its rules.
 from .boundary import Boundary
 from .sheet import OnnxGraphBuilder
 from .writer import Writer
@@ -17,11 +18,9 @@ _OPSET, _IR = 20, 9
 """The onnx package's own defaults are newer than onnxruntime loads."""
 _MOST_WEIGHTS = 2**29 - 2**22
 
-for _family in ("arithmetic", "sequences", "windows"):
-    import_module(f".{_family}", __package__)
-
 
 def onnx_model(boundary: Boundary, name: str) -> ModelProto:
+    """Write a network within its boundary as an ONNX model. Raises Unexportable."""
     deployment, sheet = boundary.deployment, OnnxGraphBuilder()
     if sum(values.size for values in deployment.weights.values()) > _MOST_WEIGHTS:
         raise Unexportable("The weights take more than the 2 GB of an ONNX file. Export PyTorch code instead.")

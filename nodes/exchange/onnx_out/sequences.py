@@ -71,7 +71,7 @@ def _advance(step: OnnxGraphBuilder, cell: ops.Cell, units: int, x: str, state: 
 def recur(
     op: ops.Recur, writer: Writer, x: Value, matrix: Value, start: Value, bias: Value, lengths: Value | None = None
 ) -> str:
-    """As a Scan, since ONNX's own cells give neither an LSTM's memory at each step nor the minimal gated unit."""
+    """Write a Scan, since ONNX's own cells give neither an LSTM's memory at each step nor the minimal gated unit."""
     sheet, step = writer.sheet, OnnxGraphBuilder(writer.sheet)
     scanned = [writer.plain(x), *([] if lengths is None else [_within(writer, lengths, x.shape[1])])]
     state = step.input(f"{sheet.scope}/state", np.float32, start.shape)

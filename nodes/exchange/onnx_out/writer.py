@@ -30,6 +30,8 @@ _Rule = TypeVar("_Rule", bound=Rule)
 
 
 def rule(*kinds: type[Op]) -> Callable[[_Rule], _Rule]:
+    """Register the decorated function as the ONNX form of these op types."""
+
     def register(write: _Rule) -> _Rule:
         RULES.update(dict.fromkeys(kinds, write))
         return write
@@ -38,7 +40,7 @@ def rule(*kinds: type[Op]) -> Callable[[_Rule], _Rule]:
 
 
 class Writer:
-    """`given` has the names of the encoded inputs, by port."""
+    """Writes the calls of a tensor graph as ONNX nodes. `given` has the names of the encoded inputs, by port."""
 
     call: Call
 
@@ -54,15 +56,17 @@ class Writer:
         self.reads = Counter([*tensors.outputs.values(), *(value for call in tensors.calls for value in call.inputs)])
 
     def can_write(self, call: Call) -> bool:
+        """Return whether a call has an ONNX form."""
         others = {value for value in call.outputs[1:] if self.reads[value]}
         written = type(call.op) in RULES and (not others or isinstance(call.op, ops.SoftmaxLoss))
         return written or isinstance(call.op, ops.Input | ops.State | ops.Constant | ops.Constants)
 
     def is_planar(self, value: Value) -> bool:
+        """Return whether a value has been written with its channels first."""
         return value not in self.known and (value, True) in self._names
 
     def arranged(self, value: Value, order: Sequence[int], shape: Sequence[int] | None = None) -> str:
-        """Transposed, having first been reshaped if a shape is given."""
+        """Return the name of a value transposed by `order`, having first been reshaped if a `shape` is given."""
         if value in self.known:
             array = self.known[value] if shape is None else self.known[value].reshape(shape)
             return self.sheet.constant(array.transpose(order), name=self._titles.get(value, ""))
@@ -70,6 +74,7 @@ class Writer:
         return self.sheet("Transpose", whole, perm=order)
 
     def plain(self, value: Value) -> str:
+        """Return the name of a value in the engine's layout, with its channels last."""
         if (value, False) not in self._names:
             self._names[value, False] = (
                 self.sheet.constant(self.known[value], name=self._titles.get(value, ""))
@@ -79,7 +84,7 @@ class Writer:
         return self._names[value, False]
 
     def planar(self, value: Value) -> str:
-        """A value of fewer axes broadcasts against images as it did before."""
+        """Return the name of a value with its channels first. One of fewer axes broadcasts against images as before."""
         if not value.shape:
             return self.plain(value)
         if len(value.shape) < 4:
@@ -89,7 +94,7 @@ class Writer:
         return self._names[value, True]
 
     def alike(self, *values: Value) -> tuple[list[str], type[str]]:
-        """In one layout, with the type that marks a result of that layout."""
+        """Return the names of some values in one layout, and the type that marks a result of that layout."""
         if len(self.call.output.shape) == 4 and any(map(self.is_planar, values)):
             return list(map(self.planar, values)), Planar
         return list(map(self.plain, values)), str
@@ -109,6 +114,7 @@ class Writer:
         return True
 
     def write(self) -> None:
+        """Write every call. Those that depend on the weights alone are folded into constants."""
         for call in self._deployment.tensors.calls:
             self.call, self.sheet.scope, op = call, call.origin, call.op
             if isinstance(op, ops.State):

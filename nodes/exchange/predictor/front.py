@@ -151,7 +151,8 @@ def _takes(schema: Schema) -> str:
     if line:
         ahead = [_quoted(step.column) for step in schema.inputs[1].steps if step.column != TIME]
         table += f"\nGive at least {line.past:,} rows a series, {step_text(line.clock)} apart."
-        table += f" Follow them with {line.horizon:,} rows that have {listed(ahead)} and a blank target." * bool(ahead)
+        if ahead:
+            table += f" Follow them with {line.horizon:,} rows that have {listed(ahead)} and a blank target."
         table += "\n"
     if all(isinstance(step, Pixels) for step in steps.values()):
         return table.strip()
@@ -186,12 +187,13 @@ def _example(schema: Schema) -> tuple[str, str]:
 
 
 def readme(name: str, deployment: Deployment, schema: Schema) -> str:
+    """Return the text of the predictor's README."""
     file, example = _example(schema)
     return _README.format(
         name=_quoted(name or "network"),
         needs="NumPy and Pillow" if takes_images(schema) else "NumPy",
         file=file,
-        imports="import numpy as np\n" * _takes_numbers(schema),
+        imports="import numpy as np\n" if _takes_numbers(schema) else "",
         example=example,
         takes=_takes(schema),
         gives="\n".join(_gives(result, schema) for result in deployment.results),

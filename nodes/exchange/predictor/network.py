@@ -38,6 +38,7 @@ class _Batch(int):
 
 
 def can_print(call: Call) -> bool:
+    """Return whether a call can run in the predictor, which has only the built-in reference kernels."""
     if isinstance(call.op, ops.Input | ops.State | ops.Reshape):
         return True
     op_type = type(call.op)
@@ -60,6 +61,8 @@ def _statement(start: str, parts: list[str], end: str, joint: str = ",") -> str:
 
 @dataclass
 class Printed:
+    """The source of the network's module, and the constants that it needs beside the weights."""
+
     text: str = ""
     constants: Arrays = field(default_factory=dict)
     """Those too long to print, which join the weights."""
@@ -92,7 +95,7 @@ class _Printer:
             case float() | np.floating():
                 return repr(float(value)) if math.isfinite(value) else f'float("{value}")'
             case tuple() | list():
-                return f"({', '.join(map(self._literal, value))}{',' * (len(value) == 1)})"
+                return f"({', '.join(map(self._literal, value))}{',' if len(value) == 1 else ''})"
         assert is_dataclass(value), value
         return f"ops.{type(value).__name__}({', '.join(self._arguments(value))})"
 
@@ -158,6 +161,7 @@ class _Printer:
 
 
 def print_network(tensors: TensorGraph, precision: str) -> Printed:
+    """Print a tensor graph as a module with the function `forward`."""
     printer = _Printer(tensors, precision)
     body, printed = printer.body(), printer.printed
     imports = ""

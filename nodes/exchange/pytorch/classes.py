@@ -14,6 +14,8 @@ SEQUENTIAL, MODULE_LIST = "nn.Sequential({})", "nn.ModuleList([{}])"
 
 
 class Argument(NamedTuple):
+    """One argument of a constructor: its parameter's name, and the source of its value."""
+
     role: str
     text: str
     default: str | None = None
@@ -22,7 +24,7 @@ class Argument(NamedTuple):
 
 @dataclass(eq=False)
 class Outline:
-    """A class of ours, without its members' arguments."""
+    """A generated class, without its members' arguments."""
 
     name: str
     about: str
@@ -34,7 +36,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Make:
-    """How one module or tensor is made. In a text, `{}` stands for the arguments or the members."""
+    """A constructor call for one module or tensor. In a text, `{}` stands for the arguments or the members."""
 
     form: str | Outline
     arguments: tuple[Argument, ...] = ()
@@ -44,6 +46,7 @@ class Make:
 
     @property
     def pattern(self) -> Hashable:
+        """A key that is equal for calls that differ only in their arguments' values."""
         if isinstance(self.form, Outline):
             return self.form
         roles = tuple(argument.role for argument in self.arguments)
@@ -54,18 +57,21 @@ def _annotation(texts: Sequence[str]) -> str:
     def kind(text: str) -> str:
         if text in ("True", "False"):
             return "bool"
-        return "tuple" if text[0] == "(" else "str" if text[0] == '"' else "int" if text.isdecimal() else "float"
+        return {"(": "tuple", '"': "str"}.get(text[0], "int" if text.isdecimal() else "float")
 
     return " | ".join(sorted(set(map(kind, texts))))
 
 
 class Classes:
+    """Collects the generated classes, and merges those that differ only in sizes."""
+
     def __init__(self) -> None:
         self._outlines: dict[Hashable, Outline] = {}
         self._names = Names(VARIABLES, joint="")
         self._arguments: dict[Make, tuple[Argument, ...]] = {}
 
     def use(self, name: str, about: str, members: dict[str, Make], methods: list[str]) -> Make:
+        """Record one use of a class with these members and methods, and return its constructor call."""
         key = name, tuple((attribute, make.pattern) for attribute, make in members.items()), tuple(methods)
         if key not in self._outlines:
             self._outlines[key] = Outline(self._names.claim(name), about, methods)
@@ -105,29 +111,28 @@ class Classes:
         for column in zip(*(use.members for use in uses), strict=True):
             attribute, first = column[0]
             call = self._call([make for _, make in column], partial(text_for, attribute))
-            unsaved = ", persistent=False" * (first.buffer == "unsaved")
-            lines.append(
-                f'self.register_buffer("{attribute}", {call}{unsaved})'
-                if first.buffer
-                else f"self.{attribute} = {call}"
-            )
+            if first.buffer:
+                unsaved = ", persistent=False" if first.buffer == "unsaved" else ""
+                lines.append(f'self.register_buffer("{attribute}", {call}{unsaved})')
+            else:
+                lines.append(f"self.{attribute} = {call}")
         for place, use in enumerate(uses):
             by_keyword = "" if len(parameters) > 2 else None
             self._arguments[use] = tuple(Argument(name, texts[place], by_keyword) for texts, name in parameters.items())
         listed = "".join(f", {name}: {_annotation(texts)}" for texts, name in parameters.items())
         opening = [f"def __init__(self{listed}) -> None:", *indented(["super().__init__()", *lines, *outline.closing])]
-        parts = [docstring(outline.about, 1), opening * bool(lines), outline.methods]
+        parts = [docstring(outline.about, 1), opening if lines else [], outline.methods]
         return [f"class {outline.name}(nn.Module):", *indented([x for part in parts if part for x in ("", *part)][1:])]
 
     def lines(self, model: Outline) -> list[list[str]]:
-        """Each class, after those that it uses."""
+        """Return the lines of each class, after those that it uses."""
         return [self._lines(outline) for outline in (*self._outlines.values(), model)]
 
 
 def literal(value: object) -> str:
-    """A number, one of our own words, or a tuple of numbers."""
+    """Return the source of a number, of one of our own words, or of a tuple of numbers."""
     if isinstance(value, tuple | list):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        return f"({', '.join(map(literal, value))}{',' if len(value) == 1 else ''})"
     if isinstance(value, float):
         return tidy(repr(float(value)).replace("inf", "math.inf").replace("nan", "math.nan"))
     return tidy(repr(value))

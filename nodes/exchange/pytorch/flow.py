@@ -37,6 +37,7 @@ class Cut:
 
     @classmethod
     def of(cls, fragment: Fragment, keys: Sequence[str]) -> Cut:
+        """Keep the calls of a fragment that the results named by `keys` need."""
         values = _values(fragment)
         results, calls = [values[key] for key in keys], []
         read = set(results)
@@ -48,7 +49,7 @@ class Cut:
 
     @property
     def form(self) -> object:
-        """Equal for cuts that compute the same."""
+        """A value that is equal for slices that compute the same."""
         made = [*self.inputs, *(value for call in self.calls for value in call.outputs)]
         place = {value: index for index, value in enumerate(made)}.get
         return [(call.op, [*map(place, call.inputs)]) for call in self.calls], [*map(place, self.results)]
@@ -56,6 +57,8 @@ class Cut:
 
 @dataclass(frozen=True)
 class Demand:
+    """Which values are needed to compute some wanted ones, and by which nodes."""
+
     keys: dict[str, list[str]]
     """What is needed of each node."""
     reads: dict[str, list[Source]]
@@ -63,16 +66,17 @@ class Demand:
     """The nodes that read each value. "" is whoever asked."""
 
     def leaves(self, source: Source, path: str) -> bool:
-        """Whether the block at `path` makes this value for someone outside."""
+        """Return whether the block at `path` computes this value for a node outside it."""
         return within(source.node, path) and any(not within(user, path) for user in self.users.get(source, ()))
 
 
 def within(path: str, block: str) -> bool:
+    """Return whether a path is that of a block, or lies in it."""
     return path == block or path.startswith(f"{block}/")
 
 
 class Flow:
-    """Whatever only hands a value on, such as a block's port, is seen through."""
+    """The origin of every value in a network. Nodes that only pass a value on, such as a block's ports, are skipped."""
 
     def __init__(self, predicting: Analysis, training: Analysis) -> None:
         self.analysis, self._training = predicting, training
@@ -100,18 +104,21 @@ class Flow:
         return {key: given.get(value, Source(path, key)) for key, value in _values(fragment).items()}
 
     def shape(self, source: Source) -> Shape:
+        """Return a value's shape in the engine."""
         return self.types[source].shape
 
     def cuts(self, path: str, keys: Sequence[str]) -> list[Cut]:
-        """For prediction, and for training."""
+        """Return the ops that some of a node's results need: in prediction, and in training."""
         return [Cut.of(fragment, keys) for fragment in self._fragments(path)]
 
     def reads(self, path: str, keys: Sequence[str]) -> list[Source]:
+        """Return the values that a node reads for these results, in either mode."""
         feeds = list(self.feeds[path].values())
         places = {place for cut in self.cuts(path, keys) for place, one in enumerate(cut.inputs) if one in cut.read}
         return list(dict.fromkeys(feeds[place] for place in sorted(places)))
 
     def demand(self, wanted: Iterable[Source]) -> Demand:
+        """Trace the wanted values back to the inputs."""
         keys, reads, users = {}, {}, defaultdict(set, {source: {""} for source in wanted})
         for path in reversed(self.analysis.nodes):
             if needed := [key for key in self.sources[path] if Source(path, key) in users]:
@@ -121,12 +128,12 @@ class Flow:
         return Demand(keys, reads, dict(users))
 
     def needs(self, demand: Demand, path: str) -> list[Source]:
-        """What a node or a block reads from outside itself."""
+        """Return what a node or a block reads from outside itself."""
         read = (source for node in self.analysis.within(path) for source in demand.reads.get(node.path, ()))
         return list(dict.fromkeys(source for source in read if not within(source.node, path)))
 
     def in_order(self, demand: Demand, siblings: Sequence[str]) -> list[str]:
-        """Those that are needed, one branch at a time, as a person would list them."""
+        """Return the needed ones of some sibling nodes, one branch at a time, as a person would list them."""
         owners = {node.path: path for path in siblings for node in self.analysis.within(path)}
         live = {owners[path] for path in owners if path in demand.keys}
         before = {path: [owners[one.node] for one in self.needs(demand, path) if one.node in owners] for path in live}

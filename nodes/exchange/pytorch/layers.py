@@ -33,7 +33,7 @@ Weights = Mapping[str, str | tuple[str, Layout]]
 
 @dataclass(frozen=True)
 class LayerContext:
-    """One node, where it is written."""
+    """One node, with the method that it is written into and its inputs there."""
 
     method: Method
     store: Store
@@ -46,15 +46,17 @@ class LayerContext:
     changes_in_training: bool
 
     def input(self, place: int = 0) -> Term:
+        """Return an input."""
         term = self.given[place, ""]
         assert term
         return term
 
     def lengths(self, place: int = 0) -> Term | None:
-        """If there are some, and the node reads them."""
+        """Return an input's lengths, if it has some and the node reads them."""
         return self.given.get((place, "lengths"))
 
     def masked(self) -> Term:
+        """Return the first input, with 0 past each sample's length."""
         x, lengths = self.input(), self.lengths()
         if not lengths:
             return x
@@ -64,10 +66,12 @@ class LayerContext:
 
     @property
     def shape(self) -> Shape:
+        """The output's shape in the engine."""
         return self.node.fragment.signals["output"].value.shape
 
     @property
     def window(self) -> ops.Window:
+        """The window of the node's convolution or pooling."""
         windows = (getattr(call.op, "window", None) for call in self.node.fragment.calls)
         return next(window for window in windows if isinstance(window, ops.Window))
 
@@ -77,7 +81,7 @@ class LayerContext:
         return {key: wish for key, wish in named.items() if any(wish[0] == state.name for state in self.node.states)}
 
     def fits(self, weights: Weights) -> bool:
-        """False if another node that shares them holds them in another layout."""
+        """Return False if another node that shares these weights holds them in another layout."""
         return all(self.store.layouts.get(name, wish) == wish for name, wish in self._wishes(weights).values())
 
     def layer(
@@ -88,7 +92,7 @@ class LayerContext:
         extra: tuple[Binding, ...] = (),
         **options: tuple[object, object],
     ) -> str:
-        """Add a module, and give its attribute. Options are pairs of a value and PyTorch's default."""
+        """Add a module, and return its attribute. Options are pairs of a value and PyTorch's default."""
         arguments = [Argument(role, literal(value)) for role, value in sizes.items()]
         arguments += [Argument(role, literal(value), literal(default)) for role, (value, default) in options.items()]
         bindings = [self.store.bind(key, *wish) for key, wish in self._wishes(weights or {}).items()]
@@ -96,6 +100,7 @@ class LayerContext:
         return self.method.module.add(self.name, make, [*bindings, *extra], self.node.path)
 
     def output(self, layer: str, x: Term, activation: str = "none") -> Results:
+        """Call a module on x, apply the activation, and return that as the node's output."""
         return {"output": self.method.term(activated(activation, f"{layer}({x})"), self.shape, x.first)}
 
 
@@ -282,13 +287,8 @@ def _local_response_norm(node: normalization.LocalResponseNorm, context: LayerCo
     # PyTorch puts an even window's odd channel on the other side.
     if node.size % 2 == 0 or len(context.shape) < 3:
         return None
-    layer = context.layer(
-        "nn.LocalResponseNorm",
-        {"size": node.size},
-        alpha=(node.alpha, 1e-4),
-        beta=(node.beta, 0.75),
-        k=(node.bias, 1.0),
-    )
+    options = {"alpha": (node.alpha, 1e-4), "beta": (node.beta, 0.75), "k": (node.bias, 1.0)}
+    layer = context.layer("nn.LocalResponseNorm", {"size": node.size}, None, (), **options)
     return context.output(layer, context.method.first(context.input()))
 
 
@@ -307,7 +307,8 @@ def _prelu(node: activations.PReLU, context: LayerContext) -> Results:
 
 @_form(Embedding)
 def _embedding(node: Embedding, context: LayerContext) -> Results:
-    if not context.fits(weights := {"weight": "weight"}):
+    weights = {"weight": "weight"}
+    if not context.fits(weights):
         return None
     sizes = {"tokens": context.node.states[0].shape[0], "features": node.size}
     return context.output(context.layer("nn.Embedding", sizes, weights), context.input())
@@ -328,7 +329,9 @@ def _attend(node: attention.Attend, context: LayerContext) -> Results:
     if node.causal and context.input(0).shape[1] > context.input(1).shape[1]:
         return None
     parts = ", ".join(context.method.last(context.input(place)).code for place in range(3))
-    options = f", lengths={context.lengths(1)}" * bool(context.lengths(1)) + ", causal=True" * node.causal
+    options = f", lengths={context.lengths(1)}" if context.lengths(1) else ""
+    if node.causal:
+        options += ", causal=True"
     return {"output": context.method.term(f"attend({parts}, heads={node.heads}{options})", context.shape)}
 
 
@@ -337,7 +340,8 @@ def _recurrent(node: recurrent.Recurrent, context: LayerContext) -> Results:
     method, units, both, home = context.method, node.units, node.direction == "both", context.node.learning.home
     weights: dict[str, str | tuple[str, Layout]] = {}
     extra: tuple[Binding, ...] = ()
-    for theirs, ours in (("_l0", ""), ("_l0_reverse", "_backward"))[: 1 + both]:
+    suffixes = [("_l0", ""), ("_l0_reverse", "_backward")] if both else [("_l0", "")]
+    for theirs, ours in suffixes:
         weights[f"weight_ih{theirs}"] = f"weight{ours}", MATRIX
         weights[f"weight_hh{theirs}"] = f"state_weight{ours}", MATRIX
         weights[f"bias_ih{theirs}"] = f"bias{ours}"
@@ -357,16 +361,16 @@ def _recurrent(node: recurrent.Recurrent, context: LayerContext) -> Results:
         batch_first=(True, False),
         bidirectional=(both, False),
     )
-    given = [context.input(1 + place) for place in range(len(node.carries) * node.state_in)]
+    given = [context.input(1 + place) for place in range(len(node.carries)) if node.state_in]
     starts = [method.let(f"torch.stack({one}.chunk(2, 1))" if both else f"{one}[None]", "start") for one in given]
-    start = f", ({', '.join(starts)})" * bool(starts)
+    start = f", ({', '.join(starts)})" if starts else ""
     steps, ends = method.variable(context.name), [method.variable(name) for name in node.carries]
     method.do(
         f"{steps}, ({', '.join(ends)})" if ends[1:] else f"{steps}, {ends[0]}",
         f"run_packed({layer}, {x}, {context.lengths()}{start})" if context.lengths() else f"{layer}({x}{start})",
     )
     last = {
-        name: method.term(f"torch.cat({end}.unbind(), 1)" if both else f"{end}[0]", (BATCH, units * (1 + both)))
+        name: method.term(f"torch.cat({end}.unbind(), 1)" if both else f"{end}[0]", (BATCH, units * len(suffixes)))
         for name, end in zip(node.carries, ends, strict=True)
     }
     return {"output": Term(steps, context.shape) if node.returns == "all" else last["state"], **last}
@@ -389,9 +393,9 @@ def _loss(node: losses.WeightedLoss, context: LayerContext) -> Results:
     method, prediction, target, options = context.method, context.input(0), context.input(1), ""
     if isinstance(node, losses.CrossEntropy):
         prediction, target = method.first(prediction), method.last(target)
-        options = f", label_smoothing={literal(node.smoothing)}" * bool(node.smoothing)
+        options = f", label_smoothing={literal(node.smoothing)}" if node.smoothing else ""
     else:
         prediction = method.laid(prediction, target.first)
         options = f", delta={literal(node.delta)}" if isinstance(node, losses.HuberLoss) else ""
-    weight = f"{literal(node.weight)} * " * (node.weight != 1)
+    weight = "" if node.weight == 1 else f"{literal(node.weight)} * "
     return {"loss": method.term(f"{weight}F.{_LOSSES[type(node)]}({prediction}, {target}{options})", ())}

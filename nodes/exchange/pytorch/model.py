@@ -37,6 +37,8 @@ _LOAD = '''def load(path: str | Path = WEIGHTS) -> Model:
 
 @dataclass(frozen=True)
 class Signature:
+    """What a generated method takes, and which random numbers it draws."""
+
     inputs: list[str]
     """The engine's names of its parameters. With none, it may take the number of samples."""
     counted: bool
@@ -46,6 +48,8 @@ class Signature:
 
 @dataclass(frozen=True)
 class Code:
+    """The source of `model.py`, with all that is needed to fill it with weights and to call it."""
+
     source: str
     bindings: list[Binding]
     inputs: dict[str, tuple[str, TensorType]]
@@ -57,14 +61,16 @@ class Code:
     """By result, the method that turns its probabilities into classes."""
 
     def state(self, weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
+        """Convert the engine's weights to the model's state dict."""
         return {binding.key: binding.array(weights) for binding in self.bindings}
 
     def arguments(self, signature: Signature, batch: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        """The engine's arrays, as a method takes them."""
+        """Convert a batch of the engine's arrays to the keywords that a method takes."""
         return {self.inputs[name][0]: channels_first(batch[name]) for name in signature.inputs}
 
 
 def channels_first(values: NDArray[Any]) -> NDArray[Any]:
+    """Convert one of the engine's arrays to PyTorch's layout, with integers as int64."""
     values = np.moveaxis(values, -1, 1) if is_image(values.shape) else values
     return np.array(values, np.int64 if values.dtype.kind in "iu" else values.dtype, order="C")
 
@@ -91,12 +97,12 @@ def _file(title: str, classes: list[list[str]]) -> str:
     head = [
         *docstring(f"The network {prose(title)[:60] or 'model'}, exported from Gradwire.", 0),
         "",
-        *["import math"] * ("math" in used),
+        *(["import math"] if "math" in used else []),
         "from pathlib import Path",
         "",
         "import safetensors.torch",  # Its load_file takes no path but one in UTF-8.
         "import torch",
-        *["import torch.nn.functional as F"] * ("F" in used),
+        *(["import torch.nn.functional as F"] if "F" in used else []),
         "from torch import Tensor, nn",
         "",
         f'WEIGHTS = Path(__file__).with_name("{WEIGHTS_FILE}")',
@@ -219,7 +225,14 @@ class _Model:
 def generate(
     deployment: Deployment, training: Analysis, title: str = "", labels: Mapping[str, str] | None = None
 ) -> Code:
-    """`training` is the same graph lowered for training, and `labels` are its top-level nodes'."""
+    """Write a network as PyTorch code. Raises Unexportable.
+
+    Args:
+        deployment: The network, lowered for prediction.
+        training: The same graph, lowered for training.
+        title: The network's name, for the file's docstring.
+        labels: The user's names for top-level nodes, by id.
+    """
     model = _Model(deployment, training, labels or {})
     model.require_printable()
     taken = Names()
@@ -228,7 +241,9 @@ def generate(
     predict_lines, predict = model.predict(forward)
     loss_lines, losses = model.loss_method(forward, loss_names)
     deciders = model.deciders()
-    parts = [forward_lines, predict_lines, *(lines for _, lines in deciders.values()), *[loss_lines] * bool(loss_names)]
+    parts = [forward_lines, predict_lines, *(lines for _, lines in deciders.values())]
+    if loss_names:
+        parts.append(loss_lines)
     shapes = (f"{model.inputs[source]} is {shape_words(model.flow.types[source])}" for source in forward.arguments)
     about = f"{'; '.join(shapes)}." if forward.arguments else "It reads no data, and makes `count` samples."
     outline = Outline("Model", about, [line for part in parts for line in ("", *part)][1:], closing=model.closing())
@@ -245,5 +260,6 @@ def generate(
 
 
 def shape_words(kind: TensorType) -> str:
+    """Describe an input's shape in PyTorch's layout, as in `batch x 3 x 32 x 32`."""
     sizes = Term("", kind.shape, is_image(kind.shape)).sizes
-    return " x ".join(["batch", *map(str, sizes[1:])]) + " (int64)" * (kind.dtype == "int")
+    return " x ".join(["batch", *map(str, sizes[1:])]) + (" (int64)" if kind.dtype == "int" else "")

@@ -27,7 +27,7 @@ _MOST_INLINE = 6
 
 @dataclass(frozen=True)
 class Unit:
-    """A module that is written, and how to call it."""
+    """A generated module, and how to call it."""
 
     make: Make
     bindings: list[Binding]
@@ -39,22 +39,28 @@ class Unit:
 
 
 def _parameter_names(ports: Mapping[Source, tuple[str, str]]) -> dict[Source, str]:
-    """From the port by which each value arrives, and its extra."""
+    """Name a method's parameters after the port by which each value arrives, and its extra."""
     extras = [extra for _, extra in ports.values()]
     names = {}
     for source, (port, extra) in ports.items():
         plain = port == "input" or (not extra and extras.count("") == 1)
-        alone = extra and (plain or extras.count(extra) == 1)
-        names[source] = identifier(extra if alone else "x" if plain else f"{port}_{extra}")
+        if extra and (plain or extras.count(extra) == 1):
+            names[source] = identifier(extra)
+        else:
+            names[source] = identifier("x" if plain else f"{port}_{extra}")
     return names
 
 
 def _result_name(name: str, key: str) -> str:
     port, _, extra = key.partition(":")
-    return identifier(f"{name[:18]}_{extra}" if extra else name if port in ("output", "loss") else port, name)
+    if extra:
+        return identifier(f"{name[:18]}_{extra}", name)
+    return identifier(name if port in ("output", "loss") else port, name)
 
 
 class Writer:
+    """Writes nodes and blocks into methods, and collects the classes that they need."""
+
     def __init__(self, flow: Flow, store: Store, labels: Mapping[str, str]) -> None:
         self.flow, self.store, self.classes = flow, store, Classes()
         self._analysis, self._labels = flow.analysis, dict(labels)
@@ -63,6 +69,7 @@ class Writer:
             self._labels |= {path: nodes[path.rpartition("/")[2]].label for path in members}
 
     def name(self, path: str) -> str:
+        """Return the identifier for a node, from its label, its id or its type."""
         return identifier(self._labels.get(path, ""), path.rpartition("/")[2], self._analysis.nodes[path].settings.name)
 
     def write(self, method: Method, terms: Terms, path: str, demand: Demand) -> None:
@@ -73,6 +80,7 @@ class Writer:
             self.node(method, terms, path, demand.keys[path])
 
     def node(self, method: Method, terms: Terms, path: str, keys: list[str]) -> None:
+        """Add a node that is not a block to the method, and its results named by `keys` to `terms`."""
         node, name = self._analysis.nodes[path], self.name(path)
         given = self._given(terms, path, keys)
         found: dict[str, Term] = {}
@@ -152,7 +160,8 @@ class Writer:
         }
         if not results:
             return None
-        method = Method(module := Module())
+        module = Module()
+        method = Method(module)
         needed = {source for member in members for source in self.flow.needs(demand, member)}
         names = _parameter_names({source: port for source, port in inputs.items() if source in needed})
         terms = {source: method.take(name, self.flow.shape(source)) for source, name in names.items()}
@@ -176,6 +185,7 @@ class Writer:
         self.invoke(method, terms, method.module.add(name, unit.make, unit.bindings, path), name, unit)
 
     def invoke(self, method: Method, terms: Terms, callee: str, name: str, unit: Unit) -> None:
+        """Add a call of a generated module to the method, and its results to `terms`."""
         arguments = [method.outward(terms[source]).code for source in unit.arguments]
         arguments += [method.count()] if unit.counted else []
         targets = [method.variable(_result_name(name, key)) for key in unit.results.values()]
@@ -184,7 +194,8 @@ class Writer:
 
     def _made(self, method: Method, terms: Terms, units: Sequence[Unit], targets: list[str]) -> None:
         for source, target in zip(units[-1].results, targets, strict=True):
-            terms[source] = Term(target, shape := self.flow.shape(source), is_image(shape))
+            shape = self.flow.shape(source)
+            terms[source] = Term(target, shape, is_image(shape))
         for mode, drawn in method.noise.items():
             drawn += [noise for unit in units for noise in unit.noise[mode]]
 
@@ -213,5 +224,6 @@ class Writer:
         if header:
             result = method.loop(header, callee, arguments, name)
         else:
-            method.do(result := method.variable(name), f"{callee}({arguments[0]})")
+            result = method.variable(name)
+            method.do(result, f"{callee}({arguments[0]})")
         self._made(method, terms, units, [result])

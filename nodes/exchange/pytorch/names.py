@@ -31,18 +31,19 @@ def _words(text: str) -> list[str]:
 
 
 def identifier(*wishes: str) -> str:
-    """In lower case, from the first of these texts that has a Latin letter or a digit."""
+    """Make a lower-case identifier from the first of these texts that has a Latin letter or a digit."""
     name = "_".join(next(filter(None, map(_words, wishes)), ["node"])).lower()
-    return f"{'node_' * name[0].isdigit()}{name}"[:_LONGEST].rstrip("_")
+    return (f"node_{name}" if name[0].isdigit() else name)[:_LONGEST].rstrip("_")
 
 
 def class_name(*wishes: str) -> str:
+    """Make a CamelCase name from the first of these texts that has a Latin letter or a digit."""
     name = "".join(word[0].upper() + word[1:] for word in next(filter(None, map(_words, wishes)), ["Block"]))
-    return f"{'Block' * name[0].isdigit()}{name}"[:_LONGEST]
+    return (f"Block{name}" if name[0].isdigit() else name)[:_LONGEST]
 
 
 def prose(text: str) -> str:
-    """One line that can neither end a docstring or a comment, nor be read as markup."""
+    """Reduce a text to one line that can neither end a docstring or a comment, nor be read as markup."""
     spelled = re.sub("[\u03b1-\u03c9]", lambda letter: unicodedata.name(letter[0]).split()[-1].lower(), text)
     plain = unicodedata.normalize("NFKD", spelled.translate(_SIGNS)).encode("ascii", "ignore").decode()
     return " ".join(re.sub(r"[^A-Za-z0-9.,;:()'+*=/_-]", " ", plain).split()) if _words(plain) else ""
@@ -58,6 +59,7 @@ class Names:
         return name in self._taken
 
     def claim(self, stem: str) -> str:
+        """Return the stem, numbered if it is taken, and mark that name as taken."""
         numbered = (f"{stem}{self._joint}{number}" for number in count(2))
         name = stem if stem not in self else next(name for name in numbered if name not in self)
         self._taken.add(name)

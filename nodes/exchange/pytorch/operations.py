@@ -29,6 +29,7 @@ def _prints(*kinds: type[Op]) -> Callable[[_P], _P]:
 
 
 def pair(values: tuple[int, ...]) -> int | tuple[int, ...]:
+    """Return sizes as PyTorch takes them: one number if all are equal."""
     return values[0] if len(set(values)) == 1 else values
 
 
@@ -38,11 +39,13 @@ def _options(**options: tuple[Any, Any]) -> str:
 
 
 def activated(name: str, code: str) -> str:
+    """Wrap an expression in a call of the activation or function of this name."""
     functional = name in ("relu", "leaky_relu", "elu", "gelu", "mish", "silu", "softplus")
     return code if name == "none" else f"{'F' if functional else 'torch'}.{name}({code})"
 
 
 def combined(method: Method, sign: str, shape: Shape, left: Term, right: Term) -> Term:
+    """Write a binary operator, with both operands in one layout so that they broadcast."""
     first = any(x.first and len(x.shape) == len(shape) for x in (left, right))
 
     def lined_up(x: Term) -> Term:
@@ -75,7 +78,7 @@ def _affine(method: Method, op: ops.Affine, shape: Shape, x: Term) -> Term:
         return x
     x = method.tensor(x)
     scaled = {1.0: f"{x}", -1.0: f"-{x}"}.get(op.scale) or f"{x} * {literal(op.scale)}"
-    shift = f" {'-' if op.shift < 0 else '+'} {literal(abs(op.shift))}" * bool(op.shift)
+    shift = f" {'-' if op.shift < 0 else '+'} {literal(abs(op.shift))}" if op.shift else ""
     return method.like(x, f"{literal(op.shift)} - {x}" if op.scale == -1 and op.shift else scaled + shift)
 
 
@@ -112,12 +115,13 @@ def _reduce(method: Method, op: ops.Reduce, shape: Shape, x: Term) -> Term:
 @_prints(ops.Spread)
 def _spread(method: Method, op: ops.Spread, shape: Shape, x: Term) -> Term:
     sizes = method.sizes(shape)
-    code = (
-        f"torch.full({sizes}, {x.code}, {method.device()})"
-        if x.is_number
-        else f"{method.last(method.reshaped(x, op.kept_shape))}.expand{sizes}"
-    )
-    return method.term(code + f" / math.prod({method.sizes(tuple(shape[axis] for axis in op.axes))})" * op.mean, shape)
+    if x.is_number:
+        code = f"torch.full({sizes}, {x.code}, {method.device()})"
+    else:
+        code = f"{method.last(method.reshaped(x, op.kept_shape))}.expand{sizes}"
+    if op.mean:
+        code += f" / math.prod({method.sizes(tuple(shape[axis] for axis in op.axes))})"
+    return method.term(code, shape)
 
 
 @_prints(ops.Reshape)
@@ -159,9 +163,9 @@ def _project(method: Method, op: ops.Project, shape: Shape, x: Term, matrix: Ter
 
 @_prints(ops.MatMul)
 def _matmul(method: Method, op: ops.MatMul, shape: Shape, left: Term, right: Term) -> Term:
-    return method.term(
-        f"{method.last(left)}{'.mT' * op.flip_left} @ {method.last(right)}{'.mT' * op.flip_right}", shape
-    )
+    first = f"{method.last(left)}.mT" if op.flip_left else method.last(left)
+    second = f"{method.last(right)}.mT" if op.flip_right else method.last(right)
+    return method.term(f"{first} @ {second}", shape)
 
 
 def _sides(window: ops.Window) -> tuple[int, ...]:
@@ -169,7 +173,7 @@ def _sides(window: ops.Window) -> tuple[int, ...]:
 
 
 def pads_itself(window: ops.Window, pooling: bool = False) -> bool:
-    """Whether PyTorch's `padding` can say it."""
+    """Return whether PyTorch's `padding` argument can express a window's padding."""
     narrow = all(2 * side <= size for side, size in zip(window.before, window.size, strict=True))
     return window.before == window.after and (narrow or not pooling)
 
@@ -207,10 +211,10 @@ def _transposed(method: Method, op: ops.ConvolveInputGradient, shape: Shape, x: 
 def _pool(method: Method, op: ops.MaxPool | ops.AveragePool, shape: Shape, x: Term) -> Term:
     largest, window = isinstance(op, ops.MaxPool), op.window
     if window.dilation != (1, 1):
-        fill = ", fill=-math.inf" * largest
+        fill = ", fill=-math.inf" if largest else ""
         patches = method.let(f"patches({method.first(x)}{_window(window)}{fill})", "windows")
         return method.term(f"{patches}.{'max(2).values' if largest else 'mean(2)'}", shape, True)
-    images, padding = _slid(method, x, window, True, ", value=-math.inf" * largest)
+    images, padding = _slid(method, x, window, True, ", value=-math.inf" if largest else "")
     options = _options(stride=(pair(window.stride), pair(window.size)), padding=(padding, 0))
     return method.term(f"F.{'max' if largest else 'avg'}_pool2d({images}, {pair(window.size)}{options})", shape, True)
 
@@ -268,9 +272,8 @@ def _lookup(method: Method, op: ops.Lookup, shape: Shape, table: Term, indices: 
 
 @_prints(ops.StepMask)
 def _step_mask(method: Method, op: ops.StepMask, shape: Shape, lengths: Term) -> Term:
-    return method.term(
-        f"step_mask({lengths}, {op.steps}){f' / {lengths}[:, None, None]' * op.mean}", shape, hint="mask"
-    )
+    mask = f"step_mask({lengths}, {op.steps})"
+    return method.term(f"{mask} / {lengths}[:, None, None]" if op.mean else mask, shape, hint="mask")
 
 
 @_prints(ops.WindowCount)
@@ -278,7 +281,9 @@ def _window_count(method: Method, op: ops.WindowCount, shape: Shape, lengths: Te
     if (op.needed, op.stride) == (1, 1):
         return lengths
     spare = op.stride - op.needed
-    code = f"({lengths}{f' {spare:+}' * bool(spare)}){f' // {op.stride}' * (op.stride > 1)}"
+    code = f"({lengths} {spare:+})" if spare else f"({lengths})"
+    if op.stride > 1:
+        code += f" // {op.stride}"
     return method.term(f"({code}).clamp(min=1)", shape, hint="lengths")
 
 
@@ -313,7 +318,8 @@ def _resample(method: Method, op: ops.Resample, shape: Shape, x: Term, matrices:
 @_prints(ops.Uniform, ops.Normal, ops.DropoutMask)
 def _draw(method: Method, op: ops.Draw, shape: Shape) -> Term:
     function = "randn" if isinstance(op, ops.Normal) else "rand"
-    method.do(drawn := method.variable("noise"), f"torch.{function}({method.sizes(shape)}, {method.device()})")
+    drawn = method.variable("noise")
+    method.do(drawn, f"torch.{function}({method.sizes(shape)}, {method.device()})")
     if isinstance(op, ops.DropoutMask):
         return method.term(f"({drawn} >= {literal(op.rate)}) / {literal(1 - op.rate)}", shape)
     return Term(drawn, shape)

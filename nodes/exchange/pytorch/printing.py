@@ -21,17 +21,19 @@ _HINTS = {ops.Project: "projected", ops.MatMul: "product", ops.Softmax: "shares"
 
 
 class Store:
-    """The engine's weights. Each is held in the layout of the first node that uses it."""
+    """The engine's weights. Each is held in the layout that the first node to use it asks for."""
 
     def __init__(self, states: dict[str, ops.State]) -> None:
         self.states = states
         self.layouts: dict[str, Layout] = {}
 
     def bind(self, key: str, name: str, wish: Layout) -> Binding:
+        """Bind the state dict's `key` to the engine's array `name`, in the layout `wish` unless it has one already."""
         return Binding(key, name, self.layouts.setdefault(name, wish), self.states[name])
 
 
 def can_print(call: Call, cut: Cut) -> bool:
+    """Return whether a call can be written, given which of its outputs the slice reads."""
     if type(call.op) in PRIVATE_BY_PRODUCTS:
         return cut.read.isdisjoint(call.outputs[1:])
     return type(call.op) in PRINTERS or isinstance(call.op, ops.State | ops.Constants | ops.Assign)
@@ -40,11 +42,10 @@ def can_print(call: Call, cut: Cut) -> bool:
 def _starting(state: ops.State, shape: Shape) -> Make:
     rule = state.initializer
     deviation = rule.spread / math.sqrt({"uniform": 3, "normal": 1}.get(rule.form, max(shape, default=1)))
-    code = {0.0: "torch.zeros({})", 1.0: "torch.ones({})"}.get(
-        rule.centre, f"torch.ones({{}}) * {literal(rule.centre)}"
-    )
+    usual = {0.0: "torch.zeros({})", 1.0: "torch.ones({})"}
+    code = usual.get(rule.centre, f"torch.ones({{}}) * {literal(rule.centre)}")
     if deviation:
-        code = f"torch.randn({{}}) * {deviation:.2g}" + f" + {literal(rule.centre)}" * bool(rule.centre)
+        code = f"torch.randn({{}}) * {deviation:.2g}" + (f" + {literal(rule.centre)}" if rule.centre else "")
     sizes = tuple(Argument("size", str(size)) for size in shape or ["()"])
     return Make(f"nn.Parameter({code})", sizes) if isinstance(state, ops.Parameter) else Make(code, sizes, (), "saved")
 
@@ -52,7 +53,9 @@ def _starting(state: ops.State, shape: Shape) -> Make:
 def _state(method: Method, store: Store, node: LoweredNode, call: Call, cut: Cut) -> Term:
     assert isinstance(call.op, ops.State)
     readers = {type(other.op) for other in cut.calls if call.output in other.inputs[1:2]}
-    wish = MATRIX if ops.Project in readers else FILTERS if ops.Convolve in readers else SAME
+    wish = FILTERS if ops.Convolve in readers else SAME
+    if ops.Project in readers:
+        wish = MATRIX
     binding = store.bind("", call.op.within(node.learning.home).name, wish)
     layout, shape = binding.layout, call.op.shape
     held = layout.of(np.broadcast_to(0, shape)).shape
@@ -83,7 +86,7 @@ def _constants(method: Method, node: LoweredNode, op: ops.Constants) -> Term:
 def print_cut(
     method: Method, store: Store, node: LoweredNode, cut: Cut, given: Sequence[Term | None], modes: Iterable[bool]
 ) -> list[Term]:
-    """`given` has a term for each input that is read."""
+    """Write a node's ops into a method, and return its results. `given` has a term for each input that is read."""
     terms = {value: term for value, term in zip(cut.inputs, given, strict=True) if term}
     divisors: dict[Value, Term] = {}
     stores = []

@@ -57,16 +57,18 @@ It reads `{training}` and, if it is there, `{validation}`. Each has an array for
 
 
 def readme(code: Code, title: str, data: str) -> str:
-    """`data` says which samples came with it."""
-    rows, example = [], ["8"] * code.predict.counted
+    """Return the text of the README. `data` is the paragraph that says which samples came with the export."""
+    rows = []
+    example = ["8"] if code.predict.counted else []
     for key, (name, kind) in code.inputs.items():
         methods = [f"`{one}`" for one in ("predict", "losses") if key in getattr(code, one).inputs]
         holds = _EXTRAS.get(key.partition(":")[2], f"The field `{prose(key)}` of `preprocessing.json`")
-        rows += [f"| `{name}` | {shape_words(kind)} | {', '.join(methods)} | {holds} |"] * bool(methods)
+        if methods:
+            rows.append(f"| `{name}` | {shape_words(kind)} | {', '.join(methods)} | {holds} |")
         if key in code.predict.inputs:
             sizes = shape_words(kind).removesuffix(" (int64)").replace("batch", "1").replace(" x", ",")
-            example.append(f"{name}=torch.ones({sizes}{', dtype=torch.int64' * (kind.dtype == 'int')})")
-    return (_TEXT + _TRAINING * bool(code.loss_names)).format(
+            example.append(f"{name}=torch.ones({sizes}{', dtype=torch.int64' if kind.dtype == 'int' else ''})")
+    return (_TEXT + _TRAINING if code.loss_names else _TEXT).format(
         title=prose(title) or "Model",
         example=wrapped([f"result = model.predict({', '.join(example)})"]),
         decide="".join(f", and `{name}` the classes" for name in code.deciders.values()),

@@ -220,7 +220,7 @@ def _rate(settings: TrainingSettings) -> str:
         "step": " * DROP_FACTOR**drops",
         "plateau": " * DROP_FACTOR**drops",
     }.get(settings.schedule, "")
-    return "LEARNING_RATE" + " * warmed" * bool(settings.warm_up) + falling
+    return ("LEARNING_RATE * warmed" if settings.warm_up else "LEARNING_RATE") + falling
 
 
 def _keeps_last(settings: TrainingSettings) -> bool:
@@ -228,7 +228,7 @@ def _keeps_last(settings: TrainingSettings) -> bool:
 
 
 def left_out(code: Code, settings: TrainingSettings) -> list[str]:
-    """How the script's training differs from the engine's."""
+    """List how the script's training differs from the engine's."""
     rules = [binding.rule for binding in code.bindings if isinstance(binding.rule, ops.Parameter)]
     notes = {
         "The random numbers are PyTorch's, so the order of samples, dropout and augmentation differ.": True,
@@ -251,7 +251,10 @@ def left_out(code: Code, settings: TrainingSettings) -> list[str]:
 
 
 def training_script(code: Code, settings: TrainingSettings, judged: list[str], classes: str = "") -> str:
-    """`judged` are the losses that count in validation, and `classes` is the input by which samples are balanced."""
+    """Return the source of `train.py`.
+
+    `judged` are the losses that count in validation, and `classes` is the input by which samples are balanced.
+    """
     rules = [binding.rule for binding in code.bindings if isinstance(binding.rule, ops.Parameter)]
     inputs = [code.inputs[name] for name in code.losses.inputs]
     types = ", ".join(f'"{name}": torch.{"int64" if kind.dtype == "int" else "float32"}' for name, kind in inputs)
@@ -267,7 +270,8 @@ def training_script(code: Code, settings: TrainingSettings, judged: list[str], c
     drops, decay = settings.schedule in ("step", "plateau"), settings.weight_decay or settings.l1
     chosen = "epochs", "batch_size", "learning_rate", "warm_up", "weight_decay", "l1", "clip_norm", "clip_value"
     constants = {name: literal(value) for name in (*chosen, "patience") if (value := getattr(settings, name))}
-    constants |= {name: literal(getattr(settings, name)) for name in ("seed", *("drop_every", "drop_factor") * drops)}
+    always = ("seed", "drop_every", "drop_factor") if drops else ("seed",)
+    constants |= {name: literal(getattr(settings, name)) for name in always}
     optional = {
         "inputs": f"{{{types}}}",
         "spared": spared and decay and _listed(spared),
@@ -296,14 +300,18 @@ def training_script(code: Code, settings: TrainingSettings, judged: list[str], c
         text, _, conditions = line.partition("  #? ")
         if all((name.lstrip("!") in on) != name.startswith("!") for name in conditions.split()):
             kept.append(text)
+    further_parameters, further = {
+        "plateau": (", drops: int", ", drops"),
+        "step": (", epochs: float", ", epochs * share" if "stages" in on else ", epochs"),
+    }.get(settings.schedule, ("", ""))
     body = "\n".join(kept).format(
         constants="\n".join(f"{name.upper()} = {text}" for name, text in constants.items()),
         optimizer=_OPTIMIZERS[optimizer].format(**numbers),
         rate=_rate(settings),
         first=literal(inputs[0][0]) if inputs else '""',
         classes=literal(code.inputs[classes][0]) if "balanced" in on else "",
-        further_parameters=", drops: int" * ("plateau" in on) + ", epochs: float" * ("stepped" in on),
-        further=", drops" * ("plateau" in on) + f", epochs{' * share' * ('stages' in on)}" * ("stepped" in on),
+        further_parameters=further_parameters,
+        further=further,
         training=TRAINING_FILE,
         validation=VALIDATION_FILE,
     )

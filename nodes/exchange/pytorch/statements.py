@@ -28,6 +28,8 @@ class _Statement:
 
 
 class Statements:
+    """Collects the statements of one method. Variables have placeholder names until `finish`."""
+
     def __init__(self) -> None:
         self._statements: list[_Statement] = []
         self._hints: dict[str, str] = {}
@@ -35,19 +37,27 @@ class Statements:
         self._carried: set[str] = set()
 
     def variable(self, hint: str) -> str:
-        self._hints[name := f"_v{len(self._hints)}"] = hint
+        """Return a new variable. `hint` is what it would like to be called."""
+        name = f"_v{len(self._hints)}"
+        self._hints[name] = hint
         return name
 
     def parameter(self, hint: str, annotation: str = "Tensor") -> str:
-        self._parameters[name := self.variable(hint)] = annotation
+        """Return a new variable that is a parameter of the method."""
+        name = self.variable(hint)
+        self._parameters[name] = annotation
         return name
 
     def let(self, code: str, hint: str = "part") -> str:
-        """For an expression that has no effect and draws no random number."""
-        self._statements.append(_Statement(name := self.variable(hint), code, True, True))
+        """Assign an expression to a new variable. It may be inlined or dropped, so must have no effect and draw
+        nothing.
+        """
+        name = self.variable(hint)
+        self._statements.append(_Statement(name, code, True, True))
         return name
 
     def do(self, target: str, code: str) -> None:
+        """Add a statement that always stays. `target` is what it assigns to, if anything."""
         self._statements.append(_Statement(target, code))
 
     def describe(self, variable: str, hint: str) -> None:
@@ -68,16 +78,24 @@ class Statements:
             statement.movable |= statement.target == variable and statement.pure
 
     def loop(self, header: str, callee: str, arguments: list[str], hint: str) -> str:
-        """Each round's result is the next one's first argument."""
-        self.do(carried := self.variable(hint), arguments[0])
+        """Add a loop that calls `callee`, each round on the result of the last.
+
+        Returns the variable that carries it.
+        """
+        carried = self.variable(hint)
+        self.do(carried, arguments[0])
         self._statements.append(_Statement(carried, f"{callee}({', '.join([carried, *arguments[1:]])})", loop=header))
         self._carried.add(carried)
         return carried
 
     def _width(self, line: str) -> int:
         """With room for the number that a common name may get."""
-        hints = self._hints
-        return len(_VARIABLE.sub(lambda found: hints[found[0]] + "_2" * (len(hints[found[0]]) < 6), line))
+
+        def longest_name(found: re.Match[str]) -> str:
+            hint = self._hints[found[0]]
+            return f"{hint}_2" if len(hint) < 6 else hint
+
+        return len(_VARIABLE.sub(longest_name, line))
 
     def _merged(self, result: str) -> list[_Statement]:
         live, uses = [_Statement("", result)], Counter(_VARIABLE.findall(result))
@@ -126,7 +144,7 @@ class Statements:
         return names
 
     def finish(self, result: str) -> tuple[list[str], list[str]]:
-        """The parameters with their annotations, and the lines."""
+        """Inline and name the variables. Returns the annotated parameters, and the lines up to `return result`."""
         statements = self._merged(result)
         names, lines = self._names(statements), []
         for statement in statements:

@@ -16,6 +16,8 @@ from .classes import Make
 
 @dataclass(frozen=True)
 class Layout:
+    """How PyTorch's tensor is derived from one of the engine's arrays."""
+
     order: tuple[int, ...] = ()
     """PyTorch's axes among the engine's, if they differ."""
     as_filters: bool = False
@@ -24,6 +26,7 @@ class Layout:
     """Zeros ahead of a vector."""
 
     def of(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Convert the engine's array to this layout."""
         values = values.transpose(self.order) if self.order else values
         values = values[..., None, None] if self.as_filters else values
         return np.pad(values, (self.before, 0)) if self.before else values
@@ -34,6 +37,8 @@ SAME, MATRIX, FILTERS = Layout(), Layout((1, 0)), Layout((3, 2, 0, 1))
 
 @dataclass(frozen=True)
 class Binding:
+    """Links one entry of the state dict to the engine's array that fills it."""
+
     key: str
     """Its place in the state dict, from the module that is being written."""
     name: str
@@ -46,11 +51,12 @@ class Binding:
     """The module that holds it."""
 
     def array(self, weights: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
+        """Return this entry's values, given the engine's weights."""
         return np.array(self.layout.of(weights[self.name]) if self.values is None else self.values, "f4", order="C")
 
 
 def covering(bindings: Sequence[Binding], chosen: Callable[[Binding, ops.Parameter], object]) -> list[str]:
-    """The fewest modules and tensors that hold the chosen parameters, and no others."""
+    """Return the fewest modules and tensors that hold the chosen parameters, and no others."""
     verdicts = {one.key: chosen(one, one.rule) for one in bindings if isinstance(one.rule, ops.Parameter)}
 
     def prefixes(key: str) -> list[str]:
@@ -62,11 +68,14 @@ def covering(bindings: Sequence[Binding], chosen: Callable[[Binding, ops.Paramet
 
 
 def attribute(key: str) -> str:
+    """Return the expression for a key of the state dict, such as `self.blocks[0].weight`."""
     return "self" + "".join(f"[{part}]" if part.isdecimal() else f".{part}" for part in key.split("."))
 
 
 def ties(bindings: Sequence[Binding]) -> list[str]:
-    """Statements that make shared weights one. Whole modules are tied where they can be, since `to` parts buffers."""
+    """Return the statements that tie shared weights. Whole modules are tied where possible, since `to` separates
+    buffers.
+    """
     held: dict[str, list[Binding]] = defaultdict(list)
     for binding in bindings:
         held[binding.key.rpartition(".")[0]].append(binding)

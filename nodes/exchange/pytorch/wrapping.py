@@ -14,18 +14,19 @@ _ASSIGNED = re.compile(r"( *(?:return |[\w.,()\[\] ]+ = ))(.*)")
 
 
 def tidy(expression: str) -> str:
-    """Without needless brackets. Its only strings are identifiers."""
+    """Remove needless brackets from an expression whose only strings are identifiers."""
     tree = ast.parse(expression, mode="eval").body
     text = ast.unparse(tree)[1:-1] if isinstance(tree, ast.Tuple) else ast.unparse(tree)
     return re.sub(r"(?<=\de)\+", "", text).replace("'", '"')
 
 
 def indented(lines: Iterable[str]) -> list[str]:
+    """Indent all lines that are not blank by one level."""
     return [INDENT + line if line else "" for line in lines]
 
 
 def docstring(text: str, depth: int) -> list[str]:
-    """For lines that will be indented `depth` times."""
+    """Return the lines of a docstring that will be indented `depth` times."""
     lines = textwrap.wrap(text, WIDTH - len(INDENT) * depth - 6)
     return [f'"""{lines[0]}', *lines[1:], '"""'] if lines[1:] else [f'"""{line}"""' for line in lines]
 
@@ -34,18 +35,22 @@ def _depths(text: str) -> Iterator[tuple[int, str, int]]:
     """Each character's place, and how many brackets lie round it."""
     depth = 0
     for place, character in enumerate(text):
-        depth -= character in ")]}"
+        if character in ")]}":
+            depth -= 1
         yield place, character, depth
-        depth += character in "([{"
+        if character in "([{":
+            depth += 1
 
 
 def wrap(line: str) -> list[str]:
+    """Break one line of code into lines that fit."""
     if len(line) <= WIDTH:
         return [line]
     margin = line[: len(line) - len(line.lstrip())]
     if found := _ASSIGNED.fullmatch(line):
         opening, value = found.groups()
-        if isinstance(tree := ast.parse(value, mode="eval").body, ast.Tuple):
+        tree = ast.parse(value, mode="eval").body
+        if isinstance(tree, ast.Tuple):
             lines = (f"{margin}{INDENT}{ast.get_source_segment(value, item)}," for item in tree.elts)
             return [f"{opening}(", *(part for one in lines for part in wrap(one)), f"{margin})"]
         if not isinstance(tree, ast.Call | ast.Dict | ast.List):
@@ -67,10 +72,11 @@ def _exploded(line: str, margin: str) -> list[str]:
     items = [inside[left + 1 : right].strip() for left, right in zip([-1, *commas], [*commas, None], strict=True)]
     # A comma would make a tuple of an index or of a bracketed sum.
     is_call = line[start] == "(" and re.match(r"[\w\])]", line[start - 1])
-    comma = "," * bool(commas or is_call)
+    comma = "," if commas or is_call else ""
     parts = [part for item in items if item for part in wrap(f"{margin}{INDENT}{item}{comma}")]
     return [line[: start + 1], *parts, margin + line[stop:]]
 
 
 def wrapped(lines: Iterable[str]) -> str:
+    """Join lines of code into a text, breaking those that are too long."""
     return "".join(f"{part}\n" for line in lines for part in wrap(line))

@@ -19,6 +19,8 @@ from .weights import Binding
 
 @dataclass(frozen=True)
 class Term:
+    """A tensor or a number in the generated code, with its shape and layout."""
+
     code: str
     """A variable, an attribute or a number."""
     shape: Shape
@@ -31,11 +33,14 @@ class Term:
         return f"({self.code})" if self.is_number else self.code
 
     def dim(self, axis: int) -> int:
-        """Where one of the engine's axes lies."""
-        return axis if not self.first or not axis else 1 if axis == len(self.shape) - 1 else axis + 1
+        """Return the PyTorch dimension in which one of the engine's axes lies."""
+        if not self.first or not axis:
+            return axis
+        return 1 if axis == len(self.shape) - 1 else axis + 1
 
     @property
     def sizes(self) -> Shape:
+        """The shape that it has in PyTorch."""
         return (self.shape[0], self.shape[-1], *self.shape[1:-1]) if self.first else self.shape
 
 
@@ -48,7 +53,7 @@ class Noise(NamedTuple):
 
 
 def is_image(shape: Shape) -> bool:
-    """Whether a tensor has its channels first when it enters or leaves a module."""
+    """Return whether a tensor has its channels first when it enters or leaves a module."""
     return len(shape) == 4
 
 
@@ -72,16 +77,18 @@ def _reshaping(code: str, old: Shape, new: Shape) -> str:
                 return f"{code}[{', '.join('None' if axis in ones else ':' for axis in range(ones[-1] + 1))}]"
             if len(ones) == 1:
                 return f"{code}.squeeze({ones[0]})"
-        for start in range(BATCH in old, len(shorter)):
+        for start in range(1 if BATCH in old else 0, len(shorter)):
             stop = start + len(longer) - len(shorter) + 1
             if stop > start + 1 and (*longer[:start], math.prod(longer[start:stop]), *longer[stop:]) == shorter:
                 if longer is new:
                     return f"{code}.unflatten({start}, {literal((*new[start : stop - 1], -1))})"
-                return f"{code}.flatten({start}{f', {stop - 1}' * (stop < len(old))})"
+                return f"{code}.flatten({start}, {stop - 1})" if stop < len(old) else f"{code}.flatten({start})"
     return f"{code}.reshape({', '.join(map(str, new)) or '()'})"
 
 
 class Module:
+    """The members of a generated class, and the bindings of their weights."""
+
     def __init__(self) -> None:
         self.members: dict[str, Make] = {}
         self.bindings: list[Binding] = []
@@ -89,7 +96,9 @@ class Module:
         self._known: dict[Hashable, str] = {}
 
     def add(self, hint: str, make: Make, bindings: Sequence[Binding] = (), origin: Hashable = None) -> str:
-        """The attribute. A member with the same weights, or with none and the same origin, is used again."""
+        """Add a member, and return its attribute. One with the same weights, or with none and the same origin, is
+        reused.
+        """
         key = make, tuple(binding.name for binding in bindings) or origin
         if key not in self._known:
             name = self._known[key] = self.names.claim(hint)
@@ -102,6 +111,8 @@ class Module:
 
 
 class Method(Statements):
+    """A generated method, whose values are Terms that know their layout."""
+
     def __init__(self, module: Module) -> None:
         super().__init__()
         self.module = module
@@ -114,41 +125,49 @@ class Method(Statements):
         self._orders: dict[str, tuple[Term, tuple[int, ...]]] = {}
 
     def take(self, hint: str, shape: Shape) -> Term:
+        """Add a tensor parameter."""
         term = Term(self.parameter(hint), shape, is_image(shape))
         self._like = self._like or term.code
         return term
 
     def count(self) -> str:
+        """Return the expression for the batch size. With no tensor to ask, it becomes a parameter."""
         if not self._like:
             self.counter = self.counter or self.parameter("count", "int")
         return self.counter or f"len({self._like})"
 
     def device(self) -> str:
+        """Return the `device=` argument for a new tensor."""
         like = self._like or self.module.add("anchor", Make("torch.empty(0)", buffer="unsaved"))
         return f"device={like}.device"
 
     def sizes(self, shape: Shape) -> str:
+        """Return the source of a shape, with the batch size in place of `BATCH`."""
         sizes = [self.count() if size == BATCH else str(size) for size in shape]
-        return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+        return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
 
     def term(self, code: str, shape: Shape, first: bool = False, hint: str = "part") -> Term:
+        """Assign a pure expression to a new Term. `first` says that its channels come first."""
         return Term(self.let(code, hint), shape, first and len(shape) > 2)
 
     def like(self, x: Term, code: str) -> Term:
+        """Assign a pure expression that has the shape and layout of x."""
         return self.term(code, x.shape, x.first)
 
     def tensor(self, x: Term) -> Term:
+        """Return x as a tensor, if it is a plain number."""
         return self.term(f"torch.tensor({x.code})", ()) if x.is_number else x
 
     def laid(self, x: Term, first: bool) -> Term:
+        """Return x with its channels first or last. Each conversion is written once."""
         if x.first == first or len(x.shape) < 3:
             return x
         if set(x.shape[1:]) == {1}:
             return replace(x, first=first)
         if x not in self._twins:
             moves = {3: ("transpose(1, 2)",) * 2, 4: ("permute(0, 2, 3, 1)", "permute(0, 3, 1, 2)")}
-            move = moves.get(len(x.shape), ("movedim(1, -1)", "movedim(-1, 1)"))[first]
-            self._pair(x, self.term(f"{x}.{move}", x.shape, first))
+            to_last, to_first = moves.get(len(x.shape), ("movedim(1, -1)", "movedim(-1, 1)"))
+            self._pair(x, self.term(f"{x}.{to_first if first else to_last}", x.shape, first))
         return self._twins[x]
 
     def _pair(self, x: Term, other: Term) -> None:
@@ -160,15 +179,19 @@ class Method(Statements):
             self.keep(term.code, hint)
 
     def first(self, x: Term) -> Term:
+        """Return x with its channels first."""
         return self.laid(x, True)
 
     def last(self, x: Term) -> Term:
+        """Return x with its channels last."""
         return self.laid(x, False)
 
     def outward(self, x: Term) -> Term:
+        """Return x in the layout in which it enters or leaves a module."""
         return self.laid(x, is_image(x.shape))
 
     def reshaped(self, x: Term, shape: Shape) -> Term:
+        """Reshape x, with `squeeze`, `flatten` or their like where those can say it."""
         if x.shape == shape:
             return x
         x = self.tensor(x) if not x.first or _either_way(x.shape) else self.last(x)
@@ -178,7 +201,10 @@ class Method(Statements):
         return result
 
     def permuted(self, x: Term, order: tuple[int, ...]) -> Term:
-        """Permutations in a row become one, so weights that are held as PyTorch wants them are used as they are."""
+        """Permute x.
+
+        Permutations in a row merge, so weights that are held as PyTorch wants them are used as they are.
+        """
         shape = tuple(x.shape[axis] for axis in order)
         base, earlier = self._orders.get(x.code, (x, tuple(range(len(order)))))
         axes = tuple(earlier[axis] for axis in order)
@@ -192,11 +218,12 @@ class Method(Statements):
         return result
 
     def define(self, name: str, result: str, annotation: str, opening: Sequence[str] = ()) -> list[str]:
+        """Return the lines of the finished method. `opening` are its first ones, such as a docstring."""
         parameters, lines = self.finish(result)
         head = f"def {name}({', '.join(['self', *parameters])}) -> {annotation}:"
         return [head, *(f"    {line}" for line in (*opening, *lines))]
 
     def returning(self, terms: Sequence[Term]) -> tuple[str, str]:
-        """The expression and its annotation."""
+        """Return the expression that returns these terms, and its annotation."""
         codes = [self.outward(self.tensor(term)).code for term in terms]
         return ", ".join(codes), f"tuple[{', '.join(['Tensor'] * len(codes))}]" if codes[1:] else "Tensor"
