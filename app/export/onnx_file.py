@@ -12,7 +12,7 @@ import numpy as np
 from ...engine.errors import GradwireError
 from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
-from ...nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
+from ...nodes.exchange.onnx_out import Boundary, ImportedBoundary, onnx_model
 from ...nodes.exchange.onnx_session import open_session
 from ...nodes.exchange.verify import (
     BATCHES,
@@ -44,7 +44,7 @@ def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[flo
     return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected), feeds
 
 
-def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: int) -> tuple[float, Arrays]:
+def _conventional_trial(session: Any, boundary: ImportedBoundary, count: int, seed: int) -> tuple[float, Arrays]:
     deployment, random = boundary.deployment, np.random.default_rng(seed)
     samples = {}
     for one in boundary.inputs.values():
@@ -60,7 +60,7 @@ def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: 
     return largest_difference(dict(zip(expected, found, strict=True)), expected), feeds
 
 
-def _check_conventional(session: Any, boundary: Conventional) -> ExportCheck:
+def _check_conventional(session: Any, boundary: ImportedBoundary) -> ExportCheck:
     ends = [*boundary.inputs.values(), *boundary.outputs.values()]
     counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
     trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
@@ -72,11 +72,11 @@ def _check_conventional(session: Any, boundary: Conventional) -> ExportCheck:
 def write(request: ExportRequest, path: Path) -> ExportCheck:
     """Write the ONNX file, and compare onnxruntime's outputs with the engine's."""
     is_imported = isinstance(request.deployment.analysis.source, DescribedSource)
-    boundary = (Conventional if is_imported else Boundary)(request.deployment)
+    boundary = (ImportedBoundary if is_imported else Boundary)(request.deployment)
     path.write_bytes(onnx_model(boundary, request.title).SerializeToString())
     try:
         session = open_session(path)
-        if isinstance(boundary, Conventional):
+        if isinstance(boundary, ImportedBoundary):
             return _check_conventional(session, boundary)
         trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
         return ExportCheck(max(difference_on_stable_samples(request.deployment, *trial) for trial in trials.items()))

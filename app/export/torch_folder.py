@@ -15,7 +15,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ...nodes.data import prepare
 from ...nodes.exchange import Deployment
-from ...nodes.exchange.pytorch import Code, generate, readme, training_script
+from ...nodes.exchange.pytorch import TorchCode, generate, readme, training_script
 from ...nodes.exchange.pytorch.model import WEIGHTS_FILE
 from ...nodes.exchange.pytorch.outputs import output_code
 from ...nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
@@ -32,7 +32,7 @@ MOST_DATA_BYTES = 2**28
 _NO_SAMPLES = "No samples came with this export. `gradwire export --to pytorch --with-data` adds them."
 
 
-def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
+def _preprocessing(deployment: Deployment, code: TorchCode) -> dict[str, Any]:
     assert deployment.schema
     predictions = []
     for result in deployment.results:
@@ -45,7 +45,7 @@ def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
     return {"arguments": arguments, "predictions": predictions, **asdict(deployment.schema)}
 
 
-def _save_samples(path: Path, code: Code, samples: Samples) -> int:
+def _save_samples(path: Path, code: TorchCode, samples: Samples) -> int:
     """Save all samples, or a random choice that keeps within the limit. Returns their number."""
     size = sum(values.nbytes for values in code.arguments(code.losses, samples.take(np.arange(1))).values())
     rows = np.sort(random.permutation(0, "export", len(samples))[: max(1, MOST_DATA_BYTES // max(size, 1))])
@@ -56,7 +56,7 @@ def _save_samples(path: Path, code: Code, samples: Samples) -> int:
     return len(rows)
 
 
-def _write_data(request: ExportRequest, code: Code, folder: Path) -> str:
+def _write_data(request: ExportRequest, code: TorchCode, folder: Path) -> str:
     """Write the training and validation samples if they are asked for. Returns a notice on what was written."""
     if not code.loss_names:
         return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."

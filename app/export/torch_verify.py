@@ -23,9 +23,9 @@ from ...engine.errors import GradwireError
 from ...engine.graph import TensorType
 from ...nodes.exchange import Deployment, Result
 from ...nodes.exchange.deployment import Arrays
-from ...nodes.exchange.pytorch import Code
+from ...nodes.exchange.pytorch import TorchCode
+from ...nodes.exchange.pytorch.methods import is_image
 from ...nodes.exchange.pytorch.model import channels_first
-from ...nodes.exchange.pytorch.writing import is_image
 from ...nodes.exchange.verify import (
     BATCHES,
     difference_on_stable_samples,
@@ -100,7 +100,7 @@ def difference_of(found: Mapping[str, NDArray[Any]], expected: Arrays) -> float:
     return largest_difference(laid, wanted)
 
 
-def _given(code: Code, feeds: Arrays, count: int) -> Arrays:
+def _given(code: TorchCode, feeds: Arrays, count: int) -> Arrays:
     """What the engine does not read cannot matter, but the code may still ask for it."""
 
     def anything(kind: TensorType) -> NDArray[Any]:
@@ -134,7 +134,7 @@ def _run(folder: Path, work: Path) -> None:
         )
 
 
-def _answers(results: list[Result], code: Code, folder: Path, feeds: Mapping[int, Arrays]) -> dict[int, Arrays]:
+def _answers(results: list[Result], code: TorchCode, folder: Path, feeds: Mapping[int, Arrays]) -> dict[int, Arrays]:
     """What the written files give for each size of batch, by the result's place."""
     deciders = [(place, code.deciders[one.name]) for place, one in enumerate(results) if one.name in code.deciders]
     job = {
@@ -159,7 +159,7 @@ def _decides_alike(result: Result, chances: NDArray[Any], decided: NDArray[Any] 
     return np.array_equal(decided, channels_first(result.task.decide(_channels_last(chances))))
 
 
-def check(deployment: Deployment, code: Code, folder: Path) -> ExportCheck:
+def check(deployment: Deployment, code: TorchCode, folder: Path) -> ExportCheck:
     """Run the code in `folder` on random samples, and compare its outputs and decisions with the engine's."""
     if find_spec("torch") is None:
         return ExportCheck(

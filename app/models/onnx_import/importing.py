@@ -26,7 +26,7 @@ from ...authoring.graphs import copy_of
 from ..model_file import TrainedModel, first_misfit
 
 if TYPE_CHECKING:
-    from ....nodes.exchange.onnx_in import Conversion, Original
+    from ....nodes.exchange.onnx_in import Conversion, OnnxFile
 
 ONNX_SUFFIX = ".onnx"
 
@@ -57,7 +57,7 @@ def _model_of(conversion: Conversion) -> TrainedModel:
     return TrainedModel(conversion.graph, schema, Snapshot(conversion.weights))
 
 
-def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: str, batched: bool) -> ImportedModel:
+def _attempt(original: OnnxFile, shapes: Mapping[str, Sequence[int]], pixels: str, batched: bool) -> ImportedModel:
     from ....nodes.exchange.onnx_in import convert, fixed_batch
     from .verify import Unchecked, difference_from
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....nodes.exchange import deploy
 from ....nodes.exchange.deployment import Arrays
-from ....nodes.exchange.onnx_in import Conversion, Original, fixed_batch
+from ....nodes.exchange.onnx_in import Conversion, OnnxFile, fixed_batch
 from ....nodes.exchange.onnx_session import open_session
 from ....nodes.exchange.verify import engine_predictions, largest_difference
 from ....nodes.lowering import analyze_fitted
@@ -28,7 +28,7 @@ class Unchecked(Exception):
     """The original cannot be run, for this reason."""
 
 
-def _runner(original: Original) -> Runner:
+def _runner(original: OnnxFile) -> Runner:
     try:
         session = open_session(original.model.SerializeToString())
     except ImportError as error:
@@ -55,7 +55,7 @@ def as_original(conversion: Conversion, model: TrainedModel, feeds: Arrays) -> A
     return {one.name: one.outward(found[node]) for node, one in conversion.outputs.items()}
 
 
-def _difference(run: Runner, original: Original, conversion: Conversion, model: TrainedModel, count: int) -> float:
+def _difference(run: Runner, original: OnnxFile, conversion: Conversion, model: TrainedModel, count: int) -> float:
     if count > _FREE_BATCH and any(
         count * math.prod(one.sizes) > MOST_SAMPLE_VALUES for one in conversion.inputs.values()
     ):
@@ -81,7 +81,7 @@ def _difference(run: Runner, original: Original, conversion: Conversion, model: 
     return largest_difference(found, expected)
 
 
-def difference_from(original: Original, conversion: Conversion, model: TrainedModel) -> float:
+def difference_from(original: OnnxFile, conversion: Conversion, model: TrainedModel) -> float:
     """Return the largest difference from the original on random input, relative to each output's scale."""
     compare = partial(_difference, _runner(original), original, conversion, model)
     if count := fixed_batch(original):

@@ -10,7 +10,7 @@
 
 from .context import Unsupported
 from .conversion import Conversion, convert
-from .ends import fixed_batch
-from .reading import Original, read_onnx
+from .inputs_outputs import fixed_batch
+from .reading import OnnxFile, read_onnx
 
-__all__ = ["Conversion", "Original", "Unsupported", "convert", "fixed_batch", "read_onnx"]
+__all__ = ["Conversion", "OnnxFile", "Unsupported", "convert", "fixed_batch", "read_onnx"]

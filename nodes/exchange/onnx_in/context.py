@@ -11,8 +11,8 @@ import onnx
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from .draft import joined
-from .layout import Tensor, counted
+from .draft import add_node
+from .layout import Tensor, flat_indices
 from .reading import array_of
 
 Operand = Tensor | NDArray[Any]
@@ -25,7 +25,7 @@ class Unsupported(GradwireError):
     """Raised for a valid file that has something which no node does."""
 
 
-def short(value: Any) -> float:
+def short_float(value: Any) -> float:
     """Return a float32 with its shortest digits, not with all that it has as a float64."""
     return float(str(np.float32(value)))
 
@@ -45,7 +45,7 @@ def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
             return array_of(value)
         if isinstance(value, bytes):
             return value.decode()
-        return short(value) if isinstance(value, float) else value
+        return short_float(value) if isinstance(value, float) else value
 
     return {one.name: plain(onnx.helper.get_attribute_value(one)) for one in node.attribute}
 
@@ -54,8 +54,8 @@ def parameter(values: NDArray[Any], frozen: bool = False) -> Tensor:
     """Put constant values on a wire, as a Free parameter node."""
     has_batch = values.ndim > 1 and len(values) == 1
     shape = values.shape[1:] if has_batch else values.shape or (1,)
-    link = joined("parameter", [], shape, shape=shape, frozen=frozen)
-    return Tensor(link.holding(weight=values.reshape(shape).clip(-FAR, FAR)), counted(values.shape))
+    link = add_node("parameter", [], shape, shape=shape, frozen=frozen)
+    return Tensor(link.holding(weight=values.reshape(shape).clip(-FAR, FAR)), flat_indices(values.shape))
 
 
 @dataclass(frozen=True)

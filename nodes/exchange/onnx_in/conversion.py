@@ -21,13 +21,13 @@ from ...storage.limits import MOST_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_memory
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
 from .context import CONVERTERS, ConverterContext, Operand, Unsupported, attributes_of, parameter, title_of
-from .draft import Link, Part
-from .ends import Sizes, entering, fixed_batch, input_conventions, leaving, refused_inputs
+from .draft import DraftNode, DraftPort
 from .folding import FOLDED, OF_SHAPES, fold
+from .inputs_outputs import InputShapes, fixed_batch, input_conventions, input_tensor, output_wire, refused_inputs
 from .layout import Tensor
 from .merging import merged
 from .patterns import with_gelu
-from .reading import OWN_DOMAINS, SMALLER, Damaged, Original, array_of
+from .reading import OWN_DOMAINS, SMALLER, DamagedOnnx, OnnxFile, array_of
 
 OPERATORS = tuple(sorted(CONVERTERS))
 """Those that may act on the data."""
@@ -48,7 +48,7 @@ class Conversion:
     notices: list[str]
 
 
-def _unsupported(original: Original, faults: Sequence[str]) -> Unsupported:
+def _unsupported(original: OnnxFile, faults: Sequence[str]) -> Unsupported:
     advice = (
         "It is an export of Gradwire's with its preprocessing, so open the model or a bundle of it instead."
         if original.model.producer_name == "Gradwire"
@@ -67,7 +67,7 @@ def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> tuple[li
     return found[::-1], read
 
 
-def _survey(original: Original, nodes: Sequence[onnx.NodeProto]) -> list[str]:
+def _survey(original: OnnxFile, nodes: Sequence[onnx.NodeProto]) -> list[str]:
     """List all that is known to be unsupported before any shape is traced."""
     varying, faults = {value.name for value in original.inputs}, Counter[str]()
     for node in nodes:
@@ -91,16 +91,16 @@ def _results(context: ConverterContext) -> Sequence[Operand]:
             return fold(context)
         found = CONVERTERS[kind].convert(context)
         return [found] if isinstance(found, Tensor | np.ndarray) else found
-    except (Unsupported, Damaged, MemoryError):
+    except (Unsupported, DamagedOnnx, MemoryError):
         raise
     except GradwireError as error:
         context.refuse(str(error))
     except Exception as error:  # The file's shapes and attributes are whatever its writer made them.
-        raise Damaged(f"{title_of(context.node)} does not fit its inputs ({str(error)[:200]})") from error
+        raise DamagedOnnx(f"{title_of(context.node)} does not fit its inputs ({str(error)[:200]})") from error
 
 
 def _trace(
-    original: Original, nodes: Sequence[onnx.NodeProto], read: set[str], values: dict[str, Operand], batch: int
+    original: OnnxFile, nodes: Sequence[onnx.NodeProto], read: set[str], values: dict[str, Operand], batch: int
 ) -> None:
     """Fill in the values. It goes on past a refusal as far as it can, to name all at once."""
     faults, lost = list[str](), set[str]()
@@ -112,11 +112,11 @@ def _trace(
             lost.update(filter(None, node.output))
             continue
         if missing := [name for name in node.input if name and name not in values]:
-            raise Damaged(f'{title_of(node)} reads "{missing[0][:80]}", which nothing before it gives')
+            raise DamagedOnnx(f'{title_of(node)} reads "{missing[0][:80]}", which nothing before it gives')
         try:
             attributes = attributes_of(node)
         except ValueError:
-            raise Damaged(f"the attributes of {title_of(node)} cannot be read") from None
+            raise DamagedOnnx(f"the attributes of {title_of(node)} cannot be read") from None
         used = [name in read for name in node.output]
         context = ConverterContext(
             node, [values.get(name) for name in node.input], attributes, original.opset, batch, used
@@ -143,8 +143,8 @@ def _trace(
         raise _unsupported(original, faults)
 
 
-def _drawn(original: Original, parts: list[Part]) -> tuple[Graph, dict[str, NDArray[Any]], dict[Part, str]]:
-    sketch, weights, names, counts = Sketch(REGISTRY), {}, dict[Part, str](), Counter[str]()
+def _drawn(original: OnnxFile, parts: list[DraftNode]) -> tuple[Graph, dict[str, NDArray[Any]], dict[DraftNode, str]]:
+    sketch, weights, names, counts = Sketch(REGISTRY), {}, dict[DraftNode, str](), Counter[str]()
     for part in parts:
         counts[part.type] += 1
         names[part] = name = f"{part.type}_{counts[part.type]}"
@@ -157,13 +157,13 @@ def _drawn(original: Original, parts: list[Part]) -> tuple[Graph, dict[str, NDAr
         for key, values in part.weights.items():
             weights[f"{name}/{key}"] = values = np.array(values, np.float32, order="C")
             if not np.isfinite(values).all():
-                raise Damaged(f"some weights of a {REGISTRY[part.type].title} are not finite numbers")
+                raise DamagedOnnx(f"some weights of a {REGISTRY[part.type].title} are not finite numbers")
     sketch.graph.apply(tidy(sketch.graph))
     sketch.graph.description = f"Imported from {original.name}."
     return sketch.graph, weights, names
 
 
-def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: str = "unit") -> Conversion:
+def convert(original: OnnxFile, sizes: InputShapes, *, batched: bool = True, pixels: str = "unit") -> Conversion:
     """Convert an ONNX model to a graph with weights.
 
     Args:
@@ -191,24 +191,24 @@ def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: s
         "layouts": [one.layout for one in taken],
         "types": [one.dtype for one in taken],
     }
-    source = Part("input", [], {**described, "pixels": pixels})
+    source = DraftNode("input", [], {**described, "pixels": pixels})
     inputs = {numbered_port("input", place): one for place, one in enumerate(taken)}
     values: dict[str, Operand] = dict(constants)
-    values |= {one.name: entering(Link(source, one.shape, port), one) for port, one in inputs.items()}
+    values |= {one.name: input_tensor(DraftPort(source, one.shape, port), one) for port, one in inputs.items()}
     _trace(original, nodes, read, values, fixed_batch(original) or 0 if batched else 1)
 
-    outputs: dict[Part, TensorConvention] = {}
+    outputs: dict[DraftNode, TensorConvention] = {}
     for value in graph.output:
         if (found := values.get(value.name)) is None:
-            raise Damaged(f'nothing gives its output "{value.name[:80]}"')
+            raise DamagedOnnx(f'nothing gives its output "{value.name[:80]}"')
         if not isinstance(found, Tensor) and (found.dtype.kind != "f" or not found.size):
             raise _unsupported(original, [f'the output "{value.name[:80]}", which is no result of the data'])
         tensor = found if isinstance(found, Tensor) else parameter(found, frozen=True)
-        link, one = leaving(original, tensor, value, batched)
+        link, one = output_wire(original, tensor, value, batched)
         if len(one.with_batch(1)) > found.ndim:
             notices.append(f'The output "{one.name}" has no axis for the batch, and gets one: it is {one.text}.')
         settings = {"called": one.name, "shape": one.text, "layout": one.layout, "type": one.dtype}
-        outputs[Part("output", [link], settings)] = one
+        outputs[DraftNode("output", [link], settings)] = one
     parts = merged(list(outputs))
     if source not in parts:
         raise Unsupported(f"No output of {original.name} depends on its inputs. Choose a network that takes data.")

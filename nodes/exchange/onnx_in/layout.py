@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...storage.limits import MOST_SAMPLE_VALUES
-from .draft import Link, Shape
+from .draft import DraftPort, Shape
 
 Frame = tuple[int, ...]
 """For each axis of a wire, the tensor's axis. Those that are left out have size 1."""
@@ -31,7 +31,7 @@ def _counting(size: int) -> Places:
     return np.arange(size, dtype=np.int32)
 
 
-def counted(shape: Sequence[int]) -> Places:
+def flat_indices(shape: Sequence[int]) -> Places:
     """Return an array of this shape that holds its own flat indices."""
     return _counting(math.prod(shape)).reshape(shape)
 
@@ -60,7 +60,7 @@ def _runs(places: Places) -> list[tuple[int, int]] | None:
     return runs
 
 
-def _reshaped(link: Link, shape: Shape) -> Link:
+def _reshaped(link: DraftPort, shape: Shape) -> DraftPort:
     if link.part.type in ("reshape", "flatten"):
         link = link.part.inputs[0]
     if link.shape == shape:
@@ -68,16 +68,16 @@ def _reshaped(link: Link, shape: Shape) -> Link:
     return link.then("flatten", shape) if len(shape) == 1 else link.then("reshape", shape, shape=shape)
 
 
-def _permuted(link: Link, order: Sequence[int]) -> Link:
+def _permuted(link: DraftPort, order: Sequence[int]) -> DraftPort:
     return link.then("permute", tuple(link.shape[axis] for axis in order), order=tuple(order))
 
 
-def _gathered(link: Link, wanted: Places) -> Link | None:
+def _gathered(link: DraftPort, wanted: Places) -> DraftPort | None:
     """Return a wire that holds these elements of another, in this shape, if reshapes and a permute can give it."""
-    if np.array_equal(wanted, counted(wanted.shape)):
+    if np.array_equal(wanted, flat_indices(wanted.shape)):
         return link if link.shape == wanted.shape else _reshaped(link, wanted.shape)
     own = sorted(range(wanted.ndim), key=lambda axis: -_stride(wanted, axis))
-    if np.array_equal(wanted.transpose(own), counted(link.shape)):
+    if np.array_equal(wanted.transpose(own), flat_indices(link.shape)):
         return _permuted(link, np.argsort(own).tolist())
     if (runs := _runs(wanted)) is None:
         return None
@@ -94,15 +94,15 @@ def _stride(places: Places, axis: int) -> int:
 class Tensor:
     """A traced ONNX tensor: a wire, and for each of the tensor's elements its flat index on that wire."""
 
-    link: Link
+    link: DraftPort
     places: Places
     """Of the tensor's shape. Read in order, they can always be walked by strides."""
 
     @classmethod
-    def on(cls, link: Link, shape: Sequence[int], frame: Frame) -> Tensor:
+    def on(cls, link: DraftPort, shape: Sequence[int], frame: Frame) -> Tensor:
         """Make the tensor of this shape whose axes lie on a wire as `frame` says."""
         order = [*(axis for axis in range(len(shape)) if axis not in frame), *frame]
-        return cls(link, counted([shape[axis] for axis in order]).transpose(np.argsort(order).tolist()))
+        return cls(link, flat_indices([shape[axis] for axis in order]).transpose(np.argsort(order).tolist()))
 
     @property
     def shape(self) -> Shape:
@@ -119,7 +119,7 @@ class Tensor:
         """The number of elements."""
         return self.places.size
 
-    def through(self, link: Link) -> Tensor:
+    def through(self, link: DraftPort) -> Tensor:
         """Return this tensor on the output of a node that leaves every element in its place."""
         return Tensor(link, self.places)
 
@@ -132,7 +132,7 @@ class Tensor:
         moved = self.places.transpose(order)
         if _runs(moved) is not None:
             return Tensor(self.link, moved)
-        return Tensor(self.in_frame(self._plain(())), counted(self.shape).transpose(order))
+        return Tensor(self.in_frame(self._plain(())), flat_indices(self.shape).transpose(order))
 
     def _plain(self, needed: Iterable[int]) -> Frame:
         has_batch = self.shape[:1] == (1,) and 0 not in needed
@@ -142,7 +142,7 @@ class Tensor:
         """Return whether the wire already has exactly the axes of this frame."""
         if (tuple(self.shape[axis] for axis in frame) or (1,)) != self.link.shape:
             return False
-        return np.array_equal(framed(self.places, frame), counted(self.link.shape))
+        return np.array_equal(framed(self.places, frame), flat_indices(self.link.shape))
 
     def frame(self, needed: Iterable[int] = ()) -> Frame:
         """Choose the frame that has the `needed` axes, and takes the fewest nodes to reach."""
@@ -152,7 +152,7 @@ class Tensor:
         choices += [self._plain(needed), strided]
         if found := [frame for frame in choices if self.lies_in(frame)]:
             return found[0]
-        whole = counted([self.size])
+        whole = flat_indices([self.size])
         ordered = (frame for frame in choices if np.array_equal(framed(self.places, frame).reshape(-1), whole))
         return next(ordered, choices[0] if self.ndim == 4 else self._plain(needed))
 
@@ -160,16 +160,16 @@ class Tensor:
         """Choose a frame whose last axis is `axis`."""
         return (*(other for other in self.frame([axis]) if other != axis), axis)
 
-    def in_frame(self, frame: Frame) -> Link:
+    def in_frame(self, frame: Frame) -> DraftPort:
         """Return a wire with the axes of this frame, adding reshapes and permutes as needed."""
         found = _gathered(self.link, framed(self.places, frame))
         if found is None:
             plain = _gathered(self.link, self.places)
-            found = plain and _gathered(plain, framed(counted(self.shape), frame))
+            found = plain and _gathered(plain, framed(flat_indices(self.shape), frame))
         assert found is not None
         return found
 
-    def along(self, axis: int) -> tuple[Link, NDArray[Any] | slice, Frame | None]:
+    def along(self, axis: int) -> tuple[DraftPort, NDArray[Any] | slice, Frame | None]:
         """Return a wire that ends in this axis, the order that the axis has there, and the frame.
 
         A flattened image is left in its order, with no frame, since the weights can be reordered instead.

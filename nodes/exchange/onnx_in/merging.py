@@ -12,20 +12,20 @@ from typing import get_args
 import numpy as np
 
 from ...library.activations import ActivationName
-from .draft import Link, Part, in_order
+from .draft import DraftNode, DraftPort, in_order
 
 LAYERS = ("dense", "conv2d", "conv1d", "conv2d_transpose")
 _LONGEST_FORMULA = 40
 
-IsSole = Callable[[Link], bool]
+IsSole = Callable[[DraftPort], bool]
 """Whether nothing else reads the part that a wire comes from."""
 
 
-def _is_open(link: Link, is_sole: IsSole) -> bool:
+def _is_open(link: DraftPort, is_sole: IsSole) -> bool:
     return link.part.type in LAYERS and "activation" not in link.part.settings and is_sole(link)
 
 
-def _activation(part: Part, is_sole: IsSole) -> Link | None:
+def _activation(part: DraftNode, is_sole: IsSole) -> DraftPort | None:
     if part.type not in get_args(ActivationName) or part.settings.get("slope", 0.01) != 0.01:
         return None
     layer = part.inputs[0]
@@ -35,13 +35,13 @@ def _activation(part: Part, is_sole: IsSole) -> Link | None:
     return layer
 
 
-def _operation(part: Part) -> str | None:
+def _operation(part: DraftNode) -> str | None:
     if part.type == "add":
         return "add"
     return part.settings["operation"] if part.type == "arithmetic" else None
 
 
-def _bias_or_factor(part: Part, is_sole: IsSole) -> Link | None:
+def _bias_or_factor(part: DraftNode, is_sole: IsSole) -> DraftPort | None:
     if (operation := _operation(part)) not in ("add", "multiply"):
         return None
     for layer, other in (part.inputs, part.inputs[::-1]):
@@ -57,7 +57,7 @@ def _bias_or_factor(part: Part, is_sole: IsSole) -> Link | None:
     return None
 
 
-def _padding(part: Part) -> None:
+def _padding(part: DraftNode) -> None:
     """Zeros round an image join the convolution that follows."""
     while part.type == "conv2d" and part.settings["padding"] != "same":
         pad = part.inputs[0].part
@@ -69,7 +69,7 @@ def _padding(part: Part) -> None:
         part.inputs = list(pad.inputs)
 
 
-def _gating(part: Part) -> None:
+def _gating(part: DraftNode) -> None:
     """x · σ(x) is SiLU."""
     if _operation(part) != "multiply":
         return
@@ -81,7 +81,7 @@ def _gating(part: Part) -> None:
             part.settings = {"formula": f"x * {gate.part.settings['formula']}"}
 
 
-def _formulas(part: Part, is_sole: IsSole) -> Link | None:
+def _formulas(part: DraftNode, is_sole: IsSole) -> DraftPort | None:
     if part.type != "formula" or len(part.inputs) != 1 or part.label:
         return None
     inner = part.inputs[0]
@@ -97,14 +97,14 @@ def _formulas(part: Part, is_sole: IsSole) -> Link | None:
     return inner
 
 
-def merged(ends: list[Part]) -> list[Part]:
+def merged(ends: list[DraftNode]) -> list[DraftNode]:
     """Merge nodes where possible. Returns all that feed these ends, in topological order."""
     for part in in_order(ends):
         _gating(part)
         _padding(part)
     parts = in_order(ends)
     readers = Counter(link.part for part in parts for link in part.inputs)
-    heirs: dict[Part, Part] = {}
+    heirs: dict[DraftNode, DraftNode] = {}
     for part in parts:
         part.inputs = [replace(link, part=heirs.get(link.part, link.part)) for link in part.inputs]
         for rule in (_bias_or_factor, _activation, _formulas):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .context import ConverterContext, converts, short
+from .context import ConverterContext, converts, short_float
 from .layout import Tensor, channels_last
 from .pointwise import combine, formula
 from .shapes import reduced
@@ -24,7 +24,7 @@ def _batch_norm(context: ConverterContext) -> Tensor:
         ours: context.constant(place, theirs).reshape(link.shape[-1])[order]
         for place, (ours, theirs) in enumerate(names.items(), start=1)
     }
-    momentum = short(round(1 - context.get("momentum", 0.9), 6))
+    momentum = short_float(round(1 - context.get("momentum", 0.9), 6))
     link = link.then(
         "batch_norm", epsilon=context.get("epsilon", 1e-5) or 1e-30, momentum=momentum if 0 < momentum <= 1 else 0.1
     ).holding(**weights)

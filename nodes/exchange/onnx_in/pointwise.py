@@ -8,9 +8,9 @@ from functools import reduce
 import numpy as np
 from onnx import TensorProto
 
-from .context import FAR, ConverterContext, Operand, converts, parameter, short
-from .draft import Link, joined
-from .layout import Frame, Tensor, counted, framed
+from .context import FAR, ConverterContext, Operand, converts, parameter, short_float
+from .draft import DraftPort, add_node
+from .layout import Frame, Tensor, flat_indices, framed
 
 _NODES = {"Relu": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh", "Softplus": "softplus", "Mish": "mish"}
 _FORMULAS = {
@@ -40,7 +40,7 @@ _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 def _text(number: object) -> str:
     if np.isnan(np.asarray(number, float)).any():  # In a formula it would name a port.
         raise ValueError("one of its constants is not a number")
-    return repr(short(np.clip(np.asarray(number, float).item(), -FAR, FAR))).removesuffix(".0")
+    return repr(short_float(np.clip(np.asarray(number, float).item(), -FAR, FAR))).removesuffix(".0")
 
 
 def formula(x: Tensor, text: str, label: str = "") -> Tensor:
@@ -142,7 +142,7 @@ def _cast(context: ConverterContext) -> Tensor:
 
 @converts("Dropout", "ratio seed is_test")
 def _dropout(context: ConverterContext) -> Tensor:
-    rate = short(np.asarray(context.constant(1, "ratio", 0.5)).item())
+    rate = short_float(np.asarray(context.constant(1, "ratio", 0.5)).item())
     if rate and np.any(context.constant(2, "training_mode", False)):
         context.refuse("training_mode = 1")
     return _node(context.tensor(), "dropout", rate=rate) if rate else context.tensor()
@@ -153,7 +153,7 @@ def widened_to(x: Operand, rank: int) -> Operand:
     return x.reshape((1,) * (rank - x.ndim) + x.shape)
 
 
-def _broadcasting(x: Operand, frame: Frame, frozen: bool) -> Link:
+def _broadcasting(x: Operand, frame: Frame, frozen: bool) -> DraftPort:
     """A wire that lines up with the frame from its last axis."""
     short_frame = frame[next((place for place, axis in enumerate(frame) if x.shape[axis] > 1), len(frame)) :]
     if not isinstance(x, Tensor):
@@ -181,8 +181,8 @@ def combine(kind: str, left: Operand, right: Operand) -> Tensor:
         links = [lead.in_frame(frame) if one is lead else _broadcasting(one, frame, frozen) for one in pair]
         places, result = Tensor.on(links[0], shape, frame).places, tuple(shape[axis] for axis in frame) or (1,)
     if kind == "Add" and links[0].shape == links[1].shape:
-        return Tensor(joined("add", links, result), places)
-    return Tensor(joined("arithmetic", links, result, operation=operation), places)
+        return Tensor(add_node("add", links, result), places)
+    return Tensor(add_node("arithmetic", links, result, operation=operation), places)
 
 
 @converts("Add Sub Mul Div", "axis broadcast")
@@ -239,6 +239,6 @@ def _expand(context: ConverterContext) -> Tensor:
         return x.reshape(shape)
     x = x.reshape((1,) * (len(shape) - x.ndim) + x.shape)
     frame = x.frame(axis for axis, size in enumerate(shape) if size > 1)
-    sizes = framed(counted(shape), frame).shape
-    zeros = joined("constant", [], sizes, shape=sizes, value=0)
-    return Tensor.on(joined("arithmetic", [x.in_frame(frame), zeros], sizes, operation="add"), shape, frame)
+    sizes = framed(flat_indices(shape), frame).shape
+    zeros = add_node("constant", [], sizes, shape=sizes, value=0)
+    return Tensor.on(add_node("arithmetic", [x.in_frame(frame), zeros], sizes, operation="add"), shape, frame)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .context import ConverterContext, Operand, converts, parameter
-from .draft import Link, joined
-from .layout import Tensor, counted
+from .draft import DraftPort, add_node
+from .layout import Tensor, flat_indices
 from .pointwise import combine, widened_to
 
 _GATES = {"RNN": [0], "GRU": [1, 0, 2], "LSTM": [0, 2, 3, 1]}
@@ -40,13 +40,13 @@ def _product(left: Operand, right: Operand) -> Tensor:
         raise ValueError(f"{list(left.shape)} and {list(right.shape)} do not multiply")
     shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
     frame = tuple(axis for axis, size in enumerate(shape) if size > 1 or axis >= len(shape) - 2)
-    flipped, links, settings = (*frame[:-2], frame[-1], frame[-2]), list[Link](), {}
+    flipped, links, settings = (*frame[:-2], frame[-1], frame[-2]), list[DraftPort](), {}
     for side, operand in (("left", left), ("right", right)):
         wide = widened_to(operand, len(shape))
         tensor = wide if isinstance(wide, Tensor) else parameter(wide)
         settings[f"transpose_{side}"] = flips = tensor.lies_in(flipped) and not tensor.lies_in(frame)
         links.append(tensor.in_frame(flipped if flips else frame))
-    return Tensor.on(joined("matmul", links, tuple(shape[axis] for axis in frame), **settings), shape, frame)
+    return Tensor.on(add_node("matmul", links, tuple(shape[axis] for axis in frame), **settings), shape, frame)
 
 
 @converts("MatMul")
@@ -124,7 +124,7 @@ def _recurrent(context: ConverterContext) -> list[Tensor]:
             links.append(start.reshape((ways * units,)).in_frame((0,)))
     settings = {"activation": "relu"} if "Relu" in activations else {}
     only_last = not context.used[0] and not any(context.used[2:])
-    link = joined(
+    link = add_node(
         kind.lower(),
         links,
         (ways * units,) if only_last else (steps, ways * units),
@@ -138,5 +138,5 @@ def _recurrent(context: ConverterContext) -> list[Tensor]:
     every = (1, steps, ways, units) if batch_first else (steps, ways, 1, units)
     last = (1, ways, units) if batch_first else (ways, 1, units)
     ports = ["output" if only_last else "state", "memory"]
-    states = [Tensor(Link(link.part, (ways * units,), port), counted(last)) for port in ports]
-    return [Tensor(link, counted(every)), *states]
+    states = [Tensor(DraftPort(link.part, (ways * units,), port), flat_indices(last)) for port in ports]
+    return [Tensor(link, flat_indices(every)), *states]

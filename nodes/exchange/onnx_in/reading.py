@@ -26,7 +26,7 @@ OWN_DOMAINS = ("", "ai.onnx")
 SMALLER = "Choose a smaller model."
 
 
-class Damaged(GradwireError):
+class DamagedOnnx(GradwireError):
     """Raised for an ONNX file that contradicts itself."""
 
     def __init__(self, why: str) -> None:
@@ -34,7 +34,7 @@ class Damaged(GradwireError):
 
 
 @dataclass(frozen=True)
-class Original:
+class OnnxFile:
     """A loaded ONNX model, with the name of its file."""
 
     model: onnx.ModelProto
@@ -76,7 +76,9 @@ def array_of(tensor: TensorProto) -> NDArray[Any]:
             raise ValueError
         return widened(onnx.numpy_helper.to_array(tensor))
     except (ValueError, TypeError, KeyError):
-        raise Damaged(f'"{tensor.name[:80]}" does not hold the {list(tensor.dims)} values that it declares') from None
+        raise DamagedOnnx(
+            f'"{tensor.name[:80]}" does not hold the {list(tensor.dims)} values that it declares'
+        ) from None
 
 
 def _tensors(message: Any) -> Iterator[TensorProto]:
@@ -84,13 +86,13 @@ def _tensors(message: Any) -> Iterator[TensorProto]:
     for field, value in message.ListFields():
         if field.type == field.TYPE_STRING and field.name != "doc_string":
             if isinstance(value, bytes) or (not isinstance(value, str) and bytes in map(type, value)):
-                raise Damaged("a name in it is not UTF-8")
+                raise DamagedOnnx("a name in it is not UTF-8")
         elif field.message_type is not None:
             for item in [value] if hasattr(value, "ListFields") else value:
                 yield from [item] if isinstance(item, TensorProto) else _tensors(item)
 
 
-def _bring_in(tensor: TensorProto, folder: Path, room: int) -> int:
+def _load_external(tensor: TensorProto, folder: Path, room: int) -> int:
     """Read a tensor's external data into it. Returns how many bytes that took."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = entries.get("location", "")
@@ -106,9 +108,9 @@ def _bring_in(tensor: TensorProto, folder: Path, room: int) -> int:
         size = math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
         offset, length = int(entries.get("offset", 0)), int(entries.get("length", size))
     except (KeyError, ValueError):
-        raise Damaged(f'the type or the place of "{tensor.name[:80]}" cannot be read') from None
+        raise DamagedOnnx(f'the type or the place of "{tensor.name[:80]}" cannot be read') from None
     if min(offset, length) < 0 or length > size or offset + length > file.stat().st_size:
-        raise Damaged(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
+        raise DamagedOnnx(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
     if length > room:
         raise GradwireError("The weights take over 2 GB, which is more than can be imported. Choose a smaller model.")
     require_memory(MOST_ONNX_BYTES - room + length, "With its weights, the model", SMALLER)
@@ -142,12 +144,12 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
     for function in model.functions:
         key = "" if function.domain in OWN_DOMAINS else function.domain, function.name, function.overload
         if key in calls:
-            raise Damaged(f'it has two functions named "{function.name[:80]}"')
+            raise DamagedOnnx(f'it has two functions named "{function.name[:80]}"')
         calls[key], sizes[key] = called(function.node), function.ByteSize()
     try:
         order = [key for key in TopologicalSorter(calls).static_order() if key in calls]
     except CycleError:
-        raise Damaged("one of its functions calls itself") from None
+        raise DamagedOnnx("one of its functions calls itself") from None
     for key in order:
         counts[key] = min(1 + sum(counts.get(other, 1) for other in calls[key]), MOST_ONNX_NODES + 1)
         sizes[key] = min(sizes[key] + sum(sizes.get(other, 0) for other in calls[key]), MOST_ONNX_BYTES + 1)
@@ -160,7 +162,7 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
     require_memory(size, f"{path}, with its functions opened,", SMALLER)
 
 
-def read_onnx(path: Path) -> Original:
+def read_onnx(path: Path) -> OnnxFile:
     """Load an ONNX file with its external weights, and inline its functions. Raises GradwireError."""
     with reading(path):
         if path.stat().st_size > MOST_ONNX_BYTES:
@@ -178,11 +180,11 @@ def read_onnx(path: Path) -> Original:
     room, folder = MOST_ONNX_BYTES - len(content), Path(os.path.realpath(path.parent))
     for tensor in _tensors(model):
         if tensor.data_location == TensorProto.EXTERNAL:
-            room -= _bring_in(tensor, folder, room)
+            room -= _load_external(tensor, folder, room)
     _require_size(model, path)
     if model.functions:
         try:
             model = onnx.inliner.inline_local_functions(model)
         except Exception as error:
-            raise Damaged(f"its functions cannot be opened ({str(error)[:200]})") from None
-    return Original(model, path.name)
+            raise DamagedOnnx(f"its functions cannot be opened ({str(error)[:200]})") from None
+    return OnnxFile(model, path.name)

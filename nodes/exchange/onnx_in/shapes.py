@@ -8,12 +8,12 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .context import FAR, ConverterContext, converts, parameter, short
-from .draft import Shape, joined
+from .context import FAR, ConverterContext, converts, parameter, short_float
+from .draft import Shape, add_node
 from .layout import Tensor, framed
 from .pointwise import combine, formula
 
-_MOST_STRETCHES = 16
+_MAX_SLICES = 16
 _NAMED_AXES = {2: ("steps",), 3: ("height", "width")}
 _REDUCTIONS = {
     "ReduceSum": ("", "sum", ""),
@@ -105,7 +105,7 @@ def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:
         else part.in_frame(frame)
         for part in parts
     ]
-    link = joined("concatenate", links, tuple(shape[one] for one in frame), inputs=len(links), axis=name)
+    link = add_node("concatenate", links, tuple(shape[one] for one in frame), inputs=len(links), axis=name)
     return Tensor.on(link, shape, frame)
 
 
@@ -131,8 +131,8 @@ def _picked(context: ConverterContext, x: Tensor, axis: int, places: Sequence[in
     if not places:
         context.refuse("an empty result")
     edges = [0, *(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]
-    if len(edges) > _MOST_STRETCHES + 1:
-        context.refuse(f"{what} that take over {_MOST_STRETCHES} separate stretches")
+    if len(edges) > _MAX_SLICES + 1:
+        context.refuse(f"{what} that take over {_MAX_SLICES} separate stretches")
     return concatenated([sliced(x, axis, places[first], places[end - 1] + 1) for first, end in pairwise(edges)], axis)
 
 
@@ -176,7 +176,7 @@ def _gather(context: ConverterContext) -> Tensor:
 def _tile(context: ConverterContext) -> Tensor:
     x = context.tensor()
     for axis, count in enumerate(context.integers(1, "repeats") or []):
-        if not 0 < count <= _MOST_STRETCHES:
+        if not 0 < count <= _MAX_SLICES:
             context.refuse(f"repeats = {count}")
         x = concatenated([x] * count, axis)
     return x
@@ -196,7 +196,7 @@ def padded(x: Tensor, axis: int, before: int, after: int, value: float = 0.0) ->
 def _pad(context: ConverterContext) -> Tensor:
     x, pads = context.tensor(), context.integers(1, "pads") or []
     mode = context.require("mode", "constant", "reflect", "edge", "wrap")
-    value = short(np.clip(context.constant(2, "value", 0), -FAR, FAR).item())
+    value = short_float(np.clip(context.constant(2, "value", 0), -FAR, FAR).item())
     axes = context.integers(3, "axes") or range(x.ndim)
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
         axis = context.axis(axis, x.ndim)
@@ -205,7 +205,7 @@ def _pad(context: ConverterContext) -> Tensor:
         before, after = max(before, 0), max(after, 0)
         if mode == "constant":
             x = padded(x, axis, before, after, value)
-        elif max(before, after) > size + _MOST_STRETCHES:
+        elif max(before, after) > size + _MAX_SLICES:
             context.refuse(f"mode = {mode} with pads that are longer than the axis")
         else:
             x = _picked(context, x, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode).tolist(), "pads")

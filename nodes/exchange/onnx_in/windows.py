@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...library.resizing import Grid, Method, interpolation_matrix, resize_matrix
 from .context import FAR, ConverterContext, converts, parameter
-from .draft import Link
+from .draft import DraftPort
 from .layout import Tensor, channels_last
 from .pointwise import combine
 from .shapes import padded, sliced
@@ -79,7 +79,7 @@ class _Geometry:
         return not any(self.before) and counts == whole
 
 
-def _as_image(x: Tensor) -> Link:
+def _as_image(x: Tensor) -> DraftPort:
     return (x if x.ndim == 4 else x.reshape((1, x.shape[1], 1, x.shape[2]))).in_frame(_IMAGE)
 
 
@@ -87,7 +87,7 @@ def _pair(values: list[int]) -> tuple[int, ...]:
     return (1, *values)[-2:]
 
 
-def _from_image(link: Link, rank: int) -> Tensor:
+def _from_image(link: DraftPort, rank: int) -> Tensor:
     height, width, channels = link.shape
     return Tensor.on(link, (1, channels, height, width), _IMAGE).reshape((1, channels, *(height, width)[4 - rank :]))
 

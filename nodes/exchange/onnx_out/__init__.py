@@ -7,7 +7,7 @@
 """
 
 from .boundary import Boundary
-from .conventional import Conventional
+from .imported_boundary import ImportedBoundary
 from .model import METADATA_KEY, onnx_model
 
-__all__ = ["METADATA_KEY", "Boundary", "Conventional", "onnx_model"]
+__all__ = ["METADATA_KEY", "Boundary", "ImportedBoundary", "onnx_model"]

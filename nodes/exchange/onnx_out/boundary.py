@@ -10,9 +10,9 @@ import numpy as np
 from ....engine.graph import BATCH, TensorType
 from ..deployment import Deployment, Result
 from .encoding import Encoder, RawInput, SeriesEncoder
+from .graph_builder import OnnxGraphBuilder
 from .outputs import RawOutput, Written, write_outputs
-from .sheet import OnnxGraphBuilder
-from .writer import Writer
+from .writer import OnnxWriter
 
 
 class Boundary:
@@ -29,7 +29,7 @@ class Boundary:
         self.noise: dict[str, str] = {}
         """The optional inputs, by stream."""
 
-    def take(self, sheet: OnnxGraphBuilder) -> dict[str, str]:
+    def write_inputs(self, graph: OnnxGraphBuilder) -> dict[str, str]:
         """Write the inputs, and return the names of the network's by port. One with its channels first is a `Planar`.
 
         A network that reads no data, such as a generator, still gets an input, which tells the batch's size.
@@ -38,19 +38,19 @@ class Boundary:
         if schema is None:
             kinds = {"float": np.float32, "int": np.int64}
             ports = ports or {"samples": TensorType((BATCH,))}
-            return {port: sheet.input(port, kinds[kind.dtype], kind.shape) for port, kind in ports.items()}
-        encoder = SeriesEncoder(sheet, schema) if schema.timeline else Encoder(sheet, schema)
+            return {port: graph.input(port, kinds[kind.dtype], kind.shape) for port, kind in ports.items()}
+        encoder = SeriesEncoder(graph, schema) if schema.timeline else Encoder(graph, schema)
         self.raw = encoder.raw
         return {port: encoder.port(port) for port in ports or [schema.inputs[0].port]}
 
-    def give(self, writer: Writer) -> None:
+    def write_outputs(self, writer: OnnxWriter) -> None:
         """Write the outputs, once the network is written."""
         self.noise = writer.noise
         for result in self.deployment.results:
-            writer.sheet.scope = result.name
-            self.written[result.name] = self._give(writer, result)
+            writer.graph.scope = result.name
+            self.written[result.name] = self._write_output(writer, result)
 
-    def _give(self, writer: Writer, result: Result) -> Written:
+    def _write_output(self, writer: OnnxWriter, result: Result) -> Written:
         deployment, outputs = self.deployment, self.deployment.tensors.outputs
         suffix = f"_{deployment.title_of(result)}" if len(deployment.results) > 1 else ""
         scaling = [outputs[name] for name in result.scaling]

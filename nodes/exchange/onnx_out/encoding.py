@@ -14,8 +14,8 @@ from ...runtime.inputs.series import FILLED, REPEAT, TIME
 from ...runtime.schema import Field, Schema
 from ...runtime.steps import Step
 from ..deployment import Unexportable
+from .graph_builder import OnnxGraphBuilder
 from .input_forms import OnnxForm, form_for, joined, with_double, without_blanks
-from .sheet import OnnxGraphBuilder
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class RawInput:
 class Encoder:
     """Writes the inputs that a network's ports need, and their encoding. `raw` lists those written so far."""
 
-    def __init__(self, sheet: OnnxGraphBuilder, schema: Schema) -> None:
-        self._sheet, self._schema = sheet, schema
+    def __init__(self, graph: OnnxGraphBuilder, schema: Schema) -> None:
+        self._graph, self._schema = graph, schema
         self._fields = {field.port: field for field in schema.fields}
         self._ports: dict[str, str] = {}
         self.raw: list[RawInput] = []
 
     def _input(self, raw: RawInput, dtype: type, about: str) -> str:
-        name = self._sheet.input(raw.name, dtype, raw.shape, about)
+        name = self._graph.input(raw.name, dtype, raw.shape, about)
         self.raw.append(replace(raw, name=name))
         return name
 
@@ -54,18 +54,18 @@ class Encoder:
         form = form_for(step, self._schema)
         shape = (field.length,) if field.length else step.port_shape or ()
         raw = RawInput(self._input_name(field, step), field.port, form, (BATCH, *shape))
-        self._sheet.scope = x = self._input(raw, form.dtype, form.about())
-        return form.write(self._sheet, x)
+        self._graph.scope = x = self._input(raw, form.dtype, form.about())
+        return form.write(self._graph, x)
 
     def _make(self, field: Field, extra: str) -> str:
         if extra == "lengths":
-            return form_for(field.steps[0], self._schema).write_lengths(self._sheet, self.port(field.port))
-        return joined(self._sheet, [self._encode(field, step) for step in field.steps])
+            return form_for(field.steps[0], self._schema).write_lengths(self._graph, self.port(field.port))
+        return joined(self._graph, [self._encode(field, step) for step in field.steps])
 
     def port(self, name: str) -> str:
         """Return the value that the engine is fed under this name, and write it if it is new."""
         if name not in self._ports:
-            self._sheet.scope = name
+            self._graph.scope = name
             port, _, extra = name.partition(":")
             self._ports[name] = self._make(self._fields[port], extra)
         return self._ports[name]
@@ -86,53 +86,53 @@ class SeriesEncoder(Encoder):
         parts = []
         for step in self._targets:
             own = replace(raw, name=f"{raw.name}/{step.column}", form=form_for(step, self._schema))
-            parts.append(self._sheet("Unsqueeze", self._input(own, np.float64, about), [-1]))
-        return joined(self._sheet, parts)
+            parts.append(self._graph("Unsqueeze", self._input(own, np.float64, about), [-1]))
+        return joined(self._graph, parts)
 
     @cached_property
     def _window(self) -> tuple[str, str, str]:
         """The targets' past in their own units, with the level and the spread that they are scaled by."""
-        sheet, timeline = self._sheet, self._schema.timeline
+        graph, timeline = self._graph, self._schema.timeline
         assert timeline is not None
         about = "The target's last values, oldest first. Fill a gap with the value before it."
         past = self._by_target(RawInput("past", "past", None, (BATCH, timeline.past)), about)
         means, scales = ([[[getattr(step, name) for step in self._targets]]] for name in ("mean", "scale"))
         if timeline.scaling == "training":
-            return past, sheet.constant(means, np.float64), sheet.constant(scales, np.float64)
-        level = sheet("ReduceMean", past, [1])
-        centred = sheet("Sub", past, level)
+            return past, graph.constant(means, np.float64), graph.constant(scales, np.float64)
+        level = graph("ReduceMean", past, [1])
+        centred = graph("Sub", past, level)
         about = "The standard deviation of all of this series' values so far."
         so_far = self._by_target(RawInput("deviation", "past", None, (BATCH,), "deviation"), about)
-        least = with_double(sheet, "Div", sheet("Unsqueeze", so_far, [1]), 4)
-        spread = sheet("Max", sheet("Sqrt", sheet("ReduceMean", sheet("Mul", centred, centred), [1])), least)
-        usable = sheet("Greater", spread, with_double(sheet, "Mul", sheet("Abs", level), 1e-9))
-        return past, level, sheet("Where", usable, spread, sheet.constant(scales, np.float64))
+        least = with_double(graph, "Div", graph("Unsqueeze", so_far, [1]), 4)
+        spread = graph("Max", graph("Sqrt", graph("ReduceMean", graph("Mul", centred, centred), [1])), least)
+        usable = graph("Greater", spread, with_double(graph, "Mul", graph("Abs", level), 1e-9))
+        return past, level, graph("Where", usable, spread, graph.constant(scales, np.float64))
 
     def _as_targets(self, values: str) -> str:
-        sheet, (_, level, spread) = self._sheet, self._window
-        return without_blanks(sheet, sheet.cast(sheet("Div", sheet("Sub", values, level), spread), np.float32))
+        graph, (_, level, spread) = self._graph, self._window
+        return without_blanks(graph, graph.cast(graph("Div", graph("Sub", values, level), spread), np.float32))
 
     def _past(self, field: Field) -> list[str]:
         parts = [self._as_targets(self._window[0])]
         parts += [self._encode(field, step) for step in field.steps[len(self._targets) :]]
         flags = RawInput(f"past/{FILLED}", "past", None, (BATCH, *field.shape[:1]), "filled")
         given = self._input(flags, bool, "Where a target's value was filled in.")
-        return [*parts, self._sheet.cast(self._sheet("Unsqueeze", given, [-1]), np.float32)]
+        return [*parts, self._graph.cast(self._graph("Unsqueeze", given, [-1]), np.float32)]
 
     def _future(self, field: Field) -> list[str]:
-        sheet, horizon = self._sheet, field.shape[0]
+        graph, horizon = self._graph, field.shape[0]
         self._window  # noqa: B018 (Its inputs come first, and tell the batch's size.)
         parts = [self._encode(field, step) for step in field.steps]
-        parts.append(sheet("Expand", (np.arange(horizon) / horizon)[:, None], sheet.sizes((BATCH, horizon, 1))))
+        parts.append(graph("Expand", (np.arange(horizon) / horizon)[:, None], graph.sizes((BATCH, horizon, 1))))
         return [*parts, self.port("target:naive")] if REPEAT in " ".join(field.derived) else parts
 
     def _make(self, field: Field, extra: str) -> str:
-        sheet, timeline = self._sheet, self._schema.timeline
+        graph, timeline = self._graph, self._schema.timeline
         assert timeline is not None
         if extra in ("level", "spread"):
             _, level, spread = self._window
-            values = sheet.cast(level if extra == "level" else spread, np.float32)
-            return sheet("Expand", values, sheet.sizes((BATCH, 1, len(self._targets))))
+            values = graph.cast(level if extra == "level" else spread, np.float32)
+            return graph("Expand", values, graph.sizes((BATCH, 1, len(self._targets))))
         if extra == "naive":
             about = f"For each step ahead, the latest known value a multiple of {timeline.season} steps before it."
             raw = RawInput(REPEAT, "future", None, (BATCH, timeline.horizon), "season")
@@ -140,5 +140,5 @@ class SeriesEncoder(Encoder):
         if field.port == "target":
             raise Unexportable("The forecast depends on its own target. Wire only inputs into the network.")
         if field.port in ("past", "future"):
-            return joined(sheet, self._past(field) if field.port == "past" else self._future(field))
+            return joined(graph, self._past(field) if field.port == "past" else self._future(field))
         return super()._make(field, extra)

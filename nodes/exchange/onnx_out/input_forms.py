@@ -24,7 +24,7 @@ from ...runtime.parsing.cells import NO_CATEGORY
 from ...runtime.schema import Schema
 from ...runtime.steps import Step
 from ..deployment import Unexportable
-from .sheet import OnnxGraphBuilder
+from .graph_builder import OnnxGraphBuilder
 
 _Step = TypeVar("_Step", bound=Step)
 _SECONDS = "Seconds since 1970, with no time zone. NaN is a blank."
@@ -47,11 +47,11 @@ class OnnxForm(Generic[_Step]):
         """Return what the file's metadata holds on this input."""
         return asdict(self.step)
 
-    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         """Write the operators that encode the input `x`, and return their result."""
         raise NotImplementedError
 
-    def write_lengths(self, sheet: OnnxGraphBuilder, encoded: str) -> str:
+    def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
         """Write the operators that find each sample's length. Only a kind that has lengths is asked."""
         raise NotImplementedError
 
@@ -67,46 +67,46 @@ class OnnxForm(Generic[_Step]):
         return encode([self.step], {self.step.column: column}, np.float64).reshape(*values.shape, -1)
 
 
-def with_double(sheet: OnnxGraphBuilder, operator: str, x: str, values: object, **attributes: int) -> str:
+def with_double(graph: OnnxGraphBuilder, operator: str, x: str, values: object, **attributes: int) -> str:
     """Write an operator whose second operand is a float64 constant."""
-    return sheet(operator, x, sheet.constant(values, np.float64), **attributes)
+    return graph(operator, x, graph.constant(values, np.float64), **attributes)
 
 
-def without_blanks(sheet: OnnxGraphBuilder, x: str) -> str:
+def without_blanks(graph: OnnxGraphBuilder, x: str) -> str:
     """Replace NaN by 0."""
-    return sheet("Where", sheet("IsNaN", x), 0.0, x)
+    return graph("Where", graph("IsNaN", x), 0.0, x)
 
 
-def joined(sheet: OnnxGraphBuilder, parts: Sequence[str]) -> str:
+def joined(graph: OnnxGraphBuilder, parts: Sequence[str]) -> str:
     """Put values side by side, on their last axis."""
-    return parts[0] if len(parts) == 1 else sheet("Concat", *parts, axis=-1)
+    return parts[0] if len(parts) == 1 else graph("Concat", *parts, axis=-1)
 
 
-def _waves(sheet: OnnxGraphBuilder, seconds: str, periods: Sequence[float]) -> list[str]:
+def _waves(graph: OnnxGraphBuilder, seconds: str, periods: Sequence[float]) -> list[str]:
     """Whole turns go first, while there are digits enough."""
-    turns = with_double(sheet, "Div", with_double(sheet, "Mod", seconds, periods, fmod=1), periods)
-    angles = sheet("Mul", sheet.cast(turns, np.float32), 2 * math.pi)
-    return [sheet("Sin", angles), sheet("Cos", angles)]
+    turns = with_double(graph, "Div", with_double(graph, "Mod", seconds, periods, fmod=1), periods)
+    angles = graph("Mul", graph.cast(turns, np.float32), 2 * math.pi)
+    return [graph("Sin", angles), graph("Cos", angles)]
 
 
 class _ScaledForm(OnnxForm[Scaled]):
     def about(self) -> str:
         return _SECONDS if isinstance(self.step, Date) else "Numbers as they stand in the table. NaN is a blank."
 
-    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         step = self.step
-        limited = x = sheet("Unsqueeze", x, [-1])
+        limited = x = graph("Unsqueeze", x, [-1])
         if step.fence:
             for comparison, limit, end in (("Less", step.fence[0], step.low), ("Greater", step.fence[1], step.high)):
-                is_beyond = with_double(sheet, comparison, limited, limit)
-                limited = sheet("Where", is_beyond, sheet.constant(end, np.float64), limited)
-        centred = with_double(sheet, "Sub", limited, step.mean)
-        parts = [sheet.cast(with_double(sheet, "Div", centred, step.scale), np.float32)]
+                is_beyond = with_double(graph, comparison, limited, limit)
+                limited = graph("Where", is_beyond, graph.constant(end, np.float64), limited)
+        centred = with_double(graph, "Sub", limited, step.mean)
+        parts = [graph.cast(with_double(graph, "Div", centred, step.scale), np.float32)]
         if isinstance(step, Date):
-            parts += _waves(sheet, x, list(CYCLES.values()))
+            parts += _waves(graph, x, list(CYCLES.values()))
         if step.flags_blanks:
-            parts.append(sheet.cast(sheet("IsNaN", x), np.float32))
-        return without_blanks(sheet, joined(sheet, parts))
+            parts.append(graph.cast(graph("IsNaN", x), np.float32))
+        return without_blanks(graph, joined(graph, parts))
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         is_blank = may_be_blank & (random.random(shape) < 0.15)
@@ -117,8 +117,8 @@ class _CalendarForm(OnnxForm[Calendar]):
     def about(self) -> str:
         return _SECONDS
 
-    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
-        return without_blanks(sheet, joined(sheet, _waves(sheet, sheet("Unsqueeze", x, [-1]), self.step.periods)))
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
+        return without_blanks(graph, joined(graph, _waves(graph, graph("Unsqueeze", x, [-1]), self.step.periods)))
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         return random.uniform(1e9, 2e9, shape).round()
@@ -139,8 +139,8 @@ class _CategoryForm(OnnxForm[OneHot]):
             markers += marker, marker.lower(), marker.upper(), marker.title()
         return markers
 
-    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
-        x, names = sheet("Unsqueeze", x, [-1]), self.step.categories
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
+        x, names = graph("Unsqueeze", x, [-1]), self.step.categories
         spellings = [one for name in names for one in (name, normalize_label(name), name.upper(), name.title())]
         known = dict(zip(spellings, label_indices(spellings, names).tolist(), strict=True))
         for place, name in enumerate(names):
@@ -148,8 +148,8 @@ class _CategoryForm(OnnxForm[OneHot]):
                 known.setdefault(f"{name}.0", place)
         known |= dict.fromkeys(self._blank_markers(), len(names) if self.step.flags_blanks else -1)
         keys, values = list(known), list(known.values())
-        places = sheet("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
-        return sheet.cast(sheet("Equal", places, np.arange(len(self.step.features))), np.float32)
+        places = graph("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
+        return graph.cast(graph("Equal", places, np.arange(len(self.step.features))), np.float32)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         return np.asarray(random.choice(np.array([*self.step.categories, "", "never seen"], object), shape))
@@ -168,8 +168,8 @@ class _ImageForm(OnnxForm[Pixels]):
             f"For another size, {how.get(self.step.fit, 'stretch it')}, with Pillow's bilinear filter."
         )
 
-    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
-        return sheet("Div", sheet("Sub", x, float(self.step.mean)), float(self.step.scale))
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
+        return graph("Div", graph("Sub", x, float(self.step.mean)), float(self.step.scale))
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         return random.normal(self.step.mean, self.step.scale, shape).astype(np.float32)
@@ -197,12 +197,12 @@ class _TextForm(OnnxForm[Tokens]):
     def metadata(self) -> dict[str, Any]:
         return super().metadata() | ({"pattern": TOKEN.pattern} if self.step.unit == "words" else {})
 
-    def write(self, sheet: OnnxGraphBuilder, x: str) -> str:
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         return x
 
-    def write_lengths(self, sheet: OnnxGraphBuilder, encoded: str) -> str:
-        is_token = sheet.cast(sheet("Greater", encoded, 0), np.int64)
-        return sheet("Max", sheet("ReduceSum", is_token, [1], keepdims=0), 1)
+    def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
+        is_token = graph.cast(graph("Greater", encoded, 0), np.int64)
+        return graph("Max", graph("ReduceSum", is_token, [1], keepdims=0), 1)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         within = np.arange(self.step.length) < random.integers(0, self.step.length + 1, (shape[0], 1))

@@ -10,8 +10,8 @@ from onnx import ModelProto, helper
 from ..deployment import Unexportable
 from . import arithmetic, sequences, windows  # noqa: F401  Importing a module registers its rules.
 from .boundary import Boundary
-from .sheet import OnnxGraphBuilder
-from .writer import Writer
+from .graph_builder import OnnxGraphBuilder
+from .writer import OnnxWriter
 
 METADATA_KEY = "gradwire"
 _OPSET, _IR = 20, 9
@@ -21,16 +21,16 @@ _MOST_WEIGHTS = 2**29 - 2**22
 
 def onnx_model(boundary: Boundary, name: str) -> ModelProto:
     """Write a network within its boundary as an ONNX model. Raises Unexportable."""
-    deployment, sheet = boundary.deployment, OnnxGraphBuilder()
+    deployment, graph = boundary.deployment, OnnxGraphBuilder()
     if sum(values.size for values in deployment.weights.values()) > _MOST_WEIGHTS:
         raise Unexportable("The weights take more than the 2 GB of an ONNX file. Export PyTorch code instead.")
-    writer = Writer(sheet, deployment, boundary.take(sheet))
+    writer = OnnxWriter(graph, deployment, boundary.write_inputs(graph))
     deployment.require(writer.can_write, "ONNX")
     writer.write()
-    boundary.give(writer)
-    versions = {"": _OPSET} | {node.domain: 3 for node in sheet.nodes if node.domain}
+    boundary.write_outputs(writer)
+    versions = {"": _OPSET} | {node.domain: 3 for node in graph.nodes if node.domain}
     model = helper.make_model(
-        sheet.graph(name or "network"),
+        graph.finish(name or "network"),
         opset_imports=[helper.make_opsetid(*version) for version in versions.items()],
         ir_version=_IR,
         producer_name="Gradwire",

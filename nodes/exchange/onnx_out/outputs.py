@@ -16,15 +16,15 @@ from ...runtime.tasks.labels import MultiLabel
 from ...runtime.tasks.numbers import Regression
 from ...runtime.tasks.task import Task
 from ..deployment import Unexportable
-from .sheet import OnnxGraphBuilder
-from .writer import Writer
+from .graph_builder import OnnxGraphBuilder
+from .writer import OnnxWriter
 
 
 @dataclass(frozen=True)
 class RawOutput:
     """A prediction as the network gives it, before it is decoded."""
 
-    writer: Writer
+    writer: OnnxWriter
     value: Value
     scaling: list[Value]
     """A series' level and spread."""
@@ -49,60 +49,60 @@ def write_outputs(task: Task | None, raw: RawOutput) -> Written:
         raise Unexportable(f"ONNX has no form for predictions of {task.key}. Choose another format.")
     dtype = np.float32 if raw.value.type.dtype == "float" else np.int64
     return Written(
-        raw.writer.sheet.output(f"prediction{raw.suffix}", raw.writer.plain(raw.value), dtype, raw.value.shape)
+        raw.writer.graph.output(f"prediction{raw.suffix}", raw.writer.plain(raw.value), dtype, raw.value.shape)
     )
 
 
 def _in_units(task: Regression, raw: RawOutput) -> str:
-    sheet, shape, bands = raw.writer.sheet, raw.value.shape, task.band_count
-    x = sheet.reshape(raw.writer.plain(raw.value), (*shape[:-1], shape[-1] // bands, bands))
+    graph, shape, bands = raw.writer.graph, raw.value.shape, task.band_count
+    x = graph.reshape(raw.writer.plain(raw.value), (*shape[:-1], shape[-1] // bands, bands))
     if bands > 1:  # They must not cross.
-        x = sheet.several(2, "TopK", x, [bands], largest=0)[0]
-    scaling = [sheet("Unsqueeze", raw.writer.plain(value), [-1]) for value in raw.scaling]
+        x = graph.multi_output(2, "TopK", x, [bands], largest=0)[0]
+    scaling = [graph("Unsqueeze", raw.writer.plain(value), [-1]) for value in raw.scaling]
     level, spread = scaling or (float(task.centre), float(task.scale or 1))
-    x = sheet("Add", sheet("Mul", x, spread), level)
-    return sheet.reshape(sheet("Max", x, np.array(task.floors, float)[:, None]) if task.floors else x, shape)
+    x = graph("Add", graph("Mul", x, spread), level)
+    return graph.reshape(graph("Max", x, np.array(task.floors, float)[:, None]) if task.floors else x, shape)
 
 
 @write_outputs.register
 def _numbers(task: Regression, raw: RawOutput) -> Written:
     about = "In the target's units, with the quantiles of each target side by side."
-    name = raw.writer.sheet.output(f"prediction{raw.suffix}", _in_units(task, raw), np.float32, raw.value.shape, about)
+    name = raw.writer.graph.output(f"prediction{raw.suffix}", _in_units(task, raw), np.float32, raw.value.shape, about)
     return Written(name, facts={"columns": task.columns, "quantiles": task.quantiles})
 
 
 def _probabilities(raw: RawOutput, x: str) -> str:
     about = "In the order of the labels."
-    return raw.writer.sheet.output(f"probabilities{raw.suffix}", x, np.float32, raw.value.shape, about)
+    return raw.writer.graph.output(f"probabilities{raw.suffix}", x, np.float32, raw.value.shape, about)
 
 
-def _reaches(sheet: OnnxGraphBuilder, probabilities: str, threshold: float) -> str:
-    return sheet("GreaterOrEqual", sheet.cast(probabilities, np.float64), sheet.constant(threshold, np.float64))
+def _reaches(graph: OnnxGraphBuilder, probabilities: str, threshold: float) -> str:
+    return graph("GreaterOrEqual", graph.cast(probabilities, np.float64), graph.constant(threshold, np.float64))
 
 
 @write_outputs.register
 def _labels(task: MultiLabel, raw: RawOutput) -> Written:
     assert raw.target is not None
-    sheet, x = raw.writer.sheet, raw.writer.plain(raw.value)
+    graph, x = raw.writer.graph, raw.writer.plain(raw.value)
     probabilities = _probabilities(raw, x)
-    chosen = sheet.output(f"chosen{raw.suffix}", _reaches(sheet, x, task.threshold), bool, raw.value.shape)
+    chosen = graph.output(f"chosen{raw.suffix}", _reaches(graph, x, task.threshold), bool, raw.value.shape)
     return Written(probabilities, chosen, {"labels": classes_of(raw.target), "threshold": task.threshold})
 
 
 @write_outputs.register
 def _classes(task: Classification, raw: RawOutput) -> Written:
     assert raw.target is not None
-    sheet, x, shape = raw.writer.sheet, raw.writer.plain(raw.value), raw.value.shape
+    graph, x, shape = raw.writer.graph, raw.writer.plain(raw.value), raw.value.shape
     probabilities, classes = _probabilities(raw, x), classes_of(raw.target)
     facts: dict[str, Any] = {"labels": classes, "threshold": task.threshold}
     if task.positive_class is not None:
         facts["positive"] = classes[task.positive_class]
     if shape[-1] == 2 and task.threshold != 0.5:
-        is_positive = _reaches(sheet, sheet("Gather", x, task.positive, axis=-1), task.threshold)
-        index = sheet("Where", is_positive, task.positive, 1 - task.positive)
+        is_positive = _reaches(graph, graph("Gather", x, task.positive, axis=-1), task.threshold)
+        index = graph("Where", is_positive, task.positive, 1 - task.positive)
     else:
-        index = sheet("ArgMax", x, axis=-1, keepdims=0)
+        index = graph("ArgMax", x, axis=-1, keepdims=0)
     if shape[:-1] != (BATCH,):
-        return Written(probabilities, sheet.output(f"chosen{raw.suffix}", index, np.int64, shape[:-1]), facts)
-    label = sheet("Gather", sheet.constant(classes, object), index)
-    return Written(probabilities, sheet.output(f"label{raw.suffix}", label, object, (BATCH,)), facts)
+        return Written(probabilities, graph.output(f"chosen{raw.suffix}", index, np.int64, shape[:-1]), facts)
+    label = graph("Gather", graph.constant(classes, object), index)
+    return Written(probabilities, graph.output(f"label{raw.suffix}", label, object, (BATCH,)), facts)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ....engine.backends.reference import KERNELS
 from ....engine.graph import BATCH, Call, Op, Value, ops
 from ..deployment import Deployment
-from .sheet import OnnxGraphBuilder
+from .graph_builder import OnnxGraphBuilder
 
 TO_PLANES, FROM_PLANES = (0, 3, 1, 2), (0, 2, 3, 1)
 _MOST_FOLDED = 2**16
@@ -39,13 +39,13 @@ def rule(*kinds: type[Op]) -> Callable[[_Rule], _Rule]:
     return register
 
 
-class Writer:
+class OnnxWriter:
     """Writes the calls of a tensor graph as ONNX nodes. `given` has the names of the encoded inputs, by port."""
 
     call: Call
 
-    def __init__(self, sheet: OnnxGraphBuilder, deployment: Deployment, given: Mapping[str, str]) -> None:
-        self.sheet, self._deployment, self._given = sheet, deployment, given
+    def __init__(self, graph: OnnxGraphBuilder, deployment: Deployment, given: Mapping[str, str]) -> None:
+        self.graph, self._deployment, self._given = graph, deployment, given
         self.known: dict[Value, NDArray[Any]] = {}
         """What follows from the weights alone."""
         self.noise: dict[str, str] = {}
@@ -69,17 +69,17 @@ class Writer:
         """Return the name of a value transposed by `order`, having first been reshaped if a `shape` is given."""
         if value in self.known:
             array = self.known[value] if shape is None else self.known[value].reshape(shape)
-            return self.sheet.constant(array.transpose(order), name=self._titles.get(value, ""))
-        whole = self.plain(value) if shape is None else self.sheet.reshape(self.plain(value), shape)
-        return self.sheet("Transpose", whole, perm=order)
+            return self.graph.constant(array.transpose(order), name=self._titles.get(value, ""))
+        whole = self.plain(value) if shape is None else self.graph.reshape(self.plain(value), shape)
+        return self.graph("Transpose", whole, perm=order)
 
     def plain(self, value: Value) -> str:
         """Return the name of a value in the engine's layout, with its channels last."""
         if (value, False) not in self._names:
             self._names[value, False] = (
-                self.sheet.constant(self.known[value], name=self._titles.get(value, ""))
+                self.graph.constant(self.known[value], name=self._titles.get(value, ""))
                 if value in self.known
-                else self.sheet("Transpose", self._names[value, True], perm=FROM_PLANES)
+                else self.graph("Transpose", self._names[value, True], perm=FROM_PLANES)
             )
         return self._names[value, False]
 
@@ -116,7 +116,7 @@ class Writer:
     def write(self) -> None:
         """Write every call. Those that depend on the weights alone are folded into constants."""
         for call in self._deployment.tensors.calls:
-            self.call, self.sheet.scope, op = call, call.origin, call.op
+            self.call, self.graph.scope, op = call, call.origin, call.op
             if isinstance(op, ops.State):
                 self.known[call.output] = np.asarray(self._deployment.weights[op.name], np.float64)
                 self._titles[call.output] = op.name

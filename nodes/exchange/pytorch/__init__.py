@@ -8,8 +8,8 @@
 - `names` makes identifiers, and `wrapping` breaks lines.
 """
 
-from .model import Code, generate
+from .model import TorchCode, generate
 from .readme import readme
 from .script import training_script
 
-__all__ = ["Code", "generate", "readme", "training_script"]
+__all__ = ["TorchCode", "generate", "readme", "training_script"]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from .names import VARIABLES, Names, identifier
-from .wrapping import docstring, indented, tidy
+from .names import VARIABLES, Namespace, identifier
+from .wrapping import docstring, indented, simplify
 
 SEQUENTIAL, MODULE_LIST = "nn.Sequential({})", "nn.ModuleList([{}])"
 
@@ -23,31 +23,31 @@ class Argument(NamedTuple):
 
 
 @dataclass(eq=False)
-class Outline:
+class ClassOutline:
     """A generated class, without its members' arguments."""
 
     name: str
     about: str
     methods: list[str]
-    uses: dict[Make, None] = field(default_factory=dict)
+    uses: dict[Constructor, None] = field(default_factory=dict)
     closing: list[str] = field(default_factory=list)
     """The last lines of its constructor."""
 
 
 @dataclass(frozen=True)
-class Make:
+class Constructor:
     """A constructor call for one module or tensor. In a text, `{}` stands for the arguments or the members."""
 
-    form: str | Outline
+    form: str | ClassOutline
     arguments: tuple[Argument, ...] = ()
-    members: tuple[tuple[str, Make], ...] = ()
+    members: tuple[tuple[str, Constructor], ...] = ()
     buffer: str = ""
     """For a tensor that is not learned, "saved" or "unsaved"."""
 
     @property
     def pattern(self) -> Hashable:
         """A key that is equal for calls that differ only in their arguments' values."""
-        if isinstance(self.form, Outline):
+        if isinstance(self.form, ClassOutline):
             return self.form
         roles = tuple(argument.role for argument in self.arguments)
         return self.form, roles, self.buffer, tuple(member.pattern for _, member in self.members)
@@ -62,24 +62,24 @@ def _annotation(texts: Sequence[str]) -> str:
     return " | ".join(sorted(set(map(kind, texts))))
 
 
-class Classes:
+class ClassTable:
     """Collects the generated classes, and merges those that differ only in sizes."""
 
     def __init__(self) -> None:
-        self._outlines: dict[Hashable, Outline] = {}
-        self._names = Names(VARIABLES, joint="")
-        self._arguments: dict[Make, tuple[Argument, ...]] = {}
+        self._outlines: dict[Hashable, ClassOutline] = {}
+        self._names = Namespace(VARIABLES, joint="")
+        self._arguments: dict[Constructor, tuple[Argument, ...]] = {}
 
-    def use(self, name: str, about: str, members: dict[str, Make], methods: list[str]) -> Make:
+    def use(self, name: str, about: str, members: dict[str, Constructor], methods: list[str]) -> Constructor:
         """Record one use of a class with these members and methods, and return its constructor call."""
         key = name, tuple((attribute, make.pattern) for attribute, make in members.items()), tuple(methods)
         if key not in self._outlines:
-            self._outlines[key] = Outline(self._names.claim(name), about, methods)
-        make = Make(self._outlines[key], members=tuple(members.items()))
+            self._outlines[key] = ClassOutline(self._names.claim(name), about, methods)
+        make = Constructor(self._outlines[key], members=tuple(members.items()))
         self._outlines[key].uses[make] = None
         return make
 
-    def _call(self, makes: Sequence[Make], text_for: Callable[[str, tuple[str, ...]], str]) -> str:
+    def _call(self, makes: Sequence[Constructor], text_for: Callable[[str, tuple[str, ...]], str]) -> str:
         """One member's constructor, given what it is in each use of the class."""
         form, parts = makes[0].form, []
         if isinstance(form, str) and makes[0].members:
@@ -97,8 +97,8 @@ class Classes:
                 parts.append(text if default is None else f"{role}={text}")
         return (form if isinstance(form, str) else f"{form.name}({{}})").format(", ".join(parts))
 
-    def _lines(self, outline: Outline) -> list[str]:
-        uses, names, lines = list(outline.uses), Names(VARIABLES), []
+    def _lines(self, outline: ClassOutline) -> list[str]:
+        uses, names, lines = list(outline.uses), Namespace(VARIABLES), []
         parameters: dict[tuple[str, ...], str] = {}
 
         def text_for(attribute: str, role: str, texts: tuple[str, ...]) -> str:
@@ -124,7 +124,7 @@ class Classes:
         parts = [docstring(outline.about, 1), opening if lines else [], outline.methods]
         return [f"class {outline.name}(nn.Module):", *indented([x for part in parts if part for x in ("", *part)][1:])]
 
-    def lines(self, model: Outline) -> list[list[str]]:
+    def lines(self, model: ClassOutline) -> list[list[str]]:
         """Return the lines of each class, after those that it uses."""
         return [self._lines(outline) for outline in (*self._outlines.values(), model)]
 
@@ -134,5 +134,5 @@ def literal(value: object) -> str:
     if isinstance(value, tuple | list):
         return f"({', '.join(map(literal, value))}{',' if len(value) == 1 else ''})"
     if isinstance(value, float):
-        return tidy(repr(float(value)).replace("inf", "math.inf").replace("nan", "math.nan"))
-    return tidy(repr(value))
+        return simplify(repr(float(value)).replace("inf", "math.inf").replace("nan", "math.nan"))
+    return simplify(repr(value))

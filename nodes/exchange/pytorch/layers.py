@@ -19,15 +19,15 @@ from ...library.sequences import Embedding
 from ...library.shapes import Add, Upsample
 from ...library.tensors import Reduce
 from ...lowering import LoweredNode
-from .classes import Argument, Make, literal
-from .flow import Source
+from .classes import Argument, Constructor, literal
+from .dataflow import ValueRef
+from .methods import Method, Noise, Term
 from .operations import activated, combined, pads_itself, pair
-from .printing import Store
-from .weights import FILTERS, MATRIX, SAME, Binding, Layout
-from .writing import Method, Noise, Term
+from .printing import WeightStore
+from .weights import FILTERS, MATRIX, SAME, Binding, WeightLayout
 
 Results = dict[str, Term] | None
-Weights = Mapping[str, str | tuple[str, Layout]]
+Weights = Mapping[str, str | tuple[str, WeightLayout]]
 """By PyTorch's name, the node's own."""
 
 
@@ -36,13 +36,13 @@ class LayerContext:
     """One node, with the method that it is written into and its inputs there."""
 
     method: Method
-    store: Store
+    store: WeightStore
     node: LoweredNode
     name: str
     given: Mapping[tuple[int, str], Term | None]
     keys: list[str]
     """The results that are needed."""
-    sources: Mapping[tuple[int, str], Source]
+    sources: Mapping[tuple[int, str], ValueRef]
     changes_in_training: bool
 
     def input(self, place: int = 0) -> Term:
@@ -75,7 +75,7 @@ class LayerContext:
         windows = (getattr(call.op, "window", None) for call in self.node.fragment.calls)
         return next(window for window in windows if isinstance(window, ops.Window))
 
-    def _wishes(self, weights: Weights) -> dict[str, tuple[str, Layout]]:
+    def _wishes(self, weights: Weights) -> dict[str, tuple[str, WeightLayout]]:
         own = {key: (wish, SAME) if isinstance(wish, str) else wish for key, wish in weights.items()}
         named = {key: (f"{self.node.learning.home}/{name}", layout) for key, (name, layout) in own.items()}
         return {key: wish for key, wish in named.items() if any(wish[0] == state.name for state in self.node.states)}
@@ -96,7 +96,7 @@ class LayerContext:
         arguments = [Argument(role, literal(value)) for role, value in sizes.items()]
         arguments += [Argument(role, literal(value), literal(default)) for role, (value, default) in options.items()]
         bindings = [self.store.bind(key, *wish) for key, wish in self._wishes(weights or {}).items()]
-        make = Make(f"{callee}({{}})", tuple(arguments))
+        make = Constructor(f"{callee}({{}})", tuple(arguments))
         return self.method.module.add(self.name, make, [*bindings, *extra], self.node.path)
 
     def output(self, layer: str, x: Term, activation: str = "none") -> Results:
@@ -117,7 +117,7 @@ def _dense(node: dense.Dense, context: LayerContext) -> Results:
     method, parts, units = context.method, [context.input(place) for place in range(node.inputs)], context.shape[-1]
     if node.noisy or set(node.tie) - {"own"} or any(map(context.lengths, range(node.inputs))):
         return None
-    as_filters: Weights = {"weight": ("weight", Layout((1, 0), as_filters=True)), "bias": "bias"}
+    as_filters: Weights = {"weight": ("weight", WeightLayout((1, 0), as_filters=True)), "bias": "bias"}
     if len(parts) == 1 and parts[0].first and len(context.shape) == 4 and context.fits(as_filters):
         sizes = {"in_channels": parts[0].shape[-1], "out_channels": units}
         layer = context.layer("nn.Conv2d", sizes, as_filters, kernel_size=(1, None), bias=(node.bias, True))
@@ -141,7 +141,7 @@ def _dense(node: dense.Dense, context: LayerContext) -> Results:
 @_form(convolution.Conv2D, convolution.Conv1D)
 def _convolution(node: convolution.Conv2D | convolution.Conv1D, context: LayerContext) -> Results:
     axes, window = len(context.shape) - 2, context.window
-    weights: Weights = {"weight": ("weight", FILTERS if axes == 2 else Layout((2, 1, 0))), "bias": "bias"}
+    weights: Weights = {"weight": ("weight", FILTERS if axes == 2 else WeightLayout((2, 1, 0))), "bias": "bias"}
     if not context.fits(weights):
         return None
     x, padding = context.method.first(context.masked()), pair(window.before[-axes:])
@@ -164,7 +164,7 @@ def _convolution(node: convolution.Conv2D | convolution.Conv1D, context: LayerCo
 @_form(convolution.TransposedConv2D)
 def _transposed(node: convolution.TransposedConv2D, context: LayerContext) -> Results:
     window, given = context.window, context.input().shape
-    weights: Weights = {"weight": ("weight", Layout((2, 3, 0, 1))), "bias": "bias"}
+    weights: Weights = {"weight": ("weight", WeightLayout((2, 3, 0, 1))), "bias": "bias"}
     spare = tuple(
         context.shape[1 + axis]
         + 2 * window.before[axis]
@@ -338,14 +338,14 @@ def _attend(node: attention.Attend, context: LayerContext) -> Results:
 @_form(recurrent.RNN, recurrent.GRU, recurrent.LSTM)
 def _recurrent(node: recurrent.Recurrent, context: LayerContext) -> Results:
     method, units, both, home = context.method, node.units, node.direction == "both", context.node.learning.home
-    weights: dict[str, str | tuple[str, Layout]] = {}
+    weights: dict[str, str | tuple[str, WeightLayout]] = {}
     extra: tuple[Binding, ...] = ()
     suffixes = [("_l0", ""), ("_l0_reverse", "_backward")] if both else [("_l0", "")]
     for theirs, ours in suffixes:
         weights[f"weight_ih{theirs}"] = f"weight{ours}", MATRIX
         weights[f"weight_hh{theirs}"] = f"state_weight{ours}", MATRIX
         weights[f"bias_ih{theirs}"] = f"bias{ours}"
-        weights[f"bias_hh{theirs}"] = f"inner_bias{ours}", Layout(before=2 * units)
+        weights[f"bias_hh{theirs}"] = f"inner_bias{ours}", WeightLayout(before=2 * units)
         if node.cell != "gru":
             rule, zeros = context.store.states.get(f"{home}/bias{ours}"), np.zeros(units * ops.GATES[node.cell])
             extra += (Binding(f"bias_hh{theirs}", f"{home}:second bias{ours}", rule=rule, values=zeros),)

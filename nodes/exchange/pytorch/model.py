@@ -14,16 +14,16 @@ from ....engine.graph import TensorGraph, TensorType
 from ...lowering import Analysis, assemble
 from ...runtime.tasks.categorical import CategoricalTask
 from ..deployment import Deployment, Result
-from .classes import Make, Outline, literal
-from .flow import Flow, Source
+from .classes import ClassOutline, Constructor, literal
+from .dataflow import Dataflow, ValueRef
 from .helpers import HELPERS
-from .modules import Terms, Unit, Writer
-from .names import VARIABLES, Names, identifier, prose
+from .methods import Method, Module, Noise, Term, is_image
+from .modules import ModuleCall, ModuleWriter, Terms
+from .names import VARIABLES, Namespace, identifier, prose
 from .outputs import Decider, output_code
-from .printing import Store, can_print
+from .printing import WeightStore, can_print
 from .weights import Binding, attribute, covering, ties
 from .wrapping import docstring, indented, wrapped
-from .writing import Method, Module, Noise, Term, is_image
 
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -47,7 +47,7 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Code:
+class TorchCode:
     """The source of `model.py`, with all that is needed to fill it with weights and to call it."""
 
     source: str
@@ -113,18 +113,18 @@ def _file(title: str, classes: list[list[str]]) -> str:
 class _Model:
     def __init__(self, deployment: Deployment, training: Analysis, labels: Mapping[str, str]) -> None:
         self.deployment, self.analysis = deployment, deployment.analysis
-        self.flow = flow = Flow(self.analysis, training)
-        self.writer, self.module = Writer(flow, Store(training.states), labels), Module()
+        self.flow = flow = Dataflow(self.analysis, training)
+        self.writer, self.module = ModuleWriter(flow, WeightStore(training.states), labels), Module()
         self.ends = {one.name: one.loss or one.name for one in assemble(self.analysis).predictions}
         """By result, the node that gives it."""
         self.raw = list(dict.fromkeys(source for end in self.ends.values() for source in self._before(end)))
         self.losses = {loss: flow.sources[loss]["loss"] for loss in self.analysis.losses}
-        names = Names(VARIABLES | {"count", "block", "file", "allow_pickle"})
+        names = Namespace(VARIABLES | {"count", "block", "file", "allow_pickle"})
         self.inputs = {source: names.claim(identifier(source.key, "data")) for source in flow.types if not source.node}
         self.top = [path for path in self.analysis.nodes if "/" not in path]
         self.everything = flow.demand([*self.raw, *self.losses.values()])
 
-    def _before(self, end: str) -> list[Source]:
+    def _before(self, end: str) -> list[ValueRef]:
         """What `forward` gives for a result: the scores, not yet their probabilities."""
         source = self.flow.sources[end]["prediction"]
         return self.flow.reads(end, ["prediction"]) if source.node == end else [source]
@@ -141,7 +141,7 @@ class _Model:
         ]
         replace(self.deployment, tensors=faulty).require(lambda call: False, "PyTorch code")
 
-    def _begin(self, needed: Iterable[Source]) -> tuple[Method, Terms]:
+    def _begin(self, needed: Iterable[ValueRef]) -> tuple[Method, Terms]:
         method, needed = Method(self.module), set(needed)
         taken = {source: name for source, name in self.inputs.items() if source in needed}
         return method, {source: method.take(name, self.flow.shape(source)) for source, name in taken.items()}
@@ -149,7 +149,7 @@ class _Model:
     def _signature(self, method: Method, terms: Terms) -> Signature:
         return Signature([source.key for source in self.inputs if source in terms], bool(method.counter), method.noise)
 
-    def _through(self, wanted: Iterable[Source]) -> tuple[Method, Terms]:
+    def _through(self, wanted: Iterable[ValueRef]) -> tuple[Method, Terms]:
         own = self.flow.demand(wanted)
         method, terms = self._begin(own.users)
         for path in self.flow.in_order(own, self.top):
@@ -158,25 +158,25 @@ class _Model:
             self.writer.write(method, terms, path, self.everything if has_all else own)
         return method, terms
 
-    def forward(self) -> tuple[list[str], Unit]:
+    def forward(self) -> tuple[list[str], ModuleCall]:
         method, terms = self._through(self.raw)
         lines = method.define("forward", *method.returning([terms[source] for source in self.raw]))
         arguments = [source for source in self.inputs if source in terms]
         scored = any(isinstance(result.task, CategoricalTask) for result in self.deployment.results)
         names = {source: self.writer.name(source.node) if source.node else "values" for source in self.raw}
         results = names if self.raw[1:] else {self.raw[0]: "scores" if scored else "prediction"}
-        return lines, Unit(Make(""), [], arguments, results, method.noise, bool(method.counter))
+        return lines, ModuleCall(Constructor(""), [], arguments, results, method.noise, bool(method.counter))
 
-    def _after(self, forward: Unit, needed: Iterable[Source]) -> tuple[Method, Terms]:
+    def _after(self, forward: ModuleCall, needed: Iterable[ValueRef]) -> tuple[Method, Terms]:
         method, terms = self._begin([*forward.arguments, *needed])
         self.writer.invoke(method, terms, "self", "", forward)
         return method, terms
 
-    def _scaling(self, result: Result) -> list[Source]:
+    def _scaling(self, result: Result) -> list[ValueRef]:
         given = self.flow.sources[self.ends[result.name]]
         return [given[f"target:{name.rpartition(':')[2]}"] for name in result.scaling]
 
-    def predict(self, forward: Unit) -> tuple[list[str], Signature]:
+    def predict(self, forward: ModuleCall) -> tuple[list[str], Signature]:
         results, found, kinds = self.deployment.results, [], []
         method, terms = self._after(forward, (source for result in results for source in self._scaling(result)))
         for result in results:
@@ -190,7 +190,7 @@ class _Model:
         lines = method.define("predict", *method.returning(found), about)
         return ["@torch.no_grad()", *lines], self._signature(method, terms)
 
-    def loss_method(self, forward: Unit, names: Mapping[str, str]) -> tuple[list[str], Signature]:
+    def loss_method(self, forward: ModuleCall, names: Mapping[str, str]) -> tuple[list[str], Signature]:
         read = [source for loss in self.losses for source in self.flow.reads(loss, ["loss"])]
         if {source for source in read if source.node} == set(self.raw):
             method, terms = self._after(forward, read)
@@ -224,7 +224,7 @@ class _Model:
 
 def generate(
     deployment: Deployment, training: Analysis, title: str = "", labels: Mapping[str, str] | None = None
-) -> Code:
+) -> TorchCode:
     """Write a network as PyTorch code. Raises Unexportable.
 
     Args:
@@ -235,7 +235,7 @@ def generate(
     """
     model = _Model(deployment, training, labels or {})
     model.require_printable()
-    taken = Names()
+    taken = Namespace()
     loss_names = {loss: taken.claim(model.writer.name(loss)) for loss in model.losses}
     forward_lines, forward = model.forward()
     predict_lines, predict = model.predict(forward)
@@ -246,9 +246,11 @@ def generate(
         parts.append(loss_lines)
     shapes = (f"{model.inputs[source]} is {shape_words(model.flow.types[source])}" for source in forward.arguments)
     about = f"{'; '.join(shapes)}." if forward.arguments else "It reads no data, and makes `count` samples."
-    outline = Outline("Model", about, [line for part in parts for line in ("", *part)][1:], closing=model.closing())
-    outline.uses[Make(outline, members=tuple(model.module.members.items()))] = None
-    return Code(
+    outline = ClassOutline(
+        "Model", about, [line for part in parts for line in ("", *part)][1:], closing=model.closing()
+    )
+    outline.uses[Constructor(outline, members=tuple(model.module.members.items()))] = None
+    return TorchCode(
         _file(title, model.writer.classes.lines(outline)),
         model.module.bindings,
         {source.key: (name, model.flow.types[source]) for source, name in model.inputs.items()},

@@ -11,34 +11,34 @@ from ....engine.graph import ops
 from ...declaration import NodeType
 from ...document import BlockInput, BlockOutput, port_nodes
 from ...library.formula import Formula
-from .classes import MODULE_LIST, SEQUENTIAL, Classes, Make
-from .flow import Demand, Flow, Source
+from .classes import MODULE_LIST, SEQUENTIAL, ClassTable, Constructor
+from .dataflow import Dataflow, Demand, ValueRef
 from .layers import FORMS, LayerContext
+from .methods import Method, Module, Noise, Term, is_image
 from .names import class_name, identifier, prose
-from .printing import Store, print_cut
+from .printing import WeightStore, print_cut
 from .weights import Binding
 from .wrapping import indented
-from .writing import Method, Module, Noise, Term, is_image
 
-Terms = dict[Source, Term]
+Terms = dict[ValueRef, Term]
 _MOST_INLINE = 6
 """A node of more ops gets a class of its own."""
 
 
 @dataclass(frozen=True)
-class Unit:
+class ModuleCall:
     """A generated module, and how to call it."""
 
-    make: Make
+    make: Constructor
     bindings: list[Binding]
-    arguments: list[Source]
-    results: dict[Source, str]
+    arguments: list[ValueRef]
+    results: dict[ValueRef, str]
     """With their `PORT` or `PORT:EXTRA`."""
     noise: dict[bool, list[Noise]]
     counted: bool
 
 
-def _parameter_names(ports: Mapping[Source, tuple[str, str]]) -> dict[Source, str]:
+def _parameter_names(ports: Mapping[ValueRef, tuple[str, str]]) -> dict[ValueRef, str]:
     """Name a method's parameters after the port by which each value arrives, and its extra."""
     extras = [extra for _, extra in ports.values()]
     names = {}
@@ -58,11 +58,11 @@ def _result_name(name: str, key: str) -> str:
     return identifier(name if port in ("output", "loss") else port, name)
 
 
-class Writer:
+class ModuleWriter:
     """Writes nodes and blocks into methods, and collects the classes that they need."""
 
-    def __init__(self, flow: Flow, store: Store, labels: Mapping[str, str]) -> None:
-        self.flow, self.store, self.classes = flow, store, Classes()
+    def __init__(self, flow: Dataflow, store: WeightStore, labels: Mapping[str, str]) -> None:
+        self.flow, self.store, self.classes = flow, store, ClassTable()
         self._analysis, self._labels = flow.analysis, dict(labels)
         for block, members in self._analysis.members.items():
             nodes = self._analysis.bodies[block].nodes
@@ -99,7 +99,7 @@ class Writer:
             else:
                 self._call(method, terms, name, self._printed(path, rest), path)
         for key in (key for key in keys if key in found):
-            terms[Source(path, key)] = found[key]
+            terms[ValueRef(path, key)] = found[key]
             method.name(found[key], _result_name(name, key))
 
     def _given(self, terms: Terms, path: str, keys: list[str]) -> dict[tuple[int, str], Term | None]:
@@ -116,12 +116,12 @@ class Writer:
         short = len(cut.calls) <= _MOST_INLINE or isinstance(settings, Formula)
         return short and not holds and cut.form == trained.form
 
-    def _class(self, path: str, module: Module, methods: list[str]) -> Make:
+    def _class(self, path: str, module: Module, methods: list[str]) -> Constructor:
         settings = self._analysis.nodes[path].settings
         about = prose(settings.help()[0].removeprefix("A block of your own."))
         return self.classes.use(class_name(settings.title, settings.name), about, module.members, methods)
 
-    def _printed(self, path: str, keys: list[str]) -> Unit:
+    def _printed(self, path: str, keys: list[str]) -> ModuleCall:
         node, feeds, read = self._analysis.nodes[path], self.flow.feeds[path], self.flow.reads(path, keys)
         ports = {source: (node.wires[at].target_port, extra) for (at, extra), source in reversed(feeds.items())}
         names, cuts = _parameter_names({source: ports[source] for source in read}), self.flow.cuts(path, keys)
@@ -137,17 +137,17 @@ class Writer:
         head, *lines = methods[0]
         if methods[1:]:
             lines = [*indented(["if self.training:", *methods[1][1:]]), *lines]
-        results = {Source(path, key): key for key in keys}
-        return Unit(self._class(path, module, [head, *lines]), module.bindings, read, results, noise, not read)
+        results = {ValueRef(path, key): key for key in keys}
+        return ModuleCall(self._class(path, module, [head, *lines]), module.bindings, read, results, noise, not read)
 
-    def _ports(self, paths: Iterable[str]) -> dict[Source, tuple[str, str]]:
-        found: dict[Source, tuple[str, str]] = {}
+    def _ports(self, paths: Iterable[str]) -> dict[ValueRef, tuple[str, str]]:
+        found: dict[ValueRef, tuple[str, str]] = {}
         for path in paths:
             for key, source in self.flow.sources.get(path, {}).items():
                 found.setdefault(source, (path.rpartition("/")[2], key.partition(":")[2]))
         return found
 
-    def _instance(self, path: str, prefix: str, members: list[str], demand: Demand) -> Unit | None:
+    def _instance(self, path: str, prefix: str, members: list[str], demand: Demand) -> ModuleCall | None:
         """One repeat of a block. None if nothing that it makes is needed."""
         inputs, outputs = (
             self._ports(f"{prefix}/{name}" for name in port_nodes(self._analysis.bodies[path], kind))
@@ -168,7 +168,7 @@ class Writer:
         for member in self.flow.in_order(demand, members):
             self.write(method, terms, member, demand)
         make = self._class(path, module, method.define("forward", *method.returning([terms[one] for one in results])))
-        return Unit(make, module.bindings, list(names), results, method.noise, bool(method.counter))
+        return ModuleCall(make, module.bindings, list(names), results, method.noise, bool(method.counter))
 
     def _block(self, method: Method, terms: Terms, path: str, demand: Demand) -> None:
         repeats, name = defaultdict(list), self.name(path)
@@ -181,10 +181,10 @@ class Writer:
         elif units:
             self._repeat(method, terms, name, units, path)
 
-    def _call(self, method: Method, terms: Terms, name: str, unit: Unit, path: str) -> None:
+    def _call(self, method: Method, terms: Terms, name: str, unit: ModuleCall, path: str) -> None:
         self.invoke(method, terms, method.module.add(name, unit.make, unit.bindings, path), name, unit)
 
-    def invoke(self, method: Method, terms: Terms, callee: str, name: str, unit: Unit) -> None:
+    def invoke(self, method: Method, terms: Terms, callee: str, name: str, unit: ModuleCall) -> None:
         """Add a call of a generated module to the method, and its results to `terms`."""
         arguments = [method.outward(terms[source]).code for source in unit.arguments]
         arguments += [method.count()] if unit.counted else []
@@ -192,14 +192,14 @@ class Writer:
         method.do(", ".join(targets), f"{callee}({', '.join(arguments)})")
         self._made(method, terms, [unit], targets)
 
-    def _made(self, method: Method, terms: Terms, units: Sequence[Unit], targets: list[str]) -> None:
+    def _made(self, method: Method, terms: Terms, units: Sequence[ModuleCall], targets: list[str]) -> None:
         for source, target in zip(units[-1].results, targets, strict=True):
             shape = self.flow.shape(source)
             terms[source] = Term(target, shape, is_image(shape))
         for mode, drawn in method.noise.items():
             drawn += [noise for unit in units for noise in unit.noise[mode]]
 
-    def _repeat(self, method: Method, terms: Terms, name: str, units: list[Unit], path: str) -> None:
+    def _repeat(self, method: Method, terms: Terms, name: str, units: list[ModuleCall], path: str) -> None:
         first = units[0]
         chained = bool(first.arguments) and all(len(unit.results) == 1 for unit in units)
         chained &= all(unit.arguments == [*before.results, *first.arguments[1:]] for before, unit in pairwise(units))
@@ -214,7 +214,9 @@ class Writer:
                 for place, unit in enumerate(units)
                 for one in unit.bindings
             ]
-            held = method.module.add(name, Make(SEQUENTIAL if simple else MODULE_LIST, (), members), bindings, path)
+            held = method.module.add(
+                name, Constructor(SEQUENTIAL if simple else MODULE_LIST, (), members), bindings, path
+            )
             if not chained:
                 for place, unit in enumerate(units):
                     self.invoke(method, terms, f"{held}[{place}]", name, unit)

@@ -49,7 +49,7 @@ def prose(text: str) -> str:
     return " ".join(re.sub(r"[^A-Za-z0-9.,;:()'+*=/_-]", " ", plain).split()) if _words(plain) else ""
 
 
-class Names:
+class Namespace:
     """Hands out each name once."""
 
     def __init__(self, reserved: Iterable[str] = (), joint: str = "_") -> None:

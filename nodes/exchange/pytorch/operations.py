@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ....engine.graph import Op, Shape, ops
 from .classes import literal
-from .writing import Method, Term
+from .methods import Method, Term
 
 Printer = Callable[..., Term | tuple[Term, ...]]
 """From the method, the op, its result's shape and its inputs, to its results."""

@@ -16,7 +16,7 @@ from ...runtime.tasks.numbers import Regression
 from ...runtime.tasks.task import Task
 from ..deployment import Unexportable
 from .classes import literal
-from .writing import Method, Term
+from .methods import Method, Term
 
 
 @dataclass(frozen=True)

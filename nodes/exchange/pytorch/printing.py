@@ -9,37 +9,37 @@ import numpy as np
 
 from ....engine.graph import Call, Shape, Value, ops
 from ...lowering import LoweredNode
-from .classes import Argument, Make, literal
-from .flow import Cut
+from .classes import Argument, Constructor, literal
+from .dataflow import OpSlice
+from .methods import Method, Noise, Term
 from .names import identifier
 from .operations import PRINTERS, PRIVATE_BY_PRODUCTS, combined
-from .weights import FILTERS, MATRIX, SAME, Binding, Layout
-from .writing import Method, Noise, Term
+from .weights import FILTERS, MATRIX, SAME, Binding, WeightLayout
 
 _MOST_LISTED = 12
 _HINTS = {ops.Project: "projected", ops.MatMul: "product", ops.Softmax: "shares", ops.Reduce: "total"}
 
 
-class Store:
+class WeightStore:
     """The engine's weights. Each is held in the layout that the first node to use it asks for."""
 
     def __init__(self, states: dict[str, ops.State]) -> None:
         self.states = states
-        self.layouts: dict[str, Layout] = {}
+        self.layouts: dict[str, WeightLayout] = {}
 
-    def bind(self, key: str, name: str, wish: Layout) -> Binding:
+    def bind(self, key: str, name: str, wish: WeightLayout) -> Binding:
         """Bind the state dict's `key` to the engine's array `name`, in the layout `wish` unless it has one already."""
         return Binding(key, name, self.layouts.setdefault(name, wish), self.states[name])
 
 
-def can_print(call: Call, cut: Cut) -> bool:
+def can_print(call: Call, cut: OpSlice) -> bool:
     """Return whether a call can be written, given which of its outputs the slice reads."""
     if type(call.op) in PRIVATE_BY_PRODUCTS:
         return cut.read.isdisjoint(call.outputs[1:])
     return type(call.op) in PRINTERS or isinstance(call.op, ops.State | ops.Constants | ops.Assign)
 
 
-def _starting(state: ops.State, shape: Shape) -> Make:
+def _starting(state: ops.State, shape: Shape) -> Constructor:
     rule = state.initializer
     deviation = rule.spread / math.sqrt({"uniform": 3, "normal": 1}.get(rule.form, max(shape, default=1)))
     usual = {0.0: "torch.zeros({})", 1.0: "torch.ones({})"}
@@ -47,10 +47,14 @@ def _starting(state: ops.State, shape: Shape) -> Make:
     if deviation:
         code = f"torch.randn({{}}) * {deviation:.2g}" + (f" + {literal(rule.centre)}" if rule.centre else "")
     sizes = tuple(Argument("size", str(size)) for size in shape or ["()"])
-    return Make(f"nn.Parameter({code})", sizes) if isinstance(state, ops.Parameter) else Make(code, sizes, (), "saved")
+    return (
+        Constructor(f"nn.Parameter({code})", sizes)
+        if isinstance(state, ops.Parameter)
+        else Constructor(code, sizes, (), "saved")
+    )
 
 
-def _state(method: Method, store: Store, node: LoweredNode, call: Call, cut: Cut) -> Term:
+def _state(method: Method, store: WeightStore, node: LoweredNode, call: Call, cut: OpSlice) -> Term:
     assert isinstance(call.op, ops.State)
     readers = {type(other.op) for other in cut.calls if call.output in other.inputs[1:2]}
     wish = FILTERS if ops.Convolve in readers else SAME
@@ -71,20 +75,25 @@ def _constants(method: Method, node: LoweredNode, op: ops.Constants) -> Term:
     values, count = np.array(op.values, float), len(op.values)
     start, size = literal(float(values[0])), (Argument("size", str(count)),)
     if (values == values[0]).all():
-        make = Make(f"torch.full(({{}},), {start})", size, buffer="unsaved")
+        make = Constructor(f"torch.full(({{}},), {start})", size, buffer="unsaved")
     elif (values == values[0] + np.arange(count)).all():
-        make = Make(f"torch.arange({{}}) + {start}", size, buffer="unsaved")
+        make = Constructor(f"torch.arange({{}}) + {start}", size, buffer="unsaved")
     elif count <= _MOST_LISTED:
-        make = Make(f"torch.tensor([{', '.join(literal(float(f'{x:.9g}')) for x in values)}])", buffer="unsaved")
+        make = Constructor(f"torch.tensor([{', '.join(literal(float(f'{x:.9g}')) for x in values)}])", buffer="unsaved")
     else:
         # Too long to read, so it lies in the weights' file.
         binding = Binding("", f"{node.path}:{hash(op)}", values=values)
-        return Term(method.module.add("table", Make("torch.zeros({})", size, (), "saved"), [binding]), (count,))
+        return Term(method.module.add("table", Constructor("torch.zeros({})", size, (), "saved"), [binding]), (count,))
     return Term(method.module.add("constants", make), (count,))
 
 
 def print_cut(
-    method: Method, store: Store, node: LoweredNode, cut: Cut, given: Sequence[Term | None], modes: Iterable[bool]
+    method: Method,
+    store: WeightStore,
+    node: LoweredNode,
+    cut: OpSlice,
+    given: Sequence[Term | None],
+    modes: Iterable[bool],
 ) -> list[Term]:
     """Write a node's ops into a method, and return its results. `given` has a term for each input that is read."""
     terms = {value: term for value, term in zip(cut.inputs, given, strict=True) if term}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .model import Code, shape_words
+from .model import TorchCode, shape_words
 from .names import prose
 from .script import TRAINING_FILE, VALIDATION_FILE
 from .wrapping import wrapped
@@ -56,7 +56,7 @@ It reads `{training}` and, if it is there, `{validation}`. Each has an array for
 """
 
 
-def readme(code: Code, title: str, data: str) -> str:
+def readme(code: TorchCode, title: str, data: str) -> str:
     """Return the text of the README. `data` is the paragraph that says which samples came with the export."""
     rows = []
     example = ["8"] if code.predict.counted else []

@@ -9,7 +9,7 @@ from ....engine.graph import ops
 from ....engine.training import Stage
 from ...declaration import TrainingSettings
 from .classes import literal
-from .model import Code
+from .model import TorchCode
 from .weights import Binding, covering
 from .wrapping import WIDTH, wrapped
 
@@ -201,7 +201,7 @@ def _has_rate(factor: float, binding: Binding, rule: ops.Parameter) -> bool:
     return rule.rate == factor
 
 
-def _stages(code: Code, settings: TrainingSettings) -> str:
+def _stages(code: TorchCode, settings: TrainingSettings) -> str:
     recipe, found, done = settings.recipe(), [], 0.0
     whole = sum(stage.share for stage in recipe.stages)
     for stage in recipe.stages:
@@ -227,7 +227,7 @@ def _keeps_last(settings: TrainingSettings) -> bool:
     return any(stage.losses for stage in settings.stages)
 
 
-def left_out(code: Code, settings: TrainingSettings) -> list[str]:
+def left_out(code: TorchCode, settings: TrainingSettings) -> list[str]:
     """List how the script's training differs from the engine's."""
     rules = [binding.rule for binding in code.bindings if isinstance(binding.rule, ops.Parameter)]
     notes = {
@@ -250,7 +250,7 @@ def left_out(code: Code, settings: TrainingSettings) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def training_script(code: Code, settings: TrainingSettings, judged: list[str], classes: str = "") -> str:
+def training_script(code: TorchCode, settings: TrainingSettings, judged: list[str], classes: str = "") -> str:
     """Return the source of `train.py`.
 
     `judged` are the losses that count in validation, and `classes` is the input by which samples are balanced.

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .names import VARIABLES, Names
-from .wrapping import INDENT, WIDTH, tidy
+from .names import VARIABLES, Namespace
+from .wrapping import INDENT, WIDTH, simplify
 
 _VARIABLE = re.compile(r"\b_v\d+\b")
 _PASSING = ("x", "y")
@@ -110,7 +110,7 @@ class Statements:
             code = statement.code
             for name in _VARIABLE.findall(code) if not statement.loop else ():
                 if name in waiting:
-                    joined = tidy(re.sub(rf"\b{name}\b", f"({waiting[name].code})", code))
+                    joined = simplify(re.sub(rf"\b{name}\b", f"({waiting[name].code})", code))
                     if self._width(f"{statement.target or 'return'} = {joined}") <= _ROOM:
                         code = joined
                         gone.add(name)
@@ -124,7 +124,7 @@ class Statements:
 
     def _names(self, statements: list[_Statement]) -> dict[str, str]:
         last = {name: place for place, one in enumerate(statements) for name in _VARIABLE.findall(one.code)}
-        taken = Names(VARIABLES | {"block"})
+        taken = Namespace(VARIABLES | {"block"})
         names = {name: taken.claim(self._hints[name]) for name in self._parameters}
         busy = {name: last.get(variable, 0) for variable, name in names.items()}
         for name in _PASSING:
@@ -151,7 +151,7 @@ class Statements:
             target, code = (
                 _VARIABLE.sub(lambda found: names[found[0]], part) for part in (statement.target, statement.code)
             )
-            code = tidy(code)
+            code = simplify(code)
             if statement is statements[-1]:
                 lines.append(f"return {code}")
             elif statement.loop:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import ops
-from .classes import Make
+from .classes import Constructor
 
 
 @dataclass(frozen=True)
-class Layout:
+class WeightLayout:
     """How PyTorch's tensor is derived from one of the engine's arrays."""
 
     order: tuple[int, ...] = ()
@@ -32,7 +32,7 @@ class Layout:
         return np.pad(values, (self.before, 0)) if self.before else values
 
 
-SAME, MATRIX, FILTERS = Layout(), Layout((1, 0)), Layout((3, 2, 0, 1))
+SAME, MATRIX, FILTERS = WeightLayout(), WeightLayout((1, 0)), WeightLayout((3, 2, 0, 1))
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Binding:
     """Its place in the state dict, from the module that is being written."""
     name: str
     """Bindings of one name are one tensor. It is the engine's name, unless there are `values`."""
-    layout: Layout = SAME
+    layout: WeightLayout = SAME
     rule: ops.State | None = None
     """How it learns."""
     values: NDArray[Any] | None = field(default=None, compare=False)
-    owner: Make | None = None
+    owner: Constructor | None = None
     """The module that holds it."""
 
     def array(self, weights: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:

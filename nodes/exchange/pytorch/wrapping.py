@@ -13,7 +13,7 @@ _REPEATED = re.compile(r"(.*) (for _ in range\(\d+\))")
 _ASSIGNED = re.compile(r"( *(?:return |[\w.,()\[\] ]+ = ))(.*)")
 
 
-def tidy(expression: str) -> str:
+def simplify(expression: str) -> str:
     """Remove needless brackets from an expression whose only strings are identifiers."""
     tree = ast.parse(expression, mode="eval").body
     text = ast.unparse(tree)[1:-1] if isinstance(tree, ast.Tuple) else ast.unparse(tree)

@@ -148,7 +148,7 @@ def test_the_command_exports_an_untrained_graph_of_one_layer():
 
 def test_a_mismatch_or_an_unknown_op_leaves_the_old_file(monkeypatch):
     Path("net.onnx").write_text("old")
-    monkeypatch.setitem(writer.RULES, ops.Softmax, lambda op, own, x: own.sheet("Sigmoid", own.plain(x)))
+    monkeypatch.setitem(writer.RULES, ops.Softmax, lambda op, own, x: own.graph("Sigmoid", own.plain(x)))
     with pytest.raises(api.GradwireError, match="differs from the engine"):
         api.export(stirred("penguins"), "onnx", "net.onnx")
     monkeypatch.delitem(writer.RULES, ops.Convolve)

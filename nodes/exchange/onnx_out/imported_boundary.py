@@ -13,9 +13,9 @@ from ...data.sources.described import DescribedSource, TensorConvention
 from ...library.losses import Output
 from ..deployment import Deployment
 from .boundary import Boundary
+from .graph_builder import OnnxGraphBuilder
 from .outputs import Written
-from .sheet import OnnxGraphBuilder
-from .writer import Planar, Writer
+from .writer import OnnxWriter, Planar
 
 
 def _moving(rank: int, old: int, new: int) -> list[int]:
@@ -38,7 +38,7 @@ def _convention_of(deployment: Deployment, name: str) -> TensorConvention:
     return own if stored.batch_axis is not None else replace(own, batch_axis=None)
 
 
-class Conventional(Boundary):
+class ImportedBoundary(Boundary):
     """Keeps the original's names, layouts and types, with a free batch, and adds nothing before or after."""
 
     def __init__(self, deployment: Deployment) -> None:
@@ -48,38 +48,38 @@ class Conventional(Boundary):
         self.inputs = source.conventions()
         self.outputs = {result.name: _convention_of(deployment, result.name) for result in deployment.results}
 
-    def take(self, sheet: OnnxGraphBuilder) -> dict[str, str]:
-        return {port: self._take(sheet, one) for port, one in self.inputs.items()}
+    def write_inputs(self, graph: OnnxGraphBuilder) -> dict[str, str]:
+        return {port: self._write_input(graph, one) for port, one in self.inputs.items()}
 
-    def _take(self, sheet: OnnxGraphBuilder, one: TensorConvention) -> str:
-        sheet.scope, rank = "input", 1 + len(one.sizes)
-        x = sheet.input(one.name, one.dtype, one.with_batch(BATCH))
-        x = x if one.dtype == "float32" else sheet.cast(x, np.float32)
+    def _write_input(self, graph: OnnxGraphBuilder, one: TensorConvention) -> str:
+        graph.scope, rank = "input", 1 + len(one.sizes)
+        x = graph.input(one.name, one.dtype, one.with_batch(BATCH))
+        x = x if one.dtype == "float32" else graph.cast(x, np.float32)
         if one.batch_axis is None:
-            x = sheet("Unsqueeze", x, [0])
+            x = graph("Unsqueeze", x, [0])
         elif one.batch_axis:
-            x = sheet("Transpose", x, perm=_moving(rank, one.batch_axis, 0))
-        sheet.count_by(x)
+            x = graph("Transpose", x, perm=_moving(rank, one.batch_axis, 0))
+        graph.count_by(x)
         if one.layout == "channels_first" and rank > 2:
-            return Planar(x) if rank == 4 else sheet("Transpose", x, perm=_moving(rank, 1, -1))
-        return x if one.sizes else sheet("Unsqueeze", x, [1])
+            return Planar(x) if rank == 4 else graph("Transpose", x, perm=_moving(rank, 1, -1))
+        return x if one.sizes else graph("Unsqueeze", x, [1])
 
-    def give(self, writer: Writer) -> None:
-        sheet, self.noise = writer.sheet, writer.noise
+    def write_outputs(self, writer: OnnxWriter) -> None:
+        graph, self.noise = writer.graph, writer.noise
         for name, one in self.outputs.items():
-            sheet.scope, value = name, self.deployment.tensors.outputs[name]
+            graph.scope, value = name, self.deployment.tensors.outputs[name]
             rank = len(value.shape)
             if one.layout == "channels_first" and rank > 2:
                 x = writer.planar(value) if rank == 4 else writer.arranged(value, _moving(rank, -1, 1))
             else:
                 x = writer.plain(value)
-                x = x if value.shape[1:] == one.sizes else sheet.reshape(x, (BATCH, *one.sizes))
+                x = x if value.shape[1:] == one.sizes else graph.reshape(x, (BATCH, *one.sizes))
             if one.batch_axis is None:
-                x = sheet("Squeeze", x, [0])
+                x = graph("Squeeze", x, [0])
             elif one.batch_axis:
-                x = sheet("Transpose", x, perm=_moving(1 + len(one.sizes), 0, one.batch_axis))
-            x = x if one.dtype == "float32" else sheet.cast(x, one.dtype)
-            self.written[name] = Written(sheet.output(one.name, x, one.dtype, one.with_batch(BATCH)))
+                x = graph("Transpose", x, perm=_moving(1 + len(one.sizes), 0, one.batch_axis))
+            x = x if one.dtype == "float32" else graph.cast(x, one.dtype)
+            self.written[name] = Written(graph.output(one.name, x, one.dtype, one.with_batch(BATCH)))
 
     def described(self) -> dict[str, Any]:
         return {

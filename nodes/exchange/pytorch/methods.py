@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ....engine.graph import BATCH, Shape
-from .classes import Make, literal
-from .names import ATTRIBUTES, Names
+from .classes import Constructor, literal
+from .names import ATTRIBUTES, Namespace
 from .statements import Statements
 from .weights import Binding
 
@@ -90,12 +90,12 @@ class Module:
     """The members of a generated class, and the bindings of their weights."""
 
     def __init__(self) -> None:
-        self.members: dict[str, Make] = {}
+        self.members: dict[str, Constructor] = {}
         self.bindings: list[Binding] = []
-        self.names = Names(ATTRIBUTES)
+        self.names = Namespace(ATTRIBUTES)
         self._known: dict[Hashable, str] = {}
 
-    def add(self, hint: str, make: Make, bindings: Sequence[Binding] = (), origin: Hashable = None) -> str:
+    def add(self, hint: str, make: Constructor, bindings: Sequence[Binding] = (), origin: Hashable = None) -> str:
         """Add a member, and return its attribute. One with the same weights, or with none and the same origin, is
         reused.
         """
@@ -138,7 +138,7 @@ class Method(Statements):
 
     def device(self) -> str:
         """Return the `device=` argument for a new tensor."""
-        like = self._like or self.module.add("anchor", Make("torch.empty(0)", buffer="unsaved"))
+        like = self._like or self.module.add("anchor", Constructor("torch.empty(0)", buffer="unsaved"))
         return f"device={like}.device"
 
     def sizes(self, shape: Shape) -> str:

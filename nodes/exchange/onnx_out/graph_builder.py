@@ -71,7 +71,9 @@ class OnnxGraphBuilder:
         self.constants.append(numpy_helper.from_array(array, name))
         return name
 
-    def several(self, results: int, operator: str, *operands: Any, domain: str = "", **attributes: Any) -> list[str]:
+    def multi_output(
+        self, results: int, operator: str, *operands: Any, domain: str = "", **attributes: Any
+    ) -> list[str]:
         """Add a node with this many results, and return their names."""
         given = [one if isinstance(one, str) else self.constant(one) for one in operands]
         names = [self.name(f"{self.scope}/{operator}") for _ in range(results)]
@@ -79,7 +81,7 @@ class OnnxGraphBuilder:
         return names
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        return self.several(1, operator, *operands, **attributes)[0]
+        return self.multi_output(1, operator, *operands, **attributes)[0]
 
     def cast(self, value: str, dtype: DTypeLike) -> str:
         """Add a Cast."""
@@ -104,6 +106,6 @@ class OnnxGraphBuilder:
         self._batch = self._batch or self("Shape", self._counted or self.inputs[0].name, end=1)
         return self("Concat", *(self._batch if size == BATCH else [size] for size in shape), axis=0)
 
-    def graph(self, name: str) -> GraphProto:
+    def finish(self, name: str) -> GraphProto:
         """Return the finished graph."""
         return helper.make_graph(self.nodes, name, self.inputs, self.outputs, self.constants)

@@ -12,7 +12,7 @@ from ...lowering import Analysis
 from ...lowering.fragments import Fragment
 
 
-class Source(NamedTuple):
+class ValueRef(NamedTuple):
     """A node's `PORT` or `PORT:EXTRA`, or with no node an input of the network."""
 
     node: str
@@ -27,7 +27,7 @@ def _values(fragment: Fragment) -> dict[str, Value]:
 
 
 @dataclass(frozen=True)
-class Cut:
+class OpSlice:
     """The ops of a node that some of its results need, in one mode."""
 
     inputs: list[Value]
@@ -36,7 +36,7 @@ class Cut:
     read: set[Value]
 
     @classmethod
-    def of(cls, fragment: Fragment, keys: Sequence[str]) -> Cut:
+    def of(cls, fragment: Fragment, keys: Sequence[str]) -> OpSlice:
         """Keep the calls of a fragment that the results named by `keys` need."""
         values = _values(fragment)
         results, calls = [values[key] for key in keys], []
@@ -61,11 +61,11 @@ class Demand:
 
     keys: dict[str, list[str]]
     """What is needed of each node."""
-    reads: dict[str, list[Source]]
-    users: dict[Source, set[str]]
+    reads: dict[str, list[ValueRef]]
+    users: dict[ValueRef, set[str]]
     """The nodes that read each value. "" is whoever asked."""
 
-    def leaves(self, source: Source, path: str) -> bool:
+    def leaves(self, source: ValueRef, path: str) -> bool:
         """Return whether the block at `path` computes this value for a node outside it."""
         return within(source.node, path) and any(not within(user, path) for user in self.users.get(source, ()))
 
@@ -75,15 +75,15 @@ def within(path: str, block: str) -> bool:
     return path == block or path.startswith(f"{block}/")
 
 
-class Flow:
+class Dataflow:
     """The origin of every value in a network. Nodes that only pass a value on, such as a block's ports, are skipped."""
 
     def __init__(self, predicting: Analysis, training: Analysis) -> None:
         self.analysis, self._training = predicting, training
-        self.sources: dict[str, dict[str, Source]] = {}
-        self.feeds: dict[str, dict[tuple[int, str], Source]] = {}
+        self.sources: dict[str, dict[str, ValueRef]] = {}
+        self.feeds: dict[str, dict[tuple[int, str], ValueRef]] = {}
         """In the order of a fragment's inputs, by the wire's place and the extra's name."""
-        self.types: dict[Source, TensorType] = {}
+        self.types: dict[ValueRef, TensorType] = {}
         for path, node in predicting.nodes.items():
             self.feeds[path] = {
                 (place, key.partition(":")[2]): source
@@ -92,42 +92,42 @@ class Flow:
                 if key.partition(":")[0] == wire.source_port
             }
             own, trained = (self._origins(path, fragment) for fragment in self._fragments(path))
-            self.sources[path] = {key: one if one == trained[key] else Source(path, key) for key, one in own.items()}
+            self.sources[path] = {key: one if one == trained[key] else ValueRef(path, key) for key, one in own.items()}
             self.types |= {self.sources[path][key]: value.type for key, value in _values(node.fragment).items()}
 
     def _fragments(self, path: str) -> tuple[Fragment, Fragment]:
         return self.analysis.nodes[path].fragment, self._training.nodes[path].fragment
 
-    def _origins(self, path: str, fragment: Fragment) -> dict[str, Source]:
+    def _origins(self, path: str, fragment: Fragment) -> dict[str, ValueRef]:
         given = dict(zip(fragment.inputs, self.feeds[path].values(), strict=True))
-        given |= {call.output: Source("", call.op.name) for call in fragment.calls if isinstance(call.op, ops.Input)}
-        return {key: given.get(value, Source(path, key)) for key, value in _values(fragment).items()}
+        given |= {call.output: ValueRef("", call.op.name) for call in fragment.calls if isinstance(call.op, ops.Input)}
+        return {key: given.get(value, ValueRef(path, key)) for key, value in _values(fragment).items()}
 
-    def shape(self, source: Source) -> Shape:
+    def shape(self, source: ValueRef) -> Shape:
         """Return a value's shape in the engine."""
         return self.types[source].shape
 
-    def cuts(self, path: str, keys: Sequence[str]) -> list[Cut]:
+    def cuts(self, path: str, keys: Sequence[str]) -> list[OpSlice]:
         """Return the ops that some of a node's results need: in prediction, and in training."""
-        return [Cut.of(fragment, keys) for fragment in self._fragments(path)]
+        return [OpSlice.of(fragment, keys) for fragment in self._fragments(path)]
 
-    def reads(self, path: str, keys: Sequence[str]) -> list[Source]:
+    def reads(self, path: str, keys: Sequence[str]) -> list[ValueRef]:
         """Return the values that a node reads for these results, in either mode."""
         feeds = list(self.feeds[path].values())
         places = {place for cut in self.cuts(path, keys) for place, one in enumerate(cut.inputs) if one in cut.read}
         return list(dict.fromkeys(feeds[place] for place in sorted(places)))
 
-    def demand(self, wanted: Iterable[Source]) -> Demand:
+    def demand(self, wanted: Iterable[ValueRef]) -> Demand:
         """Trace the wanted values back to the inputs."""
         keys, reads, users = {}, {}, defaultdict(set, {source: {""} for source in wanted})
         for path in reversed(self.analysis.nodes):
-            if needed := [key for key in self.sources[path] if Source(path, key) in users]:
+            if needed := [key for key in self.sources[path] if ValueRef(path, key) in users]:
                 keys[path], reads[path] = needed, self.reads(path, needed)
                 for source in reads[path]:
                     users[source].add(path)
         return Demand(keys, reads, dict(users))
 
-    def needs(self, demand: Demand, path: str) -> list[Source]:
+    def needs(self, demand: Demand, path: str) -> list[ValueRef]:
         """Return what a node or a block reads from outside itself."""
         read = (source for node in self.analysis.within(path) for source in demand.reads.get(node.path, ()))
         return list(dict.fromkeys(source for source in read if not within(source.node, path)))

@@ -12,11 +12,11 @@ import onnx
 from ....engine.errors import GradwireError
 from ...data.sources.described import NumberType, TensorConvention
 from .context import Unsupported
-from .draft import Link
-from .layout import Tensor, channels_last, counted
-from .reading import Original
+from .draft import DraftPort
+from .layout import Tensor, channels_last, flat_indices
+from .reading import OnnxFile
 
-Sizes = Mapping[str, Sequence[int]]
+InputShapes = Mapping[str, Sequence[int]]
 """By input, or under "" for the only one, a whole shape with the batch."""
 
 _FREE_SIDE, _FREE_SIZE = 224, 32
@@ -41,11 +41,11 @@ def _type_of(value: onnx.ValueInfoProto) -> str:
     return {"float": "float32", "double": "float64"}.get(name, name)
 
 
-def _readers(original: Original, name: str) -> list[onnx.NodeProto]:
+def _readers(original: OnnxFile, name: str) -> list[onnx.NodeProto]:
     return [node for node in original.model.graph.node if name in node.input]
 
 
-def _batch_axis(original: Original, value: onnx.ValueInfoProto) -> int | None:
+def _batch_axis(original: OnnxFile, value: onnx.ValueInfoProto) -> int | None:
     dims = _dims(value)
     if named := [axis for axis, size in enumerate(dims) if "batch" in str(size).lower()]:
         return named[0]
@@ -55,7 +55,7 @@ def _batch_axis(original: Original, value: onnx.ValueInfoProto) -> int | None:
     return 0 if len(dims) > 1 or (dims and isinstance(dims[0], str)) else None
 
 
-def fixed_batch(original: Original) -> int | None:
+def fixed_batch(original: OnnxFile) -> int | None:
     """Return the batch size that the inputs declare: 0 if it is free, and None if they have none in common."""
     sizes = set()
     for value in original.inputs:
@@ -68,7 +68,7 @@ def fixed_batch(original: Original) -> int | None:
     return 1 if sizes == {0, 1} else None
 
 
-def _has_channels_first(original: Original, name: str, sizes: Sequence[int]) -> bool:
+def _has_channels_first(original: OnnxFile, name: str, sizes: Sequence[int]) -> bool:
     reached = {name}
     for node in original.model.graph.node:
         if reached.intersection(node.input):
@@ -78,7 +78,7 @@ def _has_channels_first(original: Original, name: str, sizes: Sequence[int]) -> 
     return len(sizes) == 3 and sizes[0] in (1, 3) and sizes[2] > 4
 
 
-def refused_inputs(original: Original) -> list[str]:
+def refused_inputs(original: OnnxFile) -> list[str]:
     """Describe each input that cannot be imported, for its type or because it is empty."""
     found = []
     for value in original.inputs:
@@ -90,7 +90,9 @@ def refused_inputs(original: Original) -> list[str]:
     return found
 
 
-def input_conventions(original: Original, given: Sizes, batched: bool, notices: list[str]) -> list[TensorConvention]:
+def input_conventions(
+    original: OnnxFile, given: InputShapes, batched: bool, notices: list[str]
+) -> list[TensorConvention]:
     """Work out each input's sizes, batch axis and layout. Guessed sizes are reported in `notices`."""
     names = [value.name for value in original.inputs]
     if not names:
@@ -125,12 +127,12 @@ def input_conventions(original: Original, given: Sizes, batched: bool, notices: 
     return found
 
 
-def entering(link: Link, convention: TensorConvention) -> Tensor:
+def input_tensor(link: DraftPort, convention: TensorConvention) -> Tensor:
     """Return an output of the Input node as the original's input tensor."""
-    return Tensor(link, convention.outward(counted((1, *convention.shape))))
+    return Tensor(link, convention.outward(flat_indices((1, *convention.shape))))
 
 
-def _inferred_dims(original: Original, name: str) -> list[int | str]:
+def _inferred_dims(original: OnnxFile, name: str) -> list[int | str]:
     try:
         outputs = onnx.shape_inference.infer_shapes(original.model).graph.output
     except (onnx.shape_inference.InferenceError, ValueError):
@@ -138,7 +140,9 @@ def _inferred_dims(original: Original, name: str) -> list[int | str]:
     return next(_dims(value) for value in outputs if value.name == name)
 
 
-def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: bool) -> tuple[Link, TensorConvention]:
+def output_wire(
+    original: OnnxFile, x: Tensor, value: onnx.ValueInfoProto, batched: bool
+) -> tuple[DraftPort, TensorConvention]:
     """Return the wire for an Output node, and how the original lays that output out."""
     dims, kind = _dims(value), _type_of(value)
     ones = [axis for axis, size in enumerate(x.shape) if size == 1]
@@ -153,6 +157,6 @@ def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: 
     convention = TensorConvention(value.name, sizes, axis, dtype=kind if kind in get_args(NumberType) else "float32")
     if axis == 0 and x.ndim > 2 and x.lies_in(channels_last(x.ndim)):
         return x.link, replace(convention, layout="channels_first")
-    if np.array_equal(x.places, counted(x.shape)):
+    if np.array_equal(x.places, flat_indices(x.shape)):
         return x.link, convention
     return x.in_frame(tuple(place for place in range(x.ndim) if place != axis)), convention
