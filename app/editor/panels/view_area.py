@@ -80,8 +80,8 @@ class ViewArea(QWidget):
         document.replaced.connect(self._start_over)
         session.state.cleared.connect(self._follow_start)
         session.state.changed.connect(self._follow_opening)
-        study_controller.turned.connect(
-            lambda: self.left.set_page_available(self.study, study_controller.study_results is not None, switch=False)
+        study_controller.switched.connect(
+            lambda: self.left.set_page_available(self.study, study_controller.results is not None, switch=False)
         )
         self.evaluation.samples_requested.connect(partial(self.right.show_page, self.samples))
         self.evaluation.answered.connect(self._follow_evaluation)

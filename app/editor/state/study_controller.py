@@ -34,17 +34,17 @@ class StudyController(QObject):
     """Runs the graph's studies in a child process, one at a time, and holds the results of the one in view."""
 
     changed = Signal()
-    turned = Signal()
+    switched = Signal()
     """Another study is shown, or none."""
     started = Signal()
 
     def __init__(self, document: Document, session: RunSession) -> None:
         super().__init__(document)
         self._document, self._session = document, session
-        self.study_results: StudyResults | None = None
+        self.results: StudyResults | None = None
         self.studies: list[Path] = []
         """The folders of the graph's studies, oldest first."""
-        self.trouble = ""
+        self.error = ""
         self.stopping = False
         self._child: JobProcess[list[str]] | None = None
         self._destination: Path | None = None
@@ -75,14 +75,14 @@ class StudyController(QObject):
         if (run := self._session.own_runs.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
             self._session.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
             self._session.state.changed.emit()
-        while self.studies and not self.study_results:
+        while self.studies and not self.results:
             try:
                 self._set_results(load_results(self.studies[-1]))
             except GradwireError as error:
                 self.studies.pop()
                 self._document.informed.emit(str(error))
-        if self.study_results:
-            self._document.vary({key: format_range(given) for key, given in self.study_results.plan.get("vary", ())})
+        if self.results:
+            self._document.vary({key: format_range(given) for key, given in self.results.plan.get("vary", ())})
 
     def _follow_save(self) -> None:
         if self.active or any(one.parents[1] == paths.runs_folder(None) for one in self.studies):
@@ -91,8 +91,8 @@ class StudyController(QObject):
     def _follow_runs(self, moved: dict[Path, Path]) -> None:
         """The worker goes first, since it may have reopened a trial. It copies the studies that are not under way."""
         self.studies = [moved.get(folder, folder) for folder in self.studies]
-        if self.study_results and self.study_results.folder in moved and not self.active:
-            self.show(moved[self.study_results.folder])
+        if self.results and self.results.folder in moved and not self.active:
+            self.show(moved[self.results.folder])
         self._follow_save()
         if not self.active:
             self._relocate_studies()
@@ -107,18 +107,18 @@ class StudyController(QObject):
             with self._document.showing_refusal():
                 in_use = session.state.run.folder if session.state.run else None
                 if folder.parents[1] == untitled:
-                    self.studies[place], trouble = move_study(folder, runs, in_use)
+                    self.studies[place], reason = move_study(folder, runs, in_use)
                 else:
-                    self.studies[place], trouble = copy_study(folder, runs)
-                if self.study_results and self.study_results.folder == folder:
-                    self.study_results = load_results(self.studies[place])
+                    self.studies[place], reason = copy_study(folder, runs)
+                if self.results and self.results.folder == folder:
+                    self.results = load_results(self.studies[place])
                 self.changed.emit()
-                if trouble:
-                    raise GradwireError(trouble)
+                if reason:
+                    raise GradwireError(reason)
 
-    def _set_results(self, study_results: StudyResults | None) -> None:
-        self.study_results, self.trouble = study_results, ""
-        self.turned.emit()
+    def _set_results(self, results: StudyResults | None) -> None:
+        self.results, self.error = results, ""
+        self.switched.emit()
         self.changed.emit()
 
     def show(self, folder: Path) -> None:
@@ -149,9 +149,9 @@ class StudyController(QObject):
 
     def resume(self) -> None:
         """Train the trials that are left of the study in view, with the graph that it began with."""
-        if (study_results := self.study_results) and (folder := study_results.folder):
+        if (results := self.results) and (folder := results.folder):
             with self._document.showing_refusal():
-                self.start(study_results.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
+                self.start(results.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
                 self._resumed = folder
 
     def stop(self) -> None:
@@ -192,33 +192,33 @@ class StudyController(QObject):
             self.changed.emit()
 
     def _take_update(self, update: StudyUpdate) -> None:
-        if self.study_results is None:
+        if self.results is None:
             return
-        trials = dict(enumerate(self.study_results.trials)) | update.changed
-        self.study_results = study_results = replace(update.results, trials=[trials[at] for at in sorted(trials)])
-        self._session.own_runs.busy_study = study_results.folder
-        if study_results.folder and study_results.folder not in self.studies:
-            self.studies.append(study_results.folder)
+        trials = dict(enumerate(self.results.trials)) | update.changed
+        self.results = results = replace(update.results, trials=[trials[at] for at in sorted(trials)])
+        self._session.own_runs.busy_study = results.folder
+        if results.folder and results.folder not in self.studies:
+            self.studies.append(results.folder)
             if self._resumed:
                 self._document.informed.emit(_ANEW)
 
     def _end(self, child: JobProcess[list[str]]) -> None:
-        notices, trouble = [], ""
+        notices, reason = [], ""
         try:
             notices = child.result()
         except Cancelled:
             pass
         except ProcessLostError:
-            trouble = f"The study's process ended{last_log_line(child.log)}. Resume takes it up again."
+            reason = f"The study's process ended{last_log_line(child.log)}. Resume takes it up again."
         except GradwireError as error:
-            trouble = str(error)
+            reason = str(error)
         self.close()
-        self.trouble = trouble
-        if self.study_results and not self.study_results.finished:
-            self.study_results.trials = [trial for trial in self.study_results.trials if trial.ended]
-        if self.study_results and self.study_results.folder is None and self.studies:  # It never began.
+        self.error = reason
+        if self.results and not self.results.finished:
+            self.results.trials = [trial for trial in self.results.trials if trial.ended]
+        if self.results and self.results.folder is None and self.studies:  # It never began.
             self.show(self.studies[-1])
-        if trouble:
-            self._document.refused.emit(trouble)
+        if reason:
+            self._document.refused.emit(reason)
         elif notices:
             self._document.informed.emit(" ".join(notices))

@@ -39,11 +39,11 @@ class StudyChartsPage(QWidget):
         self.chart.clicked.connect(self._select)
         self.kinds.currentIndexChanged.connect(lambda: self.chart.redraw())
         page.selection_changed.connect(self.chart.redraw)
-        study_controller.turned.connect(self._on_study_switched)
+        study_controller.switched.connect(self._on_study_switched)
         self._on_study_switched()
 
     def _describe(self, viewport: Viewport) -> ChartSpec | None:
-        if (results := self._study_controller.study_results) is None:
+        if (results := self._study_controller.results) is None:
             return None
         selected, kind = self._page.selected, self.kinds.currentText()
         chosen = selected.candidate.number if selected and selected.candidate else None
@@ -55,7 +55,7 @@ class StudyChartsPage(QWidget):
             self._page.select(hit.layer.key[hit.index])
 
     def _on_study_switched(self) -> None:
-        results = self._study_controller.study_results
+        results = self._study_controller.results
         self._studies_shown += 1
         self.kinds.offer(list(_CHARTS[results.plan["kind"] if results else "sweep"]), 0)
         self.chart.redraw()

@@ -69,7 +69,7 @@ class StudyPage(QWidget):
         self._content.hide()
         self.picker.activated.connect(lambda place: study_controller.show(study_controller.studies[place]))
         table.selectionModel().selectionChanged.connect(self._follow_selection)
-        study_controller.turned.connect(self._on_study_switched)
+        study_controller.switched.connect(self._on_study_switched)
         study_controller.changed.connect(self._refresh)
 
     @property
@@ -86,18 +86,18 @@ class StudyPage(QWidget):
 
     def save_table(self, path: Path) -> None:
         """Write the study's trials as CSV."""
-        if self._study_controller.study_results:
-            self._study_controller.study_results.save_table(path)
+        if self._study_controller.results:
+            self._study_controller.results.save_table(path)
 
     def _on_study_switched(self) -> None:
-        results = self._study_controller.study_results
+        results = self._study_controller.results
         self.model.set_results(None)
         self.model.set_results(results)
         self.table.sortByColumn(1 if results and results.is_sweep else 0, Qt.SortOrder.AscendingOrder)
 
     def _refresh(self) -> None:
         study_controller = self._study_controller
-        results = study_controller.study_results
+        results = study_controller.results
         self.model.set_results(results)
         self.hint.setVisible(results is None)
         self._content.setVisible(results is not None)
@@ -113,9 +113,9 @@ class StudyPage(QWidget):
             state = f"{sum(trial.ended for trial in results.trials):,} of {results.total:,} runs"
         self.caption.setText(f"{state}  ·  {plan_text(results.plan)}")
         self.caption.setToolTip(tooltip(self.caption.text()))
-        self.finding.setText(study_controller.trouble or conclusion_text(results))
+        self.finding.setText(study_controller.error or conclusion_text(results))
         self.finding.setVisible(bool(self.finding.text()))
-        set_role(self.finding, "warning" if study_controller.trouble else "")
+        set_role(self.finding, "warning" if study_controller.error else "")
         self.stop.setVisible(study_controller.active and not study_controller.stopping)
         self.resume.setVisible(not study_controller.active and not results.finished and results.folder is not None)
         self._follow_selection()

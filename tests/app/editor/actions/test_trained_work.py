@@ -194,7 +194,7 @@ def test_save_as_copies_runs_and_studies_each_time_and_the_original_keeps_its_ow
         assert user.session.state.run.folder == runs / "0001" and user.window.study_controller.studies == [
             runs / "studies/0001"
         ]
-        assert {Path(trial.run).parent for trial in user.window.study_controller.study_results.trials} == {runs}
+        assert {Path(trial.run).parent for trial in user.window.study_controller.results.trials} == {runs}
     user.click(user.window.toolbar.resume)
     user.wait(lambda: user.session.state.result)
     assert api.runs("second.gradwire")["runs"][0]["steps"] == 2 * trained["steps"]

@@ -106,8 +106,8 @@ def ablate_the_gate(user):
     user.double_click(user.node(BLOCK))
     user.click(user.node("glu_1"))
     user.answering(lambda: user.press("Ctrl+Shift+H"), three_seeds)
-    user.wait(lambda: study_controller.study_results and not study_controller.active, seconds=600)
-    pairs = study_controller.study_results.pairs()
+    user.wait(lambda: study_controller.results and not study_controller.active, seconds=600)
+    pairs = study_controller.results.pairs()
     assert [(one.seed, other.seed, one.state, other.state) for one, other in pairs] == [
         (seed, seed, "finished", "finished") for seed in range(3)
     ]

@@ -43,7 +43,7 @@ def column_of(page, title):
 
 def finish(user):
     user.wait(lambda: not user.window.study_controller.active)
-    assert user.window.study_controller.study_results.finished, user.message
+    assert user.window.study_controller.results.finished, user.message
 
 
 def mark(user, form, name, text):
@@ -114,18 +114,18 @@ def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals)
     user.document.configure(None, {"epochs": 60})
     user.document.vary({"dense_1.units": "4, 5, 6, 7, 8, 9, 10, 11"})
     user.answering(lambda: user.press("Ctrl+Shift+W"), start)
-    user.wait(lambda: any(trial.ended for trial in study_controller.study_results.trials))
+    user.wait(lambda: any(trial.ended for trial in study_controller.results.trials))
     user.click(user.window.views.study.stop)
     user.wait(lambda: not study_controller.active)
     user.answering(lambda: user.press("Ctrl+S"), Path("mine.gradwire").absolute())
-    ended = {trial.key: trial.run for trial in study_controller.study_results.trials}
+    ended = {trial.key: trial.run for trial in study_controller.results.trials}
     user.window.files.load(Path("mine.gradwire"))
     assert 0 < len(ended) < 8 and user.session.own_runs.left_off is None
     user.open_tab(user.window.views.left, "Study")
     user.document.configure("dense_2", {"units": 3})
     user.click(user.window.views.study.resume)
     finish(user)
-    assert ended.items() < {trial.key: trial.run for trial in study_controller.study_results.trials}.items()
+    assert ended.items() < {trial.key: trial.run for trial in study_controller.results.trials}.items()
     assert len(study_controller.studies) == 1
 
 
@@ -167,9 +167,9 @@ def test_a_study_follows_its_graph_at_the_first_save(user, midway):
         user.wait(lambda: user.session.state.phase is Phase.ENDED)
     user.answering(lambda: user.press("Ctrl+S"), Path("kept.gradwire").absolute())
     finish(user)
-    user.wait(lambda: study_controller.study_results.folder == Path("kept.runs/studies/0001").absolute())
+    user.wait(lambda: study_controller.results.folder == Path("kept.runs/studies/0001").absolute())
     runs = {run["run"]: run["name"] for run in api.runs("kept.gradwire")["runs"]}
-    names = {trial.candidate: runs[trial.run] for trial in study_controller.study_results.trials}
+    names = {trial.candidate: runs[trial.run] for trial in study_controller.results.trials}
     assert names == {0: "study 1, trial 1", 1: "study 1, trial 2"}
 
     Path("kept.runs/studies/0002").mkdir()
@@ -216,7 +216,7 @@ def test_the_dialog_offers_only_what_a_forecast_has_and_warns_of_unlike_data(use
 
 def test_a_study_whose_process_dies_says_so(spirals):
     spirals.answering(lambda: spirals.press("Ctrl+Shift+W"), start)
-    spirals.wait(lambda: spirals.window.study_controller.study_results.trials)
+    spirals.wait(lambda: spirals.window.study_controller.results.trials)
     spirals.window.study_controller._child.process.kill()
     spirals.wait(lambda: "process ended" in spirals.message)
     assert spirals.window.views.study.resume.isVisible()
