@@ -135,7 +135,8 @@ def sweep(
     if method not in ("auto", *METHODS):
         raise GradwireError(f'There is no method "{method}". Choose one of auto, {", ".join(METHODS)}.')
     if table is not None:
-        check_writable(table := Path(table))
+        table = Path(table)
+        check_writable(table)
         if table.suffix.lower() != ".csv":
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
     graph, _, path = open_subject(graph)
@@ -158,7 +159,7 @@ def sweep(
     given = [[address, one.spec] for address, one in ranges.items()]
     plan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
     results = run_study(study, plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
-    if isinstance(table, Path):
+    if table is not None:
         results.save_table(table)
     ranking = [_ranked(candidate, results.estimate(candidate)) for candidate in results.ranking()]
     return {

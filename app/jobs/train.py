@@ -19,6 +19,7 @@ from ...engine.training import Event
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
+from ...nodes.runtime.progress import Cancelled, report_progress
 from ...nodes.runtime.tasks.task import Decision
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
@@ -40,6 +41,7 @@ from ..runs.relinking import LostData, is_data_gone, with_data_of
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.weight_transfer import WeightOrigin
+from ..studies.trials import with_settings
 from .load_weights import WeightMatch
 from .model import Subject, open_subject
 from .runner import job
@@ -189,7 +191,7 @@ def train(
             raise GradwireError(
                 "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
             )
-        set_settings(edited := copy_of(graph), changes)
+        edited = with_settings(graph, changes)
         result = cast(
             TrainResult,
             train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing),
@@ -203,7 +205,7 @@ def train(
     if resume is None:
         if from_step is not None:
             raise GradwireError("A branch needs a run to start from. Give --resume too.")
-        as_filed = None if model else copy_of(graph)
+        unchanged = None if model else copy_of(graph)
         if "data.path" in changes and awaits_data(graph):
             adapt(graph, changes)
             if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
@@ -213,11 +215,10 @@ def train(
         if model:
             require_folders_found(graph)
         run = launcher.begin(graph, paths.runs_folder(path), model)
-        if as_filed and path and changes:
-            note_graph_file(run.folder, as_filed, path)
-        return _train_to_end(run, observer, output)
-
-    run = _reopen(launcher, find_run(resume, path), from_step, changes, graph, None if model else path, output)
+        if unchanged and path and changes:
+            note_graph_file(run.folder, unchanged, path)
+    else:
+        run = _reopen(launcher, find_run(resume, path), from_step, changes, graph, None if model else path, output)
     return _train_to_end(run, observer, output)
 
 
@@ -233,7 +234,7 @@ def _reopen(
     """Resume a run or branch from it, and edit it with the changed settings. `graph` is the one that was given."""
     point = checkpoints.nearest(folder, from_step or 0)
     own = (checkpoints.latest(folder) if from_step is None else point).graph()
-    set_settings(edited := copy_of(own), changes)
+    edited = with_settings(own, changes)
     # With no edit, a finished run gives its model, and one that was killed at its very end gets its record.
     is_edit = changes.keys() - {"data.path", "data.test_path"} or (changes and not is_data_gone(own))
     if from_step is None and (is_edit or (output is None and folder.state != "interrupted")):
@@ -252,7 +253,7 @@ def _reopen(
         run = _successor(launcher, start, edited)
     else:
         try:
-            set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
+            edited = with_settings(run.graph, changes)  # Its data may have been found elsewhere.
             run.edit(edited, on_progress=launcher.on_progress)
         except GradwireError:
             run.close()
@@ -263,7 +264,7 @@ def _reopen(
 
 
 def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
-    """A new run for the epochs that are left of one whose own data is no more, so that the old stays on record."""
+    """Begin a new run for the remaining epochs of one whose data is gone, so that the old one stays on record."""
     folder, model = start.folder, read_model(start.file)
     left = TrainingSettings.parse(graph.training).epochs - start.position().epoch
     set_settings(graph, {"training.epochs": max(left, 1)})
@@ -299,6 +300,11 @@ def _train_to_end(
             if run.loop.finished or run.loop.step >= end:
                 break
             run.advance(int(min(waiting[0][0]["step"] if waiting else end, run.loop.step + 10**9)) - run.loop.step)
+            try:
+                report_progress("Training", run.loop.step, run.loop.total_steps)
+            except Cancelled:
+                run.close()
+                raise
             if (now := time.monotonic()) > examining_due and not run.loop.finished:
                 run.examine()
                 observer.found(run.findings)

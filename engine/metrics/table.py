@@ -59,7 +59,7 @@ METRICS = {
 class MetricValues(TypedDict, total=False):
     """The metrics as keys of a result. Which are present depends on the task. One that is undefined is None."""
 
-    loss: float
+    loss: float | None
     accuracy: float | None
     balanced_accuracy: float | None
     roc_auc: float | None

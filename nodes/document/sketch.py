@@ -114,7 +114,7 @@ class Composite(Container):
         raise NotImplementedError
 
     def body(self, registry: Registry, inputs: tuple[WireType, ...]) -> Graph:
-        """Return the layer's graph for inputs of these types, with its port nodes and laid out."""
+        """Return the layer's graph for `inputs` of these types, laid out and with the node types of `registry`."""
         sketch, given = Sketch(registry), []
         for port, wire in zip(self.input_ports(), inputs, strict=True):
             given.append(Given(sketch.add(BlockInput.name, port.name).node, "output", wire))

@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
 
 import typer
 
@@ -17,6 +17,18 @@ if TYPE_CHECKING:
     from ...jobs.download import DownloadResult
     from ...jobs.load_weights import LoadWeightsResult
     from ...jobs.templates import TemplatesResult
+
+    class NewOutput(TypedDict):
+        """What `gradwire new` prints. With data, it has the columns of each role, and notices."""
+
+        graph: str
+        template: str | None
+        target: NotRequired[list[str]]
+        ignore: NotRequired[list[str]]
+        time: NotRequired[list[str]]
+        series: NotRequired[list[str]]
+        group: NotRequired[list[str]]
+        notices: NotRequired[list[str]]
 
 
 @app.command()
@@ -85,7 +97,7 @@ def new(
             result["notices"] += [problem["message"] for problem in api.check(made)["problems"]]
             if template is None and suits_pretrained(analyze(made, describe)):
                 result["notices"].append(f"{PRETRAINED_OFFER} For one, add --template {TRANSFER} --overwrite.")
-    show(result, as_json, new_text)
+    show(cast("NewOutput", result), as_json, new_text)
 
 
 def decision_text(decision: "Decision") -> str:
@@ -103,10 +115,16 @@ def decision_text(decision: "Decision") -> str:
     return f"{decision.message} {remedies.get(decision.kind, '')}".strip()
 
 
-def new_text(result: dict[str, Any]) -> str:
+def new_text(result: "NewOutput") -> str:
     """Name the file, and the roles that the columns were given."""
-    titles = {"target": "Target", "time": "Time", "group": "Group", "series": "Series", "ignore": "Ignored"}
-    roles = [f" {title}: {', '.join(result[role])}." for role, title in titles.items() if result.get(role)]
+    columns = {
+        "Target": result.get("target"),
+        "Time": result.get("time"),
+        "Group": result.get("group"),
+        "Series": result.get("series"),
+        "Ignored": result.get("ignore"),
+    }
+    roles = [f" {title}: {', '.join(names)}." for title, names in columns.items() if names]
     return f"Wrote {result['graph']}.{''.join(roles)}"
 
 

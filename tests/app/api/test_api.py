@@ -1,3 +1,5 @@
+"""Training, saving, scoring and predicting from Python, from start to finish."""
+
 import json
 from pathlib import Path
 

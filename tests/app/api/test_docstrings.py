@@ -36,6 +36,20 @@ def test_every_parameter_and_the_result_are_documented_with_an_example(name):
     assert bool(section(docstring, "Returns")) == (signature.return_annotation not in (None, "None"))
 
 
+def test_every_parameter_that_a_plug_in_meets_is_documented():
+    functions = [nodes.setting]
+    for kind in filter(inspect.isclass, (getattr(nodes, name) for name in nodes.__all__)):
+        functions += [one for name, one in vars(kind).items() if inspect.isfunction(one) and not name.startswith("_")]
+    undocumented = [
+        f"{function.__qualname__}: {parameter}"
+        for function in functions
+        for parameter in inspect.signature(function).parameters
+        if parameter not in ("self", "_")
+        and not re.search(rf"^ +\**{parameter}: |`{parameter}`", inspect.getdoc(function) or "", re.MULTILINE)
+    ]
+    assert undocumented == []
+
+
 def run_examples(name, thing):
     examples = doctest.DocTestParser().get_doctest(inspect.getdoc(thing), {"api": api}, name, None, None)
     assert doctest.DocTestRunner(verbose=False).run(examples).failed == 0

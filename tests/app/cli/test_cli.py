@@ -1,3 +1,5 @@
+"""The commands' text, JSON, exit codes and response to Ctrl+C."""
+
 import json
 import os
 import signal

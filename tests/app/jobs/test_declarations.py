@@ -47,6 +47,18 @@ def test_a_job_reports_that_it_starts_and_can_be_cancelled_there(name):
         JOBS[name]()
 
 
+def test_training_reports_its_steps_and_keeps_a_checkpoint_when_it_is_cancelled():
+    def cancel(stage, share):
+        if stage == "Training":
+            raise Cancelled
+
+    api.new("g.gradwire", template="penguins")
+    with listening(cancel), pytest.raises(Cancelled):
+        api.train("g.gradwire", epochs=10**6, device="numpy")
+    (run,) = api.runs("g.gradwire")["runs"]
+    assert run["state"] == "stopped" and run["checkpoints"][-1] == run["steps"] > 0
+
+
 def test_the_type_of_scores_has_every_metric():
     assert MetricValues.__annotations__.keys() == METRICS.keys()
 
