@@ -245,3 +245,10 @@ class BlockBuilder(GraphBuilder):
 
     def _expressions(self, kind: type[NodeType], settings: Mapping[str, Any]) -> list[str]:
         return expressions_in(kind, settings)
+
+
+def with_settings(graph: Graph, settings: Mapping[str, Any]) -> Graph:
+    """Return a copy of a graph with some settings changed."""
+    changed = copy_of(graph)
+    set_settings(changed, settings)
+    return changed

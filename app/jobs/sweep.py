@@ -14,6 +14,7 @@ from ...nodes.document import Graph
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ...nodes.storage.file_names import PathLike
+from ..authoring.graphs import with_settings
 from ..data_paths.overwrite_check import protect_data
 from ..studies.comparability import comparability_warnings
 from ..studies.ranges import parse_range
@@ -21,7 +22,7 @@ from ..studies.results import Candidate
 from ..studies.sampler import METHODS, propose, resolve_method
 from ..studies.scheduler import run_study
 from ..studies.study import Study
-from ..studies.trials import Settings, with_settings
+from ..studies.trials import Settings
 from .model import open_subject
 from .runner import job
 from .scores import TrialSummary

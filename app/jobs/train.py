@@ -23,7 +23,7 @@ from ...nodes.runtime.progress import Cancelled, report_progress
 from ...nodes.runtime.tasks.task import Decision
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
-from ..authoring.graphs import copy_of, set_settings
+from ..authoring.graphs import copy_of, set_settings, with_settings
 from ..cluster.remote_training import train_on_cluster
 from ..data_paths.folder_names import require_folders_found
 from ..models.loading import read_model
@@ -41,7 +41,6 @@ from ..runs.relinking import LostData, is_data_gone, with_data_of
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.weight_transfer import WeightOrigin
-from ..studies.trials import with_settings
 from .load_weights import WeightMatch
 from .model import Subject, open_subject
 from .runner import job

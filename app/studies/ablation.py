@@ -8,10 +8,9 @@ from typing import Any
 from ...engine.errors import GradwireError
 from ...nodes.declaration import NodeType
 from ...nodes.document import Graph, graph_to_data, replace_node
-from ..authoring.graphs import data_node
+from ..authoring.graphs import data_node, with_settings
 from ..authoring.shorthand import typed_settings
 from .ranges import parse_value
-from .trials import with_settings
 
 
 def without_repeat_numbers(path: str) -> str:

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from ...nodes.document import Graph, graph_to_data
+from ..authoring.graphs import with_settings
 from ..cluster.connection import connect
 from ..cluster.remote_worker import RemoteWorker
 from ..worker.channel import CLOSED
@@ -19,7 +20,7 @@ from .pool import LocalWorker, PoolWorker, plan_slots
 from .results import StudyResults
 from .store import StudyStore, load_results, open_store
 from .study import Study
-from .trials import Settings, Trial, run_prefix, should_prune, with_settings
+from .trials import Settings, Trial, run_prefix, should_prune
 
 _MOST_WORKER_LOSSES = 2
 """How often a trial's worker may be lost before the trial itself is taken for the cause."""

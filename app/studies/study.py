@@ -11,10 +11,11 @@ from ...engine.errors import GradwireError
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.runtime.progress import report_progress
+from ..authoring.graphs import with_settings
 from .comparability import check_scoring
 from .pool import PoolWorker
 from .results import StudyResults
-from .trials import Settings, Trial, training_errors, with_settings
+from .trials import Settings, Trial, training_errors
 
 
 @dataclass

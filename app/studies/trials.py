@@ -14,7 +14,7 @@ from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import analyze
-from ..authoring.graphs import copy_of, set_settings
+from ..authoring.graphs import with_settings
 
 Settings = dict[str, Any]
 """Values of settings, by their addresses of the form `ID.SETTING`."""
@@ -71,13 +71,6 @@ class Trial:
 def run_prefix(study: Path) -> str:
     """Return the start of the names of a study's runs, given its folder."""
     return f"study {study.name.lstrip('0')}, "
-
-
-def with_settings(graph: Graph, settings: Settings) -> Graph:
-    """Return a copy of a graph with some settings changed."""
-    changed = copy_of(graph)
-    set_settings(changed, settings)
-    return changed
 
 
 def training_errors(graph: Graph, settings: Settings) -> str:

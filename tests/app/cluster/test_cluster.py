@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 from gradwire import resources
 from gradwire.app import api
+from gradwire.app.authoring.graphs import with_settings
 from gradwire.app.cli.commands import app
 from gradwire.app.cluster import connection as cluster
 from gradwire.app.cluster.payload import RunPayload
-from gradwire.app.studies.trials import with_settings
 from support.cluster import cluster_of_two
 
 pytestmark = pytest.mark.slow

@@ -11,10 +11,10 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
+from gradwire.app.authoring.graphs import with_settings
 from gradwire.app.cli.commands import app
 from gradwire.app.cli.commands.studies import cross_validate_text
 from gradwire.app.studies.store import load_results
-from gradwire.app.studies.trials import with_settings
 from gradwire.app.worker import trial_process
 from gradwire.nodes.document import graph_to_data
 
