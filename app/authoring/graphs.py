@@ -60,23 +60,25 @@ def save_graph(graph: Graph, path: PathLike) -> None:
 
 
 def copy_of(graph: Graph) -> Graph:
+    """Return an independent copy of a graph, with its own blocks."""
     return document.graph_from_data(document.graph_to_data(graph), graph.registry)
 
 
 def template_names() -> list[str]:
-    """The gentlest first."""
+    """List the bundled templates, the simplest first."""
     others = sorted(path.stem for path in resources.TEMPLATES.glob(f"*{GRAPH_SUFFIX}"))
     return list(dict.fromkeys([*_FIRST_TEMPLATES, *others]))
 
 
 def load_template(name: str) -> Graph:
+    """Read a bundled template. Raises GradwireError if there is none of this name."""
     if name not in template_names():
         raise GradwireError(f'There is no template "{name}". Choose one of {", ".join(template_names())}.')
     return load_graph(resources.TEMPLATES / f"{name}{GRAPH_SUFFIX}")
 
 
 def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings as a graph holds them: plain JSON data, with paths that do not depend on the working folder."""
+    """Convert settings to the form that a graph holds: JSON data, with absolute paths."""
     stored = {}
     for name, value in settings.items():
         info = kind.declared().get(name)
@@ -94,6 +96,7 @@ def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[s
 
 
 def data_node(graph: Graph) -> str:
+    """Return the id of the data node that has the most wires. Raises GradwireError if there is none."""
     sources = [name for name, node in graph.nodes.items() if issubclass(REGISTRY.get(node.type, NodeType), DataNode)]
     if not sources:
         raise GradwireError("The graph has no data node. Add a Table, Images, Series or Toy data node in the editor.")
@@ -135,7 +138,10 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class Outlet:
-    """A node's first output. `outlet["target"]` is another of that node's, by name."""
+    """A reference to a node's output, as `GraphBuilder.add` returns it.
+
+    `outlet["target"]` is another of that node's.
+    """
 
     id: str
     port: str

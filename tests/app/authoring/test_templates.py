@@ -1,3 +1,5 @@
+"""Every bundled template is sound, is laid out clearly, and trains."""
+
 from itertools import combinations
 from pathlib import Path
 

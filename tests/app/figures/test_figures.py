@@ -1,3 +1,5 @@
+"""Figures of graphs: what they say, that nothing in them overlaps, and their file formats."""
+
 import itertools
 import os
 import random

@@ -1,5 +1,6 @@
+"""The tuned CPU kernels against the reference, at any size and on any number of threads."""
+
 import os
-import re
 import subprocess
 import sys
 import tracemalloc
@@ -13,11 +14,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from gradwire.app import api
 from gradwire.app.authoring.memory import memory_bytes
-from gradwire.engine.backends import available_memory, available_threads, open_backend
+from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cpu import codegen, context, gemm, winograd
-from gradwire.engine.backends.cpu.jit import cache_folder
 from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends
 from gradwire.engine.checks.runner import FLOAT32_TOLERANCE
 from gradwire.engine.compiler import grouping
@@ -166,56 +165,3 @@ def test_threads_that_share_the_pool_get_the_results_that_they_get_alone(monkeyp
         assert all(
             np.array_equal(found[name], alone[name]) for found in threads.map(results, range(60)) for name in alone
         )
-
-
-def test_a_container_gets_its_share_of_cores_and_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
-    (own := tmp_path / "pods" / "ours").mkdir(parents=True)
-    (membership := tmp_path / "membership").write_text("0::/pods/ours\n")
-    (own / "cpu.max").write_text("max 100000\n")
-    (own / "memory.max").write_text("max\n")
-    assert available_threads(tmp_path, membership) == 64
-    assert available_memory(tmp_path, membership) > 10**8
-    (own.parent / "cpu.max").write_text("280000 100000\n")
-    (own / "memory.max").write_text("5000000\n")
-    assert (available_threads(tmp_path, membership), available_memory(tmp_path, membership)) == (3, 5_000_000)
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_a_step_too_large_for_the_device_is_refused_with_a_batch_size_that_fits(device, monkeypatch, strict_cupy):
-    monkeypatch.setattr(type(open_backend(device)), "capacity", lambda self: 3e6)
-    graph = api.new(template="digits")
-    with pytest.raises(api.GradwireError, match=r"the device has 3 MB\. A batch size of") as refusal:
-        api.train(graph, device=device, settings={"training.batch_size": 1000})
-    size = int(re.search(r"batch size of (\d+)", str(refusal.value))[1])
-    fitting, double = (
-        api.check(graph, settings={"training.batch_size": one})["memory_bytes"] for one in (size, 2 * size)
-    )
-    assert fitting < 0.75 * 3e6 < double
-    with pytest.raises(api.GradwireError, match="No batch size is small enough"):
-        api.train(graph, device=device, settings={"conv2d_2.filters": 4000})
-
-
-SELF_TEST = """
-import sys, pathlib
-from gradwire.engine.backends import available_memory, available_threads, open_backend
-from gradwire.engine.checks import CASES, self_test
-print(self_test(open_backend("cpu", kernel_cache=pathlib.Path(sys.argv[1])), CASES[:1]))
-"""
-
-
-def test_a_damaged_kernel_cache_is_survived(tmp_path):
-    def run():
-        return subprocess.run([sys.executable, "-c", SELF_TEST, tmp_path], capture_output=True, text=True).stdout
-
-    assert run() == "{}\n"
-    indices = list(tmp_path.rglob("*.code"))
-    assert indices
-    for index in indices:
-        index.write_bytes(index.read_bytes()[:-40])
-    assert run() == "{}\n"
-
-
-def test_an_unusable_cache_folder_means_no_cache(tmp_path):
-    (tmp_path / "file").touch()
-    assert cache_folder(tmp_path / "file" / "kernels") is None

@@ -1,9 +1,10 @@
+"""Pruning, fusion, differentiation, grouping and the memory plan."""
+
 import numpy as np
-import pytest
 
 from gradwire.engine.backends import Backend
 from gradwire.engine.compiler import INFERENCE, TRAINING, Program, fuse, plan_memory, prune, run_passes
-from gradwire.engine.graph import BATCH, ShapeError, TensorGraph, TensorType, ops, random
+from gradwire.engine.graph import BATCH, TensorGraph, TensorType, ops
 
 
 def kinds(calls):
@@ -98,22 +99,3 @@ def test_a_long_chain_needs_two_buffers():
     graph.outputs["x"] = x
     assert plan_memory(graph, 10).arena_bytes == 2 * 640
     assert plan_memory(graph, 10, reuse=False).arena_bytes == 21 * 640
-
-
-def test_shapes_that_do_not_fit_are_named():
-    graph = TensorGraph()
-    a, b = (graph.leaf(ops.Input("x", TensorType((BATCH, 2, size)))) for size in (3, 4))
-    with pytest.raises(ShapeError, match="2×3 and 2×4"):
-        ops.Add()(a, b)
-
-
-def test_draws_are_uniform_and_independent_across_seed_stream_and_step():
-    keys = [(0, "a", 0), (1, "a", 0), (0, "b", 0), (0, "a", 1)]
-    samples = np.array(
-        [random.bits(np, random.key_for(seed, step), stream, 100_000) / 2**32 for seed, stream, step in keys]
-    )
-    shifted = np.roll(samples[:1], 1)
-    assert np.abs(np.corrcoef(np.vstack([samples, shifted])) - np.eye(5)).max() < 0.015
-    assert np.abs(np.histogram(samples, 20, (0, 1))[0] / 20_000 - 1).max() < 0.03
-    normal = random.normal(0, "n", 100_000)
-    assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.01)

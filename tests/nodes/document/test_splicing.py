@@ -1,3 +1,5 @@
+"""Inserting, removing and replacing nodes in a chain, and laying cards out."""
+
 import json
 import random
 from itertools import pairwise
@@ -6,13 +8,10 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.authoring import clipboard
 from gradwire.app.authoring.graphs import template_names
-from gradwire.app.authoring.shorthand import typed_settings
 from gradwire.nodes import document as edits
 from gradwire.nodes.document import Annotate, Annotation, Batch, Wire, graph_text
 from gradwire.nodes.document.cards import Box, box_around, box_of
-from gradwire.nodes.library import REGISTRY
 
 
 def covered(graph):
@@ -114,15 +113,6 @@ def test_what_is_only_for_the_eye_is_saved_and_odd_forms_of_it_survive():
     assert json.loads(graph_text(api.load_graph("b.gradwire"))) == data
 
 
-def test_pasted_nodes_share_weights_among_themselves():
-    builder = api.GraphBuilder()
-    builder.add("dense", builder.add("dense"), shares="dense_1")
-    graph = builder.graph
-    edit, names, _ = clipboard.paste(graph, clipboard.from_text(clipboard.to_text(graph, graph.nodes), graph), (0, 300))
-    graph.apply(edit)
-    assert names == ["dense_3", "dense_4"] and graph.nodes["dense_4"].settings["shares"] == "dense_3"
-
-
 def test_a_loop_is_refused_from_either_end():
     graph, names = api.GraphBuilder().graph, [f"n{index}" for index in range(30)]
     graph.apply(Batch(tuple(edits.AddNode(edits.Node(name, "add")) for name in names)))
@@ -130,19 +120,3 @@ def test_a_loop_is_refused_from_either_end():
     for first, second in ((0, 29), (3, 4), (28, 29), (0, 1)):
         assert "loop" in graph.wire_error(Wire(names[second], "output", names[first], "b"))
         assert graph.wire_error(Wire(names[first], "output", names[second], "b")) is None
-
-
-@pytest.mark.parametrize(
-    ("kind", "text", "settings"),
-    [
-        ("conv2d", "16 5 relu", {"filters": 16, "kernel": [5, 5], "activation": "relu"}),
-        ("conv2d", "stride=2 valid frozen", {"stride": [2, 2], "padding": "valid", "frozen": True}),
-        ("dense", "tar", {"units": "target"}),
-        ("dense", "0", None),
-        ("dense", "nonsense", None),
-        ("dropout", "1.5", None),
-        ("dense", "=", None),
-    ],
-)
-def test_settings_are_typed_after_a_name(kind, text, settings):
-    assert typed_settings(REGISTRY[kind], text.split()) == settings

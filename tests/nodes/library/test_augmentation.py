@@ -1,3 +1,5 @@
+"""Each augmentation changes images as its settings say."""
+
 import numpy as np
 import pytest
 

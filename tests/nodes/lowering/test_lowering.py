@@ -1,3 +1,5 @@
+"""The shapes, costs and problems that lowering finds, and what it caches."""
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
