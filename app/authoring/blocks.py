@@ -80,10 +80,8 @@ def reference_edits(
     for outer, name in reversed(trail):
         given = outer.nodes[name].settings.get("inner")
         places = {within + old: within + new for old, new in moves.items()}
-        if (
-            isinstance(given, dict)
-            and (now := {moved_path(key, places): value for key, value in given.items()}) != given
-        ):
+        now = {moved_path(key, places): value for key, value in given.items()} if isinstance(given, dict) else given
+        if now != given:
             edits.append((outer, SetSetting(name, "inner", now)))
         within = f"{name}/{within}"
     return edits
@@ -137,11 +135,8 @@ def _handed_on(graph: Graph, names: Sequence[str]) -> tuple[ExposedSetting, ...]
 
 def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
     """Return the edit that turns the selected nodes into a block, the new node's id, and the moved paths."""
-    names = [
-        name
-        for name in graph.nodes
-        if name in selected and not issubclass(_kind(graph, name), DataNode | LossNode | OutputNode | PortNode)
-    ]
+    outside = DataNode | LossNode | OutputNode | PortNode
+    names = [name for name in graph.nodes if name in selected and not issubclass(_kind(graph, name), outside)]
     _require_groupable(graph, names)
     body, name, exposed = Graph(graph.registry), block_name(graph, "group"), _handed_on(graph, names)
     left, top = (min(graph.nodes[inner].position[axis] for inner in names) for axis in (0, 1))
@@ -172,11 +167,8 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
     last = [inner for inner in graph.ordered() if inner in names][-1]
     if not port_nodes(body, BlockOutput) and (outputs := graph.ports(graph.nodes[last])[1]):
         port_for(Wire(last, outputs[0].name, "", ""), BlockOutput, right + _GAP)
-    edits = (
-        DefineBlock(name, Block(name, name.replace("_", " ").capitalize(), body, exposed)),
-        document.delete(graph, names),
-        AddNode(node),
-    )
+    block = Block(name, name.replace("_", " ").capitalize(), body, exposed)
+    edits = DefineBlock(name, block), document.delete(graph, names), AddNode(node)
     moves = {inner: f"{node.id}/{inner}" for inner in names}
     return Batch((*edits, *map(AddWire, outer), *stage_edits(graph, moves))), node.id, moves
 

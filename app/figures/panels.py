@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...nodes.declaration import Family
+from ...nodes.document.cards import Box
 from .card_styles import DETAIL, CardStyle
 from .columns import Column, columns_of
 from .diagram import Frame, Panel
@@ -45,10 +46,6 @@ class _Framed:
         self.title_left = self.bearer.left
         for item in self.items:
             item.left, item.right = item.left + _FRAME_MARGIN, item.right + _FRAME_MARGIN
-
-
-def _meet(one: Bounds, other: Bounds) -> bool:
-    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 def _size(rows: Rows, faces: dict[str, CardStyle]) -> None:
@@ -103,7 +100,7 @@ def _attempt(column: Column, frames: list[Frame], tagged: list[Frame]) -> Drawin
         )
         others = [card_bounds(item) for item in items.values() if item not in one.items]
         others += [box for outer, box in drawn.items() if not set(one.items) <= set(outer.items)]
-        if any(_meet(bounds, other) for other in others):
+        if any(Box(*bounds).meets(Box(*other)) for other in others):
             return one.frame
         drawn[one] = bounds
         drawing.box(bounds, *_FRAME_COLORS.get(one.frame.color, ("#fafafb", "#b9bfca")), 6, 0.7)

@@ -23,13 +23,8 @@ _SCRIPT = f"import runpy; runpy.run_module('{__package__}.qt_painter', run_name=
 def render(drawing: Drawing, title: str, format: str) -> bytes:
     """Paint a drawing in the `format` "pdf" or "png", and return the file's bytes. Raises GradwireError if Qt fails."""
     marks = [vars(mark) for mark in drawing.marks]
-    job = {
-        "format": format,
-        "title": single_line(title),
-        "width": drawing.width,
-        "height": drawing.height,
-        "marks": marks,
-    }
+    size = {"width": drawing.width, "height": drawing.height}
+    job = {"format": format, "title": single_line(title), **size, "marks": marks}
     environment = {name: value for name, value in os.environ.items() if not name.startswith("QT_")}
     if sys.platform not in ("win32", "darwin"):  # There, only the system's own platform knows its fonts.
         environment["QT_QPA_PLATFORM"] = "offscreen"

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 from .diagram import Flow
 from .drawing import MUTED, Drawing, Point
-from .rows import Item, Rows, Segment
+from .rows import Edge, Item, Rows
 from .text_metrics import elided, width_of
 
 WIRE = "#4a5262"
@@ -27,28 +27,28 @@ def _flow_width(flow: Flow) -> float:
     return max((width_of(text, _LABEL) + _BESIDE for text, _ in _lines(flow)), default=0)
 
 
-def _entry_label(segment: Segment) -> str:
-    return elided(segment.end.label, _LABEL, _LONGEST) if segment.end else ""
+def _entry_label(edge: Edge) -> str:
+    return elided(edge.end.label, _LABEL, _LONGEST) if edge.end else ""
 
 
-def _entry_width(segment: Segment) -> float:
-    return width_of(label, _LABEL) + _BESIDE + 2 if (label := _entry_label(segment)) else 0
+def _entry_width(edge: Edge) -> float:
+    return width_of(label, _LABEL) + _BESIDE + 2 if (label := _entry_label(edge)) else 0
 
 
-def _outlets(item: Item) -> dict[Flow, list[Segment]]:
-    found = defaultdict[Flow, list[Segment]](list)
-    for segment in item.below:
-        found[segment.flow].append(segment)
+def _outlets(item: Item) -> dict[Flow, list[Edge]]:
+    found = defaultdict[Flow, list[Edge]](list)
+    for edge in item.below:
+        found[edge.flow].append(edge)
     return found
 
 
-def _labelled_at_once(segments: list[Segment]) -> bool:
+def _labelled_at_once(edges: list[Edge]) -> bool:
     """Whether a flow's label stands under its card. Otherwise there is more room beside the next row."""
-    return len(segments[0].upper.below) == len(segments) or any(segment.end for segment in segments)
+    return len(edges[0].upper.below) == len(edges) or any(edge.end for edge in edges)
 
 
-def _exit_width(segments: list[Segment]) -> float:
-    return _flow_width(segments[0].flow) if _labelled_at_once(segments) else 0
+def _exit_width(edges: list[Edge]) -> float:
+    return _flow_width(edges[0].flow) if _labelled_at_once(edges) else 0
 
 
 def _bears_label(item: Item) -> bool:
@@ -58,10 +58,7 @@ def _bears_label(item: Item) -> bool:
 
 def least_width(item: Item) -> float:
     """Return the width that a card needs for its wires and their labels to fit side by side."""
-    sides = (
-        [_exit_width(segments) for segments in _outlets(item).values()],
-        [_entry_width(segment) for segment in item.above],
-    )
+    sides = ([_exit_width(edges) for edges in _outlets(item).values()], [_entry_width(edge) for edge in item.above])
     return max((sum(side) + _SPACING * len(side) + _EDGE for side in sides if len(side) > 1), default=0)
 
 
@@ -81,12 +78,12 @@ def reserve(row: list[Item]) -> None:
 
 def _spread(item: Item, wishes: Sequence[float], labels: Sequence[float]) -> list[float]:
     """Places along a card's edge, in order and as near the wishes as the labels to their right allow."""
-    edge = min(_EDGE, item.width / 2)
-    xs, least = list[float](), item.x - item.width / 2 + edge
+    inset = min(_EDGE, item.width / 2)
+    xs, least = list[float](), item.x - item.width / 2 + inset
     for wish, label in zip(wishes, labels, strict=True):
         xs.append(max(wish, least))
         least = xs[-1] + label + _SPACING
-    most = min(item.x + item.width / 2 - edge, item.x + item.right - labels[-1])
+    most = min(item.x + item.width / 2 - inset, item.x + item.right - labels[-1])
     for place in reversed(range(len(xs))):
         xs[place] = min(xs[place], most)
         most = xs[place] - labels[place - 1] - _SPACING
@@ -135,12 +132,12 @@ class Routes:
 
     def __init__(self, rows: Rows, margins: Mapping[int, tuple[float, float]], closed: set[Item]) -> None:
         self.rows, self._closed = rows, closed
-        self._starts: dict[Segment, float] = {}
-        self._stops: dict[Segment, float] = {}
-        self._side_exits: set[Segment] = set()
-        self._side_entries: set[Segment] = set()
+        self._starts: dict[Edge, float] = {}
+        self._stops: dict[Edge, float] = {}
+        self._side_exits: set[Edge] = set()
+        self._side_entries: set[Edge] = set()
         self._claimed = defaultdict[int, list[tuple[float, float]]](list)
-        self._levels: dict[Segment, float] = {}
+        self._levels: dict[Edge, float] = {}
         self._label_tops: list[float] = []
         self._arrow_tops = [0.0]
         self.heights = [max(item.height for item in row) for row in rows]
@@ -155,13 +152,13 @@ class Routes:
         """Return the y of an item's centre."""
         return self.tops[item.rank] + self.heights[item.rank] / 2
 
-    def _claim_side(self, item: Item, x: float, segment: Segment, label: float = 0) -> bool:
+    def _claim_side(self, item: Item, x: float, edge: Edge, label: float = 0) -> bool:
         """Take the way from a card's side to `x`, if it is free. Only the outermost wire may, or it would cross."""
         reach = item.right if x > item.x else item.left
         if abs(x - item.x) < max(reach + 8, item.width / 2 + label + 12) or (x < item.x and item in self._closed):
             return False
         others = (
-            [self._starts[one] for one in item.above] if segment.lower is item else [one.lower.x for one in item.below]
+            [self._starts[one] for one in item.above] if edge.lower is item else [one.lower.x for one in item.below]
         )
         if x not in (min(others), max(others)):
             return False
@@ -169,7 +166,7 @@ class Routes:
         taken = [
             (other.x - other.left, other.x + other.right) if other.card or _bears_label(other) else (other.x, other.x)
             for other in self.rows[item.rank]
-            if other is not item and not (other.passing is segment.flow and abs(other.x - x) < 0.01)
+            if other is not item and not (other.passing is edge.flow and abs(other.x - x) < 0.01)
         ]
         if any(left < high and low < right for left, right in (*taken, *self._claimed[item.rank])):
             return False
@@ -178,60 +175,46 @@ class Routes:
 
     def _leave(self, item: Item) -> None:
         outlets = []
-        for segments in _outlets(item).values():
-            if (
-                item.card
-                and not _labelled_at_once(segments)
-                and self._claim_side(item, segments[0].lower.x, segments[0])
-            ):
-                self._side_exits.add(segments[0])
-                self._starts[segments[0]] = segments[0].lower.x
+        for edges in _outlets(item).values():
+            if item.card and not _labelled_at_once(edges) and self._claim_side(item, edges[0].lower.x, edges[0]):
+                self._side_exits.add(edges[0])
+                self._starts[edges[0]] = edges[0].lower.x
             else:
-                outlets.append(
-                    (min((segment.lower.x for segment in segments), key=lambda x: abs(x - item.x)), segments)
-                )
+                outlets.append((min((edge.lower.x for edge in edges), key=lambda x: abs(x - item.x)), edges))
         outlets.sort(key=lambda outlet: outlet[0])
         xs = [item.x] * len(outlets)
         if len(outlets) > 1:
-            xs = _spread(item, [wish for wish, _ in outlets], [_exit_width(segments) for _, segments in outlets])
-        self._starts |= {segment: x for x, (_, segments) in zip(xs, outlets, strict=True) for segment in segments}
+            xs = _spread(item, [wish for wish, _ in outlets], [_exit_width(edges) for _, edges in outlets])
+        self._starts |= {edge: x for x, (_, edges) in zip(xs, outlets, strict=True) for edge in edges}
 
     def _enter(self, item: Item) -> None:
-        segments = sorted(item.above, key=lambda segment: abs(self._starts[segment] - item.x))
-        for segment in segments[1:]:
-            alone = segment.upper.passing or len(_outlets(segment.upper)[segment.flow]) == 1
-            if alone and self._claim_side(item, self._starts[segment], segment, _entry_width(segment)):
-                self._side_entries.add(segment)
-                self._stops[segment] = self._starts[segment]
-        segments = sorted(
-            (segment for segment in segments if segment not in self._side_entries), key=self._starts.__getitem__
-        )
-        if segments:
-            wishes = [self._starts[segment] for segment in segments]
-            xs = _spread(item, wishes, list(map(_entry_width, segments)))
-            self._stops |= zip(segments, [item.x] if len(segments) == 1 and xs != wishes else xs, strict=True)
+        edges = sorted(item.above, key=lambda edge: abs(self._starts[edge] - item.x))
+        for edge in edges[1:]:
+            alone = edge.upper.passing or len(_outlets(edge.upper)[edge.flow]) == 1
+            if alone and self._claim_side(item, self._starts[edge], edge, _entry_width(edge)):
+                self._side_entries.add(edge)
+                self._stops[edge] = self._starts[edge]
+        edges = sorted((edge for edge in edges if edge not in self._side_entries), key=self._starts.__getitem__)
+        if edges:
+            wishes = [self._starts[edge] for edge in edges]
+            xs = _spread(item, wishes, list(map(_entry_width, edges)))
+            self._stops |= zip(edges, [item.x] if len(edges) == 1 and xs != wishes else xs, strict=True)
 
     def _bridge(self, rank: int, below: float, above: float) -> None:
         """From the top, a gap holds the flows' labels, the tracks, and the arrows with their labels."""
-        outlets = [segments for item in self.rows[rank] for segments in _outlets(item).values()]
-        nets = [_Net(self._starts[segments[0]], [self._stops[segment] for segment in segments]) for segments in outlets]
+        outlets = [edges for item in self.rows[rank] for edges in _outlets(item).values()]
+        nets = [_Net(self._starts[edges[0]], [self._stops[edge] for edge in edges]) for edges in outlets]
         tracks = _assign_tracks(nets)
         lines = max(
-            (
-                len(_lines(segments[0].flow))
-                for segments in outlets
-                if segments[0].upper.card and _labelled_at_once(segments)
-            ),
+            (len(_lines(edges[0].flow)) for edges in outlets if edges[0].upper.card and _labelled_at_once(edges)),
             default=0,
         )
-        named = any(
-            _entry_label(segment) for segments in outlets for segment in segments if segment not in self._side_entries
-        )
+        named = any(_entry_label(edge) for edges in outlets for edge in edges if edge not in self._side_entries)
         y = self.tops[rank] + self.heights[rank] + below + 4
         self._label_tops.append(y)
         y += max(_LEADING * lines, 3)
-        for net, segments in zip(nets, outlets, strict=True):
-            self._levels |= dict.fromkeys(segments, y + _TRACK * net.track + 4)
+        for net, edges in zip(nets, outlets, strict=True):
+            self._levels |= dict.fromkeys(edges, y + _TRACK * net.track + 4)
         if named:
             arrow = 15
         elif tracks:
@@ -242,21 +225,21 @@ class Routes:
         self._arrow_tops.append(y)
         self.tops.append(y + above)
 
-    def _points(self, last: Segment) -> list[Point]:
-        """Of the whole wire that ends with this link."""
-        segments = [last]
-        while segments[-1].upper.passing:
-            segments.append(segments[-1].upper.above[0])
-        source, target, x = segments[-1].upper, last.lower, self._starts[segments[-1]]
+    def _points(self, last: Edge) -> list[Point]:
+        """Of the whole wire that ends with this edge."""
+        edges = [last]
+        while edges[-1].upper.passing:
+            edges.append(edges[-1].upper.above[0])
+        source, target, x = edges[-1].upper, last.lower, self._starts[edges[-1]]
 
         def side(item: Item, x: float) -> list[Point]:
             return [(item.x + item.width / (2 if x > item.x else -2), self.middle(item)), (x, self.middle(item))]
 
-        points = side(source, x) if segments[-1] in self._side_exits else [(x, self.middle(source) + source.height / 2)]
-        for segment in reversed(segments):
-            if abs(self._stops[segment] - x) > 0.01:
-                points += [(x, self._levels[segment]), (self._stops[segment], self._levels[segment])]
-                x = self._stops[segment]
+        points = side(source, x) if edges[-1] in self._side_exits else [(x, self.middle(source) + source.height / 2)]
+        for edge in reversed(edges):
+            if abs(self._stops[edge] - x) > 0.01:
+                points += [(x, self._levels[edge]), (self._stops[edge], self._levels[edge])]
+                x = self._stops[edge]
         if last in self._side_entries:
             return points + side(target, x)[::-1]
         return [*points, (x, self.middle(target) - target.height / 2)]
@@ -270,20 +253,18 @@ class Routes:
         """Draw all wires and their labels."""
         for upper, row in pairwise(self.rows):
             first_card = next((item.place for item in row if item.card), 0)
-            for segments in (segments for item in upper if item.card for segments in _outlets(item).values()):
-                segment, lower = segments[0], segments[0].lower
-                if _labelled_at_once(segments):
-                    self._label(
-                        drawing, segment.flow, self._starts[segment], self._label_tops[segment.upper.rank], True
-                    )
+            for edges in (edges for item in upper if item.card for edges in _outlets(item).values()):
+                edge, lower = edges[0], edges[0].lower
+                if _labelled_at_once(edges):
+                    self._label(drawing, edge.flow, self._starts[edge], self._label_tops[edge.upper.rank], True)
                 else:
                     top = self.middle(lower) - lower.height / 2
-                    self._label(drawing, segment.flow, lower.x, top, lower.place >= first_card)
-            for segment in (segment for item in row if item.card for segment in item.above):
-                points = self._points(segment)
-                drawing.arrow(points, WIRE, bool(segment.end and segment.end.is_target))
-                (x, y), label, item = points[-1], _entry_label(segment), segment.lower
-                if segment not in self._side_entries:
+                    self._label(drawing, edge.flow, lower.x, top, lower.place >= first_card)
+            for edge in (edge for item in row if item.card for edge in item.above):
+                points = self._points(edge)
+                drawing.arrow(points, WIRE, bool(edge.end and edge.end.is_target))
+                (x, y), label, item = points[-1], _entry_label(edge), edge.lower
+                if edge not in self._side_entries:
                     drawing.write((x + _BESIDE + 1, self._arrow_tops[item.rank] - 4), label, _LABEL, MUTED, italic=True)
                 elif x > item.x:
                     drawing.write((x + 10, y - 4), label, _LABEL, MUTED, italic=True)

@@ -27,8 +27,8 @@ class Item:
     rank: int
     card: str = ""
     passing: Flow | None = None
-    above: list[Segment] = field(default_factory=list)
-    below: list[Segment] = field(default_factory=list)
+    above: list[Edge] = field(default_factory=list)
+    below: list[Edge] = field(default_factory=list)
     place: int = 0
     x: float = 0
     width: float = 0
@@ -39,7 +39,7 @@ class Item:
 
 
 @dataclass(eq=False)
-class Segment:
+class Edge:
     """The part of a wire between one row and the next."""
 
     upper: Item
@@ -52,9 +52,9 @@ Rows = list[list[Item]]
 
 
 def _connect(upper: Item, lower: Item, flow: Flow, end: WireEnd | None = None) -> None:
-    segment = Segment(upper, lower, flow, end)
-    upper.below.append(segment)
-    lower.above.append(segment)
+    edge = Edge(upper, lower, flow, end)
+    upper.below.append(edge)
+    lower.above.append(edge)
 
 
 def _numbered(row: list[Item]) -> list[Item]:
@@ -80,16 +80,16 @@ def _first_rows(column: Column) -> Rows:
         by_rank[item.rank].append(item)
     rows: Rows = [_numbered(by_rank[0])]
     for rank in range(1, max(by_rank) + 1):
-        fed = [segment.lower for item in rows[-1] for segment in item.below]
+        fed = [edge.lower for item in rows[-1] for edge in item.below]
         rows.append(_numbered(list(dict.fromkeys([*fed, *by_rank[rank]]))))
     return rows
 
 
 def _crossings(row: list[Item]) -> int:
-    """Among the links below a row."""
+    """Among the edges below a row."""
     seen, count = list[int](), 0
     for item in row:
-        places = [segment.lower.place for segment in item.below]
+        places = [edge.lower.place for edge in item.below]
         count += sum(len(seen) - bisect_right(seen, place) for place in places)
         for place in places:
             insort(seen, place)
@@ -99,9 +99,9 @@ def _crossings(row: list[Item]) -> int:
 def _sweep(rows: Rows, downwards: bool) -> None:
     for row in rows if downwards else reversed(rows):
         wishes = {
-            item: sum((segment.upper if downwards else segment.lower).place for segment in segments) / len(segments)
+            item: sum((edge.upper if downwards else edge.lower).place for edge in edges) / len(edges)
             for item in row
-            if (segments := item.above if downwards else item.below)
+            if (edges := item.above if downwards else item.below)
         }
         moving = iter(sorted(wishes, key=wishes.__getitem__))
         row[:] = _numbered([next(moving) if item in wishes else item for item in row])
@@ -144,24 +144,22 @@ def _strands(rows: Rows) -> list[list[Item]]:
     """
     before, after = dict[Item, int](), dict[Item, int]()
     for item in (item for row in rows for item in row):
-        before[item] = (1 if item.card else 0) + max((before[segment.upper] for segment in item.above), default=0)
+        before[item] = (1 if item.card else 0) + max((before[edge.upper] for edge in item.above), default=0)
     for item in (item for row in reversed(rows) for item in row):
-        after[item] = (1 if item.card else 0) + max((after[segment.lower] for segment in item.below), default=0)
+        after[item] = (1 if item.card else 0) + max((after[edge.lower] for edge in item.below), default=0)
 
-    def urgency(segment: Segment) -> tuple[int, int]:
-        cards = sum(1 for end in (segment.upper, segment.lower) if end.card)
-        return {2: 0, 0: 1, 1: 2}[cards], -before[segment.upper] - after[segment.lower]
+    def urgency(edge: Edge) -> tuple[int, int]:
+        cards = sum(1 for end in (edge.upper, edge.lower) if end.card)
+        return {2: 0, 0: 1, 1: 2}[cards], -before[edge.upper] - after[edge.lower]
 
     strands = {item: [item] for row in rows for item in row}
     for row in rows:
-        taken: list[Segment] = []
-        for segment in sorted((segment for item in row for segment in item.below), key=urgency):
-            if all(
-                (segment.upper.place - one.upper.place) * (segment.lower.place - one.lower.place) > 0 for one in taken
-            ):
-                taken.append(segment)
-                strands[segment.upper].append(segment.lower)
-                strands[segment.lower] = strands[segment.upper]
+        taken: list[Edge] = []
+        for edge in sorted((edge for item in row for edge in item.below), key=urgency):
+            if all((edge.upper.place - one.upper.place) * (edge.lower.place - one.lower.place) > 0 for one in taken):
+                taken.append(edge)
+                strands[edge.upper].append(edge.lower)
+                strands[edge.lower] = strands[edge.upper]
     return [strand for item, strand in strands.items() if strand[0] is item]
 
 
@@ -185,8 +183,8 @@ def place_across(rows: Rows) -> None:
         ends = [
             number[end]
             for item in strands[place]
-            for segment in (*item.above, *item.below)
-            for end in (segment.upper, segment.lower)
+            for edge in (*item.above, *item.below)
+            for end in (edge.upper, edge.lower)
         ]
         wish = median([xs[other] for other in ends if other != place] or [xs[place]])
         wish = max([wish, *(xs[other] + distance for other, distance in lefts[place])])

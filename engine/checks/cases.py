@@ -99,10 +99,7 @@ def _arithmetic() -> Iterator[Case]:
     for exponent in (-1.5, 0.3, 3):
         yield Case(f"power {exponent}", partial(_power, exponent))
     yield _simple("square", ops.Power(2), (B, 5))
-    yield Case(
-        "inverse root",
-        lambda t: ops.Power(-0.5)(t.floats(6, shape_values=lambda values: np.abs(values) + 0.5)),
-    )
+    yield Case("inverse root", lambda t: ops.Power(-0.5)(t.floats(6, shape_values=lambda values: np.abs(values) + 0.5)))
     yield _simple("sum over batch", ops.Reduce((0,)), (B, 5))
     yield _simple("mean over image", ops.Reduce((1, 2), mean=True), (B, 4, 3, 5))
     yield _simple("mean over image, large", ops.Reduce((1, 2), mean=True), (B, 30, 30, 33))
@@ -169,10 +166,7 @@ def _products() -> Iterator[Case]:
         kernels = B, *window.positions(image), 2 * window.size[0] ** 2
         yield _simple(f"involution, {name} channels a group", ops.Involve(window), image, kernels)
     yield _simple("involution, large", ops.Involve(Window.padded((5, 5))), (B, 12, 13, 34), (B, 12, 13, 50))
-    dilated = {
-        "3×3 dilated 2×3": Window.padded((3, 3), dilation=(2, 3)),
-        "wider than the image": Window.padded((9, 9)),
-    }
+    dilated = {"3×3 dilated 2×3": Window.padded((3, 3), dilation=(2, 3)), "wider than the image": Window.padded((9, 9))}
     for name, window in (_WINDOWS | dilated).items():
         yield _simple(f"convolution {name}", ops.Convolve(window), (B, 7, 6, 3), (*window.size, 3, 4))
     large = partial(_layer, ops.Convolve(Window.padded((3, 3))), (B, 13, 11, 17), (3, 3, 17, 19), 0.0)

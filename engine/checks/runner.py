@@ -47,10 +47,7 @@ class CaseRun:
         result = case.build(self)
         if isinstance(result, Value):
             weighed = ops.Multiply()(result, self.given(self._draw(result.shape), result.shape))
-            self.graph.outputs = {
-                "result": result,
-                "loss": ops.Reduce(tuple(range(len(result.shape))))(weighed),
-            }
+            self.graph.outputs = {"result": result, "loss": ops.Reduce(tuple(range(len(result.shape))))(weighed)}
 
     def _draw(self, shape: tuple[int, ...]) -> NDArray[Any]:
         bound = TensorType(shape).bound(self.batch)
@@ -97,12 +94,7 @@ class CaseRun:
         return run_passes(graph, (prune, *(one for one in passes if one in GROUPING)))
 
     def run(
-        self,
-        backend: Backend,
-        graph: TensorGraph | None = None,
-        *,
-        reuse_memory: bool = True,
-        **feeds: NDArray[Any],
+        self, backend: Backend, graph: TensorGraph | None = None, *, reuse_memory: bool = True, **feeds: NDArray[Any]
     ) -> Arrays:
         """Run the case, and return its outputs and the state afterwards. `feeds` replace the case's own."""
         state = {name: backend.zeros(values.shape) for name, values in self.state.items()}

@@ -63,9 +63,8 @@ def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
         return Match(tuple(calls), ops.FusedProject(product, slope), inputs, calls[-1].outputs)
     if (pool := uses.sole_consumer(calls[-1], ops.MaxPool)) and isinstance(pool.op, ops.MaxPool):
         return Match((*calls, pool), ops.PooledConvolve(product, slope, pool.op.window), inputs, pool.outputs)
-    one_row = (
-        call.inputs[0].shape[1] == call.output.shape[1] == product.window.size[0] == 1 and not product.window.before[0]
-    )
+    heights = call.inputs[0].shape[1], call.output.shape[1], product.window.size[0]
+    one_row = heights == (1, 1, 1) and not product.window.before[0]
     steps = uses.sole_consumer(calls[-1], ops.Reshape) if one_row else None
     if (
         steps
@@ -78,11 +77,8 @@ def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
 
 def batch_norm_rectifier(call: Call, uses: Uses) -> Match | None:
     """Match batch norm followed by ReLU."""
-    if (
-        isinstance(call.op, ops.BatchNorm)
-        and (after := uses.sole_consumer(call, ops.Rectify))
-        and isinstance(after.op, ops.Rectify)
-    ):
+    after = uses.sole_consumer(call, ops.Rectify) if isinstance(call.op, ops.BatchNorm) else None
+    if after and isinstance(call.op, ops.BatchNorm) and isinstance(after.op, ops.Rectify):
         fused = ops.RectifiedBatchNorm(call.op.epsilon, call.op.momentum, after.op.slope)
         return Match((call, after), fused, call.inputs, (after.output, *call.outputs[1:]), at=0)
     return None
@@ -97,12 +93,8 @@ def layer_norm(call: Call, uses: Uses) -> Match | None:
         bias := uses.per_channel_consumer(gain, ops.Add)
     ):
         return None
-    return Match(
-        (call, gain, bias),
-        ops.LayerNorm(norm.epsilon),
-        (*call.inputs, gain.inputs[1], bias.inputs[1]),
-        (bias.output, None, None),
-    )
+    inputs = *call.inputs, gain.inputs[1], bias.inputs[1]
+    return Match((call, gain, bias), ops.LayerNorm(norm.epsilon), inputs, (bias.output, None, None))
 
 
 def attention(call: Call, uses: Uses) -> Match | None:

@@ -41,6 +41,14 @@ def _require_wire(graph: Graph, wire: Wire) -> None:
         raise InvalidEdit(f"There is no wire from {wire.source} to {wire.target}.")
 
 
+def _update(graph: Graph, edit: Edit, node: str, **changes: Any) -> Node:
+    """Change some fields of a node as part of `edit`, and return the node as it was."""
+    before = _node(graph, node)
+    graph.nodes[node] = replace(before, **changes)
+    graph.announce(edit)
+    return before
+
+
 def _with(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
     return {key: kept for key, kept in {**settings, name: value}.items() if kept is not UNSET}
 
@@ -96,13 +104,11 @@ class RemoveNodes:
         gone = {_node(graph, name).id for name in self.nodes}
         if wired := [name for name in self.nodes if graph.incoming[name] or graph.outgoing[name]]:
             raise InvalidEdit(f"{wired[0]} still has wires. Remove them first.")
-        undo = _RestoreNodes(
-            tuple(AddNode(node, at) for at, node in enumerate(graph.nodes.values()) if node.id in gone)
-        )
+        additions = tuple(AddNode(node, at) for at, node in enumerate(graph.nodes.values()) if node.id in gone)
         for name in dict.fromkeys(self.nodes):
             del graph.nodes[name], graph.incoming[name], graph.outgoing[name]
             graph.announce(RemoveNode(name))
-        return undo
+        return _RestoreNodes(additions)
 
 
 @dataclass(frozen=True)
@@ -125,10 +131,7 @@ class SetLabel:
     label: str
 
     def apply(self, graph: Graph) -> Edit:
-        before = _node(graph, self.node)
-        graph.nodes[self.node] = replace(before, label=self.label)
-        graph.announce(self)
-        return SetLabel(self.node, before.label)
+        return SetLabel(self.node, _update(graph, self, self.node, label=self.label).label)
 
 
 @dataclass(frozen=True)
@@ -139,10 +142,7 @@ class SetCollapsed:
     collapsed: bool
 
     def apply(self, graph: Graph) -> Edit:
-        before = _node(graph, self.node)
-        graph.nodes[self.node] = replace(before, collapsed=self.collapsed)
-        graph.announce(self)
-        return SetCollapsed(self.node, before.collapsed)
+        return SetCollapsed(self.node, _update(graph, self, self.node, collapsed=self.collapsed).collapsed)
 
 
 @dataclass(frozen=True)
@@ -153,10 +153,7 @@ class MoveNode:
     position: Position
 
     def apply(self, graph: Graph) -> Edit:
-        before = _node(graph, self.node)
-        graph.nodes[self.node] = replace(before, position=self.position)
-        graph.announce(self)
-        return MoveNode(self.node, before.position)
+        return MoveNode(self.node, _update(graph, self, self.node, position=self.position).position)
 
 
 @dataclass(frozen=True)
@@ -292,9 +289,8 @@ class DefineBlock:
         else:
             blocks[self.name] = self.block
             try:
-                graph.registry[BLOCK_PREFIX + self.name].parse(
-                    {exposed.name: exposed.default for exposed in self.block.settings}
-                )
+                defaults = {exposed.name: exposed.default for exposed in self.block.settings}
+                graph.registry[BLOCK_PREFIX + self.name].parse(defaults)
             except GradwireError as error:
                 DefineBlock(self.name, before).apply(graph)
                 raise InvalidEdit(str(error)) from None

@@ -83,12 +83,11 @@ def _map_paths(
 ) -> dict[str, Any]:
     declared = kind.declared() if kind else {}
     paths = {name for name, info in declared.items() if info.kind == "path"}
-    return {
-        name: change(value)
-        if name in paths and isinstance(value, str) and value and not value.startswith(NAMED_PREFIXES)
-        else value
-        for name, value in sorted(settings.items())
-    }
+    mapped = dict(sorted(settings.items()))
+    for name, value in mapped.items():
+        if name in paths and isinstance(value, str) and value and not value.startswith(NAMED_PREFIXES):
+            mapped[name] = change(value)
+    return mapped
 
 
 def _relative(path: str, folder: Path | None) -> str:

@@ -87,9 +87,8 @@ class Attend(NodeType):
                 next((WrongShape(part.type, wanted) for part, wanted in wishes if part.shape != wanted), None),
             )
         scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
-        scores = _within_lengths(
-            ops.MatMul(flip_right=True)(self._split_heads(scaled), self._split_heads(keys.value)), keys
-        )
+        scores = ops.MatMul(flip_right=True)(self._split_heads(scaled), self._split_heads(keys.value))
+        scores = _within_lengths(scores, keys)
         if self.causal:
             query_steps = builder.constants(np.arange(n_keys - n_queries, n_keys)[:, None] + 0.5)
             scores = _masked(scores, ops.Exceeds()(query_steps, builder.constants(range(n_keys))))
@@ -101,10 +100,8 @@ class Attend(NodeType):
             mixed = ops.MatMul()(mean, values.value)
         else:
             mixed = ops.Permute((0, 2, 1, 3))(ops.MatMul()(weights, self._split_heads(values.value)))
-        return {
-            "output": queries.becomes(ops.Reshape((BATCH, n_queries, values.shape[1]))(mixed)),
-            "map": queries.becomes(mean),
-        }
+        output = ops.Reshape((BATCH, n_queries, values.shape[1]))(mixed)
+        return {"output": queries.becomes(output), "map": queries.becomes(mean)}
 
     def caption(self) -> str:
         return _caption(self.heads, self.causal)

@@ -279,11 +279,8 @@ class TFT(Composite):
         x = sketch.add("gated_residual", "refine", x, **drop)
         skip = sketch.add("slice", "gated_future", gated, axis=0, start=past.type.shape[0])
         x = sketch.add("gate_add_norm", "gate_output", x, skip, **drop)
-        return {
-            "output": sketch.add("dense", "project", x, units=self.units),
-            "map": attended["map"],
-            "weights": before["weights"],
-        }
+        output = sketch.add("dense", "project", x, units=self.units)
+        return {"output": output, "map": attended["map"], "weights": before["weights"]}
 
     def caption(self) -> str:
         return f"{self.hidden} · {self.heads} heads"

@@ -28,7 +28,8 @@ def _add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
     for entry in sorted(metadata.entry_points(group="gradwire.nodes"), key=lambda entry: entry.name):
         try:
             loaded = entry.load()
-            kinds = [_validated(kind, registry) for kind in (loaded if isinstance(loaded, list | tuple) else [loaded])]
+            offered = loaded if isinstance(loaded, list | tuple) else [loaded]
+            kinds = [_validated(kind, registry) for kind in offered]
         except Exception as error:  # It is another's code.
             faults.append(
                 f"The plug-in {entry.name} is not used ({type(error).__name__}: {error}). Update or remove it."

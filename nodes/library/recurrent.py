@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 from ...engine.graph import BATCH, Value, ops
 from ..declaration import FLAT, Builder, Family, Layer, Port, Ports, ShapeConflict, Signal, WrongShape, setting
@@ -24,8 +24,8 @@ class Recurrent(Layer):
 
     @property
     def cell(self) -> ops.Cell:
-        """The engine's name for the cell."""
-        raise NotImplementedError
+        """The engine's name for the cell, which for most layers is that of their type."""
+        return cast(ops.Cell, self.name)
 
     def input_ports(self) -> Ports:
         return Port("input"), *(Port(name, name) for name in self.carries if self.state_in)
@@ -108,10 +108,6 @@ class GRU(Recurrent):
     title = "GRU"
     aliases = ("GRU", "GRUCell")
 
-    @property
-    def cell(self) -> ops.Cell:
-        return "gru"
-
 
 class LSTM(Recurrent):
     """A recurrent layer with a memory beside its state, for long sequences.
@@ -124,10 +120,6 @@ class LSTM(Recurrent):
     aliases = ("LSTM", "LSTMCell", "Bidirectional")
     carries = ("state", "memory")
 
-    @property
-    def cell(self) -> ops.Cell:
-        return "lstm"
-
 
 class MinimalGatedUnit(Recurrent):
     """A recurrent layer with a single gate.
@@ -137,10 +129,6 @@ class MinimalGatedUnit(Recurrent):
 
     name = "mgu"
     title = "Minimal gated unit"
-
-    @property
-    def cell(self) -> ops.Cell:
-        return "mgu"
 
 
 TYPES = (RNN, GRU, LSTM, MinimalGatedUnit)

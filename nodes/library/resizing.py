@@ -30,9 +30,9 @@ def resize_matrix(side: int, size: int, method: Method, grid: Grid) -> NDArray[A
         "corners": new * (side - 1) / max(size - 1, 1),
         "origin": new * side / size,
     }[grid]
-    return interpolation_matrix(
-        places if method == "bilinear" else np.floor(places + (0.0 if grid == "origin" else 0.5) + 1e-9), side
-    )
+    if method == "nearest":
+        places = np.floor(places + (0.0 if grid == "origin" else 0.5) + 1e-9)
+    return interpolation_matrix(places, side)
 
 
 class Resize(NodeType):

@@ -70,10 +70,9 @@ class Fragment:
             else:
                 graph.copy_call(Call(call.op.within(path), call.inputs, call.outputs, path), copies)
         values = {port: copies[signal.value] for port, signal in self.signals.items()}
-        extras = (
-            (f"{port}:{name}", value) for port, signal in self.signals.items() for name, value in signal.extras.items()
-        )
-        return values | {name: copies[value] for name, value in extras}
+        for port, signal in self.signals.items():
+            values |= {f"{port}:{name}": copies[value] for name, value in signal.extras.items()}
+        return values
 
 
 def fragment_of(

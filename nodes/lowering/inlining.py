@@ -110,9 +110,8 @@ def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph
     if block := flat.registry.block(node.name):
         return block.body
     assert isinstance(node, Composite)
-    return _drawn(
-        type(node), node.model_dump_json(exclude=set(Container.model_fields)), inputs, _RegistryKey(flat.registry.base)
-    )
+    settings = node.model_dump_json(exclude=set(Container.model_fields))
+    return _drawn(type(node), settings, inputs, _RegistryKey(flat.registry.base))
 
 
 def _scopes(path: str, node: Container, outer: Scope, body: Graph, mark: str) -> list[Scope]:

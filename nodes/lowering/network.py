@@ -68,10 +68,8 @@ def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[
         node, inputs = analysis.nodes[name], []
         for wire in node.wires:
             extras = analysis.nodes[wire.source].fragment.signals[wire.source_port].extras
-            inputs += [
-                values[wire.source][port]
-                for port in (wire.source_port, *(f"{wire.source_port}:{extra}" for extra in extras))
-            ]
+            ports = wire.source_port, *(f"{wire.source_port}:{extra}" for extra in extras)
+            inputs += [values[wire.source][port] for port in ports]
         values[name] = node.fragment.splice(graph, name, inputs, partial(stored, node.learning.home))
     return graph, values
 
@@ -91,9 +89,8 @@ def assemble(analysis: Analysis) -> Network:
             graph.outputs |= {f"{head.name}:{extra}": signals[f"target:{extra}"] for extra in extras}
 
     predictions = []
-    for name in (
-        analysis.outputs or [loss for loss in analysis.losses if _target(analysis, loss)][:1] or analysis.losses[:1]
-    ):
+    with_target = [loss for loss in analysis.losses if _target(analysis, loss)]
+    for name in analysis.outputs or with_target[:1] or analysis.losses[:1]:
         loss = _loss_behind(analysis, name)
         predictions.append(
             Prediction(name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None)

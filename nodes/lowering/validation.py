@@ -67,10 +67,7 @@ class GraphValidator:
         alike = not self.analysis.outputs and not self.analysis.bodies
         trained = self.needed if alike else self.graph.upstream(self.analysis.losses)
         if not any(node.fragment.parameters and name in trained for name, node in nodes.items()):
-            self.error(
-                None,
-                "Nothing before the loss has weights to learn. Put a Dense between the data and the loss.",
-            )
+            self.error(None, "Nothing before the loss has weights to learn. Put a Dense between the data and the loss.")
         elif not any(node.cost.parameters and node.learning.rate for node in nodes.values()):
             self.error(None, "Every node with weights is frozen, so nothing can learn. Untick Frozen on one.")
         lent = {state.name.rpartition("/")[0] for node in borrowers if node.path in trained for state in node.states}
@@ -105,9 +102,10 @@ class GraphValidator:
         if self.analysis.training.sampling == "balanced" and not any(one.labels and not one.shape for one in fields):
             self.error(None, "Training: Balanced sampling needs a class for each row. Set sampling to shuffled.")
         masks = [wire for loss in self.analysis.losses if (wire := self.graph.incoming[loss].get("target"))]
-        for wire in (
-            wire for wire in masks if (kind := self.analysis.type_on(wire)) and kind.class_names and kind.shape
-        ):
+        for wire in masks:
+            kind = self.analysis.type_on(wire)
+            if not (kind and kind.class_names and kind.shape):
+                continue
             for name in self.graph.upstream([wire.target]) - self.graph.upstream([wire.source]):
                 if hasattr(self.analysis.nodes[name].settings, "with_mask"):
                     self.warn(
@@ -151,19 +149,12 @@ class GraphValidator:
         for name, node in ((node.path, node) for node in borrowers):
             for state in node.states:
                 if state.name not in owned:
-                    others = ending_in(state.name.rpartition("/")[2])
-                    self.error(
-                        name,
-                        f"It uses the weights {state.name}, and no node has those. There are: "
-                        f"{others[:200] or 'none'}.",
-                    )
+                    others = ending_in(state.name.rpartition("/")[2])[:200] or "none"
+                    self.error(name, f"It uses the weights {state.name}, and no node has those. There are: {others}.")
                     break
-                if (found := owned[state.name].shape) != state.shape:
-                    self.error(
-                        name,
-                        f"It needs {state.name} to be {shape_text(state.shape)}, but that is "
-                        f"{shape_text(found)}. Match their sizes.",
-                    )
+                if owned[state.name].shape != state.shape:
+                    needed, found = shape_text(state.shape), shape_text(owned[state.name].shape)
+                    self.error(name, f"It needs {state.name} to be {needed}, but that is {found}. Match their sizes.")
                     break
 
     def check_stages(self) -> None:

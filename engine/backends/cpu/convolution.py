@@ -14,7 +14,7 @@ from ..backend import Array
 from . import winograd
 from .codegen import Code, Number, Pointer, Task
 from .context import KernelContext, kernel, padded_size, tuned
-from .gemm import PANEL_FLOATS, GemmLayout, offset_table, panels, product
+from .gemm import PANEL_FLOATS, GemmLayout, epilogue, offset_table, panels, product
 from .jit import BoundFunction
 from .loops import copy
 from .padding import PaddedImages
@@ -112,10 +112,6 @@ def _forward(
     context.run(_convolve, tasks, padded, x, (len(x), together, size), parts, out, panels(context, tasks), then)
 
 
-def _epilogue(bias: Array, slope: float) -> dict[str, Any]:
-    return {"bias": bias, "slope": None if slope == 1 else float(slope)}
-
-
 @tuned(ops.Convolve)
 def convolve(op: ops.Convolve, context: KernelContext, x: Array, filters: Array, out: Array) -> None:
     _forward(context, op.window, x, filters, out)
@@ -125,7 +121,7 @@ def convolve(op: ops.Convolve, context: KernelContext, x: Array, filters: Array,
 def fused_convolve(
     op: ops.FusedConvolve, context: KernelContext, x: Array, filters: Array, bias: Array, out: Array
 ) -> None:
-    _forward(context, op.product.window, x, filters, out, **_epilogue(bias, op.slope))
+    _forward(context, op.product.window, x, filters, out, **epilogue(bias, op.slope))
 
 
 @tuned(ops.PooledConvolve)
@@ -134,7 +130,7 @@ def pooled_convolve(
 ) -> None:
     shape = len(x), *op.product.window.positions(x.shape), len(bias)
     pool = max_pooler(context, op.pool, shape, out, winners)
-    _forward(context, op.product.window, x, filters, None, pool, **_epilogue(bias, op.slope))
+    _forward(context, op.product.window, x, filters, None, pool, **epilogue(bias, op.slope))
 
 
 @tuned(ops.PeakConvolve)
@@ -142,7 +138,7 @@ def peak_convolve(
     op: ops.PeakConvolve, context: KernelContext, x: Array, filters: Array, bias: Array, *others: Array
 ) -> None:
     results = context.scratch(len(x), op.product.window.positions(x.shape)[1], len(bias))
-    _forward(context, op.product.window, x, filters, results, **_epilogue(bias, op.slope))
+    _forward(context, op.product.window, x, filters, results, **epilogue(bias, op.slope))
     max_over_steps(ops.MaxOverSteps(), context, results, *others)
 
 

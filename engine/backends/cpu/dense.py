@@ -12,7 +12,7 @@ from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import LINE, Code, Number, Pointer, Task
 from .context import KernelContext, kernel, tuned
-from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, prefetch_of, product
+from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, epilogue, layout_of, panel_floats, panels, prefetch_of, product
 from .reductions import join_totals, task_totals
 
 
@@ -63,7 +63,7 @@ def multiply(
     """
 
     def more(columns: slice = slice(None)) -> dict[str, object]:
-        return {"bias": None if bias is None else bias[columns], "slope": None if slope == 1 else float(slope)}
+        return epilogue(None if bias is None else bias[columns], slope)
 
     (height, depth), width = left.shape, out.shape[1]
     work = height * depth * max(width, LINE)

@@ -17,7 +17,7 @@ from ..reference.arithmetic import rows
 from .codegen import LINE, Code, Number, Pointer, Task
 from .context import KernelContext, kernel, tuned
 from .dense import GemmCall, run_products, split_range
-from .gemm import PANEL_FLOATS, TILE_ROWS, Prefetch, layout_of, panels, product, tile_steps
+from .gemm import PANEL_FLOATS, TILE_ROWS, Prefetch, epilogue, layout_of, panels, product, tile_steps
 from .reductions import blocks, join_totals, task_totals
 
 _BLOCK = 16 * TILE_ROWS
@@ -69,7 +69,7 @@ def _all_products(code: Code, task: Task, parts: Pointer, count: Number, height:
 def _as_product(step: Op, inputs: list[Array], out: Array, adds: bool) -> GemmCall:
     x, more = rows(inputs[0]), dict[str, object]()
     if isinstance(step, ops.FusedProject):
-        more = {"bias": inputs[2], "slope": None if step.slope == 1 else float(step.slope)}
+        more = epilogue(inputs[2], step.slope)
         step = step.product
     if isinstance(step, ops.Project):
         return x, inputs[1].T if step.transposed else inputs[1], rows(out), more, adds

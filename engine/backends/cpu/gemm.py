@@ -196,6 +196,11 @@ def _multiply(
                             row.now += height
 
 
+def epilogue(bias: Array | None, slope: float) -> dict[str, Any]:
+    """Return the fields of a layout that add a bias and apply leaky ReLU. A slope of 1 means no ReLU."""
+    return {"bias": bias, "slope": None if slope == 1 else float(slope)}
+
+
 def product(context: KernelContext, layout: GemmLayout) -> BoundFunction:
     """Compile a product, called as routine(left, right, out, a task's panel, rows, segments, accumulate)."""
     return context.routine(_multiply, "ppppiii", layout, Tiling.of(layout.columns))

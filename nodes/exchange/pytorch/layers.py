@@ -131,9 +131,8 @@ def _dense(node: dense.Dense, context: LayerContext) -> Results:
         sizes = {"in_features": x.shape[-1], "out_features": units}
         layer = context.layer("nn.Linear", sizes, weights, bias=(node.bias and not place, True))
         product = method.term(f"{layer}({method.last(x)})", (*x.shape[:-1], units))
-        products.append(
-            method.reshaped(product, (BATCH, *(1,) * (len(context.shape) - len(x.shape)), *product.shape[1:]))
-        )
+        missing = (1,) * (len(context.shape) - len(x.shape))
+        products.append(method.reshaped(product, (BATCH, *missing, *product.shape[1:])))
     total = reduce(lambda left, right: combined(method, "+", context.shape, left, right), products)
     return {"output": method.term(activated(node.activation, total.code), context.shape)}
 
@@ -165,13 +164,8 @@ def _convolution(node: convolution.Conv2D | convolution.Conv1D, context: LayerCo
 def _transposed(node: convolution.TransposedConv2D, context: LayerContext) -> Results:
     window, given = context.window, context.input().shape
     weights: Weights = {"weight": ("weight", WeightLayout((2, 3, 0, 1))), "bias": "bias"}
-    spare = tuple(
-        context.shape[1 + axis]
-        + 2 * window.before[axis]
-        - (given[1 + axis] - 1) * node.stride[axis]
-        - node.kernel[axis]
-        for axis in (0, 1)
-    )
+    stamped = [(given[1 + axis] - 1) * node.stride[axis] + node.kernel[axis] for axis in (0, 1)]
+    spare = tuple(context.shape[1 + axis] + 2 * window.before[axis] - stamped[axis] for axis in (0, 1))
     if min(spare) < 0 or not context.fits(weights):
         return None
     layer = context.layer(

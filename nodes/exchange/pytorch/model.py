@@ -246,9 +246,8 @@ def generate(
         parts.append(loss_lines)
     shapes = (f"{model.inputs[source]} is {shape_words(model.flow.types[source])}" for source in forward.arguments)
     about = f"{'; '.join(shapes)}." if forward.arguments else "It reads no data, and makes `count` samples."
-    outline = ClassOutline(
-        "Model", about, [line for part in parts for line in ("", *part)][1:], closing=model.closing()
-    )
+    methods = [line for part in parts for line in ("", *part)][1:]
+    outline = ClassOutline("Model", about, methods, closing=model.closing())
     outline.uses[Constructor(outline, members=tuple(model.module.members.items()))] = None
     return TorchCode(
         _file(title, model.writer.classes.lines(outline)),

@@ -214,9 +214,8 @@ class ModuleWriter:
                 for place, unit in enumerate(units)
                 for one in unit.bindings
             ]
-            held = method.module.add(
-                name, Constructor(SEQUENTIAL if simple else MODULE_LIST, (), members), bindings, path
-            )
+            container = Constructor(SEQUENTIAL if simple else MODULE_LIST, (), members)
+            held = method.module.add(name, container, bindings, path)
             if not chained:
                 for place, unit in enumerate(units):
                     self.invoke(method, terms, f"{held}[{place}]", name, unit)

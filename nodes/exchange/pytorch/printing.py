@@ -47,11 +47,9 @@ def _starting(state: ops.State, shape: Shape) -> Constructor:
     if deviation:
         code = f"torch.randn({{}}) * {deviation:.2g}" + (f" + {literal(rule.centre)}" if rule.centre else "")
     sizes = tuple(Argument("size", str(size)) for size in shape or ["()"])
-    return (
-        Constructor(f"nn.Parameter({code})", sizes)
-        if isinstance(state, ops.Parameter)
-        else Constructor(code, sizes, (), "saved")
-    )
+    if isinstance(state, ops.Parameter):
+        return Constructor(f"nn.Parameter({code})", sizes)
+    return Constructor(code, sizes, (), "saved")
 
 
 def _state(method: Method, store: WeightStore, node: LoweredNode, call: Call, cut: OpSlice) -> Term:
