@@ -163,7 +163,9 @@ def stepping(name: str, batches: list[Arrays], threads: int, device: str = "cpu"
     if device == "cuda":  # The samples stay on the GPU, as they do from a run's second epoch, and as PyTorch's do.
         whole = {port: np.concatenate([feed[port] for feed in feeds]) for port in feeds[0]}
         rows = np.arange(size * len(feeds))
-        take = store.backend.nearer(lambda some: {port: values[some] for port, values in whole.items()}, len(rows))
+        take = store.backend.cached_loader(
+            lambda some: {port: values[some] for port, values in whole.items()}, len(rows)
+        )
         feeds = [take(some) for some in rows.reshape(-1, size)]
     with store.backend.running():
         yield lambda index: step.run(size, feeds[index])

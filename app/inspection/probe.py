@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.compiler import WATCHING
+from ...engine.compiler import INSPECTION
 from ...engine.graph import Call, TensorGraph, Value, ops, random
 from ...engine.training import ArrayDataset, Inference, StateStore
 from ...nodes.declaration import WireType
@@ -81,7 +81,7 @@ class ActivationProbe:
     def run(self, key: Hashable, graph: Callable[[], TensorGraph], batch: Mapping[str, NDArray[Any]]) -> Arrays:
         """Run a graph on a batch. `graph` is called only if nothing has been compiled under this key lately."""
         size = _MOST_ROWS if self.setup.analysis.flops < 1e6 else self.setup.settings.batch_size
-        inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=WATCHING)
+        inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=INSPECTION)
         inference.forget_sizes(_KEPT_SIZES)
         self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])
         return {name: _finite(values) for name, values in inference.run(ArrayDataset(batch)).items()}

@@ -62,7 +62,7 @@ def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = Fa
             f"{path or 'That'} is a model, which has its weights. Name the graph first, then the model."
         )
     analysis = analyze(own, describe)
-    analysis.require_sound()
+    analysis.raise_errors()
     start = from_model(analysis, Path(model))
     assert start.match is not None
     if not dry_run:

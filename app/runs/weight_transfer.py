@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.compiler import WATCHING
+from ...engine.compiler import INSPECTION
 from ...engine.graph import ops, random
 from ...engine.training import Inference, Snapshot, StateStore, with_gradients
 from ...engine.training.initializers import starting_values
@@ -261,7 +261,7 @@ class WeightTransfer:
             : min(_PROBE_ROWS, max(setup.settings.batch_size, 8))
         ]
         probe = with_gradients(graph, {}, graph.outputs["loss"], {name: leaves[name] for name in sorted(wanted)})
-        for name, slope in Inference(probe, store, len(rows), passes=WATCHING).run(setup.data.train, rows).items():
+        for name, slope in Inference(probe, store, len(rows), passes=INSPECTION).run(setup.data.train, rows).items():
             units, base = self._added[name]
             silent = units[~slope.reshape(-1, slope.shape[-1])[:, units].any(axis=0)]
             self._weights[name][..., silent] = 2 * base[..., silent] - self._weights[name][..., silent]

@@ -67,7 +67,7 @@ class Backend:
         """Return a copy of a device buffer in host memory."""
         return np.array(buffer)
 
-    def nearer(self, take: BatchLoader, count: int) -> BatchLoader:
+    def cached_loader(self, take: BatchLoader, count: int) -> BatchLoader:
         """Return the fastest loader for `count` samples that are read repeatedly. A GPU keeps them in its memory."""
         return take
 

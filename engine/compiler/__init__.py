@@ -6,14 +6,14 @@ kernels, `memory` plans the buffers, and `program` binds the kernels to them.
 
 from .gradients import differentiate, gradient_name, gradients
 from .memory import MemoryPlan, plan_memory
-from .passes import GROUPING, INFERENCE, TRAINING, WATCHING, Pass, fuse, prune, run_passes
+from .passes import GROUPING, INFERENCE, INSPECTION, TRAINING, Pass, fuse, prune, run_passes
 from .program import Program
 
 __all__ = [
     "GROUPING",
     "INFERENCE",
+    "INSPECTION",
     "TRAINING",
-    "WATCHING",
     "MemoryPlan",
     "Pass",
     "Program",

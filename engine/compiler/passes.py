@@ -70,7 +70,7 @@ GROUPING: tuple[Pass, ...] = (group_pointwise, batch_products)
 """They come last, since a group has no gradient rule."""
 INFERENCE: tuple[Pass, ...] = (prune, fold_scales, fuse, *GROUPING)
 TRAINING: tuple[Pass, ...] = (prune, fuse, differentiate, prune, *GROUPING)
-WATCHING: tuple[Pass, ...] = (prune,)
+INSPECTION: tuple[Pass, ...] = (prune,)
 
 
 def run_passes(graph: TensorGraph, passes: Sequence[Pass]) -> TensorGraph:

@@ -221,7 +221,7 @@ class TrainingLoop:
         losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
         # The first epoch reads the samples as it goes, so that the curve starts at once.
-        take = backend.nearer(data.take, len(data)) if position.epoch and not all(self._fronts) else data.take
+        take = backend.cached_loader(data.take, len(data)) if position.epoch and not all(self._fronts) else data.take
         features = self.train_features
         with backend.running():
             for index in range(count):

@@ -42,7 +42,7 @@ def analyze(graph: Graph, describe: DescribeSource, *, training: bool = True, le
 def source_of(graph: Graph, *, learns: bool = True) -> Source:
     """Return the data source that a graph trains on, without reading it. Raises the errors that show so far."""
     outline = analyze(graph, lambda source: None, learns=learns)
-    outline.require_sound()
+    outline.raise_errors()
     assert outline.source is not None
     return outline.source
 
@@ -53,7 +53,7 @@ def analyze_fitted(graph: Graph, schema: Schema, *, training: bool, learns: bool
     analysis = analyze(
         graph, lambda source: DataReport(schema) if source == wanted else None, training=training, learns=learns
     )
-    analysis.require_sound()
+    analysis.raise_errors()
     return analysis
 
 

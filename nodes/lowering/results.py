@@ -199,7 +199,7 @@ class Analysis:
             wire = next((given for given in wires if given.target_port == wire.source_port), wires[0])
         return wire.source, wire.source_port
 
-    def require_sound(self) -> None:
+    def raise_errors(self) -> None:
         """Raise a GradwireError that lists all errors, if there are any."""
         if self.errors:
             raise GradwireError("\n".join(map(str, self.errors)))

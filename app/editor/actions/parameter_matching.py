@@ -47,7 +47,7 @@ def _baselines(context: ActionContext) -> list[tuple[str, int]]:
 def _count_in(path: Path) -> tuple[str, int]:
     graph, model, _ = open_subject(path)
     analysis = model.analyze(graph) if model else analyze(graph, describe)
-    analysis.require_sound()
+    analysis.raise_errors()
     return path.name, analysis.parameters
 
 

@@ -163,7 +163,7 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
     """
     recorder, given = _EditRecorder(graph), settings or {}
     graph, analysis = recorder.graph, analyze(recorder.graph, describe)
-    analysis.require_sound()
+    analysis.raise_errors()
     source, old, outputs = analysis.source, analysis.data_node, analysis.outputs
     if not (isinstance(source, DescribedSource) and old and outputs):
         raise GradwireError("The network has to lead from its Input to an Output. Wire them up, and try again.")

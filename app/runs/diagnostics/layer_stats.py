@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.compiler import WATCHING
+from ....engine.compiler import INSPECTION
 from ....engine.graph import Value, ops, random
 from ....engine.training import Inference, StateStore, with_gradients
 from ....nodes.library.activations import Activation
@@ -141,7 +141,7 @@ class LayerStatsCollector:
                 wire, self._ranges[name] = nodes[name].wires[1], RANGES[kind]
                 targets[f"{name}:target"] = network.values[wire.source][wire.source_port]
         self._whole, self._forward = (
-            Inference(with_gradients(network.graph, values, loss, wanted), store, self._batch, passes=WATCHING)
+            Inference(with_gradients(network.graph, values, loss, wanted), store, self._batch, passes=INSPECTION)
             for values, wanted in ((self._outputs | targets, gradients), (rectified, {}))
         )
 

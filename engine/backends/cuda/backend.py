@@ -64,7 +64,7 @@ class CudaBackend(Backend):
     def wait(self) -> None:
         self.xp.cuda.runtime.deviceSynchronize()
 
-    def nearer(self, take: BatchLoader, count: int) -> BatchLoader:
+    def cached_loader(self, take: BatchLoader, count: int) -> BatchLoader:
         if self._resident is None or self._resident[0] != take:
             self._resident = None
             size = count * sum(values.size for values in take(np.arange(1)).values()) * self.dtype().itemsize

@@ -48,7 +48,7 @@ def autoencoding(**training):
 
 def loop_of(graph, backend=None, sink=lambda event: None, start=None):
     analysis = analyze(graph, describe)
-    analysis.require_sound()
+    analysis.raise_errors()
     scoring = assemble(analyze(graph, describe, training=False))
     data = prepare(analysis.source, analysis.training.precision)
     task = TrainingProblem(
