@@ -66,9 +66,8 @@ def kernels(probe: ActivationProbe, path: str, focus: Focus, sample: EncodedSamp
     """Picture the kernels that an involution makes at the chosen pixel."""
     node = probe.nodes[path]
     assert isinstance(node.settings, ApplyKernels)
-    given, made = (
-        probe.value(probe.network.values[wire.source][wire.source_port], sample.batch)[0] for wire in node.wires
-    )
+    values = (probe.network.values[wire.source][wire.source_port] for wire in node.wires)
+    given, made = (probe.value(value, sample.batch)[0] for value in values)
     (row, column), stride = focus.pixel_in(made.shape), node.settings.stride
     tiles = made[row, column].reshape(-1, *node.settings.kernel, 1)[:_MOST_KERNELS]
     return Picture(

@@ -37,11 +37,8 @@ class Autoencoder:
 def image_port(probe: ActivationProbe, path: str) -> str | None:
     """Return the data's port whose images this node's output is shaped like, if it can be shown as one."""
     wire, inputs = probe.type(path), probe.setup.data.schema.inputs
-    if (
-        wire.axes != IMAGE
-        or wire.shape[2] not in (1, 3)
-        or any(isinstance(head, Segmentation) for head in probe.network.heads)
-    ):
+    makes_masks = any(isinstance(head, Segmentation) for head in probe.network.heads)
+    if wire.axes != IMAGE or wire.shape[2] not in (1, 3) or makes_masks:
         return None
     return next((field.port for field in inputs if field.pixels and field.shape == wire.shape), None)
 
@@ -173,9 +170,8 @@ def _flat(probe: ActivationProbe, value: Value, batch: Arrays) -> NDArray[Any]:
 
 def decoded(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
     """Picture the sample beside what its code gives with the entries that the user has moved."""
-    codes = probe.cached_for_weights(
-        "codes", autoencoder.code, lambda: _flat(probe, autoencoder.code, probe.first_samples(_RANGE_SAMPLES))
-    )
+    code = autoencoder.code
+    codes = probe.cached_for_weights("codes", code, lambda: _flat(probe, code, probe.first_samples(_RANGE_SAMPLES)))
     (own,) = _flat(probe, autoencoder.code, sample.batch)
     moved = own.copy()
     for entry, value in focus.code:
@@ -186,11 +182,8 @@ def decoded(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, samp
     low, high = reached.min(axis=0).tolist(), reached.max(axis=0).tolist()
     sliders = tuple(Slider(entry, float(moved[entry]), low[entry], high[entry]) for entry in entries)
     outputs = _decode(probe, autoencoder.output, autoencoder.code, moved[None], sample.batch).reshape(1, -1)
-    picture = _outputs_picture(
-        autoencoder,
-        np.concatenate([_flat(probe, autoencoder.original, sample.batch), outputs]),
-        ("Original", "Decoded"),
-    )
+    original = _flat(probe, autoencoder.original, sample.batch)
+    picture = _outputs_picture(autoencoder, np.concatenate([original, outputs]), ("Original", "Decoded"))
     note = f"Sliders for the {len(entries)} of {len(own):,} entries that vary most" if len(entries) < len(own) else ""
     return replace(picture, sliders=sliders, note=note)
 

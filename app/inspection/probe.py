@@ -68,9 +68,8 @@ class ActivationProbe:
         kept, began = self._cache.get(slot), time.monotonic()
         if not kept or kept.key != key or (kept.step != self.step and (self.at_rest or began >= kept.due)):
             made = make()
-            kept = self._cache[slot] = _CacheEntry(
-                key, made, self.step, began + (time.monotonic() - began) / _SLOW_SHARE
-            )
+            due = began + (time.monotonic() - began) / _SLOW_SHARE
+            kept = self._cache[slot] = _CacheEntry(key, made, self.step, due)
         result: T = kept.result
         return result
 

@@ -156,9 +156,8 @@ class SampleEncoder:
             if one is self._images and attempt.file:
                 batch[one.port], remark = self._photo(attempt.file, one, dtype)
             elif one is self._images and attempt.strokes is not None:
-                batch[one.port] = self._image_style.draw([stroke for stroke in attempt.strokes if stroke]).astype(
-                    dtype
-                )[None]
+                strokes = [stroke for stroke in attempt.strokes if stroke]
+                batch[one.port] = self._image_style.draw(strokes).astype(dtype)[None]
             elif not one.pixels and any(step.column in changed for step in one.steps):
                 columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
                 batch |= encode_field(one, columns, dtype)

@@ -65,9 +65,8 @@ def _image_makers(probe: ActivationProbe) -> list[str]:
 
 
 def _generators(probe: ActivationProbe) -> list[str]:
-    return probe.cached(
-        "generators", lambda: [one for one in _image_makers(probe) if generative.can_generate(probe, one)]
-    )
+    makers = _image_makers(probe)
+    return probe.cached("generators", lambda: [path for path in makers if generative.can_generate(probe, path)])
 
 
 def _leading_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str, View]:

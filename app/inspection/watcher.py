@@ -195,18 +195,16 @@ class Watcher:
             more["given"] = pictures[data].within(DETAIL)
             if images:
                 more["given"] = Picture("image", batch[images[0]], 0, black_and_white=pictures[data].black_and_white)
-            titles = (
-                (*explainers, CONTRIBUTIONS) if can_attribute(probe) and not more["generated"] else tuple(explainers)
-            )
+            by_column = can_attribute(probe) and not more["generated"]
+            titles = (*explainers, CONTRIBUTIONS) if by_column else tuple(explainers)
             explanation = watch.explanation if watch.explanation in titles else next(iter(titles), "")
             more |= {"explanations": titles, "explanation": explanation}
             if explanation == CONTRIBUTIONS:
                 make = partial(self._contributions, sample, row, watch.attempt if own else None)
                 more["contributions"] = probe.cached_for_weights("columns why", repr((place, watch.attempt)), make)
             elif explanation:
-                more["explained"] = probe.cached_for_weights(
-                    "why", (explanation, which, watch.layer), partial(explainers[explanation], sample)
-                )
+                explain = partial(explainers[explanation], sample)
+                more["explained"] = probe.cached_for_weights("why", (explanation, which, watch.layer), explain)
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
         return Activations(
             probe.step,

@@ -43,9 +43,8 @@ def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "tes
             else:
                 columns[step.column] = table.values(step.column, step.column_type)
     needed = (field.column for field in schema.targets if not isinstance(field.first, Labels))
-    usable, unlabelled = drop_faulty_rows(
-        np.ones(count, bool), missing_value_faults(columns, needed), table.lines, where
-    )
+    faults = missing_value_faults(columns, needed)
+    usable, unlabelled = drop_faulty_rows(np.ones(count, bool), faults, table.lines, where)
     samples = RowSamples(schema.fields, columns, precision, table.lines).only(usable)
     samples, unseen = counting_unseen(samples, schema.targets, where)
     return NewRows(samples, table.remarks() + unlabelled + unseen, cells_from_table(table), usable, [])

@@ -57,9 +57,8 @@ def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
         counts = columns[name].counts()
         usual = {normalize_label(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
         if len(usual) < len(counts):
-            changed = {
-                label: usual[normalize_label(label)] for label in counts if usual[normalize_label(label)] != label
-            }
+            spelt = {label: usual[normalize_label(label)] for label in counts}
+            changed = {label: spelling for label, spelling in spelt.items() if spelling != label}
             columns[name] = columns[name].renamed(changed.get(label, label) for label in columns[name].labels)
             notices.append(_respelled(name, changed, "the data"))
     return notices

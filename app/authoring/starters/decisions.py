@@ -157,11 +157,8 @@ def _repeated_ids(
     found = repeated_ids(columns, labels, unique_ids)
     if not found:
         inputs, dates = survey.labelled(target, survey.inputs)[0], survey.dates()
-        numbers = {
-            name: values
-            for name, values in columns.items()
-            if not isinstance(values, Categorical) and name not in dates
-        }
+        undated = {name: values for name, values in columns.items() if name not in dates}
+        numbers = {name: values for name, values in undated.items() if not isinstance(values, Categorical)}
         found = numbered_ids(numbers, labels, partial(original_rows, inputs, markers, len(labels)))
     # Ratings by user and item have nothing else to learn from.
     return found if survey.inputs.keys() - {repeated.name for repeated in found} else []
@@ -173,9 +170,8 @@ def _leave_out_leaks(survey: _Survey, name: str, target: ColumnValues, ids: Coll
     inputs, sampled = survey.sample(target, names)
     found = exact_relations(inputs, name, sampled)
     # No quick test shows what the other kinds tell, such as images, so they are taken to tell something.
-    left_out = (
-        found if len(testable) < len(survey.inputs) else removable_leaks(found, inputs, sampled, survey.of_type("text"))
-    )
+    has_untested = len(testable) < len(survey.inputs)
+    left_out = found if has_untested else removable_leaks(found, inputs, sampled, survey.of_type("text"))
     for leak in found:
         columns = tuple(column for column in leak.columns if column not in survey.keep)
         if not columns:

@@ -66,14 +66,12 @@ def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
     if len(schema.targets) != 1:
         return {}
     ports, target = {field.port for field in schema.fields}, schema.targets[0]
-    return {
-        name: summary
-        for name in template_names()
-        for kind, needed, summary in [_needs(name)]
-        if kind == type_name
-        and {"target"} <= needed <= ports
-        and (name in _FOR_MASKS) == bool(target.labels and target.shape)
-    }
+    has_masks, found = bool(target.labels and target.shape), {}
+    for name in template_names():
+        kind, needed, summary = _needs(name)
+        if kind == type_name and {"target"} <= needed <= ports and (name in _FOR_MASKS) == has_masks:
+            found[name] = summary
+    return found
 
 
 def _less_shrunk(settings: dict[str, Any], report: DataReport) -> dict[str, Any]:

@@ -89,9 +89,8 @@ def with_time(source: Any, table: Table) -> Changes:
                 f'A forecast needs a target of numbers, and "{name}" is not one. To predict classes with a split by '
                 f"time, give only the target and the time. {error}"
             ) from error
-    columns = [
-        column for column in table.columns(dict(source.types), source.ignore) if column.name not in source.targets
-    ]
+    columns = table.columns(dict(source.types), source.ignore)
+    columns = [column for column in columns if column.name not in source.targets]
     time, series = guess_keys(table, columns, source.time, source.series)
     return {"time": list(time)} | ({"series": list(series)} if series else {})
 

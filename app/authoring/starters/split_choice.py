@@ -75,9 +75,8 @@ def _is_named_id(name: str) -> bool:
 
 def _is_numbered(values: ColumnValues) -> bool:
     """Whether the values are like 7 or P07, and not like the subjects of a school."""
-    return not isinstance(values, Categorical) or all(
-        any(map(str.isdigit, label)) for label in values.counts() if label
-    )
+    labels = values.counts() if isinstance(values, Categorical) else {}
+    return all(any(map(str.isdigit, label)) for label in labels if label)
 
 
 def _rows_are_alike(groups: NDArray[np.intp], others: list[ColumnValues], target: ColumnValues) -> bool:

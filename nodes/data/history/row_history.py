@@ -128,9 +128,7 @@ def _partial_columns(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[
 def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Column], natural: bool) -> list[KeyScheme]:
     """Choose the keys to keep of these rows. `natural` says that equal rows are separate observations."""
     everything = sorted([*inputs, *targets])
-    schemes = [
-        KeyScheme(columns=tuple(everything), numbered=True) if natural else KeyScheme(columns=tuple(sorted(inputs)))
-    ]
+    schemes = [KeyScheme(columns=tuple(everything if natural else sorted(inputs)), numbered=natural)]
     is_one_object = len(inputs) == 1 and inputs[0][1] != "number"
     if not natural and not is_one_object and rows.count <= _MOST_ROWS_WITH_PARTIAL_KEYS:
         whole = schemes[0].keys(rows)

@@ -52,12 +52,9 @@ def class_index(column: str, values: Categorical, names: Sequence[str] = ()) -> 
     classes = sorted(counts, key=_natural_order)
     require_classes(column, len(classes))
     by_number = {str(place): name for place, name in enumerate(names)}
-    return ClassIndex(
-        column=column,
-        classes=tuple(classes),
-        names=tuple(by_number.get(label, label) for label in classes),
-        shares=tuple(counts[label] / len(values) for label in classes),
-    )
+    shown = tuple(by_number.get(label, label) for label in classes)
+    shares = tuple(counts[label] / len(values) for label in classes)
+    return ClassIndex(column=column, classes=tuple(classes), names=shown, shares=shares)
 
 
 def labels(column: str, values: Categorical) -> Labels:
@@ -70,16 +67,12 @@ def labels(column: str, values: Categorical) -> Labels:
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for cell in sorted(cells):
-        counts.update(
-            dict.fromkeys(
-                (spellings.setdefault(normalize_label(label), label) for label in split_labels(cell)), cells[cell]
-            )
-        )
+        spelt = [spellings.setdefault(normalize_label(label), label) for label in split_labels(cell)]
+        counts.update(dict.fromkeys(spelt, cells[cell]))
     classes = tuple(sorted(counts, key=_natural_order))
     require_classes(column, len(classes))
-    return Labels(
-        column=column, classes=classes, names=classes, shares=tuple(counts[name] / len(values) for name in classes)
-    )
+    shares = tuple(counts[name] / len(values) for name in classes)
+    return Labels(column=column, classes=classes, names=classes, shares=shares)
 
 
 def mask(column: str, masks: ImageStack, names: Sequence[str] = ()) -> Mask:

@@ -134,11 +134,8 @@ class FileMiddle:
                 content = content.to_pybytes().decode(guesses["encoding"]).encode()
             table = pyarrow.csv.read_csv(pa.BufferReader(content), *options)
             columns = [column.combine_chunks() for column in table.columns]
-            texts = {
-                place: ArrowCells(pc.utf8_trim_whitespace(columns[place]))
-                for place in range(width)
-                if place not in numeric
-            }
+            others = (place for place in range(width) if place not in numeric)
+            texts = {place: ArrowCells(pc.utf8_trim_whitespace(columns[place])) for place in others}
             if len(table) != block.rows or not _all_data(columns, texts):
                 raise _Irregular
             for place, values in numbers.items():

@@ -113,10 +113,8 @@ class DescribedSource(Source):
             raise GradwireError(
                 "Each input needs a name of its own, a shape, a layout and a type. Give as many of each."
             )
-        return {
-            numbered_port("input", place): TensorConvention.parse(*one)
-            for place, one in enumerate(zip(*lists, strict=True))
-        }
+        parsed = [TensorConvention.parse(*settings) for settings in zip(*lists, strict=True)]
+        return {numbered_port("input", place): convention for place, convention in enumerate(parsed)}
 
     def _steps(self, one: TensorConvention) -> tuple[Step, ...]:
         if len(one.shape) == 3:

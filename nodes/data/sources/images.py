@@ -99,9 +99,8 @@ class ImageSource(RowSource):
         if isinstance(labels, Categorical) and any("|" in cell for cell in labels.labels):
             label = fitting.labels
         elif isinstance(labels, Categorical | ImageStack):
-            label = partial(
-                fitting.mask if isinstance(labels, ImageStack) else fitting.class_index, names=self.class_names
-            )
+            fit_classes = fitting.mask if isinstance(labels, ImageStack) else fitting.class_index
+            label = partial(fit_classes, names=self.class_names)
         options = FitOptions(fit=self.images.fit, unit_pixels=self.scaling == "unit")
         plans = [
             FieldPlan("images", "input", {"image": InputFitter(Pixels, options)}),

@@ -83,9 +83,8 @@ class SeriesSource(TableFile, Source):
         for role in ("known", "static", "observed"):
             for name in list(roles[role]):
                 column = columns[name]
-                if name not in map(table.name_of, self.series) and (
-                    column.type in OWN_PORTS or (column.missing == len(table.lines) and not self._trained_step(name))
-                ):
+                is_empty = column.missing == len(table.lines) and not self._trained_step(name)
+                if (is_empty or column.type in OWN_PORTS) and name not in map(table.name_of, self.series):
                     why = f"holds {column.type} values" if column.type in OWN_PORTS else "is blank throughout"
                     notices.append(f'The column "{name}" {why}, and is left out.')
                     roles[role].remove(name)
@@ -213,20 +212,10 @@ class SeriesSource(TableFile, Source):
         clock, fitted = self._clock_and_windows(prior, partial(guess_clock, times[timed], series.codes[timed], dated))
         # The same with and without trained weights, since the fingerprint depends on the slots.
         horizon = max(self._horizon(clock), fitted.horizon if fitted else 0)
-        table = build_timetable(
-            times,
-            series,
-            source.lines,
-            clock,
-            horizon,
-            "the data",
-            ~blank_mask(source.values(self.targets[0], "number")),
-        )
-        columns = {
-            name: table.spread(self.values_of(source, name, types[name], notices))
-            for names in roles.values()
-            for name in names
-        }
+        has_target = ~blank_mask(source.values(self.targets[0], "number"))
+        table = build_timetable(times, series, source.lines, clock, horizon, "the data", has_target)
+        used = [name for names in roles.values() for name in names]
+        columns = {name: table.spread(self.values_of(source, name, types[name], notices)) for name in used}
         notices = [*source.remarks(), *notices, *table.notices]
         notices += unify_spellings(columns, (name for name in columns if types[name] == "category"))
         notices += [f"{file.name} is not read: a series is split by time." for file in list(self.parts().values())[1:]]

@@ -40,9 +40,8 @@ class RowIdentity:
         self._columns = {*self._inputs, *targets}
         # A copy of the columns, since their spellings are unified later by what is commonest in this file.
         self._keys = self._keys_over(dict(rows.columns), rows.other_column)
-        natural = source.duplicates == "independent" or (
-            source.duplicates == "auto" and self._keys.repeats_are_natural(self._inputs, targets)
-        )
+        are_natural = source.duplicates == "auto" and self._keys.repeats_are_natural(self._inputs, targets)
+        natural = are_natural or source.duplicates == "independent"
         self._schemes = schemes_for(self._keys, self._inputs, targets, natural)
         copies = self._schemes[0].keys(self._keys)
         assert copies is not None

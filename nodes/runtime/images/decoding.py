@@ -50,9 +50,8 @@ def _mask(image: Image.Image) -> Image.Image:
     colours = np.asarray(image.convert("RGBA"))
     if colours[..., 3].min() < 255:  # What is transparent is background, whatever colour lies under it.
         drawn = (colours[..., :3] != colours[0, 0, :3]).any()
-        image = Image.fromarray(
-            np.where(colours[..., 3:] < 128, 0, colours[..., :3] if drawn else [255] * 3).astype(np.uint8)
-        )
+        foreground = colours[..., :3] if drawn else [255] * 3
+        image = Image.fromarray(np.where(colours[..., 3:] < 128, 0, foreground).astype(np.uint8))
     red, green, blue = np.moveaxis(np.asarray(image.convert("RGB")).astype(np.int32), -1, 0)
     is_grey = (red == green) & (green == blue)
     return Image.fromarray(np.where(is_grey, red, 1 << 24 | red << 16 | green << 8 | blue).astype(np.int32))

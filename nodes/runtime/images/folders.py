@@ -58,9 +58,8 @@ def _by_part(files: list[FoundFile], skipped: list[tuple[str, str]]) -> dict[str
                 if file.folders[depth:] and (part := named[file.folders[depth]]):
                     rest = " ".join(without_part(file.folders[depth]))
                     kind = (rest,) if is_mask_folder(rest) or is_image_folder(rest) else ()
-                    parts.setdefault(part, []).append(
-                        FoundFile(file.name, file.folders[:depth] + kind + file.folders[depth + 1 :])
-                    )
+                    folders = file.folders[:depth] + kind + file.folders[depth + 1 :]
+                    parts.setdefault(part, []).append(FoundFile(file.name, folders))
                 else:
                     skipped.append((file.name, "it is in no training, validation or test folder"))
             return parts

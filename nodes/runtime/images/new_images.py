@@ -122,14 +122,12 @@ def read_all_images(path: Path, schema: Schema, loader: ImageLoader) -> list[New
     has_labels = _has_labels(sets[scored], schema)
     files = [found for found in sets.values() if isinstance(found, FileSet)]
     if not files:
-        return [
-            replace(
-                _read(found, part, path, schema, False, loader),
-                file=found.name if isinstance(found, ArraySet) and len(sets) > 1 else "",
-                has_labels=has_labels and part == scored,
-            )
-            for part, found in sets.items()
-        ]
+        arrays = []
+        for part, found in sets.items():
+            name = found.name if isinstance(found, ArraySet) and len(sets) > 1 else ""
+            images = _read(found, part, path, schema, False, loader)
+            arrays.append(replace(images, file=name, has_labels=has_labels and part == scored))
+        return arrays
     every = _every_file(path, files, schema) if path.is_dir() else files[0]
     # Under the same name as for scoring, the decoded images are found in the cache.
     images = _read(every, scored if every.names == files[0].names else "all", path, schema, False, loader)

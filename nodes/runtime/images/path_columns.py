@@ -36,9 +36,8 @@ def _below(table: Path) -> dict[str, list[str]]:
 def image_name_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Choose those of the columns whose values are the names of images near the table."""
     known = _below(table.path) if columns else {}
-    return [
-        name for name in columns if np.mean([cell in known for cell in table.values(name, "image").labels[:500]]) > 0.7
-    ]
+    cells = {name: table.values(name, "image").labels[:500] for name in columns}
+    return [name for name in columns if np.mean([cell in known for cell in cells[name]]) > 0.7]
 
 
 def files_named(cells: list[str], table: Path) -> list[Path]:

@@ -34,9 +34,8 @@ def read_files(
     if found.masks and labelled:
         stacks["label"] = found.masks, Form((*form.shape[:2], 1), form.fit, "int32")
     for column, (names, wanted) in stacks.items():
-        columns[column], faults = loader.decode_all(
-            [found.root / name for name in names], names, wanted, f"{found.root.absolute()} {part}"
-        )
+        files = [found.root / name for name in names]
+        columns[column], faults = loader.decode_all(files, names, wanted, f"{found.root.absolute()} {part}")
         skipped += [(names[place], why) for place, why in faults.items()]
     if found.labels:
         columns["label"] = Categorical.of(found.labels)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..image_stack import ImageStack
 from ..images.decoding import form_of
 from ..images.discovery import holds_images
@@ -29,21 +31,17 @@ def images_named_in(table: Table, step: Pixels, loader: ImageLoader) -> ImageSta
 
 def image_samples(found: NewImages, fields: Sequence[Field], precision: str, file: Path) -> NewRows:
     """Check and encode images that have been read from `file`."""
-    columns, scored = dict(found.columns), is_scored(fields)
+    columns, scored, where = dict(found.columns), is_scored(fields), found.file or file.name
     if scored and not all(field.column in columns for field in fields):
         raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
     rescaled: list[str] = []
     for field in fields:
         if field.pixels:
-            columns[field.column], rescaled = match_pixel_range(
-                field.pixels, columns[field.column], found.file or file.name
-            )
+            columns[field.column], rescaled = match_pixel_range(field.pixels, columns[field.column], where)
         if field.labels:
             columns[field.column] = field.labels.respell(columns[field.column])
-    names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
-    usable, notices = screen_rows(
-        fields, columns, warnings, None, found.file or file.name, lambda rows: listed((names[row] for row in rows), 3)
-    )
+    names, warnings = np.array(next(iter(found.cells.values())), object), warnings_from(found.faults, "not predicted")
+    usable, notices = screen_rows(fields, columns, warnings, None, where, lambda rows: listed(names[rows], 3))
     samples, about_labels = check_labels(RowSamples(fields, columns, precision).only(usable), fields, file.name)
     notices = found.notices + rescaled + notices + about_labels
     cells, labelled = cells_from_columns(found.cells), file if found.has_labels else None

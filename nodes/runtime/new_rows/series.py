@@ -84,12 +84,8 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
     if not scored:
         read = table.rows[origins[:, None] + np.arange(-line.past, line.horizon)]
         warnings = limited_to(warnings, np.isin(np.arange(len(source.lines)), read))
-    notices = [
-        *source.remarks(),
-        *table.notices,
-        *summarise_warnings(warnings, where, name_by_lines(source.lines)),
-        *lost,
-    ]
+    about_cells = summarise_warnings(warnings, where, name_by_lines(source.lines))
+    notices = [*source.remarks(), *table.notices, *about_cells, *lost]
     if scored:
         return NewRows(windows.only(origins), notices, cells_from_columns({}), np.ones(len(origins), bool))
 

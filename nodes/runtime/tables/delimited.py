@@ -49,11 +49,8 @@ def read_delimited(
         raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
     if separator == "auto":
         separator = lines.SEPARATOR if lines.has_marked_labels(sample) else guess_separator(sample)
-        if (
-            separator in SEPARATORS
-            and measure_width(sample, separator, True)[1] < 0.8
-            and lines.starts_with_labels(sample)
-        ):
+        is_uneven = separator in SEPARATORS and measure_width(sample, separator, True)[1] < 0.8
+        if is_uneven and lines.starts_with_labels(sample):
             separator = lines.SEPARATOR
     quotes = options.quotes != "no" and b'"' in content
     if separator == lines.SEPARATOR:

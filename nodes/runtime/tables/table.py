@@ -269,9 +269,8 @@ class Table:
                 f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. "
                 "Correct them, list them under the setting missing, or give the column another type."
             )
-        self.skipped = sorted(
-            [*self.skipped, *(Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults)]
-        )
+        blanked = [Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults]
+        self.skipped = sorted(self.skipped + blanked)
 
     def _parse_numbers(self, name: str, written: Cells) -> NDArray[np.float64]:
         return numbers.parse_numbers(written, self._mark_of(name, written))

@@ -35,9 +35,8 @@ def read_times(table: Table, names: Sequence[str], types: Mapping[str, ColumnTyp
     # Months and hours written as 01, 02, … look like codes.
     dated = given[0] not in (("number", "category") if len(names) > 1 else ("number",))
     first = table.values(names[0], "date" if dated else "number")
-    is_compact = _within(first, 1600_01_01, 2199_12_31) or (
-        _within(first, 1900_01, 2099_12) and _within(first % 100, 1, 12)
-    )
+    are_months = _within(first, 1900_01, 2099_12) and _within(first % 100, 1, 12)
+    is_compact = are_months or _within(first, 1600_01_01, 2199_12_31)
     if not dated and is_compact and "number" not in map(types.get, names):
         first, dated = table.values(names[0], "date"), True
     if len(names) == 1:
