@@ -73,7 +73,7 @@ class Activations:
     explanation: str = ""
     explanations: tuple[str, ...] = ()
     attempt: UserSample | None = None
-    trouble: str = ""
+    error: str = ""
     """Why the attempt could not be used."""
     remark: str = ""
     """On how the attempt was read."""
@@ -165,8 +165,8 @@ class Watcher:
     def _look(self, watch: Watch) -> Activations:
         probe, node, place = self._probe, watch.node, watch.sample % len(self._probe.order)
         row = int(probe.order[place])
-        sample, trouble = self._sample(watch, row)
-        batch, own = sample.batch, watch.attempt is not None and not trouble
+        sample, error = self._sample(watch, row)
+        batch, own = sample.batch, watch.attempt is not None and not error
         placeholder = is_placeholder(probe.setup.data)
         has_truth = not own and not placeholder
         pictures, views = self._pictures(sample, row, has_truth), views_of(probe, node, watch.focus)
@@ -216,7 +216,7 @@ class Watcher:
             view,
             tuple(views),
             attempt=watch.attempt,
-            trouble=trouble,
+            error=error,
             remark=sample.remark,
             sample_count=len(probe.order),
             placeholder=placeholder,

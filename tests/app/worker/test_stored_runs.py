@@ -41,7 +41,7 @@ def test_each_view_that_is_offered_works_without_data(template):
     for node in (name for name in run.setup.analysis.nodes if "/" not in name):
         for view in watcher.look(Watch(node, pages=PAGES)).views:
             seen = watcher.look(Watch(node, view=view, pages=PAGES))
-            assert seen.placeholder and seen.truth == "" and not seen.trouble
+            assert seen.placeholder and seen.truth == "" and not seen.error
             assert np.isfinite(seen.detail.values).all() and np.isfinite(seen.prediction.values).all()
 
 

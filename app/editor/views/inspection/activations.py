@@ -137,7 +137,7 @@ class ActivationsPage(LivePage):
             return node, False
         if activations.view in (RECONSTRUCTIONS, GENERATED):
             return f"After step {activations.step:,}", False
-        if activations.attempt and not activations.trouble:
+        if activations.attempt and not activations.error:
             sample = "your sample"
         elif activations.placeholder:
             sample = "a typical sample"

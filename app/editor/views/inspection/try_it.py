@@ -162,7 +162,7 @@ class TryItPage(LivePage):
             field.blockSignals(False)
 
     def _show_contributions(self, activations: Activations) -> None:
-        found = None if activations.trouble else activations.contributions
+        found = None if activations.error else activations.contributions
         if found and (found.references or any(one.effect for one in found.columns)):
             self.contributions.set_source(partial(contributions_chart, found), len(found.columns))
         else:
@@ -200,7 +200,7 @@ class TryItPage(LivePage):
         self.explained.title = activations.explanation
         pictures = activations.given, activations.prediction, activations.explained
         for chart, picture in zip((self.given, self.prediction, self.explained), pictures, strict=True):
-            chart.set_picture(None if activations.trouble else picture)
+            chart.set_picture(None if activations.error else picture)
         self.forecast.set_source(partial(forecast_chart, activations.forecast) if activations.forecast else None)
         self._show_contributions(activations)
 
@@ -248,6 +248,6 @@ class TryItPage(LivePage):
         else:
             weights = f"best weights, step {activations.step:,}" if activations.best else f"step {activations.step:,}"
         said = f"{activations.remark or whose} · {weights}"
-        self.caption.setText(_GENERATED if activations.generated else activations.trouble or said)
+        self.caption.setText(_GENERATED if activations.generated else activations.error or said)
         self.caption.setToolTip(tooltip(self.caption.text()))
-        set_role(self.caption, "warning" if activations.trouble or activations.remark else "muted")
+        set_role(self.caption, "warning" if activations.error or activations.remark else "muted")

@@ -80,7 +80,7 @@ def test_grad_cam_finds_the_square_in_a_dropped_picture_through_a_frozen_layer(u
     user.open_tab(user.window.views.left, "Try it")
     Path("broken.png").write_text("no image")
     user.drop_file(Path("broken.png").absolute())
-    assert "broken.png cannot be read" in try_it_result(user).trouble
+    assert "broken.png cannot be read" in try_it_result(user).error
 
 
 def test_grad_cam_of_a_mask_explains_a_class_that_is_not_the_background(user):

@@ -43,7 +43,7 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
     page = user.window.views.try_it
     assert {one.column for one in try_it_result(user).contributions.columns} == {"x", "kind", "noise"}
     user.enter(SimpleNamespace(editor=page.fields["x"]), "two")
-    assert "x needs a number" in try_it_result(user).trouble and "x needs a number" in page.caption.text()
+    assert "x needs a number" in try_it_result(user).error and "x needs a number" in page.caption.text()
     for name, text in (("x", "2"), ("noise", "0")):
         user.enter(SimpleNamespace(editor=page.fields[name]), text)
     user.choose(page.fields["kind"], "b")
@@ -114,7 +114,7 @@ def test_unknown_words_are_shown_as_typed_and_no_text_has_no_prediction(user):
     assert (explained.names, explained.unknown) == (("great", "zzyzx"), (1,)) and "Grey words" in explained.note
     assert {"great", "[zzyzx]"} <= set(saved_chart_texts(user.window.views.activations.chart))
     page.fields["review"].setPlainText(" ")
-    assert "Type some text" in try_it_result(user).trouble and page.prediction.picture is None
+    assert "Type some text" in try_it_result(user).error and page.prediction.picture is None
 
 
 def test_fields_are_legible_and_numbers_out_of_range_are_pointed_out(user):
@@ -125,7 +125,7 @@ def test_fields_are_legible_and_numbers_out_of_range_are_pointed_out(user):
     assert page.fields["x"].text()[1:] == ".201"
     user.wait(lambda: page.fields["x"].width() > 2 * page.fields["x"].x() > 0)
     user.enter(SimpleNamespace(editor=page.fields["x"]), "1e39")
-    assert "1e39 is too large for x" in try_it_result(user).trouble and page.prediction.picture is None
+    assert "1e39 is too large for x" in try_it_result(user).error and page.prediction.picture is None
     user.enter(SimpleNamespace(editor=page.fields["x"]), "5000")
     assert (
         try_it_result(user).prediction.values.sum() == pytest.approx(1) and '"x" is far outside' in page.caption.text()
