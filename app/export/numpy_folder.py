@@ -69,7 +69,8 @@ def _encoded_trial(deployment: Deployment, count: int, scratch: Path, seed: int)
         name: feeds[name].astype(precision if kind.dtype == "float" else np.int32)
         for name, kind in deployment.inputs.items()
     }
-    np.savez(file := scratch / f"inputs {count} {seed}.npz", allow_pickle=False, **inputs)
+    file = scratch / f"inputs {count} {seed}.npz"
+    np.savez(file, allow_pickle=False, **inputs)
     return _Trial({"inputs": str(file), "count": count}, inputs | keyed_noise(deployment, count), count)
 
 

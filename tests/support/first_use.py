@@ -54,7 +54,8 @@ def commands(*gradwire):
 
     for to, ending in EXPORTS.items():
         result = ask("export", model, "--to", to, "-o", name + ending, "--with-data")
-        assert result["files"] and all(Path(file).stat().st_size for file in result["files"])
+        files = [Path(file) for file in result["files"]]
+        assert files and all(file.stat().st_size or file.name == "__init__.py" for file in files)
         assert to not in ("onnx", "numpy") or result["max_difference"] < 1e-4
     run(sys.executable, Path(f"{name} numpy", "predict.py"), table, "-o", answers := "à part.csv")
     assert [row["prediction"] for row in rows_of(answers)] == predicted
