@@ -6,6 +6,8 @@ import codecs
 import csv
 import io
 import re
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -51,10 +53,15 @@ def csv_text(rows: Rows, delimiter: str = ",") -> str:
 def write_csv(path: Path, rows: Rows, format_number: Callable[[Any], str] = str) -> None:
     """Write a table for the user, row by row, with its text escaped. The file appears whole or not at all.
 
-    It is UTF-8 with a byte-order mark, without which Excel would read it in the system's encoding.
+    It is UTF-8, with a byte-order mark only if it is not all ASCII. Excel needs the mark to see UTF-8, while Python's
+    csv and others would take it for part of the first column's name. So the rows wait in a temporary file.
     """
-    with open_atomically(path) as file:
-        file.write(codecs.BOM_UTF8)
-        text = io.TextIOWrapper(file, "utf-8", newline="")
+    with open_atomically(path) as file, tempfile.TemporaryFile(dir=path.resolve().parent) as body:
+        text = io.TextIOWrapper(body, "utf-8", newline="")
         csv.writer(text, lineterminator="\n").writerows(escape_rows(rows, format_number))
         text.detach()  # It flushes, and leaves the file open.
+        body.seek(0)
+        if not all(piece.isascii() for piece in iter(lambda: body.read(2**16), b"")):
+            file.write(codecs.BOM_UTF8)
+        body.seek(0)
+        shutil.copyfileobj(body, file)

@@ -27,7 +27,7 @@ def model():
 
 def predicted(model, path):
     result = api.predict(model, path, "out.csv", device="numpy")
-    with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
+    with Path("out.csv").open(newline="") as file:
         return list(csv.DictReader(file)), result["notices"]
 
 
@@ -82,3 +82,9 @@ def test_the_remedy_for_an_unclear_table_is_a_change_to_the_file(model, text, re
         api.evaluate(model, "new.csv", device="numpy")
     Path("new.csv").write_text(mended)
     assert api.evaluate(model, "new.csv", device="numpy")["rows"] == 1
+
+
+@pytest.mark.parametrize(("item", "start"), [("tv", b"item,"), ("télé", b"\xef\xbb\xbfitem,")])
+def test_predictions_have_a_byte_order_mark_only_if_they_need_one(model, item, start):
+    api.predict(model, write_csv("new.csv", HEADER, [[item, *ROWS[0][1:]]]), "out.csv", device="numpy")
+    assert Path("out.csv").read_bytes().startswith(start)

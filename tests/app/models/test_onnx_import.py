@@ -54,7 +54,7 @@ def masks():
 
 
 def rows_of(path):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+    with Path(path).open(newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -87,7 +87,7 @@ def test_a_sweep_with_folds_ranks_by_the_folds():
     tested = [record_of(trial["run"])["test"] for trial in result["trials"]]
     assert result["scored_on"] == "test" and result["best"]["estimate"]["rows"] == 120
     assert result["best"]["loss"] == pytest.approx(np.mean([scores["loss"] for scores in tested]))
-    table = csv.DictReader(Path("t.csv").read_text("utf-8-sig").splitlines())
+    table = csv.DictReader(Path("t.csv").read_text().splitlines())
     assert [float(row["loss"]) for row in table] == [scores["loss"] for scores in tested]
 
 

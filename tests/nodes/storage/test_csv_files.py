@@ -18,15 +18,19 @@ def test_numbers_and_other_text_stay_as_they_are(text):
     assert escape_text(text) == text
 
 
-@pytest.mark.parametrize("name", ["name", "naïve"])
-def test_every_file_is_utf8_with_a_byte_order_mark(name):
-    write_csv(Path("t.csv"), [[name, "=x", "blank"], [-1.5, 2, None]])
-    assert Path("t.csv").read_bytes() == f"\ufeff{name},'=x,blank\n-1.5,2,\n".encode()
+def test_an_ascii_table_has_no_byte_order_mark():
+    write_csv(Path("t.csv"), [["name", "=x", "blank"], [-1.5, 2, None]])
+    assert Path("t.csv").read_bytes() == b"name,'=x,blank\n-1.5,2,\n"
+
+
+def test_one_other_character_in_the_last_row_brings_the_mark():
+    write_csv(Path("t.csv"), [*[["plain"]] * 50_000, ["naïve"]])
+    assert Path("t.csv").read_bytes() == ("plain\n" * 50_000 + "naïve\n").encode("utf-8-sig")
 
 
 def test_no_cell_starts_a_row_or_stops_the_writing():
     write_csv(Path("t.csv"), [["a\r=1", "caf\udce9"]])
-    with Path("t.csv").open(encoding="utf-8-sig", newline="") as file:
+    with Path("t.csv").open(encoding="ascii", newline="") as file:
         assert list(csv.reader(file)) == [["a\n=1", r"caf\xe9"]]
 
 

@@ -97,7 +97,7 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     assert graph_text(user.graph) == before
 
     user.answering(window.views.left.format_actions[".csv"].trigger, Path("trials.csv").absolute())
-    rows = list(csv.DictReader(Path("trials.csv").read_text("utf-8-sig").splitlines()))
+    rows = list(csv.DictReader(Path("trials.csv").read_text().splitlines()))
     assert len(rows) == 8 and {row["seed"] for row in rows} == {"0", "1"}
 
     scores = column_of(page, "Accuracy")
