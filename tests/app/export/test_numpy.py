@@ -57,7 +57,7 @@ def imported(model, folder=None):
     """Its predict.py, as a module of a package that no other test has."""
     folder = (folder or Path.cwd()) / f"exported_{next(NUMBERS)}"
     folder.mkdir()
-    write_predictor("test", ExportRequest(model.graph, model, "test").deployment, folder)
+    write_predictor("test", ExportRequest(model.graph, open_model(model), "test").deployment, folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder.parent)
         return importlib.import_module(f"{folder.name}.predict")
@@ -129,7 +129,7 @@ def test_made_up_images_are_as_bright_as_the_data(template):
 
 def test_a_difference_is_excused_only_on_a_sample_where_the_engine_strays_too():
     model = stirred("highway")
-    deployment = ExportRequest(model.graph, model, "").deployment
+    deployment = ExportRequest(model.graph, open_model(model), "").deployment
     usual = random_feeds(deployment, 200)
     wild = {"images": np.random.default_rng(0).uniform(0, 40, usual["images"].shape).astype(np.float32)}
     assert difference_on_stable_samples(deployment, 200, [(0.5, wild), (0.25, usual), (0, usual)].__getitem__) == 0.25
