@@ -16,7 +16,7 @@ import pyarrow.parquet
 from gradwire.app import api
 from support import oversized, samples
 from support.fuzzing.originals import DATA_OF, QUICK
-from support.fuzzing.using import predict_rows, raise_errors, start_from, try_each
+from support.fuzzing.using import predict_rows, require_sound, start_from, try_each
 from support.mutations import (
     CANARY,
     CODE,
@@ -231,4 +231,4 @@ def onnx_models(random, originals):
             spoil_message(random, model)
         content = model.SerializeToString()
     api.import_onnx(oversized.written("spoiled.onnx", content), "imported.gwmodel")
-    raise_errors("imported.gwmodel")
+    require_sound("imported.gwmodel")

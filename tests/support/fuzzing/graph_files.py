@@ -14,7 +14,7 @@ from gradwire.nodes.declaration import DataNode, LossNode, TrainingSettings
 from gradwire.nodes.library import REGISTRY
 from support import oversized
 from support.fuzzing.originals import DATA_OF, QUICK
-from support.fuzzing.using import check_and_train, predict_rows, raise_errors, try_each
+from support.fuzzing.using import check_and_train, predict_rows, require_sound, try_each
 from support.mutations import (
     CODE,
     NUMBERS,
@@ -190,7 +190,7 @@ def models(random, originals):
     name = random.choice(sorted(DATA_OF))
     path, data = spoil_model(random, originals / f"{name}.gwmodel", "spoiled.gwmodel"), originals / DATA_OF[name]
     api.load_model(path)
-    if (found := raise_errors(path))["flops"] < 1e7 and found["memory_bytes"] < 1e8:
+    if (found := require_sound(path))["flops"] < 1e7 and found["memory_bytes"] < 1e8:
         try_each(
             lambda: predict_rows(path, data),
             lambda: api.evaluate(path, data, **QUICK),

@@ -13,7 +13,7 @@ from gradwire.app.studies.store import load_results
 from support.fuzzing.data_files import write_archive
 from support.fuzzing.graph_files import spoil_model, spoiled_json
 from support.fuzzing.originals import QUICK
-from support.fuzzing.using import predict_rows, raise_errors
+from support.fuzzing.using import predict_rows, require_sound
 from support.mutations import (
     TEXTS,
     spoil_bytes,
@@ -88,5 +88,5 @@ def bundles(random, originals):
         content = path.read_bytes()
         directory = content.index(b"PK\1\2") * (way < 0.9)
         path.write_bytes(content[:directory] + spoil_bytes(random, content[directory:]))
-    raise_errors(path)
+    require_sound(path)
     predict_rows(path, originals / "homes.csv")

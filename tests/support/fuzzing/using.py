@@ -15,7 +15,7 @@ def require_sentence(message):
     assert "Traceback" not in message, message
 
 
-def raise_errors(subject):
+def require_sound(subject):
     """Returns the arithmetic of an epoch, with something added for each step."""
     found = api.check(subject)
     json.dumps(found)
@@ -28,7 +28,7 @@ def raise_errors(subject):
 
 def check_and_train(path):
     """A sound graph may well take hours, so only a light one is trained."""
-    found = raise_errors(path)
+    found = require_sound(path)
     analysis = analyze(api.load_graph(path), describe)
     rows = analysis.training_rows or 0
     work = rows * (found["flops"] + 3000 * len(analysis.nodes)) + 30 * found["memory_bytes"]
