@@ -417,12 +417,12 @@ def test_names_never_become_code():
     [
         ("predictor/network.py", " + weights", " - weights", "differs from the engine"),
         (
-            "predictor/nodes/runtime/encoding.py",
+            "predictor/nodes/runtime/inputs/numbers.py",
             "scaled[np.isnan(scaled)] = 0",
             "scaled[np.isnan(scaled)] = 1",
             "differs from the engine",
         ),
-        ("predictor/nodes/runtime/encoding.py", "import numpy as np", "import pyarrow", "failed its check"),
+        ("predictor/nodes/runtime/inputs/numbers.py", "import numpy as np", "import pyarrow", "failed its check"),
     ],
 )
 def test_a_corrupted_writer_is_caught(monkeypatch, file, old, new, said):
