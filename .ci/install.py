@@ -23,7 +23,7 @@ TESTS = (
     "tests/nodes/document/test_blocks.py",
     "tests/nodes/document/test_document.py",
     "tests/nodes/declaration/test_expressions.py",
-    "tests/nodes/storage/test_files.py",
+    "tests/nodes/storage/test_atomic.py",
     "tests/nodes/lowering/test_lowering.py",
     "tests/nodes/library/test_plugins.py",
     "tests/nodes/runtime/tables/test_table.py",
