@@ -32,6 +32,15 @@ def test_the_node_reference_is_current():
     assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "Run scripts/node_reference.py"
 
 
+def test_the_architecture_page_names_only_paths_that_exist_and_every_package():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`((?:app|nodes|engine|resources|scripts|tests)/[\w/.]+)`", page))
+    assert [path for path in named if not (ROOT / path).exists()] == []
+    tops = ("app", "app/editor", "nodes", "engine")
+    packages = {file.parent.relative_to(ROOT).as_posix() for top in tops for file in (ROOT / top).glob("*/__init__.py")}
+    assert packages <= named
+
+
 def commands(page):
     """Those on a GPU are left to the tests marked gpu, and those that download weights have a test of their own."""
     offline = (block for block in blocks(page, "sh") if "--template transfer" not in block)
