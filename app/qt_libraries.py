@@ -72,6 +72,7 @@ def install_commands(packages: Iterable[Packages]) -> list[list[str]]:
 
 
 def is_root() -> bool:
+    """Return whether this process may install system packages."""
     return sys.platform != "win32" and os.geteuid() == 0
 
 
@@ -81,5 +82,6 @@ def advice(absent: Mapping[str, Packages]) -> str:
     if not (commands := install_commands(absent.values())):
         names = ", ".join(dict.fromkeys(debian for debian, _ in absent.values()))
         return f"{lack} Install {them} with your package manager. On Debian, that would be {names}."
-    line = " && ".join("sudo " * (not is_root()) + " ".join(command) for command in commands)
+    prefix = "" if is_root() else "sudo "
+    line = " && ".join(prefix + " ".join(command) for command in commands)
     return f"{lack} To install {them}, run:\n  {line}"

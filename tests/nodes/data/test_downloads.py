@@ -53,7 +53,7 @@ def test_a_set_is_fetched_on_request_with_progress_and_only_once(made_up):
     shares = []
     with listening(lambda stage, share: shares.append(share)):
         api.download("trec")
-    assert 0 < shares[0] < shares[1] < shares[-1] == 1
+    assert 0 == shares[0] < shares[1] < shares[2] < shares[-1] == 1
     api.new("t.gradwire", data="download:trec")
     assert '"path": "download:trec"' in Path("t.gradwire").read_text()
     (made_up / "train_5500.label").unlink()
