@@ -24,7 +24,7 @@ def measure(count: int, rounds: int, path: Path) -> None:
 
     from gradwire.app import api
     from gradwire.app.editor.shell.application import GarbageCollector
-    from gradwire.app.editor.shell.window import Window
+    from gradwire.app.editor.shell.window import MainWindow
     from gradwire.nodes.document import MoveNode
 
     builder = api.GraphBuilder()
@@ -33,7 +33,7 @@ def measure(count: int, rounds: int, path: Path) -> None:
         x = builder.add("dense", x, id=f"layer_{index}", units=16)
     application = QApplication([])
     GarbageCollector().setParent(application)
-    window = Window()
+    window = MainWindow()
     document = window.document
     document.open(builder.graph)
     while document.analysis.waiting:

@@ -87,7 +87,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
 
     from gradwire.app import api
     from gradwire.app.editor.shell.application import GarbageCollector
-    from gradwire.app.editor.shell.window import Window
+    from gradwire.app.editor.shell.window import MainWindow
     from gradwire.app.editor.widgets.theme import apply_theme
     from gradwire.nodes.document import MoveNode
 
@@ -104,7 +104,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
 
     apply_theme(application := QApplication([]))
     GarbageCollector().setParent(application)
-    window = Window()
+    window = MainWindow()
     canvas, document = window.canvas, window.document
 
     def until(done: Callable[[], object]) -> None:

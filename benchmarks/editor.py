@@ -16,9 +16,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.plots.curve_chart import Curve, CurveChart
+from gradwire.app.editor.plots.curve_chart import CurveChart, RunCurve
 from gradwire.app.editor.shell.application import GarbageCollector
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.editor.widgets.theme import apply_theme
 from gradwire.app.jobs.train import Observer
@@ -38,7 +38,7 @@ EDITS = (
 )
 
 
-def wait(window: Window, condition: Callable[[], object]) -> list[float]:
+def wait(window: MainWindow, condition: Callable[[], object]) -> list[float]:
     """Run the event loop until then. Gives the times at which a timer ticked."""
     ticks: list[float] = []
 
@@ -70,8 +70,8 @@ class Stopwatch(Observer):
             self.times.append((event.step, time.perf_counter()))
 
 
-def open_window(path: Path) -> Window:
-    window = Window()
+def open_window(path: Path) -> MainWindow:
+    window = MainWindow()
     window.resize(1600, 900)
     window.files.load(path)
     window.session.options.set_speed("Full speed")
@@ -105,7 +105,7 @@ def whole_runs(path: Path) -> None:
     print(f"Event loop's delay: {np.percentile(late, 99):.0f} ms at the 99th percentile, {late.max():.0f} ms at most")
 
 
-def edits(window: Window) -> None:
+def edits(window: MainWindow) -> None:
     session, document, seconds = window.session, window.document, {name: [] for _, name, _ in EDITS}
     document.configure(None, {"epochs": 1000})
     session.controller.restart()
@@ -123,7 +123,7 @@ def edits(window: Window) -> None:
         print(f"  {name}: {spread(found, '.2f')} s")
 
 
-def memory(window: Window) -> None:
+def memory(window: MainWindow) -> None:
     def megabytes(process: int) -> float:
         return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
@@ -139,7 +139,7 @@ def memory(window: Window) -> None:
 def panning() -> None:
     history, plot, steps = History(), CurveChart(), np.arange(1, 1_000_001)
     history.take({"step": len(steps), "losses": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps**0.3})
-    plot.curves = [Curve("training", history, history.training["loss"], "accent", noisy=True)]
+    plot.curves = [RunCurve("training", history, history.training["loss"], "accent", noisy=True)]
     plot.resize(900, 300)
     plot.show()
     QApplication.processEvents()

@@ -16,7 +16,7 @@ def accuracy(scores: dict, folder: Path) -> dict[str, float]:
     return {"accuracy": scores["accuracy"]}
 
 
-def standardised_errors(scores: dict, folder: Path) -> dict[str, float]:
+def standardized_errors(scores: dict, folder: Path) -> dict[str, float]:
     """Turn each column's RMSE into the papers' measure: the MSE in deviations of the first 12 months."""
     path = folder / "etth1/ETTh1.csv"
     spread = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(1, 8), max_rows=12 * ETT_MONTH).std(axis=0)
@@ -48,7 +48,7 @@ JOBS = {
     "dlinear": Job(
         f"--data etth1 {' '.join(f'--target {name}' for name in ETT_COLUMNS)} --past 336 --horizon 96 "
         f"--set data.last_line={20 * ETT_MONTH + 1} --set data.validation=0.2 --set data.test=0.2 --set data.season=1",
-        standardised_errors,
+        standardized_errors,
     ),
     "tft": Job(
         "--data bike-sharing --target cnt --known holiday --known workingday --set data.test=0.15 "

@@ -20,7 +20,7 @@ from workloads import BATCHES, WORKLOADS, Arrays, Step, Weights
 
 CHANNELS_LAST = ", channels last"
 CHECKED_STEPS = 3
-LAP_SECONDS, FEWEST_LAPS = 0.1, 3
+LAP_SECONDS, MIN_LAPS = 0.1, 3
 MEMORY_STEPS = 4
 CLEAR_REFS = Path("/proc/self/clear_refs")
 
@@ -62,7 +62,7 @@ def step_time(options: argparse.Namespace) -> dict[str, Any]:
         if not options.seconds:
             return {"losses": losses}
         steps = min(BATCHES, max(1, int(LAP_SECONDS / laps(1, options.seconds / 4, 1))))
-        return {"losses": losses, "milliseconds": 1000 * laps(steps, options.seconds, FEWEST_LAPS)}
+        return {"losses": losses, "milliseconds": 1000 * laps(steps, options.seconds, MIN_LAPS)}
 
 
 def _status_bytes(name: str) -> int:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from gradwire.nodes.data import prepare
-from gradwire.nodes.library.sources import Table
+from gradwire.nodes.library.sources import TableNode
 
 ROUNDS = 7
 
@@ -40,7 +40,7 @@ def measure(side: str, path: str) -> list[float]:
     if side == "pandas":
         pd.read_csv(path)
     else:
-        prepare(Table(path=path, target=("target",)).source())
+        prepare(TableNode(path=path, target=("target",)).source())
     return [time.perf_counter() - began, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000]
 
 

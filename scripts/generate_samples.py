@@ -16,7 +16,7 @@ JUDGEMENTS = (
 )
 OPENINGS = ("", "", "", "Honestly, ", "On our last visit ", "To my mind ", "We came on a Sunday and ", "As before, ")
 DEGREES = ("", "", "very ", "really ", "so ")
-COLOURS = (
+COLORS = (
     (220, 30, 30),
     (30, 160, 60),
     (30, 60, 200),
@@ -97,8 +97,8 @@ def flags(random: np.random.Generator) -> None:
     labels = np.tile(np.arange(1000, dtype=np.int16), 7)
     images = np.zeros((len(labels), 32, 32, 3), np.uint8)
     for image, label in zip(images, labels, strict=True):
-        colours = np.array([COLOURS[int(digit)] for digit in f"{label:03}"]) + random.integers(-10, 11, (3, 3))
-        image[:] = colours[np.searchsorted([random.integers(8, 13), random.integers(19, 24)], np.arange(32))]
+        colors = np.array([COLORS[int(digit)] for digit in f"{label:03}"]) + random.integers(-10, 11, (3, 3))
+        image[:] = colors[np.searchsorted([random.integers(8, 13), random.integers(19, 24)], np.arange(32))]
     write_arrays("flags", images, labels)
 
 

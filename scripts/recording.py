@@ -13,15 +13,15 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.widgets.theme import apply_theme
 
 FILM = Path(__file__).parents[1] / "docs" / "live-editing.gif"
-_FRAME_SECONDS, _MOST_FRAMES = 0.2, 150
+_FRAME_SECONDS, _MAX_FRAMES = 0.2, 150
 
 
 class Camera:
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: MainWindow) -> None:
         self._window = window
         self.frames: list[Image.Image] = []
 
@@ -35,7 +35,7 @@ class Camera:
 
     def film_until(self, condition: Callable[[], object]) -> None:
         while not condition():
-            if len(self.frames) > _MOST_FRAMES:
+            if len(self.frames) > _MAX_FRAMES:
                 raise TimeoutError("The run did not get far enough.")
             self.film(1)
 
@@ -50,7 +50,7 @@ class Camera:
         first.save(FILM, save_all=True, append_images=others, duration=1000 * _FRAME_SECONDS, loop=0)
 
 
-def type_a_layer(window: Window, camera: Camera, text: str) -> None:
+def type_a_layer(window: MainWindow, camera: Camera, text: str) -> None:
     QTest.mouseMove(
         window.windowHandle(), window.canvas.mapTo(window, window.canvas.rect().center() + QPoint(-150, 90))
     )
@@ -67,7 +67,7 @@ def main() -> None:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = QApplication([])
     apply_theme(application)
-    window = Window()
+    window = MainWindow()
     window.resize(1280, 820)
     window.show()
     builder = api.GraphBuilder(epochs=2000, batch_size=32, learning_rate=0.01)

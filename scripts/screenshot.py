@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.widgets.theme import apply_theme
 
 PICTURE = Path(__file__).parents[1] / "docs" / "editor.png"
@@ -27,7 +27,7 @@ def main() -> None:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = QApplication([])
     apply_theme(application)
-    window = Window()
+    window = MainWindow()
     window.resize(1680, 1000)
     window.show()
     window.files.new("fashion-cnn")

@@ -28,7 +28,7 @@ from gradwire.nodes.runtime.samples import Batch, Samples
 
 FEWER_EPOCHS = {"resnet": 2, "involution-net": 5, "tft": 3}
 """For the templates whose own recipe takes more than a few seconds."""
-MASK_COLOURS = np.array([(40, 44, 54), (79, 157, 251), (242, 161, 84)], np.uint8)
+MASK_COLORS = np.array([(40, 44, 54), (79, 157, 251), (242, 161, 84)], np.uint8)
 
 
 def draw_rows(samples: Samples, count: int, name: str) -> NDArray[np.intp]:
@@ -61,7 +61,7 @@ class Trained:
 
     def predict(self, batch: Batch) -> NDArray[Any]:
         network = self._run.setup.network
-        graph = network.graph.selecting({"prediction": network.predictions[0].value})
+        graph = network.graph.with_outputs({"prediction": network.predictions[0].value})
         return Inference(graph, self._run.loop.store, 256).run(ArrayDataset(batch))["prediction"]
 
     @property
@@ -128,7 +128,7 @@ def masks(trained: Trained) -> TemplatePreview:
     batch = trained.validation.take(trained.rows(4))
     given = batch["images"]
     given = as_bytes((given - given.min()) / np.ptp(given))
-    found = MASK_COLOURS[trained.predict(batch).argmax(axis=-1)]
+    found = MASK_COLORS[trained.predict(batch).argmax(axis=-1)]
     return TemplatePreview("grid", np.stack([np.broadcast_to(given, found.shape), found]), texts=("in", "out"))
 
 

@@ -78,8 +78,8 @@ GRAPHS = {
     "deep setting": (lambda: with_units(json.loads("[" * 101 + "]" * 101)), "nested too deeply"),
     "many values": (lambda: make.written("net.gradwire", "[" + "[]," * 10**7 + "1]"), "over 10,000,000 values"),
     "long number": (lambda: make.written("net.gradwire", '{"format": ' + "9" * 10**6 + "}"), "1,000,000 digits"),
-    "many nodes": (lambda: with_nodes(limits.MOST_NODES + 1), "100,001 nodes, and a graph may have 100,000"),
-    "many blocks": (lambda: with_blocks(limits.MOST_BLOCKS + 1), "1,001 blocks, and a graph may have 1,000"),
+    "many nodes": (lambda: with_nodes(limits.MAX_NODES + 1), "100,001 nodes, and a graph may have 100,000"),
+    "many blocks": (lambda: with_blocks(limits.MAX_BLOCKS + 1), "1,001 blocks, and a graph may have 1,000"),
     "many settings": (lambda: with_blocks(1, 50_000), "may have 100 settings"),
     "deep blocks": (lambda: make.nested(60), "over 50 deep"),
     "repeats in repeats": (lambda: make.nested(8, repeat=1000), "over 20,000 nodes. Use fewer repeats"),
@@ -333,11 +333,11 @@ def test_the_editor_says_the_same_on_opening(capped, cases):
 def test_no_edit_or_save_makes_a_graph_that_cannot_be_opened(monkeypatch):
     graph = chain("toy", HEAD)
     api.save_graph(graph, "net.gradwire")
-    graph.description = "a" * limits.MOST_GRAPH_BYTES
+    graph.description = "a" * limits.MAX_GRAPH_BYTES
     with pytest.raises(api.GradwireError, match="cannot be opened again"):
         api.save_graph(graph, "net.gradwire")
     assert api.load_graph("net.gradwire").description == ""
-    monkeypatch.setattr("gradwire.nodes.document.edits.MOST_NODES", 3)
+    monkeypatch.setattr("gradwire.nodes.document.edits.MAX_NODES", 3)
     with pytest.raises(InvalidEdit, match="may have 3 nodes"):
         graph.apply(AddNode(Node("more", "relu")))
 
@@ -359,5 +359,5 @@ def test_real_use_lies_well_within_the_limits(capped):
 
     path = make.graph("toy", "relu", HEAD, change=lengthen)
     api.save_graph(api.load_graph(path), path)
-    assert Path(path).stat().st_size < limits.MOST_GRAPH_BYTES / 10
+    assert Path(path).stat().st_size < limits.MAX_GRAPH_BYTES / 10
     assert capped(command, "check", path).status == 0

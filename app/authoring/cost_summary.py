@@ -31,7 +31,7 @@ class Row(NamedTuple):
     time: float | None = None
 
 
-class Line(NamedTuple):
+class CostLine(NamedTuple):
     """The position of a row in the table: which node it shows, and how deep within blocks."""
 
     path: str
@@ -56,28 +56,30 @@ class Summary:
         memory = sum(memory_at(analysis, None))
         self.total = Row("Total", "", "", analysis.parameters, analysis.flops, memory, 1.0 if times else None)
 
-    def _within(self, outer: str, depth: int) -> list[Line]:
+    def _within(self, outer: str, depth: int) -> list[CostLine]:
         if not outer:
-            others = [Line(OPTIMIZER, 0, None, "optimiser")] if OPTIMIZER in self._times else []
-            return [Line(name, 0, self.graph.nodes[name], name) for name in self.graph.ordered()] + others
+            others = [CostLine(OPTIMIZER, 0, None, "optimiser")] if OPTIMIZER in self._times else []
+            return [CostLine(name, 0, self.graph.nodes[name], name) for name in self.graph.ordered()] + others
         body = self.analysis.bodies[outer]
         nodes = ((path, body.nodes.get(path.rpartition("/")[2])) for path in self.analysis.members[outer])
         return [
-            Line(path, depth, node, path[len(outer) + 1 :]) for path, node in nodes if node and node.type not in _PORTS
+            CostLine(path, depth, node, path[len(outer) + 1 :])
+            for path, node in nodes
+            if node and node.type not in _PORTS
         ]
 
-    def lines(self, opened: Container[str], column: int | None = None, falling: bool = False) -> list[Line]:
+    def lines(self, opened: Container[str], column: int | None = None, falling: bool = False) -> list[CostLine]:
         """Return the lines in running order or sorted by a column, with the nodes of the `opened` blocks
         under those.
         """
 
-        def key(line: Line) -> tuple[float, str]:
+        def key(line: CostLine) -> tuple[float, str]:
             value = self.row(line)[column or 0]
             if Row._fields[column or 0] == "output" and (node := self.analysis.nodes.get(line.path)):
                 return sum(wire.tensor.size() for wire in node.outputs.values()), ""
             return (-1, value.casefold()) if isinstance(value, str) else (value or 0, "")
 
-        def walk(outer: str, depth: int) -> Iterator[Line]:
+        def walk(outer: str, depth: int) -> Iterator[CostLine]:
             lines = self._within(outer, depth)
             for line in lines if column is None else sorted(lines, key=key, reverse=falling):
                 yield line
@@ -86,12 +88,12 @@ class Summary:
 
         return list(walk("", 0))
 
-    def family(self, line: Line) -> Family | None:
+    def family(self, line: CostLine) -> Family | None:
         """Return the family of a line's node, if its type is known."""
         kind = self.graph.registry.get(line.node.type) if line.node else None
         return kind.family if kind else None
 
-    def row(self, line: Line) -> Row:
+    def row(self, line: CostLine) -> Row:
         """Return the cells of a line."""
         if line.path not in self._rows:
             path, node = line.path, line.node
@@ -104,7 +106,7 @@ class Summary:
             self._rows[path] = row._replace(time=self._times.get(path))
         return self._rows[line.path]
 
-    def save(self, path: Path, lines: Iterable[Line]) -> None:
+    def save(self, path: Path, lines: Iterable[CostLine]) -> None:
         """Write lines as CSV. A block's row includes its contents, so only rows of depth 0 add up to the total."""
         titles = "path", "depth", "name", "type", "output", "parameters", "flops", "memory_bytes", "time_share"
         rows = [(line.path if line.node else "", line.depth, *self.row(line)) for line in lines]

@@ -11,7 +11,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data import DataReport, Source, describe
 from ...nodes.data.locations import locate
 from ...nodes.declaration import DataNode
-from ...nodes.library.sources import Images, ReadsTable, Series, Table
+from ...nodes.library.sources import Images, ReadsTable, Series, TableNode
 from ...nodes.runtime.images.discovery import holds_images
 from ...nodes.runtime.tables.table import Table as FileTable
 from ...nodes.storage.file_names import PathLike
@@ -33,7 +33,7 @@ def _holds_classes(table: FileTable, name: str, given_type: str | None) -> bool:
 def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
     """Whether a target that the settings name holds labels, or only 0 and 1. A forecast is of amounts."""
     shared = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
-    source = Table.parse(stored_settings(Table, {**shared, "path": path})).source()
+    source = TableNode.parse(stored_settings(TableNode, {**shared, "path": path})).source()
     if not source.targets:
         return False
     table = source.table()
@@ -45,7 +45,7 @@ def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
 def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
     """Return the type of data node that reads a path for a task, and its settings as a graph holds them."""
     settings, task = dict(settings), settings.get("task")
-    kind: type[DataNode] = Images if holds_images(locate(str(path))) else Table
+    kind: type[DataNode] = Images if holds_images(locate(str(path))) else TableNode
     is_forecast = task == "forecast" or (task is None and bool(settings.keys() & _OF_FORECASTS))
     if task is None and "time" in settings and not is_forecast:
         is_forecast = kind is Images or not _targets_classes(path, settings)
@@ -56,7 +56,7 @@ def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode
             raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
         kind = Series
         settings.pop("task", None)
-    elif kind is Table and isinstance(settings.get("time"), list | tuple) and len(settings["time"]) == 1:
+    elif kind is TableNode and isinstance(settings.get("time"), list | tuple) and len(settings["time"]) == 1:
         settings["time"] = settings["time"][0]
     elif kind is Images:
         # These say only what holds for images anyway.

@@ -69,10 +69,10 @@ def too_large(analysis: Analysis, capacity: float, training_rows: int | None = N
     """Return a message if a training step needs more than `capacity` bytes, with a batch size that would fit."""
     if (needed := memory_bytes(analysis, training_rows)) <= capacity:
         return None
-    said = f"Training needs {bytes_text(needed)} of memory, and the device has {bytes_text(capacity)}."
+    message = f"Training needs {bytes_text(needed)} of memory, and the device has {bytes_text(capacity)}."
     room = 0.75 * capacity  # The data and the system need some too.
     if memory_bytes(analysis, 1) > room:
-        return f"{said} No batch size is small enough, so use smaller layers."
+        return f"{message} No batch size is small enough, so use smaller layers."
     sizes = [2**power for power in range(analysis.training.batch_size.bit_length())]
     fitting = sizes[bisect_right(sizes, room, key=lambda size: memory_bytes(analysis, size)) - 1]
-    return f"{said} A batch size of {fitting:,} would fit, or use smaller layers."
+    return f"{message} A batch size of {fitting:,} would fit, or use smaller layers."

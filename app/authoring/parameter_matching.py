@@ -16,8 +16,8 @@ from .graphs import copy_of
 Count = Callable[[int], int | None]
 """The graph's parameters with a setting at some value, or None if that does not fit."""
 
-_MOST_DOUBLINGS = 20
-_MOST_SKIPPED = 32
+_MAX_DOUBLINGS = 20
+_MAX_SKIPPED = 32
 """A width may have to be a multiple of something. So many values in a row are tried before a gap is given up."""
 
 
@@ -40,9 +40,9 @@ def _bisect(count: Count, short: int, past: int, target: int) -> list[int]:
     below = (count(short) or 0) < target
     while abs(past - short) > 1:
         middle = (short + past) // 2
-        near = (middle + way * step for step in range(_MOST_SKIPPED) for way in (-1, 1))
+        near = (middle + way * step for step in range(_MAX_SKIPPED) for way in (-1, 1))
         value = next((one for one in near if min(short, past) < one < max(short, past) and count(one)), None)
-        if value is None and (count(past) or abs(past - short) <= 2 * _MOST_SKIPPED):
+        if value is None and (count(past) or abs(past - short) <= 2 * _MAX_SKIPPED):
             break
         if value and ((count(value) or 0) < target) == below:
             short = value
@@ -77,7 +77,7 @@ def nearest(count: Count, present: int, target: int) -> int:
     found = {present}
     # A width of 0 stands for the input's, and so lies outside the order.
     if start := present or next((value for value in (1, 2, 4, 8, 16, 32, 64) if count(value) is not None), 0):
-        upwards = [start * 2**power for power in range(1, _MOST_DOUBLINGS)]
+        upwards = [start * 2**power for power in range(1, _MAX_DOUBLINGS)]
         downwards = [start >> power for power in range(1, start.bit_length())]
         found |= {value for rungs in (upwards, downwards) for value in _along(count, start, rungs, target)}
     return min(found, key=lambda value: (abs((count(value) or 0) - target), abs(value - present)))

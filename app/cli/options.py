@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 
-class Task(StrEnum):
+class TaskChoice(StrEnum):
     """The choices of `--task`."""
 
     classify = "classify"
@@ -54,7 +54,7 @@ Types = Annotated[
 ]
 Sheet = Annotated[str, typer.Option(metavar="NAME", help="A spreadsheet's sheet.", show_default=False)]
 TestData = Annotated[str | None, typer.Option(metavar="PATH", help="Data to score once, after training.")]
-TaskOption = Annotated[Task | None, typer.Option(help="What to do with the target.")]
+TaskOption = Annotated[TaskChoice | None, typer.Option(help="What to do with the target.")]
 Time = Annotated[
     str,
     typer.Option(

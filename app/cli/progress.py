@@ -21,7 +21,7 @@ from ..runs.diagnostics.findings import Finding
 from ..runs.run import Run
 from .text_output import finding_text
 
-_MOST_LINES = 10
+_MAX_LINES = 10
 _QUIET_SECONDS = 5
 
 
@@ -81,7 +81,7 @@ class TrainingProgress(Observer):
             self._line_due = time.monotonic() + _QUIET_SECONDS
 
     def started(self, run: Run) -> None:
-        self._run, self._lines = run, run.loop.step * _MOST_LINES // max(run.loop.total_steps, 1)
+        self._run, self._lines = run, run.loop.step * _MAX_LINES // max(run.loop.total_steps, 1)
         for notice in run.notices:
             self._console.print(notice)
         resumed = f", from step {run.loop.step:,}" if run.loop.step else ""
@@ -93,8 +93,8 @@ class TrainingProgress(Observer):
                 self._printed_findings.add((finding.kind, finding.node))
                 self._console.print(finding_text(finding.as_data()))
 
-    def warned(self, trouble: str) -> None:
-        self._console.print(trouble)
+    def warned(self, warning: str) -> None:
+        self._console.print(warning)
 
     def event(self, event: Event) -> None:
         if self._run is None:
@@ -104,8 +104,8 @@ class TrainingProgress(Observer):
         if isinstance(event, Stepped):
             description = f"{epoch}, loss {event.losses.mean():.4f}"
             self._bar.update(self._task, completed=event.step, total=loop.total_steps, description=description)
-        elif isinstance(event, Validated) and event.step * _MOST_LINES // loop.total_steps > self._lines:
-            self._lines = event.step * _MOST_LINES // loop.total_steps
+        elif isinstance(event, Validated) and event.step * _MAX_LINES // loop.total_steps > self._lines:
+            self._lines = event.step * _MAX_LINES // loop.total_steps
             scores = ", ".join(
                 f"{name} {number_text(event.metrics[name])}"
                 for name in dict.fromkeys(("loss", loop.problem.headline))

@@ -6,7 +6,7 @@ from typing import Any
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.table import Metrics
 from ...nodes.numerals import cell_text, number_text
-from ...nodes.runtime.tasks.task import Decision
+from ...nodes.runtime.tasks.task import DecisionRule
 from ..evaluation.score_table import ScoreTable, score_table
 from ..formatting import estimate_text, learned_scores_text, rows_text
 from ..jobs.evaluate import FileScores
@@ -25,11 +25,11 @@ def table_text(rows: Sequence[Sequence[str]], left: int) -> str:
     )
 
 
-def short_cell(value: Any, most: int = 30) -> str:
-    """Return a value as a table's cell, on one line and cut to `most` characters."""
+def short_cell(value: Any, limit: int = 30) -> str:
+    """Return a value as a table's cell, on one line and cut to `limit` characters."""
     if value is None:
         return ""
-    return cell_text(value, 6) if isinstance(value, float) else " ".join(str(value).split())[:most]
+    return cell_text(value, 6) if isinstance(value, float) else " ".join(str(value).split())[:limit]
 
 
 def _headline(name: str, estimate: Estimate, scores: Metrics) -> str:
@@ -64,7 +64,7 @@ def scored_rows_text(scores: FileScores) -> str:
     return f"{scored:,} of {scored + unscored:,} rows" if unscored else rows_text(scored)
 
 
-def decision_lines(decision: Decision | None) -> list[str]:
+def decision_lines(decision: DecisionRule | None) -> list[str]:
     """Give the threshold of a model that has two classes, and no line for any other."""
     if decision is None:
         return []

@@ -145,7 +145,7 @@ class _RemoteServer(Server):
                     connection.channel.send((connection.run_number, CommandWithModel(command, file.read_bytes())))
             case messages.Start():
                 super().handle(replace(command, graph=_with_scratch_paths(command.graph, scratch), runs_folder=scratch))
-            case messages.Edit():
+            case messages.ApplyEdit():
                 super().handle(replace(command, graph=_with_scratch_paths(command.graph, scratch)))
             case messages.Watch(attempt=attempt) if attempt and attempt.file:
                 super().handle(replace(command, attempt=replace(attempt, file=scratch / attempt.file)))

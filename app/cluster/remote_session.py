@@ -54,7 +54,7 @@ class RemoteSession:
 
     def send(self, command: messages.Command) -> None:
         """Queue a command, with the files that it names, for the next `receive`."""
-        if isinstance(command, messages.Start | messages.Edit):
+        if isinstance(command, messages.Start | messages.ApplyEdit):
             graph = graph_from_data(command.graph, REGISTRY)
             if data_key(graph) != self._data:
                 raise GradwireError("Data and precision cannot change while a run is on a cluster. Press Restart.")

@@ -30,10 +30,10 @@ class RemoteWorker:
         self._running: tuple[TrialRequest, Any, str] | None = None
 
     @classmethod
-    def all_of(cls, cluster: Cluster, device: str, most: int, threads: int | None) -> list[RemoteWorker]:
-        """Return one for each of up to `most` workers. All threads of a worker go to one trial at a time."""
+    def all_of(cls, cluster: Cluster, device: str, limit: int, threads: int | None) -> list[RemoteWorker]:
+        """Return one for each of up to `limit` workers. All threads of a worker go to one trial at a time."""
         return [
-            cls(cluster, DeviceSlot(device, threads or count), address) for address, count in cluster.workers()[:most]
+            cls(cluster, DeviceSlot(device, threads or count), address) for address, count in cluster.workers()[:limit]
         ]
 
     def has_data(self, graph: Graph) -> bool:

@@ -8,7 +8,7 @@ from ...nodes.runtime.progress import Cancelled, listening
 from ..evaluation.prediction_file import predict_with_excerpt
 from ..jobs.child_process import throttled
 from ..models.model_file import TrainedModel
-from ..worker.messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
+from ..worker.messages import CancelPrediction, Event, NotPredicted, Predict, Predicting, PredictionsWritten
 
 
 def write_predictions(
@@ -29,6 +29,6 @@ def write_predictions(
     try:
         with listening(on_progress):
             on_progress(f"Reading {command.data.name}", 0)
-            send(Predicted(*predict_with_excerpt(model, command.data, command.output, command.sheet, device)))
+            send(PredictionsWritten(*predict_with_excerpt(model, command.data, command.output, command.sheet, device)))
     except Cancelled:
         send(NotPredicted(command.output))

@@ -53,7 +53,7 @@ class ClusterRelay:
         try:
             session.send(command)
         except GradwireError as error:
-            answer = messages.EditRejected if isinstance(command, messages.Edit) else messages.Refused
+            answer = messages.EditRejected if isinstance(command, messages.ApplyEdit) else messages.Refused
             self._connection.send(answer(str(error)))
 
     def exchange(self, *, load_when_ended: bool = True) -> None:

@@ -27,16 +27,16 @@ from .chart_data import ALL_SAMPLES, ChartData, Residuals, SamplePrediction, Sel
 from .forecasts import forecast_curves, forecast_of, seasonal_repeat_text
 
 _WORST = 10
-_MOST_POINTS, _LARGEST_RESIDUALS = 4000, 200
-_MOST_CONFUSED, _MOST_CONFUSED_IN_FILES = 1000, 100
+_MAX_POINTS, _LARGEST_RESIDUALS = 4000, 200
+_MAX_CONFUSED, _MAX_CONFUSED_IN_FILES = 1000, 100
 """The most classes that get a confusion matrix: in a chart, and in a result that is stored or printed."""
-_MOST_SERIES = 2000
+_MAX_SERIES = 2000
 
 
 def _thinned(ranking: Ranking | None) -> Ranking | None:
-    if ranking is None or len(ranking.true_positives) <= _MOST_POINTS:
+    if ranking is None or len(ranking.true_positives) <= _MAX_POINTS:
         return ranking
-    kept = np.linspace(0, len(ranking.true_positives) - 1, _MOST_POINTS).astype(int)
+    kept = np.linspace(0, len(ranking.true_positives) - 1, _MAX_POINTS).astype(int)
     return Ranking(ranking.thresholds[kept], ranking.true_positives[kept], ranking.false_positives[kept])
 
 
@@ -61,8 +61,8 @@ class Evaluation:
     def _errors(self) -> NDArray[Any]:
         return self._task.errors(self._outcome)
 
-    def _confusion(self, most_classes: int) -> NDArray[Any] | None:
-        return self._task.confusion(self._outcome) if len(self.names) <= most_classes else None
+    def _confusion(self, max_classes: int) -> NDArray[Any] | None:
+        return self._task.confusion(self._outcome) if len(self.names) <= max_classes else None
 
     def charts(
         self, loss: float, index: int | None = None, series: str | None = None, window: int | None = None
@@ -77,7 +77,7 @@ class Evaluation:
             self.names,
             {"loss": loss, **task.assess(outcome, clusters)},
             len(self._samples),
-            confusion=self._confusion(_MOST_CONFUSED),
+            confusion=self._confusion(_MAX_CONFUSED),
             ranking=_thinned(task.ranking(outcome, index)),
             baseline=task.baseline_text(self.names),
             class_scores=task.class_scores(outcome, self.names),
@@ -91,7 +91,7 @@ class Evaluation:
 
     def _with_residuals(self, charts: ChartData, pairs: NDArray[Any]) -> ChartData:
         finite = np.flatnonzero(np.isfinite(pairs).all(axis=1))
-        horizon, stride = len(pairs) // len(self._outcome.target), max(len(finite) // _MOST_POINTS, 1)
+        horizon, stride = len(pairs) // len(self._outcome.target), max(len(finite) // _MAX_POINTS, 1)
         while math.gcd(stride, horizon) > 1:  # Or it would meet only some steps of the horizon.
             stride += 1
         even = finite[::stride]
@@ -105,7 +105,7 @@ class Evaluation:
         self, charts: ChartData, task: Regression, windows: Windows, column: int, series: str | None, window: int | None
     ) -> ChartData:
         names, horizon = windows.names(windows.origins), windows.timeline.horizon
-        offered = tuple(dict.fromkeys(names))[-_MOST_SERIES:]
+        offered = tuple(dict.fromkeys(names))[-_MAX_SERIES:]
         if window is None:
             series = series if series is not None and series in offered else offered[-1]
             rows = [row for row, name in enumerate(names) if name == series][::horizon][-max(2, 120 // horizon) :]
@@ -164,7 +164,7 @@ class Evaluation:
             for found in self.worst(_WORST)[0]
         ]
         details: Metrics = {"worst": worst}
-        if (confusion := self._confusion(_MOST_CONFUSED_IN_FILES)) is not None:
+        if (confusion := self._confusion(_MAX_CONFUSED_IN_FILES)) is not None:
             details["confusion"] = {"classes": list(self.names), "counts": confusion.tolist()}
             if (unseen := self._outcome.known & (self._outcome.target < 0)).any():
                 details["confusion"]["unseen"] = np.bincount(self._chosen[unseen], minlength=len(confusion)).tolist()

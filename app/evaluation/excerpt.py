@@ -13,7 +13,7 @@ from ...nodes.runtime.predictions.writing import OutputBlock
 from ...nodes.runtime.tasks.task import PredictedColumns
 from .forecasts import SeriesSegment
 
-_MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1000, 10_000, 60, 200, 12
+_MAX_ROWS, _MAX_FORECAST_ROWS, _MAX_COLUMNS, _MAX_LETTERS, _MAX_CLASSES = 1000, 10_000, 60, 200, 12
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Excerpt:
 
 
 def _short(cell: Any) -> Any:
-    return cell[:_MOST_LETTERS] if isinstance(cell, str) else cell
+    return cell[:_MAX_LETTERS] if isinstance(cell, str) else cell
 
 
 class ExcerptBuilder:
@@ -55,7 +55,7 @@ class ExcerptBuilder:
 
     def __init__(self, path: Path, horizon: int) -> None:
         self._path, self._horizon = path, horizon
-        self._most = max(_MOST_FORECAST_ROWS // horizon, 1) * horizon if horizon else _MOST_ROWS
+        self._max_rows = max(_MAX_FORECAST_ROWS // horizon, 1) * horizon if horizon else _MAX_ROWS
         self._start([])
 
     def _start(self, header: list[str]) -> None:
@@ -69,10 +69,10 @@ class ExcerptBuilder:
         """Take note of a block that has been written. Another header means that the writing has begun again."""
         if header != self._header:
             self._start(header)
-        if room := self._most - len(self._warnings):
+        if room := self._max_rows - len(self._warnings):
             given = dict(zip(header, block.given, strict=False))
             for kept, columns in ((self._given, given), (self._predicted, block.predicted)):
-                for name in list(columns)[:_MOST_COLUMNS]:
+                for name in list(columns)[:_MAX_COLUMNS]:
                     kept.setdefault(name, []).extend(map(_short, columns[name][:room]))
             self._warnings += block.warnings[:room]
         first, *others = block.predicted
@@ -90,7 +90,7 @@ class ExcerptBuilder:
             self._rows,
             self._given,
             self._predicted,
-            dict(self._classes.most_common(_MOST_CLASSES)),
+            dict(self._classes.most_common(_MAX_CLASSES)),
             self._horizon,
             self._warnings,
             self._warned,

@@ -15,7 +15,7 @@ from ...nodes.runtime.series.windows import Windows
 from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.outcome import Outcome
 
-_LEAST_HISTORY, _HORIZONS_OF_HISTORY = 36, 3
+_MIN_HISTORY, _HORIZONS_OF_HISTORY = 36, 3
 _AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "52 weeks": "last year"}
 
 
@@ -58,7 +58,7 @@ class Forecast:
 def segment_of(windows: Windows, first: int, last: int) -> SeriesSegment:
     """Return the steps from some history before the window `first` to the end of the window `last`, of one series."""
     horizon, origin = windows.timeline.horizon, int(windows.origins[first])
-    start = max(origin - max(_HORIZONS_OF_HISTORY * horizon, _LEAST_HISTORY), int(windows.table.first[origin]))
+    start = max(origin - max(_HORIZONS_OF_HISTORY * horizon, _MIN_HISTORY), int(windows.table.first[origin]))
     slots = slice(start, int(windows.origins[last]) + horizon)
     (series,) = windows.names([origin])
     return SeriesSegment(

@@ -24,7 +24,7 @@ from .input_columns import input_columns
 REPEATS = 5
 
 _FLOPS_AT_ONCE = 2e9
-_MOST_ROWS_AT_ONCE = 1024
+_MAX_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ class PermutationImportance:
         store = StateStore(setup.backend)
         store.arrange(states_of(graph))
         store.load(weights.weights)
-        self._chunk = int(np.clip(_FLOPS_AT_ONCE / max(setup.analysis.flops, 1), 1, _MOST_ROWS_AT_ONCE))
+        self._chunk = int(np.clip(_FLOPS_AT_ONCE / max(setup.analysis.flops, 1), 1, _MAX_ROWS_AT_ONCE))
         batch_size = self._chunk if setup.analysis.flops < 1e6 else min(self._chunk, setup.settings.batch_size)
         self._chunk -= self._chunk % batch_size
-        self._inference = Inference(graph.selecting(parts), store, batch_size)
+        self._inference = Inference(graph.with_outputs(parts), store, batch_size)
         self.result: Importance | None = None
         """The importance by the repeats that are complete."""
         self.done = 0.0

@@ -32,7 +32,7 @@ def prediction_job(
     outputs = {prediction.name: prediction.value for prediction in network.predictions}
     scalings = [f"{prediction.loss}:{part}" for prediction in network.predictions for part in _SCALING]
     outputs |= {name: network.graph.outputs[name] for name in scalings if name in network.graph.outputs}
-    inference = Inference(network.graph.selecting(outputs), store, analysis.training.batch_size)
+    inference = Inference(network.graph.with_outputs(outputs), store, analysis.training.batch_size)
 
     def predict(samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
         results, predicted = inference.run(samples, batch), []

@@ -11,7 +11,7 @@ from ..figures.pdf_png import render
 from ..figures.svg import svg_of
 from .request import ExportCheck, ExportRequest
 
-_MOST_NOTICES = 3
+_MAX_NOTICES = 3
 
 
 def write(request: ExportRequest, path: Path) -> ExportCheck:
@@ -25,5 +25,5 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
         svg_of(drawing, request.name).encode() if is_svg else render(drawing, request.name, request.format)
     )
     return ExportCheck(
-        notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MOST_NOTICES]]
+        notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MAX_NOTICES]]
     )

@@ -36,12 +36,12 @@ def _check_replaceable(real: Path, shown: Path) -> None:
         if lines and name == Path(_CHECKSUMS):
             continue
         if name.as_posix() not in exported:
-            trouble = f"{shown} holds other files, such as {name}"
+            reason = f"{shown} holds other files, such as {name}"
         elif _checksum_line(real, name) != exported[name.as_posix()]:
-            trouble = f"{shown / name} has been changed since it was exported"
+            reason = f"{shown / name} has been changed since it was exported"
         else:
             continue
-        raise GradwireError(f"{trouble}, so the folder is left alone. Choose a new or empty one.")
+        raise GradwireError(f"{reason}, so the folder is left alone. Choose a new or empty one.")
 
 
 def _replace_folder(temporary: Path, real: Path, shown: Path) -> None:

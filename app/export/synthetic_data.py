@@ -20,7 +20,7 @@ OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": 
 """How the tables are written."""
 
 _FIRST_MONDAY = 19723 * DAY  # 1 January 2024
-_MOST_COLUMNS = 2000
+_MAX_COLUMNS = 2000
 
 
 def _cell(step: Step, row: int, folder: Path, random: np.random.Generator) -> str:
@@ -68,7 +68,7 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
         return folder
     if not schema.targets:
         width = sum(math.prod(field.shape) for field in schema.inputs)
-        if width > _MOST_COLUMNS:
+        if width > _MAX_COLUMNS:
             raise GradwireError(f"Samples of {width:,} numbers are too wide for a table.")
         header = ",".join(f"c{place + 1}" for place in range(width))
         np.savetxt(folder / "rows.csv", random.normal(size=(count, width)), "%.6f", ",", header=header, comments="")

@@ -26,7 +26,7 @@ from ..models.weights.priors import scoring_prior, start_prior
 from .request import ExportCheck, ExportRequest
 from .torch_verify import check
 
-MOST_DATA_BYTES = 2**28
+MAX_DATA_BYTES = 2**28
 """For each file of samples."""
 
 _NO_SAMPLES = "No samples came with this export. `gradwire export --to pytorch --with-data` adds them."
@@ -48,7 +48,7 @@ def _preprocessing(deployment: Deployment, code: TorchCode) -> dict[str, Any]:
 def _save_samples(path: Path, code: TorchCode, samples: Samples) -> int:
     """Save all samples, or a random choice that keeps within the limit. Returns their number."""
     size = sum(values.nbytes for values in code.arguments(code.losses, samples.take(np.arange(1))).values())
-    rows = np.sort(random.permutation(0, "export", len(samples))[: max(1, MOST_DATA_BYTES // max(size, 1))])
+    rows = np.sort(random.permutation(0, "export", len(samples))[: max(1, MAX_DATA_BYTES // max(size, 1))])
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in code.arguments(code.losses, samples.take(rows)).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:

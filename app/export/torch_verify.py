@@ -78,7 +78,9 @@ def with_lengths(deployment: Deployment) -> Deployment:
         if lengths := network.values[prediction.loss or prediction.name].get("prediction:lengths"):
             added.append(Result(f"{prediction.name}:lengths"))
             outputs[added[-1].name] = lengths
-    return replace(deployment, tensors=prune(network.graph.selecting(outputs)), results=[*deployment.results, *added])
+    return replace(
+        deployment, tensors=prune(network.graph.with_outputs(outputs)), results=[*deployment.results, *added]
+    )
 
 
 def _channels_last(values: NDArray[Any]) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...nodes.declaration import Family
-from .diagram import Card
+from .diagram import FigureCard
 from .drawing import INK, MUTED, WHITE, Bounds, Drawing, Text
 from .text_metrics import elided, width_of, wrapped
 
@@ -26,7 +26,7 @@ _COLORS: dict[Family | None, tuple[str, str]] = {
 class CardStyle:
     """A card's lines of text and its least size. `tags` name the frames that could not be drawn around it."""
 
-    def __init__(self, card: Card, tags: tuple[str, ...] = ()) -> None:
+    def __init__(self, card: FigureCard, tags: tuple[str, ...] = ()) -> None:
         self.card = card
         self.stack = _STACK if card.repeats > 1 else 0
         self._lines: list[Text] = []

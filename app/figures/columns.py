@@ -8,21 +8,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
-from .diagram import Card, Flow, Panel, WireEnd
+from .diagram import FigureCard, Flow, Panel, WireEnd
 
 _LONGEST = 13
 """Rows of a panel that is left whole."""
 
 
 @dataclass
-class Column:
+class CardColumn:
     """The cards of one column of a panel, with their rows (`ranks`) and wires."""
 
-    cards: dict[str, Card] = field(default_factory=dict)
+    cards: dict[str, FigureCard] = field(default_factory=dict)
     ranks: dict[str, int] = field(default_factory=dict)
     flows: list[Flow] = field(default_factory=list)
 
-    def add(self, name: str, card: Card, rank: int) -> None:
+    def add(self, name: str, card: FigureCard, rank: int) -> None:
         """Put a card in a row."""
         self.cards[name], self.ranks[name] = card, rank
 
@@ -78,11 +78,11 @@ def _cuts(panel: Panel, ranks: dict[str, int]) -> list[int]:
     return [min(range(at - 2, at + 3), key=lambda rank: (cut[rank], abs(rank - at))) for at in evenly]
 
 
-def columns_of(panel: Panel, numbers: Iterator[int]) -> list[Column]:
+def columns_of(panel: Panel, numbers: Iterator[int]) -> list[CardColumn]:
     """Break a panel into columns. A wire between two columns ends in a joint, labelled with the next of `numbers`."""
     ranks = _ranks(panel)
     cuts = _cuts(panel, ranks)
-    columns = [Column() for _ in range(len(cuts) + 1)]
+    columns = [CardColumn() for _ in range(len(cuts) + 1)]
     places = {name: sum(rank >= cut for cut in cuts) for name, rank in ranks.items()}
     for name, card in panel.cards.items():
         columns[places[name]].add(name, card, ranks[name])
@@ -92,7 +92,7 @@ def columns_of(panel: Panel, numbers: Iterator[int]) -> list[Column]:
             ends[places[end.card]].append(end)
         own, near = columns[places[flow.source]], ends.pop(places[flow.source], [])
         if ends:
-            joint = Card(str(next(numbers)), "joint")
+            joint = FigureCard(str(next(numbers)), "joint")
             name = f"/{joint.title}"  # No node can have it.
             own.add(name, joint, ranks[flow.source] + 1)
             near.append(WireEnd(name, is_target=all(end.is_target for far in ends.values() for end in far)))

@@ -32,7 +32,7 @@ _ANY_ORDER = "add", "multiply", "maximum", "minimum"
 
 
 @dataclass(frozen=True)
-class Card:
+class FigureCard:
     """What a node's box says."""
 
     title: str
@@ -79,7 +79,7 @@ class Frame:
 class Panel:
     """The contents of the top-level graph, or of one block."""
 
-    cards: dict[str, Card]
+    cards: dict[str, FigureCard]
     """Each after those that feed it."""
     flows: list[Flow]
     frames: list[Frame] = field(default_factory=list)
@@ -111,7 +111,7 @@ def _value_text(value: Any) -> str:
     return number_text(value, 6) if isinstance(value, float) else str(value)
 
 
-def _said(name: str, value: Any) -> str:
+def _setting_text(name: str, value: Any) -> str:
     name = name.replace("_", " ")
     if isinstance(value, bool):
         return name if value else f"no {name}"
@@ -121,7 +121,7 @@ def _said(name: str, value: Any) -> str:
 
 
 def _listed(settings: dict[str, Any]) -> str:
-    return " · ".join(_said(name, value) for name, value in settings.items())
+    return " · ".join(_setting_text(name, value) for name, value in settings.items())
 
 
 def _caption(settings: NodeType, width: int | None) -> str:
@@ -141,7 +141,7 @@ def _caption(settings: NodeType, width: int | None) -> str:
     if first in ("follows target", "target") and settings.follows_target:
         first = str(width) if width else "as wide as the target"
     if first.isdecimal() and (unit := next((name for name in _COUNTED if name in declared), None)):
-        first = _said(unit, int(first))
+        first = _setting_text(unit, int(first))
     return first + dot + rest
 
 
@@ -185,12 +185,12 @@ class _Reader:
             if None in found or len({repr(one.get(name)) for one in found if one}) > 1
         ]
 
-    def card(self, node: Node) -> Card:
+    def card(self, node: Node) -> FigureCard:
         kind, path, title = self.body.registry.get(node.type), self.path(node.id), self.title(node)
         if kind is None:
-            return Card(title, details=("unknown type",), faulty=True)
+            return FigureCard(title, details=("unknown type",), faulty=True)
         if issubclass(kind, PortNode):
-            return Card(title, "port")
+            return FigureCard(title, "port")
         lowered, raw = self.analysis.nodes.get(path), self.analysis.resolved.get(path, node.settings)
         varying = self._varying(node, kind) if self.prefixes != [""] else []
         try:
@@ -214,12 +214,12 @@ class _Reader:
             remarks[f"weights of {owner}"] = True
         problems = self.analysis.problems_at.get(path, ()) if kind.family is not Family.DATA else ()
         parameters = self.analysis.costs[path].parameters if lowered else 0
-        return Card(
+        return FigureCard(
             title if renamed else title + letter,
             "block" if letter else "layer",
             kind.family,
             (" · ".join(filter(None, [capitalized(kind.title) + letter if renamed else "", caption])),),
-            (*varying, " · ".join(said for said, holds in remarks.items() if holds)),
+            (*varying, " · ".join(remark for remark, holds in remarks.items() if holds)),
             count_text(parameters) if parameters else "",
             repeats,
             any(problem.severity == "error" for problem in problems),

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from ...nodes.declaration import Family
 from ...nodes.document.cards import Box
 from .card_styles import DETAIL, CardStyle
-from .columns import Column, columns_of
+from .columns import CardColumn, columns_of
 from .diagram import Frame, Panel
 from .drawing import MUTED, Bounds, Drawing
-from .routing import Routes, least_width, reserve
+from .routing import Routes, min_width, reserve
 from .rows import Item, Rows, place_across, rows_of
 from .text_metrics import width_of, wrapped
 
@@ -53,7 +53,7 @@ def _size(rows: Rows, faces: dict[str, CardStyle]) -> None:
     cards = [item for row in rows for item in row if item.card]
     stacked = {item for item in cards if faces[item.card].card.form in ("layer", "block")}
     for item in cards:
-        item.width, item.height = max(faces[item.card].width, least_width(item)), faces[item.card].height
+        item.width, item.height = max(faces[item.card].width, min_width(item)), faces[item.card].height
     common = min(max([_COMMON_WIDTH[0], *(item.width for item in stacked)]), _COMMON_WIDTH[1])
     for item in stacked:
         if item.above or len(rows[item.rank]) == 1 or faces[item.card].card.family is Family.DATA:
@@ -62,7 +62,7 @@ def _size(rows: Rows, faces: dict[str, CardStyle]) -> None:
         reserve(row)
 
 
-def _attempt(column: Column, frames: list[Frame], tagged: list[Frame]) -> Drawing | Frame:
+def _attempt(column: CardColumn, frames: list[Frame], tagged: list[Frame]) -> Drawing | Frame:
     """Draw a column, or return a frame that cannot be drawn around its own cards alone."""
     rows = rows_of(column)
     items = {item.card: item for row in rows for item in row if item.card}

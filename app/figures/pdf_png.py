@@ -36,10 +36,10 @@ def render(drawing: Drawing, title: str, format: str) -> bytes:
         check=False,
     )
     if done.returncode or not done.stdout:
-        said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+        errors = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
         absent = qt_libraries.missing(qt_libraries.ALWAYS)
         raise GradwireError(
-            f"A {format.upper()} figure is painted by Qt, which failed here ({said[-1][:200]}). You can export SVG, "
+            f"A {format.upper()} figure is painted by Qt, which failed here ({errors[-1][:200]}). You can export SVG, "
             "which needs neither Qt nor a font. "
             + (qt_libraries.advice(absent) if absent else "Or see that PySide6-Essentials and a font are installed.")
         )

@@ -27,7 +27,7 @@ from .drawing import DASH, WHITE, Drawing, Shape, Text
 from .text_metrics import FAMILIES
 
 _UNITS_AN_INCH, _DOTS_AN_INCH = 96, 300
-_MOST_SIDE, _MOST_PIXELS = 30_000, 80e6
+_MAX_SIDE, _MAX_PIXELS = 30_000, 80e6
 _LONGEST_PAGE = 14_400
 """In points. Readers refuse more."""
 _LETTER_PIXELS = 100
@@ -101,7 +101,7 @@ def _pdf(drawing: Drawing, title: str, buffer: QBuffer) -> None:
 def _png(drawing: Drawing, title: str, buffer: QBuffer) -> None:
     width, height = drawing.width, drawing.height
     scale = min(
-        _DOTS_AN_INCH / _UNITS_AN_INCH, _MOST_SIDE / max(width, height), math.sqrt(_MOST_PIXELS / (width * height))
+        _DOTS_AN_INCH / _UNITS_AN_INCH, _MAX_SIDE / max(width, height), math.sqrt(_MAX_PIXELS / (width * height))
     )
     image = QImage(math.ceil(width * scale), math.ceil(height * scale), QImage.Format.Format_RGB32)
     _paint(image, drawing, scale)

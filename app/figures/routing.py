@@ -15,7 +15,7 @@ from .text_metrics import elided, width_of
 WIRE = "#4a5262"
 _LABEL, _LEADING, _LONGEST = 8.5, 10, 130
 _TRACK, _EDGE, _BESIDE, _SPACING = 7, 10, 5, 14
-_MOST_SORTED = 40
+_MAX_SORTED = 40
 
 
 def _lines(flow: Flow) -> list[tuple[str, bool]]:
@@ -56,7 +56,7 @@ def _bears_label(item: Item) -> bool:
     return bool(source and source.card and item.passing and not _labelled_at_once(_outlets(source)[item.passing]))
 
 
-def least_width(item: Item) -> float:
+def min_width(item: Item) -> float:
     """Return the width that a card needs for its wires and their labels to fit side by side."""
     sides = ([_exit_width(edges) for edges in _outlets(item).values()], [_entry_width(edge) for edge in item.above])
     return max((sum(side) + _SPACING * len(side) + _EDGE for side in sides if len(side) > 1), default=0)
@@ -114,7 +114,7 @@ def _assign_tracks(nets: list[_Net]) -> int:
     bent = sorted((net for net in nets if net.span[1] - net.span[0] > 0.01), key=lambda net: net.top)
     order: list[_Net] = []
     for net in bent:
-        rises = [other.cost_above(net) - net.cost_above(other) for other in order[:_MOST_SORTED]]
+        rises = [other.cost_above(net) - net.cost_above(other) for other in order[:_MAX_SORTED]]
         costs = list(accumulate(rises, initial=0))
         order.insert(costs.index(min(costs)), net)
     for place, net in enumerate(order):

@@ -12,11 +12,11 @@ from itertools import pairwise
 from random import Random
 from statistics import median
 
-from .columns import Column
+from .columns import CardColumn
 from .diagram import Flow, WireEnd
 
-_SWEEPS, _MOST_SWAPPED = 6, 12
-_STARTS, _MOST_RESTARTED = 10, 80
+_SWEEPS, _MAX_SWAPPED = 6, 12
+_STARTS, _MAX_RESTARTED = 10, 80
 _APART, _WIRES_APART = 16, 11
 
 
@@ -63,7 +63,7 @@ def _numbered(row: list[Item]) -> list[Item]:
     return row
 
 
-def _first_rows(column: Column) -> Rows:
+def _first_rows(column: CardColumn) -> Rows:
     """The further a wire goes, the further to the right it runs, so that skips nest."""
     top = min(column.ranks.values())
     items = {name: Item(rank - top, name) for name, rank in column.ranks.items()}
@@ -107,22 +107,22 @@ def _sweep(rows: Rows, downwards: bool) -> None:
         row[:] = _numbered([next(moving) if item in wishes else item for item in row])
 
 
-def _swap_neighbours(row: list[Item]) -> None:
+def _swap_neighbors(row: list[Item]) -> None:
     def crossed(left: Item, right: Item) -> int:
         above = sum(one.upper.place > other.upper.place for one in left.above for other in right.above)
         return above + sum(one.lower.place > other.lower.place for one in left.below for other in right.below)
 
-    for place in range(len(row) - 1 if len(row) <= _MOST_SWAPPED else 0):
+    for place in range(len(row) - 1 if len(row) <= _MAX_SWAPPED else 0):
         if crossed(row[place + 1], row[place]) < crossed(row[place], row[place + 1]):
             row[place : place + 2] = row[place + 1], row[place]
             _numbered(row)
 
 
-def rows_of(column: Column) -> Rows:
+def rows_of(column: CardColumn) -> Rows:
     """Arrange a column's cards and passing wires in rows, ordered by barycentre sweeps so that few wires cross."""
     rows, random = _first_rows(column), Random(0)
     best, fewest = [list(row) for row in rows], sum(map(_crossings, rows))
-    for turn in range(2 * _SWEEPS * (_STARTS if sum(map(len, rows)) <= _MOST_RESTARTED else 1)):
+    for turn in range(2 * _SWEEPS * (_STARTS if sum(map(len, rows)) <= _MAX_RESTARTED else 1)):
         if not fewest:
             break
         if turn and not turn % _SWEEPS:  # Sweeps soon get stuck.
@@ -131,7 +131,7 @@ def rows_of(column: Column) -> Rows:
                 _numbered(row)
         _sweep(rows, downwards=bool(turn % 2))
         for row in rows:
-            _swap_neighbours(row)
+            _swap_neighbors(row)
         if (count := sum(map(_crossings, rows))) < fewest:
             best, fewest = [list(row) for row in rows], count
     return list(map(_numbered, best))

@@ -65,10 +65,10 @@ def elided(text: str, size: float, room: float, bold: bool = False) -> str:
     return text[: _fitting(text, size, room - width_of("…", size), bold)].rstrip() + "…"
 
 
-def wrapped(text: str, size: float, room: float, most: int, bold: bool = False) -> list[str]:
-    """Break a text into at most `most` lines of the width `room`. A word that is longer than a line is broken."""
+def wrapped(text: str, size: float, room: float, max_lines: int, bold: bool = False) -> list[str]:
+    """Break a text into at most `max_lines` lines of the width `room`. A word that is too long is broken."""
     text, lines = single_line(text), list[str]()
-    while len(lines) < most - 1 and (count := _fitting(text, size, room, bold)) < len(text):
+    while len(lines) < max_lines - 1 and (count := _fitting(text, size, room, bold)) < len(text):
         space = text.rfind(" ", 0, count + 1)
         end = space if space > 0 else max(count, 1)
         lines.append(text[:end].removesuffix(" ·"))

@@ -15,7 +15,7 @@ from .pictures import BRACKETS_NOTE, Picture
 from .probe import ActivationProbe
 from .try_it import EncodedSample
 
-_MOST_STEPS = 256
+_MAX_STEPS = 256
 
 
 def attention_layers(probe: ActivationProbe) -> list[str]:
@@ -66,17 +66,17 @@ def attention_maps(probe: ActivationProbe, watched: str | None, focus: Focus, sa
     query_wire, key_wire = node.wires[:2] if isinstance(node.settings, Attend) else node.wires[::-1]
     query_count, queries = _steps(probe, query_wire, weights.shape[1], sample)
     key_count, keys = _steps(probe, key_wire, weights.shape[2], sample)
-    is_cut = max(query_count, key_count) > _MOST_STEPS
-    notes = [f"The first {_MOST_STEPS} steps are shown."] if is_cut else []
+    is_cut = max(query_count, key_count) > _MAX_STEPS
+    notes = [f"The first {_MAX_STEPS} steps are shown."] if is_cut else []
     unknown = sample.unknown if sample.words in (keys, queries) else ()
     if unknown:
         notes.append(BRACKETS_NOTE)
     return Picture(
         "attention",
-        weights[:, : min(query_count, _MOST_STEPS), : min(key_count, _MOST_STEPS)],
+        weights[:, : min(query_count, _MAX_STEPS), : min(key_count, _MAX_STEPS)],
         0,
-        keys[:_MOST_STEPS],
-        queries[:_MOST_STEPS],
+        keys[:_MAX_STEPS],
+        queries[:_MAX_STEPS],
         note=" ".join(notes),
         unknown=unknown,
         layers=tuple(path.removesuffix("/attend") for path in layers),

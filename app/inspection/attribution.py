@@ -25,8 +25,8 @@ CONTRIBUTIONS = "Column contributions"
 
 _FLOPS, _FLOPS_A_VALUE = 1e10, 50
 """What one explanation may cost, and what it costs to copy one value of a batch."""
-_FAIR_REFERENCES, _MOST_REFERENCES = 16, 256
-_MOST_COLUMNS, _VALUES_AT_ONCE = 1000, 4_000_000
+_FAIR_REFERENCES, _MAX_REFERENCES = 16, 256
+_MAX_COLUMNS, _VALUES_AT_ONCE = 1000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -92,17 +92,17 @@ def shapley_values(
 
 def _limited(columns: list[InputColumn]) -> list[InputColumn]:
     """The work grows with the square of their number, so the last of very many count as one."""
-    if len(columns) <= _MOST_COLUMNS:
+    if len(columns) <= _MAX_COLUMNS:
         return columns
-    rest = columns[_MOST_COLUMNS - 1 :]
+    rest = columns[_MAX_COLUMNS - 1 :]
     places = tuple(place for column in rest for place in column.places)
-    return [*columns[: _MOST_COLUMNS - 1], replace(rest[0], name=f"{len(rest):,} further columns", places=places)]
+    return [*columns[: _MAX_COLUMNS - 1], replace(rest[0], name=f"{len(rest):,} further columns", places=places)]
 
 
 def _reference_count(flops_each: float) -> int:
     """A few references give a noisy average, so it may cost ten times as much to have a fair number."""
     affordable = _FLOPS / flops_each
-    return int(np.clip(max(affordable, min(10 * affordable, _FAIR_REFERENCES)), 2, _MOST_REFERENCES))
+    return int(np.clip(max(affordable, min(10 * affordable, _FAIR_REFERENCES)), 2, _MAX_REFERENCES))
 
 
 def _summary(column: InputColumn, row: Batch) -> str:

@@ -16,7 +16,7 @@ from ...nodes.runtime.unseen import UnseenSamples
 from .pictures import Example
 from .probe import ActivationProbe, Arrays
 
-_PICTURE_SIDE, _MOST_LINES, _LINE_LENGTH = 48, 6, 44
+_PICTURE_SIDE, _MAX_LINES, _LINE_LENGTH = 48, 6, 44
 _SEARCHED_TEXTS = 2000
 
 
@@ -41,10 +41,10 @@ def truth_text(probe: ActivationProbe, batch: Arrays, row: int) -> str:
 def _cell_lines(cells: dict[str, str]) -> list[str]:
     if len(cells) == 1:
         (text,) = cells.values()
-        return textwrap.wrap(text[:1000], _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …")
+        return textwrap.wrap(text[:1000], _LINE_LENGTH, max_lines=_MAX_LINES, placeholder=" …")
     lines = [f"{name}: {' '.join(cell[:_LINE_LENGTH].split()) or '–'}" for name, cell in cells.items()]
-    if len(lines) > _MOST_LINES:
-        return [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1} more columns"]
+    if len(lines) > _MAX_LINES:
+        return [*lines[: _MAX_LINES - 1], f"and {len(lines) - _MAX_LINES + 1} more columns"]
     return lines
 
 

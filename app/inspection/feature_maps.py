@@ -16,7 +16,7 @@ from .probe import ActivationProbe
 from .receptive_fields import receptive_field
 from .try_it import EncodedSample
 
-_MOST_KERNELS = 16
+_MAX_KERNELS = 16
 
 
 def enlarged(maps: Picture, focus: Focus) -> Picture:
@@ -69,7 +69,7 @@ def kernels(probe: ActivationProbe, path: str, focus: Focus, sample: EncodedSamp
     values = (probe.network.values[wire.source][wire.source_port] for wire in node.wires)
     given, made = (probe.value(value, sample.batch)[0] for value in values)
     (row, column), stride = focus.pixel_in(made.shape), node.settings.stride
-    tiles = made[row, column].reshape(-1, *node.settings.kernel, 1)[:_MOST_KERNELS]
+    tiles = made[row, column].reshape(-1, *node.settings.kernel, 1)[:_MAX_KERNELS]
     return Picture(
         "kernels",
         tiles,

@@ -19,5 +19,5 @@ def watched_forecast(probe: ActivationProbe, row: int, batch: Batch) -> Forecast
         return None
     graph = probe.network.graph
     parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{task.name}:")}
-    results = probe.run("forecast", partial(graph.selecting, parts), batch)
+    results = probe.run("forecast", partial(graph.with_outputs, parts), batch)
     return forecast_of(task, windows, [row], Outcome.of(task.name, results))

@@ -19,7 +19,7 @@ from .probe import ActivationProbe, Arrays
 from .try_it import EncodedSample
 
 _GALLERY, _GENERATED, _WALK_STEPS = 12, 24, 6
-_RANGE_SAMPLES, _MOST_SLIDERS = 256, 128
+_RANGE_SAMPLES, _MAX_SLIDERS = 256, 128
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,10 @@ def can_generate(probe: ActivationProbe, path: str) -> bool:
 
 def _decode(probe: ActivationProbe, output: Value, code: Value, codes: NDArray[Any], batch: Arrays) -> NDArray[Any]:
     """The output for some codes. Whatever else it reads comes from the first sample of the batch."""
-    graph = probe.network.graph.selecting({"": output})
+    graph = probe.network.graph.with_outputs({"": output})
     others = {port: np.repeat(values[:1], len(codes), axis=0) for port, values in batch.items()}
     feeds = others | {":code": codes.reshape(code.type.bound(len(codes)))}
-    return probe.run(("decode", output, code), lambda: graph.fed(code, ops.Input(":code", code.type)), feeds)[""]
+    return probe.run(("decode", output, code), lambda: graph.with_input(code, ops.Input(":code", code.type)), feeds)[""]
 
 
 def _span(values: NDArray[Any]) -> tuple[float, float]:
@@ -177,7 +177,7 @@ def decoded(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, samp
     for entry, value in focus.code:
         if entry < len(moved):  # A live edit may have made the code shorter.
             moved[entry] = value
-    entries = np.sort(np.argsort(-codes.std(axis=0), kind="stable")[:_MOST_SLIDERS]).tolist()
+    entries = np.sort(np.argsort(-codes.std(axis=0), kind="stable")[:_MAX_SLIDERS]).tolist()
     reached = np.concatenate([codes, [own, moved]])
     low, high = reached.min(axis=0).tolist(), reached.max(axis=0).tolist()
     sliders = tuple(Slider(entry, float(moved[entry]), low[entry], high[entry]) for entry in entries)

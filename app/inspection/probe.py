@@ -19,7 +19,7 @@ from ..runs.training_setup import TrainingSetup
 Arrays = dict[str, NDArray[Any]]
 
 _KEPT_PROGRAMS, _KEPT_SIZES = 8, 4
-_MOST_ROWS = 256
+_MAX_ROWS = 256
 _SLOW_SHARE = 0.05
 """Of the time, for a result that is to be renewed only because the weights have moved."""
 
@@ -79,7 +79,7 @@ class ActivationProbe:
 
     def run(self, key: Hashable, graph: Callable[[], TensorGraph], batch: Mapping[str, NDArray[Any]]) -> Arrays:
         """Run a graph on a batch. `graph` is called only if nothing has been compiled under this key lately."""
-        size = _MOST_ROWS if self.setup.analysis.flops < 1e6 else self.setup.settings.batch_size
+        size = _MAX_ROWS if self.setup.analysis.flops < 1e6 else self.setup.settings.batch_size
         inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=INSPECTION)
         inference.forget_sizes(_KEPT_SIZES)
         self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])
@@ -87,7 +87,7 @@ class ActivationProbe:
 
     def value(self, value: Value, batch: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
         """Compute one value for a batch. What is not finite becomes 0."""
-        return self.run(value, lambda: self.network.graph.selecting({"": value}), batch)[""]
+        return self.run(value, lambda: self.network.graph.with_outputs({"": value}), batch)[""]
 
     def port(self, path: str) -> str:
         """Return the output port that stands for a node."""

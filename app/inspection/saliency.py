@@ -22,7 +22,7 @@ from .pictures import Picture
 from .probe import ActivationProbe, Arrays
 from .try_it import EncodedSample
 
-_MOST_WORDS = 120
+_MAX_WORDS = 120
 
 GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
 
@@ -57,23 +57,23 @@ def _score_weights(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Va
 
 def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sample: EncodedSample) -> Picture:
     batch = sample.batch
-    (scores, weights, said), maps = _score_weights(probe, loss, batch), probe.output(path)
+    (scores, weights, score_name), maps = _score_weights(probe, loss, batch), probe.output(path)
     build_graph = partial(with_gradients, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
     found = probe.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
     image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
-    return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {said}, at {path}")
+    return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {score_name}, at {path}")
 
 
 def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSample) -> Picture:
     """How far the score falls without each word. Gradients say little here: a layer norm cancels a token's own size."""
-    batch, words = sample.batch, sample.words[:_MOST_WORDS]
-    scores, weights, said = _score_weights(probe, loss, batch)
+    batch, words = sample.batch, sample.words[:_MAX_WORDS]
+    scores, weights, score_name = _score_weights(probe, loss, batch)
     without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
     without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
     without[f"{port}:lengths"] = sequence_lengths(without[port])
     pull = ((probe.value(scores, batch) - probe.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
-    note = f"Blue speaks for {said}, and orange against."
+    note = f"Blue speaks for {score_name}, and orange against."
     if any(at < len(words) for at in sample.unknown):
         note += " Grey words are not in the vocabulary."
     return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=note, unknown=sample.unknown)

@@ -58,7 +58,7 @@ class ImageStyle:
     extent: NDArray[Any]
     centre: NDArray[Any]
     thickness: float
-    least_ink: float
+    min_ink: float
     """How much the lighter images hold."""
     on_paper: bool
     """Whether they are grey figures on one plain background."""
@@ -134,7 +134,7 @@ class ImageStyle:
         tried = {pen: inked(pen, np.zeros(2)) for pen in (share * float(self.extent.max()) for share in shares)}
         pen = min(tried, key=lambda pen: abs(_thickness(tried[pen]) - self.thickness))
         # A short figure, such as a plain 1, would else have less ink than any in the data.
-        pen = max(pen, min(tried, key=lambda pen: abs(tried[pen].sum() - self.least_ink)))
+        pen = max(pen, min(tried, key=lambda pen: abs(tried[pen].sum() - self.min_ink)))
         # Its mass goes where the data's is, as far as the frame allows.
         spare = np.maximum(np.array(self.shape[:2]) - _extent(tried[pen]), 0) / 2
         off_middle = self.centre - np.array(self.shape[:2]) / 2

@@ -123,7 +123,7 @@ class Watcher:
 
     def _pictures(self, sample: EncodedSample, row: int, has_truth: bool) -> dict[str, Picture]:
         probe, pictures = self._probe, {}
-        results = probe.run("all", partial(probe.network.graph.selecting, self._outputs), sample.batch)
+        results = probe.run("all", partial(probe.network.graph.with_outputs, self._outputs), sample.batch)
         for name in probe.nodes:
             if task := self._tasks.get(name):
                 outcome, target = Outcome.of(task.name, results), probe.network.targets[task.name]

@@ -12,19 +12,19 @@ from ..runs.diagnostics.layer_stats import main_weights
 from .pictures import DETAIL, Picture
 from .probe import ActivationProbe
 
-_MATRIX_SIDE, _MOST_TILES, _MOST_CHANNELS = 256, 128, 16
+_MATRIX_SIDE, _MAX_TILES, _MAX_CHANNELS = 256, 128, 16
 
 
 def _filters(values: NDArray[Any], note: str, what: str) -> Picture:
     """A tile for each filter or, where it is neither grey nor in colour, for each of its first input channels."""
     tiles, channels = np.moveaxis(values, 3, 0), 1
     if tiles.shape[3] in (1, 3):
-        tiles = tiles[:_MOST_TILES]
+        tiles = tiles[:_MAX_TILES]
         labels = tuple(f"{what} {place + 1}" for place in range(len(tiles)))
         note += f". The first {len(tiles)}" if len(tiles) < values.shape[3] else ""
     else:
-        channels = min(tiles.shape[3], _MOST_CHANNELS)
-        some = np.moveaxis(tiles[: _MOST_TILES // channels, ..., :channels], 3, 1)
+        channels = min(tiles.shape[3], _MAX_CHANNELS)
+        some = np.moveaxis(tiles[: _MAX_TILES // channels, ..., :channels], 3, 1)
         labels = tuple(f"{what} {one + 1}, channel {channel + 1}" for one, channel in np.ndindex(*some.shape[:2]))
         tiles = some.reshape(-1, *tiles.shape[1:3], 1)
         if tiles.size < values.size:

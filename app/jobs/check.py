@@ -15,7 +15,7 @@ from ..models.weights.initial import missing_files
 from .model import Subject, open_subject
 from .runner import job
 
-_MOST_WITH_FIXES = 20
+_MAX_WITH_FIXES = 20
 """Each fix is tried on the whole graph."""
 
 
@@ -59,7 +59,7 @@ def _problems(graph: Graph, analysis: Analysis) -> list[ProblemSummary]:
     found: list[ProblemSummary] = []
     for place, problem in enumerate(analysis.problems):
         cause = cause_of(graph, analysis, problem)
-        fixes = fixes_of(graph, analysis, problem) if place < _MOST_WITH_FIXES else []
+        fixes = fixes_of(graph, analysis, problem) if place < _MAX_WITH_FIXES else []
         found.append(
             {
                 "node": problem.node,

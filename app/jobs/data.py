@@ -22,7 +22,7 @@ class ColumnSummary(TypedDict):
     shape: NotRequired[list[int]]
 
 
-class Skipped(TypedDict):
+class SkippedEntry(TypedDict):
     """A line or a file that could not be read."""
 
     where: str
@@ -34,7 +34,7 @@ class DataResult(TypedDict):
 
     rows: int
     columns: list[ColumnSummary]
-    skipped: list[Skipped]
+    skipped: list[SkippedEntry]
     read_as: dict[str, str]
     notices: list[str]
     parts: NotRequired[dict[str, int]]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
 from ...engine.errors import GradwireError
-from ...nodes.runtime.tasks.task import Decision
+from ...nodes.runtime.tasks.task import DecisionRule
 from ...nodes.storage.file_names import PathLike
 from ..evaluation.scorer import Scorer
 from .model import Model, open_model
@@ -49,7 +49,7 @@ class FileScores(Scores):
     """If the model was trained on only some of the rows, its scores on the others."""
     worst: NotRequired[list[WorstSample]]
     confusion: NotRequired[Confusion]
-    decision: NotRequired[Decision]
+    decision: NotRequired[DecisionRule]
     checkpoint: CheckpointPosition
 
 

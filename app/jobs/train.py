@@ -20,7 +20,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled, report_progress
-from ...nodes.runtime.tasks.task import Decision
+from ...nodes.runtime.tasks.task import DecisionRule
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of, set_settings, with_settings
@@ -67,7 +67,7 @@ class TrainResult(TypedDict):
     validation: Scores
     stopped_early: NotRequired[bool]
     test: NotRequired[Scores]
-    decision: NotRequired[Decision]
+    decision: NotRequired[DecisionRule]
     findings: list[FindingSummary]
     unsaved: NotRequired[str]
     """Why the run's folder is not up to date, as when the disk is full."""
@@ -97,9 +97,9 @@ class Observer:
     def found(self, findings: list[Finding]) -> None:
         """Hear what the diagnostics have found so far."""
 
-    def warned(self, trouble: str) -> None:
+    def warned(self, warning: str) -> None:
         """Hear of trouble that does not stop the run, such as a full disk."""
-        warnings.warn(trouble, stacklevel=2)
+        warnings.warn(warning, stacklevel=2)
 
 
 @contextmanager

@@ -29,7 +29,7 @@ from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable, write_atomically
 from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
 from ...nodes.storage.files import reading
-from ...nodes.storage.limits import MOST_METADATA_BYTES
+from ...nodes.storage.limits import MAX_METADATA_BYTES
 from ...nodes.storage.size_checks import megabytes, require_memory
 from ...nodes.storage.strict_json import parse_json
 from ..data_paths.folder_names import data_without_folders, with_folders_found
@@ -118,8 +118,8 @@ def validations_of(model: TrainedModel) -> int:
 def _require_size(path: Path) -> None:
     with reading(path), path.open("rb") as file:
         start, size = file.read(9), path.stat().st_size
-    if start[8:] == b"{" and MOST_METADATA_BYTES < int.from_bytes(start[:8], "little") < size:
-        raise ValueError(f"its graph and preprocessing take over {megabytes(MOST_METADATA_BYTES)}")
+    if start[8:] == b"{" and MAX_METADATA_BYTES < int.from_bytes(start[:8], "little") < size:
+        raise ValueError(f"its graph and preprocessing take over {megabytes(MAX_METADATA_BYTES)}")
     require_memory(size, str(path), "Open it on a machine with more memory.")
 
 

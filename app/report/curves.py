@@ -16,7 +16,7 @@ from .embedding import inline_svg
 from .report_data import ReportData
 
 PLOT_SIZE = 440, 270
-_POINTS, _MOST_CURVES, _MOST_EDITS, _MOST_DOTS = 300, 8, 200, 40
+_POINTS, _MAX_CURVES, _MAX_EDITS, _MAX_DOTS = 300, 8, 200, 40
 _MEANS = 30
 """How many windows of the running mean span a run."""
 _PATH_TO_END = re.compile(r"(?<=\s)(/|[A-Za-z]:[\\/]|\\\\)\S.*")
@@ -70,7 +70,7 @@ def _curve(report: ReportData, history: History, name: str, edits: list[int]) ->
     edited = [step for step, _ in history.marks]
     plot.line(*training.smoothed(_POINTS, max(1, len(training) // _MEANS), edits=edited), BLUE)
     plot.line(*checked, ORANGE)
-    if len(validation) <= _MOST_DOTS:
+    if len(validation) <= _MAX_DOTS:
         plot.dots(*checked, ORANGE, 2.2)
     scored = validation.steps == (report.model.state.position.step if report.model else -1)
     plot.dots(validation.steps[scored], validation.values[scored], ORANGE, 4, INK)
@@ -89,10 +89,10 @@ def curves_section(report: ReportData) -> CurvesSection | None:
     history = report.run.history()
     marks = sorted(history.marks, key=lambda mark: mark[0])
     wanted = dict.fromkeys(["loss", report.headline, *(name for name in history.names if name.endswith(" loss"))])
-    names = [name for name in wanted if history.training[name] or history.validation[name]][:_MOST_CURVES]
+    names = [name for name in wanted if history.training[name] or history.validation[name]][:_MAX_CURVES]
     edits = [
         MarkedEdit(number, step, _PATH_TO_END.sub("…", str(text)))
-        for number, (step, text) in enumerate(marks[:_MOST_EDITS], start=1)
+        for number, (step, text) in enumerate(marks[:_MAX_EDITS], start=1)
     ]
     return CurvesSection(
         plots=[_curve(report, history, name, [step for step, _ in marks]) for name in names],

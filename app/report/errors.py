@@ -22,8 +22,8 @@ from .curves import PLOT_SIZE
 from .embedding import inline_image, inline_svg
 from .report_data import ReportData
 
-_MOST_IN_MATRIX, _MOST_PAIRS = 20, 12
-_MOST_DOTS, _MOST_POINTS, _MOST_FORECASTS = 500, 400, 6
+_MAX_IN_MATRIX, _MAX_PAIRS = 20, 12
+_MAX_DOTS, _MAX_POINTS, _MAX_FORECASTS = 500, 400, 6
 _RESIDUAL_BINS = 20
 
 
@@ -51,12 +51,12 @@ class WorstSection:
 
 def _commonest_confusions(counts: NDArray[Any], names: tuple[str, ...]) -> list[tuple[str, str, str]]:
     wrong = counts * (1 - np.eye(len(counts), dtype=int))
-    cells = (divmod(int(cell), len(names)) for cell in np.argsort(-wrong, axis=None, kind="stable")[:_MOST_PAIRS])
+    cells = (divmod(int(cell), len(names)) for cell in np.argsort(-wrong, axis=None, kind="stable")[:_MAX_PAIRS])
     return [(names[row], names[column], f"{wrong[row, column]:,}") for row, column in cells if wrong[row, column]]
 
 
 def _ranking(ranking: Ranking, name: str) -> Markup:
-    kept = np.unique(np.linspace(0, len(ranking.true_positives) - 1, _MOST_POINTS).astype(int))
+    kept = np.unique(np.linspace(0, len(ranking.true_positives) - 1, _MAX_POINTS).astype(int))
     plot = Plot(PLOT_SIZE, [[0, 1]], [[0, 1]], "recall", f"Precision for {name}")
     plot.hline(float(ranking.precision[-1]), GREY)
     plot.line(np.append(0, ranking.recall[kept]), ranking.precision[[0, *kept]], BLUE)
@@ -65,7 +65,7 @@ def _ranking(ranking: Ranking, name: str) -> Markup:
 
 
 def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
-    predicted, truth = pairs[:: len(pairs) // _MOST_DOTS | 1].T
+    predicted, truth = pairs[:: len(pairs) // _MAX_DOTS | 1].T
     plot = Plot(PLOT_SIZE, [predicted, truth], [predicted, truth], f"predicted {name}", f"True {name}")
     ends = [min(predicted.min(), truth.min()), max(predicted.max(), truth.max())]
     plot.line(ends, ends, GREY, 1, dashed=True)
@@ -93,7 +93,7 @@ def _forecast(task: Task, curves: NDArray[Any], past: NDArray[Any], size: Point,
     """`curves` are steps × the truth, the baseline and each quantile."""
     assert isinstance(task, Regression)
     past = past[-max(2 * len(curves), 24) :]
-    skip = 1 + (len(curves) + len(past)) // _MOST_POINTS
+    skip = 1 + (len(curves) + len(past)) // _MAX_POINTS
     ahead, before = np.arange(1, len(curves) + 1)[::skip], np.arange(1 - len(past), 1)[::skip]
     curves, past = curves[::skip], past[::skip]
     plot = Plot(size, [before, ahead], [past, curves], "step" if title else "", title, counts=True)
@@ -130,14 +130,14 @@ def errors_section(report: ReportData) -> ErrorsSection | None:
     if charts.confusion is None:
         if not plots:
             return None
-    elif len(charts.names) <= _MOST_IN_MATRIX:
+    elif len(charts.names) <= _MAX_IN_MATRIX:
         matrix = charts.confusion.astype(int).tolist()
     else:
         confusions = _commonest_confusions(charts.confusion, charts.names)
     caption = f"Of the {charts.rows:,} validation samples" + (
         "." if charts.task.unit == "row" else f", counted by {charts.task.unit}."
     )
-    if report.with_data and charts.pairs is not None and len(charts.pairs) // _MOST_DOTS > 1:
+    if report.with_data and charts.pairs is not None and len(charts.pairs) // _MAX_DOTS > 1:
         caption += " The dots are an even selection."
     title = "Residuals" if charts.residuals else "Confusions"
     return ErrorsSection(title, matrix, confusions, plots, caption)
@@ -153,7 +153,7 @@ def worst_section(report: ReportData) -> WorstSection | None:
     if not report.worst or report.charts is None:
         return None
     task, forecasts = report.charts.task, []
-    for sample in report.worst[:_MOST_FORECASTS]:
+    for sample in report.worst[:_MAX_FORECASTS]:
         if sample.curves is not None:
             past = np.empty(0) if sample.card.past is None else sample.card.past[:, 0]
             forecasts.append((sample, _forecast(task, sample.curves, past, (290, 150))))

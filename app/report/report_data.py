@@ -34,7 +34,7 @@ from ..runs.relinking import is_data_gone
 from ..runs.run_folder import RunFolder
 from ..runs.scoring import as_best_of, score_samples
 
-_WORST, _MOST_CHANGES = 12, 5
+_WORST, _MAX_CHANGES = 12, 5
 _STATES = {
     "running": "is still training. This is how it stood at its latest checkpoint.",
     "interrupted": "was interrupted. This is how it stood at its last checkpoint.",
@@ -228,7 +228,7 @@ def collect_report_data(
     if run and not given:
         trained, model = run.graph_after(run.edits()), _best_of(run)
         if found := [change.text for change in changes(trained, graph)]:
-            listed = "; ".join(found if len(found) <= _MOST_CHANGES else [*found[:_MOST_CHANGES], "and more"])
+            listed = "; ".join(found if len(found) <= _MAX_CHANGES else [*found[:_MAX_CHANGES], "and more"])
             cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")
         if model is None:
             cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")

@@ -22,7 +22,7 @@ from .embedding import inline_svg
 from .report_data import ReportData
 
 _ALWAYS_SHOWN = "epochs", "batch_size", "optimizer", "learning_rate", "seed"
-_MOST_CLASSES, _MOST_WARNINGS = 30, 30
+_MAX_CLASSES, _MAX_WARNINGS = 30, 30
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def network_section(report: ReportData) -> NetworkSection:
     problems = [
         report.without_folders(str(one)) for one in analysis.problems if not one.node or one.node != analysis.data_node
     ]
-    return NetworkSection(figure, _settings(analysis.training), problems[:_MOST_WARNINGS])
+    return NetworkSection(figure, _settings(analysis.training), problems[:_MAX_WARNINGS])
 
 
 def _summary(column: ColumnInfo) -> str:
@@ -93,7 +93,7 @@ def _counts(data: PreparedData) -> list[list[str]]:
     target, rows = data.schema.targets[0], [["All samples", *(f"{len(part):,}" for part in data.by_name.values())]]
     names = target.labels.names if target.labels else ()
     classes = [found for part in data.by_name.values() if (found := part.classes(target.port)) is not None]
-    if classes and len(names) <= _MOST_CLASSES:
+    if classes and len(names) <= _MAX_CLASSES:
         counts = [np.bincount(found, minlength=len(names)) for found in classes]
         rows += [[name, *(f"{count[place]:,}" for count in counts)] for place, name in enumerate(names)]
     return rows
@@ -116,7 +116,7 @@ def data_section(report: ReportData) -> DataSection | None:
     shown = [notice for notice in data.notices if report.with_data or not _may_quote_data(notice, columns)]
     return DataSection(
         name=path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points",
-        warnings=list(map(report.without_folders, shown[:_MOST_WARNINGS])),
+        warnings=list(map(report.without_folders, shown[:_MAX_WARNINGS])),
         withheld_warnings=len(data.notices) - len(shown),
         columns=_used_columns(data),
         counts=_counts(data),

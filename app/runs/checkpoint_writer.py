@@ -30,7 +30,7 @@ _SHORTEST_GAP, _LONGEST_GAP = 0.4, 30
 """Seconds between checkpoints."""
 _SHARE_OF_TIME = 0.015
 """How much of a run's time its checkpoints may take, within those limits on the gap."""
-_MOST_NUMBERED = 60
+_MAX_NUMBERED = 60
 
 
 class CheckpointWriter:
@@ -117,7 +117,7 @@ class CheckpointWriter:
         with writing(self.folder.path):
             found = numbered(self.folder)
             total = sum(file.stat().st_size for file in self.folder.checkpoint("").parent.glob("*.gwmodel"))
-            while total > budget or len(found) > _MOST_NUMBERED:
+            while total > budget or len(found) > _MAX_NUMBERED:
                 steps = [-(10**9), *(one.step for one in found), 2 * found[-1].step if found else 0]
                 gaps = {
                     place: (steps[place + 2] - steps[place]) * (4 if one.step in self.edit_steps else 1)

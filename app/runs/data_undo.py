@@ -15,7 +15,7 @@ from ...nodes.runtime.schema import Schema
 
 Weights = Mapping[str, NDArray[Any]]
 
-_MOST_REMEMBERED = 8
+_MAX_REMEMBERED = 8
 
 
 def _names_in(schema: Schema) -> set[tuple[str, str, str]]:
@@ -69,5 +69,5 @@ class DataUndo:
             return
         changed = {name: values for name, values in before.items() if after.get(name) is not values}
         self._formers[left.source] = _BeforeEdit(left.schema, changed)
-        while len(self._formers) > _MOST_REMEMBERED:
+        while len(self._formers) > _MAX_REMEMBERED:
             del self._formers[next(iter(self._formers))]

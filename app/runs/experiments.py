@@ -20,7 +20,7 @@ Result = dict[str, Any]
 _RATES = np.geomspace(1e-6, 10, 106)
 _SMOOTHING = 0.8
 _SHALLOW, _TRIED, _TRY_STEPS = 0.5, 3, 100
-_ONE_BATCH, _MOST_STEPS, _ENOUGH = 16, 500, 0.05
+_ONE_BATCH, _MAX_STEPS, _ENOUGH = 16, 500, 0.05
 
 
 def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **problem: Any) -> TrainingLoop:
@@ -117,10 +117,10 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
     losses: list[float] = []
     scores, position = loop.score(batch), loop.store.position
     reference = scores.get("baseline", {}).get("loss") or scores["loss"]
-    while len(losses) < _MOST_STEPS and (not losses or abs(reference) * _ENOUGH < losses[-1] < math.inf):
+    while len(losses) < _MAX_STEPS and (not losses or abs(reference) * _ENOUGH < losses[-1] < math.inf):
         position.step = position.epoch = 0  # These settle the draws and the rows' order.
         losses = [*losses, float(loop.take_steps(1)[0][0])]
-        yield {"trial": "batch", "losses": losses, "done": len(losses) / _MOST_STEPS}
+        yield {"trial": "batch", "losses": losses, "done": len(losses) / _MAX_STEPS}
     learned = losses[-1] <= abs(reference) * _ENOUGH
     trend = (
         f"On {len(rows)} rows the loss went from {number_text(losses[0], 3)} to "

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pydantic
 
 from ...engine.metrics.table import metric_named
-from ...nodes.storage.limits import MOST_GRAPH_BYTES
+from ...nodes.storage.limits import MAX_GRAPH_BYTES
 from ...nodes.storage.size_checks import read_at_most
 from ...nodes.storage.strict_json import parse_json
 
@@ -55,19 +55,19 @@ class _Estimate(RecordSchema):
         return self
 
 
-class Scores(RecordSchema):
+class ScoresRecord(RecordSchema):
     """The scores on one part of the data. Each other key is a metric."""
 
     __pydantic_extra__: dict[str, Figure]
 
-    baseline: Scores | None = None
+    baseline: ScoresRecord | None = None
     estimate: _Estimate | None = None
-    heads: dict[str, Scores] = {}
-    columns: dict[str, Scores] = {}
+    heads: dict[str, ScoresRecord] = {}
+    columns: dict[str, ScoresRecord] = {}
 
 
 def _metric(name: str) -> str:
-    if name in Scores.model_fields:
+    if name in ScoresRecord.model_fields:
         raise ValueError("it is no metric")
     return name
 
@@ -107,8 +107,8 @@ class RunRecord(RecordSchema):
     seconds: _Amount = 0
     parameters: Count = 0
     headline: Headline | None = None
-    validation: Scores | None = None
-    test: Scores | None = None
+    validation: ScoresRecord | None = None
+    test: ScoresRecord | None = None
     parent: _Parent = _Parent.model_construct()
     earlier_best: _Best = _Best.model_construct()
     retired_best: _Best = _Best.model_construct()
@@ -145,6 +145,6 @@ class MetricsLine(RecordSchema):
 def read_record(file: Path) -> Any:
     """Parse a JSON file. Raises ValueError with a phrase that says what is wrong."""
     try:
-        return parse_json(read_at_most(file, MOST_GRAPH_BYTES, "a record").decode())
+        return parse_json(read_at_most(file, MAX_GRAPH_BYTES, "a record").decode())
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None

@@ -145,10 +145,10 @@ class Run:
             self.best_scores = event.metrics if event.best else self.best_scores
         self._sink(event)
 
-    def advance(self, most: int | None = None) -> None:
-        """Train for a few hundredths of a second, and for `most` steps at most."""
+    def advance(self, max_steps: int | None = None) -> None:
+        """Train for a few hundredths of a second, and for `max_steps` steps at most."""
         began, before = time.monotonic(), self.loop.step
-        self.loop.advance(min(self._slice, most or self._slice))
+        self.loop.advance(min(self._slice, max_steps or self._slice))
         pace = (self.loop.step - before) / max(time.monotonic() - began, 1e-4)
         self._slice = max(1, min(4 * self._slice, int(pace * _SLICE_SECONDS)))
         if self.writer.is_due and not self.loop.finished:

@@ -47,8 +47,10 @@ def _encoded(line: Line) -> bytes:
 
 def _mark_of(edit: Line) -> str:
     """What the curves say of an edit. Older runs logged the start of each path, which is left out."""
-    said = str(edit.get("said", ""))
-    return said if said and said == without_folders(said) else ", ".join(edit.get("set", ()))
+    description = str(edit.get("said", ""))
+    return (
+        description if description and description == without_folders(description) else ", ".join(edit.get("set", ()))
+    )
 
 
 class RunFolder:

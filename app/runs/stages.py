@@ -12,7 +12,7 @@ from ...engine.training.recipe import Recipe
 Ends = tuple[tuple[float, int], ...]
 """For stages from the first on, the epochs and the steps that are done at their end."""
 
-_LEAST_EPOCHS = 1e-6
+_MIN_EPOCHS = 1e-6
 
 
 def with_fixed_stages(recipe: Recipe, ends: Ends) -> Recipe:
@@ -23,7 +23,7 @@ def with_fixed_stages(recipe: Recipe, ends: Ends) -> Recipe:
     scale = (recipe.epochs - edges[-1]) / sum(stage.share for stage in later)
     lengths = [end - start for start, end in pairwise(edges)] + [one.share * scale for one in later]
     stages = zip(recipe.stages, lengths, strict=True)
-    return replace(recipe, stages=tuple(replace(stage, share=max(length, _LEAST_EPOCHS)) for stage, length in stages))
+    return replace(recipe, stages=tuple(replace(stage, share=max(length, _MIN_EPOCHS)) for stage, length in stages))
 
 
 def planned_ends(loop: TrainingLoop, ends: Ends) -> Ends:

@@ -32,7 +32,7 @@ Marks = Mapping[str, str]
 Counts = Mapping[str, tuple[str, int]]
 """By the name of some weights, their optimiser and the number of its updates."""
 
-_MOST_REMOVED_BYTES = 2**29
+_MAX_REMOVED_BYTES = 2**29
 _IDENTITY_NOISE = 0.01
 _PROBE_ROWS = 32
 _SAME_STATE_AS = {"adamw": "adam", "nesterov": "sgd"}
@@ -189,7 +189,7 @@ class WeightTransfer:
             ):
                 whole.add(origin.path)
         removed.update({(self._edit, path): held for path, held in present.items() if path not in whole})
-        while sum(held.nbytes for held in removed.values()) > _MOST_REMOVED_BYTES:
+        while sum(held.nbytes for held in removed.values()) > _MAX_REMOVED_BYTES:
             del removed[next(iter(removed))]
         self._revive_dead_units()
         position = replace(state.position, counts={}, earlier=self._earlier)

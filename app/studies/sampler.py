@@ -12,7 +12,7 @@ from .ranges import Range
 from .trials import Settings
 
 METHODS = "grid", "random", "tpe"
-_USUAL_TRIALS, _MOST_TRIALS = 20, 10_000
+_USUAL_TRIALS, _MAX_TRIALS = 20, 10_000
 _RANDOM_FIRST = 6
 """How many candidates are random before TPE takes over."""
 
@@ -78,6 +78,6 @@ def resolve_method(ranges: Mapping[str, Range], method: str, trials: int | None)
     if trials is None:
         trials = size if method == "grid" else _USUAL_TRIALS
     count = min(trials, size) if size else trials
-    if not 0 < count <= _MOST_TRIALS:
-        raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
+    if not 0 < count <= _MAX_TRIALS:
+        raise GradwireError(f"A sweep has 1 to {_MAX_TRIALS:,} trials. Give their number, or list fewer values.")
     return method, count

@@ -22,7 +22,7 @@ from .store import StudyStore, load_results, open_store
 from .study import Study
 from .trials import Settings, Trial, run_prefix, should_prune
 
-_MOST_WORKER_LOSSES = 2
+_MAX_WORKER_LOSSES = 2
 """How often a trial's worker may be lost before the trial itself is taken for the cause."""
 _EARLIER_SCORING = (
     "An earlier version began this study, and chose each run's epoch on the fold that it scored. The remaining runs "
@@ -164,7 +164,7 @@ class TrialScheduler:
         if worker.task is not None:
             trial = self._study.trials[worker.task]
             self._worker_losses[worker.task] += 1
-            if self._worker_losses[worker.task] < _MOST_WORKER_LOSSES:
+            if self._worker_losses[worker.task] < _MAX_WORKER_LOSSES:
                 trial.state = "waiting"
                 self._waiting.appendleft(worker.task)
             else:

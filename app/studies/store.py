@@ -20,7 +20,7 @@ from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph
-from ..runs.records import Count, Figure, Headline, RecordSchema, Scores, read_record
+from ..runs.records import Count, Figure, Headline, RecordSchema, ScoresRecord, read_record
 from ..runs.run_folder import make_next_folder
 from .results import StudyResults
 from .trials import Settings, Trial
@@ -38,8 +38,8 @@ class _TrialLine(_CandidateLine):
     state: str
     fold: Count | None = None
     run: str | None = None
-    validation: Scores | None = None
-    test: Scores | None = None
+    validation: ScoresRecord | None = None
+    test: ScoresRecord | None = None
     headline: Headline | None = None
     parameters: Count | None = None
     why: str = ""

@@ -19,7 +19,7 @@ from ..authoring.graphs import with_settings
 Settings = dict[str, Any]
 """Values of settings, by their addresses of the form `ID.SETTING`."""
 
-_FEWEST_PEERS, _GRACE = 4, 0.25
+_MIN_PEERS, _GRACE = 4, 0.25
 """Pruning needs so many finished trials, and spares a run for this fraction of its steps."""
 
 
@@ -89,4 +89,4 @@ def should_prune(trial: Trial, others: Sequence[Trial], metric: str) -> bool:
         return max((sign * score for done, score in one.curve if done <= share + 1e-9), default=-math.inf)
 
     peers = [best(other) for other in others if other.state == "finished"]
-    return _GRACE <= share < 1 and len(peers) >= _FEWEST_PEERS and best(trial) < statistics.median(peers)
+    return _GRACE <= share < 1 and len(peers) >= _MIN_PEERS and best(trial) < statistics.median(peers)

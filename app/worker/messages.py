@@ -158,7 +158,7 @@ class Stop:
 class SetPace:
     """Slow a run down to last some seconds, or to a fixed pace. It has no effect on the weights."""
 
-    least_seconds: float = 0.0
+    min_seconds: float = 0.0
     steps_a_second: float = 0.0
 
     def seconds_a_step(self, first_step: int, total_steps: int) -> float:
@@ -166,7 +166,7 @@ class SetPace:
         if self.steps_a_second:
             return 1 / self.steps_a_second
         # The few last steps of a run that was nearly over need not crawl.
-        return self.least_seconds / max(total_steps - first_step, total_steps // 4, 1)
+        return self.min_seconds / max(total_steps - first_step, total_steps // 4, 1)
 
 
 @dataclass(frozen=True)
@@ -227,7 +227,7 @@ class Refused:
 
 
 @dataclass(frozen=True)
-class Edit:
+class ApplyEdit:
     """Continue the run with another graph. `before` and `after` are the nodes' marks, by path."""
 
     graph: dict[str, Any]
@@ -413,7 +413,7 @@ class Predicting:
 
 
 @dataclass(frozen=True)
-class Predicted:
+class PredictionsWritten:
     """A prediction's file has been written."""
 
     result: dict[str, Any]
@@ -460,10 +460,10 @@ NewRun = Start | Reopen | ViewStored
 """The commands that put another run in place of the present one."""
 WriteFiles = SaveModel | Predict | MoveRuns | CopyRuns
 """The commands that are still handled when the window has closed behind them."""
-_Control = SetPaused | StepOnce | Stop | SetPace | Edit | SetDecision | FindData | RunExperiment | CancelPrediction
+_Control = SetPaused | StepOnce | Stop | SetPace | ApplyEdit | SetDecision | FindData | RunExperiment | CancelPrediction
 Command = NewRun | WriteFiles | _Control | Watch | Evaluate | PreviewSamples | WatchImportance
 
-RunIndependent = Saved | Moved | Predicting | Predicted | NotPredicted | Refused | ExperimentResult
+RunIndependent = Saved | Moved | Predicting | PredictionsWritten | NotPredicted | Refused | ExperimentResult
 """The events that count even if the window has left the run during which they were sent."""
 _Lifecycle = Preparing | Opening | Started | Progress | Validated | Edited | EditRejected | Ended | Failed
 Event = RunIndependent | _Lifecycle | Activations | Diagnostics | Evaluated | SamplesPreviewed | ImportanceMeasured

@@ -82,8 +82,8 @@ class RunDriver:
         assert self.run is not None
         loop, began, reporter = self.run.loop, time.monotonic(), self.reporter
         step_seconds = self.pace.seconds_a_step(self._first_step, loop.total_steps)
-        before, most = loop.step, max(1, int(REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
-        (reporter.monitor or self.run).advance(1 if self.paused else most)
+        before, max_steps = loop.step, max(1, int(REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
+        (reporter.monitor or self.run).advance(1 if self.paused else max_steps)
         self.next_step_due = began + (loop.step - before) * step_seconds
         now = time.monotonic()
         if loop.finished:
@@ -96,7 +96,7 @@ class RunDriver:
         """Send the window what it has not yet seen of the run."""
         self.reporter.report(self.run, at_rest=not self.is_training, ended=not self.active)
 
-    def edit(self, command: messages.Edit) -> None:
+    def edit(self, command: messages.ApplyEdit) -> None:
         """Go on with another graph, or tell the window why not."""
         run, reporter, send = self.run, self.reporter, self.connection.send
         reporter.send_progress(run)

@@ -15,7 +15,7 @@ from .messages import Diagnostics, Event
 
 _LOOK_SHARE = 0.025
 _EXAMINE_SECONDS, _EXAMINE_SHARE = 0.3, 0.015
-_MOST_HISTOGRAMS = 20
+_MAX_HISTOGRAMS = 20
 _SLICES, _SLICING_SECONDS, _SLICING_SHARE = 12, 0.3, 0.02
 """A run is also examined after each of so many equal parts, while that has cost under these seconds plus this share."""
 
@@ -42,14 +42,14 @@ class RunMonitor:
         self._stats, self._sent_watch, self._look_due = None, None, 0.0
         self._examine_due = min(self._examine_due, time.monotonic() + _EXAMINE_SECONDS)
 
-    def advance(self, most: int | None) -> None:
-        """Train for up to `most` steps. The first step after an examination is timed kernel by kernel."""
+    def advance(self, max_steps: int | None) -> None:
+        """Train for up to `max_steps` steps. The first step after an examination is timed kernel by kernel."""
         loop, began = self._run.loop, time.monotonic()
         timed = loop.step > 0 and (not self._kernel_seconds or (self._stats and self._stats.step == loop.step))
         loop.stepper.timings = self._kernel_seconds if timed else None
         part = max(1, math.ceil(loop.total_steps / _SLICES))
         left = part - loop.step % part
-        self._run.advance(1 if timed else min(most or left, left))
+        self._run.advance(1 if timed else min(max_steps or left, left))
         trained = time.monotonic()
         self._slicing_credit += (trained - began) * _SLICING_SHARE
         if self._stats and loop.step % part == 0 and self._slicing_credit > 0 and not loop.finished:
@@ -62,7 +62,7 @@ class RunMonitor:
         for key, histogram in stats.histograms.items():
             earlier = [one for one in self._histograms[key] if one.step < stats.step]
             kept = self._histograms[key] = [*earlier, histogram]
-            if len(kept) > _MOST_HISTOGRAMS:
+            if len(kept) > _MAX_HISTOGRAMS:
                 del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].step - kept[at - 1].step)]
         self._examine_due = began + max(_EXAMINE_SECONDS, (time.monotonic() - began) / _EXAMINE_SHARE)
 

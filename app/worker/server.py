@@ -71,7 +71,7 @@ class Server:
                 driver.advance()
             case messages.Stop():
                 driver.end()
-            case messages.Edit():
+            case messages.ApplyEdit():
                 driver.edit(command)
             case messages.SetPace():
                 driver.pace, driver.next_step_due = command, 0.0

@@ -46,7 +46,7 @@ def gradients(loss: Value, sources: Sequence[Value]) -> dict[Value, Value]:
 
 def differentiate(graph: TensorGraph) -> TensorGraph:
     """Store the gradient of the output "loss" for every parameter that it depends on."""
-    graph = graph.rebuilt(graph.calls)
+    graph = graph.with_calls(graph.calls)
     parameters = {call.output: call for call in graph.calls if isinstance(call.op, ops.Parameter)}
     for value, gradient in gradients(graph.outputs["loss"], list(parameters)).items():
         call = parameters[value]

@@ -77,7 +77,7 @@ def group_pointwise(graph: TensorGraph) -> TensorGraph:
         release([group for group in feeding if group not in joining])
         waiting[:] = [*(group for group in waiting if group not in joining), merged]
     release(list(waiting))
-    return graph.rebuilt(done)
+    return graph.with_calls(done)
 
 
 def _rows_read(call: Call) -> set[Value]:
@@ -149,4 +149,4 @@ def batch_products(graph: TensorGraph) -> TensorGraph:
         else:
             done.append(call)
     release()
-    return graph.rebuilt(done)
+    return graph.with_calls(done)

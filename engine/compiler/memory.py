@@ -89,10 +89,10 @@ def _pack(sizes: list[int], lives: list[tuple[int, int]]) -> tuple[list[int], in
     starts, ends = np.array(lives, np.int32).reshape(-1, 2).T.copy()
     placed, offsets = np.zeros(len(sizes), bool), np.zeros(len(sizes), np.int64)
     for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
-        neighbours = np.flatnonzero(placed & (starts <= ends[index]) & (ends >= starts[index]))
-        neighbours = neighbours[np.argsort(offsets[neighbours], kind="stable")]
-        lows = offsets[neighbours]
-        free_from = np.maximum.accumulate(np.concatenate(([0], lows + padded[neighbours])))
+        neighbors = np.flatnonzero(placed & (starts <= ends[index]) & (ends >= starts[index]))
+        neighbors = neighbors[np.argsort(offsets[neighbors], kind="stable")]
+        lows = offsets[neighbors]
+        free_from = np.maximum.accumulate(np.concatenate(([0], lows + padded[neighbors])))
         gaps = np.flatnonzero(free_from[:-1] + padded[index] <= lows)
         offsets[index], placed[index] = free_from[gaps[0] if len(gaps) else -1], True
     return offsets.tolist(), int((offsets + padded).max(initial=0))

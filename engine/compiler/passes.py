@@ -20,7 +20,7 @@ def prune(graph: TensorGraph) -> TensorGraph:
         if call.op.writes_state or not needed.isdisjoint(call.outputs):
             needed.update(call.inputs)
             kept.append(call)
-    return graph.rebuilt(kept[::-1])
+    return graph.with_calls(kept[::-1])
 
 
 def fuse(graph: TensorGraph) -> TensorGraph:
@@ -33,7 +33,7 @@ def fuse(graph: TensorGraph) -> TensorGraph:
                 replaced.update(dict.fromkeys(match.calls))
                 outputs = tuple(value or Value(call.output.type, graph) for value in match.outputs)
                 replaced[match.calls[match.at]] = Call(match.op, match.inputs, outputs, call.origin)
-    return graph.rebuilt([kept for call in graph.calls if (kept := replaced.get(call, call))])
+    return graph.with_calls([kept for call in graph.calls if (kept := replaced.get(call, call))])
 
 
 def fold_scales(graph: TensorGraph) -> TensorGraph:

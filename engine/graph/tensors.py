@@ -165,13 +165,13 @@ class TensorGraph:
             outputs = self.add(call.op, *(copies[value] for value in call.inputs))
         copies.update(zip(call.outputs, outputs, strict=True))
 
-    def selecting(self, outputs: dict[str, Value]) -> TensorGraph:
+    def with_outputs(self, outputs: dict[str, Value]) -> TensorGraph:
         """Return a read-only view of the same calls with other outputs."""
         view = TensorGraph()
         view.calls, view.outputs = self.calls, outputs
         return view
 
-    def fed(self, value: Value, leaf: Op) -> TensorGraph:
+    def with_input(self, value: Value, leaf: Op) -> TensorGraph:
         """Return a copy of the graph in which the output of `leaf` replaces `value`."""
         graph = TensorGraph()
         given = graph.leaf(leaf)
@@ -182,7 +182,7 @@ class TensorGraph:
         graph.outputs = {name: copies[output] for name, output in self.outputs.items()}
         return graph
 
-    def rebuilt(self, calls: Sequence[Call]) -> TensorGraph:
+    def with_calls(self, calls: Sequence[Call]) -> TensorGraph:
         """Return a new graph of these calls, with the same named outputs."""
         graph = TensorGraph()
         copies: dict[Value, Value] = {}

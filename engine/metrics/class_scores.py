@@ -64,7 +64,7 @@ def scores_by_label(truth: NDArray[np.bool_], chosen: NDArray[np.bool_], names: 
     false_positives = chosen & ~truth
     scores = []
     for index in range(len(names)):
-        has, said = truth[:, index], chosen[:, index]
-        counts = int(has.sum()), int(said.sum()), int((has & said).sum())
-        scores.append(_score(index, names, counts, false_positives[has & ~said].sum(axis=0)))
+        actual, predicted = truth[:, index], chosen[:, index]
+        counts = int(actual.sum()), int(predicted.sum()), int((actual & predicted).sum())
+        scores.append(_score(index, names, counts, false_positives[actual & ~predicted].sum(axis=0)))
     return scores

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .roc_auc import ranking_metrics
 from .table import Metrics
 
-_MOST_RANKED = 200_000
+_MAX_RANKED = 200_000
 
 
 def decide(probabilities: NDArray[Any], positive: int = 1, threshold: float = 0.5) -> NDArray[np.intp]:
@@ -45,7 +45,7 @@ def class_metrics(
     )
     present, mentioned = actual > 0, actual + predicted > 0
     # Of very many pixels only some are ranked. An odd stride does not keep to the same columns of the images.
-    some = slice(None, None, len(labels) // _MOST_RANKED | 1 if pixels else 1)
+    some = slice(None, None, len(labels) // _MAX_RANKED | 1 if pixels else 1)
     ranked = [positive] if classes == 2 else np.flatnonzero(present[:classes]).tolist()
     found = {
         "accuracy": float(right.sum() / len(labels)),

@@ -16,15 +16,15 @@ from .table import metric_named
 
 Verdict = Literal["better", "indistinguishable", "worse"]
 
-_MOST_EFFECTIVE_ROWS = 1e12
+_MAX_EFFECTIVE_ROWS = 1e12
 
 
-def _effective_rows(metric: str, score: float, variance: float, most_rows: float) -> float:
+def _effective_rows(metric: str, score: float, variance: float, max_rows: float) -> float:
     """How many independent rows would measure the score with this variance."""
     unit_variance = score**2 / 2 if metric_named(metric).lower_is_better else score * (1 - score)
     if variance > 0 and unit_variance > 0:
-        return min(unit_variance / variance, most_rows)
-    return most_rows
+        return min(unit_variance / variance, max_rows)
+    return max_rows
 
 
 class EstimateData(TypedDict):
@@ -71,7 +71,7 @@ class Estimate:
             variance, count = float(np.sum(influence.values**2)), None
         else:
             variance, count = clustered_variance(influence, clusters)
-        return cls(metric, score, rows, baseline, _effective_rows(metric, score, variance, influence.most_rows), count)
+        return cls(metric, score, rows, baseline, _effective_rows(metric, score, variance, influence.max_rows), count)
 
     @classmethod
     def of_loss(cls, loss: float, part_losses: NDArray[Any], part_sizes: NDArray[Any]) -> Estimate:
@@ -80,7 +80,7 @@ class Estimate:
         if not (loss > 0 and np.isfinite(part_losses).all()):
             return cls("loss", loss, rows)
         deviations = (part_losses - np.average(part_losses, weights=part_sizes)) * part_sizes / rows
-        return cls.of("loss", loss, None, rows, Influence(deviations, _MOST_EFFECTIVE_ROWS), np.arange(len(part_sizes)))
+        return cls.of("loss", loss, None, rows, Influence(deviations, _MAX_EFFECTIVE_ROWS), np.arange(len(part_sizes)))
 
     @classmethod
     def of_seeds(cls, runs: Sequence[Estimate]) -> Estimate:

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_DEGREES = 10_000
-_MOST_LOG_RATIO = 50
+_MAX_DEGREES = 10_000
+_MAX_LOG_RATIO = 50
 
 
 def normal_factor(confidence: float = 0.95) -> float:
@@ -27,7 +27,7 @@ def normal_factor(confidence: float = 0.95) -> float:
 @cache
 def student_factor(degrees: int, confidence: float = 0.95) -> float:
     """Return the two-sided quantile of Student's t. With t = √n·tan θ, the density of θ goes as cos^(n − 1)."""
-    degrees = min(degrees, _MOST_DEGREES)
+    degrees = min(degrees, _MAX_DEGREES)
     angles = np.linspace(0, math.pi / 2, 200_001)
     heights = np.cos(angles) ** (degrees - 1)
     areas = np.concatenate(([0], np.cumsum(heights[1:] + heights[:-1])))
@@ -45,7 +45,7 @@ def wilson_interval(share: float, rows: float, factor: float) -> tuple[float, fl
 
 def error_interval(error: float, rows: float, factor: float) -> tuple[float, float]:
     """Return an interval, symmetric on a log scale, for an error as precise as the RMSE of this many residuals."""
-    ratio = math.exp(min(factor / math.sqrt(2 * rows), _MOST_LOG_RATIO))
+    ratio = math.exp(min(factor / math.sqrt(2 * rows), _MAX_LOG_RATIO))
     return error / ratio, error * ratio
 
 
@@ -54,7 +54,7 @@ class Influence:
     """Each scored value's contribution to a metric's sampling error."""
 
     values: NDArray[np.float64]
-    most_rows: float
+    max_rows: float
     """A cap on the effective number of rows. A small sample, or a perfect one, understates its own variance."""
 
 
@@ -108,7 +108,7 @@ def auc_influence(truth: NDArray[np.bool_], scores: NDArray[Any]) -> Influence:
     for column in mixed:
         influence = _one_auc_influence(truth[:, column], scores[:, column])
         total += influence.values
-        inverse_rows += 1 / influence.most_rows
+        inverse_rows += 1 / influence.max_rows
     return Influence(total / len(mixed), len(mixed) ** 2 / inverse_rows)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..compiler import prune
 from ..graph import BATCH, Call, TensorGraph, Value, ops
 
-_LEAST_FLOPS, _LEAST_FLOPS_A_VALUE = 100_000, 16
+_MIN_FLOPS, _MIN_FLOPS_A_VALUE = 100_000, 16
 """For one sample. Below these, looking a result up saves nothing."""
 
 
@@ -65,7 +65,7 @@ def split_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> 
 
     Returns None unless that front is worth caching, and gives at most `room` values for a sample.
     """
-    if room <= 0 or sum(call.op.flops(call) for call in graph.calls) < _LEAST_FLOPS:
+    if room <= 0 or sum(call.op.flops(call) for call in graph.calls) < _MIN_FLOPS:
         return None
     graph = prune(graph)
     steady, kept = _steady(graph, changing)
@@ -84,10 +84,8 @@ def split_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> 
     rest.outputs = {name: copies[value] for name, value in graph.outputs.items()}
     rest = prune(rest)
     read = {call.op.name for call in rest.calls if isinstance(call.op, ops.Input)}
-    front = graph.selecting({name: value for name, value in fed.items() if name in read})
-    front = prune(front.rebuilt([call for call in graph.calls if not call.op.writes_state]))
+    front = graph.with_outputs({name: value for name, value in fed.items() if name in read})
+    front = prune(front.with_calls([call for call in graph.calls if not call.op.writes_state]))
     size = sum(value.type.size() for value in front.outputs.values())
     flops = sum(call.op.flops(call) for call in front.calls)
-    return (
-        FrozenSplit(front, rest) if size <= room and flops >= max(_LEAST_FLOPS, _LEAST_FLOPS_A_VALUE * size) else None
-    )
+    return FrozenSplit(front, rest) if size <= room and flops >= max(_MIN_FLOPS, _MIN_FLOPS_A_VALUE * size) else None

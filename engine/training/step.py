@@ -31,7 +31,7 @@ def _parts(forward: TensorGraph) -> list[str]:
 
 def _stage_part(forward: TensorGraph, stage: Stage) -> TensorGraph:
     """The part that a stage's losses need, in which only its own parameters learn and its own nodes keep state."""
-    wanted = forward.selecting(
+    wanted = forward.with_outputs(
         {
             name: forward.outputs[name]
             for name in [f"{loss}:loss" for loss in stage.losses] or ["loss", *_parts(forward)]
@@ -40,10 +40,10 @@ def _stage_part(forward: TensorGraph, stage: Stage) -> TensorGraph:
     calls = forward.calls
     if stage.losses:
         used = {
-            call.origin for call in prune(wanted.rebuilt([call for call in calls if not call.op.writes_state])).calls
+            call.origin for call in prune(wanted.with_calls([call for call in calls if not call.op.writes_state])).calls
         }
         calls = [call for call in calls if not call.op.writes_state or call.origin in used]
-    graph = wanted.rebuilt(
+    graph = wanted.with_calls(
         [
             replace(call, op=ops.State(call.op.name, call.op.shape))
             if isinstance(call.op, ops.Parameter) and not (call.op.rate and stage.trains(call.op.name))

@@ -210,7 +210,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         found = _find_learned(search, prior.training_sizes, identity, prior)
         if found.is_certain or (_has_known_inputs(rows, prior.schema) and _is_same_task(rows, prior.schema)):
             before = prior.history_for(source, found, search.resembles_training_rows(prior.training_sizes))
-    candidates = holdout.SplitCandidates(identity.copies, *identity.recognise(before), classes, rows.groups, rows.times)
+    candidates = holdout.SplitCandidates(identity.copies, *identity.recognize(before), classes, rows.groups, rows.times)
     split = holdout.split(candidates.only(kept), source, before, rows.validation is not None)
     training, held, tested = (_spread(part, kept) for part in (split.training, split.validation, split.test))
     history = identity.history(before, training, held, holdout.method_of(source))

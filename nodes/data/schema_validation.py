@@ -17,9 +17,9 @@ from ..runtime.inputs.tensors import Values
 from ..runtime.schema import STEP_TYPES, Field, Schema
 from ..runtime.steps import Step
 from ..runtime.target_steps import ClassIndex, Labels, Mask, Weight
-from ..storage.limits import MOST_COLUMNS, MOST_SAMPLE_VALUES
+from ..storage.limits import MAX_COLUMNS, MAX_SAMPLE_VALUES
 
-_COLOURS = 2**25
+_COLORS = 2**25
 
 
 @cache
@@ -81,7 +81,7 @@ def _of_rows(field: Field, schema: Schema) -> Iterator[str]:
     mask = field.first
     if isinstance(mask, Mask):
         distinct = len(set(mask.values)) == len(mask.values)
-        if not distinct or len(mask.values) != len(mask.classes) or max(map(abs, mask.values)) > _COLOURS:
+        if not distinct or len(mask.values) != len(mask.classes) or max(map(abs, mask.values)) > _COLORS:
             yield "the values of its mask do not match the classes"
 
 
@@ -104,7 +104,7 @@ def _of_series(schema: Schema, line: Timeline) -> Iterator[str]:
             yield f'its "{port}" does not fit the timeline'
     if fields["past"].steps[: len(targets)] != targets:
         yield "its past does not begin with the targets"
-    if max(line.season, line.longest_gap) > MOST_SAMPLE_VALUES * 2**10 or not 1e-12 < line.clock.step < 1e15:
+    if max(line.season, line.longest_gap) > MAX_SAMPLE_VALUES * 2**10 or not 1e-12 < line.clock.step < 1e15:
         yield "the steps of its timeline are out of range"
 
 
@@ -122,7 +122,7 @@ def faults_in(schema: Schema) -> Iterator[str]:
             yield from _of_rows(field, schema)
         if field.role == "target" and any(isinstance(step, Number) and step.flags_blanks for step in field.steps):
             yield "a target has a feature for blanks"
-        if math.prod(field.shape) > MOST_SAMPLE_VALUES:
-            yield f'a sample of "{field.port[:60]}" has over {MOST_SAMPLE_VALUES:,} values'
-    if schema.layout and schema.layout.columns > MOST_COLUMNS:
-        yield f"its table has over {MOST_COLUMNS:,} columns"
+        if math.prod(field.shape) > MAX_SAMPLE_VALUES:
+            yield f'a sample of "{field.port[:60]}" has over {MAX_SAMPLE_VALUES:,} values'
+    if schema.layout and schema.layout.columns > MAX_COLUMNS:
+        yield f"its table has over {MAX_COLUMNS:,} columns"

@@ -17,7 +17,7 @@ from pydantic.fields import FieldInfo
 from ...engine.errors import GradwireError
 from ..runtime.inputs import COLUMN_KINDS
 from ..storage.file_names import escape_undecodable
-from ..storage.limits import MOST_PIXELS, MOST_UNITS
+from ..storage.limits import MAX_PIXELS, MAX_UNITS
 
 Kind = Literal[
     "integer",
@@ -63,9 +63,9 @@ def pair_text(pair: tuple[int, int]) -> str:
     return f"{pair[0]}×{pair[1]}"
 
 
-_Extent = Annotated[int, pydantic.Field(ge=1, le=MOST_PIXELS)]
+_Extent = Annotated[int, pydantic.Field(ge=1, le=MAX_PIXELS)]
 Pair = Annotated[tuple[_Extent, _Extent], pydantic.BeforeValidator(_as_pair), "pair"]
-Width = Annotated[Annotated[int, pydantic.Field(ge=1, le=MOST_UNITS)] | Literal["target"], "width"]
+Width = Annotated[Annotated[int, pydantic.Field(ge=1, le=MAX_UNITS)] | Literal["target"], "width"]
 Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_names), "names"]
 Quantiles = Annotated[
     tuple[Annotated[float, pydantic.Field(gt=0, lt=1)], ...],
@@ -75,7 +75,7 @@ Quantiles = Annotated[
     "quantiles",
 ]
 Integers = Annotated[
-    tuple[Annotated[int, pydantic.Field(ge=-MOST_UNITS, le=MOST_UNITS)], ...],
+    tuple[Annotated[int, pydantic.Field(ge=-MAX_UNITS, le=MAX_UNITS)], ...],
     pydantic.Field(max_length=64),
     pydantic.BeforeValidator(_as_numbers),
     "integers",
@@ -149,7 +149,7 @@ class SettingInfo:
         bounds = tuple((key, getattr(item, key)) for key in words for item in declared.metadata if hasattr(item, key))
         limits = " and ".join(f"{words[key]} {bound:,}" for key, bound in bounds)
         if kind in ("pair", "width"):
-            bounds = ("ge", 1), ("le", MOST_PIXELS if kind == "pair" else MOST_UNITS)
+            bounds = ("ge", 1), ("le", MAX_PIXELS if kind == "pair" else MAX_UNITS)
         *types, last = COLUMN_KINDS
         rule = {
             "integer": f"a whole number, {limits}",
@@ -157,8 +157,8 @@ class SettingInfo:
             "flag": "true or false",
             "choice": f"one of {', '.join(choices)}",
             "text": "text",
-            "pair": f"a whole number from 1 to {MOST_PIXELS}, or two such as 3×5",
-            "width": f'a whole number from 1 to {MOST_UNITS:,}, or "{FOLLOW_TARGET}"',
+            "pair": f"a whole number from 1 to {MAX_PIXELS}, or two such as 3×5",
+            "width": f'a whole number from 1 to {MAX_UNITS:,}, or "{FOLLOW_TARGET}"',
             "path": "a path",
             "names": "a name or a list of names",
             "quantiles": "numbers between 0 and 1, such as 0.1, 0.5, 0.9",

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import pydantic
 
 from ..declaration import Builder, Family, Learner, NodeType, Port, Ports, Registry, Signal, setting
-from ..storage.limits import MOST_REPEATS
+from ..storage.limits import MAX_REPEATS
 
 BLOCK_PREFIX = "block:"
 SIZE_NAMES = ("height", "width", "channels", "steps", "features", "index")
@@ -77,7 +77,7 @@ class UserBlock(Container):
     family = Family.BLOCK
 
     repeat: int = setting(
-        1, "How many times the block runs, each on the result of the one before.", ge=1, le=MOST_REPEATS
+        1, "How many times the block runs, each on the result of the one before.", ge=1, le=MAX_REPEATS
     )
     shared_weights: bool = setting(False, "Whether all repeats use the same weights.")
 

@@ -12,7 +12,7 @@ from enum import Enum
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ..storage.limits import MOST_BLOCK_SETTINGS, MOST_BLOCKS, MOST_NODES
+from ..storage.limits import MAX_BLOCK_SETTINGS, MAX_BLOCKS, MAX_NODES
 from .blocks import BLOCK_PREFIX, may_expose
 from .graph import Annotation, Block, Edit, Graph, InvalidEdit, Node, Position, Wire
 
@@ -69,8 +69,8 @@ class AddNode:
             raise InvalidEdit(
                 f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".'
             )
-        if len(graph.nodes) >= MOST_NODES:
-            raise InvalidEdit(f"A graph may have {MOST_NODES:,} nodes. Draw what recurs as one block, and repeat that.")
+        if len(graph.nodes) >= MAX_NODES:
+            raise InvalidEdit(f"A graph may have {MAX_NODES:,} nodes. Draw what recurs as one block, and repeat that.")
         graph.nodes[name], graph.incoming[name], graph.outgoing[name] = self.node, {}, []
         if self.index is not None:
             for later in list(graph.nodes)[self.index : -1]:
@@ -272,17 +272,17 @@ class DefineBlock:
         if not _ID.fullmatch(self.name):
             raise InvalidEdit(f'"{self.name[:100]}" cannot be a block\'s name. Use letters, digits, _ and -.')
         names = [exposed.name for exposed in self.block.settings] if self.block else []
-        if len(names) > MOST_BLOCK_SETTINGS:
-            raise InvalidEdit(f"A block may have {MOST_BLOCK_SETTINGS} settings. Work some out from others.")
+        if len(names) > MAX_BLOCK_SETTINGS:
+            raise InvalidEdit(f"A block may have {MAX_BLOCK_SETTINGS} settings. Work some out from others.")
         if odd := [name for name in names if not may_expose(name) or names.count(name) > 1]:
             raise InvalidEdit(
                 f'"{odd[0][:50]}" cannot name a setting of this block. Choose another of small letters, digits and _.'
             )
         blocks = graph.registry.blocks
         before = blocks.get(self.name)
-        if self.block and not before and len(blocks) >= MOST_BLOCKS:
+        if self.block and not before and len(blocks) >= MAX_BLOCKS:
             raise InvalidEdit(
-                f"A graph may have {MOST_BLOCKS:,} blocks. Give one block settings in place of its copies."
+                f"A graph may have {MAX_BLOCKS:,} blocks. Give one block settings in place of its copies."
             )
         if self.block is None:
             blocks.pop(self.name, None)

@@ -15,7 +15,7 @@ from ...engine.errors import GradwireError
 from ..data import NAMED_PREFIXES
 from ..declaration import Registry, Settings, TrainingSettings
 from ..storage.atomic import write_atomically
-from ..storage.limits import MOST_BLOCKS, MOST_GRAPH_BYTES, MOST_NODES
+from ..storage.limits import MAX_BLOCKS, MAX_GRAPH_BYTES, MAX_NODES
 from ..storage.size_checks import megabytes, read_at_most
 from ..storage.strict_json import parse_json
 from .blocks import ExposedSetting
@@ -256,7 +256,7 @@ def check_format(data: Any, newest: int, path: object) -> int:
 
 def _require_counts(data: dict[str, Any], path: Path | None) -> None:
     """Edits hold these limits too, but would come upon them only after long work."""
-    for key, most in (("nodes", MOST_NODES), ("blocks", MOST_BLOCKS)):
+    for key, most in (("nodes", MAX_NODES), ("blocks", MAX_BLOCKS)):
         entries = data.get(key)
         if isinstance(entries, list) and len(entries) > most:
             raise GradwireError(
@@ -299,7 +299,7 @@ def folder_of(path: Path) -> Path:
 
 def load_graph(path: Path, registry: Registry) -> Graph:
     """Read a `.gradwire` file. Raises GradwireError if it is not a valid graph."""
-    content = read_at_most(path, MOST_GRAPH_BYTES, "a graph")
+    content = read_at_most(path, MAX_GRAPH_BYTES, "a graph")
     try:
         return graph_from_data(parse_json(content.decode("utf-8-sig")), registry, path)
     except ValueError as error:
@@ -316,9 +316,9 @@ def load_graph(path: Path, registry: Registry) -> Graph:
 def save_graph(graph: Graph, path: Path) -> None:
     """Write a `.gradwire` file atomically."""
     content = graph_text(graph, folder_of(path)).encode(errors="backslashreplace")
-    if len(content) > MOST_GRAPH_BYTES:
+    if len(content) > MAX_GRAPH_BYTES:
         raise GradwireError(
-            f"{path} is not written, since a graph of over {megabytes(MOST_GRAPH_BYTES)} cannot be opened again. "
+            f"{path} is not written, since a graph of over {megabytes(MAX_GRAPH_BYTES)} cannot be opened again. "
             "Shorten its notes, or draw what recurs as one block."
         )
     write_atomically(path, content)

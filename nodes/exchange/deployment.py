@@ -79,4 +79,4 @@ def deploy(analysis: Analysis, schema: Schema, weights: Mapping[str, NDArray[Any
         scaling = tuple(name for name in parts if name in network.graph.outputs)
         outputs |= {prediction.name: prediction.value} | {name: network.graph.outputs[name] for name in scaling}
         results.append(Result(prediction.name, network.task(prediction.loss), prediction.target, scaling))
-    return Deployment(analysis, prune(network.graph.selecting(outputs)), weights, results, schema)
+    return Deployment(analysis, prune(network.graph.with_outputs(outputs)), weights, results, schema)

@@ -15,7 +15,7 @@ from .axes import AXIS_HELP, axis_of
 _DROPOUT = "The share of values that is dropped in training."
 _UNITS = "How many values come out. With 0, as many as go in."
 _CONTEXT = "Adds a port for a context, which is features or has the input's steps."
-_MOST_VARIABLES = 256
+_MAX_VARIABLES = 256
 
 
 def _dropped(sketch: Sketch, x: PortRef, rate: float) -> PortRef:
@@ -184,9 +184,9 @@ class VariableSelection(Composite):
 
     def draw(self, sketch: Sketch, x: Given, *context: Given) -> dict[str, PortRef]:
         widths = variables_of(x.type)
-        if len(widths) > _MOST_VARIABLES:
+        if len(widths) > _MAX_VARIABLES:
             raise GradwireError(
-                f"It gets {len(widths):,} variables, and takes {_MOST_VARIABLES}. Put a Dense before it."
+                f"It gets {len(widths):,} variables, and takes {_MAX_VARIABLES}. Put a Dense before it."
             )
         embedded, refined = [], []
         for number, (start, stop) in enumerate(pairwise(accumulate(widths.values(), initial=0)), start=1):

@@ -43,7 +43,7 @@ class ResNet(Composite):
     )
     width: int = setting(_WIDTH, "The first stage's channels. The published weights need 64.", ge=1, le=1024)
 
-    def _colour(self, sketch: Sketch, x: Given) -> PortRef:
+    def _color(self, sketch: Sketch, x: Given) -> PortRef:
         if x.width not in (1, 3):
             if self.pretrained:
                 raise GradwireError(
@@ -71,7 +71,7 @@ class ResNet(Composite):
         # Statistics that were never learned would normalise nothing.
         statistics = "running" if self.pretrained and self.keep_statistics else "batch"
         stem = {"filters": self.width, "kernel": 7, "stride": 2, "bias": False}
-        last = self._enlarged(sketch, self._colour(sketch, x), x.type.shape[:2])
+        last = self._enlarged(sketch, self._color(sketch, x), x.type.shape[:2])
         last = sketch.add("conv2d", "stem", last, **stem, **self._as("conv1"))
         last = sketch.add("batch_norm", "stem_norm", last, statistics=statistics, **self._as("bn1"))
         last = sketch.add("max_pool", "stem_pool", sketch.add("relu", "stem_relu", last), size=3, padding="same")

@@ -112,7 +112,7 @@ class ReadsTable(FileNode):
         return super()._source(kind, targets=self.target, types=types, reading=self._options(ReadOptions), **given)
 
 
-class Table(ReadsTable, ReadsImages):
+class TableNode(ReadsTable, ReadsImages):
     """Rows of a CSV file or a spreadsheet: numbers, categories, dates, text and paths of images.
 
     Numbers are standardised; each category becomes a feature of 0 or 1; a date gives its time and its place in
@@ -287,4 +287,4 @@ class Toy(DataNode):
         return self.pattern
 
 
-TYPES = (Table, Images, Series, Toy)
+TYPES = (TableNode, Images, Series, Toy)

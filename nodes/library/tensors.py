@@ -213,7 +213,7 @@ class Slice(TensorNode):
         return f"{self.start} to {self.stop or 'end'}"
 
 
-class Split(TensorNode):
+class SplitAxis(TensorNode):
     """Cuts one axis into equal parts, each with an output of its own.
 
     Concatenate joins them again.
@@ -367,4 +367,4 @@ class RandomSample(NoInputNode):
         return f"{self.distribution} · {shape_text(self.shape)}"
 
 
-TYPES = (MatMul, Reduce, Reshape, Permute, Slice, Split, Pad, StopGradient, Constant, FreeParameter, RandomSample)
+TYPES = (MatMul, Reduce, Reshape, Permute, Slice, SplitAxis, Pad, StopGradient, Constant, FreeParameter, RandomSample)

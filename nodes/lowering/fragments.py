@@ -14,7 +14,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops, shape_text
 from ..declaration import Builder, Layer, NeedsEmbedding, NodeType, ShapeConflict, Signal, WireType
 from ..runtime.schema import Schema
-from ..storage.limits import MOST_TENSOR_VALUES
+from ..storage.limits import MAX_TENSOR_VALUES
 
 CACHE_SIZE = 2**15
 """Lowering goes through all nodes in turn, so a cache with fewer places than those would never be hit."""
@@ -119,11 +119,11 @@ def identity_fragment(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> F
 def _require_sizes(calls: list[Call]) -> None:
     for call in calls:
         for value in call.outputs:
-            if (size := value.type.size()) > MOST_TENSOR_VALUES:
+            if (size := value.type.size()) > MAX_TENSOR_VALUES:
                 what = "weights" if isinstance(call.op, ops.State) else "values for each sample"
                 raise GradwireError(
                     f"It would have {shape_text(value.shape)} = {size:,} {what}, and an array may have "
-                    f"{MOST_TENSOR_VALUES:,}. Make it, or what it gets, smaller."
+                    f"{MAX_TENSOR_VALUES:,}. Make it, or what it gets, smaller."
                 )
 
 

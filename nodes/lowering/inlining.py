@@ -14,7 +14,7 @@ from ..document import BlockInput, BlockOutput, Composite, Container, Graph, Nod
 from ..storage.limits import (
     DEEPEST_BLOCKS,
     FREE_OPENED_NODES,
-    MOST_OPENED_NODES,
+    MAX_OPENED_NODES,
     OPENED_FOR_EACH_DRAWN,
     WIRES_FOR_EACH_OPENED,
 )
@@ -25,7 +25,7 @@ class InliningBudget:
     """Limits how many nodes and wires inlining may create, so that repeats within repeats cannot run away."""
 
     def __init__(self, drawn: int) -> None:
-        self._most = min(max(FREE_OPENED_NODES, OPENED_FOR_EACH_DRAWN * drawn), MOST_OPENED_NODES)
+        self._max_nodes = min(max(FREE_OPENED_NODES, OPENED_FOR_EACH_DRAWN * drawn), MAX_OPENED_NODES)
         self._nodes, self._wires = drawn, 0
         self.is_spent = False
 
@@ -33,10 +33,10 @@ class InliningBudget:
         """Count the repeats of a block's body. Raises GradwireError if that exceeds the limit."""
         self._nodes += repeats * len(body.nodes)
         self._wires += repeats * sum(map(len, body.incoming.values()))
-        most_wires = WIRES_FOR_EACH_OPENED * self._most
-        if self._nodes > self._most or self._wires > most_wires:
+        max_wires = WIRES_FOR_EACH_OPENED * self._max_nodes
+        if self._nodes > self._max_nodes or self._wires > max_wires:
             self.is_spent = True
-            excess = f"{self._most:,} nodes" if self._nodes > self._most else f"{most_wires:,} wires"
+            excess = f"{self._max_nodes:,} nodes" if self._nodes > self._max_nodes else f"{max_wires:,} wires"
             raise GradwireError(f"With its blocks opened, the graph has over {excess}. Use fewer repeats.")
 
 

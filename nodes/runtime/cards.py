@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CARD_SIDE = 128
-_MASK_COLOURS = np.array([(255, 120, 0), (0, 160, 255), (0, 200, 130), (240, 225, 60), (220, 110, 200), (255, 50, 50)])
+_MASK_COLORS = np.array([(255, 120, 0), (0, 160, 255), (0, 200, 130), (240, 225, 60), (220, 110, 200), (255, 50, 50)])
 
 
 @dataclass(frozen=True)
@@ -38,5 +38,5 @@ def overlay_mask(picture: NDArray[np.uint8], classes: NDArray[Any]) -> NDArray[n
     """Lay a mask's classes, all but the first, over a picture in colours."""
     skip = math.ceil(len(classes) / len(picture))
     classes = classes[::skip, ::skip]
-    mixed = 0.45 * picture + 0.55 * _MASK_COLOURS[(classes - 1) % len(_MASK_COLOURS)]
+    mixed = 0.45 * picture + 0.55 * _MASK_COLORS[(classes - 1) % len(_MASK_COLORS)]
     return np.asarray(np.where(classes[..., None] > 0, mixed, picture), np.uint8)

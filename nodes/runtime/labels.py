@@ -51,9 +51,9 @@ def unknown_labels(labels: Iterable[str], known: Sequence[str]) -> list[str]:
     return match_labels(labels, known)[1]
 
 
-def commonest(counts: dict[str, int], most: int) -> list[str]:
+def commonest(counts: dict[str, int], limit: int) -> list[str]:
     """List the labels with the highest counts, without the blank one. Ties go by the alphabet."""
-    return sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:most]
+    return sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:limit]
 
 
 def _as_number(label: str) -> Decimal | None:

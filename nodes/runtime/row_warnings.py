@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .wording import listed
 
-_MOST_NOTICES, _MOST_ON_A_ROW = 10, 5
+_MAX_NOTICES, _MAX_ON_A_ROW = 10, 5
 
 Effect = Literal["none", "not scored", "not predicted"]
 
@@ -56,8 +56,8 @@ def texts_on(warnings: Iterable[RowWarning], start: int, stop: int) -> list[str]
         for row in warning.rows[first:last].tolist():
             found[row - start].append(warning.text)
     for texts in found:
-        if len(texts) > _MOST_ON_A_ROW:
-            texts[_MOST_ON_A_ROW:] = [f"and {len(texts) - _MOST_ON_A_ROW:,} more"]
+        if len(texts) > _MAX_ON_A_ROW:
+            texts[_MAX_ON_A_ROW:] = [f"and {len(texts) - _MAX_ON_A_ROW:,} more"]
     return ["; ".join(texts) for texts in found]
 
 
@@ -66,7 +66,7 @@ def name_by_lines(lines: NDArray[np.intp]) -> Callable[[NDArray[np.intp]], str]:
     return lambda rows: f"{'line' if len(rows) == 1 else 'lines'} {listed(lines[rows], 5)}"
 
 
-def summarise_warnings(
+def summarize_warnings(
     warnings: Sequence[RowWarning], where: str, name_rows: Callable[[NDArray[np.intp]], str]
 ) -> list[str]:
     """Write a notice for each of the first warnings. Of a row that is a note or a total, nothing else is said."""
@@ -74,8 +74,8 @@ def summarise_warnings(
     warnings = [one for one in warnings if one.effect != "none" or not np.isin(one.rows, remarks).all()]
     notices = [
         warning.notice or f"In {where}, {name_rows(warning.rows)}: {warning.text}."
-        for warning in warnings[:_MOST_NOTICES]
+        for warning in warnings[:_MAX_NOTICES]
     ]
-    if len(warnings) > _MOST_NOTICES:
-        notices.append(f"These are {_MOST_NOTICES} of {len(warnings):,} warnings about the rows of {where}.")
+    if len(warnings) > _MAX_NOTICES:
+        notices.append(f"These are {_MAX_NOTICES} of {len(warnings):,} warnings about the rows of {where}.")
     return notices

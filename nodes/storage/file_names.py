@@ -15,9 +15,9 @@ _DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECAS
 _NO_LETTER = re.compile(r"[\ud800-\udfff]")
 
 
-def portable_name(text: str, most_bytes: int = 100) -> str:
+def portable_name(text: str, max_bytes: int = 100) -> str:
     """Make a stem for a file or a folder that Windows allows too, short enough to leave room for the rest of a path."""
-    stem = _FORBIDDEN.sub("_", text).encode()[:most_bytes].decode(errors="ignore").rstrip(". ")
+    stem = _FORBIDDEN.sub("_", text).encode()[:max_bytes].decode(errors="ignore").rstrip(". ")
     return _DEVICE.sub(r"\1_", stem) or "_"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...engine.backends.resources import available_memory
 from ...engine.errors import GradwireError
 from .files import reading
-from .limits import FREE_DATA_BYTES, MOST_GROWTH
+from .limits import FREE_DATA_BYTES, MAX_GROWTH
 
 _PIECE = 2**22
 
@@ -30,8 +30,8 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 
 def check_unpacked_size(path: Path, unpacked: int, packed: int, remedy: str) -> None:
     """Refuse a compressed file that unpacks to far more than real data does, as a zip bomb would."""
-    if unpacked > MOST_GROWTH * packed + FREE_DATA_BYTES:
-        raise GradwireError(f"{path} unpacks to over {MOST_GROWTH} times its size, as real data seldom does. {remedy}")
+    if unpacked > MAX_GROWTH * packed + FREE_DATA_BYTES:
+        raise GradwireError(f"{path} unpacks to over {MAX_GROWTH} times its size, as real data seldom does. {remedy}")
 
 
 def check_unpacked_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) -> None:
@@ -40,16 +40,16 @@ def check_unpacked_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) ->
     check_unpacked_size(path, unpacked, packed, "If it is sound, unpack it and choose the result.")
 
 
-def read_at_most(path: Path, most: int, kind: str) -> bytes:
-    """Read a whole file of a `kind`, such as "a graph". Raises if it has over `most` bytes."""
+def read_at_most(path: Path, max_bytes: int, kind: str) -> bytes:
+    """Read a whole file of a `kind`, such as "a graph". Raises if it has over `max_bytes` bytes."""
     with reading(path), path.open("rb") as file:
         size, content = os.fstat(file.fileno()).st_size, bytearray()
         # Some files of the system hold more than their size says.
-        while max(size, len(content)) <= most and (piece := file.read(_PIECE)):
+        while max(size, len(content)) <= max_bytes and (piece := file.read(_PIECE)):
             content += piece
-    if max(size, len(content)) > most:
+    if max(size, len(content)) > max_bytes:
         raise GradwireError(
-            f"{path} is larger than the {megabytes(most)} that {kind} may be. Check that it is the file you mean."
+            f"{path} is larger than the {megabytes(max_bytes)} that {kind} may be. Check that it is the file you mean."
         )
     return bytes(content)
 

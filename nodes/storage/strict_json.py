@@ -9,7 +9,7 @@ from typing import Any
 
 import pydantic_core
 
-from .limits import DEEPEST_JSON, MOST_JSON_VALUES
+from .limits import DEEPEST_JSON, MAX_JSON_VALUES
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -37,8 +37,8 @@ def parse_json(text: str) -> Any:
 
     Raises ValueError with a phrase that says what is wrong.
     """
-    if sum(map(text.count, ",[{")) > MOST_JSON_VALUES:
-        raise ValueError(f"it holds over {MOST_JSON_VALUES:,} values")
+    if sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
+        raise ValueError(f"it holds over {MAX_JSON_VALUES:,} values")
     try:
         result = json.loads(
             text, parse_int=_whole, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite

@@ -19,7 +19,7 @@ def node_deployment(name, settings, inputs, training=False):
     bench = one_node(name, settings, inputs, training)
     outputs = {port: value for port, value in bench.graph.outputs.items() if ":" not in port}
     weights = {key: values.astype(np.float32) for key, values in bench.state.items()}
-    return Deployment(bench.analysis, prune(bench.graph.selecting(outputs)), weights, list(map(Result, outputs)))
+    return Deployment(bench.analysis, prune(bench.graph.with_outputs(outputs)), weights, list(map(Result, outputs)))
 
 
 def node_feeds(deployment, inputs, count):

@@ -92,7 +92,7 @@ class Bench:
 
     def run(self, feeds, weights=None, step=0, backend=None):
         """The outputs and, given a weight for each value of some, `gradient of NAME` for inputs and parameters."""
-        graph = self.graph.rebuilt(self.graph.calls)
+        graph = self.graph.with_calls(self.graph.calls)
         sources = {
             call.op.name: call.output
             for call in graph.calls

@@ -149,7 +149,7 @@ def open_in_editor(*names):
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication, QMessageBox
 
-    from gradwire.app.editor.shell.window import Window
+    from gradwire.app.editor.shell.window import MainWindow
     from support.user import User
 
     application, said = QApplication([]), []
@@ -159,8 +159,8 @@ def open_in_editor(*names):
             said.append(box.text())
             box.accept()
 
-    Window._warm_up = lambda window: None
-    window = Window()
+    MainWindow._warm_up = lambda window: None
+    window = MainWindow()
     window.show()
     (timer := QTimer()).timeout.connect(answer)
     timer.start(10)

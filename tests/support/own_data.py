@@ -29,12 +29,12 @@ def write_calls(path="bank.csv", rows=1500):
 def write_lands(folder="lands", count=60):
     """Each class has its colour, but a third of the pastures look like forests."""
     random = np.random.default_rng(0)
-    colours = dict(zip(LANDS, ((20, 110, 20), (170, 190, 30), (20, 50, 190), (190, 60, 60)), strict=True))
+    colors = dict(zip(LANDS, ((20, 110, 20), (170, 190, 30), (20, 50, 190), (190, 60, 60)), strict=True))
     for part, size in (("train", count), ("test", 5)):
         for name in LANDS:
             for number in range(size):
                 looks = "Forest" if (part, name, number % 3) == ("train", "Pasture", 0) else name
-                pixels = random.integers(0, 60, (64, 64, 3)) + colours[looks]
+                pixels = random.integers(0, 60, (64, 64, 3)) + colors[looks]
                 write_image(f"{folder}/{part}/{name}/{name}_{number}.jpg", pixels.astype(np.uint8))
     return Path(folder).absolute()
 

@@ -106,7 +106,7 @@ class Twin:
         """The feeds, the losses and gradients, and the state afterwards."""
         whole = assemble(self.analyses[training]).graph
         losses = {name: value for name, value in whole.outputs.items() if name.rpartition(":")[2] == "loss"}
-        tensors = prune(whole.selecting(losses))
+        tensors = prune(whole.with_outputs(losses))
         feeds = amend(random_feeds(replace(self.deployment, tensors=tensors), count))
         graph = with_fed_noise(tensors)
         learned = {call.output: call.op.name for call in graph.calls if getattr(call.op, "rate", 0)}

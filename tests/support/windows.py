@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from support.user import User
 
 
@@ -16,7 +16,7 @@ def rest():
 
 @contextmanager
 def next_start():
-    window = Window()
+    window = MainWindow()
     window.show()
     try:
         yield User(window)

@@ -29,7 +29,7 @@ from .causes import Cause, cause_of
 from .fixes import Configure, Connect, Fix, FixEdit, Insert, MoveBefore
 from .upstream import EditableNode, Outdated, TraceStep, editable_node_at, inputs_of, trace_upstream
 
-_MOST_TRIED, _MOST_OFFERED = 8, 3
+_MAX_TRIED, _MAX_OFFERED = 8, 3
 _HEAD = Adapter("add a Dense that follows the target", (("dense", {"units": FOLLOW_TARGET}),))
 _EMBEDDING = Adapter("insert Embedding", (("embedding", {}),))
 
@@ -172,7 +172,7 @@ def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site
         losses = [top]
     elif node.type in graph.registry and graph.registry[node.type].parse_leniently(node.settings).follows_target:
         losses = [loss for loss in analysis.losses if loss in graph.nodes and "target" not in graph.incoming[loss]]
-        losses = list(islice((loss for loss in losses if top in graph.upstream([loss])), _MOST_TRIED))
+        losses = list(islice((loss for loss in losses if top in graph.upstream([loss])), _MAX_TRIED))
     else:
         return
     for loss in (loss for loss in losses if "target" not in graph.incoming[loss]):
@@ -252,9 +252,9 @@ def fixes_of(graph: Graph, analysis: Analysis, problem: Problem) -> list[Fix]:
     try:
         site = editable_node_at(graph, analysis, problem.node)
         ideas = _candidates(graph, analysis, problem, site)
-        distinct = {fix.label: fix for fix in islice(ideas, _MOST_TRIED)}
+        distinct = {fix.label: fix for fix in islice(ideas, _MAX_TRIED)}
     except Outdated:
         return []
     tried = [(_errors_left(graph, analysis, problem, site, fix), fix) for fix in distinct.values()]
     working = sorted(((left, fix) for left, fix in tried if left is not None), key=lambda one: one[0])
-    return [fix for _, fix in working[:_MOST_OFFERED]]
+    return [fix for _, fix in working[:_MAX_OFFERED]]

@@ -27,7 +27,7 @@ class Branch:
 
     layers: list[Layer]
     largest_batch: int = 128
-    most_epochs: int = 200
+    max_epochs: int = 200
     steps: int = 0
     """About how many steps of training it needs. With 0, the usual number."""
     nodes_a_row: int = 4
@@ -76,7 +76,7 @@ def _for_images(field: Field, schema: Schema, rows: int) -> Branch:
             if side > 1:
                 layers.append(("max_pool", {}))
         layers += [("flatten", {}), dense(128 if rows >= 10_000 else 64), ("dropout", {})]
-        return Branch(layers, largest_batch=64, most_epochs=30, steps=2500)
+        return Branch(layers, largest_batch=64, max_epochs=30, steps=2500)
     classifies = not any(target.number for target in schema.targets)
     if classifies:  # A number may be a place or an angle, which moving the image would falsify.
         if field.shape[2] != 1:
@@ -86,7 +86,7 @@ def _for_images(field: Field, schema: Schema, rows: int) -> Branch:
     for stage in range(stages):
         layers += [conv(min((32 if stages < 4 else 16) * 2**stage, 128)), ("max_pool", {}), ("batch_norm", {})]
     layers += [("global_average_pool" if classifies else "flatten", {}), ("dropout", {})]
-    return Branch(layers, largest_batch=32, most_epochs=30, steps=2500, nodes_a_row=6)
+    return Branch(layers, largest_batch=32, max_epochs=30, steps=2500, nodes_a_row=6)
 
 
 def _for_series(field: Field, schema: Schema, rows: int) -> Branch:

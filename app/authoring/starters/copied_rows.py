@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ....nodes.data.checks.dependence import ColumnValues, constancy, levels_of, sample_rows
 from ....nodes.data.history.row_keys import Keys, RowKeys, count_distinct
 
-_MOST_MARKER_VALUES = 20
-_FEWEST_COPIES, _LEAST_COPIED_SHARE = 10, 0.02
+_MAX_MARKER_VALUES = 20
+_MIN_COPIES, _MIN_COPIED_SHARE = 10, 0.02
 _SAME_TARGET = 0.95
 _MOSTLY_HIDDEN = 0.9
 """The share of the copies that a marker must tell apart. A column that varies at random often repeats itself."""
@@ -38,10 +38,10 @@ def copy_markers(inputs: Mapping[str, ColumnValues], target: ColumnValues) -> tu
     Rows must also agree in a column with many values, since in those with few they often agree by chance.
     """
     rows = len(target)
-    fewest = max(_FEWEST_COPIES, _LEAST_COPIED_SHARE * rows)
+    fewest = max(_MIN_COPIES, _MIN_COPIED_SHARE * rows)
     sample = sample_rows(np.arange(rows), len(inputs))
     levels = {name: levels_of(values[sample]) for name, values in inputs.items()}
-    fine = [name for name in inputs if levels[name].max() >= _MOST_MARKER_VALUES]
+    fine = [name for name in inputs if levels[name].max() >= _MAX_MARKER_VALUES]
     if not fine or rows - count_distinct(_keys(inputs, fine, rows)) < fewest:
         return ()
     whole = _keys(inputs, inputs, rows)

@@ -23,7 +23,7 @@ def _training(schema: Schema, branches: list[Branch], rows: int) -> dict[str, An
     usual = next(size for limit, size in ((2000, 32), (20_000, 64), (math.inf, 128)) if rows < limit)
     batch = min(usual, *(branch.largest_batch for branch in branches))
     batch = 8 if schema.targets[0].labels and schema.targets[0].shape else batch
-    most = min(branch.most_epochs for branch in branches)
+    most = min(branch.max_epochs for branch in branches)
     steps = max(branch.steps for branch in branches) or _STEPS
     epochs = min(max(math.ceil(steps / math.ceil(rows / batch)), 5), most)
     rates = {"optimizer": "adamw", "learning_rate": 0.002, "weight_decay": 0.05, "schedule": "cosine"}

@@ -21,7 +21,7 @@ from ....nodes.data.checks.dependence import (
     ranks_of,
 )
 from ....nodes.runtime.columns import Categorical
-from .unnamed_ids import fewest_values, fixes_the_target, is_measurement
+from .unnamed_ids import fixes_the_target, is_measurement, min_values
 
 _ID_WORDS = frozenset(words_of("id uid uuid guid pid mrn userid patientid subjectid customerid"))
 _NUMBERING_WORDS = frozenset(words_of("no nr num number code key name"))
@@ -47,10 +47,10 @@ _CALENDARS = (
 
 _TIME_RANGES = (6e8, 2.5e9), (6e11, 2.5e12), (6e14, 2.5e15), (6e17, 2.5e18), (1900_01_01, 2100_01_01)
 """The years 1989 to 2049 in Unix seconds, milliseconds, microseconds and nanoseconds, and dates such as 20240131."""
-_FEWEST_GROUPS, _FEWEST_INDIVIDUALS = 20, 5
+_MIN_GROUPS, _MIN_INDIVIDUALS = 20, 5
 _PERIODS = 10
-_SIGNIFICANCE, _LEAST_DRIFT = 1e-4, 0.02
-_MOST_INPUTS_TESTED = 30
+_SIGNIFICANCE, _MIN_DRIFT = 1e-4, 0.02
+_MAX_INPUTS_TESTED = 30
 
 
 @dataclass(frozen=True)
@@ -115,13 +115,13 @@ def repeated_ids(
         groups = levels_of(known)
         sizes = np.bincount(groups)
         is_surely_id = is_individual or words_of(name) == ["id"]
-        fewest = _FEWEST_INDIVIDUALS if is_surely_id and _is_numbered(known) else _FEWEST_GROUPS
+        fewest = _MIN_INDIVIDUALS if is_surely_id and _is_numbered(known) else _MIN_GROUPS
         # A few names are shared by chance.
         most = len(groups) * (0.99 if is_named else 0.9)
         if not fewest <= len(sizes) <= most or sizes.max() > len(groups) / 2:
             continue
         if not is_named and name not in nearly_unique and not fixes_the_target(groups, target[filled]):
-            others = [columns[other][filled] for other in list(columns)[:_MOST_INPUTS_TESTED] if other != name]
+            others = [columns[other][filled] for other in list(columns)[:_MAX_INPUTS_TESTED] if other != name]
             if not _rows_are_alike(groups, others, target[filled]):
                 continue
         if _classes_span_groups(groups, target[filled]):
@@ -134,7 +134,7 @@ def _may_number_groups(numbers: NDArray[Any]) -> bool:
     known = numbers[np.isfinite(numbers)]
     if len(known) < len(numbers) / 2 or (known != known.round()).any():
         return False
-    return bool(np.ptp(known) + 1 >= max(_FEWEST_GROUPS, fewest_values(len(known))))
+    return bool(np.ptp(known) + 1 >= max(_MIN_GROUPS, min_values(len(known))))
 
 
 def numbered_ids(
@@ -153,7 +153,7 @@ def numbered_ids(
         rows = distinct_rows[np.isfinite(numbers[distinct_rows])]
         groups, wanted = levels_of(numbers[rows]), target[rows]
         count = int(groups.max()) + 1
-        if not _FEWEST_GROUPS <= count <= 0.9 * len(rows) or not fixes_the_target(groups, wanted):
+        if not _MIN_GROUPS <= count <= 0.9 * len(rows) or not fixes_the_target(groups, wanted):
             continue
         if not is_measurement(numbers[rows], wanted) and _classes_span_groups(groups, wanted):
             found.append(RepeatedId(name, count, names_individuals=False))
@@ -211,11 +211,11 @@ def drift(times: NDArray[Any], target: ColumnValues, inputs: list[ColumnValues])
         return 0.0
     periods, target_numbers = bins_of(times, _PERIODS), as_numbers(target)
     tests = [dependence(periods, bins_of(target))]
-    for values in inputs[:_MOST_INPUTS_TESTED]:
+    for values in inputs[:_MAX_INPUTS_TESTED]:
         agrees = as_numbers(values) * target_numbers > 0
         tests.append(dependence(periods, levels_of(agrees)))
     limit = _SIGNIFICANCE / len(tests)
-    return max((test.strength for test in tests if test.p_value < limit and test.strength >= _LEAST_DRIFT), default=0.0)
+    return max((test.strength for test in tests if test.p_value < limit and test.strength >= _MIN_DRIFT), default=0.0)
 
 
 def groups_begin_late(ids: ColumnValues, times: NDArray[Any]) -> bool:

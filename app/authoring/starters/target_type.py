@@ -27,7 +27,7 @@ _CLASS_WORDS = frozenset(
         "species status topic type variety"
     )
 )
-_MOST_COUNTED_CLASSES, _MOST_JUDGED_LEVELS = 10, 50
+_MAX_COUNTED_CLASSES, _MAX_JUDGED_LEVELS = 10, 50
 _SMALLEST_LEVEL = 10
 _ORDERED, _UNORDERED = 0.8, 0.5
 """Shares of the triples of levels that are in order. Chance gives a third."""
@@ -62,7 +62,7 @@ def _share_in_order(inputs: Collection[ColumnValues], target: NDArray[Any]) -> f
     inputs, levels = [values[common] for values in inputs], levels_of(target[common])
     count = len(np.unique(levels))
     # Three classes often line up by chance, as the three species of iris do.
-    if not 4 <= count <= _MOST_JUDGED_LEVELS:
+    if not 4 <= count <= _MAX_JUDGED_LEVELS:
         return None
     if not predicts(inputs, Categorical(levels, [str(level) for level in range(count)])):
         return None
@@ -78,7 +78,7 @@ def target_type(name: str, target: NDArray[Any], inputs: Collection[ColumnValues
     levels = np.unique(target)
     if not 2 < len(levels) <= len(target) / 2:
         return None
-    is_few = len(levels) <= _MOST_COUNTED_CLASSES
+    is_few = len(levels) <= _MAX_COUNTED_CLASSES
     has_gaps = levels[-1] - levels[0] >= len(levels)
     counts_up = levels[0] in (0, 1) and not has_gaps
     # The last word that tells decides: a "price_class" is a class, and a "class_size" an amount.

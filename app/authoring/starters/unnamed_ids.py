@@ -16,10 +16,10 @@ _NEARLY_CONSTANT = 0.75
 """Of two classes, about one label in fifteen may differ from its group's."""
 _NEARLY_EQUAL = 0.999
 """The share of a numeric target's variance. A shop, whose rows have noise of their own, explains less."""
-_MOST_NEIGHBOUR_CORRELATION = 0.3
+_MAX_NEIGHBOR_CORRELATION = 0.3
 
 
-def fewest_values(rows: int) -> float:
+def min_values(rows: int) -> float:
     """How many values leave few rows for each: up to 30, or in a large table as many as there are values."""
     return min(rows / _FEW_ROWS, math.sqrt(rows))
 
@@ -27,7 +27,7 @@ def fewest_values(rows: int) -> float:
 def fixes_the_target(groups: NDArray[np.intp], target: ColumnValues) -> bool:
     """Whether there are many small groups, within which the target is constant or nearly so."""
     sizes = np.bincount(groups)
-    if len(sizes) < fewest_values(len(groups)) or sizes.max() > _LARGEST_SHARE * len(groups):
+    if len(sizes) < min_values(len(groups)) or sizes.max() > _LARGEST_SHARE * len(groups):
         return False
     if constancy(groups, target) >= _NEARLY_CONSTANT:
         return True
@@ -41,6 +41,6 @@ def is_measurement(numbers: NDArray[np.float64], target: ColumnValues) -> bool:
     """Whether numbers that are close have similar targets, as ages do and customers' numbers do not."""
     distinct, firsts = np.unique(numbers, return_index=True)
     targets = as_numbers(target[firsts])
-    if abs(targets[1:] @ targets[:-1]) >= _MOST_NEIGHBOUR_CORRELATION * (targets @ targets):
+    if abs(targets[1:] @ targets[:-1]) >= _MAX_NEIGHBOR_CORRELATION * (targets @ targets):
         return True
     return predicts([distinct], target[firsts])

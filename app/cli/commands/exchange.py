@@ -92,7 +92,7 @@ def export_text(result: "ExportResult") -> str:
     return "\n".join(lines)
 
 
-class Pixels(StrEnum):
+class PixelsChoice(StrEnum):
     """The choices of `--pixels`."""
 
     unit = "unit"
@@ -119,8 +119,8 @@ def import_onnx(
         typer.Option(metavar="[NAME=]SIZES", help="For an input with free sizes, such as 1x3x224x224. Repeatable."),
     ] = None,
     pixels: Annotated[
-        Pixels, typer.Option(help="What the network takes for pixels: 0 to 1, −1 to 1, or 0 to 255.")
-    ] = Pixels.unit,
+        PixelsChoice, typer.Option(help="What the network takes for pixels: 0 to 1, −1 to 1, or 0 to 255.")
+    ] = PixelsChoice.unit,
     as_json: AsJson = False,
 ) -> None:
     """Make a model of ordinary nodes from an ONNX file, and check it against onnxruntime."""

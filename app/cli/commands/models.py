@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...jobs.evaluate import EvaluateResult
     from ...jobs.predict import PredictResult
 
-_MOST_CONFUSED = 12
+_MAX_CONFUSED = 12
 
 
 @app.command()
@@ -42,7 +42,7 @@ def evaluate_text(result: "EvaluateResult") -> str:
         scores_text({"model": result}),
         *decision_lines(result.get("decision")),
     ]
-    if (confusion := result.get("confusion")) and len(confusion["classes"]) <= _MOST_CONFUSED:
+    if (confusion := result.get("confusion")) and len(confusion["classes"]) <= _MAX_CONFUSED:
         names = [short_cell(name) for name in confusion["classes"]]
         rows = [
             [name, *(f"{count:,}" for count in counts)] for name, counts in zip(names, confusion["counts"], strict=True)

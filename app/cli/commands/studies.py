@@ -202,7 +202,7 @@ def ablate(
 def ablate_text(result: "AblateResult") -> str:
     """Give the difference that the nodes make, with its interval and the verdict."""
     (low, high), verdict = result["interval"], result["verdict"]
-    said = {
+    conclusions = {
         "no effect": "It has no effect on this metric.",
         "unclear": "The difference may be chance. More seeds would narrow the interval.",
     }
@@ -210,5 +210,5 @@ def ablate_text(result: "AblateResult") -> str:
         f"{_part_title(result).capitalize()} {result['metric']} is {result['with']:.4f} with it "
         f"and {result['without']:.4f} without.\n"
         f"The difference is {result['difference']:+.4f}, and from {low:+.4f} to {high:+.4f} with 95% confidence, "
-        f"over {result['pairs']} pairs.\n{said.get(verdict, f'It {verdict}.')}"
+        f"over {result['pairs']} pairs.\n{conclusions.get(verdict, f'It {verdict}.')}"
     )

@@ -16,16 +16,16 @@ from ..canvas import Canvas
 from ..state.document import Document
 from ..state.moved_items import MovedItems
 
-_MOST_AT_ONCE = 400
+_MAX_AT_ONCE = 400
 """More nodes than these are tidied away from the window's thread."""
 _NOTE_SIZE = 240, 56
 
 
-def _boxes(canvas: Canvas, fewest: int) -> dict[str, Box]:
-    """Return the selected nodes' boxes. If there are fewer than `fewest`, say so and return none."""
+def _boxes(canvas: Canvas, min_nodes: int) -> dict[str, Box]:
+    """Return the selected nodes' boxes. If there are fewer than `min_nodes`, say so and return none."""
     document = canvas.scene.document
-    if len(document.selected) < fewest:
-        document.refused.emit("Select a node first." if fewest == 1 else f"Select at least {fewest} nodes first.")
+    if len(document.selected) < min_nodes:
+        document.refused.emit("Select a node first." if min_nodes == 1 else f"Select at least {min_nodes} nodes first.")
         return {}
     return {name: canvas.scene.nodes[name].box for name in document.selected}
 
@@ -149,7 +149,7 @@ def tidy(canvas: Canvas) -> None:
         elif document.do_here("tidy", result) and not some:
             canvas.fit()
 
-    if len(part.nodes) > _MOST_AT_ONCE:
+    if len(part.nodes) > _MAX_AT_ONCE:
         document.background.submit("tidy", work, done)
     else:
         done(work())

@@ -38,7 +38,7 @@ class DroppedData:
         session.state.changed.connect(self._resume_once_read)
         document.replaced.connect(self._forget)
 
-    def offer(self, path: Path) -> None:
+    def ask(self, path: Path) -> None:
         """Ask what to do with a file or a folder, and do it."""
         answers = list(self._actions)
         kind = self._document.type_of(self._document.data_node or "")

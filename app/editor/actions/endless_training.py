@@ -22,7 +22,7 @@ def keep_training(context: ActionContext) -> None:
         document.refused.emit("Stages share out the epochs, so the first would never end. Give more epochs instead.")
         return
     document.configure(None, _ENDLESS | ({"patience": 0} if training.patience else {}))
-    if SPEEDS[session.options.speed].least_seconds:  # That would no longer slow anything down.
+    if SPEEDS[session.options.speed].min_seconds:  # That would no longer slow anything down.
         session.options.set_speed(_FOLLOWABLE)
     if not session.state.active:
         session.controller.restart()

@@ -214,7 +214,7 @@ class Files:
         if awaits_data(self._document.graph):
             self.importer.give_data(path)
         elif self.model.is_trained and self._owner.shows_graph:
-            self._dropped.offer(path)
+            self._dropped.ask(path)
         else:
             self.starters.start_from(path)
 

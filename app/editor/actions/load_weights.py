@@ -20,10 +20,10 @@ def choose_model(context: ActionContext) -> None:
     pattern = f"Models (*{MODEL_SUFFIX});;All files (*)"
     if path := ask_path(context.parent, "Load weights from a model", document.folder, pattern):
         job = partial(load_weights, copy_of(document.graph), path, dry_run=True)
-        document.background.submit("weights", job, partial(_offer, context, document.graph, path))
+        document.background.submit("weights", job, partial(_show_matches, context, document.graph, path))
 
 
-def _offer(context: ActionContext, asked_for: Graph, path: Path, result: LoadWeightsResult | Exception) -> None:
+def _show_matches(context: ActionContext, asked_for: Graph, path: Path, result: LoadWeightsResult | Exception) -> None:
     document = context.document
     if document.graph is not asked_for or isinstance(result, Cancelled):
         return

@@ -21,10 +21,10 @@ from ..widgets.search_popup import SearchResult, among
 from ..widgets.theme import family_color
 from .context import ActionContext
 
-_MOST_TRIED = 150
+_MAX_TRIED = 150
 
 
-def _neighbour(canvas: Canvas, name: str, direction: Position) -> str | None:
+def _neighbor(canvas: Canvas, name: str, direction: Position) -> str | None:
     """Return the next node in a direction. Sideways that is along the first wire, and otherwise the nearest."""
     scene, graph = canvas.scene, canvas.scene.graph
     own = scene.nodes[name]
@@ -48,7 +48,7 @@ def step(canvas: Canvas, direction: Position, extend: bool = False) -> None:
     """Select the next node in a direction, such as (1, 0) for right. With `extend`, keep the selection too."""
     document, graph = canvas.scene.document, canvas.scene.graph
     name = (
-        _neighbour(canvas, document.selected[-1], direction) if document.selected else next(iter(graph.ordered()), None)
+        _neighbor(canvas, document.selected[-1], direction) if document.selected else next(iter(graph.ordered()), None)
     )
     if name:
         document.select([*(other for other in document.selected if extend and other != name), name])
@@ -152,7 +152,7 @@ def wire_selected(context: ActionContext) -> None:
             continue
         start = _port_text(source.name, output, source.layout.outputs)
         end = _port_text(target.name, port, target.layout.inputs)
-        fits = len(offers) > _MOST_TRIED or wire_fits(graph, document.analysis, document.place.prefix, wire)
+        fits = len(offers) > _MAX_TRIED or wire_fits(graph, document.analysis, document.place.prefix, wire)
         taken = graph.incoming[target.name].get(port.name)
         free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
         detail = f"in place of {taken.source}" if taken else ""

@@ -70,7 +70,7 @@ class ParameterMatchingDialog(QDialog):
         chosen = [document.trail[1].owner] if document.trail[1:] else list(document.selected)
         self._nodes = chosen or list(document.graph.nodes)
         named = ", ".join(chosen) if len(chosen) < 4 else "the selected layers"
-        self._whose = named or "any layer"
+        self._layers_text = named or "any layer"
         self.found: list[SizeOption] = []
         self.baseline = ComboBox([_NUMBER, _FILE])
         self.target = QSpinBox(minimum=1, maximum=2**31 - 1, value=document.analysis.parameters)
@@ -86,7 +86,7 @@ class ParameterMatchingDialog(QDialog):
         form.addRow("Parameters", self.target)
         about = (
             f"This graph has {document.analysis.parameters:,} parameters. "
-            f"Each line changes one setting of {self._whose}, to come as close to the baseline as it can."
+            f"Each line changes one setting of {self._layers_text}, to come as close to the baseline as it can."
         )
         foot = row(None, self.message, cancel, self.apply, spacing=8)
         foot.setStretch(0, 1)
@@ -98,7 +98,7 @@ class ParameterMatchingDialog(QDialog):
         self.baseline.activated.connect(self._choose)
         self._follow_target()
         for baseline in reversed(baselines):
-            self._offer(baseline)
+            self._show_matches(baseline)
         self.target.setFocus()
         self.target.selectAll()
 
@@ -106,7 +106,7 @@ class ParameterMatchingDialog(QDialog):
         self.message.setText(text)
         set_role(self.message, role)
 
-    def _offer(self, baseline: tuple[str, int] | Exception) -> None:
+    def _show_matches(self, baseline: tuple[str, int] | Exception) -> None:
         if isinstance(baseline, Exception):
             self._show_message(str(baseline), "warning")
             return
@@ -122,7 +122,7 @@ class ParameterMatchingDialog(QDialog):
             self.baseline.setCurrentText(_NUMBER)
             pattern = f"Graphs, models and bundles (*{GRAPH_SUFFIX} *{MODEL_SUFFIX} *{BUNDLE_SUFFIX})"
             if path := ask_path(self, "Choose the baseline", self._document.folder, pattern):
-                self._document.background.submit((_JOB, path), partial(_count_in, path), self._offer)
+                self._document.background.submit((_JOB, path), partial(_count_in, path), self._show_matches)
 
     def _drop_jobs(self) -> None:
         self._document.background.drop(lambda key: isinstance(key, tuple) and key[0] == _JOB)
@@ -152,7 +152,7 @@ class ParameterMatchingDialog(QDialog):
             self._show_message("")
         else:
             advice = "Select other layers, or expose a width from within a block."
-            self._show_message(f"No setting of {self._whose} comes closer. {advice}", "warning")
+            self._show_message(f"No setting of {self._layers_text} comes closer. {advice}", "warning")
 
     def _list(self, found: list[SizeOption]) -> None:
         self.found = found

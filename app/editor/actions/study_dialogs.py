@@ -34,8 +34,8 @@ _METHODS = {
 _WIDTH = 500
 
 
-def _spin_box(least: int, most: int, value: int, tip: str, at_least: str = "") -> QSpinBox:
-    box = QSpinBox(minimum=least, maximum=most, value=value)
+def _spin_box(minimum: int, maximum: int, value: int, tip: str, at_least: str = "") -> QSpinBox:
+    box = QSpinBox(minimum=minimum, maximum=maximum, value=value)
     box.setSpecialValueText(at_least)
     box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     box.setToolTip(tooltip(tip))
@@ -45,14 +45,14 @@ def _spin_box(least: int, most: int, value: int, tip: str, at_least: str = "") -
 class _StudyDialog(QDialog):
     """The base of the dialogs that plan a study. It shows how many runs the plan makes, or why it cannot work."""
 
-    def __init__(self, parent: QWidget, document: Document, title: str, about: str, least_seeds: int) -> None:
+    def __init__(self, parent: QWidget, document: Document, title: str, about: str, min_seeds: int) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self._document = document
         self.entries: dict[str, QLineEdit] = {}
         self._before_seeds: list[QWidget] = []
         self.subjects, self.options = QFormLayout(), QFormLayout()
-        self.seeds = _spin_box(1, 1000, least_seeds, "Each is trained with so many seeds")
+        self.seeds = _spin_box(1, 1000, min_seeds, "Each is trained with so many seeds")
         self.folds = _spin_box(1, 100, 1, "For small data: cross-validate with so many folds", "None")
         known, headline = ranking_metrics(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]

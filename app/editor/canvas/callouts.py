@@ -16,7 +16,7 @@ from .painting import FAR_ZOOM
 from .scene_view import SceneView
 
 _WIDTH, _PADDING, _GAP = 250, 9, 8
-_MOST_LINES, _MOST_CALLOUTS = 8, 6
+_MAX_LINES, _MAX_CALLOUTS = 8, 6
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Callout:
         return QRectF(self.area.left() + 5, self.area.bottom() - height, _WIDTH - 10, max(height - 5, 0))
 
 
-def _text_height(text: str, face: QFont, most_lines: int) -> int:
+def _text_height(text: str, face: QFont, max_lines: int) -> int:
     metrics = QFontMetrics(face)
     needed = metrics.boundingRect(QRect(0, 0, _WIDTH - 2 * _PADDING - 2, 10**4), Qt.TextFlag.TextWordWrap, text)
-    return min(needed.height(), most_lines * metrics.lineSpacing())
+    return min(needed.height(), max_lines * metrics.lineSpacing())
 
 
 def _button_height(fix: str) -> int:
@@ -73,13 +73,13 @@ def place_callouts(view: SceneView) -> list[Callout]:
         return found
     faulty = (item for item in scene.node_index.intersecting(view.in_view) if item.name in scene.problems)
     for item in nsmallest(
-        _MOST_CALLOUTS,
+        _MAX_CALLOUTS,
         (item for item in faulty if item.card.error),
         key=lambda item: (item.name not in scene.selected, item.box, item.name),
     ):
         message, fix = item.card.error, scene.quick_fixes.label(item.name)
         taken = [callout.area for callout in found]
-        size = QSizeF(_WIDTH, _text_height(message, font(11), _MOST_LINES) + 14 + _button_height(fix))
+        size = QSizeF(_WIDTH, _text_height(message, font(11), _MAX_LINES) + 14 + _button_height(fix))
         area = _place(view, view.box_from_scene(item.box), size, taken)
         if not any(map(area.intersects, taken)):
             found.append(Callout(item.name, message, fix, area))

@@ -25,13 +25,13 @@ from .setting_field import paint_resting_field
 
 OVERHANG = 14
 """How far a card's ports and badge stand out."""
-_LEAST_PIXELS = 10
+_MIN_PIXELS = 10
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
 
 def legible_size(pixels: int, zoom: float) -> int:
     """Return a font's size, or a larger one if it could not be read at this zoom."""
-    return pixels if zoom >= DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
+    return pixels if zoom >= DETAIL_ZOOM else min(max(pixels, round(_MIN_PIXELS / zoom)), 28)
 
 
 def _setting_text(kind: type[NodeType], settings: Mapping[str, Any], caption: str) -> str:
@@ -130,10 +130,10 @@ def paint_card(
     `picture` is its thumbnail, `loss_text` a loss node's latest value, and `badge` the short name of a finding.
     """
     layout, tint = card.layout, family_color(card.family)
-    trouble = None
+    alert_color = None
     if card.problems or badge:
-        trouble = color("error" if card.error else "warning")
-    edge, pixels = (trouble, 1.5) if trouble else (color("raised"), 1)
+        alert_color = color("error" if card.error else "warning")
+    edge, pixels = (alert_color, 1.5) if alert_color else (color("raised"), 1)
     if selected:
         edge, pixels = color("accent"), 2
     painter.setOpacity(0.5 if card.bypassed else painter.opacity())
@@ -152,8 +152,8 @@ def paint_card(
         painter.setPen(Qt.PenStyle.NoPen if is_output else QPen(color("muted"), 1.5))
         painter.setBrush(tint if is_output else color("canvas"))
         painter.drawEllipse(spot, PORT_RADIUS, PORT_RADIUS)
-    if trouble:
-        _paint_badge(painter, trouble, badge or "!")
+    if alert_color:
+        _paint_badge(painter, alert_color, badge or "!")
 
 
 def _width(text: str, pixels: int, bold: bool = False) -> int:

@@ -16,15 +16,15 @@ from .scene_view import SceneView
 
 _SIZES = (QSize(168, 104), QSize(112, 70))
 """The most that it takes. It is the smaller only where the larger has no room."""
-_LEAST_SIDE, _MARGIN = 40, 9
+_MIN_SIDE, _MARGIN = 40, 9
 _INSET, _TITLE_HEIGHT, _STRIDE = 10, 44, 24
 
 
-def _shaped_like(extent: Box, most: QSize) -> QSize:
+def _shaped_like(extent: Box, max_size: QSize) -> QSize:
     """A wide graph needs only a low map."""
     margins = QSizeF(2 * _MARGIN, 2 * _MARGIN)
-    drawing = QSizeF(*extent.size).scaled(QSizeF(most) - margins, Qt.AspectRatioMode.KeepAspectRatio)
-    return (drawing + margins).toSize().expandedTo(QSize(_LEAST_SIDE, _LEAST_SIDE))
+    drawing = QSizeF(*extent.size).scaled(QSizeF(max_size) - margins, Qt.AspectRatioMode.KeepAspectRatio)
+    return (drawing + margins).toSize().expandedTo(QSize(_MIN_SIDE, _MIN_SIDE))
 
 
 def _places(room: QRect, size: QSize) -> Iterator[QRect]:
@@ -105,7 +105,7 @@ class Minimap(QWidget):
         if extent is None:
             self.hide()
         elif not self._is_in_use():
-            places = (place for most in _SIZES for place in _places(self._room, _shaped_like(extent, most)))
+            places = (place for max_size in _SIZES for place in _places(self._room, _shaped_like(extent, max_size)))
             place = next(filter(self._is_free, places), None) if self._is_needed() else None
             if place:
                 self.setGeometry(place)

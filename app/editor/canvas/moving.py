@@ -89,7 +89,7 @@ class MoveNodes(_DropGesture):
             and (detaching or not (graph.incoming[pressed] or graph.outgoing[pressed]))
         )
 
-    def _align_to_neighbours(self, corner: Position) -> Position:
+    def _align_to_neighbors(self, corner: Position) -> Position:
         moving, found = {*self._items.nodes}, list(corner)
         others = [item.box for item in self.scene.node_index.intersecting(self.view.in_view) if item.name not in moving]
         for axis in (0, 1):
@@ -109,7 +109,7 @@ class MoveNodes(_DropGesture):
         if self.is_snapping:
             corner = snapped(corner)
         elif isinstance(self._pressed, str) and self.view.zoom > 0.3:
-            corner = self._align_to_neighbours(corner)
+            corner = self._align_to_neighbors(corner)
         self._shift = corner[0] - self._corner[0], corner[1] - self._corner[1]
         self.scene.preview(*self._items.shifted(self._shift))
         if self._detaching and not self.scene.hidden:

@@ -16,7 +16,7 @@ from ...authoring.port_compatibility import port_accepts
 from ..state.places import PortAddress
 from .scene import Scene
 
-_LEAST_GAPS, _DROP_GAP = (20, 8), 40
+_MIN_GAPS, _DROP_GAP = (20, 8), 40
 """A card that is dropped nearer to another than the first, across and down, moves away to the second."""
 
 
@@ -35,7 +35,7 @@ def spaced_place(scene: Scene, box: Box, name: str = "") -> Position:
     """
     width, height = box.size
 
-    def neighbours(corner: Position, across: float, down: float) -> list[Box]:
+    def neighbors(corner: Position, across: float, down: float) -> list[Box]:
         area = Box.at((corner[0] - across, corner[1] - down), width + 2 * across, height + 2 * down)
         return [item.box for item in scene.node_index.intersecting(area) if item.name != name]
 
@@ -43,13 +43,13 @@ def spaced_place(scene: Scene, box: Box, name: str = "") -> Position:
         # A step along the row is preferred, since a network reads from left to right.
         return abs(corner[0] - box.left) + 2 * abs(corner[1] - box.top), corner
 
-    if not neighbours(box.corner, *_LEAST_GAPS):
+    if not neighbors(box.corner, *_MIN_GAPS):
         return box.corner
     corners: list[Position] = []
-    for other in neighbours(box.corner, WIDTH, FULL_HEIGHT):
+    for other in neighbors(box.corner, WIDTH, FULL_HEIGHT):
         corners += [(other.right + _DROP_GAP, box.top), (other.left - _DROP_GAP - width, box.top)]
         corners += [(box.left, other.bottom + _DROP_GAP), (box.left, other.top - _DROP_GAP - height)]
-    free = [corner for corner in corners if not neighbours(corner, *_LEAST_GAPS)]
+    free = [corner for corner in corners if not neighbors(corner, *_MIN_GAPS)]
     return min(free, key=distance) if free else free_place(scene, box.corner, box.size)
 
 

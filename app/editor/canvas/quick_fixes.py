@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ..state.document import Document
 from ..state.problem_fixes import fixes_for
 
-_MOST_NODES = 4
+_MAX_NODES = 4
 """The search for each node's fix lowers the whole graph a few times."""
 _DELAY_MS = 200
 
@@ -35,7 +35,7 @@ class QuickFixes(QObject):
             self._timer.start()
 
     def _find(self) -> None:
-        document, faulty = self._document, islice(self._nodes_with_errors(), _MOST_NODES)
+        document, faulty = self._document, islice(self._nodes_with_errors(), _MAX_NODES)
         found = {name: fixes_for(document, document.place.prefix + name) for name in faulty}
         self.fixes = {name: fixes[0] for name, fixes in found.items() if fixes}
         if self.fixes:

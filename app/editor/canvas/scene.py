@@ -22,7 +22,7 @@ from .live_values import LiveValues
 from .quick_fixes import QuickFixes
 from .spatial_index import SpatialIndex
 
-_MOST_PATCHES = 24
+_MAX_PATCHES = 24
 
 
 class Scene(QObject):
@@ -60,7 +60,7 @@ class Scene(QObject):
     def invalidate(self, box: Box | None = None) -> None:
         """Mark an area, or everything, as needing to be painted again."""
         was_clean = self._changes == []
-        if box is None or self._changes is None or len(self._changes) >= _MOST_PATCHES:
+        if box is None or self._changes is None or len(self._changes) >= _MAX_PATCHES:
             self._changes = None
         else:
             self._changes.append(box)

@@ -16,8 +16,8 @@ from .painting import FAR_ZOOM, paint_background, paint_scene
 from .scene import Scene
 
 _ZOOM_RANGE = 0.05, 3.0
-_READING_ZOOM, _LEAST_READABLE = 0.7, 0.42
-_LEAST_FOR_EDITING = 0.36
+_READING_ZOOM, _MIN_READABLE = 0.7, 0.42
+_MIN_FOR_EDITING = 0.36
 _MARGINS = 20, 44, 20, 14
 _FARTHEST = 4e6
 """A file holds no position beyond ten million."""
@@ -114,8 +114,8 @@ class SceneView(QWidget):
 
     def fit_readable(self) -> None:
         """Fit the graph or, if that would be too small to read, show where it starts."""
-        if (extent := self.scene.extent) and self._zoom_for(extent) < _LEAST_READABLE:
-            self._set_view(_LEAST_READABLE, QPointF(*_MARGINS[:2]) - QPointF(*extent.corner) * _LEAST_READABLE)
+        if (extent := self.scene.extent) and self._zoom_for(extent) < _MIN_READABLE:
+            self._set_view(_MIN_READABLE, QPointF(*_MARGINS[:2]) - QPointF(*extent.corner) * _MIN_READABLE)
         else:
             self.fit()
 
@@ -146,7 +146,7 @@ class SceneView(QWidget):
             return
         if showed_all and self._zoom_for(extent) >= self.zoom:
             self.bring_into_view(extent)
-        elif showed_all and self._zoom_for(extent) >= _LEAST_FOR_EDITING:
+        elif showed_all and self._zoom_for(extent) >= _MIN_FOR_EDITING:
             self.fit_to(extent)
         elif added := [item.box for name, item in self.scene.nodes.items() if name not in old_nodes]:
             self.bring_into_view(Box.around(added))

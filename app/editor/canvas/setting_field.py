@@ -10,14 +10,14 @@ from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
 from .geometry import DETAIL_ZOOM, PADDING, CardLayout
 
-_LEAST_ZOOM = 0.35
+_MIN_ZOOM = 0.35
 _INSET, _CHEVRON = 5, 12
 _CAPTION_FIELD = QRectF(PADDING - _INSET, 29, WIDTH - 2 * (PADDING - _INSET), 20)
 
 
 def field_area(layout: CardLayout, zoom: float) -> QRectF | None:
     """Return where the field lies on a card. One that shows no caption has it at its foot, under the pointer only."""
-    if layout.collapsed or zoom < _LEAST_ZOOM:
+    if layout.collapsed or zoom < _MIN_ZOOM:
         return None
     if zoom >= DETAIL_ZOOM and not layout.compact:
         return QRectF(_CAPTION_FIELD)

@@ -9,7 +9,7 @@ from ....nodes.document.cards import Box
 
 Item = TypeVar("Item", bound=Hashable)
 
-_CELL, _MOST_CELLS = 1024, 16
+_CELL, _MAX_CELLS = 1024, 16
 _ANYWHERE = 0.5, 0.5
 """The cell of things that would fill too many."""
 
@@ -21,7 +21,7 @@ def _spans(box: Box) -> tuple[range, range]:
 
 def _cells(box: Box) -> list[tuple[float, float]]:
     across, down = _spans(box)
-    return [(x, y) for x in across for y in down] if len(across) * len(down) <= _MOST_CELLS else [_ANYWHERE]
+    return [(x, y) for x in across for y in down] if len(across) * len(down) <= _MAX_CELLS else [_ANYWHERE]
 
 
 class SpatialIndex(Generic[Item]):

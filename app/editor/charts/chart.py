@@ -15,7 +15,7 @@ from ..widgets.text import menu_text
 from .geometry import CoordinateSystem, floats, from_axis
 from .hit_testing import Hit, hit_test
 from .saving import ChartSaver
-from .spec import ChartSource, ChartSpec, Layer, Line, Points, Span, Viewport
+from .spec import ChartLayer, ChartSource, ChartSpec, Line, Points, Span, Viewport
 from .tooltip import ChartTooltip
 from .tooltip_text import rule_labels, tip_along_x, tip_for
 from .zoom_buttons import ZoomButton
@@ -119,7 +119,7 @@ class Chart(QWidget):
         return self.source(viewport)
 
     @property
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[ChartLayer]:
         """The layers that are switched on."""
         return [layer for layer in self.spec.layers if layer.name not in self.hidden_series] if self.spec else []
 

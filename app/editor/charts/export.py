@@ -9,8 +9,8 @@ from typing import Protocol
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter
 
-from ..widgets.picture_export import Drawing
-from .spec import ChartSpec, Layer, Span
+from ..widgets.picture_export import Paintable
+from .spec import ChartLayer, ChartSpec, Span
 
 FORMATS = {".png": "PNG", ".svg": "SVG", ".pdf": "PDF"}
 TEXT_ON_SCREEN = 11
@@ -23,7 +23,7 @@ class ChartContent(Protocol):
     hidden_series: set[str]
 
     @property
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[ChartLayer]:
         """The layers that are switched on."""
 
     @property
@@ -59,7 +59,7 @@ def _paint(chart: ChartContent, size: PictureSize, painter: QPainter) -> None:
         renderer.deleteLater()
 
 
-def chart_drawing(chart: ChartContent, size: PictureSize) -> Drawing:
+def chart_drawing(chart: ChartContent, size: PictureSize) -> Paintable:
     """Return a chart as a drawing of this size, which can be saved, copied or made an image."""
     title = chart.spec.title if chart.spec else ""
-    return Drawing(title, QSize(size.width, size.height), partial(_paint, chart, size))
+    return Paintable(title, QSize(size.width, size.height), partial(_paint, chart, size))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PySide6.QtCore import QPointF, QRectF
 
-from .spec import Axis, Band, Bars, ChartSpec, Image, Layer, Line, Points, Rule, Span, span_of
+from .spec import Axis, Band, Bars, ChartLayer, ChartSpec, Image, Line, Points, Rule, Span, span_of
 
 LOW_PLOT = 110
 """Under this many pixels of height, boxes with text would bury the data."""
@@ -36,7 +36,7 @@ def from_axis(axis: Axis, place: float) -> float:
     return float(10 ** min(place, 300)) if axis.log else float(place)
 
 
-def _extents(layer: Layer) -> tuple[list[ArrayLike], list[ArrayLike]]:
+def _extents(layer: ChartLayer) -> tuple[list[ArrayLike], list[ArrayLike]]:
     """The values that a layer needs room for, along x and along y."""
     match layer:
         case Line():
@@ -65,7 +65,7 @@ def _home_span(axis: Axis, values: list[ArrayLike], margin: float) -> Span:
     return span_of(to_axis(axis, np.concatenate([[], *map(floats, values)])), margin)
 
 
-def home_spans(spec: ChartSpec, layers: Sequence[Layer]) -> tuple[Span, Span]:
+def home_spans(spec: ChartSpec, layers: Sequence[ChartLayer]) -> tuple[Span, Span]:
     """Return the x and y ranges that are in view until the user zooms, as positions on the axes."""
     xs: list[ArrayLike] = []
     ys: list[ArrayLike] = []

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF
 
 from .geometry import CoordinateSystem, floats
-from .spec import Band, Bars, Image, Layer, Line, Points
+from .spec import Band, Bars, ChartLayer, Image, Line, Points
 
 _REACH = 12
 """How many pixels the pointer may miss a point or a line by."""
@@ -23,7 +23,7 @@ class Hit:
 
     x: float
     y: float
-    layer: Layer | None = None
+    layer: ChartLayer | None = None
     index: int = 0
 
     @property
@@ -81,7 +81,7 @@ def _in_band(layer: Band, x: float, y: float) -> int | None:
     return index if floats(layer.low)[index] <= y <= floats(layer.high)[index] else None
 
 
-def hit_test(layers: Sequence[Layer], coords: CoordinateSystem, pointer: QPointF) -> Hit:
+def hit_test(layers: Sequence[ChartLayer], coords: CoordinateSystem, pointer: QPointF) -> Hit:
     """Return the nearest point or line within reach of the pointer, or else the topmost area under it."""
     x, y = coords.values_at(pointer)
     marks: list[tuple[float, Hit]] = []

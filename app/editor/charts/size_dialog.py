@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QLabel, QSpinBox, QWidget
 from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
-from ..widgets.picture_export import Drawing
+from ..widgets.picture_export import Paintable
 from .export import TEXT_ON_SCREEN, PictureSize
 
 _PRESETS = {
@@ -24,7 +24,7 @@ _PRESETS = {
 _ON_SCREEN, _CUSTOM = "As on the screen", "Custom"
 _PREVIEW = QSize(560, 330)
 _SHORTEST_SIDE, _LONGEST_SIDE = 200, 8000
-_LEAST_LINES = 12
+_MIN_LINES = 12
 """A picture has room for at least this many lines of its text."""
 
 
@@ -41,8 +41,8 @@ def last_size() -> PictureSize:
     return _remembered.size
 
 
-def _field(name: str, least: int, most: int) -> QSpinBox:
-    field = QSpinBox(minimum=least, maximum=most, suffix=" px")
+def _field(name: str, minimum: int, maximum: int) -> QSpinBox:
+    field = QSpinBox(minimum=minimum, maximum=maximum, suffix=" px")
     field.setKeyboardTracking(False)
     field.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     field.setAccessibleName(name)
@@ -57,7 +57,7 @@ class SizeDialog(QDialog):
 
     SAVE, COPY = 1, 2
 
-    def __init__(self, chart: QWidget, draw: Callable[[PictureSize], Drawing], format_name: str) -> None:
+    def __init__(self, chart: QWidget, draw: Callable[[PictureSize], Paintable], format_name: str) -> None:
         super().__init__(chart.window())
         self._draw = draw
         width, height = max(2 * chart.width(), _SHORTEST_SIDE), max(2 * chart.height() + 100, _SHORTEST_SIDE)
@@ -106,7 +106,7 @@ class SizeDialog(QDialog):
         self._follow_fields()
 
     def _follow_fields(self) -> None:
-        self.text_field.setMaximum(min(self.width_field.value(), self.height_field.value()) // _LEAST_LINES)
+        self.text_field.setMaximum(min(self.width_field.value(), self.height_field.value()) // _MIN_LINES)
         matching = (name for name, size in self._sizes.items() if size == self.chosen_size)
         self.presets.setCurrentText(next(matching, _CUSTOM))
         self._timer.start()

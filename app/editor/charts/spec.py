@@ -72,7 +72,7 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Layer:
+class ChartLayer:
     """What all kinds of layer have in common. Later layers are drawn over earlier ones."""
 
     name: str = ""
@@ -92,7 +92,7 @@ class Layer:
 
 
 @dataclass(frozen=True, eq=False)
-class Line(Layer):
+class Line(ChartLayer):
     """A line through points. It is broken where a value is missing."""
 
     xs: ArrayLike
@@ -103,7 +103,7 @@ class Line(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Band(Layer):
+class Band(ChartLayer):
     """The area between two lines."""
 
     xs: ArrayLike
@@ -112,7 +112,7 @@ class Band(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Points(Layer):
+class Points(ChartLayer):
     """A scatter plot."""
 
     xs: ArrayLike
@@ -128,7 +128,7 @@ class Points(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Bars(Layer):
+class Bars(ChartLayer):
     """A bar at each position, from `base` to its value."""
 
     positions: ArrayLike
@@ -156,7 +156,7 @@ class ColorScale:
 
 
 @dataclass(frozen=True, eq=False)
-class Image(Layer):
+class Image(ChartLayer):
     """Rows×columns of numbers with a `scale`, where NaN is transparent, or rows×columns×3 or 4 of bytes without one.
 
     Row 0 lies at the lowest y, which is the top if that axis is inverted. An element's index counts row by row.
@@ -176,7 +176,7 @@ class Image(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Rule(Layer):
+class Rule(ChartLayer):
     """A line across the whole chart, at either an x or a y."""
 
     x: float | None = None
@@ -188,7 +188,7 @@ class Rule(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Boxes(Layer):
+class Boxes(ChartLayer):
     """Outlines that mark something, each as x, y, width and height."""
 
     boxes: Sequence[tuple[float, float, float, float]]
@@ -196,7 +196,7 @@ class Boxes(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Labels(Layer):
+class PointLabels(ChartLayer):
     """Texts at points. One that would cover an earlier one is left out until the user zooms in."""
 
     xs: ArrayLike
@@ -227,7 +227,7 @@ class ChartSpec:
     """What the chart is, for the heading and name of a saved one, and for screen readers."""
     x: Axis
     y: Axis
-    layers: Sequence[Layer]
+    layers: Sequence[ChartLayer]
     caption: str = ""
     """A few words above the chart on the screen."""
     note: str = ""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from .geometry import floats
-from .spec import Axis, Band, Bars, ChartSpec, Image, Layer, Line, Points, Span
+from .spec import Axis, Band, Bars, ChartLayer, ChartSpec, Image, Line, Points, Span
 
 Row = Sequence[object]
 
@@ -59,7 +59,7 @@ def _records(spec: ChartSpec, layer: Line | Points | Bars | Band) -> Iterator[Ro
         yield [layer.name, label, _cell(spec.x, x), _cell(spec.y, y), _number(lower), _number(upper)]
 
 
-def table_of(spec: ChartSpec, layers: Sequence[Layer]) -> Iterable[Row]:
+def table_of(spec: ChartSpec, layers: Sequence[ChartLayer]) -> Iterable[Row]:
     """Return a chart's numbers under a header.
 
     A heat map gives its matrix. Any other chart gives a row for each element, without the columns that are all empty.

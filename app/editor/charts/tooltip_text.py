@@ -11,9 +11,9 @@ from PySide6.QtCore import QPointF
 from ....nodes.numerals import number_text
 from .geometry import CoordinateSystem, floats
 from .hit_testing import Hit
-from .spec import Axis, Band, Bars, Image, Layer, Line, Points, Rule, TipLine
+from .spec import Axis, Band, Bars, ChartLayer, Image, Line, Points, Rule, TipLine
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
 def _named(axis: Axis, value: float) -> str:
@@ -38,7 +38,7 @@ def _image_facts(layer: Image, hit: Hit, coords: CoordinateSystem) -> list[str]:
 def _facts(hit: Hit, coords: CoordinateSystem) -> list[str]:
     layer, index = hit.layer, hit.index
     match layer:
-        case Layer(describe=describe) if describe:
+        case ChartLayer(describe=describe) if describe:
             return describe(index).splitlines()
         case Line():
             return [_named(coords.x, floats(layer.xs)[index]), _named(coords.y, floats(layer.ys)[index])]
@@ -65,7 +65,7 @@ def tip_for(hit: Hit, coords: CoordinateSystem) -> list[TipLine]:
     return lines
 
 
-def tip_along_x(layers: Sequence[Layer], coords: CoordinateSystem, x: float) -> list[TipLine]:
+def tip_along_x(layers: Sequence[ChartLayer], coords: CoordinateSystem, x: float) -> list[TipLine]:
     """Return the values of all named lines and bands that reach an x, at their nearest point."""
     lines: list[TipLine] = []
     places: list[float] = []
@@ -83,10 +83,10 @@ def tip_along_x(layers: Sequence[Layer], coords: CoordinateSystem, x: float) -> 
             lines.append(TipLine(f"{layer.name}  {_range_text(coords.y, ends, index)}", layer.color))
     if not places:
         return []
-    return [TipLine(_named(coords.x, min(places, key=lambda place: abs(place - x)))), *lines[:_MOST_LINES]]
+    return [TipLine(_named(coords.x, min(places, key=lambda place: abs(place - x)))), *lines[:_MAX_LINES]]
 
 
-def rule_labels(layers: Sequence[Layer], coords: CoordinateSystem, pointer: QPointF) -> list[TipLine]:
+def rule_labels(layers: Sequence[ChartLayer], coords: CoordinateSystem, pointer: QPointF) -> list[TipLine]:
     """Return the labels of the vertical rules under the pointer, since not all of them find room in the chart."""
     rules = [layer for layer in layers if isinstance(layer, Rule) and layer.label]
     near = [rule for rule in rules if rule.x is not None and abs(coords.x_pixels(rule.x)[0] - pointer.x()) < 5]

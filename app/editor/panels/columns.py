@@ -23,7 +23,7 @@ from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, font
 
-_MOST_COLUMNS = 200
+_MAX_COLUMNS = 200
 _LINE = 17
 _FURTHER_TARGET = "+ target"
 _TIP = (
@@ -61,7 +61,7 @@ def _summary(info: ColumnInfo) -> str:
     return " · ".join(filter(None, [info.about, blanks]))
 
 
-class Histogram(QWidget):
+class ColumnHistogram(QWidget):
     """A small bar chart of a column's values."""
 
     def __init__(self) -> None:
@@ -121,7 +121,7 @@ class ColumnList(DynamicBox):
         self._document = document
         self.roles: dict[str, ComboBox] = {}
         self.types: dict[str, ComboBox] = {}
-        self.histograms: dict[str, Histogram] = {}
+        self.histograms: dict[str, ColumnHistogram] = {}
         self._headings: dict[str, _Heading] = {}
 
     def show_columns(self, node: str, settings: object, columns: Sequence[ColumnInfo]) -> None:
@@ -129,7 +129,7 @@ class ColumnList(DynamicBox):
         if not isinstance(settings, ReadsTable):
             self.show_for(None, list)
             return
-        shown = columns[:_MOST_COLUMNS]
+        shown = columns[:_MAX_COLUMNS]
         key = node, type(settings), [info.name for info in columns]
         self.show_for(key, partial(self._make, node, settings, shown, len(columns) - len(shown)))
         for info in shown:
@@ -157,7 +157,7 @@ class ColumnList(DynamicBox):
                 choice.setProperty("role", "tight")
                 choice.setAccessibleName(f"{what} of {name}")
                 choice.textActivated.connect(partial(self._change, node, name))
-            self.histograms[name] = Histogram()
+            self.histograms[name] = ColumnHistogram()
             controls = row(None, self.histograms[name], kind, role, spacing=4)
             controls.setStretch(0, 1)
             parts.append(column(None, heading, controls, 2, spacing=2))

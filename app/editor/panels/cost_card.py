@@ -13,7 +13,7 @@ from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.theme import color, font
 
-_MOST = 4
+_MAX_TILES = 4
 
 
 class CostCard(QWidget):
@@ -24,7 +24,7 @@ class CostCard(QWidget):
         self.facts: dict[str, str] = {}
         self.shapes = label("", "strong", wrap=True)
         self.shapes.setAccessibleName("Shapes")
-        self._tiles = [(label(), label("", "muted")) for _ in range(_MOST)]
+        self._tiles = [(label(), label("", "muted")) for _ in range(_MAX_TILES)]
         for value, name in self._tiles:
             name.setFont(font(11))
             value.setFont(font(12))

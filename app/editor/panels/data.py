@@ -11,7 +11,7 @@ from ....nodes.data import DataReport
 from ....nodes.data.sources.tables import Task
 from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
-from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
+from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, TableNode
 from ....nodes.runtime.cards import overlay_mask
 from ....nodes.runtime.tasks.classes import CHOSEN_THRESHOLD, needs_threshold
 from ....nodes.runtime.tasks.task import names_of
@@ -129,8 +129,8 @@ class DataPanel(ScrollPage):
         self.decisions.refresh()
         if report is None:
             return
-        self.forecast.setVisible(isinstance(settings, Table) and _may_be_series(report))
-        self._offer_templates(templates_for(kind.name, report.schema) if kind and report.schema else {})
+        self.forecast.setVisible(isinstance(settings, TableNode) and _may_be_series(report))
+        self._show_templates(templates_for(kind.name, report.schema) if kind and report.schema else {})
         problems = [problem for problem in document.analysis.problems if node and problem.node == node]
         self._problems.show_problems(document, problems)
         counts = {part.capitalize(): f"{count:,}" for part, count in report.rows.items()}
@@ -157,7 +157,7 @@ class DataPanel(ScrollPage):
         self.windows = SettingsForm(self._document, node, kind, ["Windows"]) if kind is Series else None
         return [self.windows] if self.windows else []
 
-    def _offer_templates(self, summaries: dict[str, str]) -> None:
+    def _show_templates(self, summaries: dict[str, str]) -> None:
         self.template.setVisible(bool(summaries))
         if [action.text() for action in self.templates.actions()] != list(map(_template_text, summaries)):
             self.templates.clear()

@@ -15,7 +15,7 @@ from ..plots.thumbnails import paint_photo
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, font
 
-_MOST_CLASSES = 30
+_MAX_CLASSES = 30
 _LINE = 21
 _TITLES = {"training": "train", "validation": "valid.", "test": "test"}
 
@@ -25,7 +25,7 @@ class ClassCounts(QWidget):
 
     def __init__(self, names: Sequence[str], counts: Mapping[str, Sequence[int]]) -> None:
         super().__init__()
-        self.names, self.counts = names[:_MOST_CLASSES], counts
+        self.names, self.counts = names[:_MAX_CLASSES], counts
         self._more = len(names) - len(self.names)
         extra_lines = 2 if self._more else 1
         self.setFixedHeight(_LINE * (len(self.names) + extra_lines))

@@ -30,7 +30,7 @@ Commit = Callable[[Any], None]
 MIXED = "mixed"
 
 
-class Field(QWidget):
+class SettingField(QWidget):
     """The base class of a setting's editor. It calls `commit` with each new value, or with UNSET for the default.
 
     A `role` is the style sheet's look for a value: "changed", "faulty" or "".
@@ -67,7 +67,7 @@ class Field(QWidget):
         raise NotImplementedError
 
 
-class FlagField(Field):
+class FlagField(SettingField):
     """A check box."""
 
     editor: QCheckBox
@@ -88,7 +88,7 @@ class FlagField(Field):
         self.editor.setText(MIXED)
 
 
-class ChoiceField(Field):
+class ChoiceField(SettingField):
     """A drop-down of the setting's choices."""
 
     editor: ComboBox
@@ -110,7 +110,7 @@ class ChoiceField(Field):
         self.editor.setCurrentIndex(-1)
 
 
-class TextField(Field):
+class TextField(SettingField):
     """A line edit for numbers, lists and text. Emptying it restores the default."""
 
     editor: LineEdit
@@ -204,7 +204,7 @@ class PathField(TextField):
         self.line.addWidget(self.browse)
         self.samples: QPushButton | None = None
 
-    def offer_samples(self, samples: Sequence[SampleData], use: Callable[[SampleData], None]) -> None:
+    def add_sample_menu(self, samples: Sequence[SampleData], use: Callable[[SampleData], None]) -> None:
         """Add a menu of sample data under the path."""
         menu = QMenu(self)
         menu.setToolTipsVisible(True)
@@ -246,9 +246,9 @@ class NamesField(TextField):
         self.chooser.setAccessibleName(f"Choose {info.title}")
         self.chooser.setMenu(self.menu)
         self.line.addWidget(self.chooser)
-        self.offer(())
+        self.set_choices(())
 
-    def offer(self, choices: Sequence[str]) -> None:
+    def set_choices(self, choices: Sequence[str]) -> None:
         """Set the names in the menu. With none, the menu is hidden."""
         self._choices = choices
         self.chooser.setVisible(bool(choices))
@@ -277,7 +277,7 @@ class NamesField(TextField):
         self._names = []
 
 
-class StagesField(Field):
+class StagesField(SettingField):
     """A button that opens the dialog of training stages."""
 
     editor: QPushButton
@@ -300,7 +300,7 @@ class StagesField(Field):
         dialog.open()
 
 
-FIELDS: dict[str, type[Field]] = {
+FIELDS: dict[str, type[SettingField]] = {
     "flag": FlagField,
     "choice": ChoiceField,
     "width": WidthField,

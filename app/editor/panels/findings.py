@@ -15,7 +15,7 @@ from ..widgets.containers import DynamicBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import Part, row
 
-_MOST_SHOWN = 8
+_MAX_SHOWN = 8
 
 
 def _as_problem(finding: Finding) -> Problem:
@@ -40,7 +40,7 @@ class FindingList(DynamicBox):
         if fix.anew and self._session.state.active and fix.is_in(self._document.analysis):
             self._session.controller.restart()
 
-    def _offer(self, finding: Finding) -> list[Part]:
+    def _fix_buttons(self, finding: Finding) -> list[Part]:
         """Return the button that applies a finding's fix or, once it is applied, the buttons that train with it."""
         document, session, fix = self._document, self._session, finding.fix
         if not fix:
@@ -64,12 +64,12 @@ class FindingList(DynamicBox):
         ]
 
     def _parts(self, findings: list[Finding]) -> list[Part]:
-        self.cards = [ProblemCard(self._document, _as_problem(one), *self._offer(one)) for one in findings]
+        self.cards = [ProblemCard(self._document, _as_problem(one), *self._fix_buttons(one)) for one in findings]
         return [label("Findings", "section"), *self.cards] if findings else []
 
     def _refresh(self) -> None:
         within = f"{self._document.current}/" if self._document.current else ""
-        findings = [one for one in self._session.state.findings if f"{one.node}/".startswith(within)][:_MOST_SHOWN]
+        findings = [one for one in self._session.state.findings if f"{one.node}/".startswith(within)][:_MAX_SHOWN]
         # The figures change as the run goes on, and a button must not vanish under the pointer for that.
         shown = [(one.kind, one.node, one.fix, one.is_fixed_in(self._document.analysis)) for one in findings]
         self.show_for((shown, self._session.state.active), partial(self._parts, findings))

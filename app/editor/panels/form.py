@@ -22,7 +22,7 @@ from ..widgets.controls import button, label, set_role
 from ..widgets.layouts import Part, column, row
 from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip
-from .fields import FIELDS, Field, NamesField, PathField, TextField
+from .fields import FIELDS, NamesField, PathField, SettingField, TextField
 from .form_targets import Changes, FormTargets, shared_settings
 from .sweep_marks import SweepMarks
 
@@ -76,7 +76,7 @@ class SettingsForm(QWidget):
         super().__init__()
         self._document, self._may_preview = document, may_preview
         self._targets = FormTargets(document, [node])
-        self.fields: dict[str, Field] = {}
+        self.fields: dict[str, SettingField] = {}
         self.titles: dict[str, QLabel] = {}
         self.resets: dict[str, QPushButton] = {}
         self.folds: dict[str, CollapsibleSection] = {}
@@ -99,7 +99,7 @@ class SettingsForm(QWidget):
                 parts += [label(section, "section"), 7, body] if section else [body, 10]
         path = self.fields.get("path")
         if isinstance(path, PathField) and issubclass(kind, DataNode) and not others and samples_for(kind.name):
-            path.offer_samples(samples_for(kind.name), self._use_sample)
+            path.add_sample_menu(samples_for(kind.name), self._use_sample)
         self._forget = button("Remove unknown settings", self._remove_unknown)
         column(self, *parts, self._forget).setContentsMargins(0, 4, 0, 0)
         self.set_paths([node])
@@ -234,7 +234,7 @@ class SettingsForm(QWidget):
             if differs:
                 changed[field.info.section] += 1
             if isinstance(field, NamesField) and (report or others):
-                field.offer([column.name for column in report.preview.columns] if report else ())
+                field.set_choices([column.name for column in report.preview.columns] if report else ())
         for section, fold in self.folds.items():
             fold.set_note(f"{changed[section]} changed" if changed[section] else "")
         self.varying.refresh()

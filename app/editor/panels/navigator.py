@@ -38,7 +38,7 @@ class Navigator:
     def show_activity(self, activity: Activity) -> None:
         """Show an activity's views as the user left them."""
         self.workbench.reveal("views")
-        self.views.turn_to(activity)
+        self.views.show_activity(activity)
 
     def show_problems(self) -> None:
         """Show the list of problems, and give it the focus."""

@@ -30,13 +30,13 @@ from .findings import FindingList
 from .form import SettingsForm
 from .name_field import NameField
 
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 
 
 def _join_some(texts: list[str], between_two: str = ", ") -> str:
     """Join the first few texts, with an ellipsis if there are more."""
-    joined = (between_two if len(texts) == 2 else ", ").join(texts[:_MOST_NAMED])
-    return joined + ",\N{NO-BREAK SPACE}…" if len(texts) > _MOST_NAMED else joined
+    joined = (between_two if len(texts) == 2 else ", ").join(texts[:_MAX_NAMED])
+    return joined + ",\N{NO-BREAK SPACE}…" if len(texts) > _MAX_NAMED else joined
 
 
 class NodePanel(ScrollPage):
@@ -160,7 +160,7 @@ class NodePanel(ScrollPage):
             about, formula = kind.help() if kind else ("", "")
         elif nodes:
             heading, types = f"{len(nodes):,} nodes", document.graph.registry
-            counts = Counter(node.type for node in nodes).most_common(_MOST_NAMED + 1)
+            counts = Counter(node.type for node in nodes).most_common(_MAX_NAMED + 1)
             identity = _join_some(
                 [f"{count:,} {types[name].title if name in types else name}" for name, count in counts]
             )

@@ -36,11 +36,11 @@ from ..widgets.theme import color, family_color, font
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
-_MOST_SOURCES = 8
+_MAX_SOURCES = 8
 
 
 @dataclass(frozen=True)
-class NodeSummary:
+class OutlineEntry:
     """What the outline says of one node. As a string, it is what a screen reader says."""
 
     name: str
@@ -53,8 +53,8 @@ class NodeSummary:
 
     def __str__(self) -> str:
         facts = (self.name, self.kind, self.shape and f"shape {self.shape}", self.sources, *self.states)
-        said = (f"{problem.severity.capitalize()}: {problem.message}" for problem in self.problems)
-        return " ".join((", ".join(filter(None, facts)) + ".", *said))
+        sentences = (f"{problem.severity.capitalize()}: {problem.message}" for problem in self.problems)
+        return " ".join((", ".join(filter(None, facts)) + ".", *sentences))
 
 
 class _Model(QStringListModel):
@@ -77,20 +77,20 @@ class _Model(QStringListModel):
             self.ids, self.rows = ids, {name: row for row, name in enumerate(ids)}
             self.setStringList(ids)
 
-    def line(self, row: int) -> NodeSummary | None:
+    def line(self, row: int) -> OutlineEntry | None:
         place, name = self._document.place, self.ids[row]
         if (node := place.graph.nodes.get(name)) is None:
             return None
         kind, lowered = place.graph.registry.get(node.type), self._document.analysis.nodes.get(place.prefix + name)
         wires = list(place.graph.incoming[name].values())
         sources = []
-        for wire in wires[:_MOST_SOURCES]:
+        for wire in wires[:_MAX_SOURCES]:
             source = place.graph.nodes[wire.source].label or wire.source
             sources.append(f"{source} as {wire.target_port}" if len(wires) > 1 else source)
-        if len(wires) > _MOST_SOURCES:
-            sources.append(f"{len(wires) - _MOST_SOURCES} more")
+        if len(wires) > _MAX_SOURCES:
+            sources.append(f"{len(wires) - _MAX_SOURCES} more")
         states = {"bypassed": node.settings.get("bypass"), "frozen": node.settings.get("frozen")}
-        return NodeSummary(
+        return OutlineEntry(
             node.label or name,
             kind.title if kind else f"unknown type {node.type}",
             kind.family if kind else None,

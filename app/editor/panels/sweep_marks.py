@@ -87,10 +87,10 @@ class SweepMarks(QObject):
         self._lines: dict[str, QWidget] = {}
         self.entries: dict[str, LineEdit] = {}
         self._offered = ""
-        self.offer = button("Vary", self._mark, "offer", "Try several values in a sweep")
-        self.offer.setParent(form)
-        self.offer.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.offer.hide()
+        self.vary_button = button("Vary", self._mark, "offer", "Try several values in a sweep")
+        self.vary_button.setParent(form)
+        self.vary_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.vary_button.hide()
         form.installEventFilter(self)
         document.varied_changed.connect(self.refresh)
 
@@ -107,19 +107,21 @@ class SweepMarks(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave and watched is self._form:
-            self.offer.hide()
+            self.vary_button.hide()
         elif event.type() == QEvent.Type.Enter and (name := self._names.get(watched)):
             title, self._offered = self._places[name][2], name
-            self.offer.adjustSize()
-            corner = QPoint(title.width() - self.offer.width(), (title.minimumHeight() - self.offer.height()) // 2)
-            self.offer.move(title.mapTo(self._form, corner))
-            self.offer.setVisible(self._address(name) not in ("", _SEED, *self._document.varied))
-            self.offer.raise_()
+            self.vary_button.adjustSize()
+            corner = QPoint(
+                title.width() - self.vary_button.width(), (title.minimumHeight() - self.vary_button.height()) // 2
+            )
+            self.vary_button.move(title.mapTo(self._form, corner))
+            self.vary_button.setVisible(self._address(name) not in ("", _SEED, *self._document.varied))
+            self.vary_button.raise_()
         return False
 
     def _mark(self) -> None:
         name, address = self._offered, self._address(self._offered)
-        self.offer.hide()
+        self.vary_button.hide()
         self._document.vary(self._document.varied | {address: suggestion(self._document, address)})
         self.entries[name].setFocus()
         self.entries[name].selectAll()

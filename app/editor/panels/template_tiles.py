@@ -16,7 +16,7 @@ from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
 from .template_pictures import paint_preview
 
-_LEAST_WIDTH, _HEIGHT, _GAP, _MARGIN = 216, 158, 14, 28
+_MIN_WIDTH, _HEIGHT, _GAP, _MARGIN = 216, 158, 14, 28
 _PICTURE_HEIGHT, _TITLE_HEIGHT = 98, 30
 
 
@@ -85,12 +85,12 @@ class TileGrid(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(_LEAST_WIDTH + 2 * _MARGIN, _HEIGHT)
+        return QSize(_MIN_WIDTH + 2 * _MARGIN, _HEIGHT)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         room = self.viewport().width() - 2 * _MARGIN
         # The groups are made for rows of four, so a wide window gets wider tiles until eight fit.
-        fitting = max(1, (room + _GAP) // (_LEAST_WIDTH + _GAP))
+        fitting = max(1, (room + _GAP) // (_MIN_WIDTH + _GAP))
         columns = fitting if fitting < 4 else fitting // 4 * 4
         pitch = (room + _GAP) // columns
         self._heading.setGeometry(_MARGIN, _MARGIN - 6, room, self._heading.heightForWidth(room))
@@ -111,7 +111,7 @@ class TileGrid(QScrollArea):
         self._content.resize(self.viewport().width(), self._tiles[-1].geometry().bottom() + _MARGIN)
         super().resizeEvent(event)
 
-    def _neighbour(self, tile: TemplateTile, key: int) -> TemplateTile | None:
+    def _neighbor(self, tile: TemplateTile, key: int) -> TemplateTile | None:
         """Return the tile that a key leads to, which is the same one at an edge, or None for any other key."""
         place = self._tiles.index(tile)
         if key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
@@ -129,7 +129,7 @@ class TileGrid(QScrollArea):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         focused = next((tile for tile in self._tiles if tile.hasFocus()), None)
-        tile = self._neighbour(focused, event.key()) if focused else None
+        tile = self._neighbor(focused, event.key()) if focused else None
         if tile is None:
             super().keyPressEvent(event)
         else:

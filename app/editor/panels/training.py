@@ -67,7 +67,7 @@ class TrainingPanel(ScrollPage):
                 part.setVisible(shown)
 
     def _show_run(self) -> None:
-        run, result, trouble = self._state.run, self._state.result or {}, self._state.error
+        run, result, error = self._state.run, self._state.result or {}, self._state.error
         self.validation.show_facts(
             f"Validation, best at step {result.get('best_step', 0):,}", _facts(result.get("validation"))
         )
@@ -78,7 +78,7 @@ class TrainingPanel(ScrollPage):
             lines += [f"Kept in {run.folder}"] if run and run.folder else []
             lines += [run.start] if run and run.start else []
             labels = [label(line, "muted", wrap=True) for line in lines]
-            labels += [label(trouble, "warning", wrap=True)] if trouble else []
+            labels += [label(error, "warning", wrap=True)] if error else []
             return [label("Run", "section"), *labels] if labels else []
 
-        self._run.show_for((run, trouble), parts)
+        self._run.show_for((run, error), parts)

@@ -71,7 +71,7 @@ class ViewArea(QWidget):
         self._add_pages(study_controller)
         self._list_pages(None, None)
 
-        self.bar.chosen.connect(self.turn_to)
+        self.bar.chosen.connect(self.show_activity)
         self._splitter.splitterMoved.connect(self._keep_share)
         self.left.tab_requested.connect(self.show_view)
         self.right.tab_requested.connect(self.show_view)
@@ -127,7 +127,7 @@ class ViewArea(QWidget):
         for page in (self.experiment, self.study, self.predicted):
             left.set_page_available(page, False)
 
-    def turn_to(self, activity: Activity, view: str | None = None) -> None:
+    def show_activity(self, activity: Activity, view: str | None = None) -> None:
         """Show an activity as the user left it, but with `view` in front if one is named."""
         before, self._awaits_curve = self.activity, False
         self._last_titles[before] = self.left.title, self.right.title
@@ -144,7 +144,7 @@ class ViewArea(QWidget):
         title = _CHARTED.get(title, title)
         if title in self.left.pages:
             self.left.set_page_available(self.left.pages[title], True, switch=False)
-        self.turn_to(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
+        self.show_activity(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
 
     def show_problems(self) -> None:
         """Show the list of problems, and give it the focus."""
@@ -191,7 +191,7 @@ class ViewArea(QWidget):
 
     def _follow_start(self) -> None:
         if self._session.state.active and self.activity is BUILD:
-            self.turn_to(TRAIN, "Curves")
+            self.show_activity(TRAIN, "Curves")
 
     def _follow_opening(self) -> None:
         """Show Try it for weights that come from a file, since they have no curve."""

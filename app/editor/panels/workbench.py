@@ -134,7 +134,7 @@ class Workbench(QMainWindow):
         activity, folded = self._activity, set()
         width = self._canvas.width() - sum(map(self._gain_from_folding, self._folded))
         for name in filter(self._can_fold, activity.spares):
-            if name != self._kept_open and self._spare_height(width) < activity.least_height:
+            if name != self._kept_open and self._spare_height(width) < activity.min_height:
                 folded.add(name)
                 width += self._gain_from_folding(name)
         self._fold(folded)

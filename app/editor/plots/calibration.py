@@ -12,7 +12,7 @@ from ....nodes.runtime.tasks.labels import MultiLabel
 from ....nodes.runtime.tasks.numbers import Regression
 from ...evaluation.chart_data import ChartData
 from ...formatting import count_text
-from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text
+from ..charts import Axis, Bars, ChartLayer, ChartSpec, Line, PointLabels, Points, percent_text
 from ..charts.spec import fixed_percent_text
 from .threshold_curves import UNIT_SPAN
 
@@ -38,7 +38,7 @@ def _table(points: list[CalibrationPoint], stated: str) -> Iterator[list[object]
         yield [*(round(share, 7) for share in (point.stated, point.observed, point.low, point.high)), point.count]
 
 
-def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
+def _bins(points: list[CalibrationPoint], unit: str) -> list[ChartLayer]:
     """How the rows are spread over the bins, as bars and as numbers."""
     middles = [((point.bin or 0) + 0.5) / BINS for point in points]
     counts = np.array([point.count for point in points])
@@ -46,7 +46,7 @@ def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
     shares = counts / counts.sum()
     name, describe = f"{unit} in each bin", partial(_describe, points, unit)
     return [
-        Labels(middles, [_WITH_COUNTS[0] / 2] * len(points), texts, size=10, color="muted", name=name),
+        PointLabels(middles, [_WITH_COUNTS[0] / 2] * len(points), texts, size=10, color="muted", name=name),
         Bars(middles, shares, thickness=0.92 / BINS, name=name, color="muted", opacity=0.22, describe=describe),
     ]
 
@@ -72,7 +72,7 @@ def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
     has_bins = not isinstance(task, Regression)
     xs, ys = [point.stated for point in points], [point.observed for point in points]
     interval = [point.low for point in points], [point.high for point in points]
-    layers: list[Layer] = [
+    layers: list[ChartLayer] = [
         *(_bins(points, unit) if has_bins else ()),
         Line([0, 1], [0, 1], 1, dashed=True, name="calibrated", color="faint", pickable=False),
         Line(xs, ys, 1.2, name="model", opacity=0.6, pickable=False),

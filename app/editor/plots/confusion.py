@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from ....nodes.numerals import counted
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
-from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
+from ..charts import Axis, Boxes, ChartLayer, ChartSpec, ColorScale, Image, PointLabels, percent_text
 from ..charts.colors import blend, text_color_on
 from ..charts.spec import fixed_percent_text
 from .sample_tooltips import sample_cells, sample_pictures
 
-_MOST_FACTS = 8
+_MAX_FACTS = 8
 _SHADES = 128
 """For wrong predictions, and as many for right ones."""
 
@@ -28,7 +28,7 @@ def _shades() -> list[str]:
     return wrong + [blend("panel", "accent", strength) for strength in strengths]
 
 
-def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[str]) -> Iterator[Labels]:
+def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[str]) -> Iterator[PointLabels]:
     """The numbers in the cells, each in the ink that is best read on its shade."""
     truths, predictions = np.nonzero(counts)
     places = ((signed[truths, predictions] + 1) * _SHADES).astype(int).clip(0, 2 * _SHADES - 1)
@@ -36,7 +36,7 @@ def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[str]) -> It
     for ink in np.unique(inks).tolist():
         rows, columns = truths[inks == ink], predictions[inks == ink]
         texts = [f"{count:,}" for count in counts[rows, columns].tolist()]
-        yield Labels(columns, rows, texts, cell=(1, 1), color=ink, size=13 if len(counts) <= 4 else 11)
+        yield PointLabels(columns, rows, texts, cell=(1, 1), color=ink, size=13 if len(counts) <= 4 else 11)
 
 
 def _sample_lines(samples: list[SamplePrediction]) -> list[str]:
@@ -46,7 +46,7 @@ def _sample_lines(samples: list[SamplePrediction]) -> list[str]:
     if len(samples[0].card.facts) == 1:
         return [f"› {sample_cells(sample)[0]}" for sample in samples]
     lead = "› " if len(samples) == 1 else "› The worst is "
-    return [lead + samples[0].card.name, *sample_cells(samples[0])[:_MOST_FACTS]]
+    return [lead + samples[0].card.name, *sample_cells(samples[0])[:_MAX_FACTS]]
 
 
 def confusion_chart(
@@ -75,7 +75,7 @@ def confusion_chart(
 
     shades = _shades()
     scale = ColorScale(-1, 1, shades, "Share of the true class", lambda share: percent_text(abs(share)))
-    layers: list[Layer] = [
+    layers: list[ChartLayer] = [
         Image(
             np.zeros(counts.shape, np.float32),
             ColorScale(0, 1, ("field", "field"), bar=False),

@@ -12,7 +12,7 @@ from PySide6.QtGui import QFontMetricsF
 from ....nodes.numerals import number_text
 from ...formatting import rows_text
 from ...inspection.attribution import Contribution, Contributions
-from ..charts import Axis, Bars, ChartSpec, Layer, Rule, Viewport
+from ..charts import Axis, Bars, ChartLayer, ChartSpec, Rule, Viewport
 from ..charts.spec import fixed_percent_text
 from ..charts.table import table_cell
 from ..widgets.theme import font
@@ -57,7 +57,7 @@ def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
         lines += [f"{'Lowers' if effect < 0 else 'Raises'} {subject}", f"by {size}", f"Against {against}"]
         return "\n".join(" ".join(line.split()) for line in lines)
 
-    layers: list[Layer] = [Rule(x=0, color="faint")]
+    layers: list[ChartLayer] = [Rule(x=0, color="faint")]
     for chosen, tint in ((effects >= 0, "accent"), (effects < 0, "validation")):
         places = np.flatnonzero(chosen).tolist()
         layers.append(Bars(places, effects[chosen], True, color=tint, describe=partial(describe, places)))

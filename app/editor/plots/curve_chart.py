@@ -17,16 +17,29 @@ from ...formatting import curve_title, metric_text
 from ...runs.curve import CurveData
 from ...runs.history import Axis as XUnit
 from ...runs.history import History
-from ..charts import Axis, Chart, ChartSpec, Color, Layer, Line, Rule, Span, TipLine, Viewport, percent_text, span_of
+from ..charts import (
+    Axis,
+    Chart,
+    ChartLayer,
+    ChartSpec,
+    Color,
+    Line,
+    Rule,
+    Span,
+    TipLine,
+    Viewport,
+    percent_text,
+    span_of,
+)
 from ..charts.table import table_float
 
 _POINTS = 220
-_MOST_MARKS, _MOST_MARKERS = 200, 12
+_MAX_MARKS, _MAX_MARKERS = 200, 12
 _X_TITLES = {"step": "Step", "epoch": "Epoch", "seconds": "Seconds of training"}
 
 
 @dataclass(frozen=True)
-class Curve:
+class RunCurve:
     """One logged series of a run. A `dimmed` one belongs to the run that this one branched from."""
 
     title: str
@@ -42,7 +55,7 @@ class Curve:
 class Trace:
     """The points that are drawn of a curve, either `raw` or smoothed."""
 
-    curve: Curve
+    curve: RunCurve
     xs: NDArray[Any]
     ys: NDArray[Any]
     raw: bool
@@ -62,7 +75,7 @@ def _line(trace: Trace, ys: NDArray[Any]) -> Line:
     if trace.raw or curve.dimmed:
         opacity = 0.27 if trace.raw else 0.37
         return Line(trace.xs, ys, width=1, name=curve.title, color=curve.color, opacity=opacity)
-    return Line(trace.xs, ys, width=1.8, markers=len(ys) <= _MOST_MARKERS, name=curve.title, color=curve.color)
+    return Line(trace.xs, ys, width=1.8, markers=len(ys) <= _MAX_MARKERS, name=curve.title, color=curve.color)
 
 
 class CurveChart(Chart):
@@ -73,7 +86,7 @@ class CurveChart(Chart):
 
     def __init__(self) -> None:
         super().__init__("Curves")
-        self.curves: Sequence[Curve] = ()
+        self.curves: Sequence[RunCurve] = ()
         self.marks: Sequence[tuple[int, str]] = ()
         self.name = "loss"
         self.x_unit: XUnit = "step"
@@ -93,7 +106,7 @@ class CurveChart(Chart):
     def _x_of(self, step: float) -> float:
         return float(self.curves[0].history.along(self.x_unit, step))
 
-    def _edited_steps(self, curve: Curve) -> list[int]:
+    def _edited_steps(self, curve: RunCurve) -> list[int]:
         """The marks are the first run's, and include the starts of its stages."""
         marks = self.marks if curve.history is self.curves[0].history else ()
         return [step for step, _ in (*marks, *curve.history.marks)]
@@ -139,12 +152,12 @@ class CurveChart(Chart):
         switched_on = [trace for trace in self.traces if trace.curve.title not in self.hidden_series]
         y_axis = self._value_axis(_in_view(switched_on or self.traces))
         assert y_axis.span is not None
-        layers: list[Layer] = []
+        layers: list[ChartLayer] = []
         for trace in sorted(self.traces, key=lambda trace: (not trace.raw, not trace.curve.dimmed)):
             # A loss of exactly 0 runs out of a log axis at the bottom.
             layers.append(_line(trace, np.where(trace.ys > 0, trace.ys, y_axis.span[0]) if y_axis.log else trace.ys))
-        for step, said in self.marks[-_MOST_MARKS:]:
-            layers.append(Rule(x=self._x_of(step), dashed=True, label=said, color="muted", opacity=0.7))
+        for step, mark_text in self.marks[-_MAX_MARKS:]:
+            layers.append(Rule(x=self._x_of(step), dashed=True, label=mark_text, color="muted", opacity=0.7))
         layers += [Rule(x=self._x_of(step), color="accent", opacity=0.45) for step in self.checkpoints]
         text = (lambda seconds: f"{number_text(seconds, 6)} s") if self.x_unit == "seconds" else None
         return ChartSpec(
@@ -177,7 +190,7 @@ class CurveChart(Chart):
             lines.append(TipLine(f"Click to rewind to step {min(self.checkpoints, key=lambda one: abs(one - step)):,}"))
         return lines
 
-    def _table(self, curves: Sequence[Curve]) -> Iterator[Sequence[object]]:
+    def _table(self, curves: Sequence[RunCurve]) -> Iterator[Sequence[object]]:
         """Every value as it was logged, without smoothing."""
         yield "series", "step", "epoch", "seconds", curve_title(self.name)
         for curve in curves:

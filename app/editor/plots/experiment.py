@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..charts import Axis, ChartSpec, Layer, Line, Rule, span_of
+from ..charts import Axis, ChartLayer, ChartSpec, Line, Rule, span_of
 
 
 def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
@@ -27,7 +27,7 @@ def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
             [Line(np.arange(len(losses)) + 1, losses, 1.8)],
             subject="batch",
         )
-    layers: list[Layer] = [Line(rates, losses, 1.8)]
+    layers: list[ChartLayer] = [Line(rates, losses, 1.8)]
     if suggested := result.get("suggested"):
         layers.append(Rule(x=suggested, dashed=True, width=1.5, color="validation", label="suggested"))
     return ChartSpec(

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from ....nodes.numerals import number_text
 from ....nodes.runtime.series.clock import time_text
 from ...evaluation.forecasts import Forecast
-from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, TipLine, Viewport, span_of
+from ..charts import Axis, Band, ChartLayer, ChartSpec, Color, Line, Points, Rule, TipLine, Viewport, span_of
 from ..charts.table import table_cell
 from .time_axis import time_axis
 
-_MOST_MARKED_STARTS, _AXIS_ROOM = 12, 80
+_MAX_MARKED_STARTS, _AXIS_ROOM = 12, 80
 
 Series = tuple[str, NDArray[Any], Color]
 
@@ -41,7 +41,7 @@ def _band_ends(forecast: Forecast) -> dict[str, tuple[str, str]]:
     return {f"{lower}–{upper}": (lower, upper) for lower, upper in pairs}
 
 
-def _bands(forecast: Forecast) -> Iterator[Layer]:
+def _bands(forecast: Forecast) -> Iterator[ChartLayer]:
     """Between each pair of quantiles, from the outside in. A single step gets a bar, since it has no width."""
     times = forecast.segment.times
     steps = np.flatnonzero(np.isfinite(forecast.predicted))
@@ -56,10 +56,10 @@ def _bands(forecast: Forecast) -> Iterator[Layer]:
                 yield Band(times[run], low[run], high[run], name=name, opacity=0.22)
 
 
-def _layers(forecast: Forecast) -> list[Layer]:
+def _layers(forecast: Forecast) -> list[ChartLayer]:
     times, history = forecast.segment.times, forecast.segment.history
-    starts = forecast.starts if len(forecast.starts) <= _MOST_MARKED_STARTS else forecast.starts[:1]
-    layers: list[Layer] = [Rule(x=(times[start - 1] + times[start]) / 2, color="raised") for start in starts]
+    starts = forecast.starts if len(forecast.starts) <= _MAX_MARKED_STARTS else forecast.starts[:1]
+    layers: list[ChartLayer] = [Rule(x=(times[start - 1] + times[start]) / 2, color="raised") for start in starts]
     layers += _bands(forecast)
     lines = {name: (values, tint) for name, values, tint in _series(forecast)}
     for name in ("history", "baseline", "true", "forecast"):

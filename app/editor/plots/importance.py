@@ -9,7 +9,7 @@ import numpy as np
 
 from ....nodes.numerals import number_text
 from ...evaluation.importance import Importance
-from ..charts import Axis, Bars, ChartSpec, Layer, Rule, Viewport
+from ..charts import Axis, Bars, ChartLayer, ChartSpec, Rule, Viewport
 from ..charts.table import table_cell
 
 
@@ -34,7 +34,7 @@ def importance_chart(importance: Importance, part: str, caption: str, viewport: 
             lines.append("No clear sign that this column helps")
         return "\n".join(lines)
 
-    layers: list[Layer] = [Rule(x=0, color="faint")]
+    layers: list[ChartLayer] = [Rule(x=0, color="faint")]
     for chosen, tint in ((lows > 0, "accent"), (~(lows > 0), "faint")):
         places = np.flatnonzero(chosen).tolist()
         interval = lows[chosen], highs[chosen]

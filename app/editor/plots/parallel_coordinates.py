@@ -12,9 +12,9 @@ import numpy as np
 from ....engine.metrics.table import metric_named
 from ...formatting import metric_text, metric_title
 from ...studies.results import Candidate, StudyResults
-from ..charts import Axis, ChartSpec, Labels, Layer, Line
+from ..charts import Axis, ChartLayer, ChartSpec, Line, PointLabels
 from .setting_text import setting_text, setting_titles
-from .study import MOST_DRAWN, candidate_text
+from .study import MAX_DRAWN, candidate_text
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def parallel_coordinates_chart(results: StudyResults, chosen: int | None) -> Cha
         return None
     columns = _columns(results, ranked)
     places = list(range(len(columns)))
-    layers: list[Layer] = [Line([place, place], [0, 1], 1, color="faint", pickable=False) for place in places]
+    layers: list[ChartLayer] = [Line([place, place], [0, 1], 1, color="faint", pickable=False) for place in places]
 
     def line(rank: int) -> Line:
         candidate = ranked[rank]
@@ -81,13 +81,13 @@ def parallel_coordinates_chart(results: StudyResults, chosen: int | None) -> Cha
             describe=lambda index: candidate_text(results, candidate),
         )
 
-    layers += map(line, sorted(range(len(ranked)), key=lambda rank: ranked[rank].number == chosen)[-MOST_DRAWN:])
+    layers += map(line, sorted(range(len(ranked)), key=lambda rank: ranked[rank].number == chosen)[-MAX_DRAWN:])
     for place, column in enumerate(columns):
         heights, texts = list(column.labels), list(column.labels.values())
         if column is columns[-1]:
-            layers.append(Labels([place] * len(texts), heights, texts, "right", color="text"))
+            layers.append(PointLabels([place] * len(texts), heights, texts, "right", color="text"))
         else:
-            layers.append(Labels([place] * len(texts), heights, texts, "left", backed=True, color="text"))
+            layers.append(PointLabels([place] * len(texts), heights, texts, "left", backed=True, color="text"))
     margin = 0.18 * len(columns) - 0.1
     return ChartSpec(
         "Settings and scores of the trials",

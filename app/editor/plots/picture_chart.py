@@ -16,7 +16,7 @@ from ..charts.notes import note_height
 from .pictures import PictureOptions, histograms_chart, picture_chart
 from .pictures.overlays import CHOOSER
 from .pictures.scatter import example_at
-from .pictures.tiling import Tiling
+from .pictures.tiling import ImageTiling
 
 _MARGINS, _CAPTION_HEIGHT = (24, 8), 22
 """About how many pixels of a chart are not drawn in."""
@@ -97,7 +97,7 @@ class PictureChart(Chart):
         key = hit.layer.key if hit.layer else None
         if example := self.example_at(hit):
             self.sample_chosen.emit(example.place)
-        elif isinstance(key, Tiling) and (place := key.locate(hit.index)):
+        elif isinstance(key, ImageTiling) and (place := key.locate(hit.index)):
             tile, row, column = place
             self.tile_chosen.emit(tile, (row + 0.5) / key.height, (column + 0.5) / key.width)
         elif key == CHOOSER and isinstance(hit.layer, Image):

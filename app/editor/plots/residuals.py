@@ -8,11 +8,11 @@ import numpy as np
 
 from ....nodes.numerals import number_text
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
-from ..charts import Axis, ChartSpec, Layer, Points, Rule
+from ..charts import Axis, ChartLayer, ChartSpec, Points, Rule
 from ..charts.table import table_float
 from .sample_tooltips import sample_cells, sample_pictures
 
-_MANY_POINTS, _MOST_FACTS = 500, 10
+_MANY_POINTS, _MAX_FACTS = 500, 10
 
 
 def residuals_chart(
@@ -33,7 +33,7 @@ def residuals_chart(
     def describe(index: int) -> str:
         lines = [f"True: {number_text(truth[index])}", f"Predicted: {number_text(predicted[index])}"]
         for sample in sample_at(index):
-            lines += ["› " + " ".join(sample.card.name.split()), *sample_cells(sample)[:_MOST_FACTS]]
+            lines += ["› " + " ".join(sample.card.name.split()), *sample_cells(sample)[:_MAX_FACTS]]
         return "\n".join(lines)
 
     def table() -> Iterator[list[object]]:
@@ -42,7 +42,7 @@ def residuals_chart(
             yield [sample_names[row], *(table_float(value) for value in values)]
 
     is_dense = len(pairs) > _MANY_POINTS
-    layers: list[Layer] = [
+    layers: list[ChartLayer] = [
         Rule(y=0, color="muted"),
         Points(
             predicted,

@@ -17,11 +17,11 @@ from ....engine.metrics.table import metric_named
 from ....nodes.numerals import number_text
 from ...formatting import capitalized, count_text, metric_text, metric_title
 from ...studies.results import Candidate, StudyResults
-from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, Span, percent_text, span_of
+from ..charts import Axis, Band, ChartLayer, ChartSpec, Color, Line, Points, Rule, Span, percent_text, span_of
 from .setting_text import setting_text
 
-MOST_DRAWN = 200
-_MOST_COLORED, _MOST_POINTS = 5, 120
+MAX_DRAWN = 200
+_MAX_COLORED, _MAX_POINTS = 5, 120
 
 
 def _score_axis(results: StudyResults, title: str, span: Span | None = None) -> Axis:
@@ -41,7 +41,7 @@ def mean_curve(candidate: Candidate) -> tuple[NDArray[Any], NDArray[Any], NDArra
     """Return fractions of the run, and at each the mean and standard deviation over the trials that got so far."""
     curves = [np.array(trial.curve, float).T for trial in candidate.trials if trial.curve]
     shares = np.unique(np.concatenate([curve[0] for curve in curves])) if curves else np.zeros(0)
-    shares = shares[np.unique(np.linspace(0, len(shares) - 1, min(len(shares), _MOST_POINTS)).round().astype(int))]
+    shares = shares[np.unique(np.linspace(0, len(shares) - 1, min(len(shares), _MAX_POINTS)).round().astype(int))]
     resampled = [np.interp(shares, curve[0], curve[1], left=np.nan, right=np.nan) for curve in curves]
     scores = np.ma.masked_invalid(resampled or [[]])
     return shares, scores.mean(axis=0).filled(np.nan), scores.std(axis=0, ddof=1).filled(0)
@@ -60,13 +60,13 @@ def curves_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
     order = [number for number in dict.fromkeys([*leading, *everyone]) if number is not None and number in everyone]
     if not order:
         return None
-    colored: list[Layer] = []
-    others: list[Layer] = []
+    colored: list[ChartLayer] = []
+    others: list[ChartLayer] = []
     late = []
-    for place, number in enumerate(order[:MOST_DRAWN]):
+    for place, number in enumerate(order[:MAX_DRAWN]):
         shares, mean, spread = mean_curve(everyone[number])
         numbers, name = [number] * len(shares), _curve_name(results, number)
-        if place >= _MOST_COLORED:
+        if place >= _MAX_COLORED:
             text = candidate_text(results, everyone[number])
             line = Line(shares, mean, 1, name="others", color="muted", opacity=0.3, key=numbers, describe=_always(text))
             others.append(line)
@@ -123,7 +123,7 @@ def size_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
     )
 
 
-def _level(span: Span, value: float, interval: Sequence[float] | None, name: str) -> list[Layer]:
+def _level(span: Span, value: float, interval: Sequence[float] | None, name: str) -> list[ChartLayer]:
     """A line across the chart, in the band of its interval."""
     line = Line(span, [value, value], 1.2, name=name)
     if not interval:
@@ -138,7 +138,7 @@ def folds_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
     if not found:
         return None
     span = 0.5, results.repeats + 0.5
-    layers: list[Layer] = []
+    layers: list[ChartLayer] = []
     if overall := results.estimate(results.candidates()[0]):
         layers += _level(span, overall.score, overall.interval, "all folds")
         if overall.baseline is not None:

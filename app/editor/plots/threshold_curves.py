@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....engine.metrics.roc_auc import Ranking
 from ....nodes.numerals import number_text
-from ..charts import Axis, ChartSpec, Layer, Line, Points, percent_text
+from ..charts import Axis, ChartLayer, ChartSpec, Line, Points, percent_text
 from ..charts.spec import fixed_percent_text
 from ..charts.table import table_float
 
@@ -89,7 +89,7 @@ class ThresholdCurve:
         else:
             kind, titles = "Precision–recall curve", ("Recall", "Precision")
             score, chance = f"average precision {ranking.average_precision:.3f}", [float(ranking.precision[-1])] * 2
-        layers: list[Layer] = [
+        layers: list[ChartLayer] = [
             Line([0, 1], chance, 1, dashed=True, name="chance", color="faint", pickable=False),
             Line(xs, ys, 1.8, describe=lambda index: self._describe(index - 1)),
         ]

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from ..display import start_qt
 from ..widgets.theme import apply_theme, unstyled
 from .safety.error_log import catching
-from .window import Window
+from .window import MainWindow
 from .window_manager import WindowManager
 
 
@@ -37,9 +37,9 @@ def run(path: Path | None) -> int:
     application = start_qt()
     apply_theme(application)
     collector = GarbageCollector()
-    window_manager = WindowManager[Window]()
+    window_manager = WindowManager[MainWindow]()
     with unstyled(application):
-        window = Window(window_manager)
+        window = MainWindow(window_manager)
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     try:
@@ -48,8 +48,8 @@ def run(path: Path | None) -> int:
         signal.signal(signal.SIGINT, lambda *_: window_manager.quit())
         signal.signal(signal.SIGTERM, lambda *_: application.exit(1))
         window.show()
-        if window_manager.preferences.trouble:
-            window.document.refused.emit(window_manager.preferences.trouble)
+        if window_manager.preferences.error:
+            window.document.refused.emit(window_manager.preferences.error)
         gc.freeze()
         with catching(window_manager.show_error):
             QTimer.singleShot(0, window, window.recovery_offer.offer)

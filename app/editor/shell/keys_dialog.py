@@ -117,8 +117,10 @@ class KeysDialog(QDialog):
     def _propose(self, keys: Sequence[str]) -> None:
         keymap = self._keymap
         if conflicts := keymap.conflicts(self._name, keys):
-            said = (f"{native_key_text(key)} belongs to “{keymap.titles[other]}”." for key, other in conflicts.items())
-            self._show_message(f"{' '.join(said)} Use it here instead, or choose another.", "warning")
+            sentences = (
+                f"{native_key_text(key)} belongs to “{keymap.titles[other]}”." for key, other in conflicts.items()
+            )
+            self._show_message(f"{' '.join(sentences)} Use it here instead, or choose another.", "warning")
             self._contested = keys
             self.take.show()
             self.take.setFocus()

@@ -53,15 +53,15 @@ from .window_manager import WindowManager
 _FIRST_FRAME_MILLISECONDS = 250
 
 
-class Window(HostWindow):
+class MainWindow(HostWindow):
     """One graph with its canvas, panels and views. Windows that are to know of one another share a manager."""
 
     document: Document
     files: Files
 
-    def __init__(self, window_manager: WindowManager[Window] | None = None) -> None:
+    def __init__(self, window_manager: WindowManager[MainWindow] | None = None) -> None:
         super().__init__()
-        self.window_manager = window_manager or WindowManager[Window]()
+        self.window_manager = window_manager or WindowManager[MainWindow]()
         self._may_close = False
         self.document = document = Document(self)
         self.session = session = RunSession(document)
@@ -267,10 +267,10 @@ class Window(HostWindow):
         window.come_forward()
         window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")
 
-    def open_another(self) -> Window:
+    def open_another(self) -> MainWindow:
         """Open a new window with this one's layout, on the welcome page."""
         self._remember_layout()
-        other = Window(self.window_manager)
+        other = MainWindow(self.window_manager)
         other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if not self.isMaximized():
             other.move(self.pos() + QPoint(32, 32))

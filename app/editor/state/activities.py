@@ -18,7 +18,7 @@ class Activity:
     """Of the two panes' width."""
     height_share: float
     """Of the height that the canvas and the views have together."""
-    least_height: int = 0
+    min_height: int = 0
     """If the views would get fewer pixels than this, side panels fold away to make room."""
     spares: tuple[str, ...] = ()
     """The side panels that may fold, in that order."""
@@ -44,7 +44,7 @@ TRAIN = Activity(
     right=("Activations", "Weights", "Gradients"),
     left_share=0.54,
     height_share=0.42,
-    least_height=240,
+    min_height=240,
     spares=("inspector", "palette"),
 )
 EVALUATE = Activity(
@@ -54,7 +54,7 @@ EVALUATE = Activity(
     right=("Samples", "Activations"),
     left_share=0.66,
     height_share=0.53,
-    least_height=300,
+    min_height=300,
     spares=("palette", "inspector"),
 )
 TRY = Activity(
@@ -64,7 +64,7 @@ TRY = Activity(
     right=("Activations",),
     left_share=0.66,
     height_share=0.53,
-    least_height=300,
+    min_height=300,
     spares=("palette", "inspector"),
 )
 COMPARE = Activity(
@@ -74,7 +74,7 @@ COMPARE = Activity(
     right=("Compare", "Charts"),
     left_share=0.55,
     height_share=0.53,
-    least_height=300,
+    min_height=300,
     spares=("palette", "inspector"),
 )
 ACTIVITIES = (BUILD, TRAIN, EVALUATE, TRY, COMPARE)

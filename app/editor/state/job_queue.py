@@ -11,9 +11,9 @@ from ...worker import messages
 from .document import Document
 from .worker_process import WorkerProcess
 
-JobEvent = messages.Saved | messages.Predicting | messages.Predicted | messages.NotPredicted
+JobEvent = messages.Saved | messages.Predicting | messages.PredictionsWritten | messages.NotPredicted
 
-_MOST_NOTICES = 2
+_MAX_NOTICES = 2
 
 
 class JobQueue(QObject):
@@ -94,10 +94,10 @@ class JobQueue(QObject):
             case messages.NotPredicted(output, reason):
                 self._end(output)
                 self._document.refused.emit(reason)
-            case messages.Predicted(result, excerpt):
+            case messages.PredictionsWritten(result, excerpt):
                 self._end(excerpt.path)
-                notices = result["notices"][:_MOST_NOTICES]
-                if len(result["notices"]) > _MOST_NOTICES:
+                notices = result["notices"][:_MAX_NOTICES]
+                if len(result["notices"]) > _MAX_NOTICES:
                     notices.append("Point at the Predicted tab's caption for the other notices.")
                 inform(" ".join([f"Wrote {result['rows']:,} rows to {result['file']}.", *notices]))
                 self.predicted.emit(excerpt)

@@ -46,12 +46,12 @@ class EditTracker:
             if self.trained.has(name, present.analysis) and now != self._decisions.get(name)
         }
 
-    def next_edit(self, present: GraphVersion, graph: Graph) -> messages.Edit | None:
+    def next_edit(self, present: GraphVersion, graph: Graph) -> messages.ApplyEdit | None:
         """Return the edit to send, if one is due, and note it as pending."""
         if self.pending or present.key == self._rejected_key or not (self.outdated or self._changed_decisions(present)):
             return None
         self.pending, before = present, self.trained.analysis
-        return messages.Edit(graph_to_data(graph), {} if before.waiting else before.marks, present.analysis.marks)
+        return messages.ApplyEdit(graph_to_data(graph), {} if before.waiting else before.marks, present.analysis.marks)
 
     def next_decisions(self, present: GraphVersion) -> list[messages.SetDecision]:
         """Return the unsent changes of positive class and threshold, for a run that takes no edits."""

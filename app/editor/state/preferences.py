@@ -18,7 +18,7 @@ from ....nodes.storage import paths
 from ....nodes.storage.strict_json import parse_json
 
 _LARGEST = 2**20
-_MOST_RECENT = 10
+_MAX_RECENT = 10
 _FOREIGN = "it is no file of preferences"
 
 Value = TypeVar("Value", str, list[Any], dict[str, Any])
@@ -39,7 +39,7 @@ class Preferences(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.trouble = ""
+        self.error = ""
         """Why the stored preferences could not be read, if that is so."""
         self._path = paths.preferences()
         is_usable = self._read(self._path, _check_ini) or not os.path.lexists(self._path)
@@ -61,7 +61,7 @@ class Preferences(QObject):
             _set_aside(path)
         else:
             return True
-        self.trouble = (
+        self.error = (
             f"Your preferences in {path} cannot be read ({cause}), so the defaults are in use. "
             "Choose your theme and keys again."
         )
@@ -130,12 +130,12 @@ class Preferences(QObject):
     def recent(self) -> list[Path]:
         """The recent files, latest first. They are not checked to exist, since a drive that is away may hang."""
         names = self.get("recent", [])
-        return [Path(name) for name in names if isinstance(name, str) and name and "\0" not in name][:_MOST_RECENT]
+        return [Path(name) for name in names if isinstance(name, str) and name and "\0" not in name][:_MAX_RECENT]
 
     def add_recent(self, path: Path) -> None:
         """Put a file first among the recent ones."""
         latest = dict.fromkeys([path.resolve(), *self.recent])
-        self.choose("recent", list(map(str, latest))[:_MOST_RECENT], quietly=True)
+        self.choose("recent", list(map(str, latest))[:_MAX_RECENT], quietly=True)
 
     def remove_recent(self, path: Path) -> None:
         """Take a file off the list of recent ones."""

@@ -35,9 +35,9 @@ def remedies_for(document: Document, problem: Problem) -> dict[str, Callable[[],
     return {**relink_data.offers(document, problem), **fixes}
 
 
-def most_severe(problems: Sequence[Problem], most: int) -> list[Problem]:
+def most_severe(problems: Sequence[Problem], limit: int) -> list[Problem]:
     """Return at most so many of the problems, errors first."""
-    return nsmallest(most, problems, key=lambda problem: problem.severity)
+    return nsmallest(limit, problems, key=lambda problem: problem.severity)
 
 
 def fixes_for(document: Document, path: str) -> list[tuple[str, Callable[[], object]]]:

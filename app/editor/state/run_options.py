@@ -9,7 +9,7 @@ from .run_state import RunState
 from .worker_process import WorkerProcess
 
 SPEEDS = {
-    "Short runs last 8 seconds": SetPace(least_seconds=8.0),
+    "Short runs last 8 seconds": SetPace(min_seconds=8.0),
     "Full speed": SetPace(),
     **{f"{counted(count, 'step')} a second": SetPace(steps_a_second=count) for count in (1000, 300, 100, 30, 10, 1)},
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.document import UNSET, Batch, Graph, SetDescription
-from ....nodes.library.sources import Images, ReadsTable, Series, Table
+from ....nodes.library.sources import Images, ReadsTable, Series, TableNode
 from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.progress import Cancelled
 from ...authoring.graph_diff import changes, edit_towards
@@ -146,7 +146,7 @@ class Starters:
         for decision in self.decisions:
             settings = decision.revert(settings)
         task = task or ("forecast" if node.type == Series.name else settings.get("task", "auto"))
-        if node.type in (Table.name, Series.name):
+        if node.type in (TableNode.name, Series.name):
             if (task == "forecast") != (node.type == Series.name):
                 settings = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
             settings["task"] = task

@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from ...jobs import runs
 from ...runs.history import History
 from ...runs.run_folder import RunFolder
-from ..plots.curve_chart import Curve, CurveChart
+from ..plots.curve_chart import CurveChart, RunCurve
 from ..state.document import Document
 from ..widgets.layouts import column, row
 from .curve_controls import CurveControls
 from .runs import RunsPage
 
-_MOST_COMPARED = 8
+_MAX_COMPARED = 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class _Comparison:
 
 
 def _read(paths: list[Path]) -> _Comparison:
-    folders = [RunFolder(path) for path in paths[:_MOST_COMPARED]]
+    folders = [RunFolder(path) for path in paths[:_MAX_COMPARED]]
     lines: list[str] = []
     for first, second in pairwise(folders):
         found = runs.compare_runs(first.path, second.path)["differences"] or ["the same graph, settings and data"]
@@ -79,7 +79,7 @@ class ComparePage(QWidget):
     def _draw(self) -> None:
         name = self.controls.name
         self.chart.curves = [
-            Curve(title, one, one.validation[name], at)
+            RunCurve(title, one, one.validation[name], at)
             for at, (title, one) in enumerate(self._histories)
             if name in one.validation
         ]

@@ -10,15 +10,15 @@ from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPain
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ....nodes.document import Edit, SetLabel
-from ...authoring.cost_summary import Line, Row, Summary
+from ...authoring.cost_summary import CostLine, Row, Summary
 from ...formatting import bytes_text, count_text
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..widgets.collapsible import draw_chevron
 from ..widgets.layouts import column
 from ..widgets.lists import RowTable, paint_row
-from ..widgets.picture_export import Drawing
-from ..widgets.table_picture import Column, table_drawing
+from ..widgets.picture_export import Paintable
+from ..widgets.table_picture import PrintedColumn, table_drawing
 from ..widgets.text import tooltip
 from ..widgets.text_painting import LEFT, RIGHT, draw_text
 from ..widgets.theme import color, family_color, font
@@ -36,7 +36,7 @@ _COLUMNS = {
 }
 """Each with its width and its meaning. The first takes what room is left."""
 _TYPE, _OUTPUT, _FIRST_NUMBER, _TIME = 1, 2, 3, 6
-_ROW, _INDENT, _LEAST_NAME = 24, 14, 140
+_ROW, _INDENT, _MIN_NAME = 24, 14, 140
 
 
 def _text(row: Row, place: int) -> str:
@@ -56,7 +56,7 @@ class _Model(QAbstractTableModel):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.lines: list[Line] = []
+        self.lines: list[CostLine] = []
         self.opened: set[str] = set()
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -130,7 +130,7 @@ class _Table(RowTable):
         super().__init__("Summary of the network", model, _Delegate(model), _ROW)
         self._page, self._lines = page, model
 
-    def _line_at(self, event: QMouseEvent) -> Line | None:
+    def _line_at(self, event: QMouseEvent) -> CostLine | None:
         row = self.rowAt(round(event.position().y()))
         return self._lines.lines[row] if row >= 0 else None
 
@@ -213,18 +213,18 @@ class CostsPage(LivePage):
         if summary := self.model.summary:
             summary.save(path, summary.lines(summary.analysis.bodies, *self.model.order))
 
-    def drawing(self) -> Drawing | None:
+    def drawing(self) -> Paintable | None:
         """Return the rows that are listed and their total, as a picture."""
         summary, lines = self.model.summary, self.model.lines
         if summary is None or not lines:
             return None
         rows = [*map(summary.row, lines), summary.total]
         names = ["\u2003" * line.depth + _text(row, 0) for line, row in zip(lines, rows, strict=False)]
-        columns = [Column("Node", [*names, "Total"])]
+        columns = [PrintedColumn("Node", [*names, "Total"])]
         for place, title in list(enumerate(_COLUMNS))[1:]:
             cells = [_text(row, place) for row in rows]
             if any(cells):
-                columns.append(Column(title, cells, is_number=place >= _FIRST_NUMBER))
+                columns.append(PrintedColumn(title, cells, is_number=place >= _FIRST_NUMBER))
         return table_drawing("Costs", columns)
 
     def toggle(self, path: str) -> bool:
@@ -274,7 +274,7 @@ class CostsPage(LivePage):
         widths = [width for width, _ in _COLUMNS.values()]
         room = self.width() - 32 - sum(widths if timed else widths[:_TIME])
         for place in (_TYPE, _OUTPUT):
-            self.table.setColumnHidden(place, room < (_LEAST_NAME if place == _TYPE else _LEAST_NAME // 2))
+            self.table.setColumnHidden(place, room < (_MIN_NAME if place == _TYPE else _MIN_NAME // 2))
             room += widths[place]
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -28,8 +28,8 @@ class CurveControls(QWidget):
         self.smoothing = CompactComboBox("Smoothing, in steps")
         self.log = QCheckBox("Log")
         self.log.setChecked(chart.logarithmic)
-        self.axis.offer(list(_AXES), 0)
-        self.smoothing.offer(list(_WINDOWS), list(_WINDOWS.values()).index(chart.window_steps))
+        self.axis.set_choices(list(_AXES), 0)
+        self.smoothing.set_choices(list(_WINDOWS), list(_WINDOWS.values()).index(chart.window_steps))
         row(self, 16, self.names, *extras, None, self.axis, self.smoothing, 4, self.log, 8, spacing=4)
         self.names.activated.connect(self._follow_name)
         for signal in (self.smoothing.activated, self.log.toggled):
@@ -45,7 +45,7 @@ class CurveControls(QWidget):
         """List these curves. One that the user has chosen stays so if it is among them."""
         name = self.name if self.names.currentIndex() > 0 else ""
         self._names = names
-        self.names.offer(list(map(curve_title, names)), names.index(name) if name in names else 0)
+        self.names.set_choices(list(map(curve_title, names)), names.index(name) if name in names else 0)
         self._follow_name()
 
     def _follow_name(self) -> None:

@@ -14,7 +14,7 @@ from ....engine.errors import GradwireError
 from ...runs.run_folder import RunFolder
 from ...worker import messages
 from ..charts import Hit
-from ..plots.curve_chart import Curve, CurveChart
+from ..plots.curve_chart import CurveChart, RunCurve
 from ..state.document import Document
 from ..state.rewind import Rewinder
 from ..state.run_session import RunSession
@@ -93,18 +93,18 @@ class CurvesPage(QWidget):
         if isinstance(event, messages.Ended | messages.Failed):
             self._show_hint()
 
-    def _curves(self, parts: list[str]) -> list[Curve]:
+    def _curves(self, parts: list[str]) -> list[RunCurve]:
         history, run, name = self._session.state.history, self._session.state.run, self.controls.name
         if name == _EACH:
             losses = {part.removesuffix(" loss"): history.training[part] for part in parts}
-            return [Curve(title, history, losses[title], place, noisy=True) for place, title in enumerate(losses)]
+            return [RunCurve(title, history, losses[title], place, noisy=True) for place, title in enumerate(losses)]
         curves = []
         for earlier, own in [("", history), *([run.parent] if run and run.parent else [])]:
             if name in own.training:
-                curves.append(Curve(earlier or "training", own, own.training[name], "accent", True, bool(earlier)))
+                curves.append(RunCurve(earlier or "training", own, own.training[name], "accent", True, bool(earlier)))
             if name in own.validation:
                 series = own.validation[name]
-                curves.append(Curve(earlier or "validation", own, series, "validation", dimmed=bool(earlier)))
+                curves.append(RunCurve(earlier or "validation", own, series, "validation", dimmed=bool(earlier)))
         return curves
 
     def _draw(self) -> None:

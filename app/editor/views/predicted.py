@@ -34,7 +34,7 @@ from ..widgets.theme import color, font
 from .tables import ROOT, Index, Role, set_up_table
 
 _SCROLL_BAR, _UNLIMITED = 12, 2**24 - 1
-_MOST_SCORED_FILES = 2
+_MAX_SCORED_FILES = 2
 """The others are in the tooltip."""
 
 
@@ -187,14 +187,14 @@ class PredictedPage(QWidget):
         self.caption.setText(_summary(excerpt))
         self.caption.setToolTip(tooltip("\n".join([str(excerpt.path), self.caption.text(), *excerpt.notices])))
         lines = _score_lines(excerpt)
-        self.scores.setText("\n".join(lines[:_MOST_SCORED_FILES]))
+        self.scores.setText("\n".join(lines[:_MAX_SCORED_FILES]))
         self.scores.setToolTip(tooltip("\n".join(lines)))
         self.scores.setVisible(bool(lines))
         *keys, _ = excerpt.given.values()
         starts = range(0, excerpt.shown, horizon) if horizon else ()
         self._targets = [name for name in excerpt.predicted if horizon and name.startswith("prediction")]
-        self.series.offer([" › ".join(cells[start] for cells in keys) for start in starts], 0)
-        self.target.offer([name.removeprefix("prediction_") for name in self._targets], 0)
+        self.series.set_choices([" › ".join(cells[start] for cells in keys) for start in starts], 0)
+        self.target.set_choices([name.removeprefix("prediction_") for name in self._targets], 0)
         self.chart.setVisible(bool(horizon))
         if horizon:
             self._show_forecast()

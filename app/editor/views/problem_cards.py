@@ -20,7 +20,7 @@ from ..widgets.host_window import run_command
 from ..widgets.layouts import Part, column, row
 from ..widgets.theme import color
 
-_MOST_SHOWN = 3
+_MAX_SHOWN = 3
 _DELAY_MS = 120
 """Milliseconds before fixes are looked for, so that edits in quick succession do not wait for that."""
 
@@ -155,7 +155,7 @@ class ProblemList(DynamicBox):
 
     def show_problems(self, document: Document, problems: Sequence[Problem], own: str | None = None) -> None:
         """Show these problems. `own` is the node that the page is about, which the cards need not name."""
-        shown = most_severe(problems, _MOST_SHOWN)
+        shown = most_severe(problems, _MAX_SHOWN)
 
         def parts() -> list[Part]:
             cards = [ProblemCard(document, one, ProblemFixes(document, one), titled=one.node != own) for one in shown]

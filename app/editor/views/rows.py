@@ -16,7 +16,7 @@ from ..widgets.layouts import column
 from ..widgets.theme import color, font
 from .tables import ROOT, Index, Role, set_up_table
 
-_MOST_SKIPPED = 2000
+_MAX_SKIPPED = 2000
 
 
 def _timed_columns(preview: Preview) -> frozenset[int]:
@@ -90,7 +90,7 @@ class RowsPage(QWidget):
         self._model.endResetModel()
         if len(preview.columns) <= 200:
             self.table.resizeColumnsToContents()
-        lines = (f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
+        lines = (f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MAX_SKIPPED])
         self.skipped.setPlainText("\n".join(lines))
         self.skipped.setVisible(bool(preview.skipped))
         count = rows_text(preview.rows)

@@ -220,11 +220,11 @@ class RunsPage(QWidget):
         count, runs = len(self.selected), self.table.rowCount()
         for control, usable in ((self.reopen, count == 1), (self.rename, count == 1), (self.delete, count > 0)):
             control.setVisible(usable)
-        whose = "" if self._document.path else " of unsaved graphs"
+        suffix = "" if self._document.path else " of unsaved graphs"
         if runs > 1:  # The advice comes first, since a narrow pane cuts off the end.
-            self.caption.setText(f"Ctrl+click to compare  ·  {runs} runs{whose}")
+            self.caption.setText(f"Ctrl+click to compare  ·  {runs} runs{suffix}")
         else:
-            self.caption.setText(f"1 run{whose}" if runs else "No runs yet")
+            self.caption.setText(f"1 run{suffix}" if runs else "No runs yet")
         self.hint.setVisible(not runs)
         self.selection_changed.emit()
 

@@ -13,7 +13,7 @@ from ..charts import Chart
 from ..charts.export import FORMATS
 from ..charts.saving import ask_and_write
 from ..state.document import Document
-from ..widgets.picture_export import Drawing
+from ..widgets.picture_export import Paintable
 from ..widgets.table_picture import columns_of, table_drawing
 from ..widgets.text import menu_text
 
@@ -42,13 +42,13 @@ class SaveMenu(QMenu):
         shown = [chart for chart in page.findChildren(Chart) if chart.isVisible() and chart.spec] if page else []
         return sorted(shown, key=lambda chart: (not chart.hasFocus(), -chart.width() * chart.height()))
 
-    def _drawing(self) -> Drawing | None:
+    def _drawing(self) -> Paintable | None:
         """Return the picture of a page that has no chart in view."""
         page = self._pages.currentWidget()
         if page is None:
             return None
         if hasattr(page, "drawing"):
-            own: Drawing | None = page.drawing()
+            own: Paintable | None = page.drawing()
             return own
         for table in page.findChildren(QTableView):
             if table.isVisible() and table.model().rowCount():

@@ -46,7 +46,7 @@ class CompactComboBox(ComboBox):
         needed = self.fontMetrics().horizontalAdvance(self.currentText()) + _FRAME_WIDTH
         return QSize(min(needed, hint.width(), self.maximumWidth()), hint.height())
 
-    def offer(self, items: Sequence[str], present: int) -> None:
+    def set_choices(self, items: Sequence[str], present: int) -> None:
         """Set the items, and select the one at index `present` unless the list is open."""
         if [self.itemText(index) for index in range(self.count())] != list(items):
             self.clear()

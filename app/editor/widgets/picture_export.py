@@ -18,7 +18,7 @@ _POINTS_A_PIXEL = 0.75
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Paintable:
     """A picture that is painted on demand, so that it can be saved or copied in any format."""
 
     title: str

@@ -22,7 +22,7 @@ from .layouts import column
 from .text_painting import RIGHT, draw_text
 from .theme import color, font
 
-_ROW, _ROWS_IN_VIEW, _MOST_LISTED, _MOST_FOR_TYPOS = 27, 9, 200, 1000
+_ROW, _ROWS_IN_VIEW, _MAX_LISTED, _MAX_FOR_TYPOS = 27, 9, 200, 1000
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def among(choices: Sequence[SearchResult]) -> Search:
     """Return a search that ranks a fixed list of results by fuzzy matching."""
 
     def search(query: str) -> list[SearchResult]:
-        typos = len(choices) <= _MOST_FOR_TYPOS
+        typos = len(choices) <= _MAX_FOR_TYPOS
         ranks = [rank(query, (choice.title, *choice.names), choice.about, typos=typos) for choice in choices]
         return [choices[place] for _, place in sorted((found, at) for at, found in enumerate(ranks) if found)]
 
@@ -139,7 +139,7 @@ class SearchPopup(QWidget):
 
     def _fill(self, query: str) -> None:
         self.list.clear()
-        self.choices = self._search(query)[:_MOST_LISTED]
+        self.choices = self._search(query)[:_MAX_LISTED]
         self.list.addItems([f"{choice.title}, {choice.detail}".removesuffix(", ") for choice in self.choices])
         self.list.setCurrentRow(0)
         self.list.setFixedHeight(_ROW * min(len(self.choices), _ROWS_IN_VIEW) + 2)

@@ -10,16 +10,16 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 from PySide6.QtWidgets import QTableView
 
-from .picture_export import Drawing
+from .picture_export import Paintable
 from .theme import color, font
 
-_MOST_ROWS, _MOST_COLUMNS, _WIDEST_CELL, _HIGHEST_CELL = 200, 16, 480, 64
+_MAX_ROWS, _MAX_COLUMNS, _WIDEST_CELL, _HIGHEST_CELL = 200, 16, 480, 64
 _MARGIN, _GAP, _PADDING = 16, 24, 4
 _WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 @dataclass(frozen=True)
-class Column:
+class PrintedColumn:
     """A table's column as texts. Numbers are aligned to the right."""
 
     title: str
@@ -27,7 +27,7 @@ class Column:
     is_number: bool = False
 
 
-def columns_of(table: QTableView) -> list[Column]:
+def columns_of(table: QTableView) -> list[PrintedColumn]:
     """Return a table's texts in its present order, with the columns that a narrow window hides."""
     model, columns = table.model(), []
     for place in range(model.columnCount()):
@@ -35,7 +35,7 @@ def columns_of(table: QTableView) -> list[Column]:
         cells = [str(model.index(row, place).data() or "") for row in range(model.rowCount())]
         alignment = model.index(0, place).data(Qt.ItemDataRole.TextAlignmentRole) or 0
         is_number = bool(int(alignment) & Qt.AlignmentFlag.AlignRight)
-        columns.append(Column(title.removesuffix(" ↑").removesuffix(" ↓"), cells, is_number))
+        columns.append(PrintedColumn(title.removesuffix(" ↑").removesuffix(" ↓"), cells, is_number))
     return columns
 
 
@@ -46,17 +46,17 @@ def _extent(text: str, bold: bool) -> QRectF:
 
 def _limits_note(rows: int, columns: int) -> str:
     limits = []
-    if rows > _MOST_ROWS:
-        limits.append(f"{_MOST_ROWS} of {rows:,} rows")
-    if columns > _MOST_COLUMNS:
-        limits.append(f"{_MOST_COLUMNS} of {columns:,} columns")
+    if rows > _MAX_ROWS:
+        limits.append(f"{_MAX_ROWS} of {rows:,} rows")
+    if columns > _MAX_COLUMNS:
+        limits.append(f"{_MAX_COLUMNS} of {columns:,} columns")
     return f"The first {' and '.join(limits)}" if limits else ""
 
 
-def table_drawing(title: str, columns: Sequence[Column]) -> Drawing:
+def table_drawing(title: str, columns: Sequence[PrintedColumn]) -> Paintable:
     """Draw a table with its columns as wide as their texts. A very large one is cut short, and says so."""
-    note, columns = _limits_note(len(columns[0].cells), len(columns)), columns[:_MOST_COLUMNS]
-    lines = list(zip(*([column.title, *column.cells[:_MOST_ROWS]] for column in columns), strict=True))
+    note, columns = _limits_note(len(columns[0].cells), len(columns)), columns[:_MAX_COLUMNS]
+    lines = list(zip(*([column.title, *column.cells[:_MAX_ROWS]] for column in columns), strict=True))
     extents = [[_extent(text, bold=row == 0) for text in line] for row, line in enumerate(lines)]
     widths = [math.ceil(max(cell.width() for cell in cells)) + 4 for cells in zip(*extents, strict=True)]
     heights = [math.ceil(max(cell.height() for cell in cells)) + 2 * _PADDING for cells in extents]
@@ -79,4 +79,4 @@ def table_drawing(title: str, columns: Sequence[Column]) -> Drawing:
         painter.drawText(QRectF(_MARGIN, top, width, note_size.height()), Qt.AlignmentFlag.AlignVCenter, note)
 
     size = QSize(width + 2 * _MARGIN, sum(heights) + note_size.height() + 2 * _MARGIN)
-    return Drawing(title, size, paint, sharpness=2)
+    return Paintable(title, size, paint, sharpness=2)

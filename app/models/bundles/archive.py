@@ -7,7 +7,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from ....nodes.storage.limits import FREE_BUNDLE_BYTES, MOST_GROWTH
+from ....nodes.storage.limits import FREE_BUNDLE_BYTES, MAX_GROWTH
 
 BUNDLE_SUFFIX = ".gwpack"
 BUNDLE_FORMAT = 1
@@ -48,4 +48,4 @@ def fault_of_name(name: str) -> str | None:
 
 def is_zip_bomb(unpacked: int, packed: int) -> bool:
     """Return whether so many bytes from so few are a zip bomb."""
-    return unpacked > MOST_GROWTH * packed + FREE_BUNDLE_BYTES
+    return unpacked > MAX_GROWTH * packed + FREE_BUNDLE_BYTES

@@ -82,7 +82,7 @@ def _read(path: PathLike, shape: tuple[int, ...], given: Mapping[str, Any]) -> t
     return kind.name, stored, report
 
 
-def _normalisation(
+def _normalization(
     recorder: _EditRecorder, source: DescribedSource, readers: list[Wire], channels: int
 ) -> dict[str, Any]:
     """A file does not say how its training images were scaled. For colour, ImageNet's way is by far the commonest."""
@@ -191,7 +191,7 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
     if field.pixels:
         channels = shape[2] if len(shape) == 3 and found[2] == 1 and shape[2] == 3 else found[2]
         x, found = (
-            recorder.add("normalize", x, **_normalisation(recorder, source, readers, channels)),
+            recorder.add("normalize", x, **_normalization(recorder, source, readers, channels)),
             (*found[:2], channels),
         )
     x = _fitted(recorder, x, found, shape, bool(given.keys() & {"height", "width"}))

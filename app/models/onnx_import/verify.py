@@ -15,7 +15,7 @@ from ....nodes.exchange.onnx_in import Conversion, OnnxFile, fixed_batch
 from ....nodes.exchange.onnx_session import open_session
 from ....nodes.exchange.verify import engine_predictions, largest_difference
 from ....nodes.lowering import analyze_fitted
-from ....nodes.storage.limits import MOST_SAMPLE_VALUES
+from ....nodes.storage.limits import MAX_SAMPLE_VALUES
 from ..model_file import TrainedModel
 
 Runner = Callable[[Arrays], list[Any]]
@@ -57,7 +57,7 @@ def as_original(conversion: Conversion, model: TrainedModel, feeds: Arrays) -> A
 
 def _difference(run: Runner, original: OnnxFile, conversion: Conversion, model: TrainedModel, count: int) -> float:
     if count > _FREE_BATCH and any(
-        count * math.prod(one.sizes) > MOST_SAMPLE_VALUES for one in conversion.inputs.values()
+        count * math.prod(one.sizes) > MAX_SAMPLE_VALUES for one in conversion.inputs.values()
     ):
         raise Unchecked(f"Its fixed batch of {count:,} is too large to run.")
     random = np.random.default_rng(0)

@@ -61,14 +61,14 @@ def _lower_rate(analysis: Analysis) -> dict[str, dict[str, Any]]:
     return {"training": {"learning_rate": safe}} if training.learning_rate >= HIGH_RATES[training.optimizer] else {}
 
 
-def large_factor(analysis: Analysis, least_rate: float = 0.0) -> FindingCause | None:
+def large_factor(analysis: Analysis, min_rate: float = 0.0) -> FindingCause | None:
     """Blame the rate factors that take some weights far beyond the run's rate, and to `least_rate` or more."""
     rate = analysis.training.learning_rate
     factors = {
         path: node.settings.rate_factor
         for path, node in analysis.nodes.items()
         if isinstance(node.settings, Learner) and not node.settings.frozen and editable_path(analysis, path) == path
-        if node.settings.rate_factor >= max(_LARGE_FACTOR, least_rate / rate)
+        if node.settings.rate_factor >= max(_LARGE_FACTOR, min_rate / rate)
     }
     if not factors:
         return None

@@ -24,7 +24,7 @@ DEAD_SHARE = 0.7
 RANGES = {"relu": (0.0, math.inf), "softplus": (0.0, math.inf), "sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0)}
 """The range of each activation that cannot give every value."""
 
-_BATCH, _MOST_ROWS, _MOST_VALUES = 32, 512, 4_000_000
+_BATCH, _MAX_ROWS, _MAX_VALUES = 32, 512, 4_000_000
 _BINS, _BINNED = 32, 8192
 _NEAR = 0.01
 _FLAT = {"sigmoid": (0.01, 0.99), "tanh": (-0.98, 0.98)}
@@ -124,8 +124,8 @@ class LayerStatsCollector:
         gradients: dict[str, Value] = {f"{name}:{port}": outputs[name, port] for name, port in self._ports}
         gradients |= {f":{name}": value for name, value in learned.items()}
         loss, size = network.graph.outputs["loss"], sum(value.type.size() for value in {*outputs.values()})
-        self._batch = min(max(_MOST_VALUES // size, 2), _BATCH, len(setup.data.train))
-        self._rows = random.permutation(0, "census", len(setup.data.train))[:_MOST_ROWS]
+        self._batch = min(max(_MAX_VALUES // size, 2), _BATCH, len(setup.data.train))
+        self._rows = random.permutation(0, "census", len(setup.data.train))[:_MAX_ROWS]
         self._rows = self._rows[: len(self._rows) // self._batch * self._batch]
         self._activations = {
             name: kind

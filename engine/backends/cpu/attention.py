@@ -8,7 +8,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import Code, Number, Pointer, Span, Task
+from .codegen import Code, KernelTask, Number, Pointer, Span
 from .context import KernelContext, kernel, tuned
 from .dense import matrix_offsets
 from .gemm import PANEL_FLOATS, layout_of, panels, product
@@ -27,7 +27,7 @@ def _multiply(part: Product, head: Number, panel: Pointer) -> None:
 @kernel
 def _attend(
     code: Code,
-    task: Task,
+    task: KernelTask,
     sizes: Sequence[Number],
     products: Sequence[Product],
     probs: Pointer,
@@ -51,7 +51,7 @@ def _attend(
 @kernel
 def _attend_back(
     code: Code,
-    task: Task,
+    task: KernelTask,
     sizes: Sequence[Number],
     products: Sequence[Product],
     probs: Pointer,

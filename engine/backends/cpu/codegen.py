@@ -334,7 +334,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Task:
+class KernelTask:
     """One of `count` calls of a kernel, which may run at the same time."""
 
     code: Code

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..binding import KernelRegistry, ScratchAllocator
-from .codegen import Code, Number, Task
+from .codegen import Code, KernelTask, Number
 from .jit import BoundFunction, bind
 from .thread_pool import Job
 
@@ -28,7 +28,7 @@ def kernel(write: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(write)
     def entry(code: Code, index: Number, count: Number, *arguments: Any) -> None:
-        write(code, Task(code, index, count), *arguments)
+        write(code, KernelTask(code, index, count), *arguments)
 
     return entry
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from . import winograd
-from .codegen import Code, Number, Pointer, Task
+from .codegen import Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, padded_size, tuned
 from .gemm import PANEL_FLOATS, GemmLayout, epilogue, offset_table, panels, product
 from .jit import BoundFunction
@@ -22,7 +22,7 @@ from .pooling import max_pooler
 from .reductions import join_totals, task_totals
 from .sequences import max_over_steps
 
-_FEWEST_ROWS = 192
+_MIN_ROWS = 192
 """Small images go together until they have this many positions."""
 
 Routine = Callable[..., None]
@@ -31,7 +31,7 @@ Routine = Callable[..., None]
 @kernel
 def _convolve(
     code: Code,
-    task: Task,
+    task: KernelTask,
     padded: PaddedImages,
     images: Pointer,
     sizes: Sequence[Number],
@@ -56,7 +56,7 @@ def _convolve(
 @kernel
 def _correlate(
     code: Code,
-    task: Task,
+    task: KernelTask,
     padded: PaddedImages,
     images: Pointer,
     sizes: Sequence[Number],
@@ -75,7 +75,7 @@ def _correlate(
 def _split(context: KernelContext, samples: int, positions: int, filters: Array) -> tuple[int, int]:
     """Return the number of tasks, and of images in a group."""
     tasks = context.tasks(samples * positions * max(filters.size, 256), samples)
-    return tasks, min(-(-_FEWEST_ROWS // positions), -(-samples // tasks))
+    return tasks, min(-(-_MIN_ROWS // positions), -(-samples // tasks))
 
 
 def _taps(padded: PaddedImages, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:

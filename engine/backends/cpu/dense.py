@@ -10,14 +10,14 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .codegen import LINE, Code, Number, Pointer, Task
+from .codegen import LINE, Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, tuned
 from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, epilogue, layout_of, panel_floats, panels, prefetch_of, product
 from .reductions import join_totals, task_totals
 
 
 @kernel
-def _product_list(code: Code, task: Task, parts: Pointer, panel: Pointer, buffer: Number, count: Number) -> None:
+def _product_list(code: Code, task: KernelTask, parts: Pointer, panel: Pointer, buffer: Number, count: Number) -> None:
     """Each task has `count` rows of `parts`, and each row is a call of a product."""
     for index in code.range(task.index * count, (task.index + 1) * count):
         entry, block, left, right, out, height, adds = (parts[7 * index + at] for at in range(7))
@@ -110,7 +110,7 @@ def matrix_offsets(view: Array, leading: Sequence[int]) -> Array:
 @kernel
 def _stacked(
     code: Code,
-    task: Task,
+    task: KernelTask,
     routine: Callable[..., None],
     arrays: Sequence[Pointer],
     places: Sequence[Pointer],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import LINE, Code, Number, Pointer, Task
+from .codegen import LINE, Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, tuned
 from .loops import clear
 from .reductions import join_totals, task_totals
@@ -14,7 +14,7 @@ from .windows import Geometry
 @kernel
 def _depthwise(
     code: Code,
-    task: Task,
+    task: KernelTask,
     written: str,
     where: Geometry,
     samples: Number,

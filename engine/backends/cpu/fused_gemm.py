@@ -14,7 +14,7 @@ from ...graph import Op, ops
 from ..backend import Array
 from ..binding import group_members
 from ..reference.arithmetic import rows
-from .codegen import LINE, Code, Number, Pointer, Task
+from .codegen import LINE, Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, tuned
 from .dense import GemmCall, run_products, split_range
 from .gemm import PANEL_FLOATS, TILE_ROWS, Prefetch, epilogue, layout_of, panels, product, tile_steps
@@ -45,7 +45,7 @@ class _Part(NamedTuple):
 
 
 @kernel
-def _all_products(code: Code, task: Task, parts: Pointer, count: Number, height: Number, panel: Pointer) -> None:
+def _all_products(code: Code, task: KernelTask, parts: Pointer, count: Number, height: Number, panel: Pointer) -> None:
     (first, last), fields = task.bounds(height, 2), len(_Part._fields)
     for top, end in blocks(code, first, last, _BLOCK):
         for index in code.range(count):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import LINE, Code, Number, Pointer, Span, Task
+from .codegen import LINE, Code, KernelTask, Number, Pointer, Span
 from .context import KernelContext, kernel, tuned
 from .loops import move
 from .padding import PaddedImages
@@ -44,7 +44,7 @@ class Unrolling(NamedTuple):
 @kernel
 def _involve(
     code: Code,
-    task: Task,
+    task: KernelTask,
     written: str,
     unrolling: Unrolling,
     where: Geometry,

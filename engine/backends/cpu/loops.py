@@ -7,7 +7,7 @@ from typing import Any
 
 from ..backend import Array
 from ..strides import coalesce_axes
-from .codegen import WORD, Code, Number, Pointer, Span, Task
+from .codegen import WORD, Code, KernelTask, Number, Pointer, Span
 from .context import ELEMENT, KernelContext, kernel
 
 Formula = Callable[..., Sequence[Number | float]]
@@ -19,7 +19,7 @@ _SHORTEST_VECTOR = 4
 @kernel
 def _loop(
     code: Code,
-    task: Task,
+    task: KernelTask,
     formula: Formula,
     moves: tuple[bool, ...] | None,
     sizes: Sequence[Number],

@@ -10,7 +10,7 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .codegen import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
+from .codegen import DOUBLE, FLOAT, Code, KernelTask, Number, Pointer, Span
 from .context import ELEMENT, KernelContext, kernel, padded_size, tuned
 from .functions import rectify, rectify_gradient
 from .loops import clear, copy, elementwise, times
@@ -29,7 +29,7 @@ def _gated(upstream: Number, centred: Number, scale: Number, bias: Number, slope
 @kernel
 def _moments(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     width: Number,
     x: Pointer,
@@ -64,7 +64,7 @@ def _joined(code: Code, width: Number, sums: Sums, count: Number) -> Iterator[tu
 @kernel
 def _statistics(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     width: Number,
     x: Pointer,
@@ -83,7 +83,7 @@ def _statistics(
 
 
 @kernel
-def _slopes(code: Code, task: Task, count: Number, width: Number, sums: Sums, arrays: Sequence[Pointer]) -> None:
+def _slopes(code: Code, task: KernelTask, count: Number, width: Number, sums: Sums, arrays: Sequence[Pointer]) -> None:
     inverse, of_gain, of_bias, shift, stretch = arrays
     for span, plain, crossed in _joined(code, width, sums, count):
         shift[span], stretch[span] = plain, crossed.to(FLOAT) * inverse[span] * inverse[span]
@@ -160,7 +160,7 @@ def batch_norm_gradient(
 @kernel
 def _standardize(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     width: Number,
     centred: bool,
@@ -187,7 +187,7 @@ def _standardize(
 @kernel
 def _standardize_back(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     width: Number,
     centred: bool,

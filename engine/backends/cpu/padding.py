@@ -9,7 +9,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import Code, Number, Pointer, Task
+from .codegen import Code, KernelTask, Number, Pointer
 from .context import KernelContext, padded_size
 from .loops import clear, move
 
@@ -60,18 +60,18 @@ class PaddedImages(NamedTuple):
             np.add.outer(np.asarray(ys) * self.padded_line, np.asarray(xs) * channels),
         )
 
-    def own(self, task: Task) -> Pointer:
+    def own(self, task: KernelTask) -> Pointer:
         """Return the task's buffer."""
         found: Pointer = self.buffer + task.index * self.stride
         return found
 
-    def zero(self, code: Code, task: Task) -> None:
+    def zero(self, code: Code, task: KernelTask) -> None:
         """Emit a loop that zeroes the task's buffer."""
         if self.buffer is not None:
             clear(code, self.own(task), self.stride)
 
     def lines(
-        self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int
+        self, code: Code, task: KernelTask, images: Pointer, first: Number, count: Number | int
     ) -> Iterator[tuple[Pointer, Pointer]]:
         """Emit a loop over the rows of some images, yielding each row and its place in the buffer."""
         for image in code.range(count):
@@ -79,7 +79,7 @@ class PaddedImages(NamedTuple):
                 inside = self.own(task) + image * self.padded_image + self.corner + y * self.padded_line
                 yield images + ((first + image) * self.height + y) * self.line, inside
 
-    def load(self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
+    def load(self, code: Code, task: KernelTask, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
         """Copy `count` images from `first` on into the task's buffer, and return where to read them."""
         if self.buffer is None:
             return images + first * code.number(self.padded_image)
@@ -88,7 +88,7 @@ class PaddedImages(NamedTuple):
         return self.own(task)
 
     def groups(
-        self, code: Code, task: Task, images: Pointer, samples: Number, together: Number
+        self, code: Code, task: KernelTask, images: Pointer, samples: Number, together: Number
     ) -> Iterator[tuple[Pointer, Number, Number]]:
         """Emit a loop over a task's samples in groups, yielding the padded images, the first sample and the count."""
         begin, end = task.bounds(samples)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ...graph import Shape, ops
 from ..backend import Array
-from .codegen import FLOAT, LINE, WORD, Code, Number, Pointer, Task
+from .codegen import FLOAT, LINE, WORD, Code, KernelTask, Number, Pointer
 from .context import ELEMENT, KernelContext, kernel, tuned
 from .jit import BoundFunction
 from .loops import clear
@@ -38,14 +38,14 @@ def max_pooler(context: KernelContext, window: ops.Window, shape: Shape, out: Ar
 
 @kernel
 def _by_samples(
-    code: Code, task: Task, routine: Callable[..., None], images: Pointer, samples: Number, size: Number
+    code: Code, task: KernelTask, routine: Callable[..., None], images: Pointer, samples: Number, size: Number
 ) -> None:
     first, last = task.bounds(samples)
     routine(images + first * size, first, last - first)
 
 
 @kernel
-def _average(code: Code, task: Task, where: Geometry, samples: Number, images: Pointer, pooled: Pointer) -> None:
+def _average(code: Code, task: KernelTask, where: Geometry, samples: Number, images: Pointer, pooled: Pointer) -> None:
     scale = 1 / (where.size[0] * where.size[1]).to(FLOAT)
     for sample in task.share(samples):
         for cell, covers in where.each_position(code):
@@ -59,7 +59,7 @@ def _average(code: Code, task: Task, where: Geometry, samples: Number, images: P
 @kernel
 def _pool_backward(
     code: Code,
-    task: Task,
+    task: KernelTask,
     where: Geometry,
     samples: Number,
     images: Pointer,

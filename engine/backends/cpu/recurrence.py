@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .codegen import INDEX, Code, Number, Pointer, Span, Task
+from .codegen import INDEX, Code, KernelTask, Number, Pointer, Span
 from .context import KernelContext, kernel, tuned
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
@@ -105,7 +105,7 @@ def _cell_forward(cell: str, x: _Gates, mixed: _Gates, state: _Gates, bias: _Gat
 @kernel
 def _scan(
     code: Code,
-    task: Task,
+    task: KernelTask,
     op: ops.Recur,
     sizes: Sequence[Number],
     arrays: Sequence[StridedRows],
@@ -164,7 +164,7 @@ def _cell_backward(
 @kernel
 def _scan_back(
     code: Code,
-    task: Task,
+    task: KernelTask,
     op: ops.RecurGradient,
     sizes: Sequence[Number],
     arrays: Sequence[StridedRows],

@@ -9,7 +9,7 @@ from itertools import groupby
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .codegen import DOUBLE, FLOAT, LANES, LINE, Code, Number, Pointer, Span, Task
+from .codegen import DOUBLE, FLOAT, LANES, LINE, Code, KernelTask, Number, Pointer, Span
 from .context import ELEMENT, KernelContext, kernel, padded_size, tuned
 from .functions import rectify_gradient
 from .loops import clear, copy
@@ -54,7 +54,9 @@ def column_sums(
 
 
 @kernel
-def _of_rows(code: Code, task: Task, x: Pointer, outer: Number, count: Number, scale: Number, out: Pointer) -> None:
+def _of_rows(
+    code: Code, task: KernelTask, x: Pointer, outer: Number, count: Number, scale: Number, out: Pointer
+) -> None:
     for row in task.share(outer):
         total = code.variable(code.number(0.0).to(DOUBLE))
         for start, stop in blocks(code, 0, count, 2048):
@@ -65,7 +67,7 @@ def _of_rows(code: Code, task: Task, x: Pointer, outer: Number, count: Number, s
 @kernel
 def _of_columns(
     code: Code,
-    task: Task,
+    task: KernelTask,
     x: Pointer,
     shape: tuple[Number, Number, Number],
     stride: Number,
@@ -85,7 +87,9 @@ def _of_columns(
 
 
 @kernel
-def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, totals: Pointer, stride: Number) -> None:
+def _by_task(
+    code: Code, task: KernelTask, x: Pointer, count: Number, inner: Number, totals: Pointer, stride: Number
+) -> None:
     first, last = task.bounds(count)
 
     def read(row: Number, span: Span) -> list[Number]:
@@ -142,7 +146,7 @@ def reduce(op: ops.Reduce, context: KernelContext, x: Array, out: Array) -> None
 @kernel
 def _gate_and_sum(
     code: Code,
-    task: Task,
+    task: KernelTask,
     upstream: Pointer,
     output: Pointer,
     count: Number,

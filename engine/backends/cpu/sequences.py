@@ -8,14 +8,21 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import FLOAT, INDEX, LINE, WORD, Code, Number, Pointer, Task
+from .codegen import FLOAT, INDEX, LINE, WORD, Code, KernelTask, Number, Pointer
 from .context import ELEMENT, KernelContext, kernel, tuned
 from .loops import clear, copy, elementwise, fill, move
 
 
 @kernel
 def _lookup(
-    code: Code, task: Task, count: Number, rows: Number, width: Number, table: Pointer, indices: Pointer, out: Pointer
+    code: Code,
+    task: KernelTask,
+    count: Number,
+    rows: Number,
+    width: Number,
+    table: Pointer,
+    indices: Pointer,
+    out: Pointer,
 ) -> None:
     for place in task.share(count):
         move(code, table + indices[place].to(INDEX).maximum(0).minimum(rows - 1) * width, out + place * width, width)
@@ -24,7 +31,7 @@ def _lookup(
 @kernel
 def _lookup_gradient(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     rows: Number,
     width: Number,
@@ -44,7 +51,13 @@ def _lookup_gradient(
 
 @kernel
 def _max_over_steps(
-    code: Code, task: Task, shape: Sequence[Number], x: Pointer, lengths: Pointer | None, out: Pointer, winners: Pointer
+    code: Code,
+    task: KernelTask,
+    shape: Sequence[Number],
+    x: Pointer,
+    lengths: Pointer | None,
+    out: Pointer,
+    winners: Pointer,
 ) -> None:
     samples, steps, width = shape
     for sample in task.share(samples):
@@ -116,7 +129,7 @@ def window_count(op: ops.WindowCount, context: KernelContext, lengths: Array, ou
 @kernel
 def _at_peaks(
     code: Code,
-    task: Task,
+    task: KernelTask,
     to_filters: bool,
     sizes: Sequence[Number],
     upstream: Pointer,

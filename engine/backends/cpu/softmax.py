@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .codegen import FLOAT, INDEX, LANES, Code, Number, Pointer, Span, Task
+from .codegen import FLOAT, INDEX, LANES, Code, KernelTask, Number, Pointer, Span
 from .context import ELEMENT, KernelContext, kernel, tuned
 from .functions import exp, log
 from .reductions import row_sums
@@ -41,14 +41,14 @@ def write_softmax_gradient(code: Code, upstream: Pointer, probs: Pointer, width:
 
 
 @kernel
-def _softmax(code: Code, task: Task, count: Number, width: Number, x: Pointer, out: Pointer) -> None:
+def _softmax(code: Code, task: KernelTask, count: Number, width: Number, x: Pointer, out: Pointer) -> None:
     for row in task.share(count):
         write_softmax(code, (x + row * width).__getitem__, width, out + row * width)
 
 
 @kernel
 def _softmax_gradient(
-    code: Code, task: Task, count: Number, width: Number, upstream: Pointer, probs: Pointer, out: Pointer
+    code: Code, task: KernelTask, count: Number, width: Number, upstream: Pointer, probs: Pointer, out: Pointer
 ) -> None:
     for row in task.share(count):
         write_softmax_gradient(code, upstream + row * width, probs + row * width, width, out + row * width)
@@ -57,7 +57,7 @@ def _softmax_gradient(
 @kernel
 def _loss(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     width: Number,
     scores: Pointer,
@@ -76,7 +76,7 @@ def _loss(
 @kernel
 def _loss_gradient(
     code: Code,
-    task: Task,
+    task: KernelTask,
     count: Number,
     width: Number,
     probs: Pointer,

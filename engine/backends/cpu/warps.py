@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import DOUBLE, FLOAT, INDEX, Code, Number, Pointer, Task
+from .codegen import DOUBLE, FLOAT, INDEX, Code, KernelTask, Number, Pointer
 from .context import ELEMENT, KernelContext, kernel, tuned
 from .functions import cos, sin
 from .loops import clear, elementwise
@@ -50,7 +50,13 @@ def _mirrored(place: Number, last: Number) -> Number:
 
 @kernel
 def _resample(
-    code: Code, task: Task, way: str, shape: Sequence[Number], images: Pointer, matrices: Pointer, results: Pointer
+    code: Code,
+    task: KernelTask,
+    way: str,
+    shape: Sequence[Number],
+    images: Pointer,
+    matrices: Pointer,
+    results: Pointer,
 ) -> None:
     """`way` is "mix" for bilinear, "nearest", or "back" for the gradient of bilinear."""
     samples, height, width, channels = shape

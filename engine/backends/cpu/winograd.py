@@ -13,7 +13,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .codegen import Code, Number, Pointer, Task
+from .codegen import Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, padded_size
 from .functions import rectify
 from .gemm import PANEL_FLOATS, TILE_ROWS, GemmLayout, offset_table, panels, product
@@ -105,13 +105,13 @@ class _Tiles(NamedTuple):
             padded, len(x), together, count, chunk, *places, channels, width, pixels, results, panels(context, tasks)
         ), tasks
 
-    def own(self, task: Task) -> tuple[Pointer, Pointer, Pointer]:
+    def own(self, task: KernelTask) -> tuple[Pointer, Pointer, Pointer]:
         """A task's transformed pixels and results, and its panel."""
         rows = task.index * self.chunk
         panel = self.panel + task.index * PANEL_FLOATS
         return self.pixels + rows * _row(self.channels), self.results + rows * _row(self.width), panel
 
-    def chunks(self, code: Code, task: Task, source: Pointer, images: Number) -> Iterator[tuple[Number, Number]]:
+    def chunks(self, code: Code, task: KernelTask, source: Pointer, images: Number) -> Iterator[tuple[Number, Number]]:
         """Emit a loop that transforms the input a chunk at a time, yielding the first tile and the count."""
         for first in code.range(0, images * self.in_image, self.chunk):
             count = self.chunk.minimum(images * self.in_image - first)
@@ -131,7 +131,7 @@ def _row(channels: Any) -> Any:
 @kernel
 def _convolve(
     code: Code,
-    task: Task,
+    task: KernelTask,
     tiles: _Tiles,
     images: Pointer,
     filters: Pointer,
@@ -164,7 +164,7 @@ def _convolve(
 @kernel
 def _correlate(
     code: Code,
-    task: Task,
+    task: KernelTask,
     tiles: _Tiles,
     images: Pointer,
     upstream: Pointer,

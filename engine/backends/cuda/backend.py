@@ -19,7 +19,7 @@ from .replay import Launches, Replay
 from .sequences import lookup
 from .transfers import DeviceDataset, DeviceRows, StagingBuffer
 
-_DATA_SHARE, _MOST_DATA = 0.25, 2**32
+_DATA_SHARE, _MAX_DATA = 0.25, 2**32
 """How much of the free memory the training samples may take, and how many bytes."""
 
 
@@ -68,7 +68,7 @@ class CudaBackend(Backend):
         if self._resident is None or self._resident[0] != take:
             self._resident = None
             size = count * sum(values.size for values in take(np.arange(1)).values()) * self.dtype().itemsize
-            fits = size <= min(_DATA_SHARE * self.xp.cuda.runtime.memGetInfo()[0], _MOST_DATA)
+            fits = size <= min(_DATA_SHARE * self.xp.cuda.runtime.memGetInfo()[0], _MAX_DATA)
             self._resident = take, DeviceDataset(self, take, count) if fits else take
         return self._resident[1]
 

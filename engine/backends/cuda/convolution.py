@@ -14,7 +14,7 @@ from .dense import add_bias
 from .sequences import max_over_steps, max_over_steps_gradient
 from .windows import fold, max_pool, unfold
 
-_MOST_UNFOLDED = 2**24
+_MAX_UNFOLDED = 2**24
 """Floats."""
 
 
@@ -26,7 +26,7 @@ def _pieces(
         yield x, None, rows(x), rows(y)
         return
     shape = *y.shape[1:3], math.prod(window.size), x.shape[3]
-    room = context.scratch(min(len(x), max(1, _MOST_UNFOLDED // math.prod(shape))), *shape)
+    room = context.scratch(min(len(x), max(1, _MAX_UNFOLDED // math.prod(shape))), *shape)
     for first in range(0, len(x), len(room)):
         images, results = x[first : first + len(room)], rows(y[first : first + len(room)])
         yield images, room[: len(images)], room[: len(images)].reshape(len(results), -1), results

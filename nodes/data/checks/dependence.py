@@ -18,10 +18,10 @@ from ...runtime.inputs.text import tokenize
 ColumnValues = Categorical | NDArray[Any]
 """A column: strings, or numbers with NaN for blanks."""
 
-_MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 2_000, 20_000
-_SMALLEST_BIN, _MOST_BINS = 10, 300
+_MAX_CELLS, _MIN_ROWS, _MAX_ROWS = 2_000_000, 2_000, 20_000
+_SMALLEST_BIN, _MAX_BINS = 10, 300
 _SIGNIFICANCE = 1e-3
-_FEWEST_DIFFERENCES = 10
+_MIN_DIFFERENCES = 10
 _COMMON_WORDS, _CHARACTERS_READ = 200, 500
 
 
@@ -36,7 +36,7 @@ class Dependence:
 
 def sample_rows(rows: NDArray[np.intp], columns: int) -> NDArray[np.intp]:
     """Pick enough rows for these tests. They come shuffled, so that the file's order cannot look like a pattern."""
-    most = min(max(_MOST_CELLS // max(columns, 1), _FEWEST_ROWS), _MOST_ROWS)
+    most = min(max(_MAX_CELLS // max(columns, 1), _MIN_ROWS), _MAX_ROWS)
     rows = rows[:: max(1, len(rows) // (4 * most))]
     return rows[random.permutation(0, "dependence", len(rows))[:most]]
 
@@ -64,7 +64,7 @@ def bins_of(values: ColumnValues, count: int = 5) -> NDArray[np.intp]:
     """Put numbers in `count` quantile bins and one for blanks. Categories are their own bins; rare ones share one."""
     if isinstance(values, Categorical):
         sizes = np.bincount(values.codes)
-        common = np.argsort(-sizes, kind="stable")[:_MOST_BINS]
+        common = np.argsort(-sizes, kind="stable")[:_MAX_BINS]
         common = common[sizes[common] >= _SMALLEST_BIN]
         return levels_of(np.where(np.isin(values.codes, common), values.codes, -1))
     return levels_of(np.where(np.isfinite(values), np.floor((ranks_of(values) + 0.5) * count), count))
@@ -119,7 +119,7 @@ def constancy(groups: NDArray[np.intp], values: ColumnValues) -> float:
     """
     levels, sizes = levels_of(values), np.bincount(groups)
     by_chance = (len(groups) - len(sizes)) * (1 - np.sum((np.bincount(levels) / len(levels)) ** 2))
-    if by_chance < _FEWEST_DIFFERENCES:
+    if by_chance < _MIN_DIFFERENCES:
         return 0.0
     width = int(levels.max()) + 1
     pairs, counts = np.unique(groups * width + levels, return_counts=True)

@@ -27,8 +27,8 @@ _BLANK_EXCEPTIONS = 0.1
 """Records of what happened afterwards are incomplete: some of the Titanic's survivors have no lifeboat."""
 _UNEXPLAINED = 1e-4
 """The share of the target's variance that a sum may leave, for rounding."""
-_MOST_WEIGHTED_PARTS = 4
-_MOST_NUMBERED_LABELS = 20
+_MAX_WEIGHTED_PARTS = 4
+_MAX_NUMBERED_LABELS = 20
 _DATE_WORDS = frozenset(words_of("year yr date datetime timestamp"))
 _FROM_DATES = frozenset(words_of("age years days months tenure decade century era generation"))
 
@@ -99,7 +99,7 @@ def _determines(known: _Column, wanted: _Column) -> bool:
 def _relabels(column: _Column, target: _Column) -> bool:
     if column.numbers is not None:
         # Measurements that repeat, as over a patient's visits, would match any target that repeats with them.
-        is_label = target.numbers is None or target.distinct <= _MOST_NUMBERED_LABELS
+        is_label = target.numbers is None or target.distinct <= _MAX_NUMBERED_LABELS
         if not is_label or column.distinct > target.distinct + 1:
             return False
     return _determines(column, target)
@@ -149,7 +149,7 @@ def _is_cut_into(fine: _Column, coarse: _Column) -> bool:
     if fine.numbers is None or not 2 <= coarse.distinct <= min(rows / 4, fine.distinct - 1):
         return False
     # Two measurements of the same people pair off, with about one value in each "range".
-    if coarse.numbers is not None and coarse.distinct > max(_MOST_NUMBERED_LABELS, fine.distinct / 2):
+    if coarse.numbers is not None and coarse.distinct > max(_MAX_NUMBERED_LABELS, fine.distinct / 2):
         return False
     order = np.argsort(fine.levels, kind="stable")
     bands = coarse.levels[order]
@@ -175,7 +175,7 @@ def _dates_the_rows(column: _Column, target: _Column) -> bool:
         return False
     if (_DATE_WORDS | _FROM_DATES).intersection(target_words):
         return False
-    return len(words) == 1 or (target.numbers is not None and target.distinct > _MOST_NUMBERED_LABELS)
+    return len(words) == 1 or (target.numbers is not None and target.distinct > _MAX_NUMBERED_LABELS)
 
 
 _Test = Callable[[_Column, _Column], bool]
@@ -194,7 +194,7 @@ def _blank_reason(filled: NDArray[np.bool_], target: _Column, blank: str = "is b
     if fewer < 10:
         return None
     classes = target.levels
-    if target.numbers is not None and target.distinct > _MOST_NUMBERED_LABELS:
+    if target.numbers is not None and target.distinct > _MAX_NUMBERED_LABELS:
         # Of amounts, a blank can only tell whether there is one: no date of a claim, and so a claim of 0.
         classes = (classes == target.counts.argmax()).astype(np.intp)
     shares = np.bincount(classes) / len(classes)
@@ -245,7 +245,7 @@ def _usable(numbers: Mapping[str, NDArray[Any]], rows: int) -> tuple[list[str], 
     return names, complete
 
 
-def _standardised(matrix: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _standardized(matrix: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     spreads = matrix.std(axis=0)
     spreads[spreads == 0] = 1
     return np.nan_to_num((matrix - matrix.mean(axis=0)) / spreads, posinf=0, neginf=0), spreads
@@ -265,20 +265,20 @@ def _parts_of_sum(numbers: Mapping[str, NDArray[Any]], target: NDArray[Any]) -> 
         return ()
     matrix = np.column_stack([*(numbers[name] for name in names), target])[complete]
     # One wild value would hide a sum, or pass for one. Columns of mostly zeros have many, so there is a limit.
-    wildness = np.abs(_standardised(matrix)[0]).max(axis=1)
+    wildness = np.abs(_standardized(matrix)[0]).max(axis=1)
     matrix = matrix[wildness <= max(8, np.quantile(wildness, 1 - _TYPOS))]
-    misses = np.abs(_fit(_standardised(matrix)[0])[1])
+    misses = np.abs(_fit(_standardized(matrix)[0])[1])
     if np.median(misses) > 0.2:
         return ()
     matrix = matrix[misses <= np.quantile(misses, 1 - _TYPOS)]
-    scaled, spreads = _standardised(matrix)
+    scaled, spreads = _standardized(matrix)
     weights, residuals = _fit(scaled)
     if not scaled[:, -1].any() or residuals.var() > _UNEXPLAINED:
         return ()
     is_part = np.abs(weights) > max(1e-4, 3 * residuals.std())
     factors = (weights * spreads[-1] / spreads[:-1])[is_part]
     # A formula with weights of its own for many measurements is what the network is asked to find.
-    if len(factors) > _MOST_WEIGHTED_PARTS and not np.allclose(np.abs(factors), abs(factors[0]), rtol=0.05):
+    if len(factors) > _MAX_WEIGHTED_PARTS and not np.allclose(np.abs(factors), abs(factors[0]), rtol=0.05):
         return ()
     parts = {name for name, found in zip(names, is_part, strict=True) if found}
     return tuple(name for name in numbers if name in parts)

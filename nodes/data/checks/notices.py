@@ -34,16 +34,16 @@ def is_id(column: ColumnInfo, values: Any) -> bool:
     return column.type == "category" and (column.distinct or 0) > len(values) / 2
 
 
-def column_notices(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
+def column_notices(column: ColumnInfo, values: Any, max_categories: int) -> list[str]:
     """Warn of an input that is an id, is constant, or has more categories than are used."""
     if is_id(column, values):
         return [f'The column "{column.name}" differs from row to row like an id. Ignore it.']
     numbers = _numbers(values)
     if len(numbers) >= _ENOUGH_ROWS and numbers[0] == numbers[-1] and (numbers == numbers[0]).all():
         return [f'The column "{column.name}" is the same in every row, and tells nothing. Ignore it.']
-    if column.type == "category" and (column.distinct or 0) > most_categories:
+    if column.type == "category" and (column.distinct or 0) > max_categories:
         return [
-            f'The column "{column.name}" has {column.distinct:,} categories, and the {most_categories:,} commonest are '
+            f'The column "{column.name}" has {column.distinct:,} categories, and the {max_categories:,} commonest are '
             "used. To use more, raise the setting categories."
         ]
     return []

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...runtime.columns import Categorical
 from .dependence import ColumnValues, is_filled, levels_of
 
-_FEWEST_OTHER_NUMBERS, _FEWEST_OTHER_LABELS = 10, 20
+_MIN_OTHER_NUMBERS, _MIN_OTHER_LABELS = 10, 20
 _TIMES_AS_COMMON = 3
 """How much commoner a placeholder is than any real value."""
 
@@ -30,7 +30,7 @@ def placeholder_rows(values: ColumnValues) -> NDArray[np.bool_]:
     known = values[filled]
     levels = levels_of(known)
     counts = np.bincount(levels)
-    if len(counts) <= (_FEWEST_OTHER_LABELS if isinstance(known, Categorical) else _FEWEST_OTHER_NUMBERS):
+    if len(counts) <= (_MIN_OTHER_LABELS if isinstance(known, Categorical) else _MIN_OTHER_NUMBERS):
         return found
     if counts.max() < _TIMES_AS_COMMON * np.sort(counts)[-2]:
         return found

@@ -27,8 +27,8 @@ earlier: over the input columns that the weights had before a change.
 ARRAY_PREFIX = "rows:"
 """Of the names of a model file's arrays that hold keys."""
 
-_NARROW_KEYS, _MOST_WIDE_KEYS, _BITS_A_KEY = 3, 6, 32
-_MOST_ROWS_WITH_PARTIAL_KEYS = 50_000
+_NARROW_KEYS, _MAX_WIDE_KEYS, _BITS_A_KEY = 3, 6, 32
+_MAX_ROWS_WITH_PARTIAL_KEYS = 50_000
 _SPARE_BITS = 11
 """A partial key takes about one new row in 2 to this power for a known one, which does no harm."""
 _DISTINCTIVE = 0.98
@@ -117,7 +117,7 @@ def _partial_columns(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[
             bands.append([])
             bits = 0.0
     if len(bands) > _NARROW_KEYS:
-        return bands[:-1][:_MOST_WIDE_KEYS]
+        return bands[:-1][:_MAX_WIDE_KEYS]
     columns, fixed = [column for column, _ in rounded], [rows.rounded(column)[0] for column in targets]
     if len(columns) == 1:
         return [columns + fixed] if columns != list(inputs) else []
@@ -130,7 +130,7 @@ def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Colum
     everything = sorted([*inputs, *targets])
     schemes = [KeyScheme(columns=tuple(everything if natural else sorted(inputs)), numbered=natural)]
     is_one_object = len(inputs) == 1 and inputs[0][1] != "number"
-    if not natural and not is_one_object and rows.count <= _MOST_ROWS_WITH_PARTIAL_KEYS:
+    if not natural and not is_one_object and rows.count <= _MAX_ROWS_WITH_PARTIAL_KEYS:
         whole = schemes[0].keys(rows)
         assert whole is not None
         for columns in _partial_columns(rows, inputs, targets):
@@ -185,7 +185,7 @@ class RowHistory:
     def _used_for(self, *uses: Use) -> list[KeySet]:
         return [one for one in self.sets if one.scheme.use in uses]
 
-    def recognise(self, rows: RowKeys, names: Iterable[str]) -> tuple[RowMask, RowMask]:
+    def recognize(self, rows: RowKeys, names: Iterable[str]) -> tuple[RowMask, RowMask]:
         """Mark the rows that are learned, and those that were validation rows. `names` are the input columns."""
         learned, validated = _look_up(rows, self._used_for("whole", "partial", "earlier"))
         known_names = {name for one in self._used_for("whole") for name, _ in one.scheme.columns}

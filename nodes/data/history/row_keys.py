@@ -31,7 +31,7 @@ _OFF_THE_GRID = 0.381966
 _STEPS_A_SPREAD = 256
 _NATURAL_TWINS = 1.5
 _FEW_ROWS, _MANY_REPEATS = 20, 5
-_MOST_LOOKED_AT = 20_000
+_MAX_LOOKED_AT = 20_000
 _BLOCK_ROWS = 2**15
 
 
@@ -146,6 +146,6 @@ class RowKeys:
 
     def _chance_of_equal(self, column: Column) -> float:
         """The chance that two different rows agree in a column."""
-        keys = _hasher(self._read(*column))(slice(None, None, 1 + self.count // _MOST_LOOKED_AT))
+        keys = _hasher(self._read(*column))(slice(None, None, 1 + self.count // _MAX_LOOKED_AT))
         counts = np.unique(keys, return_counts=True)[1]
         return float((counts * (counts - 1)).sum() / (len(keys) * (len(keys) - 1)))

@@ -18,15 +18,15 @@ from ...runtime.inputs.numbers import Number
 from ...runtime.labels import normalize_label, split_labels
 from ...runtime.target_steps import ClassIndex, Labels, Mask, Weight
 from ...runtime.wording import listed
-from ...storage.limits import MOST_CLASSES
+from ...storage.limits import MAX_CLASSES
 
-_MOST_MASK_CLASSES = 200
+_MAX_MASK_CLASSES = 200
 _YES, _NO = ("1", "yes", "true", "y", "x", "t"), ("0", "no", "false", "n", "f", "")
 
 
 def weight(column: str, values: NDArray[Any]) -> Weight:
     """Fit the step that brings the rows' weights to a mean of 1."""
-    if not (mean := Number.standardising(column, values).mean) > 0:
+    if not (mean := Number.standardizing(column, values).mean) > 0:
         raise GradwireError(f'No training row has a weight above 0 in "{column}". Choose another column.')
     return Weight(column=column, mean=mean)
 
@@ -38,11 +38,11 @@ def _natural_order(label: str) -> tuple[bool, int, str]:
 
 def require_classes(column: str, count: int) -> None:
     """Refuse a target with too few or too many classes."""
-    if not 2 <= count <= MOST_CLASSES:
+    if not 2 <= count <= MAX_CLASSES:
         remedy = "Add rows of the other classes, or choose another target." if count == 1 else "Choose another target."
         raise GradwireError(
             f'The target "{column}" has {counted(count, "different value")}, '
-            f"and classifying takes 2 to {MOST_CLASSES:,}. {remedy}"
+            f"and classifying takes 2 to {MAX_CLASSES:,}. {remedy}"
         )
 
 
@@ -90,11 +90,11 @@ def mask(column: str, masks: ImageStack, names: Sequence[str] = ()) -> Mask:
         counts = Counter({0: dark, 255: total - dark})
     values = sorted(counts)
     classes = tuple(f"#{value % 2**24:06x}" if value >= 2**24 else str(value) for value in values)
-    if not 2 <= len(values) <= _MOST_MASK_CLASSES:
+    if not 2 <= len(values) <= _MAX_MASK_CLASSES:
         raise GradwireError(
             f"The masks hold {'one value' if len(values) == 1 else 'too many values'} ({listed(classes, 4)}), and "
             "need 2 to "
-            f"{_MOST_MASK_CLASSES}. Save them as PNG, with one exact colour or grey for each class."
+            f"{_MAX_MASK_CLASSES}. Save them as PNG, with one exact colour or grey for each class."
         )
     return Mask(
         column=column,

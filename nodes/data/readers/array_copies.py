@@ -22,11 +22,11 @@ from ...runtime.files.stamps import Stamp, record_stamp
 from ...runtime.progress import report_progress
 from ...storage import paths
 from ...storage.atomic import rename_durably, temporary_beside
-from ...storage.limits import MOST_SAMPLE_VALUES
+from ...storage.limits import MAX_SAMPLE_VALUES
 from ...storage.size_checks import megabytes, require_memory
 from .image_cache import remove_expired
 
-_MOST_IN_MEMORY = 2**27
+_MAX_IN_MEMORY = 2**27
 _PIECE = 2**24
 
 
@@ -84,10 +84,10 @@ def read_npy(path: Path) -> NDArray[Any]:
     """Read a small array into memory, and a large one from a copy in the cache."""
     stamp = record_stamp(path)
     mapped: NDArray[Any] = np.lib.format.open_memmap(path, "r")  # It checks the header, and reads nothing else.
-    if math.prod(mapped.shape[1:]) > MOST_SAMPLE_VALUES:
+    if math.prod(mapped.shape[1:]) > MAX_SAMPLE_VALUES:
         return mapped  # Its shape alone has it refused, so a copy would be wasted.
     del mapped
-    if stamp.size <= _MOST_IN_MEMORY:
+    if stamp.size <= _MAX_IN_MEMORY:
         return _in_memory(path, stamp)
     try:
         return _from_cache(path, stamp)

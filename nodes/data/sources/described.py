@@ -16,7 +16,7 @@ from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.tensors import Values
 from ...runtime.schema import Field, Schema
 from ...runtime.steps import Step
-from ...storage.limits import MOST_SAMPLE_VALUES
+from ...storage.limits import MAX_SAMPLE_VALUES
 from ..base_source import Preview, Source, numbered_port
 
 Layout = Literal["channels_last", "channels_first"]
@@ -27,7 +27,7 @@ NO_DATA = (
     "The Input node describes what the network takes, and has no data to learn from. "
     "Drop a folder of images or a table on the window, or give --data."
 )
-_MOST_COLUMNS = 4096
+_MAX_COLUMNS = 4096
 _PIXELS: dict[PixelRange, dict[str, Any]] = {
     "unit": {"white": 1.0, "mean": 0.0, "scale": 1.0},
     "signed": {"white": 1.0, "mean": 0.5, "scale": 0.5},
@@ -53,8 +53,8 @@ class TensorConvention:
         sizes = [part for part in parts if part != "N"]
         if len(parts) - len(sizes) > 1 or len(parts) > 9 or not all(re.fullmatch(r"[1-9]\d{0,8}", s) for s in sizes):
             raise GradwireError(f'"{shape[:40]}" is no shape. Write sizes with N for the batch, as in N×3×224×224.')
-        if math.prod(map(int, sizes)) > MOST_SAMPLE_VALUES:
-            raise GradwireError(f"A sample of {shape} has over {MOST_SAMPLE_VALUES:,} values. Choose smaller sizes.")
+        if math.prod(map(int, sizes)) > MAX_SAMPLE_VALUES:
+            raise GradwireError(f"A sample of {shape} has over {MAX_SAMPLE_VALUES:,} values. Choose smaller sizes.")
         for value, choices in ((layout, get_args(Layout)), (dtype, get_args(NumberType))):
             if value not in choices:
                 raise GradwireError(f'"{value[:40]}" must be one of {", ".join(choices)}.')
@@ -119,7 +119,7 @@ class DescribedSource(Source):
     def _steps(self, one: TensorConvention) -> tuple[Step, ...]:
         if len(one.shape) == 3:
             return (Pixels(column=one.name, shape=(one.shape[0], one.shape[1], one.shape[2]), **_PIXELS[self.pixels]),)
-        if len(one.shape) == len(self.names) == 1 and one.shape[0] <= _MOST_COLUMNS:
+        if len(one.shape) == len(self.names) == 1 and one.shape[0] <= _MAX_COLUMNS:
             return tuple(Number(column=f"c{place + 1}", mean=0.0, scale=1.0) for place in range(one.shape[0]))
         return (Values(column=one.name, shape=one.shape),)
 

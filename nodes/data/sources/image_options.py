@@ -16,7 +16,7 @@ from ...runtime.images.decoding import DEEP_MODES, Form, form_of, open_image
 from ...runtime.inputs.base import Fit
 from ...runtime.inputs.images import Pixels
 from ...runtime.steps import Step
-from ...storage.limits import MOST_SAMPLE_VALUES
+from ...storage.limits import MAX_SAMPLE_VALUES
 
 Channels = Literal["auto", "grey", "colour"]
 
@@ -50,8 +50,8 @@ class ImageOptions:
         elif (longer := max(height, width)) > _LARGEST_KEPT:
             height, width = (8 * max(1, round(side * SHRUNK_SIDE / longer / 8)) for side in (height, width))
         grey = self.channels == "grey" or (self.channels == "auto" and modes <= {"1", "L", "LA", *DEEP_MODES})
-        if height * width * (1 if grey else 3) > MOST_SAMPLE_VALUES:
+        if height * width * (1 if grey else 3) > MAX_SAMPLE_VALUES:
             raise GradwireError(
-                f"An image of {height}×{width} has over {MOST_SAMPLE_VALUES:,} values. Set both height and width."
+                f"An image of {height}×{width} has over {MAX_SAMPLE_VALUES:,} values. Set both height and width."
             )
         return Form((height, width, 1 if grey else 3), self.fit, "uint16" if modes & {*DEEP_MODES} else "uint8")

@@ -95,7 +95,7 @@ class ImageSource(RowSource):
                 else "Keep a pair in one folder, such as x.npy and y.npy, or train-images-idx3 and train-labels-idx1."
             )
             raise GradwireError(f"No labels were found for the images in {path}. {remedy}")
-        label: Fitter = Number.standardising
+        label: Fitter = Number.standardizing
         if isinstance(labels, Categorical) and any("|" in cell for cell in labels.labels):
             label = fitting.labels
         elif isinstance(labels, Categorical | ImageStack):
@@ -124,7 +124,7 @@ def _survey(columns: Columns, preview: Preview) -> None:
     elif isinstance(labels, ImageStack):
         label, cells = ColumnInfo("label", "image", 0, len(labels)), [labels.name(row) for row in shown]
     elif labels is not None:
-        mean = Number.standardising("label", labels).mean
+        mean = Number.standardizing("label", labels).mean
         label = ColumnInfo("label", "number", int(np.isnan(labels).sum()), mean=mean)
         cells = labels[: len(shown)].tolist()
     preview.columns = [ColumnInfo("image", "image", 0, len(images), shape=images.shape), label]

@@ -118,7 +118,7 @@ class SeriesSource(TableFile, Source):
 
     def _fit_column(self, name: str, role: str, kind: ColumnType, values: Any, prior: Prior | None) -> Step:
         if role == "target":
-            return fit_step(Number.standardising, name, values, "target", prior, self)
+            return fit_step(Number.standardizing, name, values, "target", prior, self)
         return fit_step(self.fitter_for(kind), name, values, "input", prior, self)
 
     def _fit(

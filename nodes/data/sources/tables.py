@@ -41,7 +41,7 @@ from .known_columns import as_known
 Task = Literal["auto", "classify", "regress", "multilabel"]
 
 
-_MOST_NUMBERED_CLASSES = 10
+_MAX_NUMBERED_CLASSES = 10
 
 
 def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> dict[str, str]:
@@ -67,7 +67,7 @@ def _column_if_readable(table: Table, name: str, kind: Any) -> Any:
 def _are_class_codes(values: NDArray[Any]) -> bool:
     """Whether numbers stand for classes: there are two whole ones, or a few that count up from 0 or 1."""
     levels = np.unique(values[~np.isnan(values)])
-    if not 0 < len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) or (levels != levels.round()).any():
+    if not 0 < len(levels) <= min(_MAX_NUMBERED_CLASSES, len(values) // 2) or (levels != levels.round()).any():
         return False
     return len(levels) <= 2 or bool(levels[0] in (0, 1) and levels[-1] - levels[0] == len(levels) - 1)
 
@@ -311,7 +311,7 @@ class TableSource(TableFile, RowSource):
         for index, name in enumerate(targets):
             column = replace(columns[name], type=self._target_type(table, columns[name]))
             rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
-            fitter: Fitter = Number.standardising if column.type == "number" else fitting.class_index
+            fitter: Fitter = Number.standardizing if column.type == "number" else fitting.class_index
             rows.plans.append(FieldPlan(numbered_port("target", index), "target", {name: fitter}))
 
     def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:

@@ -50,7 +50,7 @@ class ToySource(RowSource):
 
     def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
         plans = [
-            FieldPlan("features", "input", {"x": Number.standardising, "y": Number.standardising}),
+            FieldPlan("features", "input", {"x": Number.standardizing, "y": Number.standardizing}),
             FieldPlan("target", "target", {"class": fitting.class_index}),
         ]
         return RawRows(toy_columns(self.pattern, self.points, self.noise, self.split_seed), plans, generated=True)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from ...runtime.samples import Samples
 from ...runtime.series.windows import Windows
 
-_MOST_PERIODS = 20
-_FEWEST_PERIODS = 5
+_MAX_PERIODS = 20
+_MIN_PERIODS = 5
 
 
 def _numbered(values: NDArray[Any]) -> NDArray[np.intp]:
@@ -29,13 +29,13 @@ def _periods(ranks: NDArray[np.intp], count: int) -> NDArray[np.intp]:
 def _of_windows(windows: Windows) -> NDArray[np.intp]:
     """Neighbouring windows overlap, and series share their good and bad days, so a cluster is a period."""
     ranks = _numbered(windows.table.times[windows.origins])
-    count = min(_MOST_PERIODS, math.ceil((ranks.max() + 1) / (2 * windows.timeline.horizon)))
+    count = min(_MAX_PERIODS, math.ceil((ranks.max() + 1) / (2 * windows.timeline.horizon)))
     periods = _periods(ranks, count)
-    if count >= _FEWEST_PERIODS:
+    if count >= _MIN_PERIODS:
         return periods
     # So few periods cannot show a spread, but several series can.
     series = _numbered(windows.table.first[windows.origins])
-    return _numbered(series * _FEWEST_PERIODS + periods)
+    return _numbered(series * _MIN_PERIODS + periods)
 
 
 def _of_dated_rows(times: NDArray[Any], groups: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
@@ -46,7 +46,7 @@ def _of_dated_rows(times: NDArray[Any], groups: NDArray[np.intp] | None) -> NDAr
         np.minimum.at(firsts, groups, times)
         times = firsts[groups]
     periods = _periods(_numbered(times), math.ceil(math.sqrt(len(times))))
-    return periods if periods.max() + 1 >= _FEWEST_PERIODS else groups
+    return periods if periods.max() + 1 >= _MIN_PERIODS else groups
 
 
 def clusters_of(samples: Samples) -> NDArray[np.intp] | None:

@@ -62,9 +62,9 @@ class RowIdentity:
         """As `copies`, or None if no row has one."""
         return self.copies if count_distinct(self.copies) < len(self.copies) else None
 
-    def recognise(self, history: RowHistory) -> tuple[RowMask, RowMask]:
+    def recognize(self, history: RowHistory) -> tuple[RowMask, RowMask]:
         """Mark the rows that the weights have learned, and those that they were validated on."""
-        return history.recognise(self._keys, (name for name, _ in self._inputs))
+        return history.recognize(self._keys, (name for name, _ in self._inputs))
 
     def history(self, before: RowHistory, training: RowMask, validation: RowMask, method: str) -> RowHistory:
         """Return the history after training on this split too."""

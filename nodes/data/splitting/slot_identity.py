@@ -52,7 +52,7 @@ class SlotIdentity:
         times, values = self._times[filled][order], values[filled][order]
         offsets = np.cumsum((values - stored.mean) / stored.scale) / np.arange(1, len(values) + 1)
         for last in np.flatnonzero(np.abs(offsets) < 1e-8)[::-1]:
-            if has_statistics_of(stored, Number.standardising(stored.column, values[: last + 1])):
+            if has_statistics_of(stored, Number.standardizing(stored.column, values[: last + 1])):
                 return float(times[last])
         return None
 

@@ -30,13 +30,13 @@ from ..history.row_keys import RowKeys
 from ..preprocessing.extending import known_step
 from . import holdout
 
-_LEAST_BITS = 3
+_MIN_BITS = 3
 """Columns with less entropy than this between them could have the stored statistics by chance."""
 _SLACK_ROWS = 100
 """Rounding by class, whole groups and equal times move the validation part this far from its share."""
-_MOST_ROWS_SPLIT = 50_000_000
+_MAX_ROWS_SPLIT = 50_000_000
 """Over all the lengths that are tried, which keeps a search in vain to a few seconds."""
-_MOST_COLUMNS_COMPARED = 50
+_MAX_COLUMNS_COMPARED = 50
 _LEVEL, _LEVEL_FOR_SAME_SIZE = 0.01, 0.1
 """How often other rows may be taken for the model's own. Data of just their size is under more suspicion."""
 
@@ -55,7 +55,7 @@ class _Column:
         stored, values = self.stored, self.values[training]
         if isinstance(stored, Scaled):
             are_numbers = isinstance(values, np.ndarray)
-            return are_numbers and has_statistics_of(stored, Number.standardising(stored.column, values))
+            return are_numbers and has_statistics_of(stored, Number.standardizing(stored.column, values))
         if isinstance(stored, ClassIndex):
             counts = values.counts() if isinstance(values, Categorical) else {}
             return tuple(counts.get(label, 0) / len(values) for label in stored.classes) == stored.shares
@@ -110,7 +110,7 @@ class SplitSearch:
 
         `training_sizes` holds the number of rows that the run trained on, if that is known.
         """
-        if sum(bits for _, bits in self._evidence) < _LEAST_BITS:
+        if sum(bits for _, bits in self._evidence) < _MIN_BITS:
             return None
         for training, validation in self._possible_splits(training_sizes):
             if self._is_proved(training):
@@ -147,7 +147,7 @@ class SplitSearch:
         lengths = sorted(
             range(max(shortest - _SLACK_ROWS, 1), min(longest + _SLACK_ROWS, len(usable))),
             key=lambda length: abs(2 * length - shortest - longest),
-        )[: _MOST_ROWS_SPLIT // (2 * longest)]
+        )[: _MAX_ROWS_SPLIT // (2 * longest)]
         for done, length in enumerate(lengths):
             report_progress("Looking for the model's training rows", done / len(lengths))
             yield self._split(usable[:length])
@@ -164,7 +164,7 @@ class SplitSearch:
                 against += bits
             if against >= total / 2:
                 return False
-        return total - against >= _LEAST_BITS
+        return total - against >= _MIN_BITS
 
     def resembles_training_rows(self, training_sizes: range) -> bool:
         """Whether the data's statistics are closer to the stored ones than those of other rows would be."""
@@ -185,13 +185,13 @@ class SplitSearch:
         )
 
 
-def _are_too_close(standardised: list[NDArray[Any]], training_rows: int, level: float) -> bool:
+def _are_too_close(standardized: list[NDArray[Any]], training_rows: int, level: float) -> bool:
     """Test whether columns have means nearer to 0, and variances nearer to 1, than chance allows at `level`.
 
     For independent rows, the squared Mahalanobis distance has a chi-squared distribution. Shared rows shrink it.
     """
-    count = len(standardised[0])
-    columns = np.column_stack(standardised[: min(_MOST_COLUMNS_COMPARED, 1 + count // 20)])
+    count = len(standardized[0])
+    columns = np.column_stack(standardized[: min(_MAX_COLUMNS_COMPARED, 1 + count // 20)])
     with np.errstate(all="ignore"):
         moments = np.column_stack([columns, columns**2 - 1])
         moments[np.isnan(moments)] = 0  # Blanks, which the stored statistics leave out.

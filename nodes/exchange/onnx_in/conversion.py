@@ -17,7 +17,7 @@ from ...data.sources.described import TensorConvention
 from ...document import Graph, SetLabel, Sketch, tidy
 from ...document import PortRef as Drawn
 from ...library import REGISTRY
-from ...storage.limits import MOST_COMPUTED_CONSTANTS
+from ...storage.limits import MAX_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_memory
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
 from .context import CONVERTERS, ConverterContext, Operand, Unsupported, attributes_of, parameter, title_of
@@ -105,7 +105,7 @@ def _trace(
     """Fill in the values. It goes on past a refusal as far as it can, to name all at once."""
     faults, lost = list[str](), set[str]()
     stored = sum(one.size for one in values.values() if isinstance(one, np.ndarray))
-    allowed = MOST_COMPUTED_CONSTANTS + _COPIES * stored
+    allowed = MAX_COMPUTED_CONSTANTS + _COPIES * stored
     computed = held = copied = 0
     for node in nodes:
         if lost.intersection(node.input):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from ...storage.limits import MOST_COMPUTED_CONSTANTS
+from ...storage.limits import MAX_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_memory
 from .context import ConverterContext
 from .reading import SMALLER, widened
@@ -58,7 +58,7 @@ def fold(context: ConverterContext) -> list[NDArray[Any]]:
     given = {name: np.asarray(values) for name, values in zip(node.input, context.inputs, strict=True) if name}
     if kind == "Identity":
         return list(given.values())
-    if (size := _result_size(kind, [given[name] for name in node.input if name])) > MOST_COMPUTED_CONSTANTS:
+    if (size := _result_size(kind, [given[name] for name in node.input if name])) > MAX_COMPUTED_CONSTANTS:
         context.refuse(f"a constant of {size:,.0f} values")
     require_memory(8 * size, f"A constant of {size:,.0f} values", SMALLER)
     from onnx.reference import ReferenceEvaluator

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...storage.limits import MOST_SAMPLE_VALUES
+from ...storage.limits import MAX_SAMPLE_VALUES
 from .draft import DraftPort, Shape
 
 Frame = tuple[int, ...]
@@ -26,8 +26,8 @@ Places = NDArray[np.int32]
 
 @lru_cache(maxsize=16)
 def _counting(size: int) -> Places:
-    if not 0 < size <= MOST_SAMPLE_VALUES:
-        raise GradwireError(f"a sample has {size:,} values there, and from 1 to {MOST_SAMPLE_VALUES:,} are possible")
+    if not 0 < size <= MAX_SAMPLE_VALUES:
+        raise GradwireError(f"a sample has {size:,} values there, and from 1 to {MAX_SAMPLE_VALUES:,} are possible")
     return np.arange(size, dtype=np.int32)
 
 

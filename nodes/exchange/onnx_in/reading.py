@@ -19,7 +19,7 @@ from onnx import TensorProto
 
 from ....engine.errors import GradwireError
 from ...storage.files import reading
-from ...storage.limits import MOST_ONNX_BYTES, MOST_ONNX_NODES
+from ...storage.limits import MAX_ONNX_BYTES, MAX_ONNX_NODES
 from ...storage.size_checks import require_memory
 
 OWN_DOMAINS = ("", "ai.onnx")
@@ -72,7 +72,7 @@ def widened(values: Any) -> NDArray[Any]:
 def array_of(tensor: TensorProto) -> NDArray[Any]:
     """Convert an ONNX tensor to an array, checking the size that it declares."""
     try:
-        if min(tensor.dims, default=0) < 0 or math.prod(tensor.dims) > MOST_ONNX_BYTES:
+        if min(tensor.dims, default=0) < 0 or math.prod(tensor.dims) > MAX_ONNX_BYTES:
             raise ValueError
         return widened(onnx.numpy_helper.to_array(tensor))
     except (ValueError, TypeError, KeyError):
@@ -113,7 +113,7 @@ def _load_external(tensor: TensorProto, folder: Path, room: int) -> int:
         raise DamagedOnnx(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
     if length > room:
         raise GradwireError("The weights take over 2 GB, which is more than can be imported. Choose a smaller model.")
-    require_memory(MOST_ONNX_BYTES - room + length, "With its weights, the model", SMALLER)
+    require_memory(MAX_ONNX_BYTES - room + length, "With its weights, the model", SMALLER)
     with reading(file), file.open("rb") as opened:
         opened.seek(offset)
         tensor.raw_data = opened.read(length)
@@ -151,13 +151,13 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
     except CycleError:
         raise DamagedOnnx("one of its functions calls itself") from None
     for key in order:
-        counts[key] = min(1 + sum(counts.get(other, 1) for other in calls[key]), MOST_ONNX_NODES + 1)
-        sizes[key] = min(sizes[key] + sum(sizes.get(other, 0) for other in calls[key]), MOST_ONNX_BYTES + 1)
+        counts[key] = min(1 + sum(counts.get(other, 1) for other in calls[key]), MAX_ONNX_NODES + 1)
+        sizes[key] = min(sizes[key] + sum(sizes.get(other, 0) for other in calls[key]), MAX_ONNX_BYTES + 1)
     used = called(model.graph.node)
-    if sum(counts.get(key, 1) for key in used) > MOST_ONNX_NODES:
+    if sum(counts.get(key, 1) for key in used) > MAX_ONNX_NODES:
         opened = ", with its functions opened," if calls else ""
-        raise GradwireError(f"{path}{opened} has over {MOST_ONNX_NODES:,} nodes, too many to import. {SMALLER}")
-    if (size := sum(sizes.get(key, 0) for key in used)) > MOST_ONNX_BYTES:
+        raise GradwireError(f"{path}{opened} has over {MAX_ONNX_NODES:,} nodes, too many to import. {SMALLER}")
+    if (size := sum(sizes.get(key, 0) for key in used)) > MAX_ONNX_BYTES:
         raise GradwireError(f"{path}, with its functions opened, takes over 2 GB, too much to import. {SMALLER}")
     require_memory(size, f"{path}, with its functions opened,", SMALLER)
 
@@ -165,7 +165,7 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
 def read_onnx(path: Path) -> OnnxFile:
     """Load an ONNX file with its external weights, and inline its functions. Raises GradwireError."""
     with reading(path):
-        if path.stat().st_size > MOST_ONNX_BYTES:
+        if path.stat().st_size > MAX_ONNX_BYTES:
             raise GradwireError(f"{path} is no ordinary file of up to 2 GB, as ONNX files are. Choose another.")
         require_memory(path.stat().st_size, str(path), SMALLER)
         content = path.read_bytes()
@@ -177,7 +177,7 @@ def read_onnx(path: Path) -> OnnxFile:
         raise GradwireError(
             f"{path} is not an ONNX model: it is cut short, or another kind of file. Export or download it again."
         )
-    room, folder = MOST_ONNX_BYTES - len(content), Path(os.path.realpath(path.parent))
+    room, folder = MAX_ONNX_BYTES - len(content), Path(os.path.realpath(path.parent))
     for tensor in _tensors(model):
         if tensor.data_location == TensorProto.EXTERNAL:
             room -= _load_external(tensor, folder, room)

@@ -16,13 +16,13 @@ from .writer import OnnxWriter
 METADATA_KEY = "gradwire"
 _OPSET, _IR = 20, 9
 """The onnx package's own defaults are newer than onnxruntime loads."""
-_MOST_WEIGHTS = 2**29 - 2**22
+_MAX_WEIGHTS = 2**29 - 2**22
 
 
 def onnx_model(boundary: Boundary, name: str) -> ModelProto:
     """Write a network within its boundary as an ONNX model. Raises Unexportable."""
     deployment, graph = boundary.deployment, OnnxGraphBuilder()
-    if sum(values.size for values in deployment.weights.values()) > _MOST_WEIGHTS:
+    if sum(values.size for values in deployment.weights.values()) > _MAX_WEIGHTS:
         raise Unexportable("The weights take more than the 2 GB of an ONNX file. Export PyTorch code instead.")
     writer = OnnxWriter(graph, deployment, boundary.write_inputs(graph))
     deployment.require(writer.can_write, "ONNX")

@@ -15,7 +15,7 @@ from ..deployment import Deployment
 from .graph_builder import OnnxGraphBuilder
 
 TO_PLANES, FROM_PLANES = (0, 3, 1, 2), (0, 2, 3, 1)
-_MOST_FOLDED = 2**16
+_MAX_FOLDED = 2**16
 """Numbers by which working a result out beforehand may grow the file."""
 
 
@@ -102,7 +102,7 @@ class OnnxWriter:
     def _fold(self, call: Call) -> bool:
         if not all(value in self.known for value in call.inputs) or any(BATCH in one.shape for one in call.outputs):
             return False
-        if call.output.type.size() > sum(value.type.size() for value in call.inputs) + _MOST_FOLDED:
+        if call.output.type.size() > sum(value.type.size() for value in call.inputs) + _MAX_FOLDED:
             return False
         arrays = [self.known[value] for value in call.inputs]
         with np.errstate(all="ignore"):

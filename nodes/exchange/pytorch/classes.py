@@ -62,7 +62,7 @@ def _annotation(texts: Sequence[str]) -> str:
     return " | ".join(sorted(set(map(kind, texts))))
 
 
-class ClassTable:
+class ClassRegistry:
     """Collects the generated classes, and merges those that differ only in sizes."""
 
     def __init__(self) -> None:

@@ -21,7 +21,7 @@ from ...library.tensors import Reduce
 from ...lowering import LoweredNode
 from .classes import Argument, Constructor, literal
 from .dataflow import ValueRef
-from .methods import Method, Noise, Term
+from .methods import Method, NoiseDraw, Term
 from .operations import activated, combined, pads_itself, pair
 from .printing import WeightStore
 from .weights import FILTERS, MATRIX, SAME, Binding, WeightLayout
@@ -289,7 +289,7 @@ def _local_response_norm(node: normalization.LocalResponseNorm, context: LayerCo
 @_form(normalization.Dropout)
 def _dropout(node: normalization.Dropout, context: LayerContext) -> Results:
     x = context.input()
-    context.method.noise[True].append(Noise(f"{context.node.path}/mask", x.shape, x.first))
+    context.method.noise[True].append(NoiseDraw(f"{context.node.path}/mask", x.shape, x.first))
     return context.output(context.layer("nn.Dropout", {"dropout": node.rate}), x)
 
 

@@ -44,7 +44,7 @@ class Term:
         return (self.shape[0], self.shape[-1], *self.shape[1:-1]) if self.first else self.shape
 
 
-class Noise(NamedTuple):
+class NoiseDraw(NamedTuple):
     """One draw of random numbers."""
 
     stream: str
@@ -116,7 +116,7 @@ class Method(Statements):
     def __init__(self, module: Module) -> None:
         super().__init__()
         self.module = module
-        self.noise: dict[bool, list[Noise]] = {False: [], True: []}
+        self.noise: dict[bool, list[NoiseDraw]] = {False: [], True: []}
         """In the order of drawing, by whether the module is training."""
         self.counter = ""
         """The parameter that tells the batch's size, if no tensor does."""

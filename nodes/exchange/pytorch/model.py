@@ -17,7 +17,7 @@ from ..deployment import Deployment, Result
 from .classes import ClassOutline, Constructor, literal
 from .dataflow import Dataflow, ValueRef
 from .helpers import HELPERS
-from .methods import Method, Module, Noise, Term, is_image
+from .methods import Method, Module, NoiseDraw, Term, is_image
 from .modules import ModuleCall, ModuleWriter, Terms
 from .names import VARIABLES, Namespace, identifier, prose
 from .outputs import Decider, output_code
@@ -42,7 +42,7 @@ class Signature:
     inputs: list[str]
     """The engine's names of its parameters. With none, it may take the number of samples."""
     counted: bool
-    noise: dict[bool, list[Noise]]
+    noise: dict[bool, list[NoiseDraw]]
     """What it draws, in order, by whether the model is training."""
 
 

@@ -11,17 +11,17 @@ from ....engine.graph import ops
 from ...declaration import NodeType
 from ...document import BlockInput, BlockOutput, port_nodes
 from ...library.formula import Formula
-from .classes import MODULE_LIST, SEQUENTIAL, ClassTable, Constructor
+from .classes import MODULE_LIST, SEQUENTIAL, ClassRegistry, Constructor
 from .dataflow import Dataflow, Demand, ValueRef
 from .layers import FORMS, LayerContext
-from .methods import Method, Module, Noise, Term, is_image
+from .methods import Method, Module, NoiseDraw, Term, is_image
 from .names import class_name, identifier, prose
 from .printing import WeightStore, print_cut
 from .weights import Binding
 from .wrapping import indented
 
 Terms = dict[ValueRef, Term]
-_MOST_INLINE = 6
+_MAX_INLINE = 6
 """A node of more ops gets a class of its own."""
 
 
@@ -34,7 +34,7 @@ class ModuleCall:
     arguments: list[ValueRef]
     results: dict[ValueRef, str]
     """With their `PORT` or `PORT:EXTRA`."""
-    noise: dict[bool, list[Noise]]
+    noise: dict[bool, list[NoiseDraw]]
     counted: bool
 
 
@@ -62,7 +62,7 @@ class ModuleWriter:
     """Writes nodes and blocks into methods, and collects the classes that they need."""
 
     def __init__(self, flow: Dataflow, store: WeightStore, labels: Mapping[str, str]) -> None:
-        self.flow, self.store, self.classes = flow, store, ClassTable()
+        self.flow, self.store, self.classes = flow, store, ClassRegistry()
         self._analysis, self._labels = flow.analysis, dict(labels)
         for block, members in self._analysis.members.items():
             nodes = self._analysis.bodies[block].nodes
@@ -113,7 +113,7 @@ class ModuleWriter:
     def _is_plain(self, settings: NodeType, path: str, keys: list[str]) -> bool:
         cut, trained = self.flow.cuts(path, keys)
         holds = any(isinstance(call.op, ops.State | ops.Constants) for call in cut.calls)
-        short = len(cut.calls) <= _MOST_INLINE or isinstance(settings, Formula)
+        short = len(cut.calls) <= _MAX_INLINE or isinstance(settings, Formula)
         return short and not holds and cut.form == trained.form
 
     def _class(self, path: str, module: Module, methods: list[str]) -> Constructor:
@@ -125,7 +125,7 @@ class ModuleWriter:
         node, feeds, read = self._analysis.nodes[path], self.flow.feeds[path], self.flow.reads(path, keys)
         ports = {source: (node.wires[at].target_port, extra) for (at, extra), source in reversed(feeds.items())}
         names, cuts = _parameter_names({source: ports[source] for source in read}), self.flow.cuts(path, keys)
-        module, methods, noise = Module(), [], dict[bool, list[Noise]]()
+        module, methods, noise = Module(), [], dict[bool, list[NoiseDraw]]()
         branches = [(False, True)] if cuts[0].form == cuts[1].form else [(False,), (True,)]
         for cut, modes in zip(cuts, branches, strict=False):
             method = Method(module)

@@ -11,12 +11,12 @@ from ....engine.graph import Call, Shape, Value, ops
 from ...lowering import LoweredNode
 from .classes import Argument, Constructor, literal
 from .dataflow import OpSlice
-from .methods import Method, Noise, Term
+from .methods import Method, NoiseDraw, Term
 from .names import identifier
 from .operations import PRINTERS, PRIVATE_BY_PRODUCTS, combined
 from .weights import FILTERS, MATRIX, SAME, Binding, WeightLayout
 
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 _HINTS = {ops.Project: "projected", ops.MatMul: "product", ops.Softmax: "shares", ops.Reduce: "total"}
 
 
@@ -76,7 +76,7 @@ def _constants(method: Method, node: LoweredNode, op: ops.Constants) -> Term:
         make = Constructor(f"torch.full(({{}},), {start})", size, buffer="unsaved")
     elif (values == values[0] + np.arange(count)).all():
         make = Constructor(f"torch.arange({{}}) + {start}", size, buffer="unsaved")
-    elif count <= _MOST_LISTED:
+    elif count <= _MAX_LISTED:
         make = Constructor(f"torch.tensor([{', '.join(literal(float(f'{x:.9g}')) for x in values)}])", buffer="unsaved")
     else:
         # Too long to read, so it lies in the weights' file.
@@ -112,7 +112,7 @@ def print_cut(
             divisors[call.output] = terms[call.inputs[0]]
         elif isinstance(op, ops.Draw):
             for mode in modes:
-                method.noise[mode].append(Noise(op.within(node.path).stream, op.shape))
+                method.noise[mode].append(NoiseDraw(op.within(node.path).stream, op.shape))
         inputs = () if isinstance(op, ops.Draw) else (terms[value] for value in call.inputs)
         results = found or PRINTERS[type(op)](method, op, call.output.shape, *inputs)
         terms.update(zip(call.outputs, results if isinstance(results, tuple) else (results,), strict=False))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ....engine.errors import GradwireError
-from ...storage.limits import MOST_IMAGE_PIXELS
+from ...storage.limits import MAX_IMAGE_PIXELS
 from ..inputs.images import Pixels
 
 # Pillow knows more, but hands some of those to other programs.
@@ -47,11 +47,11 @@ def _mask(image: Image.Image) -> Image.Image:
     """A palette's indices, greys, or colours as 0xRRGGBB."""
     if image.mode in ("P", "L", *DEEP_MODES):
         return Image.fromarray(np.asarray(image).astype(np.int32))
-    colours = np.asarray(image.convert("RGBA"))
-    if colours[..., 3].min() < 255:  # What is transparent is background, whatever colour lies under it.
-        drawn = (colours[..., :3] != colours[0, 0, :3]).any()
-        foreground = colours[..., :3] if drawn else [255] * 3
-        image = Image.fromarray(np.where(colours[..., 3:] < 128, 0, foreground).astype(np.uint8))
+    colors = np.asarray(image.convert("RGBA"))
+    if colors[..., 3].min() < 255:  # What is transparent is background, whatever colour lies under it.
+        drawn = (colors[..., :3] != colors[0, 0, :3]).any()
+        foreground = colors[..., :3] if drawn else [255] * 3
+        image = Image.fromarray(np.where(colors[..., 3:] < 128, 0, foreground).astype(np.uint8))
     red, green, blue = np.moveaxis(np.asarray(image.convert("RGB")).astype(np.int32), -1, 0)
     is_grey = (red == green) & (green == blue)
     return Image.fromarray(np.where(is_grey, red, 1 << 24 | red << 16 | green << 8 | blue).astype(np.int32))
@@ -62,7 +62,7 @@ def open_image(file: Path | BinaryIO) -> ImageFile.ImageFile:
     if isinstance(file, Path) and not stat.S_ISREG(file.stat().st_mode):  # Opening a pipe can wait for ever.
         raise UnidentifiedImageError(file)
     image = Image.open(file, formats=FORMATS)
-    if image.width * image.height > MOST_IMAGE_PIXELS:
+    if image.width * image.height > MAX_IMAGE_PIXELS:
         image.close()
         raise Image.DecompressionBombError(file)
     return image
@@ -107,7 +107,7 @@ def try_decode(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
         is_empty = isinstance(file, Path) and file.is_file() and not file.stat().st_size
         why = "it is empty" if is_empty else "it is no image, or is damaged"
     except Image.DecompressionBombError:
-        why = f"it has too many pixels, over {MOST_IMAGE_PIXELS:,}"
+        why = f"it has too many pixels, over {MAX_IMAGE_PIXELS:,}"
     except Exception as error:  # Pillow's decoders raise many kinds.
         why = f"it is damaged ({error})"
     return np.zeros(form.shape, form.dtype), why

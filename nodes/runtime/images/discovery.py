@@ -58,5 +58,7 @@ def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
     files: dict[str, list[str]] = {}
     for name, why in skipped:
         files.setdefault(why, []).append(name)
-    said = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
-    return said if len(said) <= 5 else [*said[:5], f"More is skipped in {where.name}; `gradwire data` lists it."]
+    notices = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
+    return (
+        notices if len(notices) <= 5 else [*notices[:5], f"More is skipped in {where.name}; `gradwire data` lists it."]
+    )

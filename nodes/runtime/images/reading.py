@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
-from ...storage.limits import MOST_SAMPLE_VALUES
+from ...storage.limits import MAX_SAMPLE_VALUES
 from ..columns import Categorical, Columns
 from ..image_stack import ImageStack
 from ..wording import listed
@@ -20,7 +20,7 @@ from .decoding import Form
 from .file_sets import FileSet
 from .loader import ImageLoader
 
-_MOST_NUMBERED_CLASSES = 1000
+_MAX_NUMBERED_CLASSES = 1000
 _LARGEST = np.finfo(np.float32).max
 
 
@@ -49,10 +49,10 @@ def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
             f"{name} does not hold images: it is {shape_text(images.shape)} of {images.dtype}. Choose an array of "
             "images×height×width, with or without channels. Rows of features are read from CSV."
         )
-    if math.prod(images.shape[1:]) > MOST_SAMPLE_VALUES:
+    if math.prod(images.shape[1:]) > MAX_SAMPLE_VALUES:
         raise GradwireError(
             f"The images in {name} are {shape_text(images.shape[1:])}, and a sample may have "
-            f"{MOST_SAMPLE_VALUES:,} values. Cut them into tiles, or shrink them."
+            f"{MAX_SAMPLE_VALUES:,} values. Cut them into tiles, or shrink them."
         )
     if images.ndim == 3:
         return images[..., None]
@@ -76,7 +76,7 @@ def _labels(labels: NDArray[Any], images: NDArray[Any], name: str) -> Any:
     labels = np.asarray(labels).reshape(-1)
     if labels.dtype.kind == "f":
         are_whole = (np.isfinite(labels) & (labels == labels.round())).all()
-        if not are_whole or len(np.unique(labels)) > _MOST_NUMBERED_CLASSES:
+        if not are_whole or len(np.unique(labels)) > _MAX_NUMBERED_CLASSES:
             return np.where(np.isfinite(labels), labels, np.nan).astype(np.float64)
         labels = labels.astype(np.int64)
     names, codes = np.unique(labels, return_inverse=True)

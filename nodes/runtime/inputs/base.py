@@ -19,7 +19,7 @@ Outliers = Literal["limit", "keep"]
 TokenUnit = Literal["words", "characters"]
 Fit = Literal["crop", "pad", "stretch"]
 
-MOST_CELLS = 0.7
+MAX_CELLS = 0.7
 """The share of a column's cells that must look like a kind for the column to be taken for it."""
 
 
@@ -53,7 +53,7 @@ class Extension:
 class InputStep(Step):
     """The base of the input kinds.
 
-    A kind must define `column_type`, `step`, `recognises`, `fit_to`, `encode` and `synthetic_cell`. The rest has
+    A kind must define `column_type`, `step`, `recognizes`, `fit_to`, `encode` and `synthetic_cell`. The rest has
     defaults for a column of strings, which is how the reader gives every type but numbers, dates and images.
     """
 
@@ -67,7 +67,7 @@ class InputStep(Step):
     step: str = ""  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
 
     @classmethod
-    def recognises(cls, cells: Cells) -> bool:
+    def recognizes(cls, cells: Cells) -> bool:
         """Whether a sample of a column's cells, none of them blank, looks like this kind."""
         return False
 

@@ -32,7 +32,7 @@ class OneHot(FeatureStep):
     categories: tuple[str, ...]
 
     @classmethod
-    def recognises(cls, cells: Cells) -> bool:
+    def recognizes(cls, cells: Cells) -> bool:
         return True
 
     @classmethod

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..parsing.cells import Cells
 from ..parsing.dates import date_text, looks_like_date, parse_dates
-from .base import MOST_CELLS
+from .base import MAX_CELLS
 from .numbers import Scaled
 
 CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
@@ -36,8 +36,8 @@ class Date(Scaled):
     step: Literal["date"] = "date"
 
     @classmethod
-    def recognises(cls, cells: Cells) -> bool:
-        return bool(np.mean([looks_like_date(text) for text in cells[:100].tolist()]) >= MOST_CELLS)
+    def recognizes(cls, cells: Cells) -> bool:
+        return bool(np.mean([looks_like_date(text) for text in cells[:100].tolist()]) >= MAX_CELLS)
 
     @property
     def features(self) -> list[str]:
@@ -45,7 +45,7 @@ class Date(Scaled):
         return [self.column, *names, *self.blank_features]
 
     def encode(self, values: NDArray[Any], dtype: Any) -> NDArray[Any]:
-        features = [self._standardised(values), *waves(values, list(CYCLES.values()))]
+        features = [self._standardized(values), *waves(values, list(CYCLES.values()))]
         return self._with_blank_flag(np.asarray(np.nan_to_num(np.column_stack(features)), dtype), values)
 
     def _value_text(self, value: float) -> str:

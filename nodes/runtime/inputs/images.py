@@ -16,7 +16,7 @@ from ..cards import card_picture
 from ..image_stack import ImageStack
 from ..parsing.cells import Cells
 from ..row_warnings import RowWarning, warning_on
-from .base import MOST_CELLS, Extension, Fit, FitOptions, InputStep
+from .base import MAX_CELLS, Extension, Fit, FitOptions, InputStep
 
 IMAGE_SUFFIXES = (
     ".jpg",
@@ -35,7 +35,7 @@ IMAGE_SUFFIXES = (
 )
 
 _FILE_NAME = rf"(?i)\.({'|'.join(suffix[1:] for suffix in IMAGE_SUFFIXES)})$"
-_MOST_PIXELS_READ = 2**26
+_MAX_PIXELS_READ = 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +55,12 @@ class Pixels(InputStep):
     white: float = 255.0
 
     @classmethod
-    def recognises(cls, cells: Cells) -> bool:
-        return bool(cells.matches(_FILE_NAME).mean() >= MOST_CELLS and not cells.matches("://").any())
+    def recognizes(cls, cells: Cells) -> bool:
+        return bool(cells.matches(_FILE_NAME).mean() >= MAX_CELLS and not cells.matches("://").any())
 
     @classmethod
     def fit_to(cls, column: str, values: ImageStack, options: FitOptions) -> Self:
-        some = values[:: 1 + len(values) * math.prod(values.shape) // _MOST_PIXELS_READ]
+        some = values[:: 1 + len(values) * math.prod(values.shape) // _MAX_PIXELS_READ]
         size = len(some) * math.prod(some.shape)
         mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in some.chunks()) / size
         variance = sum(float(np.square(chunk - np.float64(mean)).sum()) for chunk in some.chunks()) / size

@@ -16,7 +16,7 @@ from ...storage.file_names import escape_undecodable
 from ..parsing.cells import Cells, ListCells
 from ..parsing.numbers import is_number, parse_numbers
 from ..row_warnings import Effect, RowWarning, warning_on
-from .base import MOST_CELLS, Extension, FeatureStep, FitOptions
+from .base import MAX_CELLS, Extension, FeatureStep, FitOptions
 from .outliers import outlier_fence
 
 _CODE = r"^(0\d+|\d{16,})$"
@@ -53,7 +53,7 @@ class Scaled(FeatureStep):
     """A value outside these limits is an outlier, and counts as `low` or `high`."""
 
     @classmethod
-    def standardising(cls, column: str, values: NDArray[Any]) -> Self:
+    def standardizing(cls, column: str, values: NDArray[Any]) -> Self:
         """Fit a step to the mean and deviation of all values, outliers included, as a target needs."""
         known = _without_blanks(values)
         low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
@@ -69,14 +69,14 @@ class Scaled(FeatureStep):
 
     @classmethod
     def fit_to(cls, column: str, values: NDArray[Any], options: FitOptions) -> Self:
-        step, fence = cls.standardising(column, values), None
+        step, fence = cls.standardizing(column, values), None
         had_blanks = bool(step.had_blanks)
         if options.outliers == "limit":
             known = _without_blanks(values)
             fence = outlier_fence(known)
             assert step.low is not None and step.high is not None
             if fence and (step.low < fence[0] or step.high > fence[1]):
-                step = cls.standardising(column, known[(known >= fence[0]) & (known <= fence[1])])
+                step = cls.standardizing(column, known[(known >= fence[0]) & (known <= fence[1])])
         flags_blanks = had_blanks and options.blanks == "feature"
         return replace(step, fence=fence, had_blanks=had_blanks, flags_blanks=flags_blanks)
 
@@ -99,7 +99,7 @@ class Scaled(FeatureStep):
     def is_valid(self) -> bool:
         return self.scale > 0 and not (self.fence and None in (self.low, self.high))
 
-    def _standardised(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _standardized(self, values: NDArray[Any]) -> NDArray[Any]:
         if self.fence and self.low is not None and self.high is not None:
             values = np.where(values < self.fence[0], self.low, values)
             values = np.where(values > self.fence[1], self.high, values)
@@ -158,8 +158,8 @@ class Number(Scaled):
     step: Literal["number"] = "number"
 
     @classmethod
-    def recognises(cls, cells: Cells) -> bool:
-        if is_number(cells).mean() < MOST_CELLS:
+    def recognizes(cls, cells: Cells) -> bool:
+        if is_number(cells).mean() < MAX_CELLS:
             return False
         return not (cells.matches(_CODE).any() and cells.matches(r"^\d+$").all())
 
@@ -168,7 +168,7 @@ class Number(Scaled):
         return [self.column, *self.blank_features]
 
     def encode(self, values: NDArray[Any], dtype: Any) -> NDArray[Any]:
-        scaled = self._standardised(values).astype(dtype)
+        scaled = self._standardized(values).astype(dtype)
         scaled[np.isnan(scaled)] = 0
         return self._with_blank_flag(scaled[:, None], values)
 

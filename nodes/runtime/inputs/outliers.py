@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 GAP = 10
 """An outlier lies more than this many times as far from the median as any of the other values."""
 
-_LEAST_VALUES = 10
-_MOST_LOOKED_AT = 50_000
+_MIN_VALUES = 10
+_MAX_LOOKED_AT = 50_000
 _TYPO_SHARE, _CODE_SHARE, _CODE_GAP = 0.01, 0.2, 1000
 _TYPO_RANGES = 50
 
@@ -27,9 +27,9 @@ def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
 
     A long tail has no gap, and is left alone. Up to 1% of the values may be typos, and more a code such as 99999999.
     """
-    if len(values) < _LEAST_VALUES:
+    if len(values) < _MIN_VALUES:
         return None
-    sample = np.sort(values[:: 1 + len(values) // _MOST_LOOKED_AT])
+    sample = np.sort(values[:: 1 + len(values) // _MAX_LOOKED_AT])
     median = float(sample[len(sample) // 2])
     with np.errstate(all="ignore"):
         # The values nearer than most of the sample cannot be outliers, so they need no sorting.
@@ -53,7 +53,7 @@ def mistyped_values(values: NDArray[Any]) -> NDArray[np.bool_]:
     The long tail of prices or claims has no such gap, and is left alone.
     """
     ordered = np.sort(values[~np.isnan(values)])
-    if len(ordered) < 2 * _LEAST_VALUES:
+    if len(ordered) < 2 * _MIN_VALUES:
         return np.zeros(len(values), bool)
     bulk, median = _trimmed(ordered, 0.01), ordered[len(ordered) // 2]
     with np.errstate(all="ignore"):

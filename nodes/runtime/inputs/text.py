@@ -18,7 +18,7 @@ from ..columns import Categorical
 from ..image_stack import hash_bytes
 from ..labels import NEVER_SEEN, commonest, normalize_label
 from ..parsing.cells import Cells
-from .base import MOST_CELLS, Extension, FitOptions, InputStep, TokenUnit
+from .base import MAX_CELLS, Extension, FitOptions, InputStep, TokenUnit
 
 PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
 """Token ids. Those of the vocabulary start at the last."""
@@ -65,9 +65,9 @@ class Tokens(InputStep):
     vocabulary: tuple[str, ...]
 
     @classmethod
-    def recognises(cls, cells: Cells) -> bool:
+    def recognizes(cls, cells: Cells) -> bool:
         texts = cells.tolist()
-        wordy = np.mean([text.count(" ") for text in texts]) >= 3 or cells.matches(_UNSPACED_TEXT).mean() >= MOST_CELLS
+        wordy = np.mean([text.count(" ") for text in texts]) >= 3 or cells.matches(_UNSPACED_TEXT).mean() >= MAX_CELLS
         return bool(wordy) and len(set(texts)) > min(len(cells) / 2, 200)
 
     @classmethod

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Columns
-from ..row_warnings import RowWarning, summarise_warnings
+from ..row_warnings import RowWarning, summarize_warnings
 from ..samples import RowSamples
 from ..schema import Field
 from ..schema_matching import drop_faulty_rows, missing_value_faults, require_columns, unknown_targets
@@ -47,7 +47,7 @@ def screen_rows(
     require_columns(fields, columns, where)
     scored = is_scored(fields)
     usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)
-    notices = summarise_warnings(warnings, where, name_rows)
+    notices = summarize_warnings(warnings, where, name_rows)
     if not usable.any():
         raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
     if not scored:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ..columns import Columns, blank_mask
 from ..inputs.series import TIME
-from ..row_warnings import RowWarning, limited_to, name_by_lines, summarise_warnings, warning_on
+from ..row_warnings import RowWarning, limited_to, name_by_lines, summarize_warnings, warning_on
 from ..schema import Schema
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
 from ..series.keys import JOINT, series_of
@@ -84,7 +84,7 @@ def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bo
     if not scored:
         read = table.rows[origins[:, None] + np.arange(-line.past, line.horizon)]
         warnings = limited_to(warnings, np.isin(np.arange(len(source.lines)), read))
-    about_cells = summarise_warnings(warnings, where, name_by_lines(source.lines))
+    about_cells = summarize_warnings(warnings, where, name_by_lines(source.lines))
     notices = [*source.remarks(), *table.notices, *about_cells, *lost]
     if scored:
         return NewRows(windows.only(origins), notices, cells_from_columns({}), np.ones(len(origins), bool))

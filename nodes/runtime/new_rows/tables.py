@@ -82,7 +82,9 @@ def table_samples(
     # Of a row whose cells are out of place, there is no point in saying what is wrong with each.
     odd = odd_rows(table)
     warnings = odd + limited_to(about_cells, usable_rows(len(table.lines), odd, scored=False))
-    usable, said = screen_rows(fields, columns, warnings, table.lines, table.path.name, name_by_lines(table.lines))
+    usable, about_rows = screen_rows(
+        fields, columns, warnings, table.lines, table.path.name, name_by_lines(table.lines)
+    )
     named = schema.layout.ids if schema.layout else ()
     ids = {name: table.values(name, "text") for name in named if table.name_of(name)}
     everything = RowSamples(fields, columns, precision, table.lines, ids)
@@ -90,7 +92,7 @@ def table_samples(
         everything.relate(*read_relations(table, schema.layout))
     samples, about_labels = check_labels(everything.only(usable), fields, table.path.name)
     labelled = table.path if _has_labels(table, schema) else None
-    notices = table.remarks() + notices + said + about_labels
+    notices = table.remarks() + notices + about_rows + about_labels
     return NewRows(samples, notices, cells_from_table(table), usable, warnings, labelled=labelled)
 
 

@@ -25,10 +25,10 @@ OverwriteCheck = Callable[[Path], None]
 """Raises if a folder must not be written to."""
 
 
-def _png(pixels: NDArray[Any], has_colours: bool) -> bytes:
+def _png(pixels: NDArray[Any], has_colors: bool) -> bytes:
     from PIL import Image
 
-    if has_colours:
+    if has_colors:
         grey = pixels < 2**24
         pixels = np.stack([np.where(grey, pixels, pixels >> shift & 255) for shift in (16, 8, 0)], axis=-1)
     picture = io.BytesIO()

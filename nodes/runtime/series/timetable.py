@@ -16,8 +16,8 @@ from ..inputs.series import Clock
 from ..wording import listed
 from .clock import step_text, ticks_of, time_text, times_from
 
-_MOST_DUPLICATES = 0.2
-_MOST_EMPTY = 20
+_MAX_DUPLICATES = 0.2
+_MAX_EMPTY = 20
 _SLOT_BYTES = 64
 """The least that a timetable and its windows keep for each."""
 
@@ -84,7 +84,7 @@ def build_timetable(
     ticks = ticks_of(clock, times[order])
     ticks = ticks - ticks[opens][member]
     jumps = np.where(opens, 0, np.diff(np.rint(ticks), prepend=0))
-    if jumps.sum() > _MOST_EMPTY * len(order) + 100_000:
+    if jumps.sum() > _MAX_EMPTY * len(order) + 100_000:
         raise GradwireError(
             f"The times in {where} are mostly {step_text(clock)} apart, but leap at line "
             f"{lines[order[jumps.argmax()]]}, "
@@ -97,13 +97,13 @@ def build_timetable(
             f"{counted(len(astray), 'row')} (line {listed(lines[astray], 5)})."
         )
     if (repeated := order[:-1][(jumps == 0)[1:] & ~opens[1:]]).size:
-        said = f"{counted(len(repeated), 'row')} (line {listed(np.sort(lines[repeated]), 5)})"
-        if len(repeated) > max(3, _MOST_DUPLICATES * len(order)):
+        repeats_text = f"{counted(len(repeated), 'row')} (line {listed(np.sort(lines[repeated]), 5)})"
+        if len(repeated) > max(3, _MAX_DUPLICATES * len(order)):
             raise GradwireError(
-                f"In {where}, another row has the same time as {said}. "
+                f"In {where}, another row has the same time as {repeats_text}. "
                 "Add the hour's column to time, or set series to the columns that tell such rows apart."
             )
-        notices.append(f"Left out of {where} for another row of the same time: {said}.")
+        notices.append(f"Left out of {where} for another row of the same time: {repeats_text}.")
     if (gaps := jumps[jumps > 1] - 1).size:
         notices.append(
             f"Missing from {where}: "

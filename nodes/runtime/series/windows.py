@@ -21,10 +21,10 @@ from .timetable import Timetable
 _SEASONS_BACK = 4
 
 
-def filled_forward(table: Timetable, values: Any, most: int) -> Any:
-    """Fill each blank with the value before it, if that is at most `most` steps old."""
+def filled_forward(table: Timetable, values: Any, max_steps: int) -> Any:
+    """Fill each blank with the value before it, if that is at most `max_steps` steps old."""
     slots, latest = np.arange(len(values)), table.latest(~blank_mask(values))
-    return values[np.where((latest >= 0) & (slots - latest <= most), latest, slots)]
+    return values[np.where((latest >= 0) & (slots - latest <= max_steps), latest, slots)]
 
 
 def first_of_series(table: Timetable, values: Any) -> Any:

@@ -19,7 +19,7 @@ from .grid import Grid, Skipped
 from .options import ReadOptions
 
 _SEARCHED_ROWS = 60
-_FEWEST_SUMMED = 3
+_MIN_SUMMED = 3
 
 
 @dataclass
@@ -136,7 +136,7 @@ def _sums_up(grid: Grid, row: int, end: int) -> bool:
             return False
         above = parse_numbers(column[:end], mark)
         above = above[~np.isnan(above)]
-        if len(above) < _FEWEST_SUMMED:
+        if len(above) < _MIN_SUMMED:
             return False
         is_mean = names_total and np.isclose(above.mean(), value, rtol=1e-3, atol=0)
         if not (is_mean or np.isclose(above.sum(), value, rtol=1e-4, atol=0)):
@@ -148,7 +148,7 @@ def _sums_up(grid: Grid, row: int, end: int) -> bool:
 def _totals(grid: Grid) -> list[int]:
     """The last rows, if they are totals. A word such as Total is not enough: the numbers must add up."""
     count = end = len(grid.lines)
-    while end > max(count - _FEWEST_SUMMED, 0) and names_a_total(grid.rows(end - 1, end)[0]):
+    while end > max(count - _MIN_SUMMED, 0) and names_a_total(grid.rows(end - 1, end)[0]):
         end -= 1
     if end == count and count:
         last = [cell for cell in grid.rows(count - 1, count)[0] if cell]

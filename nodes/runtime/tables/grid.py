@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...storage.limits import MOST_CELLS, MOST_COLUMNS
+from ...storage.limits import MAX_CELLS, MAX_COLUMNS
 from ...storage.size_checks import require_memory
 from ..parsing.cells import Cells, ListCells
 
@@ -19,9 +19,9 @@ _CELL_BYTES = 32
 
 def require_width(where: object, columns: int) -> None:
     """Refuse a table with too many columns."""
-    if columns > MOST_COLUMNS:
+    if columns > MAX_COLUMNS:
         raise GradwireError(
-            f"{where} has over {MOST_COLUMNS:,} columns. Write a row for each sample, and keep images in a .npy file."
+            f"{where} has over {MAX_COLUMNS:,} columns. Write a row for each sample, and keep images in a .npy file."
         )
 
 
@@ -29,9 +29,9 @@ def require_size(where: object, rows: int, columns: int) -> None:
     """Refuse a table with too many cells. Its blanks may take no room in its file."""
     require_width(where, columns)
     remedy = "Delete the cells that lie far from the others, or save the table as CSV."
-    if rows * columns > MOST_CELLS:
+    if rows * columns > MAX_CELLS:
         raise GradwireError(
-            f"{where} spans {rows:,} rows and {columns:,} columns, and may span {MOST_CELLS:,} cells. {remedy}"
+            f"{where} spans {rows:,} rows and {columns:,} columns, and may span {MAX_CELLS:,} cells. {remedy}"
         )
     require_memory(rows * columns * _CELL_BYTES, f"{where}, with {rows:,} rows and {columns:,} columns,", remedy)
 

@@ -12,7 +12,7 @@ SEPARATOR = "lines"
 
 _TWO_LEVELS = re.compile(r"([A-Za-z]\w*):([A-Za-z][\w-]*)(?: +(.*))?")
 _MARKED = re.compile(r"((?:__label__\S+?,?(?:\s+|$))+)(?:, )?(.*)")
-_FEWEST_LINES = 20
+_MIN_LINES = 20
 
 
 def _share(pattern: re.Pattern[str], lines: list[str]) -> float:
@@ -30,7 +30,7 @@ def starts_with_labels(sample: str) -> bool:
     rows = [words for line in sample.split("\n")[:200] if (words := line.split())]
     firsts, lengths = Counter(words[0] for words in rows), Counter(map(len, rows))
     return (
-        len(rows) >= _FEWEST_LINES
+        len(rows) >= _MIN_LINES
         and 2 <= len(firsts) <= len(rows) / 8
         and all(re.fullmatch(r"[+-]?\w[\w-]*", word) for word in firsts)
         and max(lengths.values()) < 0.7 * len(rows)

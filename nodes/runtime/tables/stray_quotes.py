@@ -16,7 +16,7 @@ _SAMPLE_ROWS = 500
 _SHARE_OF_ROWS = 0.8
 """More than this share of the enclosed lines must look like rows."""
 _MANY_LINES = 10
-_FEWEST_TO_JUDGE = 3
+_MIN_TO_JUDGE = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _Pattern:
 def _pattern_of(cells: Sequence[str]) -> _Pattern | None:
     """Return the pattern of a column of numbers or categories. Any other column has none."""
     filled = [cell for cell in cells if cell]
-    if len(filled) < _FEWEST_TO_JUDGE:
+    if len(filled) < _MIN_TO_JUDGE:
         return None
     if is_number(ListCells(filled)).mean() > 0.6:
         return _Pattern(None, "" in cells)

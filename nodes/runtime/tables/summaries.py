@@ -47,7 +47,7 @@ def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
     return tuple(np.bincount(((some - low) / (high - low or 1) * count).astype(int).clip(0, count - 1)).tolist())
 
 
-def summarise_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
+def summarize_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
     """Summarise a column of numbers or dates."""
     with np.errstate(all="ignore"):
         total = float(values.sum())
@@ -64,7 +64,7 @@ def summarise_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> Colu
     return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about)
 
 
-def summarise_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
+def summarize_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
     """Summarise a column of any type that is read as strings."""
     counts = values.counts()
     missing = counts.pop("", 0)

@@ -30,7 +30,7 @@ from .formats import read_grid
 from .grid import Grid, Skipped
 from .options import ReadOptions
 from .parser import TableParser
-from .summaries import ColumnInfo, summarise_numbers, summarise_strings
+from .summaries import ColumnInfo, summarize_numbers, summarize_strings
 from .type_inference import guess_type, sample_of
 
 
@@ -185,26 +185,26 @@ class Table:
             report_progress("Reading columns", done, len(self.cells))
             values = self._values_to_show(name, kind, name in map(self.name_of, ignore))
             jobs.append((name, kind, values))
-            said = f'The column "{name}" may hold a spreadsheet\'s dates as numbers. If so, set its type to date.'
+            notice = f'The column "{name}" may hold a spreadsheet\'s dates as numbers. If so, set its type to date.'
             is_guessed_number = kind == "number" and name not in types and not isinstance(values, Categorical)
-            if is_guessed_number and said not in self.notices and dates.may_be_serials(name, values):
-                self.notices.append(said)
+            if is_guessed_number and notice not in self.notices and dates.may_be_serials(name, values):
+                self.notices.append(notice)
 
         def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
-            return summarise_strings(*job) if isinstance(job[2], Categorical) else summarise_numbers(*job)
+            return summarize_strings(*job) if isinstance(job[2], Categorical) else summarize_numbers(*job)
 
         return list(in_threads("Summing up columns", summary, jobs))
 
     def _values_to_show(self, name: str, kind: ColumnType, ignored: bool) -> Any:
         if not ignored or kind not in ("number", "date"):
             return self.values(name, kind)
-        said = self.skipped, list(self.notices)
+        before = self.skipped, list(self.notices)
         try:
             return self.values(name, kind)
         except GradwireError:
             return self.values(name, "category")
         finally:
-            self.skipped, self.notices = said
+            self.skipped, self.notices = before
 
     def head(self, columns: Sequence[ColumnInfo], count: int, ignore: Iterable[str] = ()) -> list[list[Any]]:
         """Return the first rows' values, with None for a blank."""
@@ -335,12 +335,12 @@ class Table:
         lines: dict[str, list[int]] = {}
         for skipped in self.skipped:
             lines.setdefault(skipped.why, []).append(skipped.line)
-        said = [
+        skips = [
             f"Skipped in {self.path.name}, {'line' if len(found) == 1 else 'lines'} {listed(found, 5)}: {why}."
             for why, found in lines.items()
         ]
-        more = [f"More is skipped in {self.path.name}; `gradwire data` lists it."] if len(said) > 5 else []
-        return [*self.notices, *said[:5], *more]
+        more = [f"More is skipped in {self.path.name}; `gradwire data` lists it."] if len(skips) > 5 else []
+        return [*self.notices, *skips[:5], *more]
 
     def summary(self) -> dict[str, str]:
         """Return what was guessed or set, by the name of its setting."""

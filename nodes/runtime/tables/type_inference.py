@@ -27,4 +27,4 @@ def guess_type(column: Cells, missing: tuple[str, ...]) -> ColumnType:
         return "category"
     if cells.matches(r"^-?(\d+\.\d+|[1-9]\d{0,14}|0)$").all():  # The commonest case, and quick to tell.
         return "number"
-    return next(kind.column_type for kind in _KINDS if kind.recognises(cells))
+    return next(kind.column_type for kind in _KINDS if kind.recognizes(cells))

@@ -14,7 +14,7 @@ from ..schema import Field
 from .outcome import Outcome
 from .task import PredictedColumns, Task
 
-LEAST_PROBABILITY = 1e-12
+MIN_PROBABILITY = 1e-12
 """A smaller one counts as this in a loss."""
 
 

@@ -17,7 +17,7 @@ from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
 from ..schema import Field, Schema
 from ..wording import listed
-from .categorical import LEAST_PROBABILITY, CategoricalTask, classes_of
+from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
 from .task import Clusters, Comparison, Layer
 
@@ -112,7 +112,7 @@ class Classification(CategoricalTask):
 
     def losses(self, outcome: Outcome) -> NDArray[Any]:
         given = np.take_along_axis(outcome.prediction, outcome.target[..., None], -1)[..., 0].astype(np.float64)
-        return np.asarray(-np.log(np.maximum(np.where(outcome.target < 0, 0, given), LEAST_PROBABILITY)))
+        return np.asarray(-np.log(np.maximum(np.where(outcome.target < 0, 0, given), MIN_PROBABILITY)))
 
     def loss(self, outcome: Outcome) -> float:
         losses = self.losses(outcome) * outcome.value_weights

@@ -17,7 +17,7 @@ from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
 from ..schema import Field, Schema
 from ..wording import listed
-from .categorical import LEAST_PROBABILITY, CategoricalTask, classes_of
+from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
 from .task import Clusters, Comparison, Layer
 
@@ -85,7 +85,7 @@ class MultiLabel(CategoricalTask):
     def losses(self, outcome: Outcome) -> NDArray[Any]:
         prediction = outcome.prediction.astype(np.float64)
         given = np.where(outcome.target > 0, prediction, 1 - prediction)
-        return np.asarray(-np.log(np.maximum(given, LEAST_PROBABILITY)))
+        return np.asarray(-np.log(np.maximum(given, MIN_PROBABILITY)))
 
     def baseline_text(self, names: tuple[str, ...]) -> str:
         return "each label's share of the rows"

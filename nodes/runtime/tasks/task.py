@@ -29,7 +29,7 @@ Clusters = NDArray[np.intp] | None
 """A number for each row, which rows that depend on each other share. None if all are independent."""
 
 
-class Decision(TypedDict):
+class DecisionRule(TypedDict):
     """Of two classes, the one that is predicted when its probability reaches the threshold."""
 
     positive: str
@@ -125,7 +125,7 @@ class Task(Head, ABC):
         """The probability from which a class or label is predicted, if the answers go by one."""
         return None
 
-    def decision(self, names: tuple[str, ...]) -> Decision | None:
+    def decision(self, names: tuple[str, ...]) -> DecisionRule | None:
         """Return the positive class with its threshold, if there are just two classes."""
         if self.positive_class is None or self.decision_threshold is None:
             return None

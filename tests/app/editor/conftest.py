@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gradwire.app.editor.charts import Chart
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.state.document import Document
 from gradwire.app.editor.widgets.layouts import column
 from gradwire.app.editor.widgets.theme import apply_theme, unstyled
@@ -34,7 +34,7 @@ def own_preferences(tmp_path_factory, monkeypatch):
 def cold_start(request, monkeypatch):
     """Starting a worker takes a second, so only a test that trains gets one."""
     if not request.node.get_closest_marker("warm"):
-        monkeypatch.setattr(Window, "_warm_up", lambda window: None)
+        monkeypatch.setattr(MainWindow, "_warm_up", lambda window: None)
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def user(themed, qtbot):
     threads = set(threading.enumerate())
     gc.disable()  # As in the product, garbage is collected on the UI thread alone.
     with unstyled(QApplication.instance()):
-        window = Window()
+        window = MainWindow()
     window.resize(1500, 900)
     with qtbot.waitActive(window):
         window.show()

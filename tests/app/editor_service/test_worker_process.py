@@ -36,7 +36,7 @@ def start(worker, graph, **options):
 
 @pytest.mark.parametrize(("first_step", "seconds"), [(0, 8), (900, 8), (1755, 0.8)])
 def test_a_resumed_short_run_lasts_as_long_as_a_new_one_unless_it_is_nearly_over(first_step, seconds):
-    pace = messages.SetPace(least_seconds=8.0)
+    pace = messages.SetPace(min_seconds=8.0)
     assert pace.seconds_a_step(first_step, 1800) * (1800 - first_step) == pytest.approx(seconds)
 
 
@@ -46,7 +46,7 @@ def test_pausing_watching_and_saving_leave_the_weights_as_on_the_command_line(wo
     for _ in range(3):
         worker.send(messages.StepOnce())
     worker.send(messages.SaveModel(Path("early.gwmodel").absolute(), best=True))
-    worker.send(messages.SetPace(least_seconds=1.0))
+    worker.send(messages.SetPace(min_seconds=1.0))
     worker.send(messages.SetPaused(False))
     events = until(worker, messages.Ended)
     worker.send(messages.SaveModel(Path("worker.gwmodel").absolute(), best=True))

@@ -275,7 +275,7 @@ def test_the_script_takes_the_engines_steps(export, run_file, monkeypatch, recip
 
 @pytest.mark.parametrize("name", ["gan", "dbn", "seq2seq-attention", "unet"])
 def test_the_script_runs_on_every_kind_of_data_and_with_stages(export, run_file, monkeypatch, capsys, name):
-    monkeypatch.setattr(torch_folder, "MOST_DATA_BYTES", 60_000)
+    monkeypatch.setattr(torch_folder, "MAX_DATA_BYTES", 60_000)
     folder = export(api.new(template=name), settings={"training.sampling": "balanced"} if name == "dbn" else None)
     assert "a random" in (folder / "README.md").read_text() and (folder / "training.npz").stat().st_size < 62_000
     run_file(folder / "train.py", "--epochs", "2")

@@ -152,8 +152,8 @@ def test_moved_runs_keep_their_data_and_their_parents():
     train(resume="1", epochs=3)
     branch = Path(train(resume="1", from_step=10**6, epochs=4)["run"])
     Path("deep/er/h.runs/0004").mkdir(parents=True)
-    moved, trouble = relocation.move_all([branch], Path("deep/er/h.runs").absolute())
-    assert not trouble and [path.name for path in moved.values()] == ["0005", "0006"] and not branch.exists()
+    moved, error = relocation.move_all([branch], Path("deep/er/h.runs").absolute())
+    assert not error and [path.name for path in moved.values()] == ["0005", "0006"] and not branch.exists()
     assert RunFolder(moved[branch]).parent()[0].path.name == "0005"
     assert all(api.replay(path)["identical"] for path in moved.values())
     assert api.train(moved[branch] / "checkpoints/last.gwmodel", device="numpy")["state"] == "finished"

@@ -131,7 +131,7 @@ def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
     window, worker = Channel(back[0], there[1]), Channel(there[0], back[1])
     server = Server(worker)
     server.handle(messages.Start(graph_to_data(chain(PHOTOS, "flatten", HEAD)), Path("runs"), "numpy", True))
-    server.handle(messages.Edit(graph_to_data(chain(PHOTOS, "resnet18", HEAD)), {}, {}))
+    server.handle(messages.ApplyEdit(graph_to_data(chain(PHOTOS, "resnet18", HEAD)), {}, {}))
     assert worker.receive() == [messages.Stop()] and "resnet18_1" not in server.driver.run.graph.nodes
     server.driver.end()
     for channel in (window, worker):

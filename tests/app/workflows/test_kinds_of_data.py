@@ -12,7 +12,7 @@ from PIL import Image
 
 from gradwire.app import api
 from gradwire.nodes.data import prepare
-from gradwire.nodes.library.sources import Table
+from gradwire.nodes.library.sources import TableNode
 from support.samples import (
     everything,
     write_csv,
@@ -138,7 +138,7 @@ def test_weights_pull_the_prediction_and_ids_name_the_rows():
 
 def parts_of(**settings):
     rows = [(row, f"p{row * 7 % 20}", np.datetime64("2024-01-01") + row * 13 % 50, row) for row in range(200)]
-    data = prepare(Table(path=write_csv("t.csv", "x,patient,day,y", rows), target="y", **settings).source())
+    data = prepare(TableNode(path=write_csv("t.csv", "x,patient,day,y", rows), target="y", **settings).source())
     step = data.schema.targets[0].number
     return [
         np.rint(everything(part)["target"][:, 0] * step.scale + step.mean).astype(int)

@@ -36,12 +36,12 @@ def test_a_kind_has_a_starter_branch_a_picture_and_an_onnx_form(kind):
 @pytest.mark.parametrize("kind", COLUMN_KINDS.values())
 def test_a_kind_defines_what_has_no_default(kind):
     defined = own_methods(kind, InputStep)
-    assert defined >= {"step", "recognises", "fit_to", "synthetic_cell"}
+    assert defined >= {"step", "recognizes", "fit_to", "synthetic_cell"}
     assert defined & {"encode", "encoder"}
     assert kind.has_lengths == ("lengths" in defined) == ("write_lengths" in own_methods(FORMS[kind], OnnxForm))
 
 
-COLOURS = '''
+COLORS = '''
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -66,7 +66,7 @@ class Colour(InputStep):
     mean: float
 
     @classmethod
-    def recognises(cls, cells):
+    def recognizes(cls, cells):
         return cells.matches("^rgb:[0-9a-f]{6}$").all()
 
     @classmethod
@@ -138,7 +138,7 @@ def source_with_colours(folder):
     ours, root = Path(nodes.__file__).parents[1], folder / "gradwire"
     for package in ("app", "nodes", "engine", "resources"):
         shutil.copytree(ours / package, root / package, ignore=shutil.ignore_patterns("samples", "previews"))
-    (root / "nodes/runtime/inputs/colours.py").write_text(COLOURS, encoding="utf-8")
+    (root / "nodes/runtime/inputs/colours.py").write_text(COLORS, encoding="utf-8")
     listing = root / "nodes/runtime/inputs/__init__.py"
     text = listing.read_text(encoding="utf-8").replace("from .base", "from .colours import Colour\nfrom .base")
     listing.write_text(text.replace("Pixels)", "Pixels, Colour)"), encoding="utf-8")
@@ -152,8 +152,8 @@ def source_with_colours(folder):
 
 
 def write_paints(name, seed):
-    colours = np.random.default_rng(seed).integers(256, size=(300, 3), dtype=np.uint8)
-    rows = [f"rgb:{bytes(colour).hex()},{'warm' if colour[0] > colour[2] else 'cold'}\n" for colour in colours]
+    colors = np.random.default_rng(seed).integers(256, size=(300, 3), dtype=np.uint8)
+    rows = [f"rgb:{bytes(colour).hex()},{'warm' if colour[0] > colour[2] else 'cold'}\n" for colour in colors]
     Path(name).write_text("paint,mood\n" + "".join(rows), encoding="utf-8")
 
 

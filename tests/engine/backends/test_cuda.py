@@ -36,7 +36,7 @@ def named(*names):
 
 
 def test_images_that_do_not_fit_the_room_for_patches_go_in_pieces(cupy, monkeypatch):
-    monkeypatch.setattr(convolution, "_MOST_UNFOLDED", 3 * 13 * 11 * 9 * 17)
+    monkeypatch.setattr(convolution, "_MAX_UNFOLDED", 3 * 13 * 11 * 9 * 17)
     assert self_test(open_backend("cuda"), named("convolution, large")) == {}
 
 

@@ -30,7 +30,7 @@ def own_home(monkeypatch):
 
 @pytest.fixture
 def large_arrays(monkeypatch):
-    monkeypatch.setattr(array_copies, "_MOST_IN_MEMORY", 1000)
+    monkeypatch.setattr(array_copies, "_MAX_IN_MEMORY", 1000)
     np.save("x.npy", IMAGES)
 
 
@@ -44,10 +44,10 @@ def pixels_of(data):
     return data.train.take(np.arange(len(data.train)))["images"]
 
 
-@pytest.mark.parametrize("most_in_memory", [10**6, 1000])
+@pytest.mark.parametrize("max_in_memory", [10**6, 1000])
 @pytest.mark.parametrize("count", [200, 40])
-def test_arrays_that_were_read_outlast_their_file(monkeypatch, most_in_memory, count):
-    monkeypatch.setattr(array_copies, "_MOST_IN_MEMORY", most_in_memory)
+def test_arrays_that_were_read_outlast_their_file(monkeypatch, max_in_memory, count):
+    monkeypatch.setattr(array_copies, "_MAX_IN_MEMORY", max_in_memory)
     np.save("x.npy", IMAGES)
     np.save("y.npy", np.arange(200) % 2)
     source = source_of(api.new(data="x.npy"))

@@ -7,7 +7,7 @@ import pytest
 
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe, prepare, read_samples
-from gradwire.nodes.library.sources import Table
+from gradwire.nodes.library.sources import TableNode
 
 CLEAN = "size,colour,kind\n" + "".join(
     f"{index}.5,{['red', 'grün'][index % 3 % 2]},{'ab'[index % 2]}\n" for index in range(10)
@@ -16,7 +16,7 @@ CLEAN = "size,colour,kind\n" + "".join(
 
 def table(content, **settings):
     Path("t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-    return Table(path=str(Path("t.csv").absolute()), **{"target": "kind"} | settings).source()
+    return TableNode(path=str(Path("t.csv").absolute()), **{"target": "kind"} | settings).source()
 
 
 def everything(samples):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from gradwire.nodes.data import prepare, read_samples
-from gradwire.nodes.library.sources import Images, Series, Table
+from gradwire.nodes.library.sources import Images, Series, TableNode
 from support.changing_data import write_rows
 
 
@@ -17,7 +17,7 @@ def random():
 
 
 def table(rows, **settings):
-    return prepare(Table(path=write_rows("d.csv", rows), target="y", **settings).source())
+    return prepare(TableNode(path=write_rows("d.csv", rows), target="y", **settings).source())
 
 
 def everything(samples, port="features"):

@@ -11,7 +11,7 @@ from gradwire.nodes.document import InvalidEdit, delete
 from support.networks import Bench, analysis_of, workbench
 
 SAMPLES, NODES, NUDGE = 3, 8, 1e-6
-MOST_VALUES = 200
+MAX_VALUES = 200
 """For a sample on one wire. With many more, a nudge takes some across a ReLU's kink."""
 STARTS = [((4,), "numbers"), ((5, 4), "numbers"), ((5, 4), "ragged"), ((5, 4, 4), "numbers")]
 MENU = [
@@ -50,7 +50,7 @@ def random_graph(random, shape, holds):
         settings = {key: pick(options) for key, options in choices.items()}
         outlets.append(builder.add(name, pick(outlets[-2:]), *(pick(outlets) for _ in range(inputs - 1)), **settings))
         analysis = analysis_of(graph, True)
-        if analysis.problems or np.prod(analysis.nodes[outlets[-1].id].outputs[outlets[-1].port].shape) > MOST_VALUES:
+        if analysis.problems or np.prod(analysis.nodes[outlets[-1].id].outputs[outlets[-1].port].shape) > MAX_VALUES:
             graph.apply(delete(graph, [outlets.pop().id]))
         elif analysis.costs[outlets[-1].id].parameters and random.random() < 0.3:
             sources = (Outlet(wire.source, wire.source_port) for wire in graph.incoming[outlets[-1].id].values())

@@ -257,13 +257,13 @@ def expressions(random, originals):
 def _editor():
     from PySide6.QtWidgets import QApplication
 
-    from gradwire.app.editor.shell.window import Window
+    from gradwire.app.editor.shell.window import MainWindow
     from support.user import User
 
     application, errors = QApplication([]), []
     sys.excepthook = lambda kind, error, trace: errors.append(error)
-    Window._warm_up = lambda window: None
-    (window := Window()).show()
+    MainWindow._warm_up = lambda window: None
+    (window := MainWindow()).show()
     return application, User(window), errors
 
 

@@ -64,7 +64,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         self.ticks: Ticks = []
         self.slanted = False
         self._size = _TEXT_SIZE
-        self._least_size = _SMALLEST_IN_A_FILE if for_export else _SMALLEST_ON_SCREEN
+        self._min_size = _SMALLEST_IN_A_FILE if for_export else _SMALLEST_ON_SCREEN
         self.enableAutoSIPrefix(False)
         self.setStyle(tickFont=_tick_font(_TEXT_SIZE), maxTickLevel=0, hideOverlappingLabels=80)
         self.setStyle(tickTextOffset=6 if self.is_vertical else 4, autoExpandTextSpace=False)
@@ -77,15 +77,15 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
 
     def _log_values(self, low: float, high: float, pixels: float) -> list[float]:
         """Round values between two powers of ten, as many as stay apart."""
-        least_gap = (22 if self.is_vertical else 56) * (high - low) / pixels
+        min_gap = (22 if self.is_vertical else 56) * (high - low) / pixels
         decades = range(max(math.floor(low), -300), min(math.ceil(high), 300) + 1)
         for factors in _LOG_FACTORS:
             places = [decade + math.log10(factor) for decade in decades for factor in factors]
             places = [place for place in places if low <= place <= high]
-            if all(later - earlier >= least_gap for earlier, later in pairwise(places)):
+            if all(later - earlier >= min_gap for earlier, later in pairwise(places)):
                 break
         else:
-            places = places[:: math.ceil(least_gap)]
+            places = places[:: math.ceil(min_gap)]
         if len(places) < 3 and high - low < 1:
             return [value for value in self._even_values(10**low, 10**high, pixels, False) if value > 0]
         return [10**place for place in places]
@@ -100,7 +100,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
             texts = _distinct_texts(values)
         return list(zip(to_axis(axis, values).tolist(), texts, strict=True))
 
-    def choose_ticks(self, axis: Axis, span: Span, pixels: float, most_depth: float) -> float:
+    def choose_ticks(self, axis: Axis, span: Span, pixels: float, max_depth: float) -> float:
         """Choose the ticks for a length in pixels. Returns the room that their texts need, at most `most_depth`."""
         pixels = max(pixels, 1)
         if axis.names:
@@ -113,27 +113,27 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
             ticks = self._number_ticks(axis, span, pixels)
         gaps = [later[0] - earlier[0] for earlier, later in pairwise(ticks)]
         pitch = max(min(gaps, default=span[1] - span[0]) * pixels / (span[1] - span[0]), 1e-6)
-        return self._fit_texts(ticks, bool(axis.names), pitch, most_depth)
+        return self._fit_texts(ticks, bool(axis.names), pitch, max_depth)
 
-    def _fit_texts(self, ticks: Ticks, are_names: bool, pitch: float, most_depth: float) -> float:
+    def _fit_texts(self, ticks: Ticks, are_names: bool, pitch: float, max_depth: float) -> float:
         """Keep the ticks whose texts have room. Names are slanted, and then made smaller, before any is left out."""
         widest = max((text_width(text) for _, text in ticks), default=0)
-        is_crowded = widest + 4 > pitch and (widest >= _SHORT_NAME or self._least_size < _SMALLEST_ON_SCREEN)
+        is_crowded = widest + 4 > pitch and (widest >= _SHORT_NAME or self._min_size < _SMALLEST_ON_SCREEN)
         self.slanted = are_names and not self.is_vertical and is_crowded
         size = _TEXT_SIZE
         if are_names and (self.is_vertical or self.slanted):
             fitting = int(pitch / _SLANTED_PITCH if self.slanted else pitch)
-            if self._least_size <= fitting < size:
+            if self._min_size <= fitting < size:
                 size = fitting
                 widest = max((text_width(text, size) for _, text in ticks), default=0)
         needed: float
         if self.is_vertical:
             needed = size
-            longest = most_depth - 8 if are_names else widest + 1
+            longest = max_depth - 8 if are_names else widest + 1
             depth = min(widest, longest) + 8
         elif self.slanted:
             rise = math.sin(math.radians(_SLANT))
-            needed, longest = size * _SLANTED_PITCH, (most_depth - 14) / rise
+            needed, longest = size * _SLANTED_PITCH, (max_depth - 14) / rise
             depth = min(widest, longest) * rise + 14
         else:
             needed = widest + (4 if are_names else _GAP)

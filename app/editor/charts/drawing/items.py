@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 
 from ..colors import lookup_table, resolve_color
 from ..geometry import CoordinateSystem, floats, to_axis
-from ..spec import Axis, Band, Bars, Boxes, Color, Image, Layer, Line, Points, Rule
+from ..spec import Axis, Band, Bars, Boxes, ChartLayer, Color, Image, Line, Points, Rule
 
 _SHARP_SIDE = 1024
 """Programs blur a small image in an SVG or PDF file, so it is enlarged to about this many pixels."""
@@ -98,7 +98,7 @@ class LayerItems:
         self.in_use.append(item)
         return item
 
-    def draw(self, layers: Sequence[Layer], space: DrawingSpace) -> None:
+    def draw(self, layers: Sequence[ChartLayer], space: DrawingSpace) -> None:
         """Replace what is drawn by these layers, reusing the items of the last drawing."""
         for item in self.in_use:
             self._spare.setdefault(type(item), []).append(item)
@@ -153,7 +153,7 @@ class LayerItems:
         item.setPen(QPen(Qt.PenStyle.NoPen))
         item.setBrush(resolve_color(layer.color, layer.opacity))
 
-    def _dots(self, xs: NDArray[Any], ys: NDArray[Any], layer: Layer, size: float, space: DrawingSpace) -> None:
+    def _dots(self, xs: NDArray[Any], ys: NDArray[Any], layer: ChartLayer, size: float, space: DrawingSpace) -> None:
         tint = resolve_color(layer.color, layer.opacity)
         is_hollow = isinstance(layer, Points) and layer.hollow
         pen = QPen(Qt.PenStyle.NoPen)

@@ -15,10 +15,10 @@ from PySide6.QtGui import QFontMetricsF, QPainter
 from ...widgets.theme import color, font
 from ..colors import resolve_color
 from ..geometry import LOW_PLOT, CoordinateSystem, floats
-from ..spec import Color, Labels, Layer, Line, Rule
+from ..spec import ChartLayer, Color, Line, PointLabels, Rule
 from .axes import text_width
 
-_MOST_TRIED, _MOST_RULE_LABELS, _CHIP_HEIGHT = 400, 4, 19
+_MAX_TRIED, _MAX_RULE_LABELS, _CHIP_HEIGHT = 400, 4, 19
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def _beside(x: float, y: float, width: float, height: float, side: str) -> QRect
     return QRectF(left, top, width, height)
 
 
-def _point_labels(layer: Labels, coords: CoordinateSystem, taken: list[QRectF]) -> Iterator[PlacedText]:
+def _point_labels(layer: PointLabels, coords: CoordinateSystem, taken: list[QRectF]) -> Iterator[PlacedText]:
     metrics, area = QFontMetricsF(font(layer.size)), coords.area
     xs, ys = coords.x_pixels(layer.xs), coords.y_pixels(layer.ys)
     room = np.inf
@@ -53,7 +53,7 @@ def _point_labels(layer: Labels, coords: CoordinateSystem, taken: list[QRectF]) 
             return
         room = abs(corner.x())
     in_view = np.flatnonzero((xs >= area.left()) & (xs <= area.right()) & (ys >= area.top()) & (ys <= area.bottom()))
-    for index in in_view[: None if layer.cell else _MOST_TRIED].tolist():
+    for index in in_view[: None if layer.cell else _MAX_TRIED].tolist():
         width = metrics.horizontalAdvance(layer.texts[index]) + 1
         if width > room:
             continue
@@ -74,7 +74,7 @@ def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
 
 
 def _vertical_rule_labels(
-    layers: Sequence[Layer], coords: CoordinateSystem, above: QRectF, taken: list[QRectF]
+    layers: Sequence[ChartLayer], coords: CoordinateSystem, above: QRectF, taken: list[QRectF]
 ) -> Iterator[PlacedText]:
     """The last few, each in the highest place beside its rule that covers no line, or else `above` the chart.
 
@@ -91,7 +91,7 @@ def _vertical_rule_labels(
         return
     solid = [layer for layer in layers if isinstance(layer, Line) and layer.opacity == 1]
     lines = [(coords.x_pixels(layer.xs), coords.y_pixels(layer.ys).clip(area.top(), area.bottom())) for layer in solid]
-    for x, label in rules[:_MOST_RULE_LABELS]:
+    for x, label in rules[:_MAX_RULE_LABELS]:
         width = min(text_width(label) + 14, area.width() * 0.6)
         spots = [
             QRectF(left, area.top() + (_CHIP_HEIGHT + 2) * level, width, _CHIP_HEIGHT)
@@ -115,12 +115,12 @@ def _vertical_rule_labels(
                 break
 
 
-def place_labels(layers: Sequence[Layer], coords: CoordinateSystem, above: QRectF) -> list[PlacedText]:
+def place_labels(layers: Sequence[ChartLayer], coords: CoordinateSystem, above: QRectF) -> list[PlacedText]:
     """Return the labels of points and rules that have room. `above` is free room beside the legend."""
     taken: list[QRectF] = []
     texts = list(_vertical_rule_labels(layers, coords, above, taken))
     for layer in layers:
-        if isinstance(layer, Labels):
+        if isinstance(layer, PointLabels):
             texts += _point_labels(layer, coords, taken)
         elif isinstance(layer, Rule) and layer.label and layer.y is not None:
             spot = QRectF(coords.area.left() + 6, coords.y_pixels(layer.y)[0] - 15, text_width(layer.label) + 1, 14)

@@ -12,7 +12,7 @@ from PySide6.QtGui import QFont, QPainter
 
 from ...widgets.theme import color, font
 from ..colors import resolve_color
-from ..spec import Layer, Line, Points, Rule
+from ..spec import ChartLayer, Line, Points, Rule
 from .axes import elided, text_width
 
 ROW_HEIGHT = 16
@@ -25,7 +25,7 @@ class LegendEntry:
 
     text: str
     area: QRectF
-    layer: Layer | None
+    layer: ChartLayer | None
     """The last one of its name. None for the entry that counts those without room."""
     is_on: bool = True
 
@@ -41,19 +41,19 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
         self.entries: list[LegendEntry] = []
         self._area = QRectF()
 
-    def arrange(self, layers: Sequence[Layer], hidden: Collection[str], room: QRectF, indent: float) -> int:
+    def arrange(self, layers: Sequence[ChartLayer], hidden: Collection[str], room: QRectF, indent: float) -> int:
         """Fill the room row by row, the first of them from `indent` on. Returns how many rows that takes."""
         named = {layer.name: layer for layer in layers if layer.name}
-        most_rows = max(1, int(room.height() // ROW_HEIGHT))
+        max_rows = max(1, int(room.height() // ROW_HEIGHT))
         left, row = room.left() + indent, 0
         entries: list[LegendEntry] = []
         for place, (name, layer) in enumerate(named.items()):
             text = elided(name, _LONGEST_NAME)
             width = _SWATCH + text_width(text)
             more = f"{len(named) - place} more"
-            if left + width > room.right() and row + 1 < most_rows:
+            if left + width > room.right() and row + 1 < max_rows:
                 left, row = room.left(), row + 1
-            reserve = text_width(more) + _GAP if row + 1 == most_rows and place + 1 < len(named) else 0
+            reserve = text_width(more) + _GAP if row + 1 == max_rows and place + 1 < len(named) else 0
             top = room.top() + row * ROW_HEIGHT
             if left + width + reserve > room.right():
                 entries.append(LegendEntry(more, QRectF(left, top, text_width(more), ROW_HEIGHT), None))
@@ -91,7 +91,7 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
             else:
                 self.more_clicked.emit(entry.area.bottomLeft())
 
-    def _paint_swatch(self, painter: QPainter, layer: Layer, corner: QPointF, is_on: bool) -> None:
+    def _paint_swatch(self, painter: QPainter, layer: ChartLayer, corner: QPointF, is_on: bool) -> None:
         tint = resolve_color(layer.color, max(layer.opacity, 0.45)) if is_on else color("raised")
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(tint)

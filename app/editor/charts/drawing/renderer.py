@@ -13,7 +13,7 @@ from ...widgets.theme import color, shown_theme
 from .. import zoom_buttons
 from ..geometry import CoordinateSystem, home_spans
 from ..notes import NOTE_LINE_HEIGHT, note_lines
-from ..spec import Axis, ChartSpec, Image, Layer, Span
+from ..spec import Axis, ChartLayer, ChartSpec, Image, Span
 from .axes import ChartAxis, GridLines, text_width
 from .color_bar import ColorBar
 from .items import DrawingSpace, LayerItems
@@ -74,7 +74,7 @@ class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
         self.coords = CoordinateSystem(Axis(), Axis(), (0, 1), (0, 1), QRectF())
         self._spec: ChartSpec | None = None
         self._hidden: Collection[str] = ()
-        self._layers: Sequence[Layer] = ()
+        self._layers: Sequence[ChartLayer] = ()
         self._home: tuple[Span, Span] = (0, 1), (0, 1)
         self._whole: tuple[Span, Span] = self._home
         """The ranges of all the data, where `_home` may be of the part that is zoomed into."""

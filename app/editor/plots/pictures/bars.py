@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Picture
-from ...charts import Axis, Bars, ChartSpec, Labels, Rule, Span, percent_text
+from ...charts import Axis, Bars, ChartSpec, PointLabels, Rule, Span, percent_text
 from ...charts.table import table_float
 from .options import PictureOptions
 
-_LEAST_PITCH, _NAMED_PITCH, _MOST_PITCH = 12, 16, 30
+_MIN_PITCH, _NAMED_PITCH, _MAX_PITCH = 12, 16, 30
 """The pixels from one horizontal bar to the next."""
 _AXIS_HEIGHT, _LABEL_WIDTH = 36, 52
 
@@ -42,8 +42,8 @@ def _horizontal(
     """Named bars with their values. If they do not all fit, the first are in view, and zooming out shows the rest."""
     has_axis = options.height - _AXIS_HEIGHT >= min(len(values), 10) * _NAMED_PITCH
     height = options.height - (_AXIS_HEIGHT if has_axis else 0)
-    in_view = max(min(len(values), int(height // _LEAST_PITCH)), 1)
-    spare = max(height / _MOST_PITCH - in_view, 0) / 2
+    in_view = max(min(len(values), int(height // _MIN_PITCH)), 1)
+    spare = max(height / _MAX_PITCH - in_view, 0) / 2
     y_axis = Axis(names=names, name_share=0.48, span=(-0.5 - spare, in_view - 0.5 + spare), inverted=True)
     base = x_axis.span[0] if x_axis.log and x_axis.span else 0.0
     largest_first = np.argsort(-np.abs(values), kind="stable")
@@ -54,7 +54,7 @@ def _horizontal(
 
     layers = [
         Bars(np.arange(len(values)), values, True, base=base, color=options.tint, opacity=0.8, describe=describe),
-        Labels(np.maximum(values[largest_first], base), largest_first, texts, "right", size=10, color="text"),
+        PointLabels(np.maximum(values[largest_first], base), largest_first, texts, "right", size=10, color="text"),
     ]
     rows = [(name, table_float(value)) for name, value in zip(names, values.tolist(), strict=True)]
     header = ("name", x_axis.title)
@@ -64,7 +64,7 @@ def _horizontal(
 def _fractions(title: str, picture: Picture, most: float, options: PictureOptions) -> ChartSpec:
     """They keep their order if all fit, and otherwise the largest come first."""
     values, names = picture.values, list(picture.names)
-    if len(values) * _LEAST_PITCH > options.height:
+    if len(values) * _MIN_PITCH > options.height:
         order = np.argsort(-values, kind="stable")
         values, names = values[order], [names[place] for place in order]
     step = 0.1
@@ -99,7 +99,7 @@ def norms_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     low, high = _room_for_labels(math.floor(powers.min(initial=0) - 0.3), float(powers.max(initial=0)), options)
     x_axis = Axis(title, (10.0**low, 10.0**high), log=True)
     spec = _horizontal("Gradient norms", picture.names, values, x_axis, lambda norm: number_text(norm, 2), options)
-    if len(values) * _LEAST_PITCH > options.height - _AXIS_HEIGHT:
+    if len(values) * _MIN_PITCH > options.height - _AXIS_HEIGHT:
         spec = replace(spec, y=replace(spec.y, span=None))
     return replace(spec, x=x_axis)
 

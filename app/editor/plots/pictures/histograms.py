@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
 from ....runs.diagnostics.layer_stats import Histogram
-from ...charts import Axis, Band, ChartSpec, Layer, Line, percent_text, span_of
+from ...charts import Axis, Band, ChartLayer, ChartSpec, Line, percent_text, span_of
 from ...charts.colors import blend
 from ...charts.table import table_float
 
@@ -45,7 +45,7 @@ def histograms_chart(histograms: Sequence[Histogram], quantity: str) -> ChartSpe
     count = len(histograms)
     scale = (_RISE if count > 1 else 1) / max(height.max() for height in heights)
     bases = np.linspace(0, 1 - _RISE, count)[::-1].tolist()
-    layers: list[Layer] = []
+    layers: list[ChartLayer] = []
     for place, (one, height, base) in enumerate(zip(histograms, heights, bases, strict=True)):
         edges, recency = _edges(one), (place + 1) / count
         xs, ys = np.r_[one.low, (edges[1:] + edges[:-1]) / 2, one.high], base + np.r_[0, height * scale, 0]

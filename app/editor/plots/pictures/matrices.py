@@ -16,7 +16,7 @@ from ...charts import Axis, ChartSpec, ColorScale, Image, Span
 from ...charts.table import table_float
 from .color_scales import scale_for, signed_scale
 from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions
-from .tiling import Tiling
+from .tiling import ImageTiling
 
 _ATTENTION = "Attention weight"
 
@@ -88,7 +88,7 @@ def _all_heads(picture: Picture, options: PictureOptions) -> ChartSpec:
         lines = f"Head {head + 1}", f"Query: {queries[row]}", f"Key: {keys[column]}", f"{_ATTENTION}: {value}"
         return options.tip(*lines)
 
-    tiling = Tiling.fitted(weights.shape, options.width - BAR_WIDTH, options.height, captioned=True)
+    tiling = ImageTiling.fitted(weights.shape, options.width - BAR_WIDTH, options.height, captioned=True)
     layers = [
         tiling.image(weights, ColorScale(0, float(weights.max()), title=_ATTENTION), describe),
         tiling.captions([f"Head {head + 1}" for head in range(len(weights))]),

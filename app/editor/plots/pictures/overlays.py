@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Picture
-from ...charts import Boxes, ChartSpec, ColorScale, Image, Labels, Layer, Line, Span
+from ...charts import Boxes, ChartLayer, ChartSpec, ColorScale, Image, Line, PointLabels, Span
 from .color_scales import MARK, as_bytes, scale_for, signed_scale
 from .mosaics import mosaic_chart, pixel_text
 from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions
-from .tiling import Tiling, tile_rows
+from .tiling import ImageTiling, tile_rows
 
 CHOOSER = "chooser"
 """The key of the image in which a click chooses a pixel."""
@@ -69,7 +69,7 @@ def _captioned(spec: ChartSpec, captions: dict[str, Area], options: PictureOptio
     fitting = min((options.width - BAR_WIDTH) / (right - left), (options.height - _CAPTION_PIXELS) / height)
     pixels_a_unit = max(fitting, 1e-3)
     middles = [sum(area[0]) / 2 for area in captions.values()]
-    labels = Labels(middles, [0] * len(middles), list(captions), "above", color="muted")
+    labels = PointLabels(middles, [0] * len(middles), list(captions), "above", color="muted")
     y_axis = replace(DOWN, span=(-_CAPTION_PIXELS / pixels_a_unit, height))
     return replace(spec, y=y_axis, layers=[*spec.layers, labels])
 
@@ -79,7 +79,9 @@ def map_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     values, (name,) = picture.values, picture.names
     area: Area = (0, values.shape[1]), (0, values.shape[0])
     describe = _cell_describer(picture, values, picture.quantity, options)
-    layers: list[Layer] = [Image(values, scale_for(values, picture.quantity), area, describe=describe, key=CHOOSER)]
+    layers: list[ChartLayer] = [
+        Image(values, scale_for(values, picture.quantity), area, describe=describe, key=CHOOSER)
+    ]
     captions = {name: area}
     if picture.beneath is not None and picture.receptive_field is not None and picture.pixel:
         image, field = picture.beneath, picture.receptive_field
@@ -98,7 +100,7 @@ def kernels_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     assert picture.beneath is not None and picture.pixel is not None
     tiles, given = picture.values, picture.beneath
     room = (options.width - BAR_WIDTH) / 2
-    tiling = Tiling.fitted(tiles.shape, room, room * given.shape[0] / given.shape[1])
+    tiling = ImageTiling.fitted(tiles.shape, room, room * given.shape[0] / given.shape[1])
     scale, plain = signed_scale(tiles, picture.quantity), replace(options, click_hint="")
     spec = mosaic_chart("Involution kernels", picture, tiles, picture.labels, scale, plain, tiling)
     height, width = tiling.size

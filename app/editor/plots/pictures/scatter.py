@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
 from ....inspection.pictures import NO_CLASS, Example, Picture
-from ...charts import Axis, ChartSpec, Color, ColorScale, Image, Labels, Layer, Points, Span, percent_text
+from ...charts import Axis, ChartLayer, ChartSpec, Color, ColorScale, Image, PointLabels, Points, Span, percent_text
 from ...charts.colors import blend, rgb_of
 from ...charts.table import table_float
 from .color_scales import MARK, value_span
@@ -20,7 +20,7 @@ from .options import PictureOptions
 
 _STRONGEST_TINT = 0.5
 """Regions are paler than their classes' points, which must show on them."""
-_MOST_CLASSES_IN_TIP, _LEAST_SQUARE_HEIGHT = 3, 220
+_MAX_CLASSES_IN_TIP, _MIN_SQUARE_HEIGHT = 3, 220
 
 
 def example_at(picture: Picture, layer: Points, index: int) -> Example | None:
@@ -50,7 +50,7 @@ def _class_points(picture: Picture, points: NDArray[Any], kind: int, size: float
     return layer
 
 
-def _point_layers(picture: Picture, points: NDArray[Any], options: PictureOptions) -> list[Layer]:
+def _point_layers(picture: Picture, points: NDArray[Any], options: PictureOptions) -> list[ChartLayer]:
     """`points` has rows of x, y and class."""
     size = 6 if min(options.width, options.height) > 190 else 4.5
     return [_class_points(picture, points, int(kind), size, options) for kind in np.unique(points[:, 2]).tolist()]
@@ -68,7 +68,7 @@ def points_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
         # Those furthest out are named first, since the middle is crowded.
         order = np.argsort(-np.abs(points[:, :2] - np.median(points[:, :2], axis=0)).sum(axis=1))
         texts = [picture.labels[place] for place in order]
-        layers.append(Labels(points[order, 0], points[order, 1], texts, "right", color="text"))
+        layers.append(PointLabels(points[order, 0], points[order, 1], texts, "right", color="text"))
     if picture.probe:
         layers.append(_ring(*picture.probe))
     return ChartSpec("PCA", Axis(picture.axes[0]), Axis(picture.axes[1], grid=False), layers)
@@ -81,7 +81,7 @@ def _regions(picture: Picture, area: tuple[Span, Span]) -> Image:
         cell = values[divmod(index, values.shape[1])]
         if len(cell) == 1:
             return f"Predicted {picture.quantity}: {number_text(float(cell[0]))}"
-        likeliest = np.argsort(-cell)[:_MOST_CLASSES_IN_TIP]
+        likeliest = np.argsort(-cell)[:_MAX_CLASSES_IN_TIP]
         return "\n".join(f"{names[place]}: {percent_text(round(float(cell[place]), 3))}" for place in likeliest)
 
     if values.shape[2] == 1:
@@ -119,7 +119,7 @@ def boundary_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
         layers.append(_ring(x, y, "text" if picture.names else MARK))
     # Columns in unlike units would leave a narrow strip, and a low pane a stamp.
     widths = high - low
-    is_square = bool(widths.max() < 1.5 * widths.min()) and options.height > _LEAST_SQUARE_HEIGHT
+    is_square = bool(widths.max() < 1.5 * widths.min()) and options.height > _MIN_SQUARE_HEIGHT
     return ChartSpec(
         "Decision boundary",
         Axis(picture.axes[0], across),

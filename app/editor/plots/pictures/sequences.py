@@ -11,14 +11,14 @@ from PySide6.QtGui import QFontMetricsF
 
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Picture
-from ...charts import Axis, Band, ChartSpec, ColorScale, Image, Labels, Layer, Line, Rule
+from ...charts import Axis, Band, ChartLayer, ChartSpec, ColorScale, Image, Line, PointLabels, Rule
 from ...charts.colors import blend
 from ...widgets.theme import font
 from .options import ACROSS, BAR_WIDTH, DOWN, PictureOptions
 
 _WORD_SIZES = (13, 12, 11, 10, 9)
 _WORD_GAP, _WORD_PADDING, _LINE_PADDING = 3, 8, 9
-_HISTORY_IN_HORIZONS, _LEAST_HISTORY = 3, 36
+_HISTORY_IN_HORIZONS, _MIN_HISTORY = 3, 36
 
 
 def lines_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
@@ -28,9 +28,9 @@ def lines_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     if "past" in curves:
         past = Line(xs - xs[-1], curves["past"], name="past", color="validation")
         return ChartSpec("Past", Axis("Step", whole=True), Axis("z-score"), [past], shared_x=True)
-    layers: list[Layer] = []
+    layers: list[ChartLayer] = []
     if picture.beneath is not None:
-        history = picture.beneath[-max(_HISTORY_IN_HORIZONS * len(xs), _LEAST_HISTORY) :]
+        history = picture.beneath[-max(_HISTORY_IN_HORIZONS * len(xs), _MIN_HISTORY) :]
         layers.append(Rule(x=0, dashed=True, color="faint", pickable=False))
         layers.append(Line(np.arange(len(history)) + 1 - len(history), history, name="history", color="muted"))
     if (curves["low"] != curves["high"]).any():
@@ -76,12 +76,12 @@ def words_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     colors = [blend("canvas", "validation", 0.55), "canvas", blend("canvas", "accent", 0.55)]
     tints = np.append(values if is_tinted else np.zeros(len(words)), np.nan)[owners]
     scale = ColorScale(-1, 1, colors, "Saliency", bar=has_bar)
-    layers: list[Layer] = [Image(tints, scale, ((0, width), (0, len(owners))), describe=describe)]
+    layers: list[ChartLayer] = [Image(tints, scale, ((0, width), (0, len(owners))), describe=describe)]
     for is_unknown, tint in ((False, "text"), (True, "faint")):
         places = [place for place in range(len(words)) if (place in picture.unknown) == is_unknown]
         xs = [boxes[place][1] + boxes[place][2] / 2 for place in places]
         ys = [(boxes[place][0] + 0.5) * pitch - _WORD_GAP / 2 for place in places]
-        layers.append(Labels(xs, ys, [words[place] for place in places], size=size, color=tint))
+        layers.append(PointLabels(xs, ys, [words[place] for place in places], size=size, color=tint))
     rows = [("token", "saliency" if is_tinted else "id"), *zip(words, values.tolist(), strict=True)]
     y_axis = replace(DOWN, span=(0, max(len(owners), options.height)))
     return ChartSpec("Word saliency" if is_tinted else "Text", ACROSS, y_axis, layers, table=lambda: rows)

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...charts import ColorScale, Image, Labels, Line
+from ...charts import ColorScale, Image, Line, PointLabels
 from ...charts.table import table_float
 
-_LEAST_SIDE = 12
+_MIN_SIDE = 12
 """Smaller tiles are enlarged to about this many cells, so that a gap of one cell stays narrow beside them."""
 _CAPTION_PIXELS = 17
 
 
 @dataclass(frozen=True)
-class Tiling:
+class ImageTiling:
     """A grid of tiles of one size. Positions are in the cells of the whole image, from its top left corner."""
 
     count: int
@@ -30,7 +30,9 @@ class Tiling:
     """The further cells above each tile, for its caption."""
 
     @classmethod
-    def fitted(cls, shape: Sequence[int], width: float, height: float, captioned: bool = False, run: int = 1) -> Tiling:
+    def fitted(
+        cls, shape: Sequence[int], width: float, height: float, captioned: bool = False, run: int = 1
+    ) -> ImageTiling:
         """The arrangement in which a stack of this shape is largest within so many pixels.
 
         Each `run` tiles belong together, and stay in one row.
@@ -38,7 +40,7 @@ class Tiling:
         count, tile_height, tile_width = shape[:3]
         caption = _CAPTION_PIXELS if captioned else 0
 
-        def pixels_a_cell(tiling: Tiling) -> float:
+        def pixels_a_cell(tiling: ImageTiling) -> float:
             return min(width / tiling.size[1], (height - caption * tiling.rows) / tiling.size[0])
 
         choices = (cls(count, tile_height, tile_width, columns) for columns in range(run, count + 1, run))
@@ -54,7 +56,7 @@ class Tiling:
     @property
     def zoom(self) -> int:
         """How many cells a value takes along each side."""
-        return math.ceil(_LEAST_SIDE / max(self.height, self.width))
+        return math.ceil(_MIN_SIDE / max(self.height, self.width))
 
     @property
     def gap(self) -> int:
@@ -120,10 +122,10 @@ class Tiling:
         ys = corners[:, 1:] + np.array([0, 0, 1, 1, 0, np.nan]) * self.height * self.zoom
         return Line(xs.reshape(-1), ys.reshape(-1), width=1, color="faint", opacity=0.6, pickable=False)
 
-    def captions(self, texts: Sequence[str]) -> Labels:
+    def captions(self, texts: Sequence[str]) -> PointLabels:
         """Return a label above each tile."""
         corners = np.array([self.corner(tile) for tile in range(self.count)], float)
-        return Labels(corners[:, 0] + self.width * self.zoom / 2, corners[:, 1], texts, "above", color="muted")
+        return PointLabels(corners[:, 0] + self.width * self.zoom / 2, corners[:, 1], texts, "above", color="muted")
 
 
 def tile_rows(tiles: NDArray[Any], names: Sequence[str], skip: tuple[int, int]) -> Iterator[Sequence[object]]:

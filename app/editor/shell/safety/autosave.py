@@ -29,13 +29,13 @@ class _Writer(threading.Thread):
     def __init__(self, copy: RecoveryCopy, info: RecoveryInfo, data: dict[str, Any]) -> None:
         super().__init__(name="autosave", daemon=True)
         self._copy, self._info, self._data = copy, info, data
-        self.trouble = ""
+        self.error = ""
 
     def run(self) -> None:
         try:
             self._copy.write(self._info, self._data)
         except GradwireError as error:
-            self.trouble = str(error).partition(" Choose")[0]
+            self.error = str(error).partition(" Choose")[0]
 
 
 class Autosave(QObject):
@@ -47,7 +47,7 @@ class Autosave(QObject):
         self.copy: RecoveryCopy | None = None
         self._stale = self._closed = False
         self._of_run: object = None
-        self._trouble = ""
+        self._error = ""
         self._writer: _Writer | None = None
         self._due, self._poll = QTimer(self, singleShot=True, interval=_DELAY), QTimer(self, interval=8)
         self._due.timeout.connect(self._begin)
@@ -104,19 +104,19 @@ class Autosave(QObject):
     def _finish(self) -> None:
         if self._writer and not self._writer.is_alive():
             self._poll.stop()
-            self._show_failure(self._writer.trouble)
+            self._show_failure(self._writer.error)
             self._writer = None
             if self._stale:
                 self._due.start()
 
-    def _show_failure(self, trouble: str) -> None:
+    def _show_failure(self, error: str) -> None:
         """Show why the copy could not be written, once and not again after each edit."""
-        if not trouble:
+        if not error:
             self._banners.remove("autosave")
-        elif not self._trouble:
+        elif not self._error:
             advice = "Save often, or set GRADWIRE_HOME to a folder that has room and that you may write to."
-            self._banners.post("autosave", f"A crash would lose your unsaved changes, since {trouble} {advice}", {})
-        self._trouble = trouble
+            self._banners.post("autosave", f"A crash would lose your unsaved changes, since {error} {advice}", {})
+        self._error = error
 
     def _stop(self) -> None:
         self._due.stop()

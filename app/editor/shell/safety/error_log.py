@@ -54,8 +54,8 @@ class _LogHandler(RotatingFileHandler):
         with suppress(OSError, ValueError):
             print(self.format(record), file=sys.stderr)
         if error and record.levelno >= logging.ERROR:
-            said = traceback.format_exception_only(error)[0]
-            self._on_error(" ".join(said.split())[:200].rstrip("."), self._written)
+            summary = traceback.format_exception_only(error)[0]
+            self._on_error(" ".join(summary.split())[:200].rstrip("."), self._written)
 
     def handleError(self, record: logging.LogRecord) -> None:
         self._written = False

@@ -18,7 +18,7 @@ from ...widgets.dialogs import ask_choice
 from ...widgets.text import folder_text
 from .recovery_copies import Orphan, RecoveryCopy, RecoveryInfo, orphans
 
-_MOST_SHOWN = 3
+_MAX_SHOWN = 3
 
 
 def _name(orphan: Orphan) -> str:
@@ -54,11 +54,11 @@ class RecoveryOffer:
     def _show(self) -> None:
         banners = self._banners
         banners.remove("recovery")
-        for orphan in self._waiting[:_MOST_SHOWN]:
+        for orphan in self._waiting[:_MAX_SHOWN]:
             answers = {"Recover": self._recover, "Discard…": self._discard, "Later": self._put_off}
             bound = {text: partial(answer, orphan) for text, answer in answers.items()}
             banners.post(orphan.folder, _description(orphan), bound, close="Later", role="notice")
-        if (more := len(self._waiting) - _MOST_SHOWN) > 0:
+        if (more := len(self._waiting) - _MAX_SHOWN) > 0:
             text = f"{more:,} older {'one follows' if more == 1 else 'ones follow'} as you answer these."
             banners.post("recovery", text, {"Later for all": self._put_all_off}, close="Later for all", role="notice")
 
@@ -68,7 +68,7 @@ class RecoveryOffer:
         self._show()
 
     def _put_all_off(self) -> None:
-        del self._waiting[_MOST_SHOWN:]
+        del self._waiting[_MAX_SHOWN:]
         for orphan in list(self._waiting):
             self._put_off(orphan)
 

@@ -20,14 +20,14 @@ def _pieces(cell: str, fits: Callable[[str], bool]) -> list[str]:
     return lines
 
 
-def cell_lines(cells: Sequence[str], fits: Callable[[str], bool], most: int) -> list[str]:
+def cell_lines(cells: Sequence[str], fits: Callable[[str], bool], max_lines: int) -> list[str]:
     """Join cells into at most so many lines, each of which `fits`. The last counts the cells that find no room."""
     lines: list[list[str]] = []
     for place, cell in enumerate(cells):
         if lines and fits(_JOINT.join([*lines[-1], cell])):
             lines[-1].append(cell)
             continue
-        pieces, room = _pieces(cell, fits), most - len(lines)
+        pieces, room = _pieces(cell, fits), max_lines - len(lines)
         if len(pieces) > room and not lines:  # A long text is better begun than left out.
             pieces = [*pieces[: room - 1], " ".join(pieces[room - 1 :])]
         elif len(pieces) > room:

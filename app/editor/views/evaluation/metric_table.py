@@ -25,8 +25,8 @@ from ...widgets.text import tooltip
 from ...widgets.text_painting import RIGHT, draw_text
 from ...widgets.theme import color, font
 
-_LEAST_WIDTH, _INDENT, _GAP = 240, 16, 10
-_LEAST_PITCH, _MOST_PITCH, _NOTE_HEIGHT = 15, 24, 15
+_MIN_WIDTH, _INDENT, _GAP = 240, 16, 10
+_MIN_PITCH, _MAX_PITCH, _NOTE_HEIGHT = 15, 24, 15
 _WRAPPED = Qt.TextFlag.TextWordWrap
 
 
@@ -59,7 +59,7 @@ class MetricTable(QWidget):
         self._values: list[list[object]] = []
         self._behind: set[int] = set()
         self._baseline_width = 0
-        self.setFixedWidth(_LEAST_WIDTH)
+        self.setFixedWidth(_MIN_WIDTH)
 
     def show_metrics(self, metrics: Metrics, headline: str, baseline: str) -> None:
         """Show one part's metrics. `headline` names the main one, and `baseline` says what the baseline predicts."""
@@ -103,8 +103,8 @@ class MetricTable(QWidget):
         lines = [_width(name) + _width(ours, bold=True) for name, ours, _ in self.rows]
         lines.append(_width(self.title, 11) + _width("model", 11))
         widths = [max(lines) + _GAP + self._baseline_width, *(_width(text, 11) for text, _ in self._notes())]
-        self.setFixedWidth(max(_LEAST_WIDTH, _INDENT + max(widths)))
-        self.setMinimumHeight(_LEAST_PITCH * (len(self.rows) + 1) + self._fixed_height())
+        self.setFixedWidth(max(_MIN_WIDTH, _INDENT + max(widths)))
+        self.setMinimumHeight(_MIN_PITCH * (len(self.rows) + 1) + self._fixed_height())
 
     def _fixed_height(self) -> int:
         return _NOTE_HEIGHT * len(self._notes()) + self._footer_height()
@@ -121,7 +121,7 @@ class MetricTable(QWidget):
             draw_text(painter, area, text, font(12, bold), "text" if bold else "muted", RIGHT)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        pitch = min(_MOST_PITCH, (self.height() - self._fixed_height()) / (len(self.rows) + 1))
+        pitch = min(_MAX_PITCH, (self.height() - self._fixed_height()) / (len(self.rows) + 1))
         line = QRectF(_INDENT, 0, self.width() - _INDENT, pitch)
         with QPainter(self) as painter:
             draw_text(painter, line, self.title, font(11), "muted")

@@ -256,20 +256,20 @@ class EvaluationPage(QWidget):
 
     def _fill_classes(self, charts: ChartData, index: int | None) -> None:
         if self.view in (CONFUSION, CLASSES, IMPORTANCE):
-            self.classes.offer((), 0)
+            self.classes.set_choices((), 0)
         elif whole := self._whole_choice(charts):
-            self.classes.offer((whole, *charts.names), 0 if index is None else index + 1)
+            self.classes.set_choices((whole, *charts.names), 0 if index is None else index + 1)
         else:
-            self.classes.offer(charts.names, (charts.task.positive_class if self._has_positive else index) or 0)
+            self.classes.set_choices(charts.names, (charts.task.positive_class if self._has_positive else index) or 0)
         self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
 
     def _show_header(self, answer: messages.Evaluated, charts: ChartData, views: list[str]) -> None:
-        self.views.offer(views, views.index(self.view))
-        self.parts.offer(answer.parts, answer.parts.index(answer.request.part))
-        self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.task.name))
+        self.views.set_choices(views, views.index(self.view))
+        self.parts.set_choices(answer.parts, answer.parts.index(answer.request.part))
+        self.heads.set_choices(list(answer.heads.values()), list(answer.heads).index(charts.task.name))
         self._fill_classes(charts, answer.request.index)
         offered = charts.all_series if self.view == FORECAST else ()
-        self.series.offer(offered, offered.index(charts.series) if offered else 0)
+        self.series.set_choices(offered, offered.index(charts.series) if offered else 0)
         self.series.setToolTip(tooltip(f"Series: {charts.series}"))
         counts = charts.confusion if self.view == CONFUSION else None
         self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from ....evaluation.chart_data import SamplePrediction, Selection
 from ....worker import messages
 
-_MOST_KEPT = 200
+_MAX_KEPT = 200
 
 
 class SamplePreviews(QObject):
@@ -46,7 +46,7 @@ class SamplePreviews(QObject):
 
     def receive(self, event: messages.SamplesPreviewed) -> None:
         """Cache the samples that the worker has sent."""
-        if len(self._known) > _MOST_KEPT:
+        if len(self._known) > _MAX_KEPT:
             self._known.clear()
         self._known[event.request], self._is_waiting = event.samples, False
         self._ask()

@@ -31,7 +31,7 @@ from ...state.run_state import RunState
 from ...state.run_watch import RunWatch
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column
-from ...widgets.picture_export import Drawing
+from ...widgets.picture_export import Paintable
 from ...widgets.text import tooltip
 from ...widgets.text_painting import RIGHT, draw_text
 from ...widgets.theme import color, font
@@ -81,8 +81,10 @@ class _Delegate(QStyledItemDelegate):
     def _lines(self, sample: SamplePrediction) -> list[str]:
         """A few samples have room for all their cells, and many get some lines each."""
         size, metrics = self._page.viewport().size(), QFontMetrics(font(12))
-        most = max((size.height() // len(self._page.samples) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
-        return cell_lines(sample_cells(sample), lambda text: metrics.horizontalAdvance(text) < size.width() - 26, most)
+        max_lines = max((size.height() // len(self._page.samples) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
+        return cell_lines(
+            sample_cells(sample), lambda text: metrics.horizontalAdvance(text) < size.width() - 26, max_lines
+        )
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
         sample, area = self._page.samples[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
@@ -100,9 +102,9 @@ class _Delegate(QStyledItemDelegate):
             draw_text(painter, line.translated(0, -15), sample.truth or card.name, font(11), "text")
             draw_text(painter, line, f"→ {sample.prediction}" if sample.truth else sample.prediction, font(11), tint)
         else:
-            said = f"{sample.truth} → {sample.prediction}" if sample.truth else sample.prediction
-            taken = min(QFontMetrics(font(11)).horizontalAdvance(said) + 8, area.width() * 0.8)
-            draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), said, font(11), tint, RIGHT)
+            outcome = f"{sample.truth} → {sample.prediction}" if sample.truth else sample.prediction
+            taken = min(QFontMetrics(font(11)).horizontalAdvance(outcome) + 8, area.width() * 0.8)
+            draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), outcome, font(11), tint, RIGHT)
             draw_text(painter, line.adjusted(0, 0, -taken, 0), card.name, font(11), "muted")
             for place, text in enumerate(self._lines(sample)):
                 draw_text(painter, line.translated(0, 16 + _LINE_HEIGHT * place), text, font(12), "text")
@@ -161,7 +163,7 @@ class SamplesPage(QListWidget):
             rows.append([one.card.name, one.truth, one.prediction, table_float(one.error), *cells])
         write_csv(path, rows)
 
-    def drawing(self) -> Drawing | None:
+    def drawing(self) -> Paintable | None:
         """Return all the samples that are listed as a picture, under their caption."""
         if not self.samples:
             return None
@@ -179,7 +181,7 @@ class SamplesPage(QListWidget):
                 option.rect = area
                 self.itemDelegate().paint(painter, option, place)
 
-        return Drawing(caption, size, paint, sharpness=2)
+        return Paintable(caption, size, paint, sharpness=2)
 
     def _open(self, item: QListWidgetItem) -> None:
         answer = self._evaluation.answer

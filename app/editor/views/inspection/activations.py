@@ -116,7 +116,7 @@ class ActivationsPage(LivePage):
         view = activations.view if activations and picture else ""
         if activations and picture:
             if kind == "map":
-                self.channels.offer([f"Channel {place + 1}" for place in range(picture.total)], picture.channel)
+                self.channels.set_choices([f"Channel {place + 1}" for place in range(picture.total)], picture.channel)
             elif kind == "attention":
                 self.attention.set_layers(picture.layers, picture.layer, len(picture.values))
             elif view == CODE:
@@ -166,7 +166,7 @@ class ActivationsPage(LivePage):
         if hint or not activations or not node:
             view.set_picture(hint=hint)
             self.caption.setText("")
-            self.views.offer((), 0)
+            self.views.set_choices((), 0)
             self._show_controls(None, None)
             self.previous.hide()
             self.next.hide()
@@ -177,7 +177,7 @@ class ActivationsPage(LivePage):
             caption, is_of_sample = self._caption(activations, picture)
             self.caption.setText(caption)
             is_enlarged = picture is not None and picture.kind == "map"
-            self.views.offer([title] if is_enlarged else titles, 0 if is_enlarged else titles.index(title))
+            self.views.set_choices([title] if is_enlarged else titles, 0 if is_enlarged else titles.index(title))
             for arrow in (self.previous, self.next):
                 arrow.setVisible(is_of_sample and not activations.placeholder and title != WALK)
             self._show_controls(activations, picture)

@@ -55,11 +55,11 @@ class AttentionControls(QWidget):
 
     def set_layers(self, paths: Sequence[str], layer: int, head_count: int) -> None:
         """List the layers at these paths, and the heads of the chosen `layer`. The chosen head stays if it has that."""
-        self.layers.offer([f"Layer {place + 1}" for place in range(len(paths))], layer)
+        self.layers.set_choices([f"Layer {place + 1}" for place in range(len(paths))], layer)
         if paths != self._paths:
             self._paths = paths
             for place, path in enumerate(paths):
                 self.layers.setItemData(place, tooltip(path), Qt.ItemDataRole.ToolTipRole)
         titles = [_MEAN, _ALL, *(f"Head {head + 1}" for head in range(head_count))] if head_count > 1 else [_MEAN]
         chosen = self.heads.currentText()
-        self.heads.offer(titles, titles.index(chosen) if chosen in titles else 0)
+        self.heads.set_choices(titles, titles.index(chosen) if chosen in titles else 0)

@@ -30,7 +30,7 @@ from ..live_page import LivePage
 from .drawing_pad import DrawingPad
 
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
-_MOST_FIELDS, _WIDEST_NAME = 200, 124
+_MAX_FIELDS, _WIDEST_NAME = 200, 124
 _GENERATED = "This network makes its output from random numbers, so there is no input to try."
 _UNTRAINED = "Train, and then try a sample of your own here."
 _NO_EFFECT = "Change a cell to see how much it moves the prediction from that for typical values."
@@ -132,7 +132,7 @@ class TryItPage(LivePage):
         return entry
 
     def _make_fields(self, form: InputForm | None) -> list[QGridLayout]:
-        self.fields = {name: self._field(form, name) for name in list(form.columns)[:_MOST_FIELDS]} if form else {}
+        self.fields = {name: self._field(form, name) for name in list(form.columns)[:_MAX_FIELDS]} if form else {}
         self._filled, grid = None, QGridLayout()
         grid.setVerticalSpacing(4)
         for place, (name, field) in enumerate(self.fields.items()):
@@ -232,22 +232,22 @@ class TryItPage(LivePage):
         self.next.setVisible(has_others)
         self._show_charts(activations)
         ways, way = activations.explanations, activations.explanation
-        self.ways.offer(ways, ways.index(way) if way else 0)
+        self.ways.set_choices(ways, ways.index(way) if way else 0)
         self._show_caption(activations, form)
 
     def _show_caption(self, activations: Activations, form: InputForm | None) -> None:
         if activations.attempt:
-            whose = "Your sample"
+            subject = "Your sample"
         elif activations.placeholder:
-            whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
+            subject = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
         else:
-            whose = f"Validation sample {activations.sample + 1}: {activations.truth}"
+            subject = f"Validation sample {activations.sample + 1}: {activations.truth}"
         run = self._session.state.run
         if run and run.opened and not activations.step:
             weights = f"weights of {run.opened}"
         else:
             weights = f"best weights, step {activations.step:,}" if activations.best else f"step {activations.step:,}"
-        said = f"{activations.remark or whose} · {weights}"
-        self.caption.setText(_GENERATED if activations.generated else activations.error or said)
+        caption = f"{activations.remark or subject} · {weights}"
+        self.caption.setText(_GENERATED if activations.generated else activations.error or caption)
         self.caption.setToolTip(tooltip(self.caption.text()))
         set_role(self.caption, "warning" if activations.error or activations.remark else "muted")

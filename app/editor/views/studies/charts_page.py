@@ -57,5 +57,5 @@ class StudyChartsPage(QWidget):
     def _on_study_switched(self) -> None:
         results = self._study_controller.results
         self._studies_shown += 1
-        self.kinds.offer(list(_CHARTS[results.plan["kind"] if results else "sweep"]), 0)
+        self.kinds.set_choices(list(_CHARTS[results.plan["kind"] if results else "sweep"]), 0)
         self.chart.redraw()

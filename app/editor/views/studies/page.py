@@ -104,7 +104,7 @@ class StudyPage(QWidget):
         if results is None:
             return
         shown = study_controller.studies.index(results.folder) if results.folder in study_controller.studies else 0
-        self.picker.offer([] if study_controller.active else _titles(study_controller.studies), shown)
+        self.picker.set_choices([] if study_controller.active else _titles(study_controller.studies), shown)
         if study_controller.active and study_controller.stopping:
             state = "Stopping…"
         elif study_controller.active and not results.trials:

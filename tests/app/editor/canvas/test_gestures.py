@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.nodes.document import Wire
 from gradwire.nodes.document.cards import box_around, box_of
 from support.canvas import chain_of, overlaps, shown, tip_on
@@ -406,7 +406,7 @@ def test_nodes_are_pasted_into_another_window_with_their_blocks(spirals, qtbot):
     spirals.press("Ctrl+G")
     spirals.press("Ctrl+A")
     spirals.press("Ctrl+C")
-    other = User(Window())
+    other = User(MainWindow())
     with qtbot.waitActive(other.window):
         other.window.show()
     try:

@@ -30,7 +30,7 @@ KEYS = [
     "Ctrl+Z",
     "Ctrl+Y",
 ]
-EDITS, MOST_NODES = 1000, 12
+EDITS, MAX_NODES = 1000, 12
 
 
 class Player:
@@ -76,7 +76,7 @@ class Player:
         names = sorted(user.scene.nodes)
         user.document.select(self.random.sample(names, min(len(names), choose([1, 1, 1, 2, 3]))))
         choose(
-            [lambda: user.press(choose(["Del", "Shift+Del"]))] * (1 + 20 * (len(names) > MOST_NODES))
+            [lambda: user.press(choose(["Del", "Shift+Del"]))] * (1 + 20 * (len(names) > MAX_NODES))
             + [lambda: user.press(choose(KEYS))] * 7
             + [lambda: user.press(choose(["Tab", "Tab", "R", "W", "F2", "N", "Ctrl+J"]))] * 4
             + [

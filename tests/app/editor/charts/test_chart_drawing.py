@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from gradwire.app.editor.charts import GREY, Axis, ChartSpec, ColorScale, Image, Labels, Line, Points, Rule
+from gradwire.app.editor.charts import GREY, Axis, ChartSpec, ColorScale, Image, Line, PointLabels, Points, Rule
 from gradwire.app.editor.widgets import theme
 from support.charts import Mouse, texts_in
 
@@ -68,7 +68,7 @@ def test_grid_lines_are_even_and_lie_at_their_values(show, scale):
 
 def test_zooming_shows_the_names_that_had_no_room(show):
     names = [f"intent {number}" for number in range(77)]
-    counts = Labels([41], [41], ["123"], cell=(1, 1))
+    counts = PointLabels([41], [41], ["123"], cell=(1, 1))
     layers = [Image(np.eye(77), ColorScale(0, 1)), counts]
     chart = show(ChartSpec("Confusion", Axis(names=names), Axis(names=names, inverted=True), layers))
     assert "intent 0" in texts_in(chart) and not {"intent 41", "123"} & set(texts_in(chart))

@@ -16,7 +16,7 @@ def small(user):
     return user
 
 
-def turn_to(user, activity):
+def show_activity(user, activity):
     user.click(user.window.views.bar.buttons[activity])
     user.settle()
 
@@ -34,7 +34,7 @@ def test_each_activity_has_its_own_few_tabs_and_comes_back_as_it_was_left(small)
     views, found = small.window.views, {}
     assert views.activity is BUILD
     for activity in ACTIVITIES:
-        turn_to(small, activity)
+        show_activity(small, activity)
         found[activity.title] = tabs_in_view(small)
     assert found == {
         "Build": ["Problems", "Rows", "Costs"],
@@ -43,7 +43,7 @@ def test_each_activity_has_its_own_few_tabs_and_comes_back_as_it_was_left(small)
         "Try": ["Try it", "Activations"],
         "Compare": ["Runs", "Compare"],
     }
-    turn_to(small, TRY)
+    show_activity(small, TRY)
     small.open_tab(views.right, "Gradients")
     small.press("Alt+3")
     assert views.evaluation.isVisible() and views.samples.isVisible() and not views.gradients.isVisible()
@@ -53,7 +53,7 @@ def test_each_activity_has_its_own_few_tabs_and_comes_back_as_it_was_left(small)
 
 def test_a_view_that_is_asked_for_brings_its_activity_unless_the_present_one_has_it(small):
     views = small.window.views
-    turn_to(small, EVALUATE)
+    show_activity(small, EVALUATE)
     views.right.show_page(views.activations)
     assert views.evaluation.isVisible() and views.activations.isVisible()
     small.window.navigator.show_view("Study")
@@ -64,7 +64,7 @@ def test_a_view_that_is_asked_for_brings_its_activity_unless_the_present_one_has
 
 def test_the_count_of_problems_is_in_view_in_every_activity(small):
     build = small.window.views.bar.buttons[BUILD]
-    turn_to(small, COMPARE)
+    show_activity(small, COMPARE)
     clean = build.grab().toImage()
     small.document.configure("dense_2", {"units": "many"})
     count = len(small.document.analysis.problems)
@@ -78,7 +78,7 @@ def test_the_count_of_problems_is_in_view_in_every_activity(small):
 def test_the_canvas_keeps_its_share_and_the_buttons_their_place_while_the_views_grow(small):
     window, heights, places = small.window, [], set()
     for activity in (*ACTIVITIES, BUILD):
-        turn_to(small, activity)
+        show_activity(small, activity)
         assert canvas_share(small) >= 0.4 and small.canvas.in_view.holds(small.scene.extent)
         heights.append(window.views.height())
         places.add(window.views.bar.buttons[TRAIN].mapTo(window, QPoint()).toTuple())
@@ -88,13 +88,13 @@ def test_the_canvas_keeps_its_share_and_the_buttons_their_place_while_the_views_
 
 def test_a_folded_panel_opens_from_its_rail_and_nothing_folds_in_a_large_window(small):
     window, rails = small.window, small.window.workbench.rails
-    turn_to(small, EVALUATE)
+    show_activity(small, EVALUATE)
     assert not window.palette_panel.isVisible() and not window.inspector.isVisible()
     small.click(rails["inspector"])
     assert window.inspector.isVisible() and not rails["inspector"].isVisible() and canvas_share(small) >= 0.4
     small.press("Ctrl+K")
     assert window.palette_panel.search.hasFocus() and canvas_share(small) >= 0.4
-    turn_to(small, COMPARE)
+    show_activity(small, COMPARE)
     assert all(rail.isVisible() for rail in rails.values()) and window.canvas.hasFocus()
     window.resize(1680, 1000)
     small.settle()
@@ -103,7 +103,7 @@ def test_a_folded_panel_opens_from_its_rail_and_nothing_folds_in_a_large_window(
 
 def test_train_keeps_the_palette_and_its_curve_stays_high_whichever_panel_is_opened(small):
     window = small.window
-    turn_to(small, TRAIN)
+    show_activity(small, TRAIN)
     assert window.palette_panel.isVisible() and not window.inspector.isVisible()
     for name in ("inspector", "palette", "inspector"):
         small.click(window.workbench.rails[name])
@@ -114,7 +114,7 @@ def test_train_keeps_the_palette_and_its_curve_stays_high_whichever_panel_is_ope
 
 def test_activations_asks_for_the_best_weights_beside_scores_and_predictions(small):
     for activity in (*ACTIVITIES, TRAIN):
-        turn_to(small, activity)
+        show_activity(small, activity)
         assert ("best" in small.session.watch.request.pages) == (activity in (EVALUATE, TRY))
 
 
@@ -131,7 +131,7 @@ def test_the_keys_of_the_canvas_do_nothing_while_it_is_hidden(small):
 
 
 def test_the_count_of_findings_opens_the_folded_inspector_on_them(small):
-    turn_to(small, EVALUATE)
+    show_activity(small, EVALUATE)
     small.document.select(["dense_2"])
     small.session.state.findings = [
         Finding("dead_units", "dense_1", "dead", "Half of its units are dead.", "Use leaky ReLU.")
@@ -143,7 +143,7 @@ def test_the_count_of_findings_opens_the_folded_inspector_on_them(small):
 
 
 def test_a_panel_is_not_remembered_as_hidden_for_having_been_folded(small):
-    turn_to(small, EVALUATE)
+    show_activity(small, EVALUATE)
     other = small.window.open_another()
     other.files.new("spirals")
     small.settle()
@@ -154,7 +154,7 @@ def test_a_panel_is_not_remembered_as_hidden_for_having_been_folded(small):
 
 def test_nothing_stays_folded_while_the_views_float(small):
     window = small.window
-    turn_to(small, EVALUATE)
+    show_activity(small, EVALUATE)
     before = window.views.size()
     window.commands["float_views"].trigger()
     small.settle()
@@ -167,19 +167,19 @@ def test_nothing_stays_folded_while_the_views_float(small):
 def test_a_dragged_height_belongs_to_its_activity(small):
     window = small.window
     low = window.views.height()
-    turn_to(small, TRAIN)
+    show_activity(small, TRAIN)
     edge, before = window.workbench.docks["views"].mapTo(window, QPoint(300, -1)), window.views.height()
     small.drag(edge, edge - QPoint(0, 60))
-    turn_to(small, BUILD)
+    show_activity(small, BUILD)
     assert window.views.height() == low
-    turn_to(small, TRAIN)
+    show_activity(small, TRAIN)
     assert window.views.height() == before + 60
 
 
 @pytest.mark.parametrize("way", ["button", "key"])
 def test_the_views_take_the_whole_window_and_escape_gives_it_back(small, way):
     window, views = small.window, small.window.views
-    turn_to(small, TRAIN)
+    show_activity(small, TRAIN)
     before = views.size(), small.canvas.size()
     if way == "button":
         small.click(views.enlarge)
@@ -187,8 +187,8 @@ def test_the_views_take_the_whole_window_and_escape_gives_it_back(small, way):
         small.press("F12")
     small.settle()
     assert window.workbench.docks["views"].size() == window.workbench.size() and not small.canvas.isVisible()
-    turn_to(small, COMPARE)
-    turn_to(small, TRAIN)
+    show_activity(small, COMPARE)
+    show_activity(small, TRAIN)
     small.press("Ctrl+E")
     assert views.toast.isVisible() and "Press Train" in views.toast.text() and "Esc" in views.enlarge.text()
     small.press("Escape")
@@ -209,7 +209,7 @@ def test_the_activity_follows_training_and_opening(small):
     small.document.configure(None, {"epochs": 2})
     small.train()
     assert views.curves.isVisible() and views.activations.isVisible()
-    turn_to(small, EVALUATE)
+    show_activity(small, EVALUATE)
     small.train()
     assert views.activity is EVALUATE
     small.answering(lambda: small.press("Ctrl+S"), "mine")

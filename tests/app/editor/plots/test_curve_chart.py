@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 
-from gradwire.app.editor.plots.curve_chart import Curve, CurveChart
+from gradwire.app.editor.plots.curve_chart import CurveChart, RunCurve
 from gradwire.app.runs.history import History
 from support.charts import Mouse
 
@@ -17,7 +17,7 @@ def history_of(losses):
 
 def plot_of(losses, marks=(), *, noisy=False, window=25):
     history, plot = history_of(losses), CurveChart()
-    plot.curves = [Curve("training", history, history.training["loss"], "accent", noisy)]
+    plot.curves = [RunCurve("training", history, history.training["loss"], "accent", noisy)]
     plot.marks, plot.window_steps = marks, window
     return plot
 
@@ -61,7 +61,7 @@ def test_zooming_into_a_million_steps_shows_each_of_them(show):
 
 def test_curves_are_not_flattened_by_an_old_divergence(show):
     old, plot = history_of(np.logspace(0, 19, 40)), plot_of(np.linspace(2, 0.5, 100))
-    plot.curves = [*plot.curves, Curve("run 1", old, old.training["loss"], "accent", dimmed=True)]
+    plot.curves = [*plot.curves, RunCurve("run 1", old, old.training["loss"], "accent", dimmed=True)]
     assert show(plot).coords.y_span[1] < 2
 
 

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from gradwire.app import api
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.state.run_state import Phase
 from support.ailments import AILMENTS
 from support.charts import Mouse
@@ -141,7 +141,7 @@ def test_a_closed_window_goes_on_later_as_if_it_never_stopped(user):
     user.click(user.window.toolbar.train)
     more_steps(user, 30)
     user.window.close()
-    again = User(Window())
+    again = User(MainWindow())
     try:
         again.window.resize(1280, 720)
         again.window.show()

@@ -41,7 +41,7 @@ def test_values_keep_their_types_and_odd_characters(themed, read_anew):
     for name, value in values.items():
         Preferences().set(name, value)
     again = read_anew()
-    assert again.trouble == "" and {name: again.get(name, type(value)()) for name, value in values.items()} == values
+    assert again.error == "" and {name: again.get(name, type(value)()) for name, value in values.items()} == values
 
 
 def test_the_json_file_of_the_released_version_is_taken_over_once(themed, own_preferences, read_anew):
@@ -58,7 +58,7 @@ def test_the_json_file_of_the_released_version_is_taken_over_once(themed, own_pr
     assert not old.exists() and old.with_suffix(".json.old").exists()
     old.write_text(json.dumps({"recent": []}))
     again = read_anew()
-    assert (again.trouble, again.recent, again.get_bytes("panels")) == ("", [Path("/a.gradwire")], b"\0layout")
+    assert (again.error, again.recent, again.get_bytes("panels")) == ("", [Path("/a.gradwire")], b"\0layout")
 
 
 @pytest.mark.parametrize("suffix", [".ini", ".json"])
@@ -66,10 +66,10 @@ def test_the_json_file_of_the_released_version_is_taken_over_once(themed, own_pr
 def test_damaged_preferences_give_the_defaults_and_are_replaced(themed, own_preferences, read_anew, suffix, content):
     own_preferences.with_suffix(suffix).write_bytes(content)
     preferences = WindowManager().preferences
-    assert "the defaults are in use" in preferences.trouble and preferences.recent == []
+    assert "the defaults are in use" in preferences.error and preferences.recent == []
     preferences.set("theme", "dark")
     again = read_anew()
-    assert again.trouble == "" and again.get("theme", "") == "dark"
+    assert again.error == "" and again.get("theme", "") == "dark"
 
 
 def test_a_damaged_file_that_cannot_be_moved_is_not_read(themed, own_preferences):
@@ -79,7 +79,7 @@ def test_a_damaged_file_that_cannot_be_moved_is_not_read(themed, own_preferences
     failures = []
     preferences.failed.connect(failures.append)
     preferences.choose("theme", "dark")
-    assert "the defaults are in use" in preferences.trouble and preferences.get("theme", "") == "dark"
+    assert "the defaults are in use" in preferences.error and preferences.get("theme", "") == "dark"
     assert "only until you quit" in failures[0]
 
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from gradwire.app import api
 from gradwire.app.editor.plots.picture_chart import PictureChart
 from gradwire.app.editor.views.evaluation.metric_table import MetricTable
-from gradwire.app.editor.widgets.table_picture import Column, table_drawing
+from gradwire.app.editor.widgets.table_picture import PrintedColumn, table_drawing
 from gradwire.app.inspection.pictures import Picture
 from support.charts import press_save
 from support.samples import (
@@ -45,7 +45,7 @@ def test_a_table_is_saved_beyond_what_is_in_view_in_each_format_and_copied(user)
 
 
 def test_a_very_long_table_says_where_it_ends_and_keeps_markup_as_text(themed):
-    table_drawing("Names", [Column("Name", [f"<b>{row}</b>" for row in range(500)])]).save(Path("names.svg"))
+    table_drawing("Names", [PrintedColumn("Name", [f"<b>{row}</b>" for row in range(500)])]).save(Path("names.svg"))
     assert svg_texts("names.svg")[-2:] == ["<b>199</b>", "The first 200 of 500 rows"]
 
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gradwire.app.editor.panels.data_overview import ClassCounts, Thumbnails
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.exchange.onnx_session import open_session
@@ -44,7 +44,7 @@ def start_again(user):
     windows = []
 
     def start():
-        windows.append(window := Window())
+        windows.append(window := MainWindow())
         window.resize(1500, 900)
         window.show()
         window.activateWindow()

@@ -83,6 +83,6 @@ def test_reading_tells_its_progress_and_can_be_cancelled():
                 raise Cancelled
 
     with listening(listen), pytest.raises(Cancelled):
-        describe(sources.Table(path=str(Path("t.csv").absolute()), target="y").source())
+        describe(sources.TableNode(path=str(Path("t.csv").absolute()), target="y").source())
     assert shares == sorted(set(shares))
     assert 0 == shares[0] < shares[-2] <= 0.5 < shares[-1] < 0.8

@@ -5,7 +5,7 @@ import pytest
 
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import prepare
-from gradwire.nodes.library.sources import Table
+from gradwire.nodes.library.sources import TableNode
 from support.changing_data import write_rows
 
 
@@ -15,7 +15,7 @@ def random():
 
 
 def table(rows, **settings):
-    return prepare(Table(path=write_rows("d.csv", rows), target="y", **settings).source())
+    return prepare(TableNode(path=write_rows("d.csv", rows), target="y", **settings).source())
 
 
 def everything(samples, port="features"):

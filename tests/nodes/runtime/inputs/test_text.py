@@ -7,7 +7,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.nodes.data import prepare, read_samples
-from gradwire.nodes.library.sources import Table
+from gradwire.nodes.library.sources import TableNode
 from gradwire.nodes.runtime.columns import Categorical
 from gradwire.nodes.runtime.encoding import encode
 from gradwire.nodes.runtime.inputs.base import FitOptions
@@ -41,7 +41,9 @@ def test_rare_tokens_are_unknown_rare_numbers_count_by_digits_and_long_texts_are
 
 def test_the_vocabulary_comes_from_training_rows_alone():
     Path("test.csv").write_text("review,label\n" + "secret words,good\n" * 5)
-    data = prepare(Table(path=write_reviews(), target="label", types={"review": "text"}, test_path="test.csv").source())
+    data = prepare(
+        TableNode(path=write_reviews(), target="label", types={"review": "text"}, test_path="test.csv").source()
+    )
     assert "great" in data.schema.inputs[0].tokens.vocabulary
     assert "secret" not in data.schema.inputs[0].tokens.vocabulary
 
@@ -74,7 +76,7 @@ def test_labelled_lines(content, names, first):
 @pytest.mark.parametrize(("settings", "classes"), [({}, 6), ({"target": "fine_label"}, 50)])
 def test_trec_offers_both_levels_and_takes_neither_as_input(shared_data, settings, classes):
     data = prepare(
-        Table.parse(api.new(data=shared_data / "trec", settings=settings).nodes["table_1"].settings).source()
+        TableNode.parse(api.new(data=shared_data / "trec", settings=settings).nodes["table_1"].settings).source()
     )
     assert [field.port for field in data.schema.inputs] == ["text"]
     assert (len(data.schema.targets[0].labels.classes), len(data.test)) == (classes, 492)
@@ -100,7 +102,7 @@ def test_tokens_need_an_embedding_and_a_text_needs_its_type():
 )
 def test_new_texts_for_a_model_of_labelled_lines(content, texts):
     Path("t.txt").write_text("".join(f"{('pos', 'neg')[row % 2]} so{' very' * (row % 5)} {row}\n" for row in range(30)))
-    schema = prepare(Table(path="t.txt", target="label", types={"text": "text"}).source()).schema
+    schema = prepare(TableNode(path="t.txt", target="label", types={"text": "text"}).source()).schema
     Path("new.txt").write_text(content)
     with nullcontext() if texts else pytest.raises(api.GradwireError, match='no column "text"'):
         assert read_samples("new.txt", schema, ["text"]).given()["text"] == texts

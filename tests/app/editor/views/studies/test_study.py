@@ -49,7 +49,7 @@ def finish(user):
 def mark(user, form, name, text):
     title = form.titles[name]
     QTest.mouseMove(user.window.windowHandle(), title.mapTo(user.window, title.rect().center()))
-    user.click(form.varying.offer)
+    user.click(form.varying.vary_button)
     user.say(text)
 
 
