@@ -16,6 +16,7 @@ from gradwire.app.cli.commands import app
 from gradwire.app.models.onnx_import.importing import import_model
 from gradwire.nodes.document.cards import box_of
 from gradwire.nodes.exchange.onnx_session import open_session
+from support.exports import public_model
 from support.onnx_files import assert_close, classifier, engine, from_torch, node, noise, run, run_each, save
 
 SHUFFLING = {"permute", "reshape"}
@@ -156,7 +157,9 @@ def test_networks_from_pytorch_import_match_and_train(torch, name):
 
     settings = {"training.learning_rate": 0.01, "training.batch_size": 8, "training.warm_up": 0}
     data = masks() if name == "unet" else photos()
-    result = api.train(found.model, "tuned.gwmodel", data=data, epochs=20, device="numpy", settings=settings)
+    result = api.train(
+        public_model(found.model), "tuned.gwmodel", data=data, epochs=20, device="numpy", settings=settings
+    )
     assert result["validation"]["accuracy"] > 0.9
     start = api.load_model(Path(result["run"], "checkpoints", "start.gwmodel"))
     lost = [key for key, values in found.model.weights.items() if not np.array_equal(start.weights[key], values)]
@@ -181,7 +184,7 @@ def test_other_networks_and_opsets_match_with_a_free_batch_and_export_again(torc
     expected = network(torch.tensor(x)).detach().numpy()
     assert found.difference < 1e-4 and found.notices == []
     assert_close(engine(found, x), expected)
-    api.export(found.model, "onnx", "again.onnx")
+    api.export(public_model(found.model), "onnx", "again.onnx")
     assert_close(run("again.onnx", x), expected)
 
 
@@ -243,7 +246,7 @@ def test_a_network_that_is_channels_last_already_loses_its_transposes():
     found, x = import_model(path), np.abs(50 * noise(2, 6, 8, 3)).astype(np.uint8)
     assert types(found) == ["input", "formula", "conv2d", "output"]
     assert found.model.graph.nodes["formula_1"].settings == {"formula": "x / 255 - 0.5"}
-    api.export(found.model, "onnx", "again.onnx")
+    api.export(public_model(found.model), "onnx", "again.onnx")
     assert_close(run("again.onnx", x), run(path, x))
 
 
