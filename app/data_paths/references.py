@@ -11,8 +11,8 @@ from ...nodes.data import NAMED_PREFIXES, Source, TableSource
 from ...nodes.data.readers.arrow_parser import ArrowParser
 from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting, configure
-from ...nodes.runtime.images.path_columns import files_named
 from ...nodes.runtime.tables.folders import find_tables
+from ...nodes.runtime.tables.path_columns import files_named
 from ...nodes.runtime.tables.table import Table
 
 

@@ -14,9 +14,9 @@ from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
-from ....nodes.runtime.images.path_columns import image_name_columns
 from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.labels import split_labels
+from ....nodes.runtime.tables.path_columns import image_name_columns
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in

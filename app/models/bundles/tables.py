@@ -21,7 +21,6 @@ from ....nodes.data.readers.arrow_cells import ArrowCells
 from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.columns import ColumnType
-from ....nodes.runtime.images.path_columns import files_named
 from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.parsing.cells import Cells
 from ....nodes.runtime.progress import Cancelled
@@ -29,6 +28,7 @@ from ....nodes.runtime.schema import Schema, TableLayout
 from ....nodes.runtime.tables.folders import find_tables
 from ....nodes.runtime.tables.new_table import NewTable
 from ....nodes.runtime.tables.options import ReadOptions
+from ....nodes.runtime.tables.path_columns import files_named
 from ....nodes.runtime.tables.table import Table
 from .table_files import Extract, kind_of, separator_for, write_extract
 

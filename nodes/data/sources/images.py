@@ -11,9 +11,9 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical, Columns
+from ...runtime.files.class_folders import FileSet
 from ...runtime.image_stack import ImageStack
 from ...runtime.images.discovery import Sets, find_image_sets, skipped_notices
-from ...runtime.images.file_sets import FileSet
 from ...runtime.images.pixel_range import match_pixel_range
 from ...runtime.images.reading import as_numbers, read_arrays, read_files
 from ...runtime.inputs.base import FitOptions

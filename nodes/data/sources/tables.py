@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
-from ...runtime.images.path_columns import read_paths
 from ...runtime.inputs import COLUMN_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
 from ...runtime.inputs.numbers import Number
@@ -22,6 +21,7 @@ from ...runtime.schema_matching import unify_spellings
 from ...runtime.steps import Step
 from ...runtime.tables.folders import find_tables
 from ...runtime.tables.options import ReadOptions
+from ...runtime.tables.path_columns import read_paths
 from ...runtime.tables.relations import read_groups, read_time
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table

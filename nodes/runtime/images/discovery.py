@@ -6,12 +6,12 @@ import os
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ..files.class_folders import FileSet
 from ..files.listing import walk
 from ..files.stamps import record_stamp
 from ..tables.folders import tables_in
 from ..wording import listed
 from .arrays import ArraySet, find_arrays
-from .file_sets import FileSet
 from .folders import find_sets, is_image
 from .idx import find_idx, is_idx
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ...storage.file_names import escape_undecodable
+from ..files.class_folders import FileSet, FoundFile
 from ..files.part_names import parts_of, without_part
 from ..inputs.images import IMAGE_SUFFIXES
 from ..wording import listed
-from .file_sets import FileSet, FoundFile
 from .masks import is_image_folder, is_mask_folder, pair_masks
 
 _OTHER_FORMATS = {

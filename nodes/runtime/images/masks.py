@@ -10,9 +10,9 @@ import numpy as np
 from PIL import ImageOps
 
 from ....engine.errors import GradwireError
+from ..files.class_folders import FileSet, FoundFile
 from ..files.part_names import without_part
 from .decoding import open_image
-from .file_sets import FileSet, FoundFile
 
 _MASKS = re.compile(r"(masks?|labels?|annot(ation)?s?|segmentation( class|s)?|seg|gt|ground ?truth|trimaps)$")
 _IMAGES = re.compile(r"(images?|imgs?|photos|pictures|frames|inputs?|originals?)$")

@@ -9,6 +9,7 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ..columns import Columns
+from ..files.class_folders import FileSet
 from ..files.listing import walk
 from ..image_stack import ImageStack
 from ..schema import Schema
@@ -17,7 +18,6 @@ from ..wording import listed
 from .arrays import ArraySet
 from .decoding import form_of
 from .discovery import Sets, find_image_sets, skipped_notices
-from .file_sets import FileSet
 from .folders import is_image, is_other_format
 from .loader import ImageLoader
 from .reading import as_numbers, read_arrays, read_files

@@ -13,11 +13,11 @@ from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ...storage.limits import MAX_SAMPLE_VALUES
 from ..columns import Categorical, Columns
+from ..files.class_folders import FileSet
 from ..image_stack import ImageStack
 from ..wording import listed
 from .arrays import ArraySet
 from .decoding import Form
-from .file_sets import FileSet
 from .loader import ImageLoader
 
 _MAX_NUMBERED_CLASSES = 1000

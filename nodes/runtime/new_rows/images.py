@@ -12,12 +12,12 @@ from ..images.decoding import form_of
 from ..images.discovery import holds_images
 from ..images.loader import ImageLoader
 from ..images.new_images import NewImages, read_all_images, read_image_part
-from ..images.path_columns import read_paths
 from ..images.pixel_range import match_pixel_range
 from ..inputs.images import Pixels
 from ..row_warnings import warnings_from
 from ..samples import RowSamples
 from ..schema import Field, Schema
+from ..tables.path_columns import read_paths
 from ..tables.table import Table
 from ..wording import listed
 from .rows import NewFiles, NewRows, cells_from_columns

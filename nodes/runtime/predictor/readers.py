@@ -34,9 +34,9 @@ def takes_images(schema: Schema) -> bool:
 
 def _read_images(request: PredictionRequest) -> NewFiles:
     # Only these modules need Pillow, which a model without images must do without.
+    from ..images.in_memory import holds_rows, read_pictures
     from ..images.loader import ImageLoader
     from ..new_rows.images import image_samples, images_named_in, read_image_files, takes_image_files
-    from .memory_images import holds_rows, read_pictures
 
     schema, fields, file, precision = request.schema, request.fields, request.file, request.precision
     step = schema.inputs[0].pixels if len(schema.inputs) == 1 else None

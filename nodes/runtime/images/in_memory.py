@@ -15,10 +15,10 @@ from PIL import Image
 from ....engine.errors import GradwireError
 from ....engine.graph.tensors import shape_text
 from ..image_stack import ImageStack
-from ..images.decoding import form_of, pixels_of, try_decode
-from ..images.new_images import NewImages
-from ..images.reading import channels_last
 from ..inputs.images import Pixels
+from .decoding import form_of, pixels_of, try_decode
+from .new_images import NewImages
+from .reading import channels_last
 
 
 def holds_rows(data: Any) -> bool:

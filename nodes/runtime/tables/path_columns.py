@@ -12,10 +12,10 @@ from ....engine.errors import GradwireError
 from ..files.listing import walk
 from ..files.part_names import part_named
 from ..image_stack import ImageStack
-from ..tables.table import Table
-from .decoding import Form
-from .folders import is_image
-from .loader import ImageLoader
+from ..images.decoding import Form
+from ..images.folders import is_image
+from ..images.loader import ImageLoader
+from .table import Table
 
 _TRIED, _DEPTH = 20, 3
 
