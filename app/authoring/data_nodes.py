@@ -11,8 +11,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data import DataReport, Source, describe
 from ...nodes.data.locations import locate
 from ...nodes.declaration import DataNode
-from ...nodes.library.sources import Images, ReadsTable, Series, TableNode
-from ...nodes.runtime.images.discovery import holds_images
+from ...nodes.library.sources import TYPES, FileNode, ReadsTable, Series, TableNode
 from ...nodes.runtime.tables.table import Table as FileTable
 from ...nodes.storage.file_names import PathLike
 from .graphs import stored_settings
@@ -42,24 +41,31 @@ def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
     return any(_holds_classes(table, name, types.get(table.name_of(name))) for name in source.targets)
 
 
+def node_type_for(path: PathLike) -> type[FileNode]:
+    """Return the type of data node that reads a path. Later types go first, since Images takes any unknown folder."""
+    located = locate(str(path))
+    kinds = [kind for kind in reversed(TYPES) if issubclass(kind, FileNode)]
+    return next((kind for kind in kinds if kind.recognizes(located)), TableNode)
+
+
 def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
     """Return the type of data node that reads a path for a task, and its settings as a graph holds them."""
     settings, task = dict(settings), settings.get("task")
-    kind: type[DataNode] = Images if holds_images(locate(str(path))) else TableNode
+    kind = node_type_for(path)
     is_forecast = task == "forecast" or (task is None and bool(settings.keys() & _OF_FORECASTS))
     if task is None and "time" in settings and not is_forecast:
-        is_forecast = kind is Images or not _targets_classes(path, settings)
+        is_forecast = kind is not TableNode or not _targets_classes(path, settings)
     if is_forecast:
-        if kind is Images:
-            raise GradwireError(f"{path} holds images, and a forecast needs a table with a column of times.")
+        if kind is not TableNode:
+            raise GradwireError(f"{path} holds {kind.name}, and a forecast needs a table with a column of times.")
         if settings.get("test_path"):
             raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
         kind = Series
         settings.pop("task", None)
     elif kind is TableNode and isinstance(settings.get("time"), list | tuple) and len(settings["time"]) == 1:
         settings["time"] = settings["time"][0]
-    elif kind is Images:
-        # These say only what holds for images anyway.
+    elif kind is not TableNode:
+        # These say only what holds for labelled files anyway.
         same: dict[str, list[Any]] = {"task": ["classify"], "target": ["label", ["label"]]}
         settings = {name: value for name, value in settings.items() if value not in same.get(name, ())}
     stored = stored_settings(kind, {**settings, "path": path})

@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ...nodes.data import ImageSource
 from ...nodes.data.locations import locate
+from ...nodes.data.sources.files import FileSource
 from ...nodes.data.sources.tables import TableFile
 from ...nodes.document import Graph
 from ...nodes.runtime.files.listing import walk
 from ...nodes.runtime.files.part_names import part_named
-from ...nodes.runtime.images.folders import is_image
 from ...nodes.runtime.images.idx import is_idx
+from ...nodes.runtime.inputs import kind_of_file
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.tables.folders import find_tables, tables_in
 from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
 from .folder_names import paths_in
-from .references import Reference, images_of, references
+from .references import Reference, files_named_by, references
 
 
 @dataclass(frozen=True)
@@ -57,35 +57,35 @@ def _tables(folder: Path) -> list[Path]:
         return tables_in(folder)
 
 
-def _image_files(path: Path) -> list[Path]:
-    """List the images and arrays in a folder, or the arrays beside a file of them, which may hold its labels."""
+def _sample_files(path: Path) -> list[Path]:
+    """List the samples and arrays in a folder, or the arrays beside a file of them, which may hold its labels."""
     is_folder = path.is_dir()
     folder = path if is_folder else path.parent
     names = walk(folder) if is_folder else walk(folder, 0)
     arrays = [name for name in names if is_idx(name) or name.lower().endswith((".npy", ".npz"))]
-    images = [name for name in names if is_image(name)] if is_folder else []
-    return [folder / name for name in (*arrays, *images)]
+    samples = list(filter(kind_of_file, names)) if is_folder else []
+    return [folder / name for name in (*arrays, *samples)]
 
 
 def _files_behind(reference: Reference, path: Path, output: _Output) -> Iterator[Path]:
     """Yield the files that a data node reads besides the one that its setting names."""
     source = reference.source()
-    if isinstance(source, ImageSource):
-        yield from _image_files(path)
+    if isinstance(source, FileSource):
+        yield from _sample_files(path)
     elif isinstance(source, TableFile):
         if path.is_dir():
             yield from _tables(path)
-        # Finding the images that a table names means reading it, which other outputs need not wait for.
-        if output.is_folder or is_image(output.real.name):
-            for images in images_of(reference, path).values():
-                yield from images.values()
+        # Finding the files that a table names means reading it, which other outputs need not wait for.
+        if output.is_folder or kind_of_file(output.real.name):
+            for files in files_named_by(reference, path).values():
+                yield from files.values()
 
 
 def _would_join(reference: Reference, folder: Path, output: _Output) -> bool:
     """Whether a new file in a data node's folder would be taken for data."""
     source, real, name = reference.source(), Path(os.path.realpath(folder)), output.real.name
-    if isinstance(source, ImageSource):
-        return is_image(name) and output.real.is_relative_to(real)
+    if isinstance(source, FileSource):
+        return source.kind.is_file(name) and output.real.is_relative_to(real)
     if isinstance(source, TableFile) and output.real.parent == real and name.lower().endswith(".csv"):
         return bool(part_named(name)) or not any(part_named(file.name) == "training" for file in tables_in(folder))
     return False
@@ -126,9 +126,9 @@ def _holds(output: _Output, path: Path) -> bool:
         return False
     with suppress(GradwireError, OSError, ValueError):
         if path.is_dir():
-            return any(map(output.replaces, [*_tables(path), *_image_files(path)]))
+            return any(map(output.replaces, [*_tables(path), *_sample_files(path)]))
         if is_idx(path.name) or path.suffix.lower() == ".npy":
-            return any(map(output.replaces, _image_files(path)))
+            return any(map(output.replaces, _sample_files(path)))
     return False
 
 

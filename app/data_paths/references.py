@@ -11,8 +11,9 @@ from ...nodes.data import NAMED_PREFIXES, Source, TableSource
 from ...nodes.data.readers.arrow_parser import ArrowParser
 from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting, configure
+from ...nodes.runtime.inputs import FILE_KINDS
 from ...nodes.runtime.tables.folders import find_tables
-from ...nodes.runtime.tables.path_columns import files_named
+from ...nodes.runtime.tables.path_columns import named_files
 from ...nodes.runtime.tables.table import Table
 
 
@@ -83,23 +84,16 @@ def fixed_path(graph: Graph) -> str | None:
     return next((where for where, value in given if value and not str(value).startswith(NAMED_PREFIXES)), None)
 
 
-def _image_columns(source: object) -> list[str]:
-    return [name for name, kind in source.types if kind == "image"] if isinstance(source, TableSource) else []
-
-
-def _images_in(file: Path, source: TableSource) -> dict[str, Path]:
-    table, found = source.table(), dict[str, Path]()
+def _files_in(file: Path, source: TableSource) -> dict[str, Path]:
+    table = source.table()
     if file != table.path:
         table = Table(file, ArrowParser(), None, table.layout, optional=source.targets)
-    for column in filter(table.name_of, _image_columns(source)):
-        cells = [cell for cell in table.values(column, "image").labels if cell]
-        found |= zip(cells, files_named(cells, file), strict=True)
-    return found
+    return named_files(table, source.types)
 
 
-def images_of(reference: Reference, path: Path) -> dict[Path, dict[str, Path]]:
-    """Find the images that the tables at `path` name, whether they are there or not: by table, and then by cell."""
+def files_named_by(reference: Reference, path: Path) -> dict[Path, dict[str, Path]]:
+    """Find the files that the tables at `path` name, whether they are there or not: by table, and then by cell."""
     source = reference.source()
-    if not isinstance(source, TableSource) or not _image_columns(source):
+    if not isinstance(source, TableSource) or not any(kind in FILE_KINDS for _, kind in source.types):
         return {}
-    return {file: _images_in(file, source) for file in find_tables(path).values()}
+    return {file: _files_in(file, source) for file in find_tables(path).values()}

@@ -58,14 +58,9 @@ def _series(schema: Schema, line: Timeline, count: int, columns: dict[str, list[
 
 def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Path:
     """Write about `count` samples into an empty folder. Returns what to predict."""
-    random, line, pixels = np.random.default_rng([seed, count]), schema.timeline, schema.inputs[0].pixels
-    if pixels and len(schema.inputs) == 1 and schema.layout is None:
-        if pixels.shape[2] not in (1, 3):
-            np.save(folder / "x.npy", random.normal(pixels.mean, pixels.scale, (count, *pixels.shape)))
-            return folder / "x.npy"
-        for number in range(count):
-            pixels.write_synthetic(folder / f"{number}.png", number, random)
-        return folder
+    random, line = np.random.default_rng([seed, count]), schema.timeline
+    if schema.file_step and schema.layout is None:
+        return schema.file_step.synthetic_files(count, folder, random)
     if not schema.targets:
         width = sum(math.prod(field.shape) for field in schema.inputs)
         if width > _MAX_COLUMNS:

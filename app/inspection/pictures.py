@@ -13,12 +13,7 @@ from numpy.typing import NDArray
 
 from ...nodes.data import DataReport
 from ...nodes.declaration import IMAGE, SEQUENCE, WireType
-from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.dates import Date
-from ...nodes.runtime.inputs.images import Pixels
-from ...nodes.runtime.inputs.numbers import Number
-from ...nodes.runtime.inputs.series import Timeline
-from ...nodes.runtime.inputs.text import PADDING, Tokens
+from ...nodes.runtime.inputs.text import PADDING
 from ...nodes.runtime.schema import Field
 from ...nodes.runtime.tasks.categorical import CategoricalTask
 from ...nodes.runtime.tasks.masks import Segmentation
@@ -169,19 +164,17 @@ def _window(field: Field, values: NDArray[Any]) -> Picture | None:
     return Picture("lines", values[:, :1], 1, ("past",)) if field.port == "past" else None
 
 
-INPUT_PICTURES: dict[type, Callable[[Field, NDArray[Any]], Picture | None]] = {
-    Number: _plain_values,
-    Date: _plain_values,
-    OneHot: _plain_values,
-    Tokens: _text,
-    Pixels: _image,
-    Timeline: _window,
+INPUT_PICTURES: dict[str, Callable[[Field, NDArray[Any]], Picture | None]] = {
+    "values": _plain_values,
+    "text": _text,
+    "image": _image,
+    "window": _window,
 }
-"""For each input kind, what pictures one encoded sample. With None, it is shown like any layer's output."""
+"""By a step's `shown_as`, what pictures one encoded sample. With None, it is shown like any layer's output."""
 
 
 def _input_picture(field: Field, values: NDArray[Any]) -> Picture | None:
-    return INPUT_PICTURES.get(field.kind, _plain_values)(field, values)
+    return INPUT_PICTURES["window" if field.length else field.steps[0].shown_as](field, values)
 
 
 def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:

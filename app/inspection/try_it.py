@@ -19,7 +19,7 @@ from ...nodes.runtime.columns import Columns, blank_mask
 from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.images import Pixels
+from ...nodes.runtime.inputs.files import FileStep
 from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
 from ...nodes.runtime.row_warnings import RowWarning
@@ -67,7 +67,7 @@ class InputForm:
         """Build the form for a schema. A series has none."""
         if schema.timeline:
             return None
-        steps = [step for step in schema.input_steps if not isinstance(step, Pixels)]
+        steps = [step for step in schema.input_steps if not isinstance(step, FileStep)]
         return cls(
             {step.column: step.categories if isinstance(step, OneHot) else None for step in steps},
             tuple(one.column for one in schema.inputs if one.tokens),
@@ -158,7 +158,7 @@ class SampleEncoder:
             elif one is self._images and attempt.strokes is not None:
                 strokes = [stroke for stroke in attempt.strokes if stroke]
                 batch[one.port] = self._image_style.draw(strokes).astype(dtype)[None]
-            elif not one.pixels and any(step.column in changed for step in one.steps):
+            elif not one.files and any(step.column in changed for step in one.steps):
                 columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
                 batch |= encode_field(one, columns, dtype)
                 remark = remark or warning

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from ...nodes.data import NAMED_PREFIXES, PreparedData
 from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import number_text
-from ...nodes.runtime.inputs.images import IMAGE_SUFFIXES
+from ...nodes.runtime.inputs import FILE_KINDS
 from ...nodes.runtime.tables.summaries import ColumnInfo
 from ..figures.figure import figure_of
 from .embedding import inline_svg
@@ -104,7 +104,8 @@ def _may_quote_data(notice: str, columns: Iterable[str]) -> bool:
     notice = notice.replace(" away: ", " ")  # What follows is how a column leaks the target, which readers must know.
     for name in sorted(columns, key=len, reverse=True):
         notice = notice.replace(f'"{name}"', "")
-    return '"' in notice or ":" in notice or any(suffix in notice.lower() for suffix in IMAGE_SUFFIXES)
+    suffixes = (suffix for kind in FILE_KINDS.values() for suffix in kind.suffixes)
+    return '"' in notice or ":" in notice or any(suffix in notice.lower() for suffix in suffixes)
 
 
 def data_section(report: ReportData) -> DataSection | None:

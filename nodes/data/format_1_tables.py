@@ -11,7 +11,6 @@ import numpy as np
 
 from ..runtime.columns import Columns
 from ..runtime.inputs.images import Pixels
-from ..runtime.new_rows.images import images_named_in
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.new_rows.tables import cells_from_table
@@ -23,7 +22,7 @@ from ..runtime.target_steps import Labels
 from ..runtime.unseen import counting_unseen
 from .new_rows import table_in
 from .readers.arrow_parser import ArrowParser
-from .readers.caching_loader import CachingImageLoader
+from .readers.caching_loader import fast_reader
 
 
 def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "test") -> NewRows:
@@ -39,7 +38,7 @@ def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "tes
             if field.role == "weight" and table.name_of(step.column) is None:
                 columns[step.column] = np.full(count, np.nan)
             elif isinstance(step, Pixels):
-                columns[step.column] = images_named_in(table, step, CachingImageLoader())
+                columns[step.column] = fast_reader(Pixels).read_column(table, step.column, step)
             else:
                 columns[step.column] = table.values(step.column, step.column_type)
     needed = (field.column for field in schema.targets if not isinstance(field.first, Labels))

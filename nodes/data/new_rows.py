@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from pathlib import Path
 
-from ..runtime.images.new_images import read_image_part
-from ..runtime.new_rows.images import image_samples, images_named_in, read_image_files, takes_image_files
+from ..runtime.new_rows.files import reader_for_path
 from ..runtime.new_rows.rows import NewFiles, NewRows
 from ..runtime.new_rows.screening import is_scored
 from ..runtime.new_rows.tables import read_each_table, table_samples
@@ -17,7 +15,7 @@ from ..runtime.tables.new_table import NewTable
 from ..runtime.tables.options import ReadOptions
 from .locations import locate
 from .readers.arrow_parser import ArrowParser
-from .readers.caching_loader import CachingImageLoader
+from .readers.caching_loader import fast_reader
 
 
 def table_in(path: Path, part: str = "test") -> Path:
@@ -34,7 +32,7 @@ def _read_table(
     file: Path, schema: Schema, fields: Sequence[Field], precision: str, options: ReadOptions | None
 ) -> NewRows:
     table = NewTable(file, ArrowParser(), schema, options)
-    return table_samples(table, schema, fields, precision, partial(images_named_in, loader=CachingImageLoader()))
+    return table_samples(table, schema, fields, precision, fast_reader)
 
 
 def read_samples(
@@ -47,9 +45,8 @@ def read_samples(
 ) -> NewRows:
     """Read a file's rows, and encode them for these ports or else for all. Of a folder with parts, read `part`."""
     file, fields = locate(str(path)), _fields_for(schema, ports)
-    if takes_image_files(schema, file, is_scored(fields)):
-        found = read_image_part(file, schema, is_scored(fields), part, CachingImageLoader())
-        return image_samples(found, fields, precision, file)
+    if reader := reader_for_path(file, schema, fields, fast_reader):
+        return reader.new_rows(reader.read_part(file, schema, is_scored(fields), part), fields, precision, file)
     return _read_table(table_in(file, part), schema, fields, precision, options)
 
 
@@ -58,6 +55,6 @@ def read_every_row(
 ) -> NewFiles:
     """Read the rows of a file, or of every file under a folder, and encode them for these ports."""
     file, fields = locate(str(path)), _fields_for(schema, ports)
-    if takes_image_files(schema, file, is_scored(fields)):
-        return read_image_files(file, schema, fields, precision, CachingImageLoader())
+    if reader := reader_for_path(file, schema, fields, fast_reader):
+        return reader.read_files(file, schema, fields, precision)
     return read_each_table(file, lambda table: _read_table(table, schema, fields, precision, options))

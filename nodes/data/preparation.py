@@ -25,7 +25,7 @@ from .prior import Prior
 from .row_preparation import split_and_fit
 from .sources.described import NO_DATA, DescribedSource
 from .sources.images import ImageSource
-from .sources.series import SeriesSource
+from .sources.windowed import WindowedSource
 from .splitting.holdout import AllLearned
 from .splitting.parts import DataParts
 
@@ -93,8 +93,8 @@ def prepare(
 
 def _split(source: Source, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
     try:
-        if isinstance(source, SeriesSource):
-            return (source.for_weights(prior) if prior else source).windows(preview, precision, prior)
+        if isinstance(source, WindowedSource):
+            return source.windows(preview, precision, prior)
         assert isinstance(source, RowSource)
         return split_and_fit(source, preview, precision, prior)
     except AllLearned:
@@ -105,7 +105,7 @@ def _split(source: Source, preview: Preview, precision: str, prior: Prior | None
 
 def _unknown_rows_message(source: Source) -> str:
     remedy = "Move rows that it has not learned to a file of their own, and set data.validation_path to that."
-    if isinstance(source, SeriesSource):
+    if isinstance(source, WindowedSource):
         remedy = "Move the rows that it has not learned to a file of their own, and train on that."
     elif isinstance(source, ImageSource):
         remedy = 'Move images that it has not learned to a folder "validation", beside a folder "train" for the others.'

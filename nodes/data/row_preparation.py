@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ..runtime.columns import Categorical
-from ..runtime.inputs.images import Pixels
 from ..runtime.inputs.outliers import mistyped_values
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
@@ -63,8 +62,8 @@ def _load(source: RowSource, preview: Preview, prior: Prior | None) -> RawRows:
     if prior.relation != "borrowed":
         return source.load(preview, prior.schema)
     rows = source.load(preview)
-    images = [field.first for field in prior.schema.inputs if isinstance(field.first, Pixels)]
-    resized = any(step.column in rows.columns and rows.columns[step.column].shape != step.shape for step in images)
+    fields = [field for field in prior.schema.inputs if field.files and field.column in rows.columns]
+    resized = any(rows.columns[field.column].shape != field.shape for field in fields)
     return source.load(preview, prior.schema) if resized and _is_same_task(rows, prior.schema) else rows
 
 

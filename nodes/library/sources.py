@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import fields
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..data import NAMED_PREFIXES, ImageOptions, ImageSource, Pattern, SeriesSource, TableSource, ToySource
@@ -12,6 +12,7 @@ from ..data.sources.image_options import Channels
 from ..data.sources.images import ImageTask
 from ..data.sources.tables import Task, own_ports
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
+from ..runtime.images.discovery import holds_images
 from ..runtime.inputs import COLUMN_KINDS
 from ..runtime.inputs.base import Blanks, Fit, Outliers, TokenUnit
 from ..runtime.inputs.series import Scaling
@@ -42,6 +43,11 @@ class FileNode(DataNode):
     main_setting = "path"
 
     path: DataPath = setting("", "")
+
+    @classmethod
+    def recognizes(cls, path: Path) -> bool:
+        """Whether a new graph reads a file or a folder with this node. What no node recognises is taken for a table."""
+        return False
 
     def _options(self, kind: type[Any]) -> Any:
         return kind(**self.model_dump(include=set(vars(kind()))))
@@ -250,6 +256,10 @@ class Images(ReadsImages):
     duplicates: Duplicates = setting("auto", _DUPLICATES, "Splitting")
     test_path: DataPath = setting("", "Other test images than the folder's own.", "Splitting", title="Test folder")
 
+    @classmethod
+    def recognizes(cls, path: Path) -> bool:
+        return holds_images(path)
+
     def output_ports(self) -> Ports:
         return Port("images", "images"), Port("target", "label")
 
@@ -287,4 +297,4 @@ class Toy(DataNode):
         return self.pattern
 
 
-TYPES = (TableNode, Images, Series, Toy)
+TYPES: tuple[type[DataNode], ...] = (TableNode, Images, Series, Toy)

@@ -17,11 +17,6 @@ ColumnType = str
 """The type of a table's column, such as "number". Each is the `column_type` of an input kind."""
 
 
-def storage_for(column_type: ColumnType) -> type:
-    """Return the class that holds a column of this type, ready to be encoded."""
-    return {"number": np.ndarray, "date": np.ndarray, "image": ImageStack}.get(column_type, Categorical)
-
-
 def blank_mask(values: Any) -> NDArray[np.bool_]:
     """Mark the rows of a column that are blank, or whose image cannot be read."""
     if isinstance(values, ImageStack):

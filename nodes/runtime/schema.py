@@ -10,19 +10,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .inputs import COLUMN_KINDS
+from .inputs import INPUT_KINDS
 from .inputs.base import InputStep
+from .inputs.files import FileStep
 from .inputs.images import Pixels
 from .inputs.numbers import Number
-from .inputs.series import Calendar, Clock, Timeline
-from .inputs.tensors import Values
+from .inputs.series import Clock, Timeline
 from .inputs.text import Tokens
 from .steps import Step
 from .target_steps import ClassIndex, Labels, Mask, Weight
 
 Role = Literal["input", "target", "weight"]
 
-_STEPS: tuple[Any, ...] = (*COLUMN_KINDS.values(), Calendar, Values, Weight, ClassIndex, Mask, Labels)
+_STEPS: tuple[Any, ...] = (*INPUT_KINDS, Weight, ClassIndex, Mask, Labels)
 STEP_TYPES: dict[str, type] = {step_type.step: step_type for step_type in _STEPS}
 """Every type of step, by its name in files."""
 
@@ -48,7 +48,7 @@ class Field:
 
     @property
     def kind(self) -> type:
-        """The input kind under which its starter branch and its picture are registered."""
+        """The input kind under which its starter branch is registered."""
         return Timeline if self.length else type(self.first)
 
     @property
@@ -104,6 +104,11 @@ class Field:
         return self.first if isinstance(self.first, Tokens) else None
 
     @property
+    def files(self) -> FileStep | None:
+        """The step of a kind whose samples are files, if this is one."""
+        return self.first if isinstance(self.first, FileStep) else None
+
+    @property
     def pixels(self) -> Pixels | None:
         """The step of an image, if this is one."""
         return self.first if isinstance(self.first, Pixels) else None
@@ -152,6 +157,11 @@ class Schema:
     def input_steps(self) -> list[InputStep]:
         """The steps of all input fields."""
         return [step for field in self.inputs for step in field.input_steps]
+
+    @property
+    def file_step(self) -> FileStep | None:
+        """The step of the only input, if its samples are files. Such a model can do without a table."""
+        return self.inputs[0].files if len(self.inputs) == 1 else None
 
     def had_percent_signs(self, column: str) -> bool | None:
         """Whether a column's numbers had a percent sign in training. None if that is not known."""

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ...engine.errors import GradwireError
 from ...engine.graph.tensors import shape_text
 from ..numerals import counted
-from .columns import Columns, blank_mask, storage_for
+from .columns import Categorical, Columns, blank_mask
 from .image_stack import ImageStack
+from .inputs import FILE_KINDS
 from .labels import match_labels, normalize_label, split_labels, unknown_labels
 from .schema import Field
 from .target_steps import ClassIndex, Labels, Mask, mask_indices
@@ -19,6 +20,9 @@ from .wording import listed
 
 Faults = dict[str, NDArray[np.bool_]]
 """By a phrase to follow "left out for", the rows that have the fault."""
+
+_STORAGE: dict[str, type] = {"number": np.ndarray, "date": np.ndarray, **dict.fromkeys(FILE_KINDS, ImageStack)}
+"""By type, the class that holds a column, unless that is one of strings."""
 
 
 def missing_value_faults(columns: Columns, names: Iterable[str]) -> Faults:
@@ -68,7 +72,7 @@ def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> No
     """Raise GradwireError unless each step's column is there, with its type and its shape."""
     for step in (step for wanted in fields for step in wanted.steps):
         values = columns.get(step.column)
-        if not isinstance(values, storage_for(step.column_type)):
+        if not isinstance(values, _STORAGE.get(step.column_type, Categorical)):
             kind = {"category": "categories", "text": "text"}.get(step.column_type, f"{step.column_type}s")
             raise GradwireError(
                 f'The model needs a column "{step.column}" of {kind}, and {where} has none. '

@@ -30,6 +30,8 @@ class Step:
     """Whether a row with a blank in this column can be used."""
     names_noun: ClassVar[str] = ""
     """What messages call the `known_names`. It is empty for a step that has none."""
+    shown_as: ClassVar[str] = "values"
+    """The name of the picture in which the window shows one encoded sample."""
 
     column: str
 

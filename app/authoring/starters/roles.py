@@ -15,8 +15,9 @@ from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.inputs import OWN_PORTS
+from ....nodes.runtime.inputs.images import Pixels
 from ....nodes.runtime.labels import split_labels
-from ....nodes.runtime.tables.path_columns import image_name_columns
+from ....nodes.runtime.tables.path_columns import file_name_columns
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in
@@ -115,9 +116,8 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     columns = _unassigned_columns(source_of(settings), table)
     ids, is_folder = _ids(columns, table), table.path != locate(source.path)
     searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
-    for name in [name for name in image_name_columns(table, ids if searched else []) if name not in dict(source.types)][
-        :1
-    ]:
+    naming_images = file_name_columns(table, ids if searched else [], Pixels)
+    for name in [name for name in naming_images if name not in dict(source.types)][:1]:
         settings = settings | {"types": dict(source.types) | {name: "image"}}
         ids.remove(name)
     # With nothing else to learn from, names and titles are short texts.
@@ -140,8 +140,10 @@ def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = 
     source: Source = source_of(settings)
     if isinstance(source, ImageSource):
         public = PUBLIC_SETS.get(source.path.removeprefix(DOWNLOAD_PREFIX))
-        return ({"class_names": list(public.class_names)} if public and public.class_names else {}) | settings, []
-    assert isinstance(source, TableFile)
+        if public and public.class_names:
+            settings = {"class_names": list(public.class_names)} | settings
+    if not isinstance(source, TableFile):
+        return settings, []
     table = source.table()
     settings = _with_roles(settings, source_of, table)
     completed = source_of(settings)

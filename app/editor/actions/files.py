@@ -13,7 +13,7 @@ from ....engine.errors import GradwireError
 from ....nodes.data.downloads import PUBLIC_SETS
 from ....nodes.document import Graph, graph_from_data
 from ....nodes.library import REGISTRY
-from ....nodes.runtime.images.folders import is_image
+from ....nodes.runtime.inputs import kind_of_file
 from ....nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX
 from ...authoring.graphs import save_graph
 from ...data_paths.overwrite_check import protect_data
@@ -182,12 +182,14 @@ class Files:
             self.open_path(path.parent)
         elif len(paths) > 1:
             notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
-        elif not is_image(path.name):
+        elif (kind := kind_of_file(path.name)) is None:
             self.open_path(path)
         elif self.model.is_trained:
             self.model.predict_file(path)
         else:
-            notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
+            notice = (
+                f"One {kind.column_type} is too little to learn from. Drop a folder that has a folder for each class."
+            )
         if notice:
             self._show_error(notice)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from ....engine.errors import GradwireError
 from ....nodes.document import UNSET, Batch, Graph, SetDescription
 from ....nodes.library.sources import Images, ReadsTable, Series, TableNode
-from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.progress import Cancelled
+from ...authoring.data_nodes import node_type_for
 from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
@@ -51,9 +51,8 @@ def _starter_or_error(data: Path) -> Starter | tuple[str, Exception]:
         raise
     except Exception as error:
         with suppress(GradwireError):
-            if holds_images(data):
-                return "images", error
-        return "table", error
+            return node_type_for(data).name, error
+        return TableNode.name, error
 
 
 class Starters:

@@ -21,14 +21,14 @@ from ....nodes.data.readers.arrow_cells import ArrowCells
 from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.columns import ColumnType
-from ....nodes.runtime.inputs import OWN_PORTS
+from ....nodes.runtime.inputs import FILE_KINDS, OWN_PORTS
 from ....nodes.runtime.parsing.cells import Cells
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.runtime.schema import Schema, TableLayout
 from ....nodes.runtime.tables.folders import find_tables
 from ....nodes.runtime.tables.new_table import NewTable
 from ....nodes.runtime.tables.options import ReadOptions
-from ....nodes.runtime.tables.path_columns import files_named
+from ....nodes.runtime.tables.path_columns import named_files
 from ....nodes.runtime.tables.table import Table
 from .table_files import Extract, kind_of, separator_for, write_extract
 
@@ -108,7 +108,9 @@ class TableCopier:
         is_models_data = trained is not None and any(map(table.name_of, _columns_of(trained)))
         self._fitted = trained if is_models_data else _fitted(source)
         self._used = _used_columns(source, table, self._fitted)
-        self._images = [name for name, kind in source.types if kind == "image" and table.name_of(name) in self._used]
+        self._file_columns = [
+            (name, kind) for name, kind in source.types if kind in FILE_KINDS and table.name_of(name) in self._used
+        ]
         self._training = table
         self._copied_layout = table.layout
 
@@ -138,14 +140,7 @@ class TableCopier:
         """Whether a file may go in as it is. Workbooks and Parquet files hold more than their cells."""
         if kind_of(table) not in ("text", "json") or len(used) < len(table.cells):
             return False
-        return not any(map(_leads_out, self._image_cells(table)))
-
-    def _image_cells(self, table: Table) -> dict[str, Path]:
-        found: dict[str, Path] = {}
-        for name in filter(table.name_of, self._images):
-            cells = [cell for cell in table.values(name, "image").labels if cell]
-            found |= zip(cells, files_named(cells, table.path), strict=True)
-        return found
+        return not any(map(_leads_out, named_files(table, self._file_columns)))
 
     def _new_path(self, cell: str) -> str:
         """Images that lie outside the table's folder move into it, to a numbered folder for each of theirs."""
@@ -155,14 +150,14 @@ class TableCopier:
         return self._linked.setdefault(folder, f"linked-{len(self._linked) + 1}/") + cell.removeprefix(folder)
 
     def _with_images(self, table: Table, file: Path) -> TableCopy:
-        images, cells = {}, self._image_cells(table)
+        images, cells = {}, named_files(table, self._file_columns)
         for cell, image in cells.items():
             name = self._new_path(cell) if _leads_out(cell) else image.relative_to(table.path.parent).as_posix()
             images[name] = image
         return TableCopy(file, images, any(map(_leads_out, cells)))
 
     def _extract(self, table: Table, used: Collection[str]) -> Extract:
-        images = set(map(table.name_of, self._images))
+        images = {table.name_of(name) for name, _ in self._file_columns}
         columns: dict[str, Cells] = {}
         for name, cells in table.cells.items():
             if name in used:

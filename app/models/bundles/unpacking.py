@@ -22,7 +22,7 @@ from ....nodes.storage.atomic import temporary_beside
 from ....nodes.storage.files import reading
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
-from ...data_paths.references import fixed_path, images_of, references
+from ...data_paths.references import files_named_by, fixed_path, references
 from ...formatting import bytes_text
 from ..model_file import read_model_file
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, is_zip_bomb
@@ -91,7 +91,7 @@ def _check_paths(graph: Graph, folder: Path) -> None:
         raise _InvalidBundle(f"its setting {_quoted(stray)} points outside it")
     for one in given:
         with suppress(GradwireError):  # What cannot be read names no image, and is a problem for the graph to show.
-            for table, images in images_of(one, Path(one.value)).items():
+            for table, images in files_named_by(one, Path(one.value)).items():
                 if cell := next((cell for cell, file in images.items() if not within(file)), None):
                     raise _InvalidBundle(f"its table {_quoted(table.name)} names the image {_quoted(cell)} outside it")
 

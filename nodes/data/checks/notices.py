@@ -53,12 +53,12 @@ def leak_notices(
     inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, rows: NDArray[np.intp]
 ) -> list[str]:
     """Warn of the inputs that a new graph would have left out, and that the user has kept or wired by hand."""
-    names = [step.column for field in inputs if not field.pixels for step in field.steps if step.column in columns]
+    names = [step.column for field in inputs if not field.files for step in field.steps if step.column in columns]
     rows = sample_rows(rows, len(names))
     sampled = {name: columns[name][rows] for name in names}
     texts = [field.column for field in inputs if field.tokens]
     # A forecast also has its past to learn from.
-    has_other_inputs = any(field.pixels for field in inputs) or any(field.length for field in targets)
+    has_other_inputs = any(field.files for field in inputs) or any(field.length for field in targets)
     notices = []
     for target in (step for field in targets for step in field.steps if isinstance(step, ClassIndex | Number)):
         values = columns[target.column][rows]

@@ -1,1 +1,4 @@
-"""The sources that data nodes describe: `tables`, `images`, `series`, `toys` and `described` inputs."""
+"""The sources that data nodes describe: `tables`, `images`, `series`, `toys` and `described` inputs.
+
+`files` is the base of those whose samples are files, and `windowed` of those that are cut from long sequences.
+"""

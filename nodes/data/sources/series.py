@@ -30,7 +30,7 @@ from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.tables.times import read_times
 from ...runtime.wording import listed
-from ..base_source import Preview, Source
+from ..base_source import Preview
 from ..checks.notices import column_notices, leak_notices
 from ..history.row_history import RowHistory
 from ..preprocessing.extending import fit_step, growth_notices, in_known_order, known_step
@@ -39,13 +39,14 @@ from ..splitting.holdout import AllLearned
 from ..splitting.parts import DataParts
 from ..splitting.slot_identity import SlotIdentity
 from .tables import TableFile
+from .windowed import WindowedSource
 
 _USUAL_HORIZON = 12
 _LONGEST_SEASON = 400
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeriesSource(TableFile, Source):
+class SeriesSource(TableFile, WindowedSource):
     """The source of a Series node."""
 
     time: tuple[str, ...]
@@ -194,6 +195,9 @@ class SeriesSource(TableFile, Source):
         return notices
 
     def windows(self, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
+        return (self.for_weights(prior) if prior else self)._windows(preview, precision, prior)
+
+    def _windows(self, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
         """Read the table, split it by time, fit the preprocessing, and cut each part into windows."""
         source = self.table()
         infos = self.survey(source, preview, is_first=prior is None)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
-from ...runtime.inputs import COLUMN_KINDS, OWN_PORTS
+from ...runtime.inputs import COLUMN_KINDS, FILE_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
 from ...runtime.inputs.numbers import Number
 from ...runtime.schema import Schema
@@ -21,7 +21,6 @@ from ...runtime.schema_matching import unify_spellings
 from ...runtime.steps import Step
 from ...runtime.tables.folders import find_tables
 from ...runtime.tables.options import ReadOptions
-from ...runtime.tables.path_columns import read_paths
 from ...runtime.tables.relations import read_groups, read_time
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
@@ -33,7 +32,7 @@ from ..locations import locate
 from ..preprocessing import fitting
 from ..preprocessing.extending import known_step
 from ..prior import Prior
-from ..readers.caching_loader import CachingImageLoader
+from ..readers.caching_loader import fast_reader
 from ..readers.large_table import LargeTable
 from .image_options import ImageOptions
 from .known_columns import as_known
@@ -56,7 +55,7 @@ def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> 
 
 
 def _column_if_readable(table: Table, name: str, kind: Any) -> Any:
-    if table.name_of(name) is None or kind not in COLUMN_KINDS or kind == "image":
+    if table.name_of(name) is None or kind not in COLUMN_KINDS or kind in FILE_KINDS:
         return None
     try:
         return table.values(name, kind)
@@ -297,10 +296,10 @@ class TableSource(TableFile, RowSource):
             )
 
     def _read_own_input(self, table: Table, column: ColumnInfo, schema: Schema | None) -> Any:
-        if column.type != "image":
+        if column.type not in FILE_KINDS:
             return table.values(column.name, column.type)
         fitted = schema.step_for(column.name) if schema else None
-        return read_paths(table, column.name, partial(self.images.form_for, fitted=fitted), CachingImageLoader())
+        return fast_reader(FILE_KINDS[column.type], self.images.form_for).read_column(table, column.name, fitted)
 
     def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: RawRows) -> None:
         targets = [table.name_of(name) or name for name in self.targets]

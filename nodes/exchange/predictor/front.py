@@ -9,12 +9,11 @@ from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ...runtime.inputs.base import InputStep
 from ...runtime.inputs.categories import OneHot
-from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.files import FileStep
 from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.series import TIME
 from ...runtime.predictor.command import main
 from ...runtime.predictor.model import Predictor
-from ...runtime.predictor.readers import takes_images
 from ...runtime.schema import Schema
 from ...runtime.series.clock import step_text
 from ...runtime.steps import Step
@@ -132,7 +131,7 @@ def _literal(text: str) -> str:
 
 
 def _takes_numbers(schema: Schema) -> bool:
-    return not schema.targets and not takes_images(schema)
+    return not schema.targets and not schema.file_step
 
 
 def _input_steps(schema: Schema) -> dict[str, InputStep]:
@@ -154,7 +153,7 @@ def _takes(schema: Schema) -> str:
         if ahead:
             table += f" Follow them with {line.horizon:,} rows that have {listed(ahead)} and a blank target."
         table += "\n"
-    if all(isinstance(step, Pixels) for step in steps.values()):
+    if all(isinstance(step, FileStep) for step in steps.values()):
         return table.strip()
     return f"{table}\nColumns may come in any order and among others, and a cell may be blank."
 
@@ -168,14 +167,14 @@ def _gives(result: Result, schema: Schema) -> str:
 
 def _example(schema: Schema) -> tuple[str, str]:
     """A file for the command, and an argument for the function."""
-    steps, first = _input_steps(schema), schema.inputs[0]
+    steps = _input_steps(schema)
     if _takes_numbers(schema):
         arrays = {_literal(field.column): f"np.zeros({(1, *field.shape)})" for field in schema.inputs}
         named = ", ".join(f"{name}: {array}" for name, array in arrays.items())
         return "rows.csv", f"{{{named}}}" if len(arrays) > 1 else arrays.popitem()[1]
-    if len(steps) == 1 and (first.pixels or first.tokens):
-        return ("photos", '["photo.png"]') if first.pixels else ("texts.txt", '["One text", "Another"]')
-    if schema.timeline or len(steps) > 30 or any(isinstance(step, Pixels) for step in steps.values()):
+    if len(steps) == 1 and (usage := schema.input_steps[0].usage):
+        return usage
+    if schema.timeline or len(steps) > 30 or any(isinstance(step, FileStep) for step in steps.values()):
         return "rows.csv", '"rows.csv"'
 
     def value(step: Step) -> str:
@@ -189,9 +188,10 @@ def _example(schema: Schema) -> tuple[str, str]:
 def readme(name: str, deployment: Deployment, schema: Schema) -> str:
     """Return the text of the predictor's README."""
     file, example = _example(schema)
+    libraries = [library for field in schema.inputs if field.files for library in field.files.libraries]
     return _README.format(
         name=_quoted(name or "network"),
-        needs="NumPy and Pillow" if takes_images(schema) else "NumPy",
+        needs="NumPy" if _takes_numbers(schema) else " and ".join(dict.fromkeys(["NumPy", *libraries])),
         file=file,
         imports="import numpy as np\n" if _takes_numbers(schema) else "",
         example=example,

@@ -10,7 +10,6 @@ from ..files.class_folders import FileSet
 from ..files.listing import walk
 from ..files.stamps import record_stamp
 from ..tables.folders import tables_in
-from ..wording import listed
 from .arrays import ArraySet, find_arrays
 from .folders import find_sets, is_image
 from .idx import find_idx, is_idx
@@ -51,14 +50,3 @@ def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
     if any(name.endswith(_ARRAY_SUFFIXES) for name in names if "/" not in name) and not any(map(is_image, names)):
         return find_arrays(path)
     return find_sets(path, names, classes)
-
-
-def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
-    """Sum up skipped files, given by name and reason, in a notice for each of the first reasons."""
-    files: dict[str, list[str]] = {}
-    for name, why in skipped:
-        files.setdefault(why, []).append(name)
-    notices = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
-    return (
-        notices if len(notices) <= 5 else [*notices[:5], f"More is skipped in {where.name}; `gradwire data` lists it."]
-    )

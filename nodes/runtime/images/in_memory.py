@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,11 @@ from PIL import Image
 
 from ....engine.errors import GradwireError
 from ....engine.graph.tensors import shape_text
+from ..file_samples import FileSamples
 from ..image_stack import ImageStack
 from ..inputs.images import Pixels
 from .decoding import form_of, pixels_of, try_decode
-from .new_images import NewImages
 from .reading import channels_last
-
-
-def holds_rows(data: Any) -> bool:
-    """Whether data is dicts or a data frame, and so rows that name images."""
-    first = data[0] if isinstance(data, list | tuple) and data else data
-    return isinstance(first, Mapping) or hasattr(first, "columns")
 
 
 def _is_one(array: NDArray[Any], step: Pixels) -> bool:
@@ -63,7 +57,7 @@ def _pixels(given: Any, step: Pixels, name: str) -> NDArray[Any]:
     return pixels
 
 
-def read_pictures(data: Any, step: Pixels) -> NewImages:
+def read_pictures(data: Any, step: Pixels) -> FileSamples:
     """Bring one image, or several, to a step's shape."""
     is_one = _is_one(data, step) if isinstance(data, np.ndarray) else not isinstance(data, Iterable)
     given = [data] if is_one or isinstance(data, bytes) else list(data)
@@ -74,4 +68,4 @@ def read_pictures(data: Any, step: Pixels) -> NewImages:
     if len({image.dtype for image in images}) > 1:
         # Only in bytes is white 255 whatever the model's was.
         images = [image * (step.white / 255 if image.dtype == np.uint8 else 1.0) for image in images]
-    return NewImages({step.column: ImageStack.of(np.stack(images))}, {"image": names})
+    return FileSamples({step.column: ImageStack.of(np.stack(images))}, {"image": names})

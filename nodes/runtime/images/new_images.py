@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ....engine.errors import GradwireError
-from ..columns import Columns
-from ..files.class_folders import FileSet
+from ..file_samples import FileSamples
+from ..files.class_folders import FileSet, skipped_notices
 from ..files.listing import walk
 from ..image_stack import ImageStack
 from ..schema import Schema
@@ -17,26 +17,10 @@ from ..target_steps import Mask
 from ..wording import listed
 from .arrays import ArraySet
 from .decoding import form_of
-from .discovery import Sets, find_image_sets, skipped_notices
+from .discovery import Sets, find_image_sets
 from .folders import is_image, is_other_format
 from .loader import ImageLoader
 from .reading import as_numbers, read_arrays, read_files
-
-
-@dataclass(frozen=True)
-class NewImages:
-    """Images that have been read for a trained model, with what is to be said about them."""
-
-    columns: Columns
-    """Under the schema's names."""
-    cells: dict[str, list[str]]
-    """To write beside the predictions."""
-    notices: list[str] = field(default_factory=list)
-    faults: dict[int, str] = field(default_factory=dict)
-    """By row, why its image cannot be used."""
-    file: str = ""
-    """The name of its array, if it is one of several."""
-    has_labels: bool = False
 
 
 def _find(path: Path, schema: Schema) -> Sets:
@@ -64,7 +48,7 @@ def _has_labels(found: FileSet | ArraySet, schema: Schema) -> bool:
 
 def _read(
     found: FileSet | ArraySet, part: str, path: Path, schema: Schema, scored: bool, loader: ImageLoader
-) -> NewImages:
+) -> FileSamples:
     step = schema.inputs[0].pixels
     assert step is not None
     if isinstance(found, FileSet):
@@ -86,10 +70,10 @@ def _read(
     if scored and schema.targets[0].number and "label" in columns:
         columns["label"] = as_numbers(columns["label"])
     names = {"image": step.column, "label": schema.targets[0].column if schema.targets else ""}
-    return NewImages({names[name]: values for name, values in columns.items()}, cells, notices, texts)
+    return FileSamples({names[name]: values for name, values in columns.items()}, cells, notices, texts)
 
 
-def read_image_part(path: Path, schema: Schema, scored: bool, part: str, loader: ImageLoader) -> NewImages:
+def read_image_part(path: Path, schema: Schema, scored: bool, part: str, loader: ImageLoader) -> FileSamples:
     """Read the images of one part, such as the test part, or all if there are no parts."""
     sets = _find(path, schema)
     part = _scored_part(sets, part)
@@ -110,7 +94,7 @@ def _every_file(path: Path, sets: list[FileSet], schema: Schema) -> FileSet:
     return FileSet(path, images, [labels.get(name, "") for name in images] if labels else None, skipped=others)
 
 
-def read_all_images(path: Path, schema: Schema, loader: ImageLoader) -> list[NewImages]:
+def read_all_images(path: Path, schema: Schema, loader: ImageLoader) -> list[FileSamples]:
     """Read every image in a file or under a folder. Files of images make one item, and arrays one each."""
     try:
         sets = _find(path, schema)

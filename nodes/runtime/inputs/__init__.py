@@ -1,21 +1,39 @@
 """The input kinds, one a file: `numbers`, `categories`, `text`, `dates`, `images` and `series`.
 
 A kind is the class of its fitted record. It recognises its cells, is fitted and extended, and then encodes, checks and
-previews its values; `base` has that interface. `tensors` are the inputs of an imported network, and `outliers` finds
-the numbers to leave out of a fit.
+previews its values. `base` has that interface, and `files` extends it for kinds whose samples are files. `tensors` are
+the inputs of an imported network, and `outliers` finds the numbers to leave out of a fit.
 
-A new kind is listed here. It also needs a starter branch, a picture and an ONNX form, and a test fails without them.
+A module adds kinds by listing them in its `KINDS`. Each also needs a starter branch and an ONNX form, and a test fails
+without them.
 """
 
-from .base import InputStep
-from .categories import OneHot
-from .dates import Date
-from .images import Pixels
-from .numbers import Number
-from .text import Tokens
+import pkgutil
+from importlib import import_module
 
-COLUMN_KINDS: dict[str, type[InputStep]] = {kind.column_type: kind for kind in (Number, OneHot, Tokens, Date, Pixels)}
-"""The kinds that a table's column can have, by the name of its type, in the order in which users see them."""
+from .base import InputStep
+from .files import FileStep
+
+# Users see the column types in the order of their modules.
+_MODULES = ["numbers", "categories", "text", "dates", "images"]
+_MODULES += [module.name for module in pkgutil.iter_modules(__path__) if module.name not in _MODULES]
+
+INPUT_KINDS: list[type[InputStep]] = [
+    kind for name in _MODULES for kind in getattr(import_module(f".{name}", __name__), "KINDS", ())
+]
+
+COLUMN_KINDS: dict[str, type[InputStep]] = {}
+"""The kinds that a table's column can have, by the name of its type. Of several with one type, the first counts."""
+for _kind in INPUT_KINDS:
+    COLUMN_KINDS.setdefault(_kind.column_type, _kind)
 
 OWN_PORTS = {name: kind.port for name, kind in COLUMN_KINDS.items() if kind.port}
 """For each type whose columns do not share the port "features", the name of their port."""
+
+FILE_KINDS = {name: kind for name, kind in COLUMN_KINDS.items() if issubclass(kind, FileStep)}
+"""The kinds whose samples are files, by the name of their type."""
+
+
+def kind_of_file(name: str) -> type[FileStep] | None:
+    """Return the kind of which a file holds one sample, going by its name."""
+    return next((kind for kind in FILE_KINDS.values() if kind.is_file(name)), None)

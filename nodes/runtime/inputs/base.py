@@ -19,7 +19,7 @@ Outliers = Literal["limit", "keep"]
 TokenUnit = Literal["words", "characters"]
 Fit = Literal["crop", "pad", "stretch"]
 
-MAX_CELLS = 0.7
+MIN_MATCHING_SHARE = 0.7
 """The share of a column's cells that must look like a kind for the column to be taken for it."""
 
 
@@ -63,6 +63,8 @@ class InputStep(Step):
     """A column is taken for the first kind that recognises it, by this number."""
     has_lengths: ClassVar[bool] = False
     """Whether samples are padded sequences, whose `lengths` travel with them."""
+    usage: ClassVar[tuple[str, str] | None] = None
+    """For the README of a model that takes only this: a file for its command, and an argument for its function."""
 
     step: str = ""  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
 

@@ -88,3 +88,6 @@ class OneHot(FeatureStep):
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         return (*self.categories, NEVER_SEEN)[random.integers(len(self.categories) + 1)]
+
+
+KINDS = (OneHot,)

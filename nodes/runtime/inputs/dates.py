@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..parsing.cells import Cells
 from ..parsing.dates import date_text, looks_like_date, parse_dates
-from .base import MAX_CELLS
+from .base import MIN_MATCHING_SHARE
 from .numbers import Scaled
 
 CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
@@ -37,7 +37,7 @@ class Date(Scaled):
 
     @classmethod
     def recognizes(cls, cells: Cells) -> bool:
-        return bool(np.mean([looks_like_date(text) for text in cells[:100].tolist()]) >= MAX_CELLS)
+        return bool(np.mean([looks_like_date(text) for text in cells[:100].tolist()]) >= MIN_MATCHING_SHARE)
 
     @property
     def features(self) -> list[str]:
@@ -63,3 +63,6 @@ class Date(Scaled):
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         return date_text(float(random.normal(self.mean, self.scale)))
+
+
+KINDS = (Date,)

@@ -14,38 +14,37 @@ from numpy.typing import NDArray
 from ....engine.graph.tensors import shape_text
 from ..cards import card_picture
 from ..image_stack import ImageStack
-from ..parsing.cells import Cells
-from ..row_warnings import RowWarning, warning_on
-from .base import MAX_CELLS, Extension, Fit, FitOptions, InputStep
+from .base import Extension, Fit, FitOptions
+from .files import FileStep
 
-IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
-    ".pbm",
-    ".pgm",
-    ".ppm",
-)
-
-_FILE_NAME = rf"(?i)\.({'|'.join(suffix[1:] for suffix in IMAGE_SUFFIXES)})$"
 _MAX_PIXELS_READ = 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pixels(InputStep):
+class Pixels(FileStep):
     """Encodes an image as (pixel − mean) / scale, after its file is brought to `shape`. `white` is the top value."""
 
     column_type = "image"
     port = "images"
-    allows_blanks = False
     guess_order = 3
+    shown_as = "image"
+    usage = "photos", '["photo.png"]'
+    suffixes = (
+        ".jpg",
+        ".jpeg",
+        ".jfif",
+        ".png",
+        ".bmp",
+        ".gif",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".avif",
+        ".pbm",
+        ".pgm",
+        ".ppm",
+    )
+    libraries = ("Pillow",)
 
     step: Literal["pixels"] = "pixels"
     shape: tuple[int, int, int]
@@ -53,10 +52,6 @@ class Pixels(InputStep):
     scale: float
     fit: Fit = "crop"
     white: float = 255.0
-
-    @classmethod
-    def recognizes(cls, cells: Cells) -> bool:
-        return bool(cells.matches(_FILE_NAME).mean() >= MAX_CELLS and not cells.matches("://").any())
 
     @classmethod
     def fit_to(cls, column: str, values: ImageStack, options: FitOptions) -> Self:
@@ -95,20 +90,13 @@ class Pixels(InputStep):
         pixels /= self.scale
         return pixels
 
-    def check_blanks(self, rows: NDArray[np.bool_], where: str) -> list[RowWarning]:
-        return warning_on(rows, f'"{self.column}" names no image', "not predicted")
-
     def preview(self, values: ImageStack, row: int) -> NDArray[np.uint8]:
         return card_picture(values[row : row + 1].read()[0], self.white)
-
-    @property
-    def typical_cell(self) -> None:
-        return None
 
     def describe(self, quote: Callable[[str], str]) -> str:
         return f"An image, which is brought to {shape_text(self.shape)}. In an array of floats, white is {self.white:g}"
 
-    def write_synthetic(self, path: Path, number: int, random: np.random.Generator) -> Path:
+    def write_synthetic(self, stem: Path, number: int, random: np.random.Generator) -> Path:
         """Write a random image file. By its `number` it is grey or in colour, and of another size than the network's.
 
         It is about as bright as the data. One far outside that range makes a deep network blow its rounding up.
@@ -117,8 +105,15 @@ class Pixels(InputStep):
 
         shape = self.shape[0] + 3 * number, self.shape[1] + number
         pixels = random.normal(self.mean, self.scale, shape if number % 2 else (*shape, 3)) * 255 / self.white
+        path = stem.with_suffix(".png")
         Image.fromarray(pixels.round().clip(0, 255).astype(np.uint8)).save(path)
         return path
 
-    def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
-        return self.write_synthetic(folder / f"{random.integers(2**60)}.png", row, random).name
+    def synthetic_files(self, count: int, folder: Path, random: np.random.Generator) -> Path:
+        if self.shape[2] in (1, 3):
+            return super().synthetic_files(count, folder, random)
+        np.save(folder / "x.npy", random.normal(self.mean, self.scale, (count, *self.shape)))
+        return folder / "x.npy"
+
+
+KINDS = (Pixels,)

@@ -16,7 +16,7 @@ from ...storage.file_names import escape_undecodable
 from ..parsing.cells import Cells, ListCells
 from ..parsing.numbers import is_number, parse_numbers
 from ..row_warnings import Effect, RowWarning, warning_on
-from .base import MAX_CELLS, Extension, FeatureStep, FitOptions
+from .base import MIN_MATCHING_SHARE, Extension, FeatureStep, FitOptions
 from .outliers import outlier_fence
 
 _CODE = r"^(0\d+|\d{16,})$"
@@ -159,7 +159,7 @@ class Number(Scaled):
 
     @classmethod
     def recognizes(cls, cells: Cells) -> bool:
-        if is_number(cells).mean() < MAX_CELLS:
+        if is_number(cells).mean() < MIN_MATCHING_SHARE:
             return False
         return not (cells.matches(_CODE).any() and cells.matches(r"^\d+$").all())
 
@@ -224,3 +224,6 @@ class Number(Scaled):
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         return repr(float(random.normal(self.mean, self.scale)))
+
+
+KINDS = (Number,)

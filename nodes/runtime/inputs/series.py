@@ -69,3 +69,6 @@ class Timeline:
         """Whether its values are in range. A file may hold any."""
         is_positive = min(self.clock.step, self.past, self.horizon, self.season) > 0
         return bool(self.time) and is_positive and self.longest_gap >= 0
+
+
+KINDS = (Calendar,)

@@ -33,3 +33,6 @@ class Values(InputStep):
     @property
     def typical_cell(self) -> None:
         return None
+
+
+KINDS = (Values,)

@@ -18,7 +18,7 @@ from ..columns import Categorical
 from ..image_stack import hash_bytes
 from ..labels import NEVER_SEEN, commonest, normalize_label
 from ..parsing.cells import Cells
-from .base import MAX_CELLS, Extension, FitOptions, InputStep, TokenUnit
+from .base import MIN_MATCHING_SHARE, Extension, FitOptions, InputStep, TokenUnit
 
 PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
 """Token ids. Those of the vocabulary start at the last."""
@@ -54,6 +54,8 @@ class Tokens(InputStep):
 
     column_type = "text"
     port = "text"
+    shown_as = "text"
+    usage = "texts.txt", '["One text", "Another"]'
     names_noun = "words"
     guess_order = 4
     has_lengths = True
@@ -67,7 +69,10 @@ class Tokens(InputStep):
     @classmethod
     def recognizes(cls, cells: Cells) -> bool:
         texts = cells.tolist()
-        wordy = np.mean([text.count(" ") for text in texts]) >= 3 or cells.matches(_UNSPACED_TEXT).mean() >= MAX_CELLS
+        wordy = (
+            np.mean([text.count(" ") for text in texts]) >= 3
+            or cells.matches(_UNSPACED_TEXT).mean() >= MIN_MATCHING_SHARE
+        )
         return bool(wordy) and len(set(texts)) > min(len(cells) / 2, 200)
 
     @classmethod
@@ -140,3 +145,6 @@ class Tokens(InputStep):
         known = (*self.vocabulary, NEVER_SEEN)
         chosen = random.integers(len(known), size=random.integers(1, self.length + 3))
         return (" " if self.unit == "words" else "").join(known[place] for place in chosen).capitalize()
+
+
+KINDS = (Tokens,)

@@ -10,8 +10,7 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ..columns import Columns
-from ..image_stack import ImageStack
-from ..inputs.images import Pixels
+from ..inputs.files import FileStep
 from ..progress import Cancelled
 from ..row_warnings import RowWarning, limited_to, name_by_lines, warnings_from
 from ..samples import RowSamples
@@ -21,16 +20,15 @@ from ..tables.new_table import NewTable
 from ..tables.relations import read_relations
 from ..tables.table import Table
 from .cell_checks import check_inputs, odd_rows, read_column
+from .files import Readers
 from .rows import CellReader, NewFiles, NewRows, UnusableFile
 from .screening import NoTarget, check_labels, is_scored, screen_rows, usable_rows
 from .series import read_new_series
 from .unnamed_columns import read_unnamed_columns
 
-ImageReader = Callable[[Table, Pixels], ImageStack]
-
 
 def _table_columns(
-    table: NewTable, schema: Schema, fields: Sequence[Field], images: ImageReader | None
+    table: NewTable, schema: Schema, fields: Sequence[Field], readers: Readers
 ) -> tuple[Columns, list[RowWarning], list[str]]:
     """The fields' columns, the warnings about their cells, and notices."""
     table.require(step.column for field in fields if field.role == "input" for step in field.steps)
@@ -47,8 +45,8 @@ def _table_columns(
             except GradwireError as error:
                 raise NoTarget(str(error)) from None
             warnings += read_column(table, step, schema, columns, "not predicted")
-            if images and isinstance(step, Pixels):
-                columns[step.column] = images(table, step)
+            if isinstance(step, FileStep):
+                columns[step.column] = readers(type(step)).read_column(table, step.column, step)
         for step in field.input_steps:
             notices += step.notices(columns[step.column], table.path.name)
     warnings += warnings_from(table.unusable, "not predicted")
@@ -68,13 +66,13 @@ def _has_labels(table: NewTable, schema: Schema) -> bool:
 
 
 def table_samples(
-    table: NewTable, schema: Schema, fields: Sequence[Field], precision: str, images: ImageReader | None = None
+    table: NewTable, schema: Schema, fields: Sequence[Field], precision: str, readers: Readers
 ) -> NewRows:
-    """Check and encode a table's rows for these fields, or cut a series' windows. `images` reads a column of paths."""
+    """Check and encode a table's rows for these fields, or cut a series' windows. `readers` read columns of paths."""
     if schema.timeline:
         return read_new_series(table, schema, precision, is_scored(fields))
     if schema.targets:
-        found, about_cells, notices = _table_columns(table, schema, fields, images)
+        found, about_cells, notices = _table_columns(table, schema, fields, readers)
     else:
         (found, about_cells), notices = read_unnamed_columns(table, schema), []
     # A network that reads no data, such as a generator, still makes a sample for each row.

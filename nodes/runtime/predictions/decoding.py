@@ -73,6 +73,6 @@ def check_output(output: Path, data: Path | None, schema: Schema) -> None:
         )
     if data and output.resolve() == data.resolve():
         raise GradwireError(f"{output} is the data itself. Write the predictions to another file.")
-    reads_tables = schema.layout is not None or not schema.inputs[0].pixels
+    reads_tables = schema.layout is not None or not schema.inputs[0].files
     if data and reads_tables and output.exists() and output.resolve().is_relative_to(data.resolve()):
         raise GradwireError(f"{output} is the data itself: every table in {data} is read. Choose another folder.")

@@ -26,6 +26,12 @@ from .request import PredictionRequest
 IN_MEMORY = Path("the input")
 
 
+def holds_rows(data: Any) -> bool:
+    """Whether data is dicts or a data frame, and so rows that name files."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    return isinstance(first, Mapping) or hasattr(first, "columns")
+
+
 def _is_sequence(value: Any) -> bool:
     is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
     return is_collection and getattr(value, "ndim", 1) > 0
