@@ -67,10 +67,8 @@ class FileReader:
                 columns[field.column], rescaled = self.match_training(field.files, columns[field.column], where)
             if field.labels:
                 columns[field.column] = field.labels.respell(columns[field.column])
-        names, warnings = (
-            np.array(next(iter(found.cells.values())), object),
-            warnings_from(found.faults, "not predicted"),
-        )
+        names = np.array(next(iter(found.cells.values())), object)
+        warnings = warnings_from(found.faults, "not predicted")
         usable, notices = screen_rows(fields, columns, warnings, None, where, lambda rows: listed(names[rows], 3))
         samples, about_labels = check_labels(RowSamples(fields, columns, precision).only(usable), fields, file.name)
         notices = found.notices + rescaled + notices + about_labels
