@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.declaration import Family
 from ....nodes.document import Annotation
 from ....nodes.document.cards import Box, box_around
-from ..widgets.text_painting import draw_text
+from ..widgets.painting import draw_box
+from ..widgets.text_painting import WRAPPED, draw_text, write_text
 from ..widgets.theme import color, family_color, font
 from .geometry import rectangle
 
@@ -26,12 +27,11 @@ COLORS = {
 """Each takes a family's colour, which both themes have."""
 
 _MARGIN = 12
-_WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 def text_size(text: str, width: float, pixels: int = 13) -> tuple[int, int]:
     """Return the size of a wrapped text with its margins, in a box of at most this width."""
-    size = QFontMetrics(font(pixels)).boundingRect(QRect(0, 0, int(width) - 2 * _MARGIN, 10**5), _WRAPPED, text).size()
+    size = QFontMetrics(font(pixels)).boundingRect(QRect(0, 0, int(width) - 2 * _MARGIN, 10**5), WRAPPED, text).size()
     return size.width() + 2 * _MARGIN + 2, size.height() + 2 * _MARGIN - 4
 
 
@@ -47,16 +47,12 @@ def description_box(text: str, drawn: Box) -> Box:
 
 
 def _paint_text(painter: QPainter, area: QRectF, text: str, tint: str, pixels: int = 13) -> None:
-    painter.setFont(font(pixels))
-    painter.setPen(color(tint))
-    painter.drawText(area.adjusted(_MARGIN, _MARGIN - 2, -_MARGIN, -4), _WRAPPED, text)
+    write_text(painter, area.adjusted(_MARGIN, _MARGIN - 2, -_MARGIN, -4), text, font(pixels), tint, WRAPPED)
 
 
 def paint_description(painter: QPainter, box: Box, text: str, extent: Box) -> None:
     """Paint the graph's description in its box. `extent` is that of the scene, and sets the font size."""
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(color("panel"))
-    painter.drawRoundedRect(rectangle(box), 9, 9)
+    draw_box(painter, rectangle(box), 9, color("panel"))
     _paint_text(painter, rectangle(box), text, "muted", _description_pixels(extent))
 
 
@@ -68,9 +64,8 @@ def paint_annotation(painter: QPainter, annotation: Annotation, selected: bool, 
     """Paint a note or a frame, with the handle that resizes it."""
     area, is_frame = rectangle(box_around(annotation)), annotation.kind == "frame"
     tint = family_color(COLORS.get(annotation.color, COLORS["grey" if is_frame else "yellow"]))
-    painter.setPen(QPen(color("accent"), 2) if selected else QPen(_faded(tint, 110), 1))
-    painter.setBrush(_faded(tint, 22 if is_frame else 44))
-    painter.drawRoundedRect(area, 11 if is_frame else 6, 11 if is_frame else 6)
+    edge = QPen(color("accent"), 2) if selected else QPen(_faded(tint, 110), 1)
+    draw_box(painter, area, 11 if is_frame else 6, _faded(tint, 22 if is_frame else 44), edge)
     painter.setPen(QPen(_faded(tint, 170), 1.2))
     corner = area.bottomRight() - QPointF(4, 4)
     painter.drawLines([QLineF(corner - QPointF(size, 0), corner - QPointF(0, size)) for size in (4, 8)])

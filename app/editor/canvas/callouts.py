@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import product
 
-from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 
-from ..widgets.text_painting import draw_lines
+from ..widgets.painting import draw_box, inset
+from ..widgets.text_painting import CENTER, WRAPPED, draw_lines, write_text
 from ..widgets.theme import color, font
 from .geometry import overlap_area
 from .painting import FAR_ZOOM
@@ -37,7 +38,7 @@ class Callout:
 
 def _text_height(text: str, face: QFont, max_lines: int) -> int:
     metrics = QFontMetrics(face)
-    needed = metrics.boundingRect(QRect(0, 0, _WIDTH - 2 * _PADDING - 2, 10**4), Qt.TextFlag.TextWordWrap, text)
+    needed = metrics.boundingRect(QRect(0, 0, _WIDTH - 2 * _PADDING - 2, 10**4), WRAPPED, text)
     return min(needed.height(), max_lines * metrics.lineSpacing())
 
 
@@ -47,7 +48,7 @@ def _button_height(fix: str) -> int:
 
 def _place(view: SceneView, card: QRectF, size: QSizeF, taken: list[QRectF]) -> QRectF:
     """Return the area below the card, unless the callout would cover less on another side."""
-    centred, room = card.center().x() - _WIDTH / 2, QRectF(view.rect()).adjusted(6, 6, -6, -6)
+    centred, room = card.center().x() - _WIDTH / 2, inset(view.rect(), 6)
     corners = (
         *product((centred, card.left()), (card.bottom() + _GAP, card.top() - _GAP - 6 - size.height())),
         (card.right() + 2 * _GAP, card.top()),
@@ -88,16 +89,11 @@ def place_callouts(view: SceneView) -> list[Callout]:
 
 def paint_callout(painter: QPainter, callout: Callout) -> None:
     """Paint a callout's message and button, in the widget's pixels."""
-    painter.setPen(color("error"))
-    painter.setBrush(color("panel"))
-    painter.drawRoundedRect(callout.area.adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+    draw_box(painter, inset(callout.area, 0.5), 8, color("panel"), color("error"))
     words = callout.area.adjusted(_PADDING, 7, -_PADDING, -5 - _button_height(callout.fix))
-    draw_lines(painter, words, callout.message, font(11), "text")
+    draw_lines(painter, words, callout.message, font(11))
     if callout.fix:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color("accent"))
-        painter.drawRoundedRect(callout.button, 5, 5)
-        painter.setFont(font(11, True))
-        painter.setPen(color("on_accent"))
-        centred = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignCenter
-        painter.drawText(callout.button.adjusted(4, 2, -4, -2), centred, callout.fix)
+        draw_box(painter, callout.button, 5, color("accent"))
+        write_text(
+            painter, callout.button.adjusted(4, 2, -4, -2), callout.fix, font(11, True), "on_accent", WRAPPED | CENTER
+        )

@@ -18,7 +18,8 @@ from ...formatting import count_text
 from ...inspection.pictures import Picture
 from ..plots.thumbnails import paint_thumbnail
 from ..state.document import Document
-from ..widgets.text_painting import LEFT, RIGHT, draw_lines, draw_text
+from ..widgets.painting import draw_box
+from ..widgets.text_painting import CENTER, LEFT, RIGHT, WRAPPED, draw_lines, draw_text, write_text
 from ..widgets.theme import color, family_color, font
 from .geometry import DETAIL_ZOOM, PADDING, PORT_RADIUS, CardLayout
 from .setting_field import paint_resting_field
@@ -26,7 +27,6 @@ from .setting_field import paint_resting_field
 OVERHANG = 14
 """How far a card's ports and badge stand out."""
 _MIN_PIXELS = 10
-_WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
 
 def legible_size(pixels: int, zoom: float) -> int:
@@ -137,9 +137,7 @@ def paint_card(
     if selected:
         edge, pixels = color("accent"), 2
     painter.setOpacity(0.5 if card.bypassed else painter.opacity())
-    painter.setPen(QPen(edge, pixels / min(max(zoom, 0.4), 1)))
-    painter.setBrush(color("card"))
-    painter.drawRoundedRect(layout.card, 9, 9)
+    draw_box(painter, layout.card, 9, color("card"), QPen(edge, pixels / min(max(zoom, 0.4), 1)))
     if zoom >= DETAIL_ZOOM:
         tagged = _paint_heading(painter, card, tint)
         if not layout.collapsed:
@@ -162,13 +160,11 @@ def _width(text: str, pixels: int, bold: bool = False) -> int:
 
 def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> bool:
     """Paint the title, and return whether there was room for the tag beside it."""
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(tint)
-    painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
+    draw_box(painter, QRectF(PADDING + 1, 14, 8, 8), 2, tint)
     heading = QRectF(26, 1, WIDTH - 35, HEADER)
     pixels = next((size for size in (13, 12, 11) if _width(card.title, size, True) < heading.width()), None)
     if pixels is None and " " in card.title.removesuffix(" ›"):
-        draw_lines(painter, heading.adjusted(0, 3, 0, 0), card.title, font(11, True), "text")
+        draw_lines(painter, heading.adjusted(0, 3, 0, 0), card.title, font(11, True))
         return False
     face = font(pixels or 11, True)
     title = QFontMetrics(face).elidedText(card.title, Qt.TextElideMode.ElideMiddle, int(heading.width()))
@@ -230,9 +226,7 @@ def _paint_briefly(
         area = QRectF(room.x(), room.y() + 4, room.width(), min(room.height() - 8, 72))
         paint_thumbnail(painter, area, picture, tint)
     elif room.height() > 7:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(tint)
-        painter.drawRoundedRect(QRectF(room.x(), room.y() + 3, room.width(), 5), 2, 2)
+        draw_box(painter, QRectF(room.x(), room.y() + 3, room.width(), 5), 2, tint)
         room.setTop(room.top() + 10)
         small = max(11, pixels * 7 // 8)
         # That a block repeats or a node is bypassed says more than its id does.
@@ -247,22 +241,18 @@ def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint:
     if picture:
         paint_thumbnail(painter, area, picture, tint)
     elif card.problems and not card.shape and not card.error:
-        painter.setFont(font(11))
-        painter.setPen(color("warning"))
-        painter.drawText(area, _WRAPPED, card.problems[0].message.partition(". ")[0].removesuffix(".") + ".")
+        first_sentence = card.problems[0].message.partition(". ")[0].removesuffix(".") + "."
+        write_text(painter, area, first_sentence, font(11), "warning", WRAPPED | Qt.AlignmentFlag.AlignLeft)
     else:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color("canvas", 110))
         tiles = 3 if card.is_image else 1
         width = (area.width() - 3 * (tiles - 1)) / tiles
         for tile in range(tiles):
-            painter.drawRoundedRect(QRectF(area.left() + tile * (width + 3), area.top(), width, area.height()), 3, 3)
+            box = QRectF(area.left() + tile * (width + 3), area.top(), width, area.height())
+            draw_box(painter, box, 3, color("canvas", 110))
 
 
 def _paint_badge(painter: QPainter, tint: QColor, text: str) -> None:
     width = max(18, _width(text, 11, True) + 12)
     badge = QRectF(WIDTH - 14 - width, -9, width, 18)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(tint)
-    painter.drawRoundedRect(badge, 9, 9)
-    draw_text(painter, badge, text, font(11, True), "on_accent", Qt.AlignmentFlag.AlignCenter)
+    draw_box(painter, badge, 9, tint)
+    draw_text(painter, badge, text, font(11, True), "on_accent", CENTER)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTr
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
+from ..widgets.painting import draw_box, inset, smooth_painter
 from ..widgets.theme import color
 from .geometry import rectangle
 from .painting import paint_overview
@@ -134,19 +135,15 @@ class Minimap(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (extent := self._view.scene.extent):
             return
-        whole = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
+        whole = inset(self.rect(), 0.5)
         seen = self._transform(extent).mapRect(rectangle(self._view.in_view))
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(color("raised"))
-            painter.setBrush(color("panel", 235))
-            painter.drawRoundedRect(whole, 7, 7)
+        with smooth_painter(self) as painter:
+            draw_box(painter, whole, 7, color("panel", 235), color("raised"))
             painter.setOpacity(0.75)
             painter.drawPixmap(0, 0, self._miniature(extent))
             painter.setOpacity(1)
-            painter.setPen(QPen(color("text", 170), 1))
-            painter.setBrush(color("text", 22))
-            painter.drawRoundedRect(seen.adjusted(-1, -1, 1, 1).intersected(whole.adjusted(3, 3, -3, -3)), 2, 2)
+            frame = inset(seen, -1).intersected(inset(whole, 3))
+            draw_box(painter, frame, 2, color("text", 22), QPen(color("text", 170), 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._held = True

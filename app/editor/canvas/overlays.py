@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QFontMetricsF, QPainter
 
-from ..widgets.text_painting import draw_text
+from ..widgets.painting import draw_box
+from ..widgets.text_painting import CENTER, WRAPPED, draw_text, write_text
 from ..widgets.theme import color, font
 from .geometry import overlap_area
 from .scene_view import SceneView
@@ -41,14 +42,10 @@ def paint_overlays(painter: QPainter, view: SceneView, title_width: float, notic
         draw_text(painter, QRectF(16, 8, whole.width() / 2, 26), document.name, font(13, True), tint)
     if notice:
         needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, whole.width() - title_width - 52)
-        painter.setPen(color("warning"))
-        painter.setBrush(color("panel"))
         pill = QRectF(whole.width() - needed - 12, 8, needed, 26)
-        painter.drawRoundedRect(pill, 13, 13)
+        draw_box(painter, pill, 13, color("panel"), color("warning"))
         draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")
     if view.scene.extent is None:
         keys = (action.shortcut().toString() for action in view.actions() if "Add a node" in action.iconText())
-        painter.setFont(font(14))
-        painter.setPen(color("muted"))
         hint = _EMPTY_HINT.format(key=next(filter(None, keys), "Tab"))
-        painter.drawText(whole.adjusted(24, 0, -24, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, hint)
+        write_text(painter, whole.adjusted(24, 0, -24, 0), hint, font(14), "muted", CENTER | WRAPPED)

@@ -13,7 +13,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF
 from ....nodes.declaration import Family
 from ....nodes.document.cards import Box, box_around
 from ....nodes.numerals import number_text
-from ..widgets.text_painting import draw_text
+from ..widgets.text_painting import CENTER, draw_text
 from ..widgets.theme import color, family_color, font
 from .annotations import paint_annotation, paint_description
 from .cards import OVERHANG, legible_size, paint_card
@@ -23,8 +23,6 @@ from .scene import Scene
 
 FAR_ZOOM = 0.25
 """Below it, nodes are plain boxes and wires straight lines."""
-
-_CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
 @lru_cache(maxsize=32)
@@ -102,7 +100,7 @@ def _paint_label(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -
     face = font(legible_size(11, zoom))
     area = label_area(scene, item, face.pixelSize() + 6)
     if area and area.size[0] > min(QFontMetrics(face).horizontalAdvance(item.label), 200):
-        draw_text(painter, rectangle(area), item.label, face, "muted", _CENTRED)
+        draw_text(painter, rectangle(area), item.label, face, "muted", CENTER)
 
 
 def _wire_pen(scene: Scene, item: WireItem, selected: bool, gradient: float | None, zoom: float) -> QPen:
@@ -134,7 +132,7 @@ def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) ->
         painter.drawEllipse(QPointF(*point), radius, radius)
     if gradient is not None:
         spot, text = item.path.pointAtPercent(0.5), number_text(gradient, 1 if gradient < 0.1 else 2)
-        draw_text(painter, QRectF(spot.x() - 26, spot.y() - 21, 52, 16), text, font(10), "text", _CENTRED)
+        draw_text(painter, QRectF(spot.x() - 26, spot.y() - 21, 52, 16), text, font(10), "text", CENTER)
     if item.label:
         _paint_label(painter, scene, item, zoom)
 

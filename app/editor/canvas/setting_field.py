@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPen
 
 from ....nodes.document.cards import ROW, WIDTH
+from ..widgets.painting import draw_box
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
 from .geometry import DETAIL_ZOOM, PADDING, CardLayout
@@ -43,7 +44,5 @@ def paint_resting_field(painter: QPainter, text: str) -> None:
 
 def paint_hovered_field(painter: QPainter, area: QRectF, text: str, zoom: float) -> None:
     """Paint the main setting as a framed field, as it looks while the pointer is on its card."""
-    painter.setPen(QPen(color("accent"), 1 / min(zoom, 1)))
-    painter.setBrush(color("field"))
-    painter.drawRoundedRect(area, 5, 5)
+    draw_box(painter, area, 5, color("field"), QPen(color("accent"), 1 / min(zoom, 1)))
     _paint_text(painter, area, text, 11 if zoom >= DETAIL_ZOOM else round(10 / zoom), "text")

@@ -13,6 +13,7 @@ from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
 from ..widgets.picture_export import Paintable
+from ..widgets.text_painting import CENTER
 from .export import TEXT_ON_SCREEN, PictureSize
 
 _PRESETS = {
@@ -69,7 +70,7 @@ class SizeDialog(QDialog):
         self.height_field = _field("Height", _SHORTEST_SIDE, _LONGEST_SIDE)
         self.text_field = _field("Text size", 8, 200)
         self._fields = self.width_field, self.height_field, self.text_field
-        self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.preview = QLabel(alignment=CENTER)
         self.preview.setFixedSize(_PREVIEW)
         self.preview.setAccessibleName("Preview")
         self.save = button("Save…", lambda: self._finish(self.SAVE), "primary")

@@ -10,6 +10,8 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QFontMetricsF, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from ..widgets.painting import draw_box
+from ..widgets.text_painting import write_text
 from ..widgets.theme import color, font
 from .colors import resolve_color
 from .geometry import LOW_PLOT
@@ -32,10 +34,8 @@ def _paint_line(painter: QPainter, room: QRectF, line: TipLine) -> None:
     if line.color is not None:
         painter.fillRect(QRectF(room.left(), room.center().y() - 1.5, 9, 3), resolve_color(line.color))
         room = room.adjusted(14, 0, 0, 0)
-    painter.setFont(font(11))
-    painter.setPen(color("text"))
     text = QFontMetricsF(font(11)).elidedText(line.text, Qt.TextElideMode.ElideRight, room.width())
-    painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+    write_text(painter, room, text, font(11), "text", Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine)
 
 
 class ChartTooltip(QWidget):
@@ -99,9 +99,7 @@ class ChartTooltip(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if self._mark is not None:
             self._paint_mark(painter, self._mark)
-        painter.setPen(color("raised"))
-        painter.setBrush(color("card", 245))
-        painter.drawRoundedRect(box, 5, 5)
+        draw_box(painter, box, 5, color("card", 245), color("raised"))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

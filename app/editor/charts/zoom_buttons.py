@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Literal
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QLineF, QPointF, QSize, Qt
+from PySide6.QtGui import QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
+from ..widgets.painting import draw_box, inset, smooth_painter
 from ..widgets.theme import color
 
 SIZE = QSize(22, 18)
@@ -30,11 +31,9 @@ class ZoomButton(QAbstractButton):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         is_lit = self.isChecked() or self._kind == "reset"
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(color("accent" if self.underMouse() or self.isChecked() else "raised"))
-            painter.setBrush(color("card"))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
+        with smooth_painter(self) as painter:
+            edge = color("accent" if self.underMouse() or self.isChecked() else "raised")
+            draw_box(painter, inset(self.rect(), 0.5), 4, color("card"), edge)
             pen = QPen(color("accent" if is_lit else "muted"), 1.2)
             painter.setPen(pen)
             painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QAction, QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtCore import QRectF, Signal
+from PySide6.QtGui import QAction, QFontMetrics, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame
 
 from ..state.activities import ACTIVITIES, BUILD, Activity
 from ..widgets.icon_button import IconButton
 from ..widgets.layouts import column
+from ..widgets.painting import draw_box, smooth_painter
 from ..widgets.shortcuts import with_key
+from ..widgets.text_painting import CENTER, write_text
 from ..widgets.theme import color, font
 
 
@@ -28,14 +30,9 @@ class _ActivityButton(IconButton):
             return
         width = max(16, QFontMetrics(font(10, True)).horizontalAdvance(self.badge) + 8)
         pill = QRectF(self.width() - width - 5, (self.height() - 16) / 2, width, 16)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(color(self.badge_tint))
-            painter.drawRoundedRect(pill, 8, 8)
-            painter.setFont(font(10, True))
-            painter.setPen(color("panel"))
-            painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, self.badge)
+        with smooth_painter(self) as painter:
+            draw_box(painter, pill, 8, color(self.badge_tint))
+            write_text(painter, pill, self.badge, font(10, True), "panel", CENTER)
 
 
 class ActivityBar(QFrame):

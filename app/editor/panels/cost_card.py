@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ..widgets.controls import label
 from ..widgets.layouts import column, row
+from ..widgets.painting import draw_box, smooth_painter
 from ..widgets.text import tooltip
 from ..widgets.theme import color, font
 
@@ -48,8 +49,5 @@ class CostCard(QWidget):
         self.setVisible(bool(shapes or facts))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(color("card"))
-            painter.drawRoundedRect(QRectF(self.rect()), 8, 8)
+        with smooth_painter(self) as painter:
+            draw_box(painter, QRectF(self.rect()), 8, color("card"))

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ..plots.thumbnails import paint_photo
-from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.text_painting import CENTER, RIGHT, draw_text
 from ..widgets.theme import color, font
 
 _MAX_CLASSES = 30
@@ -79,4 +79,4 @@ class Thumbnails(QWidget):
                 paint_photo(painter, area, picture)
                 if self._captions:
                     under = QRectF(area.left(), area.bottom(), area.width(), 15)
-                    draw_text(painter, under, self._captions[place], font(10), "muted", Qt.AlignmentFlag.AlignCenter)
+                    draw_text(painter, under, self._captions[place], font(10), "muted", CENTER)

@@ -29,6 +29,7 @@ from ..state import block_edits
 from ..state.document import Document
 from ..widgets.controls import hint_label, label
 from ..widgets.layouts import column
+from ..widgets.painting import draw_box, inset
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, family_color, font
@@ -120,12 +121,9 @@ class _Delegate(QStyledItemDelegate):
             return
         area, state = QRectF(option.rect).adjusted(4, 1, -4, -1), QStyle.StateFlag
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(color("accent") if option.state & state.State_HasFocus else Qt.PenStyle.NoPen)
-        painter.setBrush(color("hover", 255 if option.state & state.State_Selected else 0))
-        painter.drawRoundedRect(area.adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(family_color(line.family))
-        painter.drawRoundedRect(QRectF(area.left() + 7, area.top() + 8, 8, 8), 2, 2)
+        edge = color("accent") if option.state & state.State_HasFocus else Qt.PenStyle.NoPen
+        draw_box(painter, inset(area, 0.5), 5, color("hover", 255 if option.state & state.State_Selected else 0), edge)
+        draw_box(painter, QRectF(area.left() + 7, area.top() + 8, 8, 8), 2, family_color(line.family))
         upper = QRectF(area.left() + 22, area.top() + 3, area.width() - 28, 17)
         lower = upper.translated(0, 16)
         draw_text(painter, upper, line.name, font(13), "text")

@@ -16,6 +16,7 @@ from ..state.catalog import CatalogItem
 from ..state.document import Document
 from ..widgets.controls import label
 from ..widgets.layouts import column
+from ..widgets.painting import draw_box, smooth_painter
 from ..widgets.text import tooltip
 from ..widgets.theme import color, family_color, font
 
@@ -48,8 +49,7 @@ def _icon(paint: Callable[[QPainter], None]) -> QIcon:
     """Return an icon that looks the same in a selected row."""
     pixmap = QPixmap(32, 32)
     pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    with smooth_painter(pixmap) as painter:
         paint(painter)
     icon = QIcon(pixmap)
     icon.addPixmap(pixmap, QIcon.Mode.Selected)
@@ -63,9 +63,7 @@ def _paint_chevron(is_open: bool, painter: QPainter) -> None:
 
 
 def _paint_swatch(family: Family, painter: QPainter) -> None:
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(family_color(family))
-    painter.drawRoundedRect(QRectF(6, 8, 16, 16), 4, 4)
+    draw_box(painter, QRectF(6, 8, 16, 16), 4, family_color(family))
 
 
 class NodeList(QListWidget):

@@ -12,10 +12,9 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ...authoring.template_gallery import PreviewKind, TemplatePreview
 from ..widgets.painting import paint_pixels
-from ..widgets.text_painting import LEFT, RIGHT, draw_lines, draw_text
+from ..widgets.text_painting import CENTER, LEFT, RIGHT, draw_lines, draw_text
 from ..widgets.theme import color, font
 
-_CENTRED = Qt.AlignmentFlag.AlignCenter
 _CLASS_TINTS = ("accent", "validation", "target_wire")
 _GAP = 4
 
@@ -69,7 +68,7 @@ def _paint_labelled(painter: QPainter, area: QRectF, preview: TemplatePreview) -
         _paint_image(painter, QRectF(left + (pitch - side) / 2, top, side, side), pixels)
         face = font(13, True) if len(name) == 1 else font(11)
         line = QRectF(left, top + side + 3, pitch, 18)
-        draw_text(painter, line, _marked(name, wrong), face, "error" if wrong else "text", _CENTRED)
+        draw_text(painter, line, _marked(name, wrong), face, "error" if wrong else "text", CENTER)
 
 
 def _paint_images(painter: QPainter, area: QRectF, images: NDArray[Any]) -> QRectF:
@@ -127,10 +126,10 @@ def _paint_untrained(painter: QPainter, area: QRectF, preview: TemplatePreview) 
     side = area.height() - 14
     covered = _paint_images(painter, QRectF(area.center().x() - 97, area.top() + 7, side, side), preview.images)
     arrow = QRectF(covered.right(), area.top(), 28, area.height())
-    draw_text(painter, arrow, "→", font(14), "muted", _CENTRED)
+    draw_text(painter, arrow, "→", font(14), "muted", CENTER)
     height = 2 * QFontMetricsF(font(11)).lineSpacing()
     words = QRectF(arrow.right(), area.center().y() - height / 2, 84, height)
-    draw_lines(painter, words, preview.labels[0], font(11), "text")
+    draw_lines(painter, words, preview.labels[0], font(11))
 
 
 _PAINTERS: dict[PreviewKind, Callable[[QPainter, QRectF, TemplatePreview], None]] = {

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QKeyEvent, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
 from ...authoring.graphs import load_template
 from ...authoring.template_gallery import GalleryEntry, TemplatePreview
 from ..widgets.controls import label
+from ..widgets.painting import draw_box, smooth_painter
 from ..widgets.text import tooltip
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
@@ -47,13 +48,10 @@ class TemplateTile(QPushButton):
         super().paintEvent(event)
         picture = QRectF(7, 7, self.width() - 14, _PICTURE_HEIGHT)
         line = QRectF(13, picture.bottom() + 6, self.width() - 22, 20)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        with smooth_painter(self) as painter:
             draw_text(painter, line, self._entry.title, font(13, True), "text")
             draw_text(painter, line.translated(0, 19), self._entry.summary, font(12), "muted")
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(color("canvas"))
-            painter.drawRoundedRect(picture, 6, 6)
+            draw_box(painter, picture, 6, color("canvas"))
             if self.preview:
                 paint_preview(painter, picture, self.preview)
         if not self._asked:

@@ -16,8 +16,8 @@ from ...inspection.pictures import OF_SEQUENCES, Picture
 from ..charts import span_of
 from ..charts.colors import lookup_table, resolve_color
 from ..charts.spec import ColorScale
-from ..widgets.painting import fill_sharply, fitted, paint_pixels
-from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.painting import draw_box, fill_sharply, fitted, paint_pixels
+from ..widgets.text_painting import RIGHT, WRAPPED, draw_text
 from ..widgets.theme import color, font
 from .pictures.color_scales import as_bytes
 
@@ -76,12 +76,9 @@ def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor)
     fill.setAlpha(105)
     for place, index in enumerate(order[:fitting].tolist()):
         row, value = QRectF(area.left(), area.top() + place * pitch, area.width(), pitch - 2), float(values[index])
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color("canvas", 110))
-        painter.drawRoundedRect(row, 3, 3)
-        painter.setBrush(fill)
+        draw_box(painter, row, 3, color("canvas", 110))
         bar = QRectF(row.left() - low * scale, row.top(), value * scale, row.height())
-        painter.drawRoundedRect(bar.normalized(), 3, 3)
+        draw_box(painter, bar.normalized(), 3, fill)
         figure = f"{value:.0%}" if classes else number_text(value)
         taken = QFontMetrics(face).horizontalAdvance(figure) + 9
         draw_text(painter, row.adjusted(5, 0, -taken, 0), picture.names[index], face, "text")
@@ -125,7 +122,7 @@ def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture) -> None:
         painter.setPen(color("text"))
         lines = (area.height() - 2) // painter.fontMetrics().lineSpacing() * painter.fontMetrics().lineSpacing()
         room = QRectF(area.topLeft(), QSizeF(area.width(), lines))
-        painter.drawText(room, Qt.TextFlag.TextWordWrap, " ".join(picture.names))
+        painter.drawText(room, WRAPPED, " ".join(picture.names))
     elif picture.kind == "lines":
         _paint_lines(painter, area, picture)
     else:

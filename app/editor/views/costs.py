@@ -17,6 +17,7 @@ from ..state.run_session import RunSession
 from ..widgets.collapsible import draw_chevron
 from ..widgets.layouts import column
 from ..widgets.lists import RowTable, paint_row
+from ..widgets.painting import draw_box
 from ..widgets.picture_export import Paintable
 from ..widgets.table_picture import PrintedColumn, table_drawing
 from ..widgets.text import tooltip
@@ -116,9 +117,7 @@ class _Delegate(QStyledItemDelegate):
             left, middle = area.left() + _INDENT * depth, area.center().y()
             if line.path in summary.analysis.bodies:
                 draw_chevron(painter, QPointF(left + 4, middle), line.path in self._model.opened)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(family_color(summary.family(line)))
-            painter.drawRoundedRect(QRectF(left + 14, middle - 4, 8, 8), 2, 2)
+            draw_box(painter, QRectF(left + 14, middle - 4, 8, 8), 2, family_color(summary.family(line)))
             area.setLeft(left + 28)
             # An id's end tells it from its neighbours.
             text = QFontMetricsF(font(12)).elidedText(text, Qt.TextElideMode.ElideMiddle, area.width())

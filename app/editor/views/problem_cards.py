@@ -18,6 +18,7 @@ from ..widgets.controls import button, label
 from ..widgets.escape import EscapeFilter
 from ..widgets.host_window import run_command
 from ..widgets.layouts import Part, column, row
+from ..widgets.text_painting import CENTER, WRAPPED
 from ..widgets.theme import color
 
 _MAX_SHOWN = 3
@@ -36,7 +37,7 @@ def problem_title(document: Document, problem: Problem) -> str:
 class FixButton(QPushButton):
     """A button that wraps its text, which names nodes and so may be long."""
 
-    _FLAGS = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+    _FLAGS = CENTER | WRAPPED
 
     def __init__(self, text: str, pressed: Callable[[], object]) -> None:
         super().__init__(text.replace("&", "&&"))

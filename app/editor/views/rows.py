@@ -13,6 +13,7 @@ from ...formatting import rows_text
 from ..state.document import Document
 from ..widgets.controls import ElidedLabel, hint_label
 from ..widgets.layouts import column
+from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font
 from .tables import ROOT, Index, Role, set_up_table
 
@@ -49,7 +50,7 @@ class _Model(QAbstractTableModel):
         if role == Role.DisplayRole:
             return cell_text(value, 10) if isinstance(value, float) else str(value)[:200]
         if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            return RIGHT
         return color("muted") if role == Role.ForegroundRole and value is None else None
 
 

@@ -29,7 +29,7 @@ from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.dialogs import ask_choice
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
-from ..widgets.text_painting import draw_text
+from ..widgets.text_painting import LEFT, draw_text
 from ..widgets.theme import font
 from .tables import Index, Role, set_up_table
 
@@ -129,7 +129,7 @@ class RunsPage(QWidget):
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
-        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        table.horizontalHeader().setDefaultAlignment(LEFT)
         table.setShowGrid(False)
         table.setItemDelegateForColumn(_NAME, _NameDelegate(table))
         table.sortByColumn(0, Qt.SortOrder.DescendingOrder)

@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 )
 
 from .text import tooltip
+from .text_painting import CENTER, WRAPPED
 from .theme import font
 
 
@@ -51,7 +52,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 def hint_label(text: str = "") -> QLabel:
     """Return a centred, muted label, for what an empty view says."""
     result = label(text, "muted", wrap=True)
-    result.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    result.setAlignment(CENTER)
     result.setMargin(12)
     return result
 
@@ -105,7 +106,7 @@ class ElidedLabel(QLabel):
         with QPainter(self) as painter:
             area, text = self.contentsRect(), self.text()
             if not self._fits_one_line():
-                wrapping = self.alignment() | Qt.TextFlag.TextWordWrap
+                wrapping = self.alignment() | WRAPPED
                 for face in (font(11), font(10)):
                     if area.contains(QFontMetrics(face).boundingRect(area, wrapping, text)):
                         painter.setFont(face)

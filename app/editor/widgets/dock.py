@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QWidget
 
 from .controls import button
 from .layouts import row
+from .painting import draw_box
 from .text_painting import draw_text
 from .theme import color, font
 
@@ -46,12 +47,11 @@ class _Grip(QWidget):
                 draw_text(painter, area.adjusted(12, 0, -30, 0), self._dock.windowTitle(), font(12, True), "muted")
                 return
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(color("muted" if self.underMouse() else "raised"))
             if self._dock.has_grip_at_side:
-                painter.drawRoundedRect(QRectF(3, area.center().y() - 14, 3, 28), 1.5, 1.5)
+                grip = QRectF(3, area.center().y() - 14, 3, 28)
             else:
-                painter.drawRoundedRect(QRectF(area.center().x() - 14, 4, 28, 3), 1.5, 1.5)
+                grip = QRectF(area.center().x() - 14, 4, 28, 3)
+            draw_box(painter, grip, 1.5, color("muted" if self.underMouse() else "raised"))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         dock, menu = self._dock, QMenu(self)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import cache
 
-from PySide6.QtCore import QEvent, QObject, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPen, QRegion
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QPaintEvent, QPen, QRegion
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QSplitter, QWidget
 
+from .painting import inset, smooth_painter
 from .theme import color
 
 _BY_KEYBOARD = Qt.WidgetAttribute.WA_KeyboardFocusChange
@@ -40,14 +41,11 @@ class FocusRing(QWidget):
         return False
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        with smooth_painter(self) as painter:
             # The inner line sets it off from a button of its own colour.
-            for tint, inset, width in (("panel", 2.5, 1), ("accent", 1, 2)):
+            for tint, margin, width in (("panel", 2.5, 1), ("accent", 1, 2)):
                 painter.setPen(QPen(color(tint), width))
-                painter.drawRoundedRect(
-                    QRectF(self.rect()).adjusted(inset, inset, -inset, -inset), 6 - inset, 6 - inset
-                )
+                painter.drawRoundedRect(inset(self.rect(), margin), 6 - margin, 6 - margin)
 
 
 def _mark(_: QWidget | None, widget: QWidget | None) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView, QTableWidget
 
 from .host_window import focus_canvas
+from .text_painting import CENTER, LEFT, WRAPPED, write_text
 from .theme import color, font
 
 
@@ -25,7 +26,7 @@ def read_only_table(name: str, headers: Sequence[str]) -> QTableWidget:
     table = QTableWidget(0, len(headers))
     table.setAccessibleName(name)
     table.setHorizontalHeaderLabels(headers)
-    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+    table.horizontalHeader().setDefaultAlignment(LEFT)
     table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     table.verticalHeader().hide()
     table.verticalHeader().setDefaultSectionSize(26)
@@ -118,8 +119,4 @@ class RowTable(QTableView):
         super().paintEvent(event)
         if not self._rows.rowCount():
             with QPainter(self.viewport()) as painter:
-                painter.setFont(font(13))
-                painter.setPen(color("muted"))
-                painter.drawText(
-                    self.viewport().rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint
-                )
+                write_text(painter, self.viewport().rect(), self.hint, font(13), "muted", CENTER | WRAPPED)

@@ -1,4 +1,4 @@
-"""Painting rules and arrays of pixels, for thumbnails and charts."""
+"""Painting rounded boxes, rules and arrays of pixels."""
 
 from __future__ import annotations
 
@@ -7,8 +7,29 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter, QPen
+
+
+def smooth_painter(device: QPaintDevice) -> QPainter:
+    """Begin painting with antialiasing. Use the painter in a `with` statement, which ends it."""
+    painter = QPainter(device)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    return painter
+
+
+def draw_box(
+    painter: QPainter, area: QRectF, radius: float, fill: QColor, edge: QPen | QColor | Qt.PenStyle = Qt.PenStyle.NoPen
+) -> None:
+    """Draw a filled rectangle with round corners. The painter keeps this pen and brush."""
+    painter.setPen(edge)
+    painter.setBrush(fill)
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def inset(area: QRect | QRectF, margin: float) -> QRectF:
+    """Return an area less a margin on all sides. A margin of 0.5 puts a thin outline on whole pixels."""
+    return QRectF(area).adjusted(margin, margin, -margin, -margin)
 
 
 def fill_sharply(painter: QPainter, area: QRectF, tint: QColor) -> None:

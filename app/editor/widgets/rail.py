@@ -7,6 +7,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from .icons import ICON_SIZE, paint_icon
+from .text_painting import write_text
 from .theme import color, font
 
 RAIL_WIDTH = 26
@@ -32,6 +33,5 @@ class Rail(QPushButton):
             paint_icon(painter, self._icon_name, QPointF((RAIL_WIDTH - ICON_SIZE) / 2, 12), color("accent"))
             painter.translate(RAIL_WIDTH, 36)
             painter.rotate(90)
-            painter.setFont(font(12))
-            painter.setPen(color("text"))
-            painter.drawText(QRect(0, 0, self.height(), RAIL_WIDTH), Qt.AlignmentFlag.AlignVCenter, self.text())
+            line = QRect(0, 0, self.height(), RAIL_WIDTH)
+            write_text(painter, line, self.text(), font(12), "text", Qt.AlignmentFlag.AlignVCenter)

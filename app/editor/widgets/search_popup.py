@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 from .controls import label
 from .fuzzy_search import rank
 from .layouts import column
+from .painting import draw_box, inset, smooth_painter
 from .text_painting import RIGHT, draw_text
 from .theme import color, font
 
@@ -67,13 +68,10 @@ class _Rows(QStyledItemDelegate):
     ) -> None:
         choice, row = self._popup.choices[index.row()], QRectF(self._popup.list.visualRect(index))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
         if index.row() == self._popup.list.currentRow():
-            painter.setBrush(color("accent", 55))
-            painter.drawRoundedRect(row, 5, 5)
+            draw_box(painter, row, 5, color("accent", 55))
         if choice.tint:
-            painter.setBrush(choice.tint)
-            painter.drawRoundedRect(QRectF(row.left() + 9, row.center().y() - 4, 8, 8), 2, 2)
+            draw_box(painter, QRectF(row.left() + 9, row.center().y() - 4, 8, 8), 2, choice.tint)
         row.adjust(25 if choice.tint else 9, 0, -9, 0)
         draw_text(painter, row, choice.title, font(13), "text")
         row.setLeft(row.left() + QFontMetricsF(font(13)).horizontalAdvance(choice.title) + 14)
@@ -180,8 +178,5 @@ class SearchPopup(QWidget):
         return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(color("faint"))
-            painter.setBrush(color("panel"))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
+        with smooth_painter(self) as painter:
+            draw_box(painter, inset(self.rect(), 0.5), 10, color("panel"), color("faint"))

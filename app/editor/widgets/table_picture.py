@@ -11,11 +11,11 @@ from PySide6.QtGui import QFontMetricsF, QPainter
 from PySide6.QtWidgets import QTableView
 
 from .picture_export import Paintable
+from .text_painting import WRAPPED
 from .theme import color, font
 
 _MAX_ROWS, _MAX_COLUMNS, _WIDEST_CELL, _HIGHEST_CELL = 200, 16, 480, 64
 _MARGIN, _GAP, _PADDING = 16, 24, 4
-_WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def columns_of(table: QTableView) -> list[PrintedColumn]:
 
 def _extent(text: str, bold: bool) -> QRectF:
     room = QRectF(0, 0, _WIDEST_CELL, _HIGHEST_CELL)
-    return QFontMetricsF(font(12, bold)).boundingRect(room, _WRAPPED, text or " ").intersected(room)
+    return QFontMetricsF(font(12, bold)).boundingRect(room, WRAPPED, text or " ").intersected(room)
 
 
 def _limits_note(rows: int, columns: int) -> str:
@@ -71,7 +71,7 @@ def table_drawing(title: str, columns: Sequence[PrintedColumn]) -> Paintable:
             left = _MARGIN
             for text, column, room in zip(line, columns, widths, strict=True):
                 side = Qt.AlignmentFlag.AlignRight if column.is_number else Qt.AlignmentFlag.AlignLeft
-                painter.drawText(QRectF(left, top + _PADDING, room, height - _PADDING), side | _WRAPPED, text)
+                painter.drawText(QRectF(left, top + _PADDING, room, height - _PADDING), side | WRAPPED, text)
                 left += room + _GAP
             top += height
             painter.fillRect(_MARGIN, top - 1, width, 1, color("line" if row else "muted"))

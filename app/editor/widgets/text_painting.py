@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 
 from .theme import color
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTER = Qt.AlignmentFlag.AlignCenter
+WRAPPED = Qt.TextFlag.TextWordWrap
+
+
+def write_text(painter: QPainter, area: QRect | QRectF, text: str, face: QFont, tint: str, flags: int) -> None:
+    """Draw a whole text in the theme's colour `tint`. `flags` are Qt's for its alignment and wrapping."""
+    painter.setFont(face)
+    painter.setPen(color(tint))
+    painter.drawText(area, flags, text)
 
 
 def draw_text(
@@ -16,16 +25,11 @@ def draw_text(
 ) -> None:
     """Draw one line of text in the theme's colour `tint`, elided if it does not fit."""
     if text:
-        painter.setFont(face)
-        painter.setPen(color(tint))
-        painter.drawText(
-            area,
-            align | Qt.TextFlag.TextSingleLine,
-            QFontMetricsF(face).elidedText(text, Qt.TextElideMode.ElideRight, area.width()),
-        )
+        shown = QFontMetricsF(face).elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        write_text(painter, area, shown, face, tint, align | Qt.TextFlag.TextSingleLine)
 
 
-def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:
+def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont) -> None:
     """Draw wrapped text on as many whole lines as fit. The last line is elided if need be."""
     metrics, words = QFontMetricsF(face), text.split()
     count = max(1, int((area.height() + 1) // metrics.lineSpacing()))
@@ -34,5 +38,5 @@ def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont, tint: st
         while taken < len(words) and metrics.horizontalAdvance(" ".join(words[: taken + 1])) < area.width():
             taken += 1
         line = QRectF(area.left(), area.top() + place * metrics.lineSpacing(), area.width(), metrics.lineSpacing())
-        draw_text(painter, line, " ".join(words[:taken]), face, tint)
+        draw_text(painter, line, " ".join(words[:taken]), face, "text")
         del words[:taken]

@@ -9,6 +9,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from .controls import announce, set_role
+from .text_painting import CENTER
 
 
 class Toast(QLabel):
@@ -23,7 +24,7 @@ class Toast(QLabel):
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
         self.setMargin(10)
-        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setAlignment(CENTER)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.hide)
         self.hide()

@@ -14,6 +14,7 @@ from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 
 from .....nodes.numerals import number_text
 from ...widgets.painting import fill_sharply
+from ...widgets.text_painting import RIGHT
 from ...widgets.theme import color, font
 from ..geometry import CoordinateSystem, from_axis, to_axis
 from ..spec import Axis, Span
@@ -179,7 +180,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
             painter.save()
             painter.translate(QPointF((place - low) / (high - low) * self.size().width(), 7))
             painter.rotate(-_SLANT)
-            flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+            flags = RIGHT | Qt.TextFlag.TextDontClip
             painter.drawText(QRectF(-400, -8, 400, 16), flags, text)
             painter.restore()
 

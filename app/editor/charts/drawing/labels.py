@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
+from ...widgets.painting import draw_box
+from ...widgets.text_painting import CENTER
 from ...widgets.theme import color, font
 from ..colors import resolve_color
 from ..geometry import LOW_PLOT, CoordinateSystem, floats
@@ -30,7 +32,7 @@ class PlacedText:
     color: Color = "muted"
     size: int = 11
     bold: bool = False
-    align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignCenter
+    align: Qt.AlignmentFlag = CENTER
     upright: bool = False
     boxed: bool = False
     backed: bool = False
@@ -153,9 +155,7 @@ class TextOverlay(pg.GraphicsObject):  # type: ignore[misc]
             area, face = text.area, font(text.size, text.bold)
             painter.save()
             if text.boxed:
-                painter.setPen(color("raised"))
-                painter.setBrush(color("card", 240))
-                painter.drawRoundedRect(area, 5, 5)
+                draw_box(painter, area, 5, color("card", 240), color("raised"))
                 area = area.adjusted(5, 0, -5, 0)
             if text.backed:
                 painter.fillRect(area.adjusted(-2, 0, 2, 0), color("panel", 220))

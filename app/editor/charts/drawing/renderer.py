@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
+from ...widgets.text_painting import LEFT
 from ...widgets.theme import color, shown_theme
 from .. import zoom_buttons
 from ..geometry import CoordinateSystem, home_spans
@@ -21,7 +22,6 @@ from .labels import PlacedText, TextOverlay, place_labels
 from .legend import ROW_HEIGHT, Legend
 from .view_box import ChartViewBox
 
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _TITLE_ROOM, _HEADING_ROOM = 15, 24
 _DEEPEST_ZOOM, _WIDEST_ZOOM = 1e-5, 20
 """The least and most that may be in view, as multiples of the whole chart."""
@@ -160,10 +160,10 @@ class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
         """Place the title or caption, and the legend. Returns where they end."""
         top, indent, layers = room.top(), 0.0, spec.layers
         if self._for_export:
-            texts.append(PlacedText(spec.title, QRectF(room.left(), top, room.width(), 18), "text", 13, True, _LEFT))
+            texts.append(PlacedText(spec.title, QRectF(room.left(), top, room.width(), 18), "text", 13, True, LEFT))
             top, layers = top + _HEADING_ROOM, self._layers
         elif spec.caption:
-            texts.append(PlacedText(spec.caption, QRectF(room.left(), top, room.width(), ROW_HEIGHT), align=_LEFT))
+            texts.append(PlacedText(spec.caption, QRectF(room.left(), top, room.width(), ROW_HEIGHT), align=LEFT))
             indent = text_width(spec.caption) + 16
         legend_room = QRectF(room.left(), top, room.width(), room.height() * (0.3 if self._for_export else 0.22))
         if not self._for_export:
@@ -179,7 +179,7 @@ class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
         top = room.bottom() - NOTE_LINE_HEIGHT * len(lines)
         for place, line in enumerate(lines):
             area = QRectF(room.left(), top + place * NOTE_LINE_HEIGHT, room.width(), NOTE_LINE_HEIGHT)
-            texts.append(PlacedText(line, area, align=_LEFT))
+            texts.append(PlacedText(line, area, align=LEFT))
         return top - 2 if lines else top
 
     def _is_titled(self, axis: Axis) -> bool:

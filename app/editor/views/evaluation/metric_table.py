@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -22,12 +22,11 @@ from ....formatting import (
     widening_text,
 )
 from ...widgets.text import tooltip
-from ...widgets.text_painting import RIGHT, draw_text
-from ...widgets.theme import color, font
+from ...widgets.text_painting import RIGHT, WRAPPED, draw_text, write_text
+from ...widgets.theme import font
 
 _MIN_WIDTH, _INDENT, _GAP = 240, 16, 10
 _MIN_PITCH, _MAX_PITCH, _NOTE_HEIGHT = 15, 24, 15
-_WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 def _figure(name: str, value: float | None) -> str:
@@ -96,7 +95,7 @@ class MetricTable(QWidget):
 
     def _footer_height(self) -> int:
         room = QRectF(0, 0, self.width() - _INDENT, 1000)
-        return math.ceil(QFontMetricsF(font(11)).boundingRect(room, _WRAPPED, self.baseline).height()) + 6
+        return math.ceil(QFontMetricsF(font(11)).boundingRect(room, WRAPPED, self.baseline).height()) + 6
 
     def _ask_for_room(self) -> None:
         self._baseline_width = _GAP + max(_width("baseline", 11), *(_width(row[2], bold=True) for row in self.rows))
@@ -134,7 +133,5 @@ class MetricTable(QWidget):
                     note = QRectF(_INDENT, line.bottom() - 2, line.width(), _NOTE_HEIGHT)
                     draw_text(painter, note, text, font(11), tint)
                     line.translate(0, _NOTE_HEIGHT)
-            painter.setFont(font(11))
-            painter.setPen(color("muted"))
             footer = QRectF(_INDENT, line.bottom() + 4, line.width(), self._footer_height())
-            painter.drawText(footer, _WRAPPED, self.baseline)
+            write_text(painter, footer, self.baseline, font(11), "muted", WRAPPED)

@@ -31,6 +31,7 @@ from ...state.run_state import RunState
 from ...state.run_watch import RunWatch
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column
+from ...widgets.painting import draw_box, inset
 from ...widgets.picture_export import Paintable
 from ...widgets.text import tooltip
 from ...widgets.text_painting import RIGHT, draw_text
@@ -87,12 +88,10 @@ class _Delegate(QStyledItemDelegate):
         )
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
-        sample, area = self._page.samples[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
+        sample, area = self._page.samples[index.row()], inset(option.rect, 2)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color("raised" if option.state & QStyle.StateFlag.State_Selected else "card"))
-        painter.drawRoundedRect(area, 6, 6)
+        draw_box(painter, area, 6, color("raised" if option.state & QStyle.StateFlag.State_Selected else "card"))
         area, card = area.adjusted(6, 4, -6, -4), sample.card
         line = QRectF(area.left(), area.top(), area.width(), 16)
         tint = "accent" if sample.right else "validation"

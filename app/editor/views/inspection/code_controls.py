@@ -12,6 +12,7 @@ from .....nodes.numerals import number_text
 from ....inspection.pictures import Slider
 from ...widgets.controls import button, label, set_role
 from ...widgets.layouts import column, row
+from ...widgets.text_painting import CENTER, RIGHT
 
 _NOTCHES = 200
 
@@ -35,7 +36,7 @@ class CodeRow(QWidget):
         self.track.setSingleStep(_NOTCHES // 50)
         self.track.setPageStep(_NOTCHES // 10)
         self.track.setMinimumWidth(40)
-        self.figure.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.figure.setAlignment(RIGHT)
         self.figure.setFixedWidth(40)
         row(self, self.name, self.track, self.figure, spacing=4)
         self.track.valueChanged.connect(self._follow_track)
@@ -124,7 +125,7 @@ class WalkControls(QWidget):
             box.setKeyboardTracking(False)
             box.setWrapping(True)
             box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-            box.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            box.setAlignment(CENTER)
             previous = button("‹", box.stepDown, "flat", "The previous validation sample")
             following = button("›", box.stepUp, "flat", "The next validation sample")
             layout.addWidget(label(title, "muted"))

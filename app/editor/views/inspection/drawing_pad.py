@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QMouseEvent, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from ...widgets.painting import fitted
+from ...widgets.painting import draw_box, fitted, inset, smooth_painter
+from ...widgets.text_painting import CENTER
 from ...widgets.theme import color
 
 
@@ -46,14 +47,11 @@ class DrawingPad(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         sheet = self.sheet
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(color("line"))
-            painter.setBrush(color("field"))
-            painter.drawRoundedRect(sheet.adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+        with smooth_painter(self) as painter:
+            draw_box(painter, inset(sheet, 0.5), 8, color("field"), color("line"))
             if not self.strokes:
                 painter.setPen(color("muted"))
-                painter.drawText(sheet, Qt.AlignmentFlag.AlignCenter, "Draw here,\nor drop a picture")
+                painter.drawText(sheet, CENTER, "Draw here,\nor drop a picture")
             painter.setPen(QPen(color("text"), 7, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
             for stroke in self.strokes:
                 points = [sheet.topLeft() + QPointF(*point) * sheet.width() for point in stroke]

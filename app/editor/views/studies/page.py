@@ -18,6 +18,7 @@ from ...widgets.combo_boxes import CompactComboBox
 from ...widgets.controls import ElidedLabel, button, hint_label, label, set_role
 from ...widgets.layouts import column, row
 from ...widgets.text import tooltip
+from ...widgets.text_painting import LEFT
 from ...widgets.theme import font
 from ..tables import set_up_table
 from .summary import conclusion_text, plan_text
@@ -51,7 +52,7 @@ class StudyPage(QWidget):
         header = table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(40)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setDefaultAlignment(LEFT)
         header.setStretchLastSection(True)
         header.setSortIndicatorShown(False)  # Every column would keep room for it.
         header.setHighlightSections(False)
