@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...engine.metrics.estimates import Estimate
+from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
 from ...nodes.numerals import cell_text, number_text
 from ...nodes.runtime.tasks.task import DecisionRule
 from ..evaluation.score_table import ScoreTable, score_table
 from ..formatting import estimate_text, learned_scores_text, rows_text
 from ..jobs.evaluate import FileScores
-from ..jobs.scores import Scores
 from ..runs.diagnostics.findings import FindingSummary
 
 

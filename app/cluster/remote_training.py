@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph, graph_to_data
 from ...nodes.numerals import number_text
+from ..runs.result import TrainResult
 from ..worker.channel import CLOSED
 from ..worker.trial_process import TrialRequest, TrialUpdate
 from .connection import connect
@@ -35,7 +35,7 @@ def _final_update(worker: RemoteWorker, on_progress: Callable[[str], None]) -> T
 
 def train_on_cluster(
     scheduler: str, graph: Graph, runs: Path, device: str, threads: int | None, on_progress: Callable[[str], None]
-) -> dict[str, Any]:
+) -> TrainResult:
     """Train a graph on one worker, and return what `train` does. After Ctrl+C, the run comes back as far as it got."""
     with connect(scheduler) as cluster:
         (worker,) = RemoteWorker.all_of(cluster, device, 1, threads)

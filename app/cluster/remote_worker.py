@@ -80,8 +80,10 @@ class RemoteWorker:
         with writing(job.runs):
             folder = make_next_folder(job.runs)
         self._cluster.payload.unpack(files, folder)
-        run = {"run": str(folder)}
-        return [*found, replace(update, changes=update.changes | run, result=update.result and update.result | run)]
+        update.changes["run"] = str(folder)
+        if update.result:
+            update.result["run"] = str(folder)
+        return [*found, update]
 
     def close(self) -> None:
         """Stop the trial that is under way."""

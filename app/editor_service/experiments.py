@@ -19,13 +19,13 @@ class ExperimentRunner:
 
     def __init__(self, driver: RunDriver) -> None:
         self._driver = driver
-        self.running: Iterator[experiments.Result] | None = None
+        self.running: Iterator[experiments.ExperimentState] | None = None
 
     def start(self, command: messages.RunExperiment) -> None:
         """Replace or cancel the running experiment. No work is done before `advance`."""
         self.running = self._results(command) if command.kind else None
 
-    def _results(self, command: messages.RunExperiment) -> Iterator[experiments.Result]:
+    def _results(self, command: messages.RunExperiment) -> Iterator[experiments.ExperimentState]:
         run = self._driver.run if self._driver.active else None
         graph = graph_from_data(command.graph, REGISTRY)
         setup = TrainingSetup.of(graph, command.device, before=run.setup if run else None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
@@ -11,13 +11,12 @@ from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of
 from ..studies.ablation import ablated_graph, changed_addresses, without_repeat_numbers
 from ..studies.comparability import comparability_warnings
-from ..studies.results import Comparison
+from ..studies.results import Comparison, StudyPlan
 from ..studies.scheduler import run_study
 from ..studies.study import Study
-from ..studies.trials import training_errors
+from ..studies.trials import TrialSummary, training_errors
 from .model import open_subject
 from .runner import job
-from .scores import TrialSummary
 
 
 class AblateResult(Comparison):
@@ -98,7 +97,7 @@ def ablate(
         )
         raise GradwireError(f"Without them, the graph cannot train. {fault}{''.join(advice)}")
     study.notices += comparability_warnings(study.graph, changed_addresses(stand_ins, instead), folds, metric)
-    plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
+    plan: StudyPlan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
     results = run_study(study, plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
     if (comparison := results.comparison()) is None:
         why = next((trial.why for trial in study.trials if trial.why), f"They have no {results.metric}.")
@@ -112,6 +111,6 @@ def ablate(
         "metric": results.metric,
         "scored_on": "test" if results.scores_test else "validation",
         **comparison,
-        "trials": [cast(TrialSummary, trial.as_data()) for trial in study.trials],
+        "trials": [trial.as_data() for trial in study.trials],
         "notices": study.notices,
     }

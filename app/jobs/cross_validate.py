@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
 from ...nodes.storage import paths
@@ -14,7 +15,6 @@ from ..studies.scheduler import run_study
 from ..studies.study import Study
 from .model import open_subject
 from .runner import job
-from .scores import Scores
 
 USUAL_FOLDS = 5
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.scores import Scores
 from ...nodes.runtime.tasks.task import DecisionRule
 from ...nodes.storage.file_names import PathLike
 from ..evaluation.scorer import Scorer
 from .model import Model, open_model
 from .runner import job
-from .scores import Scores
 
 
 class Confusion(TypedDict):

@@ -13,7 +13,7 @@ from ..runs.training_setup import TrainingSetup
 from .model import Subject, open_subject
 from .runner import job
 
-Experiment = Callable[[TrainingSetup, Snapshot | None], Iterator[experiments.Result]]
+Experiment = Callable[[TrainingSetup, Snapshot | None], Iterator[experiments.ExperimentState]]
 
 
 class FindRateResult(TypedDict):
@@ -35,13 +35,14 @@ class OverfitBatchResult(TypedDict):
 
 def _run_experiment(
     experiment: Experiment, subject: Subject, settings: Mapping[str, Any] | None, device: str, threads: int | None
-) -> experiments.Result:
+) -> experiments.ExperimentState:
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
     setup = TrainingSetup.of(graph, device, threads, prior_of(model, "model") if model else None)
     for last in experiment(setup, weights_for(setup, model) if model else None):
         report_progress("Training", last["done"])
-    return {key: value for key, value in last.items() if key not in ("trial", "done")}
+    del last["done"]
+    return last
 
 
 @job("Trying rates")

@@ -1,7 +1,6 @@
 """Giving a graph another model's weights to start from."""
 
 from pathlib import Path
-from typing import TypedDict, cast
 
 from ...engine.errors import GradwireError
 from ...nodes.data import describe
@@ -10,21 +9,9 @@ from ...nodes.lowering import analyze
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import save_graph, set_settings
 from ..models.weights.initial import from_model
+from ..models.weights.matching import WeightMatch
 from .model import open_subject
 from .runner import job
-
-
-class WeightMatch(TypedDict):
-    """Which of a graph's layers take weights from a model."""
-
-    matched: list[dict[str, str]]
-    """Each has the graph's "node", and the model's that it takes its weights "from"."""
-    misfits: list[dict[str, str]]
-    """Each has the graph's "node", and "why" the model's weights do not fit it."""
-    fresh: list[str]
-    unused: list[str]
-    parameters: int
-    total_parameters: int
 
 
 class LoadWeightsResult(WeightMatch):
@@ -69,4 +56,4 @@ def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = Fa
         set_settings(graph if isinstance(graph, Graph) else own, {"training.start_from": model})
         if path:
             save_graph(own, path)
-    return cast(LoadWeightsResult, {**start.match.as_data(), "report": start.notices, "changed": not dry_run})
+    return {**start.match.as_data(), "report": start.notices, "changed": not dry_run}

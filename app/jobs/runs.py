@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import counted
@@ -20,7 +21,6 @@ from ..runs.checkpoints import latest, leading_to
 from ..runs.lookup import find_run, graphs_around
 from ..runs.run_folder import RunFolder
 from .runner import job
-from .scores import Scores
 
 
 class BranchPoint(TypedDict):

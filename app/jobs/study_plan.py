@@ -7,7 +7,7 @@ from typing import Any
 
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
-from ..studies.results import StudyResults
+from ..studies.results import StudyPlan, StudyResults
 from ..studies.study import Study
 from ..studies.trials import Trial
 from .ablate import ablate
@@ -53,12 +53,10 @@ class _UpdatePublisher:
             self._published, self._due = dict(now), time.monotonic() + _UPDATE_SECONDS
 
 
-def run_plan(
-    plan: dict[str, Any], graph_data: dict[str, Any], runs: Path, device: str, scheduler: str | None
-) -> list[str]:
+def run_plan(plan: StudyPlan, graph_data: dict[str, Any], runs: Path, device: str, scheduler: str | None) -> list[str]:
     """Run the job that a study's plan names, publish a `StudyUpdate` now and then, and return the job's notices."""
     graph, updates = graph_from_data(graph_data, REGISTRY), _UpdatePublisher()
-    arguments = {name: value for name, value in plan.items() if name in _PLANNED.get(plan["kind"], ())}
+    arguments: dict[str, Any] = {name: value for name, value in plan.items() if name in _PLANNED.get(plan["kind"], ())}
     arguments |= {"device": device, "scheduler": scheduler, "_runs": runs, "_watch": updates.watch}
     try:
         if plan["kind"] == "cross_validation":

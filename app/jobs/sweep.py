@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, TypedDict
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.estimates import Estimate, EstimateData
@@ -18,14 +18,13 @@ from ..authoring.graphs import with_settings
 from ..data_paths.overwrite_check import protect_data
 from ..studies.comparability import comparability_warnings
 from ..studies.ranges import parse_range
-from ..studies.results import Candidate
+from ..studies.results import Candidate, StudyPlan
 from ..studies.sampler import METHODS, propose, resolve_method
 from ..studies.scheduler import run_study
 from ..studies.study import Study
-from ..studies.trials import Settings
+from ..studies.trials import Settings, TrialSummary
 from .model import open_subject
 from .runner import job
-from .scores import TrialSummary
 
 
 class RankedSettings(TypedDict):
@@ -157,8 +156,8 @@ def sweep(
         scored = [(one.settings, -math.inf if one.score is None else sign * one.score) for one in ended]
         return propose(method, ranges, seed, number, scored)
 
-    given = [[address, one.spec] for address, one in ranges.items()]
-    plan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
+    given = [(address, one.spec) for address, one in ranges.items()]
+    plan: StudyPlan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
     results = run_study(study, plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
     if table is not None:
         results.save_table(table)
@@ -168,7 +167,7 @@ def sweep(
         "method": method,
         "metric": results.metric,
         "scored_on": "test" if results.scores_test else "validation",
-        "trials": [cast(TrialSummary, trial.as_data()) for trial in study.trials],
+        "trials": [trial.as_data() for trial in study.trials],
         "ranking": ranking,
         "best": ranking[0] if ranking else None,
         "notices": study.notices,

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled, report_progress
-from ...nodes.runtime.tasks.task import DecisionRule
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of, set_settings, with_settings
@@ -32,48 +31,21 @@ from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import start_from, store_model
 from ..runs import checkpoints
 from ..runs.checkpoints import Checkpoint
-from ..runs.diagnostics.findings import Finding, FindingSummary
+from ..runs.diagnostics.findings import Finding
 from ..runs.history import Line
 from ..runs.latest_run import is_run_of, network_edits, note_graph_file
 from ..runs.launcher import Launcher
 from ..runs.lookup import find_run
 from ..runs.relinking import LostData, is_data_gone, with_data_of
+from ..runs.result import TrainResult
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.weight_transfer import WeightOrigin
-from .load_weights import WeightMatch
 from .model import Subject, open_subject
 from .runner import job
 from .runs import check_epochs_left
-from .scores import Scores
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
-
-
-class TrainResult(TypedDict):
-    """What `train` returns."""
-
-    run: str
-    """The run's folder."""
-    device: str
-    device_note: str
-    start_from: NotRequired[WeightMatch]
-    """Which layers started from another model's weights."""
-    state: str
-    steps: int
-    seconds: float
-    best_step: int
-    """The step of the weights that were best on validation."""
-    validation: Scores
-    stopped_early: NotRequired[bool]
-    test: NotRequired[Scores]
-    decision: NotRequired[DecisionRule]
-    findings: list[FindingSummary]
-    unsaved: NotRequired[str]
-    """Why the run's folder is not up to date, as when the disk is full."""
-    rescued: NotRequired[str]
-    """The folder that took the weights instead."""
-    notices: list[str]
 
 
 class ReplayResult(TrainResult):
@@ -191,10 +163,7 @@ def train(
                 "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
             )
         edited = with_settings(graph, changes)
-        result = cast(
-            TrainResult,
-            train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing),
-        )
+        result = train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
         if path and changes:
             note_graph_file(find_run(result["run"]), graph, path)
         if output is not None:
@@ -308,7 +277,7 @@ def _train_to_end(
                 run.examine()
                 observer.found(run.findings)
                 examining_due = now + max(_EXAMINING_SECONDS, (time.monotonic() - now) / _EXAMINING_SHARE)
-        result = cast(TrainResult, run.close())
+        result = run.close()
     unsaved = result.get("unsaved")
     kept = unsaved or f"The checkpoint is {run.folder.checkpoint('last')}."
     if run.state == "stopped" and interrupted.is_set():

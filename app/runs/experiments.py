@@ -6,7 +6,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -15,12 +15,22 @@ from ...nodes.numerals import number_text
 from .diagnostics.causes import HIGH_RATES
 from .training_setup import TrainingSetup, ignore_progress
 
-Result = dict[str, Any]
-
 _RATES = np.geomspace(1e-6, 10, 106)
 _SMOOTHING = 0.8
 _SHALLOW, _TRIED, _TRY_STEPS = 0.5, 3, 100
 _ONE_BATCH, _MAX_STEPS, _ENOUGH = 16, 500, 0.05
+
+
+class ExperimentState(TypedDict, total=False):
+    """What an experiment has found so far. Only the last one has a `verdict`."""
+
+    done: float
+    """The share of the work that is done."""
+    rates: list[float]
+    losses: list[float]
+    suggested: float | None
+    learned: bool
+    verdict: str
 
 
 def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **problem: Any) -> TrainingLoop:
@@ -66,7 +76,7 @@ def _try_rate(setup: TrainingSetup, start: Snapshot | None, rate: float) -> Iter
         yield sum(latest) / len(latest)
 
 
-def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[Result]:
+def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[ExperimentState]:
     """Raise the rate step by step until the loss climbs. Gives what is known after each step."""
     loop, mean, rates, losses = _loop(setup, start, setup.settings.batch_size), 0.0, list[float](), list[float]()
     for count, rate in enumerate(_RATES.tolist(), start=1):
@@ -75,12 +85,12 @@ def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[R
         if not math.isfinite(mean):
             break
         rates, losses = [*rates, rate], [*losses, mean / (1 - _SMOOTHING**count)]
-        yield {"trial": "rate", "rates": rates, "losses": losses, "done": count / len(_RATES) / 2}
+        yield {"rates": rates, "losses": losses, "done": count / len(_RATES) / 2}
         if count > 20 and losses[-1] > 3 * abs(max(losses[:20])):
             break
     # The first few means rest on too few batches to be compared.
     lowest = 10 + int(np.argmin(losses[10:])) if len(losses) > 10 else 0
-    curve = {"trial": "rate", "rates": rates, "losses": losses}
+    curve: ExperimentState = {"rates": rates, "losses": losses}
     # A short try flatters a rate that kills units in the long run.
     candidates = _candidates(rates, losses, lowest, HIGH_RATES[setup.settings.optimizer] / 3)
     del loop  # Each try needs as much memory again.
@@ -106,7 +116,7 @@ def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[R
     yield curve | {"done": 1.0, "suggested": suggested, "verdict": verdict}
 
 
-def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[Result]:
+def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[ExperimentState]:
     """Train on the same few rows again and again, with the same random draws each time.
 
     A sound network learns them by heart.
@@ -120,7 +130,7 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
     while len(losses) < _MAX_STEPS and (not losses or abs(reference) * _ENOUGH < losses[-1] < math.inf):
         position.step = position.epoch = 0  # These settle the draws and the rows' order.
         losses = [*losses, float(loop.take_steps(1)[0][0])]
-        yield {"trial": "batch", "losses": losses, "done": len(losses) / _MAX_STEPS}
+        yield {"losses": losses, "done": len(losses) / _MAX_STEPS}
     learned = losses[-1] <= abs(reference) * _ENOUGH
     trend = (
         f"On {len(rows)} rows the loss went from {number_text(losses[0], 3)} to "
@@ -131,4 +141,4 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
         if learned
         else "It should get near 0. The network may be too simple, a layer may block the gradient, or the rate is off."
     )
-    yield {"trial": "batch", "losses": losses, "done": 1.0, "learned": learned, "verdict": f"{trend} {verdict}"}
+    yield {"losses": losses, "done": 1.0, "learned": learned, "verdict": f"{trend} {verdict}"}

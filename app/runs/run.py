@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from ...engine.errors import GradwireError
 from ...engine.heads import Head
@@ -31,6 +31,7 @@ from .diagnostics.loss_trend import LossTrend
 from .diagnostics.scores import divergence_finding
 from .history import History, Line, line_of
 from .live_edit import LiveEdit
+from .result import TrainResult
 from .run_folder import RunFolder
 from .scoring import as_best_of, chose_the_weights, score_samples
 from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, reporting_progress
@@ -273,7 +274,7 @@ class Run:
         fault = locate_fault(loop.problem, loop.recipe, self.setup.backend, start, end.step)
         self.findings = [divergence_finding(self.setup, end, fault)]
 
-    def close(self) -> dict[str, Any]:
+    def close(self) -> TrainResult:
         """End the run where it is, keep its checkpoints, and score its best weights.
 
         If the checkpoints cannot be written, the result says so as `unsaved`, and has the folder `rescued` if any.
@@ -328,8 +329,9 @@ class Run:
             "device": self.setup.backend.name,
             "device_note": self.setup.backend.note,
         }
-        about |= {key: self.folder.record[key] for key in ("start_from",) if key in self.folder.record}
-        return about | result | unsaved | {"notices": self.notices}
+        if "start_from" in self.folder.record:
+            about["start_from"] = self.folder.record["start_from"]
+        return cast(TrainResult, about | result | unsaved | {"notices": self.notices})
 
     def divergence(self) -> str:
         """Explain why a run that has been closed diverged, and what to do."""

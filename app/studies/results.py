@@ -8,7 +8,7 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.intervals import student_factor
@@ -63,12 +63,30 @@ class Candidate:
         )
 
 
+class StudyPlan(TypedDict, total=False):
+    """A study's kind, and the arguments that repeat it. It is stored in the study's folder."""
+
+    kind: Literal["sweep", "ablation", "cross_validation"]
+    seeds: int
+    folds: int | None
+    metric: str
+    scored_on: Literal["validation", "test"]
+    vary: list[tuple[str, Any]]
+    """In a sweep, each varied setting's address with its values. `method`, `trials` and `prune` are a sweep's too."""
+    method: str
+    trials: int
+    prune: bool
+    nodes: list[str]
+    """In an ablation, the nodes to leave out. `stand_ins` and `instead` are an ablation's too."""
+    stand_ins: dict[str, str]
+    instead: Settings
+
+
 @dataclass
 class StudyResults:
     """A study's plan and its trials so far, with the rankings and comparisons that follow from them."""
 
-    plan: dict[str, Any]
-    """Its `kind`, and the arguments that repeat it."""
+    plan: StudyPlan
     folder: Path | None = None
     trials: list[Trial] = field(default_factory=list)
     finished: bool = False
@@ -76,12 +94,12 @@ class StudyResults:
     @property
     def is_sweep(self) -> bool:
         """Whether the study searches for the best settings."""
-        return bool(self.plan["kind"] == "sweep")
+        return self.plan["kind"] == "sweep"
 
     @property
     def is_cross_validation(self) -> bool:
         """Whether the study only cross-validates one graph."""
-        return bool(self.plan["kind"] == "cross_validation")
+        return self.plan["kind"] == "cross_validation"
 
     @property
     def scores_test(self) -> bool:
@@ -96,19 +114,19 @@ class StudyResults:
     @property
     def is_ablation(self) -> bool:
         """Whether the study compares a graph with and without some nodes."""
-        return bool(self.plan["kind"] == "ablation")
+        return self.plan["kind"] == "ablation"
 
     @property
     def repeats(self) -> int:
         """How many trials each candidate has: seeds times folds."""
-        return int(self.plan["seeds"] * (self.plan["folds"] or 1))
+        return self.plan["seeds"] * (self.plan["folds"] or 1)
 
     @property
     def total(self) -> int:
         """How many trials there will be."""
         if self.is_cross_validation:
             return self.repeats
-        return int(self.repeats * (2 if self.is_ablation else self.plan["trials"] or 0))
+        return self.repeats * (2 if self.is_ablation else self.plan["trials"] or 0)
 
     @property
     def metric(self) -> str:

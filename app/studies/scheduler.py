@@ -17,7 +17,7 @@ from ..worker.trial_process import Prune, TrialRequest, TrialUpdate
 from .comparability import fold_settings, ranking_metrics
 from .data_guard import DataGuard
 from .pool import LocalWorker, PoolWorker, plan_slots
-from .results import StudyResults
+from .results import StudyPlan, StudyResults
 from .store import StudyStore, load_results, open_store
 from .study import Study
 from .trials import Settings, Trial, run_prefix, should_prune
@@ -32,7 +32,7 @@ _EARLIER_SCORING = (
 
 def run_study(
     study: Study,
-    plan: dict[str, Any],
+    plan: StudyPlan,
     count: int,
     propose: Callable[[int], Settings],
     graph_for: Callable[[Trial], Graph],

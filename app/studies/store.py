@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import filelock
 import pydantic
@@ -22,7 +22,7 @@ from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph
 from ..runs.records import Count, Figure, Headline, RecordSchema, ScoresRecord, read_record
 from ..runs.run_folder import make_next_folder
-from .results import StudyResults
+from .results import StudyPlan, StudyResults
 from .trials import Settings, Trial
 
 STUDY_FORMAT = 1
@@ -127,7 +127,9 @@ def load_results(folder: Path) -> StudyResults:
             raise ValueError
         plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
         with reading(file):
-            results = StudyResults(plan, folder, StudyStore(folder).ended, record["state"] == "finished")
+            results = StudyResults(
+                cast(StudyPlan, plan), folder, StudyStore(folder).ended, record["state"] == "finished"
+            )
         for trial in results.trials:  # The folder of runs may have been moved.
             trial.run = trial.run and str(folder.parents[1] / Path(trial.run).name)
         if results.total < len(results.candidates()):
@@ -137,14 +139,14 @@ def load_results(folder: Path) -> StudyResults:
     return results
 
 
-def _digest(plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
+def _digest(plan: StudyPlan, graph: Graph, fingerprint: str) -> str:
     """Hash what the user asked for. How folds are scored is left out, so a study goes on in the way that it began."""
     asked = {name: value for name, value in plan.items() if name != "scored_on"}
     subject = json.dumps([asked, _without_layout(graph_to_data(graph)), fingerprint], sort_keys=True)
     return hashlib.sha256(subject.encode()).hexdigest()
 
 
-def _digest_before_migration(folder: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
+def _digest_before_migration(folder: Path, plan: StudyPlan, graph: Graph, fingerprint: str) -> str:
     """The digest that the study in this folder has if it is of this graph, but stored it in an older format.
 
     Loading such a graph adds settings, which the stored digest does not cover. Empty if the graph is another.
@@ -158,7 +160,7 @@ def _digest_before_migration(folder: Path, plan: dict[str, Any], graph: Graph, f
 
 
 @contextmanager
-def open_store(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[StudyStore]:
+def open_store(runs: Path, plan: StudyPlan, graph: Graph, fingerprint: str) -> Iterator[StudyStore]:
     """Lock the store of an interrupted study of the same plan, graph and data, or else of a new one.
 
     The study is marked as finished if the block raises nothing.

@@ -7,9 +7,10 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.data import describe
 from ...nodes.document import Graph
@@ -21,6 +22,25 @@ Settings = dict[str, Any]
 
 _MIN_PEERS, _GRACE = 4, 0.25
 """Pruning needs so many finished trials, and spares a run for this fraction of its steps."""
+
+
+class TrialSummary(TypedDict):
+    """One run of a study."""
+
+    candidate: int
+    """The number of its settings, from 0. Several seeds and folds share it."""
+    settings: Settings
+    seed: int
+    fold: int | None
+    state: str
+    """One of finished, pruned, diverged, failed and crashed."""
+    run: str | None
+    validation: Scores | None
+    test: Scores | None
+    """In a study with folds, the scores on this run's fold."""
+    parameters: int | None
+    why: str
+    """Why it did not finish."""
 
 
 @dataclass
@@ -63,9 +83,9 @@ class Trial:
         value = self.scores.get(metric)
         return float(value) if self.state == "finished" and isinstance(value, int | float) else None
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> TrialSummary:
         """Return the fields that a study's result shows."""
-        return {name: value for name, value in vars(self).items() if name not in ("curve", "headline")}
+        return cast(TrialSummary, {name: getattr(self, name) for name in TrialSummary.__annotations__})
 
 
 def run_prefix(study: Path) -> str:

@@ -18,6 +18,7 @@ from ..inspection.watcher import Activations, Watch
 from ..runs.checkpoints import Checkpoint
 from ..runs.diagnostics.findings import Finding
 from ..runs.diagnostics.layer_stats import Histogram
+from ..runs.experiments import ExperimentState
 from ..runs.history import History
 
 __all__ = ["Activations", "Validated", "Watch"]
@@ -358,7 +359,7 @@ class RunExperiment:
 class ExperimentResult:
     """An experiment's result so far. The last one has a `verdict`."""
 
-    result: dict[str, Any]
+    result: ExperimentState
 
     @classmethod
     def failure(cls, reason: str) -> ExperimentResult:

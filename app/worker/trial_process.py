@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import Metrics
+from ...engine.metrics.scores import Scores
 from ...engine.training import Event, Validated
 from ...nodes.data import PreparedData
 from ...nodes.data.splitting.clusters import clusters_of
@@ -18,6 +18,7 @@ from ...nodes.library import REGISTRY
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task
 from ..runs.launcher import Launcher
+from ..runs.result import TrainResult
 from ..runs.run import Run
 from .channel import CLOSED, Channel
 
@@ -59,11 +60,11 @@ class TrialUpdate:
 
     changes: dict[str, Any]
     point: tuple[float, float] | None = None
-    result: dict[str, Any] | None = None
+    result: TrainResult | None = None
     """In the last update, all that `train` returns."""
 
 
-def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
+def _fold_scores(run: Run, scores: Scores, headline: str) -> Mapping[str, Any]:
     """A run picks its headline by its own training rows' classes, but all folds must estimate the same metric."""
     network, fold, best = run.setup.network, run.setup.data.test, run.loop.best
     if headline == run.loop.problem.headline or fold is None:
@@ -71,7 +72,7 @@ def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
     for head in run.heads(best):
         if head.name == network.main_head and isinstance(head, Task):
             assessment = head.assess(Outcome.of(head.name, run.loop.results(fold, best)), clusters_of(fold), headline)
-            return scores | {"estimate": assessment.get("estimate")}
+            return {**scores, "estimate": assessment.get("estimate")}
     return scores
 
 

@@ -2,5 +2,6 @@
 
 `table` defines each metric's name, title, direction and format. `classification`, `roc_auc` and `regression` compute
 them. `intervals` finds how precisely some rows measure one, and `estimates` sets it against the baseline.
+`scores` is the type in which results hold all that.
 `class_scores` has precision and recall by class, and `calibration` the points of a reliability diagram.
 """

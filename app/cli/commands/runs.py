@@ -22,7 +22,8 @@ from ..options import (
 if TYPE_CHECKING:
     from ...jobs.experiments import FindRateResult, OverfitBatchResult
     from ...jobs.runs import ListedRun, RunsResult
-    from ...jobs.train import ReplayResult, TrainResult
+    from ...jobs.train import ReplayResult
+    from ...runs.result import TrainResult
 
     class TrainOutput(TrainResult):
         """What `gradwire train` prints."""

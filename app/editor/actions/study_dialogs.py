@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
@@ -16,6 +15,7 @@ from ...jobs.cross_validate import USUAL_FOLDS
 from ...studies.ablation import ablated_graph, changed_addresses, without_repeat_numbers
 from ...studies.comparability import check_scoring, comparability_warnings, has_folds, ranking_metrics
 from ...studies.ranges import parse_range
+from ...studies.results import StudyPlan
 from ...studies.sampler import resolve_method
 from ...studies.trials import training_errors
 from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
@@ -73,11 +73,11 @@ class _StudyDialog(QDialog):
             box.valueChanged.connect(self._check)
         self.judge.currentIndexChanged.connect(self._check)
 
-    def _own_plan(self) -> tuple[dict[str, Any], int]:
+    def _own_plan(self) -> tuple[StudyPlan, int]:
         """Return the part of the plan that depends on the kind of study, and its number of candidates."""
         raise NotImplementedError
 
-    def plan(self) -> tuple[dict[str, Any], int]:
+    def plan(self) -> tuple[StudyPlan, int]:
         """Return the study's plan and its number of runs, or raise GradwireError if it cannot work."""
         self._notices = []
         (own, count), seeds, graph = self._own_plan(), self.seeds.value(), self._document.graph
@@ -144,7 +144,7 @@ class CrossValidationDialog(_StudyDialog):
         self.folds.setFocus()
         self.resize(_WIDTH, 0)  # It then grows to what its rows need.
 
-    def _own_plan(self) -> tuple[dict[str, Any], int]:
+    def _own_plan(self) -> tuple[StudyPlan, int]:
         return {"kind": "cross_validation"}, 1
 
 
@@ -195,12 +195,12 @@ class SweepDialog(_StudyDialog):
         """The typed values of each varied setting, by its address."""
         return {address: entry.text() for address, entry in self.entries.items()}
 
-    def _own_plan(self) -> tuple[dict[str, Any], int]:
+    def _own_plan(self) -> tuple[StudyPlan, int]:
         if not self.entries:
             raise GradwireError("Choose a setting to vary.")
         ranges = {key: parse_range(self._document.graph, key, text, self._notices) for key, text in self.varied.items()}
         method, count = resolve_method(ranges, list(_METHODS)[self.method.currentIndex()], self.trials.value() or None)
-        given = [[address, one.spec] for address, one in ranges.items()]
+        given = [(address, one.spec) for address, one in ranges.items()]
         return {
             "kind": "sweep",
             "vary": given,
@@ -225,7 +225,7 @@ class AblationDialog(_StudyDialog):
         next(iter(self.entries.values())).setFocus()
         self._check()
 
-    def _own_plan(self) -> tuple[dict[str, Any], int]:
+    def _own_plan(self) -> tuple[StudyPlan, int]:
         nodes, graph = list(self.entries), self._document.graph
         stand_ins = {path: entry.text() for path, entry in self.entries.items() if entry.text().strip()}
         if fault := training_errors(ablated_graph(graph, nodes, stand_ins, {}), {}):

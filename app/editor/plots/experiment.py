@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
+from ...runs.experiments import ExperimentState
 from ..charts import Axis, ChartLayer, ChartSpec, Line, Rule, span_of
 
 
-def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
+def experiment_chart(result: ExperimentState) -> ChartSpec | None:
     """Describe the losses so far: over the learning rate for the finder, and over the steps for one batch."""
     losses, rates = np.array(result.get("losses", ())), result.get("rates")
     if not np.isfinite(losses).any():

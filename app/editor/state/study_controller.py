@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -19,7 +18,7 @@ from ...jobs.study_plan import StudyUpdate, run_plan
 from ...studies.apply_trial import apply_settings
 from ...studies.ranges import format_range
 from ...studies.relocation import copy_study, move_study
-from ...studies.results import Candidate, StudyResults
+from ...studies.results import Candidate, StudyPlan, StudyResults
 from ...studies.store import load_results, studies_in
 from ...studies.trials import run_prefix
 from ...worker.spawning import last_log_line
@@ -133,7 +132,7 @@ class StudyController(QObject):
             self._document.refused.emit("A study is under way. Wait for it, or stop it on the Study tab.")
         return not self.active and self._document.check_trainable()
 
-    def start(self, plan: dict[str, Any], graph: Graph | None = None, runs: Path | None = None) -> None:
+    def start(self, plan: StudyPlan, graph: Graph | None = None, runs: Path | None = None) -> None:
         """Start a study, by default of the graph on the canvas. A run that trains on this machine is paused."""
         document, session = self._document, self._session
         if session.state.phase is Phase.RUNNING and session.options.scheduler is None:

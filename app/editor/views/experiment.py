@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.numerals import number_text
+from ...runs.experiments import ExperimentState
 from ..charts import Chart
 from ..plots.experiment import experiment_chart
 from ..state.document import Document
@@ -28,7 +29,7 @@ class ExperimentPage(QWidget):
     def __init__(self, document: Document, experiments: Experiments) -> None:
         super().__init__()
         self._document, self._experiments = document, experiments
-        self.result: dict[str, Any] = {}
+        self.result: ExperimentState = {}
         self.chart, self.verdict = Chart("Losses of the trial"), label("", wrap=True)
         self.use, self.dismiss = button("", self._use, "primary"), button("Close", self._close)
         header = row(None, self.verdict, self.use, self.dismiss, spacing=8, margins=(16, 6))
@@ -44,7 +45,7 @@ class ExperimentPage(QWidget):
             self._show({"done": 0})
             self.tab_requested.emit(True)
 
-    def _show(self, result: dict[str, Any]) -> None:
+    def _show(self, result: ExperimentState) -> None:
         self.result = result
         self.chart.set_source(experiment_chart(result))
         self.verdict.setText(result.get("verdict", _TRAINING if "losses" in result else _PREPARING))

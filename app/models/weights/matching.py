@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from ....engine.graph import Shape, ops, shape_text
 from ....nodes.lowering import Analysis
@@ -49,6 +49,19 @@ def _layers(analysis: Analysis) -> dict[str, _Layer]:
     return found
 
 
+class WeightMatch(TypedDict):
+    """Which of a graph's layers take weights from a model."""
+
+    matched: list[dict[str, str]]
+    """Each has the graph's "node", and the model's that it takes its weights "from"."""
+    misfits: list[dict[str, str]]
+    """Each has the graph's "node", and "why" the model's weights do not fit it."""
+    fresh: list[str]
+    unused: list[str]
+    parameters: int
+    total_parameters: int
+
+
 @dataclass(frozen=True)
 class LayerMatch:
     """Which layers get weights from which of a model's, by path. One takes all that its partner has, or nothing."""
@@ -67,7 +80,7 @@ class LayerMatch:
     """The number of parameters in the layers that get weights."""
     total: int
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> WeightMatch:
         """Describe the match for a run's record and for JSON."""
         return {
             "matched": [{"node": ours, "from": theirs} for ours, theirs in self.pairs.items()],

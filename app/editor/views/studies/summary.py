@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .....engine.metrics.table import metric_named
 from ....formatting import capitalized, estimate_text, metric_text, metric_title
-from ....studies.results import StudyResults
+from ....studies.results import StudyPlan, StudyResults
 from ...plots.setting_text import setting_text
 from .table import difference_text
 
@@ -54,12 +52,12 @@ def conclusion_text(results: StudyResults) -> str:
     return f"{text} {lost} of {results.repeats} pairs are left out, which may bias it." if lost else text
 
 
-def plan_text(plan: dict[str, Any]) -> str:
+def plan_text(plan: StudyPlan) -> str:
     """Return a study's method or, for an ablation, its question."""
     if plan["kind"] == "cross_validation":
         return "Cross-validation"
     if plan["kind"] == "sweep":
-        return "TPE" if plan["method"] == "tpe" else str(plan["method"]).capitalize()
+        return "TPE" if plan["method"] == "tpe" else plan["method"].capitalize()
     others = [*plan["stand_ins"].values(), *map(setting_text, plan["instead"].values())]
     names = ", ".join(dict.fromkeys([*plan["nodes"], *plan["stand_ins"], *plan["instead"]]))
     return f"Does {names} help, against {', '.join(others)}?" if others else f"Does {names} help?"
