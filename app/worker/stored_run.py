@@ -149,11 +149,11 @@ class StoredRun(Run):
         setup = TrainingSetup.of(_with_thresholds_of(self.own_graph, stored.best.graph), device, threads, data=data)
         folder = stored.folder or RunFolder(stored.source, {"state": stored.state})
         super().__init__(setup, lambda: folder, stored.last.state, ignore_progress)
-        self._looking = True
+        self._is_untouched = True
         self.state = "finished" if stored.state == "finished" or stored.opened else "stopped"
         self.loop.best = stored.best.state
         self.best_scores = folder.record.get("validation")
-        self.trend = LossTrend.of(stored.history)
+        self._examiner.trend = LossTrend.of(stored.history)
 
     @property
     def has_data(self) -> bool:

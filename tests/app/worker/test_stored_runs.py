@@ -72,6 +72,15 @@ def test_a_run_with_a_damaged_last_checkpoint_still_gives_its_best_weights():
     assert all(np.array_equal(values, weights[name]) for name, values in api.load_model("best.gwmodel").weights.items())
 
 
+def test_a_stored_run_knows_its_loss_trend_and_writes_no_checkpoints():
+    folder = Path(api.train(api.new(template="penguins"), epochs=3, threads=1)["run"])
+    run, _ = without_data(folder)
+    assert run._examiner.trend.recent
+    (last := folder / "checkpoints/last.gwmodel").unlink()
+    run.save_checkpoints()
+    assert not last.exists()
+
+
 def found_data(path):
     stored = StoredWeights.read(Path(path))
     found = stored.find_data(stored.last.graph)
