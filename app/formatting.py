@@ -9,6 +9,7 @@ from ..nodes.numerals import counted, number_text
 
 if TYPE_CHECKING:
     from ..engine.metrics.estimates import Estimate
+    from ..nodes.runtime.tasks.task import DecisionRule
 
 _VERDICTS = {"better": "Beats", "indistinguishable": "Not distinguishable from", "worse": "Behind"}
 
@@ -46,6 +47,11 @@ def metric_text(name: str, value: float | None) -> str:
 def rows_text(rows: int) -> str:
     """Count rows, as in "1 row" or "1,200 rows"."""
     return counted(rows, "row")
+
+
+def decision_text(decision: DecisionRule) -> str:
+    """Say which of two classes is predicted from which probability."""
+    return f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
 
 
 def range_text(estimate: Estimate) -> str:

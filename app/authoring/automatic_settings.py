@@ -36,12 +36,8 @@ class _Use:
     """Whether it ends as the prediction of a loss whose target is wired."""
 
 
-def _graphs(top: Graph) -> list[Graph]:
-    return [top, *(block.body for block in top.registry.blocks.values())]
-
-
 def _block_instances(top: Graph, body: Graph) -> Iterator[tuple[Graph, str]]:
-    for graph in _graphs(top):
+    for graph in top.with_block_bodies():
         for node in graph.nodes.values():
             block = graph.registry.block(node.type)
             if block and block.body is body:
@@ -124,7 +120,7 @@ def _adjust_layer(top: Graph, graph: Graph, name: str) -> Iterator[Edit]:
 
 def adjust_automatic_settings(top: Graph, edited: Graph) -> Iterator[Edit]:
     """Yield the steps that bring all automatic settings up to date. They apply to `edited`, which may be a block's."""
-    for graph in _graphs(top):
+    for graph in top.with_block_bodies():
         for name in [node.id for node in graph.nodes.values() if node.automatic and node.type in WIDTH_SETTINGS]:
             for edit in _adjust_layer(top, graph, name):
                 yield edit if graph is edited else EditOther(graph, edit)

@@ -292,7 +292,7 @@ def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "")
     title = f"My {settings.title}" if isinstance(settings, Composite) else f"{settings.title} copy"
     block = Block(block_name(graph, title), title, body, original.settings if original else (), settings.help()[0])
     kept = {key: value for key, value in node.settings.items() if original or key in Container.model_fields}
-    attached, index = [*graph.incoming[name].values(), *graph.outgoing[name]], list(graph.nodes).index(name)
+    attached, index = graph.wires_at(name), list(graph.nodes).index(name)
     wires = [AddWire(wire, graph.points.get(wire, ())) for wire in attached]
     copy = replace(node, type=BLOCK_PREFIX + block.name, settings=kept)
     return Batch((DefineBlock(block.name, block), document.delete(graph, [name]), AddNode(copy, index), *wires))

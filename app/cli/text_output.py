@@ -6,10 +6,10 @@ from typing import Any
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
-from ...nodes.numerals import cell_text, number_text
+from ...nodes.numerals import cell_text
 from ...nodes.runtime.tasks.task import DecisionRule
 from ..evaluation.score_table import ScoreTable, score_table
-from ..formatting import estimate_text, learned_scores_text, rows_text
+from ..formatting import decision_text, estimate_text, learned_scores_text, rows_text
 from ..jobs.evaluate import FileScores
 from ..runs.diagnostics.findings import FindingSummary
 
@@ -66,9 +66,7 @@ def scored_rows_text(scores: FileScores) -> str:
 
 def decision_lines(decision: DecisionRule | None) -> list[str]:
     """Give the threshold of a model that has two classes, and no line for any other."""
-    if decision is None:
-        return []
-    return [f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.']
+    return [decision_text(decision)] if decision else []
 
 
 def problem_text(severity: str, node: str | None, message: str, fixes: Iterable[str] = ()) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes.data import NAMED_PREFIXES
-from ...nodes.declaration import Settings, TrainingSettings
+from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, data_with_paths, graph_from_data
 from ...nodes.document.migrations import GraphData
 from .references import references
@@ -71,10 +71,6 @@ def _find(path: str, folder: Path) -> str:
     return str(places[0] if len(places) == 1 else stored)
 
 
-def _path_settings(kind: type[Settings]) -> set[str]:
-    return {name for name, info in kind.declared().items() if info.kind == "path"}
-
-
 def _bodies(data: GraphData) -> list[GraphData]:
     """The data of a graph and of its blocks."""
     blocks = data["blocks"] if isinstance(data["blocks"], list) else []
@@ -83,7 +79,7 @@ def _bodies(data: GraphData) -> list[GraphData]:
 
 def _data_with_all_paths(graph: Graph, change: Callable[[str], str]) -> GraphData:
     """Like `data_with_paths`, and also for the paths in a block's defaults and in the overrides of a block's use."""
-    names = _path_settings(TrainingSettings).union(*map(_path_settings, graph.registry.values()))
+    names = set(TrainingSettings.path_settings()).union(*(kind.path_settings() for kind in graph.registry.values()))
 
     def changed(value: Any) -> Any:
         return change(value) if isinstance(value, str) and value and not value.startswith(NAMED_PREFIXES) else value
@@ -96,7 +92,7 @@ def _data_with_all_paths(graph: Graph, change: Callable[[str], str]) -> GraphDat
     data = data_with_paths(graph, change)
     known_blocks = _bodies(data)[1 : 1 + len(graph.registry.blocks)]
     for block in known_blocks:
-        paths = _path_settings(graph.registry[f"block:{block['name']}"])
+        paths = graph.registry[f"block:{block['name']}"].path_settings()
         for exposed in block["settings"]:
             if exposed["name"] in paths:
                 exposed["default"] = changed(exposed["default"])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import random
-from ...engine.metrics.intervals import Influence, clustered_variance, student_factor
+from ...engine.metrics.intervals import clustered_variance, mean_influence, student_factor
 from ...engine.training import ArrayDataset, Inference, Snapshot, StateStore
 from ...engine.training.store import states_of
 from ...nodes.data.splitting.clusters import clusters_of
@@ -131,7 +131,7 @@ class PermutationImportance:
         for column, sums in zip(self._columns, rises, strict=True):
             by_row = sums.astype(float) / repeats
             mean = float(by_row.mean())
-            variance, count = clustered_variance(Influence((by_row - mean) / len(by_row), len(by_row)), clusters)
+            variance, count = clustered_variance(mean_influence(by_row), clusters)
             reach = student_factor(count - 1) * variance**0.5 if count > 1 else np.nan
             found.append(ColumnImportance(column.name, mean, mean - reach, mean + reach))
         found.sort(key=lambda one: -one.rise)

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
-from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of
 from ..studies.ablation import ablated_graph, changed_addresses, without_repeat_numbers
@@ -15,8 +14,8 @@ from ..studies.results import Comparison, StudyPlan
 from ..studies.scheduler import run_study
 from ..studies.study import Study
 from ..studies.trials import TrialSummary, training_errors
-from .model import open_subject
 from .runner import job
+from .study_setup import open_study
 
 
 class AblateResult(Comparison):
@@ -86,9 +85,7 @@ def ablate(
     if seeds * (folds or 1) < 2:
         raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
     options = {"metric": metric, "device": device, "workers": workers, "threads": threads}
-    graph, _, path = open_subject(graph)
-    runs = _runs or paths.runs_folder(path)
-    study = Study.of(graph, settings, runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    study = open_study(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     sides = copy_of(study.graph), ablated_graph(study.graph, nodes, stand_ins, instead)
     if fault := training_errors(sides[1], {}):
         bypassed = [without_repeat_numbers(path) for path in nodes if path not in stand_ins][:1]

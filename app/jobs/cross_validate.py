@@ -9,12 +9,11 @@ from ...engine.errors import GradwireError
 from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
-from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..studies.scheduler import run_study
 from ..studies.study import Study
-from .model import open_subject
 from .runner import job
+from .study_setup import open_study
 
 USUAL_FOLDS = 5
 
@@ -92,9 +91,7 @@ def cross_validate(
     if not isinstance(folds, int) or folds < 2:
         raise GradwireError(f"Cross-validation needs at least 2 folds, but got {folds}. The usual number is 5.")
     options = {"device": device, "workers": workers, "threads": threads, "scheduler": scheduler}
-    graph, _, path = open_subject(graph)
-    runs = _runs or paths.runs_folder(path)
-    study = Study.of(graph, settings, runs, seeds=1, folds=folds, watch=_watch, **options)
+    study = open_study(graph, settings, _runs, seeds=1, folds=folds, watch=_watch, **options)
     results = run_study(study, {"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
     if failure := results.failed_fold():
         raise GradwireError(failure)

@@ -11,7 +11,6 @@ from ...engine.metrics.estimates import Estimate, EstimateData
 from ...engine.metrics.table import metric_named
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
-from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import with_settings
@@ -23,8 +22,8 @@ from ..studies.sampler import METHODS, propose, resolve_method
 from ..studies.scheduler import run_study
 from ..studies.study import Study
 from ..studies.trials import Settings, TrialSummary
-from .model import open_subject
 from .runner import job
+from .study_setup import open_study
 
 
 class RankedSettings(TypedDict):
@@ -139,9 +138,7 @@ def sweep(
         check_writable(table)
         if table.suffix.lower() != ".csv":
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
-    graph, _, path = open_subject(graph)
-    runs = _runs or paths.runs_folder(path)
-    study = Study.of(graph, settings, runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    study = open_study(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     ranges = {address: parse_range(study.graph, address, given, study.notices) for address, given in vary.items()}
     if table is not None:
         varied_files = [text for values in vary.values() for text in _texts_in(values)]

@@ -12,8 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...engine.errors import GradwireError
 from ...engine.training import Event
 from ...nodes.declaration import TrainingSettings
@@ -334,8 +332,4 @@ def replay(
     graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
     again = Launcher(device, threads, observer.event, observer.preparing).again(folder)
     result = _train_to_end(again, observer, output, edits, graphs, wanted.state.position.step)
-    reached = again.model(best=False).weights
-    same = reached.keys() == wanted.weights.keys() and all(
-        np.array_equal(one, wanted.weights[name]) for name, one in reached.items()
-    )
-    return {**result, "identical": same}
+    return {**result, "identical": again.model(best=False).has_same_weights(wanted)}

@@ -57,6 +57,12 @@ class TrainedModel:
         """The arrays by `NODE/NAME`, running statistics included."""
         return self.state.weights
 
+    def has_same_weights(self, other: TrainedModel) -> bool:
+        """Return whether another model has just these weights, bit for bit."""
+        return self.weights.keys() == other.weights.keys() and all(
+            np.array_equal(values, other.weights[name]) for name, values in self.weights.items()
+        )
+
     def save(self, path: PathLike) -> None:
         """Write the model's file, whole or not at all. Raises if the path is that of data which the graph reads."""
         path = Path(path)

@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
 from ...engine.training import Inference
@@ -78,10 +76,7 @@ def _made(run: RunFolder, model: TrainedModel) -> bool:
     with suppress(GradwireError):
         for point in leading_to(run):
             if point.step == model.state.position.step and point.folder.path == run.path:
-                weights = read_model(point.file).weights
-                return weights.keys() == model.weights.keys() and all(
-                    np.array_equal(values, model.weights[name]) for name, values in weights.items()
-                )
+                return read_model(point.file).has_same_weights(model)
     return False
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from ...engine.metrics.estimates import Estimate
 from ...nodes.lowering import assemble
-from ...nodes.numerals import number_text
 from ...nodes.runtime.tasks.registry import task_for
 from ..evaluation.score_table import ScoreColumn, ScoreTable, score_table
 from ..formatting import (
     capitalized,
     comparison_text,
     count_text,
+    decision_text,
     duration_text,
     interval_text,
     metric_text,
@@ -81,7 +81,7 @@ def _explanation(report: ReportData) -> Iterator[str]:
         if "baseline" in report.scores["validation"]:
             yield f"The baseline {rule}, and is scored on the same rows."
     if report.charts and (decision := report.charts.task.decision(report.charts.names)):
-        yield f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
+        yield decision_text(decision)
     if "test" in report.scores:
         yield "The test rows chose nothing."
 

@@ -30,9 +30,9 @@ def _paths(graph: Graph) -> dict[tuple[str, str], str]:
     for name, node in graph.nodes.items():
         kind = graph.registry.get(node.type, NodeType)
         if issubclass(kind, DataNode):
-            for setting, info in kind.declared().items():
+            for setting in kind.path_settings():
                 path = node.settings.get(setting)
-                if info.kind == "path" and isinstance(path, str) and path:
+                if isinstance(path, str) and path:
                     found[name, setting] = path
     return found
 

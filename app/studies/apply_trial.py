@@ -8,8 +8,7 @@ from .trials import Settings
 
 
 def _use_count(graph: Graph, type_name: str) -> int:
-    bodies = graph, *(block.body for block in graph.registry.blocks.values())
-    return sum(node.type == type_name for body in bodies for node in body.nodes.values())
+    return sum(node.type == type_name for body in graph.with_block_bodies() for node in body.nodes.values())
 
 
 def apply_settings(graph: Graph, settings: Settings) -> tuple[Graph, list[str]]:

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from ...engine.errors import GradwireError
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.runtime.progress import report_progress
-from ..authoring.graphs import with_settings
-from .comparability import check_scoring
 from .pool import PoolWorker
 from .results import StudyResults
-from .trials import Settings, Trial, training_errors
+from .trials import Settings, Trial
 
 
 @dataclass
@@ -39,17 +35,6 @@ class Study:
     results: StudyResults = field(default_factory=lambda: StudyResults({}))
     pool: list[PoolWorker] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, graph: Graph, settings: Mapping[str, Any] | None, runs: Path, **options: Any) -> Study:
-        """Make a study of a graph with some settings changed. Raises if it could not train or be scored."""
-        study = cls(with_settings(graph, dict(settings or {})), runs, **options)
-        if study.seeds < 1 or (study.folds is not None and study.folds < 2):
-            raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
-        if errors := training_errors(study.graph, {}):
-            raise GradwireError(errors)
-        check_scoring(study.graph, study.folds, study.metric)
-        return study
 
     @property
     def trials(self) -> list[Trial]:

@@ -27,8 +27,7 @@ def _with_repeats(graph: TensorGraph) -> TensorGraph:
                 copies[call.output] = ops.Repeat(op.scale_for(op.shape), shape=op.shape)(kept)
         else:
             result.copy_call(call, copies)
-    result.outputs = {name: copies[value] for name, value in graph.outputs.items()}
-    return result
+    return result.copy_outputs(graph.outputs, copies)
 
 
 def _inputs(group: list[Call]) -> list[Value]:

@@ -62,8 +62,7 @@ def fold_scales(graph: TensorGraph) -> TensorGraph:
         with result.at(product.origin):
             offset = ops.Add()(ops.Multiply()(copies[bias.inputs[1]], factor), offset) if bias else offset
             copies[call.output] = ops.Add()(product.op(x, ops.Multiply()(weights, factor)), offset)
-    result.outputs = {name: copies[value] for name, value in graph.outputs.items()}
-    return result
+    return result.copy_outputs(graph.outputs, copies)
 
 
 GROUPING: tuple[Pass, ...] = (group_pointwise, batch_products)

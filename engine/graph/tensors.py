@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from ..errors import GradwireError
 
@@ -165,6 +165,11 @@ class TensorGraph:
             outputs = self.add(call.op, *(copies[value] for value in call.inputs))
         copies.update(zip(call.outputs, outputs, strict=True))
 
+    def copy_outputs(self, outputs: Mapping[str, Value], copies: dict[Value, Value]) -> Self:
+        """Make our copies of another graph's values the outputs, under the same names. Returns this graph."""
+        self.outputs = {name: copies[value] for name, value in outputs.items()}
+        return self
+
     def with_outputs(self, outputs: dict[str, Value]) -> TensorGraph:
         """Return a read-only view of the same calls with other outputs."""
         view = TensorGraph()
@@ -179,8 +184,7 @@ class TensorGraph:
         for call in self.calls:
             graph.copy_call(call, copies)
             copies[value] = given
-        graph.outputs = {name: copies[output] for name, output in self.outputs.items()}
-        return graph
+        return graph.copy_outputs(self.outputs, copies)
 
     def with_calls(self, calls: Sequence[Call]) -> TensorGraph:
         """Return a new graph of these calls, with the same named outputs."""
@@ -188,5 +192,4 @@ class TensorGraph:
         copies: dict[Value, Value] = {}
         for call in calls:
             graph.copy_call(call, copies)
-        graph.outputs = {name: copies[value] for name, value in self.outputs.items()}
-        return graph
+        return graph.copy_outputs(self.outputs, copies)

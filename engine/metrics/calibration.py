@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .intervals import Influence, clustered_variance, normal_factor, student_factor, wilson_interval
+from .intervals import clustered_variance, mean_influence, normal_factor, student_factor, wilson_interval
 
 BINS = 10
 
@@ -40,7 +40,7 @@ def _interval(share: float, events: NDArray[np.bool_], clusters: NDArray[np.intp
     if clusters is None:
         return wilson_interval(share, len(events), normal_factor())
     mean = float(events.mean())
-    variance, count = clustered_variance(Influence((events - mean) / len(events), len(events)), clusters)
+    variance, count = clustered_variance(mean_influence(events), clusters)
     if count == 1:
         return wilson_interval(share, 1, normal_factor())
     rows = min(mean * (1 - mean) / variance, len(events)) if variance > 0 else count

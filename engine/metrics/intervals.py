@@ -58,10 +58,14 @@ class Influence:
     """A cap on the effective number of rows. A small sample, or a perfect one, understates its own variance."""
 
 
+def mean_influence(values: NDArray[Any]) -> Influence:
+    """Find each value's influence on their mean."""
+    return Influence((values - values.mean()) / len(values), len(values))
+
+
 def accuracy_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> Influence:
     """Find each row's influence on accuracy."""
-    right = (labels == chosen).astype(np.float64)
-    return Influence((right - right.mean()) / len(right), len(right))
+    return mean_influence((labels == chosen).astype(np.float64))
 
 
 def balanced_accuracy_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> Influence:

@@ -81,8 +81,7 @@ def split_frozen(graph: TensorGraph, changing: Collection[str], room: float) -> 
                 copies[value] = rest.leaf(ops.Input(name, value.type))
         if isinstance(call.op, ops.Input) and call.output in steady:
             fed[call.op.name] = call.output
-    rest.outputs = {name: copies[value] for name, value in graph.outputs.items()}
-    rest = prune(rest)
+    rest = prune(rest.copy_outputs(graph.outputs, copies))
     read = {call.op.name for call in rest.calls if isinstance(call.op, ops.Input)}
     front = graph.with_outputs({name: value for name, value in fed.items() if name in read})
     front = prune(front.with_calls([call for call in graph.calls if not call.op.writes_state]))

@@ -50,7 +50,7 @@ def with_gradients(
     total = ops.Multiply()(copies[of], probe.leaf(ops.Input(weighted_by, of.type))) if weighted_by else copies[of]
     total = ops.Reduce(tuple(range(len(total.shape))))(total) if total.shape else total
     found = gradients(total, [copies[value] for value in with_respect_to.values()])
-    probe.outputs = {name: copies[value] for name, value in values.items()}
+    probe.copy_outputs(values, copies)
     probe.outputs |= {name: found[copies[value]] for name, value in with_respect_to.items() if copies[value] in found}
     return prune(probe)
 

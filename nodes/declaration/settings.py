@@ -194,6 +194,11 @@ class Settings(pydantic.BaseModel):
         return value
 
     @classmethod
+    def path_settings(cls) -> list[str]:
+        """List the names of the settings that hold a path."""
+        return [name for name, info in cls.declared().items() if info.kind == "path"]
+
+    @classmethod
     @cache
     def declared(cls) -> dict[str, SettingInfo]:
         """Describe all settings by name, in the order in which forms show them."""

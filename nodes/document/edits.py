@@ -87,7 +87,7 @@ class RemoveNode:
 
     def apply(self, graph: Graph) -> Edit:
         undo = AddNode(_node(graph, self.node), list(graph.nodes).index(self.node))
-        if graph.incoming[self.node] or graph.outgoing[self.node]:
+        if graph.wires_at(self.node):
             raise InvalidEdit(f"{self.node} still has wires. Remove them first.")
         del graph.nodes[self.node], graph.incoming[self.node], graph.outgoing[self.node]
         graph.announce(self)
@@ -102,7 +102,7 @@ class RemoveNodes:
 
     def apply(self, graph: Graph) -> Edit:
         gone = {_node(graph, name).id for name in self.nodes}
-        if wired := [name for name in self.nodes if graph.incoming[name] or graph.outgoing[name]]:
+        if wired := [name for name in self.nodes if graph.wires_at(name)]:
             raise InvalidEdit(f"{wired[0]} still has wires. Remove them first.")
         additions = tuple(AddNode(node, at) for at, node in enumerate(graph.nodes.values()) if node.id in gone)
         for name in dict.fromkeys(self.nodes):
@@ -351,7 +351,7 @@ def connect(graph: Graph, wire: Wire, instead_of: Wire | None = None) -> Edit:
 def delete(graph: Graph, nodes: Iterable[str], wires: Iterable[Wire] = ()) -> Edit:
     """Return the edit that removes nodes with their wires, and further wires."""
     nodes = list(nodes)
-    attached = [wire for node in nodes for wire in (*graph.incoming[node].values(), *graph.outgoing[node])]
+    attached = [wire for node in nodes for wire in graph.wires_at(node)]
     return Batch((*map(RemoveWire, dict.fromkeys([*attached, *wires])), RemoveNodes(tuple(nodes))))
 
 

@@ -81,8 +81,7 @@ class _GraphData(pydantic.BaseModel, extra="allow"):
 def _map_paths(
     kind: type[Settings] | None, settings: Mapping[str, Any], change: Callable[[str], str]
 ) -> dict[str, Any]:
-    declared = kind.declared() if kind else {}
-    paths = {name for name, info in declared.items() if info.kind == "path"}
+    paths = kind.path_settings() if kind else []
     mapped = dict(sorted(settings.items()))
     for name, value in mapped.items():
         if name in paths and isinstance(value, str) and value and not value.startswith(NAMED_PREFIXES):

@@ -112,6 +112,14 @@ class Graph:
         """All wires, in an order that does not depend on when they were added."""
         return [self.incoming[node][port] for node in self.nodes for port in sorted(self.incoming[node])]
 
+    def wires_at(self, node: str) -> list[Wire]:
+        """Return the wires into a node, and then those out of it."""
+        return [*self.incoming[node].values(), *self.outgoing[node]]
+
+    def with_block_bodies(self) -> list[Graph]:
+        """Return this graph, and then the contents of each block that it defines."""
+        return [self, *(block.body for block in self.registry.blocks.values())]
+
     def apply(self, edit: Edit) -> Edit:
         """Make an edit, and return the edit that undoes it."""
         return edit.apply(self)
@@ -158,16 +166,11 @@ class Graph:
 
     def upstream(self, starts: Iterable[str]) -> set[str]:
         """Return these nodes and all their ancestors."""
+        return set(self._walk(starts, False))
+
+    def _walk(self, starts: Iterable[str], forwards: bool) -> Iterator[str]:
         found = set(starts)
         waiting = list(found)
-        while waiting:
-            fresh = {wire.source for wire in self.incoming[waiting.pop()].values()} - found
-            found |= fresh
-            waiting += fresh
-        return found
-
-    def _walk(self, start: str, forwards: bool) -> Iterator[str]:
-        found, waiting = {start}, [start]
         while waiting:
             name = waiting.pop()
             yield name
@@ -180,13 +183,11 @@ class Graph:
 
     def downstream(self, start: str) -> set[str]:
         """Return this node and all its descendants."""
-        return set(self._walk(start, True))
+        return set(self._walk([start], True))
 
     def feeds(self, first: str, last: str) -> bool:
-        """Return whether a path leads from `first` to `last`. It searches from both ends, and stops when either runs
-        out.
-        """
-        walks = zip(self._walk(first, True), self._walk(last, False), strict=False)
+        """Return whether a path leads from `first` to `last`. It searches from both ends, until either runs out."""
+        walks = zip(self._walk([first], True), self._walk([last], False), strict=False)
         return any(ahead == last or behind == first for ahead, behind in walks)
 
     def ordered(self) -> list[str]:

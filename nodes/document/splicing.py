@@ -149,7 +149,7 @@ def dissolve(graph: Graph, names: Sequence[str]) -> Edit:
 def detach(graph: Graph, names: Sequence[str]) -> Edit:
     """Return the edit that takes nodes out of their chains, and reconnects those. Wires among the nodes stay."""
     own = set(names)
-    wires = [wire for name in names for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
+    wires = [wire for name in names for wire in graph.wires_at(name)]
     cut = [RemoveWire(wire) for wire in wires if not {wire.source, wire.target} <= own]
     return Batch((*cut, *map(AddWire, bridging_wires(graph, names))))
 

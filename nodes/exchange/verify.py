@@ -67,8 +67,7 @@ def with_fed_noise(tensors: TensorGraph) -> TensorGraph:
             copies[call.output] = graph.leaf(ops.Input(call.op.stream, call.output.type))
         else:
             graph.copy_call(call, copies)
-    graph.outputs = {name: copies[value] for name, value in tensors.outputs.items()}
-    return prune(graph)
+    return prune(graph.copy_outputs(tensors.outputs, copies))
 
 
 def engine_outputs(

@@ -52,7 +52,7 @@ def number_evaluation(predicted, truth):
 
 
 def untrained(graph):
-    """A graph's rig on NumPy, and a store with its first weights."""
+    """A graph's training setup on NumPy, and a store with its first weights."""
     setup = TrainingSetup.of(graph, "numpy")
     store = StateStore(setup.backend)
     store.arrange(states_of(setup.network.graph))

@@ -79,5 +79,5 @@ def saved_chart_texts(chart, width=None, height=None):
 
 def saved_pane_texts(user, pane):
     Path("figure.svg").unlink(missing_ok=True)
-    user.answering(pane.format_actions[".svg"].trigger, press_save, "figure")
+    user.answering(pane.save_menu.format_actions[".svg"].trigger, press_save, "figure")
     return svg_texts("figure.svg")

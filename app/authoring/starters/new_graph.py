@@ -114,7 +114,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
     replacements = {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, task_for(target).starter_loss(target))
     for old, (type_name, chosen) in replacements.items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)
-        wires = [*graph.incoming[old].values(), *graph.outgoing[old]]
+        wires = graph.wires_at(old)
         graph.apply(document.delete(graph, [old]))
         name = old if type_name == before.type or graph.training.get("stages") else graph.new_id(type_name)
         graph.apply(AddNode(Node(name, type_name, chosen, before.position), index))

@@ -36,7 +36,7 @@ def _select_all(context: ActionContext) -> None:
 
 def _take_out(context: ActionContext) -> None:
     document, graph = context.document, context.document.place.graph
-    if any(graph.incoming[name] or graph.outgoing[name] for name in document.selected):
+    if any(graph.wires_at(name) for name in document.selected):
         document.do_here("take out", detach(graph, document.selected))
     else:
         document.refused.emit("Select a node that has wires first.")

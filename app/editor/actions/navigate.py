@@ -167,7 +167,7 @@ def wire_selected(context: ActionContext) -> None:
 def unwire_selected(context: ActionContext) -> None:
     """Open the list of the selected nodes' wires, to choose one to remove."""
     document, graph = context.document, context.document.place.graph
-    wires = [wire for name in document.selected for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
+    wires = [wire for name in document.selected for wire in graph.wires_at(name)]
     choices = [
         SearchResult(
             f"{wire.source} → {wire.target}",

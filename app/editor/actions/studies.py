@@ -15,26 +15,27 @@ _ABOUT_CLUSTERS = (
 )
 
 
+def _ask_and_start(context: ActionContext, dialog: CrossValidationDialog | SweepDialog | AblationDialog) -> None:
+    if dialog.exec():
+        if isinstance(dialog, SweepDialog):
+            context.document.vary(dialog.varied)
+        context.study_controller.start(dialog.plan()[0])
+    dialog.deleteLater()
+
+
 def cross_validate(context: ActionContext) -> None:
     """Ask for the number of folds, and start a cross-validation."""
     if not context.study_controller.may_start():
         return
     with context.document.showing_refusal():
         require_folds(context.document.graph)
-        dialog = CrossValidationDialog(context.parent, context.document)
-        if dialog.exec():
-            context.study_controller.start(dialog.plan()[0])
-        dialog.deleteLater()
+        _ask_and_start(context, CrossValidationDialog(context.parent, context.document))
 
 
 def sweep(context: ActionContext) -> None:
     """Ask which settings to vary, and start a sweep."""
     if context.study_controller.may_start():
-        dialog = SweepDialog(context.parent, context.document)
-        if dialog.exec():
-            context.document.vary(dialog.varied)
-            context.study_controller.start(dialog.plan()[0])
-        dialog.deleteLater()
+        _ask_and_start(context, SweepDialog(context.parent, context.document))
 
 
 def ablate(context: ActionContext) -> None:
@@ -44,10 +45,7 @@ def ablate(context: ActionContext) -> None:
     if not paths:
         document.refused.emit("Select the nodes first. The graph is then trained with them and without.")
     elif context.study_controller.may_start():
-        dialog = AblationDialog(context.parent, document, paths)
-        if dialog.exec():
-            context.study_controller.start(dialog.plan()[0])
-        dialog.deleteLater()
+        _ask_and_start(context, AblationDialog(context.parent, document, paths))
 
 
 def choose_cluster(context: ActionContext) -> None:

@@ -84,9 +84,7 @@ class MoveNodes(_DropGesture):
         self._shift: Position = 0, 0
         self._guides: list[QLineF] = []
         self._loose = (
-            self._items.nodes == (pressed,)
-            and isinstance(pressed, str)
-            and (detaching or not (graph.incoming[pressed] or graph.outgoing[pressed]))
+            self._items.nodes == (pressed,) and isinstance(pressed, str) and (detaching or not graph.wires_at(pressed))
         )
 
     def _align_to_neighbors(self, corner: Position) -> Position:

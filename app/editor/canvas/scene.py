@@ -92,9 +92,6 @@ class Scene(QObject):
             self._apply_edit(edits.AddNode(node))
         self._route(self.graph.wires)
 
-    def _attached(self, name: str) -> list[Wire]:
-        return [*self.graph.incoming[name].values(), *self.graph.outgoing[name]]
-
     def _index(self, item: NodeItem) -> None:
         self.node_index.insert(item, item.box)
         self.invalidate(item.box.grown(OVERHANG))
@@ -103,7 +100,7 @@ class Scene(QObject):
         for name in names:
             self.nodes[name].measure()
             self._index(self.nodes[name])
-            self._route(self._attached(name))
+            self._route(self.graph.wires_at(name))
 
     def _apply_edit(self, edit: Edit) -> None:
         self._extent = None
@@ -119,7 +116,7 @@ class Scene(QObject):
             case edits.MoveNode(name, position):
                 self.nodes[name].move(position)
                 self._index(self.nodes[name])
-                self._route(self._attached(name))
+                self._route(self.graph.wires_at(name))
             case edits.SetSetting(str(name)) | edits.SetCollapsed(name) | edits.SetLabel(name):
                 self._measure([name])
             case edits.AddWire(wire) | edits.SetPoints(wire) | edits.RemoveWire(wire):
@@ -196,7 +193,7 @@ class Scene(QObject):
             self.nodes[name].move(corner)
             self._invalidate_labels(Box.around([before, self.nodes[name].box]).grown(OVERHANG))
             self._index(self.nodes[name])
-        self._route({*points, *(wire for name in corners for wire in self._attached(name))}, points)
+        self._route({*points, *(wire for name in corners for wire in self.graph.wires_at(name))}, points)
         self._previewed_nodes.update(corners)
         self._previewed_wires.update(points)
         for annotation in annotations:

@@ -71,7 +71,7 @@ class NodeList(QListWidget):
 
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__()
-        self._document, self._canvas = document, canvas
+        self._canvas = canvas
         self._dragged: str | None = None
         self.offered: dict[str, CatalogItem] = {}
         self._open: set[str] = set(_OPEN_AT_FIRST)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ...authoring.template_gallery import PreviewKind, TemplatePreview
+from ..charts.colors import rgb_of
 from ..widgets.painting import paint_pixels
 from ..widgets.text_painting import CENTER, LEFT, RIGHT, draw_lines, draw_text
 from ..widgets.theme import color, font
@@ -30,20 +31,16 @@ def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any], radius:
         painter.drawEllipse(QPointF(area.left() + x * area.width(), area.bottom() - y * area.height()), radius, radius)
 
 
-def _rgb(tint: QColor) -> NDArray[Any]:
-    return np.array([tint.red(), tint.green(), tint.blue()], float)
-
-
 def _paint_boundary(painter: QPainter, area: QRectF, preview: TemplatePreview) -> None:
     second = preview.images[0, 0] / 255
-    tints = _rgb(color(_CLASS_TINTS[0])) * (1 - second) + _rgb(color(_CLASS_TINTS[1])) * second
+    tints = rgb_of(_CLASS_TINTS[0]) * (1 - second) + rgb_of(_CLASS_TINTS[1]) * second
     outline = QPainterPath()
     outline.addRoundedRect(area, 6, 6)
     painter.setClipPath(outline)
     # The plane keeps its proportions, and a narrow tile shows its middle.
     plane = QRectF(0, 0, max(area.width(), area.height() * second.shape[1] / second.shape[0]), area.height())
     plane.moveCenter(area.center())
-    _paint_image(painter, plane, 0.3 * tints + 0.7 * _rgb(color("canvas")), smooth=True)
+    _paint_image(painter, plane, 0.3 * tints + 0.7 * rgb_of("canvas"), smooth=True)
     _paint_points(painter, plane, preview.values, 1.5)
 
 

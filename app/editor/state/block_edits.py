@@ -105,7 +105,7 @@ def withdraw(document: Document, setting: str) -> None:
         types = document.graph.registry
         uses = (
             EditOther(graph, SetSetting(name, setting, UNSET))
-            for graph in (document.graph, *(other.body for other in types.blocks.values()))
+            for graph in document.graph.with_block_bodies()
             for name, node in graph.nodes.items()
             if types.block(node.type) is block and setting in node.settings
         )

@@ -14,7 +14,7 @@ from .run_session import RunSession
 
 def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
     node = Node(name, type_name, {}, graph.nodes[name].position)
-    wires = [*graph.incoming[name].values(), *graph.outgoing[name]]
+    wires = graph.wires_at(name)
     return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
 
 

@@ -20,8 +20,7 @@ def _missing(document: Document, node: str) -> dict[str, str]:
     """Return a node's paths that lead nowhere, by setting."""
     if node not in document.graph.nodes or not (kind := document.type_of(node)):
         return {}
-    declared, settings = kind.declared(), document.graph.nodes[node].settings
-    paths = {name: settings.get(name) for name, info in declared.items() if info.kind == "path"}
+    paths = {name: document.graph.nodes[node].settings.get(name) for name in kind.path_settings()}
     return {name: path for name, path in paths.items() if isinstance(path, str) and path and is_gone(path)}
 
 

@@ -36,7 +36,6 @@ class Pane(QWidget):
         self._stack, self._corners = _Pages(), QStackedWidget()
         self.save = button("Save", None, "plain", "Save this view")
         self.save_menu = SaveMenu(self._stack, lambda: self.title, document)
-        self.format_actions = self.save_menu.format_actions
         self.save.setMenu(self.save_menu)
         self.save.setAccessibleName("Save this view")
         self.header = row(None, self.tabs, 12, self._corners, self.save, 4)

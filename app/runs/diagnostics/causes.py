@@ -62,7 +62,7 @@ def _lower_rate(analysis: Analysis) -> dict[str, dict[str, Any]]:
 
 
 def large_factor(analysis: Analysis, min_rate: float = 0.0) -> FindingCause | None:
-    """Blame the rate factors that take some weights far beyond the run's rate, and to `least_rate` or more."""
+    """Blame the rate factors that take some weights far beyond the run's rate, and to `min_rate` or more."""
     rate = analysis.training.learning_rate
     factors = {
         path: node.settings.rate_factor

@@ -119,9 +119,12 @@ class Tensor:
         """The number of elements."""
         return self.places.size
 
-    def through(self, link: DraftPort) -> Tensor:
-        """Return this tensor on the output of a node that leaves every element in its place."""
-        return Tensor(link, self.places)
+    def through(self, link: DraftPort, frame: Frame | None = None) -> Tensor:
+        """Return this tensor on the output of a node that leaves every element in its place.
+
+        `frame` is that of the node's input, if `along` gave one.
+        """
+        return Tensor(link, self.places) if frame is None else Tensor.on(link, self.shape, frame)
 
     def reshape(self, shape: Sequence[int]) -> Tensor:
         """Reshape as NumPy does, without adding a node."""

@@ -28,7 +28,7 @@ def _batch_norm(context: ConverterContext) -> Tensor:
     link = link.then(
         "batch_norm", epsilon=context.get("epsilon", 1e-5) or 1e-30, momentum=momentum if 0 < momentum <= 1 else 0.1
     ).holding(**weights)
-    return x.through(link) if frame is None or x.ndim == 1 else Tensor.on(link, x.shape, frame)
+    return x.through(link, None if x.ndim == 1 else frame)
 
 
 def _lies_in_groups(x: Tensor) -> bool:
@@ -65,7 +65,7 @@ def _layer_norm(context: ConverterContext) -> list[Tensor]:
         if math.prod(values.shape[: axis - given.ndim]) > 1:
             context.refuse(f"a {theirs} that varies along axes that are not normalised")
         link.holding(**{ours: np.broadcast_to(values, (1,) * axis + given.shape[axis:]).reshape(-1)[order]})
-    results = [(x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)]
+    results = [x.through(link, frame).reshape(given.shape)]
     if any(context.used[1:]):
         axes = range(axis, given.ndim)
         mean = reduced(given, "mean", axes)

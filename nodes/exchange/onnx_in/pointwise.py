@@ -217,7 +217,7 @@ def _prelu(context: ConverterContext) -> Tensor:
         return combine("Sub", _node(x, "relu"), combine("Mul", formula(x, "relu(-x)"), slope))
     link, order, frame = x.along(axes[0])
     link = link.then("prelu").holding(slope=slope.reshape(-1)[order])
-    return x.through(link) if frame is None else Tensor.on(link, x.shape, frame)
+    return x.through(link, frame)
 
 
 @converts("Softmax LogSoftmax", "axis")
@@ -228,7 +228,7 @@ def _softmax(context: ConverterContext) -> Tensor:
         x, axis = x.reshape((math.prod(x.shape[:axis]), -1)), 1
     link, _, frame = x.along(axis)
     link = link.then("softmax" if context.node.op_type == "Softmax" else "log_softmax")
-    return (x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)
+    return x.through(link, frame).reshape(given.shape)
 
 
 @converts("Expand")

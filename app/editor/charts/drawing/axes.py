@@ -102,7 +102,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         return list(zip(to_axis(axis, values).tolist(), texts, strict=True))
 
     def choose_ticks(self, axis: Axis, span: Span, pixels: float, max_depth: float) -> float:
-        """Choose the ticks for a length in pixels. Returns the room that their texts need, at most `most_depth`."""
+        """Choose the ticks for a length in pixels. Returns the room that their texts need, at most `max_depth`."""
         pixels = max(pixels, 1)
         if axis.names:
             places = range(max(math.ceil(span[0]), 0), min(math.floor(span[1]) + 1, len(axis.names)))

@@ -169,5 +169,5 @@ def test_a_save_dialog_does_not_replace_the_data(user):
 
     pane = user.window.views.left
     user.open_tab(pane, "Curves")
-    user.answering(pane.format_actions[".csv"].trigger, choose_the_data)
+    user.answering(pane.save_menu.format_actions[".csv"].trigger, choose_the_data)
     assert "is data that the network reads" in user.message and data.read_bytes() == before

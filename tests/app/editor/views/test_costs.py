@@ -34,7 +34,7 @@ def test_the_summary_opens_blocks_sorts_selects_and_saves(user):
     user.document.do("rename", SetLabel("dense_1", "=1+1"))
     assert page.model.summary.total.parameters == 3 + 4 + 4
     user.wait(lambda: page.model.index(2, 0).data(Qt.ItemDataRole.DisplayRole) == "=1+1", 5)
-    user.answering(user.window.views.left.format_actions[".csv"].trigger, "summary")
+    user.answering(user.window.views.left.save_menu.format_actions[".csv"].trigger, "summary")
     *rows, total = written("summary.csv")
     assert {row["path"]: row["name"] for row in rows}["dense_1"] == "'=1+1" and len(rows) == 8
     for key in ("parameters", "flops", "memory_bytes"):

@@ -40,6 +40,6 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
         plot.coords.x_span[1] == pytest.approx(user.session.state.result["seconds"], rel=0.1)
         and plot.coords.y_span[0] > -0.2
     )
-    user.answering(user.window.views.left.format_actions[".csv"].trigger, "curves")
+    user.answering(user.window.views.left.save_menu.format_actions[".csv"].trigger, "curves")
     losses = [float(row["training loss"]) for row in written("curves.csv")]
     np.testing.assert_allclose(losses, user.session.state.history.training["loss"].values, rtol=1e-6)

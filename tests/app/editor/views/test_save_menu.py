@@ -32,7 +32,7 @@ def test_a_table_is_saved_beyond_what_is_in_view_in_each_format_and_copied(user)
     pane, model = user.window.views.left, user.window.views.rows.table.model()
     user.wait(model.rowCount)
     for suffix in (".png", ".svg", ".pdf"):
-        user.answering(pane.format_actions[suffix].trigger, "rows")
+        user.answering(pane.save_menu.format_actions[suffix].trigger, "rows")
     last = [model.index(model.rowCount() - 1, place).data() for place in range(model.columnCount())]
     assert svg_texts("rows.svg")[-len(last) :] == last
     with Image.open("rows.png") as picture:
@@ -69,7 +69,7 @@ def test_every_view_saves_as_png_and_svg(spirals):
             )
             for suffix in (".png", ".svg"):
                 answers = [title] if title in ("Costs", "Runs") else [press_save, title]
-                user.answering(pane.format_actions[suffix].trigger, *answers)
+                user.answering(pane.save_menu.format_actions[suffix].trigger, *answers)
             assert len(Image.open(f"{title}.png").getcolors(10**6)) > 50, title
             assert len(list(ElementTree.parse(f"{title}.svg").iter("{http://www.w3.org/2000/svg}text"))) > 1, title
 
@@ -93,7 +93,7 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     assert {"Confusion matrix", "True class", "Predicted class"} <= set(texts) and "Confusion" not in texts
     user.open_tab(views.left, "Curves")
     assert {"Step", "Loss (log scale)"} <= set(saved_pane_texts(user, views.left))
-    user.answering(views.left.format_actions[".csv"].trigger, "curves")
+    user.answering(views.left.save_menu.format_actions[".csv"].trigger, "curves")
     assert [float(row["epoch"]) for row in written("curves.csv") if row["validation loss"]] == list(range(1, 101))
 
 

@@ -96,7 +96,7 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     user.press("Ctrl+Z")
     assert graph_text(user.graph) == before
 
-    user.answering(window.views.left.format_actions[".csv"].trigger, Path("trials.csv").absolute())
+    user.answering(window.views.left.save_menu.format_actions[".csv"].trigger, Path("trials.csv").absolute())
     rows = list(csv.DictReader(Path("trials.csv").read_text().splitlines()))
     assert len(rows) == 8 and {row["seed"] for row in rows} == {"0", "1"}
 

@@ -1,0 +1,28 @@
+"""What the jobs that run a study do first."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...nodes.storage import paths
+from ..authoring.graphs import with_settings
+from ..studies.comparability import check_scoring
+from ..studies.study import Study
+from ..studies.trials import training_errors
+from .model import Subject, open_subject
+
+
+def open_study(subject: Subject, settings: Mapping[str, Any] | None, runs: Path | None, **options: Any) -> Study:
+    """Make a study of a graph with some settings changed. Raises if it could not train or be scored.
+
+    Its runs go to `runs`, or else beside the graph's file. The `options` are fields of `Study`.
+    """
+    graph, _, path = open_subject(subject)
+    study = Study(with_settings(graph, dict(settings or {})), runs or paths.runs_folder(path), **options)
+    if study.seeds < 1 or (study.folds is not None and study.folds < 2):
+        raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
+    if errors := training_errors(study.graph, {}):
+        raise GradwireError(errors)
+    check_scoring(study.graph, study.folds, study.metric)
+    return study
