@@ -1,7 +1,8 @@
 """A stand-in for CuPy that computes with NumPy and refuses what CuPy refuses.
 
 Its arrays are not NumPy arrays, never turn into them unasked, and take none as operands. It has only functions and
-keywords that CuPy has too; `tests/engine/backends/test_cuda.py` holds that against the real one wherever it is installed.
+keywords that CuPy has too; `tests/engine/backends/test_cuda.py` holds that against the real one wherever it is
+installed.
 
 STRICT_CUPY_FAULT=kernel, =product or =crash makes it fail as a broken driver would.
 """
