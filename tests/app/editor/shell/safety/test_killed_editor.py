@@ -86,14 +86,14 @@ def export(to, name):
 
 STUDY = """
 user.settle()
-window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid"})
+window.study_controller.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid"})
 """
 PHASES = {
     "idle": ("user.wait(lambda: user.session.worker.client)", "", 1),
     "paused": (RUNNING + "user.click(window.toolbar.train)", "", 1),
     "reading": (TRAIN + STALLED, "birds.csv", 1),
     "compiling": (STALLED, "llvmlite", 1),
-    "study": (STUDY + "user.wait(lambda: any(one.run for one in window.conductor.standings.trials))", "", 3),
+    "study": (STUDY + "user.wait(lambda: any(one.run for one in window.study_controller.results.trials))", "", 3),
     "study reading": (STUDY + STALLED, "birds.csv", 2),
     "export": (export("onnx", "out.onnx"), "out.onnx", 2),
     "painter": (export("png", "out.png"), "PySide6.QtGui", 3),
