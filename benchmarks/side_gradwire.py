@@ -16,7 +16,7 @@ from gradwire.engine.backends import open_backend
 from gradwire.engine.training import StateStore, TrainingStep
 from gradwire.nodes.lowering import Analysis, analyze_fitted, assemble
 from gradwire.nodes.runtime.inputs.images import Pixels
-from gradwire.nodes.runtime.inputs.numbers import Number
+from gradwire.nodes.runtime.inputs.numbers import ScaledNumber
 from gradwire.nodes.runtime.inputs.text import FIRST_TOKEN, Tokens
 from gradwire.nodes.runtime.schema import Field, Schema
 from gradwire.nodes.runtime.target_steps import ClassIndex
@@ -103,7 +103,7 @@ def _field(workload: Workload, port: str, shape: tuple[int, ...]) -> Field:
         return Field(port=port, role="input", steps=(tokens,))
     if len(shape) == 3:
         return Field(port=port, role="input", steps=(Pixels(column="image", shape=shape, mean=0, scale=1),))
-    numbers = [Number(column=f"c{index}", mean=0, scale=1) for index in range(shape[-1])]
+    numbers = [ScaledNumber(column=f"c{index}", mean=0, scale=1) for index in range(shape[-1])]
     role = "target" if port == "target" else "input"
     return Field(port=port, role=role, steps=tuple(numbers), length=shape[0] if shape[1:] else None)
 

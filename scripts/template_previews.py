@@ -23,7 +23,7 @@ from gradwire.engine.graph import random
 from gradwire.engine.training import ArrayDataset, Inference
 from gradwire.nodes.data import prepare
 from gradwire.nodes.library.sources import Images
-from gradwire.nodes.runtime.inputs.numbers import Number
+from gradwire.nodes.runtime.inputs.numbers import ScaledNumber
 from gradwire.nodes.runtime.samples import Batch, Samples
 
 FEWER_EPOCHS = {"resnet": 2, "involution-net": 5, "tft": 3}
@@ -90,7 +90,7 @@ def boundary(trained: Trained) -> TemplatePreview:
 
 def scatter(across: str, up: str, trained: Trained) -> TemplatePreview:
     batch, field = trained.validation.take(trained.rows(200)), trained.schema.inputs[0]
-    assert {across, up} <= {step.column for step in field.steps if isinstance(step, Number)}
+    assert {across, up} <= {step.column for step in field.steps if isinstance(step, ScaledNumber)}
     places = batch[field.port][:, [field.feature_names.index(across), field.feature_names.index(up)]]
     places = (places - places.min(axis=0)) / np.ptp(places, axis=0)
     points = np.column_stack([places, trained.predict(batch).argmax(axis=1)])

@@ -31,6 +31,7 @@ from ...nodes.document import (
     Wire,
     port_nodes,
 )
+from ...nodes.document.graph import is_within
 from ...nodes.lowering import Analysis
 
 Moves = dict[str, str]
@@ -50,7 +51,7 @@ def block_name(graph: Graph, title: str) -> str:
 
 
 def _kind(graph: Graph, name: str) -> type[NodeType]:
-    return graph.registry.get(graph.nodes[name].type, NodeType)
+    return graph.class_of(graph.nodes[name])
 
 
 def stage_edits(graph: Graph, moves: Moves) -> list[Edit]:
@@ -58,7 +59,7 @@ def stage_edits(graph: Graph, moves: Moves) -> list[Edit]:
 
     def now(path: str) -> list[str]:
         found = [new for old, new in moves.items() if old.startswith(f"{path}/")]
-        found += [new + path.removeprefix(old) for old, new in moves.items() if f"{path}/".startswith(f"{old}/")]
+        found += [new + path.removeprefix(old) for old, new in moves.items() if is_within(path, old)]
         return found or [path]
 
     parsed, stages = TrainingSettings.parse_leniently(graph.training).stages, []
@@ -89,7 +90,7 @@ def reference_edits(
 
 def moved_path(path: str, moves: Moves) -> str:
     """Return the path of a node, or of something within one, after `moves`."""
-    return next((new + path.removeprefix(old) for old, new in moves.items() if f"{path}/".startswith(f"{old}/")), path)
+    return next((new + path.removeprefix(old) for old, new in moves.items() if is_within(path, old)), path)
 
 
 def unused_blocks(graph: Graph) -> list[str]:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import count
 
 from ...engine.errors import GradwireError
-from ...nodes.declaration import NodeType
 from ...nodes.document import (
     AddNode,
     AddWire,
@@ -80,7 +79,7 @@ def paste(graph: Graph, part: Graph, corner: Position) -> tuple[Edit, list[str],
                 edit, types[type_name] = import_block(graph, block)
                 yield edit
         for name, node in part.nodes.items():
-            settings = renamed_references(dict(node.settings), part.registry.get(node.type, NodeType), ids)
+            settings = renamed_references(dict(node.settings), part.class_of(node), ids)
             kind = types.get(node.type, node.type)
             yield AddNode(replace(node, id=ids[name], type=kind, settings=settings, position=shifted(node.position)))
         for wire in (wire for name in part.ordered() for wire in part.incoming[name].values()):

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from ...nodes import document
-from ...nodes.declaration import LossNode, NodeType, Settings, TrainingSettings
+from ...nodes.declaration import LossNode, Settings, TrainingSettings
 from ...nodes.document import UNSET, AddNode, AddWire, Batch, DefineBlock, Edit, Graph, Node, SetSetting
 
 
@@ -61,7 +61,7 @@ def _contents(old: Graph, new: Graph, prefix: str = "") -> Iterator[Change]:
     yield from (Change(f"inserted {prefix}{name}") for name in come)
     yield from (Change(f"removed {prefix}{name}") for name in gone)
     for name in kept:
-        kind = new.registry.get(new.nodes[name].type, NodeType)
+        kind = new.class_of(new.nodes[name])
         yield from _settings(prefix + name, kind, old.nodes[name].settings, new.nodes[name].settings)
     for verb, ours, others in (("wired", new, {*old.wires}), ("unwired", old, {*new.wires})):
         for wire in (wire for wire in ours.wires if wire not in others):

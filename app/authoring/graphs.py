@@ -117,7 +117,7 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
         if owner == "data" and owner not in graph.nodes:
             owner = data_node(graph)
         owner, _, within = owner.partition("/")
-        kind = graph.registry.get(graph.nodes[owner].type, NodeType) if owner in graph.nodes else NodeType
+        kind = graph.class_of(graph.nodes[owner]) if owner in graph.nodes else NodeType
         if within and owner in graph.nodes:
             if not issubclass(kind, Container):
                 raise GradwireError(f'{owner} is no block, so "{address}" names nothing. Write {owner}.{name}.')

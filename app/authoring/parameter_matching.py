@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ...nodes.data import DataReport, Source
-from ...nodes.declaration import DataNode, LossNode, NodeType
+from ...nodes.declaration import DataNode, LossNode
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze
 from ...nodes.runtime.progress import report_progress
@@ -86,7 +86,7 @@ def nearest(count: Count, present: int, target: int) -> int:
 def _whole_settings(graph: Graph, name: str) -> dict[str, int]:
     """A layer's main settings that are whole numbers, with their values."""
     node = graph.nodes[name]
-    kind = graph.registry.get(node.type, NodeType)
+    kind = graph.class_of(node)
     if issubclass(kind, DataNode | LossNode):
         return {}
     values = kind.parse_leniently(node.settings).model_dump(by_alias=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...nodes.data import NAMED_PREFIXES, Source, TableSource
 from ...nodes.data.readers.arrow_parser import ArrowParser
-from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
+from ...nodes.declaration import DataNode, TrainingSettings
 from ...nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting, configure
 from ...nodes.runtime.inputs import FILE_KINDS
 from ...nodes.runtime.tables.folders import find_tables
@@ -47,37 +47,29 @@ class Reference:
         return settings.source() if isinstance(settings, DataNode) else None
 
 
-def _bodies(graph: Graph) -> list[Graph]:
-    return [graph, *(block.body for block in graph.registry.blocks.values())]
-
-
-def _path_settings(kind: type[Settings] | None) -> list[str]:
-    return [name for name, info in (kind.declared() if kind else {}).items() if info.kind == "path"]
-
-
 def references(graph: Graph) -> list[Reference]:
     """List the settings that hold a path, in a graph and in its blocks."""
     given: list[tuple[Graph, str | None, str, object]] = [
         (body, node.id, name, node.settings.get(name))
-        for body in _bodies(graph)
+        for body in graph.with_block_bodies()
         for node in body.nodes.values()
-        for name in _path_settings(graph.registry.get(node.type))
+        for name in graph.class_of(node).path_settings()
     ]
-    given += [(graph, None, name, graph.training.get(name)) for name in _path_settings(TrainingSettings)]
+    given += [(graph, None, name, graph.training.get(name)) for name in TrainingSettings.path_settings()]
     return [Reference(body, node, name, value) for body, node, name, value in given if isinstance(value, str) and value]
 
 
 def fixed_path(graph: Graph) -> str | None:
     """Name a path that no file keeps relative to itself, if there is one: in a block's default or a node's `inner`."""
-    names = {name for kind in graph.registry.values() for name in _path_settings(kind)}
+    names = {name for kind in graph.registry.values() for name in kind.path_settings()}
     given = [
         (f"{block.name}.{exposed.name}", exposed.default)
         for block in graph.registry.blocks.values()
         for exposed in block.settings
-        if exposed.name in _path_settings(graph.registry[BLOCK_PREFIX + block.name])
+        if exposed.name in graph.registry[BLOCK_PREFIX + block.name].path_settings()
     ]
-    for node in (node for body in _bodies(graph) for node in body.nodes.values()):
-        kind = graph.registry.get(node.type, NodeType)
+    for node in (node for body in graph.with_block_bodies() for node in body.nodes.values()):
+        kind = graph.class_of(node)
         if issubclass(kind, Container):
             for within, settings in kind.parse_leniently(node.settings).inner.items():
                 given += [(f"{node.id}/{within}.{name}", settings[name]) for name in names & settings.keys()]

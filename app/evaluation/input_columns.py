@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.series import FILLED, REPEAT, Calendar
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.schema import Field, Schema
@@ -70,7 +70,7 @@ def input_columns(schema: Schema) -> list[InputColumn]:
                 start += len(step.features)
     names = {column: "calendar" if isinstance(step, Calendar) else column for column, step in steps.items()}
     if schema.timeline:
-        targets = [step.column for step in schema.targets[0].steps if isinstance(step, Number)]
+        targets = [step.column for step in schema.targets[0].steps if isinstance(step, ScaledNumber)]
         for place, target in enumerate(targets):
             places[target] += _from_history(schema, target, place)
             names[target] = f"past {target}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out.encoding import RawInput
-from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.schema import Schema
 
 
@@ -30,7 +30,7 @@ def raw_samples(inputs: Sequence[RawInput], schema: Schema, count: int, seed: in
 
 def _window_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays, parts: dict[str, list[Any]]) -> Arrays:
     """What a series' targets add to the encoded columns."""
-    timeline, steps = schema.timeline, [step for step in schema.targets[0].steps if isinstance(step, Number)]
+    timeline, steps = schema.timeline, [step for step in schema.targets[0].steps if isinstance(step, ScaledNumber)]
     assert timeline is not None
 
     def given(role: str) -> Any:

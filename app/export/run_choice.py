@@ -10,6 +10,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.runtime.wording import listed
 from ...nodes.storage import paths
+from ...nodes.storage.file_names import folder_number
 from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of, set_settings
 from ..formatting import capitalized
@@ -41,7 +42,7 @@ class RunChoice:
 
     def refusal(self) -> GradwireError:
         """Make the error that names the obstacle and the options that get around it."""
-        other = f"--run {self.nearest.path.name.lstrip('0')}" if self.nearest else "--run"
+        other = f"--run {folder_number(self.nearest.path)}" if self.nearest else "--run"
         return GradwireError(
             f"{self.obstacle} Train the graph first, or add {other} for the network as it was trained, "
             "or --untrained for the graph with its starting weights."

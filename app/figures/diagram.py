@@ -228,7 +228,7 @@ class _Reader:
 
     def _end(self, wire: Wire, known_as: tuple[str, ...]) -> WireEnd:
         node = self.body.nodes[wire.target]
-        kind, inputs = self.body.registry.get(node.type, NodeType), self.body.ports(node)[0]
+        kind, inputs = self.body.class_of(node), self.body.ports(node)[0]
         if issubclass(kind, LossNode) and wire.target_port in ("prediction", "target"):
             return WireEnd(node.id, is_target=wire.target_port == "target")
         label = next((port.label for port in inputs if port.name == wire.target_port and len(inputs) > 1), "")
@@ -245,7 +245,7 @@ class _Reader:
         used = {wire.source_port for wire in self.body.outgoing[node.id]}
         ports = [port for port in outputs if port.name in used]
         ports += map(Port, sorted(used - {port.name for port in ports}))
-        is_data = issubclass(self.body.registry.get(node.type, NodeType), DataNode)
+        is_data = issubclass(self.body.class_of(node), DataNode)
         for port in ports:
             obvious = len(outputs) == 1 or (is_data and port.name in ("features", "images", "text") and len(ports) <= 2)
             name = "" if obvious else port.label

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine.graph import Value
 from ...nodes.document import Wire
+from ...nodes.document.graph import is_within
 from ...nodes.library.attention import AdditiveAttention, Attend
 from .focus import Focus
 from .pictures import BRACKETS_NOTE, Picture
@@ -60,7 +61,7 @@ def attention_maps(probe: ActivationProbe, watched: str | None, focus: Focus, sa
     layers = attention_layers(probe)
     layer = focus.attention_layer
     if layer is None or layer >= len(layers):
-        layer = next((place for place, path in enumerate(layers) if f"{path}/".startswith(f"{watched}/")), 0)
+        layer = next((place for place, path in enumerate(layers) if is_within(path, watched or "")), 0)
     node = probe.nodes[layers[layer]]
     weights = _weights(probe, node.path, sample)
     query_wire, key_wire = node.wires[:2] if isinstance(node.settings, Attend) else node.wires[::-1]

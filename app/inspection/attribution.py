@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...engine.graph import random
 from ...nodes.numerals import number_text
 from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.tasks.categorical import CategoricalTask
 from ...nodes.runtime.tasks.numbers import Regression
@@ -109,14 +109,14 @@ def _summary(column: InputColumn, row: Batch) -> str:
     """A window's values of a column: the mean of numbers, or the commonest category."""
     step, (port, features) = column.step, column.places[0]
     # What is known ahead says more about the forecast than its past does.
-    if isinstance(step, Number | OneHot) and len(column.places) == 2 and column.places[1][0] == "future":
+    if isinstance(step, ScaledNumber | OneHot) and len(column.places) == 2 and column.places[1][0] == "future":
         port, features = column.places[1]
     values = np.atleast_2d(row[port][0])[:, features].astype(float)
     if isinstance(step, OneHot) and step.categories:
         shares = values[:, : len(step.categories)].mean(axis=0)
         name = step.categories[int(shares.argmax())] if shares.any() else ""
         return f"{name} (mostly)" if 0 < shares.max() < 1 else name
-    if not isinstance(step, Number):
+    if not isinstance(step, ScaledNumber):
         return ""
     level, spread = step.mean, step.scale
     for name, place in column.places:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.text import FIRST_TOKEN
 from ...nodes.runtime.tasks.categorical import CategoricalTask
 from ...nodes.runtime.tasks.classes import Classification
@@ -92,7 +92,7 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
         threshold = task.threshold if task.positive_class == 1 else 1 - task.threshold
     low, high = corners = _corners(some[field.port])
     x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
-    numbers = [step for step in field.steps if isinstance(step, Number)]
+    numbers = [step for step in field.steps if isinstance(step, ScaledNumber)]
     if len(numbers) == 2:
         corners = corners * [step.scale for step in numbers] + [step.mean for step in numbers]
     across, up = field.feature_names

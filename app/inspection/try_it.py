@@ -20,7 +20,7 @@ from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.files import FileStep
-from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
 from ...nodes.runtime.row_warnings import RowWarning
 from ...nodes.runtime.samples import Batch
@@ -85,7 +85,7 @@ def _typed_columns(
         cell = cells[step.column]
         values = step.respell(step.parse_cell(cell))
         if step.column in typed:
-            if isinstance(step, Number):
+            if isinstance(step, ScaledNumber):
                 signs, had_signs = np.array(["%" in cell]), schema.had_percent_signs(step.column)
                 values, about_signs = step.match_percentages(values, signs, had_signs, fractions=True)
                 warnings += about_signs
@@ -134,7 +134,7 @@ class SampleEncoder:
     def cells(self, row: int) -> dict[str, str]:
         """Return a validation row's cells, without the eighth digit, which 32-bit floats make up."""
         cells = dict(self._data.validation.card(row).facts)
-        for step in (step for step in self._data.schema.input_steps if isinstance(step, Number)):
+        for step in (step for step in self._data.schema.input_steps if isinstance(step, ScaledNumber)):
             if "." in cells.get(step.column, "") and not self._data.schema.timeline:
                 cells[step.column] = f"{float(cells[step.column]):.7g}"
         return cells

@@ -7,6 +7,7 @@ from functools import partial
 
 from ...nodes.declaration import FLAT
 from ...nodes.document import BlockInput, port_nodes
+from ...nodes.document.graph import is_within
 from ...nodes.library.gated import TFT, VariableSelection, variables_of
 from ...nodes.library.image_blocks import ApplyKernels
 from . import generative, projections
@@ -81,7 +82,7 @@ def _leading_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str,
         views[GENERATED] = partial(generative.generated, probe, path)
     if isinstance(node.settings, VariableSelection | TFT) and "weights" in node.outputs:
         views["Variable weights"] = partial(_selection, probe, path)
-    if any(f"{layer}/".startswith(f"{path}/") for layer in attention_layers(probe)):
+    if any(is_within(layer, path) for layer in attention_layers(probe)):
         views[ATTENTION] = partial(attention_maps, probe, path, focus)
     return views
 
@@ -89,7 +90,7 @@ def _leading_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str,
 def _further_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str, View]:
     node, wire, views = probe.nodes[path], probe.type(path), dict[str, View]()
     for name, inner in probe.nodes.items():
-        if f"{name}/".startswith(f"{path}/") and isinstance(inner.settings, ApplyKernels) and not inner.settings.bypass:
+        if is_within(name, path) and isinstance(inner.settings, ApplyKernels) and not inner.settings.bypass:
             views.setdefault("Kernels", partial(kernels, probe, name, focus))
     for other in list(node.outputs)[1:]:
         if other not in ("map", "weights") and path != probe.setup.analysis.data_node:

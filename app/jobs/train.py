@@ -19,7 +19,7 @@ from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled, report_progress
 from ...nodes.storage import paths
-from ...nodes.storage.file_names import PathLike
+from ...nodes.storage.file_names import PathLike, folder_number
 from ..authoring.graphs import copy_of, set_settings, with_settings
 from ..cluster.remote_training import train_on_cluster
 from ..data_paths.folder_names import require_folders_found
@@ -280,8 +280,7 @@ def _train_to_end(
     kept = unsaved or f"The checkpoint is {run.folder.checkpoint('last')}."
     if run.state == "stopped" and interrupted.is_set():
         raise KeyboardInterrupt(
-            f"Stopped at step {run.loop.step:,}. {kept} "
-            f"To go on, train with --resume {run.folder.path.name.lstrip('0')}."
+            f"Stopped at step {run.loop.step:,}. {kept} To go on, train with --resume {folder_number(run.folder.path)}."
         )
     if run.state == "diverged":
         raise GradwireError(f"{run.divergence()} {kept}")

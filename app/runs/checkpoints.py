@@ -9,6 +9,7 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...engine.training.store import Position
 from ...nodes.document import Graph
+from ...nodes.storage.file_names import folder_number
 from ..models.model_file import read_position
 from .run_folder import RunFolder
 
@@ -41,7 +42,7 @@ class Checkpoint:
                 ) from None
             raise GradwireError(
                 f"{self.file} is {'damaged' if self.file.exists() else 'missing'}. Branch from the latest sound "
-                f"checkpoint: gradwire train GRAPH --resume {folder.path.name.lstrip('0')} --from-step {other.step}"
+                f"checkpoint: gradwire train GRAPH --resume {folder_number(folder.path)} --from-step {other.step}"
             ) from None
 
     def edits(self) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.storage import paths
-from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike
+from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike, folder_number
 from ..authoring.graphs import load_graph
 from .run_folder import RunFolder
 
@@ -24,7 +24,7 @@ def find_run(run: PathLike, graph: Path | None = None, *, unreadable_too: bool =
             wanted.zfill(4) == folder.path.name if wanted.isdecimal() else wanted == folder.record.get("name")
         ):
             return opened(folder.path)
-    titles = ", ".join(folder.record.get("name") or folder.path.name.lstrip("0") for folder in known[-20:])
+    titles = ", ".join(folder.record.get("name") or folder_number(folder.path) for folder in known[-20:])
     raise GradwireError(
         f'There is no run "{wanted}". '
         + (f"Give its folder, or one of: {titles}, last." if known else "Give a run's folder.")

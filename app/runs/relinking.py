@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.data import NAMED_PREFIXES
-from ...nodes.declaration import DataNode, NodeType
+from ...nodes.declaration import DataNode
 from ...nodes.document import Graph, data_with_paths, graph_from_data
 
 Moves = Mapping[str, str]
@@ -28,7 +28,7 @@ def _paths(graph: Graph) -> dict[tuple[str, str], str]:
     """What the data nodes read, by node and setting."""
     found = {}
     for name, node in graph.nodes.items():
-        kind = graph.registry.get(node.type, NodeType)
+        kind = graph.class_of(node)
         if issubclass(kind, DataNode):
             for setting in kind.path_settings():
                 path = node.settings.get(setting)

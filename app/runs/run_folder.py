@@ -18,6 +18,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
 from ...nodes.library import REGISTRY
 from ...nodes.storage.atomic import remove_temporaries, rename_durably, sync_to_disk, temporary_beside, write_atomically
+from ...nodes.storage.file_names import folder_number
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph, set_settings
@@ -115,7 +116,7 @@ class RunFolder:
     @property
     def title(self) -> str:
         """The run's name, or else its number, as in "run 3"."""
-        return str(self.record.get("name") or f"run {self.path.name.lstrip('0')}")
+        return str(self.record.get("name") or f"run {folder_number(self.path)}")
 
     @property
     def state(self) -> str:

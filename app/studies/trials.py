@@ -15,6 +15,7 @@ from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import analyze
+from ...nodes.storage.file_names import folder_number
 from ..authoring.graphs import with_settings
 
 Settings = dict[str, Any]
@@ -90,7 +91,7 @@ class Trial:
 
 def run_prefix(study: Path) -> str:
     """Return the start of the names of a study's runs, given its folder."""
-    return f"study {study.name.lstrip('0')}, "
+    return f"study {folder_number(study)}, "
 
 
 def training_errors(graph: Graph, settings: Settings) -> str:

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from .table import Metrics
 
 
-def number_metrics(predictions: NDArray[Any], targets: NDArray[Any], scale: float = 1.0) -> Metrics:
-    """Compute RMSE, MAE and R². The two errors are multiplied by `scale`."""
+def number_metrics(predictions: NDArray[Any], targets: NDArray[Any]) -> Metrics:
+    """Compute RMSE, MAE and R²."""
     errors = predictions.astype(np.float64) - targets
     squared, variance = float(np.mean(errors**2)), float(np.var(targets, dtype=np.float64))
     return {
-        "rmse": math.sqrt(squared) * scale,
-        "mae": float(np.mean(np.abs(errors))) * scale,
+        "rmse": math.sqrt(squared),
+        "mae": float(np.mean(np.abs(errors))),
         "r2": 1 - squared / variance if variance else None,
     }
 

@@ -11,7 +11,7 @@ import pydantic
 
 from ..runtime.inputs.base import InputStep
 from ..runtime.inputs.images import Pixels
-from ..runtime.inputs.numbers import Number
+from ..runtime.inputs.numbers import ScaledNumber
 from ..runtime.inputs.series import TIME, Calendar, Timeline
 from ..runtime.inputs.tensors import Values
 from ..runtime.schema import STEP_TYPES, Field, Schema
@@ -65,7 +65,7 @@ def _steps_go_together(field: Field) -> bool:
     if field.role == "weight":
         return is_alone and kinds == {Weight}
     if field.role == "target":
-        return kinds <= {Number} or kinds <= {Labels} or (is_alone and kinds <= {ClassIndex, Mask})
+        return kinds <= {ScaledNumber} or kinds <= {Labels} or (is_alone and kinds <= {ClassIndex, Mask})
     if is_alone and field.input_steps and field.steps[0].port_shape is not None:
         return True
     return Calendar not in kinds and all(map(_gives_features, field.steps))
@@ -75,7 +75,7 @@ def _of_rows(field: Field, schema: Schema) -> Iterator[str]:
     kinds = set(map(type, field.steps))
     if field.length or field.derived or not _steps_go_together(field):
         yield f'the steps of "{field.port[:60]}" do not go together'
-    is_described = field.role == "input" and kinds <= {Number, Pixels, Values}  # As an imported network's are.
+    is_described = field.role == "input" and kinds <= {ScaledNumber, Pixels, Values}  # As an imported network's are.
     if (Values in kinds) if schema.targets else not is_described:
         yield f'the steps of "{field.port[:60]}" do not suit the targets'
     mask = field.first
@@ -98,7 +98,9 @@ def _of_series(schema: Schema, line: Timeline) -> Iterator[str]:
             field.length != lengths[port]
             or field.role != ("target" if port == "target" else "input")
             or len(field.derived) not in derived[port]
-            or not all(isinstance(step, Number) if port == "target" else _gives_features(step) for step in field.steps)
+            or not all(
+                isinstance(step, ScaledNumber) if port == "target" else _gives_features(step) for step in field.steps
+            )
             or any(isinstance(step, Calendar) != (step.column == TIME) for step in field.steps)
         ):
             yield f'its "{port}" does not fit the timeline'
@@ -120,7 +122,7 @@ def faults_in(schema: Schema) -> Iterator[str]:
     for field in schema.fields:
         if not schema.timeline:
             yield from _of_rows(field, schema)
-        if field.role == "target" and any(isinstance(step, Number) and step.flags_blanks for step in field.steps):
+        if field.role == "target" and any(isinstance(step, ScaledNumber) and step.flags_blanks for step in field.steps):
             yield "a target has a feature for blanks"
         if math.prod(field.shape) > MAX_SAMPLE_VALUES:
             yield f'a sample of "{field.port[:60]}" has over {MAX_SAMPLE_VALUES:,} values'

@@ -68,6 +68,11 @@ def stem_of(name: str) -> str:
     return re.sub(r"_\d+$", "", name)[:90]
 
 
+def is_within(path: str, outer: str) -> bool:
+    """Return whether a node's path is `outer`, or lies inside that block."""
+    return f"{path}/".startswith(f"{outer}/")
+
+
 class Edit(Protocol):
     """An invertible change to a graph."""
 
@@ -155,6 +160,10 @@ class Graph:
             found.link(wire, self.points.get(wire, ()))
         found.annotations = {name: self.annotations[name] for name in annotations}
         return found
+
+    def class_of(self, node: Node) -> type[NodeType]:
+        """Return a node's type, or the base class if this version does not know it."""
+        return self.registry.get(node.type, NodeType)
 
     def ports(self, node: Node) -> tuple[Ports, Ports]:
         """Return a node's inputs and outputs. A node of unknown type has the ones that its wires use."""

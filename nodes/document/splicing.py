@@ -95,14 +95,12 @@ def place_on(graph: Graph, wire: Wire) -> Position:
     return x + WIDTH + GAP, y
 
 
-def insert_on(
-    graph: Graph, wire: Wire, type_name: str, settings: Mapping[str, Any] | None = None, *, name: str | None = None
-) -> tuple[Edit, str]:
+def insert_on(graph: Graph, wire: Wire, type_name: str, settings: Mapping[str, Any] | None = None) -> tuple[Edit, str]:
     """Return the edit that inserts a new node on a wire, and the node's id.
 
     The node takes whatever feeds the wire's input port when the edit is made.
     """
-    name = name or graph.new_id(type_name)
+    name = graph.new_id(type_name)
 
     def steps(graph: Graph) -> Iterator[Edit]:
         if not (present := graph.incoming.get(wire.target, {}).get(wire.target_port)):

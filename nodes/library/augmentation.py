@@ -124,7 +124,7 @@ class Rotate(GeometricAugmentation):
         return f"up to {self.degrees:g}°"
 
 
-class Colour(Augmentation):
+class ColorJitter(Augmentation):
     """Varies each training image's brightness, contrast and saturation.
 
     Differences from a pixel's grey are scaled by 1 ± saturation, and those from the image's mean by 1 ± contrast.
@@ -181,4 +181,4 @@ class Noise(Augmentation):
         return f"deviation {self.deviation:g}"
 
 
-TYPES = (Flip, Crop, Shift, Rotate, Colour, Noise)
+TYPES = (Flip, Crop, Shift, Rotate, ColorJitter, Noise)

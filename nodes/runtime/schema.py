@@ -14,7 +14,7 @@ from .inputs import INPUT_KINDS
 from .inputs.base import InputStep
 from .inputs.files import FileStep
 from .inputs.images import Pixels
-from .inputs.numbers import Number
+from .inputs.numbers import ScaledNumber
 from .inputs.series import Clock, Timeline
 from .inputs.text import Tokens
 from .steps import Step
@@ -94,9 +94,9 @@ class Field:
         return tuple(share for step in self.steps if isinstance(step, Labels) for share in step.shares)
 
     @property
-    def number(self) -> Number | None:
+    def number(self) -> ScaledNumber | None:
         """The scaling of a numeric target."""
-        return self.first if self.role == "target" and isinstance(self.first, Number) else None
+        return self.first if self.role == "target" and isinstance(self.first, ScaledNumber) else None
 
     @property
     def tokens(self) -> Tokens | None:

@@ -32,6 +32,12 @@ def missing_value_faults(columns: Columns, names: Iterable[str]) -> Faults:
     return {f'having no {readable.get(name, "")}"{name}"': blank_mask(columns[name]) for name in (*names, *images)}
 
 
+def require_rows(kept: NDArray[np.bool_], notices: list[str]) -> None:
+    """Raise GradwireError if no row is kept. The `notices` say why."""
+    if not kept.any():
+        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
+
+
 def drop_faulty_rows(
     kept: NDArray[np.bool_], faults: Faults, lines: NDArray[np.intp] | None, where: str
 ) -> tuple[NDArray[np.bool_], list[str]]:
@@ -44,8 +50,7 @@ def drop_faulty_rows(
             place = "" if lines is None else f" ({noun} {listed(lines[rows], 5)})"
             notices.append(f"{counted(count, 'row')} of {where} {verb} left out for {fault}{place}.")
             kept = kept & ~rows
-    if not kept.any():
-        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
+    require_rows(kept, notices)
     return kept, notices
 
 

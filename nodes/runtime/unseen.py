@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.heads import UNSEEN
+from ..numerals import counted
 from .samples import Batch, RowSamples, Samples
 from .schema import Field
 from .schema_matching import unknown_targets, unseen_labels
@@ -72,7 +73,7 @@ def counting_unseen(samples: RowSamples, targets: Sequence[Field], where: str) -
         if labels:
             further[target.port] = faults[f"a label that training never saw: {listed(labels, 5)}"] = rows
     notices = [
-        f"Counted as wrong in {where}: {count:,} {'row' if count == 1 else 'rows'} with {fault}."
+        f"Counted as wrong in {where}: {counted(count, 'row')} with {fault}."
         for fault, rows in faults.items()
         if (count := int(rows.sum()))
     ]

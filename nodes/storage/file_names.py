@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
@@ -24,3 +25,8 @@ def portable_name(text: str, max_bytes: int = 100) -> str:
 def escape_undecodable(name: str) -> str:
     """Replace the bytes of a file's name that could not be decoded, as from an old archive, by their codes."""
     return _NO_LETTER.sub(lambda byte: f"\\x{ord(byte[0]) & 255:02x}", name)
+
+
+def folder_number(folder: PathLike) -> str:
+    """Return the number that names a run's or a study's folder, without its leading zeros."""
+    return Path(folder).name.lstrip("0")

@@ -7,7 +7,7 @@ from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.training import Snapshot, StateStore
 from gradwire.engine.training.store import states_of
 from gradwire.nodes.runtime.cards import SampleCard
-from gradwire.nodes.runtime.inputs.numbers import Number
+from gradwire.nodes.runtime.inputs.numbers import ScaledNumber
 from gradwire.nodes.runtime.samples import Samples
 from gradwire.nodes.runtime.schema import Field
 from gradwire.nodes.runtime.target_steps import ClassIndex
@@ -47,7 +47,7 @@ def class_evaluation(probabilities, truth, names, pictures=False, **fields):
 def number_evaluation(predicted, truth):
     task = Regression("loss", scale=1.0, columns=("price",))
     outcome = Outcome(predicted[:, None], truth[:, None])
-    target = Field(port="target", role="target", steps=(Number(column="price", mean=0, scale=1),))
+    target = Field(port="target", role="target", steps=(ScaledNumber(column="price", mean=0, scale=1),))
     return Evaluation(task, outcome, target, Numbered(len(truth)))
 
 
@@ -62,7 +62,7 @@ def untrained(graph):
 def make_linear(setup, store, slopes):
     """Have a single Dense layer give the sum of these features times their slopes, in the data's own units."""
     (field,), (target,) = setup.data.schema.inputs, setup.data.schema.targets
-    scales = {step.column: step.scale for step in field.steps if isinstance(step, Number)}
+    scales = {step.column: step.scale for step in field.steps if isinstance(step, ScaledNumber)}
     row = [slopes.get(name, 0) * scales.get(name, 1) / target.number.scale for name in field.feature_names]
     weights = {name: np.zeros_like(values) for name, values in store.snapshot().weights.items()}
     matrix = next(values for values in weights.values() if values.ndim == 2)

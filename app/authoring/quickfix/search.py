@@ -165,7 +165,7 @@ def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site
     """For a loss that lacks it, and for a layer whose width waits for it."""
 
     def is_a(kind: type[NodeType], name: str) -> bool:
-        return issubclass(graph.registry.get(graph.nodes[name].type, NodeType), kind)
+        return issubclass(graph.class_of(graph.nodes[name]), kind)
 
     top, node = site.path.partition("/")[0], site.graph.nodes[site.id]
     if is_a(LossNode, top):

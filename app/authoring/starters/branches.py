@@ -10,7 +10,7 @@ from typing import Any
 from ....nodes.runtime.inputs.categories import OneHot
 from ....nodes.runtime.inputs.dates import Date
 from ....nodes.runtime.inputs.images import Pixels
-from ....nodes.runtime.inputs.numbers import Number
+from ....nodes.runtime.inputs.numbers import ScaledNumber
 from ....nodes.runtime.inputs.series import Timeline
 from ....nodes.runtime.inputs.text import Tokens
 from ....nodes.runtime.schema import Field, Schema
@@ -95,7 +95,7 @@ def _for_series(field: Field, schema: Schema, rows: int) -> Branch:
 
 
 BRANCHES: dict[type, Callable[[Field, Schema, int], Branch]] = {
-    Number: _for_features,
+    ScaledNumber: _for_features,
     Date: _for_features,
     OneHot: _for_features,
     Tokens: _for_text,

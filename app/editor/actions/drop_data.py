@@ -64,7 +64,7 @@ class DroppedData:
         if self._awaited is None or document.analysis.waiting or self._session.state.phase is Phase.OPENING:
             return
         (path, before), self._awaited = self._awaited, None
-        node = document.graph.nodes.get(document.data_node or "")
+        node = document.drawn_data_node
         if node is None or node.settings.get("path") != str(path.absolute()):  # The user has taken it back.
             return
         if errors := document.analysis.errors:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialog, QFormLayout, QSpinBox, QTableWidgetItem, QWidget
 
 from ....nodes.data import DataReport, Source, describe
@@ -25,6 +24,7 @@ from ..widgets.controls import button, label, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.layouts import column, row
 from ..widgets.lists import read_only_table
+from ..widgets.timers import delay_timer
 from .context import ActionContext
 
 _JOB = "sizing"
@@ -92,8 +92,7 @@ class ParameterMatchingDialog(QDialog):
         foot.setStretch(0, 1)
         column(self, label(about, "muted", wrap=True), form, self.table, foot, spacing=10, margins=(18, 16))
         self.resize(540, 360)
-        self._pause = QTimer(self, singleShot=True, interval=200)
-        self._pause.timeout.connect(self._search)
+        self._pause = delay_timer(self, self._search, 200)
         self.target.valueChanged.connect(self._follow_target)
         self.baseline.activated.connect(self._choose)
         self._follow_target()

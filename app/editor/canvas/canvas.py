@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QCursor,
@@ -28,6 +28,7 @@ from ..state.places import PortAddress
 from ..state.run_session import RunSession
 from ..widgets.text import tooltip
 from ..widgets.theme import color
+from ..widgets.timers import repeating_timer
 from ..widgets.toast import Toast
 from .breadcrumb import Breadcrumb
 from .callouts import Callout, paint_callout, place_callouts
@@ -80,8 +81,7 @@ class Canvas(SceneView):
         self.minimap = Minimap(self)
         self.toast = Toast(self, self._covered_pixels)
         self.text_editor = TextEditor(self)
-        self._edge_timer = QTimer(self, interval=16)
-        self._edge_timer.timeout.connect(self._pan_at_edge)
+        self._edge_timer = repeating_timer(self, self._pan_at_edge, 16)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(320, 200)
         self.setAccessibleName("Canvas")

@@ -19,7 +19,16 @@ from ...inspection.pictures import Picture
 from ..plots.thumbnails import paint_thumbnail
 from ..state.document import Document
 from ..widgets.painting import draw_box
-from ..widgets.text_painting import CENTER, LEFT, RIGHT, WRAPPED, draw_lines, draw_text, write_text
+from ..widgets.text_painting import (
+    CENTER,
+    LEFT,
+    RIGHT,
+    WRAPPED,
+    draw_lines,
+    draw_text,
+    whole_width,
+    write_text,
+)
 from ..widgets.theme import color, family_color, font
 from .geometry import DETAIL_ZOOM, PADDING, PORT_RADIUS, CardLayout
 from .setting_field import paint_resting_field
@@ -142,7 +151,9 @@ def paint_card(
         tagged = _paint_heading(painter, card, tint)
         if not layout.collapsed:
             both = " · ".join(filter(None, (card.word, card.caption)))
-            caption = card.caption if tagged or (card.caption and _width(both, 11) > layout.picture.width()) else both
+            caption = (
+                card.caption if tagged or (card.caption and whole_width(both, 11) > layout.picture.width()) else both
+            )
             _paint_body(painter, card, caption, picture, loss_text, tint)
     else:
         _paint_briefly(painter, card, picture, loss_text, tint, legible_size(13, zoom))
@@ -154,15 +165,11 @@ def paint_card(
         _paint_badge(painter, alert_color, badge or "!")
 
 
-def _width(text: str, pixels: int, bold: bool = False) -> int:
-    return QFontMetrics(font(pixels, bold)).horizontalAdvance(text)
-
-
 def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> bool:
     """Paint the title, and return whether there was room for the tag beside it."""
     draw_box(painter, QRectF(PADDING + 1, 14, 8, 8), 2, tint)
     heading = QRectF(26, 1, WIDTH - 35, HEADER)
-    pixels = next((size for size in (13, 12, 11) if _width(card.title, size, True) < heading.width()), None)
+    pixels = next((size for size in (13, 12, 11) if whole_width(card.title, size, True) < heading.width()), None)
     if pixels is None and " " in card.title.removesuffix(" ›"):
         draw_lines(painter, heading.adjusted(0, 3, 0, 0), card.title, font(11, True))
         return False
@@ -171,7 +178,7 @@ def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> bool:
     draw_text(painter, heading, title, face, "text")
     # Beside the title, since by the port it would be taken for a width.
     heading.adjust(QFontMetrics(face).horizontalAdvance(title) + 5, 1, 0, 0)
-    if fits := _width(card.tag, 11) < heading.width():
+    if fits := whole_width(card.tag, 11) < heading.width():
         draw_text(painter, heading, card.tag, font(11), "muted")
     return fits
 
@@ -189,7 +196,7 @@ def _paint_body(
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
         draw_text(painter, row, loss_text, font(12, True), "validation", RIGHT)
         for index, port in reversed([*enumerate(layout.inputs)][1 if loss_text else 0 :]):
-            if _width(port.label, 11) + 8 + _width(caption, 11) < row.width():
+            if whole_width(port.label, 11) + 8 + whole_width(caption, 11) < row.width():
                 draw_text(painter, row.translated(0, ROW * index), caption, font(11), "muted", RIGHT)
                 break
     else:
@@ -217,7 +224,7 @@ def _paint_briefly(
         draw_text(painter, row, line, font(squeezed, True), "text")
         room.setTop(room.top() + metrics.height())
     if room.height() >= metrics.height() and (text := loss_text or card.shape):
-        squeezed = min(pixels, int(pixels * room.width() / (QFontMetrics(font(pixels)).horizontalAdvance(text) + 2)))
+        squeezed = min(pixels, int(pixels * room.width() / (whole_width(text, pixels) + 2)))
         room.setBottom(room.bottom() - metrics.height())
         line_below = QRectF(room.x(), room.bottom(), room.width(), metrics.height())
         ink = "validation" if loss_text else "muted"
@@ -231,7 +238,7 @@ def _paint_briefly(
         small = max(11, pixels * 7 // 8)
         # That a block repeats or a node is bypassed says more than its id does.
         texts = (card.caption, card.word) if card.bypassed or card.caption[:1] == "×" else (card.word, card.caption)
-        notes = (text for text in texts if text not in ("", card.shape) and _width(text, small) < room.width())
+        notes = (text for text in texts if text not in ("", card.shape) and whole_width(text, small) < room.width())
         if room.height() > small + 2:
             draw_text(painter, room, next(notes, ""), font(small), "muted")
 
@@ -252,7 +259,7 @@ def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint:
 
 
 def _paint_badge(painter: QPainter, tint: QColor, text: str) -> None:
-    width = max(18, _width(text, 11, True) + 12)
+    width = max(18, whole_width(text, 11, True) + 12)
     badge = QRectF(WIDTH - 14 - width, -9, width, 18)
     draw_box(painter, badge, 9, tint)
     draw_text(painter, badge, text, font(11, True), "on_accent", CENTER)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
 from ..widgets.painting import draw_box, inset, smooth_painter
 from ..widgets.theme import color
+from ..widgets.timers import delay_timer
 from .geometry import rectangle
 from .painting import paint_overview
 from .scene_view import SceneView
@@ -55,13 +56,11 @@ class Minimap(QWidget):
         self.setAccessibleName("Minimap")
         document = view.scene.document
         # It follows a moment after the canvas, so that an edit does not wait for it.
-        self._redraw_timer = QTimer(self, singleShot=True, interval=100)
-        self._redraw_timer.timeout.connect(self._invalidate)
+        self._redraw_timer = delay_timer(self, self._invalidate, 100)
         document.moved.connect(self._invalidate)
         for signal in (document.history.indexChanged, document.analyzed, document.selection_changed):
             signal.connect(lambda: self._redraw_timer.start())
-        self._rest_timer = QTimer(self, singleShot=True, interval=200)
-        self._rest_timer.timeout.connect(self._arrange)
+        self._rest_timer = delay_timer(self, self._arrange, 200)
         view.view_changed.connect(self._follow_view)
         view.scene.changed.connect(self._hide_if_covering)
         self.hide()

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QFontMetricsF, QPainter
+from PySide6.QtGui import QPainter
 
 from ..widgets.painting import draw_box
-from ..widgets.text_painting import CENTER, WRAPPED, draw_text, write_text
+from ..widgets.text_painting import CENTER, WRAPPED, draw_text, exact_width, write_text
 from ..widgets.theme import color, font
 from .geometry import overlap_area
 from .scene_view import SceneView
@@ -22,7 +22,7 @@ _TITLE_HEIGHT = 38
 
 def name_width(view: SceneView) -> float:
     """Return how wide the graph's name is in the view's corner."""
-    return min(QFontMetricsF(font(13, True)).horizontalAdvance(view.scene.document.name), view.width() / 2)
+    return min(exact_width(view.scene.document.name, 13, True), view.width() / 2)
 
 
 def covered_pixels(view: SceneView, area: QRectF, others: list[QRectF], title_width: float, notice: str) -> int:
@@ -41,7 +41,7 @@ def paint_overlays(painter: QPainter, view: SceneView, title_width: float, notic
         tint = "text" if view.hasFocus() else "muted"
         draw_text(painter, QRectF(16, 8, whole.width() / 2, 26), document.name, font(13, True), tint)
     if notice:
-        needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, whole.width() - title_width - 52)
+        needed = min(exact_width(notice, 12) + 26, whole.width() - title_width - 52)
         pill = QRectF(whole.width() - needed - 12, 8, needed, 26)
         draw_box(painter, pill, 13, color("panel"), color("warning"))
         draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ..state.document import Document
 from ..state.problem_fixes import fixes_for
+from ..widgets.timers import delay_timer
 
 _MAX_NODES = 4
 """The search for each node's fix lowers the whole graph a few times."""
@@ -25,8 +26,7 @@ class QuickFixes(QObject):
         self._document, self._nodes_with_errors = document, nodes_with_errors
         self.fixes: dict[str, tuple[str, Callable[[], object]]] = {}
         """By node id: the fix's label, and the function that applies it."""
-        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
-        self._timer.timeout.connect(self._find)
+        self._timer = delay_timer(self, self._find, _DELAY_MS)
 
     def refresh(self) -> None:
         """Drop the fixes that were found, and search again shortly."""

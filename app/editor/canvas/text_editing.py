@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from ....nodes.document import Annotate, Annotation, DefineBlock, SetDescription, SetLabel
 from ....nodes.document.cards import HEADER, WIDTH, Box, box_around
+from ..widgets.shortcuts import ENTER_KEYS
 from ..widgets.theme import color
 from .annotations import TITLE_HEIGHT, text_size
 from .scene_view import SceneView
@@ -108,7 +109,7 @@ class TextEditor(QPlainTextEdit):
         breaks_line = self._has_lines and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if event.key() == Qt.Key.Key_Escape:
             self.finish_editing(keep=False)
-        elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() not in ENTER_KEYS:
             super().keyPressEvent(event)
         elif breaks_line:
             self.insertPlainText("\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QSpinBox, QWidget
 
@@ -14,6 +14,7 @@ from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
 from ..widgets.picture_export import Paintable
 from ..widgets.text_painting import CENTER
+from ..widgets.timers import delay_timer
 from .export import TEXT_ON_SCREEN, PictureSize
 
 _PRESETS = {
@@ -86,8 +87,7 @@ class SizeDialog(QDialog):
             margins=(18, 16),
         )
         self.setWindowTitle(f"Save the chart as {format_name}")
-        self._timer = QTimer(self, singleShot=True, interval=150)
-        self._timer.timeout.connect(self._show_preview)
+        self._timer = delay_timer(self, self._show_preview, 150)
         self.presets.textActivated.connect(lambda name: self._fill(self._sizes.get(name, self.chosen_size)))
         for field in self._fields:
             field.valueChanged.connect(self._follow_fields)

@@ -11,7 +11,7 @@ from PySide6.QtGui import QFontMetricsF, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from ..widgets.painting import draw_box
-from ..widgets.text_painting import write_text
+from ..widgets.text_painting import exact_width, write_text
 from ..widgets.theme import color, font
 from .colors import resolve_color
 from .geometry import LOW_PLOT
@@ -27,7 +27,7 @@ def _image_of(pixels: NDArray[np.uint8]) -> QImage:
 
 
 def _width_of(line: TipLine) -> float:
-    return QFontMetricsF(font(11)).horizontalAdvance(line.text) + (0 if line.color is None else 14)
+    return exact_width(line.text, 11) + (0 if line.color is None else 14)
 
 
 def _paint_line(painter: QPainter, room: QRectF, line: TipLine) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import QRectF, Signal
-from PySide6.QtGui import QAction, QFontMetrics, QPaintEvent
+from PySide6.QtGui import QAction, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame
 
 from ..state.activities import ACTIVITIES, BUILD, Activity
@@ -14,7 +14,7 @@ from ..widgets.icon_button import IconButton
 from ..widgets.layouts import column
 from ..widgets.painting import draw_box, smooth_painter
 from ..widgets.shortcuts import with_key
-from ..widgets.text_painting import CENTER, write_text
+from ..widgets.text_painting import CENTER, whole_width, write_text
 from ..widgets.theme import color, font
 
 
@@ -28,7 +28,7 @@ class _ActivityButton(IconButton):
         super().paintEvent(event)
         if not self.badge:
             return
-        width = max(16, QFontMetrics(font(10, True)).horizontalAdvance(self.badge) + 8)
+        width = max(16, whole_width(self.badge, 10, True) + 8)
         pill = QRectF(self.width() - width - 5, (self.height() - 16) / 2, width, 16)
         with smooth_painter(self) as painter:
             draw_box(painter, pill, 8, color(self.badge_tint))

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QRectF, Signal
-from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.document import UNSET
@@ -20,7 +20,7 @@ from ..widgets.containers import DynamicBox
 from ..widgets.controls import label
 from ..widgets.layouts import Part, column, row
 from ..widgets.text import tooltip
-from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.text_painting import RIGHT, draw_text, whole_width
 from ..widgets.theme import color, font
 
 _MAX_COLUMNS = 200
@@ -97,8 +97,8 @@ class _Heading(QWidget):
         self.update()
 
     def _fit(self) -> None:
-        needed = QFontMetrics(font(13)).horizontalAdvance(self._name) + 8
-        needed += QFontMetrics(font(11)).horizontalAdvance(self._summary)
+        needed = whole_width(self._name, 13) + 8
+        needed += whole_width(self._summary, 11)
         self.setFixedHeight(2 * _LINE if self._summary and needed > self.width() else _LINE)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from ....nodes.data import DataReport
@@ -22,6 +22,7 @@ from ..widgets.controls import button, label, set_role
 from ..widgets.layouts import Part, column, row
 from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip
+from ..widgets.timers import delay_timer
 from .fields import FIELDS, NamesField, PathField, SettingField, TextField
 from .form_targets import Changes, FormTargets, shared_settings
 from .sweep_marks import SweepMarks
@@ -85,8 +86,7 @@ class SettingsForm(QWidget):
         self.scrubbing: str | None = None
         self._starts: dict[str | None, Any] = {}
         self._scrubbed: Changes = {}
-        self._timer = QTimer(self, singleShot=True, interval=30)
-        self._timer.timeout.connect(self._preview)
+        self._timer = delay_timer(self, self._preview, 30)
         self.varying = SweepMarks(self, document, lambda: None if self.paths[1:] else self.paths[0] or "training")
         infos = [info for info in shared_settings([kind, *others]) if info.kind in FIELDS]
         infos = [info for wanted in sections for info in infos if info.section == wanted] or infos

@@ -11,16 +11,14 @@ from PySide6.QtCore import (
     QEvent,
     QItemSelection,
     QItemSelectionModel,
-    QModelIndex,
     QObject,
-    QPersistentModelIndex,
     QRectF,
     QSize,
     QStringListModel,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFontMetricsF, QKeyEvent, QPainter, QShowEvent
+from PySide6.QtGui import QKeyEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QWidget
 
 from ....nodes.declaration import Family
@@ -29,13 +27,12 @@ from ..state import block_edits
 from ..state.document import Document
 from ..widgets.controls import hint_label, label
 from ..widgets.layouts import column
+from ..widgets.lists import Index, Role
 from ..widgets.painting import draw_box, inset
+from ..widgets.shortcuts import ENTER_KEYS
 from ..widgets.text import tooltip
-from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.text_painting import RIGHT, draw_text, exact_width
 from ..widgets.theme import color, family_color, font
-
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
 
 _MAX_SOURCES = 8
 
@@ -131,7 +128,7 @@ class _Delegate(QStyledItemDelegate):
             draw_text(painter, lower, problem.message, font(11), problem.severity)
         else:
             draw_text(painter, lower, " · ".join((*line.states, line.sources or line.kind)), font(11), "muted")
-        upper.setLeft(upper.left() + QFontMetricsF(font(13)).horizontalAdvance(line.name) + 8)
+        upper.setLeft(upper.left() + exact_width(line.name, 13) + 8)
         if upper.width() > 20:
             draw_text(painter, upper, line.shape, font(11), "muted", RIGHT)
 
@@ -214,7 +211,7 @@ class OutlinePanel(QWidget):
         if event.type() != QEvent.Type.KeyPress or not isinstance(event, QKeyEvent):
             return False
         document, key = self._document, Qt.Key
-        if event.key() not in (key.Key_Return, key.Key_Enter, key.Key_Right, key.Key_Left):
+        if event.key() not in (*ENTER_KEYS, key.Key_Right, key.Key_Left):
             return False
         if self.list.currentIndex().isValid() and not document.selected:
             document.select([self.model.ids[self.list.currentIndex().row()]])

@@ -17,6 +17,7 @@ from ..state.document import Document
 from ..widgets.controls import label
 from ..widgets.layouts import column
 from ..widgets.painting import draw_box, smooth_painter
+from ..widgets.shortcuts import ENTER_KEYS
 from ..widgets.text import tooltip
 from ..widgets.theme import color, family_color, font
 
@@ -160,9 +161,9 @@ class NodeList(QListWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         on_heading = self.currentRow() >= 0 and self.currentItem().data(_SECTION)
-        if on_heading and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+        if on_heading and event.key() in (*ENTER_KEYS, Qt.Key.Key_Space):
             self._fold_or_unfold(self.currentItem())
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in ENTER_KEYS:
             self.add_current()
         elif event.key() == Qt.Key.Key_Escape:
             self._end_drag()

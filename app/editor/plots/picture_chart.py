@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication
 
 from ....nodes.declaration import Family
@@ -13,6 +13,7 @@ from ...inspection.pictures import Example, Picture
 from ...runs.diagnostics.layer_stats import Histogram
 from ..charts import Chart, ChartSpec, Hit, Image, Points, Viewport
 from ..charts.notes import note_height
+from ..widgets.timers import delay_timer
 from .pictures import PictureOptions, histograms_chart, picture_chart
 from .pictures.overlays import CHOOSER
 from .pictures.scatter import example_at
@@ -49,8 +50,7 @@ class PictureChart(Chart):
         self.all_heads = False
         self._shown_state: object = None
         self._held_click: Hit | None = None
-        self._click_timer = QTimer(self, singleShot=True)
-        self._click_timer.timeout.connect(self._release_click)
+        self._click_timer = delay_timer(self, self._release_click)
         self.clicked.connect(self._on_click)
 
     def set_picture(self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = "") -> None:

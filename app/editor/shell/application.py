@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 
 from ..display import start_qt
 from ..widgets.theme import apply_theme, unstyled
+from ..widgets.timers import repeating_timer
 from .safety.error_log import catching
 from .window import MainWindow
 from .window_manager import WindowManager
@@ -21,8 +22,7 @@ class GarbageCollector(QObject):
     def __init__(self) -> None:
         super().__init__()
         gc.disable()
-        self._timer = QTimer(self, interval=500)
-        self._timer.timeout.connect(self._collect)
+        self._timer = repeating_timer(self, self._collect, 500)
         self._timer.start()
 
     def _collect(self) -> None:

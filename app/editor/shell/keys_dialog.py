@@ -13,7 +13,7 @@ from ..widgets.controls import announce, button, label, set_role
 from ..widgets.fuzzy_search import rank
 from ..widgets.layouts import column, row
 from ..widgets.lists import read_only_table
-from ..widgets.shortcuts import native_key_text
+from ..widgets.shortcuts import ENTER_KEYS, native_key_text
 from ..widgets.theme import font
 from .keymap import Keymap
 
@@ -164,7 +164,7 @@ class KeysDialog(QDialog):
             if pressed:
                 self._take_key(event, self._kept)
             return True
-        if pressed and event.key() in (_Key.Key_Return, _Key.Key_Enter):
+        if pressed and event.key() in ENTER_KEYS:
             self._await_key()
             return True
         return False

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ....engine.errors import GradwireError
 from ....nodes.runtime.progress import Cancelled, listening
+from ..widgets.timers import repeating_timer
 
 
 @dataclass
@@ -48,8 +49,7 @@ class Background(QObject):
         self._waiting: dict[Hashable, tuple[Callable[[], Any], Callable[[Any], None]]] = {}
         self._running: tuple[Hashable, _Job, Callable[[Any], None]] | None = None
         self._shown: tuple[str, float] | None = None
-        self._timer = QTimer(self, interval=15)
-        self._timer.timeout.connect(self._poll)
+        self._timer = repeating_timer(self, self._poll, 15)
 
     @property
     def pending(self) -> list[Hashable]:

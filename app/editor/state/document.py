@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ....engine.errors import GradwireError
@@ -26,6 +26,7 @@ from ...authoring.graphs import data_node
 from ...authoring.memory import memory_bytes
 from ...authoring.sample_data import SAMPLES
 from ...jobs.new import new
+from ..widgets.timers import delay_timer
 from .background import Background
 from .catalog import CatalogItem
 from .places import Place, trail_to
@@ -91,8 +92,7 @@ class Document(QObject):
         self.exports = Background(self)
         """Apart from the rest, since one may take minutes, and the graph's data must be read meanwhile."""
         self._reports: dict[Source, DataReport] = {}
-        self._pause = QTimer(self, singleShot=True)
-        self._pause.timeout.connect(self._measure)
+        self._pause = delay_timer(self, self._measure)
         self._reshaped = False
         self.edit_count = 0
         """Of small edits in the open place, undone or not."""
@@ -389,6 +389,11 @@ class Document(QObject):
         if analysis is self.analysis and isinstance(result, int):
             self.memory = result
             self.measured.emit()
+
+    @property
+    def drawn_data_node(self) -> Node | None:
+        """The node that `data_node` names, unless it lies inside a block."""
+        return self.graph.nodes.get(self.data_node or "")
 
     @property
     def data_node(self) -> str | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ....nodes.declaration import NodeType
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, LoweredNode, analyze_fitted
 from ....nodes.runtime.schema import Schema
@@ -59,7 +58,7 @@ class GraphVersion:
         """Return the version of a graph as it is now."""
         needed = graph.upstream([*analysis.losses, *analysis.outputs])
         for node in map(graph.nodes.__getitem__, list(needed)):
-            lenders = graph.registry.get(node.type, NodeType).parse_leniently(node.settings).references()
+            lenders = graph.class_of(node).parse_leniently(node.settings).references()
             needed |= graph.nodes.keys() & {name.partition("/")[0] for name in lenders}
         used = {node.settings.name for node in analysis.nodes.values()} | {graph.nodes[name].type for name in needed}
         blocks = {

@@ -12,6 +12,7 @@ from ....nodes.document import (
     graph_from_data,
 )
 from ....nodes.library import REGISTRY
+from ....nodes.storage.file_names import folder_number
 from ...authoring.graph_diff import changes, summary, thresholds_chosen_since
 from ...formatting import capitalized
 from ...runs import checkpoints
@@ -59,9 +60,7 @@ def _last_checkpoint(session: RunSession) -> checkpoints.Checkpoint:
     else:
         raise InvalidEdit("There is no run to resume. Press Train, or reopen one under Compare.")
     if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
-        raise InvalidEdit(
-            f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another under Compare."
-        )
+        raise InvalidEdit(f"Run {folder_number(path)} has been deleted. Press Train, or reopen another under Compare.")
     if folder.state == "running":
         raise InvalidEdit(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
     return checkpoints.latest(folder)

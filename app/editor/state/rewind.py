@@ -13,6 +13,7 @@ from PySide6.QtGui import QUndoCommand
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Edit, Graph
+from ....nodes.storage.file_names import folder_number
 from ...authoring.graph_diff import changes, edit_towards
 from ...runs import checkpoints
 from ...runs.checkpoints import Checkpoint
@@ -42,7 +43,7 @@ class _RunRef:
     def find_run(self) -> RunFolder:
         if self.folder.exists() and (found := RunFolder(self.folder)).record.get("started", "") == self.started:
             return found
-        raise GradwireError(f"Run {self.folder.name.lstrip('0')} has been deleted, so only its graph has come back.")
+        raise GradwireError(f"Run {folder_number(self.folder)} has been deleted, so only its graph has come back.")
 
 
 def _present_run(session: RunSession) -> _RunRef | None:

@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from ....engine.metrics.table import Metrics
+from ....nodes.document.graph import is_within
 from ...runs.diagnostics.findings import Finding
 from ...runs.history import History
 from ...worker import messages
@@ -96,7 +97,7 @@ class RunState(QObject):
     def time_share(self, path: str) -> float:
         """Return the fraction of a step's time that a node takes, with all that lies within it."""
         shares = self.diagnostics.time_shares if self.diagnostics else {}
-        return sum(share for name, share in shares.items() if f"{name}/".startswith(f"{path}/"))
+        return sum(share for name, share in shares.items() if is_within(name, path))
 
     def record(self, event: messages.Event) -> None:
         """Update the attributes from an event of the run, without emitting a signal."""

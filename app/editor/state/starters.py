@@ -72,7 +72,7 @@ class Starters:
         self._made, self._decisions = None, []
 
     def _data_settings(self) -> Settings:
-        node = self._document.graph.nodes.get(self._document.data_node or "")
+        node = self._document.drawn_data_node
         return dict(node.settings) if node else {}
 
     @property
@@ -136,7 +136,7 @@ class Starters:
     def _rebuild(self, task: str | None, template: str | None, again: Callable[[], None]) -> None:
         """`again` is called if the graph is edited while the data is read, since the result would undo that edit."""
         document = self._document
-        node = document.graph.nodes.get(document.data_node or "")
+        node = document.drawn_data_node
         if node is None or not node.settings.get("path"):
             document.refused.emit("A starter network needs a Table, Images or Series node with a file.")
             return
@@ -165,7 +165,7 @@ class Starters:
     def use_pretrained(self) -> None:
         """Replace the network by the template that fine-tunes a pretrained one, as one undo step."""
         document = self._document
-        node = document.graph.nodes.get(document.data_node or "")
+        node = document.drawn_data_node
         if node is None or node.type != Images.name or not node.settings.get("path"):
             document.refused.emit("A pretrained network needs an Images node with a folder.")
         else:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
 from ....nodes.data import DataReport
 from ....nodes.document import Graph
 from ...authoring.graphs import copy_of
 from ...runs.latest_run import latest_run
 from ...runs.run_folder import RunFolder
+from ..widgets.timers import delay_timer
 from .background import Background
 from .document import Document
 from .own_runs import has_runs
@@ -45,8 +46,7 @@ class StoredWork(QObject):
         self._saved_graph: Graph | None = None
         """As it was opened or last saved, so that edits on the canvas do not bring another run."""
         self._offered_data: DataReport | None = None
-        self._soon = QTimer(self, singleShot=True, interval=_DELAY)
-        self._soon.timeout.connect(self._start_search)
+        self._soon = delay_timer(self, self._start_search, _DELAY)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
         session.state.cleared.connect(self._follow_clearing)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
@@ -22,6 +22,7 @@ from ...studies.results import Candidate, StudyPlan, StudyResults
 from ...studies.store import load_results, studies_in
 from ...studies.trials import run_prefix
 from ...worker.spawning import last_log_line
+from ..widgets.timers import repeating_timer
 from .document import Document
 from .run_session import RunSession
 from .run_state import Phase
@@ -49,8 +50,7 @@ class StudyController(QObject):
         self._destination: Path | None = None
         """After the graph has been saved under a new name, where its studies are still to go."""
         self._resumed: Path | None = None
-        self._timer = QTimer(self, interval=100)
-        self._timer.timeout.connect(self._poll)
+        self._timer = repeating_timer(self, self._poll, 100)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
         session.mover.moved.connect(self._follow_runs)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ...editor_service.client import WorkerClient
 from ...worker import messages
+from ..widgets.timers import repeating_timer
 
 
 class WorkerProcess(QObject):
@@ -25,8 +26,7 @@ class WorkerProcess(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.client: WorkerClient | None = None
-        self._timer = QTimer(self, interval=30)
-        self._timer.timeout.connect(self._poll)
+        self._timer = repeating_timer(self, self._poll, 30)
 
     @property
     def alive(self) -> bool:

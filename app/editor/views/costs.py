@@ -16,15 +16,14 @@ from ..state.document import Document
 from ..state.run_session import RunSession
 from ..widgets.collapsible import draw_chevron
 from ..widgets.layouts import column
-from ..widgets.lists import RowTable, paint_row
+from ..widgets.lists import ROOT, Index, Role, RowTable, paint_row
 from ..widgets.painting import draw_box
 from ..widgets.picture_export import Paintable
 from ..widgets.table_picture import PrintedColumn, table_drawing
 from ..widgets.text import tooltip
-from ..widgets.text_painting import LEFT, RIGHT, draw_text
+from ..widgets.text_painting import LEFT, RIGHT, draw_text, exact_width
 from ..widgets.theme import color, family_color, font
 from .live_page import LivePage
-from .tables import ROOT, Index, Role
 
 _COLUMNS = {
     "Node": (0, "Click a heading to sort by it."),
@@ -109,7 +108,7 @@ class _Delegate(QStyledItemDelegate):
                 painter.fillRect(QRectF(area.right() - width, area.bottom() - 4, width, 2), color("accent", 170))
             draw_text(painter, area, text, font(12), "text" if value else "faint", RIGHT)
         elif place:
-            if place == _OUTPUT and QFontMetricsF(font(12)).horizontalAdvance(text) > area.width() and ", " in text:
+            if place == _OUTPUT and exact_width(text, 12) > area.width() and ", " in text:
                 text = f"{text.partition(', ')[0]} +{text.count(', ')}"
             draw_text(painter, area, text, font(12), "muted" if place == _TYPE else "text")
         else:

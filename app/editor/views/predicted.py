@@ -28,10 +28,10 @@ from ..state.run_state import RunState
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button
 from ..widgets.layouts import column, row
+from ..widgets.lists import ROOT, Index, Role, set_up_table
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font
-from .tables import ROOT, Index, Role, set_up_table
 
 _SCROLL_BAR, _UNLIMITED = 12, 2**24 - 1
 _MAX_SCORED_FILES = 2

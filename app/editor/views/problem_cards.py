@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QRect, QSize, Qt, QTimer
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QStyle, QStyleOptionButton, QWidget
 
@@ -20,6 +20,7 @@ from ..widgets.host_window import run_command
 from ..widgets.layouts import Part, column, row
 from ..widgets.text_painting import CENTER, WRAPPED
 from ..widgets.theme import color
+from ..widgets.timers import delay_timer
 
 _MAX_SHOWN = 3
 _DELAY_MS = 120
@@ -82,8 +83,7 @@ class ProblemFixes(QWidget):
         self.show_cause.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.show_cause.setStyleSheet("text-align: left; padding: 0;")
         column(self, self.cause, self.show_cause, self._buttons, spacing=4)
-        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
-        self._timer.timeout.connect(self.find_fixes)
+        self._timer = delay_timer(self, self.find_fixes, _DELAY_MS)
         document.analyzed.connect(self._refresh)
         self._buttons.hide()
         self._explain()

@@ -15,11 +15,10 @@ from ..state.document import Document
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import label
 from ..widgets.layouts import Part, row
-from ..widgets.lists import RowTable, paint_row
+from ..widgets.lists import ROOT, Index, Role, RowTable, paint_row
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
 from .problem_cards import ProblemFixes, problem_title
-from .tables import ROOT, Index, Role
 
 
 class _Model(QAbstractTableModel):

@@ -13,9 +13,9 @@ from ...formatting import rows_text
 from ..state.document import Document
 from ..widgets.controls import ElidedLabel, hint_label
 from ..widgets.layouts import column
+from ..widgets.lists import ROOT, Index, Role, set_up_table
 from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font
-from .tables import ROOT, Index, Role, set_up_table
 
 _MAX_SKIPPED = 2000
 

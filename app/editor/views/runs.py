@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QTableWidget, QT
 
 from ....engine.errors import GradwireError
 from ....engine.metrics.estimates import Estimate
+from ....nodes.storage.file_names import folder_number
 from ....nodes.storage.paths import runs_folder
 from ...authoring.graph_diff import changes, summary
 from ...formatting import capitalized, count_text, explained_estimate_text, metric_text, metric_title, range_text
@@ -28,10 +29,10 @@ from ..state.run_session import RunSession
 from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.dialogs import ask_choice
 from ..widgets.layouts import column, row
+from ..widgets.lists import Index, Role, set_up_table
 from ..widgets.text import tooltip
 from ..widgets.text_painting import LEFT, draw_text
 from ..widgets.theme import font
-from .tables import Index, Role, set_up_table
 
 _COLUMNS = ("Run", "Name", "State", "Best", "95% interval", "Rows", "Steps", "Weights", "Started")
 _NAME, _BEST = 1, 3
@@ -92,7 +93,7 @@ def _cells(run: runs.RunSummary) -> list[tuple[str, Any]]:
     started = ""
     with suppress(ValueError):
         started = f"{datetime.fromisoformat(run['started'] or '').astimezone():%d %b %H:%M}"
-    parent = f" from {Path(run['parent']['run']).name.lstrip('0')}" if run["parent"] else ""
+    parent = f" from {folder_number(run['parent']['run'])}" if run["parent"] else ""
     scores: dict[str, Any] = dict(run["validation"] or {})
     estimate = Estimate.within(scores)
     return [
@@ -244,7 +245,7 @@ class RunsPage(QWidget):
 
     def _delete(self) -> None:
         paths, run = self.selected, self._session.state.run
-        what = f"{len(paths)} runs" if paths[1:] else f"run {paths[0].name.lstrip('0')}"
+        what = f"{len(paths)} runs" if paths[1:] else f"run {folder_number(paths[0])}"
         if ask_choice(f"Delete {what} with all checkpoints? This cannot be undone.", ["Delete"]) == 0:
             with self._document.showing_refusal():
                 for path in paths:

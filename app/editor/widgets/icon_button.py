@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QPushButton, QStyle, QStyleOptionButton, QStylePai
 
 from .icons import ICON_SIZE, paint_icon
 from .text import tooltip
+from .text_painting import whole_width
 from .theme import color, font
 
 _PADDING, _GAP, _ARROW_WIDTH = 9, 6, 17
@@ -54,7 +55,7 @@ class IconButton(QPushButton):
     def width_for(self, title: str, caption: str = "") -> int:
         """Return the width that the button would need for these texts."""
         title_width = QFontMetrics(self._title_font()).horizontalAdvance(title)
-        text_width = max(title_width, QFontMetrics(font(_CAPTION_PIXELS)).horizontalAdvance(caption))
+        text_width = max(title_width, whole_width(caption, _CAPTION_PIXELS))
         width = 2 * _PADDING + ICON_SIZE
         if text_width:
             width += _GAP + text_width

@@ -1,4 +1,4 @@
-"""Tables of rows: a simple one for dialogs, and one that stays cheap with thousands of rows."""
+"""Tables of rows: what they share, a simple one for dialogs, and one that stays cheap with thousands of rows."""
 
 from __future__ import annotations
 
@@ -10,8 +10,24 @@ from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView, QTableWidget
 
 from .host_window import focus_canvas
+from .shortcuts import ENTER_KEYS
 from .text_painting import CENTER, LEFT, WRAPPED, write_text
 from .theme import color, font
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+ROOT = QModelIndex()
+"""The parent of all rows of a table."""
+
+
+def set_up_table(table: QTableView, name: str, row_height: int) -> None:
+    """Give a table its accessible name, and rows of one line without numbers. The Tab key leaves it."""
+    table.setAccessibleName(name)
+    table.setWordWrap(False)
+    table.setTabKeyNavigation(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(row_height)
 
 
 def paint_row(painter: QPainter, area: QRectF, selected: bool) -> None:
@@ -49,18 +65,15 @@ class RowTable(QTableView):
     """Shown while there are no rows."""
 
     def __init__(self, name: str, model: QAbstractTableModel, cells: QAbstractItemDelegate, height: int) -> None:
-        super().__init__(wordWrap=False, showGrid=False)
+        super().__init__(showGrid=False)
         self._rows, self._by_user = model, True
         self.setModel(model)
         self.setItemDelegate(cells)
-        self.setAccessibleName(name)
-        self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(height)
-        self.verticalHeader().setDefaultSectionSize(height)
+        set_up_table(self, name, height)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.selectionModel().selectionChanged.connect(self._follow_selection)
         self.clicked.connect(self._choose)
@@ -97,13 +110,13 @@ class RowTable(QTableView):
         if self._by_user and (ranges := self.selectionModel().selection()).count():
             self.chosen.emit(ranges.first().top())
 
-    def _choose(self, index: QModelIndex | QPersistentModelIndex) -> None:
+    def _choose(self, index: Index) -> None:
         if index.isValid():
             self.chosen.emit(index.row())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         ends: dict[int, int] = {Qt.Key.Key_Home: 0, Qt.Key.Key_End: self._rows.rowCount() - 1}
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self._choose(self.currentIndex())
             self.entered_row.emit()
         elif event.key() == Qt.Key.Key_Escape:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QPoint, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QObject, QPoint, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
     QLineEdit,
@@ -19,8 +19,10 @@ from PySide6.QtWidgets import (
 from .controls import label
 from .fuzzy_search import rank
 from .layouts import column
+from .lists import Index
 from .painting import draw_box, inset, smooth_painter
-from .text_painting import RIGHT, draw_text
+from .shortcuts import ENTER_KEYS
+from .text_painting import RIGHT, draw_text, exact_width
 from .theme import color, font
 
 _ROW, _ROWS_IN_VIEW, _MAX_LISTED, _MAX_FOR_TYPOS = 27, 9, 200, 1000
@@ -60,12 +62,10 @@ class _Rows(QStyledItemDelegate):
         super().__init__(popup)
         self._popup = popup
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, _ROW)
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         choice, row = self._popup.choices[index.row()], QRectF(self._popup.list.visualRect(index))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if index.row() == self._popup.list.currentRow():
@@ -74,7 +74,7 @@ class _Rows(QStyledItemDelegate):
             draw_box(painter, QRectF(row.left() + 9, row.center().y() - 4, 8, 8), 2, choice.tint)
         row.adjust(25 if choice.tint else 9, 0, -9, 0)
         draw_text(painter, row, choice.title, font(13), "text")
-        row.setLeft(row.left() + QFontMetricsF(font(13)).horizontalAdvance(choice.title) + 14)
+        row.setLeft(row.left() + exact_width(choice.title, 13) + 14)
         if row.width() > 24:
             draw_text(painter, row, choice.detail, font(12), "muted", RIGHT)
 
@@ -167,7 +167,7 @@ class SearchPopup(QWidget):
         key = Qt.Key
         steps = {key.Key_Down: 1, key.Key_Tab: 1, key.Key_Up: -1, key.Key_Backtab: -1}
         steps |= {key.Key_PageDown: _ROWS_IN_VIEW, key.Key_PageUp: -_ROWS_IN_VIEW}
-        if event.key() in (key.Key_Return, key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self._choose()
         elif event.key() == key.Key_Escape:
             self.dismiss()

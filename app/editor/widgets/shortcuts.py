@@ -5,6 +5,9 @@ from __future__ import annotations
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 
+ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+"""The main one, and that of the number pad."""
+
 
 def canonical_key(key: object) -> str:
     """Return a key's portable spelling, such as "Ctrl+N", or "" for anything that is not a single key."""

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QFont, QFontMetricsF, QPainter
+from PySide6.QtGui import QFont, QFontMetrics, QFontMetricsF, QPainter
 
-from .theme import color
+from .theme import color, font
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTER = Qt.AlignmentFlag.AlignCenter
 WRAPPED = Qt.TextFlag.TextWordWrap
+
+
+def whole_width(text: str, pixels: int, bold: bool = False) -> int:
+    """Return a text's width in whole pixels, in the font of this size."""
+    return QFontMetrics(font(pixels, bold)).horizontalAdvance(text)
+
+
+def exact_width(text: str, pixels: int, bold: bool = False) -> float:
+    """Return a text's width in pixels, unrounded, in the font of this size."""
+    return QFontMetricsF(font(pixels, bold)).horizontalAdvance(text)
 
 
 def write_text(painter: QPainter, area: QRect | QRectF, text: str, face: QFont, tint: str, flags: int) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QRect, Qt, QTimer
+from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from .controls import announce, set_role
 from .text_painting import CENTER
+from .timers import delay_timer
 
 
 class Toast(QLabel):
@@ -25,8 +26,7 @@ class Toast(QLabel):
         self.setWordWrap(True)
         self.setMargin(10)
         self.setAlignment(CENTER)
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self.hide)
+        self._timer = delay_timer(self, self.hide)
         self.hide()
 
     def show_message(self, text: str, role: str = "toast") -> None:

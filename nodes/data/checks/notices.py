@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runtime.columns import Categorical, Columns
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.schema import Field
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.target_steps import ClassIndex
@@ -60,7 +60,7 @@ def leak_notices(
     # A forecast also has its past to learn from.
     has_other_inputs = any(field.files for field in inputs) or any(field.length for field in targets)
     notices = []
-    for target in (step for field in targets for step in field.steps if isinstance(step, ClassIndex | Number)):
+    for target in (step for field in targets for step in field.steps if isinstance(step, ClassIndex | ScaledNumber)):
         values = columns[target.column][rows]
         known = is_filled(values)
         candidates = {name: column[known] for name, column in sampled.items()}

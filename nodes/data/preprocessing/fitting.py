@@ -14,7 +14,7 @@ from ....engine.errors import GradwireError
 from ...numerals import counted
 from ...runtime.columns import Categorical
 from ...runtime.image_stack import ImageStack
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.labels import normalize_label, split_labels
 from ...runtime.target_steps import ClassIndex, Labels, Mask, Weight
 from ...runtime.wording import listed
@@ -26,7 +26,7 @@ _YES, _NO = ("1", "yes", "true", "y", "x", "t"), ("0", "no", "false", "n", "f", 
 
 def weight(column: str, values: NDArray[Any]) -> Weight:
     """Fit the step that brings the rows' weights to a mean of 1."""
-    if not (mean := Number.standardizing(column, values).mean) > 0:
+    if not (mean := ScaledNumber.standardizing(column, values).mean) > 0:
         raise GradwireError(f'No training row has a weight above 0 in "{column}". Choose another column.')
     return Weight(column=column, mean=mean)
 

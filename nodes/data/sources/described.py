@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.inputs.images import Pixels
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.tensors import Values
 from ...runtime.schema import Field, Schema
 from ...runtime.steps import Step
@@ -120,7 +120,7 @@ class DescribedSource(Source):
         if len(one.shape) == 3:
             return (Pixels(column=one.name, shape=(one.shape[0], one.shape[1], one.shape[2]), **_PIXELS[self.pixels]),)
         if len(one.shape) == len(self.names) == 1 and one.shape[0] <= _MAX_COLUMNS:
-            return tuple(Number(column=f"c{place + 1}", mean=0.0, scale=1.0) for place in range(one.shape[0]))
+            return tuple(ScaledNumber(column=f"c{place + 1}", mean=0.0, scale=1.0) for place in range(one.shape[0]))
         return (Values(column=one.name, shape=one.shape),)
 
     def schema(self) -> Schema:

@@ -16,7 +16,7 @@ from ...runtime.files.class_folders import skipped_notices
 from ...runtime.image_stack import ImageStack
 from ...runtime.inputs.base import FitOptions
 from ...runtime.inputs.files import FileStep
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.schema import Schema
 from ...runtime.tables.summaries import ColumnInfo
 from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource
@@ -61,7 +61,7 @@ class FileSource(RowSource):
         if labels is None:
             remedy = self.remedy_for_labels(sets["training"])
             raise GradwireError(f"No labels were found for the {self.kind.port} in {path}. {remedy}")
-        label: Fitter = Number.standardizing
+        label: Fitter = ScaledNumber.standardizing
         if isinstance(labels, Categorical) and any("|" in cell for cell in labels.labels):
             label = fitting.labels
         elif isinstance(labels, Categorical | ImageStack):
@@ -89,7 +89,7 @@ class FileSource(RowSource):
         elif isinstance(labels, ImageStack):
             label, cells = ColumnInfo("label", name, 0, len(labels)), [labels.name(row) for row in shown]
         elif labels is not None:
-            mean = Number.standardizing("label", labels).mean
+            mean = ScaledNumber.standardizing("label", labels).mean
             label = ColumnInfo("label", "number", int(np.isnan(labels).sum()), mean=mean)
             cells = labels[: len(shown)].tolist()
         preview.columns = [ColumnInfo(name, name, 0, len(stack), shape=stack.shape), label]

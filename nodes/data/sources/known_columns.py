@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...runtime.columns import Categorical
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.schema import TableLayout
 from ...runtime.steps import Step
 from ...runtime.tables.table import Table
 
 
-def _in_known_unit(table: Table, step: Number, values: Any, layout: TableLayout | None) -> tuple[Any, str]:
+def _in_known_unit(table: Table, step: ScaledNumber, values: Any, layout: TableLayout | None) -> tuple[Any, str]:
     """Convert a column that has lost or gained its percent signs, if that brings it nearer to the known values."""
     if layout is None or layout.percentages is None or np.isnan(values).all():
         return values, ""
@@ -31,7 +31,7 @@ def _in_known_unit(table: Table, step: Number, values: Any, layout: TableLayout 
 
 def as_known(table: Table, step: Step, values: Any, layout: TableLayout | None) -> tuple[Any, str]:
     """A column's values in the unit and spelling of its fitted step, and a notice if there is something to say."""
-    if isinstance(step, Number) and isinstance(values, np.ndarray):
+    if isinstance(step, ScaledNumber) and isinstance(values, np.ndarray):
         return _in_known_unit(table, step, values, layout)
     if isinstance(values, Categorical):
         matched = step.respell(values)

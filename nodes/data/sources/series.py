@@ -15,7 +15,7 @@ from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical, Columns, ColumnType, blank_mask
 from ...runtime.inputs import OWN_PORTS
 from ...runtime.inputs.dates import CYCLES
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.outliers import mistyped_values
 from ...runtime.inputs.series import FILLED, LEAD, REPEAT, TIME, Calendar, Clock, Scaling, Timeline
 from ...runtime.schema import Field, Schema
@@ -119,7 +119,7 @@ class SeriesSource(TableFile, WindowedSource):
 
     def _fit_column(self, name: str, role: str, kind: ColumnType, values: Any, prior: Prior | None) -> Step:
         if role == "target":
-            return fit_step(Number.standardizing, name, values, "target", prior, self)
+            return fit_step(ScaledNumber.standardizing, name, values, "target", prior, self)
         return fit_step(self.fitter_for(kind), name, values, "input", prior, self)
 
     def _fit(

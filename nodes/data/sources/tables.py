@@ -15,7 +15,7 @@ from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.inputs import COLUMN_KINDS, FILE_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.schema import Schema
 from ...runtime.schema_matching import unify_spellings
 from ...runtime.steps import Step
@@ -310,7 +310,7 @@ class TableSource(TableFile, RowSource):
         for index, name in enumerate(targets):
             column = replace(columns[name], type=self._target_type(table, columns[name]))
             rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
-            fitter: Fitter = Number.standardizing if column.type == "number" else fitting.class_index
+            fitter: Fitter = ScaledNumber.standardizing if column.type == "number" else fitting.class_index
             rows.plans.append(FieldPlan(numbered_port("target", index), "target", {name: fitter}))
 
     def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....engine.graph import random
 from ...runtime.columns import Categorical, Columns
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.schema import Schema
 from ..base_source import FieldPlan, Preview, RawRows, RowSource
 from ..preprocessing import fitting
@@ -50,7 +50,7 @@ class ToySource(RowSource):
 
     def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
         plans = [
-            FieldPlan("features", "input", {"x": Number.standardizing, "y": Number.standardizing}),
+            FieldPlan("features", "input", {"x": ScaledNumber.standardizing, "y": ScaledNumber.standardizing}),
             FieldPlan("target", "target", {"class": fitting.class_index}),
         ]
         return RawRows(toy_columns(self.pattern, self.points, self.noise, self.split_seed), plans, generated=True)

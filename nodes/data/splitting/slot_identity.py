@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runtime.columns import Columns
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.series import TIME
 from ...runtime.schema import Schema
 from ...runtime.series.timetable import Timetable
@@ -41,18 +41,18 @@ class SlotIdentity:
         """Find the steps that a model of format 1 has learned: the earliest, with its stored statistics."""
         for name, values in self._targets.items():
             stored = known_step(schema, name, "target")
-            if isinstance(stored, Number) and (end := self._end_of_training(stored, values)) is not None:
+            if isinstance(stored, ScaledNumber) and (end := self._end_of_training(stored, values)) is not None:
                 return FoundRows(self.history(RowHistory(), self._times <= end), is_certain=True)
         return FoundRows(self.history(RowHistory(), self._known), is_certain=False)
 
-    def _end_of_training(self, stored: Number, values: NDArray[Any]) -> float | None:
+    def _end_of_training(self, stored: ScaledNumber, values: NDArray[Any]) -> float | None:
         """The latest time up to which a target has the stored mean and scale."""
         filled = ~np.isnan(values)
         order = np.argsort(self._times[filled], kind="stable")
         times, values = self._times[filled][order], values[filled][order]
         offsets = np.cumsum((values - stored.mean) / stored.scale) / np.arange(1, len(values) + 1)
         for last in np.flatnonzero(np.abs(offsets) < 1e-8)[::-1]:
-            if has_statistics_of(stored, Number.standardizing(stored.column, values[: last + 1])):
+            if has_statistics_of(stored, ScaledNumber.standardizing(stored.column, values[: last + 1])):
                 return float(times[last])
         return None
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical
 from ...runtime.inputs.images import Pixels
-from ...runtime.inputs.numbers import Number, Scaled
+from ...runtime.inputs.numbers import Scaled, ScaledNumber
 from ...runtime.inputs.text import Tokens
 from ...runtime.progress import report_progress
 from ...runtime.schema import Schema
@@ -55,7 +55,7 @@ class _Column:
         stored, values = self.stored, self.values[training]
         if isinstance(stored, Scaled):
             are_numbers = isinstance(values, np.ndarray)
-            return are_numbers and has_statistics_of(stored, Number.standardizing(stored.column, values))
+            return are_numbers and has_statistics_of(stored, ScaledNumber.standardizing(stored.column, values))
         if isinstance(stored, ClassIndex):
             counts = values.counts() if isinstance(values, Categorical) else {}
             return tuple(counts.get(label, 0) / len(values) for label in stored.classes) == stored.shares

@@ -29,8 +29,6 @@ from .merging import merged
 from .patterns import with_gelu
 from .reading import OWN_DOMAINS, SMALLER, DamagedOnnx, OnnxFile, array_of
 
-OPERATORS = tuple(sorted(CONVERTERS))
-"""Those that may act on the data."""
 _COPIES = 4
 """Weights are often cast, scaled and transposed before their use."""
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ....engine.graph import BATCH, Shape
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.series import FILLED, REPEAT, TIME
 from ...runtime.schema import Field, Schema
 from ...runtime.steps import Step
@@ -78,8 +78,8 @@ class SeriesEncoder(Encoder):
         return f"{field.port}/{'time' if step.column == TIME else step.column}"
 
     @property
-    def _targets(self) -> list[Number]:
-        return [step for step in self._fields["target"].steps if isinstance(step, Number)]
+    def _targets(self) -> list[ScaledNumber]:
+        return [step for step in self._fields["target"].steps if isinstance(step, ScaledNumber)]
 
     def _by_target(self, raw: RawInput, about: str) -> str:
         """An input for each of a series' targets, side by side."""

@@ -16,7 +16,7 @@ from ...runtime.encoding import encode
 from ...runtime.inputs.categories import OneHot
 from ...runtime.inputs.dates import CYCLES, Date
 from ...runtime.inputs.images import Pixels
-from ...runtime.inputs.numbers import Number, Scaled
+from ...runtime.inputs.numbers import Scaled, ScaledNumber
 from ...runtime.inputs.series import Calendar
 from ...runtime.inputs.text import TOKEN, Tokens
 from ...runtime.labels import label_indices, normalize_label
@@ -213,7 +213,7 @@ class _TextForm(OnnxForm[Tokens]):
 
 
 FORMS: dict[type, type[OnnxForm[Any]]] = {
-    Number: _ScaledForm,
+    ScaledNumber: _ScaledForm,
     Date: _ScaledForm,
     OneHot: _CategoryForm,
     Tokens: _TextForm,

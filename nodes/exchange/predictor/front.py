@@ -10,7 +10,7 @@ from ....engine.graph import shape_text
 from ...runtime.inputs.base import InputStep
 from ...runtime.inputs.categories import OneHot
 from ...runtime.inputs.files import FileStep
-from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.series import TIME
 from ...runtime.predictor.command import main
 from ...runtime.predictor.model import Predictor
@@ -180,7 +180,7 @@ def _example(schema: Schema) -> tuple[str, str]:
     def value(step: Step) -> str:
         if isinstance(step, OneHot) and step.categories:
             return _literal(step.categories[0])
-        return f"{step.mean:.4g}" if isinstance(step, Number) else "None"
+        return f"{step.mean:.4g}" if isinstance(step, ScaledNumber) else "None"
 
     return "rows.csv", "[{\n" + "".join(f"    {_literal(name)}: {value(steps[name])},\n" for name in steps) + "}]"
 

@@ -99,6 +99,10 @@ class LayerContext:
         make = Constructor(f"{callee}({{}})", tuple(arguments))
         return self.method.module.add(self.name, make, [*bindings, *extra], self.node.path)
 
+    def output_channels_first(self, layer: str) -> Results:
+        """Call a module on the first input with its channels first, and return that as the node's output."""
+        return self.output(layer, self.method.first(self.input()))
+
     def output(self, layer: str, x: Term, activation: str = "none") -> Results:
         """Call a module on x, apply the activation, and return that as the node's output."""
         return {"output": self.method.term(activated(activation, f"{layer}({x})"), self.shape, x.first)}
@@ -190,7 +194,7 @@ def _pool(node: pooling.Pool, context: LayerContext) -> Results:
         stride=(None if node.stride == node.size else pair(node.stride), None),
         padding=(pair(context.window.before), 0),
     )
-    return context.output(layer, context.method.first(context.input()))
+    return context.output_channels_first(layer)
 
 
 @_form(pooling.AdaptivePool)
@@ -204,7 +208,7 @@ def _upsample(node: Upsample, context: LayerContext) -> Results:
     # The plain "nearest" rounds some large factors wrongly.
     mode = "nearest" if max(node.factor) <= 8 else "nearest-exact"
     layer = context.layer("nn.Upsample", {}, scale_factor=(pair(node.factor), None), mode=(mode, "nearest"))
-    return context.output(layer, context.method.first(context.input()))
+    return context.output_channels_first(layer)
 
 
 @_form(Resize)
@@ -255,7 +259,7 @@ def _batch_norm(node: normalization.BatchNorm, context: LayerContext) -> Results
         momentum=(node.momentum, 0.1),
         affine=(node.affine, True),
     )
-    return context.output(layer, context.method.first(context.input()))
+    return context.output_channels_first(layer)
 
 
 @_form(normalization.LayerNorm, normalization.RMSNorm)
@@ -273,7 +277,7 @@ def _group_norm(node: normalization.GroupNorm, context: LayerContext) -> Results
         return None
     sizes = {"groups": node.groups, "channels": context.shape[-1]}
     layer = context.layer("nn.GroupNorm", sizes, _AFFINE, eps=(node.epsilon, 1e-5), affine=(node.affine, True))
-    return context.output(layer, context.method.first(context.input()))
+    return context.output_channels_first(layer)
 
 
 @_form(normalization.LocalResponseNorm)
@@ -283,7 +287,7 @@ def _local_response_norm(node: normalization.LocalResponseNorm, context: LayerCo
         return None
     options = {"alpha": (node.alpha, 1e-4), "beta": (node.beta, 0.75), "k": (node.bias, 1.0)}
     layer = context.layer("nn.LocalResponseNorm", {"size": node.size}, None, (), **options)
-    return context.output(layer, context.method.first(context.input()))
+    return context.output_channels_first(layer)
 
 
 @_form(normalization.Dropout)
@@ -296,7 +300,7 @@ def _dropout(node: normalization.Dropout, context: LayerContext) -> Results:
 @_form(activations.PReLU)
 def _prelu(node: activations.PReLU, context: LayerContext) -> Results:
     layer = context.layer("nn.PReLU", {"channels": context.shape[-1]}, {"weight": "slope"}, init=(node.slope, 0.25))
-    return context.output(layer, context.method.first(context.input()))
+    return context.output_channels_first(layer)
 
 
 @_form(Embedding)

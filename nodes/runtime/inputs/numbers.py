@@ -148,7 +148,7 @@ class Scaled(FeatureStep):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Number(Scaled):
+class ScaledNumber(Scaled):
     """Encodes a number as (value − mean) / scale. A blank becomes the mean."""
 
     column_type = "number"
@@ -226,4 +226,4 @@ class Number(Scaled):
         return repr(float(random.normal(self.mean, self.scale)))
 
 
-KINDS = (Number,)
+KINDS = (ScaledNumber,)

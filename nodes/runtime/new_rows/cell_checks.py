@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..columns import Columns
-from ..inputs.numbers import Number
+from ..inputs.numbers import ScaledNumber
 from ..row_warnings import (
     Effect,
     RowWarning,
@@ -30,7 +30,7 @@ def read_column(table: NewTable, step: Step, schema: Schema, columns: Columns, o
     warnings = []
     if (unreadable := table.unreadable.get(table.name_of(name) or name)) is not None:
         warnings += warning_on(unreadable, f'"{name}" is not a {step.column_type}, and counts as blank')
-    if isinstance(step, Number):
+    if isinstance(step, ScaledNumber):
         signs, had_signs = table.percent_signs(name), schema.had_percent_signs(name)
         values, about_signs = step.match_percentages(values, signs, had_signs, fractions=table.is_typed)
         values, about_size = step.blank_overflows(values, overflow)

@@ -12,7 +12,7 @@ from ..columns import Columns
 from ..row_warnings import RowWarning, summarize_warnings
 from ..samples import RowSamples
 from ..schema import Field
-from ..schema_matching import drop_faulty_rows, missing_value_faults, require_columns, unknown_targets
+from ..schema_matching import drop_faulty_rows, missing_value_faults, require_columns, require_rows, unknown_targets
 from ..target_steps import Labels
 from ..unseen import counting_unseen
 
@@ -48,8 +48,7 @@ def screen_rows(
     scored = is_scored(fields)
     usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)
     notices = summarize_warnings(warnings, where, name_rows)
-    if not usable.any():
-        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
+    require_rows(usable, notices)
     if not scored:
         return usable, notices
     if not usable.all():

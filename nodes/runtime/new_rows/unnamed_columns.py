@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ..columns import Columns
 from ..image_stack import ImageStack
-from ..inputs.numbers import Number
+from ..inputs.numbers import ScaledNumber
 from ..row_warnings import RowWarning, warning_on
 from ..schema import Field, Schema
 from ..tables.new_table import NewTable
@@ -19,7 +19,7 @@ from ..tables.new_table import NewTable
 
 def columns_from_array(field: Field, samples: NDArray[Any]) -> Columns:
     """Take an array of samples apart into the columns that a field's steps read."""
-    if isinstance(field.first, Number):
+    if isinstance(field.first, ScaledNumber):
         return {step.column: values for step, values in zip(field.steps, samples.T, strict=True)}
     return {field.column: ImageStack.of(samples) if field.pixels else samples}
 

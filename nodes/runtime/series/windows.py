@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..cards import SampleCard
 from ..columns import Categorical, Columns, blank_mask
 from ..encoding import encode
-from ..inputs.numbers import Number
+from ..inputs.numbers import ScaledNumber
 from ..inputs.series import TIME
 from ..samples import Batch, Samples, row_signatures
 from ..schema import Schema
@@ -60,7 +60,7 @@ class Windows(Samples):
         self.timeline, self.table, self._dtype = schema.timeline, table, np.dtype(precision)
         self._fields = {field.port: field for field in schema.fields}
         self._rows = np.arange(len(table.rows))
-        self._targets = [step for step in self._fields["target"].steps if isinstance(step, Number)]
+        self._targets = [step for step in self._fields["target"].steps if isinstance(step, ScaledNumber)]
         self._means, self._scales = np.array([(step.mean, step.scale) for step in self._targets]).T
         raw = [columns[step.column] for step in self._targets]
         self.known = ~np.isnan(np.column_stack(raw))

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Categorical, ColumnType
-from ..inputs.numbers import Number
+from ..inputs.numbers import ScaledNumber
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
 from ..schema import Schema
-from .cropping import crop
 from .dialects import SEPARATORS, as_utf8
 from .every_row import OddRows, keep_every_row, match_width
 from .formats import OnlyText, is_text_table, read_grid
@@ -74,12 +73,11 @@ class NewTable(Table):
         return "auto"
 
     def _is_number_column(self, name: str) -> bool:
-        return isinstance(self._schema.step_for(name), Number)
+        return isinstance(self._schema.step_for(name), ScaledNumber)
 
     def _take(self, content: bytes) -> None:
         if self._schema.timeline:  # A forecast is not written beside the rows, so totals and notes are of no use.
-            grid, options = read_grid(self.path, content, self._parser, self._options, self._like)
-            self._adopt(grid, crop(self.path, grid, options), options)
+            super()._take(content)
             return
         options = replace(self._options, separator=self._separator_in(content))
         grid, options = read_grid(

@@ -14,7 +14,7 @@ from onnx import numpy_helper
 from gradwire.app.models.onnx_import.importing import import_model
 from gradwire.app.models.onnx_import.verify import as_original
 from gradwire.nodes.exchange.onnx_in import Unsupported
-from gradwire.nodes.exchange.onnx_in.conversion import OPERATORS
+from gradwire.nodes.exchange.onnx_in.conversion import CONVERTERS
 
 ALL_ARE_DATA = {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "Max", "Min", "Concat", "MatMul"}
 PAGE = Path(__file__).parents[3] / "docs" / "import.md"
@@ -27,12 +27,12 @@ def cases():
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         for file in sorted(Path(package.__file__).parent.glob("[a-z]*.py")):
-            if set(re.findall(r'"([A-Z]\w+)"', file.read_text(encoding="utf-8"))) & {*OPERATORS}:
-                name, known = file.stem.replace("_", ""), [one.lower() for one in OPERATORS]
+            if set(re.findall(r'"([A-Z]\w+)"', file.read_text(encoding="utf-8"))) & {*CONVERTERS}:
+                name, known = file.stem.replace("_", ""), [one.lower() for one in CONVERTERS]
                 if any(one.startswith(name) or name == f"{one}op" for one in known):
                     import_module(f"{package.__name__}.{file.stem}")
     single = (case for case in package._NodeTestCases if "_expanded" not in case.name)
-    return [case for case in single if case.model.graph.node[0].op_type in OPERATORS]
+    return [case for case in single if case.model.graph.node[0].op_type in CONVERTERS]
 
 
 def as_array(value):
@@ -79,7 +79,7 @@ def test_each_case_passes_or_is_refused_by_name(cases):
             wrong[case.name] = " ".join(str(error).split())[:300]
     assert not wrong, "\n".join(f"{name}: {why}" for name, why in wrong.items())
     # All of its cases have linear_before_reset = 0. The form that PyTorch exports is among the networks' tests.
-    assert set(OPERATORS) - passing == {"GRU"}
+    assert set(CONVERTERS) - passing == {"GRU"}
     page = PAGE.read_text(encoding="utf-8")
     if f"onnx {onnx.__version__}" in page:
         told = dict(
@@ -90,4 +90,4 @@ def test_each_case_passes_or_is_refused_by_name(cases):
 
 def test_the_manual_lists_the_operators():
     section = PAGE.read_text(encoding="utf-8").partition("## Operators")[2].partition("\n## ")[0]
-    assert set(OPERATORS) <= set(re.findall(r"\w+", section))
+    assert set(CONVERTERS) <= set(re.findall(r"\w+", section))

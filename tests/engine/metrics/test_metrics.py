@@ -39,7 +39,7 @@ def test_what_one_class_leaves_undefined_is_none():
 
 
 def test_number_metrics_are_in_the_targets_units():
-    found = number_metrics(np.array([1.0, 2, 5]), np.array([1.0, 3, 2]), scale=10)
+    found = number_metrics(np.array([10.0, 20, 50]), np.array([10.0, 30, 20]))
     assert found == pytest.approx({"rmse": 10 * (10 / 3) ** 0.5, "mae": 40 / 3, "r2": 1 - 10 / 2})
     assert number_metrics(np.ones(2), np.zeros(2))["r2"] is None
 

@@ -10,7 +10,7 @@ from gradwire.nodes.runtime import schema as s
 from gradwire.nodes.runtime.inputs.categories import OneHot
 from gradwire.nodes.runtime.inputs.dates import Date
 from gradwire.nodes.runtime.inputs.images import Pixels
-from gradwire.nodes.runtime.inputs.numbers import Number
+from gradwire.nodes.runtime.inputs.numbers import ScaledNumber
 from gradwire.nodes.runtime.inputs.series import Calendar, Clock, Timeline
 from gradwire.nodes.runtime.inputs.tensors import Values
 from gradwire.nodes.runtime.inputs.text import Tokens
@@ -20,7 +20,7 @@ CLASSES = {"classes": ("a", "b"), "names": ("a", "b"), "shares": (0.5, 0.5)}
 STEPS = {
     step.step: step
     for step in (
-        Number(column="x", mean=1.0, scale=2.0, low=0.0, high=3.0, fence=(-9.0, 9.0)),
+        ScaledNumber(column="x", mean=1.0, scale=2.0, low=0.0, high=3.0, fence=(-9.0, 9.0)),
         Date(column="x", mean=1.0, scale=2.0),
         Weight(column="x", mean=1.0),
         Calendar(column="x", cycles=("day",)),

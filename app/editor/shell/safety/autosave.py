@@ -9,13 +9,14 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
 from .....engine.errors import GradwireError
 from .....nodes.document import graph_to_data
 from ...state.document import Document
 from ...state.run_session import RunSession
 from ...widgets.banners import Banners
+from ...widgets.timers import delay_timer, repeating_timer
 from .file_watcher import FileWatcher
 from .recovery_copies import RecoveryCopy, RecoveryInfo
 
@@ -49,9 +50,8 @@ class Autosave(QObject):
         self._of_run: object = None
         self._error = ""
         self._writer: _Writer | None = None
-        self._due, self._poll = QTimer(self, singleShot=True, interval=_DELAY), QTimer(self, interval=8)
-        self._due.timeout.connect(self._begin)
-        self._poll.timeout.connect(self._finish)
+        self._due = delay_timer(self, self._begin, _DELAY)
+        self._poll = repeating_timer(self, self._finish, 8)
         document.replaced.connect(self._drop)
         for signal in (document.history.indexChanged, document.history.cleanChanged, document.saved):
             signal.connect(self.schedule)

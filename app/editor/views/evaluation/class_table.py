@@ -11,11 +11,10 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from .....engine.metrics.class_scores import ClassScore
 from ...charts.spec import fixed_percent_text
-from ...widgets.lists import RowTable
+from ...widgets.lists import ROOT, Index, Role, RowTable
 from ...widgets.text import tooltip
 from ...widgets.text_painting import LEFT, RIGHT
 from ...widgets.theme import color, font
-from ..tables import ROOT, Index, Role
 
 _ROW_HEIGHT = 22
 

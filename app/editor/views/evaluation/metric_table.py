@@ -22,7 +22,7 @@ from ....formatting import (
     widening_text,
 )
 from ...widgets.text import tooltip
-from ...widgets.text_painting import RIGHT, WRAPPED, draw_text, write_text
+from ...widgets.text_painting import RIGHT, WRAPPED, draw_text, exact_width, write_text
 from ...widgets.theme import font
 
 _MIN_WIDTH, _INDENT, _GAP = 240, 16, 10
@@ -40,7 +40,7 @@ def _is_behind(name: str, ours: float | None, theirs: float | None) -> bool:
 
 
 def _width(text: str, size: int = 12, bold: bool = False) -> int:
-    return math.ceil(QFontMetricsF(font(size, bold)).horizontalAdvance(text)) + 1
+    return math.ceil(exact_width(text, size, bold)) + 1
 
 
 class MetricTable(QWidget):

@@ -31,12 +31,12 @@ from ...state.run_state import RunState
 from ...state.run_watch import RunWatch
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column
+from ...widgets.lists import Index
 from ...widgets.painting import draw_box, inset
 from ...widgets.picture_export import Paintable
 from ...widgets.text import tooltip
-from ...widgets.text_painting import RIGHT, draw_text
+from ...widgets.text_painting import RIGHT, draw_text, whole_width
 from ...widgets.theme import color, font
-from ..tables import Index
 from .cell_lines import cell_lines
 from .page import EvaluationPage
 
@@ -102,7 +102,7 @@ class _Delegate(QStyledItemDelegate):
             draw_text(painter, line, f"→ {sample.prediction}" if sample.truth else sample.prediction, font(11), tint)
         else:
             outcome = f"{sample.truth} → {sample.prediction}" if sample.truth else sample.prediction
-            taken = min(QFontMetrics(font(11)).horizontalAdvance(outcome) + 8, area.width() * 0.8)
+            taken = min(whole_width(outcome, 11) + 8, area.width() * 0.8)
             draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), outcome, font(11), tint, RIGHT)
             draw_text(painter, line.adjusted(0, 0, -taken, 0), card.name, font(11), "muted")
             for place, text in enumerate(self._lines(sample)):
@@ -170,7 +170,7 @@ class SamplesPage(QListWidget):
         shift = QPoint(_MARGIN, _MARGIN + _CAPTION_HEIGHT) - self.visualRect(places[0]).topLeft()
         areas = [self.visualRect(place).translated(shift) for place in places]
         caption = self.caption.text()
-        width = max(self.viewport().width(), QFontMetrics(font(12)).horizontalAdvance(caption) + 8)
+        width = max(self.viewport().width(), whole_width(caption, 12) + 8)
         size = QSize(width + 2 * _MARGIN, max(area.bottom() for area in areas) + _MARGIN)
 
         def paint(painter: QPainter) -> None:

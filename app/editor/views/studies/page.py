@@ -9,6 +9,7 @@ from PySide6.QtCore import QSortFilterProxyModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from .....nodes.document import UNSET
+from .....nodes.storage.file_names import folder_number
 from ....studies.comparability import SET_BY_FOLDS
 from ...state import resuming
 from ...state.document import Document
@@ -17,10 +18,10 @@ from ...state.study_controller import StudyController
 from ...widgets.combo_boxes import CompactComboBox
 from ...widgets.controls import ElidedLabel, button, hint_label, label, set_role
 from ...widgets.layouts import column, row
+from ...widgets.lists import set_up_table
 from ...widgets.text import tooltip
 from ...widgets.text_painting import LEFT
 from ...widgets.theme import font
-from ..tables import set_up_table
 from .summary import conclusion_text, plan_text
 from .table import SORT_ROLE, StudyRow, TrialsModel
 
@@ -28,8 +29,8 @@ from .table import SORT_ROLE, StudyRow, TrialsModel
 def _titles(studies: list[Path]) -> list[str]:
     """Return the studies' titles. They name their graphs if, after Save as, some belong to a former name."""
     if len({one.parent for one in studies}) > 1:
-        return [f"Study {one.name.lstrip('0')} of {one.parents[1].stem}" for one in studies]
-    return [f"Study {one.name.lstrip('0')}" for one in studies]
+        return [f"Study {folder_number(one)} of {one.parents[1].stem}" for one in studies]
+    return [f"Study {folder_number(one)}" for one in studies]
 
 
 class StudyPage(QWidget):
@@ -153,5 +154,5 @@ class StudyPage(QWidget):
             document.configure(document.data_node, own)
 
     def _fold_settings(self) -> Mapping[str, object]:
-        node = self._document.graph.nodes.get(self._document.data_node or "")
+        node = self._document.drawn_data_node
         return {name: node.settings.get(name, UNSET) if node else UNSET for name in SET_BY_FOLDS}

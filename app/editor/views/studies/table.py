@@ -14,9 +14,9 @@ from ....formatting import capitalized, count_text, metric_text, metric_title, r
 from ....studies.results import Candidate, StudyResults
 from ....studies.trials import Trial
 from ...plots.setting_text import setting_text, setting_titles
+from ...widgets.lists import ROOT, Index, Role
 from ...widgets.text import tooltip
 from ...widgets.theme import color, font
-from ..tables import ROOT, Index, Role
 
 SORT_ROLE = Role.UserRole
 
