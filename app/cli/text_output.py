@@ -8,9 +8,9 @@ from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
 from ...nodes.numerals import cell_text
 from ...nodes.runtime.tasks.task import DecisionRule
+from ..evaluation.results import FileScores
 from ..evaluation.score_table import ScoreTable, score_table
 from ..formatting import decision_text, estimate_text, learned_scores_text, rows_text
-from ..jobs.evaluate import FileScores
 from ..runs.diagnostics.findings import FindingSummary
 
 

@@ -3,4 +3,5 @@
 `scorer` scores a model on a file, and `score_table` lays scores out beside the baseline's. `error_analysis` finds the
 worst samples and fills the records of `chart_data`, with `forecasts` for series. `importance` shuffles the
 `input_columns`. `prediction_job` and `prediction_file` predict a file, of which the window shows an `excerpt`.
+`results` has the types of what evaluating and predicting return.
 """

@@ -12,6 +12,7 @@ from typing import Any
 from ...nodes.runtime.predictions.writing import OutputBlock
 from ...nodes.runtime.tasks.task import PredictedColumns
 from .forecasts import SeriesSegment
+from .results import FileScores
 
 _MAX_ROWS, _MAX_FORECAST_ROWS, _MAX_COLUMNS, _MAX_LETTERS, _MAX_CLASSES = 1000, 10_000, 60, 200, 12
 
@@ -34,7 +35,7 @@ class Excerpt:
     """The warning of each of the first rows."""
     warned: int
     """How many rows of the whole file have a warning."""
-    scores: dict[str, dict[str, Any]]
+    scores: dict[str, FileScores]
     """What `evaluate` gives for each file that has labels, by its name. A single file's name is empty."""
     notices: list[str]
     segments: list[SeriesSegment]
@@ -82,7 +83,7 @@ class ExcerptBuilder:
         self._warned += sum(map(bool, block.warnings))
 
     def build(
-        self, scores: dict[str, dict[str, Any]], notices: list[str], segments: Iterable[SeriesSegment] = ()
+        self, scores: dict[str, FileScores], notices: list[str], segments: Iterable[SeriesSegment] = ()
     ) -> Excerpt:
         """Return the excerpt of the finished file. `segments` has the history of each series that was forecast."""
         return Excerpt(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
@@ -21,6 +21,7 @@ from ..models.model_file import TrainedModel
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import SeriesSegment, segment_of
 from .prediction_job import prediction_job
+from .results import FileScores, PredictResult
 from .scorer import Scorer
 
 
@@ -62,7 +63,7 @@ def predict_with_excerpt(
     sheet: str,
     device: str,
     threads: int | None = None,
-) -> tuple[dict[str, Any], Excerpt]:
+) -> tuple[PredictResult, Excerpt]:
     """Write a model's predictions for `data` to the CSV file `output`, and score it on the files that have labels.
 
     Returns what `predict` does, and the start of the file for the window to show.
@@ -82,11 +83,12 @@ def predict_with_excerpt(
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
     written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices
-    return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _segments(job))
+    result = cast(PredictResult, {**written, **scores})
+    return result, excerpt.build(scores_by_file(result), written["notices"], _segments(job))
 
 
-def scores_by_file(result: Mapping[str, Any]) -> dict[str, Any]:
+def scores_by_file(result: PredictResult) -> dict[str, FileScores]:
     """Return the scores in a result of `predict`, by file name. Those of a single file have an empty name."""
     if "scores_by_file" in result:
-        return dict(result["scores_by_file"])
+        return result["scores_by_file"]
     return {"": result["scores"]} if "scores" in result else {}

@@ -1,62 +1,14 @@
 """Scoring a model on labelled data."""
 
 from pathlib import Path
-from typing import NotRequired, TypedDict, cast
+from typing import cast
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.scores import Scores
-from ...nodes.runtime.tasks.task import DecisionRule
 from ...nodes.storage.file_names import PathLike
+from ..evaluation.results import EvaluateResult
 from ..evaluation.scorer import Scorer
 from .model import Model, open_model
 from .runner import job
-
-
-class Confusion(TypedDict):
-    """A confusion matrix, with a row of `counts` for each true class and a column for each predicted one."""
-
-    classes: list[str]
-    counts: list[list[int]]
-    unseen: NotRequired[list[int]]
-    """The row for true classes that the model does not know."""
-
-
-class WorstSample(TypedDict):
-    """One of the samples with the largest errors."""
-
-    sample: str
-    truth: str
-    prediction: str
-    error: float | None
-
-
-class CheckpointPosition(TypedDict):
-    """How far a model's weights were trained."""
-
-    step: int
-    epoch: int
-
-
-class FileScores(Scores):
-    """A model's scores on one file or folder."""
-
-    rows: int
-    unscored: int
-    """The number of rows with no label or no prediction."""
-    learned: int | None
-    """None where repeated rows are natural, and for a model of format 1 whose training rows cannot be recovered."""
-    unlearned: NotRequired[Scores]
-    """If the model was trained on only some of the rows, its scores on the others."""
-    worst: NotRequired[list[WorstSample]]
-    confusion: NotRequired[Confusion]
-    decision: NotRequired[DecisionRule]
-    checkpoint: CheckpointPosition
-
-
-class EvaluateResult(FileScores):
-    """What `evaluate` returns."""
-
-    notices: list[str]
 
 
 @job("Scoring")

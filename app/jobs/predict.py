@@ -1,20 +1,10 @@
 """Writing a model's predictions beside the rows that they are for."""
 
-from typing import NotRequired, cast
-
-from ...nodes.runtime.predictions.writing import WrittenPredictions
 from ...nodes.storage.file_names import PathLike
 from ..evaluation.prediction_file import predict_with_excerpt
-from .evaluate import FileScores
+from ..evaluation.results import PredictResult
 from .model import Model, open_model
 from .runner import job
-
-
-class PredictResult(WrittenPredictions):
-    """What `predict` returns."""
-
-    scores: NotRequired[FileScores]
-    scores_by_file: NotRequired[dict[str, FileScores]]
 
 
 @job("Predicting")
@@ -51,4 +41,4 @@ def predict(
         344
     """
     result, _ = predict_with_excerpt(open_model(model), data, output, sheet, device, threads)
-    return cast(PredictResult, result)
+    return result

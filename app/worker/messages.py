@@ -13,6 +13,7 @@ from ...nodes.runtime.schema import Schema
 from ..evaluation.chart_data import ALL_SAMPLES, ChartData, SamplePrediction, Selection
 from ..evaluation.excerpt import Excerpt
 from ..evaluation.importance import Importance
+from ..evaluation.results import PredictResult
 from ..inspection.try_it import InputForm
 from ..inspection.watcher import Activations, Watch
 from ..runs.checkpoints import Checkpoint
@@ -417,7 +418,7 @@ class Predicting:
 class PredictionsWritten:
     """A prediction's file has been written."""
 
-    result: dict[str, Any]
+    result: PredictResult
     excerpt: Excerpt
 
 

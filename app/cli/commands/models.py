@@ -9,8 +9,7 @@ from ..application import app, running_job, show
 from ..options import AsJson, Device, DeviceOption, Sheet, Threads, file_argument
 
 if TYPE_CHECKING:
-    from ...jobs.evaluate import EvaluateResult
-    from ...jobs.predict import PredictResult
+    from ...evaluation.results import EvaluateResult, PredictResult
 
 _MAX_CONFUSED = 12
 

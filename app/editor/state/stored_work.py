@@ -45,13 +45,13 @@ class StoredWork(QObject):
         """Which run was found last, and how far it had got."""
         self._saved_graph: Graph | None = None
         """As it was opened or last saved, so that edits on the canvas do not bring another run."""
-        self._offered_data: DataReport | None = None
+        self._tried_data: DataReport | None = None
         self._soon = delay_timer(self, self._start_search, _DELAY)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
         session.state.cleared.connect(self._follow_clearing)
-        document.analyzed.connect(self._offer_data)
-        session.state.changed.connect(self._offer_data)
+        document.analyzed.connect(self._try_new_data)
+        session.state.changed.connect(self._try_new_data)
 
     @property
     def searching(self) -> bool:
@@ -82,7 +82,7 @@ class StoredWork(QObject):
 
     def _open(self) -> None:
         self.stop()
-        self.model = self._latest = self._saved_graph = self._offered_data = None
+        self.model = self._latest = self._saved_graph = self._tried_data = None
         self.refresh()
 
     def _follow_save(self) -> None:
@@ -115,12 +115,12 @@ class StoredWork(QObject):
             self._latest = latest
             self._session.controller.view(folder.path, as_latest=True)
 
-    def _offer_data(self) -> None:
+    def _try_new_data(self) -> None:
         """Whenever the canvas has read other data, that may be what the stored weights lack."""
         stored = self._session.state.stored
         if stored is None or stored.has_data:
             return
         report = self._document.report_of(self._document.data_node or "")
-        if report and report.schema and report is not self._offered_data:
-            self._offered_data = report
+        if report and report.schema and report is not self._tried_data:
+            self._tried_data = report
             self._session.controller.find_data()

@@ -73,8 +73,8 @@ def _score_lines(excerpt: Excerpt) -> list[str]:
     lines = []
     for file, scores in excerpt.scores.items():
         if estimate := Estimate.within(scores):
-            if scores.get("learned"):
-                line = learned_scores_text(estimate, scores["learned"], Estimate.within(scores.get("unlearned")))
+            if learned := scores.get("learned"):
+                line = learned_scores_text(estimate, learned, Estimate.within(scores.get("unlearned")))
                 line = f"{file}: {line}" if file else line
             else:
                 line = estimate_text(f"In {file}," if file else "", estimate)
