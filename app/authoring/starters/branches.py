@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from ....nodes.runtime.inputs.categories import OneHot
 from ....nodes.runtime.inputs.dates import Date
@@ -14,9 +13,7 @@ from ....nodes.runtime.inputs.numbers import ScaledNumber
 from ....nodes.runtime.inputs.series import Timeline
 from ....nodes.runtime.inputs.text import Tokens
 from ....nodes.runtime.schema import Field, Schema
-
-Layer = tuple[str, dict[str, Any]]
-"""A node's type and its settings."""
+from ....nodes.runtime.tasks.task import NodeSpec
 
 _SMALL_SIDE = 32
 
@@ -25,7 +22,7 @@ _SMALL_SIDE = 32
 class Branch:
     """The layers from an input's port to a flat summary of it, and what they ask of training and of the canvas."""
 
-    layers: list[Layer]
+    layers: list[NodeSpec]
     largest_batch: int = 128
     max_epochs: int = 200
     steps: int = 0
@@ -33,12 +30,12 @@ class Branch:
     nodes_a_row: int = 4
 
 
-def dense(units: int) -> Layer:
+def dense(units: int) -> NodeSpec:
     """Return a dense layer with ReLU."""
     return "dense", {"units": units, "activation": "relu"}
 
 
-def conv(filters: int) -> Layer:
+def conv(filters: int) -> NodeSpec:
     """Return a 2-D convolution with ReLU."""
     return "conv2d", {"filters": filters, "activation": "relu"}
 
@@ -50,14 +47,14 @@ def is_photo(field: Field) -> bool:
 
 def _for_features(field: Field, schema: Schema, rows: int) -> Branch:
     # Many features for few rows are learned by heart, unless much is dropped.
-    dropout: Layer = "dropout", {"rate": 0.3 if field.shape[0] > 20 else 0.1}
+    dropout: NodeSpec = "dropout", {"rate": 0.3 if field.shape[0] > 20 else 0.1}
     return Branch([dense(128 if rows >= 10_000 else 64), dropout] * 2)
 
 
 def _for_text(field: Field, schema: Schema, rows: int) -> Branch:
     assert field.tokens is not None
     by_words = field.tokens.unit == "words"
-    layers: list[Layer] = [
+    layers: list[NodeSpec] = [
         ("embedding", {"size": 64 if by_words else 24}),
         ("dropout", {}),
         ("conv1d", {"filters": 128, "kernel": 3 if by_words else 5, "activation": "relu"}),
@@ -69,7 +66,7 @@ def _for_text(field: Field, schema: Schema, rows: int) -> Branch:
 
 def _for_images(field: Field, schema: Schema, rows: int) -> Branch:
     side = min(field.shape[:2])
-    layers: list[Layer] = []
+    layers: list[NodeSpec] = []
     if not is_photo(field):
         for stage in range(max(1, int(math.log2(side / 4)))):
             layers.append(conv(32 * 2**stage))

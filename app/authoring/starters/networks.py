@@ -11,8 +11,9 @@ from ....nodes.data import DataReport
 from ....nodes.document import Graph, MoveNode
 from ....nodes.runtime.schema import Schema
 from ....nodes.runtime.tasks.registry import task_for
+from ....nodes.runtime.tasks.task import NodeSpec
 from ..graphs import GraphBuilder, Outlet
-from .branches import Branch, Layer, branches_for, conv, dense
+from .branches import Branch, branches_for, conv, dense
 
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""
@@ -37,7 +38,7 @@ class _GraphLayout:
         self.builder, self.columns = builder, columns
         self.top, self.column = 0, 0
 
-    def at(self, x: float, y: float, layer: Layer, *wired: Outlet) -> Outlet:
+    def at(self, x: float, y: float, layer: NodeSpec, *wired: Outlet) -> Outlet:
         outlet = self.builder.add(layer[0], *wired, **layer[1])
         self.builder.graph.apply(MoveNode(outlet.id, (x, y)))
         return outlet
@@ -49,13 +50,13 @@ class _GraphLayout:
         if self.column:
             self.top, self.column = self.top + _ROW, 0
 
-    def add(self, layer: Layer, *wired: Outlet) -> Outlet:
+    def add(self, layer: NodeSpec, *wired: Outlet) -> Outlet:
         if self.column == self.columns:
             self.new_row()
         self.column += 1
         return self.at(self.left_of(self.column - 1), self.top, layer, *wired)
 
-    def chain(self, last: Outlet, layers: list[Layer]) -> Outlet:
+    def chain(self, last: Outlet, layers: list[NodeSpec]) -> Outlet:
         for layer in layers:
             last = self.add(layer, last)
         return last
@@ -89,7 +90,7 @@ def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
     depth = max((levels for levels in fitting if min(height, width) // 2**levels >= 4), default=0)
     places = itertools.count(_LEFT, _COLUMN - 15)
 
-    def add(level: int, layer: Layer, *wired: Outlet) -> Outlet:
+    def add(level: int, layer: NodeSpec, *wired: Outlet) -> Outlet:
         return layout.at(next(places), level * (_ROW - 40), layer, *wired)
 
     last, skipped = source["images"], []

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Shape = tuple[int, ...]
+from ....engine.graph import Shape
 
 
 @dataclass(eq=False)

@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ....engine.graph import Shape
 from ...storage.limits import MAX_SAMPLE_VALUES
-from .draft import DraftPort, Shape
+from .draft import DraftPort
 
 Frame = tuple[int, ...]
 """For each axis of a wire, the tensor's axis. Those that are left out have size 1."""

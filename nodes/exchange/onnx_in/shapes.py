@@ -8,8 +8,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ....engine.graph import Shape
 from .context import FAR, ConverterContext, converts, parameter, short_float
-from .draft import Shape, add_node
+from .draft import add_node
 from .layout import Tensor, framed
 from .pointwise import combine, formula
 

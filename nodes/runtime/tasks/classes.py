@@ -19,7 +19,7 @@ from ..schema import Field, Schema
 from ..wording import listed
 from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
-from .task import Clusters, Comparison, Layer
+from .task import Clusters, Comparison, NodeSpec
 
 CHOSEN_THRESHOLD = {"threshold_for": "balanced_accuracy"}
 """The settings with which a loss chooses its threshold on the validation rows."""
@@ -53,7 +53,7 @@ class Classification(CategoricalTask):
         return target.labels is not None
 
     @classmethod
-    def starter_loss(cls, target: Field) -> Layer:
+    def starter_loss(cls, target: Field) -> NodeSpec:
         # Classes get no weights, which would raise a rare one's probability above its rate.
         return "cross_entropy", dict(CHOSEN_THRESHOLD) if needs_threshold(target) else {}
 

@@ -19,7 +19,7 @@ from ..schema import Field, Schema
 from ..wording import listed
 from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
-from .task import Clusters, Comparison, Layer
+from .task import Clusters, Comparison, NodeSpec
 
 
 def _scored_rows(outcome: Outcome) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -43,7 +43,7 @@ class MultiLabel(CategoricalTask):
         return bool(target.label_shares)
 
     @classmethod
-    def starter_loss(cls, target: Field) -> Layer:
+    def starter_loss(cls, target: Field) -> NodeSpec:
         return "binary_cross_entropy", {}
 
     def decide(self, decoded: NDArray[Any]) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from ...numerals import number_text
 from ..schema import Field, Schema
 from ..wording import listed
 from .outcome import Outcome
-from .task import Comparison, Layer, PredictedColumns, Task
+from .task import Comparison, NodeSpec, PredictedColumns, Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +60,7 @@ class Regression(Task):
         return target.number is not None
 
     @classmethod
-    def starter_loss(cls, target: Field) -> Layer:
+    def starter_loss(cls, target: Field) -> NodeSpec:
         return "squared_error", {}
 
     @property

@@ -16,7 +16,7 @@ from ....engine.metrics.table import Metrics
 from ..schema import Field
 from .numbers import Regression
 from .outcome import Outcome
-from .task import Clusters, Layer
+from .task import Clusters, NodeSpec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class QuantileRegression(Regression):
         return super().suits(target) and bool(target.length)
 
     @classmethod
-    def starter_loss(cls, target: Field) -> Layer:
+    def starter_loss(cls, target: Field) -> NodeSpec:
         return "quantile_loss", {}
 
     def point(self, bands: NDArray[Any]) -> NDArray[Any]:

@@ -21,7 +21,7 @@ from ....engine.metrics.table import Metrics
 from ..schema import Field, Schema
 from .outcome import Outcome
 
-Layer = tuple[str, dict[str, Any]]
+NodeSpec = tuple[str, dict[str, Any]]
 """The name of a node type, and its settings."""
 PredictedColumns = dict[str, list[Any]]
 """The cells of a table of predictions, by column."""
@@ -83,13 +83,13 @@ class Task(Head, ABC):
         """Return whether a starter network may give this target this task."""
 
     @classmethod
-    def starter_head(cls, target: Field) -> list[Layer]:
+    def starter_head(cls, target: Field) -> list[NodeSpec]:
         """Return the layers between a starter network's trunk and its loss."""
         return [("dense", {"units": "target"})]
 
     @classmethod
     @abstractmethod
-    def starter_loss(cls, target: Field) -> Layer:
+    def starter_loss(cls, target: Field) -> NodeSpec:
         """Return a starter network's loss node, which makes this task."""
 
     # Predicting
