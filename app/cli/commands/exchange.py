@@ -80,13 +80,12 @@ def export(
 
 def export_text(result: "ExportResult") -> str:
     """Say what was written, and how closely it agrees with the engine."""
-    from ....nodes.numerals import number_text
 
     lines = [f"Wrote {file}" for file in result["files"]]
     if len(lines) > 10:
         lines = [f"Wrote {len(lines)} files in {os.path.commonpath(result['files'])}"]
     if (difference := result.get("max_difference")) is not None:
-        lines.append(f"It differs from the engine by {number_text(difference, 2)} of the output's scale.")
+        lines.append(f"It differs from the engine by {difference:.1e} of the output's scale.")
     if "unchecked" in result:
         lines.append(f"It could not be checked. {result['unchecked']}")
     return "\n".join(lines)
@@ -134,7 +133,6 @@ def import_onnx(
 
 def import_onnx_text(result: "ImportOnnxResult") -> str:
     """Describe the imported model, and how closely it agrees with the original."""
-    from ....nodes.numerals import number_text
     from ..text_output import table_text
 
     rows = [
@@ -145,7 +143,7 @@ def import_onnx_text(result: "ImportOnnxResult") -> str:
     verdict = (
         f"It could not be checked. {result['unchecked']}"
         if result["max_difference"] is None
-        else f"It differs from onnxruntime by {number_text(result['max_difference'], 2)} of the output's scale."
+        else f"It differs from onnxruntime by {result['max_difference']:.1e} of the output's scale."
     )
     counts = f"{result['nodes']:,} nodes and {result['parameters']:,} parameters"
     return "\n".join([f"Wrote {result['model']}, with {counts}.", table_text(rows, left=4), verdict])
