@@ -151,7 +151,7 @@ class Table:
 
     def require(self, names: Iterable[str]) -> None:
         """Raise GradwireError unless the table has all these columns."""
-        if absent := [f'"{name}"' for name in names if self.name_of(name) is None]:
+        if absent := [f'"{name}"' for name in dict.fromkeys(names) if self.name_of(name) is None]:
             remedy = self._remedies.absent_name if self._has_header else self._remedies.absent_header
             raise GradwireError(
                 f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self.cells, 30)}. {remedy}"

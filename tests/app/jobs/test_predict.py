@@ -220,6 +220,13 @@ def test_a_bad_cell_marks_the_forecast_of_its_own_series_alone():
         assert row["warnings"] or float(row["prediction"]) == number(before)
 
 
+def test_a_missing_column_with_two_roles_is_named_once():
+    graph = api.new(data=write_sales(days=60), settings={"task": "forecast", "horizon": 2, "past": 7})
+    with pytest.raises(api.GradwireError, match="has no column") as refusal:
+        predict_lines(stirred(graph), "1,2", "3,4", header="a,b")
+    assert str(refusal.value).count('"shop"') == 1
+
+
 def test_the_command_gives_the_scores_of_a_file_with_labels(model):
     model.save("m.gwmodel")
     write_csv("new.csv", f"{HEADER},y", [(*CELLS, 10), (*CELLS, 400), (*CELLS, "")])

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gradwire.app import api
+from gradwire.app.authoring.graphs import copy_of
 from gradwire.app.editor.state import starters
 from gradwire.nodes.document import graph_text
 from support.own_data import await_starter, drop, write_calls, write_hours
@@ -31,7 +32,7 @@ def test_the_templates_on_offer_suit_the_data(user):
 def test_a_template_comes_with_its_blocks_and_recipe_in_one_undo_step(user):
     drop(user, write_photos())
     user.document.configure(None, {"seed": 7, "patience": 3})
-    before = api.graphs.copy_of(user.graph)
+    before = copy_of(user.graph)
     offered(user)["resnet"].trigger()
     await_starter(user)
     expected = api.new(template="resnet", data="photos")
