@@ -10,7 +10,7 @@ from ... import resources
 from ..figures.text_metrics import elided
 from ..formatting import capitalized, estimate_text, metric_title
 from .curves import curves_section
-from .errors import bracket_share, errors_section, worst_section
+from .error_analysis import bracket_share, errors_section, worst_section
 from .report_data import ReportData
 from .scores import column_title, key_figures, metrics_section, score_text
 from .setup import data_section, network_section, reproduction_command
