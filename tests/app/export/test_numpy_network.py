@@ -73,7 +73,7 @@ def test_ragged_steps_and_draws_agree_with_the_engine(networks, name, settings, 
 
 def test_any_op_can_be_named_and_what_was_printed_passes_ruff(networks):
     assert all(getattr(ops, op_type.__name__, None) is op_type for op_type in KERNELS)
-    files = networks.glob("*.py")
+    files = set(networks.glob("*.py")) - {networks / "__init__.py"}  # An export writes its own, which has a test.
     command = [sys.executable, "-m", "ruff", "check", "--no-cache", *files, "--output-format", "concise"]
     for rules in (["--isolated"], ["--config", Path(__file__).parents[3] / "pyproject.toml"]):
         done = subprocess.run([*command, *rules], capture_output=True, text=True, check=False)
