@@ -15,7 +15,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 from gradwire.app.editor import launch
 from gradwire.app.editor.state.run_state import Phase
-from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.shell.window import MainWindow
 from support.user import User
 
 def drive(window):
@@ -27,11 +27,11 @@ def drive(window):
     Path("driven").touch()
 
 def show(window):
-    del Window.show
+    del MainWindow.show
     window.show()
     QTimer.singleShot(50, lambda: drive(window))
 
-Window.show = show
+MainWindow.show = show
 os.environ["STALL_AT"] = sys.argv[2]
 QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
 sys.exit(launch(Path(sys.argv[3]) if sys.argv[3] else None))

@@ -86,9 +86,9 @@ from ...runtime.tasks.counts import Counts
 
 @write_outputs.register(Counts)
 def _counts(task, raw):
-    sheet = raw.writer.sheet
-    rounded = sheet("Round", _in_units(task, raw))
-    return Written(sheet.output(f"count{raw.suffix}", rounded, np.float32, raw.value.shape))
+    graph = raw.writer.graph
+    rounded = graph("Round", _in_units(task, raw))
+    return Written(graph.output(f"count{raw.suffix}", rounded, np.float32, raw.value.shape))
 """,
     "nodes/exchange/pytorch/outputs.py": """
 from ...runtime.tasks.counts import Counts

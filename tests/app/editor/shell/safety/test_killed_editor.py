@@ -36,7 +36,7 @@ def own_home(tmp_path, monkeypatch):
 def test_two_unsaved_graphs_come_back_after_a_kill_and_the_run_goes_on(own_home, user):
     before = Path("mine.gradwire").read_bytes()
     script = """
-Window._warm_up = lambda window: None
+MainWindow._warm_up = lambda window: None
 user.document.configure("dense_1", {"units": 21})
 other = window.open_another()
 other.files.new("spirals")
