@@ -35,6 +35,7 @@ def penguins(own_folder):
     api.new("p.gradwire", template="penguins")
 
 
+@pytest.mark.slow
 def test_the_json_keys_of_every_command():
     names = [template["name"] for template in as_json("templates")["templates"]]
     assert names[:4] == ["spirals", "penguins", "digits", "fashion-cnn"]

@@ -25,6 +25,8 @@ from support.exports import stirred
 from support.samples import HEAD, PENGUINS, chain, write_csv, write_houses, write_rare
 from support.torch_code import Twin, ruff_complaints, torch
 
+pytestmark = pytest.mark.slow
+
 FILES = [
     "README.md",
     "gradwire.sha256",
@@ -85,7 +87,6 @@ def small(name):
 
 
 @pytest.mark.parametrize("name", template_names())
-@pytest.mark.slow
 def test_every_template_agrees_in_values_and_gradients(export, name):
     model = stirred(small(name))
     twin = Twin.of(model)

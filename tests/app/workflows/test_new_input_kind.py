@@ -173,6 +173,7 @@ def run_python(*arguments, **environment):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_kind_of_column_goes_through_new_train_predict_and_export(tmp_path):
     source_with(
         tmp_path / "source",
@@ -401,6 +402,7 @@ def write_vector(name, values):
     np.savetxt(name, values)
 
 
+@pytest.mark.slow
 def test_a_kind_in_class_folders_goes_through_new_train_predict_and_export(tmp_path):
     source_with(
         tmp_path / "source",

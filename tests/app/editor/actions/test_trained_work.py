@@ -16,6 +16,8 @@ from support.onnx_files import classifier
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain
 
+pytestmark = pytest.mark.slow
+
 SAVE, DISCARD, CANCEL = (getattr(QMessageBox.StandardButton, name) for name in ("Save", "Discard", "Cancel"))
 GRAPH, BIRDS = Path("mine.gradwire"), Path("birds.csv")
 
@@ -144,7 +146,6 @@ def test_weights_are_tried_used_and_saved_whatever_happened_to_their_data(user, 
     assert Path("again.csv").read_bytes() == Path("expected.csv").read_bytes()
 
 
-@pytest.mark.slow
 def test_a_graph_that_was_edited_since_keeps_its_edits_and_gets_the_run(user, trained):
     edited = api.load_graph(GRAPH)
     set_settings(edited, {"dense_1.units": 12})
@@ -160,7 +161,6 @@ def test_a_graph_that_was_edited_since_keeps_its_edits_and_gets_the_run(user, tr
     assert user.session.state.run.folder == Path(trained["run"]) and curve[2] < curve[1]
 
 
-@pytest.mark.slow
 def test_a_run_that_trains_elsewhere_is_shown_and_left_alone_and_its_end_is_noticed(user, trained):
     folder = RunFolder(Path(trained["run"]))
     folder.hold()
@@ -177,7 +177,6 @@ def test_a_run_that_trains_elsewhere_is_shown_and_left_alone_and_its_end_is_noti
     user.wait(lambda: (user.session.state.result or {}).get("steps") == later["steps"])
 
 
-@pytest.mark.slow
 def test_save_as_copies_runs_and_studies_each_time_and_the_original_keeps_its_own(user, trained):
     api.sweep(GRAPH, {"dense_1.units": [3, 5]}, workers=1)
     open_file(user)
@@ -202,7 +201,6 @@ def test_save_as_copies_runs_and_studies_each_time_and_the_original_keeps_its_ow
     assert api.train("far/away/third.runs/0001/checkpoints/last.gwmodel", epochs=1)["state"] == "finished"
 
 
-@pytest.mark.slow
 def test_a_run_that_is_training_goes_on_in_the_copy(user, graph):
     user.window.files.open_path(GRAPH)
     user.document.configure(None, {"epochs": 100_000})
@@ -219,7 +217,6 @@ def test_a_run_that_is_training_goes_on_in_the_copy(user, graph):
     assert api.runs(GRAPH)["runs"] == [original]
 
 
-@pytest.mark.slow
 def test_a_models_weights_come_back_with_its_saved_graph_and_train_on(user, trained):
     BIRDS.rename("away.csv")
     open_file(user, "mine.gwmodel")
@@ -296,7 +293,6 @@ def test_an_untouched_template_that_was_trained_is_never_left_unasked(user, trai
     user.answering(lambda: user.press("Ctrl+N"))
 
 
-@pytest.mark.slow
 def test_nothing_is_asked_where_nothing_is_lost(user):
     train_template(user)
     first = user.session.state.run.folder
@@ -313,7 +309,6 @@ def test_nothing_is_asked_where_nothing_is_lost(user):
     assert not user.window.isVisible()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("subject", ["mine.gradwire", "mine.gwmodel"])
 def test_weights_are_exported_in_each_form_without_their_data(user, trained, subject):
     BIRDS.unlink()
@@ -328,7 +323,6 @@ def test_weights_are_exported_in_each_form_without_their_data(user, trained, sub
     assert Path("again.csv").read_bytes() == Path("expected.csv").read_bytes()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("subject", ["mine.gradwire", "mine.gwmodel"])
 def test_weights_whose_data_is_gone_train_on_with_a_dropped_file_that_has_a_new_class(user, trained, subject):
     header, *rows = BIRDS.read_text().splitlines()
@@ -344,7 +338,6 @@ def test_weights_whose_data_is_gone_train_on_with_a_dropped_file_that_has_a_new_
     assert np.array_equal(start.weights["dense_1/bias"], old.weights["dense_1/bias"])
 
 
-@pytest.mark.slow
 def test_the_latest_run_is_back_after_a_start_that_was_stopped(user, trained):
     open_file(user)
     user.session.controller.toggle()
@@ -353,7 +346,6 @@ def test_the_latest_run_is_back_after_a_start_that_was_stopped(user, trained):
     assert user.session.state.run.folder == Path(trained["run"])
 
 
-@pytest.mark.slow
 def test_weights_that_no_folder_could_take_are_not_dropped_unasked(user, graph):
     user.window.files.open_path(GRAPH)
     user.settle()

@@ -13,6 +13,8 @@ from gradwire.nodes.document.cards import box_around, box_of
 from support.canvas import chain_of, overlaps, shown, tip_on
 from support.user import PLAIN, User
 
+pytestmark = pytest.mark.slow
+
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 ALT, RIGHT = Qt.KeyboardModifier.AltModifier, Qt.MouseButton.RightButton
 CHAIN = ["toy_1", "dense_1", "dense_2", "dense_3", "cross_entropy_1"]
@@ -382,7 +384,6 @@ def test_an_error_offers_its_fix_on_the_canvas_and_by_key(user):
     assert not user.document.analysis.errors
 
 
-@pytest.mark.slow
 def test_a_whole_network_is_typed_and_trained_with_no_mouse(user):
     user.press("Ctrl+N")
     for line in ("images sample:digits", "conv 8 relu", "MaxPool2d", "flat", "dense target", "CrossEntropyLoss"):

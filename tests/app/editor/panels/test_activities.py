@@ -7,6 +7,8 @@ from gradwire.app.editor.panels.workbench import Mode
 from gradwire.app.editor.state.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
 from gradwire.app.runs.diagnostics.findings import Finding
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def small(user):
@@ -203,7 +205,6 @@ def test_another_graph_ends_the_enlargement(small):
     assert small.window.workbench.mode is Mode.USUAL and small.canvas.in_view.holds(small.scene.extent)
 
 
-@pytest.mark.slow
 def test_the_activity_follows_training_and_opening(small):
     views = small.window.views
     small.document.configure(None, {"epochs": 2})

@@ -12,6 +12,8 @@ from gradwire.app.authoring.graphs import load_graph
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.nodes.document import graph_to_data
 
+pytestmark = pytest.mark.slow
+
 
 def double_click(user, name):
     QTest.mouseDClick(user.window.windowHandle(), Qt.MouseButton.LeftButton, pos=user.node(name))
@@ -121,7 +123,6 @@ def test_a_kept_block_is_in_the_palette_of_another_graph(grouped, monkeypatch, t
     assert user.document.analysis.costs["group_1"].parameters == count
 
 
-@pytest.mark.slow
 def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user = digits
     user.drop("Involution", 400, 60)

@@ -15,6 +15,8 @@ from support.charts import Mouse
 from support.samples import HEAD, PENGUINS, chain, same_weights
 from support.user import User
 
+pytestmark = pytest.mark.slow
+
 
 def marks(user):
     return [said for _, said in user.session.state.history.marks]
@@ -133,7 +135,6 @@ def test_rewinding_goes_back_with_the_graph_and_branches(running):
     assert weights(user)["dense_1/weight"].shape == (2, 32) and user.session.live_edits.notice == ""
 
 
-@pytest.mark.slow
 def test_a_closed_window_goes_on_later_as_if_it_never_stopped(user):
     graph = api.new(template="spirals")
     user.open_graph(graph)
@@ -181,7 +182,6 @@ def test_divergence_shows_on_its_node_and_rewinds_with_a_lower_rate(running):
 
 
 @pytest.mark.parametrize("kind", AILMENTS)
-@pytest.mark.slow
 def test_a_finding_shows_on_its_node_with_an_undoable_fix(user, kind):
     graph, node = AILMENTS[kind]()
     user.open_graph(graph)

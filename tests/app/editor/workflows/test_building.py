@@ -10,6 +10,8 @@ from gradwire.nodes.library import REGISTRY
 from support.canvas import chain_of, overlaps, shown
 from support.window_tasks import pick
 
+pytestmark = pytest.mark.slow
+
 RELU, FOLLOWS = {"activation": "relu"}, {"units": "target"}
 
 

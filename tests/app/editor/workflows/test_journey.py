@@ -3,12 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.nodes.document import graph_text
 from support.samples import write_houses
+
+pytestmark = pytest.mark.slow
 
 
 def test_build_train_watch_save_and_reopen(user):
