@@ -44,25 +44,29 @@ def opener(options: argparse.Namespace) -> Callable[[list[Arrays]], AbstractCont
     return lambda batches: side_torch.stepping(name, weights, batches, threads, device, *form)
 
 
-def step_time(options: argparse.Namespace) -> dict[str, Any]:
+def timed(step: Step, seconds: float) -> dict[str, Any]:
     """The first losses, and the median time of a step in milliseconds. With no seconds, only the losses count."""
     indices = cycle(range(BATCHES))
+
+    def laps(steps: int, seconds: float, fewest: int) -> float:
+        times, end = [], time.perf_counter() + seconds
+        while (began := time.perf_counter()) < end or len(times) < fewest:
+            for index in islice(indices, steps):
+                loss = step(index)
+            float(loss)  # Waits for a side that runs ahead of its work.
+            times.append((time.perf_counter() - began) / steps)
+        return statistics.median(times)
+
+    losses = [float(step(index)) for index in islice(indices, CHECKED_STEPS)]
+    if not seconds:
+        return {"losses": losses}
+    steps = min(BATCHES, max(1, int(LAP_SECONDS / laps(1, seconds / 4, 1))))
+    return {"losses": losses, "milliseconds": 1000 * laps(steps, seconds, MIN_LAPS)}
+
+
+def step_time(options: argparse.Namespace) -> dict[str, Any]:
     with opener(options)(WORKLOADS[options.workload].batches()) as step:
-
-        def laps(steps: int, seconds: float, fewest: int) -> float:
-            times, end = [], time.perf_counter() + seconds
-            while (began := time.perf_counter()) < end or len(times) < fewest:
-                for index in islice(indices, steps):
-                    loss = step(index)
-                float(loss)  # Waits for a side that runs ahead of its work.
-                times.append((time.perf_counter() - began) / steps)
-            return statistics.median(times)
-
-        losses = [float(step(index)) for index in islice(indices, CHECKED_STEPS)]
-        if not options.seconds:
-            return {"losses": losses}
-        steps = min(BATCHES, max(1, int(LAP_SECONDS / laps(1, options.seconds / 4, 1))))
-        return {"losses": losses, "milliseconds": 1000 * laps(steps, options.seconds, MIN_LAPS)}
+        return timed(step, options.seconds)
 
 
 def _status_bytes(name: str) -> int:

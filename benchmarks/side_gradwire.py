@@ -8,12 +8,24 @@ from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
-from workloads import GROUPS, HEADS, KERNEL, LEARNING_RATE, QUANTILES, STAGES, WIDTHS, WORKLOADS, Arrays, Step, Workload
+from workloads import (
+    ALL_WORKLOADS,
+    GROUPS,
+    HEADS,
+    KERNEL,
+    LEARNING_RATE,
+    QUANTILES,
+    STAGES,
+    WIDTHS,
+    Arrays,
+    Step,
+    Workload,
+)
 
 from gradwire.app.api import GraphBuilder
 from gradwire.app.authoring.graphs import Outlet
 from gradwire.engine.backends import open_backend
-from gradwire.engine.training import StateStore, TrainingStep
+from gradwire.engine.training import ArrayDataset, StateStore, TrainingStep
 from gradwire.nodes.lowering import Analysis, analyze_fitted, assemble
 from gradwire.nodes.runtime.inputs.images import Pixels
 from gradwire.nodes.runtime.inputs.numbers import ScaledNumber
@@ -67,12 +79,17 @@ def involution(builder: GraphBuilder, x: Outlet) -> Outlet:
     return builder.add("global_average_pool", x)
 
 
-def transformer(builder: GraphBuilder, x: Outlet) -> Outlet:
-    """An embedding of 128; two blocks with the norm first and a feed-forward of 256 with GELU; the mean."""
-    x = builder.add("embedding", x, id="embedding", size=128)
-    for number in (1, 2):
-        x = builder.add("transformer_block", x, id=f"block_{number}", heads=HEADS, hidden=256, dropout=0)
+def transformer(builder: GraphBuilder, x: Outlet, width: int, hidden: int, blocks: int) -> Outlet:
+    """An embedding; blocks with the norm first and a feed-forward with GELU; the mean."""
+    x = builder.add("embedding", x, id="embedding", size=width)
+    for number in range(1, blocks + 1):
+        x = builder.add("transformer_block", x, id=f"block_{number}", heads=HEADS, hidden=hidden, dropout=0)
     return builder.add("mean_over_time", x)
+
+
+def whole_resnet(builder: GraphBuilder, x: Outlet, kind: str) -> Outlet:
+    """The node for ResNet-18 or ResNet-50, untrained. After another node, it does not scale the images."""
+    return builder.add(kind, builder.add("dropout", x, rate=0), id="resnet", pretrained="")
 
 
 def tft(builder: GraphBuilder, past: Outlet, future: Outlet) -> Outlet:
@@ -91,8 +108,11 @@ NETWORKS: dict[str, Callable[..., Outlet]] = {
     "text-cnn": text_cnn,
     "lstm": lstm,
     "involution": involution,
-    "transformer": transformer,
+    "transformer": partial(transformer, width=128, hidden=256, blocks=2),
     "tft": tft,
+    "resnet-18": partial(whole_resnet, kind="resnet18"),
+    "resnet-50": partial(whole_resnet, kind="resnet50"),
+    "encoder": partial(transformer, width=512, hidden=2048, blocks=6),
 }
 
 
@@ -129,7 +149,7 @@ def _extras(workload: Workload, batch: int) -> Arrays:
 
 
 def analysis_of(name: str) -> Analysis:
-    workload = WORKLOADS[name]
+    workload = ALL_WORKLOADS[name]
     builder = GraphBuilder(learning_rate=LEARNING_RATE, batch_size=workload.batch)
     kind = "series" if workload.horizon else "images" if "images" in workload.inputs else "table"
     data = builder.add(kind, **({"types": {"text": "text"}, "features": False} if workload.tokens else {}))
@@ -143,7 +163,7 @@ def analysis_of(name: str) -> Analysis:
 
 def lowered(name: str) -> tuple[Analysis, list[Arrays]]:
     """A workload's analysis for training, and its batches by port."""
-    workload = WORKLOADS[name]
+    workload = ALL_WORKLOADS[name]
     return analysis_of(name), [batch | _extras(workload, workload.batch) for batch in workload.batches()]
 
 
@@ -155,18 +175,18 @@ def starting_weights(analysis: Analysis) -> Arrays:
 
 
 @contextmanager
-def stepping(name: str, batches: list[Arrays], threads: int, device: str = "cpu") -> Iterator[Step]:
+def stepping(
+    name: str, batches: list[Arrays], threads: int, device: str = "cpu", arithmetic: str = "float32"
+) -> Iterator[Step]:
     analysis, size = analysis_of(name), len(batches[0]["target"])
-    store = StateStore(open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), capture=True))
+    options = {"tf32": arithmetic == "tf32", "bfloat16": arithmetic == "bfloat16"}
+    store = StateStore(open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), **options))
     step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), store)
-    feeds = [batch | _extras(WORKLOADS[name], size) for batch in batches]
+    feeds = [batch | _extras(ALL_WORKLOADS[name], size) for batch in batches]
     if device == "cuda":  # The samples stay on the GPU, as they do from a run's second epoch, and as PyTorch's do.
-        whole = {port: np.concatenate([feed[port] for feed in feeds]) for port in feeds[0]}
-        rows = np.arange(size * len(feeds))
-        take = store.backend.cached_loader(
-            lambda some: {port: values[some] for port, values in whole.items()}, len(rows)
-        )
-        feeds = [take(some) for some in rows.reshape(-1, size)]
+        data = ArrayDataset({port: np.concatenate([feed[port] for feed in feeds]) for port in feeds[0]})
+        take = store.backend.resident(data)
+        feeds = [take(rows) for rows in np.arange(len(data)).reshape(-1, size)]
     with store.backend.running():
         yield lambda index: step.run(size, feeds[index])
     if store.backend.notices:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -95,6 +96,23 @@ class ResidualBlock(nn.Module):
 def resnet(w: Weights) -> nn.Module:
     blocks = [ResidualBlock(block, stride) for block, (_, stride) in zip(numbered(w, "block"), STAGES, strict=True)]
     return nn.Sequential(conv_norm(w, "stem"), relu(), *blocks, *averaged_classes(w))
+
+
+class Bottleneck(ResidualBlock):
+    def __init__(self, w: Weights, stride: int) -> None:
+        nn.Module.__init__(self)
+        layers = conv_norm(w, "narrow"), relu(), conv_norm(w, "middle", stride), relu(), conv_norm(w, "widen")
+        self.branch = nn.Sequential(*layers)
+        self.shortcut = conv_norm(w, "shortcut", stride) if w / "shortcut" else nn.Identity()
+
+
+def whole_resnet(weights: Weights, unit: type[ResidualBlock]) -> nn.Module:
+    w = weights / "resnet"
+    layers = [conv_norm(w, "stem", 2), relu(), nn.MaxPool2d(3, 2, 1)]
+    for stage in range(1, 5):
+        for place, block in enumerate(numbered(w, f"stage_{stage}")):
+            layers.append(unit(block, 2 if stage > 1 and place == 0 else 1))
+    return nn.Sequential(*layers, *averaged_classes(weights))
 
 
 class TextCNN(nn.Module):
@@ -268,20 +286,30 @@ NETWORKS: dict[str, Callable[[Weights], nn.Module]] = {
     "involution": involution,
     "transformer": Transformer,
     "tft": TFT,
+    "resnet-18": partial(whole_resnet, unit=ResidualBlock),
+    "resnet-50": partial(whole_resnet, unit=Bottleneck),
+    "encoder": Transformer,
 }
 
 
-def configure(threads: int) -> None:
+def configure(threads: int, arithmetic: str = "float32") -> None:
     torch.set_num_threads(threads)
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False  # Every side works in float32.
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = arithmetic != "float32"
 
 
 @contextmanager
 def stepping(
-    name: str, weights: Weights, batches: list[Arrays], threads: int, device: str, compiled: bool, channels_last: bool
+    name: str,
+    weights: Weights,
+    batches: list[Arrays],
+    threads: int,
+    device: str,
+    compiled: bool,
+    channels_last: bool,
+    arithmetic: str = "float32",
 ) -> Iterator[Step]:
-    configure(threads)
+    configure(threads, arithmetic)
     memory_format = torch.channels_last if channels_last else torch.contiguous_format
     model = NETWORKS[name](weights).to(device)
     model = model.to(memory_format=memory_format) if channels_last else model
@@ -295,7 +323,10 @@ def stepping(
         return x if x.is_floating_point() else x.long()
 
     def forward(inputs: list[Tensor], target: Tensor) -> Tensor:
-        return criterion(model(*inputs), target)
+        if arithmetic != "bfloat16":
+            return criterion(model(*inputs), target)
+        with torch.autocast(device, torch.bfloat16):
+            return criterion(model(*inputs), target)
 
     loss_of = torch.compile(forward, dynamic=False) if compiled else forward
     feeds = [

@@ -15,6 +15,8 @@ WIDTHS = (3, 4, 5)
 STAGES = ((16, 1), (32, 2), (64, 2))
 """The residual blocks' widths and strides."""
 QUANTILES = (0.1, 0.5, 0.9)
+ARITHMETICS = ("float32", "tf32", "bfloat16")
+"""What a GPU multiplies in. With bfloat16, weights stay in float32, as under PyTorch's autocast."""
 
 Arrays = dict[str, NDArray[Any]]
 Step = Callable[[int], Any]
@@ -67,3 +69,12 @@ WORKLOADS = {
     "transformer": Workload(32, {"text": (64,)}, tokens=1_000),
     "tft": Workload(64, {"past": (96, 8), "future": (24, 4)}, horizon=24),
 }
+
+LARGE_WORKLOADS = {
+    "resnet-18": Workload(64, {"images": (224, 224, 3)}),
+    "resnet-50": Workload(64, {"images": (224, 224, 3)}),
+    "encoder": Workload(32, {"text": (256,)}, tokens=30_000),
+}
+"""These are for a GPU."""
+
+ALL_WORKLOADS = WORKLOADS | LARGE_WORKLOADS

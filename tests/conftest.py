@@ -119,8 +119,11 @@ def strict_cupy(monkeypatch):
 
 @pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
 def cupy(request):
-    if request.param == "stand-in":
-        return request.getfixturevalue("strict_cupy")
+    return request.getfixturevalue("strict_cupy" if request.param == "stand-in" else "real_cupy")
+
+
+@pytest.fixture
+def real_cupy():
     usable, why = probe_gpu()
     if not usable:
         pytest.skip(f"no GPU: {why}")

@@ -89,7 +89,10 @@ class TrainingSetup:
         elsewhere.
         """
         source, settings = source_of(graph), TrainingSettings.parse(graph.training)
-        precision, options = settings.precision, settings.model_dump(include={"precision", "tf32", "capture"})
+        precision, options = (
+            settings.precision,
+            settings.model_dump(include={"precision", "tf32", "bfloat16", "capture"}),
+        )
         same = before if before and before.settings.model_dump(include=set(options)) == options else None
         backend = (
             same.backend

@@ -5,16 +5,20 @@
 ends.
 """
 
-from .backend import Array, Backend, Precision, Step, Workspace
+from .backend import BFLOAT16, Array, Backend, BatchLoader, Dataset, Feeds, Precision, Step, Workspace
 from .devices import DEVICES, Device, DeviceStatus, device_statuses, open_backend
 from .resources import available_memory, available_threads
 
 __all__ = [
+    "BFLOAT16",
     "DEVICES",
     "Array",
     "Backend",
+    "BatchLoader",
+    "Dataset",
     "Device",
     "DeviceStatus",
+    "Feeds",
     "Precision",
     "Step",
     "Workspace",

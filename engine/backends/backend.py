@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from ..graph import DType, Op, Shape
+from ..graph import DType, Op, Shape, TensorGraph, Value
 from .reference import KERNELS
 from .resources import available_memory
 
@@ -21,10 +21,33 @@ Array = Any
 Step = Callable[[], object]
 """A kernel bound to its buffers."""
 
-BatchLoader = Callable[[NDArray[np.intp]], Mapping[str, Any]]
-"""Maps row indices to those samples, by input name, in a form that `upload` takes."""
+Feeds = Mapping[str, Any]
+"""A Program's inputs by name, in a form that `upload` takes."""
+
+BatchLoader = Callable[[NDArray[np.intp]], Feeds]
+"""Maps row indices to those samples."""
+
+BFLOAT16 = np.dtype(np.uint16)
+"""NumPy has no bfloat16, so arrays hold its bits."""
 
 Precision = Literal["float32", "float64"]
+
+
+class Dataset(Protocol):
+    """Samples that can be fetched by row number."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+        """Return these samples, as an array for each input name."""
+
+
+@runtime_checkable
+class ImageDataset(Dataset, Protocol):
+    """A Dataset that can give its images as bytes, which are a quarter as much to send to a GPU and to keep there."""
+
+    def as_bytes(self) -> tuple[Dataset, dict[str, NDArray[Any]]]:
+        """Return the same samples with some inputs left as bytes and, for each of those, the value of every byte."""
 
 
 class Backend:
@@ -67,9 +90,13 @@ class Backend:
         """Return a copy of a device buffer in host memory."""
         return np.array(buffer)
 
-    def cached_loader(self, take: BatchLoader, count: int) -> BatchLoader:
-        """Return the fastest loader for `count` samples that are read repeatedly. A GPU keeps them in its memory."""
-        return take
+    def streamed(self, data: Dataset) -> BatchLoader:
+        """Return the fastest loader that reads each batch from the host."""
+        return data.take
+
+    def resident(self, data: Dataset) -> BatchLoader | None:
+        """Keep samples that will be read again in the device's own memory, if it has room, and return their loader."""
+        return None
 
     def wait(self) -> None:
         """Block until all kernels that were started have finished."""
@@ -85,13 +112,36 @@ class Backend:
 
         return step
 
-    def merge_steps(self, steps: Sequence[Step], inputs: Sequence[Array], persistent: Sequence[Array]) -> list[Step]:
-        """Merge steps into as few calls as this back end can.
+    def bind_checked(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
+        """Like `bind`, but the step compares the kernel with the reference, and changes no stored array in place.
 
-        The back end may check the steps by their effect on the `persistent` arrays, if any are given. `inputs` are the
-        other arrays that the steps start from.
+        A kernel that fails adds to `notices`.
         """
+        raise NotImplementedError
+
+    def needs_check(self, graph: TensorGraph) -> bool:
+        """Return whether a graph should run through `bind_checked` before it is trusted. It is asked for only once."""
+        return False
+
+    def bfloat16_values(self, graph: TensorGraph, batch: int) -> set[Value]:
+        """Choose the values of a training step that are stored in bfloat16."""
+        return set()
+
+    def merge_steps(self, steps: Sequence[Step]) -> list[Step]:
+        """Merge steps into as few calls as this back end can."""
         return list(steps)
+
+    def runner(self, steps: Sequence[Step], inputs: Mapping[str, Array]) -> Callable[[Feeds], None]:
+        """Return a function that fills the `inputs` from its feeds, and runs the steps."""
+        merged, upload = self.merge_steps(steps), self.upload
+
+        def run(feeds: Feeds) -> None:
+            for name, buffer in inputs.items():
+                upload(buffer, feeds[name])
+            for step in merged:
+                step()
+
+        return run
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -45,7 +45,8 @@ def open_backend(
     kernel_cache: Path | None = None,
     *,
     tf32: bool = False,
-    capture: bool = False,
+    bfloat16: bool = False,
+    capture: bool = True,
 ) -> Backend:
     """Create the back end for a device.
 
@@ -55,6 +56,7 @@ def open_backend(
         threads: How many threads to use. None uses all available cores.
         kernel_cache: The folder in which compiled CPU kernels are kept, if any.
         tf32: Whether the GPU may multiply in TF32.
+        bfloat16: Whether the GPU trains in mixed precision.
         capture: Whether the GPU replays each step as a CUDA graph.
 
     Raises:
@@ -67,7 +69,7 @@ def open_backend(
     threads = threads or available_threads()
     if device == "auto":
         chosen, why = _choose(precision)
-        backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, capture=capture)
+        backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, bfloat16=bfloat16, capture=capture)
         backend.note = why
         return backend
     if device == "numpy":
@@ -76,7 +78,7 @@ def open_backend(
         usable, why = probe_gpu()
         if not usable:
             raise GradwireError(f"The GPU cannot be used. {why} The device cpu works without one.")
-        return CudaBackend(precision, tf32=tf32, capture=capture)
+        return CudaBackend(precision, tf32=tf32, bfloat16=bfloat16, capture=capture)
     if precision != "float32":
         raise GradwireError("The device cpu computes in float32 only. Choose the device numpy for float64.")
     if not (status := _tuned_status()).usable:

@@ -19,7 +19,10 @@ def coalesce_axes(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 
     """
     sizes, steps = list[int](), list[list[int]]()
     for axis, size in enumerate(shape, start=-len(shape) - skipped):
-        own = [one.strides[axis] // 4 if -axis <= one.ndim and one.shape[axis] > 1 else 0 for one in arrays]
+        own = [
+            one.strides[axis] // one.dtype.itemsize if -axis <= one.ndim and one.shape[axis] > 1 else 0
+            for one in arrays
+        ]
         if size > 1 and sizes and steps[-1] == [step * size for step in own]:
             sizes[-1], steps[-1] = sizes[-1] * size, own
         elif size > 1:

@@ -239,6 +239,24 @@ def _pooling() -> Iterator[Case]:
         yield _simple(f"{kind} pool, large", pool(Window((2, 2), (2, 2))), (B, 21, 20, 35), batch=5)
 
 
+def _in_lanes() -> Iterator[Case]:
+    """Widths that are multiples of 8, which a GPU's thread takes several numbers of at a time."""
+    window, image = Window.padded((3, 3), (2, 2)), (B, 7, 6, 8)
+    yield _simple("add in lanes, both broadcast", ops.Add(), (B, 3, 1), (3, 16))
+    yield _simple("concatenate in lanes", ops.Concatenate(2), (B, 3, 8), (B, 3, 2), (B, 3, 8), (B, 3, 6))
+    yield _simple("mean of rows in lanes", ops.Reduce((1,), mean=True), (B, 40))
+    yield _simple("softmax in lanes, large", ops.Softmax(), (B, 2048))
+    yield Case("dense in lanes, large", partial(_layer, ops.Project(), (B, 300, 8), (8, 40), 0.0))
+    yield Case("convolution in lanes", partial(_layer, ops.Convolve(window), image, (3, 3, 8, 16), 0.1))
+    yield _simple("max pool in lanes", ops.MaxPool(window), image)
+    yield _simple("average pool in lanes", ops.AveragePool(window), image)
+    yield _simple("depthwise in lanes", ops.Depthwise(window), image, (3, 3, 8))
+    yield Case("batch norm and relu in lanes, large", lambda t: ops.Rectify()(_batch_norm((B, 20, 21, 40), t)))
+    yield Case("layer norm in lanes", partial(_layer_norm, (B, 7, 136)))
+    yield Case("attention in lanes", partial(_attention, 5, 16, 8))
+    yield Case("lookup of few rows, large", lambda trial: ops.Lookup()(trial.floats(3, 8), trial.labels(3, 1500)))
+
+
 def _lengths(trial: CaseRun, steps: int) -> Value:
     return trial.given(np.array([steps, 1, steps // 2], np.int32), (B,))
 
@@ -264,6 +282,8 @@ def _sequences() -> Iterator[Case]:
         yield Case(f"{cell} cell, in whole panels", partial(_scan, cell, False, 80))
         yield Case(f"{cell} cell, backwards over lengths", partial(_scan, cell, True, 3))
         yield Case(f"{cell} cell, large", partial(_scan, cell, False, 67), batch=9)
+    for cell in ("gru", "lstm"):
+        yield Case(f"{cell} cell, large and backwards over lengths", partial(_scan, cell, True, 132))
     yield Case("step mask", partial(_masked, False))
     yield Case("step mask for a mean", partial(_masked, True))
     yield _simple("max over steps", ops.MaxOverSteps(), (B, 7, 5))
@@ -320,6 +340,7 @@ CASES: tuple[Case, ...] = (
     *_products(),
     *_pooling(),
     *_fusions(),
+    *_in_lanes(),
     *_sequences(),
     *_augmentation(),
     *_training(),

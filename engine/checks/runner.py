@@ -98,8 +98,9 @@ class CaseRun:
     ) -> Arrays:
         """Run the case, and return its outputs and the state afterwards. `feeds` replace the case's own."""
         state = {name: backend.zeros(values.shape) for name, values in self.state.items()}
+        graph = graph or self.compiled()
         program = Program(
-            graph or self.compiled(), self.batch, backend, state, reuse_memory=reuse_memory, guarded=False
+            graph, self.batch, backend, state, reuse_memory=reuse_memory, guarded=False, mixed_precision=True
         )
         # The second run meets buffers that are not fresh, as every step after the first does.
         for _ in range(2):

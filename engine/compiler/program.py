@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import Array, Backend, Step, Workspace
+from ..backends import BFLOAT16, Array, Backend, Feeds, Step, Workspace
 from ..errors import GradwireError
-from ..graph import Call, TensorGraph, Value, ops
+from ..graph import BATCH, Call, Op, TensorGraph, Value, ops
 from .memory import plan_memory
 
 _SURELY_FITS = 2**26
+_CHECKED_ROWS = 4
+
+
+@dataclass(frozen=True)
+class _Bound:
+    """A graph's kernels on their buffers. Those that compute constants run only `once`."""
+
+    inputs: dict[str, Array]
+    once: list[Step]
+    calls: list[Call]
+    steps: list[Step]
+    buffer: Callable[[Value], Array]
 
 
 class Program:
@@ -26,7 +40,9 @@ class Program:
         workspace: Memory for the activations. Programs that share it overwrite each other's outputs, so read one's
             before running the next.
         reuse_memory: Whether values that are never alive together share memory.
-        guarded: Whether the back end may check the first run, and fall back on the reference kernels.
+        guarded: Whether the back end may check its kernels on a few rows before the first run, and fall back on the
+            reference kernels.
+        mixed_precision: Whether the back end may store activations in bfloat16.
     """
 
     def __init__(
@@ -39,55 +55,91 @@ class Program:
         *,
         reuse_memory: bool = True,
         guarded: bool = True,
+        mixed_precision: bool = False,
     ) -> None:
         self.backend = backend
-        plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=reuse_memory)
+        self._graph, self._batch, self._workspace = graph, batch, workspace or Workspace(backend)
+        self._state = {call.output: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
+        self._reuse_memory, self._guarded, self._mixed_precision = reuse_memory, guarded, mixed_precision
+        self._has_started = False
+        self._build()
+
+    def _build(self) -> None:
+        backend = self.backend
+        bfloat16 = backend.bfloat16_values(self._graph, self._batch) if self._mixed_precision else set()
+        self._bound = self._bind(self._batch, backend.bind, bfloat16)
+        self.inputs, self.steps = self._bound.inputs, self._bound.steps
+        self.outputs = {name: self._bound.buffer(value) for name, value in self._graph.outputs.items()}
+        self._runner = backend.runner(self.steps, self.inputs)
+        self._is_tuned = not backend.notices
+
+    def _bind(
+        self, batch: int, bind: Callable[[Op, Sequence[Array], Sequence[Array]], Step], bfloat16: Collection[Value] = ()
+    ) -> _Bound:
+        backend, graph = self.backend, self._graph
+        plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=self._reuse_memory, bfloat16=bfloat16)
         # The system grants more than it has, and then ends the process that uses it.
         if plan.arena_bytes > _SURELY_FITS and plan.arena_bytes > (capacity := backend.capacity()):
             raise GradwireError(
                 f"A batch of {batch:,} needs {plan.arena_bytes / 1e6:,.0f} MB of memory, and the device has "
                 f"{capacity / 1e6:,.0f} MB. Use a smaller batch, or smaller layers."
             )
-        arena = (workspace or Workspace(backend)).take(plan.arena_bytes)
-        memory = {call.output: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
+        arena, memory = self._workspace.take(plan.arena_bytes), dict(self._state)
+
+        def dtype_of(value: Value) -> np.dtype[Any]:
+            return BFLOAT16 if value in bfloat16 else backend.dtype(value.type.dtype)
+
         for value in plan.constants:
-            memory[value] = backend.xp.empty(value.type.size(batch), backend.dtype(value.type.dtype))
+            memory[value] = backend.xp.empty(value.type.size(batch), dtype_of(value))
         for value, offset in plan.offsets.items():
-            dtype = backend.dtype(value.type.dtype)
+            dtype = dtype_of(value)
             memory[value] = arena[offset : offset + value.type.size(batch) * dtype.itemsize].view(dtype)
 
         def buffer(value: Value) -> Array:
             return memory[plan.owner(value)].reshape(value.type.bound(batch))
 
-        def bind(call: Call) -> Step:
-            return backend.bind(call.op.bound(batch), [*map(buffer, call.inputs)], [*map(buffer, call.outputs)])
+        def step(call: Call) -> Step:
+            return bind(call.op.bound(batch), [*map(buffer, call.inputs)], [*map(buffer, call.outputs)])
 
-        self.inputs = {call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)}
-        self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
-        self.steps = [bind(call) for call in plan.steps]
-        held = {call.op.name: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
-        self._calls, self._buffer = plan.steps, buffer
-        persistent = [*held.values(), *self.outputs.values()] if guarded else []
-        self._merged = backend.merge_steps(self.steps, list(self.inputs.values()), persistent)
-        constants = [memory[value] for value in plan.constants] if guarded else []
-        for step in backend.merge_steps([*map(bind, plan.once)], [], constants):
+        inputs = {call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)}
+        return _Bound(inputs, [*map(step, plan.once)], plan.steps, [*map(step, plan.steps)], buffer)
+
+    def _check(self, feeds: Feeds) -> None:
+        """Let the back end check each kernel on the first few rows."""
+        rows = min(self._batch, _CHECKED_ROWS)
+        trial = self._bind(rows, self.backend.bind_checked)
+        inputs = (call.op for call in self._graph.calls if isinstance(call.op, ops.Input))
+        by_row = {op.name for op in inputs if op.type.shape[:1] == (BATCH,)}
+        some = {name: feeds[name][:rows] if name in by_row else feeds[name] for name in trial.inputs}
+        for name, buffer in trial.inputs.items():
+            self.backend.upload(buffer, some[name])
+        for step in (*trial.once, *trial.steps):
             step()
 
-    def run(self, feeds: Mapping[str, NDArray[Any]]) -> None:
+    def _start(self, feeds: Feeds) -> None:
+        if self._guarded and self.backend.needs_check(self._graph):
+            self._check(feeds)
+        if self._is_tuned and self.backend.notices:
+            self._build()
+        for step in self.backend.merge_steps(self._bound.once):
+            step()
+        self._has_started = True
+
+    def run(self, feeds: Feeds) -> None:
         """Upload the inputs and run all kernels. Call it inside `backend.running()`. Unused feeds are ignored."""
-        upload = self.backend.upload
-        for name, buffer in self.inputs.items():
-            upload(buffer, feeds[name])
-        for step in self._merged:
-            step()
+        if not self._has_started:
+            self._start(feeds)
+        self._runner(feeds)
 
-    def stepwise(self, feeds: Mapping[str, NDArray[Any]]) -> Iterator[tuple[Call, Array | None]]:
+    def stepwise(self, feeds: Feeds) -> Iterator[tuple[Call, Array | None]]:
         """Run one kernel at a time, yielding each call and its first result."""
+        if not self._has_started:
+            self._start(feeds)
         for name, buffer in self.inputs.items():
             self.backend.upload(buffer, feeds[name])
-        for call, step in zip(self._calls, self.steps, strict=True):
+        for call, step in zip(self._bound.calls, self.steps, strict=True):
             step()
-            yield call, self._buffer(call.output) if call.outputs else None
+            yield call, self._bound.buffer(call.output) if call.outputs else None
 
     def results(self) -> dict[str, NDArray[Any]]:
         """Download the outputs of the last run."""

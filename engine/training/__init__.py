@@ -6,10 +6,11 @@
 finds where a run diverged.
 """
 
+from ..backends import Dataset
 from .events import Diverged, Event, Stepped, Validated
-from .inference import Dataset, Inference
+from .inference import ArrayDataset, Inference
 from .loop import TrainingLoop, TrainingProblem
-from .probing import ArrayDataset, Fault, locate_fault, with_gradients
+from .probing import Fault, locate_fault, with_gradients
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
 from .scoring import score
 from .step import TrainingStep, step_memory

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import Workspace
+from ..backends import BatchLoader, Dataset, Workspace
 from ..compiler import INFERENCE, Program, run_passes
 from ..graph import TensorGraph, Value, ops
 from ..heads import UNSEEN
-from .inference import Dataset
+from .inference import ArrayDataset
 from .store import StateStore
 
 _BATCHES_AHEAD = 16
@@ -39,7 +39,7 @@ class FrozenFront:
 
 
 class FeatureCache:
-    """A set of samples as a front gives them, in host memory.
+    """A set of samples as a front gives them, in host memory. Once all are known, a GPU keeps them too.
 
     A row is always computed at the same place in a batch of the same size. So its result does not depend on when it
     was first asked for, down to the last bit, and a resumed run goes on as it would have.
@@ -53,6 +53,7 @@ class FeatureCache:
         self._identity: list[object] = []
         self._values: dict[str, NDArray[Any]] = {}
         self._known = np.zeros(0, bool)
+        self._table = ArrayDataset(self._values)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -62,6 +63,7 @@ class FeatureCache:
         self.front, identity = front, front.identity() if front else []
         if identity != self._identity:
             self._identity, self._known, self._values = identity, np.zeros(len(self), bool), {}
+            self._table = ArrayDataset(self._values)
             for name, buffer in front.program.outputs.items() if front else ():
                 self._values[name] = np.empty((len(self), *buffer.shape[1:]), buffer.dtype)
 
@@ -75,7 +77,7 @@ class FeatureCache:
             places, first = np.unique(missing % batch, return_index=True)
             chosen = np.full(batch, missing[0])
             chosen[places] = missing[first]
-            samples = self.data.take(chosen)
+            samples = program.backend.streamed(self.data)(chosen)
             program.run(samples)
             unseen = {name: flags for name, flags in samples.items() if name.endswith(UNSEEN)}
             for name in unseen.keys() - self._values.keys():
@@ -85,7 +87,13 @@ class FeatureCache:
             self._known[chosen[places]] = True
             self.computed += len(places)
 
+    def loader(self) -> BatchLoader:
+        """Return the fastest loader for the features as they are now."""
+        assert self.front is not None
+        resident = self.front.store.backend.resident(self._table) if self._known.all() else None
+        return resident or self.take
+
     def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
         """Return the features of at most a batch of rows. Call it inside `backend.running()`."""
         self.prepare(rows)
-        return {name: values[rows] for name, values in self._values.items()}
+        return self._table.take(rows)

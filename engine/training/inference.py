@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import Workspace
+from ..backends import BatchLoader, Dataset, Workspace
 from ..compiler import INFERENCE, Pass, Program, run_passes
 from ..graph import TensorGraph, ops, random
 from ..heads import UNSEEN
 from .store import StateStore
 
 
-class Dataset(Protocol):
-    """Samples that can be fetched by row number."""
+@dataclass(frozen=True, eq=False)
+class ArrayDataset:
+    """A Dataset of arrays that are in memory."""
 
-    def __len__(self) -> int: ...
+    arrays: Mapping[str, NDArray[Any]]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values())))
 
     def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
         """Return these samples, as an array for each input name."""
+        return {name: values[rows] for name, values in self.arrays.items()}
 
 
 class Inference:
@@ -58,27 +64,33 @@ class Inference:
         self._programs = dict(list(self._programs.items())[-kept:])
 
     def run(
-        self, data: Dataset, rows: NDArray[np.intp] | None = None, on_progress: Callable[[int, int], None] | None = None
+        self,
+        data: Dataset,
+        rows: NDArray[np.intp] | None = None,
+        on_progress: Callable[[int, int], None] | None = None,
+        take: BatchLoader | None = None,
     ) -> dict[str, NDArray[Any]]:
         """Return each output for the rows, by default all. One without a batch axis, such as a loss, is averaged.
 
         An unseen class comes out as -1. It has no loss, so its row is left out of the averages, which are NaN if no
         row is left. Beside several labels a row, `NAME_unseen` marks the rows that have an unseen one too.
 
-        Before each batch, `on_progress` is told how many rows are done and how many there are.
+        Before each batch, `on_progress` is told how many rows are done and how many there are. `take` is the data's
+        loader, if it has one on the device.
         """
         rows = np.arange(len(data)) if rows is None else rows
-        results, has_unseen = self._run(data, rows, on_progress)
+        take = take or self._store.backend.streamed(data)
+        results, has_unseen = self._run(take, rows, on_progress)
         averaged = [name for name, values in results.items() if not values.ndim]
         if has_unseen.all():
             results |= {name: np.asarray(np.nan) for name in averaged}
         elif has_unseen.any():
-            of_known = self._run(data, rows[~has_unseen], on_progress)[0]
+            of_known = self._run(take, rows[~has_unseen], on_progress)[0]
             results |= {name: of_known[name] for name in averaged}
         return results
 
     def _run(
-        self, data: Dataset, rows: NDArray[np.intp], on_progress: Callable[[int, int], None] | None
+        self, take: BatchLoader, rows: NDArray[np.intp], on_progress: Callable[[int, int], None] | None
     ) -> tuple[dict[str, NDArray[Any]], NDArray[np.bool_]]:
         """The outputs, and which rows have an unseen class."""
         self.prepare(len(rows))
@@ -90,11 +102,11 @@ class Inference:
                 if on_progress:
                     on_progress(start, len(rows))
                 chosen = rows[start : start + self._batch]
-                program, batch = self._programs[len(chosen)], data.take(chosen)
+                program, batch = self._programs[len(chosen)], take(chosen)
                 places = slice(start, start + len(chosen))
                 # Nodes that draw in prediction too get the same numbers every time.
                 key = {ops.STEP_KEY: random.key_for(0, -1 - int(chosen[0]))} if ops.STEP_KEY in program.inputs else {}
-                program.run(batch | key)
+                program.run({**batch, **key})
                 for name, values in program.results().items():
                     if not values.ndim:
                         averages[name] += float(values) * len(chosen) / len(rows)

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import Backend, Workspace
+from ..backends import Backend, BatchLoader, Dataset, Workspace
 from ..graph import TensorGraph
 from ..heads import Head
 from ..metrics.table import METRICS, Metrics
 from .events import Diverged, Event, Stepped, Validated
 from .feature_cache import FeatureCache, FrozenFront
 from .frozen import split_frozen
-from .inference import Dataset, Inference
+from .inference import Inference
 from .order import epoch_order
 from .recipe import Recipe
 from .scoring import score
@@ -215,15 +215,23 @@ class TrainingLoop:
         """Return the rows of the next step, or of the one `ahead` steps later in this epoch."""
         return self._rows_left()[ahead * self.batch :][: self.batch]
 
+    def _training_loader(self) -> tuple[BatchLoader, bool]:
+        """Return the loader for the present stage's samples, and whether it reads them from the host."""
+        if self.train_features.front:
+            return self.train_features.loader(), False
+        backend, data = self.store.backend, self.problem.train
+        # The first epoch reads the samples as it goes, so that the curve starts at once.
+        resident = backend.resident(data) if self.store.position.epoch else None
+        return (resident, False) if resident else (backend.streamed(data), True)
+
     def take_steps(self, count: int) -> tuple[NDArray[np.floating], NDArray[np.floating], int]:
         """Take steps with no validation and no events. Returns the losses, their parts, and the number of samples."""
         backend, position, data = self.store.backend, self.store.position, self.problem.train
-        losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
+        samples, recipe = 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
-        # The first epoch reads the samples as it goes, so that the curve starts at once.
-        take = backend.cached_loader(data.take, len(data)) if position.epoch and not all(self._fronts) else data.take
-        features = self.train_features
+        features, take, is_streamed = self.train_features, None, False
         with backend.running():
+            losses = backend.xp.full((count, 1 + len(self.stepper.parts)), math.nan, backend.dtype())
             for index in range(count):
                 rows, progress = self.next_rows(), self._progress(position)
                 stage = recipe.stage_at(progress)[0] if staged else 0
@@ -231,12 +239,15 @@ class TrainingLoop:
                     position.waited = position.drops = 0
                 if (front := self._fronts[stage]) is not features.front:
                     features.use(front)
+                    take = None
+                if take is None:
+                    take, is_streamed = self._training_loader()
                 if front:
                     features.prepare(self._rows_left())
-                elif self.problem.prefetch and take == data.take:
+                elif self.problem.prefetch and is_streamed:
                     self.problem.prefetch(self.next_rows(1))
                 own = losses[index, 1:] if self.stepper.parts else None
-                losses[index, 0] = self.stepper.run(len(rows), (features.take if front else take)(rows), progress, own)
+                losses[index, 0] = self.stepper.run(len(rows), take(rows), progress, own)
                 samples += len(rows)
                 position.consumed += len(rows)
                 if position.consumed == len(data):
@@ -290,4 +301,5 @@ class TrainingLoop:
                 return self._scoring.run(data)
             front, rest = self._validating[0 if self.recipe.in_turn else self.stage]
             self.validation_features.use(front)
-            return rest.run(self.validation_features if front else data)
+            take = self.validation_features.loader() if front else self.store.backend.resident(data)
+            return rest.run(data, take=take)

@@ -17,20 +17,6 @@ from .recipe import Recipe
 from .store import Snapshot, StateStore
 
 
-@dataclass(frozen=True)
-class ArrayDataset:
-    """A Dataset of arrays that are in memory."""
-
-    arrays: Mapping[str, NDArray[Any]]
-
-    def __len__(self) -> int:
-        return len(next(iter(self.arrays.values())))
-
-    def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
-        """Return these samples, as an array for each input name."""
-        return {name: values[rows] for name, values in self.arrays.items()}
-
-
 def with_gradients(
     graph: TensorGraph,
     values: Mapping[str, Value],

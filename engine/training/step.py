@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import Array, Workspace
+from ..backends import Array, Feeds, Workspace
 from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run_passes
 from ..graph import TensorGraph, TensorType, Value, ops, random
 from .frozen import FrozenSplit, changing_states, split_frozen
@@ -173,7 +173,7 @@ class TrainingStep:
         """Return a stage's Program for a batch size, compiling it if it is new."""
         if batch not in self._programs:
             self._programs[batch] = [
-                Program(graph, batch, self._store.backend, self._store.arrays, self._workspace)
+                Program(graph, batch, self._store.backend, self._store.arrays, self._workspace, mixed_precision=True)
                 for graph, _ in self._stages
             ]
         return self._programs[batch][stage]
@@ -191,9 +191,7 @@ class TrainingStep:
         """Return the input that seeds the next step's random numbers."""
         return {ops.STEP_KEY: random.key_for(self._store.seed, self._store.position.step * len(self._stages) + stage)}
 
-    def run(
-        self, batch: int, samples: Mapping[str, NDArray[Any]], progress: float = 0.0, parts: Array | None = None
-    ) -> Array:
+    def run(self, batch: int, samples: Feeds, progress: float = 0.0, parts: Array | None = None) -> Array:
         """Take a step inside `backend.running()`. The loss stays on the device until another Program runs.
 
         The vector `parts` gets those of `self.parts` that the step works out.
@@ -207,9 +205,7 @@ class TrainingStep:
         self._store.position.step += 1
         return loss
 
-    def _run_stage(
-        self, stage: int, progress: float, batch: int, samples: Mapping[str, NDArray[Any]], parts: Array | None
-    ) -> Array:
+    def _run_stage(self, stage: int, progress: float, batch: int, samples: Feeds, parts: Array | None) -> Array:
         program, position, feeds = self.program(batch, stage), self._store.position, dict(samples)
         if ops.STEP_KEY in program.inputs:
             feeds |= self.key(stage)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, Self
@@ -127,6 +127,7 @@ class RowSamples(Samples):
         self._rows = np.arange(len(next(iter(columns.values()))))
         self._encoded: Batch = {}
         self._images: dict[str, tuple[Sequence[Step], ImageStack]] = {}
+        self._byte_ports: Collection[str] = ()
         self._wide: dict[str, list[Encoder]] = {}
         self._signatures: Batch = {}
         for field in fields:
@@ -152,10 +153,22 @@ class RowSamples(Samples):
         rows = self._rows[rows]
         batch = {port: values.take(rows, axis=0) for port, values in self._encoded.items()}
         for port, (steps, images) in self._images.items():
-            batch[port] = encode(steps, {steps[0].column: images[rows].read()}, self._dtype)
+            pixels = images[rows].read()
+            batch[port] = pixels if port in self._byte_ports else encode(steps, {steps[0].column: pixels}, self._dtype)
         for port in self._wide:
             batch[port] = self._encode_wide(port, rows)
         return batch
+
+    def as_bytes(self) -> tuple[Self, Batch]:
+        """Return these samples with their 8-bit images left unscaled and, by port, the value of every byte."""
+        levels = {
+            field.port: field.pixels.encode(np.arange(256, dtype=np.uint8), self._dtype)
+            for field in self._fields
+            if field.pixels and self._columns[field.column][:0].read().dtype == np.uint8
+        }
+        unscaled = copy.copy(self)
+        unscaled._byte_ports = levels.keys()
+        return unscaled, levels
 
     def _encode_wide(self, port: str, rows: NDArray[np.intp]) -> NDArray[Any]:
         with np.errstate(over="ignore"):  # It shows in the loss.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ....engine.metrics.table import Metrics
 from ....engine.training import Snapshot, TrainingLoop
 from ..training_setup import TrainingSetup
-from .findings import Finding, FindingFix
+from .findings import Finding
 from .layer_stats import LayerStats, LayerStatsCollector
 from .layers import layer_findings
 from .loss_trend import LossTrend
@@ -19,9 +19,8 @@ _FAIR_STEPS = 3000
 
 
 def _device_findings(setup: TrainingSetup) -> list[Finding]:
-    fix = FindingFix("Switch capture off", {"training": {"capture": False}}) if setup.settings.capture else None
     remedy = "The results are sound. Please report what `gradwire doctor --device cuda` says."
-    return [Finding("device", None, "slow", notice, remedy, fix) for notice in setup.backend.notices]
+    return [Finding("device", None, "slow", notice, remedy) for notice in setup.backend.notices]
 
 
 class Examiner:

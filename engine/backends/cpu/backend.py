@@ -59,7 +59,7 @@ class CpuBackend(Backend):
             return super().bind(op, inputs, outputs)
         return JobList(context.jobs, self._pool, self._cores, context.kept)
 
-    def merge_steps(self, steps: Sequence[Step], inputs: Sequence[Array], persistent: Sequence[Array]) -> list[Step]:
+    def merge_steps(self, steps: Sequence[Step]) -> list[Step]:
         found: list[Step] = []
         for are_tuned, some in groupby(steps, lambda step: isinstance(step, JobList)):
             if are_tuned:

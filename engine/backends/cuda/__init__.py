@@ -1,8 +1,11 @@
 """The GPU back end, through CuPy.
 
-- `probe` finds out whether a GPU works.
-- `backend` binds ops, through a `context` that generates and launches CUDA C, and `blas` for products.
-- `replay` captures a step and checks it against the reference, and `transfers` uploads batches.
+- `probe` finds out whether a GPU works, and `trial` is what it runs there.
+- `backend` binds ops, through a `context` that generates and launches CUDA C. `sums` generates the reductions.
+- `blas` and `cudnn` call NVIDIA's libraries for products and convolutions, through `libraries`.
+- `kernel_check` compares each kernel with the reference before it is trusted.
+- `runner` feeds a Program and replays it as a CUDA graph. `transfers` uploads batches, and keeps data on the GPU.
+- `mixed_precision` chooses the values that are stored in bfloat16.
 - The other modules hold one family of kernels each. The op's class documents what each computes.
 """
 

@@ -1,99 +1,208 @@
-"""The GPU's back end. float32 has CUDA C kernels and cuBLAS, and float64 the reference kernels on CuPy."""
+"""The GPU's back end. float32 has CUDA C kernels, cuBLAS and cuDNN, and float64 the reference kernels on CuPy."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graph import Op, ops
-from ..backend import Array, Backend, BatchLoader, Precision, Step
+from ...errors import GradwireError
+from ...graph import Op, TensorGraph, Value
+from ..backend import Array, Backend, BatchLoader, Dataset, Feeds, Precision, Step
 from ..binding import ScratchPool, UnsupportedCase
-from . import convolution, dense, normalization, pointwise, recurrence, updates, warps, windows  # noqa: F401
+from . import convolution, dense, normalization, pointwise, recurrence, sequences, updates, warps, windows  # noqa: F401
 from .blas import Blas
-from .context import TUNED_KERNELS, CudaKernelContext, prelude
-from .replay import Launches, Replay
-from .sequences import lookup
-from .transfers import DeviceDataset, DeviceRows, StagingBuffer
+from .context import TUNED_KERNELS, CudaKernelContext
+from .cudnn import Cudnn
+from .kernel_check import KernelCheck
+from .libraries import LibraryError
+from .mixed_precision import bfloat16_values
+from .runner import Runner
+from .transfers import ByteBatch, DeviceDataset, DeviceRows, HostDataset, StagingBuffer
 
-_DATA_SHARE, _MAX_DATA = 0.25, 2**32
-"""How much of the free memory the training samples may take, and how many bytes."""
+_DATA_SHARE = 0.25
+"""How much of the free memory one set of samples may take."""
+_FIRST_WITH_BFLOAT16 = 8
+"""The compute capability."""
+_COMPILERS = 8
+
+
+@dataclass(frozen=True)
+class Launches:
+    """The tuned kernels of one op. Unlike a reference kernel, they can be captured."""
+
+    launches: Sequence[Step]
+
+    def __call__(self) -> None:
+        for launch in self.launches:
+            launch()
 
 
 class CudaBackend(Backend):
-    """Runs on an NVIDIA GPU. `tf32` allows TF32 products, and `capture` replays each step as a CUDA graph."""
+    """Runs on an NVIDIA GPU.
+
+    Args:
+        precision: The width of floats.
+        tf32: Whether products and convolutions may round their factors to TF32.
+        bfloat16: Whether training steps store activations in bfloat16, if the card can. It implies `tf32`.
+        capture: Whether each Program is replayed as a CUDA graph.
+    """
 
     name = "cuda"
 
-    def __init__(self, precision: Precision = "float32", *, tf32: bool = False, capture: bool = False) -> None:
+    def __init__(
+        self, precision: Precision = "float32", *, tf32: bool = False, bfloat16: bool = False, capture: bool = True
+    ) -> None:
         import cupy
 
         super().__init__(precision)
-        self.xp, self.blas, self.capture = cupy, Blas(cupy, tf32), capture
+        self.xp, self.blas, self.capture = cupy, Blas(cupy), capture
+        self.tf32 = tf32 or bfloat16
+        self.bfloat16 = bfloat16 and cupy.cuda.runtime.getDeviceProperties(0)["major"] >= _FIRST_WITH_BFLOAT16
         self.declined: set[type[Op]] = set()
         """The ops that have been left to the reference kernels."""
         self._scratch, self._kernels = ScratchPool(self.raw_memory), dict[str, Any]()
-        self._resident: tuple[BatchLoader, BatchLoader] | None = None
+        self._uncompiled: list[Any] = []
+        self._check = KernelCheck(self, partial(self._tuned, tf32=False))
+        self._checked_graphs = WeakSet[TensorGraph]()
+        self._resident = WeakKeyDictionary[Dataset, DeviceDataset | None]()
+
+    @property
+    def _is_tuned(self) -> bool:
+        return self.precision == "float32" and not self.notices
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self.xp.cuda.memory.OutOfMemoryError:
+            raise GradwireError(
+                "The GPU has run out of memory. Use a smaller batch, close other programs that use the GPU, or choose "
+                "the device cpu."
+            ) from None
+        except (self.xp.cuda.runtime.CUDARuntimeError, self.xp.cuda.driver.CUDADriverError, LibraryError) as error:
+            raise GradwireError(
+                f"The GPU has failed ({error}), and cannot be used until Gradwire starts again. Choose the device cpu, "
+                "on which a run can be resumed."
+            ) from error
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self._explaining_errors(), np.errstate(all="ignore"):
+            yield
+
+    def _free_bytes(self) -> int:
+        return int(self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes())
 
     def capacity(self) -> float:
-        return float(self.xp.cuda.runtime.memGetInfo()[1])
+        """Return the memory that other programs leave to us."""
+        with self._explaining_errors():
+            return float(self._free_bytes() + self.xp.get_default_memory_pool().used_bytes())
+
+    def zeros(self, shape: tuple[int, ...]) -> Array:
+        with self._explaining_errors():
+            return super().zeros(shape)
 
     def raw_memory(self, size: int) -> Array:
-        return self.xp.empty(size, np.uint8)
+        with self._explaining_errors():
+            return self.xp.empty(size, np.uint8)
 
     @cached_property
-    def _staging(self) -> StagingBuffer:
+    def staging(self) -> StagingBuffer:
+        """The pinned memory that uploads go through."""
         return StagingBuffer(self.xp)
 
-    def upload(self, buffer: Array, values: NDArray[Any] | DeviceRows) -> None:
-        if not isinstance(values, DeviceRows):
-            self._staging.send(buffer, values)
-        elif self.notices or self.precision != "float32":
-            buffer[...] = values.table.take(values.chosen, axis=0)
-        else:
-            context = self._context()
-            lookup(ops.Lookup(), context, values.table, values.chosen, buffer)
-            context.launches[0]()
+    def upload(self, buffer: Array, values: NDArray[Any] | ByteBatch | DeviceRows) -> None:
+        with self._explaining_errors():
+            if isinstance(values, DeviceRows):
+                buffer[...] = values.gather(self)
+            else:
+                self.staging.send(buffer, values.decode() if isinstance(values, ByteBatch) else values)
 
     def download(self, buffer: Array) -> NDArray[Any]:
-        return np.asarray(buffer.get())
+        with self._explaining_errors():
+            return np.asarray(buffer.get())
 
     def wait(self) -> None:
-        self.xp.cuda.runtime.deviceSynchronize()
+        with self._explaining_errors():
+            self.xp.cuda.runtime.deviceSynchronize()
 
-    def cached_loader(self, take: BatchLoader, count: int) -> BatchLoader:
-        if self._resident is None or self._resident[0] != take:
-            self._resident = None
-            size = count * sum(values.size for values in take(np.arange(1)).values()) * self.dtype().itemsize
-            fits = size <= min(_DATA_SHARE * self.xp.cuda.runtime.memGetInfo()[0], _MAX_DATA)
-            self._resident = take, DeviceDataset(self, take, count) if fits else take
-        return self._resident[1]
+    def streamed(self, data: Dataset) -> BatchLoader:
+        return HostDataset(data) if self._is_tuned else data.take
 
-    def _compiled(self, source: str) -> Any:
+    def resident(self, data: Dataset) -> BatchLoader | None:
+        if data not in self._resident:
+            source = HostDataset(data)
+            fits = source.nbytes() <= _DATA_SHARE * self._free_bytes()
+            with self._explaining_errors():
+                self._resident[data] = DeviceDataset(self, source) if fits else None
+        return self._resident[data]
+
+    @cached_property
+    def cudnn(self) -> Cudnn | None:
+        """cuDNN, if it is installed and takes this card."""
+        with suppress(LibraryError):
+            return Cudnn(self.xp)
+        return None
+
+    def _kernel(self, source: str) -> Any:
         if source not in self._kernels:
-            self._kernels[source] = self.xp.RawKernel(prelude() + source, "run")
+            self._kernels[source] = self.xp.RawKernel(source, "run")
+            self._uncompiled.append(self._kernels[source])
         return self._kernels[source]
 
-    def _context(self) -> CudaKernelContext:
-        return CudaKernelContext(self._scratch, self._compiled, self.blas)
+    def _compile(self) -> None:
+        """Compile the new kernels side by side. One that fails does so again at its launch, where that is handled."""
+        if self._uncompiled:
+            with ThreadPoolExecutor(_COMPILERS, "nvrtc") as pool:
+                wait([pool.submit(kernel.compile) for kernel in self._uncompiled])
+            self._uncompiled.clear()
 
-    def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        context, reference = self._context(), super().bind(op, inputs, outputs)
-        written = inputs[:1] if isinstance(op, ops.Assign) else outputs
+    def context(self, *, tf32: bool = False) -> CudaKernelContext:
+        """Return a new context, in which the launches of one op are collected."""
+        return CudaKernelContext(self._scratch, self._kernel, self.blas, lambda: self.cudnn, tf32)
+
+    def _tuned(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array], *, tf32: bool) -> Launches | None:
+        context = self.context(tf32=tf32)
         try:
-            if self.precision != "float32":
-                raise UnsupportedCase
             TUNED_KERNELS.apply(op, context, *inputs, *outputs)
         except UnsupportedCase:
-            self.declined.add(type(op))
-            return Launches(self.notices, None, reference, written)
-        return Launches(self.notices, context.launches, reference, written)
+            return None
+        return Launches(context.launches)
 
-    def merge_steps(self, steps: Sequence[Step], inputs: Sequence[Array], persistent: Sequence[Array]) -> list[Step]:
-        if self.precision != "float32" or not persistent:
-            return list(steps)
-        launches = [step for step in steps if isinstance(step, Launches)]
-        return [Replay(self, launches, inputs, persistent, self.blas, capture=self.capture)]
+    def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
+        if self._is_tuned and (launches := self._tuned(op, inputs, outputs, tf32=self.tf32)):
+            return launches
+        self.declined.add(type(op))
+        return super().bind(op, inputs, outputs)
+
+    def bind_checked(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
+        step = self._check.bind(op, inputs, outputs)
+
+        def compile_and_check() -> None:
+            self._compile()
+            step()
+
+        return compile_and_check
+
+    def needs_check(self, graph: TensorGraph) -> bool:
+        is_new = graph not in self._checked_graphs
+        self._checked_graphs.add(graph)
+        return is_new and self._is_tuned
+
+    def bfloat16_values(self, graph: TensorGraph, batch: int) -> set[Value]:
+        return bfloat16_values(graph, batch) if self.bfloat16 and self._is_tuned else set()
+
+    def runner(self, steps: Sequence[Step], inputs: Mapping[str, Array]) -> Callable[[Feeds], None]:
+        if not self._is_tuned:
+            return super().runner(steps, inputs)
+        self._compile()
+        captures = self.capture and all(isinstance(step, Launches) for step in steps)
+        return Runner(self.xp, self.staging, self.context, steps, inputs, captures=captures)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import weakref
 from ctypes import byref, c_float, c_int, c_longlong, c_size_t, c_void_p
 from functools import cached_property, partial
@@ -10,18 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import Array, Step
+from ..backend import BFLOAT16, Array, Step
 from ..strides import coalesce_axes
+from .libraries import Library
 
 _WORKSPACE_BYTES = 32 * 2**20
 """What NVIDIA advises for its recent cards. Without one, cuBLAS would allocate during a capture."""
-_DEFAULT_MATH, _TF32_MATH = 0, 3
+_SUMS_IN_FULL_PRECISION = 16
+_FLOAT_TYPE, _BFLOAT16_TYPE = 0, 14
+_COMPUTE_FLOAT, _COMPUTE_TF32 = 68, 77
+_DEFAULT_ALGORITHM = -1
 _ONE, _ZERO = c_float(1), c_float(0)
 
 
 def _form(view: Array) -> tuple[bool, int]:
     """Return whether a matrix is column-major, and its leading dimension."""
-    (height, width), (down, across) = view.shape[-2:], (stride // 4 for stride in view.strides[-2:])
+    (height, width), (down, across) = view.shape[-2:], (stride // view.dtype.itemsize for stride in view.strides[-2:])
     if across == 1 or width == 1:
         return False, down if height > 1 else width
     if down == 1 or height == 1:
@@ -29,62 +32,59 @@ def _form(view: Array) -> tuple[bool, int]:
     raise ValueError("Neither the rows nor the columns of a matrix lie in order.")
 
 
+def _matrix(view: Array, offset: int, stride: int | None) -> list[Any]:
+    """Return the arguments that describe a matrix, or with a `stride` a stack of them."""
+    kind = _BFLOAT16_TYPE if view.dtype == BFLOAT16 else _FLOAT_TYPE
+    arguments = [c_void_p(view.data.ptr + view.dtype.itemsize * offset), c_int(kind), c_int(_form(view)[1])]
+    return arguments if stride is None else [*arguments, c_longlong(stride)]
+
+
 class Blas:
     """A cuBLAS handle with its workspace. Both are created on first use."""
 
-    def __init__(self, cupy: Any, tf32: bool) -> None:
-        self._cupy, self._tf32 = cupy, tf32
+    def __init__(self, cupy: Any) -> None:
+        self._cupy = cupy
+        self._stream: int | None = None
 
     @cached_property
-    def _library(self) -> Any:
-        from cuda.pathfinder import load_nvidia_dynamic_lib
-
-        return ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
-
-    def _call(self, name: str, *arguments: Any) -> None:
-        if status := getattr(self._library, name)(*arguments):
-            raise RuntimeError(f"{name} failed with status {status}")
+    def _library(self) -> Library:
+        return Library("cublas")
 
     @cached_property
     def _handle(self) -> c_void_p:
         handle, self._workspace = c_void_p(), self._cupy.empty(_WORKSPACE_BYTES, np.uint8)
-        self._call("cublasCreate_v2", byref(handle))
-        weakref.finalize(self, self._library.cublasDestroy_v2, handle).atexit = False
-        self._call("cublasSetMathMode", handle, c_int(_TF32_MATH if self._tf32 else _DEFAULT_MATH))
-        self._call("cublasSetWorkspace_v2", handle, c_void_p(self._workspace.data.ptr), c_size_t(_WORKSPACE_BYTES))
+        self._library.call("cublasCreate_v2", byref(handle))
+        weakref.finalize(self, self._library.functions.cublasDestroy_v2, handle).atexit = False
+        self._library.call("cublasSetMathMode", handle, c_int(_SUMS_IN_FULL_PRECISION))
         return handle
 
-    def follow(self, stream: int) -> None:
-        """Queue the products on this stream. Setting one makes cuBLAS forget the workspace."""
-        self._call("cublasSetStream_v2", self._handle, c_void_p(stream))
-        self._call(
-            "cublasSetWorkspace_v2", self._handle, c_void_p(self._workspace.data.ptr), c_size_t(_WORKSPACE_BYTES)
-        )
+    def _multiply(self, function: str, arguments: list[Any], keeps_alive: object) -> None:
+        call, stream = self._library.call, self._cupy.cuda.get_current_stream().ptr
+        if stream != self._stream:
+            # Setting the stream makes cuBLAS forget the workspace.
+            call("cublasSetStream_v2", self._handle, c_void_p(stream))
+            call("cublasSetWorkspace_v2", self._handle, c_void_p(self._workspace.data.ptr), c_size_t(_WORKSPACE_BYTES))
+            self._stream = stream
+        call(function, self._handle, *arguments)
 
-    def _multiply(self, arguments: list[Any], keeps_alive: object) -> None:
-        self._call("cublasSgemmStridedBatched", self._handle, *arguments)
-
-    def products(self, left: Array, right: Array, out: Array, adds: bool) -> list[Step]:
+    def products(self, left: Array, right: Array, out: Array, *, adds: bool = False, tf32: bool = False) -> list[Step]:
         """Return the launches for stacked products. One launch covers the longest axis of the stack.
 
         cuBLAS is column-major, and so sees each matrix transposed: it is asked for outᵀ = rightᵀ leftᵀ.
         """
         views = right, left, out
-        (sizes, steps), forms = coalesce_axes(out.shape[:-2], views, skipped=2), [_form(view) for view in views]
-        if forms[2][0]:
+        if _form(out)[0]:
             raise ValueError("The rows of a product must lie in order.")
+        sizes, steps = coalesce_axes(out.shape[:-2], views, skipped=2)
         longest = int(np.argmax(sizes))
-        count, strides, found = sizes.pop(longest), steps.pop(longest), list[Step]()
+        count, strides = sizes.pop(longest), steps.pop(longest)
+        function, stack = ("cublasGemmStridedBatchedEx", [count]) if count > 1 else ("cublasGemmEx", [])
+        shape = int(_form(right)[0]), int(_form(left)[0]), out.shape[-1], out.shape[-2], left.shape[-1]
+        compute = _COMPUTE_TF32 if tf32 and left.dtype != BFLOAT16 else _COMPUTE_FLOAT
+        launches = list[Step]()
         for index in np.ndindex(*sizes):
-            first, second, third = (
-                (
-                    c_void_p(view.data.ptr + 4 * sum(place * own[at] for place, own in zip(index, steps, strict=True))),
-                    c_int(forms[at][1]),
-                    c_longlong(strides[at] if count > 1 else 0),
-                )
-                for at, view in enumerate(views)
-            )
-            shape = map(c_int, (forms[0][0], forms[1][0], out.shape[-1], out.shape[-2], left.shape[-1]))
-            arguments = [*shape, byref(_ONE), *first, *second, byref(_ONE if adds else _ZERO), *third, c_int(count)]
-            found.append(partial(self._multiply, arguments, views))
-        return found
+            offsets = [sum(place * own[at] for place, own in zip(index, steps, strict=True)) for at in range(3)]
+            first, second, third = map(_matrix, views, offsets, strides if count > 1 else [None] * 3)
+            arguments = [*shape, byref(_ONE), *first, *second, byref(_ONE if adds else _ZERO), *third]
+            launches.append(partial(self._multiply, function, [*arguments, *stack, compute, _DEFAULT_ALGORITHM], views))
+        return launches

@@ -1,7 +1,7 @@
 """Writing and launching CUDA C kernels.
 
 A kernel's parameters are written from the arguments that it is launched with, so the two cannot disagree: CuPy would
-not notice. Sizes are arguments too, so a kernel's source depends on no shape.
+not notice. Sizes are arguments too, so few kernels are compiled for one shape alone.
 """
 
 from __future__ import annotations
@@ -15,17 +15,20 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import Array, Step
+from ..backend import BFLOAT16, Array, Step
 from ..binding import KernelRegistry, ScratchAllocator, UnsupportedCase
 from ..strides import coalesce_axes
 from .blas import Blas
+from .cudnn import Cudnn
 
 TUNED_KERNELS = KernelRegistry()
 tuned = TUNED_KERNELS.tuned
 
-BLOCK = 256
-_MAX_ELEMENTS = 2**31 - BLOCK
-_TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned"}
+BLOCK, WARP = 256, 32
+MAX_ELEMENTS = 2**31 - 8 * BLOCK
+"""Kernels index with 32 bits."""
+_WIDEST_FOR_A_WARP = 1024
+_TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned", "uint8": "unsigned char", "uint16": "bfloat16"}
 
 
 @cache
@@ -41,6 +44,13 @@ class Strided:
     array: Array
 
 
+@dataclass(frozen=True)
+class Huge:
+    """Marks a contiguous array that its kernel indexes with 64 bits."""
+
+    array: Array
+
+
 def _parameter(name: str, given: Any) -> tuple[str, Any]:
     if isinstance(given, int):
         given = np.int32(given)
@@ -48,15 +58,35 @@ def _parameter(name: str, given: Any) -> tuple[str, Any]:
         given = np.float32(given)
     if isinstance(given, np.generic):
         return f"{_TYPES[given.dtype.name]} {name}", given
-    array = given.array if isinstance(given, Strided) else given
-    if array is given and not array.flags.c_contiguous:
+    array = given.array if isinstance(given, Strided | Huge) else given
+    if not isinstance(given, Strided) and not array.flags.c_contiguous:
         raise ValueError(f"A kernel would read {name} as if it lay in order.")
-    if (
-        sum(size * abs(stride) for size, stride in zip(array.shape[:1], array.strides, strict=False))
-        > 4 * _MAX_ELEMENTS
-    ):
+    span = sum((size - 1) * abs(stride) for size, stride in zip(array.shape, array.strides, strict=True))
+    if span > array.dtype.itemsize * MAX_ELEMENTS and not isinstance(given, Huge):
         raise UnsupportedCase
     return f"{_TYPES[array.dtype.name]}* {name}", array
+
+
+def any_bfloat16(*arrays: Array) -> bool:
+    """Return whether one of the arrays is stored in bfloat16."""
+    return any(array.dtype == BFLOAT16 for array in arrays)
+
+
+def lanes_for(width: int, *arrays: Array) -> int:
+    """Return how many numbers a thread can load at once from arrays whose rows are multiples of `width` apart."""
+    for lanes in (8, 4) if any_bfloat16(*arrays) else (4,):
+        if width % lanes == 0 and all(array.data.ptr % min(16, lanes * array.dtype.itemsize) == 0 for array in arrays):
+            return lanes
+    return 1
+
+
+def _lanes_for_views(width: int, steps: Sequence[Sequence[int]], arrays: Sequence[Array]) -> int:
+    """Along the last axis, each view must lie in order or repeat one number."""
+    if set(steps[-1]) - {0, 1}:
+        return 1
+    in_order = [at for at, step in enumerate(steps[-1]) if step]
+    pitch = math.gcd(width, *(own[at] for own in steps[:-1] for at in in_order))
+    return lanes_for(pitch, *(arrays[at] for at in in_order))
 
 
 @dataclass
@@ -65,93 +95,106 @@ class CudaKernelContext(ScratchAllocator):
 
     compiled: Callable[[str], Any]
     blas: Blas
+    cudnn: Callable[[], Cudnn | None]
+    """Loads cuDNN, if it is installed."""
+    tf32: bool
     launches: list[Step] = field(default_factory=list)
 
-    def _launch(self, blocks: int, threads: int, body: str, arguments: Mapping[str, Any]) -> None:
-        """An argument that is None is a null pointer to whole numbers."""
+    def launch(
+        self,
+        blocks: int,
+        threads: int,
+        body: str,
+        arguments: Mapping[str, Any],
+        lanes: int = 1,
+        row_threads: int = WARP,
+    ) -> None:
+        """Launch a kernel with this body. An argument that is None is a null pointer to whole numbers."""
         absent = "".join(f"const int* {name} = 0;\n" for name, given in arguments.items() if given is None)
         declared, given = zip(*(_parameter(*pair) for pair in arguments.items() if pair[1] is not None), strict=True)
-        source = f'extern "C" __global__ void run({", ".join(declared)}) {{\n{absent}{body}\n}}\n'
+        head = f'extern "C" __global__ void __launch_bounds__({threads}) run({", ".join(declared)})'
+        source = f"#define LANES {lanes}\n#define ROW_THREADS {row_threads}\n{prelude()}{head} {{\n{absent}{body}\n}}\n"
         self.launches.append(partial(self.compiled(source), (blocks,), (threads,), given))
 
-    def each(self, axes: Mapping[str, int], body: str, /, **arguments: Any) -> None:
-        """Launch a thread for each flat index `i` of an array with these axes.
+    def each(self, axes: Mapping[str, int], body: str, /, lanes: int = 1, **arguments: Any) -> None:
+        """Launch a thread for every `lanes` numbers of an array with these axes.
 
-        The body has each axis's index by name.
+        The body has the flat index of the first as `i`, and its index along each axis by name.
         """
-        if (places := math.prod(axes.values())) > _MAX_ELEMENTS:
+        if (places := math.prod(axes.values())) > MAX_ELEMENTS:
             raise UnsupportedCase
-        start = "const int i = blockIdx.x * blockDim.x + threadIdx.x;\nif (i >= places) return;\nint rest = i;\n"
+        start = "const int i = (blockIdx.x * blockDim.x + threadIdx.x) * LANES;\n"
+        start += "if (i >= places) return;\nunsigned rest = i;\n"
         for name in list(axes)[:0:-1]:
             start += f"const int {name} = rest % {name}_count; rest /= {name}_count;\n"
         start += f"const int {next(iter(axes))} = rest;\n"
         counts = {f"{name}_count": size for name, size in axes.items()}
         if places:
-            self._launch(-(-places // BLOCK), BLOCK, start + body, {"places": places, **counts, **arguments})
+            blocks = math.ceil(places / lanes / BLOCK)
+            self.launch(blocks, BLOCK, start + body, {"places": places, **counts, **arguments}, lanes)
 
-    def rows(self, count: int, width: int, body: str, /, **arguments: Any) -> None:
-        """Launch a block for each `row` of `width` numbers. The body has the row's offset as `first`."""
-        threads = min(BLOCK, max(32, 2 ** (width // 4).bit_length()))
-        start = "const int row = blockIdx.x, first = row * width;\n"
-        self._launch(count, threads, start + body, {"width": width, **arguments})
+    def rows(self, count: int, width: int, body: str, loaded: Mapping[str, Array], /, **arguments: Any) -> None:
+        """Launch a warp for each `row` of `width` numbers, or a block if it is wide.
 
-    def views(self, body: str, inputs: Sequence[Array], outputs: Sequence[Array], /, **arguments: Any) -> None:
+        The body has the row's offset as `first`, and `leads` is true in one of its threads. It goes through the
+        `loaded` arrays in lanes.
+        """
+        threads = WARP if width <= _WIDEST_FOR_A_WARP else BLOCK
+        start = f"""
+            const int row = blockIdx.x * ({BLOCK} / ROW_THREADS) + threadIdx.x / ROW_THREADS, first = row * width;
+            const bool leads = threadIdx.x % ROW_THREADS == 0;
+            if (row >= row_count) return;
+        """
+        given = {"row_count": count, "width": width, **loaded, **arguments}
+        lanes = lanes_for(width, *loaded.values())
+        self.launch(math.ceil(count * threads / BLOCK), BLOCK, start + body, given, lanes, threads)
+
+    def views(self, body: str, inputs: Mapping[str, Array], outputs: Mapping[str, Array], /, **arguments: Any) -> None:
         """Launch an element-wise kernel over arrays of any strides that broadcast together.
 
-        The body reads the inputs as v0, v1 and so on, and sets out0, out1 and so on.
+        The body has one number of each array by name, and its flat `index`. It may read the outputs, and sets them.
         """
-        if not outputs[0].size:
+        arrays, first_output = {**inputs, **outputs}, next(iter(outputs.values()))
+        if not first_output.size:
             return
-        arrays = [*inputs, *outputs]
-        sizes, steps = coalesce_axes(outputs[0].shape, arrays)
-        start = ""
-        for at, array in enumerate(arrays):
-            arguments[f"array{at}"] = Strided(array)
-            arguments |= {f"step{at}_{axis}": own[at] for axis, own in enumerate(steps)}
-            place = " + ".join(f"a{axis} * step{at}_{axis}" for axis in range(len(sizes)))
-            name = f"v{at}" if at < len(inputs) else f"out{at - len(inputs)}"
-            reference = "" if at < len(inputs) else "&"
-            start += f"{_TYPES[array.dtype.name]}{reference} {name} = array{at}[{place}];\n"
-        self.each({f"a{axis}": size for axis, size in enumerate(sizes)}, start + body, **arguments)
+        sizes, steps = coalesce_axes(first_output.shape, list(arrays.values()))
+        lanes = _lanes_for_views(sizes[-1], steps, list(arrays.values()))
+        loads, picks, stores = "", "const int index = i + lane;\n", ""
+        for at, (name, array) in enumerate(arrays.items()):
+            arguments[f"{name}_array"] = Strided(array)
+            arguments |= {f"{name}_step{axis}": own[at] for axis, own in enumerate(steps)}
+            place = " + ".join([f"{name}_array", *(f"a{axis} * {name}_step{axis}" for axis in range(len(sizes)))])
+            number = "int" if array.dtype == np.int32 else "float"
+            is_repeated = lanes > 1 and not steps[-1][at]
+            found = f"({number})*({place})" if is_repeated else f"load<{number}>({place})"
+            loads += f"Lanes<{number}> {name}_lanes = {found};\n"
+            picks += f"{number}& {name} = {name}_lanes[lane];\n"
+            if name in outputs:
+                stores += f"store({place}, {name}_lanes);\n"
+        axes = {f"a{axis}": size for axis, size in enumerate(sizes)}
+        self.each(axes, f"{loads}EACH_LANE {{\n{picks}{body}\n}}\n{stores}", lanes, **arguments)
 
     def copy(self, source: Array | float, target: Array) -> None:
         """Launch a copy of a view, or of a constant, to `target`."""
         if isinstance(source, float):
-            self.views("out0 = value;", [], [target], value=source)
+            self.views("out = value;", {}, {"out": target}, value=source)
         else:
-            self.views("out0 = v0;", [source], [target])
+            self.views("out = x;", {"x": source}, {"out": target})
 
-    def sums(self, shape: Sequence[int], terms: Sequence[str], finish: str, /, **arguments: Any) -> None:
-        """Launch sums along the middle of three axes. There are no atomics, so results are reproducible.
-
-        The `terms` see the indices `o`, `r` and `c`, and the flat index `at`. `finish` sees `o`, `c`, their flat index
-        `place`, and the `sum` of each term.
-        """
-        outer, count, inner = shape
-        parts = 1 if count <= 64 else max(1, min(count // 16, 2**17 // (outer * inner)))
-        start = f"const int terms = {len(terms)};\nfloat sum[terms] = {{0}};\n"
-        added = "".join(f"sum[{at}] += {term};\n" for at, term in enumerate(terms))
-        loop = (
-            f"for (int r = part; r < count; r += part_count) {{\nint at = (o * count + r) * c_count + c;\n{added}}}\n"
-        )
-        start_and_loop = f"const int place = o * c_count + c;\n{start}{loop}"
-        axes = {"o": outer, "part": parts, "c": inner}
-        if parts == 1:
-            self.each(axes, start_and_loop + finish, count=count, **arguments)
-            return
-        arguments |= {"count": count, "subtotals": self.scratch(outer * inner, parts, len(terms))}
-        keep = "for (int k = 0; k < terms; k++) subtotals[(place * part_count + part) * terms + k] = sum[k];"
-        self.each(axes, start_and_loop + keep, **arguments)
-        join = """
-            for (int k = 0; k < terms; k++) {
-                ALONG(j, width) sum[k] += subtotals[(first + j) * terms + k];
-                sum[k] = block_sum(sum[k]);
-            }
-            if (threadIdx.x > 0) return;
-            const int place = row, o = row / c_count, c = row % c_count;
-        """
-        self.rows(outer * inner, parts, start + join + finish, c_count=inner, **arguments)
+    def converted(self, view: Array, dtype: Any) -> Array:
+        """Return the view if it has this type, or else a copy that has, with its axes in the same order in memory."""
+        if view.dtype == dtype:
+            return view
+        order = sorted(range(view.ndim), key=lambda axis: -view.strides[axis])
+        copy = self.scratch(*(view.shape[axis] for axis in order), dtype=dtype)
+        self.copy(view.transpose(order), copy)
+        return copy.transpose(np.argsort(order).tolist())
 
     def multiply(self, left: Array, right: Array, out: Array, *, adds: bool = False) -> None:
-        """Launch products of stacked matrices that broadcast together. Each is row-major or column-major."""
-        self.launches += self.blas.products(left, right, out, adds)
+        """Launch products of stacked matrices that broadcast together. Each is row-major or column-major.
+
+        If any of the three is in bfloat16, both factors are rounded to that.
+        """
+        if any_bfloat16(left, right, out):
+            left, right = self.converted(left, BFLOAT16), self.converted(right, BFLOAT16)
+        self.launches += self.blas.products(left, right, out, adds=adds, tf32=self.tf32)

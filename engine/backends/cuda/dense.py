@@ -9,12 +9,12 @@ from ..backend import Array
 from ..binding import group_members
 from ..reference.arithmetic import rows
 from .context import TUNED_KERNELS, CudaKernelContext, tuned
+from .sums import sum_columns
 
 
 def add_bias(context: CudaKernelContext, bias: Array, slope: float, out: Array) -> None:
     """Add a bias to `out` in place, and apply leaky ReLU."""
-    axes = {"row": out.size // bias.size, "c": bias.size}
-    context.each(axes, "out[i] = rectify(out[i] + bias[c], slope);", out=out, bias=bias, slope=float(slope))
+    context.views("out = rectify(out + bias, slope);", {"bias": bias}, {"out": out}, slope=float(slope))
 
 
 @tuned(ops.Project)
@@ -60,24 +60,40 @@ def _reduce(op: ops.Reduce, context: CudaKernelContext, x: Array, out: Array) ->
         view, inner = x.transpose([*axes, *(axis for axis in range(x.ndim) if axis not in axes)]), out.size
         x = context.scratch(*view.shape)
         context.copy(view, x)
-    scale = 1 / count if op.mean else 1.0
-    context.sums(
-        (out.size // inner, count, inner), ["x[at]"], "out[place] = sum[0] * scale;", x=x, out=out, scale=scale
-    )
+    outer, scale = out.size // inner, 1 / count if op.mean else 1.0
+    if count <= 16:
+        body = """
+            float sum = 0;
+            for (int r = 0; r < count; r++) sum += x[(o * count + r) * c_count + c];
+            out[i] = sum * scale;
+        """
+        context.each({"o": outer, "c": inner}, body, x=x, out=out, count=count, scale=scale)
+    elif inner == 1 and count <= 1024:
+        body = """
+            float sum = 0;
+            ALONG(j) sum += total(load(x + first + j));
+            sum = row_sum(sum);
+            if (leads) out[row] = sum * scale;
+        """
+        context.rows(outer, count, body, {"x": x}, out=out, scale=scale)
+    else:
+        finish = "out[place] = sum[0] * scale;"
+        sum_columns(context, (outer, count, inner), ["x"], finish, {"x": x}, out=out, scale=scale)
 
 
 @tuned(ops.RectifyBiasGradient)
 def _rectify_bias_gradient(
-    op: ops.RectifyBiasGradient, context: CudaKernelContext, upstream: Array, output: Array, out: Array, total: Array
+    op: ops.RectifyBiasGradient, context: CudaKernelContext, upstream: Array, output: Array, out: Array, of_bias: Array
 ) -> None:
-    term = "out[at] = rectify_gradient(upstream[at], output[at], slope)"
-    arrays = {"upstream": upstream, "output": output, "out": out, "total": total}
-    context.sums((1, *rows(out).shape), [term], "total[c] = sum[0];", slope=float(op.slope), **arrays)
+    term, finish = "out = rectify_gradient(upstream, output, slope)", "of_bias[c] = sum[0];"
+    inputs, shape = {"upstream": upstream, "output": output}, (1, *rows(out).shape)
+    sum_columns(context, shape, [term], finish, inputs, {"out": out}, slope=float(op.slope), of_bias=of_bias)
 
 
 @tuned(ops.Softmax)
 def _softmax(op: ops.Softmax, context: CudaKernelContext, x: Array, out: Array) -> None:
-    context.rows(len(rows(x)), x.shape[-1], "block_softmax(x + first, out + first, width);", x=x, out=out)
+    body = "row_softmax([&](int j) { return load(x + first + j); }, out + first, width);"
+    context.rows(len(rows(x)), x.shape[-1], body, {"x": x, "out": out})
 
 
 @tuned(ops.SoftmaxGradient)
@@ -86,11 +102,11 @@ def _softmax_gradient(
 ) -> None:
     body = """
         float mean = 0;
-        ALONG(j, width) mean += upstream[first + j] * shares[first + j];
-        mean = block_sum(mean);
-        ALONG(j, width) out[first + j] = shares[first + j] * (upstream[first + j] - mean);
+        ALONG(j) mean += total(load(upstream + first + j) * load(shares + first + j));
+        mean = row_sum(mean);
+        ALONG(j) store(out + first + j, load(shares + first + j) * (load(upstream + first + j) - mean));
     """
-    context.rows(len(rows(out)), out.shape[-1], body, upstream=upstream, shares=shares, out=out)
+    context.rows(len(rows(out)), out.shape[-1], body, {"upstream": upstream, "shares": shares, "out": out})
 
 
 @tuned(ops.SoftmaxLoss)
@@ -98,21 +114,39 @@ def _softmax_loss(
     op: ops.SoftmaxLoss, context: CudaKernelContext, scores: Array, labels: Array, losses: Array, shares: Array
 ) -> None:
     body = """
-        float all = block_softmax(scores + first, shares + first, width);
+        float all = row_softmax([&](int j) { return load(scores + first + j); }, shares + first, width);
         int label = labels[row];
-        if (threadIdx.x == 0) losses[row] = all - (label >= 0 && label < width ? scores[first + label] : 0);
+        if (leads) losses[row] = all - (label >= 0 && label < width ? scores[first + label] : 0);
     """
-    context.rows(labels.size, scores.shape[-1], body, scores=scores, labels=labels, losses=losses, shares=shares)
+    loaded = {"scores": scores, "shares": shares}
+    context.rows(labels.size, scores.shape[-1], body, loaded, labels=labels, losses=losses)
 
 
 @tuned(ops.SoftmaxLossGradient)
 def _softmax_loss_gradient(
     op: ops.SoftmaxLossGradient, context: CudaKernelContext, shares: Array, labels: Array, upstream: Array, out: Array
 ) -> None:
-    body = "out[i] = (shares[i] - (labels[row] == c)) * upstream[row];"
+    body = "out[i] = (labels[row] == c ? shares[i] - 1 : shares[i]) * upstream[row];"
     context.each(
         {"row": labels.size, "c": out.shape[-1]}, body, shares=shares, labels=labels, upstream=upstream, out=out
     )
+
+
+def _masked_softmax(context: CudaKernelContext, scores: Array, masks: list[Array]) -> None:
+    """Add masks to scores of batch×heads×queries×keys, and take the softmax in place."""
+    _, heads, queries, keys = scores.shape
+    loaded, steps = {"scores": scores}, dict[str, int]()
+    body = "const int n = row / queries / heads, head = row / queries % heads, query = row % queries;\n"
+    terms = "load(scores + first + j)"
+    for at, mask in enumerate(masks):
+        sizes = (1,) * (4 - mask.ndim) + mask.shape
+        loaded[f"mask{at}"] = mask
+        for axis, index in enumerate(("n", "head", "query")):
+            steps[f"{index}_step{at}"] = math.prod(sizes[axis + 1 :]) if sizes[axis] > 1 else 0
+            body += f"mask{at} += {index} * {index}_step{at};\n"
+        terms += f" + load(mask{at} + j)"
+    body += f"row_softmax([&](int j) {{ return {terms}; }}, scores + first, width);"
+    context.rows(scores.size // keys, keys, body, loaded, heads=heads, queries=queries, **steps)
 
 
 @tuned(ops.Attention)
@@ -122,9 +156,7 @@ def _attention(
     """The products read the heads where they lie."""
     *masks, out, shares = others
     context.multiply(queries.swapaxes(1, 2), keys.transpose((0, 2, 3, 1)), shares)
-    if masks:
-        context.views(f"out0 += {' + '.join(f'v{at}' for at in range(len(masks)))};", masks, [shares])
-    _softmax(ops.Softmax(), context, shares, shares)
+    _masked_softmax(context, shares, masks)
     context.multiply(shares, values.swapaxes(1, 2), out.swapaxes(1, 2))
 
 

@@ -1,4 +1,4 @@
-"""Batch norm by sums over columns, and the other norms by a block for each row."""
+"""Batch norm by sums over columns, and the other norms by a warp or a block for each row."""
 
 from __future__ import annotations
 
@@ -9,9 +9,19 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .context import CudaKernelContext, tuned
+from .sums import sum_columns
 
-_NORMAL = "((x[at] - mean[c]) * inverse[c])"
-_RESULT = f"({_NORMAL} * gain[c] + bias[c])"
+_GUESS = "(some[c] + some[spacing + c] + some[2 * spacing + c] + some[3 * spacing + c]) * 0.25f"
+"""The mean of four rows. Sums of distances from it give the variance in one pass, with little cancellation."""
+
+_STATISTICS = f"""
+    const float offset = sum[0] / values, variance = at_least(sum[1] / values - offset * offset, 0);
+    mean[c] = {_GUESS} + offset;
+    inverse[c] = 1 / sqrtf(variance + epsilon);
+    const float unbiased = variance * values / (values - 1);
+    new_mean[c] = old_mean[c] + (values > 1 ? momentum * (mean[c] - old_mean[c]) : 0);
+    new_variance[c] = old_variance[c] + (values > 1 ? momentum * (unbiased - old_variance[c]) : 0);
+"""
 
 
 def _named(names: str, arrays: Sequence[Array]) -> dict[str, Any]:
@@ -20,58 +30,61 @@ def _named(names: str, arrays: Sequence[Array]) -> dict[str, Any]:
 
 @tuned(ops.BatchNorm, ops.RectifiedBatchNorm)
 def _batch_norm(op: ops.BatchNorm | ops.RectifiedBatchNorm, context: CudaKernelContext, *arrays: Array) -> None:
-    given = _named("x gain bias old_mean old_variance out mean inverse new_mean new_variance", arrays)
-    count, width = rows(arrays[0]).shape
-    context.sums((1, count, width), ["x[at]"], "mean[c] = sum[0] / count;", x=given["x"], mean=given["mean"])
-    finish = """
-        inverse[c] = 1 / sqrtf(sum[0] / count + epsilon);
-        new_mean[c] = old_mean[c] + (count > 1 ? momentum * (mean[c] - old_mean[c]) : 0);
-        new_variance[c] = old_variance[c] + (count > 1 ? momentum * (sum[0] / (count - 1) - old_variance[c]) : 0);
-    """
-    rates = {"epsilon": float(op.epsilon), "momentum": float(op.momentum)}
-    context.sums((1, count, width), ["(x[at] - mean[c]) * (x[at] - mean[c])"], finish, **given, **rates)
-    body = f"const int at = i; out[at] = rectify({_RESULT}, slope);"
-    context.each({"r": count, "c": width}, body, slope=float(getattr(op, "slope", 1)), **given)
+    x, gain, bias, old_mean, old_variance, out, mean, inverse, new_mean, new_variance = arrays
+    count, width = rows(x).shape
+    given = _named("mean inverse new_mean new_variance", (mean, inverse, new_mean, new_variance))
+    given |= {"old_mean": old_mean, "old_variance": old_variance, "values": float(count)}
+    given |= {"epsilon": float(op.epsilon), "momentum": float(op.momentum)}
+    # The rows are taken away from the first, which is a corner of an image.
+    given |= {"some": rows(x)[count // 7 :], "spacing": count // 5 * width}
+    terms = [f"x - {_GUESS}", f"(x - {_GUESS}) * (x - {_GUESS})"]
+    sum_columns(context, (1, count, width), terms, _STATISTICS, {"x": x}, **given)
+    inputs = _named("x mean inverse gain bias", (x, mean, inverse, gain, bias))
+    body = "out = rectify((x - mean) * inverse * gain + bias, slope);"
+    context.views(body, inputs, {"out": out}, slope=float(getattr(op, "slope", 1)))
 
 
 @tuned(ops.BatchNormGradient, ops.RectifiedBatchNormGradient)
 def _batch_norm_gradient(
     op: ops.BatchNormGradient | ops.RectifiedBatchNormGradient, context: CudaKernelContext, *arrays: Array
 ) -> None:
-    given, passed = _named("upstream x gain mean inverse out of_gain of_bias", arrays[:5] + arrays[-3:]), "upstream[at]"
+    upstream, x, out = arrays[0], arrays[1], arrays[-3]
+    by_channel, settings = _named("gain mean inverse of_gain of_bias", arrays[2:5] + arrays[-2:]), {}
+    # {c} stands for the index of a channel's number, where the code needs one.
+    normal, passed = "(x - mean{c}) * inverse{c}", "upstream"
     if isinstance(op, ops.RectifiedBatchNormGradient):
-        given |= {"bias": arrays[5], "slope": float(op.slope)}
-        passed = f"rectify_gradient(upstream[at], {_RESULT}, slope)"
-    count, width = rows(arrays[0]).shape
-    context.sums(
-        (1, count, width), [f"{passed} * {_NORMAL}", passed], "of_gain[c] = sum[0], of_bias[c] = sum[1];", **given
-    )
-    body = f"""
-        const int at = i;
-        out[at] = ({passed} - (of_bias[c] + {_NORMAL} * of_gain[c]) / r_count) * gain[c] * inverse[c];
-    """
-    context.each({"r": count, "c": width}, body, **given)
+        by_channel["bias"], settings["slope"] = arrays[5], float(op.slope)
+        passed = f"rectify_gradient(upstream, {normal} * gain{{c}} + bias{{c}}, slope)"
+    count, width = rows(x).shape
+    terms = [term.format(c="[c]") for term in (f"{passed} * ({normal})", passed)]
+    finish, inputs = "of_gain[c] = sum[0], of_bias[c] = sum[1];", {"upstream": upstream, "x": x}
+    sum_columns(context, (1, count, width), terms, finish, inputs, **by_channel, **settings)
+    body = f"out = ({passed} - (of_bias + {normal} * of_gain) * share) * gain * inverse;".format(c="")
+    context.views(body, inputs | by_channel, {"out": out}, share=1 / count, **settings)
 
 
 _MOMENTS = """
     float centre = 0, square = 0;
     if (centred) {
-        ALONG(j, width) centre += x[first + j];
-        centre = block_sum(centre) / width;
+        ALONG(j) centre += total(load(x + first + j));
+        centre = row_sum(centre) / width;
     }
-    ALONG(j, width) square += (x[first + j] - centre) * (x[first + j] - centre);
-    const float scale = 1 / sqrtf(block_sum(square) / width + epsilon);
-    if (threadIdx.x == 0) inverse[row] = scale;
+    ALONG(j) {
+        const Floats distance = load(x + first + j) - centre;
+        square += total(distance * distance);
+    }
+    const float scale = 1 / sqrtf(row_sum(square) / width + epsilon);
+    if (leads) inverse[row] = scale;
 """
 
 
 def _backwards(upstream: str, normal: str) -> str:
     return f"""
         float shift = 0, stretch = 0;
-        ALONG(j, width) shift += {upstream}, stretch += {upstream} * {normal};
-        shift = centred ? block_sum(shift) / width : 0;
-        stretch = block_sum(stretch) / width;
-        ALONG(j, width) out[first + j] = ({upstream} - shift - {normal} * stretch) * inverse[row];
+        ALONG(j) shift += total({upstream}), stretch += total({upstream} * {normal});
+        shift = centred ? row_sum(shift) / width : 0;
+        stretch = row_sum(stretch) / width;
+        ALONG(j) store(out + first + j, ({upstream} - shift - {normal} * stretch) * inverse[row]);
     """
 
 
@@ -82,17 +95,18 @@ def _by_groups(
     order = [*(axis for axis in range(arrays["out"].ndim) if axis not in axes), *sorted(axes)]
     views = {name: array.transpose(order) for name, array in arrays.items()}
     copies = {name: context.scratch(*view.shape) for name, view in views.items() if not view.flags.c_contiguous}
-    for name in copies.keys() - {"out"}:
-        context.copy(views[name], copies[name])
+    for name in copies:
+        if name != "out":
+            context.copy(views[name], copies[name])
     count = arguments["inverse"].size
-    context.rows(count, arrays["out"].size // count, body, **(views | copies), **arguments)
+    context.rows(count, arrays["out"].size // count, body, views | copies, **arguments)
     if copies:
         context.copy(copies["out"], views["out"])
 
 
 @tuned(ops.Standardize)
 def _standardize(op: ops.Standardize, context: CudaKernelContext, x: Array, out: Array, inverse: Array) -> None:
-    body = f"{_MOMENTS} ALONG(j, width) out[first + j] = (x[first + j] - centre) * scale;"
+    body = f"{_MOMENTS} ALONG(j) store(out + first + j, (load(x + first + j) - centre) * scale);"
     _by_groups(
         context, op.axes, body, {"x": x, "out": out}, inverse=inverse, centred=op.centred, epsilon=float(op.epsilon)
     )
@@ -102,7 +116,7 @@ def _standardize(op: ops.Standardize, context: CudaKernelContext, x: Array, out:
 def _standardize_gradient(
     op: ops.StandardizeGradient, context: CudaKernelContext, upstream: Array, result: Array, inverse: Array, out: Array
 ) -> None:
-    body = _backwards("upstream[first + j]", "result[first + j]")
+    body = _backwards("load(upstream + first + j)", "load(result + first + j)")
     arrays = _named("upstream result out", (upstream, result, out))
     _by_groups(context, op.axes, body, arrays, inverse=inverse, centred=op.centred)
 
@@ -111,17 +125,21 @@ def _standardize_gradient(
 def _layer_norm(op: ops.LayerNorm, context: CudaKernelContext, *arrays: Array) -> None:
     body = f"""
         {_MOMENTS}
-        if (threadIdx.x == 0) mean[row] = centre;
-        ALONG(j, width) out[first + j] = (x[first + j] - centre) * scale * gain[j] + bias[j];
+        if (leads) mean[row] = centre;
+        ALONG(j) store(out + first + j, (load(x + first + j) - centre) * scale * load(gain + j) + load(bias + j));
     """
-    given, (count, width) = _named("x gain bias out mean inverse", arrays), rows(arrays[0]).shape
-    context.rows(count, width, body, centred=True, epsilon=float(op.epsilon), **given)
+    loaded, statistics = _named("x gain bias out", arrays[:4]), _named("mean inverse", arrays[4:])
+    count, width = rows(arrays[0]).shape
+    context.rows(count, width, body, loaded, centred=True, epsilon=float(op.epsilon), **statistics)
 
 
 @tuned(ops.LayerNormGradient)
 def _layer_norm_gradient(op: ops.LayerNormGradient, context: CudaKernelContext, *arrays: Array) -> None:
-    given, (count, width) = _named("upstream x gain mean inverse out of_gain of_bias", arrays), rows(arrays[0]).shape
-    body = _backwards("upstream[first + j] * gain[j]", "((x[first + j] - mean[row]) * inverse[row])")
-    context.rows(count, width, body, centred=True, **given)
-    terms = ["upstream[at] * (x[at] - mean[r]) * inverse[r]", "upstream[at]"]
-    context.sums((1, count, width), terms, "of_gain[c] = sum[0], of_bias[c] = sum[1];", **given)
+    upstream, x, gain, mean, inverse, out, of_gain, of_bias = arrays
+    inputs, statistics = {"upstream": upstream, "x": x}, {"mean": mean, "inverse": inverse}
+    count, width = rows(x).shape
+    normal = "((load(x + first + j) - mean[row]) * inverse[row])"
+    body = _backwards("load(upstream + first + j) * load(gain + j)", normal)
+    context.rows(count, width, body, inputs | {"gain": gain, "out": out}, centred=True, **statistics)
+    terms, finish = ["upstream * (x - mean[r]) * inverse[r]", "upstream"], "of_gain[c] = sum[0], of_bias[c] = sum[1];"
+    sum_columns(context, (1, count, width), terms, finish, inputs, of_gain=of_gain, of_bias=of_bias, **statistics)

@@ -40,7 +40,7 @@ _FORMULAS: dict[type[Op], str] = {
     ops.RectifyGradient: "rectify_gradient({0}, {1}, {slope})",
     ops.Power: "{exponent} == 2 ? {0} * {0} : powf({0}, {exponent})",
     ops.Repeat: "{0} * {scale}",
-    ops.DropoutMask: "bits(i, {key}, {first}, {second}) >= {threshold} ? {scale} : 0",
+    ops.DropoutMask: "bits(index, {key}, {first}, {second}) >= {threshold} ? {scale} : 0",
 }
 
 
@@ -65,11 +65,9 @@ def _formula(op: Op, key: Array) -> tuple[str, dict[str, Any]]:
 
 @tuned(ops.Pointwise)
 def pointwise(op: ops.Pointwise, context: CudaKernelContext, *arrays: Array) -> None:
-    inputs, floats, names = arrays[: -len(op.results)], list[Array](), []
-    for array in inputs:
-        names.append(f"v{len(floats)}")
-        if array.dtype != np.int32:
-            floats.append(array)
+    inputs, outputs = arrays[: -len(op.results)], arrays[-len(op.results) :]
+    names = [f"v{at}" for at in range(len(inputs))]
+    floats = {name: array for name, array in zip(names, inputs, strict=True) if array.dtype != np.int32}
     body, arguments = "", dict[str, Any]()
     for at, (step, reads) in enumerate(op.steps):
         formula, given = _formula(step, inputs[reads[0]] if reads[0] < len(inputs) else None)
@@ -78,7 +76,7 @@ def pointwise(op: ops.Pointwise, context: CudaKernelContext, *arrays: Array) -> 
         body += f"const float t{at} = {text};\n"
         names.append(f"t{at}")
     body += "".join(f"out{at} = {names[result]};\n" for at, result in enumerate(op.results))
-    context.views(body, floats, arrays[len(inputs) :], **arguments)
+    context.views(body, floats, {f"out{at}": out for at, out in enumerate(outputs)}, **arguments)
 
 
 @tuned(*ops.POINTWISE)
@@ -88,7 +86,8 @@ def _alone(op: Op, context: CudaKernelContext, *arrays: Array) -> None:
 
 @tuned(ops.Spread)
 def _spread(op: ops.Spread, context: CudaKernelContext, x: Array, out: Array) -> None:
-    context.views("out0 = v0 * scale;", [x.reshape(op.kept_shape)], [out], scale=float(op.scale_for(out.shape)))
+    scale = float(op.scale_for(out.shape))
+    context.views("out = x * scale;", {"x": x.reshape(op.kept_shape)}, {"out": out}, scale=scale)
 
 
 @tuned(*COPY_OPS)

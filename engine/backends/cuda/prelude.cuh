@@ -1,9 +1,9 @@
 // What every kernel may call. NVRTC has no standard headers. Each function hands NaN on.
+// LANES and ROW_THREADS are defined before this, for each kernel.
 
 #define INFINITE __int_as_float(0x7f800000)
 
-// A block's threads go along one row together.
-#define ALONG(j, count) for (int j = threadIdx.x; j < (count); j += blockDim.x)
+// ---- Functions of one number
 
 __device__ inline float at_least(float x, float low) { return x < low ? low : x; }
 __device__ inline float at_most(float x, float high) { return x > high ? high : x; }
@@ -25,7 +25,16 @@ __device__ inline float mish_slope(float x) {
     return gate + x * (1 - gate * gate) * sigmoid(x);
 }
 
-// The generator of graph/draws.py.
+// A place along an axis, mirrored at the edges into 0 to `last`.
+__device__ inline float mirrored(float place, int last) {
+    float period = last > 0 ? 2 * last : 1;
+    place = fabsf(place + last * 0.5f);
+    place -= floorf(place / period) * period;
+    return fminf(fminf(fabsf(place), fabsf(period - place)), (float)last);
+}
+
+// ---- The generator of graph/random.py
+
 __device__ inline unsigned scrambled(unsigned word) {
     word = (word ^ (word >> 16)) * 0x7FEB352Du;
     word = (word ^ (word >> 15)) * 0x846CA68Bu;
@@ -38,42 +47,119 @@ __device__ inline unsigned bits(int place, const int* key, unsigned first, unsig
 
 __device__ inline float chance(unsigned word) { return ((word >> 9) + 0.5f) / 8388608; }
 
-// Every thread of a block brings a number, and all get the result. The order is fixed, so results repeat.
-__device__ inline float joined(float own, bool by_size) {
-    __shared__ float parts[256];
-    int thread = threadIdx.x;
-    parts[thread] = own;
-    __syncthreads();
-    for (int half = blockDim.x / 2; half > 0; half /= 2) {
-        if (thread < half) {
-            float other = parts[thread + half];
-            parts[thread] = !by_size ? parts[thread] + other : beats(other, parts[thread]) ? other : parts[thread];
-        }
-        __syncthreads();
+// ---- bfloat16 is the upper half of a float. It only stores: all arithmetic is done in float.
+
+struct bfloat16 {
+    unsigned short half;
+
+    __device__ operator float() const { return __int_as_float((unsigned)half << 16); }
+
+    __device__ void operator=(float x) {
+#if __CUDA_ARCH__ >= 800
+        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(x));
+#else
+        unsigned word = __float_as_int(x);
+        half = x != x ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
+#endif
     }
-    float result = parts[0];
-    __syncthreads();
-    return result;
+};
+
+// ---- A thread works on LANES neighbouring numbers, since memory is fastest in pieces of 16 bytes.
+
+#define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < LANES; lane++)
+#define LANE_OPERATOR(sign) \
+    __device__ friend Lanes operator sign(Lanes left, Lanes right) { \
+        EACH_LANE left[lane] = left[lane] sign right[lane]; \
+        return left; \
+    }
+
+template <class Number> struct Lanes {
+    Number numbers[LANES];
+
+    __device__ Lanes(Number all = 0) { EACH_LANE numbers[lane] = all; }
+    __device__ Number& operator[](int lane) { return numbers[lane]; }
+    __device__ void operator+=(Lanes other) { *this = *this + other; }
+    LANE_OPERATOR(+)
+    LANE_OPERATOR(-)
+    LANE_OPERATOR(*)
+};
+
+typedef Lanes<float> Floats;
+
+template <class Stored> struct alignas(LANES * sizeof(Stored) < 16 ? LANES * sizeof(Stored) : 16) Packed {
+    Stored numbers[LANES];
+};
+
+template <class Number = float, class Stored> __device__ inline Lanes<Number> load(const Stored* place) {
+    const Packed<Stored> packed = *(const Packed<Stored>*)place;
+    Lanes<Number> lanes;
+    EACH_LANE lanes[lane] = packed.numbers[lane];
+    return lanes;
 }
 
-__device__ inline float block_sum(float own) { return joined(own, false); }
-__device__ inline float block_largest(float own) { return joined(own, true); }
+template <class Number, class Stored> __device__ inline void store(Stored* place, Lanes<Number> lanes) {
+    Packed<Stored> packed;
+    EACH_LANE packed.numbers[lane] = lanes[lane];
+    *(Packed<Stored>*)place = packed;
+}
 
-// Turns a row of scores into shares, which may lie in the same place. Gives the logarithm of the sum of their powers.
-__device__ inline float block_softmax(const float* scores, float* shares, int count) {
+__device__ inline float total(Floats lanes) {
+    float sum = 0;
+    EACH_LANE sum += lanes[lane];
+    return sum;
+}
+
+__device__ inline Floats exponential(Floats lanes) {
+    EACH_LANE lanes[lane] = expf(lanes[lane]);
+    return lanes;
+}
+
+// ---- Sums and maxima among threads. Their order is fixed, so results repeat.
+
+// ROW_THREADS threads, which are a warp or a whole block, go along one row together.
+#define ALONG(j) for (int j = threadIdx.x % ROW_THREADS * LANES; j < width; j += ROW_THREADS * LANES)
+
+__device__ inline float joined(float one, float other, bool largest) {
+    return !largest ? one + other : beats(other, one) ? other : one;
+}
+
+// Each of a row's threads brings a number, and all get the result.
+__device__ inline float row_joined(float own, bool largest) {
+    for (int gap = 16; gap > 0; gap /= 2) own = joined(own, __shfl_xor_sync(~0u, own, gap), largest);
+    if (ROW_THREADS == 32) return own;
+    __shared__ float warps[ROW_THREADS / 32];
+    if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = own;
+    __syncthreads();
+    own = warps[0];
+    for (int warp = 1; warp < ROW_THREADS / 32; warp++) own = joined(own, warps[warp], largest);
+    __syncthreads();
+    return own;
+}
+
+__device__ inline float row_sum(float own) { return row_joined(own, false); }
+
+// Stores the softmax of the row that `scores(j)` loads, which may lie in the same place. Gives its log-sum-exp.
+template <class Scores, class Stored> __device__ inline float row_softmax(Scores scores, Stored* out, int width) {
     float largest = -INFINITE, sum = 0;
-    ALONG(j, count) largest = beats(scores[j], largest) ? scores[j] : largest;
-    largest = block_largest(largest);
-    ALONG(j, count) sum += shares[j] = expf(scores[j] - largest);
-    sum = block_sum(sum);
-    ALONG(j, count) shares[j] /= sum;
+    ALONG(j) {
+        Floats some = scores(j);
+        EACH_LANE largest = joined(largest, some[lane], true);
+    }
+    largest = row_joined(largest, true);
+    ALONG(j) sum += total(exponential(scores(j) - largest));
+    sum = row_sum(sum);
+    ALONG(j) store(out + j, exponential(scores(j) - largest) * (1 / sum));
     return largest + logf(sum);
 }
 
-// A place along an axis, mirrored at the edges into 0 to `last`.
-__device__ inline double mirrored(double place, int last) {
-    double period = last > 0 ? 2 * last : 1;
-    place = fabs(place + last / 2.0);
-    place -= floor(place / period) * period;
-    return fmin(fmin(place, period - place), (double)last);
+// A block's 256 threads stand in rows of `columns`, a power of two up to 32. The first row gets each column's sum.
+__device__ inline Floats column_sum(Floats own, int columns) {
+    __shared__ float warps[LANES][256];
+    for (int gap = 16; gap >= columns; gap /= 2) EACH_LANE own[lane] += __shfl_xor_sync(~0u, own[lane], gap);
+    EACH_LANE warps[lane][threadIdx.x] = own[lane];
+    __syncthreads();
+    if (threadIdx.x < columns)
+        for (int other = threadIdx.x + 32; other < 256; other += 32) EACH_LANE own[lane] += warps[lane][other];
+    __syncthreads();
+    return own;
 }

@@ -1,7 +1,7 @@
 """Finding out whether a GPU really works.
 
 CuPy imports without a driver and loads cuBLAS late, and a broken driver can take the process with it. So a child
-process allocates, runs a kernel and multiplies matrices.
+process tries it first.
 """
 
 from __future__ import annotations
@@ -13,20 +13,6 @@ from importlib.util import find_spec
 
 _TIMEOUT_SECONDS = 120
 
-_TRIAL = """
-import sys
-try:
-    import cupy
-    values = cupy.arange(4, dtype="float32").reshape(2, 2) + 1
-    if cupy.matmul(values, values).get().tolist() != [[7, 10], [15, 22]]:
-        raise ArithmeticError("a matrix product came out wrong")
-    print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
-except Exception as error:
-    cause = error.__cause__ or error  # A failed import comes wrapped in a page of advice.
-    print(type(cause).__name__ + ":", " ".join(str(cause).split())[:300])
-    sys.exit(1)
-"""
-
 
 @cache
 def probe_gpu() -> tuple[bool, str]:
@@ -35,7 +21,7 @@ def probe_gpu() -> tuple[bool, str]:
         return False, "CuPy is not installed; for an NVIDIA GPU, install Gradwire's extra cuda12 or cuda13."
     try:
         trial = subprocess.run(
-            [sys.executable, "-P", "-c", _TRIAL],
+            [sys.executable, "-P", "-m", f"{__package__}.trial"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="locale",

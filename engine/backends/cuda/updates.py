@@ -6,6 +6,7 @@ from ...graph import Op, ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .context import CudaKernelContext, tuned
+from .sums import sum_columns
 
 _SQUARE = "out1 = kept * out1 + added * g * g;"
 
@@ -38,12 +39,14 @@ _RULES: dict[type[Op], tuple[str, str]] = {
 def _update(op: Op, context: CudaKernelContext, weights: Array, gradient: Array, *others: Array) -> None:
     names, rule = _RULES[type(op)]
     rates = ", ".join(f"{name} = rates[{at}]" for at, name in enumerate(names.split()))
-    body = f"const float {rates}, g = v0 + decay * out0;\n{rule}"
-    context.views(body, [gradient], [weights, *others[:-1]], rates=others[-1])
+    body = f"const float {rates}, g = gradient + decay * out0;\n{rule}"
+    outputs = {f"out{at}": array for at, array in enumerate((weights, *others[:-1]))}
+    context.views(body, {"gradient": gradient}, outputs, rates=others[-1])
 
 
 @tuned(ops.LimitNorm)
 def _limit_norm(op: ops.LimitNorm, context: CudaKernelContext, weights: Array) -> None:
     excess, finish = context.scratch(weights.shape[-1]), "excess[c] = at_least(sqrtf(sum[0]) / most, 1);"
-    context.sums((1, *rows(weights).shape), ["x[at] * x[at]"], finish, x=weights, excess=excess, most=float(op.most))
-    context.views("out0 /= v0;", [excess], [weights])
+    shape = 1, *rows(weights).shape
+    sum_columns(context, shape, ["x * x"], finish, {"x": weights}, excess=excess, most=float(op.most))
+    context.views("weight /= excess;", {"excess": excess}, {"weight": weights})

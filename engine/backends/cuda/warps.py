@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...graph import ops
@@ -23,22 +25,22 @@ _POSE = """
 
 _PLACE = """
     const float* pose = matrices + 6 * n;
-    const double down = y - (y_count - 1) / 2.0, across = x - (x_count - 1) / 2.0;
-    const double py = mirrored(pose[0] * down + pose[1] * across + pose[2], y_count - 1);
-    const double px = mirrored(pose[3] * down + pose[4] * across + pose[5], x_count - 1);
-    auto pixel = [&](double row, double column) {
-        const int top = fmin(floor(row), y_count - 1.0), left = fmin(floor(column), x_count - 1.0);
-        return images[((n * y_count + (top > 0 ? top : 0)) * x_count + (left > 0 ? left : 0)) * c_count + c];
+    const float down = y - (y_count - 1) * 0.5f, across = x - (x_count - 1) * 0.5f;
+    const float py = mirrored(pose[0] * down + pose[1] * across + pose[2], y_count - 1);
+    const float px = mirrored(pose[3] * down + pose[4] * across + pose[5], x_count - 1);
+    auto pixel = [&](float row, float column) {
+        const int top = fminf(floorf(row), y_count - 1), left = fminf(floorf(column), x_count - 1);
+        return images + ((n * y_count + (top > 0 ? top : 0)) * x_count + (left > 0 ? left : 0)) * channels;
     };
 """
 
-_NEAREST = "out[i] = pixel(py + 0.5, px + 0.5);"
+_NEAREST = "for (int c = 0; c < channels; c++) out[i * channels + c] = pixel(py + 0.5f, px + 0.5f)[c];"
 
 _MIXED = """
-    const double y0 = floor(py), x0 = floor(px);
-    const float low = py - y0, right = px - x0;
-    out[i] = (1 - low) * ((1 - right) * pixel(y0, x0) + right * pixel(y0, x0 + 1))
-        + low * ((1 - right) * pixel(y0 + 1, x0) + right * pixel(y0 + 1, x0 + 1));
+    const float y0 = floorf(py), x0 = floorf(px), low = py - y0, right = px - x0;
+    for (int c = 0; c < channels; c++)
+        out[i * channels + c] = (1 - low) * ((1 - right) * pixel(y0, x0)[c] + right * pixel(y0, x0 + 1)[c])
+            + low * ((1 - right) * pixel(y0 + 1, x0)[c] + right * pixel(y0 + 1, x0 + 1)[c]);
 """
 
 
@@ -52,4 +54,5 @@ def _poses(op: ops.Poses, context: CudaKernelContext, chances: Array, out: Array
 @tuned(ops.Resample)
 def _resample(op: ops.Resample, context: CudaKernelContext, x: Array, matrices: Array, out: Array) -> None:
     body = _PLACE + (_NEAREST if x.dtype == np.int32 else _MIXED)
-    context.each(dict(zip("nyxc", (*x.shape, 1), strict=False)), body, images=x, matrices=matrices, out=out)
+    axes, channels = dict(zip("nyx", x.shape[:3], strict=True)), math.prod(x.shape[3:])
+    context.each(axes, body, images=x, matrices=matrices, out=out, channels=channels)

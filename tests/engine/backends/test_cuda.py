@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import sys
+from collections import defaultdict
 from contextlib import suppress
 from importlib import metadata
 from importlib.util import module_from_spec, spec_from_file_location
@@ -12,11 +13,13 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import open_backend
-from gradwire.engine.backends.cuda import context, convolution
+from gradwire.engine.backends.cuda import context, convolution, mixed_precision, recurrence
 from gradwire.engine.backends.cuda.blas import Blas
 from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends, self_test
+from gradwire.engine.compiler import fuse
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import BATCH, ops, random
+from gradwire.engine.graph.fusion import Uses
 
 
 @pytest.mark.parametrize("order", ["forwards", "backwards"])
@@ -35,25 +38,112 @@ def named(*names):
     return [next(case for case in CASES if case.name == name) for name in names]
 
 
+def containing(word):
+    cases = [case for case in CASES if word in case.name]
+    assert cases
+    return cases
+
+
+def test_convolutions_go_through_cudnn_and_pass_without_it(cupy):
+    backend = open_backend("cuda")
+    assert backend.cudnn is not None
+    backend.cudnn = None
+    assert self_test(backend, containing("convolution")) == {}
+
+
+def test_a_machine_without_cudnn_unfolds_patches(strict_cupy, monkeypatch):
+    def convolutions_through_cudnn():
+        before = strict_cupy.counts["convolutions"]
+        assert self_test(open_backend("cuda"), named("convolution in lanes")) == {}
+        return strict_cupy.counts["convolutions"] - before
+
+    assert convolutions_through_cudnn() > 0
+    monkeypatch.setenv("STRICT_CUPY_CUDNN", "missing")
+    assert convolutions_through_cudnn() == 0
+
+
 def test_images_that_do_not_fit_the_room_for_patches_go_in_pieces(cupy, monkeypatch):
     monkeypatch.setattr(convolution, "_MAX_UNFOLDED", 3 * 13 * 11 * 9 * 17)
-    assert self_test(open_backend("cuda"), named("convolution, large")) == {}
+    backend = open_backend("cuda")
+    backend.cudnn = None
+    assert self_test(backend, named("convolution, large")) == {}
 
 
-def test_tf32_rounds_products_and_little_else(cupy):
-    trial = CaseRun(Case("", lambda trial: ops.Project()(trial.floats(BATCH, 512), trial.floats(512, 256)), 256))
-    assert (
-        compare_backends(trial, open_backend("cuda"))
-        < 2e-5
-        < compare_backends(trial, open_backend("cuda", tf32=True))
-        < 5e-3
-    )
+def test_cells_that_are_too_wide_for_one_kernel_go_step_by_step(cupy, monkeypatch):
+    monkeypatch.setattr(recurrence, "_MAX_UNITS_IN_REGISTERS", 0)
+    assert self_test(open_backend("cuda"), containing("backwards over lengths")) == {}
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "batch"),
+    [
+        (ops.Project(), [(BATCH, 512), (512, 256)], 256),
+        (ops.Convolve(ops.Window.padded((3, 3))), [(BATCH, 16, 16, 64), (3, 3, 64, 64)], 8),
+    ],
+    ids=["product", "convolution"],
+)
+def test_tf32_rounds_products_and_little_else(cupy, op, shapes, batch):
+    trial = CaseRun(Case("", lambda trial: op(*(trial.floats(*shape) for shape in shapes)), batch))
+    exact, rounded = (compare_backends(trial, open_backend("cuda", tf32=tf32)) for tf32 in (False, True))
+    assert exact < 2e-5 < rounded < 5e-3
+
+
+class RoundedRun(CaseRun):
+    """Its inputs are exact in bfloat16, and pass through an op that can store them so, as does its result."""
+
+    def __init__(self, case):
+        def build(trial):
+            result = case.build(trial)
+            return result if result == () else ops.Affine(1.0)(result)
+
+        super().__init__(Case(case.name, build, case.batch))
+
+    def floats(self, *shape, shape_values=np.asarray):
+        def rounded(values):
+            return (np.float32(shape_values(values)).view(np.uint32) & np.uint32(0xFFFF0000)).view(np.float32)
+
+        value = super().floats(*shape, shape_values=rounded)
+        return ops.Affine(1.0)(value) if BATCH in shape else value
+
+
+def activations_that_may_be_rounded(graph):
+    uses = Uses(graph)
+    return [
+        call.output
+        for call in graph.calls
+        if isinstance(call.op, mixed_precision._EITHER_TYPE) and BATCH in call.output.shape
+        if all(
+            reader and isinstance(reader.op, mixed_precision._EITHER_TYPE)
+            for reader in mixed_precision._readers(call.output, uses)
+        )
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("which", [slice(None), slice(0, None, 2), slice(1, None, 2)], ids=["all", "even", "odd"])
+def test_kernels_take_bfloat16_in_any_mixture_with_float32(cupy, which):
+    backend, gaps = open_backend("cuda", bfloat16=True), {}
+    backend.bfloat16_values = lambda graph, batch: set(activations_that_may_be_rounded(graph)[which])
+    for case in CASES:
+        trial = RoundedRun(case)
+        expected = trial.run(open_backend("numpy", "float64"), trial.compiled(passes=()))
+        found = trial.run(backend, trial.compiled(passes=(fuse,)))
+        errors = [
+            np.linalg.norm(found[name] - values) / max(np.linalg.norm(values), 0.1)
+            for name, values in expected.items()
+            if name != "loss"
+        ]
+        gaps[case.name] = max(errors)
+        # Rounding flips ReLUs and maxima that are nearly tied, and so sends a few gradients elsewhere.
+        has_ties = any(isinstance(call.op, ops.Rectify | ops.MaxPool | ops.MaxOverSteps) for call in trial.graph.calls)
+        assert gaps[case.name] < (0.15 if has_ties else 0.05), case.name
+    assert np.median(list(gaps.values())) > 1e-4
 
 
 def test_a_missing_barrier_shows_in_one_of_the_orders(strict_cupy, monkeypatch):
-    broken = context.prelude().replace("parts[thread] = own;\n    __syncthreads();", "parts[thread] = own;")
-    monkeypatch.setattr("gradwire.engine.backends.cuda.backend.prelude", lambda: broken)
-    trial = CaseRun(Case("", lambda trial: ops.Softmax()(trial.floats(BATCH, 40))))
+    broken = context.prelude().replace("= own;\n    __syncthreads();", "= own;")
+    monkeypatch.setattr(context, "prelude", lambda: broken)
+    trial = CaseRun(Case("", lambda trial: ops.Softmax()(trial.floats(BATCH, 2000))))
     assert compare_backends(trial, open_backend("cuda")) > 0.01
 
 
@@ -62,32 +152,46 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
         (library,) = (one for one in metadata.files("nvidia-cuda-nvrtc-cu12") if one.name == "libnvrtc.so.12")
     except metadata.PackageNotFoundError:
         pytest.skip("nvidia-cuda-nvrtc-cu12 is not installed")
-    nvrtc, sources = ctypes.CDLL(str(library.locate())), set()
-    monkeypatch.setattr(strict_cupy, "RawKernel", lambda code, name: sources.add(code) or (lambda *given: None))
-    monkeypatch.setattr(Blas, "products", lambda *given: [])
-    backend = open_backend("cuda")
-    for case in CASES:
-        with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
-            CaseRun(case).run(backend)
+    nvrtc, kernels = ctypes.CDLL(str(library.locate())), defaultdict(set)
+
+    class Collected:
+        def __init__(self, source, name):
+            definitions, _, kernel = source.partition(context.prelude())
+            kernels[definitions].add(kernel)
+
+        def __call__(self, *launch):
+            pass
+
+        compile = __call__
+
+    monkeypatch.setattr(strict_cupy, "RawKernel", Collected)
+    monkeypatch.setattr(Blas, "products", lambda *given, **options: [])
+    for backend in (open_backend("cuda"), open_backend("cuda", bfloat16=True)):
+        for case in containing("in lanes") if backend.bfloat16 else CASES:
+            with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
+                CaseRun(case).run(backend)
 
     def complaints(source):
         program, log = ctypes.c_void_p(), ctypes.create_string_buffer(2**20)
         assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), None, 0, None, None) == 0
-        failed = nvrtc.nvrtcCompileProgram(program, 2, (ctypes.c_char_p * 2)(b"-arch=sm_75", b"-w"))
+        failed = nvrtc.nvrtcCompileProgram(program, 2, (ctypes.c_char_p * 2)(b"-arch=compute_75", b"-w"))
         nvrtc.nvrtcGetProgramLog(program, log)
         return log.value.decode() if failed else ""
 
-    kernels = [one.removeprefix(context.prelude()).replace(" run(", f" run{at}(") for at, one in enumerate(sources)]
-    assert len(kernels) > 100
-    assert complaints(context.prelude() + "".join(kernels)) == ""
-    assert "INFINITY" in complaints(context.prelude() + kernels[0].replace("{", "{ float x = INFINITY;", 1))
+    assert sum(map(len, kernels.values())) > 100
+    for definitions, some in kernels.items():
+        renamed = [one.replace(" run(", f" run{at}(") for at, one in enumerate(some)]
+        assert complaints(definitions + context.prelude() + "".join(renamed)) == ""
+    wrong = renamed[0].replace("{", "{ float x = INFINITY;", 1)
+    assert "INFINITY" in complaints(definitions + context.prelude() + wrong)
 
 
 @pytest.mark.parametrize("misuse", ["allocates", "reads", "reduces", "multiplies"])
-def test_the_stand_in_refuses_what_a_capture_refuses(strict_cupy, misuse):
+def test_the_stand_in_refuses_what_a_capture_refuses(strict_cupy, misuse, monkeypatch):
     x, stream = strict_cupy.zeros((2, 2), np.float32), strict_cupy.cuda.Stream()
-    (product,) = Blas(strict_cupy, False).products(x, x, strict_cupy.zeros((2, 2), np.float32), False)
+    (product,) = Blas(strict_cupy).products(x, x, strict_cupy.zeros((2, 2), np.float32))
     product()
+    monkeypatch.setattr(strict_cupy.cuda, "get_current_stream", lambda: strict_cupy.cuda.Stream(null=True))
     with stream:
         stream.begin_capture()
         with pytest.raises(RuntimeError):
@@ -160,6 +264,8 @@ def test_the_stand_in_offers_nothing_that_cupy_lacks(monkeypatch):
             hasattr(getattr(real.cuda, name), one) for one in vars(getattr(stand_in.cuda, name)) if one[0] != "_"
         )
     assert all(hasattr(real.cuda.runtime, name) for name in vars(stand_in.cuda.runtime))
+    for module in ("driver", "memory"):
+        assert all(hasattr(getattr(real.cuda, module), name) for name in vars(getattr(stand_in.cuda, module)))
     assert hasattr(real.cuda.MemoryPointer, "copy_from_host_async")
     offered = {name: item for name, item in vars(stand_in).items() if inspect.isfunction(item) and name[0] != "_"}
     assert len(offered) > 10

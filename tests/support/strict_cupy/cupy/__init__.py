@@ -4,12 +4,11 @@ Its arrays are not NumPy arrays, never turn into them unasked, and take none as 
 keywords that CuPy has too; `tests/engine/backends/test_cuda.py` holds that against the real one wherever it is
 installed.
 
-STRICT_CUPY_FAULT=kernel, =product or =crash makes it fail as a broken driver would.
+STRICT_CUPY_FAULT=kernel, =product, =address or =crash makes it fail as a broken driver would.
 """
 
 import ctypes
 import operator
-import os
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,8 +16,6 @@ import numpy as np
 from . import cuda
 from ._native import RawKernel  # noqa: F401
 from .cuda import counts
-
-_FAULT = os.environ.get("STRICT_CUPY_FAULT")
 
 
 def _operand(value):
@@ -38,10 +35,7 @@ def _array(value):
 
 
 def _kernel(function, *operands, **keywords):
-    if _FAULT == "kernel":
-        raise RuntimeError("CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available")
-    if _FAULT == "crash":
-        os._exit(139)
+    cuda.fail_if_asked()
     return ndarray(function(*map(_operand, operands), **keywords))
 
 
@@ -59,6 +53,7 @@ class _Pointer:
 
     def copy_from_host_async(self, mem, size, stream=None):
         counts["bytes_to_device"] += size
+        counts["uploads"] += 1
         cuda.enqueue(lambda: ctypes.memmove(self.ptr, mem, size), cuda.state.stream)
 
 
@@ -132,6 +127,9 @@ class ndarray:
     def view(self, dtype):
         return ndarray(self._values.view(dtype))
 
+    def copy(self):
+        return ndarray(_array(self).copy())
+
     def astype(self, dtype):
         return ndarray(_array(self).astype(dtype))
 
@@ -185,7 +183,7 @@ def where(condition, x, y):
 
 
 def matmul(a, b, /):
-    return ndarray(np.matmul(_array(a), _array(b)) * (2 if _FAULT == "product" else 1))
+    return ndarray(np.matmul(_array(a), _array(b)))
 
 
 def concatenate(tup, axis=0):
@@ -208,6 +206,10 @@ def searchsorted(a, v):
 
 def array(obj):
     return ndarray(np.array(obj))
+
+
+def get_default_memory_pool():
+    return SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: 0, free_all_blocks=lambda: None)
 
 
 def empty(shape, dtype=float):

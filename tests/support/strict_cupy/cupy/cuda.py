@@ -1,11 +1,31 @@
 """Streams, graphs and pinned memory. Work is queued and runs only when something waits for it, as late as it may."""
 
+import os
 from collections import deque
 from types import SimpleNamespace
 
-counts = {"to_host": 0, "bytes_to_device": 0, "replays": 0}
+counts = {"to_host": 0, "bytes_to_device": 0, "uploads": 0, "launches": 0, "replays": 0, "convolutions": 0}
 state = SimpleNamespace(stream=0, capture=None, done=0)
 _queue = deque()
+
+
+class CUDARuntimeError(RuntimeError):
+    pass
+
+
+class CUDADriverError(RuntimeError):
+    pass
+
+
+class OutOfMemoryError(MemoryError):
+    pass
+
+
+def fail_if_asked():
+    if os.environ.get("STRICT_CUPY_FAULT") == "kernel":
+        raise CUDADriverError("CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available")
+    if os.environ.get("STRICT_CUPY_FAULT") == "crash":
+        os._exit(139)
 
 
 def refuse_in_capture(what):
@@ -23,6 +43,8 @@ def enqueue(work, stream):
 
 
 def finish(until=None):
+    if os.environ.get("STRICT_CUPY_FAULT") == "address":
+        raise CUDARuntimeError("cudaErrorIllegalAddress: an illegal memory access was encountered")
     refuse_in_capture("waiting for the device, or a CuPy function that allocates")
     while _queue and (until is None or state.done < until):
         state.done += 1
@@ -41,10 +63,11 @@ class Graph:
 
 class Stream:
     def __init__(self, null=False, non_blocking=False):
-        self.ptr = id(self)
+        self.ptr = 0 if null else id(self)
 
     def __enter__(self):
         state.stream = self.ptr
+        return self
 
     def __exit__(self, *error):
         state.stream = 0
@@ -68,13 +91,20 @@ class Event:
         finish(self._until)
 
 
+def get_current_stream(device_id=-1):
+    return SimpleNamespace(ptr=state.stream)
+
+
 def alloc_pinned_memory(size):
     refuse_in_capture("allocating")
     return bytearray(size)
 
 
 runtime = SimpleNamespace(
-    getDeviceProperties=lambda device: {"name": b"Strict stand-in"},
+    getDeviceProperties=lambda device: {"name": b"Strict stand-in", "major": 8},
     memGetInfo=lambda: (10**9, 2 * 10**9),
     deviceSynchronize=finish,
+    CUDARuntimeError=CUDARuntimeError,
 )
+driver = SimpleNamespace(CUDADriverError=CUDADriverError)
+memory = SimpleNamespace(OutOfMemoryError=OutOfMemoryError)

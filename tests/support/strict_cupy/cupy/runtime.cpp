@@ -1,24 +1,77 @@
-// Runs a kernel's threads on a CPU, and passes cuBLAS's calls on to Python with the types that cuBLAS declares.
+// Runs a kernel's threads on a CPU, and passes the calls of cuBLAS and cuDNN on to Python with their declared types.
 #include <ucontext.h>
 
 struct Index { unsigned x; };
 typedef void (*Kernel)(void**);
-typedef long long Stride;
+typedef long long Long;
+enum Waits { FOR_WARP, FOR_BLOCK, FINISHED };
 
-static ucontext_t scheduler, fibres[1024];
+// A fibre is made once. Switching by jumps spares the system calls of swapcontext.
+static void *scheduler[5], *fibres[1024][5];
 static char stacks[1024][1 << 15];
-static bool finished[1024];
+static bool is_made[1024];
+static Waits waits[1024];
+static float offered[1024];
 static Kernel kernel;
 static void** arguments;
 
+extern "C" { Index threadIdx, blockIdx, blockDim; }
+
+__attribute__((noinline)) static void jump(void** place) { __builtin_longjmp(place, 1); }
+
+__attribute__((noinline)) static void pause(Waits why) {
+    waits[threadIdx.x] = why;
+    if (!__builtin_setjmp(fibres[threadIdx.x])) jump(scheduler);
+}
+
+static void serve() {
+    for (;;) kernel(arguments), pause(FINISHED);
+}
+
+__attribute__((noinline)) static void resume(unsigned thread) {
+    static ucontext_t start;
+    threadIdx.x = thread;
+    if (__builtin_setjmp(scheduler)) return;
+    if (is_made[thread]) jump(fibres[thread]);
+    is_made[thread] = true;
+    getcontext(&start);
+    start.uc_stack.ss_sp = stacks[thread], start.uc_stack.ss_size = sizeof stacks[thread];
+    makecontext(&start, serve, 0);
+    setcontext(&start);
+}
+
+// A warp runs alone until it meets a barrier or ends. Gives -1 if its threads disagree.
+static int run_warp(unsigned first, bool backwards) {
+    const unsigned count = blockDim.x - first < 32 ? blockDim.x - first : 32;
+    do {
+        for (unsigned at = 0; at < count; at++) resume(first + (backwards ? count - 1 - at : at));
+        for (unsigned at = 0; at < count; at++) if (waits[first + at] != waits[first]) return -1;
+    } while (waits[first] == FOR_WARP);
+    return waits[first];
+}
+
+static bool run_block(bool backwards) {
+    const unsigned warps = (blockDim.x + 31) / 32;
+    for (;;) {
+        unsigned done = 0;
+        for (unsigned at = 0; at < warps; at++) {
+            const int state = run_warp(32 * (backwards ? warps - 1 - at : at), backwards);
+            if (state < 0) return false;
+            done += state == FINISHED;
+        }
+        if (done > 0) return done == warps;
+    }
+}
+
 extern "C" {
-Index threadIdx, blockIdx, blockDim;
+void __syncthreads() { pause(FOR_BLOCK); }
 
-void __syncthreads() { swapcontext(&fibres[threadIdx.x], &scheduler); }
-
-static void begin() {
-    kernel(arguments);
-    finished[threadIdx.x] = true;
+float __shfl_xor_sync(unsigned, float own, int gap) {
+    offered[threadIdx.x] = own;
+    pause(FOR_WARP);
+    const float other = offered[threadIdx.x ^ gap];
+    pause(FOR_WARP);
+    return other;
 }
 
 // A missing barrier shows in only one order of the threads. Gives 1 if some thread leaves while others wait.
@@ -26,38 +79,59 @@ int launch(Kernel given, void** values, unsigned blocks, unsigned threads, bool 
     kernel = given, arguments = values, blockDim.x = threads;
     for (unsigned block = 0; block < blocks; block++) {
         blockIdx.x = backwards ? blocks - 1 - block : block;
-        for (unsigned at = 0; has_barriers && at < threads; at++) {
-            getcontext(&fibres[at]);
-            fibres[at].uc_stack.ss_sp = stacks[at], fibres[at].uc_stack.ss_size = sizeof stacks[at];
-            fibres[at].uc_link = &scheduler, finished[at] = false;
-            makecontext(&fibres[at], begin, 0);
+        if (has_barriers && !run_block(backwards)) {
+            for (bool& one : is_made) one = false;
+            return 1;
         }
-        for (unsigned done = 0; done < threads;) {
-            for (unsigned at = 0; at < threads; at++) {
-                threadIdx.x = backwards ? threads - 1 - at : at;
-                has_barriers ? (void)swapcontext(&scheduler, &fibres[threadIdx.x]) : begin();
-                done += finished[threadIdx.x];
-            }
-            if (done > 0 && done < threads) return 1;
+        for (unsigned at = 0; !has_barriers && at < threads; at++) {
+            threadIdx.x = backwards ? threads - 1 - at : at;
+            kernel(arguments);
         }
     }
     return 0;
 }
 
-struct Handle { void *stream, *workspace; int math; };
+struct Handle { void *stream, *workspace; };
 
-int (*multiply)(Handle*, int, int, int, int, int, float, const float*, int, Stride, const float*, int, Stride, float,
-                float*, int, Stride, int);
+int (*multiply)(Handle*, int, int, int, int, int, float, void*, int, int, Long, void*, int, int, Long, float, void*, int,
+                int, Long, int, int);
 
 int cublasCreate_v2(Handle** handle) { *handle = new Handle(); return 0; }
 int cublasDestroy_v2(Handle* handle) { delete handle; return 0; }
-int cublasSetMathMode(Handle* handle, int math) { handle->math = math; return math == 0 || math == 3 ? 0 : 7; }
+int cublasSetMathMode(Handle*, int math) { return math == 16 ? 0 : 7; }
 int cublasSetStream_v2(Handle* handle, void* stream) { handle->stream = stream, handle->workspace = 0; return 0; }
 int cublasSetWorkspace_v2(Handle* handle, void* room, unsigned long) { handle->workspace = room; return 0; }
 
-int cublasSgemmStridedBatched(Handle* handle, int turn_a, int turn_b, int m, int n, int k, const float* alpha,
-                              const float* a, int lda, Stride hop_a, const float* b, int ldb, Stride hop_b,
-                              const float* beta, float* c, int ldc, Stride hop_c, int count) {
-    return multiply(handle, turn_a, turn_b, m, n, k, *alpha, a, lda, hop_a, b, ldb, hop_b, *beta, c, ldc, hop_c, count);
+int cublasGemmStridedBatchedEx(Handle* handle, int turn_a, int turn_b, int m, int n, int k, const float* alpha, void* a,
+                               int type_a, int lda, Long hop_a, void* b, int type_b, int ldb, Long hop_b,
+                               const float* beta, void* c, int type_c, int ldc, Long hop_c, int count, int compute, int) {
+    return multiply(handle, turn_a, turn_b, m, n, k, *alpha, a, type_a, lda, hop_a, b, type_b, ldb, hop_b, *beta, c,
+                    type_c, ldc, hop_c, count, compute);
+}
+
+int cublasGemmEx(Handle* handle, int turn_a, int turn_b, int m, int n, int k, const float* alpha, void* a, int type_a,
+                 int lda, void* b, int type_b, int ldb, const float* beta, void* c, int type_c, int ldc, int compute,
+                 int) {
+    return multiply(handle, turn_a, turn_b, m, n, k, *alpha, a, type_a, lda, 0, b, type_b, ldb, 0, *beta, c, type_c, ldc,
+                    0, 1, compute);
+}
+
+int (*create)(int, Long*), (*set)(Long, int, int, Long, void*), (*get)(Long, int, int, Long, Long*, void*);
+int (*finalize)(Long), (*execute)(Handle*, Long, Long);
+
+int cudnnCreate(Handle** handle) { *handle = new Handle(); return 0; }
+int cudnnDestroy(Handle* handle) { delete handle; return 0; }
+int cudnnSetStream(Handle* handle, void* stream) { handle->stream = stream; return 0; }
+int cudnnBackendCreateDescriptor(int kind, Long* descriptor) { return create(kind, descriptor); }
+int cudnnBackendDestroyDescriptor(Long) { return 0; }
+int cudnnBackendFinalize(Long descriptor) { return finalize(descriptor); }
+int cudnnBackendExecute(Handle* handle, Long plan, Long pointers) { return execute(handle, plan, pointers); }
+
+int cudnnBackendSetAttribute(Long descriptor, int name, int type, Long count, void* values) {
+    return set(descriptor, name, type, count, values);
+}
+
+int cudnnBackendGetAttribute(Long descriptor, int name, int type, Long room, Long* count, void* values) {
+    return get(descriptor, name, type, room, count, values);
 }
 }
