@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from ...engine.heads import Outputs
 from ...engine.metrics.roc_auc import Ranking
 from ...engine.metrics.table import Metrics
-from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.lowering import Network
 from ...nodes.numerals import number_text
+from ...nodes.runtime.clusters import clusters_of
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Field
 from ...nodes.runtime.series.windows import Windows

@@ -13,13 +13,13 @@ from ...engine.graph import random
 from ...engine.metrics.intervals import clustered_variance, mean_influence, student_factor
 from ...engine.training import ArrayDataset, Inference, Snapshot, StateStore
 from ...engine.training.store import states_of
-from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.runtime.clusters import clusters_of
+from ...nodes.runtime.sample_kinds.input_columns import input_columns
 from ...nodes.runtime.samples import Batch, Samples
 from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task
 from ..runs.training_setup import TrainingSetup
-from .input_columns import input_columns
 
 REPEATS = 5
 

@@ -13,6 +13,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, ImportedBoundary, onnx_model
+from ...nodes.exchange.onnx_out.samples import engine_feeds, raw_samples
 from ...nodes.exchange.onnx_session import open_session
 from ...nodes.exchange.verify import (
     BATCHES,
@@ -21,7 +22,6 @@ from ...nodes.exchange.verify import (
     largest_difference,
     random_noise,
 )
-from .onnx_samples import engine_feeds, raw_samples
 from .request import ExportCheck, ExportRequest
 
 

@@ -8,18 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.series import TIME, Timeline
+from ...nodes.runtime.inputs.series import TIME
 from ...nodes.runtime.schema import Schema
-from ...nodes.runtime.series.clock import time_text, times_from
+from ...nodes.runtime.series.synthetic import as_series
 from ...nodes.runtime.steps import Step
-from ...nodes.runtime.tables.times import DAY, HOUR
 from ...nodes.storage.csv_files import csv_text
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
 """How the tables are written."""
 
-_FIRST_MONDAY = 19723 * DAY  # 1 January 2024
 _MAX_COLUMNS = 2000
 
 
@@ -27,33 +24,6 @@ def _cell(step: Step, row: int, folder: Path, random: np.random.Generator) -> st
     if step.allows_blanks and row and random.random() < 0.15:
         return ""
     return step.synthetic_cell(random, row, folder)
-
-
-def _times(line: Timeline) -> dict[str, list[str]]:
-    """A window's times, in one column; as a date and an hour; or as year, month, day and hour."""
-    times = times_from(line.clock, np.array([float(_FIRST_MONDAY)]), np.arange(line.past + line.horizon)).tolist()
-    if len(line.time) == 1:
-        return {line.time[0]: [time_text(line.clock, time) for time in times]}
-    days = [str(np.datetime64(int(time // DAY), "D")) for time in times]
-    parts = [[day] if len(line.time) == 2 else day.split("-") for day in days]
-    rows = [[*part, f"{time % DAY / HOUR:.12g}"] for part, time in zip(parts, times, strict=True)]
-    return {name: [row[place] for row in rows] for place, name in enumerate(line.time)}
-
-
-def _series(schema: Schema, line: Timeline, count: int, columns: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Makes `count` series of the columns, each of which ends in rows with no target."""
-    length = line.past + line.horizon
-    for step in schema.targets[0].steps:
-        cells = columns[step.column]
-        columns[step.column] = [
-            "" if row % length >= line.past else cell or (cells[0] if row % length == line.past - 1 else "")
-            for row, cell in enumerate(cells)
-        ]
-    for name in line.series:
-        key = schema.step_for(name)
-        known = [*(key.categories if isinstance(key, OneHot) else ()), *(f"new {place}" for place in range(count))]
-        columns[name] = [known[row // length] for row in range(count * length)]
-    return columns | {name: cells * count for name, cells in _times(line).items()}
 
 
 def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Path:
@@ -72,7 +42,7 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
     rows = count * (line.past + line.horizon) if line else count
     steps = {step.column: step for field in schema.fields for step in field.steps if step.column != TIME}
     columns = {name: [_cell(step, row, folder, random) for row in range(rows)] for name, step in steps.items()}
-    columns = _series(schema, line, count, columns) if line else columns
+    columns = as_series(schema, line, count, columns) if line else columns
     names = list(columns)[::-1]
     text = csv_text([names, *zip(*(columns[name] for name in names), strict=True)])
     (folder / "rows.csv").write_bytes(text.encode())

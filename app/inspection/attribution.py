@@ -13,11 +13,11 @@ from ...engine.graph import random
 from ...nodes.numerals import number_text
 from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.numbers import ScaledNumber
+from ...nodes.runtime.sample_kinds.input_columns import InputColumn, input_columns
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.tasks.categorical import CategoricalTask
 from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.task import Task, names_of
-from ..evaluation.input_columns import InputColumn, input_columns
 from .placeholder import is_placeholder
 from .probe import ActivationProbe
 

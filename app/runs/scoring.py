@@ -13,7 +13,7 @@ from ...engine.metrics.table import Metrics
 from ...engine.training import score
 from ...nodes.data.history.learned import validated_samples
 from ...nodes.data.history.row_history import RowHistory
-from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.runtime.clusters import clusters_of
 from ...nodes.runtime.samples import Samples
 
 _LOSS_PARTS = 20

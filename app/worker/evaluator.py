@@ -9,11 +9,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...engine.training import Snapshot
+from ...nodes.runtime.sample_kinds.input_columns import input_columns
 from ...nodes.runtime.tasks.task import Task
 from ..evaluation.chart_data import ALL_SAMPLES
 from ..evaluation.error_analysis import Evaluation
 from ..evaluation.importance import PermutationImportance
-from ..evaluation.input_columns import input_columns
 from ..inspection.placeholder import is_placeholder
 from ..runs.run import Run
 from ..runs.scoring import as_best_of

@@ -12,9 +12,9 @@ from ...engine.errors import GradwireError
 from ...engine.metrics.scores import Scores
 from ...engine.training import Event, Validated
 from ...nodes.data import PreparedData
-from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
+from ...nodes.runtime.clusters import clusters_of
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task
 from ..runs.launcher import Launcher

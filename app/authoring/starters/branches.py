@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ....nodes.runtime.inputs.categories import OneHot
 from ....nodes.runtime.inputs.dates import Date
@@ -13,31 +12,9 @@ from ....nodes.runtime.inputs.numbers import ScaledNumber
 from ....nodes.runtime.inputs.series import Timeline
 from ....nodes.runtime.inputs.text import Tokens
 from ....nodes.runtime.schema import Field, Schema
-from ....nodes.runtime.tasks.task import NodeSpec
+from ....nodes.runtime.starter_layers import Branch, NodeSpec, conv, dense
 
 _SMALL_SIDE = 32
-
-
-@dataclass(frozen=True)
-class Branch:
-    """The layers from an input's port to a flat summary of it, and what they ask of training and of the canvas."""
-
-    layers: list[NodeSpec]
-    largest_batch: int = 128
-    max_epochs: int = 200
-    steps: int = 0
-    """About how many steps of training it needs. With 0, the usual number."""
-    nodes_a_row: int = 4
-
-
-def dense(units: int) -> NodeSpec:
-    """Return a dense layer with ReLU."""
-    return "dense", {"units": units, "activation": "relu"}
-
-
-def conv(filters: int) -> NodeSpec:
-    """Return a 2-D convolution with ReLU."""
-    return "conv2d", {"filters": filters, "activation": "relu"}
 
 
 def is_photo(field: Field) -> bool:

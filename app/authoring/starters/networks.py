@@ -10,10 +10,10 @@ from typing import Any
 from ....nodes.data import DataReport
 from ....nodes.document import Graph, MoveNode
 from ....nodes.runtime.schema import Schema
+from ....nodes.runtime.starter_layers import Branch, NodeSpec, conv, dense
 from ....nodes.runtime.tasks.registry import task_for
-from ....nodes.runtime.tasks.task import NodeSpec
 from ..graphs import GraphBuilder, Outlet
-from .branches import Branch, branches_for, conv, dense
+from .branches import branches_for
 
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""

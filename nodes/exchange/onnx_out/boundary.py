@@ -9,9 +9,10 @@ import numpy as np
 
 from ....engine.graph import BATCH, TensorType
 from ..deployment import Deployment, Result
-from .encoding import Encoder, RawInput, SeriesEncoder
+from .encoding import Encoder, RawInput
 from .graph_builder import OnnxGraphBuilder
 from .outputs import RawOutput, Written, write_outputs
+from .series import SeriesEncoder
 from .writer import OnnxWriter
 
 

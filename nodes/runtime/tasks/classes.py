@@ -16,10 +16,11 @@ from ....engine.metrics.classification import class_metrics, decide, with_unknow
 from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
 from ..schema import Field, Schema
+from ..starter_layers import NodeSpec
 from ..wording import listed
 from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
-from .task import Clusters, Comparison, NodeSpec
+from .task import Clusters, Comparison
 
 CHOSEN_THRESHOLD = {"threshold_for": "balanced_accuracy"}
 """The settings with which a loss chooses its threshold on the validation rows."""

@@ -15,9 +15,10 @@ from ....engine.metrics.regression import number_metrics
 from ....engine.metrics.table import Metrics
 from ...numerals import number_text
 from ..schema import Field, Schema
+from ..starter_layers import NodeSpec
 from ..wording import listed
 from .outcome import Outcome
-from .task import Comparison, NodeSpec, PredictedColumns, Task
+from .task import Comparison, PredictedColumns, Task
 
 
 @dataclass(frozen=True, kw_only=True)

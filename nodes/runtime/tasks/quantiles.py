@@ -14,9 +14,10 @@ from ....engine.metrics.calibration import CalibrationPoint, quantile_calibratio
 from ....engine.metrics.regression import middle, pinball, quantile_metrics
 from ....engine.metrics.table import Metrics
 from ..schema import Field
+from ..starter_layers import NodeSpec
 from .numbers import Regression
 from .outcome import Outcome
-from .task import Clusters, NodeSpec
+from .task import Clusters
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,10 +19,9 @@ from ....engine.metrics.intervals import Influence
 from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
 from ..schema import Field, Schema
+from ..starter_layers import NodeSpec
 from .outcome import Outcome
 
-NodeSpec = tuple[str, dict[str, Any]]
-"""The name of a node type, and its settings."""
 PredictedColumns = dict[str, list[Any]]
 """The cells of a table of predictions, by column."""
 Clusters = NDArray[np.intp] | None

@@ -9,7 +9,6 @@ import pytest
 from gradwire.app import api
 from gradwire.app.evaluation.chart_data import Selection
 from gradwire.app.evaluation.importance import REPEATS, PermutationImportance, donors
-from gradwire.app.evaluation.input_columns import InputColumn, input_columns
 from gradwire.app.inspection.attribution import shapley_values
 from gradwire.app.inspection.placeholder import placeholder_data
 from gradwire.app.inspection.try_it import UserSample
@@ -19,6 +18,7 @@ from gradwire.app.worker import messages
 from gradwire.app.worker.channel import Inbox
 from gradwire.app.worker.server import Server
 from gradwire.nodes.document import graph_to_data
+from gradwire.nodes.runtime.sample_kinds.input_columns import InputColumn, input_columns
 from support.exports import public_model
 from support.outcomes import make_linear, untrained
 from support.samples import HEAD, PENGUINS, chain, same_weights, write_csv, write_reviews, write_sales

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...runtime.samples import Samples
-from ...runtime.series.windows import Windows
+from .samples import Samples
+from .series.windows import Windows
 
 _MAX_PERIODS = 20
 _MIN_PERIODS = 5

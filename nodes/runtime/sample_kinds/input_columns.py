@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.runtime.inputs.numbers import ScaledNumber
-from ...nodes.runtime.inputs.series import FILLED, REPEAT, Calendar
-from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.schema import Field, Schema
-from ...nodes.runtime.steps import Step
+from ..inputs.numbers import ScaledNumber
+from ..inputs.series import FILLED, REPEAT, Calendar
+from ..samples import Batch
+from ..schema import Field, Schema
+from ..steps import Step
 
 _WHOLE = slice(None)
 

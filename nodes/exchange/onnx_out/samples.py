@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...nodes.exchange.deployment import Arrays
-from ...nodes.exchange.onnx_out.encoding import RawInput
-from ...nodes.runtime.inputs.numbers import ScaledNumber
-from ...nodes.runtime.schema import Schema
+from ...runtime.inputs.numbers import ScaledNumber
+from ...runtime.schema import Schema
+from ..deployment import Arrays
+from .encoding import RawInput
 
 
 def raw_samples(inputs: Sequence[RawInput], schema: Schema, count: int, seed: int = 0) -> Arrays:

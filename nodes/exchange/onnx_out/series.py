@@ -1,0 +1,90 @@
+"""What a series' windows add to the inputs of an ONNX file."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ....engine.graph import BATCH
+from ...runtime.inputs.numbers import ScaledNumber
+from ...runtime.inputs.series import FILLED, REPEAT, TIME
+from ...runtime.schema import Field
+from ...runtime.steps import Step
+from ..deployment import Unexportable
+from .encoding import Encoder, RawInput
+from .input_forms import form_for, joined, with_double, without_blanks
+
+
+class SeriesEncoder(Encoder):
+    """Also writes what a series' windows add to their columns: the targets' scaling, the flags and the leads."""
+
+    def _input_name(self, field: Field, step: Step) -> str:
+        return f"{field.port}/{'time' if step.column == TIME else step.column}"
+
+    @property
+    def _targets(self) -> list[ScaledNumber]:
+        return [step for step in self._fields["target"].steps if isinstance(step, ScaledNumber)]
+
+    def _by_target(self, raw: RawInput, about: str) -> str:
+        """An input for each of a series' targets, side by side."""
+        parts = []
+        for step in self._targets:
+            own = replace(raw, name=f"{raw.name}/{step.column}", form=form_for(step, self._schema))
+            parts.append(self._graph("Unsqueeze", self._input(own, np.float64, about), [-1]))
+        return joined(self._graph, parts)
+
+    @cached_property
+    def _window(self) -> tuple[str, str, str]:
+        """The targets' past in their own units, with the level and the spread that they are scaled by."""
+        graph, timeline = self._graph, self._schema.timeline
+        assert timeline is not None
+        about = "The target's last values, oldest first. Fill a gap with the value before it."
+        past = self._by_target(RawInput("past", "past", None, (BATCH, timeline.past)), about)
+        means, scales = ([[[getattr(step, name) for step in self._targets]]] for name in ("mean", "scale"))
+        if timeline.scaling == "training":
+            return past, graph.constant(means, np.float64), graph.constant(scales, np.float64)
+        level = graph("ReduceMean", past, [1])
+        centred = graph("Sub", past, level)
+        about = "The standard deviation of all of this series' values so far."
+        so_far = self._by_target(RawInput("deviation", "past", None, (BATCH,), "deviation"), about)
+        least = with_double(graph, "Div", graph("Unsqueeze", so_far, [1]), 4)
+        spread = graph("Max", graph("Sqrt", graph("ReduceMean", graph("Mul", centred, centred), [1])), least)
+        usable = graph("Greater", spread, with_double(graph, "Mul", graph("Abs", level), 1e-9))
+        return past, level, graph("Where", usable, spread, graph.constant(scales, np.float64))
+
+    def _as_targets(self, values: str) -> str:
+        graph, (_, level, spread) = self._graph, self._window
+        return without_blanks(graph, graph.cast(graph("Div", graph("Sub", values, level), spread), np.float32))
+
+    def _past(self, field: Field) -> list[str]:
+        parts = [self._as_targets(self._window[0])]
+        parts += [self._encode(field, step) for step in field.steps[len(self._targets) :]]
+        flags = RawInput(f"past/{FILLED}", "past", None, (BATCH, *field.shape[:1]), "filled")
+        given = self._input(flags, bool, "Where a target's value was filled in.")
+        return [*parts, self._graph.cast(self._graph("Unsqueeze", given, [-1]), np.float32)]
+
+    def _future(self, field: Field) -> list[str]:
+        graph, horizon = self._graph, field.shape[0]
+        self._window  # noqa: B018 (Its inputs come first, and tell the batch's size.)
+        parts = [self._encode(field, step) for step in field.steps]
+        parts.append(graph("Expand", (np.arange(horizon) / horizon)[:, None], graph.sizes((BATCH, horizon, 1))))
+        return [*parts, self.port("target:naive")] if REPEAT in " ".join(field.derived) else parts
+
+    def _make(self, field: Field, extra: str) -> str:
+        graph, timeline = self._graph, self._schema.timeline
+        assert timeline is not None
+        if extra in ("level", "spread"):
+            _, level, spread = self._window
+            values = graph.cast(level if extra == "level" else spread, np.float32)
+            return graph("Expand", values, graph.sizes((BATCH, 1, len(self._targets))))
+        if extra == "naive":
+            about = f"For each step ahead, the latest known value a multiple of {timeline.season} steps before it."
+            raw = RawInput(REPEAT, "future", None, (BATCH, timeline.horizon), "season")
+            return self._as_targets(self._by_target(raw, about))
+        if field.port == "target":
+            raise Unexportable("The forecast depends on its own target. Wire only inputs into the network.")
+        if field.port in ("past", "future"):
+            return joined(graph, self._past(field) if field.port == "past" else self._future(field))
+        return super()._make(field, extra)
