@@ -10,27 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.heads import Outputs
 from ...engine.metrics.roc_auc import Ranking
 from ...engine.metrics.table import Metrics
-from ...nodes.lowering import Network
-from ...nodes.numerals import number_text
-from ...nodes.runtime.clusters import clusters_of
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Field
-from ...nodes.runtime.series.windows import Windows
-from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task, names_of
 from ...nodes.runtime.unseen import UnseenSamples
 from .chart_data import ALL_SAMPLES, ChartData, Residuals, SamplePrediction, Selection
-from .forecasts import forecast_curves, forecast_of, seasonal_repeat_text
 
 _WORST = 10
 _MAX_POINTS, _LARGEST_RESIDUALS = 4000, 200
 _MAX_CONFUSED, _MAX_CONFUSED_IN_FILES = 1000, 100
 """The most classes that get a confusion matrix: in a chart, and in a result that is stored or printed."""
-_MAX_SERIES = 2000
 
 
 def _thinned(ranking: Ranking | None) -> Ranking | None:
@@ -47,11 +39,6 @@ class Evaluation:
         self._task, self._outcome, self._target, self._samples = task, outcome, target, samples
         self.names = names_of(target)
         """The target's classes, labels or columns."""
-
-    @classmethod
-    def of(cls, task: Task, network: Network, outputs: Outputs, samples: Samples) -> Evaluation:
-        """Evaluate one of a network's tasks, given the network's outputs on the samples."""
-        return cls(task, Outcome.of(task.name, outputs), network.targets[task.name], samples)
 
     @cached_property
     def _chosen(self) -> NDArray[Any]:
@@ -71,7 +58,7 @@ class Evaluation:
 
         The forecasts are the last of a `series`, or the single one of the sample `window`.
         """
-        task, outcome, clusters = self._task, self._outcome, clusters_of(self._samples)
+        task, outcome, clusters = self._task, self._outcome, self._samples.clusters()
         charts = ChartData(
             task,
             self.names,
@@ -85,8 +72,6 @@ class Evaluation:
         )
         if (pairs := task.prediction_and_truth(outcome, index or 0)) is not None:
             charts = self._with_residuals(charts, pairs.reshape(-1, 2))
-        if isinstance(task, Regression) and isinstance(self._samples, Windows):
-            charts = self._with_forecasts(charts, task, self._samples, index or 0, series, window)
         return charts
 
     def _with_residuals(self, charts: ChartData, pairs: NDArray[Any]) -> ChartData:
@@ -100,27 +85,6 @@ class Evaluation:
         rows = shown // horizon
         names = {row: self._samples.name(row) for row in np.unique(rows).tolist()}
         return replace(charts, pairs=pairs[even], residuals=Residuals(pairs[shown], rows, len(finite), names))
-
-    def _with_forecasts(
-        self, charts: ChartData, task: Regression, windows: Windows, column: int, series: str | None, window: int | None
-    ) -> ChartData:
-        names, horizon = windows.names(windows.origins), windows.timeline.horizon
-        offered = tuple(dict.fromkeys(names))[-_MAX_SERIES:]
-        if window is None:
-            series = series if series is not None and series in offered else offered[-1]
-            rows = [row for row, name in enumerate(names) if name == series][::horizon][-max(2, 120 // horizon) :]
-        else:
-            series, rows = names[window], [window]
-        outcome = self._outcome.take(rows)
-        return replace(
-            charts,
-            baseline=seasonal_repeat_text(windows.timeline),
-            curves=forecast_curves(task, outcome, column),
-            starts=tuple(windows.card(row).name.rpartition("from ")[2] for row in rows),
-            series=series,
-            all_series=offered if series in offered else (series, *offered),
-            forecast=forecast_of(task, windows, rows, outcome, column),
-        )
 
     def _selected(self, selection: Selection) -> NDArray[np.intp]:
         outcome, wanted = self._outcome, self._outcome.known
@@ -144,9 +108,6 @@ class Evaluation:
 
     def _sample(self, row: int, error: float) -> SamplePrediction:
         task, outcome, card = self._task, self._outcome.take([row]), self._samples.card(row)
-        if isinstance(task, Regression) and self._target.length:
-            curves = forecast_curves(task, outcome)[0]
-            return SamplePrediction(row, card, "", f"off by {number_text(error)} on average", error, curves)
         comparison = task.compare(outcome, self.names, card.picture)
         if comparison.picture is not None:
             card = replace(card, picture=comparison.picture)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...nodes.runtime.inputs.series import Clock, Timeline
+from ...nodes.runtime.new_rows.rows import NewRows
 from ...nodes.runtime.series.clock import step_text
 from ...nodes.runtime.series.windows import Windows
 from ...nodes.runtime.tasks.numbers import Regression
@@ -64,6 +65,14 @@ def segment_of(windows: Windows, first: int, last: int) -> SeriesSegment:
     return SeriesSegment(
         series, windows.timeline.clock, windows.table.times[slots], windows.actual(slots), origin - start
     )
+
+
+def forecast_segments(files: Iterable[NewRows]) -> Iterator[SeriesSegment]:
+    """Yield a segment for each series that is forecast, in the order of the files."""
+    for rows in files:
+        if isinstance(rows.samples, Windows):
+            for row in range(len(rows.samples)):
+                yield segment_of(rows.samples, row, row)
 
 
 def place_forecasts(segment: SeriesSegment, starts: Sequence[int], forecasts: NDArray[Any]) -> NDArray[np.float64]:

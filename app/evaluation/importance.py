@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,8 @@ from ...engine.graph import random
 from ...engine.metrics.intervals import clustered_variance, mean_influence, student_factor
 from ...engine.training import ArrayDataset, Inference, Snapshot, StateStore
 from ...engine.training.store import states_of
-from ...nodes.runtime.clusters import clusters_of
-from ...nodes.runtime.sample_kinds.input_columns import input_columns
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.samples import Batch, Samples
-from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task
 from ..runs.training_setup import TrainingSetup
@@ -68,7 +66,7 @@ class PermutationImportance:
 
     def __init__(self, setup: TrainingSetup, task: Task, samples: Samples, weights: Snapshot) -> None:
         self._task, self._samples, self.step = task, samples, weights.position.step
-        self._columns, self._clusters = input_columns(setup.data.schema), clusters_of(samples)
+        self._columns, self._clusters = sample_kind(setup.data.schema).input_columns(), samples.clusters()
         graph = setup.network.graph
         parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{task.name}:")}
         del parts[f"{task.name}:loss"]
@@ -97,12 +95,6 @@ class PermutationImportance:
     def _outcome(self, batch: Batch) -> Outcome:
         return Outcome.of(self._task.name, self._inference.run(ArrayDataset(batch)))
 
-    def _errors(self, shuffled: Outcome, plain: Outcome) -> NDArray[Any]:
-        """A window that gets another's history gets its scaling too, but the truth must stay its own."""
-        if isinstance(self._task, Regression) and shuffled.level is not None and shuffled.spread is not None:
-            shuffled = replace(shuffled, target=(self._task.truth(plain) - shuffled.level) / shuffled.spread)
-        return self._task.errors(shuffled)
-
     def _work(self) -> Iterator[None]:
         count, columns = len(self._samples), self._columns
         clusters = np.arange(count) if self._clusters is None else self._clusters
@@ -117,8 +109,9 @@ class PermutationImportance:
                 errors[rows], is_scored[rows] = self._task.errors(plain), self._task.has_error(plain)
                 for place, column in enumerate(columns):
                     yield
-                    shuffled = self._outcome(column.exchanged(batch, donor))
-                    rises[place, rows] += self._errors(shuffled, plain) - errors[rows]
+                    # A window that gets another's history gets its scaling too, but the truth must stay its own.
+                    shuffled = self._outcome(column.exchanged(batch, donor)).with_truth_of(plain)
+                    rises[place, rows] += self._task.errors(shuffled) - errors[rows]
                     self.done = (repeat + (start + len(rows) * (place + 1) / len(columns)) / count) / REPEATS
             is_scored |= not is_scored.any()
             self.result = self._summed_up(rises[:, is_scored], errors[is_scored], clusters[is_scored], repeat + 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -14,12 +13,12 @@ from ...nodes.data.new_rows import table_in
 from ...nodes.runtime.predictions.decoding import check_output
 from ...nodes.runtime.predictions.writing import PredictionJob, write_predictions
 from ...nodes.runtime.progress import Cancelled
-from ...nodes.runtime.series.windows import Windows
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.storage.file_names import PathLike
 from ..data_paths.overwrite_check import protect_data
 from ..models.model_file import TrainedModel
 from .excerpt import Excerpt, ExcerptBuilder
-from .forecasts import SeriesSegment, segment_of
+from .forecasts import forecast_segments
 from .prediction_job import prediction_job
 from .results import FileScores, PredictResult
 from .scorer import Scorer
@@ -48,14 +47,6 @@ def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple
     return entries, notices
 
 
-def _segments(job: PredictionJob) -> Iterator[SeriesSegment]:
-    """For each series that is forecast, in the order of the file."""
-    for rows in job.readable:
-        if isinstance(rows.samples, Windows):
-            for row in range(len(rows.samples)):
-                yield segment_of(rows.samples, row, row)
-
-
 def predict_with_excerpt(
     model: TrainedModel,
     data: PathLike,
@@ -79,12 +70,11 @@ def predict_with_excerpt(
     job = prediction_job(*loaded, model.schema, source, sheet)
     # Scoring comes first, so that cancelling it leaves no file.
     scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
-    timeline = model.schema.timeline
-    excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
+    excerpt = ExcerptBuilder(Path(output), sample_kind(model.schema).horizon)
     written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices
     result = cast(PredictResult, {**written, **scores})
-    return result, excerpt.build(scores_by_file(result), written["notices"], _segments(job))
+    return result, excerpt.build(scores_by_file(result), written["notices"], forecast_segments(job.readable))
 
 
 def scores_by_file(result: PredictResult) -> dict[str, FileScores]:

@@ -28,8 +28,8 @@ from ..formatting import estimate_text
 from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import learned_rows_of
 from ..runs.scoring import as_best_of, chose_the_weights, score_samples, without_verdict
-from .error_analysis import Evaluation
 from .prediction_job import ports_read_by
+from .registry import evaluation_of
 
 
 def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Samples, list[str]]:
@@ -78,7 +78,7 @@ class Scorer:
         metrics = score_samples(self._inference.run, samples, network.heads, network.main_head, results)
         metrics = self._allowing_for_choice(metrics, samples)
         if task := network.task(network.main_head):
-            metrics |= Evaluation.of(task, network, results, samples).details()
+            metrics |= evaluation_of(task, network, results, samples).details()
         learned = self._learned(samples)
         if learned.any():
             metrics = without_verdict(metrics)

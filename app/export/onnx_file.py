@@ -13,7 +13,6 @@ from ...engine.errors import GradwireError
 from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, ImportedBoundary, onnx_model
-from ...nodes.exchange.onnx_out.samples import engine_feeds, raw_samples
 from ...nodes.exchange.onnx_session import open_session
 from ...nodes.exchange.verify import (
     BATCHES,
@@ -26,10 +25,10 @@ from .request import ExportCheck, ExportRequest
 
 
 def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:
-    deployment, schema = boundary.deployment, boundary.deployment.schema
-    assert schema is not None
-    samples, noise = raw_samples(boundary.raw, schema, count, seed), random_noise(deployment, count, seed)
-    feeds = engine_feeds(boundary.raw, schema, samples) | noise
+    deployment, encoder = boundary.deployment, boundary.encoder
+    assert encoder is not None
+    samples, noise = encoder.samples(count, seed), random_noise(deployment, count, seed)
+    feeds = encoder.engine_feeds(samples) | noise
     found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
     outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
     for result in deployment.results:

@@ -8,10 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...nodes.runtime.inputs.series import TIME
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.schema import Schema
-from ...nodes.runtime.series.synthetic import as_series
-from ...nodes.runtime.steps import Step
 from ...nodes.storage.csv_files import csv_text
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
@@ -20,15 +18,9 @@ OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": 
 _MAX_COLUMNS = 2000
 
 
-def _cell(step: Step, row: int, folder: Path, random: np.random.Generator) -> str:
-    if step.allows_blanks and row and random.random() < 0.15:
-        return ""
-    return step.synthetic_cell(random, row, folder)
-
-
 def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Path:
     """Write about `count` samples into an empty folder. Returns what to predict."""
-    random, line = np.random.default_rng([seed, count]), schema.timeline
+    random = np.random.default_rng([seed, count])
     if schema.file_step and schema.layout is None:
         return schema.file_step.synthetic_files(count, folder, random)
     if not schema.targets:
@@ -38,11 +30,7 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
         header = ",".join(f"c{place + 1}" for place in range(width))
         np.savetxt(folder / "rows.csv", random.normal(size=(count, width)), "%.6f", ",", header=header, comments="")
         return folder / "rows.csv"
-    count = count if not line or line.series else 1
-    rows = count * (line.past + line.horizon) if line else count
-    steps = {step.column: step for field in schema.fields for step in field.steps if step.column != TIME}
-    columns = {name: [_cell(step, row, folder, random) for row in range(rows)] for name, step in steps.items()}
-    columns = as_series(schema, line, count, columns) if line else columns
+    columns = sample_kind(schema).synthetic_columns(count, folder, random)
     names = list(columns)[::-1]
     text = csv_text([names, *zip(*(columns[name] for name in names), strict=True)])
     (folder / "rows.csv").write_bytes(text.encode())

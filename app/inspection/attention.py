@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.graph import Value
 from ...nodes.document import Wire
 from ...nodes.document.graph import is_within
 from ...nodes.library.attention import AdditiveAttention, Attend
@@ -34,17 +33,6 @@ def _weights(probe: ActivationProbe, path: str, sample: EncodedSample) -> NDArra
     return np.atleast_2d(probe.value(mean, sample.batch)[0])[None]
 
 
-def _series_steps(probe: ActivationProbe, value: Value, count: int) -> tuple[str, ...]:
-    """Name the steps of a series from the last known one, t, if the sequence is its past, its future, or both."""
-    timeline = probe.setup.data.schema.timeline
-    if timeline is None:
-        return ()
-    past = tuple(f"t−{back}" if back else "t" for back in reversed(range(timeline.past)))
-    future = tuple(f"t+{ahead + 1}" for ahead in range(timeline.horizon))
-    candidates = (future, past + future, past) if "future" in probe.inputs_of(value) else (past,)
-    return next((names for names in candidates if len(names) == count), ())
-
-
 def _steps(probe: ActivationProbe, wire: Wire, padded: int, sample: EncodedSample) -> tuple[int, tuple[str, ...]]:
     """How many steps the sample has on a wire, and their names if those are known."""
     values = probe.network.values[wire.source]
@@ -53,7 +41,7 @@ def _steps(probe: ActivationProbe, wire: Wire, padded: int, sample: EncodedSampl
     text = next((field.port for field in probe.setup.data.schema.inputs if field.tokens), None)
     if len(value.shape) == 3 and text in probe.inputs_of(value) and len(sample.words) == count:
         return count, sample.words
-    return count, _series_steps(probe, value, count)
+    return count, probe.sample_kind.step_names(count, probe.inputs_of(value))
 
 
 def attention_maps(probe: ActivationProbe, watched: str | None, focus: Focus, sample: EncodedSample) -> Picture:

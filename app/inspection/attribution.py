@@ -10,14 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import random
-from ...nodes.numerals import number_text
-from ...nodes.runtime.inputs.categories import OneHot
-from ...nodes.runtime.inputs.numbers import ScaledNumber
-from ...nodes.runtime.sample_kinds.input_columns import InputColumn, input_columns
+from ...nodes.runtime.input_columns import InputColumn
 from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.numbers import Regression
-from ...nodes.runtime.tasks.task import Task, names_of
 from .placeholder import is_placeholder
 from .probe import ActivationProbe
 
@@ -105,68 +99,21 @@ def _reference_count(flops_each: float) -> int:
     return int(np.clip(max(affordable, min(10 * affordable, _FAIR_REFERENCES)), 2, _MAX_REFERENCES))
 
 
-def _summary(column: InputColumn, row: Batch) -> str:
-    """A window's values of a column: the mean of numbers, or the commonest category."""
-    step, (port, features) = column.step, column.places[0]
-    # What is known ahead says more about the forecast than its past does.
-    if isinstance(step, ScaledNumber | OneHot) and len(column.places) == 2 and column.places[1][0] == "future":
-        port, features = column.places[1]
-    values = np.atleast_2d(row[port][0])[:, features].astype(float)
-    if isinstance(step, OneHot) and step.categories:
-        shares = values[:, : len(step.categories)].mean(axis=0)
-        name = step.categories[int(shares.argmax())] if shares.any() else ""
-        return f"{name} (mostly)" if 0 < shares.max() < 1 else name
-    if not isinstance(step, ScaledNumber):
-        return ""
-    level, spread = step.mean, step.scale
-    for name, place in column.places:
-        if name == "target:level":
-            level, spread = row[name][0, 0, place].item(), row["target:spread"][0, 0, place].item()
-    mean = float(values[:, 0].mean()) * spread + level
-    text = number_text(mean if abs(mean) > 1e-6 * abs(level) else 0, 3)
-    return f"{text} (mean)" if np.ptp(values[:, 0]) else text
-
-
-def _explained(
-    probe: ActivationProbe, task: Task, row: Batch, references: Batch
-) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
-    """The name of the number that is explained, and a function that gives it for each row of a batch."""
-    value, names = probe.network.values[task.name]["prediction"], names_of(probe.network.targets[task.name])
-
-    if isinstance(task, Regression):
-
-        def in_units(batch: Batch) -> NDArray[Any]:
-            bands = task.bands(probe.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
-            return np.asarray(task.point(bands)[..., 0].reshape(len(bands), -1))
-
-        if not probe.setup.data.schema.timeline:
-            return names[0], lambda batch: in_units(batch).mean(axis=1)
-        # The mean over the horizon would cancel a daily or weekly cycle, and with it all that the calendar does.
-        step = int(np.abs(in_units(row)[0] - in_units(references).mean(axis=0)).argmax())
-        return f"{names[0]} at step {step + 1}", lambda batch: in_units(batch)[:, step]
-    # Of two classes it is always the same one, so that the bars do not flip when an edit changes the decision.
-    chosen = task.positive_class if task.positive_class is not None else int(probe.value(value, row)[0].argmax())
-    return names[chosen], lambda batch: probe.value(value, batch)[:, chosen]
-
-
 def can_attribute(probe: ActivationProbe) -> bool:
     """Whether the network predicts classes, labels or numbers from several columns."""
-    task = probe.network.task(probe.network.main_head)
-    data = probe.setup.data
-    if not isinstance(task, Regression | CategoricalTask) or task.unit != "row":
+    task, kind = probe.network.task(probe.network.main_head), probe.sample_kind
+    if task is None or task.unit != "row" or (is_placeholder(probe.setup.data) and not kind.is_one_row):
         return False
-    if data.schema.timeline and is_placeholder(data):
-        return False
-    return len(probe.cached("columns", lambda: input_columns(data.schema))) > 1
+    return len(probe.cached("columns", kind.input_columns)) > 1
 
 
 def contributions_of(
     probe: ActivationProbe, row: Batch, cells: Mapping[str, str], typical: Batch | None = None
 ) -> Contributions:
     """Explain a row with these cells, against training rows or, without the data, a `typical` row."""
-    task, data = probe.network.task(probe.network.main_head), probe.setup.data
+    task, data, kind = probe.network.task(probe.network.main_head), probe.setup.data, probe.sample_kind
     assert task is not None
-    columns = _limited(input_columns(data.schema))
+    columns = _limited(kind.input_columns())
     flops = max(probe.setup.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
     count = _reference_count(2 * len(columns) * flops)
     if typical is None:
@@ -174,16 +121,18 @@ def contributions_of(
         references = data.train.take(rows)
     else:
         references = {port: np.repeat(values, count, axis=0) for port, values in typical.items()}
-    subject, predict = _explained(probe, task, row, references)
-    effects, average = shapley_values(predict, columns, row, references)
-    found = []
-    for column, effect in zip(columns, effects.tolist(), strict=True):
-        if data.schema.timeline:
-            cell = _summary(column, row)
-        else:
-            cell = (cells[column.name].strip() or "blank") if column.name in cells else ""
-        found.append(Contribution(column.name, cell, effect))
+
+    def predict(batch: Batch) -> NDArray[Any]:
+        output = probe.value(probe.network.values[task.name]["prediction"], batch)
+        return task.main_values(output, batch.get("target:level"), batch.get("target:spread")).reshape(len(output), -1)
+
+    subject, place = kind.explained(task, probe.network.targets[task.name], predict, row, references)
+    effects, average = shapley_values(lambda batch: predict(batch)[:, place], columns, row, references)
+    found = [
+        Contribution(column.name, kind.cell_text(column, row, cells), effect)
+        for column, effect in zip(columns, effects.tolist(), strict=True)
+    ]
     found.sort(key=lambda one: -abs(one.effect))
     compared = 0 if is_placeholder(data) else len(next(iter(references.values())))
     prediction = average + float(effects.sum())
-    return Contributions(tuple(found), subject, isinstance(task, CategoricalTask), average, prediction, compared)
+    return Contributions(tuple(found), subject, task.gives_probabilities, average, prediction, compared)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from ...engine.graph import Value, ops, random
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.schema import Field
-from ...nodes.runtime.tasks.masks import Segmentation
 from .focus import Focus
 from .pictures import DETAIL, Picture, Slider
 from .probe import ActivationProbe, Arrays
@@ -37,7 +36,7 @@ class Autoencoder:
 def image_port(probe: ActivationProbe, path: str) -> str | None:
     """Return the data's port whose images this node's output is shaped like, if it can be shown as one."""
     wire, inputs = probe.type(path), probe.setup.data.schema.inputs
-    makes_masks = any(isinstance(head, Segmentation) for head in probe.network.heads)
+    makes_masks = any(task and task.unit == "pixel" for task in map(probe.network.task, probe.network.targets))
     if wire.axes != IMAGE or wire.shape[2] not in (1, 3) or makes_masks:
         return None
     return next((field.port for field in inputs if field.pixels and field.shape == wire.shape), None)

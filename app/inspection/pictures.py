@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -13,13 +12,9 @@ from numpy.typing import NDArray
 
 from ...nodes.data import DataReport
 from ...nodes.declaration import IMAGE, SEQUENCE, WireType
-from ...nodes.runtime.inputs.text import PADDING
-from ...nodes.runtime.schema import Field
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.masks import Segmentation
-from ...nodes.runtime.tasks.numbers import Regression
-from ...nodes.runtime.tasks.outcome import Outcome
-from ...nodes.runtime.tasks.task import names_of
+from ...nodes.runtime.cards import SamplePlot
+from ...nodes.runtime.sample_kinds.base import SampleKind
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 
 Kind = Literal[
     "image",
@@ -129,6 +124,11 @@ class Picture:
     sliders: tuple[Slider, ...] = ()
     """The code that this was decoded from."""
 
+    @classmethod
+    def of(cls, plot: SamplePlot) -> Picture:
+        """Make the picture that an input kind or a task asks for."""
+        return cls(**vars(plot))
+
     def within(self, limits: dict[str, int]) -> Picture:
         """Cut or thin the picture to the limits of `DETAIL` or `THUMBNAIL`."""
         if self.kind == "classes":
@@ -146,43 +146,12 @@ class Picture:
         return replace(self, values=values, names=self.names[: limits["maps"]], skip=(skip, skip))
 
 
-def _plain_values(field: Field, values: NDArray[Any]) -> None:
-    return None
-
-
-def _text(field: Field, values: NDArray[Any]) -> Picture:
-    words = ("", "…", *field.steps[0].known_names)
-    ids = values[values != PADDING]
-    return Picture("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
-
-
-def _image(field: Field, values: NDArray[Any]) -> Picture | None:
-    return Picture("image", values[None], values.shape[2]) if values.shape[2] in (1, 3) else None
-
-
-def _window(field: Field, values: NDArray[Any]) -> Picture | None:
-    return Picture("lines", values[:, :1], 1, ("past",)) if field.port == "past" else None
-
-
-INPUT_PICTURES: dict[str, Callable[[Field, NDArray[Any]], Picture | None]] = {
-    "values": _plain_values,
-    "text": _text,
-    "image": _image,
-    "window": _window,
-}
-"""By a step's `shown_as`, what pictures one encoded sample. With None, it is shown like any layer's output."""
-
-
-def _input_picture(field: Field, values: NDArray[Any]) -> Picture | None:
-    return INPUT_PICTURES["window" if field.length else field.steps[0].shown_as](field, values)
-
-
-def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:
-    """Picture one sample's values on a wire. With `is_image`, they are shown as an image whatever the wire is."""
+def picture_of(wire: WireType, values: NDArray[Any], kind: SampleKind, is_image: bool = False) -> Picture:
+    """Picture the values on a wire of one sample of a `kind`. With `is_image`, they are shown as an image."""
     if is_image:
         return Picture("image", values[None], values.shape[2])
-    if wire.field and (picture := _input_picture(wire.field, values)):
-        return picture
+    if wire.field and (plot := kind.plot(wire.field, values)):
+        return Picture.of(plot)
     if wire.axes in (IMAGE, SEQUENCE):
         return Picture("maps" if wire.axes == IMAGE else "steps", values, values.shape[-1])
     names = wire.field.feature_names if wire.field else []
@@ -198,21 +167,6 @@ def with_words(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...
     return replace(picture, names=words, unknown=unknown, note=note if unknown else "")
 
 
-def prediction_of(task: CategoricalTask | Regression, outcome: Outcome, target: Field, with_truth: bool) -> Picture:
-    """Picture the first sample's prediction, and `with_truth` its true number too."""
-    values = outcome.prediction[0]
-    if isinstance(task, Segmentation):
-        return Picture("maps", values, values.shape[-1], names_of(target)[-values.shape[-1] :], quantity="Probability")
-    if isinstance(task, CategoricalTask):
-        return Picture("classes", values, len(values), names_of(target))
-    bands, truth = task.bands_of(outcome)[0, ..., 0, :], task.known_truth(outcome)[0, ..., 0]
-    if not target.length:
-        shown = np.nan_to_num([task.point(bands), truth])[: 1 + with_truth]
-        return Picture("numbers", shown, len(shown), ("predicted", "true")[: len(shown)], quantity=target.column)
-    curves = np.column_stack([bands[:, 0], bands[:, -1], truth, task.point(bands)])
-    return Picture("lines", curves, 4, ("low", "high", "true", "predicted"), quantity=target.column)
-
-
 def data_thumbnail(report: DataReport | None) -> Picture | None:
     """Picture what a data node shows of itself without a run: points in the plane, some images, or a sample."""
     if report is None or report.schema is None or not report.glimpse:
@@ -222,7 +176,8 @@ def data_thumbnail(report: DataReport | None) -> Picture | None:
     if inputs.shape == (2,) and not inputs.tokens:
         classes = report.glimpse[target.port] if target.labels else np.zeros(len(values))
         return Picture("points", np.column_stack([values, classes]), 2)
-    if inputs.pixels and inputs.shape[2] in (1, 3):
+    if inputs.pixels and inputs.pixels.is_displayable:
         return Picture("image", values[:3], inputs.shape[2]).within(THUMBNAIL)
-    plain = Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1])
-    return (_input_picture(inputs, values[0]) or plain).within(THUMBNAIL)
+    if plot := sample_kind(report.schema).plot(inputs, values[0]):
+        return Picture.of(plot).within(THUMBNAIL)
+    return Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1]).within(THUMBNAIL)

@@ -11,6 +11,7 @@ from ...engine.graph import TensorGraph, ops
 from ...nodes.data import PreparedData, Preview
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.runtime.cards import SampleCard
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.samples import Batch, Samples
 from ...nodes.runtime.schema import Schema
 
@@ -27,7 +28,7 @@ class Placeholder(Samples):
 
     def __init__(self, schema: Schema, network: TensorGraph, precision: str) -> None:
         self._rows = np.arange(1)
-        self._cells = {} if schema.timeline else _typical_cells(schema)
+        self._cells = _typical_cells(schema) if sample_kind(schema).is_one_row else {}
         self._batch: Batch = {}
         weights = [field.port for field in schema.fields if field.role == "weight"]
         for call in network.calls:

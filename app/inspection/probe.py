@@ -14,6 +14,7 @@ from ...engine.compiler import INSPECTION
 from ...engine.graph import Call, TensorGraph, Value, ops, random
 from ...engine.training import ArrayDataset, Inference, StateStore
 from ...nodes.declaration import WireType
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ..runs.training_setup import TrainingSetup
 
 Arrays = dict[str, NDArray[Any]]
@@ -49,6 +50,7 @@ class ActivationProbe:
     def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
         self.setup, self.store = setup, store
         self.network, self.nodes = setup.network, setup.analysis.nodes
+        self.sample_kind = sample_kind(setup.data.schema)
         self._programs: dict[Hashable, Inference] = {}
         self._cache: dict[Hashable, _CacheEntry] = {}
         self.order = watching_order(len(setup.data.validation))

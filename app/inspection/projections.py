@@ -9,9 +9,6 @@ from numpy.typing import NDArray
 
 from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.text import FIRST_TOKEN
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.classes import Classification
-from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.task import Task, names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
@@ -85,11 +82,10 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
     """Picture the prediction over the plane of two inputs, with some validation samples on it."""
     some, field = probe.first_samples(_POINTS), probe.setup.data.schema.inputs[0]
     target = probe.network.targets[task.name]
-    values, threshold = probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)), None
-    if isinstance(task, Regression):
-        values = task.point(task.bands(values))[:, :1]
-    elif isinstance(task, Classification) and task.positive_class is not None:
-        threshold = task.threshold if task.positive_class == 1 else 1 - task.threshold
+    values = task.main_values(probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)))
+    threshold = None
+    if decision := task.decision(names_of(target)):
+        threshold = decision["threshold"] if task.positive_class == 1 else 1 - decision["threshold"]
     low, high = corners = _corners(some[field.port])
     x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
     numbers = [step for step in field.steps if isinstance(step, ScaledNumber)]
@@ -102,7 +98,7 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
         "boundary",
         values.reshape(_GRID, _GRID, -1),
         0,
-        names_of(target) if isinstance(task, CategoricalTask) else (),
+        names_of(target) if task.gives_probabilities else (),
         beneath=np.column_stack([(some[field.port] - low) / (high - low), point_classes]),
         spans=tuple((first, last) for first, last in corners.T.tolist()),
         probe=(x, y),

@@ -14,9 +14,6 @@ from ...engine.training import with_gradients
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.classes import Classification
-from ...nodes.runtime.tasks.masks import Segmentation
 from ...nodes.runtime.tasks.task import names_of
 from .pictures import Picture
 from .probe import ActivationProbe, Arrays
@@ -27,32 +24,12 @@ _MAX_WORDS = 120
 GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
 
 
-def _pixel_weights(given: NDArray[Any], shares: tuple[float, ...], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
-    """The class that is predicted for most pixels, on those pixels. The commonest in training is the background."""
-    count = given.shape[-1]
-    if count == 1:
-        return np.asarray(given > 0, given.dtype), names[-1]
-    predicted = given.argmax(axis=-1)
-    areas = np.bincount(predicted.reshape(-1), minlength=count).astype(float)
-    areas[np.argmax(shares)] = 0.5
-    chosen = int(areas.argmax())
-    return np.where((predicted == chosen)[..., None], np.eye(count)[chosen] - 1 / count, 0), names[chosen]
-
-
 def _score_weights(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
     """The scores, the weights under which their sum stands for what is predicted, and that in words."""
     wire, task = probe.nodes[loss].wires[0], probe.network.task(loss)
+    assert task is not None
     scores = probe.network.values[wire.source][wire.source_port]
-    given = probe.value(scores, batch)
-    if not isinstance(task, CategoricalTask):
-        return scores, np.ones_like(given), "a higher prediction"
-    if isinstance(task, Segmentation):
-        return scores, *_pixel_weights(given, task.shares, names_of(probe.network.targets[loss]))
-    chosen = int(given[0].argmax())
-    weights = (np.arange(given.shape[1]) == chosen)[None].astype(float)
-    if isinstance(task, Classification):  # What raises every class's score alike is no evidence.
-        weights -= 1 / given.shape[1]
-    return scores, weights, names_of(probe.network.targets[loss])[chosen]
+    return scores, *task.evidence(probe.value(scores, batch), names_of(probe.network.targets[loss]))
 
 
 def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sample: EncodedSample) -> Picture:

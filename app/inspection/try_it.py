@@ -23,6 +23,7 @@ from ...nodes.runtime.inputs.files import FileStep
 from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
 from ...nodes.runtime.row_warnings import RowWarning
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.schema import Field, Schema
 from .placeholder import is_placeholder
@@ -64,8 +65,8 @@ class InputForm:
 
     @classmethod
     def of(cls, schema: Schema) -> InputForm | None:
-        """Build the form for a schema. A series has none."""
-        if schema.timeline:
+        """Build the form for a schema. There is none unless a sample is one row."""
+        if not sample_kind(schema).is_one_row:
             return None
         steps = [step for step in schema.input_steps if not isinstance(step, FileStep)]
         return cls(
@@ -135,7 +136,7 @@ class SampleEncoder:
         """Return a validation row's cells, without the eighth digit, which 32-bit floats make up."""
         cells = dict(self._data.validation.card(row).facts)
         for step in (step for step in self._data.schema.input_steps if isinstance(step, ScaledNumber)):
-            if "." in cells.get(step.column, "") and not self._data.schema.timeline:
+            if "." in cells.get(step.column, ""):
                 cells[step.column] = f"{float(cells[step.column]):.7g}"
         return cells
 

@@ -28,7 +28,8 @@ RECONSTRUCTIONS, GENERATED, CODE, WALK = "Reconstructions", "Generated", "Code s
 
 
 def _port(probe: ActivationProbe, path: str, port: str, sample: EncodedSample) -> Picture:
-    return picture_of(probe.nodes[path].outputs[port], probe.value(probe.network.values[path][port], sample.batch)[0])
+    values = probe.value(probe.network.values[path][port], sample.batch)[0]
+    return picture_of(probe.nodes[path].outputs[port], values, probe.sample_kind)
 
 
 def _selection(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:

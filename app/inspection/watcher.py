@@ -10,8 +10,6 @@ import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.training import Snapshot, StateStore
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.outcome import Outcome
 from ..evaluation.forecasts import Forecast
 from ..runs.training_setup import TrainingSetup
@@ -21,7 +19,7 @@ from .feature_maps import enlarged, with_receptive_field
 from .focus import Focus
 from .forecast import watched_forecast
 from .generative import image_port, on_one_scale
-from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, with_words
+from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, with_words
 from .placeholder import is_placeholder
 from .probe import ActivationProbe, watching_order
 from .saliency import explanations
@@ -108,8 +106,7 @@ class Watcher:
         marks = [(prediction.name, prediction.loss) for prediction in network.predictions if prediction.loss]
         for loss in setup.analysis.losses:
             marks += [(loss, loss), (probe.nodes[loss].wires[0].source, loss)]
-        tasks = ((name, network.task(loss)) for name, loss in marks)
-        self._tasks = {name: task for name, task in tasks if isinstance(task, CategoricalTask | Regression)}
+        self._tasks = {name: task for name, loss in marks if (task := network.task(loss))}
         self._images = {name for name in probe.nodes if image_port(probe, name)}
         self._tried: tuple[object, EncodedSample] | None = None
 
@@ -127,12 +124,14 @@ class Watcher:
         for name in probe.nodes:
             if task := self._tasks.get(name):
                 outcome, target = Outcome.of(task.name, results), probe.network.targets[task.name]
-                pictures[name] = prediction_of(task, outcome, target, has_truth)
+                pictures[name] = Picture.of(task.plot(outcome, target, has_truth))
                 if pictures[name].kind == "lines" and (past := probe.setup.data.validation.card(row).past) is not None:
                     pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:
                 (length,) = results.get(f":{name}", [None])
-                picture = picture_of(probe.type(name), results[name][0, :length], name in self._images)
+                picture = picture_of(
+                    probe.type(name), results[name][0, :length], probe.sample_kind, name in self._images
+                )
                 pictures[name] = with_words(picture, sample.words, sample.unknown)
         return on_one_scale(probe, pictures, sample)
 

@@ -12,7 +12,6 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from ...engine.metrics.roc_auc import Ranking
-from ...nodes.runtime.tasks.masks import Segmentation
 from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.task import Task
 from ..evaluation.chart_data import ChartData, SamplePrediction
@@ -164,8 +163,6 @@ def worst_section(report: ReportData) -> WorstSection | None:
         for sample in report.worst
         if sample.card.picture is not None
     ]
-    if pictures and isinstance(task, Segmentation):
-        return WorstSection(
-            pictures, "tiles pairs", "The true mask is on the left, and the predicted one on the right."
-        )
+    if pictures and task.pair_legend:
+        return WorstSection(pictures, "tiles pairs", task.pair_legend)
     return WorstSection(pictures, "tiles photos")

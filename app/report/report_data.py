@@ -18,7 +18,7 @@ from ...nodes.storage import paths
 from ..authoring.graph_diff import changes
 from ..data_paths.folder_names import paths_in, with_clean_texts, without_folders
 from ..evaluation.chart_data import ChartData, SamplePrediction
-from ..evaluation.error_analysis import Evaluation
+from ..evaluation.registry import evaluation_of
 from ..formatting import capitalized
 from ..models.loading import read_model
 from ..models.model_file import TrainedModel, validations_of
@@ -178,7 +178,7 @@ def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
     if data.test and is_over and "estimate" not in report.scores.get("test", {}):
         report.scores["test"] = score_samples(inference.run, data.test, network.heads, network.main_head)
     if task := network.task(network.main_head):
-        evaluation = Evaluation.of(task, network, results, data.validation)
+        evaluation = evaluation_of(task, network, results, data.validation)
         report.headline, report.charts = task.headline, evaluation.charts(float(results[f"{task.name}:loss"]))
         if report.with_data:
             report.worst = evaluation.worst(_WORST)[0]

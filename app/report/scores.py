@@ -9,6 +9,7 @@ from typing import Any
 
 from ...engine.metrics.estimates import Estimate
 from ...nodes.lowering import assemble
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.tasks.registry import task_for
 from ..evaluation.score_table import ScoreColumn, ScoreTable, score_table
 from ..formatting import (
@@ -76,8 +77,8 @@ def key_figures(report: ReportData) -> Iterator[KeyFigure]:
 def _explanation(report: ReportData) -> Iterator[str]:
     if report.model:
         yield f"These are the scores of the weights of step {report.model.state.position.step:,}."
-        target = report.model.schema.targets[0]
-        rule = "repeats the values of a season before" if target.length else task_for(target).baseline_rule
+        schema = report.model.schema
+        rule = sample_kind(schema).baseline_rule or task_for(schema.targets[0]).baseline_rule
         if "baseline" in report.scores["validation"]:
             yield f"The baseline {rule}, and is scored on the same rows."
     if report.charts and (decision := report.charts.task.decision(report.charts.names)):

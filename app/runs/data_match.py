@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...engine.errors import GradwireError
-from ...nodes.data import PreparedData, SeriesSource, Source, TableSource, prepare
+from ...nodes.data import PreparedData, Source, TableSource, prepare
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.preprocessing.extending import growth_notices
 from ...nodes.data.prior import Prior
@@ -23,8 +23,8 @@ def _variants(source: Source, prior: Prior | None) -> list[Source]:
     variants = [source, as_split_in_format_1(source)]
     if prior and (prior.history.numbers_copies or not prior.history.sets):
         variants.reverse()
-    if prior and prior.schema.timeline and isinstance(source, SeriesSource):
-        variants.append(replace(source, horizon=prior.schema.timeline.horizon))
+    if prior:
+        variants.append(source.as_fitted(prior.schema))
     return list(dict.fromkeys(variants))
 
 

@@ -13,7 +13,6 @@ from ...engine.metrics.table import Metrics
 from ...engine.training import score
 from ...nodes.data.history.learned import validated_samples
 from ...nodes.data.history.row_history import RowHistory
-from ...nodes.runtime.clusters import clusters_of
 from ...nodes.runtime.samples import Samples
 
 _LOSS_PARTS = 20
@@ -21,7 +20,7 @@ _LOSS_PARTS = 20
 
 def _loss_estimate(loss: float, samples: Samples, loss_on: Callable[[Samples], float]) -> Estimate:
     """A network gives only its mean loss, so the spread comes from running it on several parts of the samples."""
-    clusters = clusters_of(samples)
+    clusters = samples.clusters()
     units = np.arange(len(samples)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
     parts = units % _LOSS_PARTS
     sizes = np.bincount(parts)
@@ -40,7 +39,7 @@ def score_samples(
 
     The headline is that of the head `main`. If that has no target to be scored on, the headline is the loss.
     """
-    scores = score(results or run(samples), heads, main, clusters=clusters_of(samples))
+    scores = score(results or run(samples), heads, main, clusters=samples.clusters())
 
     def loss_on(part: Samples) -> float:
         return float(score(run(part), heads, main, baseline=False)["loss"])

@@ -9,11 +9,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...engine.training import Snapshot
-from ...nodes.runtime.sample_kinds.input_columns import input_columns
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.tasks.task import Task
 from ..evaluation.chart_data import ALL_SAMPLES
 from ..evaluation.error_analysis import Evaluation
 from ..evaluation.importance import PermutationImportance
+from ..evaluation.registry import evaluation_of
 from ..inspection.placeholder import is_placeholder
 from ..runs.run import Run
 from ..runs.scoring import as_best_of
@@ -84,7 +85,7 @@ class Evaluator:
         if (request.part, step) not in self._last:
             self._last = {(request.part, step): run.loop.results(samples, best)}
         task = heads.get(request.head or run.setup.network.main_head or "") or next(iter(heads.values()))
-        evaluation = Evaluation.of(task, run.setup.network, self._last[request.part, step], samples)
+        evaluation = evaluation_of(task, run.setup.network, self._last[request.part, step], samples)
         self._subject = _Subject(request.part, task, best or run.loop.store.snapshot(optimizer=False), evaluation)
         request = _without_stale_choices(request, len(samples), len(evaluation.names))
         listed, total = evaluation.worst(_LISTED, request.selection)
@@ -96,7 +97,7 @@ class Evaluator:
         charts = evaluation.charts(loss, request.index, request.series, request.window)
         if request.part == "validation":
             charts = replace(charts, metrics=as_best_of(charts.metrics, run.validations))
-        has_columns = len(input_columns(run.setup.data.schema)) > 1
+        has_columns = len(sample_kind(run.setup.data.schema).input_columns()) > 1
         return Evaluated(request, charts, listed, total, step, best is not None, titles, parts, has_columns)
 
     def preview(self, request: PreviewSamples) -> SamplesPreviewed:

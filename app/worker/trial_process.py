@@ -14,7 +14,6 @@ from ...engine.training import Event, Validated
 from ...nodes.data import PreparedData
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
-from ...nodes.runtime.clusters import clusters_of
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task
 from ..runs.launcher import Launcher
@@ -71,7 +70,7 @@ def _fold_scores(run: Run, scores: Scores, headline: str) -> Mapping[str, Any]:
         return scores
     for head in run.heads(best):
         if head.name == network.main_head and isinstance(head, Task):
-            assessment = head.assess(Outcome.of(head.name, run.loop.results(fold, best)), clusters_of(fold), headline)
+            assessment = head.assess(Outcome.of(head.name, run.loop.results(fold, best)), fold.clusters(), headline)
             return {**scores, "estimate": assessment.get("estimate")}
     return scores
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,6 +95,11 @@ class RawRows:
 class Source(ABC):
     """Describes where data is and how to split it. `validation` is the share that is held back."""
 
+    unlearned_remedy: ClassVar[str] = (
+        "Move rows that it has not learned to a file of their own, and set data.validation_path to that."
+    )
+    """How to validate a model whose training rows cannot be told from the others."""
+
     validation: float
 
     @abstractmethod
@@ -105,6 +110,10 @@ class Source(ABC):
     def roles(self) -> object:
         """The settings that a model's preprocessing cannot follow without further training."""
         return None
+
+    def as_fitted(self, schema: Schema) -> Source:
+        """Return the source with the lengths that it leaves open set as they were found for a schema."""
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,10 +8,10 @@ from pathlib import Path
 from ..runtime.new_rows.files import reader_for_path
 from ..runtime.new_rows.rows import NewFiles, NewRows
 from ..runtime.new_rows.screening import is_scored
-from ..runtime.new_rows.tables import read_each_table, table_samples
+from ..runtime.new_rows.tables import read_each_table
+from ..runtime.sample_kinds.registry import sample_kind
 from ..runtime.schema import Field, Schema
 from ..runtime.tables.folders import find_tables
-from ..runtime.tables.new_table import NewTable
 from ..runtime.tables.options import ReadOptions
 from .locations import locate
 from .readers.arrow_parser import ArrowParser
@@ -31,8 +31,8 @@ def _fields_for(schema: Schema, ports: Collection[str] | None) -> list[Field]:
 def _read_table(
     file: Path, schema: Schema, fields: Sequence[Field], precision: str, options: ReadOptions | None
 ) -> NewRows:
-    table = NewTable(file, ArrowParser(), schema, options)
-    return table_samples(table, schema, fields, precision, fast_reader)
+    kind = sample_kind(schema)
+    return kind.read_rows(kind.table_type(file, ArrowParser(), schema, options), fields, precision, fast_reader)
 
 
 def read_samples(

@@ -24,7 +24,6 @@ from .base_source import Preview, RowSource, Source
 from .prior import Prior
 from .row_preparation import split_and_fit
 from .sources.described import NO_DATA, DescribedSource
-from .sources.images import ImageSource
 from .sources.windowed import WindowedSource
 from .splitting.holdout import AllLearned
 from .splitting.parts import DataParts
@@ -100,19 +99,11 @@ def _split(source: Source, preview: Preview, precision: str, prior: Prior | None
     except AllLearned:
         if prior is None or prior.training_sizes is None:
             raise
-        raise AllLearned(_unknown_rows_message(source)) from None
-
-
-def _unknown_rows_message(source: Source) -> str:
-    remedy = "Move rows that it has not learned to a file of their own, and set data.validation_path to that."
-    if isinstance(source, WindowedSource):
-        remedy = "Move the rows that it has not learned to a file of their own, and train on that."
-    elif isinstance(source, ImageSource):
-        remedy = 'Move images that it has not learned to a folder "validation", beside a folder "train" for the others.'
-    return (
-        f"{_NO_RECORD} This data may hold some of them, and they cannot be told from the others, so no score on it "
-        f"would be true. {remedy} Or resume its run on the data as it was, or train from the start."
-    )
+        raise AllLearned(
+            f"{_NO_RECORD} This data may hold some of them, and they cannot be told from the others, so no score on it "
+            f"would be true. {source.unlearned_remedy} Or resume its run on the data as it was, or train from the "
+            "start."
+        ) from None
 
 
 def _fitted_values(schema: Schema) -> bytes:

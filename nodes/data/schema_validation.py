@@ -10,7 +10,7 @@ from typing import Any
 import pydantic
 
 from ..runtime.inputs.numbers import ScaledNumber
-from ..runtime.sample_kinds.validation import row_faults, series_faults
+from ..runtime.sample_kinds.registry import sample_kind
 from ..runtime.schema import STEP_TYPES, Field, Schema
 from ..storage.limits import MAX_COLUMNS, MAX_SAMPLE_VALUES
 
@@ -43,7 +43,7 @@ def parse_schema(data: Any) -> Schema:
         not schema.fields
         or not all(map(_is_sound_field, schema.fields))
         or (schema.layout and schema.layout.columns <= 0)
-        or (schema.timeline and not schema.timeline.is_valid())
+        or not sample_kind(schema).is_valid()
     ):
         raise ValueError("a value is out of range")
     return schema
@@ -56,11 +56,8 @@ def faults_in(schema: Schema) -> Iterator[str]:
     """
     if len({field.port for field in schema.fields}) < len(schema.fields) or not schema.inputs:
         yield "it lacks an input, or has a port twice"
-    if schema.timeline:
-        yield from series_faults(schema, schema.timeline)
+    yield from sample_kind(schema).faults()
     for field in schema.fields:
-        if not schema.timeline:
-            yield from row_faults(field, schema)
         if field.role == "target" and any(isinstance(step, ScaledNumber) and step.flags_blanks for step in field.steps):
             yield "a target has a feature for blanks"
         if math.prod(field.shape) > MAX_SAMPLE_VALUES:

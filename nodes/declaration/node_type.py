@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from ...engine.graph import BATCH, TensorType, Value, ops
 from ...engine.heads import Head
 from ..data import Source
+from ..runtime.sample_kinds.registry import sample_kind
 from ..runtime.schema import Field
 from ..runtime.tasks.numbers import Regression
 from ..runtime.tasks.task import Task
@@ -178,11 +179,11 @@ class DataNode(NodeType):
             if field.tokens:
                 axes = SEQUENCE[:1]
             extras = {"lengths": leaf(f"{port}:lengths", (), True)} if field.has_lengths else {}
-            if field.role == "target" and field.length:
-                shapes = {"weights": shape, "naive": shape, "level": (1, shape[1]), "spread": (1, shape[1])}
-                extras = {name: leaf(f"{port}:{name}", size) for name, size in shapes.items()}
-            elif field.role == "target" and weights:
+            if field.role == "target" and weights:
                 extras = {"weights": leaf(weights[0], ())}
+            elif field.role == "target":
+                shapes = sample_kind(builder.schema).target_extras(field)
+                extras = {name: leaf(f"{port}:{name}", size) for name, size in shapes.items()}
             signals[port] = Signal(leaf(port, shape, field.labels or field.tokens), axes, field, extras=extras)
         return signals
 

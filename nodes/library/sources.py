@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import fields
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ..data import NAMED_PREFIXES, ImageOptions, ImageSource, Pattern, SeriesSource, TableSource, ToySource
 from ..data.base_source import Duplicates, FoldRole, numbered_port
@@ -41,6 +41,10 @@ class FileNode(DataNode):
     """The base of data nodes that read a file or a folder."""
 
     main_setting = "path"
+    leading_sections: ClassVar[tuple[str, ...]] = ()
+    """The sections of its settings that stand at the top of the Data tab, since they are the first thing to set."""
+    reading_sections: ClassVar[tuple[str, ...]] = ("Reading", "Splitting")
+    """Those that stand at its end."""
 
     path: DataPath = setting("", "")
 
@@ -71,6 +75,10 @@ class ReadsImages(FileNode):
 
 class ReadsTable(FileNode):
     """The base of data nodes that read a table, with the settings for parsing and preprocessing it."""
+
+    column_roles: ClassVar[tuple[str, ...]]
+    """The roles that a column can have besides target and ignore. Each is the setting that lists its columns."""
+    roles_help: ClassVar[str]
 
     path: DataPath = setting(
         "", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines; or a folder with a pair.", title="File"
@@ -113,6 +121,10 @@ class ReadsTable(FileNode):
         10_000, "The most categories of one column that get a feature.", "Preprocessing", ge=1, le=100_000
     )
 
+    def takes_one(self, role: str) -> bool:
+        """Whether giving a column this role takes it from the column that had it."""
+        return isinstance(getattr(self, role), str)
+
     def _source(self, kind: type[Any], **given: Any) -> Any:
         types = tuple(sorted(self.types.items()))
         return super()._source(kind, targets=self.target, types=types, reading=self._options(ReadOptions), **given)
@@ -129,6 +141,12 @@ class TableNode(ReadsTable, ReadsImages):
     name = "table"
     title = "Table"
     aliases = ("csv", "spreadsheet", "text", "make_csv_dataset")
+    column_roles = ("weight", "ids", "group", "time")
+    roles_help = (
+        "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
+        "weight: how much the row counts\nids: it names the row\ngroup: its rows stay on one side of the split\n"
+        "time: the latest rows are held back"
+    )
 
     task: Task = setting(
         "auto",
@@ -159,6 +177,9 @@ class TableNode(ReadsTable, ReadsImages):
         0, "Tokens after which a text is cut. With 0, it covers 99% of the texts, up to 400.", "Text", ge=0, le=100_000
     )
 
+    def takes_one(self, role: str) -> bool:
+        return len(self.time) <= 1 if role == "time" else super().takes_one(role)
+
     def output_ports(self) -> Ports:
         source = self.source()
         own = (Port(port, name) for name, port in own_ports(source.types, source.taken).items())
@@ -183,6 +204,12 @@ class Series(ReadsTable):
     name = "series"
     title = "Series"
     aliases = ("forecast", "time series", "timeseries_dataset_from_array")
+    leading_sections = ("Windows",)
+    column_roles = ("time", "series", "known", "static")
+    roles_help = (
+        "input: known for the past only\nknown: known for the future too\nstatic: the same within a series\n"
+        "series: it tells the series apart"
+    )
 
     time: Names = setting(
         (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day and hour."
@@ -241,6 +268,7 @@ class Images(ReadsImages):
     name = "images"
     title = "Images"
     aliases = ("photos", "masks", "ImageFolder", "image_dataset_from_directory")
+    reading_sections = ("Images", "Splitting")
 
     path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
     task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")

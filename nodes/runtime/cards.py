@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,17 @@ class SampleCard:
     picture: NDArray[np.uint8] | None = None
     past: NDArray[Any] | None = None
     """Of a window, steps×targets in their own units."""
+
+
+@dataclass(frozen=True)
+class SamplePlot:
+    """How the window draws one encoded sample or one prediction. The window's `Picture` describes the fields."""
+
+    kind: Literal["image", "maps", "bars", "classes", "numbers", "text", "lines", "steps"]
+    values: NDArray[Any]
+    total: int
+    names: tuple[str, ...] = ()
+    quantity: str = "Activation"
 
 
 def card_picture(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:

@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .samples import Samples
-from .series.windows import Windows
-
 _MAX_PERIODS = 20
 _MIN_PERIODS = 5
 
@@ -26,16 +23,15 @@ def _periods(ranks: NDArray[np.intp], count: int) -> NDArray[np.intp]:
     return ranks * min(count, span) // span
 
 
-def _of_windows(windows: Windows) -> NDArray[np.intp]:
-    """Neighbouring windows overlap, and series share their good and bad days, so a cluster is a period."""
-    ranks = _numbered(windows.table.times[windows.origins])
-    count = min(_MAX_PERIODS, math.ceil((ranks.max() + 1) / (2 * windows.timeline.horizon)))
+def window_clusters(times: NDArray[Any], series: NDArray[Any], horizon: int) -> NDArray[np.intp]:
+    """Number windows by their period, since neighbours overlap and series share their good and bad days."""
+    ranks = _numbered(times)
+    count = min(_MAX_PERIODS, math.ceil((ranks.max() + 1) / (2 * horizon)))
     periods = _periods(ranks, count)
     if count >= _MIN_PERIODS:
         return periods
     # So few periods cannot show a spread, but several series can.
-    series = _numbered(windows.table.first[windows.origins])
-    return _numbered(series * _MIN_PERIODS + periods)
+    return _numbered(_numbered(series) * _MIN_PERIODS + periods)
 
 
 def _of_dated_rows(times: NDArray[Any], groups: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
@@ -49,11 +45,8 @@ def _of_dated_rows(times: NDArray[Any], groups: NDArray[np.intp] | None) -> NDAr
     return periods if periods.max() + 1 >= _MIN_PERIODS else groups
 
 
-def clusters_of(samples: Samples) -> NDArray[np.intp] | None:
-    """Number the samples so that those which depend on each other share a number. None if all are independent."""
-    if isinstance(samples, Windows):
-        return _of_windows(samples)
-    groups, times = samples.groups, samples.times
+def row_clusters(groups: NDArray[Any] | None, times: NDArray[Any] | None) -> NDArray[np.intp] | None:
+    """Number rows by their group or their period, if they have one. Returns None if all are independent."""
     if groups is not None:
         groups = _numbered(groups)
         if groups.max() + 1 == len(groups):  # No two of these samples share a group.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, Self
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..storage.size_checks import require_memory
 from .cards import SampleCard
+from .clusters import row_clusters
 from .columns import Columns
 from .encoding import encode, encode_field
 from .image_stack import ImageStack
@@ -66,6 +67,14 @@ class Samples(ABC):
     def times(self) -> NDArray[Any] | None:
         """Each sample's time, if the data is split by time."""
         return None if self._times is None else self._times[self._rows]
+
+    def clusters(self) -> NDArray[np.intp] | None:
+        """Number the samples so that those which depend on each other share a number. None if all are independent."""
+        return row_clusters(self.groups, self.times)
+
+    def scored_on(self, mark: Callable[[Columns], NDArray[np.bool_]]) -> NDArray[np.bool_]:
+        """Mark the samples whose target comes from one of the rows that `mark` picks among raw columns."""
+        return np.zeros(len(self), bool)
 
     @abstractmethod
     def take(self, rows: NDArray[np.intp]) -> Batch:
@@ -164,6 +173,9 @@ class RowSamples(Samples):
     def columns(self) -> Columns:
         """Return the raw values of these samples."""
         return {name: values[self._rows] for name, values in self._columns.items()}
+
+    def scored_on(self, mark: Callable[[Columns], NDArray[np.bool_]]) -> NDArray[np.bool_]:
+        return mark(self.columns())
 
     def expect(self, rows: NDArray[np.intp]) -> None:
         for _, images in self._images.values():

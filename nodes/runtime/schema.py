@@ -47,11 +47,6 @@ class Field:
         return self.steps[0] if self.steps else None
 
     @property
-    def kind(self) -> type:
-        """The input kind under which its starter branch is registered."""
-        return Timeline if self.length else type(self.first)
-
-    @property
     def input_steps(self) -> list[InputStep]:
         """Those of its steps that are of an input kind. Of an input field, that is all."""
         return [step for step in self.steps if isinstance(step, InputStep)]

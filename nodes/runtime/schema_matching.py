@@ -83,7 +83,7 @@ def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> No
                 f'The model needs a column "{step.column}" of {kind}, and {where} has none. '
                 "Use data with the columns that it was trained on."
             )
-        shape = step.port_shape or ()
+        shape = step.raw_shape
         if isinstance(values, ImageStack) and values.shape[: len(shape)] != shape:
             found, needed = shape_text(values.shape), shape_text(shape)
             raise GradwireError(

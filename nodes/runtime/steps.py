@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .cards import SamplePlot
 from .columns import Categorical, ColumnType
 
 Encoder = Callable[[Any], NDArray[Any]]
@@ -30,8 +31,6 @@ class Step:
     """Whether a row with a blank in this column can be used."""
     names_noun: ClassVar[str] = ""
     """What messages call the `known_names`. It is empty for a step that has none."""
-    shown_as: ClassVar[str] = "values"
-    """The name of the picture in which the window shows one encoded sample."""
 
     column: str
 
@@ -44,6 +43,11 @@ class Step:
     def port_shape(self) -> tuple[int, ...] | None:
         """The shape of a sample, if this step fills a port alone. None if its features stand beside others'."""
         return None
+
+    @property
+    def raw_shape(self) -> tuple[int, ...]:
+        """The shape of one row's value before it is encoded. By default encoding keeps the shape."""
+        return self.port_shape or ()
 
     @property
     def known_names(self) -> tuple[str, ...]:
@@ -68,6 +72,10 @@ class Step:
     def respell(self, values: Any) -> Any:
         """Return a new table's column with its values spelt as in training."""
         return values
+
+    def plot(self, encoded: NDArray[Any]) -> SamplePlot | None:
+        """Say how the window draws one encoded sample. With None, it is drawn like any layer's output."""
+        return None
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         """Make up a cell for checking an export. A file that the cell names is written into `folder`."""

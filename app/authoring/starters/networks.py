@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from ....nodes.data import DataReport
 from ....nodes.document import Graph, MoveNode
+from ....nodes.runtime.sample_kinds.base import SampleKind
+from ....nodes.runtime.sample_kinds.registry import sample_kind
+from ....nodes.runtime.sample_kinds.series import SeriesKind
 from ....nodes.runtime.schema import Schema
 from ....nodes.runtime.starter_layers import Branch, NodeSpec, conv, dense
 from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet
-from .branches import branches_for
 
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""
 _LEFT, _COLUMN, _ROW = 240, 200, 200
+_LONG_ROW = 7
 
 
-def _training(schema: Schema, branches: list[Branch], rows: int) -> dict[str, Any]:
+def _training(schema: Schema, branches: Collection[Branch], rows: int) -> dict[str, Any]:
     usual = next(size for limit, size in ((2000, 32), (20_000, 64), (math.inf, 128)) if rows < limit)
     batch = min(usual, *(branch.largest_batch for branch in branches))
     batch = 8 if schema.targets[0].labels and schema.targets[0].shape else batch
@@ -32,11 +36,12 @@ def _training(schema: Schema, branches: list[Branch], rows: int) -> dict[str, An
 
 
 class _GraphLayout:
-    """Lays nodes out in rows. The targets' wires pass under all."""
+    """Lays nodes out in rows, after the `data` node. The targets' wires pass under all."""
 
-    def __init__(self, builder: GraphBuilder, columns: int) -> None:
-        self.builder, self.columns = builder, columns
+    def __init__(self, data: NodeSpec, training: dict[str, Any], columns: int) -> None:
+        self.builder, self.columns = GraphBuilder(**training), columns
         self.top, self.column = 0, 0
+        self.source = self.at(0, 90, data)
 
     def at(self, x: float, y: float, layer: NodeSpec, *wired: Outlet) -> Outlet:
         outlet = self.builder.add(layer[0], *wired, **layer[1])
@@ -62,11 +67,11 @@ class _GraphLayout:
         return last
 
 
-def _branches(layout: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
+def _branches(layout: _GraphLayout, branches: dict[str, Branch]) -> Outlet:
     ends, widest = [], 0
     for port, branch in branches.items():
         layout.new_row()
-        ends.append(layout.chain(source[port], branch.layers))
+        ends.append(layout.chain(layout.source[port], branch.layers))
         widest = max(widest, min(len(branch.layers), layout.columns))
     if len(ends) == 1:
         return ends[0]
@@ -74,17 +79,7 @@ def _branches(layout: _GraphLayout, source: Outlet, branches: dict[str, Branch])
     return layout.chain(layout.add(("concatenate", {}), *ends), [dense(64)])
 
 
-def _forecaster(layout: _GraphLayout, source: Outlet, branches: dict[str, Branch]) -> Outlet:
-    summary = layout.chain(source["past"], branches["past"].layers)
-    if "static" in branches:
-        summary = layout.add(("concatenate", {}), summary, source["static"])
-    summary = layout.chain(summary, [dense(64), ("dropout", {})])
-    layout.new_row()
-    steps = layout.add(("dense_to_steps", {"units": 48, "activation": "relu"}), summary, source["future"])
-    return layout.add(dense(48), steps)
-
-
-def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
+def _u_net(layout: _GraphLayout, schema: Schema) -> None:
     height, width = schema.targets[0].shape
     fitting = [levels for levels in range(4) if height % 2**levels == width % 2**levels == 0]
     depth = max((levels for levels in fitting if min(height, width) // 2**levels >= 4), default=0)
@@ -93,7 +88,7 @@ def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
     def add(level: int, layer: NodeSpec, *wired: Outlet) -> Outlet:
         return layout.at(next(places), level * (_ROW - 40), layer, *wired)
 
-    last, skipped = source["images"], []
+    last, skipped = layout.source["images"], []
     for level in range(depth):
         skipped.append(add(level, conv(16 * 2**level), last))
         last = add(level + 1, ("max_pool", {}), skipped[-1])
@@ -105,10 +100,10 @@ def _u_net(layout: _GraphLayout, source: Outlet, schema: Schema) -> None:
     for layer in task_for(target).starter_head(target):
         last = add(0, layer, last)
     loss = task_for(target).starter_loss(target)
-    layout.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss, last, source["target"])
+    layout.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss, last, layout.source["target"])
 
 
-def _heads(layout: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -> None:
+def _heads(layout: _GraphLayout, last: Outlet, schema: Schema) -> None:
     if layout.column >= layout.columns:
         layout.new_row()
     x = layout.left_of(max(layout.column, 2))
@@ -118,30 +113,55 @@ def _heads(layout: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -
         for index, layer in enumerate(task_for(target).starter_head(target)):
             right = x + index * _COLUMN
             head = layout.at(right, y, layer, head)
-        layout.at(right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, source[target.port])
+        layout.at(
+            right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, layout.source[target.port]
+        )
         if len(schema.targets) > 1:
             layout.at(right + 430, y, ("output", {}), head)
+
+
+def _row_network(data: NodeSpec, schema: Schema, rows: int) -> Graph:
+    classifies = not any(target.number for target in schema.targets)
+    branches = {
+        field.port: field.input_steps[0].starter_branch(field.shape, rows, classifies) for field in schema.inputs
+    }
+    columns = _LONG_ROW if len(branches) > 1 else branches[schema.inputs[0].port].nodes_a_row
+    layout = _GraphLayout(data, _training(schema, branches.values(), rows), columns)
+    if task_for(schema.targets[0]).unit == "pixel":
+        _u_net(layout, schema)
+    else:
+        _heads(layout, _branches(layout, branches), schema)
+    return layout.builder.graph
+
+
+def _forecaster(data: NodeSpec, schema: Schema, rows: int) -> Graph:
+    # The Dense acts on each step alone, and keeps the flattened window small.
+    past = Branch([("dense", {"units": 3 + len(schema.targets[0].steps)}), ("flatten", {})])
+    layout = _GraphLayout(data, _training(schema, [past], rows), _LONG_ROW)
+    summary = layout.chain(layout.source["past"], past.layers)
+    if any(field.port == "static" for field in schema.inputs):
+        summary = layout.add(("concatenate", {}), summary, layout.source["static"])
+    summary = layout.chain(summary, [dense(64), ("dropout", {})])
+    layout.new_row()
+    steps = layout.add(("dense_to_steps", {"units": 48, "activation": "relu"}), summary, layout.source["future"])
+    _heads(layout, layout.add(dense(48), steps), schema)
+    return layout.builder.graph
+
+
+NETWORKS = {SampleKind: _row_network, SeriesKind: _forecaster}
+"""For each sample kind, what builds its starter from the data node, the schema and the number of training samples."""
 
 
 def describe_purpose(schema: Schema, path: str) -> str:
     """Write a new graph's description: what it predicts, and from which file."""
     names = ", ".join(step.column for target in schema.targets for step in target.steps)
-    return f"{'Forecasts' if schema.timeline else 'Predicts'} {names} from {Path(path).name}."
+    return f"{sample_kind(schema).verb} {names} from {Path(path).name}."
 
 
 def design_network(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
     """Build the starter network for a data node of this type and these settings, from the report on its data."""
-    schema, rows = report.schema, report.rows["training"]
+    schema = report.schema
     assert schema is not None
-    branches = branches_for(schema, rows)
-    columns = 7 if len(branches) > 1 else branches[schema.inputs[0].port].nodes_a_row
-    layout = _GraphLayout(GraphBuilder(**_training(schema, list(branches.values()), rows)), columns)
-    source = layout.at(0, 90, (type_name, settings))
-    if schema.timeline:
-        _heads(layout, source, _forecaster(layout, source, branches), schema)
-    elif task_for(schema.targets[0]).unit == "pixel":
-        _u_net(layout, source, schema)
-    else:
-        _heads(layout, source, _branches(layout, source, branches), schema)
-    layout.builder.graph.description = describe_purpose(schema, settings["path"])
-    return layout.builder.graph
+    graph = NETWORKS[type(sample_kind(schema))]((type_name, settings), schema, report.rows["training"])
+    graph.description = describe_purpose(schema, settings["path"])
+    return graph

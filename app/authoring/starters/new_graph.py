@@ -22,7 +22,6 @@ from ....nodes.runtime.tasks.registry import task_for
 from ....nodes.storage.file_names import PathLike
 from ..data_nodes import node_for, sound_report
 from ..graphs import data_node, load_template, save_graph, template_names
-from .branches import is_photo
 from .decisions import Decision, names_in
 from .networks import describe_purpose, design_network
 from .roles import suggest_settings
@@ -46,10 +45,11 @@ def suits_pretrained(analysis: Analysis) -> bool:
     """Whether a graph learns one answer for each photo from nothing, as the template `transfer` would do better."""
     data = analysis.nodes.get(analysis.data_node or "")
     fields = {port: wire.field for port, wire in data.outputs.items()} if data else {}
-    images, target = fields.get("images"), fields.get("target")
+    field, target = fields.get("images"), fields.get("target")
+    images = field.pixels if field else None
     if not images or not target or (target.labels and target.shape) or analysis.training.start_from:
         return False
-    return is_photo(images) and images.shape[2] in (1, 3) and not any(map(pretrained_source, analysis.nodes.values()))
+    return images.is_photo and images.is_displayable and not any(map(pretrained_source, analysis.nodes.values()))
 
 
 @cache

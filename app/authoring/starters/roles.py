@@ -43,8 +43,8 @@ def _target(source: TableFile, table: Table) -> Changes:
     if source.targets:
         return {"target": list(source.targets)}
     columns = _unassigned_columns(source, table)
-    kinds, ids = ("number",) if isinstance(source, SeriesSource) else ("number", "category"), _ids(columns, table)
-    usable = [column.name for column in columns if column.type in kinds and column.name not in ids]
+    ids = _ids(columns, table)
+    usable = [column.name for column in columns if column.type in source.target_types and column.name not in ids]
     if test := source.parts().get("test"):
         with suppress(GradwireError):  # It is told when the test data is read.
             other = Table(test, ArrowParser(), like=table.layout, optional=usable[-1:])

@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.document import UNSET
-from ....nodes.library.sources import ReadsTable, Series
+from ....nodes.library.sources import ReadsTable
 from ....nodes.runtime.inputs import COLUMN_KINDS, OWN_PORTS
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ..state.document import Document
@@ -26,34 +26,17 @@ from ..widgets.theme import color, font
 _MAX_COLUMNS = 200
 _LINE = 17
 _FURTHER_TARGET = "+ target"
-_TIP = (
-    "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
-    "weight: how much the row counts\nids: it names the row\ngroup: its rows stay on one side of the split\n"
-    "time: the latest rows are held back"
-)
-_SERIES_TIP = (
-    "input: known for the past only\nknown: known for the future too\nstatic: the same within a series\n"
-    "series: it tells the series apart"
-)
 
 
 def _roles(settings: ReadsTable) -> tuple[str, ...]:
     """Return the roles that a column can have. Each is the name of the setting that lists its columns."""
-    own = ("time", "series", "known", "static") if isinstance(settings, Series) else ("weight", "ids", "group", "time")
-    return "target", *own, "ignore"
+    return "target", *settings.column_roles, "ignore"
 
 
 def _columns_with(settings: ReadsTable, role: str) -> list[str]:
     """Return the columns that have a role."""
     value = getattr(settings, role)
     return list(filter(None, [value])) if isinstance(value, str) else list(value)
-
-
-def _takes_one(settings: ReadsTable, role: str) -> bool:
-    """Return whether choosing this role takes it from the column that had it."""
-    if role == "time" and not isinstance(settings, Series):
-        return len(_columns_with(settings, role)) <= 1
-    return isinstance(getattr(settings, role), str)
 
 
 def _summary(info: ColumnInfo) -> str:
@@ -152,7 +135,7 @@ class ColumnList(DynamicBox):
             heading = self._headings[name] = _Heading(name)
             kind = self.types[name] = ComboBox(list(COLUMN_KINDS))
             role = self.roles[name] = ComboBox(["input", "target", _FURTHER_TARGET, *_roles(settings)[1:]])
-            role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
+            role.setToolTip(tooltip(settings.roles_help))
             for choice, what in ((kind, "Type"), (role, "Role")):
                 choice.setProperty("role", "tight")
                 choice.setAccessibleName(f"{what} of {name}")
@@ -183,7 +166,7 @@ class ColumnList(DynamicBox):
             elif choice == role or (role == "target" and choice == _FURTHER_TARGET):
                 names.append(name)
             if names != _columns_with(settings, role):
-                changes[role] = (names[-1] if names else UNSET) if _takes_one(settings, role) else names
+                changes[role] = (names[-1] if names else UNSET) if settings.takes_one(role) else names
         if choice not in COLUMN_KINDS:
             # A column that the user has brought back must stay when the network is made anew.
             kept = [other for other in settings.keep if other.casefold() in others]

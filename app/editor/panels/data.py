@@ -11,8 +11,9 @@ from ....nodes.data import DataReport
 from ....nodes.data.sources.tables import Task
 from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
-from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, TableNode
+from ....nodes.library.sources import FileNode, ReadsTable, TableNode
 from ....nodes.runtime.cards import overlay_mask
+from ....nodes.runtime.sample_kinds.registry import sample_kind
 from ....nodes.runtime.tasks.classes import CHOSEN_THRESHOLD, needs_threshold
 from ....nodes.runtime.tasks.task import names_of
 from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
@@ -135,7 +136,7 @@ class DataPanel(ScrollPage):
         self._problems.show_problems(document, problems)
         counts = {part.capitalize(): f"{count:,}" for part, count in report.rows.items()}
         # A run that goes on keeps its learned rows in training, and so may have another split.
-        unit = "Windows" if report.schema and report.schema.timeline else "Rows"
+        unit = sample_kind(report.schema).plural if report.schema else "Rows"
         self.rows.show_facts(f"{unit} in a new run", counts)
         self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
         self.columns.show_columns(node or "", settings, report.preview.columns)
@@ -148,13 +149,14 @@ class DataPanel(ScrollPage):
     def _make_form(self, node: str | None, kind: type[NodeType] | None) -> list[Part]:
         self.form = None
         if kind and issubclass(kind, FileNode):
-            sections = ["Images" if issubclass(kind, Images) else "Reading", "Splitting"]
-            self.form = SettingsForm(self._document, node, kind, sections)
+            self.form = SettingsForm(self._document, node, kind, kind.reading_sections)
         return [self.form] if self.form else []
 
     def _make_windows(self, node: str | None, kind: type[NodeType] | None) -> list[Part]:
-        """Make the form of a series' windows. It is at the top, since the horizon is the first thing to set."""
-        self.windows = SettingsForm(self._document, node, kind, ["Windows"]) if kind is Series else None
+        """Make the form of the settings that come first, such as those of a series' windows."""
+        self.windows = None
+        if kind and issubclass(kind, FileNode) and kind.leading_sections:
+            self.windows = SettingsForm(self._document, node, kind, kind.leading_sections)
         return [self.windows] if self.windows else []
 
     def _show_templates(self, summaries: dict[str, str]) -> None:

@@ -15,6 +15,7 @@ from ....nodes.data import DataReport
 from ....nodes.declaration import DataNode, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.lowering.results import LoweredNode
+from ....nodes.runtime.sample_kinds.registry import sample_kind
 from ...authoring.sample_data import SampleData, samples_for
 from ..state.document import Document
 from ..widgets.collapsible import CollapsibleSection, SectionStates
@@ -34,11 +35,7 @@ _FEW = 16
 
 def _found(report: DataReport | None) -> dict[str, int]:
     """Return the values that the data gives to a data node's settings that are left at 0."""
-    if not report or not (schema := report.schema):
-        return {}
-    if schema.timeline:
-        return {name: getattr(schema.timeline, name) for name in ("past", "horizon", "season")}
-    return next(({"height": one.shape[0], "width": one.shape[1]} for one in schema.inputs if one.pixels), {})
+    return sample_kind(report.schema).found_settings() if report and report.schema else {}
 
 
 def _kept_width(node: LoweredNode | None) -> dict[str, int]:

@@ -8,8 +8,6 @@ from functools import partial
 import numpy as np
 
 from ....engine.metrics.calibration import BINS, CalibrationPoint, expected_error
-from ....nodes.runtime.tasks.labels import MultiLabel
-from ....nodes.runtime.tasks.numbers import Regression
 from ...evaluation.chart_data import ChartData
 from ...formatting import count_text
 from ..charts import Axis, Bars, ChartLayer, ChartSpec, Line, PointLabels, Points, percent_text
@@ -51,39 +49,25 @@ def _bins(points: list[CalibrationPoint], unit: str) -> list[ChartLayer]:
     ]
 
 
-def _wording(charts: ChartData, index: int | None) -> tuple[str, str, str]:
-    """Return what the diagram is of, and the titles of its axes."""
-    task, names = charts.task, charts.names
-    if isinstance(task, Regression):
-        return f"the quantiles of {names[index or 0]}", "Nominal level of the quantile", "Share at or below it"
-    if index is None and isinstance(task, MultiLabel):
-        return "all labels", "Predicted probability", "Observed frequency"
-    if index is None and len(names) > 2:
-        return "the likeliest class", "Confidence in the likeliest class", "Accuracy"
-    name = names[(task.positive_class or 0) if index is None else index]
-    return name, f"Predicted probability of {name}", "Observed frequency"
-
-
 def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
     """Describe the reliability diagram of the class, label or column `index`, or by default of all together."""
     points, task = charts.calibration, charts.task
-    subject, stated, observed = _wording(charts, index)
-    unit = "labels" if isinstance(task, MultiLabel) and index is None else f"{task.unit}s"
-    has_bins = not isinstance(task, Regression)
+    titles = task.calibration_titles(charts.names, index)
+    unit = titles.binned
     xs, ys = [point.stated for point in points], [point.observed for point in points]
     interval = [point.low for point in points], [point.high for point in points]
     layers: list[ChartLayer] = [
-        *(_bins(points, unit) if has_bins else ()),
+        *(_bins(points, unit) if unit else ()),
         Line([0, 1], [0, 1], 1, dashed=True, name="calibrated", color="faint", pickable=False),
         Line(xs, ys, 1.2, name="model", opacity=0.6, pickable=False),
         Points(xs, ys, 7, interval=interval, name="model", describe=partial(_describe, points, unit)),
     ]
     return ChartSpec(
-        f"Calibration of {subject}, with 95% intervals",
-        Axis(stated, UNIT_SPAN, text=percent_text),
-        Axis(observed, _WITH_COUNTS if has_bins else UNIT_SPAN, text=percent_text),
+        f"Calibration of {titles.subject}, with 95% intervals",
+        Axis(titles.stated, UNIT_SPAN, text=percent_text),
+        Axis(titles.observed, _WITH_COUNTS if unit else UNIT_SPAN, text=percent_text),
         layers,
-        caption=f"Calibration error {fixed_percent_text(expected_error(points))}" if has_bins else "With 95% intervals",
-        subject=("calibration", task.name, subject),
-        table=partial(_table, points, stated),
+        caption=f"Calibration error {fixed_percent_text(expected_error(points))}" if unit else "With 95% intervals",
+        subject=("calibration", task.name, titles.subject),
+        table=partial(_table, points, titles.stated),
     )

@@ -32,6 +32,9 @@ class ImageSource(FileSource):
     """The source of an Images node: folders of files, or arrays."""
 
     kind = Pixels
+    unlearned_remedy = (
+        'Move images that it has not learned to a folder "validation", beside a folder "train" for the others.'
+    )
 
     task: ImageTask
     scaling: Literal["standard", "unit"]

@@ -49,6 +49,8 @@ _LONGEST_SEASON = 400
 class SeriesSource(TableFile, WindowedSource):
     """The source of a Series node."""
 
+    target_types = ("number",)
+
     time: tuple[str, ...]
     series: tuple[str, ...]
     static: tuple[str, ...]
@@ -70,6 +72,9 @@ class SeriesSource(TableFile, WindowedSource):
     def roles(self) -> object:
         followed = "path", "reading", "validation", "test"
         return {name: value for name, value in vars(self).items() if name not in followed}
+
+    def as_fitted(self, schema: Schema) -> SeriesSource:
+        return replace(self, horizon=schema.timeline.horizon) if schema.timeline else self
 
     def _roles(self, table: Table, columns: dict[str, ColumnInfo], notices: list[str]) -> dict[str, list[str]]:
         chosen = {"target": self.targets, "known": self.known, "static": (*self.series, *self.static)}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +74,9 @@ def _are_class_codes(values: NDArray[Any]) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class TableFile:
     """What the sources that read a table share."""
+
+    target_types: ClassVar[tuple[ColumnType, ...]] = ("number", "category")
+    """The types of the columns among which a target is suggested."""
 
     path: str
     targets: tuple[str, ...]

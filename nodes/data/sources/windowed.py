@@ -12,6 +12,8 @@ from ..splitting.parts import DataParts
 class WindowedSource(Source):
     """A source whose samples are windows over long sequences. It splits and fits its data itself."""
 
+    unlearned_remedy = "Move the rows that it has not learned to a file of their own, and train on that."
+
     @abstractmethod
     def windows(self, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
         """Read and split the data, fit the preprocessing, and cut each part into windows."""

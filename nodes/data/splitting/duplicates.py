@@ -23,7 +23,7 @@ def with_copies_grouped(samples: Samples, schema: Schema, history: RowHistory | 
     """
     if not isinstance(samples, RowSamples) or samples.groups is not None:
         return samples
-    rows, inputs = keys_of(samples), _columns_in(schema.inputs, samples)
+    rows, inputs = keys_of(samples.columns()), _columns_in(schema.inputs, samples)
     keys = rows.over(inputs)
     if not inputs or keys is None or count_distinct(keys) == len(keys):
         return samples

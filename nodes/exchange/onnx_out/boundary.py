@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ....engine.graph import BATCH, TensorType
+from ...runtime.sample_kinds.base import SampleKind
+from ...runtime.sample_kinds.registry import sample_kind
+from ...runtime.sample_kinds.series import SeriesKind
 from ..deployment import Deployment, Result
-from .encoding import Encoder, RawInput
+from .encoding import Encoder, FileMetadata
 from .graph_builder import OnnxGraphBuilder
 from .outputs import RawOutput, Written, write_outputs
 from .series import SeriesEncoder
 from .writer import OnnxWriter
+
+ENCODERS: dict[type[SampleKind], type[Encoder[Any]]] = {SampleKind: Encoder, SeriesKind: SeriesEncoder}
+"""What writes the inputs of each sample kind."""
 
 
 class Boundary:
@@ -24,7 +29,8 @@ class Boundary:
 
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
-        self.raw: list[RawInput] = []
+        self.encoder: Encoder[Any] | None = None
+        """What has written the inputs, if they are raw columns."""
         self.written: dict[str, Written] = {}
         """By result."""
         self.noise: dict[str, str] = {}
@@ -40,9 +46,9 @@ class Boundary:
             kinds = {"float": np.float32, "int": np.int64}
             ports = ports or {"samples": TensorType((BATCH,))}
             return {port: graph.input(port, kinds[kind.dtype], kind.shape) for port, kind in ports.items()}
-        encoder = SeriesEncoder(graph, schema) if schema.timeline else Encoder(graph, schema)
-        self.raw = encoder.raw
-        return {port: encoder.port(port) for port in ports or [schema.inputs[0].port]}
+        kind = sample_kind(schema)
+        self.encoder = ENCODERS[type(kind)](graph, kind)
+        return {port: self.encoder.port(port) for port in ports or [schema.inputs[0].port]}
 
     def write_outputs(self, writer: OnnxWriter) -> None:
         """Write the outputs, once the network is written."""
@@ -57,12 +63,11 @@ class Boundary:
         scaling = [outputs[name] for name in result.scaling]
         return write_outputs(result.task, RawOutput(writer, outputs[result.name], scaling, result.target, suffix))
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> FileMetadata:
         """Return what the file's metadata says of its inputs and outputs."""
         outputs = {}
         for result in self.deployment.results:
             written = self.written[result.name]
             outputs[written.values] = written.facts | ({"target": result.target.column} if result.target else {})
-        inputs = {raw.name: raw.described() for raw in self.raw}
-        timeline = self.deployment.schema and self.deployment.schema.timeline
-        return {"inputs": inputs, "outputs": outputs} | ({"timeline": asdict(timeline)} if timeline else {})
+        described = FileMetadata(inputs={}, outputs=outputs)
+        return described | self.encoder.metadata() if self.encoder else described

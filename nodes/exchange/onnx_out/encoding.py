@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypedDict, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ....engine.graph import BATCH, Shape
-from ...runtime.schema import Field, Schema
+from ...runtime.sample_kinds.base import SampleKind
+from ...runtime.schema import Field
 from ...runtime.steps import Step
+from ..deployment import Arrays
 from .graph_builder import OnnxGraphBuilder
 from .input_forms import OnnxForm, form_for, joined
+
+_Kind = TypeVar("_Kind", bound=SampleKind)
+
+
+class FileMetadata(TypedDict, total=False):
+    """What an ONNX file's metadata says of its inputs and outputs, each by its name."""
+
+    inputs: dict[str, dict[str, Any]]
+    outputs: dict[str, dict[str, Any]]
+    timeline: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,17 +38,13 @@ class RawInput:
     shape: Shape
     role: Literal["column", "filled", "season", "deviation"] = "column"
 
-    def described(self) -> dict[str, Any]:
-        """Return what the file's metadata holds on it."""
-        return self.form.metadata() if self.form else {}
 
-
-class Encoder:
+class Encoder(Generic[_Kind]):
     """Writes the inputs that a network's ports need, and their encoding. `raw` lists those written so far."""
 
-    def __init__(self, graph: OnnxGraphBuilder, schema: Schema) -> None:
-        self._graph, self._schema = graph, schema
-        self._fields = {field.port: field for field in schema.fields}
+    def __init__(self, graph: OnnxGraphBuilder, kind: _Kind) -> None:
+        self._graph, self._kind, self._schema = graph, kind, kind.schema
+        self._fields = {field.port: field for field in kind.schema.fields}
         self._ports: dict[str, str] = {}
         self.raw: list[RawInput] = []
 
@@ -46,7 +58,7 @@ class Encoder:
 
     def _encode(self, field: Field, step: Step) -> str:
         form = form_for(step, self._schema)
-        shape = (field.length,) if field.length else step.port_shape or ()
+        shape = (field.length,) if field.length else step.raw_shape
         raw = RawInput(self._input_name(field, step), field.port, form, (BATCH, *shape))
         self._graph.scope = x = self._input(raw, form.dtype, form.about())
         return form.write(self._graph, x)
@@ -63,3 +75,31 @@ class Encoder:
             port, _, extra = name.partition(":")
             self._ports[name] = self._make(self._fields[port], extra)
         return self._ports[name]
+
+    def metadata(self) -> FileMetadata:
+        """Return what the file's metadata says of the inputs that have been written."""
+        return {"inputs": {raw.name: raw.form.metadata() if raw.form else {} for raw in self.raw}}
+
+    def _sample(self, raw: RawInput, shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:
+        assert raw.form is not None
+        return raw.form.sample(shape, random, may_be_blank=True)
+
+    def samples(self, count: int, seed: int) -> Arrays:
+        """Make up `count` samples for the file's inputs, with blanks and unknown categories among them."""
+        random = np.random.default_rng([count, seed])
+        return {raw.name: self._sample(raw, (count, *raw.shape[1:]), random) for raw in self.raw}
+
+    def _encoded_parts(self, inputs: list[RawInput], samples: Arrays) -> dict[str, list[Any]]:
+        parts = defaultdict(list)
+        for raw in inputs:
+            if raw.form:
+                parts[raw.port].append(raw.form.encoded(samples[raw.name]))
+        return parts
+
+    def engine_feeds(self, samples: Arrays) -> Arrays:
+        """Encode such samples as the engine takes them, by port."""
+        feeds = {port: np.concatenate(parts, axis=-1) for port, parts in self._encoded_parts(self.raw, samples).items()}
+        for field in self._schema.inputs:
+            if field.has_lengths and field.port in feeds:
+                feeds[f"{field.port}:lengths"] = field.input_steps[0].lengths(feeds[field.port])
+        return feeds

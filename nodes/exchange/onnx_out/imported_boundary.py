@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ...data.sources.described import DescribedSource, TensorConvention
 from ...library.losses import Output
 from ..deployment import Deployment
 from .boundary import Boundary
+from .encoding import FileMetadata
 from .graph_builder import OnnxGraphBuilder
 from .outputs import Written
 from .writer import OnnxWriter, Planar
@@ -81,7 +81,7 @@ class ImportedBoundary(Boundary):
             x = x if one.dtype == "float32" else graph.cast(x, one.dtype)
             self.written[name] = Written(graph.output(one.name, x, one.dtype, one.with_batch(BATCH)))
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> FileMetadata:
         return {
             "inputs": {one.name: {"layout": one.layout} for one in self.inputs.values()},
             "outputs": {self.written[name].values: {"layout": one.layout} for name, one in self.outputs.items()},

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....engine.graph import BATCH
 from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.series import FILLED, REPEAT, TIME
+from ...runtime.sample_kinds.series import SeriesKind
 from ...runtime.schema import Field
 from ...runtime.steps import Step
-from ..deployment import Unexportable
-from .encoding import Encoder, RawInput
+from ..deployment import Arrays, Unexportable
+from .encoding import Encoder, FileMetadata, RawInput
 from .input_forms import form_for, joined, with_double, without_blanks
 
 
-class SeriesEncoder(Encoder):
+class SeriesEncoder(Encoder[SeriesKind]):
     """Also writes what a series' windows add to their columns: the targets' scaling, the flags and the leads."""
 
     def _input_name(self, field: Field, step: Step) -> str:
@@ -38,8 +41,7 @@ class SeriesEncoder(Encoder):
     @cached_property
     def _window(self) -> tuple[str, str, str]:
         """The targets' past in their own units, with the level and the spread that they are scaled by."""
-        graph, timeline = self._graph, self._schema.timeline
-        assert timeline is not None
+        graph, timeline = self._graph, self._kind.timeline
         about = "The target's last values, oldest first. Fill a gap with the value before it."
         past = self._by_target(RawInput("past", "past", None, (BATCH, timeline.past)), about)
         means, scales = ([[[getattr(step, name) for step in self._targets]]] for name in ("mean", "scale"))
@@ -73,8 +75,7 @@ class SeriesEncoder(Encoder):
         return [*parts, self.port("target:naive")] if REPEAT in " ".join(field.derived) else parts
 
     def _make(self, field: Field, extra: str) -> str:
-        graph, timeline = self._graph, self._schema.timeline
-        assert timeline is not None
+        graph, timeline = self._graph, self._kind.timeline
         if extra in ("level", "spread"):
             _, level, spread = self._window
             values = graph.cast(level if extra == "level" else spread, np.float32)
@@ -88,3 +89,40 @@ class SeriesEncoder(Encoder):
         if field.port in ("past", "future"):
             return joined(graph, self._past(field) if field.port == "past" else self._future(field))
         return super()._make(field, extra)
+
+    def metadata(self) -> FileMetadata:
+        return {**super().metadata(), "timeline": asdict(self._kind.timeline)}
+
+    def _sample(self, raw: RawInput, shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:
+        if raw.form is None:  # The flags of the steps that were filled in.
+            return random.random(shape) < 0.2
+        if raw.role == "deviation":
+            return random.uniform(0, 8 * raw.form.step.scale, shape)
+        return raw.form.sample(shape, random, may_be_blank=raw.form.step not in self._targets)
+
+    def _encoded_parts(self, inputs: list[RawInput], samples: Arrays) -> dict[str, list[Any]]:
+        timeline, steps = self._kind.timeline, self._targets
+        columns = [raw for raw in inputs if raw.form and raw.form.step not in steps]
+        parts = super()._encoded_parts(columns, samples)
+
+        def given(role: str) -> Any:
+            found = [samples[raw.name] for raw in inputs if raw.role == role and raw not in columns]
+            return np.stack(found, -1) if found else None
+
+        if (past := given("column")) is None:
+            return parts
+        level, spread = (
+            np.tile([getattr(step, name) for step in steps], (len(past), 1, 1)) for name in ("mean", "scale")
+        )
+        if timeline.scaling == "window":
+            level = past.mean(axis=1, keepdims=True)
+            spread = np.maximum(past.std(axis=1, keepdims=True), given("deviation")[:, None] / 4)
+        parts["past"].insert(0, (past - level) / spread)
+        if given("filled") is not None:
+            parts["past"].append(given("filled"))
+        parts["future"].append(np.tile(np.arange(timeline.horizon)[:, None] / timeline.horizon, (len(past), 1, 1)))
+        if given("season") is not None:
+            parts["target:naive"] = [(given("season") - level) / spread]
+            if len(self._fields["future"].derived) > 1:
+                parts["future"] += parts["target:naive"]
+        return parts | {"target:level": [level], "target:spread": [spread]}

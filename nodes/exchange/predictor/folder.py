@@ -11,8 +11,6 @@ import numpy as np
 
 from ....engine.graph import ops
 from ...runtime.schema import Schema
-from ...runtime.tasks.labels import MultiLabel
-from ...runtime.tasks.masks import Segmentation
 from ...runtime.tasks.task import Task
 from ...storage.strict_json import without_nan
 from ..deployment import Arrays, Deployment
@@ -31,7 +29,7 @@ _HEAD_DEFAULTS = {
 
 
 def _head_data(task: Task) -> dict[str, Any]:
-    flags = {"several": isinstance(task, MultiLabel), "pixels": isinstance(task, Segmentation)}
+    flags = {"several": task.key == "labels", "pixels": task.unit == "pixel"}
     return {"task": task.key, **_HEAD_DEFAULTS, **flags, **asdict(task)}
 
 

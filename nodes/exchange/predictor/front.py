@@ -7,15 +7,12 @@ import re
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
-from ...runtime.inputs.base import InputStep
 from ...runtime.inputs.categories import OneHot
-from ...runtime.inputs.files import FileStep
 from ...runtime.inputs.numbers import ScaledNumber
-from ...runtime.inputs.series import TIME
 from ...runtime.predictor.command import main
 from ...runtime.predictor.model import Predictor
+from ...runtime.sample_kinds.registry import sample_kind
 from ...runtime.schema import Schema
-from ...runtime.series.clock import step_text
 from ...runtime.steps import Step
 from ...runtime.wording import listed
 from ..deployment import Deployment, Result
@@ -134,47 +131,38 @@ def _takes_numbers(schema: Schema) -> bool:
     return not schema.targets and not schema.file_step
 
 
-def _input_steps(schema: Schema) -> dict[str, InputStep]:
-    return {step.column: step for step in schema.input_steps if step.column != TIME}
-
-
 def _takes(schema: Schema) -> str:
     if _takes_numbers(schema):
         shapes = " and ".join(shape_text(field.shape) for field in schema.inputs)
         return f"Samples of {shapes} numbers, with channels last. In a table, a row has all of a sample's, in order."
-    line, steps = schema.timeline, _input_steps(schema)
-    rows = dict.fromkeys(line.time if line else (), "The time") | {
-        name: step.describe(_quoted) for name, step in steps.items()
-    }
-    table = "| Column | Holds |\n|---|---|\n" + "".join(f"| {_quoted(name)} | {rows[name]} |\n" for name in rows)
-    if line:
-        ahead = [_quoted(step.column) for step in schema.inputs[1].steps if step.column != TIME]
-        table += f"\nGive at least {line.past:,} rows a series, {step_text(line.clock)} apart."
-        if ahead:
-            table += f" Follow them with {line.horizon:,} rows that have {listed(ahead)} and a blank target."
-        table += "\n"
-    if all(isinstance(step, FileStep) for step in steps.values()):
+    kind = sample_kind(schema)
+    table = "| Column | Holds |\n|---|---|\n"
+    table += "".join(f"| {_quoted(name)} | {holds} |\n" for name, holds in kind.describe_columns(_quoted).items())
+    if rows := kind.describe_rows(_quoted):
+        table += f"\n{rows}\n"
+    if all(field.files for field in schema.inputs):
         return table.strip()
     return f"{table}\nColumns may come in any order and among others, and a cell may be blank."
 
 
-def _gives(result: Result, schema: Schema) -> str:
+def _gives(result: Result) -> str:
     task, target = result.task, result.target
     if not (task and target):
         return f"- The values of {_quoted(result.name)}."
-    return f"- {listed(_quoted(step.column) for step in target.steps)}{task.output_text(target, schema, _quoted)}"
+    return f"- {listed(_quoted(step.column) for step in target.steps)}{task.output_text(target, _quoted)}"
 
 
 def _example(schema: Schema) -> tuple[str, str]:
     """A file for the command, and an argument for the function."""
-    steps = _input_steps(schema)
+    kind = sample_kind(schema)
+    steps = kind.column_steps(schema.inputs)
     if _takes_numbers(schema):
         arrays = {_literal(field.column): f"np.zeros({(1, *field.shape)})" for field in schema.inputs}
         named = ", ".join(f"{name}: {array}" for name, array in arrays.items())
         return "rows.csv", f"{{{named}}}" if len(arrays) > 1 else arrays.popitem()[1]
     if len(steps) == 1 and (usage := schema.input_steps[0].usage):
         return usage
-    if schema.timeline or len(steps) > 30 or any(isinstance(step, FileStep) for step in steps.values()):
+    if not kind.is_one_row or len(steps) > 30 or any(field.files for field in schema.inputs):
         return "rows.csv", '"rows.csv"'
 
     def value(step: Step) -> str:
@@ -196,5 +184,5 @@ def readme(name: str, deployment: Deployment, schema: Schema) -> str:
         imports="import numpy as np\n" if _takes_numbers(schema) else "",
         example=example,
         takes=_takes(schema),
-        gives="\n".join(_gives(result, schema) for result in deployment.results),
+        gives="\n".join(map(_gives, deployment.results)),
     )

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ....engine.graph import TensorGraph, TensorType
 from ...lowering import Analysis, assemble
-from ...runtime.tasks.categorical import CategoricalTask
 from ..deployment import Deployment, Result
 from .classes import ClassOutline, Constructor, literal
 from .dataflow import Dataflow, ValueRef
@@ -162,7 +161,7 @@ class _Model:
         method, terms = self._through(self.raw)
         lines = method.define("forward", *method.returning([terms[source] for source in self.raw]))
         arguments = [source for source in self.inputs if source in terms]
-        scored = any(isinstance(result.task, CategoricalTask) for result in self.deployment.results)
+        scored = any(result.task and result.task.gives_probabilities for result in self.deployment.results)
         names = {source: self.writer.name(source.node) if source.node else "values" for source in self.raw}
         results = names if self.raw[1:] else {self.raw[0]: "scores" if scored else "prediction"}
         return lines, ModuleCall(Constructor(""), [], arguments, results, method.noise, bool(method.counter))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..columns import Categorical
 from ..parsing.cells import Cells
 from ..row_warnings import RowWarning, warning_on
+from ..starter_layers import Branch, NodeSpec, dense
 from ..steps import Step
 
 Blanks = Literal["feature", "fill"]
@@ -53,8 +54,8 @@ class Extension:
 class InputStep(Step):
     """The base of the input kinds.
 
-    A kind must define `column_type`, `step`, `recognizes`, `fit_to`, `encode` and `synthetic_cell`. The rest has
-    defaults for a column of strings, which is how the reader gives every type but numbers, dates and images.
+    A kind must define `column_type`, `step`, `recognizes`, `fit_to`, `encode`, `starter_branch` and `synthetic_cell`.
+    The rest has defaults for a column of strings, which is how the reader gives all but numbers, dates and files.
     """
 
     port: ClassVar[str] = ""
@@ -81,6 +82,16 @@ class InputStep(Step):
     def extend(self, fresh: Self, extension: Extension) -> Self:
         """Return the step for further training: `fresh`, fitted to the new rows, with what the weights know of this."""
         return fresh
+
+    def starter_branch(self, shape: tuple[int, ...], rows: int, classifies: bool) -> Branch:
+        """Return the layers that a starter network gives a port that begins with this step.
+
+        Args:
+            shape: That of one sample at the port.
+            rows: The number of training rows.
+            classifies: Whether no target is a number.
+        """
+        raise NotImplementedError
 
     def lengths(self, encoded: NDArray[Any]) -> NDArray[np.int32]:
         """Count the steps of each encoded sample before its padding. Only a kind that `has_lengths` is asked."""
@@ -145,6 +156,11 @@ class FeatureStep(InputStep):
     @property
     def blank_warning(self) -> str:
         return f'"{self.column}" is blank, which it never was in training' if self.had_blanks is False else ""
+
+    def starter_branch(self, shape: tuple[int, ...], rows: int, classifies: bool) -> Branch:
+        # Many features for few rows are learned by heart, unless much is dropped.
+        dropout: NodeSpec = "dropout", {"rate": 0.3 if shape[0] > 20 else 0.1}
+        return Branch([dense(128 if rows >= 10_000 else 64), dropout] * 2)
 
     def _with_known_blanks(self, fresh: Self, extension: Extension) -> Self:
         flags_blanks = fresh.flags_blanks or (self.flags_blanks and extension.keeps("blanks"))

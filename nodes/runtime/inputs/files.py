@@ -19,7 +19,8 @@ class FileStep(InputStep):
     """An input kind whose samples are files. Its column is an `ImageStack`, which holds arrays of any one shape.
 
     It must also define `port`, `port_shape`, `suffixes`, `preview` and `write_synthetic`. Its reader is the `READER`
-    of the module in `new_rows` that has the name of its own module.
+    of the module in `new_rows` that has the name of its own module. If encoding changes a sample's shape, as a
+    spectrogram does, it defines `raw_shape` too.
     """
 
     suffixes: ClassVar[tuple[str, ...]]

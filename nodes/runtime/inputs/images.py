@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph.tensors import shape_text
-from ..cards import card_picture
+from ..cards import SamplePlot, card_picture
 from ..image_stack import ImageStack
+from ..starter_layers import Branch, NodeSpec, conv, dense
 from .base import Extension, Fit, FitOptions
 from .files import FileStep
 
 _MAX_PIXELS_READ = 2**26
+_SMALL_SIDE = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +29,6 @@ class Pixels(FileStep):
     column_type = "image"
     port = "images"
     guess_order = 3
-    shown_as = "image"
     usage = "photos", '["photo.png"]'
     suffixes = (
         ".jpg",
@@ -79,6 +80,16 @@ class Pixels(FileStep):
     def port_shape(self) -> tuple[int, ...]:
         return self.shape
 
+    @property
+    def is_photo(self) -> bool:
+        """Whether they are large enough to be photos. Small ones are digits, letters or icons, which a flip spoils."""
+        return min(self.shape[:2]) >= _SMALL_SIDE
+
+    @property
+    def is_displayable(self) -> bool:
+        """Whether the images are grey or in colour, and so can be shown as they are."""
+        return self.shape[2] in (1, 3)
+
     def is_valid(self) -> bool:
         return min(*self.shape, self.scale, self.white) > 0
 
@@ -92,6 +103,29 @@ class Pixels(FileStep):
 
     def preview(self, values: ImageStack, row: int) -> NDArray[np.uint8]:
         return card_picture(values[row : row + 1].read()[0], self.white)
+
+    def plot(self, encoded: NDArray[Any]) -> SamplePlot | None:
+        return SamplePlot("image", encoded[None], encoded.shape[2]) if encoded.shape[2] in (1, 3) else None
+
+    def starter_branch(self, shape: tuple[int, ...], rows: int, classifies: bool) -> Branch:
+        side = min(shape[:2])
+        layers: list[NodeSpec] = []
+        if not self.is_photo:
+            for stage in range(max(1, int(math.log2(side / 4)))):
+                layers.append(conv(32 * 2**stage))
+                if side > 1:
+                    layers.append(("max_pool", {}))
+            layers += [("flatten", {}), dense(128 if rows >= 10_000 else 64), ("dropout", {})]
+            return Branch(layers, largest_batch=64, max_epochs=30, steps=2500)
+        if classifies:  # A number may be a place or an angle, which moving the image would falsify.
+            if shape[2] != 1:
+                layers.append(("random_flip", {}))
+            layers.append(("random_shift", {}))
+        stages = min(5, int(math.log2(side / 4)))
+        for stage in range(stages):
+            layers += [conv(min((32 if stages < 4 else 16) * 2**stage, 128)), ("max_pool", {}), ("batch_norm", {})]
+        layers += [("global_average_pool" if classifies else "flatten", {}), ("dropout", {})]
+        return Branch(layers, largest_batch=32, max_epochs=30, steps=2500, nodes_a_row=6)
 
     def describe(self, quote: Callable[[str], str]) -> str:
         return f"An image, which is brought to {shape_text(self.shape)}. In an array of floats, white is {self.white:g}"
@@ -110,7 +144,7 @@ class Pixels(FileStep):
         return path
 
     def synthetic_files(self, count: int, folder: Path, random: np.random.Generator) -> Path:
-        if self.shape[2] in (1, 3):
+        if self.is_displayable:
             return super().synthetic_files(count, folder, random)
         np.save(folder / "x.npy", random.normal(self.mean, self.scale, (count, *self.shape)))
         return folder / "x.npy"

@@ -1,4 +1,4 @@
-"""Series as an input kind: windows over columns of the other kinds. The runtime's package `series` cuts them."""
+"""What a schema stores of a series: its timeline, and the calendar as an input kind."""
 
 from __future__ import annotations
 

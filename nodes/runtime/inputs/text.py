@@ -14,10 +14,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cards import SamplePlot
 from ..columns import Categorical
 from ..image_stack import hash_bytes
 from ..labels import NEVER_SEEN, commonest, normalize_label
 from ..parsing.cells import Cells
+from ..starter_layers import Branch, NodeSpec
 from .base import MIN_MATCHING_SHARE, Extension, FitOptions, InputStep, TokenUnit
 
 PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
@@ -54,7 +56,6 @@ class Tokens(InputStep):
 
     column_type = "text"
     port = "text"
-    shown_as = "text"
     usage = "texts.txt", '["One text", "Another"]'
     names_noun = "words"
     guess_order = 4
@@ -140,6 +141,21 @@ class Tokens(InputStep):
         if count <= 0.02 * len(values):
             return []
         return [f'{count:,} of {len(values):,} texts in "{self.column}" of {where} are cut to {self.length:,} tokens.']
+
+    def plot(self, encoded: NDArray[Any]) -> SamplePlot:
+        words, ids = ("", "…", *self.vocabulary), encoded[encoded != PADDING]
+        return SamplePlot("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
+
+    def starter_branch(self, shape: tuple[int, ...], rows: int, classifies: bool) -> Branch:
+        by_words = self.unit == "words"
+        layers: list[NodeSpec] = [
+            ("embedding", {"size": 64 if by_words else 24}),
+            ("dropout", {}),
+            ("conv1d", {"filters": 128, "kernel": 3 if by_words else 5, "activation": "relu"}),
+            ("max_over_time", {}),
+            ("dropout", {"rate": 0.5}),
+        ]
+        return Branch(layers, steps=1000, nodes_a_row=5)
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         known = (*self.vocabulary, NEVER_SEEN)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Columns, blank_mask
-from ..inputs.series import TIME
+from ..inputs.series import TIME, Timeline
 from ..row_warnings import RowWarning, limited_to, name_by_lines, summarize_warnings, warning_on
 from ..schema import Schema
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
@@ -23,13 +23,12 @@ from .cell_checks import read_column
 from .rows import NewRows, cells_from_columns
 
 
-def _read_columns(source: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
+def _read_columns(source: NewTable, schema: Schema, line: Timeline) -> tuple[Columns, list[RowWarning]]:
     """The columns by row, and the warnings about their cells. Blanks get none, since gaps are filled."""
-    assert schema.timeline is not None
     steps = {step.column: step for field in schema.fields for step in field.input_steps if step.column != TIME}
-    source.require([*schema.timeline.time, *schema.timeline.series, *steps])
+    source.require([*line.time, *line.series, *steps])
     # A window that is scaled by its own values may have any level.
-    free = {step.column for step in schema.targets[0].steps} if schema.timeline.scaling == "window" else set()
+    free = {step.column for step in schema.targets[0].steps} if line.scaling == "window" else set()
     columns: Columns = {}
     warnings = []
     for name, step in steps.items():
@@ -51,11 +50,10 @@ def _on_forecasts(warnings: list[RowWarning], read: NDArray[np.intp], horizon: i
     return moved
 
 
-def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bool) -> NewRows:
+def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision: str, scored: bool) -> NewRows:
     """Cut every window of a file to score, or else for each series the one that follows its last target."""
-    line, where = schema.timeline, source.path.name
-    assert line is not None
-    by_row, warnings = _read_columns(source, schema)
+    where = source.path.name
+    by_row, warnings = _read_columns(source, schema, line)
     types = dict.fromkeys(line.time, "number") if line.clock.unit == "numbers" else {}
     times, dated = read_times(source, line.time, types)
     series = series_of(source, line.series)

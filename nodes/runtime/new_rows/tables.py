@@ -23,7 +23,6 @@ from .cell_checks import check_inputs, odd_rows, read_column
 from .files import Readers
 from .rows import CellReader, NewFiles, NewRows, UnusableFile
 from .screening import NoTarget, check_labels, is_scored, screen_rows, usable_rows
-from .series import read_new_series
 from .unnamed_columns import read_unnamed_columns
 
 
@@ -68,9 +67,7 @@ def _has_labels(table: NewTable, schema: Schema) -> bool:
 def table_samples(
     table: NewTable, schema: Schema, fields: Sequence[Field], precision: str, readers: Readers
 ) -> NewRows:
-    """Check and encode a table's rows for these fields, or cut a series' windows. `readers` read columns of paths."""
-    if schema.timeline:
-        return read_new_series(table, schema, precision, is_scored(fields))
+    """Check and encode a table's rows for these fields. `readers` read columns of paths."""
     if schema.targets:
         found, about_cells, notices = _table_columns(table, schema, fields, readers)
     else:

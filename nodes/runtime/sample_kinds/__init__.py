@@ -1,6 +1,5 @@
 """Sample kinds: how a model's rows become samples, and all that follows from that.
 
 `base` has the interface, as it is for samples that stand alone, and `series` what differs for a forecast's windows.
-`registry` gives a schema's kind. `input_columns` says where a column lies in a batch, and `validation` checks the
-fields of a stored schema.
+`registry` gives a schema's kind. `validation` checks the fields of a stored schema.
 """

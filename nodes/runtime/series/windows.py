@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..cards import SampleCard
+from ..clusters import window_clusters
 from ..columns import Categorical, Columns, blank_mask
 from ..encoding import encode
 from ..inputs.numbers import ScaledNumber
@@ -130,6 +131,13 @@ class Windows(Samples):
         slots = row_signatures(np.column_stack([np.nan_to_num(self._carried), self.known, *self._encoded.values()]))
         running = np.append(np.uint64(0), np.cumsum(slots * np.arange(1, len(slots) + 1, dtype=np.uint64)))
         return np.asarray(running[self._rows + self.timeline.horizon] - running[self._rows - self.timeline.past])
+
+    def clusters(self) -> NDArray[np.intp]:
+        return window_clusters(self.table.times[self._rows], self.table.first[self._rows], self.timeline.horizon)
+
+    def scored_on(self, mark: Callable[[Columns], NDArray[np.bool_]]) -> NDArray[np.bool_]:
+        running = np.append(0, np.cumsum(mark(self.actual(slice(None)) | {TIME: self.table.times})))
+        return np.asarray(running[self._rows + self.timeline.horizon] > running[self._rows])
 
     def name(self, row: int) -> str:
         origin = int(self._rows[row])

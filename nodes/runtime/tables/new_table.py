@@ -76,9 +76,6 @@ class NewTable(Table):
         return isinstance(self._schema.step_for(name), ScaledNumber)
 
     def _take(self, content: bytes) -> None:
-        if self._schema.timeline:  # A forecast is not written beside the rows, so totals and notes are of no use.
-            super()._take(content)
-            return
         options = replace(self._options, separator=self._separator_in(content))
         grid, options = read_grid(
             self.path, content, self._parser, options, self._like, self._only_text(), every_row=True

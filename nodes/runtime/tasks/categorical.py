@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.metrics.table import Metrics
+from ..cards import SamplePlot
 from ..schema import Field
 from .outcome import Outcome
-from .task import PredictedColumns, Task
+from .task import CalibrationTitles, PredictedColumns, Task, names_of
 
 MIN_PROBABILITY = 1e-12
 """A smaller one counts as this in a loss."""
@@ -29,6 +30,7 @@ class CategoricalTask(Task):
 
     metric_names: ClassVar[tuple[str, ...]] = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision")
     error_title = "log loss"
+    gives_probabilities = True
 
     shares: tuple[float, ...]
     """Each class's or label's share of the training rows."""
@@ -54,3 +56,14 @@ class CategoricalTask(Task):
         if self.threshold != 0.5:  # It was chosen for the model's probabilities.
             return replace(self, threshold=0.5).baseline_scores(outcome)
         return super().baseline_scores(outcome)
+
+    def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
+        name = names[(self.positive_class or 0) if index is None else index]
+        return CalibrationTitles(name, f"Predicted probability of {name}", "Observed frequency", f"{self.unit}s")
+
+    def plot(self, outcome: Outcome, target: Field, with_truth: bool) -> SamplePlot:
+        return SamplePlot("classes", outcome.prediction[0], len(outcome.prediction[0]), names_of(target))
+
+    def evidence(self, scores: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
+        chosen = int(scores[0].argmax())
+        return (np.arange(scores.shape[1]) == chosen)[None].astype(float), names[chosen]

@@ -15,12 +15,12 @@ from ....engine.metrics.class_scores import ClassScore, scores_by_class
 from ....engine.metrics.classification import class_metrics, decide, with_unknown_class
 from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
-from ..schema import Field, Schema
+from ..schema import Field
 from ..starter_layers import NodeSpec
 from ..wording import listed
 from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
-from .task import Clusters, Comparison
+from .task import CalibrationTitles, Clusters, Comparison
 
 CHOSEN_THRESHOLD = {"threshold_for": "balanced_accuracy"}
 """The settings with which a loss chooses its threshold on the validation rows."""
@@ -44,6 +44,7 @@ class Classification(CategoricalTask):
 
     key = "classes"
     baseline_rule = "always gives the classes' shares of the training rows"
+    pooled_title = "Likeliest class"
 
     class_weights: tuple[float, ...] = ()
     positive: int = 1
@@ -64,7 +65,7 @@ class Classification(CategoricalTask):
     def answer_cells(self, decoded: NDArray[Any], classes: list[str]) -> list[str]:
         return [classes[index] for index in self.decide(decoded)]
 
-    def output_text(self, target: Field, schema: Schema, quote: Callable[[str], str]) -> str:
+    def output_text(self, target: Field, quote: Callable[[str], str]) -> str:
         classes = classes_of(target)
         each = ", with a probability for each" if self.unit == "row" else f" for each {self.unit}"
         text = f": one of {listed(map(quote, classes))}{each}."
@@ -175,6 +176,17 @@ class Classification(CategoricalTask):
             index = self.positive if index is None else index
             stated, events = prediction[..., index], target == index
         return probability_calibration(stated, events, outcome.known, clusters)
+
+    def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
+        if index is None and len(names) > 2:
+            return CalibrationTitles(
+                "the likeliest class", "Confidence in the likeliest class", "Accuracy", f"{self.unit}s"
+            )
+        return super().calibration_titles(names, index)
+
+    def evidence(self, scores: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
+        weights, name = super().evidence(scores, names)
+        return weights - 1 / scores.shape[1], name  # What raises every class's score alike is no evidence.
 
 
 TASKS = (Classification,)

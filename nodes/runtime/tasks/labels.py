@@ -15,12 +15,12 @@ from ....engine.metrics.class_scores import ClassScore, scores_by_label
 from ....engine.metrics.classification import label_metrics
 from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
-from ..schema import Field, Schema
+from ..schema import Field
 from ..starter_layers import NodeSpec
 from ..wording import listed
 from .categorical import MIN_PROBABILITY, CategoricalTask, classes_of
 from .outcome import Outcome
-from .task import Clusters, Comparison
+from .task import CalibrationTitles, Clusters, Comparison
 
 
 def _scored_rows(outcome: Outcome) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -38,6 +38,7 @@ class MultiLabel(CategoricalTask):
 
     key = "labels"
     baseline_rule = "always gives the training rows' mean"
+    pooled_title = "All labels"
 
     @classmethod
     def suits(cls, target: Field) -> bool:
@@ -53,7 +54,7 @@ class MultiLabel(CategoricalTask):
     def answer_cells(self, decoded: NDArray[Any], classes: list[str]) -> list[str]:
         return ["|".join(classes[index] for index in np.flatnonzero(row)) for row in self.decide(decoded)]
 
-    def output_text(self, target: Field, schema: Schema, quote: Callable[[str], str]) -> str:
+    def output_text(self, target: Field, quote: Callable[[str], str]) -> str:
         return (
             f": any of {listed(map(quote, classes_of(target)))}, with a probability for each."
             f" A label is predicted from a probability of {self.threshold:g}."
@@ -117,6 +118,11 @@ class MultiLabel(CategoricalTask):
         shown = slice(None) if index is None else slice(index, index + 1)
         stated, events = outcome.prediction[:, shown], outcome.target[:, shown] > 0
         return probability_calibration(stated, events, outcome.known[:, shown], clusters)
+
+    def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
+        if index is None:
+            return CalibrationTitles("all labels", "Predicted probability", "Observed frequency", "labels")
+        return super().calibration_titles(names, index)
 
 
 TASKS = (MultiLabel,)

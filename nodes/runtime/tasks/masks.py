@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from ....engine.metrics.classification import class_metrics
 from ....engine.metrics.table import Metrics
-from ..cards import overlay_mask
+from ..cards import SamplePlot, overlay_mask
 from ..schema import Field
 from ..target_steps import Mask
 from .classes import Classification
 from .outcome import Outcome
-from .task import Comparison, PredictedColumns
+from .task import Comparison, PredictedColumns, names_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Segmentation(Classification):
     key = "masks"
     metric_names = (*Classification.metric_names, "iou")
     unit = "pixel"
+    pair_legend = "The true mask is on the left, and the predicted one on the right."
 
     @classmethod
     def suits(cls, target: Field) -> bool:
@@ -48,6 +49,21 @@ class Segmentation(Classification):
         gap = np.zeros((len(picture), 1 + len(picture) // 32, 3), np.uint8)
         both = np.hstack([overlay_mask(picture, truth), gap, overlay_mask(picture, chosen)])
         return Comparison("", f"{np.mean(truth == chosen):.0%} of pixels right", picture=both)
+
+    def plot(self, outcome: Outcome, target: Field, with_truth: bool) -> SamplePlot:
+        count = outcome.prediction.shape[-1]
+        return SamplePlot("maps", outcome.prediction[0], count, names_of(target)[-count:], "Probability")
+
+    def evidence(self, scores: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
+        """It is for the class of most pixels, on those pixels. The commonest in training is the background."""
+        count = scores.shape[-1]
+        if count == 1:
+            return np.asarray(scores > 0, scores.dtype), names[-1]
+        predicted = scores.argmax(axis=-1)
+        areas = np.bincount(predicted.reshape(-1), minlength=count).astype(float)
+        areas[np.argmax(self.shares)] = 0.5
+        chosen = int(areas.argmax())
+        return np.where((predicted == chosen)[..., None], np.eye(count)[chosen] - 1 / count, 0), names[chosen]
 
 
 TASKS = (Segmentation,)

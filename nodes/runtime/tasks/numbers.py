@@ -14,7 +14,8 @@ from ....engine.metrics import intervals
 from ....engine.metrics.regression import number_metrics
 from ....engine.metrics.table import Metrics
 from ...numerals import number_text
-from ..schema import Field, Schema
+from ..cards import SamplePlot
+from ..schema import Field
 from ..starter_layers import NodeSpec
 from ..wording import listed
 from .outcome import Outcome
@@ -108,8 +109,8 @@ class Regression(Task):
                 cells[f"p{100 * quantile:g}{ending}"] = bands[:, index, band].tolist()
         return cells
 
-    def output_text(self, target: Field, schema: Schema, quote: Callable[[str], str]) -> str:
-        steps = f" for the next {schema.timeline.horizon:,} steps" if schema.timeline else ""
+    def output_text(self, target: Field, quote: Callable[[str], str]) -> str:
+        steps = f" for the next {target.length:,} steps" if target.length else ""
         quantiles = f", at the quantiles {listed(self.quantiles)}" if self.quantiles else ""
         return f"{steps}, in the data's own units{quantiles}."
 
@@ -165,6 +166,18 @@ class Regression(Task):
     def prediction_and_truth(self, outcome: Outcome, column: int) -> NDArray[Any]:
         predicted = self.point(self.bands_of(outcome))
         return np.stack([predicted[..., column], self.known_truth(outcome)[..., column]], axis=-1)
+
+    def plot(self, outcome: Outcome, target: Field, with_truth: bool) -> SamplePlot:
+        bands, truth = self.bands_of(outcome)[0, ..., 0, :], self.known_truth(outcome)[0, ..., 0]
+        if target.length:
+            curves = np.column_stack([bands[:, 0], bands[:, -1], truth, self.point(bands)])
+            return SamplePlot("lines", curves, 4, ("low", "high", "true", "predicted"), target.column)
+        shown = np.nan_to_num([self.point(bands), truth] if with_truth else [self.point(bands)])
+        return SamplePlot("numbers", shown, len(shown), ("predicted", "true")[: len(shown)], target.column)
+
+    def main_values(self, prediction: NDArray[Any], level: Any = None, spread: Any = None) -> NDArray[Any]:
+        """It is the first column, in its own units."""
+        return self.point(self.bands(prediction, level, spread))[..., :1]
 
 
 TASKS = (Regression,)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,13 @@ class Outcome:
     def take(self, rows: list[int]) -> Outcome:
         """Return the outcome of only these rows."""
         return Outcome(**{name: values[rows] for name, values in vars(self).items() if values is not None})
+
+    def with_truth_of(self, other: Outcome) -> Outcome:
+        """Return the outcome with the true values of another, whose windows may be scaled otherwise."""
+        if self.level is None or other.spread is None:
+            return self
+        truth = other.target.astype(np.float64) * other.spread + other.level
+        return replace(self, target=(truth - self.level) / self.spread)
 
     @property
     def value_weights(self) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from ..schema import Field
 from ..starter_layers import NodeSpec
 from .numbers import Regression
 from .outcome import Outcome
-from .task import Clusters
+from .task import CalibrationTitles, Clusters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +65,10 @@ class QuantileRegression(Regression):
         truth, known = self.truth(outcome)[..., column], outcome.known[..., column]
         floor = self.floors[column] if self.floors else -math.inf
         return quantile_calibration(dict(zip(self.quantiles, bands, strict=True)), truth, known, floor, clusters)
+
+    def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
+        subject = f"the quantiles of {names[index or 0]}"
+        return CalibrationTitles(subject, "Nominal level of the quantile", "Share at or below it")
 
 
 TASKS = (QuantileRegression,)

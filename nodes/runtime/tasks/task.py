@@ -18,7 +18,8 @@ from ....engine.metrics.estimates import Estimate
 from ....engine.metrics.intervals import Influence
 from ....engine.metrics.roc_auc import Ranking
 from ....engine.metrics.table import Metrics
-from ..schema import Field, Schema
+from ..cards import SamplePlot
+from ..schema import Field
 from ..starter_layers import NodeSpec
 from .outcome import Outcome
 
@@ -47,6 +48,18 @@ class Comparison:
     """What to show in place of the sample's own picture."""
 
 
+@dataclass(frozen=True)
+class CalibrationTitles:
+    """The words on a reliability diagram."""
+
+    subject: str
+    stated: str
+    observed: str
+    """The titles of its axes."""
+    binned: str = ""
+    """What its bins count, in the plural. It is empty if the points are not bins."""
+
+
 def names_of(target: Field) -> tuple[str, ...]:
     """Return the names of a target's classes, labels or columns, for display."""
     return target.labels.names if target.labels else tuple(target.feature_names)
@@ -70,6 +83,12 @@ class Task(Head, ABC):
     """What `errors` measures."""
     baseline_rule: ClassVar[str]
     """Ends the sentence "The baseline ..."."""
+    gives_probabilities: ClassVar[bool] = False
+    """Whether a prediction has a probability for each class or label along its last axis."""
+    pooled_title: ClassVar[str] = ""
+    """What a menu calls the default of `calibration`, if that is of several classes or labels."""
+    pair_legend: ClassVar[str] = ""
+    """Explains the picture that `compare` gives, if that has the truth beside the prediction."""
 
     plain: bool = True
     """Whether the network's loss is the one that `losses` computes, so that the baseline has a loss too."""
@@ -111,7 +130,7 @@ class Task(Head, ABC):
         """Lay decoded values out as a table. `suffix` tells its columns from those of the model's other outputs."""
 
     @abstractmethod
-    def output_text(self, target: Field, schema: Schema, quote: Callable[[str], str]) -> str:
+    def output_text(self, target: Field, quote: Callable[[str], str]) -> str:
         """End a sentence that begins with the target's name by what is predicted. `quote` marks the user's words."""
 
     @property
@@ -242,6 +261,24 @@ class Task(Head, ABC):
         """Find the points of a reliability diagram of one class, label or column, or of the task's default."""
         return []
 
+    def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
+        """Return the words on that diagram. Only a task that gives points for it is asked."""
+        raise NotImplementedError
+
     def prediction_and_truth(self, outcome: Outcome, column: int) -> NDArray[Any] | None:
         """Pair the predicted and true numbers of a column along a last axis, for a plot of the residuals."""
         return None
+
+    # The live views
+
+    @abstractmethod
+    def plot(self, outcome: Outcome, target: Field, with_truth: bool) -> SamplePlot:
+        """Say how the window draws the first row's prediction, and `with_truth` its true value too if that fits."""
+
+    def main_values(self, prediction: NDArray[Any], level: Any = None, spread: Any = None) -> NDArray[Any]:
+        """Pick from the network's output what a view follows as the inputs change, along a last axis."""
+        return prediction
+
+    def evidence(self, scores: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
+        """Return the weights under which the sum of a row's scores stands for its prediction, and that in words."""
+        return np.ones_like(scores), "a higher prediction"

@@ -18,7 +18,8 @@ from gradwire.app.worker import messages
 from gradwire.app.worker.channel import Inbox
 from gradwire.app.worker.server import Server
 from gradwire.nodes.document import graph_to_data
-from gradwire.nodes.runtime.sample_kinds.input_columns import InputColumn, input_columns
+from gradwire.nodes.runtime.input_columns import InputColumn
+from gradwire.nodes.runtime.sample_kinds.registry import sample_kind
 from support.exports import public_model
 from support.outcomes import make_linear, untrained
 from support.samples import HEAD, PENGUINS, chain, same_weights, write_csv, write_reviews, write_sales
@@ -115,7 +116,7 @@ def test_the_columns_of_a_series_or_a_text_cover_all_that_differs_between_rows()
     reviews = "table", {"path": write_reviews(), "target": "label", "features": False, "types": {"review": "text"}}
     for setup, _ in (sales(), untrained(chain(reviews, "embedding", "mean_over_time", HEAD))):
         batch, donor = (setup.data.train.take(np.array(rows)) for rows in ([0, 1], [-1, -2]))
-        for column in input_columns(setup.data.schema):
+        for column in sample_kind(setup.data.schema).input_columns():
             batch = column.exchanged(batch, donor)
         assert {port for port in batch if np.any(batch[port] != donor[port])} <= {"target"}
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.evaluation.error_analysis import Evaluation
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
+from gradwire.app.evaluation.registry import evaluation_of
 from gradwire.app.inspection.watcher import Watch, Watcher
 from gradwire.engine.training import Inference
 from gradwire.nodes.runtime.series.clock import time_text
@@ -34,7 +34,7 @@ def test_evaluation_lays_forecasts_after_their_history(sales, window):
     setup, store = sales
     samples, (head,) = setup.data.validation, setup.network.heads
     outputs = Inference(setup.network.graph, store, 64).run(samples)
-    charts = Evaluation.of(head, setup.network, outputs, samples).charts(0, series="small", window=window)
+    charts = evaluation_of(head, setup.network, outputs, samples).charts(0, series="small", window=window)
     forecast = charts.forecast
     assert_as_in_the_file(forecast.segment)
     assert tuple(days_of(forecast.segment)[start] for start in forecast.starts) == charts.starts

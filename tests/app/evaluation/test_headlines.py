@@ -73,7 +73,7 @@ def test_overlapping_windows_count_for_less(monkeypatch):
     write_table("d.csv", step=np.arange(1500), y=np.random.default_rng(0).normal(size=1500).cumsum().round(3))
     estimate = trained(task="forecast", time="step", past=24, horizon=12)["validation"]["estimate"]
     assert estimate["clusters"] <= estimate["rows"] / 12
-    monkeypatch.setattr("gradwire.app.runs.scoring.clusters_of", lambda samples: None)
+    monkeypatch.setattr("gradwire.nodes.runtime.series.windows.Windows.clusters", lambda samples: None)
     as_if_apart = api.train("g.gradwire", resume="last", output="again.gwmodel")["validation"]["estimate"]
     assert as_if_apart["score"] == estimate["score"] and estimate["effective_rows"] < as_if_apart["effective_rows"] / 2
 

@@ -5,7 +5,8 @@ from dataclasses import asdict
 import pytest
 
 from gradwire.app import api
-from gradwire.app.evaluation.error_analysis import Evaluation
+from gradwire.app.evaluation.registry import evaluation_of
+from gradwire.app.inspection.watcher import Watch, Watcher
 from gradwire.engine.metrics.table import METRICS
 from gradwire.engine.training import Inference
 from gradwire.nodes.exchange.deployment import Unexportable
@@ -31,7 +32,7 @@ def starter_evaluation(key):
     setup, store = untrained(api.new(data=write(), settings=settings))
     network, samples = setup.network, setup.data.validation
     task, outputs = network.task(network.main_head), Inference(network.graph, store, 64).run(samples)
-    return task, Evaluation.of(task, network, outputs, samples)
+    return task, evaluation_of(task, network, outputs, samples)
 
 
 @pytest.mark.parametrize("key", all_tasks())
@@ -54,6 +55,17 @@ def test_a_task_has_a_chart_in_the_window_and_lists_its_worst_samples(key):
     assert available_views(evaluation.charts(0.0), has_columns=False)
     (worst,), _ = evaluation.worst(1)
     assert worst.prediction
+
+
+@pytest.mark.parametrize("key", all_tasks())
+def test_a_task_plots_a_prediction_and_names_what_its_views_show(key):
+    write, settings = SAMPLES[key]
+    setup, store = untrained(api.new(data=write(), settings=settings))
+    seen = Watcher(setup, store).look(Watch(pages=frozenset({"try"})))
+    assert seen.prediction.names and (seen.explained or seen.contributions)
+    task, evaluation = starter_evaluation(key)
+    if points := evaluation.charts(0.0).calibration:
+        assert bool(task.calibration_titles(evaluation.names, None).binned) == (points[0].bin is not None)
 
 
 @pytest.mark.parametrize("exporter", [write_outputs, output_code])

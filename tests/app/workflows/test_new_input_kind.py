@@ -1,45 +1,39 @@
 """Every input kind has all its parts, and a new one takes at most five source files: a column, or folders of files."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gradwire import nodes
-from gradwire.app.authoring.starters.branches import BRANCHES
-from gradwire.app.inspection.pictures import INPUT_PICTURES
 from gradwire.nodes.exchange.onnx_out.input_forms import FORMS, OnnxForm
 from gradwire.nodes.runtime.inputs import COLUMN_KINDS, FILE_KINDS
 from gradwire.nodes.runtime.inputs.base import InputStep
 from gradwire.nodes.runtime.inputs.files import FileStep
-from gradwire.nodes.runtime.inputs.series import Calendar, Timeline
+from gradwire.nodes.runtime.inputs.series import Calendar
 from gradwire.nodes.runtime.new_rows.files import FileReader, reader_of
-
-KINDS = [*COLUMN_KINDS.values(), Timeline]
+from support.extended_source import run_python, source_with
 
 
 def own_methods(kind, base):
     return {name for parent in kind.__mro__[: kind.__mro__.index(base)] for name in vars(parent)}
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_kind_has_a_starter_branch_a_picture_and_an_onnx_form(kind):
-    assert kind in BRANCHES
-    assert ("window" if kind is Timeline else kind.shown_as) in INPUT_PICTURES
-    form = FORMS[Calendar if kind is Timeline else kind]
-    assert own_methods(form, OnnxForm) >= {"about", "write", "sample"}
+@pytest.mark.parametrize("kind", [*COLUMN_KINDS.values(), Calendar])
+def test_a_kind_has_an_onnx_form(kind):
+    assert own_methods(FORMS[kind], OnnxForm) >= {"about", "write", "sample"}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in COLUMN_KINDS.values() if kind.port])
+def test_a_kind_with_a_port_of_its_own_has_a_plot(kind):
+    assert "plot" in own_methods(kind, InputStep)
 
 
 @pytest.mark.parametrize("kind", COLUMN_KINDS.values())
 def test_a_kind_defines_what_has_no_default(kind):
     defined = own_methods(kind, InputStep)
-    assert defined >= {"step", "recognizes", "fit_to", "synthetic_cell"}
+    assert defined >= {"step", "recognizes", "fit_to", "starter_branch", "synthetic_cell"}
     assert defined & {"encode", "encoder"}
     assert kind.has_lengths == ("lengths" in defined) == ("write_lengths" in own_methods(FORMS[kind], OnnxForm))
 
@@ -58,7 +52,9 @@ from typing import Literal
 
 import numpy as np
 
+from ..cards import SamplePlot
 from ..row_warnings import warning_on
+from ..starter_layers import Branch, dense
 from .base import InputStep
 
 
@@ -72,7 +68,6 @@ class Colour(InputStep):
 
     column_type = "colour"
     port = "colours"
-    shown_as = "swatch"
 
     step: Literal["colour"] = "colour"
     mean: float
@@ -98,6 +93,12 @@ class Colour(InputStep):
     def check(self, values, where):
         return warning_on(values.among(["rgb:ffffff"]), "it is pure white")
 
+    def plot(self, encoded):
+        return SamplePlot("image", encoded.reshape(1, 1, 1, 3), 3)
+
+    def starter_branch(self, shape, rows, classifies):
+        return Branch([dense(17)], max_epochs=40)
+
     def synthetic_cell(self, random, row, folder):
         return f"rgb:{random.integers(2**24):06x}"
 
@@ -105,8 +106,6 @@ class Colour(InputStep):
 KINDS = (Colour,)
 '''
 IMPORT = "\nfrom gradwire.nodes.runtime.inputs.colours import Colour\n"
-BRANCH = "BRANCHES[Colour] = lambda field, schema, rows: Branch([dense(17)], max_epochs=40)\n"
-PICTURE = 'INPUT_PICTURES["swatch"] = lambda field, values: Picture("image", values.reshape(1, 1, 1, 3), 3)\n'
 FORM = """
 class ColourForm(OnnxForm):
     dtype = np.float32
@@ -148,29 +147,10 @@ print(json.dumps({
 """
 
 
-def source_with(folder, additions):
-    """Copy the source, and append to its files. The NumPy export copies files, so patching objects proves little."""
-    assert len(additions) <= 5
-    ours, root = Path(nodes.__file__).parents[1], folder / "gradwire"
-    for package in ("app", "nodes", "engine", "resources"):
-        shutil.copytree(ours / package, root / package, ignore=shutil.ignore_patterns("samples", "previews"))
-    for name, addition in additions.items():
-        with (root / name).open("a", encoding="utf-8") as file:
-            file.write(addition)
-
-
 def write_paints(name, seed):
     colors = np.random.default_rng(seed).integers(256, size=(300, 3), dtype=np.uint8)
     rows = [f"rgb:{bytes(colour).hex()},{'warm' if colour[0] > colour[2] else 'cold'}\n" for colour in colors]
     Path(name).write_text("paint,mood\n" + "".join(rows), encoding="utf-8")
-
-
-def run_python(*arguments, **environment):
-    done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | environment, capture_output=True, encoding="utf-8", check=False
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.mark.slow
@@ -179,8 +159,6 @@ def test_a_kind_of_column_goes_through_new_train_predict_and_export(tmp_path):
         tmp_path / "source",
         {
             "nodes/runtime/inputs/colours.py": COLORS,
-            "app/authoring/starters/branches.py": IMPORT + BRANCH,
-            "app/inspection/pictures.py": PICTURE,
             "nodes/exchange/onnx_out/input_forms.py": IMPORT + FORM,
         },
     )
@@ -207,6 +185,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..starter_layers import Branch, dense
 from .files import FileStep
 
 
@@ -233,6 +212,9 @@ class Vector(FileStep):
 
     def preview(self, values, row):
         return values.name(row)
+
+    def starter_branch(self, shape, rows, classifies):
+        return Branch([dense(19)], max_epochs=40)
 
     def write_synthetic(self, stem, number, random):
         np.savetxt(stem.with_suffix(".vec"), random.normal(self.mean, 1, self.size))
@@ -332,11 +314,6 @@ class Vectors(FileNode):
 
 TYPES = (*TYPES, Vectors)
 """
-VECTOR_BRANCH = """
-from ....nodes.runtime.inputs.vectors import Vector
-
-BRANCHES[Vector] = lambda field, schema, rows: Branch([dense(19)], max_epochs=40)
-"""
 VECTOR_FORM = """
 from ...runtime.inputs.vectors import Vector
 
@@ -410,7 +387,6 @@ def test_a_kind_in_class_folders_goes_through_new_train_predict_and_export(tmp_p
             "nodes/runtime/inputs/vectors.py": VECTORS,
             "nodes/runtime/new_rows/vectors.py": VECTOR_READER,
             "nodes/library/sources.py": VECTOR_NODE,
-            "app/authoring/starters/branches.py": VECTOR_BRANCH,
             "nodes/exchange/onnx_out/input_forms.py": VECTOR_FORM,
         },
     )

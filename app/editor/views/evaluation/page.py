@@ -13,8 +13,6 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from .....nodes.numerals import counted
-from .....nodes.runtime.tasks.classes import Classification
-from .....nodes.runtime.tasks.labels import MultiLabel
 from .....nodes.storage.csv_files import write_csv
 from ....evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ....evaluation.importance import Importance
@@ -207,16 +205,16 @@ class EvaluationPage(QWidget):
         """The entry above the classes that stands for all of them, if the view has one."""
         if self.view != CALIBRATION or self._has_positive or len(charts.class_scores) < 2:
             return ""
-        return "All labels" if isinstance(charts.task, MultiLabel) else "Likeliest class"
+        return charts.task.pooled_title
 
     def _choose_class(self, index: int) -> None:
         if not self.answer or not (charts := self.answer.charts):
             return
-        if isinstance(charts.task, Classification) and self._has_positive:
-            task, flipped = charts.task, {}
+        if decision := charts.task.decision(charts.names):
+            task, threshold, flipped = charts.task, decision["threshold"], {}
             # The same rows stay on each side.
-            if index != task.positive and 0.5 != task.threshold < 1 and not self._is_automatic(task.name):
-                flipped = {"threshold": round(1 - task.threshold, 12)}
+            if index != task.positive_class and 0.5 != threshold < 1 and not self._is_automatic(task.name):
+                flipped = {"threshold": round(1 - threshold, 12)}
             self._configure(positive=charts.names[index], **flipped)
         elif self._whole_choice(charts):
             self._change(index=index - 1 if index else None)

@@ -18,7 +18,6 @@ from PySide6.QtGui import QFontMetrics, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from .....nodes.numerals import counted
-from .....nodes.runtime.tasks.masks import Segmentation
 from .....nodes.storage.csv_files import write_csv
 from ....evaluation.chart_data import ALL_SAMPLES, SamplePrediction
 from ....inspection.saliency import GRAD_CAM, SALIENCY
@@ -48,7 +47,7 @@ def _caption(answer: messages.Evaluated) -> str:
     """Says which samples are listed."""
     charts, selection, total = answer.charts, answer.request.selection, answer.total
     assert charts is not None
-    is_mask = isinstance(charts.task, Segmentation)
+    is_mask = charts.task.unit == "pixel"
     if selection.row is not None:
         return "The sample of the chosen point"
     if cell := selection.cell:

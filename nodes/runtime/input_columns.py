@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs.numbers import ScaledNumber
-from ..inputs.series import FILLED, REPEAT, Calendar
-from ..samples import Batch
-from ..schema import Field, Schema
-from ..steps import Step
+from .samples import Batch
+from .schema import Schema
+from .steps import Step
 
 _WHOLE = slice(None)
 
@@ -38,25 +36,8 @@ class InputColumn:
         return result
 
 
-def _derived(field: Field, name: str) -> list[tuple[str, slice]]:
-    if name not in field.derived:
-        return []
-    place = len(field.feature_names) - len(field.derived) + field.derived.index(name)
-    return [(field.port, slice(place, place + 1))]
-
-
-def _from_history(schema: Schema, target: str, place: int) -> list[tuple[str, slice]]:
-    """What else a window takes from a target's past: its scaling, the seasonal repeat, and the flag for gaps."""
-    found = [(f"target:{part}", slice(place, place + 1)) for part in ("level", "spread", "naive")]
-    for field in schema.inputs:
-        found += _derived(field, f"{target}, {REPEAT}")
-        if place == 0:
-            found += _derived(field, FILLED)
-    return found
-
-
-def input_columns(schema: Schema) -> list[InputColumn]:
-    """List the columns. A category's features are one, and so are a series' past and known future, or an image."""
+def locate_columns(schema: Schema) -> list[InputColumn]:
+    """List the columns. A category's features are one, and so is an image, or a column that several ports have."""
     steps: dict[str, Step] = {}
     places = defaultdict[str, list[tuple[str, slice]]](list)
     for field in schema.inputs:
@@ -68,10 +49,4 @@ def input_columns(schema: Schema) -> list[InputColumn]:
             else:
                 places[step.column].append((field.port, slice(start, start + len(step.features))))
                 start += len(step.features)
-    names = {column: "calendar" if isinstance(step, Calendar) else column for column, step in steps.items()}
-    if schema.timeline:
-        targets = [step.column for step in schema.targets[0].steps if isinstance(step, ScaledNumber)]
-        for place, target in enumerate(targets):
-            places[target] += _from_history(schema, target, place)
-            names[target] = f"past {target}"
-    return [InputColumn(names[column], step, tuple(places[column])) for column, step in steps.items()]
+    return [InputColumn(column, step, tuple(places[column])) for column, step in steps.items()]
