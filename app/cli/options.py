@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+_Command = Callable[..., None]
+
 
 class TaskChoice(StrEnum):
     """The choices of `--task`."""
@@ -46,32 +48,8 @@ Assignments = Annotated[
         help="Change a setting for this command. ID is a node, training or data.",
     ),
 ]
-Targets = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to predict. Repeatable.")]
-Ignored = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")]
-Types = Annotated[
-    list[str] | None,
-    typer.Option("--type", metavar="COLUMN=TYPE", help="number, category, text, date or image. Repeatable."),
-]
 Sheet = Annotated[str, typer.Option(metavar="NAME", help="A spreadsheet's sheet.", show_default=False)]
 TestData = Annotated[str | None, typer.Option(metavar="PATH", help="Data to score once, after training.")]
-TaskOption = Annotated[TaskChoice | None, typer.Option(help="What to do with the target.")]
-Time = Annotated[
-    str,
-    typer.Option(
-        metavar="COLUMN[,COLUMN]",
-        help="When each row is. With another task than forecast, it orders the split.",
-        show_default=False,
-    ),
-]
-Series = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="What tells several series apart. Repeatable.")
-]
-Known = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column whose future is known. Repeatable.")]
-Past = Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps that a forecast looks back.")]
-Horizon = Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps to forecast.")]
-DataAssignments = Annotated[
-    list[str] | None, typer.Option("--set", metavar="data.SETTING=VALUE", help="Change any setting of the data node.")
-]
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
@@ -92,18 +70,37 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
 
 def _data_settings(
     *,
-    target: Targets = None,
-    ignore: Ignored = None,
-    types: Types = None,
+    target: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to predict. Repeatable.")] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        typer.Option("--type", metavar="COLUMN=TYPE", help="number, category, text, date or image. Repeatable."),
+    ] = None,
     sheet: Sheet = "",
     test_data: TestData = None,
-    task: TaskOption = None,
-    time: Time = "",
-    series: Series = None,
-    known: Known = None,
-    past: Past = None,
-    horizon: Horizon = None,
-    assignments: DataAssignments = None,
+    task: Annotated[TaskChoice | None, typer.Option(help="What to do with the target.")] = None,
+    time: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN[,COLUMN]",
+            help="When each row is. With another task than forecast, it orders the split.",
+            show_default=False,
+        ),
+    ] = "",
+    series: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="What tells several series apart. Repeatable.")
+    ] = None,
+    known: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column whose future is known. Repeatable.")
+    ] = None,
+    past: Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps that a forecast looks back.")] = None,
+    horizon: Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps to forecast.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="data.SETTING=VALUE", help="Change any setting of the data node."),
+    ] = None,
 ) -> dict[str, Any]:
     """Turn the data options into the settings of a data node."""
     if any("=" not in pair for pair in types or ()):
@@ -126,18 +123,26 @@ def _data_settings(
     return {name: value for name, value in given.items() if value} | others
 
 
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the data options in place of its keyword `settings`, which gets what they say."""
-    own, options = inspect.signature(command), inspect.signature(_data_settings).parameters
+def with_options(keyword: str, group: Callable[..., object]) -> Callable[[_Command], _Command]:
+    """Give a command the parameters of `group` as options, in place of its `keyword`, which gets what that returns."""
 
-    @wraps(command)
-    def run(**given: Any) -> None:
-        settings = _data_settings(**{name: given.pop(name) for name in options})
-        command(settings=settings, **given)
+    def decorate(command: _Command) -> _Command:
+        own, options = inspect.signature(command), inspect.signature(group).parameters
 
-    parameters = [
-        one for name, kept in own.parameters.items() for one in (options.values() if name == "settings" else [kept])
-    ]
-    run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {one.name: one.annotation for one in parameters}
-    return run
+        @wraps(command)
+        def run(**given: Any) -> None:
+            given[keyword] = group(**{name: given.pop(name) for name in options})
+            command(**given)
+
+        parameters = [
+            one for name, kept in own.parameters.items() for one in (options.values() if name == keyword else [kept])
+        ]
+        run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        return run
+
+    return decorate
+
+
+with_data_options = with_options("settings", _data_settings)
+"""Gives a command the options of a data node."""

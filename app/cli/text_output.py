@@ -8,6 +8,7 @@ from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
 from ...nodes.numerals import cell_text
 from ...nodes.runtime.tasks.task import DecisionRule
+from ...nodes.runtime.wording import one_line
 from ..evaluation.results import FileScores
 from ..evaluation.score_table import ScoreTable, score_table
 from ..formatting import decision_text, estimate_text, learned_scores_text, rows_text
@@ -29,7 +30,7 @@ def short_cell(value: Any, limit: int = 30) -> str:
     """Return a value as a table's cell, on one line and cut to `limit` characters."""
     if value is None:
         return ""
-    return cell_text(value, 6) if isinstance(value, float) else " ".join(str(value).split())[:limit]
+    return cell_text(value, 6) if isinstance(value, float) else one_line(str(value))[:limit]
 
 
 def _headline(name: str, estimate: Estimate, scores: Metrics) -> str:

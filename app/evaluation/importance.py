@@ -68,7 +68,7 @@ class PermutationImportance:
         self._task, self._samples, self.step = task, samples, weights.position.step
         self._columns, self._clusters = sample_kind(setup.data.schema).input_columns(), samples.clusters()
         graph = setup.network.graph
-        parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{task.name}:")}
+        parts = setup.network.outputs_of(task.name)
         del parts[f"{task.name}:loss"]
         store = StateStore(setup.backend)
         store.arrange(states_of(graph))

@@ -17,8 +17,6 @@ from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Schema
 from ...nodes.runtime.tables.options import ReadOptions
 
-_SCALING = ("level", "spread")
-
 
 def ports_read_by(inference: Inference) -> set[str]:
     """Return the names of the inputs that a network needs to give its outputs."""
@@ -29,10 +27,7 @@ def prediction_job(
     analysis: Analysis, network: Network, store: StateStore, schema: Schema, data: Path, sheet: str
 ) -> PredictionJob:
     """Read the data. The predictions are made batch by batch, when the job is asked for them."""
-    outputs = {prediction.name: prediction.value for prediction in network.predictions}
-    scalings = [f"{prediction.loss}:{part}" for prediction in network.predictions for part in _SCALING]
-    outputs |= {name: network.graph.outputs[name] for name in scalings if name in network.graph.outputs}
-    inference = Inference(network.graph.with_outputs(outputs), store, analysis.training.batch_size)
+    inference = Inference(network.predicting_graph(), store, analysis.training.batch_size)
 
     def predict(samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
         results, predicted = inference.run(samples, batch), []
@@ -40,7 +35,7 @@ def prediction_job(
             values, task = results[prediction.name], network.task(prediction.loss)
             if task:
                 with np.errstate(all="ignore"):  # A row that overflows gets a warning of its own.
-                    values = task.decode(values, *(results.get(f"{task.name}:{part}") for part in _SCALING))
+                    values = task.decode(values, *(results[name] for name in network.scaling(prediction)))
             predicted.append(Predicted(prediction.name, values, task, prediction.target))
         return predicted
 

@@ -16,12 +16,16 @@ from ...nodes.exchange.onnx_out import Boundary, ImportedBoundary, onnx_model
 from ...nodes.exchange.onnx_session import open_session
 from ...nodes.exchange.verify import (
     BATCHES,
-    difference_on_stable_samples,
     engine_predictions,
     largest_difference,
+    largest_on_batches,
     random_noise,
 )
 from .request import ExportCheck, ExportRequest
+
+
+def _run(session: Any, boundary: Boundary, samples: Arrays, noise: Arrays) -> Any:
+    return session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
 
 
 def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:
@@ -29,7 +33,7 @@ def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[flo
     assert encoder is not None
     samples, noise = encoder.samples(count, seed), random_noise(deployment, count, seed)
     feeds = encoder.engine_feeds(samples) | noise
-    found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+    found = _run(session, boundary, samples, noise)
     outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
     for result in deployment.results:
         written = boundary.written[result.name]
@@ -53,7 +57,7 @@ def _conventional_trial(session: Any, boundary: ImportedBoundary, count: int, se
     noise = random_noise(deployment, count, seed)
     feeds = {port: boundary.inputs[port].inward(samples[boundary.inputs[port].name]) for port in deployment.inputs}
     feeds |= noise
-    found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+    found = _run(session, boundary, samples, noise)
     expected = engine_predictions(deployment, feeds, count)
     expected = {name: one.outward(expected[name]) for name, one in boundary.outputs.items()}
     return largest_difference(dict(zip(expected, found, strict=True)), expected), feeds
@@ -62,8 +66,7 @@ def _conventional_trial(session: Any, boundary: ImportedBoundary, count: int, se
 def _check_conventional(session: Any, boundary: ImportedBoundary) -> ExportCheck:
     ends = [*boundary.inputs.values(), *boundary.outputs.values()]
     counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
-    trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
-    difference = max(difference_on_stable_samples(boundary.deployment, *trial) for trial in trials.items())
+    difference = largest_on_batches(boundary.deployment, partial(_conventional_trial, session, boundary), counts)
     is_half = any(one.dtype == "float16" for one in boundary.outputs.values())
     return ExportCheck(difference, rounding=float(np.finfo(np.float16).eps) if is_half else 0.0)
 
@@ -77,8 +80,7 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
         session = open_session(path)
         if isinstance(boundary, ImportedBoundary):
             return _check_conventional(session, boundary)
-        trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
-        return ExportCheck(max(difference_on_stable_samples(request.deployment, *trial) for trial in trials.items()))
+        return ExportCheck(largest_on_batches(request.deployment, partial(_trial, session, boundary)))
     except ImportError as error:
         return ExportCheck(
             unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime"

@@ -82,7 +82,7 @@ def write(request: ExportRequest, folder: Path) -> ExportCheck:
     training = analyze_fitted(model.graph, model.schema, training=True, learns=False)
     code = generate(deployment, training, request.name, {name: node.label for name, node in model.graph.nodes.items()})
     judged = [head.name for head in assemble(training).heads if head.falls]
-    classes = next((field.port for field in model.schema.targets if field.labels and not field.shape), "")
+    classes = next((field.port for field in model.schema.targets if field.row_labels), "")
     notice = _write_data(request, code, folder)
     has_data = (folder / TRAINING_FILE).exists()
     texts = {

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -28,9 +28,9 @@ from ...nodes.exchange.pytorch.methods import is_image
 from ...nodes.exchange.pytorch.model import channels_first
 from ...nodes.exchange.verify import (
     BATCHES,
-    difference_on_stable_samples,
     engine_predictions,
     largest_difference,
+    largest_on_batches,
     random_feeds,
 )
 from ...nodes.lowering import assemble
@@ -181,8 +181,6 @@ def check(deployment: Deployment, code: TorchCode, folder: Path) -> ExportCheck:
         return difference_of(named, engine_predictions(extended, feeds, count)) if all(alike) else math.inf, feeds
 
     try:
-        return ExportCheck(
-            max(difference_on_stable_samples(extended, count, partial(trial, count)) for count in BATCHES)
-        )
+        return ExportCheck(largest_on_batches(extended, trial))
     except _Unusable as reason:
         return ExportCheck(unchecked=str(reason))

@@ -38,8 +38,8 @@ def _steps(probe: ActivationProbe, wire: Wire, padded: int, sample: EncodedSampl
     values = probe.network.values[wire.source]
     value, lengths = values[wire.source_port], values.get(f"{wire.source_port}:lengths")
     count = padded if lengths is None else int(probe.value(lengths, sample.batch)[0])
-    text = next((field.port for field in probe.setup.data.schema.inputs if field.tokens), None)
-    if len(value.shape) == 3 and text in probe.inputs_of(value) and len(sample.words) == count:
+    text = probe.schema.text
+    if len(value.shape) == 3 and text and text.port in probe.inputs_of(value) and len(sample.words) == count:
         return count, sample.words
     return count, probe.sample_kind.step_names(count, probe.inputs_of(value))
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import random
+from ...nodes.runtime.columns import row_count
 from ...nodes.runtime.input_columns import InputColumn
 from ...nodes.runtime.samples import Batch
 from .placeholder import is_placeholder
@@ -70,7 +71,7 @@ def shapley_values(
     Each reference is turned into the row in one random order and in its reverse. That is exact, for these references,
     unless three or more columns interact.
     """
-    count, width = len(next(iter(references.values()))), len(columns)
+    count, width = row_count(references), len(columns)
     forwards = random.uniform(0, "shapley", count * width).reshape(count, width).argsort(axis=1)
     ranks, origins = np.concatenate([forwards, width - 1 - forwards]), np.tile(np.arange(count), 2)
     at_once = max(1, _VALUES_AT_ONCE // ((width + 1) * sum(values.size for values in row.values())))
@@ -102,7 +103,7 @@ def _reference_count(flops_each: float) -> int:
 def can_attribute(probe: ActivationProbe) -> bool:
     """Whether the network predicts classes, labels or numbers from several columns."""
     task, kind = probe.network.task(probe.network.main_head), probe.sample_kind
-    if task is None or task.unit != "row" or (is_placeholder(probe.setup.data) and not kind.is_one_row):
+    if task is None or task.unit != "row" or not (probe.has_data or kind.is_one_row):
         return False
     return len(probe.cached("columns", kind.input_columns)) > 1
 
@@ -133,6 +134,6 @@ def contributions_of(
         for column, effect in zip(columns, effects.tolist(), strict=True)
     ]
     found.sort(key=lambda one: -abs(one.effect))
-    compared = 0 if is_placeholder(data) else len(next(iter(references.values())))
+    compared = 0 if is_placeholder(data) else row_count(references)
     prediction = average + float(effects.sum())
     return Contributions(tuple(found), subject, task.gives_probabilities, average, prediction, compared)

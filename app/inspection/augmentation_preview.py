@@ -13,7 +13,7 @@ from ...engine.graph import ops, random
 from ...nodes.data import DataReport
 from ...nodes.declaration import Family
 from ...nodes.lowering import Analysis, splice
-from ...nodes.runtime.cards import overlay_mask
+from ...nodes.runtime.cards import overlay_mask, visible_channels
 
 
 def augmentations(analysis: Analysis) -> list[str]:
@@ -46,7 +46,7 @@ def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) 
     levels = (pixels * step.scale + step.mean) / step.white
     if high * step.scale + step.mean < step.white / 8 or low * step.scale + step.mean < -1e-3 * step.white:
         levels = (pixels - low) / (high - low or 1)
-    pictures = list(np.rint(255 * levels.clip(0, 1)).astype(np.uint8)[..., : 3 if field.shape[2] >= 3 else 1])
+    pictures = list(visible_channels(np.rint(255 * levels.clip(0, 1)).astype(np.uint8)))
     moved, given = program.results().get("mask"), report.glimpse.get("target")
     if moved is None or given is None or given.shape[1:] != moved.shape[1:] or moved.dtype.kind != "i":
         return pictures

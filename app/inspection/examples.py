@@ -26,7 +26,7 @@ def truth_text(probe: ActivationProbe, batch: Arrays, row: int) -> str:
     for one in data.schema.targets:
         if one.label_shares:
             words += [names_of(one)[place] for place in np.flatnonzero(batch[one.port][0])]
-        elif one.length or (one.labels and one.shape):
+        elif one.length or one.is_mask:
             words.append(data.validation.card(row).name)
         elif isinstance(data.validation, UnseenSamples) and np.any(batch.get(one.port + UNSEEN, False)):
             words.append(f"{data.validation.label(one, row)} (unseen)")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...nodes.library.image_blocks import ApplyKernels
+from ...nodes.runtime.cards import visible_channels
 from .focus import Focus
 from .pictures import Picture
 from .probe import ActivationProbe
@@ -43,7 +44,7 @@ def with_receptive_field(
     """Add the input image to a node's enlarged map, with the pixels that the chosen one depends on."""
     output = probe.output(path)
     ports = probe.inputs_of(output)
-    port = next((field.port for field in probe.setup.data.schema.inputs if field.pixels and field.port in ports), None)
+    port = next((field.port for field in probe.schema.inputs if field.pixels and field.port in ports), None)
     if port is None or output.shape[1:3] != picture.values.shape:
         return picture
     row, column = focus.pixel_in(picture.values.shape)
@@ -55,7 +56,7 @@ def with_receptive_field(
     image = sample.batch[port][0]
     return replace(
         picture,
-        beneath=image[..., : 3 if image.shape[2] >= 3 else 1],
+        beneath=visible_channels(image),
         pixel=(row, column),
         receptive_field=field,
         note=f"Receptive field of row {row + 1}, column {column + 1}: {_extent_text(field)}",

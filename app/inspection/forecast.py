@@ -17,7 +17,6 @@ def watched_forecast(probe: ActivationProbe, row: int, batch: Batch) -> Forecast
     windows, task = probe.setup.data.validation, probe.network.task(probe.network.main_head)
     if not isinstance(windows, Windows) or not isinstance(task, Regression):
         return None
-    graph = probe.network.graph
-    parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{task.name}:")}
-    results = probe.run("forecast", partial(graph.with_outputs, parts), batch)
+    parts = probe.network.outputs_of(task.name)
+    results = probe.run("forecast", partial(probe.network.graph.with_outputs, parts), batch)
     return forecast_of(task, windows, [row], Outcome.of(task.name, results))

@@ -35,7 +35,7 @@ class Autoencoder:
 
 def image_port(probe: ActivationProbe, path: str) -> str | None:
     """Return the data's port whose images this node's output is shaped like, if it can be shown as one."""
-    wire, inputs = probe.type(path), probe.setup.data.schema.inputs
+    wire, inputs = probe.type(path), probe.schema.inputs
     makes_masks = any(task and task.unit == "pixel" for task in map(probe.network.task, probe.network.targets))
     if wire.axes != IMAGE or wire.shape[2] not in (1, 3) or makes_masks:
         return None
@@ -48,7 +48,7 @@ def _is_learned(probe: ActivationProbe, value: Value, after: Value | None = None
 
 
 def _reads_data(probe: ActivationProbe, value: Value, after: Value | None = None) -> bool:
-    return not probe.inputs_of(value, after).isdisjoint(field.port for field in probe.setup.data.schema.inputs)
+    return not probe.inputs_of(value, after).isdisjoint(field.port for field in probe.schema.inputs)
 
 
 def _given(probe: ActivationProbe, path: str, place: int) -> Value:
@@ -84,7 +84,7 @@ def find_autoencoder(probe: ActivationProbe) -> Autoencoder | None:
         code = variational_code(probe, output) or _bottleneck(probe, output)
         if code and output.type.size() == original.type.size():
             ports, size = probe.inputs_of(original), output.type.size()
-            inputs = probe.setup.data.schema.inputs
+            inputs = probe.schema.inputs
             fields = (field for field in inputs if field.port in ports and math.prod(field.shape) == size)
             return Autoencoder(original, probe.network.values[loss].get("prediction", output), code, next(fields, None))
     return None
@@ -154,7 +154,7 @@ def generated(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pictu
 def _outputs_picture(autoencoder: Autoencoder, outputs: NDArray[Any], labels: tuple[str, ...]) -> Picture:
     """As images if they are such, and otherwise as the rows of a matrix. The first is an original."""
     field = autoencoder.field
-    if field and field.pixels and field.shape[2] in (1, 3):
+    if field and field.is_picture:
         images = outputs.reshape(-1, *field.shape)
         return Picture("image", images, 0, labels=labels, black_and_white=_span(images[0]))
     names = tuple(field.feature_names) if field and len(field.shape) == 1 else ()

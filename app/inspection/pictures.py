@@ -176,7 +176,7 @@ def data_thumbnail(report: DataReport | None) -> Picture | None:
     if inputs.shape == (2,) and not inputs.tokens:
         classes = report.glimpse[target.port] if target.labels else np.zeros(len(values))
         return Picture("points", np.column_stack([values, classes]), 2)
-    if inputs.pixels and inputs.pixels.is_displayable:
+    if inputs.is_picture:
         return Picture("image", values[:3], inputs.shape[2]).within(THUMBNAIL)
     if plot := sample_kind(report.schema).plot(inputs, values[0]):
         return Picture.of(plot).within(THUMBNAIL)

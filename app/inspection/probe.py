@@ -16,6 +16,7 @@ from ...engine.training import ArrayDataset, Inference, StateStore
 from ...nodes.declaration import WireType
 from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ..runs.training_setup import TrainingSetup
+from .placeholder import is_placeholder
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -50,7 +51,9 @@ class ActivationProbe:
     def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
         self.setup, self.store = setup, store
         self.network, self.nodes = setup.network, setup.analysis.nodes
-        self.sample_kind = sample_kind(setup.data.schema)
+        self.schema, self.sample_kind = setup.data.schema, sample_kind(setup.data.schema)
+        self.has_data = not is_placeholder(setup.data)
+        """Whether the training data is at hand. Otherwise one typical sample stands in for it."""
         self._programs: dict[Hashable, Inference] = {}
         self._cache: dict[Hashable, _CacheEntry] = {}
         self.order = watching_order(len(setup.data.validation))

@@ -12,7 +12,6 @@ from ...nodes.runtime.inputs.text import FIRST_TOKEN
 from ...nodes.runtime.tasks.task import Task, names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
-from .placeholder import is_placeholder
 from .probe import ActivationProbe, Arrays
 from .try_it import EncodedSample
 
@@ -20,9 +19,8 @@ _GRID, _POINTS, _WORDS = 48, 300, 80
 
 
 def _classes(probe: ActivationProbe, batch: Arrays) -> tuple[NDArray[Any], tuple[str, ...]]:
-    target = probe.setup.data.schema.targets[0]
-    plain = target.labels and not target.shape
-    return (batch[target.port], names_of(target)) if plain else (np.zeros(len(batch[target.port])), ())
+    target = probe.schema.targets[0]
+    return (batch[target.port], names_of(target)) if target.row_labels else (np.zeros(len(batch[target.port])), ())
 
 
 def _principal_components(rows: NDArray[Any], others: NDArray[Any]) -> tuple[NDArray[Any], tuple[str, str]]:
@@ -59,7 +57,7 @@ def token_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pictu
     assert wire and wire.field and wire.field.tokens
     words, table = wire.field.tokens.vocabulary[:_WORDS], probe.weights(probe.nodes[path].states[0].name)
     places, axes = _principal_components(table[FIRST_TOKEN : FIRST_TOKEN + len(words)], table[:0])
-    examples = () if is_placeholder(probe.setup.data) else token_examples(probe, wire.field, len(words))
+    examples = token_examples(probe, wire.field, len(words)) if probe.has_data else ()
     points, note = np.column_stack([places, np.zeros(len(words))]), f"PCA of the {len(words)} most frequent tokens"
     return Picture("points", points, 2, labels=words, note=note, axes=axes, examples=examples)
 
@@ -70,7 +68,7 @@ def _corners(points: NDArray[Any]) -> NDArray[Any]:
 
 def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
     """A batch that covers the plane around some samples, row by row from the top."""
-    port = probe.setup.data.schema.inputs[0].port
+    port = probe.schema.inputs[0].port
     low, high = _corners(some[port])
     down, across = (np.indices((_GRID, _GRID)).reshape(2, -1) + 0.5) / _GRID
     grid = {name: np.repeat(values[:1], _GRID**2, axis=0) for name, values in some.items()}
@@ -80,7 +78,7 @@ def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
 
 def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Picture:
     """Picture the prediction over the plane of two inputs, with some validation samples on it."""
-    some, field = probe.first_samples(_POINTS), probe.setup.data.schema.inputs[0]
+    some, field = probe.first_samples(_POINTS), probe.schema.inputs[0]
     target = probe.network.targets[task.name]
     values = task.main_values(probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)))
     threshold = None
@@ -112,6 +110,6 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
 def over_the_plane(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
     """Picture each of a node's units over the plane of two inputs."""
     values = probe.value(probe.output(path), _grid(probe, probe.first_samples(_POINTS))).reshape(_GRID, _GRID, -1)
-    across, up = probe.setup.data.schema.inputs[0].feature_names
+    across, up = probe.schema.inputs[0].feature_names
     names = tuple(f"Unit {unit + 1}" for unit in range(values.shape[2]))
     return Picture("maps", values, len(names), names, note=f"Each unit's activation, with {across} across and {up} up")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...engine.graph import Value
 from ...engine.training import with_gradients
 from ...nodes.declaration import IMAGE
+from ...nodes.runtime.cards import visible_channels
 from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
 from ...nodes.runtime.tasks.task import names_of
@@ -38,7 +39,7 @@ def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sampl
     build_graph = partial(with_gradients, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
     found = probe.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
-    image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
+    image = visible_channels(batch[images.port][0])
     return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {score_name}, at {path}")
 
 
@@ -64,14 +65,14 @@ def explanations(probe: ActivationProbe, selected: str | None) -> dict[str, Call
     found: dict[str, Callable[[EncodedSample], Picture]] = {}
     if not (loss := probe.network.main_head) or not probe.network.task(loss):
         return found
-    inputs, feeding = probe.setup.data.schema.inputs, probe.upstream(probe.nodes[loss].wires[0].source)
+    feeding = probe.upstream(probe.nodes[loss].wires[0].source)
     layers = [name for name in probe.nodes if name in feeding and name != probe.setup.analysis.data_node]
     maps = [name for name in layers if probe.type(name).axes == IMAGE]
-    if maps and (images := next((field for field in inputs if field.pixels), None)):
+    if maps and (images := probe.schema.images):
         # At the scores of a mask there is nothing left to explain.
         hidden = [name for name in maps if name != probe.nodes[loss].wires[0].source]
         last = [name for name in hidden if min(probe.type(name).shape[:2]) > 3] or maps
         found[GRAD_CAM] = partial(_grad_cam, probe, loss, selected if selected in maps else last[-1], images)
-    if text := next((field for field in inputs if field.tokens), None):
+    if text := probe.schema.text:
         found[SALIENCY] = partial(_saliency, probe, loss, text.port)
     return found

@@ -72,7 +72,7 @@ class InputForm:
         return cls(
             {step.column: step.categories if isinstance(step, OneHot) else None for step in steps},
             tuple(one.column for one in schema.inputs if one.tokens),
-            any(one.pixels for one in schema.inputs),
+            schema.images is not None,
         )
 
 
@@ -109,7 +109,7 @@ class SampleEncoder:
 
     def __init__(self, data: PreparedData) -> None:
         self._data = data
-        self._images = next((one for one in data.schema.inputs if one.pixels), None)
+        self._images = data.schema.images
 
     @cached_property
     def _image_style(self) -> ImageStyle:
@@ -143,7 +143,7 @@ class SampleEncoder:
     def sample(self, row: int, attempt: UserSample | None = None) -> EncodedSample:
         """Encode a validation row with what the attempt changes. Raises GradwireError if that cannot be used."""
         samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
-        batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
+        batch, text = samples.take(np.array([row])), self._data.schema.text
         only_cells = is_placeholder(self._data)  # A placeholder's cells are not encoded yet.
         if not attempt and not text and not only_cells:
             return EncodedSample(batch)

@@ -15,7 +15,6 @@ from .attention import attention_layers, attention_maps
 from .feature_maps import kernels
 from .focus import Focus
 from .pictures import Picture, picture_of
-from .placeholder import is_placeholder
 from .probe import ActivationProbe
 from .try_it import EncodedSample
 
@@ -41,8 +40,8 @@ def _selection(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pict
 
 
 def _is_planar(probe: ActivationProbe) -> bool:
-    inputs = probe.setup.data.schema.inputs
-    return not is_placeholder(probe.setup.data) and [field.shape for field in inputs] == [(2,)] and not inputs[0].tokens
+    inputs = probe.schema.inputs
+    return probe.has_data and [field.shape for field in inputs] == [(2,)] and not inputs[0].tokens
 
 
 def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
@@ -50,9 +49,8 @@ def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
     views: dict[str, View] = {}
     if _is_planar(probe) and (task := probe.network.task(probe.network.main_head)):
         views[BOUNDARY] = partial(projections.boundary, probe, task)
-    has_rows = not is_placeholder(probe.setup.data)
-    autoencoder = probe.cached("autoencoder", partial(generative.find_autoencoder, probe)) if has_rows else None
-    if autoencoder and autoencoder.field and autoencoder.field.pixels and autoencoder.field.shape[2] in (1, 3):
+    autoencoder = probe.cached("autoencoder", partial(generative.find_autoencoder, probe)) if probe.has_data else None
+    if autoencoder and autoencoder.field and autoencoder.field.is_picture:
         views[RECONSTRUCTIONS] = partial(generative.reconstructions, probe, autoencoder.output, autoencoder.field)
     if generators := _generators(probe):
         views[GENERATED] = partial(generative.generated, probe, generators[0])
@@ -74,10 +72,10 @@ def _generators(probe: ActivationProbe) -> list[str]:
 def _leading_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str, View]:
     """Those that say more about a node than its plain output does."""
     node, views = probe.nodes[path], dict[str, View]()
-    if path in _image_makers(probe) and not is_placeholder(probe.setup.data):
+    if path in _image_makers(probe) and probe.has_data:
         port, output = generative.image_port(probe, path), probe.output(path)
         if port in probe.inputs_of(output):
-            field = next(field for field in probe.setup.data.schema.inputs if field.port == port)
+            field = next(field for field in probe.schema.inputs if field.port == port)
             views[RECONSTRUCTIONS] = partial(generative.reconstructions, probe, output, field)
     if path in _generators(probe):
         views[GENERATED] = partial(generative.generated, probe, path)
@@ -98,7 +96,7 @@ def _further_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str,
             views[other.replace("_", " ").capitalize()] = partial(_port, probe, path, other)
     if node.settings.name == "embedding" and node.states:
         views["Tokens in 2-D"] = partial(projections.token_map, probe, path)
-    if not is_placeholder(probe.setup.data) and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
+    if probe.has_data and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
         if _is_planar(probe):
             views[OVER_THE_PLANE] = partial(projections.over_the_plane, probe, path)
         views["Samples in 2-D"] = partial(projections.sample_map, probe, path)

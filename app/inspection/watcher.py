@@ -20,7 +20,6 @@ from .focus import Focus
 from .forecast import watched_forecast
 from .generative import image_port, on_one_scale
 from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, with_words
-from .placeholder import is_placeholder
 from .probe import ActivationProbe, watching_order
 from .saliency import explanations
 from .try_it import EncodedSample, SampleEncoder, UserSample
@@ -158,7 +157,7 @@ class Watcher:
 
     def _contributions(self, sample: EncodedSample, row: int, attempt: UserSample | None) -> Contributions:
         cells = self._encoder.cells(row) | dict(attempt.cells if attempt else {})
-        typical = self._encoder.sample(row).batch if is_placeholder(self._probe.setup.data) else None
+        typical = None if self._probe.has_data else self._encoder.sample(row).batch
         return contributions_of(self._probe, sample.batch, cells, typical)
 
     def _look(self, watch: Watch) -> Activations:
@@ -166,8 +165,7 @@ class Watcher:
         row = int(probe.order[place])
         sample, error = self._sample(watch, row)
         batch, own = sample.batch, watch.attempt is not None and not error
-        placeholder = is_placeholder(probe.setup.data)
-        has_truth = not own and not placeholder
+        has_truth = probe.has_data and not own
         pictures, views = self._pictures(sample, row, has_truth), views_of(probe, node, watch.focus)
         explainers = explanations(probe, watch.layer)
         if node in pictures:
@@ -187,7 +185,7 @@ class Watcher:
             more["weights"] = weights_picture(probe, node)
         if "try" in watch.pages:
             data = probe.setup.analysis.data_node or ""
-            images = [one.port for one in probe.setup.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
+            images = [one.port for one in probe.schema.inputs if one.is_picture]
             more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(probe, row, batch)}
             more["prediction"] = pictures[probe.network.predictions[0].name].within(DETAIL)
             more["generated"] = data not in probe.upstream(probe.network.predictions[0].name)
@@ -218,6 +216,6 @@ class Watcher:
             error=error,
             remark=sample.remark,
             sample_count=len(probe.order),
-            placeholder=placeholder,
+            placeholder=not probe.has_data,
             **more,
         )

@@ -38,7 +38,7 @@ def weights_picture(probe: ActivationProbe, path: str) -> Picture | None:
         return None
     values, owner = probe.weights(name), name.rpartition("/")[0]
     note = f"{name.removeprefix(f'{path}/')}, {'×'.join(map(str, values.shape))}"
-    images = [field.shape for field in probe.setup.data.schema.inputs if field.pixels]
+    images = [field.shape for field in probe.schema.inputs if field.pixels]
     is_first = not any(probe.nodes[other].states for other in probe.upstream(owner) - {owner})
     if values.ndim == 2 and images and len(values) == math.prod(images[0]) and is_first:
         return _filters(values.reshape(*images[0], -1), note, "Unit")

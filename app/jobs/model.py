@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ...nodes.document import Graph
+from ...nodes.runtime.schema import steps_of
 from ...nodes.runtime.target_steps import Classes
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of, load_graph
@@ -46,8 +47,7 @@ class Model:
         """For each target column that holds classes, their labels in the order of the probabilities."""
         return {
             step.column: list(step.classes)
-            for target in self._trained.schema.targets
-            for step in target.steps
+            for step in steps_of(self._trained.schema.targets)
             if isinstance(step, Classes)
         }
 

@@ -10,12 +10,14 @@ from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import counted
+from ...nodes.runtime.wording import one_line
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graph_diff import changes
 from ..authoring.graphs import set_settings
 from ..data_paths.overwrite_check import protect_data
+from ..formatting import capitalized
 from ..models.model_file import read_position
 from ..runs.checkpoints import latest, leading_to
 from ..runs.lookup import find_run, graphs_around
@@ -137,7 +139,7 @@ def compare_runs(first: PathLike, second: PathLike) -> CompareRunsResult:
         1
     """
     folders = find_run(first), find_run(second)
-    found = [change.text for change in changes(*(folder.graph_after(folder.edits()) for folder in folders))]
+    found = [change.text for change in changes(*(folder.latest_graph() for folder in folders))]
     before, after = (folder.record for folder in folders)
     found += [
         f"{key} {before.get(key)} → {after.get(key)}"
@@ -162,7 +164,7 @@ def name_run(run: PathLike, name: str) -> None:
     Example:
         >>> api.name_run("penguins.runs/0001", "first try")
     """
-    name = " ".join(name.split())[:100]
+    name = one_line(name)[:100]
     if name == "last" or name.isdecimal():
         raise GradwireError(f'"{name}" cannot be a name, since numbers and "last" stand for runs. Add a word to it.')
     find_run(run).update({"name": name or None})
@@ -190,7 +192,7 @@ def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
     done, epochs = read_position(last.file).epoch, TrainingSettings.parse_leniently(graph.training).epochs
     if done >= epochs:
         raise GradwireError(
-            f"{folder.title[0].upper()}{folder.title[1:]} has done {counted(done, 'epoch')}, so a total of "
+            f"{capitalized(folder.title)} has done {counted(done, 'epoch')}, so a total of "
             f"{epochs:,} leaves nothing to train. --epochs counts from the run's start: give more than {done:,}."
         )
 

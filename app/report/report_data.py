@@ -121,8 +121,7 @@ def _data_of(report: ReportData, source: Source) -> PreparedData:
     if model is None:
         return prepare(source, precision)
     if report.run:
-        lines = [report.run.record, *report.run.edits()[: model.state.position.edits]]
-        fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
+        fingerprint = report.run.fingerprint(model.state.position.edits) or ""
         if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
             return data
     return prepare(source, precision, scoring_prior(model))
@@ -221,7 +220,7 @@ def collect_report_data(
     if run and given and wanted and not _made(run, given):
         cautions.append(f"No checkpoint of {run.title} has this model's weights. The curves may be another model's.")
     if run and not given:
-        trained, model = run.graph_after(run.edits()), _best_of(run)
+        trained, model = run.latest_graph(), _best_of(run)
         if found := [change.text for change in changes(trained, graph)]:
             listed = "; ".join(found if len(found) <= _MAX_CHANGES else [*found[:_MAX_CHANGES], "and more"])
             cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")

@@ -12,10 +12,12 @@ from pathlib import PurePath
 import numpy as np
 from markupsafe import Markup
 
+from ...engine.graph import shape_text
 from ...nodes.data import NAMED_PREFIXES, PreparedData
 from ...nodes.declaration import TrainingSettings
 from ...nodes.numerals import number_text
 from ...nodes.runtime.inputs import FILE_KINDS
+from ...nodes.runtime.schema import column_names
 from ...nodes.runtime.tables.summaries import ColumnInfo
 from ..figures.figure import figure_of
 from .embedding import inline_svg
@@ -72,7 +74,7 @@ def network_section(report: ReportData) -> NetworkSection:
 
 def _summary(column: ColumnInfo) -> str:
     if column.shape:
-        return "×".join(map(str, column.shape))
+        return shape_text(column.shape)
     if column.mean is not None and column.type == "number":
         return f"mean {number_text(column.mean)}"
     return "" if column.distinct is None else f"{column.distinct:,} distinct"
@@ -113,7 +115,7 @@ def data_section(report: ReportData) -> DataSection | None:
     if (data := report.data) is None:
         return None
     path = getattr(report.analysis.source, "path", "")
-    columns = [step.column for field in data.schema.fields for step in field.steps]
+    columns = column_names(data.schema.fields)
     shown = [notice for notice in data.notices if report.with_data or not _may_quote_data(notice, columns)]
     return DataSection(
         name=path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points",

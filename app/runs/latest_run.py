@@ -48,7 +48,7 @@ def latest_run(graph: Graph, path: Path | None, *, diverged_too: bool = False) -
         if "replaced" in folder.record or not _has_learned(folder, diverged_too):
             continue
         try:
-            trained = with_data_of(folder.graph_after(folder.edits()), graph)
+            trained = with_data_of(folder.latest_graph(), graph)
         except GradwireError:
             continue
         if _TRIAL_NAME.match(folder.title):

@@ -225,6 +225,15 @@ class RunFolder:
             found = found[: line["resumed"]] if "resumed" in line else [*found, line]
         return found
 
+    def latest_graph(self) -> Graph:
+        """Return the graph as it is after all live edits."""
+        return self.graph_after(self.edits())
+
+    def fingerprint(self, edits: int | None = None) -> str | None:
+        """Return the fingerprint of the data after this many live edits, or after all. None if none is recorded."""
+        lines = [self.record, *self.edits()[:edits]]
+        return next((line["data"] for line in reversed(lines) if "data" in line), None)
+
     def graph_after(self, edits: list[Line]) -> Graph:
         """Return the graph as it was after these edits, which are the run's first few."""
         first = self.path / "graph.gradwire"

@@ -78,14 +78,6 @@ class StoredWeights:
             return None
         return self.folder.checkpoint("last") if self.folder else self.source
 
-    @property
-    def fingerprint(self) -> str | None:
-        """The fingerprint of the data that the run last trained on. A model's file does not record one."""
-        if self.folder is None:
-            return None
-        lines = [self.folder.record, *self.folder.edits()]
-        return next((line["data"] for line in reversed(lines) if "data" in line), None)
-
     def find_data(self, hint: Graph) -> tuple[Graph, PreparedData] | None:
         """Look for the training data where it was, and then where `hint` reads. Returns the graph that leads to it."""
         own = self.last.graph
@@ -103,7 +95,7 @@ class StoredWeights:
 
     def _own_data(self, source: Source) -> PreparedData | None:
         """Read a source with the weights' own preprocessing and split, if it is the data that they were trained on."""
-        if (fingerprint := self.fingerprint) is None:
+        if self.folder is None or (fingerprint := self.folder.fingerprint()) is None:
             return model_data(source, self.last)
         precision = TrainingSettings.parse(self.last.graph.training).precision
         return run_data(source, precision, prior_of(self.last, "same"), fingerprint)

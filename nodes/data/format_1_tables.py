@@ -15,7 +15,7 @@ from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.new_rows.tables import cells_from_table
 from ..runtime.samples import RowSamples
-from ..runtime.schema import Schema
+from ..runtime.schema import Schema, column_names
 from ..runtime.schema_matching import drop_faulty_rows, missing_value_faults
 from ..runtime.tables.table import Table
 from ..runtime.target_steps import Labels
@@ -27,7 +27,7 @@ from .readers.caching_loader import fast_reader
 
 def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "test") -> NewRows:
     """The rows of a table that can be scored. Of a folder with several parts, `part`."""
-    targets = [step.column for field in schema.targets for step in field.steps]
+    targets = column_names(schema.targets)
     table = Table(table_in(path, part), ArrowParser(), None, schema.layout, optional=targets)
     where, count = table.path.name, len(table.lines)
     if not all(map(table.name_of, targets)):

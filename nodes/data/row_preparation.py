@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from ..runtime.columns import Categorical
+from ..runtime.columns import Categorical, row_count
 from ..runtime.inputs.outliers import mistyped_values
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
@@ -152,7 +152,7 @@ def _usable(rows: RawRows, source: RowSource, targets: list[str]) -> tuple[NDArr
     for name in targets:
         if isinstance(rows.columns[name], np.ndarray) and getattr(source, "outliers", "keep") == "limit":
             faults[f'a "{name}" so far from all others that it must be mistyped'] = mistyped_values(rows.columns[name])
-    everything = np.ones(len(next(iter(rows.columns.values()))), bool)
+    everything = np.ones(row_count(rows.columns), bool)
     return drop_faulty_rows(everything, faults, rows.lines, "the data")
 
 

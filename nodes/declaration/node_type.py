@@ -16,6 +16,7 @@ from ..runtime.sample_kinds.registry import sample_kind
 from ..runtime.schema import Field
 from ..runtime.tasks.numbers import Regression
 from ..runtime.tasks.task import Task
+from ..runtime.wording import one_line
 from .builder import Builder, Signal, axes_for
 from .settings import SettingInfo, Settings, setting
 from .wire_types import IMAGE, SEQUENCE, WireType
@@ -149,7 +150,7 @@ class NodeType(Settings):
     @classmethod
     def help(cls) -> tuple[str, str]:
         """Return the first paragraph of the class's docstring, and the rest."""
-        first, *rest = (" ".join(part.split()) for part in inspect.cleandoc(cls.__doc__ or "").split("\n\n"))
+        first, *rest = (one_line(part) for part in inspect.cleandoc(cls.__doc__ or "").split("\n\n"))
         return first, "\n\n".join(rest)
 
 

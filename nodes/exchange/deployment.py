@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...engine.compiler import prune
 from ...engine.errors import GradwireError
-from ...engine.graph import Call, TensorGraph, TensorType, Value, ops
+from ...engine.graph import Call, TensorGraph, TensorType, ops
 from ..lowering import Analysis, assemble
 from ..runtime.schema import Field, Schema
 from ..runtime.tasks.task import Task
@@ -73,10 +73,8 @@ class Deployment:
 
 def deploy(analysis: Analysis, schema: Schema, weights: Mapping[str, NDArray[Any]]) -> Deployment:
     """Prepare a network for export. The analysis must be in inference mode, and free of errors."""
-    network, outputs, results = assemble(analysis), dict[str, Value](), []
-    for prediction in network.predictions:
-        parts = (f"{prediction.loss}:{part}" for part in ("level", "spread"))
-        scaling = tuple(name for name in parts if name in network.graph.outputs)
-        outputs |= {prediction.name: prediction.value} | {name: network.graph.outputs[name] for name in scaling}
-        results.append(Result(prediction.name, network.task(prediction.loss), prediction.target, scaling))
-    return Deployment(analysis, prune(network.graph.with_outputs(outputs)), weights, results, schema)
+    network = assemble(analysis)
+    results = [
+        Result(one.name, network.task(one.loss), one.target, network.scaling(one)) for one in network.predictions
+    ]
+    return Deployment(analysis, prune(network.predicting_graph()), weights, results, schema)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,13 @@ def difference_on_stable_samples(
         if largest_difference(rough, exact) < TOLERANCE / 10:
             break
     return difference
+
+
+def largest_on_batches(
+    deployment: Deployment, trial: Callable[[int, int], tuple[float, Arrays]], counts: Sequence[int] = BATCHES
+) -> float:
+    """Return the largest such difference over batches of these sizes. `trial` takes a size and a seed."""
+    return max(difference_on_stable_samples(deployment, count, partial(trial, count)) for count in counts)
 
 
 def largest_difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> float:

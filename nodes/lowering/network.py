@@ -42,6 +42,23 @@ class Network:
         """Return a loss's task, if it compares with the data's target."""
         return next((head for head in self.heads if head.name == loss and isinstance(head, Task)), None)
 
+    def outputs_of(self, loss: str) -> dict[str, Value]:
+        """Return the outputs that belong to one loss, which are named `LOSS:PART`."""
+        return {name: value for name, value in self.graph.outputs.items() if name.startswith(f"{loss}:")}
+
+    def scaling(self, prediction: Prediction) -> tuple[str, ...]:
+        """Name the outputs that decoding a prediction needs besides itself: a series' level and spread."""
+        names = (f"{prediction.loss}:{part}" for part in ("level", "spread"))
+        return tuple(name for name in names if name in self.graph.outputs)
+
+    def predicting_graph(self) -> TensorGraph:
+        """Return the graph with only the outputs that predicting reads: each prediction, and its `scaling`."""
+        outputs = {}
+        for prediction in self.predictions:
+            outputs[prediction.name] = prediction.value
+            outputs |= {name: self.graph.outputs[name] for name in self.scaling(prediction)}
+        return self.graph.with_outputs(outputs)
+
     @property
     def main_head(self) -> str | None:
         """The name of the loss that compares the first prediction that has one."""

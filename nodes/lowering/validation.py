@@ -99,7 +99,7 @@ class GraphValidator:
         fields = [carried.field for carried in data.outputs.values() if carried.field]
         for unused in (one for one in fields if one.port not in wired and one.has_own_port):
             self.warn(self.analysis.data_node, f'Nothing reads the column "{unused.column}". Wire its port onwards.')
-        if self.analysis.training.sampling == "balanced" and not any(one.labels and not one.shape for one in fields):
+        if self.analysis.training.sampling == "balanced" and not any(one.row_labels for one in fields):
             self.error(None, "Training: Balanced sampling needs a class for each row. Set sampling to shuffled.")
         masks = [wire for loss in self.analysis.losses if (wire := self.graph.incoming[loss].get("target"))]
         for wire in masks:

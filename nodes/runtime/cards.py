@@ -35,10 +35,15 @@ class SamplePlot:
     quantity: str = "Activation"
 
 
+def visible_channels(images: NDArray[Any]) -> NDArray[Any]:
+    """Keep the channels that a screen can show: the first three as colours or, of fewer, the first as grey."""
+    return images[..., : 3 if images.shape[-1] >= 3 else 1]
+
+
 def card_picture(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
     """Shrink an image to a small grey or colour picture of bytes. `white` is its brightest possible pixel."""
     skip = math.ceil(max(pixels.shape[:2]) / _CARD_SIDE)
-    small = pixels[::skip, ::skip, : 3 if pixels.shape[2] >= 3 else 1]
+    small = visible_channels(pixels[::skip, ::skip])
     if small.dtype == np.uint8 and small.max() > 31:
         return np.array(small)
     low, high = min(float(small.min()), 0.0), float(small.max())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,11 @@ def blank_mask(values: Any) -> NDArray[np.bool_]:
     if isinstance(values, ImageStack):
         return values.places < 0
     return values.among([""]) if isinstance(values, Categorical) else np.asarray(np.isnan(values))
+
+
+def row_count(columns: Mapping[str, Any]) -> int:
+    """Count the rows of some columns, or of a batch's arrays. There must be at least one of those."""
+    return len(next(iter(columns.values())))
 
 
 @dataclass(frozen=True, eq=False)

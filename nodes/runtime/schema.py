@@ -6,7 +6,7 @@ the order of their fields, and on a float field never holding an int.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -84,6 +84,16 @@ class Field:
         return self.first if isinstance(self.first, ClassIndex | Mask) else None
 
     @property
+    def row_labels(self) -> ClassIndex | None:
+        """The classes, if each row has one."""
+        return self.first if isinstance(self.first, ClassIndex) else None
+
+    @property
+    def is_mask(self) -> bool:
+        """Whether it has a class for each pixel."""
+        return isinstance(self.first, Mask)
+
+    @property
     def label_shares(self) -> tuple[float, ...]:
         """For a target of which a row may have several labels."""
         return tuple(share for step in self.steps if isinstance(step, Labels) for share in step.shares)
@@ -107,6 +117,21 @@ class Field:
     def pixels(self) -> Pixels | None:
         """The step of an image, if this is one."""
         return self.first if isinstance(self.first, Pixels) else None
+
+    @property
+    def is_picture(self) -> bool:
+        """Whether its samples are images in grey or in colour, which can be shown as they are."""
+        return self.pixels is not None and self.shape[2] in (1, 3)
+
+
+def steps_of(fields: Iterable[Field]) -> list[Step]:
+    """List the steps of some fields, in their order."""
+    return [step for field in fields for step in field.steps]
+
+
+def column_names(fields: Iterable[Field]) -> list[str]:
+    """List the columns that some fields read. One that several of them read is listed for each."""
+    return [step.column for step in steps_of(fields)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +179,16 @@ class Schema:
         return [step for field in self.inputs for step in field.input_steps]
 
     @property
+    def images(self) -> Field | None:
+        """The first input that is an image."""
+        return next((field for field in self.inputs if field.pixels), None)
+
+    @property
+    def text(self) -> Field | None:
+        """The first input that is a text."""
+        return next((field for field in self.inputs if field.tokens), None)
+
+    @property
     def file_step(self) -> FileStep | None:
         """The step of the only input, if its samples are files. Such a model can do without a table."""
         return self.inputs[0].files if len(self.inputs) == 1 else None
@@ -166,7 +201,7 @@ class Schema:
 
     def step_for(self, column: str) -> Step | None:
         """Return the first step that reads a column."""
-        return next((step for field in self.fields for step in field.steps if step.column == column), None)
+        return next((step for step in steps_of(self.fields) if step.column == column), None)
 
 
 def _as_tuples(value: Any) -> Any:

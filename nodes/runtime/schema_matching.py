@@ -14,7 +14,7 @@ from .columns import Categorical, Columns, blank_mask
 from .image_stack import ImageStack
 from .inputs import FILE_KINDS
 from .labels import match_labels, normalize_label, split_labels, unknown_labels
-from .schema import Field
+from .schema import Field, steps_of
 from .target_steps import ClassIndex, Labels, Mask, mask_indices
 from .wording import listed
 
@@ -75,7 +75,7 @@ def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
 
 def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> None:
     """Raise GradwireError unless each step's column is there, with its type and its shape."""
-    for step in (step for wanted in fields for step in wanted.steps):
+    for step in steps_of(fields):
         values = columns.get(step.column)
         if not isinstance(values, _STORAGE.get(step.column_type, Categorical)):
             kind = {"category": "categories", "text": "text"}.get(step.column_type, f"{step.column_type}s")
@@ -94,7 +94,7 @@ def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> No
 def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tuple[Faults, list[str]]:
     """The rows whose class the schema lacks, and notices of other spellings."""
     faults, notices = {}, []
-    for step in (step for wanted in fields for step in wanted.steps):
+    for step in steps_of(fields):
         values = columns[step.column]
         if isinstance(step, ClassIndex):
             changed, unknown = match_labels(values.counts(), step.classes)

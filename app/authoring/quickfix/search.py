@@ -23,6 +23,7 @@ from ....nodes.declaration import (
 from ....nodes.document import UNSET, Graph, Wire, replace_node
 from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss, CrossEntropy, NumberLoss, QuantileLoss, SquaredError
 from ....nodes.lowering import Analysis, Problem, analyze
+from ...formatting import capitalized
 from ..completion import dense_head
 from .adapters import NOTHING, Adapter, adapters, fits, to_one_row
 from .causes import Cause, cause_of
@@ -38,7 +39,7 @@ Inlet = tuple[str, Shape]
 
 
 def _fix(action: str, *changes: FixEdit) -> Fix:
-    return Fix(action[0].upper() + action[1:], changes)
+    return Fix(capitalized(action), changes)
 
 
 def _inserting(site: EditableNode, port: str, adapter: Adapter) -> FixEdit:

@@ -13,7 +13,7 @@ from ....nodes.document import Graph, MoveNode
 from ....nodes.runtime.sample_kinds.base import SampleKind
 from ....nodes.runtime.sample_kinds.registry import sample_kind
 from ....nodes.runtime.sample_kinds.series import SeriesKind
-from ....nodes.runtime.schema import Schema
+from ....nodes.runtime.schema import Schema, column_names
 from ....nodes.runtime.starter_layers import Branch, NodeSpec, conv, dense
 from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet
@@ -27,7 +27,7 @@ _LONG_ROW = 7
 def _training(schema: Schema, branches: Collection[Branch], rows: int) -> dict[str, Any]:
     usual = next(size for limit, size in ((2000, 32), (20_000, 64), (math.inf, 128)) if rows < limit)
     batch = min(usual, *(branch.largest_batch for branch in branches))
-    batch = 8 if schema.targets[0].labels and schema.targets[0].shape else batch
+    batch = 8 if schema.targets[0].is_mask else batch
     most = min(branch.max_epochs for branch in branches)
     steps = max(branch.steps for branch in branches) or _STEPS
     epochs = min(max(math.ceil(steps / math.ceil(rows / batch)), 5), most)
@@ -154,7 +154,7 @@ NETWORKS = {SampleKind: _row_network, SeriesKind: _forecaster}
 
 def describe_purpose(schema: Schema, path: str) -> str:
     """Write a new graph's description: what it predicts, and from which file."""
-    names = ", ".join(step.column for target in schema.targets for step in target.steps)
+    names = ", ".join(column_names(schema.targets))
     return f"{sample_kind(schema).verb} {names} from {Path(path).name}."
 
 

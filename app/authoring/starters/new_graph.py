@@ -45,11 +45,10 @@ def suits_pretrained(analysis: Analysis) -> bool:
     """Whether a graph learns one answer for each photo from nothing, as the template `transfer` would do better."""
     data = analysis.nodes.get(analysis.data_node or "")
     fields = {port: wire.field for port, wire in data.outputs.items()} if data else {}
-    field, target = fields.get("images"), fields.get("target")
-    images = field.pixels if field else None
-    if not images or not target or (target.labels and target.shape) or analysis.training.start_from:
+    images, target = fields.get("images"), fields.get("target")
+    if not images or not images.pixels or not target or target.is_mask or analysis.training.start_from:
         return False
-    return images.is_photo and images.is_displayable and not any(map(pretrained_source, analysis.nodes.values()))
+    return images.pixels.is_photo and images.is_picture and not any(map(pretrained_source, analysis.nodes.values()))
 
 
 @cache
@@ -66,10 +65,10 @@ def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
     if len(schema.targets) != 1:
         return {}
     ports, target = {field.port for field in schema.fields}, schema.targets[0]
-    has_masks, found = bool(target.labels and target.shape), {}
+    found = {}
     for name in template_names():
         kind, needed, summary = _needs(name)
-        if kind == type_name and {"target"} <= needed <= ports and (name in _FOR_MASKS) == has_masks:
+        if kind == type_name and {"target"} <= needed <= ports and (name in _FOR_MASKS) == target.is_mask:
             found[name] = summary
     return found
 
@@ -110,7 +109,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
         if wire.source_port == "target" and issubclass(graph.registry[graph.nodes[wire.target].type], LossNode)
     ]
     # Masks and forecasts have templates of their own, whose losses are part of what they show.
-    chosen_anew = [] if target.length or (target.labels and target.shape) else losses
+    chosen_anew = [] if target.length or target.is_mask else losses
     replacements = {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, task_for(target).starter_loss(target))
     for old, (type_name, chosen) in replacements.items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)

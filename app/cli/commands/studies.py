@@ -1,12 +1,21 @@
 """The commands that make many runs of one graph."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 import typer
 
 from ..application import app, running_job, show, terminable
-from ..options import AsJson, Assignments, Device, DeviceOption, Scheduler, file_argument, parse_assignments
+from ..options import (
+    AsJson,
+    Assignments,
+    Device,
+    DeviceOption,
+    Scheduler,
+    file_argument,
+    parse_assignments,
+    with_options,
+)
 
 if TYPE_CHECKING:
     from ...jobs.ablate import AblateResult
@@ -17,8 +26,32 @@ Graph = Annotated[Path, file_argument("GRAPH", "The graph to study.")]
 Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Train each setting with this many seeds.")]
 Folds = Annotated[int | None, typer.Option(min=2, metavar="K", help="Score each setting by K-fold cross-validation.")]
 Metric = Annotated[str, typer.Option(metavar="NAME", help="The metric to judge by. By default, the most telling.")]
-Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs at once. By default, one a core or GPU.")]
-Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads of all workers together.")]
+
+
+class _RunOptions(TypedDict):
+    """The arguments with which every study is told where and how to train."""
+
+    settings: dict[str, Any]
+    device: str
+    workers: int | None
+    threads: int | None
+    scheduler: str | None
+
+
+def _run_options(
+    *,
+    device: DeviceOption = Device.auto,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Runs at once. By default, one a core or GPU.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="CPU threads of all workers together.")
+    ] = None,
+    scheduler: Scheduler = None,
+    assignments: Assignments = None,
+) -> _RunOptions:
+    settings = parse_assignments(assignments)
+    return _RunOptions(settings=settings, device=device.value, workers=workers, threads=threads, scheduler=scheduler)
 
 
 def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]:
@@ -31,30 +64,19 @@ def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]
 
 
 @app.command()
+@with_options("options", _run_options)
 def cross_validate(
     graph: Graph,
     folds: Annotated[int, typer.Option(min=2, metavar="K", help="How many parts the data is cut into.")] = 5,
-    device: DeviceOption = Device.auto,
-    workers: Workers = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    assignments: Assignments = None,
+    *,
+    options: _RunOptions,
     as_json: AsJson = False,
 ) -> None:
     """Train once for each fold of the data, and score each run on the fold that it never saw."""
-    settings = parse_assignments(assignments)
     with running_job(as_json), terminable():
         from ... import api
 
-        result = api.cross_validate(
-            graph,
-            folds=folds,
-            settings=settings,
-            device=device.value,
-            workers=workers,
-            threads=threads,
-            scheduler=scheduler,
-        )
+        result = api.cross_validate(graph, folds=folds, **options)
     show(result, as_json, cross_validate_text)
 
 
@@ -83,6 +105,7 @@ def _part_title(study: "SweepResult | AblateResult") -> str:
 
 
 @app.command()
+@with_options("options", _run_options)
 def sweep(
     graph: Graph,
     vary: Annotated[
@@ -95,15 +118,12 @@ def sweep(
     prune: Annotated[bool, typer.Option("--prune", help="Stop the trials that lag behind the median.")] = False,
     metric: Metric = "",
     table: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE.csv", help="Save the trials.")] = None,
-    device: DeviceOption = Device.auto,
-    workers: Workers = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    assignments: Assignments = None,
+    *,
+    options: _RunOptions,
     as_json: AsJson = False,
 ) -> None:
     """Train with many settings, and rank them on validation. After Ctrl+C, the same command goes on."""
-    ranges, settings = _pairs(vary, "--vary", "dense_1.units=16,32"), parse_assignments(assignments)
+    ranges = _pairs(vary, "--vary", "dense_1.units=16,32")
     with running_job(as_json), terminable():
         from ... import api
 
@@ -117,11 +137,7 @@ def sweep(
             prune=prune,
             metric=metric,
             table=table,
-            settings=settings,
-            device=device.value,
-            workers=workers,
-            threads=threads,
-            scheduler=scheduler,
+            **options,
         )
     show(result, as_json, sweep_text)
     if result["best"] is None:
@@ -157,6 +173,7 @@ def sweep_text(result: "SweepResult") -> str:
 
 
 @app.command()
+@with_options("options", _run_options)
 def ablate(
     graph: Graph,
     node: Annotated[list[str] | None, typer.Option(metavar="ID", help="A node to bypass. Repeatable.")] = None,
@@ -169,32 +186,18 @@ def ablate(
         list[str] | None, typer.Option(metavar="ID.SETTING=VALUE", help="A setting for the ablated side alone.")
     ] = None,
     metric: Metric = "",
-    device: DeviceOption = Device.auto,
-    workers: Workers = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    assignments: Assignments = None,
+    *,
+    options: _RunOptions,
     as_json: AsJson = False,
 ) -> None:
     """Ask whether some nodes help: train with and without them on the same seeds."""
     stand_ins = _pairs(stand_in, "--stand-in", '"gate=dense 32"')
-    changes, settings = parse_assignments(instead), parse_assignments(assignments)
+    changes = parse_assignments(instead)
     with running_job(as_json), terminable():
         from ... import api
 
         result = api.ablate(
-            graph,
-            node or (),
-            seeds=seeds,
-            folds=folds,
-            stand_ins=stand_ins,
-            instead=changes,
-            metric=metric,
-            settings=settings,
-            device=device.value,
-            workers=workers,
-            threads=threads,
-            scheduler=scheduler,
+            graph, node or (), seeds=seeds, folds=folds, stand_ins=stand_ins, instead=changes, metric=metric, **options
         )
     show(result, as_json, ablate_text)
 

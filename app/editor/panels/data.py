@@ -188,12 +188,8 @@ class DataPanel(ScrollPage):
         if not pictures or not report.schema:
             return []
         target = report.schema.targets[0]
-        names = (
-            [target.labels.names[index] for index in report.glimpse[target.port]]
-            if target.labels and not target.shape
-            else []
-        )
-        if target.labels and target.shape:
+        names = [target.row_labels.names[index] for index in report.glimpse[target.port]] if target.row_labels else []
+        if target.is_mask:
             pictures = list(map(overlay_mask, pictures, report.glimpse[target.port]))
         return [label("Training images", "section"), Thumbnails(pictures, names)]
 

@@ -22,7 +22,7 @@ from ..widgets.controls import LineEdit, button, set_role
 from ..widgets.dialogs import DATA_PATTERN, ask_path
 from ..widgets.escape import EscapeFilter
 from ..widgets.layouts import column, row
-from ..widgets.text import tooltip
+from ..widgets.text import split_names, tooltip
 from .stages import StagesDialog
 
 Commit = Callable[[Any], None]
@@ -266,7 +266,7 @@ class NamesField(TextField):
         self.commit(others if name in self._names else [*others, name])
 
     def read(self, text: str) -> Any:
-        return [text] if text in self._choices else [name.strip() for name in text.split(",") if name.strip()]
+        return [text] if text in self._choices else split_names(text)
 
     def write(self, value: Any) -> str:
         self._names = [str(name) for name in (value if isinstance(value, list | tuple) else [value])]

@@ -12,6 +12,7 @@ from ....nodes.declaration.training import StageSettings
 from ....nodes.storage.strict_json import parse_json
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
+from ..widgets.text import split_names
 
 _COLUMNS = StageSettings.declared()
 _HINT = "Name losses and nodes by their ids, with commas between them. An empty cell means all."
@@ -48,7 +49,7 @@ class StagesDialog(QDialog):
         if kind == "number":
             with suppress(ValueError):
                 return parse_json(text or "1")
-        return [name.strip() for name in text.split(",") if name.strip()] if kind == "names" else text
+        return split_names(text) if kind == "names" else text
 
     def stages(self) -> list[dict[str, Any]]:
         """Return each row as a stage's raw settings. They are validated later, like any typed setting."""

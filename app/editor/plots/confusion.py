@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....nodes.numerals import counted
+from ....nodes.runtime.wording import one_line
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, Boxes, ChartLayer, ChartSpec, ColorScale, Image, PointLabels, percent_text
 from ..charts.colors import blend, text_color_on
@@ -71,7 +72,7 @@ def confusion_chart(
         share = fixed_percent_text(shares[truth, predicted])
         lines = [f"True: {names[truth]}", f"Predicted: {names[predicted]}", f"{count}, {share}"]
         lines += _sample_lines(in_cell(index))
-        return "\n".join(" ".join(line.split()) for line in lines)
+        return "\n".join(one_line(line) for line in lines)
 
     shades = _shades()
     scale = ColorScale(-1, 1, shades, "Share of the true class", lambda share: percent_text(abs(share)))

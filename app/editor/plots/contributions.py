@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetricsF
 
 from ....nodes.numerals import number_text
+from ....nodes.runtime.wording import one_line
 from ...formatting import rows_text
 from ...inspection.attribution import Contribution, Contributions
 from ..charts import Axis, Bars, ChartLayer, ChartSpec, Rule, Viewport
@@ -28,7 +29,7 @@ def _named_cell(one: Contribution, width: float) -> str:
     if not one.cell:
         return one.column
     metrics, elide = QFontMetricsF(font(11)), Qt.TextElideMode.ElideRight
-    name, cell = " ".join(one.column.split()), " ".join(one.cell[:200].split())
+    name, cell = one_line(one.column), one_line(one.cell[:200])
     cell_room = max(0.6 * width, width - metrics.horizontalAdvance(f"{name} = "))
     ending = f" = {metrics.elidedText(cell, elide, cell_room)}"
     return metrics.elidedText(name, elide, width - metrics.horizontalAdvance(ending)) + ending
@@ -55,7 +56,7 @@ def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
         size = number_text(abs(effect), 3) + (" percentage points" if found.is_probability else "")
         lines = [f"{one.column} = {one.cell}" if one.cell else one.column]
         lines += [f"{'Lowers' if effect < 0 else 'Raises'} {subject}", f"by {size}", f"Against {against}"]
-        return "\n".join(" ".join(line.split()) for line in lines)
+        return "\n".join(one_line(line) for line in lines)
 
     layers: list[ChartLayer] = [Rule(x=0, color="faint")]
     for chosen, tint in ((effects >= 0, "accent"), (effects < 0, "validation")):

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ....nodes.numerals import number_text
+from ....nodes.runtime.wording import one_line
 from ...evaluation.importance import Importance
 from ..charts import Axis, Bars, ChartLayer, ChartSpec, Rule, Viewport
 from ..charts.table import table_cell
@@ -27,7 +28,7 @@ def importance_chart(importance: Importance, part: str, caption: str, viewport: 
     def describe(places: list[int], index: int) -> str:
         one = columns[places[index]]
         before, after = number_text(importance.error, 3), number_text(importance.error + one.rise, 3)
-        lines = [" ".join(one.column.split()), f"Rise: {number_text(one.rise, 3)}, from {before} to {after}"]
+        lines = [one_line(one.column), f"Rise: {number_text(one.rise, 3)}, from {before} to {after}"]
         if np.isfinite(one.low):
             lines.append(f"95% interval {number_text(one.low, 3)} to {number_text(one.high, 3)}")
         if not one.low > 0:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ....nodes.numerals import number_text
+from ....nodes.runtime.wording import one_line
 from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, ChartLayer, ChartSpec, Points, Rule
 from ..charts.table import table_float
@@ -33,7 +34,7 @@ def residuals_chart(
     def describe(index: int) -> str:
         lines = [f"True: {number_text(truth[index])}", f"Predicted: {number_text(predicted[index])}"]
         for sample in sample_at(index):
-            lines += ["› " + " ".join(sample.card.name.split()), *sample_cells(sample)[:_MAX_FACTS]]
+            lines += ["› " + one_line(sample.card.name), *sample_cells(sample)[:_MAX_FACTS]]
         return "\n".join(lines)
 
     def table() -> Iterator[list[object]]:

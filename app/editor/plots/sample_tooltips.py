@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from ....nodes.runtime.wording import one_line
 from ...evaluation.chart_data import SamplePrediction
 
 _LONGEST_CELL = 200
@@ -12,7 +13,7 @@ _LONGEST_CELL = 200
 
 def sample_cells(sample: SamplePrediction) -> list[str]:
     """Return a sample's cells, each on one line. A single one, such as a text, needs no name."""
-    facts = {name: " ".join(value[:_LONGEST_CELL].split()) for name, value in sample.card.facts.items()}
+    facts = {name: one_line(value[:_LONGEST_CELL]) for name, value in sample.card.facts.items()}
     return [f"{name}: {value or '–'}" if len(facts) > 1 else value for name, value in facts.items()]
 
 

@@ -16,6 +16,7 @@ from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import counted
 from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
 from ....nodes.runtime.tasks.task import PredictedColumns
+from ....nodes.runtime.wording import one_line
 from ....nodes.storage.file_names import escape_undecodable
 from ...evaluation.excerpt import Excerpt
 from ...evaluation.forecasts import Forecast, SeriesSegment, place_forecasts
@@ -108,7 +109,7 @@ class _Model(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         is_title = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return " ".join(self._columns[section][0].split())[:60] if is_title else None
+        return one_line(self._columns[section][0])[:60] if is_title else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         _, cells, form = self._columns[index.column()]

@@ -77,7 +77,7 @@ def _changes_between(*runs: tuple[Path, str, int]) -> str:
     """Say what is new in the second of two runs. Their starts and counts of edits are there to key the cache."""
     try:
         folders = [RunFolder(path) for path, _, _ in runs]
-        old, new = (folder.graph_after(folder.edits()) for folder in folders)
+        old, new = (folder.latest_graph() for folder in folders)
     except GradwireError:
         return ""
     if new.description and new.description != old.description:  # Unsaved graphs share a list.
@@ -97,7 +97,7 @@ def _cells(run: runs.RunSummary) -> list[tuple[str, Any]]:
     scores: dict[str, Any] = dict(run["validation"] or {})
     estimate = Estimate.within(scores)
     return [
-        (number.lstrip("0") + parent, (len(number), number)),
+        (folder_number(number) + parent, (len(number), number)),
         (run["name"], run["name"].casefold()),
         (run["state"], run["state"]),
         (metric_text(headline, scores.get(headline)), runs.rank_of(run)),

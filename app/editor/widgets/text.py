@@ -28,3 +28,8 @@ def menu_text(text: str) -> str:
 def without_mnemonic(text: str) -> str:
     """Return a menu's text as it is displayed, without the & that marks its mnemonic."""
     return re.sub("&(.)", r"\1", text)
+
+
+def split_names(text: str) -> list[str]:
+    """Read names that a user has typed with commas between them."""
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -24,7 +24,7 @@ from ....nodes.runtime.columns import ColumnType
 from ....nodes.runtime.inputs import FILE_KINDS, OWN_PORTS
 from ....nodes.runtime.parsing.cells import Cells
 from ....nodes.runtime.progress import Cancelled
-from ....nodes.runtime.schema import Schema, TableLayout
+from ....nodes.runtime.schema import Schema, TableLayout, column_names
 from ....nodes.runtime.tables.folders import find_tables
 from ....nodes.runtime.tables.new_table import NewTable
 from ....nodes.runtime.tables.options import ReadOptions
@@ -61,7 +61,7 @@ def _leads_out(cell: str) -> bool:
 
 
 def _columns_of(schema: Schema) -> set[str]:
-    return {step.column for one in schema.fields for step in one.steps}
+    return set(column_names(schema.fields))
 
 
 def _fitted(source: TableFile) -> Schema | None:

@@ -134,7 +134,7 @@ def _new_head(recorder: _EditRecorder, analysis: Analysis, end: Outlet, target: 
     def shape_of(outlet: Outlet) -> tuple[int, ...]:
         return analysis.nodes[outlet.id].outputs[outlet.port].shape
 
-    rank = 3 if target.labels and target.shape else 1
+    rank = 3 if target.is_mask else 1
     if old := _old_head(recorder, analysis, end):
         node, end = recorder.graph.nodes[old], recorder.feeder(old)
         stays = len(shape_of(end)) == rank and node.settings.get("groups", 1) == 1
@@ -200,7 +200,7 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
     loss, chosen = task_for(target).starter_loss(target)
     last = recorder.add(loss, head, rows[target.port], **chosen)
     scores = analyze(graph, lambda _: report).nodes.get(head.id)
-    if scores and target.labels and target.shape and scores.outputs["output"].shape[:2] != target.shape:
+    if scores and target.is_mask and scores.outputs["output"].shape[:2] != target.shape:
         recorder.remove({last.id})
         head = recorder.add("resize", head, height=target.shape[0], width=target.shape[1])
         recorder.add(loss, head, rows[target.port], **chosen)

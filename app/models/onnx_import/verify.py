@@ -15,6 +15,7 @@ from ....nodes.exchange.onnx_in import Conversion, OnnxFile, fixed_batch
 from ....nodes.exchange.onnx_session import open_session
 from ....nodes.exchange.verify import engine_predictions, largest_difference
 from ....nodes.lowering import analyze_fitted
+from ....nodes.runtime.columns import row_count
 from ....nodes.storage.limits import MAX_SAMPLE_VALUES
 from ..model_file import TrainedModel
 
@@ -49,7 +50,7 @@ def as_original(conversion: Conversion, model: TrainedModel, feeds: Arrays) -> A
     """Compute the engine's outputs, with those and the inputs named and laid out as the original has them."""
     deployment = deploy(analyze_fitted(model.graph, model.schema, training=False), model.schema, model.weights)
     ours = {port: one.inward(feeds[one.name]).astype(np.float64) for port, one in conversion.inputs.items()}
-    count = len(next(iter(ours.values())))
+    count = row_count(ours)
     with np.errstate(all="ignore"):
         found = engine_predictions(deployment, {port: ours[port] for port in deployment.inputs}, count)
     return {one.name: one.outward(found[node]) for node, one in conversion.outputs.items()}

@@ -22,7 +22,7 @@ from ....nodes.lowering import Analysis, analyze_fitted
 from ....nodes.runtime.image_stack import hash_bytes
 from ....nodes.runtime.inputs.images import Pixels
 from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, number_token
-from ....nodes.runtime.schema import Field, Schema
+from ....nodes.runtime.schema import Field, Schema, column_names
 from ....nodes.runtime.steps import Step
 from ....nodes.runtime.target_steps import ClassIndex, Labels, Mask
 from .unit_labels import UnitLabels, input_labels
@@ -134,7 +134,7 @@ def _renamed_schemas(old: Schema, new: Schema) -> Iterator[Schema]:
 
 def _with_case_of(old: Schema, new: Schema) -> Schema:
     """The old schema, with its columns' names in the capitals that they have now."""
-    names = [step.column for field in new.fields for step in field.steps]
+    names = column_names(new.fields)
     spelt = {name.casefold(): name for name in names}
     fields = []
     for field in old.fields:

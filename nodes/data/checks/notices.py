@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...runtime.columns import Categorical, Columns
 from ...runtime.inputs.numbers import ScaledNumber
-from ...runtime.schema import Field
+from ...runtime.schema import Field, steps_of
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.target_steps import ClassIndex
 from .dependence import is_filled, sample_rows
@@ -60,7 +60,7 @@ def leak_notices(
     # A forecast also has its past to learn from.
     has_other_inputs = any(field.files for field in inputs) or any(field.length for field in targets)
     notices = []
-    for target in (step for field in targets for step in field.steps if isinstance(step, ClassIndex | ScaledNumber)):
+    for target in (step for step in steps_of(targets) if isinstance(step, ClassIndex | ScaledNumber)):
         values = columns[target.column][rows]
         known = is_filled(values)
         candidates = {name: column[known] for name, column in sampled.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ...runtime.columns import Columns
+from ...runtime.columns import Columns, row_count
 from ...runtime.samples import RowSamples, Samples
 from .row_history import RowHistory
 from .row_keys import RowKeys
@@ -13,7 +13,7 @@ from .row_keys import RowKeys
 
 def keys_of(columns: Columns) -> RowKeys:
     """Return the keys of the rows of some raw columns."""
-    return RowKeys(len(next(iter(columns.values()))), lambda name, kind: columns.get(name))
+    return RowKeys(row_count(columns), lambda name, kind: columns.get(name))
 
 
 def learned_samples(samples: Samples, history: RowHistory) -> NDArray[np.bool_]:

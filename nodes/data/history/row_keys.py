@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...runtime.columns import Categorical
 from ...runtime.image_stack import ImageStack, hash_bytes
 from ...runtime.threads import in_threads
+from ...runtime.wording import one_line
 
 Keys = NDArray[np.uint64]
 """A hash for each row. Model files store them, so the way that they are computed must not change."""
@@ -59,7 +60,7 @@ def _hasher(values: Any, step: float = 0.0) -> Callable[[slice], Keys]:
     if isinstance(values, ImageStack):
         return values.signatures().__getitem__
     if isinstance(values, Categorical):
-        texts = (" ".join(label.split()).casefold().encode(errors="replace") for label in values.labels)
+        texts = (one_line(label).casefold().encode(errors="replace") for label in values.labels)
         of_labels = np.array([hash_bytes(text) for text in texts], np.uint64)
         return lambda rows: of_labels[values.codes[rows]]
     if step:

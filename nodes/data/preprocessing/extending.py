@@ -13,7 +13,7 @@ from ...runtime.columns import Categorical
 from ...runtime.inputs.base import Extension, InputStep
 from ...runtime.inputs.numbers import Scaled
 from ...runtime.labels import label_indices
-from ...runtime.schema import Field, Schema
+from ...runtime.schema import Field, Schema, column_names
 from ...runtime.steps import Step
 from ...runtime.target_steps import Classes, ClassIndex, Labels, Mask
 from ...runtime.wording import listed
@@ -35,7 +35,7 @@ def known_step(schema: Schema, column: str, role: str) -> Step | None:
 
 def in_known_order(names: Iterable[str], prior: Prior | None) -> list[str]:
     """The columns that the weights know in the order that they had, and then the others."""
-    known = [step.column for field in prior.schema.fields for step in field.steps] if prior else []
+    known = column_names(prior.schema.fields) if prior else []
     places = {name: place for place, name in enumerate(dict.fromkeys(known))}
     return sorted(names, key=lambda name: places.get(name, len(places)))
 
@@ -91,7 +91,7 @@ def fit_step(fitter: Fitter, column: str, values: Any, role: str, prior: Prior |
 
 
 def _columns(fields: Sequence[Field]) -> list[str]:
-    return list(dict.fromkeys(step.column for field in fields for step in field.steps))
+    return list(dict.fromkeys(column_names(fields)))
 
 
 def _added(old: Step | None, new: Step) -> str:

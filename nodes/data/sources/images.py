@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ....engine.errors import GradwireError
+from ....engine.graph import shape_text
 from ...runtime.columns import Columns
 from ...runtime.files.class_folders import FileSet
 from ...runtime.image_stack import ImageStack
@@ -84,7 +85,7 @@ class ImageSource(FileSource):
             if isinstance(known, Pixels) and known.white <= 255 and columns["image"].pixels.dtype.kind == "f":
                 columns["image"], rescaled = match_pixel_range(known, columns["image"], Path(self.path).name)
                 preview.notices = [*preview.notices, *rescaled]
-        preview.read_as |= {"size": "×".join(map(str, columns["image"].shape)), "parts": ", ".join(sets)}
+        preview.read_as |= {"size": shape_text(columns["image"].shape), "parts": ", ".join(sets)}
         if self.task == "regress" and "label" in columns:
             columns["label"] = as_numbers(columns["label"])
         return columns, sets

@@ -16,7 +16,7 @@ from ...runtime.columns import ColumnType
 from ...runtime.inputs import COLUMN_KINDS, FILE_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
 from ...runtime.inputs.numbers import ScaledNumber
-from ...runtime.schema import Schema
+from ...runtime.schema import Schema, column_names
 from ...runtime.schema_matching import unify_spellings
 from ...runtime.steps import Step
 from ...runtime.tables.folders import find_tables
@@ -130,7 +130,7 @@ class TableFile:
 
     def for_weights(self, prior: Prior) -> Self:
         """Return a source that reads the columns which some weights know as they were read for those weights."""
-        targets = {step.column.casefold() for field in prior.schema.targets for step in field.steps}
+        targets = {name.casefold() for name in column_names(prior.schema.targets)}
         if prior.relation == "borrowed" and targets.isdisjoint(name.casefold() for name in self.targets):
             return self
         # A type that the user has taken back is guessed anew.
@@ -147,7 +147,7 @@ class TableFile:
         return known_step(self.trained, name, role) if self.trained else None
 
     def _trained_types(self) -> dict[str, ColumnType]:
-        names = [step.column for field in self.trained.fields for step in field.steps] if self.trained else []
+        names = column_names(self.trained.fields) if self.trained else []
         steps = (self._trained_step(name) for name in names)
         return {step.column: step.column_type for step in steps if isinstance(step, FeatureStep | ClassIndex)}
 

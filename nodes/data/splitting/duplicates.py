@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...runtime.samples import RowSamples, Samples
-from ...runtime.schema import Field, Schema
+from ...runtime.schema import Field, Schema, steps_of
 from ..history.learned import keys_of
 from ..history.row_history import RowHistory
 from ..history.row_keys import Column, count_distinct
@@ -13,7 +13,7 @@ from ..history.row_keys import Column, count_distinct
 
 def _columns_in(fields: Iterable[Field], samples: RowSamples) -> list[Column]:
     names = samples.columns().keys()
-    return [(step.column, step.column_type) for field in fields for step in field.steps if step.column in names]
+    return [(step.column, step.column_type) for step in steps_of(fields) if step.column in names]
 
 
 def with_copies_grouped(samples: Samples, schema: Schema, history: RowHistory | None) -> Samples:

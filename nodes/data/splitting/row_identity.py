@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...runtime.columns import Categorical, Columns
+from ...runtime.columns import Categorical, Columns, row_count
 from ...runtime.image_stack import ImageStack
 from ..base_source import Fitter, InputFitter, RawRows, RowSource
 from ..history.row_history import RowHistory, RowMask, schemes_for
@@ -55,7 +55,7 @@ class RowIdentity:
                 return _file_names(values) if isinstance(values, ImageStack) and values.names else None
             return values if (name, kind) in self._columns else other_column(name, kind)
 
-        return RowKeys(len(next(iter(columns.values()))), read)
+        return RowKeys(row_count(columns), read)
 
     @property
     def repeated(self) -> Keys | None:

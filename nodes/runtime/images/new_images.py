@@ -13,7 +13,6 @@ from ..files.class_folders import FileSet, skipped_notices
 from ..files.listing import walk
 from ..image_stack import ImageStack
 from ..schema import Schema
-from ..target_steps import Mask
 from ..wording import listed
 from .arrays import ArraySet
 from .decoding import form_of
@@ -39,7 +38,7 @@ def _has_labels(found: FileSet | ArraySet, schema: Schema) -> bool:
     if isinstance(found, ArraySet):
         return found.labels is not None
     target = schema.targets[0]
-    if isinstance(target.first, Mask):
+    if target.is_mask:
         return bool(found.masks)
     if target.labels:
         return not set(found.labels or ()).isdisjoint(target.labels.classes)
@@ -83,7 +82,7 @@ def read_image_part(path: Path, schema: Schema, scored: bool, part: str, loader:
 def _every_file(path: Path, sets: list[FileSet], schema: Schema) -> FileSet:
     """All images under a folder, whatever its subfolders are called. For a model of masks, the masks are not inputs."""
     names = walk(path)
-    makes_masks = any(isinstance(target.first, Mask) for target in schema.targets)
+    makes_masks = any(target.is_mask for target in schema.targets)
     masks = {mask for found in sets for mask in found.masks or ()} if makes_masks else set()
     images = [name for name in names if (is_image(name) or is_other_format(name)) and name not in masks]
     labels: dict[str, str] = {}

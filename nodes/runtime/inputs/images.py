@@ -85,11 +85,6 @@ class Pixels(FileStep):
         """Whether they are large enough to be photos. Small ones are digits, letters or icons, which a flip spoils."""
         return min(self.shape[:2]) >= _SMALL_SIDE
 
-    @property
-    def is_displayable(self) -> bool:
-        """Whether the images are grey or in colour, and so can be shown as they are."""
-        return self.shape[2] in (1, 3)
-
     def is_valid(self) -> bool:
         return min(*self.shape, self.scale, self.white) > 0
 
@@ -144,7 +139,7 @@ class Pixels(FileStep):
         return path
 
     def synthetic_files(self, count: int, folder: Path, random: np.random.Generator) -> Path:
-        if self.is_displayable:
+        if self.shape[2] in (1, 3):
             return super().synthetic_files(count, folder, random)
         np.save(folder / "x.npy", random.normal(self.mean, self.scale, (count, *self.shape)))
         return folder / "x.npy"

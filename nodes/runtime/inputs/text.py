@@ -20,6 +20,7 @@ from ..image_stack import hash_bytes
 from ..labels import NEVER_SEEN, commonest, normalize_label
 from ..parsing.cells import Cells
 from ..starter_layers import Branch, NodeSpec
+from ..wording import one_line
 from .base import MIN_MATCHING_SHARE, Extension, FitOptions, InputStep, TokenUnit
 
 PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
@@ -37,7 +38,7 @@ def tokenize(text: str, unit: str, lowercase: bool) -> list[str]:
     """Cut a text into "words" or "characters". Punctuation marks count as words."""
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
     text = text.casefold() if lowercase else text
-    return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
+    return TOKEN.findall(text) if unit == "words" else list(one_line(text))
 
 
 def number_token(token: str) -> str:

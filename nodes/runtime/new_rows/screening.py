@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ..columns import Columns
+from ..columns import Columns, row_count
 from ..row_warnings import RowWarning, summarize_warnings
 from ..samples import RowSamples
 from ..schema import Field
@@ -46,7 +46,7 @@ def screen_rows(
     """Mark the rows that can be used, and sum up the warnings and the missing labels in notices."""
     require_columns(fields, columns, where)
     scored = is_scored(fields)
-    usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)
+    usable = usable_rows(row_count(columns), warnings, scored)
     notices = summarize_warnings(warnings, where, name_rows)
     require_rows(usable, notices)
     if not scored:

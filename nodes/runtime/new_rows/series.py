@@ -11,7 +11,7 @@ from ....engine.errors import GradwireError
 from ..columns import Columns, blank_mask
 from ..inputs.series import TIME, Timeline
 from ..row_warnings import RowWarning, limited_to, name_by_lines, summarize_warnings, warning_on
-from ..schema import Schema
+from ..schema import Schema, column_names
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
 from ..series.keys import JOINT, series_of
 from ..series.origins import last_origins, scored_origins
@@ -28,7 +28,7 @@ def _read_columns(source: NewTable, schema: Schema, line: Timeline) -> tuple[Col
     steps = {step.column: step for field in schema.fields for step in field.input_steps if step.column != TIME}
     source.require([*line.time, *line.series, *steps])
     # A window that is scaled by its own values may have any level.
-    free = {step.column for step in schema.targets[0].steps} if line.scaling == "window" else set()
+    free = column_names(schema.targets) if line.scaling == "window" else []
     columns: Columns = {}
     warnings = []
     for name, step in steps.items():

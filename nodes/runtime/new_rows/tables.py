@@ -14,7 +14,7 @@ from ..inputs.files import FileStep
 from ..progress import Cancelled
 from ..row_warnings import RowWarning, limited_to, name_by_lines, warnings_from
 from ..samples import RowSamples
-from ..schema import Field, Schema
+from ..schema import Field, Schema, column_names
 from ..tables.listing import tables_under
 from ..tables.new_table import NewTable
 from ..tables.relations import read_relations
@@ -58,7 +58,7 @@ def cells_from_table(table: Table) -> CellReader:
 
 
 def _has_labels(table: NewTable, schema: Schema) -> bool:
-    names = [step.column for field in schema.targets for step in field.steps]
+    names = column_names(schema.targets)
     if not names or not all(map(table.name_of, names)):
         return False
     return not all(table.blanks(name, "category").all() for name in names)

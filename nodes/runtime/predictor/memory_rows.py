@@ -16,6 +16,7 @@ from ....engine.errors import GradwireError
 from ..columns import ColumnType
 from ..parsing.cells import Cells, ListCells
 from ..parsing.numbers import Mark
+from ..schema import column_names
 from ..tables.grid import Grid
 from ..tables.json_lines import cell_text
 from ..tables.new_table import NewTable
@@ -72,7 +73,7 @@ class InMemoryTable(NewTable):
     """
 
     def __init__(self, request: PredictionRequest) -> None:
-        wanted = list(dict.fromkeys(step.column for field in request.schema.inputs for step in field.steps))
+        wanted = list(dict.fromkeys(column_names(request.schema.inputs)))
         columns = _columns(request.data, wanted)
         self._given = {cell_text(name): list(map(_plain, values)) for name, values in columns.items()}
         if not any(self._given.values()):

@@ -16,7 +16,7 @@ from ..new_rows.files import Readers
 from ..new_rows.rows import NewRows
 from ..new_rows.tables import table_samples
 from ..samples import Batch
-from ..schema import Field, Schema
+from ..schema import Field, Schema, steps_of
 from ..steps import Step
 from ..tables.new_table import NewTable
 from ..tasks.task import Task, names_of
@@ -67,7 +67,8 @@ class SampleKind:
 
     def found_settings(self) -> dict[str, int]:
         """Return the values that the data gives to the data node's settings that are left at 0."""
-        return next(({"height": one.shape[0], "width": one.shape[1]} for one in self.schema.inputs if one.pixels), {})
+        images = self.schema.images
+        return {"height": images.shape[0], "width": images.shape[1]} if images else {}
 
     def target_extras(self, target: Field) -> dict[str, tuple[int, ...]]:
         """Return the shape of each array `PORT:NAME` that a batch has with a target, by its name."""
@@ -75,7 +76,7 @@ class SampleKind:
 
     def column_steps(self, fields: Sequence[Field]) -> dict[str, Step]:
         """Return the steps of some fields by the table's column that they read."""
-        return {step.column: step for field in fields for step in field.steps}
+        return {step.column: step for step in steps_of(fields)}
 
     # New data
 

@@ -16,7 +16,7 @@ from ..columns import Categorical, ColumnType
 from ..inputs.numbers import ScaledNumber
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
-from ..schema import Schema
+from ..schema import Schema, column_names
 from .dialects import SEPARATORS, as_utf8
 from .every_row import OddRows, keep_every_row, match_width
 from .formats import OnlyText, is_text_table, read_grid
@@ -49,7 +49,7 @@ class NewTable(Table):
         """By column, the rows whose cell is not a number or a date as it should be. They count as blank."""
         self.unusable: dict[int, str] = {}
         """By row, why an image that it names cannot be used."""
-        targets = [step.column for field in schema.targets for step in field.steps]
+        targets = column_names(schema.targets)
         super().__init__(path, parser, options, schema.layout, optional=targets)
 
     def _only_text(self) -> OnlyText | None:

@@ -34,7 +34,7 @@ def _is_uneven(shares: tuple[float, ...]) -> bool:
 
 def needs_threshold(target: Field) -> bool:
     """Return whether a row has one of two classes, one so rare that a threshold of 0.5 would hardly ever predict it."""
-    shares = target.labels.shares if target.labels and not target.shape else ()
+    shares = target.row_labels.shares if target.row_labels else ()
     return len(shares) == 2 and _is_uneven(shares)
 
 

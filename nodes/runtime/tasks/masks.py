@@ -29,7 +29,7 @@ class Segmentation(Classification):
 
     @classmethod
     def suits(cls, target: Field) -> bool:
-        return isinstance(target.first, Mask)
+        return target.is_mask
 
     def prediction_columns(self, decoded: NDArray[Any], target: Field, suffix: str) -> PredictedColumns:
         """Each cell is an array that has the training masks' values."""

@@ -13,6 +13,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 
 from .....nodes.numerals import number_text
+from .....nodes.runtime.wording import one_line
 from ...widgets.painting import fill_sharply
 from ...widgets.text_painting import RIGHT
 from ...widgets.theme import color, font
@@ -45,7 +46,7 @@ def text_width(text: str, size: int = _TEXT_SIZE) -> float:
 
 def elided(text: str, width: float, size: int = _TEXT_SIZE) -> str:
     """Return a text on one line, cut short with an ellipsis to fit a width."""
-    return QFontMetricsF(_tick_font(size)).elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, width)
+    return QFontMetricsF(_tick_font(size)).elidedText(one_line(text), Qt.TextElideMode.ElideRight, width)
 
 
 def _distinct_texts(values: Sequence[float]) -> list[str]:

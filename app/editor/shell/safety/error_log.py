@@ -15,6 +15,7 @@ from types import TracebackType
 from PySide6.QtCore import QObject, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
+from .....nodes.runtime.wording import one_line
 from .....nodes.storage import paths
 from ...widgets.banners import Banners
 
@@ -55,7 +56,7 @@ class _LogHandler(RotatingFileHandler):
             print(self.format(record), file=sys.stderr)
         if error and record.levelno >= logging.ERROR:
             summary = traceback.format_exception_only(error)[0]
-            self._on_error(" ".join(summary.split())[:200].rstrip("."), self._written)
+            self._on_error(one_line(summary)[:200].rstrip("."), self._written)
 
     def handleError(self, record: logging.LogRecord) -> None:
         self._written = False

@@ -11,6 +11,7 @@ from pathlib import Path
 from .....engine.errors import GradwireError
 from .....nodes.document import Graph
 from .....nodes.lowering import analyze
+from .....nodes.runtime.wording import one_line
 from ....authoring.graphs import load_graph
 from ...state.document import Document
 from ...widgets.banners import Banners
@@ -22,7 +23,7 @@ _MAX_SHOWN = 3
 
 
 def _name(orphan: Orphan) -> str:
-    return " ".join(orphan.info.name[:80].split()) or "untitled"
+    return one_line(orphan.info.name[:80]) or "untitled"
 
 
 def _description(orphan: Orphan) -> str:

@@ -10,6 +10,7 @@ from PySide6.QtCore import QAbstractTableModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from .....engine.metrics.class_scores import ClassScore
+from .....nodes.runtime.wording import one_line
 from ...charts.spec import fixed_percent_text
 from ...widgets.lists import ROOT, Index, Role, RowTable
 from ...widgets.text import tooltip
@@ -49,7 +50,7 @@ def _texts(score: ClassScore) -> list[str]:
     rates = score.precision, score.recall, score.f1
     shares = ["–" if rate is None else fixed_percent_text(rate) for rate in rates]
     taken = f"{score.times_taken:,} × {score.taken_for}" if score.times_taken else ""
-    return [" ".join(score.name.split()), f"{score.rows:,}", *shares, " ".join(taken.split())]
+    return [one_line(score.name), f"{score.rows:,}", *shares, one_line(taken)]
 
 
 class _Model(QAbstractTableModel):
