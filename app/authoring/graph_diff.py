@@ -11,6 +11,7 @@ from typing import Any
 from ...nodes import document
 from ...nodes.declaration import LossNode, Settings, TrainingSettings
 from ...nodes.document import UNSET, AddNode, AddWire, Batch, DefineBlock, Edit, Graph, Node, SetSetting
+from ...nodes.runtime.tasks.classes import chooses_threshold
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,12 @@ def thresholds_chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
     for name, node in graph.nodes.items():
         then = trained.nodes.get(name)
         if then and then.type == node.type and issubclass(trained.registry[node.type], LossNode):
-            is_fixed = node.settings.get("threshold_for", "fixed") == "fixed"
+            is_fixed = not chooses_threshold(node.settings)
             keys = [key for key in ("positive", "threshold") if is_fixed and key in node.settings]
             chosen |= {
                 f"{name}.{key}": node.settings[key] for key in keys if node.settings[key] != then.settings.get(key)
             }
-            if "threshold" in keys and then.settings.get("threshold_for", "fixed") != "fixed":
+            if "threshold" in keys and chooses_threshold(then.settings):
                 chosen[f"{name}.threshold_for"] = "fixed"
     return chosen
 

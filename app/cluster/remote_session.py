@@ -8,12 +8,13 @@ import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...engine.errors import GradwireError
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.storage.files import writing
+from ..runs.result import TrainResult
 from ..runs.run_folder import RunFolder, make_next_folder
 from ..runs.training_setup import ProgressCallback, reporting_progress
 from ..worker import messages
@@ -105,7 +106,8 @@ class RemoteSession:
                 note = f"The worker is {self.address}. {event.device_note}".strip()
                 events[at] = replace(event, folder=self._mirror().path, device_note=note)
             elif isinstance(event, messages.Ended):
-                events[at] = replace(event, result=event.result | {"run": str(self._mirror().path)})
+                result = cast(TrainResult, event.result)  # A cluster shows no stored runs.
+                result["run"] = str(self._mirror().path)
             elif isinstance(event, messages.Failed) and self.folder:
                 self._mirror()
         if self.folder and time.monotonic() > self._mirror_due:

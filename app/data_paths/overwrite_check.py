@@ -19,7 +19,7 @@ from ...nodes.runtime.images.idx import is_idx
 from ...nodes.runtime.inputs import kind_of_file
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.tables.folders import find_tables, tables_in
-from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
+from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike, real_path
 from .folder_names import paths_in
 from .references import Reference, files_named_by, references
 
@@ -35,7 +35,7 @@ class _Output:
     @classmethod
     def at(cls, path: Path) -> _Output:
         try:
-            return cls(Path(os.path.realpath(path)), path.stat(), path.is_dir())
+            return cls(real_path(path), path.stat(), path.is_dir())
         except (OSError, ValueError):
             return cls(Path(os.path.realpath(str(path).replace("\0", ""))), None, False)
 
@@ -47,7 +47,7 @@ class _Output:
                 return True
         except (OSError, ValueError):
             return False
-        return self.is_folder and Path(os.path.realpath(path)).is_relative_to(self.real)
+        return self.is_folder and real_path(path).is_relative_to(self.real)
 
 
 def _tables(folder: Path) -> list[Path]:
@@ -83,7 +83,7 @@ def _files_behind(reference: Reference, path: Path, output: _Output) -> Iterator
 
 def _would_join(reference: Reference, folder: Path, output: _Output) -> bool:
     """Whether a new file in a data node's folder would be taken for data."""
-    source, real, name = reference.source(), Path(os.path.realpath(folder)), output.real.name
+    source, real, name = reference.source(), real_path(folder), output.real.name
     if isinstance(source, FileSource):
         return source.kind.is_file(name) and output.real.is_relative_to(real)
     if isinstance(source, TableFile) and output.real.parent == real and name.lower().endswith(".csv"):

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from ...engine.errors import GradwireError
 from ..cluster.dask_tasks import CommandWithModel
 from ..cluster.remote_session import RemoteSession
 from ..models.model_file import TrainedModel
 from ..runs.launcher import Launcher
+from ..runs.run import State
 from ..runs.run_folder import RunFolder
 from ..worker import messages
 from ..worker.run_driver import RunDriver
@@ -83,7 +85,7 @@ class ClusterRelay:
             self._connection.send(messages.Refused(reason))
             return
         folder.release()
-        run.state, run.findings = ended.result["state"], ended.findings
+        run.state, run.findings = cast(State, ended.result["state"]), ended.findings
         for decision in self._decisions:
             run.decide(decision.loss, decision.settings)
         self._driver.attach(run)

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.metrics.roc_auc import Ranking
-from ...engine.metrics.table import Metrics
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Field
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task, names_of
 from ...nodes.runtime.unseen import UnseenSamples
 from .chart_data import ALL_SAMPLES, ChartData, Residuals, SamplePrediction, Selection
+from .results import ErrorDetails, WorstSample
 
 _WORST = 10
 _MAX_POINTS, _LARGEST_RESIDUALS = 4000, 200
@@ -118,13 +118,13 @@ class Evaluation:
         assert isinstance(self._samples, UnseenSamples)
         return f"{self._samples.label(self._target, row)} (unseen)"
 
-    def details(self) -> Metrics:
+    def details(self) -> ErrorDetails:
         """Return the entries "worst" and, where they apply, "confusion" and "decision" of what `evaluate` gives."""
-        worst = [
+        worst: list[WorstSample] = [
             {"sample": found.card.name, "truth": found.truth, "prediction": found.prediction, "error": found.error}
             for found in self.worst(_WORST)[0]
         ]
-        details: Metrics = {"worst": worst}
+        details: ErrorDetails = {"worst": worst}
         if (confusion := self._confusion(_MAX_CONFUSED_IN_FILES)) is not None:
             details["confusion"] = {"classes": list(self.names), "counts": confusion.tolist()}
             if (unseen := self._outcome.known & (self._outcome.target < 0)).any():

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import Metrics
 from ...nodes.data.locations import locate
 from ...nodes.data.new_rows import table_in
 from ...nodes.runtime.predictions.decoding import check_output
@@ -20,28 +18,28 @@ from ..models.model_file import TrainedModel
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import forecast_segments
 from .prediction_job import prediction_job
-from .results import FileScores, PredictResult
+from .results import FileScores, LabelledScores, PredictResult
 from .scorer import Scorer
 
 
-def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[Metrics, list[str]]:
+def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[LabelledScores, list[str]]:
     """The result's entries for the files that have labels, and the notices that scoring adds."""
     labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
-    by_path, notices = dict[Path, Metrics](), list[str]()
+    by_path, notices = dict[Path, FileScores](), list[str]()
     for path in labelled:
         try:
-            by_path[path] = scorer.score(path, sheet)
+            by_path[path], about_scores = scorer.score(path, sheet)
         except Cancelled:
             raise
         except GradwireError as error:  # The predictions are worth having all the same.
             notices.append(f"{path.name} cannot be scored. {error}")
         else:
-            notices += [notice for notice in by_path[path].pop("notices") if notice not in job.notices]
+            notices += [notice for notice in about_scores if notice not in job.notices]
     if not by_path:
         return {}, notices
     if len(job.files) == 1 or data in by_path:
         return {"scores": by_path.popitem()[1]}, notices
-    entries: Metrics = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
+    entries: LabelledScores = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
     with suppress(GradwireError, KeyError):  # The folder has no test part, or that has no labels.
         entries["scores"] = by_path[table_in(data)]
     return entries, notices
@@ -73,7 +71,7 @@ def predict_with_excerpt(
     excerpt = ExcerptBuilder(Path(output), sample_kind(model.schema).horizon)
     written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices
-    result = cast(PredictResult, {**written, **scores})
+    result: PredictResult = {**written, **scores}
     return result, excerpt.build(scores_by_file(result), written["notices"], forecast_segments(job.readable))
 
 

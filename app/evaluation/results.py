@@ -34,7 +34,15 @@ class CheckpointPosition(TypedDict):
     epoch: int
 
 
-class FileScores(Scores):
+class ErrorDetails(TypedDict, total=False):
+    """What the error analysis adds to the scores of a model that has a task."""
+
+    worst: list[WorstSample]
+    confusion: Confusion
+    decision: DecisionRule
+
+
+class FileScores(Scores, ErrorDetails):
     """A model's scores on one file or folder."""
 
     rows: int
@@ -44,9 +52,6 @@ class FileScores(Scores):
     """None where repeated rows are natural, and for a model of format 1 whose training rows cannot be recovered."""
     unlearned: NotRequired[Scores]
     """If the model was trained on only some of the rows, its scores on the others."""
-    worst: NotRequired[list[WorstSample]]
-    confusion: NotRequired[Confusion]
-    decision: NotRequired[DecisionRule]
     checkpoint: CheckpointPosition
 
 
@@ -56,8 +61,12 @@ class EvaluateResult(FileScores):
     notices: list[str]
 
 
-class PredictResult(WrittenPredictions):
-    """What `predict` returns."""
+class LabelledScores(TypedDict, total=False):
+    """The scores that predicting gives where the data has labels."""
 
-    scores: NotRequired[FileScores]
-    scores_by_file: NotRequired[dict[str, FileScores]]
+    scores: FileScores
+    scores_by_file: dict[str, FileScores]
+
+
+class PredictResult(WrittenPredictions, LabelledScores):
+    """What `predict` returns."""

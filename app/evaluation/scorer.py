@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ from ..models.weights.priors import learned_rows_of
 from ..runs.scoring import as_best_of, chose_the_weights, score_samples, without_verdict
 from .prediction_job import ports_read_by
 from .registry import evaluation_of
+from .results import FileScores
 
 
 def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Samples, list[str]]:
@@ -69,8 +71,8 @@ class Scorer:
             return as_best_of(scores, validations_of(self._model))
         return scores
 
-    def score(self, data: Path, sheet: str) -> Metrics:
-        """Score the model on a table, of which `sheet` may name a sheet, or on images. Returns what `evaluate` does."""
+    def score(self, data: Path, sheet: str) -> tuple[FileScores, list[str]]:
+        """Score the model on a table, of which `sheet` may name a sheet, or on images. Also returns the notices."""
         network, ports = self._network, ports_read_by(self._inference)
         rows = read_samples(data, self._model.schema, ports, self._precision, ReadOptions(sheet=sheet))
         results, samples, notices = _run_on_finite(self._inference, rows)
@@ -90,11 +92,11 @@ class Scorer:
             if "estimate" in others:
                 notices[-1] += f" {estimate_text('On the others,', Estimate.from_data(others['estimate']))}"
         position = self._model.state.position
-        return {
+        scores = {
             "rows": len(samples),
             "unscored": len(rows.usable) - len(samples),
             "learned": int(learned.sum()) if self._history and not self._history.numbers_copies else None,
             **without_nan(metrics),
             "checkpoint": {"step": position.step, "epoch": position.epoch + 1 if position.consumed else position.epoch},
-            "notices": rows.notices + notices,
         }
+        return cast(FileScores, scores), rows.notices + notices

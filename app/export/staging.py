@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.storage.atomic import check_writable, rename_durably, sync_to_disk, temporary_beside
+from ...nodes.storage.file_names import real_path
 from ...nodes.storage.files import writing
 
 _CHECKSUMS = "gradwire.sha256"
@@ -63,7 +64,7 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
 
     For a `folder` that path exists already. The files' final paths are added to `written`.
     """
-    real = Path(os.path.realpath(path))
+    real = real_path(path)
     if not folder:
         check_writable(path)
     elif os.path.exists(real) and not real.is_dir():  # noqa: PTH110 (Path.exists raises if access is denied)

@@ -1,7 +1,6 @@
 """Scoring a model on labelled data."""
 
 from pathlib import Path
-from typing import cast
 
 from ...engine.errors import GradwireError
 from ...nodes.storage.file_names import PathLike
@@ -42,4 +41,5 @@ def evaluate(
         raise GradwireError(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
-    return cast(EvaluateResult, Scorer(trained, *trained.load(device, threads)).score(Path(data), sheet))
+    scores, notices = Scorer(trained, *trained.load(device, threads)).score(Path(data), sheet)
+    return {**scores, "notices": notices}

@@ -88,11 +88,16 @@ def summary_of(folder: RunFolder) -> RunSummary:
     }
 
 
-def rank_of(run: RunSummary) -> float:
-    """Return a key that sorts runs by their best validation score, the best first."""
+def headline_score(run: RunSummary) -> tuple[str, float | None]:
+    """Return the name of the metric that a run is judged by, and its best validation score if it has one."""
     headline = run["headline"] or "loss"
     scores: Metrics = dict(run["validation"] or {})
-    score = scores.get(headline)
+    return headline, scores.get(headline)
+
+
+def rank_of(run: RunSummary) -> float:
+    """Return a key that sorts runs by their best validation score, the best first."""
+    headline, score = headline_score(run)
     return math.inf if score is None else -metric_named(headline).sign * float(score)
 
 

@@ -1,4 +1,4 @@
-"""The type of a run's result."""
+"""The types of a run's result."""
 
 from typing import NotRequired, TypedDict
 
@@ -32,3 +32,14 @@ class TrainResult(TypedDict):
     rescued: NotRequired[str]
     """The folder that took the weights instead."""
     notices: list[str]
+
+
+class StoredResult(TypedDict):
+    """The part of a run's result that its record keeps."""
+
+    state: str
+    steps: int
+    best_step: int
+    validation: Scores | None
+    test: NotRequired[Scores]
+    stopped_early: NotRequired[bool]

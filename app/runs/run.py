@@ -15,7 +15,7 @@ from ...engine.training import Diverged, Event, Snapshot, Stepped, Validated, lo
 from ...nodes.declaration import LossNode
 from ...nodes.document import Graph, SetSetting
 from ...nodes.runtime.samples import Samples
-from ...nodes.runtime.tasks.classes import Classification
+from ...nodes.runtime.tasks.classes import Classification, chooses_threshold
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task, names_of
 from ..authoring.graphs import copy_of
@@ -241,7 +241,7 @@ class Run:
         state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
         graph = copy_of(self.graph)
         for head in self.heads(state):
-            is_chosen = graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed"
+            is_chosen = chooses_threshold(graph.nodes[head.name].settings)
             if is_chosen and isinstance(head, Classification):
                 graph.apply(SetSetting(head.name, "threshold", head.threshold))
         return self.setup.model(Snapshot(state.weights, position=state.position), graph)

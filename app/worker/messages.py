@@ -21,6 +21,7 @@ from ..runs.diagnostics.findings import Finding
 from ..runs.diagnostics.layer_stats import Histogram
 from ..runs.experiments import ExperimentState
 from ..runs.history import History
+from ..runs.result import StoredResult, TrainResult
 
 __all__ = ["Activations", "Validated", "Watch"]
 
@@ -201,7 +202,7 @@ class Diagnostics:
 class Ended:
     """The run is over, and its weights can still be watched and saved."""
 
-    result: dict[str, Any]
+    result: TrainResult | StoredResult
     error: str
     findings: list[Finding]
 

@@ -139,7 +139,7 @@ class RunDriver:
             self.reporter.send_progress(self.run)
             result = self.run.close()
             error = self.run.divergence() if self.run.loop.diverged else ""
-            self.announce_end(messages.Ended(dict(result), error, self.run.findings))
+            self.announce_end(messages.Ended(result, error, self.run.findings))
             if "unsaved" in result:
                 self.connection.send(messages.Refused(result["unsaved"]))
 

@@ -107,7 +107,7 @@ class RunLoader:
     def _show(self, stored: StoredWeights, found: tuple[Graph, PreparedData] | None, canvas: Graph) -> None:
         driver, run = self._driver, StoredRun(stored, found, self._view_device, self._threads)
         run.adopt_thresholds(canvas)
-        driver.ended = messages.Ended(dict(run.result()), "", [])
+        driver.ended = messages.Ended(run.result(), "", [])
         driver.announce(run)
         self._connection.send(driver.ended)
         driver.reporter.wanted = True

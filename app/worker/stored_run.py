@@ -5,16 +5,17 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import cast
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import Metrics
+from ...engine.metrics.scores import Scores
 from ...engine.training import Snapshot
 from ...nodes.data import PreparedData, Source
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze_fitted, assemble, source_of
 from ...nodes.runtime.progress import Cancelled
+from ...nodes.runtime.tasks.classes import chooses_threshold
 from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of
 from ..inspection.placeholder import is_placeholder, placeholder_data
@@ -25,6 +26,7 @@ from ..runs.data_match import model_data, run_data
 from ..runs.diagnostics.loss_trend import LossTrend
 from ..runs.history import History
 from ..runs.relinking import candidate_moves, relinked
+from ..runs.result import StoredResult
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.training_setup import TrainingSetup, ignore_progress
@@ -109,21 +111,10 @@ def _with_thresholds_of(graph: Graph, best: Graph) -> Graph:
     """Fix each threshold that was chosen on the validation rows, since those may be gone."""
     fixed = copy_of(graph)
     for name, node in best.nodes.items():
-        if name in fixed.nodes and node.settings.get("threshold_for", "fixed") != "fixed":
+        if name in fixed.nodes and chooses_threshold(node.settings):
             fixed.apply(SetSetting(name, "threshold_for", "fixed"))
             fixed.apply(SetSetting(name, "threshold", node.settings.get("threshold", 0.5)))
     return fixed
-
-
-class StoredResult(TypedDict):
-    """The part of a run's result that its record keeps."""
-
-    state: str
-    steps: int
-    best_step: int
-    validation: Metrics | None
-    test: NotRequired[Metrics]
-    stopped_early: NotRequired[bool]
 
 
 class StoredRun(Run):
@@ -190,7 +181,7 @@ class StoredRun(Run):
         if "stopped_early" in record:
             result["stopped_early"] = record["stopped_early"]
         if self.stored.opened and self.has_data:
-            result["validation"] = self._score_best(self.setup.data.validation, self.heads(best))
+            result["validation"] = cast(Scores, self._score_best(self.setup.data.validation, self.heads(best)))
         return result
 
     def keep_as_run(self, parent: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.scores import Scores
@@ -53,11 +53,24 @@ class Prune:
     number: int
 
 
+class TrialChanges(TypedDict, total=False):
+    """New values for some fields of a study's trial."""
+
+    state: str
+    why: str
+    run: str | None
+    parameters: int
+    headline: str
+    curve: list[tuple[float, float]]
+    validation: Scores
+    test: Mapping[str, Any]
+
+
 @dataclass(frozen=True)
 class TrialUpdate:
     """News of a trial: a point of its curve, or new values of its fields. The last update changes `state`."""
 
-    changes: dict[str, Any]
+    changes: TrialChanges
     point: tuple[float, float] | None = None
     result: TrainResult | None = None
     """In the last update, all that `train` returns."""
@@ -94,7 +107,7 @@ def _train(
     try:
         run.folder.update({"name": request.name or None})
         parameters = run.setup.analysis.parameters
-        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": parameters, "headline": headline}
+        facts: TrialChanges = {"run": str(run.folder.path), "parameters": parameters, "headline": headline}
         on_progress(TrialUpdate(facts))
         while not run.loop.finished and not stopped():
             run.advance()

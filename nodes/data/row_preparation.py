@@ -62,8 +62,8 @@ def _load(source: RowSource, preview: Preview, prior: Prior | None) -> RawRows:
     if prior.relation != "borrowed":
         return source.load(preview, prior.schema)
     rows = source.load(preview)
-    fields = [field for field in prior.schema.inputs if field.files and field.column in rows.columns]
-    resized = any(rows.columns[field.column].shape != field.shape for field in fields)
+    steps = [field.files for field in prior.schema.inputs if field.files and field.column in rows.columns]
+    resized = any(rows.columns[step.column].shape != step.raw_shape for step in steps)
     return source.load(preview, prior.schema) if resized and _is_same_task(rows, prior.schema) else rows
 
 

@@ -15,6 +15,7 @@ from ...engine.errors import GradwireError
 from ..data import NAMED_PREFIXES
 from ..declaration import Registry, Settings, TrainingSettings
 from ..storage.atomic import write_atomically
+from ..storage.file_names import real_path
 from ..storage.limits import MAX_BLOCKS, MAX_GRAPH_BYTES, MAX_NODES
 from ..storage.size_checks import megabytes, read_at_most
 from ..storage.strict_json import parse_json
@@ -293,7 +294,7 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
 
 def folder_of(path: Path) -> Path:
     """Return the folder that a file's relative paths start from."""
-    return Path(os.path.realpath(path)).parent
+    return real_path(path).parent
 
 
 def load_graph(path: Path, registry: Registry) -> Graph:

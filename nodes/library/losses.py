@@ -26,7 +26,7 @@ from ..declaration import (
 from ..numerals import number_text
 from ..runtime.labels import label_indices
 from ..runtime.schema import Field
-from ..runtime.tasks.classes import Classification
+from ..runtime.tasks.classes import Classification, chooses_threshold
 from ..runtime.tasks.labels import MultiLabel
 from ..runtime.tasks.masks import Segmentation
 from ..runtime.tasks.quantiles import QuantileRegression
@@ -98,7 +98,7 @@ class ClassLoss(WeightedLoss):
     @classmethod
     def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
         """A threshold that the user sets replaces one that would be chosen."""
-        is_chosen = present.get("threshold_for", "fixed") != "fixed"
+        is_chosen = chooses_threshold(present)
         return {"threshold_for": "fixed"} if is_chosen and isinstance(changes.get("threshold"), int | float) else {}
 
     def input_ports(self) -> Ports:

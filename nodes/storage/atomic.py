@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...engine.errors import GradwireError
+from .file_names import real_path
 from .files import is_in_use, writing
 
 TEMPORARY_NAMES = f".gradwire-{'[0-9a-f]' * 12}.part"
@@ -92,7 +93,7 @@ def rename_durably(temporary: Path, path: Path) -> None:
 def _temporary_for(path: Path) -> Iterator[tuple[Path, Path]]:
     """Yield the real file behind `path`, and a temporary name beside it that is gone afterwards."""
     with writing(path):
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         if real.is_dir():
             raise GradwireError(f"{path} is a folder. Give the name of a file.")
         if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):

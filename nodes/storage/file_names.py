@@ -27,6 +27,11 @@ def escape_undecodable(name: str) -> str:
     return _NO_LETTER.sub(lambda byte: f"\\x{ord(byte[0]) & 255:02x}", name)
 
 
+def real_path(path: PathLike) -> Path:
+    """Follow a path's links. Unlike `Path.resolve`, it raises nothing for links that form a ring."""
+    return Path(os.path.realpath(path))
+
+
 def folder_number(folder: PathLike) -> str:
     """Return the number that names a run's or a study's folder, without its leading zeros."""
     return Path(folder).name.lstrip("0")

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NotRequired, cast
+from typing import TYPE_CHECKING, Annotated, NotRequired, cast
 
 import typer
 
@@ -198,17 +198,18 @@ def runs(
 def _run_row(run: "ListedRun") -> list[str]:
     from ....engine.metrics.estimates import Estimate
     from ....nodes.numerals import number_text
+    from ....nodes.storage.file_names import folder_number
+    from ...jobs.runs import headline_score
 
-    headline, parent = run["headline"] or "loss", run["parent"]
-    scores: dict[str, Any] = dict(run["validation"] or {})
-    score = "" if scores.get(headline) is None else f"{headline} {number_text(scores[headline])}"
-    estimate = Estimate.within(scores)
+    headline, best = headline_score(run)
+    score = "" if best is None else f"{headline} {number_text(best)}"
+    estimate, parent = Estimate.within(run["validation"]), run["parent"]
     interval = " to ".join(number_text(end) for end in estimate.interval or ()) if estimate else ""
     verdict, rows = (estimate.verdict or "", f"{estimate.rows:,}") if estimate else ("", "")
-    origin = f"{Path(parent['run']).name.lstrip('0')} at {parent['step']:,}" if parent else ""
+    origin = f"{folder_number(parent['run'])} at {parent['step']:,}" if parent else ""
     counts = (f"{count:,}" if count else "" for count in (run["steps"], run["edits"], run["parameters"]))
     return [
-        Path(run["run"]).name.lstrip("0"),
+        folder_number(run["run"]),
         run["name"],
         run["state"],
         score,

@@ -82,8 +82,9 @@ def cross_validate(
 
 def _fold_row(fold: "FoldScores") -> list[str]:
     from ....engine.metrics.estimates import Estimate
+    from ....nodes.storage.file_names import folder_number
 
-    run = Path(fold["run"]).name.lstrip("0")
+    run = folder_number(fold["run"])
     if (estimate := Estimate.within(fold)) is None:
         return [str(fold["fold"]), "–", "", "", "", run]
     baseline = "–" if estimate.baseline is None else f"{estimate.baseline:.4f}"
@@ -147,6 +148,7 @@ def sweep(
 def sweep_text(result: "SweepResult") -> str:
     """Rank the best settings, and count the runs that did not finish."""
     from ....engine.metrics.estimates import Estimate
+    from ....nodes.storage.file_names import folder_number
     from ...formatting import estimate_text
     from ..text_output import table_text
 
@@ -157,7 +159,7 @@ def sweep_text(result: "SweepResult") -> str:
                 *map(str, one["settings"].values()),
                 f"{one['score']:.4f}" + ("" if one["deviation"] is None else f" ± {one['deviation']:.4f}"),
                 f"{one['parameters']:,}",
-                Path(one["run"] or "").name.lstrip("0"),
+                folder_number(one["run"] or ""),
             ]
             for one in ranking[:20]
         ]

@@ -20,7 +20,7 @@ from ...models.bundles.archive import BUNDLE_SUFFIX
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..widgets.combo_boxes import ComboBox
-from ..widgets.controls import button, label, set_role
+from ..widgets.controls import button, paragraph, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.layouts import column, row
 from ..widgets.lists import read_only_table
@@ -77,7 +77,7 @@ class ParameterMatchingDialog(QDialog):
         self.target.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.table = read_only_table("Ways to match it", _COLUMNS)
         self.table.doubleClicked.connect(self.accept)
-        self.message = label("", "muted", wrap=True)
+        self.message = paragraph()
         self.apply, cancel = button("Apply", self.accept, "primary"), button("Cancel", self.reject)
         self.apply.setDefault(True)
         cancel.setAutoDefault(False)
@@ -88,9 +88,8 @@ class ParameterMatchingDialog(QDialog):
             f"This graph has {document.analysis.parameters:,} parameters. "
             f"Each line changes one setting of {self._layers_text}, to come as close to the baseline as it can."
         )
-        foot = row(None, self.message, cancel, self.apply, spacing=8)
-        foot.setStretch(0, 1)
-        column(self, label(about, "muted", wrap=True), form, self.table, foot, spacing=10, margins=(18, 16))
+        foot = row(None, self.message, cancel, self.apply, spacing=8, grow=self.message)
+        column(self, paragraph(about), form, self.table, foot, spacing=10, margins=(18, 16))
         self.resize(540, 360)
         self._pause = delay_timer(self, self._search, 200)
         self.target.valueChanged.connect(self._follow_target)

@@ -21,7 +21,7 @@ from ...studies.trials import training_errors
 from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
 from ..state.document import Document
 from ..widgets.combo_boxes import ComboBox
-from ..widgets.controls import button, label, set_role
+from ..widgets.controls import button, label, paragraph, set_role
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 
@@ -59,14 +59,14 @@ class _StudyDialog(QDialog):
         self.judge = ComboBox([capitalized(metric_title(name or headline)) for name in self._metrics])
         self._notices: list[str] = []
         self.heading = label("Runs", "section")
-        self.message = label("", "muted", wrap=True)
+        self.message = paragraph()
         self.start, cancel = button("Start", self.accept, "primary"), button("Cancel", self.reject)
         self.start.setDefault(True)
         cancel.setAutoDefault(False)
         for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Judge by", self.judge)):
             self.options.addRow(name, part)
         self.options.setRowVisible(self.folds, has_folds(document.graph))
-        parts = label(about, "muted", wrap=True), self.subjects, self.heading, self.options, self.message
+        parts = paragraph(about), self.subjects, self.heading, self.options, self.message
         column(self, *parts, None, row(None, None, cancel, self.start, spacing=8), spacing=10, margins=(18, 16))
         self.setMinimumWidth(_WIDTH)
         for box in (self.seeds, self.folds):

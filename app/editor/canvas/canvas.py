@@ -26,6 +26,7 @@ from ..state.catalog import CatalogItem
 from ..state.document import Document
 from ..state.places import PortAddress
 from ..state.run_session import RunSession
+from ..widgets.painting import use_fill
 from ..widgets.text import tooltip
 from ..widgets.theme import color
 from ..widgets.timers import repeating_timer
@@ -434,8 +435,7 @@ class Canvas(SceneView):
         if self.gesture:
             self.gesture.paint(painter)
         elif self._hovered:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(color("accent", 110))
+            use_fill(painter, color("accent", 110))
             painter.drawEllipse(self.scene.port_position(self._hovered), PORT_RADIUS + 4, PORT_RADIUS + 4)
         elif self._hovered_field and (area := self.setting_field(self._hovered_field)):
             paint_hovered_field(painter, area, self.scene.nodes[self._hovered_field].card.setting, self.zoom)

@@ -31,7 +31,7 @@ class ScrollingBarChart(QWidget):
         self.scroll_bar.setAccessibleName(f"Scroll {name}")
         self.scroll_bar.hide()
         self.scroll_bar.valueChanged.connect(lambda _: self.chart.redraw())
-        row(self, self.chart, self.scroll_bar, 2).setStretch(0, 1)
+        row(self, self.chart, self.scroll_bar, 2, grow=self.chart)
 
     def set_source(self, make: Callable[[Viewport], ChartSpec] | None, count: int = 0, hint: str = "") -> None:
         """Show the chart that `make` returns, with `count` names on its vertical axis, or else the hint."""

@@ -12,7 +12,7 @@ from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import Block
 from ..state import block_edits
 from ..state.document import Document
-from ..widgets.controls import LineEdit, button, label
+from ..widgets.controls import LineEdit, button, label, paragraph
 from ..widgets.escape import EscapeFilter
 from ..widgets.layouts import Part, row
 
@@ -59,7 +59,7 @@ def block_parts(document: Document, block: Block) -> list[Part]:
     return [
         *parts,
         another,
-        label(_HINT, "muted", wrap=True),
+        paragraph(_HINT),
         button("Keep in my library", partial(block_edits.keep_in_library, document)),
     ]
 

@@ -17,7 +17,7 @@ from ....nodes.runtime.tables.summaries import ColumnInfo
 from ..state.document import Document
 from ..widgets.combo_boxes import ComboBox
 from ..widgets.containers import DynamicBox
-from ..widgets.controls import label
+from ..widgets.controls import label, paragraph
 from ..widgets.layouts import Part, column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT, draw_text, whole_width
@@ -145,7 +145,7 @@ class ColumnList(DynamicBox):
             controls.setStretch(0, 1)
             parts.append(column(None, heading, controls, 2, spacing=2))
         if more:
-            parts.append(label(f"and {more:,} more, whose roles the Node tab sets", "muted", wrap=True))
+            parts.append(paragraph(f"and {more:,} more, whose roles the Node tab sets"))
         return parts
 
     def _change(self, node: str, name: str, choice: str) -> None:

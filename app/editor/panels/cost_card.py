@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ..widgets.controls import label
+from ..widgets.controls import label, show_text
 from ..widgets.layouts import column, row
 from ..widgets.painting import draw_box, smooth_painter
 from ..widgets.text import tooltip
@@ -35,8 +35,7 @@ class CostCard(QWidget):
     def show_figures(self, shapes: str, facts: Mapping[str, tuple[str, str]]) -> None:
         """Show the shapes and the figures. `facts` has each figure's text and its tooltip, by name."""
         self.facts = {name: value for name, (value, _) in facts.items()}
-        self.shapes.setText(shapes)
-        self.shapes.setVisible(bool(shapes))
+        show_text(self.shapes, shapes)
         names = list(facts)
         for place, tile in enumerate(self._tiles):
             if shown := place < len(names):

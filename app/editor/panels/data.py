@@ -25,7 +25,7 @@ from ..state.starters import Starters
 from ..views.problem_cards import ProblemList
 from ..widgets.combo_boxes import ComboBox
 from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
-from ..widgets.controls import button, label
+from ..widgets.controls import button, label, paragraph
 from ..widgets.layouts import Part, row
 from ..widgets.text import menu_text, tooltip
 from .columns import ColumnList
@@ -54,7 +54,7 @@ class DataPanel(ScrollPage):
     def __init__(self, document: Document, starters: Starters) -> None:
         super().__init__()
         self._document, self._starters, rebuild = document, starters, starters.rebuild
-        self._title, self._about = label("", "heading", wrap=True), label("", "muted", wrap=True)
+        self._title, self._about = label("", "heading", wrap=True), paragraph()
         self.task = ComboBox([*get_args(Task), "forecast"])
         self._task_title = label("Task", "muted")
         self.task.setAccessibleName("Task")

@@ -10,7 +10,7 @@ from ...authoring.starters.decisions import Decision
 from ..state.starters import Starters
 from ..views.problem_cards import FixButton
 from ..widgets.containers import DynamicBox
-from ..widgets.controls import label
+from ..widgets.controls import label, paragraph
 from ..widgets.layouts import Part, column
 
 _TITLES = {
@@ -55,7 +55,7 @@ class DecisionList(DynamicBox):
     def _card(self, decision: Decision) -> QFrame:
         card = QFrame()
         card.setProperty("role", "notice")
-        parts: list[Part] = [label(_TITLES[decision.kind], "strong"), label(decision.message, "muted", wrap=True)]
+        parts: list[Part] = [label(_TITLES[decision.kind], "strong"), paragraph(decision.message)]
         if text := _opposite(decision):
             parts.append(FixButton(text, partial(self._starters.overrule, decision)))
         column(card, *parts, spacing=4, margins=(11, 9))

@@ -215,8 +215,7 @@ class PathField(TextField):
         self.samples = button("Samples", None, "", "Use one of the data sets that come with Gradwire")
         self.samples.setMenu(menu)
         self.line.removeWidget(self.browse)
-        choosers = row(None, self.samples, self.browse, spacing=4)
-        choosers.setStretch(0, 1)
+        choosers = row(None, self.samples, self.browse, spacing=4, grow=self.samples)
         self.lines.addLayout(choosers)
 
     def read(self, text: str) -> Any:

@@ -125,8 +125,7 @@ class SettingsForm(QWidget):
                 part.setToolTip(tooltip(info.help))
             if isinstance(field, TextField) and info.kind in STEPPING_KINDS:
                 Scrubber(self, name, title, field.editor)
-            line = row(None, title, reset)
-            line.setStretch(0, 1)
+            line = row(None, title, reset, grow=title)
             grid.addLayout(line, 2 * place, 0, Qt.AlignmentFlag.AlignTop)
             grid.addWidget(field, 2 * place, 1, Qt.AlignmentFlag.AlignTop)
             self.varying.add(name, grid, 2 * place + 1, title, field)

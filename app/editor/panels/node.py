@@ -22,7 +22,7 @@ from ..state.run_session import RunSession
 from ..views.problem_cards import ProblemList
 from ..widgets.collapsible import CollapsibleSection, SectionStates
 from ..widgets.containers import DynamicBox, ScrollPage
-from ..widgets.controls import button, label
+from ..widgets.controls import button, label, paragraph, show_text
 from ..widgets.layouts import Part, column, row
 from .block import block_parts, expose_button
 from .cost_card import CostCard
@@ -50,7 +50,7 @@ class NodePanel(ScrollPage):
         self._shown_nodes: object = None
         self._kinds: list[type[NodeType]] = []
         self.name, self.heading = NameField(document), label("", "heading", wrap=True)
-        self.identity, self.about, self.formula = (label("", "muted", wrap=True) for _ in range(3))
+        self.identity, self.about, self.formula = (paragraph() for _ in range(3))
         for text in (self.identity, self.formula):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -60,7 +60,7 @@ class NodePanel(ScrollPage):
         self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
         # A widget, since a bare row with nothing shown has no width, and Qt would wrap the texts for that.
         self._identity_line = QWidget()
-        row(self._identity_line, self.identity, self.reset).setStretch(0, 1)
+        row(self._identity_line, self.identity, self.reset, grow=self.identity)
         parts = self._identity_line, self.cost, self.problems, self.findings, self.about, self._body, self._definition
         # The name's text is in line with the rest, and its frame stands out into the margin.
         rest = column(None, self.heading, *parts, spacing=8, margins=(6, 0))
@@ -117,7 +117,7 @@ class NodePanel(ScrollPage):
         self.form.setEnabled(document.place.editable)
         self.form.scrub_ended.connect(self._refresh)
         if len(document.selected) > 1:
-            return [self.form if self.form.fields else label("They have no setting in common.", "muted", wrap=True)]
+            return [self.form if self.form.fields else paragraph("They have no setting in common.")]
         opening = (
             [button("Open block", partial(block_edits.enter, document))] if block_edits.opens(document, name) else []
         )
@@ -172,8 +172,7 @@ class NodePanel(ScrollPage):
             heading, about = document.name, document.graph.description or "Select a node to change its settings."
         self.name.setVisible(len(nodes) == 1)
         for part, text in ((self.heading, heading), (self.identity, identity), (self.about, about)):
-            part.setText(text)
-            part.setVisible(bool(text))
+            show_text(part, text)
         self._identity_line.setVisible(bool(identity))
         self.formula.setText(formula)
         self._definition.setVisible(bool(formula))

@@ -19,7 +19,7 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QKeyEvent, QPainter, QShowEvent
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QWidget
+from PySide6.QtWidgets import QListView, QStyle, QWidget
 
 from ....nodes.declaration import Family
 from ....nodes.lowering import Problem
@@ -27,7 +27,7 @@ from ..state import block_edits
 from ..state.document import Document
 from ..widgets.controls import hint_label, label
 from ..widgets.layouts import column
-from ..widgets.lists import Index, Role
+from ..widgets.lists import Delegate, Index, Role
 from ..widgets.painting import draw_box, inset
 from ..widgets.shortcuts import ENTER_KEYS
 from ..widgets.text import tooltip
@@ -105,16 +105,12 @@ class _Model(QStringListModel):
         return tooltip(text) if role == Role.ToolTipRole else text
 
 
-class _Delegate(QStyledItemDelegate):
-    def __init__(self, model: _Model) -> None:
-        super().__init__(model)
-        self._model = model
-
+class _Delegate(Delegate[_Model]):
     def sizeHint(self, option: Any, index: Index) -> QSize:
         return QSize(0, 40)
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
-        if (line := self._model.line(index.row())) is None:
+        if (line := self.owner.line(index.row())) is None:
             return
         area, state = QRectF(option.rect).adjusted(4, 1, -4, -1), QStyle.StateFlag
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QTableWidget, QTableWidgetIt
 
 from ....nodes.declaration.training import StageSettings
 from ....nodes.storage.strict_json import parse_json
-from ..widgets.controls import button, label
+from ..widgets.controls import button, paragraph
 from ..widgets.layouts import column, row
 from ..widgets.text import split_names
 
@@ -33,7 +33,7 @@ class StagesDialog(QDialog):
         remove = button("Remove", lambda: self.table.removeRow(self.table.currentRow()))
         cancel, apply = button("Cancel", self.reject), button("Apply", self.accept, "primary")
         buttons = row(None, add, remove, None, cancel, apply, spacing=6)
-        column(self, label(_HINT, "muted", wrap=True), self.table, buttons, spacing=10, margins=(16, 16))
+        column(self, paragraph(_HINT), self.table, buttons, spacing=10, margins=(16, 16))
         self.resize(680, 320)
 
     def _append(self, stage: Mapping[str, Any]) -> None:

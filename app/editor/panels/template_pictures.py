@@ -12,7 +12,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ...authoring.template_gallery import PreviewKind, TemplatePreview
 from ..charts.colors import rgb_of
-from ..widgets.painting import paint_pixels
+from ..widgets.painting import paint_pixels, use_fill
 from ..widgets.text_painting import CENTER, LEFT, RIGHT, draw_lines, draw_text
 from ..widgets.theme import color, font
 
@@ -109,8 +109,7 @@ def _paint_forecast(painter: QPainter, area: QRectF, preview: TemplatePreview) -
     now = predicted[0].x()
     painter.setPen(QPen(color("faint"), 1, Qt.PenStyle.DotLine))
     painter.drawLine(QPointF(now, area.top() + 6), QPointF(now, plot.bottom()))
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(color("accent", 80))
+    use_fill(painter, color("accent", 80))
     painter.drawPolygon([*low, *reversed(high)])
     for points, tint, width in ((actual, "muted", 1.0), (predicted, "accent", 1.8)):
         painter.setPen(QPen(color(tint), width))

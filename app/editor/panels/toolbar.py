@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
 
@@ -23,7 +23,7 @@ from ..state.document import Document
 from ..state.run_options import SPEEDS
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
-from ..widgets.controls import ElidedLabel, label
+from ..widgets.controls import ElidedLabel, label, show_text
 from ..widgets.icon_button import IconButton
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -130,9 +130,8 @@ class Toolbar(QFrame):
     def _show_rate(self) -> None:
         rate = self._document.analysis.training.learning_rate
         self._rate_text.setText(number_text(rate, 2 if rate < 1e-4 else 3))
-        self.rate.blockSignals(True)
-        self.rate.setValue(_nearest_notch(rate))
-        self.rate.blockSignals(False)
+        with QSignalBlocker(self.rate):
+            self.rate.setValue(_nearest_notch(rate))
 
     def _show_run(self) -> None:
         session, plan = self._session, self._session.state.plan
@@ -167,8 +166,7 @@ class Toolbar(QFrame):
         planned_rows = plan.validation_rows if plan and score is not None else 0
         rows = estimate.rows if estimate else planned_rows
         parts = [range_text(estimate) if estimate else "", rows_text(rows) if rows else ""]
-        self.interval.setText(" · ".join(filter(None, parts)))
-        self.interval.setVisible(bool(self.interval.text()))
+        show_text(self.interval, " · ".join(filter(None, parts)))
         self._score.setToolTip(tooltip(explained_estimate_text(f"The {lead}", estimate)) if estimate else "")
 
     def _show_device(self) -> None:

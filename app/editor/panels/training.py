@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtGui import QShowEvent
 
+from ....engine.metrics.scores import Scores
 from ....engine.metrics.table import METRICS, Metrics
 from ....nodes.declaration import TrainingSettings
 from ...formatting import capitalized, metric_text, metric_title
@@ -11,17 +12,17 @@ from ..state.document import Document
 from ..state.run_state import RunState
 from ..views.problem_cards import ProblemList
 from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
-from ..widgets.controls import label
+from ..widgets.controls import label, paragraph
 from ..widgets.layouts import Part
 from .form import SettingsForm
 
 
-def _facts(metrics: Metrics | None) -> dict[str, str]:
-    known = metrics or {}
+def _facts(scores: Scores | None) -> dict[str, str]:
+    known: Metrics = dict(scores or {})
     facts = {capitalized(metric_title(name)): metric_text(name, known[name]) for name in METRICS if name in known}
-    for head, scores in known.get("heads", {}).items():
-        name = next(name for name in ("accuracy", "rmse", "loss") if name in scores)
-        facts[f"{head}, {metric_title(name)}"] = metric_text(name, scores[name])
+    for head, own in known.get("heads", {}).items():
+        name = next(name for name in ("accuracy", "rmse", "loss") if name in own)
+        facts[f"{head}, {metric_title(name)}"] = metric_text(name, own[name])
     return facts
 
 
@@ -67,17 +68,16 @@ class TrainingPanel(ScrollPage):
                 part.setVisible(shown)
 
     def _show_run(self) -> None:
-        run, result, error = self._state.run, self._state.result or {}, self._state.error
-        self.validation.show_facts(
-            f"Validation, best at step {result.get('best_step', 0):,}", _facts(result.get("validation"))
-        )
-        self._test.show_facts("Test, same weights", _facts(result.get("test")))
+        run, result, error = self._state.run, self._state.result, self._state.error
+        step, validation = (result["best_step"], result["validation"]) if result else (0, None)
+        self.validation.show_facts(f"Validation, best at step {step:,}", _facts(validation))
+        self._test.show_facts("Test, same weights", _facts(result.get("test") if result else None))
 
         def parts() -> list[Part]:
             lines = [f"On {run.device}. {run.device_note}"] if run else []
             lines += [f"Kept in {run.folder}"] if run and run.folder else []
             lines += [run.start] if run and run.start else []
-            labels = [label(line, "muted", wrap=True) for line in lines]
+            labels = [paragraph(line) for line in lines]
             labels += [label(error, "warning", wrap=True)] if error else []
             return [label("Run", "section"), *labels] if labels else []
 

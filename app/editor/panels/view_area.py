@@ -65,7 +65,7 @@ class ViewArea(QWidget):
         self._splitter = QSplitter(Qt.Orientation.Horizontal, handleWidth=1, childrenCollapsible=False)
         self._splitter.addWidget(self.left)
         self._splitter.addWidget(self.right)
-        row(self, self.bar, self._splitter).setStretch(1, 1)
+        row(self, self.bar, self._splitter, grow=self._splitter)
         self.toast = Toast(self)
         """For messages while the canvas, which usually shows them, is out of view."""
         self._add_pages(study_controller)

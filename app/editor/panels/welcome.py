@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 from ....nodes.storage.file_names import GRAPH_SUFFIX
 from ...authoring.template_gallery import GALLERY
 from ..widgets.containers import DynamicBox, ScrollPage
-from ..widgets.controls import button, label
+from ..widgets.controls import button, label, paragraph
 from ..widgets.layouts import Part, column, row
 from ..widgets.shortcuts import native_key_text
 from ..widgets.text import folder_text, tooltip
@@ -106,7 +106,7 @@ class Welcome(QFrame):
             tile.clicked.connect(partial(lambda chosen, *_: self.template_chosen.emit(chosen), name))
         heading = QWidget()
         about = "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn."
-        column(heading, label("Templates", "heading"), label(about, "muted", wrap=True), spacing=4)
+        column(heading, label("Templates", "heading"), paragraph(about), spacing=4)
         self.shelf = TileGrid(heading, groups)
 
         starts = {name: _Start(text, commands[name]) for name, text in _STARTS.items()}
@@ -135,7 +135,7 @@ class Welcome(QFrame):
         def parts() -> list[Part]:
             self.recent = [RecentFile(path, partial(self.recent_chosen.emit, path)) for path in paths]
             if not paths:
-                return [_indented(label("Graphs that you open or save are listed here.", "muted", wrap=True))]
+                return [_indented(paragraph("Graphs that you open or save are listed here."))]
             return [column(None, *self.recent)]
 
         self._recent.show_for(list(paths), parts)

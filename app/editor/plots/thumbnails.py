@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPolygonF
 
 from ....nodes.numerals import number_text
@@ -16,7 +16,7 @@ from ...inspection.pictures import OF_SEQUENCES, Picture
 from ..charts import span_of
 from ..charts.colors import lookup_table, resolve_color
 from ..charts.spec import ColorScale
-from ..widgets.painting import draw_box, fill_sharply, fitted, paint_pixels
+from ..widgets.painting import draw_box, fill_sharply, fitted, paint_pixels, use_fill
 from ..widgets.text_painting import RIGHT, WRAPPED, draw_text
 from ..widgets.theme import color, font
 from .pictures.color_scales import as_bytes
@@ -155,8 +155,7 @@ def paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves:
         ys = area.bottom() - (values[steps] - low) / (high - low) * area.height()
         return list(map(QPointF, xs.tolist(), ys.tolist()))
 
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(color("accent", 60))
+    use_fill(painter, color("accent", 60))
     painter.drawPolygon(QPolygonF(points(len(past), curves[:, 2]) + points(len(past), curves[:, -1])[::-1]))
     predicted = curves[:, 2 + (curves.shape[1] - 3) // 2]
     lines = (0, past, "muted"), (len(past), curves[:, 0], "validation"), (len(past), predicted, "accent")

@@ -89,7 +89,7 @@ def should_resume(session: RunSession) -> bool:
         return True
     if stored and stored.state == "running":
         return False
-    has_diverged = (session.state.result or {}).get("state") == "diverged"
+    has_diverged = session.state.result is not None and session.state.result["state"] == "diverged"
     return not (has_diverged or session.live_edits.outdated or session.options.scheduler)
 
 

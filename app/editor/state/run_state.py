@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import Any
+from typing import cast
 
 from PySide6.QtCore import QObject, Signal
 
@@ -11,6 +11,7 @@ from ....engine.metrics.table import Metrics
 from ....nodes.document.graph import is_within
 from ...runs.diagnostics.findings import Finding
 from ...runs.history import History
+from ...runs.result import StoredResult, TrainResult
 from ...worker import messages
 
 
@@ -61,7 +62,7 @@ class RunState(QObject):
         """Whether no edit since the last validation has changed what the network computes."""
         self.edits = 0
         """How many live edits the run has applied."""
-        self.result: dict[str, Any] | None = None
+        self.result: TrainResult | StoredResult | None = None
         self.activations: messages.Activations | None = None
         self.diagnostics: messages.Diagnostics | None = None
         self.findings: list[Finding] = []
@@ -91,8 +92,13 @@ class RunState(QObject):
     @property
     def weights_only_in_memory(self) -> bool:
         """Whether the run has ended, and neither its folder nor any other file has taken its weights."""
-        result = self.result or {}
-        return "unsaved" in result and "rescued" not in result and not self.model_saved
+        keys = self.result or ()
+        return "unsaved" in keys and "rescued" not in keys and not self.model_saved
+
+    @property
+    def unsaved(self) -> str:
+        """Why the folder of a run that has ended is not up to date. It is empty if it is."""
+        return str(self.result.get("unsaved", "")) if self.result else ""
 
     def time_share(self, path: str) -> float:
         """Return the fraction of a step's time that a node takes, with all that lies within it."""
@@ -125,7 +131,8 @@ class RunState(QObject):
                     self.history.marks.append((event.step, event.summary))
             case messages.Ended(result, error, findings):
                 self.phase, self.result, self.error = Phase.ENDED, result, error
-                self.validation, self.validation_holds, self.findings = result["validation"], True, findings
+                self.validation, self.validation_holds = cast(Metrics | None, result["validation"]), True
+                self.findings = findings
             case messages.Failed(reason, has_weights):
                 self.broke_off |= self.active and self.run is not None
                 self.phase, self.error, self.run = Phase.ENDED, reason, self.run if has_weights else None

@@ -55,7 +55,7 @@ class ComparePage(QWidget):
         self.controls.smoothing.hide()
         self.differences.setMaximumHeight(74)
         self.differences.setAccessibleName("Differences")
-        column(self, 4, self.controls, self.chart, row(None, self.differences, margins=(12, 4))).setStretch(2, 1)
+        column(self, 4, self.controls, self.chart, row(None, self.differences, margins=(12, 4)), grow=self.chart)
         self.controls.names.activated.connect(self._draw)
         runs.selection_changed.connect(self._load)
         self._show(_Comparison([], []))

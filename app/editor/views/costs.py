@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QStyleOptionViewItem, QWidget
 
 from ....nodes.document import Edit, SetLabel
 from ...authoring.cost_summary import CostLine, Row, Summary
@@ -16,12 +16,12 @@ from ..state.document import Document
 from ..state.run_session import RunSession
 from ..widgets.collapsible import draw_chevron
 from ..widgets.layouts import column
-from ..widgets.lists import ROOT, Index, Role, RowTable, paint_row
+from ..widgets.lists import Delegate, Index, Role, RowTable, SortedTableModel, paint_row
 from ..widgets.painting import draw_box
 from ..widgets.picture_export import Paintable
 from ..widgets.table_picture import PrintedColumn, table_drawing
 from ..widgets.text import tooltip
-from ..widgets.text_painting import LEFT, RIGHT, draw_text, exact_width
+from ..widgets.text_painting import RIGHT, draw_text, exact_width
 from ..widgets.theme import color, family_color, font
 from .live_page import LivePage
 
@@ -49,38 +49,19 @@ def _text(row: Row, place: int) -> str:
     return written.replace("bytes", "B")
 
 
-class _Model(QAbstractTableModel):
+class _Model(SortedTableModel[CostLine]):
+    titles, tips = tuple(_COLUMNS), tuple(tip for _, tip in _COLUMNS.values())
+    number_columns = range(_FIRST_NUMBER, len(_COLUMNS))
     summary: Summary | None = None
-    order: tuple[int | None, bool] = None, False
-    """The column that it is sorted by, and whether in descending order."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.lines: list[CostLine] = []
         self.opened: set[str] = set()
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.lines)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(_COLUMNS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if orientation != Qt.Orientation.Horizontal:
-            return None
-        title = list(_COLUMNS)[section]
-        if role == Role.TextAlignmentRole:
-            return RIGHT if section >= _FIRST_NUMBER else LEFT
-        if role == Role.DisplayRole:
-            sorted_by, descending = self.order
-            arrow = " ↓" if descending else " ↑"
-            return title + arrow if section == sorted_by else title
-        return _COLUMNS[title][1] if role == Role.ToolTipRole else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if self.summary is None or role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
-        line = self.lines[index.row()]
+        line = self.rows[index.row()]
         row = self.summary.row(line)
         text = _text(row, index.column())
         if role == Role.DisplayRole:
@@ -88,18 +69,13 @@ class _Model(QAbstractTableModel):
         return tooltip(f"{row.type} {line.path}" if index.column() == 0 and line.node else text)
 
 
-class _Delegate(QStyledItemDelegate):
-    def __init__(self, model: _Model) -> None:
-        super().__init__(model)
-        self._model = model
-
+class _Delegate(Delegate[_Model]):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        if (summary := self._model.summary) is None:
+        if (summary := self.owner.summary) is None:
             return
-        line, place, area = self._model.lines[index.row()], index.column(), QRectF(option.rect)
+        line, place, area = self.owner.rows[index.row()], index.column(), paint_row(painter, option)
         row = summary.row(line)
         text = _text(row, place)
-        paint_row(painter, area, bool(option.state & QStyle.StateFlag.State_Selected))
         area.adjust(6, 0, -6, 0)
         if place >= _FIRST_NUMBER:
             value: Any = row[place]
@@ -115,7 +91,7 @@ class _Delegate(QStyledItemDelegate):
             depth = line.depth if summary.analysis.bodies else line.depth - 1  # Only blocks need room for a chevron.
             left, middle = area.left() + _INDENT * depth, area.center().y()
             if line.path in summary.analysis.bodies:
-                draw_chevron(painter, QPointF(left + 4, middle), line.path in self._model.opened)
+                draw_chevron(painter, QPointF(left + 4, middle), line.path in self.owner.opened)
             draw_box(painter, QRectF(left + 14, middle - 4, 8, 8), 2, family_color(summary.family(line)))
             area.setLeft(left + 28)
             # An id's end tells it from its neighbours.
@@ -130,7 +106,7 @@ class _Table(RowTable):
 
     def _line_at(self, event: QMouseEvent) -> CostLine | None:
         row = self.rowAt(round(event.position().y()))
-        return self._lines.lines[row] if row >= 0 else None
+        return self._lines.rows[row] if row >= 0 else None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         line = self._line_at(event)
@@ -145,7 +121,7 @@ class _Table(RowTable):
         if event.key() not in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             super().keyPressEvent(event)
         elif (row := self.currentIndex().row()) >= 0:
-            path = self._lines.lines[row].path
+            path = self._lines.rows[row].path
             if (path in self._lines.opened) == (event.key() == Qt.Key.Key_Left):
                 self._page.toggle(path)
 
@@ -165,7 +141,7 @@ class _Total(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if (summary := self._model.summary) is None or not self._model.lines:
+        if (summary := self._model.summary) is None or not self._model.rows:
             return
         table, held = self._table, self._document.memory
         with QPainter(self) as painter:
@@ -209,11 +185,11 @@ class CostsPage(LivePage):
     def save_table(self, path: Path) -> None:
         """Write the summary as CSV, with all blocks open."""
         if summary := self.model.summary:
-            summary.save(path, summary.lines(summary.analysis.bodies, *self.model.order))
+            summary.save(path, summary.lines(summary.analysis.bodies, self.model.sorted_by, self.model.descending))
 
     def drawing(self) -> Paintable | None:
         """Return the rows that are listed and their total, as a picture."""
-        summary, lines = self.model.summary, self.model.lines
+        summary, lines = self.model.summary, self.model.rows
         if summary is None or not lines:
             return None
         rows = [*map(summary.row, lines), summary.total]
@@ -240,24 +216,25 @@ class CostsPage(LivePage):
 
     def _sort(self, place: int) -> None:
         """Numbers fall first and names rise. A third click brings the running order back."""
-        sorted_by, descending = self.model.order
-        descends_first = place >= _OUTPUT
-        if sorted_by != place:
-            self.model.order = place, descends_first
+        model, descends_first = self.model, place >= _OUTPUT
+        if model.sorted_by != place:
+            model.sorted_by, model.descending = place, descends_first
+        elif model.descending == descends_first:
+            model.descending = not descends_first
         else:
-            self.model.order = (place, not descending) if descending == descends_first else (None, False)
+            model.sorted_by, model.descending = None, False
         self._list()
 
     def _reveal(self, row: int) -> None:
-        line = self.model.lines[row]
+        line = self.model.rows[row]
         if line.node:
             self._document.reveal(line.path)
 
     def _list(self) -> None:
         if summary := self.model.summary:
-            lines = summary.lines(self.model.opened, *self.model.order)
+            lines = summary.lines(self.model.opened, self.model.sorted_by, self.model.descending)
             with self.table.refilling():
-                self.model.lines = lines
+                self.model.rows = lines
             self._places = {line.path: row for row, line in enumerate(lines)}
             self.table.mark(self._places.get(self._document.current or ""), scroll=False)
             self._total.setAccessibleDescription(

@@ -40,7 +40,7 @@ class CurvesPage(QWidget):
         self.rewind.setCheckable(True)
         self.undo = button("Undo rewind", document.history.undo, "link", "Return to the run as it was before")
         self.controls = CurveControls(self.chart, self.rewind, self.undo)
-        column(self, 4, self.controls, self.chart).setStretch(2, 1)
+        column(self, 4, self.controls, self.chart, grow=self.chart)
         self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.chart, self._stop_choosing)
         self._escape.setContext(Qt.ShortcutContext.WidgetShortcut)
         self._escape.setEnabled(False)

@@ -32,9 +32,8 @@ class ExperimentPage(QWidget):
         self.result: ExperimentState = {}
         self.chart, self.verdict = Chart("Losses of the trial"), label("", wrap=True)
         self.use, self.dismiss = button("", self._use, "primary"), button("Close", self._close)
-        header = row(None, self.verdict, self.use, self.dismiss, spacing=8, margins=(16, 6))
-        header.setStretch(0, 1)
-        column(self, header, self.chart).setStretch(1, 1)
+        header = row(None, self.verdict, self.use, self.dismiss, spacing=8, margins=(16, 6), grow=self.verdict)
+        column(self, header, self.chart, grow=self.chart)
         experiments.progressed.connect(self._show)
         document.replaced.connect(self._close)
 

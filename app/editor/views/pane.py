@@ -38,10 +38,8 @@ class Pane(QWidget):
         self.save_menu = SaveMenu(self._stack, lambda: self.title, document)
         self.save.setMenu(self.save_menu)
         self.save.setAccessibleName("Save this view")
-        self.header = row(None, self.tabs, 12, self._corners, self.save, 4)
-        self.header.setStretchFactor(self._corners, 1)
-        self._layout = column(self, self.header, self._stack)
-        self._layout.setStretch(1, 1)
+        self.header = row(None, self.tabs, 12, self._corners, self.save, 4, grow=self._corners)
+        self._layout = column(self, self.header, self._stack, grow=self._stack)
         self.tabs.currentChanged.connect(self._follow_tab)
 
     @property

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, Qt, QUrl, Signal
+from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
@@ -29,7 +30,7 @@ from ..state.run_state import RunState
 from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button
 from ..widgets.layouts import column, row
-from ..widgets.lists import ROOT, Index, Role, set_up_table
+from ..widgets.lists import Index, Role, TableModel, set_up_table
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font
@@ -83,33 +84,21 @@ def _score_lines(excerpt: Excerpt) -> list[str]:
     return lines
 
 
-class _Model(QAbstractTableModel):
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self._columns: list[tuple[str, list[Any], str]] = []
-        """Each one's name, its cells and, if it was predicted, the format of its numbers."""
-        self.warnings_column: int | None = None
+class _Model(TableModel[Any]):
+    _columns: Sequence[tuple[str, list[Any], str]] = ()
+    """Each with its name, its cells and the format of its numbers."""
+    warnings_column: int | None = None
 
-    def fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
+    def show(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
         """What names a row comes first, then its prediction and warnings, and only then all else that it has."""
         naming, *others = [(name, cells, "") for name, cells in given.items()]
         found = [(name, cells, _format_for(name, cells)) for name, cells in predicted.items()]
-        self.beginResetModel()
-        self._columns, self.warnings_column = [naming, *found, *others], None
+        columns, self.warnings_column = [naming, *found, *others], None
         if any(warnings):
             self.warnings_column = 2
-            self._columns.insert(self.warnings_column, (WARNINGS_COLUMN, warnings, ""))
-        self.endResetModel()
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self._columns[0][1]) if self._columns else 0
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self._columns)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        is_title = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return one_line(self._columns[section][0])[:60] if is_title else None
+            columns.insert(self.warnings_column, (WARNINGS_COLUMN, warnings, ""))
+        self._columns = columns
+        self.fill([one_line(name)[:60] for name, _, _ in columns], naming[1])
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         _, cells, form = self._columns[index.column()]
@@ -161,7 +150,6 @@ class PredictedPage(QWidget):
         set_up_table(table, "Predictions", 22)
         table.setModel(self._cells)
         table.setFont(font(12))
-        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         table.horizontalHeader().setResizeContentsPrecision(20)
         table.horizontalHeader().setMaximumSectionSize(240)
@@ -170,7 +158,7 @@ class PredictedPage(QWidget):
         both.setStretchFactor(self.chart, 2)
         both.setStretchFactor(table, 3)
         header = row(None, self.caption, self.series, self.target, self.open, spacing=4)
-        column(self, header, self.scores, both, spacing=6, margins=(16, 8)).setStretch(2, 1)
+        column(self, header, self.scores, both, spacing=6, margins=(16, 8), grow=both)
         self.scores.hide()  # While it is empty, it would take height from a small window's canvas.
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
@@ -216,7 +204,7 @@ class PredictedPage(QWidget):
         self._fill({time: excerpt.given[time][rows]}, cells, excerpt.warnings[rows])
 
     def _fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
-        self._cells.fill(given, predicted, warnings)
+        self._cells.show(given, predicted, warnings)
         self.table.resizeColumnsToContents()
         # Beside a chart, the table gets the room for all its columns, and no more.
         needed = self.table.horizontalHeader().length() + _SCROLL_BAR

@@ -14,7 +14,7 @@ from ...authoring.quickfix.causes import cause_of
 from ..state.document import Document
 from ..state.problem_fixes import most_severe, remedies_for
 from ..widgets.containers import DynamicBox
-from ..widgets.controls import button, label
+from ..widgets.controls import button, label, paragraph
 from ..widgets.escape import EscapeFilter
 from ..widgets.host_window import run_command
 from ..widgets.layouts import Part, column, row
@@ -141,7 +141,7 @@ class ProblemCard(QFrame):
         self._document, self.problem = document, problem
         self.setProperty("role", problem.severity)
         title = [label(problem_title(document, problem), "strong", wrap=True)] if problem.node and titled else []
-        self.message = label(problem.message, "muted", wrap=True)
+        self.message = paragraph(problem.message)
         column(self, *title, self.message, *more, spacing=4, margins=(11, 9))
         if title:
             self.setCursor(Qt.CursorShape.PointingHandCursor)

@@ -5,51 +5,41 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QShowEvent
-from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtWidgets import QApplication, QStyleOptionViewItem, QWidget
 
 from ....nodes.lowering import Problem
 from ....nodes.storage.csv_files import write_csv
 from ..state.document import Document
 from ..widgets.containers import DynamicBox, ScrollPage
-from ..widgets.controls import label
+from ..widgets.controls import paragraph
 from ..widgets.layouts import Part, row
-from ..widgets.lists import ROOT, Index, Role, RowTable, paint_row
+from ..widgets.lists import Delegate, Index, Role, RowTable, TableModel, paint_row
+from ..widgets.painting import use_fill
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font
 from .problem_cards import ProblemFixes, problem_title
 
 
-class _Model(QAbstractTableModel):
+class _Model(TableModel[Problem]):
+    titles = ("Problem",)
+
     def __init__(self, parent: QWidget, document: Document) -> None:
         super().__init__(parent)
         self.document = document
-        self.problems: list[Problem] = []
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.problems)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return 1
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role != Role.DisplayRole:
             return None
-        problem = self.problems[index.row()]
+        problem = self.rows[index.row()]
         return f"{problem.severity}, {problem_title(self.document, problem)}: {problem.message}"
 
 
-class _Delegate(QStyledItemDelegate):
-    def __init__(self, model: _Model) -> None:
-        super().__init__(model)
-        self._model = model
-
+class _Delegate(Delegate[_Model]):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        problem, area = self._model.problems[index.row()], QRectF(option.rect)
-        paint_row(painter, area, bool(option.state & QStyle.StateFlag.State_Selected))
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color(problem.severity))
+        problem, area = self.owner.rows[index.row()], paint_row(painter, option)
+        use_fill(painter, color(problem.severity))
         centre = area.topLeft() + QPointF(13, 13)
         # The two differ in form too, for those who cannot tell their colours apart.
         if problem.severity == "error":
@@ -57,7 +47,7 @@ class _Delegate(QStyledItemDelegate):
         else:
             painter.drawPolygon([centre + QPointF(x, y) for x, y in ((0, -5), (5.5, 4.5), (-5.5, 4.5))])
         line = QRectF(area.left() + 26, area.top() + 4, area.width() - 32, 17)
-        draw_text(painter, line, problem_title(self._model.document, problem), font(12, True), "text")
+        draw_text(painter, line, problem_title(self.owner.document, problem), font(12, True), "text")
         draw_text(painter, line.translated(0, 16), problem.message, font(11), "muted")
 
 
@@ -94,7 +84,7 @@ class ProblemsPage(QWidget):
 
     def save_table(self, path: Path) -> None:
         """Write the problems as CSV."""
-        rows = ((one.severity, one.node, one.message) for one in self._model.problems)
+        rows = ((one.severity, one.node, one.message) for one in self._model.rows)
         write_csv(path, [("severity", "node", "message"), *rows])
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -108,7 +98,7 @@ class ProblemsPage(QWidget):
         found = document.analysis.problems if document.graph.nodes else []
         problems = [one for severity in ("error", "warning") for one in found if one.severity == severity]
         with self.list.refilling():
-            self._model.problems = problems
+            self._model.rows = problems
         if document.graph.nodes:
             self.list.hint = "The data is being read." if document.analysis.waiting else "No problems. Press Train."
         else:
@@ -125,15 +115,15 @@ class ProblemsPage(QWidget):
         if not self.isVisible() or (self.current and self.current.node == self._document.current):
             return
         if self._document.current and (own := self._document.analysis.problems_at.get(self._document.current)):
-            self._show(next((at for at, one in enumerate(self._model.problems) if one is own[0]), 0))
+            self._show(next((at for at, one in enumerate(self._model.rows) if one is own[0]), 0))
 
     def _show(self, place: int, scroll: bool = True) -> None:
-        problem = self.current = self._model.problems[place] if 0 <= place < len(self._model.problems) else None
+        problem = self.current = self._model.rows[place] if 0 <= place < len(self._model.rows) else None
         self.list.mark(place if problem else None, scroll)
 
         def parts() -> list[Part]:
             self.remedies = ProblemFixes(self._document, problem) if problem else None
-            return [label(problem.message, "muted", wrap=True), self.remedies] if problem else []
+            return [paragraph(problem.message), self.remedies] if problem else []
 
         focused = QApplication.focusWidget()
         if focused and self._side.isAncestorOf(focused) and problem != self._detailed:

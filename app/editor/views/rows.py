@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
 from ....nodes.data import Preview
@@ -13,7 +12,7 @@ from ...formatting import rows_text
 from ..state.document import Document
 from ..widgets.controls import ElidedLabel, hint_label
 from ..widgets.layouts import column
-from ..widgets.lists import ROOT, Index, Role, set_up_table
+from ..widgets.lists import Index, Role, TableModel, set_up_table
 from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font
 
@@ -26,23 +25,12 @@ def _timed_columns(preview: Preview) -> frozenset[int]:
     return frozenset(place for place in dates if any("T" in (row[place] or "") for row in preview.head))
 
 
-class _Model(QAbstractTableModel):
+class _Model(TableModel[list[Any]]):
     preview = Preview()
     timed_columns: frozenset[int] = frozenset()
 
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.preview.head)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self.preview.columns) if self.preview.head else 0
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if role != Role.DisplayRole or orientation != Qt.Orientation.Horizontal:
-            return None
-        return f"{self.preview.columns[section].name[:60]}\n{self.preview.columns[section].type}"
-
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        value = self.preview.head[index.row()][index.column()]
+        value = self.rows[index.row()][index.column()]
         if role == Role.DisplayRole and value and index.column() in self.timed_columns:
             return value.replace("T", " ") if "T" in value else f"{value} 00:00:00"
         if role == Role.DisplayRole and value is None:
@@ -63,6 +51,7 @@ class RowsPage(QWidget):
         self.caption = ElidedLabel()
         self.table = QTableView()
         set_up_table(self.table, "First rows", 22)
+        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectItems)
         self.table.setModel(self._model)
         self.table.setFont(font(12))
         self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -86,9 +75,9 @@ class RowsPage(QWidget):
         self.table.setVisible(bool(preview.head))
         if preview is self._model.preview:
             return
-        self._model.beginResetModel()
         self._model.preview, self._model.timed_columns = preview, _timed_columns(preview)
-        self._model.endResetModel()
+        titles = [f"{column.name[:60]}\n{column.type}" for column in preview.columns]
+        self._model.fill(titles if preview.head else (), preview.head)
         if len(preview.columns) <= 200:
             self.table.resizeColumnsToContents()
         lines = (f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MAX_SKIPPED])

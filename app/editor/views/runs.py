@@ -89,18 +89,17 @@ def _changes_between(*runs: tuple[Path, str, int]) -> str:
 
 def _cells(run: runs.RunSummary) -> list[tuple[str, Any]]:
     """Return the text and the sort key of each of a run's cells."""
-    number, headline = Path(run["run"]).name, run["headline"] or "loss"
+    number = Path(run["run"]).name
     started = ""
     with suppress(ValueError):
         started = f"{datetime.fromisoformat(run['started'] or '').astimezone():%d %b %H:%M}"
     parent = f" from {folder_number(run['parent']['run'])}" if run["parent"] else ""
-    scores: dict[str, Any] = dict(run["validation"] or {})
-    estimate = Estimate.within(scores)
+    estimate = Estimate.within(run["validation"])
     return [
         (folder_number(number) + parent, (len(number), number)),
         (run["name"], run["name"].casefold()),
         (run["state"], run["state"]),
-        (metric_text(headline, scores.get(headline)), runs.rank_of(run)),
+        (metric_text(*runs.headline_score(run)), runs.rank_of(run)),
         (range_text(estimate) if estimate else "", runs.rank_of(run)),
         (f"{estimate.rows:,}", estimate.rows) if estimate else ("", 0),
         (f"{run['steps']:,}", run["steps"]),
@@ -129,7 +128,6 @@ class RunsPage(QWidget):
         set_up_table(table, "Runs", 24)
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
-        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         table.horizontalHeader().setDefaultAlignment(LEFT)
         table.setShowGrid(False)
         table.setItemDelegateForColumn(_NAME, _NameDelegate(table))
@@ -190,30 +188,29 @@ class RunsPage(QWidget):
         folders += [RunFolder.leniently(path) for path in present if path.exists() and path not in listed_paths]
         selected = self.selected or present
         self._listed_at = time.monotonic()
-        table.blockSignals(True)
-        table.setSortingEnabled(False)
-        table.clearSelection()
-        table.setRowCount(len(folders))
-        listed = list(map(runs.summary_of, folders))
-        known = {one["run"]: (Path(one["run"]), one["started"], one["edits"]) for one in listed}
-        headline, *others = {one["headline"] for one in listed if one["headline"]} or {""}
-        best = "Best" if others else capitalized(metric_title(headline or "best"))
-        table.setHorizontalHeaderLabels([best if at == _BEST else title for at, title in enumerate(_COLUMNS)])
-        for place, (folder, described) in enumerate(zip(folders, listed, strict=True)):
-            cells = _cells(described)
-            before = known.get((described["parent"] or listed[place - 1])["run"]) if place else None
-            changed = _changes_between(before, known[described["run"]]) if before else ""
-            facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
-            tip = ", ".join([*facts, changed] if changed else facts) + f"\n{folder.path}"
-            for at, (text, key) in enumerate(cells):
-                cell = _Cell(text, key, folder.path)
-                table.setItem(place, at, cell)
-                cell.setToolTip(tooltip(_score_tip(described) if at == _BEST else tip))
-                cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
-                cell.setData(_CHANGES_ROLE, changed)
-                cell.setSelected(folder.path in selected)
-        table.setSortingEnabled(True)
-        table.blockSignals(False)
+        with QSignalBlocker(table):
+            table.setSortingEnabled(False)
+            table.clearSelection()
+            table.setRowCount(len(folders))
+            listed = list(map(runs.summary_of, folders))
+            known = {one["run"]: (Path(one["run"]), one["started"], one["edits"]) for one in listed}
+            headline, *others = {one["headline"] for one in listed if one["headline"]} or {""}
+            best = "Best" if others else capitalized(metric_title(headline or "best"))
+            table.setHorizontalHeaderLabels([best if at == _BEST else title for at, title in enumerate(_COLUMNS)])
+            for place, (folder, described) in enumerate(zip(folders, listed, strict=True)):
+                cells = _cells(described)
+                before = known.get((described["parent"] or listed[place - 1])["run"]) if place else None
+                changed = _changes_between(before, known[described["run"]]) if before else ""
+                facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
+                tip = ", ".join([*facts, changed] if changed else facts) + f"\n{folder.path}"
+                for at, (text, key) in enumerate(cells):
+                    cell = _Cell(text, key, folder.path)
+                    table.setItem(place, at, cell)
+                    cell.setToolTip(tooltip(_score_tip(described) if at == _BEST else tip))
+                    cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                    cell.setData(_CHANGES_ROLE, changed)
+                    cell.setSelected(folder.path in selected)
+            table.setSortingEnabled(True)
         self._fit_columns()
         self._follow_selection()
 

@@ -29,7 +29,7 @@ class Banner(QFrame):
         }
         for each in self.buttons.values():
             each.setAutoDefault(True)  # So that Enter presses it.
-        row(self, self.message, *self.buttons.values(), spacing=8, margins=(12, 6)).setStretch(0, 1)
+        row(self, self.message, *self.buttons.values(), spacing=8, margins=(12, 6), grow=self.message)
 
 
 class Banners(QWidget):

@@ -56,6 +56,10 @@ class CompactComboBox(ComboBox):
             self.setCurrentIndex(present)
         self.setVisible(len(items) > 1)
 
+    def offer(self, items: Sequence[str], present: str = "") -> None:
+        """Set the items, and select the one that reads `present`, or else the first."""
+        self.set_choices(items, items.index(present) if present in items else 0)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         """Elide a text that does not fit, which Qt would cut off with no sign."""
         option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox

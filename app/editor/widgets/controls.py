@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import (
@@ -49,12 +50,23 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     return result
 
 
+def paragraph(text: str = "") -> QLabel:
+    """Return a label for explanatory text, which is muted and wraps."""
+    return label(text, "muted", wrap=True)
+
+
 def hint_label(text: str = "") -> QLabel:
     """Return a centred, muted label, for what an empty view says."""
-    result = label(text, "muted", wrap=True)
+    result = paragraph(text)
     result.setAlignment(CENTER)
     result.setMargin(12)
     return result
+
+
+def show_text(widget: QLabel, text: str) -> None:
+    """Give a label a text, and hide it while that is empty."""
+    widget.setText(text)
+    widget.setVisible(bool(text))
 
 
 def announce(widget: QWidget, text: str) -> None:
@@ -77,6 +89,12 @@ def button(text: str, pressed: Callable[[], object] | None = None, role: str = "
     return result
 
 
+def sample_arrows(step: Callable[[int], object]) -> tuple[QPushButton, QPushButton]:
+    """Return the buttons for the previous and the next validation sample, which call `step` with -1 and 1."""
+    previous = button("‹", partial(step, -1), "flat", "The previous validation sample")
+    return previous, button("›", partial(step, 1), "flat", "The next validation sample")
+
+
 def tab_bar(*titles: str) -> QTabBar:
     """Return a bar of tabs with these titles."""
     bar = QTabBar(expanding=False, usesScrollButtons=False)
@@ -95,6 +113,11 @@ class ElidedLabel(QLabel):
         self.setProperty("role", "muted")
         self.setAlignment(align | Qt.AlignmentFlag.AlignVCenter)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+
+    def set_text_and_tip(self, text: str) -> None:
+        """Set the text, and repeat it in the tooltip."""
+        self.setText(text)
+        self.setToolTip(tooltip(text))
 
     def minimumSizeHint(self) -> QSize:
         return QSize(20, self.fontMetrics().height())

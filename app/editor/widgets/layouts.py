@@ -16,6 +16,7 @@ def _box(
     parts: Sequence[Part],
     spacing: int,
     margins: tuple[int, int],
+    grow: QWidget | QLayout | None,
 ) -> QBoxLayout:
     layout = QBoxLayout(direction, owner)
     layout.setContentsMargins(*margins, *margins)
@@ -29,17 +30,31 @@ def _box(
             layout.addLayout(part)
         else:
             layout.addWidget(part)
+    if grow is not None:
+        layout.setStretchFactor(grow, 1)
     return layout
 
 
-def row(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+def row(
+    owner: QWidget | None,
+    *parts: Part,
+    spacing: int = 0,
+    margins: tuple[int, int] = (0, 0),
+    grow: QWidget | QLayout | None = None,
+) -> QBoxLayout:
     """Lay parts out from left to right, and return the layout. With an `owner`, it becomes that widget's layout.
 
-    `margins` are the horizontal and the vertical one.
+    `margins` are the horizontal and the vertical one. The part `grow` takes the room that is left over.
     """
-    return _box(QBoxLayout.Direction.LeftToRight, owner, parts, spacing, margins)
+    return _box(QBoxLayout.Direction.LeftToRight, owner, parts, spacing, margins, grow)
 
 
-def column(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+def column(
+    owner: QWidget | None,
+    *parts: Part,
+    spacing: int = 0,
+    margins: tuple[int, int] = (0, 0),
+    grow: QWidget | QLayout | None = None,
+) -> QBoxLayout:
     """Lay parts out from top to bottom. The arguments are those of `row`."""
-    return _box(QBoxLayout.Direction.TopToBottom, owner, parts, spacing, margins)
+    return _box(QBoxLayout.Direction.TopToBottom, owner, parts, spacing, margins, grow)

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView, QTableWidget
+from PySide6.QtWidgets import (
+    QAbstractItemDelegate,
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QTableWidget,
+)
 
 from .host_window import focus_canvas
 from .shortcuts import ENTER_KEYS
-from .text_painting import CENTER, LEFT, WRAPPED, write_text
+from .text_painting import CENTER, LEFT, RIGHT, WRAPPED, write_text
 from .theme import color, font
 
 Index = QModelIndex | QPersistentModelIndex
@@ -22,36 +31,94 @@ ROOT = QModelIndex()
 
 
 def set_up_table(table: QTableView, name: str, row_height: int) -> None:
-    """Give a table its accessible name, and rows of one line without numbers. The Tab key leaves it."""
+    """Give a table its accessible name, and rows of one line without numbers, which are selected whole.
+
+    The Tab key leaves it.
+    """
     table.setAccessibleName(name)
     table.setWordWrap(False)
     table.setTabKeyNavigation(False)
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
     table.verticalHeader().hide()
     table.verticalHeader().setDefaultSectionSize(row_height)
 
 
-def paint_row(painter: QPainter, area: QRectF, selected: bool) -> None:
-    """Paint a row's background, and turn on antialiasing for what follows."""
-    if selected:
+def paint_row(painter: QPainter, option: QStyleOptionViewItem) -> QRectF:
+    """Paint a cell's background, turn on antialiasing for what follows, and return its area."""
+    area = QRectF(option.rect)
+    if option.state & QStyle.StateFlag.State_Selected:
         painter.fillRect(area, color("accent", 50))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    return area
 
 
 def read_only_table(name: str, headers: Sequence[str]) -> QTableWidget:
     """Return an empty table for a dialog, in which one whole row is selected. `name` is for screen readers."""
     table = QTableWidget(0, len(headers))
-    table.setAccessibleName(name)
+    set_up_table(table, name, 26)
+    table.setWordWrap(True)
     table.setHorizontalHeaderLabels(headers)
     table.horizontalHeader().setDefaultAlignment(LEFT)
     table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-    table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(26)
-    table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
     table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
     table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-    table.setTabKeyNavigation(False)
     table.setShowGrid(False)
     return table
+
+
+_Row = TypeVar("_Row")
+_Owner = TypeVar("_Owner", bound=QObject)
+
+
+class TableModel(QAbstractTableModel, Generic[_Row]):
+    """A flat table with a column for each of its `titles`, and a row for each of its `rows`."""
+
+    titles: Sequence[str] = ()
+    rows: Sequence[_Row] = ()
+
+    def fill(self, titles: Sequence[str], rows: Sequence[_Row]) -> None:
+        """Replace all that it holds."""
+        self.beginResetModel()
+        self.titles, self.rows = titles, rows
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        return self.heading(section, role) if orientation == Qt.Orientation.Horizontal else None
+
+    def heading(self, column: int, role: int) -> Any:
+        """Return what a column's heading has for a role."""
+        return self.titles[column] if role == Role.DisplayRole else None
+
+
+class SortedTableModel(TableModel[_Row]):
+    """A table whose headings explain their columns, and show by which one the rows are sorted."""
+
+    tips: Sequence[str]
+    number_columns: Collection[int]
+    """Those that are flush right."""
+    sorted_by: int | None = None
+    descending = False
+
+    def heading(self, column: int, role: int) -> Any:
+        if role == Role.TextAlignmentRole:
+            return RIGHT if column in self.number_columns else LEFT
+        if role == Role.DisplayRole and column == self.sorted_by:
+            return self.titles[column] + (" ↓" if self.descending else " ↑")
+        return self.tips[column] if role == Role.ToolTipRole else super().heading(column, role)
+
+
+class Delegate(QStyledItemDelegate, Generic[_Owner]):
+    """The base of what paints a list's rows from the data that its `owner` holds."""
+
+    def __init__(self, owner: _Owner) -> None:
+        super().__init__(owner)
+        self.owner = owner
 
 
 class RowTable(QTableView):
@@ -69,7 +136,6 @@ class RowTable(QTableView):
         self._rows, self._by_user = model, True
         self.setModel(model)
         self.setItemDelegate(cells)
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().setMinimumSectionSize(height)

@@ -18,6 +18,12 @@ def smooth_painter(device: QPaintDevice) -> QPainter:
     return painter
 
 
+def use_fill(painter: QPainter, tint: QColor) -> None:
+    """Have the shapes that follow filled with a colour, and drawn without an outline."""
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(tint)
+
+
 def draw_box(
     painter: QPainter, area: QRectF, radius: float, fill: QColor, edge: QPen | QColor | Qt.PenStyle = Qt.PenStyle.NoPen
 ) -> None:

@@ -11,15 +11,14 @@ from PySide6.QtWidgets import (
     QApplication,
     QLineEdit,
     QListWidget,
-    QStyledItemDelegate,
     QStyleOptionViewItem,
     QWidget,
 )
 
-from .controls import label
+from .controls import paragraph, show_text
 from .fuzzy_search import rank
 from .layouts import column
-from .lists import Index
+from .lists import Delegate, Index
 from .painting import draw_box, inset, smooth_painter
 from .shortcuts import ENTER_KEYS
 from .text_painting import RIGHT, draw_text, exact_width
@@ -57,18 +56,14 @@ def among(choices: Sequence[SearchResult]) -> Search:
     return search
 
 
-class _Rows(QStyledItemDelegate):
-    def __init__(self, popup: SearchPopup) -> None:
-        super().__init__(popup)
-        self._popup = popup
-
+class _Rows(Delegate["SearchPopup"]):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, _ROW)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        choice, row = self._popup.choices[index.row()], QRectF(self._popup.list.visualRect(index))
+        choice, row = self.owner.choices[index.row()], QRectF(self.owner.list.visualRect(index))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if index.row() == self._popup.list.currentRow():
+        if index.row() == self.owner.list.currentRow():
             draw_box(painter, row, 5, color("accent", 55))
         if choice.tint:
             draw_box(painter, QRectF(row.left() + 9, row.center().y() - 4, 8, 8), 2, choice.tint)
@@ -90,7 +85,7 @@ class SearchPopup(QWidget):
         self.choices: Sequence[SearchResult] = ()
         self._search: Search = among(())
         self._before: QWidget | None = None
-        self.field, self.list, self._about = QLineEdit(), QListWidget(), label("", "muted", wrap=True)
+        self.field, self.list, self._about = QLineEdit(), QListWidget(), paragraph()
         self.list.setItemDelegate(_Rows(self))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -146,8 +141,7 @@ class SearchPopup(QWidget):
 
     def _describe(self, row: int) -> None:
         about = self.choices[row].about if 0 <= row < len(self.choices) else ""
-        self._about.setText(about if self.choices else "Nothing matches. Try fewer letters.")
-        self._about.setVisible(bool(self._about.text()))
+        show_text(self._about, about if self.choices else "Nothing matches. Try fewer letters.")
         self._about.setFixedHeight(min(self._about.heightForWidth(self.width() - 18) + 2, 56) if about else 22)
         if layout := self.layout():
             layout.activate()

@@ -22,6 +22,7 @@ from ....nodes.document import Graph, graph_text
 from ....nodes.runtime.files.listing import walk
 from ....nodes.runtime.images.folders import is_image
 from ....nodes.runtime.progress import Cancelled, report_progress
+from ....nodes.storage.file_names import real_path
 from ....nodes.storage.files import reading
 from ...authoring.graphs import copy_of
 from ...data_paths.references import Reference, fixed_path, references
@@ -166,7 +167,7 @@ def pack(
     if where := fixed_path(graph):
         raise GradwireError(f"The path in {where} cannot move into a bundle. Set it on the node within the block.")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        folder = Path(os.path.realpath(scratch))
+        folder = real_path(scratch)
         packer = _Packer(folder, model)
         # Reading a node's test file goes by its training file, so the paths change in a graph of their own.
         for given, moved in zip(references(copy_of(graph)), references(graph), strict=True):

@@ -13,7 +13,7 @@ from ...runtime.columns import Categorical
 from ...runtime.inputs.base import Extension, InputStep
 from ...runtime.inputs.numbers import Scaled
 from ...runtime.labels import label_indices
-from ...runtime.schema import Field, Schema, column_names
+from ...runtime.schema import Field, Schema, column_names, steps_of
 from ...runtime.steps import Step
 from ...runtime.target_steps import Classes, ClassIndex, Labels, Mask
 from ...runtime.wording import listed
@@ -105,11 +105,10 @@ def _added(old: Step | None, new: Step) -> str:
 
 def has_new_classes(old: Schema, new: Schema) -> bool:
     """Whether a target has gained classes beside those that it had."""
-    for field in new.targets:
-        for step in field.steps:
-            known = known_step(old, step.column, "target")
-            if isinstance(step, Classes) and isinstance(known, Classes) and set(known.classes) < set(step.classes):
-                return True
+    for step in steps_of(new.targets):
+        known = known_step(old, step.column, "target")
+        if isinstance(step, Classes) and isinstance(known, Classes) and set(known.classes) < set(step.classes):
+            return True
     return False
 
 

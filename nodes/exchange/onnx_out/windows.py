@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -13,7 +14,16 @@ from .writer import OnnxWriter, Planar, rule
 _FILTERS = 3, 2, 0, 1
 
 
-def _geometry(window: ops.Window) -> dict[str, Any]:
+class _Geometry(TypedDict):
+    """The attributes of ONNX's operators on windows."""
+
+    kernel_shape: Sequence[int]
+    strides: Sequence[int]
+    dilations: Sequence[int]
+    pads: NotRequired[Sequence[int]]
+
+
+def _geometry(window: ops.Window) -> _Geometry:
     pads = *window.before, *window.after
     return {"kernel_shape": window.size, "strides": window.stride, "dilations": window.dilation, "pads": pads}
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import singledispatch
-from typing import Any, ClassVar
+from typing import ClassVar, TypedDict
 
 from ...runtime.schema import Field
 from ...runtime.target_steps import Classes
@@ -29,6 +29,16 @@ class Decider:
     """The default of its parameter `threshold`, if it has one."""
 
 
+class OutputFacts(TypedDict, total=False):
+    """What preprocessing.json says of an output besides its name and kind. Each task has some of these keys."""
+
+    columns: tuple[str, ...]
+    quantiles: tuple[float, ...]
+    classes: list[str]
+    threshold: float
+    positive: int
+
+
 class OutputCode:
     """Writes what `predict` does with one of the network's outputs. This base class hands it on as it is."""
 
@@ -45,7 +55,7 @@ class OutputCode:
         """Write what `Task.decide` does, if it does anything. An image has its channels first."""
         return None
 
-    def facts(self, target: Field) -> dict[str, Any]:
+    def facts(self, target: Field) -> OutputFacts:
         """Return what else preprocessing.json says of the output."""
         return {}
 
@@ -82,7 +92,7 @@ class _Numbers(OutputCode):
             return method.like(x, f"{x}.clamp(min={x}.new_tensor({literal(floors)}))")
         return method.like(x, f"{x}.clamp(min={literal(floors[0])})") if floors and math.isfinite(floors[0]) else x
 
-    def facts(self, target: Field) -> dict[str, Any]:
+    def facts(self, target: Field) -> OutputFacts:
         return {"columns": self.task.columns, "quantiles": self.task.quantiles}
 
 
@@ -101,7 +111,7 @@ class _Labels(OutputCode):
     def decider(self, is_image: bool) -> Decider:
         return Decider("Whether each label is predicted.", "probabilities >= threshold", self.task.threshold)
 
-    def facts(self, target: Field) -> dict[str, Any]:
+    def facts(self, target: Field) -> OutputFacts:
         return {"classes": _class_names(target), "threshold": self.task.threshold}
 
 
@@ -121,8 +131,8 @@ class _Classes(OutputCode):
         probability = f"probabilities[{':' if is_image else '...'}, {positive}]"
         return Decider(about, f"({probability} {'>=' if positive else '<'} threshold).long()", threshold)
 
-    def facts(self, target: Field) -> dict[str, Any]:
-        facts: dict[str, Any] = {"classes": _class_names(target)}
+    def facts(self, target: Field) -> OutputFacts:
+        facts: OutputFacts = {"classes": _class_names(target)}
         if self.task.positive_class is not None:
             facts |= {"threshold": self.task.threshold, "positive": self.task.positive_class}
         return facts

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,6 +30,11 @@ _UNEVEN = 4
 
 def _is_uneven(shares: tuple[float, ...]) -> bool:
     return max(shares) > _UNEVEN * min(shares)
+
+
+def chooses_threshold(settings: Mapping[str, Any]) -> bool:
+    """Return whether a loss with these raw settings chooses its threshold on the validation rows."""
+    return bool(settings.get("threshold_for", "fixed") != "fixed")
 
 
 def needs_threshold(target: Field) -> bool:

@@ -10,6 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFont, QPainter
 
+from ...widgets.painting import use_fill
 from ...widgets.theme import color, font
 from ..colors import resolve_color
 from ..spec import ChartLayer, Line, Points, Rule
@@ -93,8 +94,7 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
 
     def _paint_swatch(self, painter: QPainter, layer: ChartLayer, corner: QPointF, is_on: bool) -> None:
         tint = resolve_color(layer.color, max(layer.opacity, 0.45)) if is_on else color("raised")
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(tint)
+        use_fill(painter, tint)
         if isinstance(layer, Line | Rule) and layer.dashed:
             for left in (0, 8):
                 painter.drawRect(QRectF(corner.x() + left, corner.y() + 7, 5, 2))

@@ -80,6 +80,9 @@ class ImageTiling:
         row, column = divmod(tile, self.columns)
         return column * self.pitch[1], row * self.pitch[0] + self.headroom
 
+    def _corners(self) -> NDArray[Any]:
+        return np.array([self.corner(tile) for tile in range(self.count)], float)
+
     def centre(self, tile: int, row: int, column: int) -> tuple[float, float]:
         """Return the x and y of one value."""
         left, top = self.corner(tile)
@@ -117,14 +120,14 @@ class ImageTiling:
 
     def frames(self) -> Line:
         """Return the tiles' outlines, for those whose colours may be close to the background."""
-        corners = np.array([self.corner(tile) for tile in range(self.count)], float)
+        corners = self._corners()
         xs = corners[:, :1] + np.array([0, 1, 1, 0, 0, np.nan]) * self.width * self.zoom
         ys = corners[:, 1:] + np.array([0, 0, 1, 1, 0, np.nan]) * self.height * self.zoom
         return Line(xs.reshape(-1), ys.reshape(-1), width=1, color="faint", opacity=0.6, pickable=False)
 
     def captions(self, texts: Sequence[str]) -> PointLabels:
         """Return a label above each tile."""
-        corners = np.array([self.corner(tile) for tile in range(self.count)], float)
+        corners = self._corners()
         return PointLabels(corners[:, 0] + self.width * self.zoom / 2, corners[:, 1], texts, "above", color="muted")
 
 

@@ -21,7 +21,7 @@ class RunFailures:
 
     def _show(self) -> None:
         state = self._state
-        error = state.error if state.broke_off else (state.result or {}).get("unsaved", "")
+        error = state.error if state.broke_off else state.unsaved
         if error == self._shown:
             return
         self._shown = error

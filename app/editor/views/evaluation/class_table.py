@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from .....engine.metrics.class_scores import ClassScore
 from .....nodes.runtime.wording import one_line
 from ...charts.spec import fixed_percent_text
-from ...widgets.lists import ROOT, Index, Role, RowTable
+from ...widgets.lists import Index, Role, RowTable, SortedTableModel
 from ...widgets.text import tooltip
-from ...widgets.text_painting import LEFT, RIGHT
 from ...widgets.theme import color, font
 
 _ROW_HEIGHT = 22
@@ -27,11 +26,10 @@ class _Column:
     value: Callable[[ClassScore], Any]
     """What it is sorted by. None comes last."""
     falls_first: bool = False
-    is_number: bool = True
 
 
 _COLUMNS = (
-    _Column("Class", "Click a class to list its mistakes.", lambda score: score.index, is_number=False),
+    _Column("Class", "Click a class to list its mistakes.", lambda score: score.index),
     _Column("Rows", "How many truly have this class.", lambda score: score.rows, falls_first=True),
     _Column("Precision", "Of those predicted as this class, the share that have it.", lambda score: score.precision),
     _Column("Recall", "Of those that have this class, the share predicted as it.", lambda score: score.recall),
@@ -41,9 +39,12 @@ _COLUMNS = (
         "What this class is most often taken for, and how often.",
         lambda score: score.times_taken or None,
         falls_first=True,
-        is_number=False,
     ),
 )
+
+
+_TAKEN_FOR = len(_COLUMNS) - 1
+_NAME_COLUMNS = 0, _TAKEN_FOR
 
 
 def _texts(score: ClassScore) -> list[str]:
@@ -53,43 +54,25 @@ def _texts(score: ClassScore) -> list[str]:
     return [one_line(score.name), f"{score.rows:,}", *shares, one_line(taken)]
 
 
-class _Model(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.scores: list[ClassScore] = []
-        self.titles = [column.title for column in _COLUMNS]
-        self.sorted_by, self.is_falling = 0, False
+class _Model(SortedTableModel[ClassScore]):
+    titles = tuple(column.title for column in _COLUMNS)
+    tips = tuple(column.about for column in _COLUMNS)
+    number_columns = range(1, _TAKEN_FOR)
+    sorted_by: int = 0
 
-    def fill(self, scores: list[ClassScore]) -> None:
+    def sort_in(self, scores: Sequence[ClassScore]) -> None:
         value, scores = _COLUMNS[self.sorted_by].value, sorted(scores, key=lambda score: score.index)
-        known = sorted((score for score in scores if value(score) is not None), key=value, reverse=self.is_falling)
-        self.scores = known + [score for score in scores if value(score) is None]
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.scores)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(_COLUMNS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if orientation != Qt.Orientation.Horizontal:
-            return None
-        if role == Role.DisplayRole:
-            arrow = " ↓" if self.is_falling else " ↑"
-            return self.titles[section] + (arrow if section == self.sorted_by else "")
-        if role == Role.TextAlignmentRole:
-            return RIGHT if _COLUMNS[section].is_number else LEFT
-        return _COLUMNS[section].about if role == Role.ToolTipRole else None
+        known = sorted((score for score in scores if value(score) is not None), key=value, reverse=self.descending)
+        self.rows = known + [score for score in scores if value(score) is None]
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        column = _COLUMNS[index.column()]
         if role == Role.TextAlignmentRole:
-            return RIGHT if column.is_number else LEFT
+            return self.heading(index.column(), role)
         if role == Role.ForegroundRole:
-            return color("muted") if column is _COLUMNS[-1] else None
+            return color("muted") if index.column() == _TAKEN_FOR else None
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
-        text = _texts(self.scores[index.row()])[index.column()]
+        text = _texts(self.rows[index.row()])[index.column()]
         return text if role == Role.DisplayRole else tooltip(text)
 
 
@@ -108,43 +91,43 @@ class ClassTable(RowTable):
         header.setHighlightSections(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(200)
-        for place, column in enumerate(_COLUMNS):
-            if not column.is_number:
-                header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
+        for place in _NAME_COLUMNS:
+            header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
         header.sectionClicked.connect(self._sort)
         self.chosen.connect(self._choose_class)
 
-    def show_scores(self, scores: list[ClassScore], marked: int | None, of_pixels: bool = False) -> None:
+    def show_scores(self, scores: Sequence[ClassScore], marked: int | None, of_pixels: bool = False) -> None:
         """List these scores. `marked` is the class whose mistakes the Samples tab lists."""
         self._marked = marked
         with self.refilling():
-            self._scores.titles[1] = "Pixels" if of_pixels else "Rows"
-            self._scores.fill(scores)
-        classes = [score.index for score in self._scores.scores]
+            first, _, *others = self._scores.titles
+            self._scores.titles = first, "Pixels" if of_pixels else "Rows", *others
+            self._scores.sort_in(scores)
+        classes = [score.index for score in self._scores.rows]
         self.mark(classes.index(marked) if marked is not None and marked in classes else None, scroll=False)
 
     def needed_width(self) -> int:
         """Return the width at which no name is cut."""
         header = self.horizontalHeader()
         widths = [max(self.sizeHintForColumn(place), header.sectionSizeHint(place)) for place in range(len(_COLUMNS))]
-        names = [width for column, width in zip(_COLUMNS, widths, strict=True) if not column.is_number]
+        names = [widths[place] for place in _NAME_COLUMNS]
         return sum(widths) - sum(names) + len(names) * max(names)
 
     def rows(self) -> Iterator[list[object]]:
         """Yield the table in its present order, with a header and unrounded numbers."""
         yield [*(title.lower() for title in self._scores.titles[:-1]), "most often taken for", "times"]
-        for score in self._scores.scores:
+        for score in self._scores.rows:
             shares = ("" if share is None else round(share, 7) for share in (score.precision, score.recall, score.f1))
             yield [score.name, score.rows, *shares, score.taken_for, score.times_taken]
 
     def _sort(self, place: int) -> None:
         """The worst come first, and a second click turns the order round."""
         model = self._scores
-        model.is_falling = not model.is_falling if place == model.sorted_by else _COLUMNS[place].falls_first
+        model.descending = not model.descending if place == model.sorted_by else _COLUMNS[place].falls_first
         model.sorted_by = place
-        self.show_scores(model.scores, self._marked, model.titles[1] == "Pixels")
+        self.show_scores(model.rows, self._marked, model.titles[1] == "Pixels")
         self.scrollToTop()
 
     def _choose_class(self, row: int) -> None:
-        self._marked = self._scores.scores[row].index
+        self._marked = self._scores.rows[row].index
         self.class_chosen.emit(self._marked)

@@ -13,6 +13,7 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from .....nodes.numerals import counted
+from .....nodes.runtime.tasks.classes import chooses_threshold
 from .....nodes.storage.csv_files import write_csv
 from ....evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ....evaluation.importance import Importance
@@ -90,7 +91,7 @@ class EvaluationPage(QWidget):
             picker.setMinimumWidth(_NARROWEST_PICKER)
         header = row(None, 16, self.caption, self.worst, self.latest, self.ahead, *self._pickers, 8, spacing=4)
         content = row(None, self._metrics_area, self.chart, self.table, self.importance)
-        column(self._body, 4, header, content, spacing=4).setStretch(2, 1)
+        column(self._body, 4, header, content, spacing=4, grow=content)
         column(self, self._hint, self._body)
 
         self.views.textActivated.connect(self._choose_view)
@@ -199,7 +200,7 @@ class EvaluationPage(QWidget):
 
     def _is_automatic(self, loss: str) -> bool:
         node = self._document.graph.nodes.get(loss)
-        return bool(node and node.settings.get("threshold_for", "fixed") != "fixed")
+        return bool(node and chooses_threshold(node.settings))
 
     def _whole_choice(self, charts: ChartData) -> str:
         """The entry above the classes that stands for all of them, if the view has one."""
@@ -262,12 +263,11 @@ class EvaluationPage(QWidget):
         self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
 
     def _show_header(self, answer: messages.Evaluated, charts: ChartData, views: list[str]) -> None:
-        self.views.set_choices(views, views.index(self.view))
-        self.parts.set_choices(answer.parts, answer.parts.index(answer.request.part))
+        self.views.offer(views, self.view)
+        self.parts.offer(answer.parts, answer.request.part)
         self.heads.set_choices(list(answer.heads.values()), list(answer.heads).index(charts.task.name))
         self._fill_classes(charts, answer.request.index)
-        offered = charts.all_series if self.view == FORECAST else ()
-        self.series.set_choices(offered, offered.index(charts.series) if offered else 0)
+        self.series.offer(charts.all_series if self.view == FORECAST else (), charts.series)
         self.series.setToolTip(tooltip(f"Series: {charts.series}"))
         counts = charts.confusion if self.view == CONFUSION else None
         self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))

@@ -15,7 +15,7 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QFontMetrics, QPainter, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyleOptionViewItem
 
 from .....nodes.numerals import counted
 from .....nodes.storage.csv_files import write_csv
@@ -30,7 +30,7 @@ from ...state.run_state import RunState
 from ...state.run_watch import RunWatch
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column
-from ...widgets.lists import Index
+from ...widgets.lists import Delegate, Index
 from ...widgets.painting import draw_box, inset
 from ...widgets.picture_export import Paintable
 from ...widgets.text import tooltip
@@ -63,31 +63,27 @@ def _caption(answer: messages.Evaluated) -> str:
     return f"The worst of {total:,}: true {'beside' if is_mask else '→'} predicted"
 
 
-class _Delegate(QStyledItemDelegate):
-    def __init__(self, page: SamplesPage) -> None:
-        super().__init__(page)
-        self._page = page
-
+class _Delegate(Delegate["SamplesPage"]):
     def sizeHint(self, option: Any, index: Index) -> QSize:
-        card = self._page.samples[index.row()].card
+        card = self.owner.samples[index.row()].card
         if card.picture is not None:
-            room = self._page.viewport().width() - 8
+            room = self.owner.viewport().width() - 8
             return QSize(room // max(1, room // (160 if card.picture.shape[1] > 1.8 * len(card.picture) else 96)), 120)
-        width = self._page.viewport().width() - 8
+        width = self.owner.viewport().width() - 8
         if card.past is not None:
             return QSize(width, 92)
-        return QSize(width, 29 + _LINE_HEIGHT * len(self._lines(self._page.samples[index.row()])))
+        return QSize(width, 29 + _LINE_HEIGHT * len(self._lines(self.owner.samples[index.row()])))
 
     def _lines(self, sample: SamplePrediction) -> list[str]:
         """A few samples have room for all their cells, and many get some lines each."""
-        size, metrics = self._page.viewport().size(), QFontMetrics(font(12))
-        max_lines = max((size.height() // len(self._page.samples) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
+        size, metrics = self.owner.viewport().size(), QFontMetrics(font(12))
+        max_lines = max((size.height() // len(self.owner.samples) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
         return cell_lines(
             sample_cells(sample), lambda text: metrics.horizontalAdvance(text) < size.width() - 26, max_lines
         )
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
-        sample, area = self._page.samples[index.row()], inset(option.rect, 2)
+        sample, area = self.owner.samples[index.row()], inset(option.rect, 2)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         draw_box(painter, area, 6, color("raised" if option.state & QStyle.StateFlag.State_Selected else "card"))
@@ -215,7 +211,6 @@ class SamplesPage(QListWidget):
         self._fill(answer.samples if answer else [])
         self.hint.setText((answer and answer.error) or "Train to see the worst predictions.")
         self.hint.setVisible(not (answer and answer.charts))
-        self.caption.setText(_caption(answer) if answer and answer.charts else "")
-        self.caption.setToolTip(tooltip(self.caption.text()))
+        self.caption.set_text_and_tip(_caption(answer) if answer and answer.charts else "")
         self.all.setVisible(bool(answer and answer.charts and answer.request.selection != ALL_SAMPLES))
         self.advice.setVisible(bool(self.samples) and answer is not None and answer.request.part == "validation")

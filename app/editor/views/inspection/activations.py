@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt
@@ -20,7 +19,7 @@ from ...plots.picture_chart import PictureChart
 from ...state.document import Document
 from ...state.run_session import RunSession
 from ...widgets.combo_boxes import CompactComboBox
-from ...widgets.controls import ElidedLabel, button
+from ...widgets.controls import ElidedLabel, button, sample_arrows
 from ...widgets.layouts import column, row
 from ..live_page import LivePage
 from .attention_controls import AttentionControls
@@ -45,8 +44,7 @@ class ActivationsPage(LivePage):
         super().__init__(document, session)
         self.chart = PictureChart(quantity="Activation")
         self.views, self.caption = CompactComboBox("View"), ElidedLabel()
-        self.previous = button("‹", partial(session.watch.step_sample, -1), "flat", "The previous validation sample")
-        self.next = button("›", partial(session.watch.step_sample, 1), "flat", "The next validation sample")
+        self.previous, self.next = sample_arrows(session.watch.step_sample)
         self.back = button("← All maps", lambda: self._focus(channel=None), "link", "Show all maps again (Esc)")
         self.back.setStyleSheet("padding: 0 12px 0 0")
         self.channels = CompactComboBox("Channel")
@@ -55,9 +53,8 @@ class ActivationsPage(LivePage):
         body = row(None, self.code, self.walk, self.chart)
         body.setStretchFactor(self.code, 2)
         body.setStretchFactor(self.chart, 3)
-        self._with_attention = row(None, self.attention, body)
-        self._with_attention.setStretch(1, 1)
-        column(self, 4, header, self._with_attention).setStretch(2, 1)
+        self._with_attention = row(None, self.attention, body, grow=body)
+        column(self, 4, header, self._with_attention, grow=self._with_attention)
         self._show_controls(None, None)
 
         self.views.textActivated.connect(lambda view: session.watch.update(view=view, layer=document.current))
@@ -177,7 +174,7 @@ class ActivationsPage(LivePage):
             caption, is_of_sample = self._caption(activations, picture)
             self.caption.setText(caption)
             is_enlarged = picture is not None and picture.kind == "map"
-            self.views.set_choices([title] if is_enlarged else titles, 0 if is_enlarged else titles.index(title))
+            self.views.offer([title] if is_enlarged else titles, title)
             for arrow in (self.previous, self.next):
                 arrow.setVisible(is_of_sample and not activations.placeholder and title != WALK)
             self._show_controls(activations, picture)

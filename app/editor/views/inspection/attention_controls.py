@@ -61,5 +61,4 @@ class AttentionControls(QWidget):
             for place, path in enumerate(paths):
                 self.layers.setItemData(place, tooltip(path), Qt.ItemDataRole.ToolTipRole)
         titles = [_MEAN, _ALL, *(f"Head {head + 1}" for head in range(head_count))] if head_count > 1 else [_MEAN]
-        chosen = self.heads.currentText()
-        self.heads.set_choices(titles, titles.index(chosen) if chosen in titles else 0)
+        self.heads.offer(titles, self.heads.currentText())

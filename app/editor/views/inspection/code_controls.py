@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QScrollArea, QSlider, QSpinBox, QWidget
 
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Slider
-from ...widgets.controls import button, label, set_role
+from ...widgets.controls import button, label, sample_arrows, set_role
 from ...widgets.layouts import column, row
 from ...widgets.text_painting import CENTER, RIGHT
 
@@ -50,9 +50,8 @@ class CodeRow(QWidget):
             self.track.setAccessibleName(f"Entry {slider.entry + 1} of the code")
         self._slider, value = slider, slider.value if moved_to is None else moved_to
         self.track.setEnabled(slider.high > slider.low)
-        self.track.blockSignals(True)
-        self.track.setValue(round(_NOTCHES * (value - slider.low) / (slider.high - slider.low or 1)))
-        self.track.blockSignals(False)
+        with QSignalBlocker(self.track):
+            self.track.setValue(round(_NOTCHES * (value - slider.low) / (slider.high - slider.low or 1)))
         self._write(value, is_moved=moved_to is not None)
 
     def _write(self, value: float, is_moved: bool) -> None:
@@ -126,10 +125,8 @@ class WalkControls(QWidget):
             box.setWrapping(True)
             box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
             box.setAlignment(CENTER)
-            previous = button("‹", box.stepDown, "flat", "The previous validation sample")
-            following = button("›", box.stepUp, "flat", "The next validation sample")
             layout.addWidget(label(title, "muted"))
-            layout.addLayout(row(None, box, previous, following))
+            layout.addLayout(row(None, box, *sample_arrows(box.stepBy)))
             layout.addSpacing(4)
         layout.addStretch(1)
         layout.setContentsMargins(16, 6, 0, 0)
@@ -140,7 +137,6 @@ class WalkControls(QWidget):
         """Show the indices of the two samples, out of `count`."""
         for box, sample in ((self.start, start), (self.end, end)):
             if (box.value(), box.minimum(), box.maximum()) != (sample + 1, 1, count):  # Or typing would be undone.
-                box.blockSignals(True)
-                box.setRange(1, count)
-                box.setValue(sample + 1)
-                box.blockSignals(False)
+                with QSignalBlocker(box):
+                    box.setRange(1, count)
+                    box.setValue(sample + 1)

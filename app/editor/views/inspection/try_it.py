@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
@@ -22,7 +22,7 @@ from ...state.document import Document
 from ...state.run_session import RunSession
 from ...widgets.combo_boxes import ComboBox, CompactComboBox
 from ...widgets.containers import DynamicBox, ScrollPage
-from ...widgets.controls import ElidedLabel, LineEdit, button, hint_label, set_role
+from ...widgets.controls import ElidedLabel, LineEdit, button, hint_label, sample_arrows, set_role
 from ...widgets.dialogs import ask_path
 from ...widgets.layouts import column, row
 from ...widgets.text import tooltip
@@ -57,8 +57,7 @@ class TryItPage(LivePage):
         self.prediction = PictureChart("Prediction")
         self.explained = PictureChart()
         self.forecast, self.contributions = Chart("The forecast"), ScrollingBarChart("Column contributions")
-        self.previous = button("‹", partial(session.watch.step_sample, -1), "flat", "The previous validation sample")
-        self.next = button("›", partial(session.watch.step_sample, 1), "flat", "The next validation sample")
+        self.previous, self.next = sample_arrows(session.watch.step_sample)
         self.caption, self.ways = ElidedLabel(), CompactComboBox("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
         self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
@@ -71,7 +70,7 @@ class TryItPage(LivePage):
         for part, share in ((self.pad, 4), (self._cells, 6), (self.forecast, 11)):
             self._views.setStretchFactor(part, share)
         header = row(None, 16, self.caption, self.choose, self.reset, self.previous, self.next, self.ways, 8, spacing=6)
-        column(self._body, 4, header, 2, self._views).setStretch(3, 1)
+        column(self._body, 4, header, 2, self._views, grow=self._views)
         column(self, self._hint, self._body)
         self._body.hide()  # With all its parts at once it would widen the window.
         self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
@@ -151,15 +150,14 @@ class TryItPage(LivePage):
 
     def _fill(self, cells: dict[str, str]) -> None:
         for name, field in self.fields.items():
-            field.blockSignals(True)
-            if isinstance(field, ComboBox):
-                field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
-            elif isinstance(field, LineEdit):
-                field.setText(cells.get(name, ""))
-                field.setCursorPosition(0)
-            else:
-                field.setPlainText(cells.get(name, ""))
-            field.blockSignals(False)
+            with QSignalBlocker(field):
+                if isinstance(field, ComboBox):
+                    field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
+                elif isinstance(field, LineEdit):
+                    field.setText(cells.get(name, ""))
+                    field.setCursorPosition(0)
+                else:
+                    field.setPlainText(cells.get(name, ""))
 
     def _show_contributions(self, activations: Activations) -> None:
         found = None if activations.error else activations.contributions
@@ -231,8 +229,7 @@ class TryItPage(LivePage):
         self.previous.setVisible(has_others)
         self.next.setVisible(has_others)
         self._show_charts(activations)
-        ways, way = activations.explanations, activations.explanation
-        self.ways.set_choices(ways, ways.index(way) if way else 0)
+        self.ways.offer(activations.explanations, activations.explanation)
         self._show_caption(activations, form)
 
     def _show_caption(self, activations: Activations, form: InputForm | None) -> None:
@@ -248,6 +245,5 @@ class TryItPage(LivePage):
         else:
             weights = f"best weights, step {activations.step:,}" if activations.best else f"step {activations.step:,}"
         caption = f"{activations.remark or subject} · {weights}"
-        self.caption.setText(_GENERATED if activations.generated else activations.error or caption)
-        self.caption.setToolTip(tooltip(self.caption.text()))
+        self.caption.set_text_and_tip(_GENERATED if activations.generated else activations.error or caption)
         set_role(self.caption, "warning" if activations.error or activations.remark else "muted")

@@ -35,7 +35,7 @@ class StudyChartsPage(QWidget):
         self.kinds.setMaximumWidth(180)
         self.chart = Chart("Chart of the study")
         self.chart.set_source(self._describe, "It is drawn as the scores come in.")
-        column(self, row(None, self.kinds, None, margins=(16, 4)), self.chart).setStretch(1, 1)
+        column(self, row(None, self.kinds, None, margins=(16, 4)), self.chart, grow=self.chart)
         self.chart.clicked.connect(self._select)
         self.kinds.currentIndexChanged.connect(lambda: self.chart.redraw())
         page.selection_changed.connect(self.chart.redraw)

@@ -16,10 +16,9 @@ from ...state.document import Document
 from ...state.run_session import RunSession
 from ...state.study_controller import StudyController
 from ...widgets.combo_boxes import CompactComboBox
-from ...widgets.controls import ElidedLabel, button, hint_label, label, set_role
+from ...widgets.controls import ElidedLabel, button, hint_label, label, set_role, show_text
 from ...widgets.layouts import column, row
 from ...widgets.lists import set_up_table
-from ...widgets.text import tooltip
 from ...widgets.text_painting import LEFT
 from ...widgets.theme import font
 from .summary import conclusion_text, plan_text
@@ -48,7 +47,6 @@ class StudyPage(QWidget):
         set_up_table(table, "Trials", 24)
         table.setModel(self._sorted)
         table.setFont(font(12))
-        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         header = table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -113,10 +111,8 @@ class StudyPage(QWidget):
             state = "Starting…"
         else:
             state = f"{sum(trial.ended for trial in results.trials):,} of {results.total:,} runs"
-        self.caption.setText(f"{state}  ·  {plan_text(results.plan)}")
-        self.caption.setToolTip(tooltip(self.caption.text()))
-        self.finding.setText(study_controller.error or conclusion_text(results))
-        self.finding.setVisible(bool(self.finding.text()))
+        self.caption.set_text_and_tip(f"{state}  ·  {plan_text(results.plan)}")
+        show_text(self.finding, study_controller.error or conclusion_text(results))
         set_role(self.finding, "warning" if study_controller.error else "")
         self.stop.setVisible(study_controller.active and not study_controller.stopping)
         self.resume.setVisible(not study_controller.active and not results.finished and results.folder is not None)
@@ -132,8 +128,7 @@ class StudyPage(QWidget):
     def _follow_selection(self) -> None:
         selected = self.selected
         candidate = selected.candidate if selected else None
-        self.why.setText(selected.why if selected else "")
-        self.why.setVisible(bool(self.why.text()))
+        show_text(self.why, selected.why if selected else "")
         self.apply.setVisible(candidate is not None)
         self.apply.setText(f"Apply trial {candidate.number + 1}" if candidate else "")
         self.reopen.setVisible(self._run() is not None)

@@ -6,15 +6,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt
-
 from .....engine.metrics.estimates import Estimate
 from .....engine.metrics.table import metric_named
 from ....formatting import capitalized, count_text, metric_text, metric_title, range_text
 from ....studies.results import Candidate, StudyResults
 from ....studies.trials import Trial
 from ...plots.setting_text import setting_text, setting_titles
-from ...widgets.lists import ROOT, Index, Role
+from ...widgets.lists import ROOT, Index, Role, TableModel
 from ...widgets.text import tooltip
 from ...widgets.theme import color, font
 
@@ -127,22 +125,15 @@ def _fold_rows(results: StudyResults) -> tuple[list[str], list[StudyRow]]:
 _TABLES = {"sweep": _sweep_rows, "ablation": _ablation_rows, "cross_validation": _fold_rows}
 
 
-class TrialsModel(QAbstractTableModel):
+class TrialsModel(TableModel[StudyRow]):
     """The table model of a study. Rows are only added while it goes on, so the selection stays."""
-
-    def __init__(self, parent: Any) -> None:
-        super().__init__(parent)
-        self.titles: list[str] = []
-        self.rows: list[StudyRow] = []
 
     def set_results(self, results: StudyResults | None) -> None:
         """Show a study's latest results, or nothing."""
         titles, rows = _TABLES[results.plan["kind"]](results) if results else ([], [])
         before = len(self.rows)
         if titles != self.titles or len(rows) < before:
-            self.beginResetModel()
-            self.titles, self.rows = titles, rows
-            self.endResetModel()
+            self.fill(titles, rows)
             return
         if len(rows) > before:
             self.beginInsertRows(ROOT, before, len(rows) - 1)
@@ -151,15 +142,6 @@ class TrialsModel(QAbstractTableModel):
             self.endInsertRows()
         if before:
             self.dataChanged.emit(self.index(0, 0), self.index(before - 1, len(titles) - 1))
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self.rows)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self.titles)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        return self.titles[section] if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         row = self.rows[index.row()]

@@ -18,7 +18,7 @@ def test_the_summary_opens_blocks_sorts_selects_and_saves(user):
     page, table = user.window.views.costs, user.window.views.costs.table
 
     def listed():
-        return [line.id for line in page.model.lines]
+        return [line.id for line in page.model.rows]
 
     user.click(cell(user, table, 2, x=10))
     assert listed() == ["toy_1", "dense_1", "highway_1", "transform", "gate", "mix", "dense_2", "cross_entropy_1"]

@@ -28,7 +28,7 @@ def test_the_boundary_gradients_and_costs_of_a_small_network(spirals):
     assert sizes["dense_3"] == 1 and sizes["dense_1"] > 0 and sizes["toy_1"] is None
     user.open_tab(views.left, "Costs")
     summary = views.costs.model.summary
-    rows = {line.id: summary.row(line) for line in views.costs.model.lines}
+    rows = {line.id: summary.row(line) for line in views.costs.model.rows}
     assert sum(row.time or 0 for row in rows.values()) == pytest.approx(1) and rows["dense_2"].time > 0
     assert sum(row.memory or 0 for row in rows.values()) == summary.total.memory
     assert max(rows, key=lambda name: rows[name].memory or 0) == "dense_2"
