@@ -30,7 +30,7 @@ from ...nodes.exchange.verify import (
 )
 from ...nodes.runtime.tables.options import ReadOptions
 from .request import ExportCheck, ExportRequest
-from .synthetic_data import OPTIONS, made_up_data
+from .synthetic_data import OPTIONS, write_synthetic_data
 
 _CHILD = """
 import json, sys
@@ -77,7 +77,7 @@ def _encoded_trial(deployment: Deployment, count: int, scratch: Path, seed: int)
 def _raw_trial(deployment: Deployment, count: int, scratch: Path, seed: int) -> _Trial:
     schema, training, options = deployment.schema, deployment.analysis.training, dict[str, Any](OPTIONS)
     assert schema is not None
-    data = made_up_data(schema, count, Path(tempfile.mkdtemp(dir=scratch)), seed)
+    data = write_synthetic_data(schema, count, Path(tempfile.mkdtemp(dir=scratch)), seed)
     samples = read_samples(data, schema, deployment.inputs, training.precision, ReadOptions(**options)).samples
     count, size = len(samples), training.batch_size
     batches = [keyed_noise(deployment, min(size, count - start), start) for start in range(0, count, size)]

@@ -18,7 +18,7 @@ OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": 
 _MAX_COLUMNS = 2000
 
 
-def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Path:
+def write_synthetic_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Path:
     """Write about `count` samples into an empty folder. Returns what to predict."""
     random = np.random.default_rng([seed, count])
     if schema.file_step and schema.layout is None:

@@ -101,7 +101,6 @@ class Toolbar(QFrame):
         row(self._score, self.figure, column(None, None, self.caption, self.interval, None), spacing=8)
         self._score.setMinimumWidth(1)  # It must not keep the window from shrinking.
 
-        self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}
         self.speed = self._menu("Speed", (*map(speed_command, SPEEDS), "", "keep_training"))
         self.speed.set_tip("Speed: slow the run down to follow it. The weights are the same")
         self.device = self._menu("Device", (f"device_{name}" for name in (*DEVICES, "cluster")))

@@ -11,12 +11,23 @@ from .controls import ElidedLabel, label
 from .layouts import Part, column, row
 
 
-class ScrollPage(QScrollArea):
-    """A page that scrolls vertically, such as a tab of the inspector."""
+class VerticalScrollArea(QScrollArea):
+    """An area that scrolls only vertically, and whose background shows through its widget."""
 
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def setWidget(self, widget: QWidget) -> None:
+        super().setWidget(widget)
+        widget.setAutoFillBackground(False)
+
+
+class ScrollPage(VerticalScrollArea):
+    """A page that scrolls vertically, such as a tab of the inspector."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self.setMinimumWidth(280)
 
     def fill(self, *parts: Part, margins: tuple[int, int] = (16, 14)) -> None:
@@ -24,7 +35,6 @@ class ScrollPage(QScrollArea):
         content = QWidget()
         column(content, *parts, None, spacing=8, margins=margins)
         self.setWidget(content)
-        content.setAutoFillBackground(False)
 
 
 class DynamicBox(QWidget):

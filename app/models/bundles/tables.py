@@ -60,10 +60,6 @@ def _leads_out(cell: str) -> bool:
     return bool(path.anchor) or ".." in path.parts
 
 
-def _columns_of(schema: Schema) -> set[str]:
-    return set(column_names(schema.fields))
-
-
 def _fitted(source: TableFile) -> Schema | None:
     """None if the node cannot be trained as it is, such as before its target is chosen."""
     assert isinstance(source, Source)
@@ -84,7 +80,7 @@ def _sample_rows(table: Table) -> NDArray[np.bool_]:
 def _used_columns(source: TableFile, table: Table, fitted: Schema | None) -> list[str]:
     """List the columns that the node encodes or gives a role. If it cannot be trained, those that are not ignored."""
     ignored = set(map(table.name_of, source.ignore))
-    wanted = _columns_of(fitted) if fitted else set(table.cells) - ignored
+    wanted = set(column_names(fitted.fields)) if fitted else set(table.cells) - ignored
     wanted |= set(source.named)
     # Such a column has a port even if it is blank throughout.
     wanted |= {name for name, kind in source.types if kind in OWN_PORTS and table.name_of(name) not in ignored}
@@ -105,7 +101,7 @@ class TableCopier:
         self._given_types = source.implied_types | dict(source.types)
         self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
         # A model may have left out columns that a fresh run would learn from, and those must not travel with it.
-        is_models_data = trained is not None and any(map(table.name_of, _columns_of(trained)))
+        is_models_data = trained is not None and any(map(table.name_of, column_names(trained.fields)))
         self._fitted = trained if is_models_data else _fitted(source)
         self._used = _used_columns(source, table, self._fitted)
         self._file_columns = [

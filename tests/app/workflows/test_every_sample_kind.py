@@ -8,7 +8,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring.starters.networks import NETWORKS
 from gradwire.app.evaluation.registry import evaluation_of
-from gradwire.app.export.synthetic_data import made_up_data
+from gradwire.app.export.synthetic_data import write_synthetic_data
 from gradwire.app.inspection.watcher import Watch, Watcher
 from gradwire.engine.training import Inference
 from gradwire.nodes.data import read_samples
@@ -76,7 +76,9 @@ def test_a_kind_has_onnx_inputs_that_give_the_engine_its_ports(kind):
 @each_kind
 def test_a_kind_reads_the_data_that_it_makes_up_for_checking_an_export(kind):
     schema = starter(kind)[0].data.schema
-    Path("made up").mkdir()
-    rows = read_samples(made_up_data(schema, 2, Path("made up")), schema, [field.port for field in schema.inputs])
+    Path("synthetic").mkdir()
+    rows = read_samples(
+        write_synthetic_data(schema, 2, Path("synthetic")), schema, [field.port for field in schema.inputs]
+    )
     batch = rows.samples.take(np.arange(len(rows.samples)))
     assert [batch[field.port].shape for field in schema.inputs] == [(2, *field.shape) for field in schema.inputs]

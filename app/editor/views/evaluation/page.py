@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
 from .....nodes.numerals import counted
 from .....nodes.runtime.tasks.classes import chooses_threshold
@@ -25,6 +25,7 @@ from ...plots.importance import importance_chart
 from ...state.document import Document
 from ...state.run_session import RunSession
 from ...widgets.combo_boxes import CompactComboBox
+from ...widgets.containers import VerticalScrollArea
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column, row
 from ...widgets.text import tooltip
@@ -81,11 +82,9 @@ class EvaluationPage(QWidget):
         forecast = self.forecast_requested.emit
         self.ahead = button("Past the last row…", forecast, "link", "Forecast what follows the data")
         self._hint, self._body = hint_label(), QWidget()
-        self._metrics_area = QScrollArea(widgetResizable=True)
-        self._metrics_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._metrics_area = VerticalScrollArea()
         self._metrics_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._metrics_area.setWidget(self.metrics)
-        self.metrics.setAutoFillBackground(False)
         self._pickers = self.heads, self.parts, self.series, self.classes, self.views
         for picker in self._pickers:
             picker.setMinimumWidth(_NARROWEST_PICKER)

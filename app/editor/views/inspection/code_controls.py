@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QScrollArea, QSlider, QSpinBox, QWidget
+from PySide6.QtWidgets import QSlider, QSpinBox, QWidget
 
 from .....nodes.numerals import number_text
 from ....inspection.pictures import Slider
+from ...widgets.containers import VerticalScrollArea
 from ...widgets.controls import button, label, sample_arrows, set_role
 from ...widgets.layouts import column, row
 from ...widgets.text_painting import CENTER, RIGHT
@@ -79,13 +80,11 @@ class CodeSliders(QWidget):
         policy = self.reset_button.sizePolicy()
         policy.setRetainSizeWhenHidden(True)  # Or the first move of a slider would shift it.
         self.reset_button.setSizePolicy(policy)
-        content, area = QWidget(), QScrollArea(widgetResizable=True)
+        content, area = QWidget(), VerticalScrollArea()
         self._list = column(content, None, spacing=3)
         self._list.setContentsMargins(0, 0, 4, 0)
-        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         area.setAccessibleName("The code")
         area.setWidget(content)
-        content.setAutoFillBackground(False)
         heading = row(None, label("Code", "muted"), None, self.reset_button)
         column(self, heading, area, spacing=2).setContentsMargins(16, 2, 0, 4)
         self.setMinimumWidth(170)

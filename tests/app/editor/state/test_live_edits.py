@@ -138,7 +138,7 @@ def test_rewinding_goes_back_with_the_graph_and_branches(running):
 def test_a_closed_window_goes_on_later_as_if_it_never_stopped(user):
     graph = api.new(template="spirals")
     user.open_graph(graph)
-    user.window.toolbar.speeds["100 steps a second"].trigger()
+    user.window.commands["speed_100_steps_a_second"].trigger()
     user.click(user.window.toolbar.train)
     more_steps(user, 30)
     user.window.close()
