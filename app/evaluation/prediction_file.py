@@ -2,58 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import Metrics
 from ...nodes.data.locations import locate
 from ...nodes.data.new_rows import table_in
 from ...nodes.runtime.predictions.decoding import check_output
 from ...nodes.runtime.predictions.writing import PredictionJob, write_predictions
 from ...nodes.runtime.progress import Cancelled
-from ...nodes.runtime.series.windows import Windows
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.storage.file_names import PathLike
 from ..data_paths.overwrite_check import protect_data
 from ..models.model_file import TrainedModel
 from .excerpt import Excerpt, ExcerptBuilder
-from .forecasts import SeriesSegment, segment_of
+from .forecasts import forecast_segments
 from .prediction_job import prediction_job
-from .results import FileScores, PredictResult
+from .results import FileScores, LabelledScores, PredictResult
 from .scorer import Scorer
 
 
-def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[Metrics, list[str]]:
+def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[LabelledScores, list[str]]:
     """The result's entries for the files that have labels, and the notices that scoring adds."""
     labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
-    by_path, notices = dict[Path, Metrics](), list[str]()
+    by_path, notices = dict[Path, FileScores](), list[str]()
     for path in labelled:
         try:
-            by_path[path] = scorer.score(path, sheet)
+            by_path[path], about_scores = scorer.score(path, sheet)
         except Cancelled:
             raise
         except GradwireError as error:  # The predictions are worth having all the same.
             notices.append(f"{path.name} cannot be scored. {error}")
         else:
-            notices += [notice for notice in by_path[path].pop("notices") if notice not in job.notices]
+            notices += [notice for notice in about_scores if notice not in job.notices]
     if not by_path:
         return {}, notices
     if len(job.files) == 1 or data in by_path:
         return {"scores": by_path.popitem()[1]}, notices
-    entries: Metrics = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
+    entries: LabelledScores = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
     with suppress(GradwireError, KeyError):  # The folder has no test part, or that has no labels.
         entries["scores"] = by_path[table_in(data)]
     return entries, notices
-
-
-def _segments(job: PredictionJob) -> Iterator[SeriesSegment]:
-    """For each series that is forecast, in the order of the file."""
-    for rows in job.readable:
-        if isinstance(rows.samples, Windows):
-            for row in range(len(rows.samples)):
-                yield segment_of(rows.samples, row, row)
 
 
 def predict_with_excerpt(
@@ -79,12 +68,11 @@ def predict_with_excerpt(
     job = prediction_job(*loaded, model.schema, source, sheet)
     # Scoring comes first, so that cancelling it leaves no file.
     scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
-    timeline = model.schema.timeline
-    excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
+    excerpt = ExcerptBuilder(Path(output), sample_kind(model.schema).horizon)
     written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices
-    result = cast(PredictResult, {**written, **scores})
-    return result, excerpt.build(scores_by_file(result), written["notices"], _segments(job))
+    result: PredictResult = {**written, **scores}
+    return result, excerpt.build(scores_by_file(result), written["notices"], forecast_segments(job.readable))
 
 
 def scores_by_file(result: PredictResult) -> dict[str, FileScores]:

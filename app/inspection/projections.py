@@ -9,13 +9,9 @@ from numpy.typing import NDArray
 
 from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.text import FIRST_TOKEN
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.classes import Classification
-from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.task import Task, names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
-from .placeholder import is_placeholder
 from .probe import ActivationProbe, Arrays
 from .try_it import EncodedSample
 
@@ -23,9 +19,8 @@ _GRID, _POINTS, _WORDS = 48, 300, 80
 
 
 def _classes(probe: ActivationProbe, batch: Arrays) -> tuple[NDArray[Any], tuple[str, ...]]:
-    target = probe.setup.data.schema.targets[0]
-    plain = target.labels and not target.shape
-    return (batch[target.port], names_of(target)) if plain else (np.zeros(len(batch[target.port])), ())
+    target = probe.schema.targets[0]
+    return (batch[target.port], names_of(target)) if target.row_labels else (np.zeros(len(batch[target.port])), ())
 
 
 def _principal_components(rows: NDArray[Any], others: NDArray[Any]) -> tuple[NDArray[Any], tuple[str, str]]:
@@ -62,7 +57,7 @@ def token_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pictu
     assert wire and wire.field and wire.field.tokens
     words, table = wire.field.tokens.vocabulary[:_WORDS], probe.weights(probe.nodes[path].states[0].name)
     places, axes = _principal_components(table[FIRST_TOKEN : FIRST_TOKEN + len(words)], table[:0])
-    examples = () if is_placeholder(probe.setup.data) else token_examples(probe, wire.field, len(words))
+    examples = token_examples(probe, wire.field, len(words)) if probe.has_data else ()
     points, note = np.column_stack([places, np.zeros(len(words))]), f"PCA of the {len(words)} most frequent tokens"
     return Picture("points", points, 2, labels=words, note=note, axes=axes, examples=examples)
 
@@ -73,7 +68,7 @@ def _corners(points: NDArray[Any]) -> NDArray[Any]:
 
 def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
     """A batch that covers the plane around some samples, row by row from the top."""
-    port = probe.setup.data.schema.inputs[0].port
+    port = probe.schema.inputs[0].port
     low, high = _corners(some[port])
     down, across = (np.indices((_GRID, _GRID)).reshape(2, -1) + 0.5) / _GRID
     grid = {name: np.repeat(values[:1], _GRID**2, axis=0) for name, values in some.items()}
@@ -83,13 +78,12 @@ def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
 
 def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Picture:
     """Picture the prediction over the plane of two inputs, with some validation samples on it."""
-    some, field = probe.first_samples(_POINTS), probe.setup.data.schema.inputs[0]
+    some, field = probe.first_samples(_POINTS), probe.schema.inputs[0]
     target = probe.network.targets[task.name]
-    values, threshold = probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)), None
-    if isinstance(task, Regression):
-        values = task.point(task.bands(values))[:, :1]
-    elif isinstance(task, Classification) and task.positive_class is not None:
-        threshold = task.threshold if task.positive_class == 1 else 1 - task.threshold
+    values = task.main_values(probe.value(probe.network.values[task.name]["prediction"], _grid(probe, some)))
+    threshold = None
+    if decision := task.decision(names_of(target)):
+        threshold = decision["threshold"] if task.positive_class == 1 else 1 - decision["threshold"]
     low, high = corners = _corners(some[field.port])
     x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
     numbers = [step for step in field.steps if isinstance(step, ScaledNumber)]
@@ -102,7 +96,7 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
         "boundary",
         values.reshape(_GRID, _GRID, -1),
         0,
-        names_of(target) if isinstance(task, CategoricalTask) else (),
+        names_of(target) if task.gives_probabilities else (),
         beneath=np.column_stack([(some[field.port] - low) / (high - low), point_classes]),
         spans=tuple((first, last) for first, last in corners.T.tolist()),
         probe=(x, y),
@@ -116,6 +110,6 @@ def boundary(probe: ActivationProbe, task: Task, sample: EncodedSample) -> Pictu
 def over_the_plane(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
     """Picture each of a node's units over the plane of two inputs."""
     values = probe.value(probe.output(path), _grid(probe, probe.first_samples(_POINTS))).reshape(_GRID, _GRID, -1)
-    across, up = probe.setup.data.schema.inputs[0].feature_names
+    across, up = probe.schema.inputs[0].feature_names
     names = tuple(f"Unit {unit + 1}" for unit in range(values.shape[2]))
     return Picture("maps", values, len(names), names, note=f"Each unit's activation, with {across} across and {up} up")

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from ...engine.graph import Value
 from ...engine.training import with_gradients
 from ...nodes.declaration import IMAGE
+from ...nodes.runtime.cards import visible_channels
 from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.classes import Classification
-from ...nodes.runtime.tasks.masks import Segmentation
 from ...nodes.runtime.tasks.task import names_of
 from .pictures import Picture
 from .probe import ActivationProbe, Arrays
@@ -27,32 +25,12 @@ _MAX_WORDS = 120
 GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
 
 
-def _pixel_weights(given: NDArray[Any], shares: tuple[float, ...], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
-    """The class that is predicted for most pixels, on those pixels. The commonest in training is the background."""
-    count = given.shape[-1]
-    if count == 1:
-        return np.asarray(given > 0, given.dtype), names[-1]
-    predicted = given.argmax(axis=-1)
-    areas = np.bincount(predicted.reshape(-1), minlength=count).astype(float)
-    areas[np.argmax(shares)] = 0.5
-    chosen = int(areas.argmax())
-    return np.where((predicted == chosen)[..., None], np.eye(count)[chosen] - 1 / count, 0), names[chosen]
-
-
 def _score_weights(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
     """The scores, the weights under which their sum stands for what is predicted, and that in words."""
     wire, task = probe.nodes[loss].wires[0], probe.network.task(loss)
+    assert task is not None
     scores = probe.network.values[wire.source][wire.source_port]
-    given = probe.value(scores, batch)
-    if not isinstance(task, CategoricalTask):
-        return scores, np.ones_like(given), "a higher prediction"
-    if isinstance(task, Segmentation):
-        return scores, *_pixel_weights(given, task.shares, names_of(probe.network.targets[loss]))
-    chosen = int(given[0].argmax())
-    weights = (np.arange(given.shape[1]) == chosen)[None].astype(float)
-    if isinstance(task, Classification):  # What raises every class's score alike is no evidence.
-        weights -= 1 / given.shape[1]
-    return scores, weights, names_of(probe.network.targets[loss])[chosen]
+    return scores, *task.evidence(probe.value(scores, batch), names_of(probe.network.targets[loss]))
 
 
 def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sample: EncodedSample) -> Picture:
@@ -61,7 +39,7 @@ def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sampl
     build_graph = partial(with_gradients, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
     found = probe.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
-    image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
+    image = visible_channels(batch[images.port][0])
     return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {score_name}, at {path}")
 
 
@@ -87,14 +65,14 @@ def explanations(probe: ActivationProbe, selected: str | None) -> dict[str, Call
     found: dict[str, Callable[[EncodedSample], Picture]] = {}
     if not (loss := probe.network.main_head) or not probe.network.task(loss):
         return found
-    inputs, feeding = probe.setup.data.schema.inputs, probe.upstream(probe.nodes[loss].wires[0].source)
+    feeding = probe.upstream(probe.nodes[loss].wires[0].source)
     layers = [name for name in probe.nodes if name in feeding and name != probe.setup.analysis.data_node]
     maps = [name for name in layers if probe.type(name).axes == IMAGE]
-    if maps and (images := next((field for field in inputs if field.pixels), None)):
+    if maps and (images := probe.schema.images):
         # At the scores of a mask there is nothing left to explain.
         hidden = [name for name in maps if name != probe.nodes[loss].wires[0].source]
         last = [name for name in hidden if min(probe.type(name).shape[:2]) > 3] or maps
         found[GRAD_CAM] = partial(_grad_cam, probe, loss, selected if selected in maps else last[-1], images)
-    if text := next((field for field in inputs if field.tokens), None):
+    if text := probe.schema.text:
         found[SALIENCY] = partial(_saliency, probe, loss, text.port)
     return found

@@ -23,6 +23,7 @@ from ...nodes.runtime.inputs.files import FileStep
 from ...nodes.runtime.inputs.numbers import ScaledNumber
 from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
 from ...nodes.runtime.row_warnings import RowWarning
+from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.schema import Field, Schema
 from .placeholder import is_placeholder
@@ -64,14 +65,14 @@ class InputForm:
 
     @classmethod
     def of(cls, schema: Schema) -> InputForm | None:
-        """Build the form for a schema. A series has none."""
-        if schema.timeline:
+        """Build the form for a schema. There is none unless a sample is one row."""
+        if not sample_kind(schema).is_one_row:
             return None
         steps = [step for step in schema.input_steps if not isinstance(step, FileStep)]
         return cls(
             {step.column: step.categories if isinstance(step, OneHot) else None for step in steps},
             tuple(one.column for one in schema.inputs if one.tokens),
-            any(one.pixels for one in schema.inputs),
+            schema.images is not None,
         )
 
 
@@ -108,7 +109,7 @@ class SampleEncoder:
 
     def __init__(self, data: PreparedData) -> None:
         self._data = data
-        self._images = next((one for one in data.schema.inputs if one.pixels), None)
+        self._images = data.schema.images
 
     @cached_property
     def _image_style(self) -> ImageStyle:
@@ -135,14 +136,14 @@ class SampleEncoder:
         """Return a validation row's cells, without the eighth digit, which 32-bit floats make up."""
         cells = dict(self._data.validation.card(row).facts)
         for step in (step for step in self._data.schema.input_steps if isinstance(step, ScaledNumber)):
-            if "." in cells.get(step.column, "") and not self._data.schema.timeline:
+            if "." in cells.get(step.column, ""):
                 cells[step.column] = f"{float(cells[step.column]):.7g}"
         return cells
 
     def sample(self, row: int, attempt: UserSample | None = None) -> EncodedSample:
         """Encode a validation row with what the attempt changes. Raises GradwireError if that cannot be used."""
         samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
-        batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
+        batch, text = samples.take(np.array([row])), self._data.schema.text
         only_cells = is_placeholder(self._data)  # A placeholder's cells are not encoded yet.
         if not attempt and not text and not only_cells:
             return EncodedSample(batch)

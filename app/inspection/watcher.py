@@ -10,8 +10,6 @@ import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.training import Snapshot, StateStore
-from ...nodes.runtime.tasks.categorical import CategoricalTask
-from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.outcome import Outcome
 from ..evaluation.forecasts import Forecast
 from ..runs.training_setup import TrainingSetup
@@ -21,8 +19,7 @@ from .feature_maps import enlarged, with_receptive_field
 from .focus import Focus
 from .forecast import watched_forecast
 from .generative import image_port, on_one_scale
-from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, with_words
-from .placeholder import is_placeholder
+from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, with_words
 from .probe import ActivationProbe, watching_order
 from .saliency import explanations
 from .try_it import EncodedSample, SampleEncoder, UserSample
@@ -108,8 +105,7 @@ class Watcher:
         marks = [(prediction.name, prediction.loss) for prediction in network.predictions if prediction.loss]
         for loss in setup.analysis.losses:
             marks += [(loss, loss), (probe.nodes[loss].wires[0].source, loss)]
-        tasks = ((name, network.task(loss)) for name, loss in marks)
-        self._tasks = {name: task for name, task in tasks if isinstance(task, CategoricalTask | Regression)}
+        self._tasks = {name: task for name, loss in marks if (task := network.task(loss))}
         self._images = {name for name in probe.nodes if image_port(probe, name)}
         self._tried: tuple[object, EncodedSample] | None = None
 
@@ -127,12 +123,14 @@ class Watcher:
         for name in probe.nodes:
             if task := self._tasks.get(name):
                 outcome, target = Outcome.of(task.name, results), probe.network.targets[task.name]
-                pictures[name] = prediction_of(task, outcome, target, has_truth)
+                pictures[name] = Picture.of(task.plot(outcome, target, has_truth))
                 if pictures[name].kind == "lines" and (past := probe.setup.data.validation.card(row).past) is not None:
                     pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:
                 (length,) = results.get(f":{name}", [None])
-                picture = picture_of(probe.type(name), results[name][0, :length], name in self._images)
+                picture = picture_of(
+                    probe.type(name), results[name][0, :length], probe.sample_kind, name in self._images
+                )
                 pictures[name] = with_words(picture, sample.words, sample.unknown)
         return on_one_scale(probe, pictures, sample)
 
@@ -159,7 +157,7 @@ class Watcher:
 
     def _contributions(self, sample: EncodedSample, row: int, attempt: UserSample | None) -> Contributions:
         cells = self._encoder.cells(row) | dict(attempt.cells if attempt else {})
-        typical = self._encoder.sample(row).batch if is_placeholder(self._probe.setup.data) else None
+        typical = None if self._probe.has_data else self._encoder.sample(row).batch
         return contributions_of(self._probe, sample.batch, cells, typical)
 
     def _look(self, watch: Watch) -> Activations:
@@ -167,8 +165,7 @@ class Watcher:
         row = int(probe.order[place])
         sample, error = self._sample(watch, row)
         batch, own = sample.batch, watch.attempt is not None and not error
-        placeholder = is_placeholder(probe.setup.data)
-        has_truth = not own and not placeholder
+        has_truth = probe.has_data and not own
         pictures, views = self._pictures(sample, row, has_truth), views_of(probe, node, watch.focus)
         explainers = explanations(probe, watch.layer)
         if node in pictures:
@@ -188,7 +185,7 @@ class Watcher:
             more["weights"] = weights_picture(probe, node)
         if "try" in watch.pages:
             data = probe.setup.analysis.data_node or ""
-            images = [one.port for one in probe.setup.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
+            images = [one.port for one in probe.schema.inputs if one.is_picture]
             more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(probe, row, batch)}
             more["prediction"] = pictures[probe.network.predictions[0].name].within(DETAIL)
             more["generated"] = data not in probe.upstream(probe.network.predictions[0].name)
@@ -219,6 +216,6 @@ class Watcher:
             error=error,
             remark=sample.remark,
             sample_count=len(probe.order),
-            placeholder=placeholder,
+            placeholder=not probe.has_data,
             **more,
         )

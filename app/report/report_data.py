@@ -18,7 +18,7 @@ from ...nodes.storage import paths
 from ..authoring.graph_diff import changes
 from ..data_paths.folder_names import paths_in, with_clean_texts, without_folders
 from ..evaluation.chart_data import ChartData, SamplePrediction
-from ..evaluation.error_analysis import Evaluation
+from ..evaluation.registry import evaluation_of
 from ..formatting import capitalized
 from ..models.loading import read_model
 from ..models.model_file import TrainedModel, validations_of
@@ -121,8 +121,7 @@ def _data_of(report: ReportData, source: Source) -> PreparedData:
     if model is None:
         return prepare(source, precision)
     if report.run:
-        lines = [report.run.record, *report.run.edits()[: model.state.position.edits]]
-        fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
+        fingerprint = report.run.fingerprint(model.state.position.edits) or ""
         if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
             return data
     return prepare(source, precision, scoring_prior(model))
@@ -178,7 +177,7 @@ def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
     if data.test and is_over and "estimate" not in report.scores.get("test", {}):
         report.scores["test"] = score_samples(inference.run, data.test, network.heads, network.main_head)
     if task := network.task(network.main_head):
-        evaluation = Evaluation.of(task, network, results, data.validation)
+        evaluation = evaluation_of(task, network, results, data.validation)
         report.headline, report.charts = task.headline, evaluation.charts(float(results[f"{task.name}:loss"]))
         if report.with_data:
             report.worst = evaluation.worst(_WORST)[0]
@@ -221,7 +220,7 @@ def collect_report_data(
     if run and given and wanted and not _made(run, given):
         cautions.append(f"No checkpoint of {run.title} has this model's weights. The curves may be another model's.")
     if run and not given:
-        trained, model = run.graph_after(run.edits()), _best_of(run)
+        trained, model = run.latest_graph(), _best_of(run)
         if found := [change.text for change in changes(trained, graph)]:
             listed = "; ".join(found if len(found) <= _MAX_CHANGES else [*found[:_MAX_CHANGES], "and more"])
             cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")

@@ -5,16 +5,17 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import cast
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import Metrics
+from ...engine.metrics.scores import Scores
 from ...engine.training import Snapshot
 from ...nodes.data import PreparedData, Source
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze_fitted, assemble, source_of
 from ...nodes.runtime.progress import Cancelled
+from ...nodes.runtime.tasks.classes import chooses_threshold
 from ..authoring.graph_diff import thresholds_chosen_since
 from ..authoring.graphs import copy_of
 from ..inspection.placeholder import is_placeholder, placeholder_data
@@ -25,6 +26,7 @@ from ..runs.data_match import model_data, run_data
 from ..runs.diagnostics.loss_trend import LossTrend
 from ..runs.history import History
 from ..runs.relinking import candidate_moves, relinked
+from ..runs.result import StoredResult
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.training_setup import TrainingSetup, ignore_progress
@@ -78,14 +80,6 @@ class StoredWeights:
             return None
         return self.folder.checkpoint("last") if self.folder else self.source
 
-    @property
-    def fingerprint(self) -> str | None:
-        """The fingerprint of the data that the run last trained on. A model's file does not record one."""
-        if self.folder is None:
-            return None
-        lines = [self.folder.record, *self.folder.edits()]
-        return next((line["data"] for line in reversed(lines) if "data" in line), None)
-
     def find_data(self, hint: Graph) -> tuple[Graph, PreparedData] | None:
         """Look for the training data where it was, and then where `hint` reads. Returns the graph that leads to it."""
         own = self.last.graph
@@ -103,7 +97,7 @@ class StoredWeights:
 
     def _own_data(self, source: Source) -> PreparedData | None:
         """Read a source with the weights' own preprocessing and split, if it is the data that they were trained on."""
-        if (fingerprint := self.fingerprint) is None:
+        if self.folder is None or (fingerprint := self.folder.fingerprint()) is None:
             return model_data(source, self.last)
         precision = TrainingSettings.parse(self.last.graph.training).precision
         return run_data(source, precision, prior_of(self.last, "same"), fingerprint)
@@ -117,21 +111,10 @@ def _with_thresholds_of(graph: Graph, best: Graph) -> Graph:
     """Fix each threshold that was chosen on the validation rows, since those may be gone."""
     fixed = copy_of(graph)
     for name, node in best.nodes.items():
-        if name in fixed.nodes and node.settings.get("threshold_for", "fixed") != "fixed":
+        if name in fixed.nodes and chooses_threshold(node.settings):
             fixed.apply(SetSetting(name, "threshold_for", "fixed"))
             fixed.apply(SetSetting(name, "threshold", node.settings.get("threshold", 0.5)))
     return fixed
-
-
-class StoredResult(TypedDict):
-    """The part of a run's result that its record keeps."""
-
-    state: str
-    steps: int
-    best_step: int
-    validation: Metrics | None
-    test: NotRequired[Metrics]
-    stopped_early: NotRequired[bool]
 
 
 class StoredRun(Run):
@@ -198,7 +181,7 @@ class StoredRun(Run):
         if "stopped_early" in record:
             result["stopped_early"] = record["stopped_early"]
         if self.stored.opened and self.has_data:
-            result["validation"] = self._score_best(self.setup.data.validation, self.heads(best))
+            result["validation"] = cast(Scores, self._score_best(self.setup.data.validation, self.heads(best)))
         return result
 
     def keep_as_run(self, parent: Path) -> None:

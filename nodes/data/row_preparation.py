@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from ..runtime.columns import Categorical
+from ..runtime.columns import Categorical, row_count
 from ..runtime.inputs.outliers import mistyped_values
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
@@ -62,8 +62,8 @@ def _load(source: RowSource, preview: Preview, prior: Prior | None) -> RawRows:
     if prior.relation != "borrowed":
         return source.load(preview, prior.schema)
     rows = source.load(preview)
-    fields = [field for field in prior.schema.inputs if field.files and field.column in rows.columns]
-    resized = any(rows.columns[field.column].shape != field.shape for field in fields)
+    steps = [field.files for field in prior.schema.inputs if field.files and field.column in rows.columns]
+    resized = any(rows.columns[step.column].shape != step.raw_shape for step in steps)
     return source.load(preview, prior.schema) if resized and _is_same_task(rows, prior.schema) else rows
 
 
@@ -152,7 +152,7 @@ def _usable(rows: RawRows, source: RowSource, targets: list[str]) -> tuple[NDArr
     for name in targets:
         if isinstance(rows.columns[name], np.ndarray) and getattr(source, "outliers", "keep") == "limit":
             faults[f'a "{name}" so far from all others that it must be mistyped'] = mistyped_values(rows.columns[name])
-    everything = np.ones(len(next(iter(rows.columns.values()))), bool)
+    everything = np.ones(row_count(rows.columns), bool)
     return drop_faulty_rows(everything, faults, rows.lines, "the data")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +24,26 @@ class SampleCard:
     """Of a window, steps×targets in their own units."""
 
 
+@dataclass(frozen=True)
+class SamplePlot:
+    """How the window draws one encoded sample or one prediction. The window's `Picture` describes the fields."""
+
+    kind: Literal["image", "maps", "bars", "classes", "numbers", "text", "lines", "steps"]
+    values: NDArray[Any]
+    total: int
+    names: tuple[str, ...] = ()
+    quantity: str = "Activation"
+
+
+def visible_channels(images: NDArray[Any]) -> NDArray[Any]:
+    """Keep the channels that a screen can show: the first three as colours or, of fewer, the first as grey."""
+    return images[..., : 3 if images.shape[-1] >= 3 else 1]
+
+
 def card_picture(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
     """Shrink an image to a small grey or colour picture of bytes. `white` is its brightest possible pixel."""
     skip = math.ceil(max(pixels.shape[:2]) / _CARD_SIDE)
-    small = pixels[::skip, ::skip, : 3 if pixels.shape[2] >= 3 else 1]
+    small = visible_channels(pixels[::skip, ::skip])
     if small.dtype == np.uint8 and small.max() > 31:
         return np.array(small)
     low, high = min(float(small.min()), 0.0), float(small.max())

@@ -14,9 +14,10 @@ from ....engine.metrics.calibration import CalibrationPoint, quantile_calibratio
 from ....engine.metrics.regression import middle, pinball, quantile_metrics
 from ....engine.metrics.table import Metrics
 from ..schema import Field
+from ..starter_layers import NodeSpec
 from .numbers import Regression
 from .outcome import Outcome
-from .task import Clusters, NodeSpec
+from .task import CalibrationTitles, Clusters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,10 @@ class QuantileRegression(Regression):
         truth, known = self.truth(outcome)[..., column], outcome.known[..., column]
         floor = self.floors[column] if self.floors else -math.inf
         return quantile_calibration(dict(zip(self.quantiles, bands, strict=True)), truth, known, floor, clusters)
+
+    def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
+        subject = f"the quantiles of {names[index or 0]}"
+        return CalibrationTitles(subject, "Nominal level of the quantile", "Share at or below it")
 
 
 TASKS = (QuantileRegression,)

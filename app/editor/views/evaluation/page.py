@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
 from .....nodes.numerals import counted
-from .....nodes.runtime.tasks.classes import Classification
-from .....nodes.runtime.tasks.labels import MultiLabel
+from .....nodes.runtime.tasks.classes import chooses_threshold
 from .....nodes.storage.csv_files import write_csv
 from ....evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ....evaluation.importance import Importance
@@ -26,6 +25,7 @@ from ...plots.importance import importance_chart
 from ...state.document import Document
 from ...state.run_session import RunSession
 from ...widgets.combo_boxes import CompactComboBox
+from ...widgets.containers import VerticalScrollArea
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column, row
 from ...widgets.text import tooltip
@@ -82,17 +82,15 @@ class EvaluationPage(QWidget):
         forecast = self.forecast_requested.emit
         self.ahead = button("Past the last row…", forecast, "link", "Forecast what follows the data")
         self._hint, self._body = hint_label(), QWidget()
-        self._metrics_area = QScrollArea(widgetResizable=True)
-        self._metrics_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._metrics_area = VerticalScrollArea()
         self._metrics_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._metrics_area.setWidget(self.metrics)
-        self.metrics.setAutoFillBackground(False)
         self._pickers = self.heads, self.parts, self.series, self.classes, self.views
         for picker in self._pickers:
             picker.setMinimumWidth(_NARROWEST_PICKER)
         header = row(None, 16, self.caption, self.worst, self.latest, self.ahead, *self._pickers, 8, spacing=4)
         content = row(None, self._metrics_area, self.chart, self.table, self.importance)
-        column(self._body, 4, header, content, spacing=4).setStretch(2, 1)
+        column(self._body, 4, header, content, spacing=4, grow=content)
         column(self, self._hint, self._body)
 
         self.views.textActivated.connect(self._choose_view)
@@ -201,22 +199,22 @@ class EvaluationPage(QWidget):
 
     def _is_automatic(self, loss: str) -> bool:
         node = self._document.graph.nodes.get(loss)
-        return bool(node and node.settings.get("threshold_for", "fixed") != "fixed")
+        return bool(node and chooses_threshold(node.settings))
 
     def _whole_choice(self, charts: ChartData) -> str:
         """The entry above the classes that stands for all of them, if the view has one."""
         if self.view != CALIBRATION or self._has_positive or len(charts.class_scores) < 2:
             return ""
-        return "All labels" if isinstance(charts.task, MultiLabel) else "Likeliest class"
+        return charts.task.pooled_title
 
     def _choose_class(self, index: int) -> None:
         if not self.answer or not (charts := self.answer.charts):
             return
-        if isinstance(charts.task, Classification) and self._has_positive:
-            task, flipped = charts.task, {}
+        if decision := charts.task.decision(charts.names):
+            task, threshold, flipped = charts.task, decision["threshold"], {}
             # The same rows stay on each side.
-            if index != task.positive and 0.5 != task.threshold < 1 and not self._is_automatic(task.name):
-                flipped = {"threshold": round(1 - task.threshold, 12)}
+            if index != task.positive_class and 0.5 != threshold < 1 and not self._is_automatic(task.name):
+                flipped = {"threshold": round(1 - threshold, 12)}
             self._configure(positive=charts.names[index], **flipped)
         elif self._whole_choice(charts):
             self._change(index=index - 1 if index else None)
@@ -264,12 +262,11 @@ class EvaluationPage(QWidget):
         self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
 
     def _show_header(self, answer: messages.Evaluated, charts: ChartData, views: list[str]) -> None:
-        self.views.set_choices(views, views.index(self.view))
-        self.parts.set_choices(answer.parts, answer.parts.index(answer.request.part))
+        self.views.offer(views, self.view)
+        self.parts.offer(answer.parts, answer.request.part)
         self.heads.set_choices(list(answer.heads.values()), list(answer.heads).index(charts.task.name))
         self._fill_classes(charts, answer.request.index)
-        offered = charts.all_series if self.view == FORECAST else ()
-        self.series.set_choices(offered, offered.index(charts.series) if offered else 0)
+        self.series.offer(charts.all_series if self.view == FORECAST else (), charts.series)
         self.series.setToolTip(tooltip(f"Series: {charts.series}"))
         counts = charts.confusion if self.view == CONFUSION else None
         self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
