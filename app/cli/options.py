@@ -36,7 +36,7 @@ def file_argument(name: str, help: str) -> Any:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 DeviceOption = Annotated[
-    Device, typer.Option(help="auto takes a working GPU, else cpu. numpy is the reference kernels.")
+    Device, typer.Option(help="auto takes a GPU if one would be faster. numpy is the reference kernels.")
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads. By default, all.")]

@@ -65,9 +65,9 @@ def predict_with_excerpt(
     check_output(Path(output), source, model.schema)
     protect(Path(output))
     loaded = model.load(device, threads)
-    job = prediction_job(*loaded, model.schema, source, sheet)
+    job = prediction_job(loaded, model.schema, source, sheet)
     # Scoring comes first, so that cancelling it leaves no file.
-    scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
+    scores, notices = _scores(job, Scorer(model, loaded), source, sheet)
     excerpt = ExcerptBuilder(Path(output), sample_kind(model.schema).horizon)
     written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices

@@ -7,29 +7,31 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.graph import ops
-from ...engine.training import Inference, StateStore
+from ...engine.compiler import prune
+from ...engine.graph import TensorGraph, ops
+from ...engine.training import Inference
 from ...nodes.data.new_rows import read_every_row
-from ...nodes.lowering import Analysis, Network
 from ...nodes.runtime.predictions.decoding import Predicted
 from ...nodes.runtime.predictions.writing import PredictionJob
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Schema
 from ...nodes.runtime.tables.options import ReadOptions
+from ..models.loaded_model import LoadedModel
 
 
-def ports_read_by(inference: Inference) -> set[str]:
+def ports_read_by(graph: TensorGraph) -> set[str]:
     """Return the names of the inputs that a network needs to give its outputs."""
-    return {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
+    return {call.op.name for call in prune(graph).calls if isinstance(call.op, ops.Input)}
 
 
-def prediction_job(
-    analysis: Analysis, network: Network, store: StateStore, schema: Schema, data: Path, sheet: str
-) -> PredictionJob:
+def prediction_job(loaded: LoadedModel, schema: Schema, data: Path, sheet: str) -> PredictionJob:
     """Read the data. The predictions are made batch by batch, when the job is asked for them."""
-    inference = Inference(network.predicting_graph(), store, analysis.training.batch_size)
+    network, settings, graph = loaded.network, loaded.analysis.training, loaded.network.predicting_graph()
+    inference: Inference | None = None
 
     def predict(samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
+        nonlocal inference
+        inference = inference or loaded.inference(graph, len(samples))
         results, predicted = inference.run(samples, batch), []
         for prediction in network.predictions:
             values, task = results[prediction.name], network.task(prediction.loss)
@@ -40,5 +42,5 @@ def prediction_job(
         return predicted
 
     options = ReadOptions(sheet=sheet)
-    files = read_every_row(data, schema, ports_read_by(inference), analysis.training.precision, options)
-    return PredictionJob(files, predict, analysis.training.batch_size)
+    files = read_every_row(data, schema, ports_read_by(graph), settings.precision, options)
+    return PredictionJob(files, predict, settings.batch_size)

@@ -13,12 +13,11 @@ from ...engine.errors import GradwireError
 from ...engine.heads import Outputs
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.table import Metrics
-from ...engine.training import Inference, StateStore
+from ...engine.training import Inference
 from ...nodes.data import read_samples
 from ...nodes.data.history.learned import learned_samples
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.splitting.duplicates import with_copies_grouped
-from ...nodes.lowering import Analysis, Network
 from ...nodes.runtime.new_rows.rows import NewRows
 from ...nodes.runtime.progress import report_progress
 from ...nodes.runtime.samples import Samples
@@ -26,6 +25,7 @@ from ...nodes.runtime.tables.options import ReadOptions
 from ...nodes.runtime.wording import listed
 from ...nodes.storage.strict_json import without_nan
 from ..formatting import estimate_text
+from ..models.loaded_model import LoadedModel
 from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import learned_rows_of
 from ..runs.scoring import as_best_of, chose_the_weights, score_samples, without_verdict
@@ -54,9 +54,9 @@ def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Sample
 class Scorer:
     """Scores one loaded model on files."""
 
-    def __init__(self, model: TrainedModel, analysis: Analysis, network: Network, store: StateStore) -> None:
-        self._model, self._network, self._precision = model, network, analysis.training.precision
-        self._inference = Inference(network.graph, store, analysis.training.batch_size)
+    def __init__(self, model: TrainedModel, loaded: LoadedModel) -> None:
+        self._model, self._loaded = model, loaded
+        self._inference: Inference | None = None
 
     @cached_property
     def _history(self) -> RowHistory | None:
@@ -73,8 +73,9 @@ class Scorer:
 
     def score(self, data: Path, sheet: str) -> tuple[FileScores, list[str]]:
         """Score the model on a table, of which `sheet` may name a sheet, or on images. Also returns the notices."""
-        network, ports = self._network, ports_read_by(self._inference)
-        rows = read_samples(data, self._model.schema, ports, self._precision, ReadOptions(sheet=sheet))
+        network, precision = self._loaded.network, self._loaded.analysis.training.precision
+        rows = read_samples(data, self._model.schema, ports_read_by(network.graph), precision, ReadOptions(sheet=sheet))
+        self._inference = self._inference or self._loaded.inference(network.graph, len(rows.samples))
         results, samples, notices = _run_on_finite(self._inference, rows)
         samples = with_copies_grouped(samples, self._model.schema, self._history)
         metrics = score_samples(self._inference.run, samples, network.heads, network.main_head, results)

@@ -61,7 +61,7 @@ def ablate(
         instead: Settings for the side without the nodes alone, by `ID.SETTING`.
         metric: The metric to judge by. By default, the task's headline metric.
         settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         workers: The number of runs at once. By default, one for each core or GPU.
         threads: The number of CPU threads of all workers together. By default, all.
         scheduler: The address of a Dask cluster to train on.

@@ -20,7 +20,7 @@ def evaluate(
         model: A model, or the path of one.
         data: A table or images. Of a folder, the test part is taken if it has one.
         sheet: The sheet to read, if the data is a spreadsheet.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:
@@ -41,5 +41,5 @@ def evaluate(
         raise GradwireError(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
-    scores, notices = Scorer(trained, *trained.load(device, threads)).score(Path(data), sheet)
+    scores, notices = Scorer(trained, trained.load(device, threads)).score(Path(data), sheet)
     return {**scores, "notices": notices}

@@ -54,7 +54,7 @@ def find_rate(
     Args:
         subject: A graph, or a model to start from its weights, or the path of either.
         settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:
@@ -77,7 +77,7 @@ def overfit_batch(
     Args:
         subject: A graph, or a model to start from its weights, or the path of either.
         settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:

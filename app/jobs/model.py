@@ -75,7 +75,7 @@ class Model:
         Args:
             data: A table, an image, or a folder of either. It needs no target column.
             sheet: The sheet to read, if the data is a spreadsheet.
-            device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+            device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
             threads: The number of CPU threads. By default, all.
 
         Returns:
@@ -88,7 +88,7 @@ class Model:
             (344, 3)
         """
         trained = open_model(self)
-        predictions = prediction_job(*trained.load(device, threads), trained.schema, Path(data), sheet)
+        predictions = prediction_job(trained.load(device, threads), trained.schema, Path(data), sheet)
         for notice in predictions.notices:
             warnings.warn(notice, stacklevel=2)
         return predictions.arrays()

@@ -26,7 +26,7 @@ def predict(
         data: A table, an image, or a folder of either, of which every file is taken. It needs no target.
         output: The CSV file to write.
         sheet: The sheet to read, if the data is a spreadsheet.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:

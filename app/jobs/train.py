@@ -123,7 +123,7 @@ def train(
         test_data: Data to score once, after training.
         epochs: The number of passes over the training rows, counted from the run's start.
         seed: The seed of the weights, the order of the rows, and dropout.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
         settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         resume: A run to resume: its folder, number or name, or "last". It keeps the graph that it had. The other
@@ -312,7 +312,7 @@ def replay(
     Args:
         run: The run's folder.
         output: Where to save the model, with the weights that were best on validation.
-        device: "auto" takes a working GPU, and else the CPU. The others are "cpu", "cuda" and "numpy".
+        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:

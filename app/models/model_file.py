@@ -14,18 +14,16 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ...engine.backends import open_backend
 from ...engine.errors import GradwireError
-from ...engine.training import Position, Snapshot, StateStore
+from ...engine.training import Position, Snapshot
 from ...engine.training.store import states_of
 from ...nodes.data.history.row_history import ARRAY_PREFIX, RowHistory
 from ...nodes.data.schema_validation import faults_in, parse_schema
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.library import REGISTRY
-from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
+from ...nodes.lowering import Analysis, analyze_fitted, assemble, source_of
 from ...nodes.runtime.schema import Schema
-from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable, write_atomically
 from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
 from ...nodes.storage.files import reading
@@ -34,6 +32,7 @@ from ...nodes.storage.size_checks import megabytes, require_memory
 from ...nodes.storage.strict_json import parse_json
 from ..data_paths.folder_names import data_without_folders, with_folders_found
 from ..data_paths.overwrite_check import protect_data
+from .loaded_model import LoadedModel
 
 MODEL_FORMAT = 2
 
@@ -93,14 +92,9 @@ class TrainedModel:
             )
         return analysis
 
-    def load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
-        """Assemble the network for prediction, and put the weights on a device."""
-        analysis = analyze_fitted(self.graph, self.schema, training=False)
-        network = assemble(analysis)
-        store = StateStore(open_backend(device, analysis.training.precision, threads, paths.kernel_cache()))
-        store.arrange(states_of(network.graph))
-        store.load(self.weights)
-        return analysis, network, store
+    def load(self, device: str, threads: int | None) -> LoadedModel:
+        """Assemble the network for prediction on a device."""
+        return LoadedModel(analyze_fitted(self.graph, self.schema, training=False), self.weights, device, threads)
 
 
 def first_misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:

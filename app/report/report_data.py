@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
-from ...engine.training import Inference
 from ...nodes.data import PreparedData, Source, describe, prepare
 from ...nodes.data.splitting.holdout import AllLearned
 from ...nodes.document import Graph
@@ -165,8 +164,9 @@ def _take_record(report: ReportData, run: RunFolder, model: TrainedModel | None)
 def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
     record = report.run.record if report.run else {}
     device = "numpy" if record.get("device") == "numpy" else "auto"
-    analysis, network, store = model.load(device, record.get("threads"))
-    inference = Inference(network.graph, store, analysis.training.batch_size)
+    loaded = model.load(device, record.get("threads"))
+    network = loaded.network
+    inference = loaded.inference(network.graph, len(data.validation))
     results = inference.run(data.validation)
     if "estimate" not in report.scores.get("validation", {}):
         scores = score_samples(inference.run, data.validation, network.heads, network.main_head, results)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ...engine.backends import Backend, open_backend
+from ...engine.backends import Backend, Work, open_backend
 from ...engine.errors import GradwireError
 from ...engine.graph import TensorGraph, Value, ops
 from ...engine.training import Event, Snapshot, TrainingLoop, TrainingProblem
@@ -28,6 +29,8 @@ from ..models.weights.initial import InitialWeights, initial_weights
 from ..models.weights.priors import start_prior
 from .stages import Ends, with_fixed_stages
 
+_DEVICE_SETTINGS = {"precision", "tf32", "bfloat16", "capture"}
+
 ProgressCallback = Callable[[str], None]
 """Is called with a phrase that says what is being prepared."""
 
@@ -39,6 +42,12 @@ def ignore_progress(event: object) -> None:
 def reporting_progress(on_progress: ProgressCallback) -> AbstractContextManager[None]:
     """Hand on the progress of what is read or fetched within."""
     return listening(lambda stage, share: on_progress(f"{stage}, {share:.0%}" if share else stage))
+
+
+def training_work(learning: Analysis, rows: int) -> Work:
+    """Return the size of a whole run on so many training rows. A step is about three forward passes."""
+    batch = min(learning.training.batch_size, rows)
+    return Work(3 * learning.flops * batch, learning.training.epochs * math.ceil(rows / batch))
 
 
 def _graph_key(graph: TensorGraph, learning: bool) -> list[object]:
@@ -89,16 +98,12 @@ class TrainingSetup:
         elsewhere.
         """
         source, settings = source_of(graph), TrainingSettings.parse(graph.training)
-        precision, options = (
-            settings.precision,
-            settings.model_dump(include={"precision", "tf32", "bfloat16", "capture"}),
-        )
-        same = before if before and before.settings.model_dump(include=set(options)) == options else None
-        backend = (
-            same.backend
-            if same
-            else open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), **options)
-        )
+        precision, options = settings.precision, settings.model_dump(include=_DEVICE_SETTINGS)
+        same = before if before and before.settings.model_dump(include=_DEVICE_SETTINGS) == options else None
+        opened = partial(open_backend, device, threads=threads, kernel_cache=paths.kernel_cache(), **options)
+        backend = same.backend if same else None
+        if backend is None and device != "auto":
+            backend = opened()  # A device that cannot be used is reported before the data is read.
         if same and same.analysis.source == source:
             data = same.data
         elif data is None:
@@ -106,6 +111,7 @@ class TrainingSetup:
             with reporting_progress(on_progress):
                 data = prepare(source, precision, prior or start_prior(graph))
         learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
+        backend = backend or opened(work=training_work(learning, len(data.train)))
         if reason := too_large(learning, backend.capacity(), len(data.train)):
             raise GradwireError(reason)
         return cls(graph, backend, data, learning, analysis)

@@ -5,11 +5,18 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
-from ...engine.backends import available_threads, open_backend
+from ...engine.backends import available_threads, open_backend, probe_gpu
+from ...engine.backends.cuda.probe import NO_GPU
 from ...engine.errors import GradwireError
+from ...nodes.data import prepare
+from ...nodes.document import Graph
+from ...nodes.lowering import analyze_fitted, source_of
 from ..cluster.remote_worker import RemoteWorker
+from ..runs.training_setup import training_work
 from ..worker import trial_process
 from ..worker.spawning import reap, spawn
 from ..worker.trial_process import DeviceSlot
@@ -25,15 +32,27 @@ def _gpus() -> list[str]:
     return [str(number) for number in range(int(answer) if answer.isdigit() else 1)]
 
 
-def plan_slots(runs: int, device: str, workers: int | None, threads: int | None) -> list[DeviceSlot]:
+def _gains_from_gpu(graph: Graph, runs: int, threads: int) -> bool:
+    data = prepare(source_of(graph))
+    work = training_work(analyze_fitted(graph, data.schema, training=True), len(data.train))
+    return replace(work, steps=runs * work.steps).gains_from_gpu(threads)
+
+
+def plan_slots(graph: Graph, runs: int, device: str, workers: int | None, threads: int | None) -> list[DeviceSlot]:
     """Share the device among workers: by default one for each GPU, or else for each core, and at most `runs`.
 
-    `threads` is for all of them together.
+    `threads` is for all of them together. "auto" goes by the work in all runs of the `graph`, and gives all trials the
+    same kind of device.
     """
     threads = threads or available_threads()
-    gpus = _gpus() if device in ("auto", "cuda") and open_backend(device).name == "cuda" else []
     if workers and workers > threads:
         raise GradwireError(f"{workers} workers cannot share {threads} threads. Ask for fewer, or give more threads.")
+    if device == "auto" and find_spec("cupy") and _gains_from_gpu(graph, runs, threads) and probe_gpu()[0]:
+        device = "cuda"
+    gpus = []
+    if device == "cuda":
+        open_backend(device)  # It says why, if the GPU cannot be used.
+        gpus = _gpus()
     count = max(1, min(workers or min(len(gpus), threads) or threads, runs))
     return [DeviceSlot(device, threads // count, gpus[place % len(gpus)] if gpus else None) for place in range(count)]
 
@@ -43,7 +62,7 @@ class LocalWorker:
 
     def __init__(self, slot: DeviceSlot) -> None:
         self.slot = slot
-        gpu = {"CUDA_VISIBLE_DEVICES": slot.gpu} if slot.gpu else {}
+        gpu = {"CUDA_VISIBLE_DEVICES": slot.gpu or NO_GPU}
         self.process, self.channel = spawn(trial_process.__name__, subprocess.DEVNULL, gpu)
         self.task: Any = None
         """The index of the trial that it is training, or None if it is free."""

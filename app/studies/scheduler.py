@@ -46,7 +46,9 @@ def run_study(
     if study.folds:
         plan["scored_on"] = "test"
     study.results = results = StudyResults(plan)
-    slots = plan_slots(study.total, study.device, study.workers, study.threads) if study.scheduler is None else []
+    slots = []
+    if study.scheduler is None:
+        slots = plan_slots(study.graph, study.total, study.device, study.workers, study.threads)
     guard = DataGuard(study.graph)
     with (
         nullcontext() if study.scheduler is None else connect(study.scheduler) as cluster,

@@ -10,6 +10,7 @@ from ..errors import GradwireError
 from .backend import Backend, Precision
 from .cuda import CudaBackend, probe_gpu
 from .resources import available_threads
+from .work import Work
 
 Device = Literal["auto", "cpu", "numpy", "cuda"]
 DEVICES: tuple[Device, ...] = get_args(Device)
@@ -44,6 +45,7 @@ def open_backend(
     threads: int | None = None,
     kernel_cache: Path | None = None,
     *,
+    work: Work | None = None,
     tf32: bool = False,
     bfloat16: bool = False,
     capture: bool = True,
@@ -51,10 +53,11 @@ def open_backend(
     """Create the back end for a device.
 
     Args:
-        device: One of `DEVICES`. "auto" prefers the GPU, then the tuned CPU kernels.
+        device: One of `DEVICES`. "auto" prefers a GPU, unless the `work` is too small to gain from one.
         precision: The width of floats.
         threads: How many threads to use. None uses all available cores.
         kernel_cache: The folder in which compiled CPU kernels are kept, if any.
+        work: The size of the job, if it is known.
         tf32: Whether the GPU may multiply in TF32.
         bfloat16: Whether the GPU trains in mixed precision.
         capture: Whether the GPU replays each step as a CUDA graph.
@@ -68,7 +71,7 @@ def open_backend(
         raise GradwireError(f"The number of threads must be 1 or more, not {threads}.")
     threads = threads or available_threads()
     if device == "auto":
-        chosen, why = _choose(precision)
+        chosen, why = _choose(precision, threads, work)
         backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, bfloat16=bfloat16, capture=capture)
         backend.note = why
         return backend
@@ -88,8 +91,11 @@ def open_backend(
     return CpuBackend(threads, kernel_cache)
 
 
-def _choose(precision: Precision) -> tuple[Device, str]:
-    usable, why = probe_gpu()
+def _choose(precision: Precision, threads: int, work: Work | None) -> tuple[Device, str]:
+    if work is None or work.gains_from_gpu(threads):
+        usable, why = probe_gpu()
+    else:
+        usable, why = False, "A GPU would not be faster for a job of this size."
     if usable:
         return "cuda", why
     if precision != "float32":

@@ -32,7 +32,7 @@ from .run_controls import RunControls
 from .run_status import status_texts
 
 DEVICES = {
-    "auto": ("Auto", "Auto: a working GPU, else the CPU"),
+    "auto": ("Auto", "Auto: a GPU if it would be faster, else the CPU"),
     "cpu": ("CPU", "CPU: tuned kernels"),
     "numpy": ("NumPy", "NumPy: reference kernels"),
     "cuda": ("GPU", "GPU: through CuPy"),

@@ -184,13 +184,13 @@ class CudaBackend(Backend):
         return super().bind(op, inputs, outputs)
 
     def bind_checked(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        step = self._check.bind(op, inputs, outputs)
+        self._tuned(op, inputs, outputs, tf32=False)  # So that all kernels of the graph are compiled side by side.
 
-        def compile_and_check() -> None:
+        def check() -> None:
             self._compile()
-            step()
+            self._check.run(op, inputs, outputs)
 
-        return compile_and_check
+        return check
 
     def needs_check(self, graph: TensorGraph) -> bool:
         is_new = graph not in self._checked_graphs

@@ -6,7 +6,7 @@ The numbers are those of the enums in `cudnn_graph.h`, which cuDNN 9 keeps fixed
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import byref, c_float, c_int, c_int64, c_void_p
 from dataclasses import dataclass
 from functools import partial
@@ -75,7 +75,7 @@ class _Descriptor:
         library.call("cudnnBackendCreateDescriptor", kind, byref(self.pointer))
         weakref.finalize(self, library.functions.cudnnBackendDestroyDescriptor, self.pointer).atexit = False
 
-    def finish(self, attributes: dict[_Attribute, Sequence[Any]]) -> _Descriptor:
+    def finish(self, attributes: Mapping[_Attribute, Sequence[Any]]) -> _Descriptor:
         for attribute, values in attributes.items():
             self._parts += values
             plain = [value.pointer if isinstance(value, _Descriptor) else value for value in values]
@@ -110,7 +110,7 @@ class Cudnn:
         weakref.finalize(self, self._library.functions.cudnnDestroy, self._handle).atexit = False
         self._plans: dict[object, Plan | None] = {}
 
-    def _describe(self, kind: int, attributes: dict[_Attribute, Sequence[Any]]) -> _Descriptor:
+    def _describe(self, kind: int, attributes: Mapping[_Attribute, Sequence[Any]]) -> _Descriptor:
         return _Descriptor(self._library, kind).finish(attributes)
 
     def _tensor(self, number: int, shape: Shape, dtype: Any) -> _Descriptor:

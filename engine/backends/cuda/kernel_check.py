@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,30 +76,25 @@ def _agrees(op: Op, inputs: Sequence[NDArray[Any]], found: Sequence[NDArray[Any]
 
 
 class KernelCheck:
-    """Makes steps that check a back end's `tuned` kernels, and remembers which have passed."""
+    """Checks a back end's `tuned` kernels, and remembers which have passed."""
 
     def __init__(self, backend: Backend, tuned: TunedBinder) -> None:
         self._backend, self._tuned = backend, tuned
         self._passed: set[object] = set()
 
-    def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        """Return a step that runs the op and, if it is new, checks it. Stored arrays are changed in copies only."""
+    def run(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """Run the op and, if it is new, check it. Stored arrays are changed in copies only."""
+        backend = self._backend
+        if backend.notices:
+            return
         if isinstance(op, Update) and not isinstance(op, ops.LimitNorm):
             inputs = [array[:_UPDATED_NUMBERS] for array in inputs]
         if op.writes_state:
             inputs = [array.copy() for array in inputs]
-        tuned = self._tuned(op, inputs, outputs)
-        if tuned is None:
-            return Backend.bind(self._backend, op, inputs, outputs)
+        written, tuned = inputs if op.writes_state else outputs, self._tuned(op, inputs, outputs)
         key = replace(op, origins=()) if isinstance(op, ops.Group) else op, tuple(array.shape for array in inputs)
-        return partial(self._run, op, key, tuned, inputs, inputs if op.writes_state else outputs)
-
-    def _run(self, op: Op, key: object, tuned: Step, inputs: Sequence[Array], written: Sequence[Array]) -> None:
-        backend = self._backend
-        if backend.notices:
-            return
-        if key in self._passed:
-            tuned()
+        if tuned is None or key in self._passed:
+            (tuned or Backend.bind(backend, op, inputs, outputs))()
             return
         given = [backend.download(array) for array in inputs]
         try:

@@ -6,10 +6,14 @@ process tries it first.
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from functools import cache
 from importlib.util import find_spec
+
+NO_GPU = "-1"
+"""The value of CUDA_VISIBLE_DEVICES that hides all GPUs."""
 
 _TIMEOUT_SECONDS = 120
 
@@ -19,6 +23,8 @@ def probe_gpu() -> tuple[bool, str]:
     """Return whether a GPU is usable, and a sentence that names it or says why not."""
     if find_spec("cupy") is None:
         return False, "CuPy is not installed; for an NVIDIA GPU, install Gradwire's extra cuda12 or cuda13."
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", NO_GPU):
+        return False, "CUDA_VISIBLE_DEVICES hides all GPUs from this process."
     try:
         trial = subprocess.run(
             [sys.executable, "-P", "-m", f"{__package__}.trial"],

@@ -48,7 +48,7 @@ _MIXED = """
 def _poses(op: ops.Poses, context: CudaKernelContext, chances: Array, out: Array) -> None:
     pairs = {f"{name}{axis}": int(getattr(op, name)[axis]) for name in ("flips", "shift", "size") for axis in (0, 1)}
     ranges = {"smallest": float(op.smallest), "radians": float(op.radians), "turns": op.quarter_turns}
-    context.each({"n": len(out), "axis": 2}, _POSE, chances=chances, out=out, **pairs, **ranges)
+    context.each({"n": len(out), "axis": 2}, _POSE, 1, chances=chances, out=out, **pairs, **ranges)
 
 
 @tuned(ops.Resample)

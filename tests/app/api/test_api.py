@@ -30,7 +30,7 @@ def test_fashion_cnn_reaches_its_mark_on_the_full_data(shared_data):
 
 @pytest.mark.slow
 def test_a_model_trained_through_cupy_scores_the_same_on_the_cpu(cupy):
-    result = api.train(branching(), "m.gwmodel")
+    result = api.train(branching(), "m.gwmodel", device="cuda")
     assert result["device"] == "cuda"
     on_gpu, on_cpu = (api.evaluate("m.gwmodel", "sample:digits", device=device) for device in ("cuda", "cpu"))
     assert on_gpu["accuracy"] > 0.85

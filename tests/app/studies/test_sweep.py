@@ -123,7 +123,7 @@ def test_a_plan_from_a_file_cannot_name_a_table_to_write(monkeypatch):
 
 
 def test_workers_never_take_more_threads_than_there_are():
-    assert [[slot.threads for slot in plan_slots(runs, "cpu", None, 8)] for runs in (1, 3, 99)] == [
+    assert [[slot.threads for slot in plan_slots(None, runs, "cpu", None, 8)] for runs in (1, 3, 99)] == [
         [8],
         [2] * 3,
         [1] * 8,
