@@ -122,7 +122,7 @@ def test_check_lists_errors_and_exits_with_1():
 def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
     monkeypatch.setitem(TUNED_KERNELS, ops.Softmax, lambda op, site, x, out: lambda: out.fill(0))
     found = as_json("doctor --device cpu", status=1)["devices"][0]
-    assert (found["usable"], list(found["self_test"]["failures"])) == (False, ["softmax"])
+    assert (found["usable"], list(found["self_test"]["failures"])) == (False, ["softmax", "softmax in lanes, large"])
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,8 @@ def test_a_long_score_keeps_its_interval_and_rows_in_the_toolbar(small, estimate
     session, toolbar = small.session, small.window.toolbar
     session.state.plan, session.state.phase = RunPlan(120_000, 100, estimate.metric, None, []), Phase.ENDED
     session.state.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
-    session.state.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
+    ended = {"state": "finished", "steps": 120_000, "stopped_early": True}
+    session.state.result = ended | {"best_step": 100_000, "validation": session.state.validation}
     session.options.set_speed("1,000 steps a second")
     session.options.set_device("numpy")
     assert_none(clipped_text(toolbar))
