@@ -205,4 +205,14 @@ class CudaBackend(Backend):
             return super().runner(steps, inputs)
         self._compile()
         captures = self.capture and all(isinstance(step, Launches) for step in steps)
-        return Runner(self.xp, self.staging, self.context, steps, inputs, captures=captures)
+        return Runner(self.xp, self.staging, self.context, steps, inputs, lambda: captures and self._replays_rightly)
+
+    @cached_property
+    def _replays_rightly(self) -> bool:
+        """Whether a captured kernel and product follow their inputs. Work that misses the capture would go stale."""
+        context, values, product = self.context(), self.zeros((2, 2)), self.zeros((2, 2))
+        context.multiply(values, values, product)
+        run = Runner(self.xp, self.staging, self.context, context.launches, {"values": values}, lambda: True)
+        for number in (1, 2, 3):
+            run({"values": np.full((2, 2), number)})
+        return bool((self.download(product) == 18).all())

@@ -112,8 +112,8 @@ class _Feeding:
 class Runner:
     """Fills the `inputs` from its feeds, and runs the steps.
 
-    If it `captures`, its second call records them as a CUDA graph, which later calls replay. The first is left to load
-    the kernels, which a capture would not allow.
+    If it `may_capture`, its second call records them as a CUDA graph, which later calls replay. The first is left to
+    load the kernels, which a capture would not allow.
     """
 
     def __init__(
@@ -123,11 +123,11 @@ class Runner:
         new_context: Callable[[], CudaKernelContext],
         steps: Sequence[Step],
         inputs: Mapping[str, Array],
-        *,
-        captures: bool,
+        may_capture: Callable[[], bool],
     ) -> None:
         self._cupy, self._staging, self._new_context = cupy, staging, new_context
-        self._steps, self._inputs, self._captures = steps, inputs, captures
+        self._steps, self._inputs, self._may_capture = steps, inputs, may_capture
+        self._capture_failed = False
         self._sources: list[object] = []
         self._feeding: _Feeding | None = None
         self._graph: Any = None
@@ -137,7 +137,7 @@ class Runner:
         if self._feeding is None or sources != self._sources:
             self._feeding = _Feeding(self._cupy, self._staging, self._new_context(), self._inputs, feeds)
             self._sources, self._graph = sources, None
-        elif self._graph is None and self._captures:
+        elif self._graph is None and not self._capture_failed and self._may_capture():
             self._capture(self._feeding)
         self._feeding.upload(feeds)
         if self._graph is None:
@@ -158,4 +158,4 @@ class Runner:
             finally:
                 graph = stream.end_capture()
             self._graph = graph
-        self._captures = self._graph is not None
+        self._capture_failed = self._graph is None

@@ -27,7 +27,7 @@ def stepped(graph, device, steps):
 @pytest.mark.slow
 def test_captured_steps_follow_the_cpu(cupy, template):
     graph = api.new(template=template)
-    graph.training |= {"batch_size": 4}
+    graph.training |= {"capture": True, "batch_size": 4}
     (loop, found), (_, expected) = (stepped(graph, device, 3) for device in ("cuda", "cpu"))
     assert loop.store.backend.notices == []
     np.testing.assert_allclose(found, expected, rtol=2e-3)
@@ -38,7 +38,7 @@ def test_captured_steps_follow_the_cpu(cupy, template):
 def test_larger_templates_follow_the_cpu_and_repeat_to_the_bit(real_cupy, template):
     def losses(device, **settings):
         graph = api.new(template=template)
-        graph.training |= settings
+        graph.training |= {"capture": True} | settings
         loop, found = stepped(graph, device, 3)
         assert loop.store.backend.notices == []
         return found
@@ -72,10 +72,16 @@ def test_a_replay_reads_new_rates_and_draws_and_equals_the_plain_launches(cupy):
 
 
 def test_a_capture_that_fails_leaves_the_same_kernels_to_run_one_by_one(strict_cupy, monkeypatch):
-    expected, before = stepped(branching(), "cuda", 5)[1], strict_cupy.counts["replays"]
+    expected, before = stepped(branching(capture=False), "cuda", 5)[1], strict_cupy.counts["replays"]
     monkeypatch.setattr(strict_cupy.cuda, "get_current_stream", lambda: strict_cupy.cuda.Stream(null=True))
-    assert np.array_equal(stepped(branching(), "cuda", 5)[1], expected)
+    assert np.array_equal(stepped(branching(capture=True), "cuda", 5)[1], expected)
     assert strict_cupy.counts["replays"] == before
+
+
+def test_replays_that_leave_work_out_are_not_used(strict_cupy, monkeypatch):
+    expected, graph = stepped(branching(capture=False), "cuda", 5)[1], strict_cupy.cuda.Graph
+    monkeypatch.setattr(strict_cupy.cuda, "Graph", lambda recorded: graph(recorded[:-1]))
+    assert np.array_equal(stepped(branching(capture=True), "cuda", 5)[1], expected)
 
 
 def counted(strict_cupy, work):
@@ -85,7 +91,9 @@ def counted(strict_cupy, work):
 
 def test_a_step_of_a_later_epoch_is_one_upload_and_one_launch(strict_cupy, monkeypatch):
     def run():
-        loop = TrainingSetup.of(api.new(template="autoencoder"), "cuda").loop()
+        graph = api.new(template="autoencoder")
+        graph.training["capture"] = True
+        loop = TrainingSetup.of(graph, "cuda").loop()
         loop.store.position.epoch = 1
         loop.take_steps(2)
         return counted(strict_cupy, lambda: loop.take_steps(3)[0])
