@@ -64,6 +64,15 @@ def test_on_the_other_devices(device, request):
     assert computed(cached) == (40, 10)
 
 
+def test_a_gpu_keeps_the_features_once_all_are_known(cupy):
+    loop = Live(network(*BODY, epochs=2, batch_size=20), 100, "cuda").run.loop
+    for features in (loop.train_features, loop.validation_features):
+        rows = np.array([3, 1])
+        kept = features.loader()(rows)
+        for name, values in features.take(rows).items():
+            assert np.array_equal(kept[name].table.values.get()[rows], values)
+
+
 @pytest.mark.parametrize(("order", "rows"), [("in_sequence", (80, 20)), ("in_turn", (40, 10))])
 def test_stages_have_their_own_fronts(order, rows):
     stages = [{"nodes": ["dense_1"]}, {"nodes": ["conv2d_3", "dense_1"]}]
