@@ -26,7 +26,7 @@ from workloads import ALL_WORKLOADS, ARITHMETICS, LARGE_WORKLOADS, Step, Weights
 
 PARTS = ("self-test", "tests", "steps")
 WITH_CONVOLUTIONS = ("cnn", "resnet", "text-cnn", "involution", "resnet-18", "resnet-50")
-LOSS_TOLERANCE = {"float32": 1e-3, "tf32": 1e-2, "bfloat16": 3e-2}
+LOSS_TOLERANCE = {"float32": 1e-3, "tf32": 1e-2}
 """For the first loss. In the small networks, the next two are compared too; the large ones amplify every rounding."""
 
 Figures = dict[str, Any]

@@ -179,7 +179,7 @@ def stepping(
     name: str, batches: list[Arrays], threads: int, device: str = "cpu", arithmetic: str = "float32"
 ) -> Iterator[Step]:
     analysis, size = analysis_of(name), len(batches[0]["target"])
-    options = {"capture": True, "tf32": arithmetic == "tf32", "bfloat16": arithmetic == "bfloat16"}
+    options = {"capture": True, "tf32": arithmetic == "tf32"}
     store = StateStore(open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), **options))
     step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), store)
     feeds = [batch | _extras(ALL_WORKLOADS[name], size) for batch in batches]

@@ -323,10 +323,7 @@ def stepping(
         return x if x.is_floating_point() else x.long()
 
     def forward(inputs: list[Tensor], target: Tensor) -> Tensor:
-        if arithmetic != "bfloat16":
-            return criterion(model(*inputs), target)
-        with torch.autocast(device, torch.bfloat16):
-            return criterion(model(*inputs), target)
+        return criterion(model(*inputs), target)
 
     loss_of = torch.compile(forward, dynamic=False) if compiled else forward
     feeds = [

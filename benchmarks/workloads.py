@@ -15,8 +15,8 @@ WIDTHS = (3, 4, 5)
 STAGES = ((16, 1), (32, 2), (64, 2))
 """The residual blocks' widths and strides."""
 QUANTILES = (0.1, 0.5, 0.9)
-ARITHMETICS = ("float32", "tf32", "bfloat16")
-"""What a GPU multiplies in. With bfloat16, weights stay in float32, as under PyTorch's autocast."""
+ARITHMETICS = ("float32", "tf32")
+"""What a GPU multiplies in."""
 
 Arrays = dict[str, NDArray[Any]]
 Step = Callable[[int], Any]

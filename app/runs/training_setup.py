@@ -29,7 +29,7 @@ from ..models.weights.initial import InitialWeights, initial_weights
 from ..models.weights.priors import start_prior
 from .stages import Ends, with_fixed_stages
 
-_DEVICE_SETTINGS = {"precision", "tf32", "bfloat16", "capture"}
+_DEVICE_SETTINGS = {"precision", "tf32", "capture"}
 
 ProgressCallback = Callable[[str], None]
 """Is called with a phrase that says what is being prepared."""

@@ -5,14 +5,13 @@
 `strides` serve both tuned back ends.
 """
 
-from .backend import BFLOAT16, Array, Backend, BatchLoader, Dataset, Feeds, Precision, Step, Workspace
+from .backend import Array, Backend, BatchLoader, Dataset, Feeds, Precision, Step, Workspace
 from .cuda import probe_gpu
 from .devices import DEVICES, Device, DeviceStatus, device_statuses, open_backend
 from .resources import available_memory, available_threads
 from .work import Work
 
 __all__ = [
-    "BFLOAT16",
     "DEVICES",
     "Array",
     "Backend",

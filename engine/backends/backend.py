@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from ..graph import DType, Op, Shape, TensorGraph, Value
+from ..graph import DType, Op, Shape, TensorGraph
 from .reference import KERNELS
 from .resources import available_memory
 
@@ -26,9 +26,6 @@ Feeds = Mapping[str, Any]
 
 BatchLoader = Callable[[NDArray[np.intp]], Feeds]
 """Maps row indices to those samples."""
-
-BFLOAT16 = np.dtype(np.uint16)
-"""NumPy has no bfloat16, so arrays hold its bits."""
 
 Precision = Literal["float32", "float64"]
 
@@ -122,10 +119,6 @@ class Backend:
     def needs_check(self, graph: TensorGraph) -> bool:
         """Return whether a graph should run through `bind_checked` before it is trusted. It is asked for only once."""
         return False
-
-    def bfloat16_values(self, graph: TensorGraph, batch: int) -> set[Value]:
-        """Choose the values of a training step that are stored in bfloat16."""
-        return set()
 
     def merge_steps(self, steps: Sequence[Step]) -> list[Step]:
         """Merge steps into as few calls as this back end can."""

@@ -47,8 +47,7 @@ def open_backend(
     *,
     work: Work | None = None,
     tf32: bool = False,
-    bfloat16: bool = False,
-    capture: bool = True,
+    capture: bool = False,
 ) -> Backend:
     """Create the back end for a device.
 
@@ -59,7 +58,6 @@ def open_backend(
         kernel_cache: The folder in which compiled CPU kernels are kept, if any.
         work: The size of the job, if it is known.
         tf32: Whether the GPU may multiply in TF32.
-        bfloat16: Whether the GPU trains in mixed precision.
         capture: Whether the GPU replays each step as a CUDA graph.
 
     Raises:
@@ -72,7 +70,7 @@ def open_backend(
     threads = threads or available_threads()
     if device == "auto":
         chosen, why = _choose(precision, threads, work)
-        backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, bfloat16=bfloat16, capture=capture)
+        backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, capture=capture)
         backend.note = why
         return backend
     if device == "numpy":
@@ -81,7 +79,7 @@ def open_backend(
         usable, why = probe_gpu()
         if not usable:
             raise GradwireError(f"The GPU cannot be used. {why} The device cpu works without one.")
-        return CudaBackend(precision, tf32=tf32, bfloat16=bfloat16, capture=capture)
+        return CudaBackend(precision, tf32=tf32, capture=capture)
     if precision != "float32":
         raise GradwireError("The device cpu computes in float32 only. Choose the device numpy for float64.")
     if not (status := _tuned_status()).usable:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 _FLOPS_OF_A_THREAD, _FLOPS_OF_A_GPU = 30e9, 2e12
 """Each second, as networks reach them on a recent core and on a modest card."""
-_GPU_STEP_SECONDS = 150e-6
-"""What launching even the smallest step costs."""
+_GPU_STEP_SECONDS = 500e-6
+"""What launching the fifty or so kernels of a small network costs."""
 _GPU_START_SECONDS = 6.0
 """For trying the GPU, loading its libraries and checking its kernels."""
 

@@ -99,9 +99,7 @@ class CaseRun:
         """Run the case, and return its outputs and the state afterwards. `feeds` replace the case's own."""
         state = {name: backend.zeros(values.shape) for name, values in self.state.items()}
         graph = graph or self.compiled()
-        program = Program(
-            graph, self.batch, backend, state, reuse_memory=reuse_memory, guarded=False, mixed_precision=True
-        )
+        program = Program(graph, self.batch, backend, state, reuse_memory=reuse_memory, guarded=False)
         # The second run meets buffers that are not fresh, as every step after the first does.
         for _ in range(2):
             for name, values in self.state.items():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,16 +33,8 @@ class MemoryPlan:
         return value
 
 
-def plan_memory(
-    graph: TensorGraph, batch: int, float_bytes: int = 4, *, reuse: bool = True, bfloat16: Collection[Value] = ()
-) -> MemoryPlan:
+def plan_memory(graph: TensorGraph, batch: int, float_bytes: int = 4, *, reuse: bool = True) -> MemoryPlan:
     """Lay out a graph's values. With `reuse` off, every result has bytes of its own."""
-
-    def item_bytes(value: Value) -> int:
-        if value in bfloat16:
-            return 2
-        return float_bytes if value.type.dtype == "float" else 4
-
     plan = MemoryPlan()
     reads = Counter([*graph.outputs.values(), *(value for call in graph.calls for value in call.inputs)])
     inputs: dict[str, Value] = {}
@@ -77,7 +68,7 @@ def plan_memory(
         dies.update((plan.owner(value), time) for value in call.inputs)
     dies.update((plan.owner(value), end) for value in graph.outputs.values())
     values = list(born)
-    sizes = [value.type.size(batch) * item_bytes(value) for value in values]
+    sizes = [value.type.size(batch) * (float_bytes if value.type.dtype == "float" else 4) for value in values]
     lives = [(born[value], dies[value]) if reuse else (0, end) for value in values]
     offsets, plan.arena_bytes = _pack(sizes, lives)
     plan.offsets = dict(zip(values, offsets, strict=True))

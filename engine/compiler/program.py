@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import BFLOAT16, Array, Backend, Feeds, Step, Workspace
+from ..backends import Array, Backend, Feeds, Step, Workspace
 from ..errors import GradwireError
 from ..graph import BATCH, Call, Op, TensorGraph, Value, ops
 from .memory import plan_memory
@@ -42,7 +41,6 @@ class Program:
         reuse_memory: Whether values that are never alive together share memory.
         guarded: Whether the back end may check its kernels on a few rows before the first run, and fall back on the
             reference kernels.
-        mixed_precision: Whether the back end may store activations in bfloat16.
     """
 
     def __init__(
@@ -55,29 +53,25 @@ class Program:
         *,
         reuse_memory: bool = True,
         guarded: bool = True,
-        mixed_precision: bool = False,
     ) -> None:
         self.backend = backend
         self._graph, self._batch, self._workspace = graph, batch, workspace or Workspace(backend)
         self._state = {call.output: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
-        self._reuse_memory, self._guarded, self._mixed_precision = reuse_memory, guarded, mixed_precision
+        self._reuse_memory, self._guarded = reuse_memory, guarded
         self._has_started = False
         self._build()
 
     def _build(self) -> None:
         backend = self.backend
-        bfloat16 = backend.bfloat16_values(self._graph, self._batch) if self._mixed_precision else set()
-        self._bound = self._bind(self._batch, backend.bind, bfloat16)
+        self._bound = self._bind(self._batch, backend.bind)
         self.inputs, self.steps = self._bound.inputs, self._bound.steps
         self.outputs = {name: self._bound.buffer(value) for name, value in self._graph.outputs.items()}
         self._runner = backend.runner(self.steps, self.inputs)
         self._is_tuned = not backend.notices
 
-    def _bind(
-        self, batch: int, bind: Callable[[Op, Sequence[Array], Sequence[Array]], Step], bfloat16: Collection[Value] = ()
-    ) -> _Bound:
+    def _bind(self, batch: int, bind: Callable[[Op, Sequence[Array], Sequence[Array]], Step]) -> _Bound:
         backend, graph = self.backend, self._graph
-        plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=self._reuse_memory, bfloat16=bfloat16)
+        plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=self._reuse_memory)
         # The system grants more than it has, and then ends the process that uses it.
         if plan.arena_bytes > _SURELY_FITS and plan.arena_bytes > (capacity := backend.capacity()):
             raise GradwireError(
@@ -85,14 +79,10 @@ class Program:
                 f"{capacity / 1e6:,.0f} MB. Use a smaller batch, or smaller layers."
             )
         arena, memory = self._workspace.take(plan.arena_bytes), dict(self._state)
-
-        def dtype_of(value: Value) -> np.dtype[Any]:
-            return BFLOAT16 if value in bfloat16 else backend.dtype(value.type.dtype)
-
         for value in plan.constants:
-            memory[value] = backend.xp.empty(value.type.size(batch), dtype_of(value))
+            memory[value] = backend.xp.empty(value.type.size(batch), backend.dtype(value.type.dtype))
         for value, offset in plan.offsets.items():
-            dtype = dtype_of(value)
+            dtype = backend.dtype(value.type.dtype)
             memory[value] = arena[offset : offset + value.type.size(batch) * dtype.itemsize].view(dtype)
 
         def buffer(value: Value) -> Array:

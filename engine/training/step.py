@@ -173,7 +173,7 @@ class TrainingStep:
         """Return a stage's Program for a batch size, compiling it if it is new."""
         if batch not in self._programs:
             self._programs[batch] = [
-                Program(graph, batch, self._store.backend, self._store.arrays, self._workspace, mixed_precision=True)
+                Program(graph, batch, self._store.backend, self._store.arrays, self._workspace)
                 for graph, _ in self._stages
             ]
         return self._programs[batch][stage]

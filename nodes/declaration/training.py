@@ -101,15 +101,8 @@ class TrainingSettings(Settings):
     tf32: bool = setting(
         False, "Whether a GPU's matrix products may round to three digits, which is faster.", "GPU", title="TF32"
     )
-    bfloat16: bool = setting(
-        False,
-        "Mixed precision: whether a GPU stores and multiplies activations in bfloat16 during training, which is faster "
-        "for large networks and halves their memory. The weights stay float32.",
-        "GPU",
-        title="bfloat16",
-    )
     capture: bool = setting(
-        True, "Whether a GPU replays each step as one CUDA graph. It is faster, and gives the same results.", "GPU"
+        False, "Whether a GPU replays each step as one CUDA graph, which is faster for small networks.", "GPU"
     )
     stage_order: Literal["in_sequence", "in_turn"] = setting(
         "in_sequence", "Whether stages share out the run, or each takes every batch.", "Stages"

@@ -22,7 +22,7 @@ from ...jobs.new import new
 from ...jobs.runner import Request
 from .document import Document
 
-_OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "tf32", "bfloat16", "capture")
+_OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "tf32", "capture")
 """The training settings that stay when the network is replaced. The others are the recipe of the one that goes."""
 
 

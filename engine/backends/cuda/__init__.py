@@ -2,10 +2,9 @@
 
 - `probe` finds out whether a GPU works, and `trial` is what it runs there.
 - `backend` binds ops, through a `context` that generates and launches CUDA C. `sums` generates the reductions.
-- `blas` and `cudnn` call NVIDIA's libraries for products and convolutions, through `libraries`.
+- `blas` calls cuBLAS for products, through `libraries`.
 - `kernel_check` compares each kernel with the reference before it is trusted.
 - `runner` feeds a Program and replays it as a CUDA graph. `transfers` uploads batches, and keeps data on the GPU.
-- `mixed_precision` chooses the values that are stored in bfloat16.
 - The other modules hold one family of kernels each. The op's class documents what each computes.
 """
 

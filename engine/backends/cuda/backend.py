@@ -1,10 +1,10 @@
-"""The GPU's back end. float32 has CUDA C kernels, cuBLAS and cuDNN, and float64 the reference kernels on CuPy."""
+"""The GPU's back end. float32 has CUDA C kernels and cuBLAS, and float64 the reference kernels on CuPy."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -14,23 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import GradwireError
-from ...graph import Op, TensorGraph, Value
+from ...graph import Op, TensorGraph
 from ..backend import Array, Backend, BatchLoader, Dataset, Feeds, Precision, Step
 from ..binding import ScratchPool, UnsupportedCase
 from . import convolution, dense, normalization, pointwise, recurrence, sequences, updates, warps, windows  # noqa: F401
 from .blas import Blas
 from .context import TUNED_KERNELS, CudaKernelContext
-from .cudnn import Cudnn
 from .kernel_check import KernelCheck
 from .libraries import LibraryError
-from .mixed_precision import bfloat16_values
 from .runner import Runner
 from .transfers import ByteBatch, DeviceDataset, DeviceRows, HostDataset, StagingBuffer
 
 _DATA_SHARE = 0.25
 """How much of the free memory one set of samples may take."""
-_FIRST_WITH_BFLOAT16 = 8
-"""The compute capability."""
 _COMPILERS = 8
 
 
@@ -51,21 +47,17 @@ class CudaBackend(Backend):
     Args:
         precision: The width of floats.
         tf32: Whether products and convolutions may round their factors to TF32.
-        bfloat16: Whether training steps store activations in bfloat16, if the card can. It implies `tf32`.
         capture: Whether each Program is replayed as a CUDA graph.
     """
 
     name = "cuda"
 
-    def __init__(
-        self, precision: Precision = "float32", *, tf32: bool = False, bfloat16: bool = False, capture: bool = True
-    ) -> None:
+    def __init__(self, precision: Precision = "float32", *, tf32: bool = False, capture: bool = False) -> None:
         import cupy
 
         super().__init__(precision)
         self.xp, self.blas, self.capture = cupy, Blas(cupy), capture
-        self.tf32 = tf32 or bfloat16
-        self.bfloat16 = bfloat16 and cupy.cuda.runtime.getDeviceProperties(0)["major"] >= _FIRST_WITH_BFLOAT16
+        self.tf32 = tf32
         self.declined: set[type[Op]] = set()
         """The ops that have been left to the reference kernels."""
         self._scratch, self._kernels = ScratchPool(self.raw_memory), dict[str, Any]()
@@ -145,13 +137,6 @@ class CudaBackend(Backend):
                 self._resident[data] = DeviceDataset(self, source) if fits else None
         return self._resident[data]
 
-    @cached_property
-    def cudnn(self) -> Cudnn | None:
-        """cuDNN, if it is installed and takes this card."""
-        with suppress(LibraryError):
-            return Cudnn(self.xp)
-        return None
-
     def _kernel(self, source: str) -> Any:
         if source not in self._kernels:
             self._kernels[source] = self.xp.RawKernel(source, "run")
@@ -167,7 +152,7 @@ class CudaBackend(Backend):
 
     def context(self, *, tf32: bool = False) -> CudaKernelContext:
         """Return a new context, in which the launches of one op are collected."""
-        return CudaKernelContext(self._scratch, self._kernel, self.blas, lambda: self.cudnn, tf32)
+        return CudaKernelContext(self._scratch, self._kernel, self.blas, tf32)
 
     def _tuned(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array], *, tf32: bool) -> Launches | None:
         context = self.context(tf32=tf32)
@@ -196,9 +181,6 @@ class CudaBackend(Backend):
         is_new = graph not in self._checked_graphs
         self._checked_graphs.add(graph)
         return is_new and self._is_tuned
-
-    def bfloat16_values(self, graph: TensorGraph, batch: int) -> set[Value]:
-        return bfloat16_values(graph, batch) if self.bfloat16 and self._is_tuned else set()
 
     def runner(self, steps: Sequence[Step], inputs: Mapping[str, Array]) -> Callable[[Feeds], None]:
         if not self._is_tuned:

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import BFLOAT16, Array, Step
+from ..backend import Array, Step
 from ..strides import coalesce_axes
 from .libraries import Library
 
 _WORKSPACE_BYTES = 32 * 2**20
 """What NVIDIA advises for its recent cards. Without one, cuBLAS would allocate during a capture."""
-_SUMS_IN_FULL_PRECISION = 16
-_FLOAT_TYPE, _BFLOAT16_TYPE = 0, 14
+_FLOAT_TYPE = 0
 _COMPUTE_FLOAT, _COMPUTE_TF32 = 68, 77
 _DEFAULT_ALGORITHM = -1
 _ONE, _ZERO = c_float(1), c_float(0)
@@ -34,8 +33,7 @@ def _form(view: Array) -> tuple[bool, int]:
 
 def _matrix(view: Array, offset: int, stride: int | None) -> list[Any]:
     """Return the arguments that describe a matrix, or with a `stride` a stack of them."""
-    kind = _BFLOAT16_TYPE if view.dtype == BFLOAT16 else _FLOAT_TYPE
-    arguments = [c_void_p(view.data.ptr + view.dtype.itemsize * offset), c_int(kind), c_int(_form(view)[1])]
+    arguments = [c_void_p(view.data.ptr + view.dtype.itemsize * offset), c_int(_FLOAT_TYPE), c_int(_form(view)[1])]
     return arguments if stride is None else [*arguments, c_longlong(stride)]
 
 
@@ -55,7 +53,6 @@ class Blas:
         handle, self._workspace = c_void_p(), self._cupy.empty(_WORKSPACE_BYTES, np.uint8)
         self._library.call("cublasCreate_v2", byref(handle))
         weakref.finalize(self, self._library.functions.cublasDestroy_v2, handle).atexit = False
-        self._library.call("cublasSetMathMode", handle, c_int(_SUMS_IN_FULL_PRECISION))
         return handle
 
     def _multiply(self, function: str, arguments: list[Any], keeps_alive: object) -> None:
@@ -80,7 +77,7 @@ class Blas:
         count, strides = sizes.pop(longest), steps.pop(longest)
         function, stack = ("cublasGemmStridedBatchedEx", [count]) if count > 1 else ("cublasGemmEx", [])
         shape = int(_form(right)[0]), int(_form(left)[0]), out.shape[-1], out.shape[-2], left.shape[-1]
-        compute = _COMPUTE_TF32 if tf32 and left.dtype != BFLOAT16 else _COMPUTE_FLOAT
+        compute = _COMPUTE_TF32 if tf32 else _COMPUTE_FLOAT
         launches = list[Step]()
         for index in np.ndindex(*sizes):
             offsets = [sum(place * own[at] for place, own in zip(index, steps, strict=True)) for at in range(3)]

@@ -15,11 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import BFLOAT16, Array, Step
+from ..backend import Array, Step
 from ..binding import KernelRegistry, ScratchAllocator, UnsupportedCase
 from ..strides import coalesce_axes
 from .blas import Blas
-from .cudnn import Cudnn
 
 TUNED_KERNELS = KernelRegistry()
 tuned = TUNED_KERNELS.tuned
@@ -27,8 +26,9 @@ tuned = TUNED_KERNELS.tuned
 BLOCK, WARP = 256, 32
 MAX_ELEMENTS = 2**31 - 8 * BLOCK
 """Kernels index with 32 bits."""
+_LANES = 4
 _WIDEST_FOR_A_WARP = 1024
-_TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned", "uint8": "unsigned char", "uint16": "bfloat16"}
+_TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned", "uint8": "unsigned char"}
 
 
 @cache
@@ -67,17 +67,10 @@ def _parameter(name: str, given: Any) -> tuple[str, Any]:
     return f"{_TYPES[array.dtype.name]}* {name}", array
 
 
-def any_bfloat16(*arrays: Array) -> bool:
-    """Return whether one of the arrays is stored in bfloat16."""
-    return any(array.dtype == BFLOAT16 for array in arrays)
-
-
 def lanes_for(width: int, *arrays: Array) -> int:
     """Return how many numbers a thread can load at once from arrays whose rows are multiples of `width` apart."""
-    for lanes in (8, 4) if any_bfloat16(*arrays) else (4,):
-        if width % lanes == 0 and all(array.data.ptr % min(16, lanes * array.dtype.itemsize) == 0 for array in arrays):
-            return lanes
-    return 1
+    is_aligned = all(array.data.ptr % (_LANES * array.dtype.itemsize) == 0 for array in arrays)
+    return _LANES if width % _LANES == 0 and is_aligned else 1
 
 
 def _lanes_for_views(width: int, steps: Sequence[Sequence[int]], arrays: Sequence[Array]) -> int:
@@ -95,8 +88,6 @@ class CudaKernelContext(ScratchAllocator):
 
     compiled: Callable[[str], Any]
     blas: Blas
-    cudnn: Callable[[], Cudnn | None]
-    """Loads cuDNN, if it is installed."""
     tf32: bool
     launches: list[Step] = field(default_factory=list)
 
@@ -181,20 +172,6 @@ class CudaKernelContext(ScratchAllocator):
         else:
             self.views("out = x;", {"x": source}, {"out": target})
 
-    def converted(self, view: Array, dtype: Any) -> Array:
-        """Return the view if it has this type, or else a copy that has, with its axes in the same order in memory."""
-        if view.dtype == dtype:
-            return view
-        order = sorted(range(view.ndim), key=lambda axis: -view.strides[axis])
-        copy = self.scratch(*(view.shape[axis] for axis in order), dtype=dtype)
-        self.copy(view.transpose(order), copy)
-        return copy.transpose(np.argsort(order).tolist())
-
     def multiply(self, left: Array, right: Array, out: Array, *, adds: bool = False) -> None:
-        """Launch products of stacked matrices that broadcast together. Each is row-major or column-major.
-
-        If any of the three is in bfloat16, both factors are rounded to that.
-        """
-        if any_bfloat16(left, right, out):
-            left, right = self.converted(left, BFLOAT16), self.converted(right, BFLOAT16)
+        """Launch products of stacked matrices that broadcast together. Each is row-major or column-major."""
         self.launches += self.blas.products(left, right, out, adds=adds, tf32=self.tf32)

@@ -47,23 +47,6 @@ __device__ inline unsigned bits(int place, const int* key, unsigned first, unsig
 
 __device__ inline float chance(unsigned word) { return ((word >> 9) + 0.5f) / 8388608; }
 
-// ---- bfloat16 is the upper half of a float. It only stores: all arithmetic is done in float.
-
-struct bfloat16 {
-    unsigned short half;
-
-    __device__ operator float() const { return __int_as_float((unsigned)half << 16); }
-
-    __device__ void operator=(float x) {
-#if __CUDA_ARCH__ >= 800
-        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(x));
-#else
-        unsigned word = __float_as_int(x);
-        half = x != x ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
-#endif
-    }
-};
-
 // ---- A thread works on LANES neighbouring numbers, since memory is fastest in pieces of 16 bytes.
 
 #define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < LANES; lane++)
@@ -86,7 +69,7 @@ template <class Number> struct Lanes {
 
 typedef Lanes<float> Floats;
 
-template <class Stored> struct alignas(LANES * sizeof(Stored) < 16 ? LANES * sizeof(Stored) : 16) Packed {
+template <class Stored> struct alignas(LANES * sizeof(Stored)) Packed {
     Stored numbers[LANES];
 };
 

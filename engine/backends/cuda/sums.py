@@ -65,7 +65,7 @@ def sum_columns(
     outer, count, inner = shape
     arrays = {**inputs, **(outputs or {})}
     lanes = lanes_for(inner, *arrays.values())
-    columns = min(WARP // min(lanes, 4), 2 ** (inner // lanes - 1).bit_length())
+    columns = min(WARP // lanes, 2 ** (inner // lanes - 1).bit_length())
     tiles = math.ceil(inner / lanes / columns)
     parts = min(count * columns // (BLOCK * _ROWS_FOR_A_THREAD), _MAX_BLOCKS // (outer * tiles), _MAX_PARTS)
 

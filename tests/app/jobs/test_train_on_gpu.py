@@ -43,26 +43,20 @@ def test_larger_templates_follow_the_cpu_and_repeat_to_the_bit(real_cupy, templa
         assert loop.store.backend.notices == []
         return found
 
-    expected, found, rounded = losses("cpu"), losses("cuda"), losses("cuda", bfloat16=True)
+    expected, found, rounded = losses("cpu"), losses("cuda"), losses("cuda", tf32=True)
     np.testing.assert_allclose(found, expected, rtol=2e-3)
     np.testing.assert_allclose(rounded, expected, rtol=5e-2)
     assert np.array_equal(found, losses("cuda", capture=False))
-    assert np.array_equal(rounded, losses("cuda", bfloat16=True, capture=False))
+    assert np.array_equal(rounded, losses("cuda", tf32=True, capture=False))
 
 
-@pytest.mark.parametrize("template", ["digits", "transformer"])
 @pytest.mark.slow
-def test_bfloat16_gives_nearly_the_same_gradients_in_less_memory(cupy, template):
-    def gradients(bfloat16):
-        graph = api.new(template=template)
-        graph.training |= {"batch_size": 16, "bfloat16": bfloat16}
-        loop, _ = stepped(graph, "cuda", 1)
-        assert loop.store.backend.notices == []
-        return loop.store.arrays["@weights:gradient"].get(), loop.stepper._workspace._memory.size
-
-    (exact, memory), (rounded, less_memory) = gradients(False), gradients(True)
-    assert 1e-3 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.1
-    assert less_memory < 0.9 * memory
+def test_a_resnet_passes_the_check_with_tf32(cupy):
+    graph = api.new(template="resnet")
+    graph.training |= {"tf32": True, "batch_size": 4}
+    loop, found = stepped(graph, "cuda", 1)
+    assert loop.store.backend.notices == [] and loop.store.backend.declined <= {ops.Constants}
+    assert 0 < abs(found[0] / stepped(graph, "cpu", 1)[1][0] - 1) < 1e-2
 
 
 def test_a_replay_reads_new_rates_and_draws_and_equals_the_plain_launches(cupy):
@@ -174,7 +168,7 @@ def test_a_step_that_fails_its_check_gives_way_to_the_reference_kernels(strict_c
         monkeypatch.setitem(updates._RULES, ops.AdamUpdate, (names, rule.replace("size *", "1.5f * size *")))
     else:
         monkeypatch.setattr(context, "prelude", lambda: "no C")
-    graph, settings = api.new(template="penguins"), {"training.bfloat16": fault == "gradient", "training.epochs": 2}
+    graph, settings = api.new(template="penguins"), {"training.epochs": 2}
     found, expected = (api.train(graph, device=device, settings=settings) for device in ("cuda", "numpy"))
     (finding,) = (one for one in found["findings"] if one["kind"] == "device")
     assert "reference kernels" in finding["message"]

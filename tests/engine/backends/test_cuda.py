@@ -13,13 +13,11 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import open_backend
-from gradwire.engine.backends.cuda import context, convolution, mixed_precision, recurrence
+from gradwire.engine.backends.cuda import context, convolution, recurrence
 from gradwire.engine.backends.cuda.blas import Blas
 from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends, self_test
-from gradwire.engine.compiler import fuse
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import BATCH, ops, random
-from gradwire.engine.graph.fusion import Uses
 
 
 @pytest.mark.parametrize("order", ["forwards", "backwards"])
@@ -44,29 +42,9 @@ def containing(word):
     return cases
 
 
-def test_convolutions_go_through_cudnn_and_pass_without_it(cupy):
-    backend = open_backend("cuda")
-    assert backend.cudnn is not None
-    backend.cudnn = None
-    assert self_test(backend, containing("convolution")) == {}
-
-
-def test_a_machine_without_cudnn_unfolds_patches(strict_cupy, monkeypatch):
-    def convolutions_through_cudnn():
-        before = strict_cupy.counts["convolutions"]
-        assert self_test(open_backend("cuda"), named("convolution in lanes")) == {}
-        return strict_cupy.counts["convolutions"] - before
-
-    assert convolutions_through_cudnn() > 0
-    monkeypatch.setenv("STRICT_CUPY_CUDNN", "missing")
-    assert convolutions_through_cudnn() == 0
-
-
 def test_images_that_do_not_fit_the_room_for_patches_go_in_pieces(cupy, monkeypatch):
     monkeypatch.setattr(convolution, "_MAX_UNFOLDED", 3 * 13 * 11 * 9 * 17)
-    backend = open_backend("cuda")
-    backend.cudnn = None
-    assert self_test(backend, named("convolution, large")) == {}
+    assert self_test(open_backend("cuda"), named("convolution, large")) == {}
 
 
 def test_cells_that_are_too_wide_for_one_kernel_go_step_by_step(cupy, monkeypatch):
@@ -86,58 +64,6 @@ def test_tf32_rounds_products_and_little_else(cupy, op, shapes, batch):
     trial = CaseRun(Case("", lambda trial: op(*(trial.floats(*shape) for shape in shapes)), batch))
     exact, rounded = (compare_backends(trial, open_backend("cuda", tf32=tf32)) for tf32 in (False, True))
     assert exact < 2e-5 < rounded < 5e-3
-
-
-class RoundedRun(CaseRun):
-    """Its inputs are exact in bfloat16, and pass through an op that can store them so, as does its result."""
-
-    def __init__(self, case):
-        def build(trial):
-            result = case.build(trial)
-            return result if result == () else ops.Affine(1.0)(result)
-
-        super().__init__(Case(case.name, build, case.batch))
-
-    def floats(self, *shape, shape_values=np.asarray):
-        def rounded(values):
-            return (np.float32(shape_values(values)).view(np.uint32) & np.uint32(0xFFFF0000)).view(np.float32)
-
-        value = super().floats(*shape, shape_values=rounded)
-        return ops.Affine(1.0)(value) if BATCH in shape else value
-
-
-def activations_that_may_be_rounded(graph):
-    uses = Uses(graph)
-    return [
-        call.output
-        for call in graph.calls
-        if isinstance(call.op, mixed_precision._EITHER_TYPE) and BATCH in call.output.shape
-        if all(
-            reader and isinstance(reader.op, mixed_precision._EITHER_TYPE)
-            for reader in mixed_precision._readers(call.output, uses)
-        )
-    ]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("which", [slice(None), slice(0, None, 2), slice(1, None, 2)], ids=["all", "even", "odd"])
-def test_kernels_take_bfloat16_in_any_mixture_with_float32(cupy, which):
-    backend, gaps = open_backend("cuda", bfloat16=True), {}
-    backend.bfloat16_values = lambda graph, batch: set(activations_that_may_be_rounded(graph)[which])
-    for case in CASES:
-        trial = RoundedRun(case)
-        expected = trial.run(open_backend("numpy", "float64"), trial.compiled(passes=()))
-        found = trial.run(backend, trial.compiled(passes=(fuse,)))
-        errors = [
-            np.linalg.norm(found[name] - values) / max(np.linalg.norm(values), 0.1)
-            for name, values in expected.items()
-            if name != "loss"
-        ]
-        gaps[case.name] = max(errors)
-        # Rounding flips ReLUs and maxima that are nearly tied, and so sends a few gradients elsewhere.
-        has_ties = any(isinstance(call.op, ops.Rectify | ops.MaxPool | ops.MaxOverSteps) for call in trial.graph.calls)
-        assert gaps[case.name] < (0.15 if has_ties else 0.05), case.name
-    assert np.median(list(gaps.values())) > 1e-4
 
 
 def test_a_missing_barrier_shows_in_one_of_the_orders(strict_cupy, monkeypatch):
@@ -166,10 +92,10 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
 
     monkeypatch.setattr(strict_cupy, "RawKernel", Collected)
     monkeypatch.setattr(Blas, "products", lambda *given, **options: [])
-    for backend in (open_backend("cuda"), open_backend("cuda", bfloat16=True)):
-        for case in containing("in lanes") if backend.bfloat16 else CASES:
-            with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
-                CaseRun(case).run(backend)
+    backend = open_backend("cuda")
+    for case in CASES:
+        with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
+            CaseRun(case).run(backend)
 
     def complaints(source):
         program, log = ctypes.c_void_p(), ctypes.create_string_buffer(2**20)

@@ -1,6 +1,3 @@
-"""STRICT_CUPY_CUDNN=missing acts as if cuDNN were not installed."""
-
-import os
 from types import SimpleNamespace
 
 from cupy._native import runtime
@@ -11,7 +8,5 @@ class DynamicLibNotFoundError(RuntimeError):
 
 
 def load_nvidia_dynamic_lib(libname):
-    assert libname in ("cublas", "cudnn")
-    if libname == "cudnn" and os.environ.get("STRICT_CUPY_CUDNN") == "missing":
-        raise DynamicLibNotFoundError(libname)
+    assert libname == "cublas"
     return SimpleNamespace(abs_path=runtime()._name)

@@ -9,7 +9,6 @@ import numpy as np
 from . import cuda
 
 _INVALID_VALUE, _FAILED = 7, 13
-_TYPES = {0: np.float32, 14: np.uint16}
 _FLOAT, _TF32 = 68, 77
 
 
@@ -17,54 +16,37 @@ class Handle(ctypes.Structure):
     _fields_ = ("stream", c_void_p), ("workspace", c_void_p)
 
 
-def strided(address, dtype, shape, steps):
-    """The array that lies at an address. Its steps count numbers."""
-    width = np.dtype(dtype).itemsize
+def _matrices(address, shape, steps):
     size = 1 + sum((size - 1) * step for size, step in zip(shape, steps, strict=True))
-    flat = np.frombuffer((ctypes.c_char * (size * width)).from_address(address), dtype)
-    return np.lib.stride_tricks.as_strided(flat, shape, [width * step for step in steps])
-
-
-def read(array, tf32=False):
-    """The values of float32, rounded as TF32 does if asked, or of the bits of bfloat16."""
-    if array.dtype == np.uint16:
-        return (array.astype(np.uint32) << 16).view(np.float32)
-    return (array.view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32) if tf32 else array
-
-
-def write(array, values):
-    if array.dtype == np.uint16:
-        bits = np.asarray(values, np.float32).view(np.uint32)
-        values = np.where(np.isnan(values), 0x7FC0, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
-    array[...] = values
+    flat = np.frombuffer((c_float * size).from_address(address), np.float32)
+    return np.lib.stride_tricks.as_strided(flat, shape, [4 * step for step in steps])
 
 
 _MATRIX = c_void_p, c_int, c_int, c_longlong
 
 
 @ctypes.CFUNCTYPE(c_int, ctypes.POINTER(Handle), *[c_int] * 5, c_float, *_MATRIX * 2, c_float, *_MATRIX, c_int, c_int)
-def _multiply(handle, turn_a, turn_b, m, n, k, alpha, *others):
+def multiply(handle, turn_a, turn_b, m, n, k, alpha, *others):
     matrices, beta, (count, compute) = (others[:4], others[4:8], others[9:13]), others[8], others[13:]
     shapes = (k, m) if turn_a else (m, k), (n, k) if turn_b else (k, n), (m, n)
     _, types, leading, hops = zip(*matrices, strict=True)
     if {turn_a, turn_b} - {0, 1} or any(step < rows for step, (rows, _) in zip(leading, shapes, strict=True)):
         return _INVALID_VALUE
-    if (count > 1 and not hops[2]) or types not in ((0, 0, 0), (14, 14, 0), (14, 14, 14)):
-        return _INVALID_VALUE
-    if compute not in ((_FLOAT,) if types[0] else (_FLOAT, _TF32)):
+    if (count > 1 and not hops[2]) or any(types) or compute not in (_FLOAT, _TF32):
         return _INVALID_VALUE
     if os.environ.get("STRICT_CUPY_FAULT") == "product":
         alpha *= 2
 
     def work():
         left, right, out = (
-            strided(address, _TYPES[kind], (count, *shape), (hop, 1, step))
-            for (address, kind, step, hop), shape in zip(matrices, shapes, strict=True)
+            _matrices(address, (count, *shape), (hop, 1, step))
+            for (address, _, step, hop), shape in zip(matrices, shapes, strict=True)
         )
-        left, right = read(left, compute == _TF32), read(right, compute == _TF32)
+        if compute == _TF32:
+            left, right = ((one.view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32) for one in (left, right))
         with np.errstate(all="ignore"):
             product = alpha * ((left.swapaxes(1, 2) if turn_a else left) @ (right.swapaxes(1, 2) if turn_b else right))
-            write(out, product + beta * read(out) if beta else product)
+            out[...] = product + beta * out if beta else product
 
     try:
         if not handle.contents.workspace:
@@ -73,6 +55,3 @@ def _multiply(handle, turn_a, turn_b, m, n, k, alpha, *others):
     except RuntimeError:
         return _FAILED
     return 0
-
-
-FUNCTIONS = {"multiply": _multiply}

@@ -16,16 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-from . import _cublas, _cudnn, cuda
+from . import _cublas, cuda
 
 _HERE = Path(__file__).parent
-_DTYPES = {
-    "float": np.float32,
-    "int": np.int32,
-    "unsigned": np.uint32,
-    "unsigned char": np.uint8,
-    "bfloat16": np.uint16,
-}
+_DTYPES = {"float": np.float32, "int": np.int32, "unsigned": np.uint32, "unsigned char": np.uint8}
 _COMPILER = threading.Lock()
 
 
@@ -63,8 +57,7 @@ def _built(source):
 @cache
 def runtime():
     library = ctypes.CDLL(_built((_HERE / "runtime.cpp").read_text()), ctypes.RTLD_GLOBAL)
-    for name, function in (_cublas.FUNCTIONS | _cudnn.FUNCTIONS).items():
-        c_void_p.in_dll(library, name).value = ctypes.cast(function, c_void_p).value
+    c_void_p.in_dll(library, "multiply").value = ctypes.cast(_cublas.multiply, c_void_p).value
     library.launch.argtypes = c_void_p, c_void_p, c_uint, c_uint, c_bool, c_bool
     return library
 

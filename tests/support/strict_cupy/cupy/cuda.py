@@ -4,7 +4,7 @@ import os
 from collections import deque
 from types import SimpleNamespace
 
-counts = {"to_host": 0, "bytes_to_device": 0, "uploads": 0, "launches": 0, "replays": 0, "convolutions": 0}
+counts = {"to_host": 0, "bytes_to_device": 0, "uploads": 0, "launches": 0, "replays": 0}
 state = SimpleNamespace(stream=0, capture=None, done=0)
 _queue = deque()
 
@@ -101,7 +101,7 @@ def alloc_pinned_memory(size):
 
 
 runtime = SimpleNamespace(
-    getDeviceProperties=lambda device: {"name": b"Strict stand-in", "major": 8},
+    getDeviceProperties=lambda device: {"name": b"Strict stand-in"},
     memGetInfo=lambda: (10**9, 2 * 10**9),
     deviceSynchronize=finish,
     CUDARuntimeError=CUDARuntimeError,

@@ -1,4 +1,4 @@
-// Runs a kernel's threads on a CPU, and passes the calls of cuBLAS and cuDNN on to Python with their declared types.
+// Runs a kernel's threads on a CPU, and passes the calls of cuBLAS on to Python with their declared types.
 #include <ucontext.h>
 
 struct Index { unsigned x; };
@@ -98,7 +98,6 @@ int (*multiply)(Handle*, int, int, int, int, int, float, void*, int, int, Long, 
 
 int cublasCreate_v2(Handle** handle) { *handle = new Handle(); return 0; }
 int cublasDestroy_v2(Handle* handle) { delete handle; return 0; }
-int cublasSetMathMode(Handle*, int math) { return math == 16 ? 0 : 7; }
 int cublasSetStream_v2(Handle* handle, void* stream) { handle->stream = stream, handle->workspace = 0; return 0; }
 int cublasSetWorkspace_v2(Handle* handle, void* room, unsigned long) { handle->workspace = room; return 0; }
 
@@ -114,24 +113,5 @@ int cublasGemmEx(Handle* handle, int turn_a, int turn_b, int m, int n, int k, co
                  int) {
     return multiply(handle, turn_a, turn_b, m, n, k, *alpha, a, type_a, lda, 0, b, type_b, ldb, 0, *beta, c, type_c, ldc,
                     0, 1, compute);
-}
-
-int (*create)(int, Long*), (*set)(Long, int, int, Long, void*), (*get)(Long, int, int, Long, Long*, void*);
-int (*finalize)(Long), (*execute)(Handle*, Long, Long);
-
-int cudnnCreate(Handle** handle) { *handle = new Handle(); return 0; }
-int cudnnDestroy(Handle* handle) { delete handle; return 0; }
-int cudnnSetStream(Handle* handle, void* stream) { handle->stream = stream; return 0; }
-int cudnnBackendCreateDescriptor(int kind, Long* descriptor) { return create(kind, descriptor); }
-int cudnnBackendDestroyDescriptor(Long) { return 0; }
-int cudnnBackendFinalize(Long descriptor) { return finalize(descriptor); }
-int cudnnBackendExecute(Handle* handle, Long plan, Long pointers) { return execute(handle, plan, pointers); }
-
-int cudnnBackendSetAttribute(Long descriptor, int name, int type, Long count, void* values) {
-    return set(descriptor, name, type, count, values);
-}
-
-int cudnnBackendGetAttribute(Long descriptor, int name, int type, Long room, Long* count, void* values) {
-    return get(descriptor, name, type, room, count, values);
 }
 }

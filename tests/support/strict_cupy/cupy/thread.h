@@ -14,4 +14,3 @@ float sinf(float), cosf(float), tanhf(float), erfcf(float), floorf(float), fminf
 double sin(double), cos(double), floor(double);
 }
 inline float __int_as_float(int bits) { float x; __builtin_memcpy(&x, &bits, 4); return x; }
-inline int __float_as_int(float x) { int bits; __builtin_memcpy(&bits, &x, 4); return bits; }
