@@ -20,6 +20,11 @@ from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import BATCH, ops, random
 
 
+def test_a_sample_of_the_case_table_passes(strict_cupy):
+    assert self_test(open_backend("cuda"), CASES[::8]) == {}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["forwards", "backwards"])
 def test_the_case_table_passes(cupy, order, monkeypatch):
     monkeypatch.setenv("STRICT_CUPY_ORDER", order)
@@ -73,6 +78,7 @@ def test_a_missing_barrier_shows_in_one_of_the_orders(strict_cupy, monkeypatch):
     assert compare_backends(trial, open_backend("cuda")) > 0.01
 
 
+@pytest.mark.slow
 def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
     try:
         (library,) = (one for one in metadata.files("nvidia-cuda-nvrtc-cu12") if one.name == "libnvrtc.so.12")
