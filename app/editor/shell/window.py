@@ -35,6 +35,7 @@ from ..state.document import Document
 from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
 from ..widgets.banners import Banners
+from ..widgets.full_page import FullPage
 from ..widgets.host_window import HostWindow
 from ..widgets.keyboard_focus import holds_focus, show_focus
 from ..widgets.layouts import column
@@ -191,17 +192,31 @@ class MainWindow(HostWindow):
 
     @property
     def shows_graph(self) -> bool:
-        """Whether a graph is shown, and not the welcome page."""
+        """Whether a graph is shown, and not the welcome page or another that fills the window."""
         return self._pages.currentWidget() is self.workbench
 
     def show_templates(self) -> None:
         """Show the welcome page. The graph stays open behind it."""
         self.welcome.back.setVisible(bool(self.document.graph.nodes))
-        self._pages.setCurrentWidget(self.welcome)
+        self._show_page(self.welcome)
+
+    def _add_page(self, page: FullPage) -> None:
+        self._pages.addWidget(page)
+        page.wanted.connect(partial(self._show_page, page))
+        page.left.connect(self._leave_page)
+
+    def _show_page(self, page: Welcome | FullPage) -> None:
+        self._pages.setCurrentWidget(page)
         self.toolbar.hide()
         self.statusBar().hide()
-        self.welcome.take_focus()
+        page.take_focus()
         self._refresh()
+
+    def _leave_page(self) -> None:
+        if self.document.graph.nodes:
+            self.show_workbench()
+        else:
+            self.show_templates()
 
     def show_workbench(self) -> None:
         """Leave the welcome page for the graph."""
@@ -289,8 +304,9 @@ class MainWindow(HostWindow):
         self._refresh()
 
     def _toast_error(self, text: str) -> None:
-        if not self.shows_graph:
-            self.welcome.toast.show_error(text)
+        if isinstance(page := self._pages.currentWidget(), Welcome | FullPage):
+            page.toast.show_error(text)
+            page.toast.raise_()
         elif self.workbench.mode is Mode.VIEWS_ALONE:
             self.views.toast.show_error(text)
 
