@@ -36,6 +36,9 @@ class Preview:
     rows: int = 0
     columns: list[ColumnInfo] = field(default_factory=list)
     read_as: dict[str, str] = field(default_factory=dict)
+    """What was guessed or set, by the name of its setting. `first_line` and `header_rows` are left out if 1."""
+    sheets: list[str] = field(default_factory=list)
+    """The names of a workbook's sheets."""
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """Where, and why."""
     notices: list[str] = field(default_factory=list)

@@ -81,7 +81,7 @@ class ReadsTable(FileNode):
     roles_help: ClassVar[str]
 
     path: DataPath = setting(
-        "", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines; or a folder with a pair.", title="File"
+        "", "A CSV or text file, a spreadsheet, Parquet, JSON or ARFF; or a folder or zip with a pair.", title="File"
     )
     target: Names = setting((), "The column to predict, or several.")
     ignore: Names = setting((), "Columns to leave out.")
@@ -90,8 +90,11 @@ class ReadsTable(FileNode):
     header: YesNo = setting(
         "auto", "Whether the first row names the columns. Without one they are c1, c2, …", "Reading"
     )
-    sheet: str = setting("", "A spreadsheet's sheet. By default, the first that has cells.", "Reading")
-    encoding: str = setting("", "Such as cp1250 or shift_jis. By default Unicode, or else Windows-1252.", "Reading")
+    header_rows: int = setting(
+        0, "How many rows the header has, with those of units. With 0, it is found.", "Reading", ge=0, le=20
+    )
+    sheet: str = setting("", "A spreadsheet's sheet. By default, the first visible one that holds a table.", "Reading")
+    encoding: str = setting("", "Such as cp1250 or cp1251. By default, it is detected.", "Reading")
     separator: Separator = setting(
         "auto", "What stands between the cells of a text file. With lines, each is a label and a text.", "Reading"
     )
