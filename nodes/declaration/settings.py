@@ -104,7 +104,8 @@ def setting(default: Any, help: str, section: str = "", **limits: Any) -> Any:
         default: Its value until the user sets one.
         help: The sentence that the inspector and the reference show.
         section: Forms show the settings of a section together, after those that have none.
-        **limits: The bounds `ge`, `gt`, `le` and `lt`, or a `title` to show instead of the field's name.
+        **limits: The bounds `ge`, `gt`, `le` and `lt`, a `title` to show instead of the field's name, or
+            `examples` of a mapping for its error message.
 
     Returns:
         The pydantic field to assign in the class body.
@@ -170,6 +171,8 @@ class SettingInfo:
         }[kind].removesuffix(", ")
         if kind == "mapping" and get_origin(get_args(declared.annotation)[1]) is dict:
             rule = 'an object such as {"dense_1": {"units": 8}}'
+        if declared.examples:
+            rule = f"an object such as {' or '.join(map(json.dumps, declared.examples))}"
         title = declared.title or name.replace("_", " ").capitalize()
         extra = declared.json_schema_extra
         section = str(extra["section"]) if isinstance(extra, dict) else ""

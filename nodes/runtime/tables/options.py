@@ -9,6 +9,29 @@ YesNo = Literal["auto", "yes", "no"]
 Separator = Literal["auto", "comma", "semicolon", "tab", "bar", "spaces", "lines"]
 Decimal = Literal["auto", "point", "comma"]
 DateOrder = Literal["auto", "day_first", "month_first"]
+Spelling = Literal["exact", "merged"]
+
+RULES = 2
+"""The edition of the rules by which cells become values. A model goes on with the edition that it was trained with."""
+
+DATE_FORMATS = {
+    "%Y-%m-%d": "2024-03-25",
+    "%d/%m/%Y": "25/03/2024",
+    "%m/%d/%Y": "03/25/2024",
+    "%d/%m/%Y %H:%M": "25/03/2024 14:30",
+    "%m/%d/%Y %H:%M": "03/25/2024 14:30",
+    "%y-%m-%d": "24-03-25",
+    "%Y%m%d": "20240325",
+    "%y%m%d": "240325",
+    "%d%m%Y": "25032024",
+    "%Y%j": "2024085",
+    "%H%M": "1430",
+    "%H.%M.%S": "14.30.00",
+    "unix": "1711377000",
+    "unix_ms": "1711377000000",
+    "spreadsheet": "45376.6",
+}
+"""Some formats of dates, each with an example. The setting takes any other pattern of `strptime` too."""
 
 ENCODINGS = {
     "utf-8": "Unicode",
@@ -48,5 +71,13 @@ class ReadOptions:
     decimal: Decimal = "auto"
     dates: DateOrder = "auto"
     missing: tuple[str, ...] = ()
+    missing_in: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    date_formats: tuple[tuple[str, str], ...] = ()
+    labels: tuple[tuple[str, Spelling], ...] = ()
+    latest_year: int = 0
+    filter: tuple[str, ...] = ()
+    unpivot: bool = False
+    """Whether columns that are named by dates become the rows of a series."""
+    rules: int = RULES
     usual_encoding: str = "cp1252"
     """What a file is taken for that is not Unicode."""
