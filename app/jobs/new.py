@@ -6,13 +6,17 @@ from typing import Any
 
 from ...nodes.document import Graph
 from ...nodes.storage.file_names import PathLike
-from ..authoring.starters.decisions import Decision
-from ..authoring.starters.new_graph import make_starter
+from ..authoring.starters.new_graph import Starter, make_starter
 from .runner import job
 
 
-def _log(decision: Decision) -> None:
-    logging.getLogger(__name__).warning("%s", decision.message)
+def _log(starter: Starter) -> None:
+    logger = logging.getLogger(__name__)
+    if others := starter.likely_targets[1:]:
+        message = 'The target "%s" is a guess. The other candidates are %s. To choose, give settings={"target": ...}.'
+        logger.warning(message, starter.likely_targets[0], ", ".join(f'"{name}"' for name in others))
+    for decision in starter.decisions:
+        logger.warning("%s", decision.message)
 
 
 @job("Reading")
@@ -24,12 +28,13 @@ def new(
     settings: Mapping[str, Any] | None = None,
     keep: str | Sequence[str] = (),
     overwrite: bool = False,
-    _on_decision: Callable[[Decision], None] = _log,
+    _on_starter: Callable[[Starter], None] = _log,
 ) -> Graph:
     """Make a graph: empty, from a template, or a starter network for some data.
 
     With `data`, columns that are ids or give the target away are left out. An id that repeats, or a date with which
-    the rows drift, settles the split. Each such decision is logged as a warning.
+    the rows drift, settles the split. Each such decision is logged as a warning, and so is a guessed target, with the
+    other candidates.
 
     Args:
         path: Where to save the graph. By default it is not saved.
@@ -51,6 +56,5 @@ def new(
         'squared_error'
     """
     starter = make_starter(path, template=template, data=data, settings=settings, keep=keep, overwrite=overwrite)
-    for decision in starter.decisions:
-        _on_decision(decision)
+    _on_starter(starter)
     return starter.graph

@@ -24,7 +24,7 @@ from ..data_nodes import node_for, sound_report
 from ..graphs import data_node, load_template, save_graph, template_names
 from .decisions import Decision, names_in
 from .networks import describe_purpose, design_network
-from .roles import suggest_settings
+from .roles import Suggestion, suggest_settings
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
@@ -127,9 +127,18 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
         )
 
 
-def _is_bare_series(report: DataReport) -> bool:
-    has_number_target = bool(report.schema and report.schema.targets[0].number)
-    return has_number_target and sorted(column.type for column in report.preview.columns) == ["date", "number"]
+def network_for(kind: type[DataNode], settings: dict[str, Any], report: DataReport, template: str | None) -> Graph:
+    """Build the starter network for a data node whose settings are complete, or fit a template to it."""
+    if template is None:
+        return design_network(kind.name, settings, report)
+    graph = load_template(template)
+    if template == _SLICES_TARGETS and report.schema:
+        graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))
+    _refit(graph, kind, settings, report)
+    if template == TRANSFER:
+        batch = min(max(report.rows["training"] // _STEPS_AN_EPOCH, 2), graph.training["batch_size"])
+        graph.apply(document.configure(graph, None, {"batch_size": batch}))
+    return graph
 
 
 @dataclass(frozen=True)
@@ -138,8 +147,8 @@ class Starter:
 
     graph: Graph
     decisions: list[Decision]
-    is_bare_series: bool = False
-    """Whether the data has nothing but a date and the number to predict."""
+    likely_targets: Sequence[str] = ()
+    """If the target is a guess: it, and then the other candidates."""
 
 
 def make_starter(
@@ -158,27 +167,18 @@ def make_starter(
     settings = dict(settings or {})
     if keep:
         settings["keep"] = [*names_in(settings, "keep"), *([keep] if isinstance(keep, str) else keep)]
-    decisions: list[Decision] = []
-    is_bare_series = False
+    suggestion = Suggestion(settings)
     if data is not None:
         kind, stored = node_for(data, settings)
         relied_on = _kept(graph, kind) if template else {}
-        stored, decisions = suggest_settings(relied_on | stored, lambda chosen: kind.parse(chosen).source())
+        suggestion = suggest_settings(relied_on | stored, lambda chosen: kind.parse(chosen).source())
+        stored = suggestion.settings
         report = sound_report(kind.parse(stored).source())
-        is_bare_series = _is_bare_series(report)
         if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
             stored, report = sized, sound_report(kind.parse(sized).source())
-        if template is None:
-            graph = design_network(kind.name, stored, report)
-        else:
-            if template == _SLICES_TARGETS and report.schema:
-                graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))
-            _refit(graph, kind, stored, report)
-        if template == TRANSFER:
-            batch = min(max(report.rows["training"] // _STEPS_AN_EPOCH, 2), graph.training["batch_size"])
-            graph.apply(document.configure(graph, None, {"batch_size": batch}))
+        graph = network_for(kind, stored, report, template)
     elif settings:
         raise GradwireError("Data options need data. Give --data too.")
     if path is not None:
         save_graph(graph, path)
-    return Starter(graph, decisions, is_bare_series)
+    return Starter(graph, suggestion.decisions, suggestion.likely_targets)

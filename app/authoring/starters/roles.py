@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from ....engine.errors import GradwireError
@@ -21,10 +23,21 @@ from ....nodes.runtime.tables.path_columns import file_name_columns
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in
+from .target_guess import rank_targets
 
-_TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
+_LIKELY_TARGETS = 5
 
 Changes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A data node's completed settings, and what was decided from the values."""
+
+    settings: Changes
+    decisions: list[Decision] = field(default_factory=list)
+    likely_targets: list[str] = field(default_factory=list)
+    """If the target is a guess: it, and then the other candidates."""
 
 
 def _unassigned_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
@@ -39,18 +52,17 @@ def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
     return [column.name for column in columns if is_id(column, table.values(column.name, column.type))]
 
 
-def _target(source: TableFile, table: Table) -> Changes:
-    if source.targets:
-        return {"target": list(source.targets)}
+def _likely_targets(source: TableFile, table: Table, keep: Collection[str]) -> list[str]:
+    """List the few columns that are likeliest to be the target, with the best first."""
     columns = _unassigned_columns(source, table)
-    ids = _ids(columns, table)
-    usable = [column.name for column in columns if column.type in source.target_types and column.name not in ids]
+    unfit = {*_ids(columns, table), *keep}
+    usable = [column for column in columns if column.type in source.target_types and column.name not in unfit]
+    ranked = rank_targets(table, usable)
     if test := source.parts().get("test"):
         with suppress(GradwireError):  # It is told when the test data is read.
-            other = Table(test, ArrowParser(), like=table.layout, optional=usable[-1:])
-            if absent := [name for name in usable if other.name_of(name) is None][:1]:
-                return {"target": absent}
-    return {"target": [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]}
+            other = Table(test, ArrowParser(), like=table.layout, optional=ranked[:1])
+            ranked.sort(key=lambda name: other.name_of(name) is not None)
+    return ranked[:_LIKELY_TARGETS]
 
 
 def _lists_labels(table: Table, name: str) -> bool:
@@ -108,12 +120,9 @@ def _kept(settings: Changes, source: TableFile, table: Table) -> set[str]:
 
 
 def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
-    """Add the target and the ports, and ignore the columns that name rows or are mostly blank text."""
+    """Add the ports, and ignore the columns that name rows or are mostly blank text."""
     source: TableFile = source_of(settings)
-    if isinstance(source, SeriesSource):
-        settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
-    settings = settings | _target(source_of(settings), table)
-    columns = _unassigned_columns(source_of(settings), table)
+    columns = _unassigned_columns(source, table)
     ids, is_folder = _ids(columns, table), table.path != locate(source.path)
     searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
     naming_images = file_name_columns(table, ids if searched else [], Pixels)
@@ -132,10 +141,13 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings
 
 
-def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = True) -> tuple[Changes, list[Decision]]:
-    """Complete a data node's settings for a starter network, and list what was decided from the values.
+def suggest_settings(
+    settings: Changes, source_of: Any, *, judge_values: bool = True, table: Table | None = None
+) -> Suggestion:
+    """Complete a data node's settings for a starter network.
 
-    `source_of` makes a source from settings. Without `judge_values`, leaks stay and the split is the usual one.
+    `source_of` makes a source from settings, and `table` is its table if that is open already. Without `judge_values`,
+    leaks stay and the split is the usual one.
     """
     source: Source = source_of(settings)
     if isinstance(source, ImageSource):
@@ -143,15 +155,18 @@ def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = 
         if public and public.class_names:
             settings = {"class_names": list(public.class_names)} | settings
     if not isinstance(source, TableFile):
-        return settings, []
-    table = source.table()
-    settings = _with_roles(settings, source_of, table)
+        return Suggestion(settings)
+    table = table or source.table()
+    if isinstance(source, SeriesSource):
+        settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
+    likely = [] if source.targets else _likely_targets(source_of(settings), table, _kept(settings, source, table))
+    settings = _with_roles(settings | {"target": list(source.targets) or likely[:1]}, source_of, table)
     completed = source_of(settings)
     if not judge_values or not isinstance(completed, TableSource):
-        return settings, []
+        return Suggestion(settings, [], likely)
     types = dict(completed.types)
     ids = [name for name in completed.ignore if name not in source.ignore and table.type_of(name, types) == "category"]
     decisions = decide(completed, table, _unassigned_columns(completed, table), ids, _kept(settings, source, table))
     for decision in decisions:
         settings = decision.apply(settings)
-    return settings | with_inputs(source_of(settings), table), decisions
+    return Suggestion(settings | with_inputs(source_of(settings), table), decisions, likely)

@@ -12,6 +12,7 @@ from ..options import AsJson, Assignments, file_argument, parse_assignments, wit
 
 if TYPE_CHECKING:
     from ...authoring.starters.decisions import Decision
+    from ...authoring.starters.new_graph import Starter
     from ...jobs.check import CheckResult
     from ...jobs.data import DataResult
     from ...jobs.download import DownloadResult
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
         graph: str
         template: str | None
         target: NotRequired[list[str]]
+        other_targets: NotRequired[list[str]]
+        """The other candidates, if the target is a guess."""
         ignore: NotRequired[list[str]]
         time: NotRequired[list[str]]
         series: NotRequired[list[str]]
@@ -77,7 +80,7 @@ def new(
         from ... import api
         from ...authoring.starters.new_graph import PRETRAINED_OFFER, TRANSFER, suits_pretrained
 
-        decisions: list[Decision] = []
+        starters: list[Starter] = []
         made = api.new(
             graph,
             template=template,
@@ -85,7 +88,7 @@ def new(
             settings=settings,
             keep=keep or (),
             overwrite=overwrite,
-            _on_decision=decisions.append,
+            _on_starter=starters.append,
         )
         result: dict[str, Any] = {"graph": str(graph), "template": template}
         if data is not None:
@@ -93,7 +96,9 @@ def new(
             result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
             result |= {role: chosen[role] for role in ("time", "series") if isinstance(chosen.get(role), list)}
             result |= {role: [chosen[role]] for role in ("time", "group") if isinstance(chosen.get(role), str)}
-            result["notices"] = [decision_text(decision) for decision in decisions]
+            if likely := starters[0].likely_targets:
+                result["other_targets"] = list(likely[1:])
+            result["notices"] = [decision_text(decision) for decision in starters[0].decisions]
             result["notices"] += [problem["message"] for problem in api.check(made)["problems"]]
             if template is None and suits_pretrained(analyze(made, describe)):
                 result["notices"].append(f"{PRETRAINED_OFFER} For one, add --template {TRANSFER} --overwrite.")
@@ -125,7 +130,10 @@ def new_text(result: "NewOutput") -> str:
         "Ignored": result.get("ignore"),
     }
     roles = [f" {title}: {', '.join(names)}." for title, names in columns.items() if names]
-    return f"Wrote {result['graph']}.{''.join(roles)}"
+    text = f"Wrote {result['graph']}.{''.join(roles)}"
+    if others := result.get("other_targets"):
+        text += f"\nThe target is a guess. Other candidates: {', '.join(others)}. To choose, add --target COLUMN."
+    return text
 
 
 @app.command()

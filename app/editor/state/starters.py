@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ....nodes.data import DataReport, describe
 from ....nodes.document import UNSET, Batch, Graph, SetDescription
 from ....nodes.library.sources import Images, ReadsTable, Series, TableNode
 from ....nodes.runtime.progress import Cancelled
@@ -40,11 +41,19 @@ def _as_forecast(data: Path) -> Starter | None:
         return None
 
 
+def is_bare_series(starter: Starter) -> bool:
+    """Whether the data has nothing but a date and the number to predict."""
+    node = next(iter(starter.graph.nodes.values()))
+    report = describe(TableNode.parse(node.settings).source()) if node.type == TableNode.name else DataReport()
+    has_number_target = bool(report.schema and report.schema.targets[0].number)
+    return has_number_target and sorted(column.type for column in report.preview.columns) == ["date", "number"]
+
+
 def _starter_or_error(data: Path) -> Starter | tuple[str, Exception]:
     """The starter or, if there can be none, the type of node that reads this path, and why."""
     try:
         starter = make_starter(data=data)
-        if starter.is_bare_series:
+        if is_bare_series(starter):
             return _as_forecast(data) or starter
         return starter
     except Cancelled:

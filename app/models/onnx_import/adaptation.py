@@ -71,7 +71,7 @@ def _read(path: PathLike, shape: tuple[int, ...], given: Mapping[str, Any]) -> t
         sizing |= {} if given.keys() & {"height", "width"} else {"height": shape[0], "width": shape[1]}
     kind, stored = node_for(path, {**sizing, **given} if holds_images(locate(str(path))) else given)
     # The imported network has settled how many inputs and outputs there are.
-    stored, _ = suggest_settings(stored, lambda chosen: kind.parse(chosen).source(), judge_values=False)
+    stored = suggest_settings(stored, lambda chosen: kind.parse(chosen).source(), judge_values=False).settings
     if "image" in stored.get("types", {}).values():
         stored = sizing | stored
     report = sound_report(kind.parse(stored).source())
