@@ -130,8 +130,9 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
                 f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
             )
         change = stored_settings(kind, {name: value})
+        implications = kind.implied_by(change, graph.nodes[owner].settings) if owner in graph.nodes else {}
         graph.apply(document.SetSetting(owner, name, change[name]))
-        for other, implied in kind.implied_by(change, graph.nodes[owner].settings).items():
+        for other, implied in implications.items():
             if f"{owner}.{other}" not in settings:
                 graph.apply(document.SetSetting(owner, other, implied))
 

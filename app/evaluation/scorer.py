@@ -14,15 +14,18 @@ from ...engine.heads import Outputs
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.table import Metrics
 from ...engine.training import Inference
-from ...nodes.data import read_samples
+from ...nodes.data import ImageSource, read_samples
 from ...nodes.data.history.learned import learned_samples
 from ...nodes.data.history.row_history import RowHistory
+from ...nodes.data.labelling.overrides import LabelOverrides
 from ...nodes.data.splitting.duplicates import with_copies_grouped
+from ...nodes.lowering import source_of
 from ...nodes.runtime.new_rows.rows import NewRows
 from ...nodes.runtime.progress import report_progress
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.tables.options import ReadOptions
 from ...nodes.runtime.wording import listed
+from ...nodes.storage.file_names import real_path
 from ...nodes.storage.strict_json import without_nan
 from ..formatting import estimate_text
 from ..models.loaded_model import LoadedModel
@@ -71,10 +74,19 @@ class Scorer:
             return as_best_of(scores, validations_of(self._model))
         return scores
 
+    def _own_labels(self, data: Path) -> LabelOverrides | None:
+        """The labels that the user has given, if these are the images that the model was trained from."""
+        source = source_of(self._model.graph, learns=False)
+        if not isinstance(source, ImageSource) or not source.labels_path:
+            return None
+        is_own = str(data) == source.path or real_path(data) == real_path(source.path)
+        return source.overrides(self._model.schema) if is_own else None
+
     def score(self, data: Path, sheet: str) -> tuple[FileScores, list[str]]:
         """Score the model on a table, of which `sheet` may name a sheet, or on images. Also returns the notices."""
         network, precision = self._loaded.network, self._loaded.analysis.training.precision
-        rows = read_samples(data, self._model.schema, ports_read_by(network.graph), precision, ReadOptions(sheet=sheet))
+        ports, options = ports_read_by(network.graph), ReadOptions(sheet=sheet)
+        rows = read_samples(data, self._model.schema, ports, precision, options, overrides=self._own_labels(data))
         self._inference = self._inference or self._loaded.inference(network.graph, len(rows.samples))
         results, samples, notices = _run_on_finite(self._inference, rows)
         samples = with_copies_grouped(samples, self._model.schema, self._history)

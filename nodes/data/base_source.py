@@ -17,6 +17,7 @@ from ..runtime.inputs.base import FitOptions, InputStep
 from ..runtime.schema import Role, Schema, TableLayout
 from ..runtime.steps import Step
 from ..runtime.tables.summaries import ColumnInfo
+from .labelling.overrides import LabelOverrides
 
 Fitter = Callable[[str, Any], Step]
 """Fits a step to a column, given its name and the values of its training rows."""
@@ -89,6 +90,8 @@ class RawRows:
     """If it was only found beside the training data, test data without a target is no fault."""
     crops_other_files: bool = False
     """Whether the test and validation tables are read as in format 1."""
+    overrides: LabelOverrides | None = None
+    """The user's labels, for the validation and test parts."""
     generated: bool = False
     other_column: Callable[[str, str], Any] = lambda name, kind: None
     """Reads a column that has no role now, by its name and type. It gives None if the data has no such column."""

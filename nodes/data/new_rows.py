@@ -13,6 +13,8 @@ from ..runtime.sample_kinds.registry import sample_kind
 from ..runtime.schema import Field, Schema
 from ..runtime.tables.folders import find_tables
 from ..runtime.tables.options import ReadOptions
+from ..storage.file_names import real_path
+from .labelling.overrides import LabelOverrides
 from .locations import locate
 from .readers.arrow_parser import ArrowParser
 from .readers.caching_loader import fast_reader
@@ -42,11 +44,19 @@ def read_samples(
     precision: str = "float32",
     options: ReadOptions | None = None,
     part: str = "test",
+    overrides: LabelOverrides | None = None,
 ) -> NewRows:
-    """Read a file's rows, and encode them for these ports or else for all. Of a folder with parts, read `part`."""
+    """Read a file's rows, and encode them for these ports or else for all. Of a folder with parts, read `part`.
+
+    `overrides` count only if they are for this very path.
+    """
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if reader := reader_for_path(file, schema, fields, fast_reader):
-        return reader.new_rows(reader.read_part(file, schema, is_scored(fields), part), fields, precision, file)
+        found = reader.read_part(file, schema, is_scored(fields), part)
+        if overrides and is_scored(fields) and real_path(overrides.path) == real_path(file):
+            target = schema.targets[0]
+            found = overrides.for_samples(found, part, target.column, numeric=target.number is not None)
+        return reader.new_rows(found, fields, precision, file)
     return _read_table(table_in(file, part), schema, fields, precision, options)
 
 

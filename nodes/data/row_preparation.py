@@ -122,7 +122,7 @@ def _without_learned(samples: Samples, where: str, history: RowHistory) -> tuple
 def _read_part(rows: RawRows, path: Path, schema: Schema, precision: str, part: str) -> NewRows:
     if rows.crops_other_files:
         return read_cropped(path, schema, precision=precision, part=part)
-    return read_samples(path, schema, precision=precision, part=part)
+    return read_samples(path, schema, precision=precision, part=part, overrides=rows.overrides)
 
 
 def _test(rows: RawRows, schema: Schema, precision: str, notices: list[str]) -> Samples | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -274,6 +276,9 @@ class Images(ReadsImages):
     reading_sections = ("Images", "Splitting")
 
     path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
+    labels_path: DataPath = setting(
+        "", "A CSV file with the columns image and label, which override the folders' names.", title="Labels file"
+    )
     task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")
     scaling: Literal["standard", "unit"] = setting(
         "standard", "With unit, pixels run from 0 to 1, as an RBM or a sigmoid needs."
@@ -290,6 +295,15 @@ class Images(ReadsImages):
     @classmethod
     def recognizes(cls, path: Path) -> bool:
         return holds_images(path)
+
+    @classmethod
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
+        """The labels stay with a folder that is moved, renamed or copied. In another, equal names are other images."""
+        old, new, labels = present.get("path"), changes.get("path"), present.get("labels_path")
+        if not (isinstance(old, str) and isinstance(new, str) and isinstance(labels, str) and old and labels):
+            return {}
+        may_be_renamed = not old.startswith(NAMED_PREFIXES) and not os.path.lexists(old) and os.path.lexists(labels)
+        return {} if PurePath(old).name == PurePath(new).name or may_be_renamed else {"labels_path": ""}
 
     def output_ports(self) -> Ports:
         return Port("images", "images"), Port("target", "label")

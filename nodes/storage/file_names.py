@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
 GRAPH_SUFFIX = ".gradwire"
 MODEL_SUFFIX = ".gwmodel"
+LABELS_SUFFIX = ".labels.csv"
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]')
 _DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
@@ -30,6 +32,13 @@ def escape_undecodable(name: str) -> str:
 def real_path(path: PathLike) -> Path:
     """Follow a path's links. Unlike `Path.resolve`, it raises nothing for links that form a ring."""
     return Path(os.path.realpath(path))
+
+
+def label_files_among(names: Iterable[str]) -> set[str]:
+    """Of the files in one folder, pick those that hold the labels of a graph beside them, and so are no data."""
+    ours = [name for name in names if name.endswith((GRAPH_SUFFIX, LABELS_SUFFIX))]
+    stems = tuple(f"{name.removesuffix(GRAPH_SUFFIX)}." for name in ours if name.endswith(GRAPH_SUFFIX))
+    return {name for name in ours if name.endswith(LABELS_SUFFIX) and name.startswith(stems)}
 
 
 def folder_number(folder: PathLike) -> str:

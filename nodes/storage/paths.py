@@ -42,6 +42,11 @@ def bundles() -> Path:
     return _data() / "bundles"
 
 
+def labels() -> Path:
+    """Return the folder of the labels that are made while a graph has no file."""
+    return _data() / "labels"
+
+
 def imports() -> Path:
     """Return the folder of the models that ONNX files were converted to."""
     return _data() / "imports"

@@ -85,7 +85,7 @@ class _Packer:
         source = reference.source()
         if isinstance(source, TableFile):
             return self._tables(source, reference.setting, path)
-        if isinstance(source, ImageSource):
+        if isinstance(source, ImageSource) and reference.setting != "labels_path":
             files = image_files(path, self._scratch)
         else:
             files = {file: file for file in ([path / name for name in walk(path)] if path.is_dir() else [path])}

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
+from ...numerals import counted
 from ...runtime.columns import Columns
 from ...runtime.files.class_folders import FileSet
 from ...runtime.image_stack import ImageStack
@@ -19,13 +21,42 @@ from ...runtime.images.reading import as_numbers, read_arrays, read_files
 from ...runtime.inputs.base import FitOptions
 from ...runtime.inputs.images import Pixels
 from ...runtime.schema import Schema
-from ..base_source import Preview
+from ...runtime.wording import listed
+from ..base_source import Preview, RawRows
+from ..labelling.label_file import LabelFile, image_key
+from ..labelling.overrides import LabelOverrides
 from ..locations import locate
 from ..readers.caching_loader import CachingImageLoader
 from .files import FileSource
 from .image_options import ImageOptions
 
 ImageTask = Literal["auto", "regress"]
+
+
+def _without_unlabelled(found: FileSet) -> FileSet:
+    """Leave out the files that have no label before they are decoded, since they may be nearly all."""
+    if not found.labels or all(found.labels):
+        return found
+    count = found.labels.count("")
+    notice = f"Training leaves out {counted(count, 'image')} with no label yet."
+    names, labels = (list(compress(values, found.labels)) for values in (found.names, found.labels))
+    return replace(found, names=names, labels=labels, notices=[*found.notices, notice])
+
+
+def _relabelled(sets: dict[str, FileSet], overrides: LabelOverrides) -> dict[str, FileSet]:
+    """Give each part the user's labels. While no validation image has one, training images are held back instead."""
+    relabelled = {part: overrides.for_files(found) for part, found in sets.items()}
+    training = relabelled["training"]
+    keys = {image_key(name) for found in sets.values() for name in found.names}
+    if strays := [key for key in overrides.labels if key not in keys]:
+        training.notices = [
+            *training.notices,
+            f"The file of labels names {counted(len(strays), 'image')} that {overrides.path.name} does not have: "
+            f"{listed(strays, 3)}.",
+        ]
+    if training.labels and "validation" in relabelled and not relabelled["validation"].labels:
+        del relabelled["validation"]
+    return relabelled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +71,7 @@ class ImageSource(FileSource):
     task: ImageTask
     scaling: Literal["standard", "unit"]
     images: ImageOptions
+    labels_path: str = ""
 
     @property
     def fit_options(self) -> FitOptions:
@@ -47,19 +79,33 @@ class ImageSource(FileSource):
 
     def remedy_for_labels(self, training: object) -> str:
         if isinstance(training, FileSet):
-            return super().remedy_for_labels(training)
+            labelling = "Or label them in the window, and give that file of labels as the setting labels_path."
+            return " ".join([*training.notices, super().remedy_for_labels(training), labelling])
         return "Keep a pair in one folder, such as x.npy and y.npy, or train-images-idx3 and train-labels-idx1."
+
+    def overrides(self, schema: Schema | None) -> LabelOverrides:
+        """Read the labels that the user has given. `schema` is that of a trained model."""
+        labels = LabelFile.read(locate(self.labels_path)).labels if self.labels_path else {}
+        known = schema.targets[0].labels if schema and schema.targets else None
+        return LabelOverrides(locate(self.path), labels, known.classes if known else ())
+
+    def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
+        return replace(super().load(preview, schema), overrides=self.overrides(schema))
 
     def read(self, preview: Preview, schema: Schema | None) -> tuple[Columns, Sets]:
         if not self.path:
             raise GradwireError("No images are chosen. Set the path to a folder that has a folder for each class.")
+        overrides = self.overrides(schema)  # First, since only the first files are watched for changes.
         sets = find_image_sets(locate(self.path))
         if "training" not in sets:
             raise GradwireError(f"{self.path} holds test images only. Add the training files.")
         found = sets["training"]
         if isinstance(found, FileSet):
+            sets = _relabelled(cast(dict[str, FileSet], sets), overrides)
+            found = sets["training"]
             fitted = schema.step_for("image") if schema else None
             form = self.images.form_for([found.root / name for name in found.names], fitted)
+            found = _without_unlabelled(found)
             columns, preview.skipped = read_files(found, "training", form, True, CachingImageLoader())
             stacks = [values for values in columns.values() if isinstance(values, ImageStack)]
             readable = np.all([stack.places >= 0 for stack in stacks], axis=0)
@@ -70,11 +116,15 @@ class ImageSource(FileSource):
                 )
             columns = {name: values[readable] for name, values in columns.items()}
             layout = "a folder a class" if found.labels else "images without labels"
+            if overrides.labels:
+                layout = "a file of labels"
             if found.masks:
                 layout = "images and masks"
             preview.read_as, preview.notices = {"layout": layout, "fit": form.fit}, found.notices
         else:
             columns, preview.read_as = read_arrays(found, True, CachingImageLoader()), {"file": found.name}
+            if (labels := overrides.for_array(columns.get("label"), len(columns["image"]), "training")) is not None:
+                columns["label"] = labels
             wanted, shape = (self.images.height, self.images.width), columns["image"].shape
             if any(side and side != own for side, own in zip(wanted, shape, strict=False)):
                 preview.notices = [

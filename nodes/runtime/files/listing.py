@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ...storage.file_names import label_files_among
 from ..progress import report_progress
 from .stamps import record_stamp
 
@@ -28,10 +29,13 @@ def walk(root: Path, depth: int = 100) -> list[str]:
             continue
         record_stamp(folder)
         try:
-            entries = [entry for entry in os.scandir(folder) if not _is_clutter(entry.name)]
+            entries = list(os.scandir(folder))
         except OSError as error:
             raise GradwireError(f"{folder} cannot be read ({error.strerror}). Check its permissions.") from None
+        ours = label_files_among(entry.name for entry in entries)
         for entry in entries:
+            if _is_clutter(entry.name) or entry.name in ours:
+                continue
             if entry.is_dir():
                 pending.append((f"{prefix}{entry.name}/", above | {real}))
             else:

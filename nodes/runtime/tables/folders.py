@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ...storage.file_names import label_files_among
 from ..files.part_names import parts_of
 from ..files.stamps import record_stamp
 from ..wording import listed
@@ -34,10 +35,12 @@ def tables_in(folder: Path) -> list[Path]:
     """List the tables directly in a folder, without companions such as a README."""
     record_stamp(folder)
     try:
-        files = sorted(file for file in folder.iterdir() if is_table_name(file.name) and file.is_file())
+        entries = list(folder.iterdir())
+        files = sorted(file for file in entries if is_table_name(file.name) and file.is_file())
     except OSError as error:
         raise GradwireError(f"{folder} cannot be read ({error.strerror}). Check its permissions.") from None
-    return [file for file in files if not names_no_data(file.name)]
+    ours = label_files_among(file.name for file in entries)
+    return [file for file in files if not names_no_data(file.name) and file.name not in ours]
 
 
 def find_tables(path: Path) -> dict[str, Path]:

@@ -1,0 +1,95 @@
+"""The CSV file that holds a user's labels: a column `image` with each one's name, and a column `label`."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+from ....engine.errors import GradwireError
+from ...runtime.files.stamps import record_stamp
+from ...storage.atomic import write_atomically
+from ...storage.csv_files import csv_text, escape_text
+from ...storage.file_names import escape_undecodable
+from ...storage.files import reading
+
+_HEADER = ["image", "label"]
+
+
+def image_key(name: str) -> str:
+    """Spell an image's name so that it is the same on every system, and can be written as text."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", escape_undecodable(name))
+    return name.replace("\\", "/")
+
+
+def array_key(part: str, place: int) -> str:
+    """Name an image that lies in an array, by its place from 0."""
+    return str(place) if part == "training" else f"{part}/{place}"
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and escape_text(cell[1:]) == cell else cell
+
+
+def _rows_of(path: Path) -> list[list[str]]:
+    """The file's rows with its header first. A spreadsheet may have saved it with another separator."""
+    with reading(path):
+        content = path.read_bytes()
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise GradwireError(f"The labels in {path} are not UTF-8. Save the file as CSV UTF-8.") from None
+    for separator in ",;\t":
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+        try:
+            header = next(rows, [])
+            if [cell.strip().casefold() for cell in header[:2]] == _HEADER:
+                return [_HEADER + header[2:], *(row for row in rows if row and row[0])]
+        except csv.Error as error:
+            raise GradwireError(f"Line {rows.line_num} of {path} is damaged ({error}). Correct it.") from None
+    raise GradwireError(f'{path} is no file of labels. Its first two columns must be headed "image" and "label".')
+
+
+class LabelFile:
+    """The labels by image. A blank label takes away the one that a folder's name gives. Further columns are kept."""
+
+    def __init__(self) -> None:
+        self.labels: dict[str, str] = {}
+        self._header = _HEADER
+        self._other_cells: dict[str, list[str]] = {}
+        self._lines: dict[str, str] = {}
+        """Each row as it was last written, so that saving one label of many is quick."""
+
+    @classmethod
+    def read(cls, path: Path) -> LabelFile:
+        """Read a file. Of two rows for one image, the later counts."""
+        record_stamp(path)
+        file = cls()
+        file._header, *rows = _rows_of(path)
+        for name, *cells in rows:
+            key = image_key(_unescaped(name))
+            file.labels[key] = _unescaped(cells[0]).strip() if cells else ""
+            if cells[1:]:
+                file._other_cells[key] = cells[1:]
+        return file
+
+    def update(self, changes: Mapping[str, str | None]) -> None:
+        """Set some labels, without saving them. None removes an image's row."""
+        for key, label in changes.items():
+            self._lines.pop(key, None)
+            if label is None:
+                self.labels.pop(key, None)
+            else:
+                self.labels[key] = label
+
+    def write(self, path: Path) -> None:
+        """Write the file, whole or not at all. It has a byte-order mark if Excel needs one."""
+        for key in self.labels.keys() - self._lines.keys():
+            cells = [key, self.labels[key], *self._other_cells.get(key, ())]
+            self._lines[key] = csv_text([map(escape_text, cells)])
+        text = csv_text([self._header]) + "".join(map(self._lines.__getitem__, self.labels))
+        write_atomically(path, text.encode() if text.isascii() else codecs.BOM_UTF8 + text.encode())

@@ -1,0 +1,67 @@
+"""Listing all images of a source with the labels that they come with, without decoding any file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime.columns import Categorical
+from ...runtime.files.class_folders import FileSet
+from ...runtime.image_stack import ImageStack
+from ...runtime.images.discovery import find_image_sets
+from ...runtime.images.reading import read_arrays
+from ..labelling.label_file import array_key, image_key
+from ..labelling.overrides import class_of_folder
+from ..locations import locate
+from ..readers.caching_loader import CachingImageLoader
+
+
+@dataclass(frozen=True)
+class ArrayImage:
+    """An image that lies in an array."""
+
+    stack: ImageStack
+    row: int
+
+
+@dataclass
+class ImageList:
+    """The images of all parts of a source. The four lists run in parallel."""
+
+    keys: list[str] = field(default_factory=list)
+    """The names that they have in a file of labels."""
+    images: list[str | ArrayImage] = field(default_factory=list)
+    """A file's name under `root`, or a place in an array."""
+    labels: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
+    root: Path = field(default_factory=Path)
+    has_masks: bool = False
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+def list_images(path: str) -> ImageList:
+    """List the images at the path of an Images node."""
+    listed = ImageList()
+    for part, found in find_image_sets(locate(path)).items():
+        if isinstance(found, FileSet):
+            listed.root, count = found.root, len(found.names)
+            listed.keys += map(image_key, found.names)
+            listed.images += found.names
+            listed.labels += map(class_of_folder, found.labels or [""] * count)
+            listed.has_masks |= bool(found.masks)
+        else:
+            columns = read_arrays(found, True, CachingImageLoader())
+            stack, labels, count = columns["image"], columns.get("label"), len(columns["image"])
+            listed.keys += (array_key(part, row) for row in range(count))
+            listed.images += (ArrayImage(stack, row) for row in range(count))
+            if isinstance(labels, np.ndarray):
+                listed.labels += ("" if np.isnan(number) else f"{number:g}" for number in labels.tolist())
+            else:
+                listed.labels += labels.tolist() if isinstance(labels, Categorical) else [""] * count
+            listed.has_masks |= isinstance(labels, ImageStack)
+        listed.parts += [part] * count
+    return listed

@@ -1,0 +1,165 @@
+"""A file of labels: what it holds, and how it overrides the labels that images come with."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gradwire.app import api
+from gradwire.app.authoring.graphs import with_settings
+from gradwire.app.models.loading import read_model
+from gradwire.app.models.weights.priors import prior_of
+from gradwire.engine.errors import GradwireError
+from gradwire.nodes.data import describe, prepare
+from gradwire.nodes.data.labelling.label_file import LabelFile, image_key
+from gradwire.nodes.library.sources import Images
+from gradwire.nodes.runtime.images.discovery import holds_images
+from support.samples import write_image
+
+
+def write_loose(folder="loose", count=20):
+    """The even ones are red, and the odd ones blue."""
+    random, labels = np.random.default_rng(len(folder)), {}
+    for number in range(count):
+        pixels = random.integers(0, 100, (8, 8, 3), np.uint8)
+        pixels[..., 2 * (number % 2)] += 150
+        write_image(f"{folder}/{number:02}.png", pixels)
+        labels[f"{number:02}.png"] = ("red", "blue")[number % 2]
+    return labels
+
+
+def write_labels(labels, path="labels.csv"):
+    file = LabelFile()
+    file.update(labels)
+    file.write(Path(path))
+
+
+def first(labels, count):
+    return dict(list(labels.items())[:count])
+
+
+def source(path="loose", **settings):
+    return Images.parse({"path": str(Path(path).absolute()), "labels_path": "labels.csv", **settings}).source()
+
+
+def labels_in(samples):
+    columns = samples.columns()
+    return {columns["image"].name(row): label for row, label in enumerate(columns["label"].tolist())}
+
+
+def test_any_name_and_label_comes_back_and_none_is_a_formula():
+    names = ["=cmd.jpg", "a,b.jpg", "'quoted.jpg", "cafe\u0301.jpg", "old\udce9.jpg", "-1.png"]
+    labels = dict(zip(map(image_key, names), ["@home", 'say "hi"', "NA", "猫", "", "-1"], strict=True))
+    write_labels(labels)
+    assert LabelFile.read(Path("labels.csv")).labels == labels
+    assert Path("labels.csv").read_text("utf-8-sig").splitlines()[:2] == ["image,label", "'=cmd.jpg,'@home"]
+
+
+def test_a_file_that_a_spreadsheet_has_saved_keeps_its_further_columns():
+    Path("labels.csv").write_bytes(
+        "\ufeffImage;Label;note\r\nsub\\1.png; cat ;blurred\r\n;;\r\n2.png;dog;\r\n".encode()
+    )
+    file = LabelFile.read(Path("labels.csv"))
+    assert file.labels == {"sub/1.png": "cat", "2.png": "dog"}
+    file.update({"sub/1.png": "fox", "2.png": None})
+    file.write(Path("labels.csv"))
+    assert Path("labels.csv").read_text("utf-8") == "image,label,note\nsub/1.png,fox,blurred\n"
+
+
+def test_a_missing_or_foreign_file_is_an_error():
+    write_loose()
+    assert "labels.csv does not exist" in describe(source()).error
+    Path("labels.csv").write_text("a,b\n1,2\n", "utf-8")
+    assert 'headed "image" and "label"' in describe(source()).error
+
+
+def test_unlabelled_photos_are_left_out_and_a_new_label_is_noticed():
+    labels = write_loose()
+    write_labels(first(labels, 8) | {"gone.png": "red"})
+    data = prepare(source())
+    assert labels_in(data.train) | labels_in(data.validation) == first(labels, 8)
+    assert "Training leaves out 12 images with no label yet." in data.notices
+    assert any("1 image that loose does not have: gone.png" in notice for notice in data.notices)
+    write_labels(first(labels, 9))
+    assert sum(describe(source()).rows.values()) == 9
+
+
+def test_the_file_overrides_folders_in_every_part():
+    for folder in ("train/a", "train/b", "train/unlabelled", "val/a", "val/b", "test/a", "test/b/more"):
+        write_loose(f"parts/{folder}", 3)
+        for file in Path("parts", folder).iterdir():
+            write_image(file, np.random.default_rng(list(str(file).encode())).integers(0, 255, (8, 8, 3), np.uint8))
+    given = {"train/a/00.png": "b", "train/b/00.png": "", "train/unlabelled/01.png": "a"}
+    write_labels(given | {"val/a/01.png": "b", "test/a/02.png": "b", "test/a/00.png": ""})
+    data = prepare(source("parts"))
+    training, test = labels_in(data.train), labels_in(data.test)
+    assert len(training) == 6 and (training["train/a/00.png"], training["train/unlabelled/01.png"]) == ("b", "a")
+    assert labels_in(data.validation)["val/a/01.png"] == "b"
+    assert test["test/a/02.png"] == "b" and len(test) == 5
+
+
+def test_parts_with_no_labels_yet_do_not_stop_training():
+    labels = write_loose("parts/train")
+    write_loose("parts/val", 2)
+    write_loose("parts/test", 2)
+    write_labels({f"train/{name}": label for name, label in labels.items()})
+    assert describe(source("parts")).rows == {"training": 18, "validation": 2}
+
+
+def test_images_in_an_array_are_labelled_by_their_place():
+    np.save("x.npy", np.random.default_rng(0).integers(0, 255, (30, 8, 8), np.uint8))
+    write_labels({str(place): "ab"[place % 2] for place in range(10, 30)})
+    data = prepare(source("x.npy"))
+    assert labels_in(data.train) | labels_in(data.validation) == LabelFile.read(Path("labels.csv")).labels
+
+
+def test_labels_do_not_follow_the_graph_to_other_photos():
+    write_labels(write_loose())
+    write_loose("others")
+    shutil.copytree("loose", "copy/loose")
+    graph = api.new(data="loose", settings={"labels_path": "labels.csv"})
+
+    def keeps_labels(path):
+        return bool(with_settings(graph, {"data.path": path}).nodes["images_1"].settings["labels_path"])
+
+    assert keeps_labels("copy/loose") and not keeps_labels("others")
+    Path("loose").rename("renamed")
+    assert keeps_labels("renamed")
+
+
+def test_labels_beside_a_graph_among_the_photos_are_no_data():
+    write_labels(write_loose(), "loose/mine.labels.csv")
+    Path("loose/mine.gradwire").touch()
+    assert holds_images(Path("loose"))
+    assert describe(source(labels_path="loose/mine.labels.csv")).preview.skipped == []
+
+
+@pytest.mark.slow
+def test_training_on_with_more_labels_validates_on_no_learned_photo():
+    labels = write_loose(count=60)
+    write_labels(first(labels, 20))
+    api.new("mine.gradwire", data="loose", settings={"labels_path": "labels.csv", "validation": 0.4})
+    api.train("mine.gradwire", "1.gwmodel", epochs=1)
+    learned = set(labels_in(prepare(source(validation=0.4)).train))
+    # The first labels are taken away for a round, and come back as the other class.
+    write_labels({name: label for name, label in first(labels, 40).items() if name not in learned})
+    api.train("1.gwmodel", "2.gwmodel", epochs=1)
+    write_labels(labels | {name: "red" if labels[name] == "blue" else "blue" for name in learned})
+    data = prepare(source(validation=0.4), prior=prior_of(read_model(Path("2.gwmodel")), "model"))
+    assert len(data.train) + len(data.validation) == 60 and len(data.validation) > 15
+    assert learned <= labels_in(data.train).keys()
+    assert learned & labels_in(prepare(source(validation=0.4)).validation).keys()  # As a new split would have it.
+    assert api.evaluate("2.gwmodel", "loose")["rows"] == 60
+
+
+@pytest.mark.slow
+def test_a_bundle_carries_the_labels_and_no_output_replaces_them():
+    write_labels(first(write_loose(), 12))
+    api.new("mine.gradwire", data="loose", settings={"labels_path": "labels.csv"})
+    api.export("mine.gradwire", to="bundle", output="mine.gwpack", untrained=True)
+    with pytest.raises(GradwireError, match="data that the network reads"):
+        api.save_graph(api.load_graph("mine.gradwire"), "labels.csv")
+    shutil.rmtree("loose")
+    Path("labels.csv").unlink()
+    assert api.train("mine.gwpack", epochs=1)["state"] == "finished"
