@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -18,7 +18,7 @@ from ..runtime.images.discovery import holds_images
 from ..runtime.inputs import COLUMN_KINDS
 from ..runtime.inputs.base import Blanks, Fit, Outliers, TokenUnit
 from ..runtime.inputs.series import Scaling
-from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, YesNo
+from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, Spelling, YesNo
 
 if TYPE_CHECKING:
     _ColumnType = str
@@ -107,7 +107,28 @@ class ReadsTable(FileNode):
     last_line: int = setting(0, "The line on which the table ends. With 0, it is found.", "Reading", ge=0)
     decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.", "Reading")
     dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.", "Reading")
+    date_formats: dict[str, str] = setting(
+        {},
+        "By column, how its dates are written: a pattern such as %d/%m/%Y %H:%M, or unix, unix_ms or spreadsheet.",
+        "Reading",
+        examples=[{"day": "%d/%m/%Y"}],
+    )
+    latest_year: int = setting(
+        0, "The latest year that two digits can stand for. With 0, it is found.", "Reading", ge=0, le=9999
+    )
     missing: Names = setting((), "Further values that stand for a blank, such as -999.", "Reading")
+    missing_in: dict[str, Names] = setting(
+        {}, "By column, values that stand for a blank in that column alone.", "Reading", examples=[{"age": ["0", "99"]}]
+    )
+    labels: dict[str, Spelling] = setting(
+        {},
+        "By column: with exact, NA is a label and AA differs from Aa. With merged, NA is a blank and case is ignored.",
+        "Reading",
+        examples=[{"gene": "exact"}, {"gene": "merged"}],
+    )
+    filter: Names = setting(
+        (), "Conditions that a row must all meet to be used, such as age >= 18 or city = Paris.", "Reading"
+    )
     may_lack: Names = setting(
         (), "Ignored columns that the table need not have, such as those that a bundle has left out.", "Reading"
     )
@@ -132,7 +153,14 @@ class ReadsTable(FileNode):
 
     def _source(self, kind: type[Any], **given: Any) -> Any:
         types = tuple(sorted(self.types.items()))
-        return super()._source(kind, targets=self.target, types=types, reading=self._options(ReadOptions), **given)
+        reading = replace(
+            self._options(ReadOptions),
+            date_formats=tuple(sorted(self.date_formats.items())),
+            missing_in=tuple(sorted(self.missing_in.items())),
+            labels=tuple(sorted(self.labels.items())),
+            unpivot=kind is SeriesSource,
+        )
+        return super()._source(kind, targets=self.target, types=types, reading=reading, **given)
 
 
 class TableNode(ReadsTable, ReadsImages):
@@ -217,7 +245,7 @@ class Series(ReadsTable):
     )
 
     time: Names = setting(
-        (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day and hour."
+        (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day, hour, minute."
     )
     series: Names = setting((), "The columns that tell several series apart.")
     known: Names = setting(
