@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from ...engine.errors import GradwireError
 from ...engine.graph import random
@@ -97,11 +97,9 @@ def _typed_columns(
 
 def _sketch(file: Path) -> NDArray[Any]:
     """Grey, whole, and in its own proportions."""
-    with Image.open(file, formats=decoding.FORMATS) as opened:
-        opened.draft(None, (_SKETCH_SIDE, _SKETCH_SIDE))
-        size = ImageOps.exif_transpose(opened).size
-    width, height = (max(1, side * _SKETCH_SIDE // max(size)) for side in size)
-    return decoding.decode(file, decoding.Form((height, width, 1), "stretch"))[..., 0].astype(float)
+    image = Image.fromarray(decoding.thumbnail(file, _SKETCH_SIDE)).convert("L")
+    width, height = (max(1, side * _SKETCH_SIDE // max(image.size)) for side in image.size)
+    return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), float)
 
 
 class SampleEncoder:
@@ -122,13 +120,11 @@ class SampleEncoder:
     def _photo(self, file: Path, wanted: Field, dtype: Any) -> tuple[NDArray[Any], str]:
         step = wanted.pixels
         assert step is not None
-        try:
-            depth = "uint16" if step.white == 65535 else "uint8"
-            pixels = decoding.decode(file, decoding.Form(step.shape, step.fit, depth))
-            sketch = _sketch(file)
-        except Exception as error:  # Pillow fails in many ways on a damaged file.
-            raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
-        if (inverted := self._image_style.invert(sketch)) is not None:
+        pixels, why = decoding.try_decode(file, decoding.form_of(step))
+        if why:
+            raise GradwireError(f"{file.name} cannot be read as an image for this network: {why}. Choose another file.")
+        may_be_drawn = step.shape[2] in (1, 3) and not step.has_own_unit
+        if may_be_drawn and (inverted := self._image_style.invert(_sketch(file))) is not None:
             return inverted.astype(dtype)[None], "Inverted to match the data"
         return encode([step], {step.column: pixels[None]}, dtype), ""
 

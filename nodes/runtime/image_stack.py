@@ -33,6 +33,8 @@ class ImageStack:
     """Multiplies the pixels as they are read."""
     as_bytes: bool = False
     """Whether those products are rounded to bytes."""
+    white: float | None = None
+    """Of files, that of the form that they were decoded to."""
 
     @classmethod
     def of(cls, pixels: NDArray[Any]) -> ImageStack:

@@ -11,18 +11,16 @@ from ....engine.errors import GradwireError
 from ....nodes.data import SeriesSource, Source, TableSource
 from ....nodes.data.checks.notices import is_id
 from ....nodes.data.downloads import DOWNLOAD_PREFIX, PUBLIC_SETS
-from ....nodes.data.locations import locate
 from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.inputs import OWN_PORTS
-from ....nodes.runtime.inputs.images import Pixels
 from ....nodes.runtime.labels import split_labels
-from ....nodes.runtime.tables.path_columns import file_name_columns
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in
+from .image_ids import with_image_ids
 from .target_guess import rank_targets
 
 _LIKELY_TARGETS = 5
@@ -123,12 +121,7 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     """Add the ports, and ignore the columns that name rows or are mostly blank text."""
     source: TableFile = source_of(settings)
     columns = _unassigned_columns(source, table)
-    ids, is_folder = _ids(columns, table), table.path != locate(source.path)
-    searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
-    naming_images = file_name_columns(table, ids if searched else [], Pixels)
-    for name in [name for name in naming_images if name not in dict(source.types)][:1]:
-        settings = settings | {"types": dict(source.types) | {name: "image"}}
-        ids.remove(name)
+    ids = _ids(columns, table)
     # With nothing else to learn from, names and titles are short texts.
     if len(ids) == len(columns) and (short := [column.name for column in columns if column.type == "category"]):
         settings = settings | {"types": {short[-1]: "text"} | dict(source.types)}
@@ -159,6 +152,8 @@ def suggest_settings(
     table = table or source.table()
     if isinstance(source, SeriesSource):
         settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
+    elif isinstance(source, TableSource):
+        settings = {**settings, **with_image_ids(source, table, _unassigned_columns(source, table))}
     likely = [] if source.targets else _likely_targets(source_of(settings), table, _kept(settings, source, table))
     settings = _with_roles(settings | {"target": list(source.targets) or likely[:1]}, source_of, table)
     completed = source_of(settings)

@@ -72,13 +72,14 @@ class _Packer:
         if source not in self._copiers:
             self._copiers[source] = TableCopier(source, self._schema, self._scratch)
         copies = self._copiers[source].copies_at(setting, path)
-        folder, files = f"{path.name}/" if path.is_dir() else "", Members()
+        files = Members()
         for original, copy in copies.items():
+            folder = "".join(f"{name}/" for name in original.relative_to(path.parent).parts[:-1])
             files[folder + copy.file.name] = copy.file
             files |= {folder + name: image for name, image in copy.images.items() if os.path.isfile(image)}  # noqa: PTH113
             if copy.has_new_paths:
                 self.notices.append(f"In the bundle's copy of {original.name}, the images' paths lead into the bundle.")
-        return files, path.name if folder else copies[path].file.name
+        return files, path.name if path.is_dir() else copies[path].file.name
 
     def _files(self, reference: Reference, path: Path) -> tuple[Members, str]:
         """What the reader would open at `path`, and what to call that path. Both start from the folder above it."""

@@ -144,4 +144,5 @@ def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: st
     faults = {place: entry.fault for place, entry in enumerate(entries) if entry.fault}
     places = np.arange(len(files))
     places[list(faults)] = -1
-    return ImageStack(pixels, places, names, np.array([entry.signature for entry in entries], np.uint64)), faults
+    signatures = np.array([entry.signature for entry in entries], np.uint64)
+    return ImageStack(pixels, places, names, signatures, white=form.white), faults

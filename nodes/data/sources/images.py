@@ -111,11 +111,12 @@ class ImageSource(FileSource):
             readable = np.all([stack.places >= 0 for stack in stacks], axis=0)
             if not readable.any():
                 name, why = preview.skipped[-1]
-                raise GradwireError(
-                    f"No image in {self.path} can be read. Of {name}, {why}. Convert them to PNG or JPEG."
-                )
+                remedy = "Set channels to auto." if "bands" in why and not fitted else "Convert them to PNG or JPEG."
+                raise GradwireError(f"No image in {self.path} can be read. Of {name}, {why}. {remedy}")
             columns = {name: values[readable] for name, values in columns.items()}
             layout = "a folder a class" if found.labels else "images without labels"
+            if found.labelled_by_names:
+                layout = "labels in the files' names"
             if overrides.labels:
                 layout = "a file of labels"
             if found.masks:

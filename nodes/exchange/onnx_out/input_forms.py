@@ -161,10 +161,13 @@ class _ImageForm(OnnxForm[Pixels]):
     def about(self) -> str:
         height, width, channels = self.step.shape
         how = {"crop": "scale it to cover that and crop the middle", "pad": "scale it to fit and centre it on black"}
+        pixels = "the values of the files" if self.step.has_own_unit else f"pixels from 0 to {self.step.white:g}"
+        bands = " and keep its bands in their order"
+        if channels in (1, 3):
+            bands = f", lay what is transparent on white, and make it {'grey' if channels == 1 else 'RGB'}"
         return (
-            f"Images of {height}×{width}×{channels}, channels last, with pixels from 0 to {self.step.white:g}. "
-            f"Turn a file upright by its EXIF tag, lay what is transparent on white, and make it "
-            f"{'grey' if channels == 1 else 'RGB'}. "
+            f"Images of {height}×{width}×{channels}, channels last, with {pixels}. "
+            f"Turn a file upright by its EXIF tag{bands}. "
             f"For another size, {how.get(self.step.fit, 'stretch it')}, with Pillow's bilinear filter."
         )
 

@@ -35,6 +35,8 @@ class FileSet:
     masks: list[str] | None = None
     skipped: list[tuple[str, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    labelled_by_names: bool = False
+    """Whether the labels come from the files' names, and not from their folders."""
 
 
 def _without_wrappers(files: list[FoundFile]) -> list[FoundFile]:

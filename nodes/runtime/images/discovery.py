@@ -9,7 +9,7 @@ from ....engine.errors import GradwireError
 from ..files.class_folders import FileSet
 from ..files.listing import walk
 from ..files.stamps import record_stamp
-from ..tables.folders import tables_in
+from ..tables.folders import tables_in, tables_in_parts
 from .arrays import ArraySet, find_arrays
 from .folders import find_sets, is_image
 from .idx import find_idx, is_idx
@@ -26,12 +26,13 @@ def holds_images(path: Path) -> bool:
     """Whether a path is for the image reader rather than the table reader."""
     if not _is_folder(path):
         return is_idx(path.name) or is_image(path.name) or path.suffix.lower() in _ARRAY_SUFFIXES
-    if not tables_in(path) or any(is_idx(file.name) or file.suffix in _ARRAY_SUFFIXES for file in path.iterdir()):
+    has_tables = tables_in(path) or tables_in_parts(path)
+    if not has_tables or any(is_idx(file.name) or file.suffix in _ARRAY_SUFFIXES for file in path.iterdir()):
         return True
     # A table beside class folders is most likely a note on them; beside loose images, it has their labels.
     images = [name for name in walk(path) if is_image(name)]
     training = find_sets(path, images)["training"] if images else None
-    return bool(training and (training.labels or training.masks))
+    return bool(training and (training.labels or training.masks) and not training.labelled_by_names)
 
 
 def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:

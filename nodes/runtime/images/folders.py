@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ..files.class_folders import FileSet, sort_into_sets
+from ..files.name_labels import label_by_names
 from ..inputs.images import Pixels
 from ..wording import listed
 from .masks import is_image_folder, is_mask_folder, pair_masks
 
 _OTHER_FORMATS = {
     **dict.fromkeys((".dcm", ".dicom"), "DICOM"),
-    **dict.fromkeys((".heic", ".heif"), "HEIC"),
     **dict.fromkeys((".cr2", ".cr3", ".nef", ".arw", ".dng", ".raw"), "camera raw"),
     ".nii": "NIfTI",
     ".svg": "SVG",
@@ -30,7 +30,7 @@ def is_image(name: str) -> bool:
 
 
 def is_other_format(name: str) -> bool:
-    """Whether a file is an image in a format that is not read, such as HEIC."""
+    """Whether a file is an image in a format that is not read, such as DICOM."""
     return Path(name.lower().removesuffix(".gz")).suffix in _OTHER_FORMATS.keys() - {".zip", ".pdf"}
 
 
@@ -55,5 +55,7 @@ def find_sets(root: Path, names: list[str], classes: tuple[str, ...] = ()) -> di
         )
     skipped = [(name, f"it is a {_format(name)} file, which is not read as an image") for name in others]
     sets = sort_into_sets(root, list(filter(is_image, names)), classes, pair_masks, _names_role)
+    if not sets["training"].labels and not sets["training"].masks:
+        label_by_names(sets, classes)
     sets["training"].skipped[:0] = skipped
     return sets

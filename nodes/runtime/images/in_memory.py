@@ -17,7 +17,8 @@ from ....engine.graph.tensors import shape_text
 from ..file_samples import FileSamples
 from ..image_stack import ImageStack
 from ..inputs.images import Pixels
-from .decoding import form_of, pixels_of, try_decode
+from .decoding import array_pixels, form_of, pixels_of, try_decode
+from .opening import UnusableImage
 from .reading import channels_last
 
 
@@ -38,6 +39,8 @@ def _from_array(given: Any, step: Pixels, name: str) -> NDArray[Any]:
         raise GradwireError(f"Image {name} has pixels that are not finite numbers. Replace them.")
     if array.shape == step.shape:
         return array
+    if array.dtype.name == step.decoded_as != "uint8" or (step.decoded_as and step.shape[2] not in (1, 3)):
+        return array_pixels(array, form_of(step))
     if array.dtype != np.uint8 or array.shape[2] > 4:
         raise GradwireError(
             f"Image {name} is {shape_text(array.shape)} of {array.dtype}, and the network takes "
@@ -47,10 +50,13 @@ def _from_array(given: Any, step: Pixels, name: str) -> NDArray[Any]:
 
 
 def _pixels(given: Any, step: Pixels, name: str) -> NDArray[Any]:
-    if isinstance(given, Image.Image):
-        return pixels_of(given, form_of(step))
-    if not isinstance(given, str | os.PathLike | bytes):
-        return _from_array(given, step, name)
+    try:
+        if isinstance(given, Image.Image):
+            return pixels_of(given, form_of(step))
+        if not isinstance(given, str | os.PathLike | bytes):
+            return _from_array(given, step, name)
+    except UnusableImage as reason:
+        raise GradwireError(f"Image {name} cannot be used: {reason}. Give one like the training images.") from None
     pixels, why = try_decode(io.BytesIO(given) if isinstance(given, bytes) else Path(given), form_of(step))
     if why:
         raise GradwireError(f"Image {name} cannot be used: {why}. Give a PNG, JPEG or TIFF image.")

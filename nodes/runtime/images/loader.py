@@ -25,7 +25,7 @@ class ImageLoader:
             pixels[place], why = try_decode(file, form)
             if why:
                 places[place], faults[place] = -1, why
-        return ImageStack(pixels, places, names), faults
+        return ImageStack(pixels, places, names, white=form.white), faults
 
     def read_npy(self, path: Path) -> NDArray[Any]:
         """Map a .npy file, since it need not fit in memory."""

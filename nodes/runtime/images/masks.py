@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import ImageOps
 
 from ....engine.errors import GradwireError
 from ..files.class_folders import FileSet, FoundFile
 from ..files.part_names import without_part
-from .decoding import open_image
+from .opening import binary_file, open_image
+from .rasters import read_header
 
 _MASKS = re.compile(r"(masks?|labels?|annot(ation)?s?|segmentation( class|s)?|seg|gt|ground ?truth|trimaps)$")
 _IMAGES = re.compile(r"(images?|imgs?|photos|pictures|frames|inputs?|originals?)$")
@@ -40,8 +40,8 @@ def _is_flat(file: Path) -> bool:
 
 
 def _proportion(file: Path) -> float:
-    with suppress(Exception), open_image(file) as image:
-        width, height = ImageOps.exif_transpose(image).size
+    with suppress(Exception), binary_file(file) as opened:
+        height, width = read_header(opened).size
         return width / height
     return np.nan
 

@@ -52,15 +52,16 @@ def _were_bytes(images: ImageStack) -> bool:
 def match_pixel_range(step: Pixels, images: ImageStack, where: str) -> tuple[ImageStack, list[str]]:
     """Rescale images if only that makes them about as bright as the training images, and give a notice.
 
-    Bytes run from 0 to 255, and are rescaled as they are encoded.
+    Bytes run from 0 to 255, and are rescaled as they are encoded. Files keep their values, and at most get the notice.
     """
     readable = images[images.places >= 0]
-    if images.pixels.dtype == np.uint8 or images.names is not None or not len(readable):
+    are_files = images.names is not None
+    if images.pixels.dtype == np.uint8 or (are_files and step.decoded_as != "float32") or not len(readable):
         return images, []
     levels, usual = _levels_of(readable), math.hypot(step.mean, step.scale)
     if not levels.brightness or _ratio(levels.brightness, usual) < _FAR:
         return images, []
-    white = _white_of(images, levels)
+    white = None if are_files else _white_of(images, levels)
     if white == step.white:
         return images, []
     if white is None or _ratio(levels.brightness * step.white / white, usual) > _NEAR:

@@ -1,4 +1,4 @@
-"""A folder that holds a table, or a pair of them for training and test."""
+"""A folder that holds a table, or a pair of them for training and test, or a table in the folder of each part."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ _TABLE = re.compile(
     r"[^.~].*\.(csv|tsv|tab|txt|data?|train|test|dev|valid|label|xls[xm]?|ods|parquet|jsonl|ndjson)(\.gz)?|[^.]+",
     re.IGNORECASE,
 )
+_SURE_TABLE = re.compile(r"\.(csv|tsv|xls[xm]?|ods|parquet|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+"""Among samples, a text file or one with no ending is more likely a sample or a note."""
 _NOT_DATA = re.compile(
     r"read_?me|licen[sc]e|credits|notes|copying|index$|makefile|.*submission|.*description", re.IGNORECASE
 )
@@ -43,6 +45,19 @@ def tables_in(folder: Path) -> list[Path]:
     return [file for file in files if not names_no_data(file.name) and file.name not in ours]
 
 
+def tables_in_parts(folder: Path) -> dict[str, Path]:
+    """Find the one table in each of a folder's parts, such as `train/metadata.csv`. Without one for training, none."""
+    folders = [entry for entry in sorted(folder.glob("[!._]*")) if entry.is_dir()]
+    named = parts_of(entry.name for entry in folders)
+    found: dict[str, list[Path]] = {}
+    for entry in folders:
+        if part := named[entry.name]:
+            found.setdefault(part, []).extend(file for file in tables_in(entry) if _SURE_TABLE.search(file.name))
+    if len(found.get("training", ())) != 1 or any(len(files) > 1 for files in found.values()):
+        return {}
+    return {part: found[part][0] for part in ("training", "validation", "test") if found.get(part)}
+
+
 def find_tables(path: Path) -> dict[str, Path]:
     """Find the table of each part in a folder. A file on its own is for training."""
     if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
@@ -50,6 +65,8 @@ def find_tables(path: Path) -> dict[str, Path]:
     files = tables_in(path)
     if len(files) == 1:
         return {"training": files[0]}
+    if not files and (in_parts := tables_in_parts(path)):
+        return in_parts
     named = parts_of(file.name for file in files)
     parts = {
         part: [file for file in files if named[file.name] == part] for part in ("training", "validation", "test", None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +39,19 @@ def _below(table: Path, kind: type[FileStep]) -> dict[str, list[str]]:
 def file_name_columns(table: Table, columns: Sequence[str], kind: type[FileStep]) -> list[str]:
     """Choose those of the columns whose values are the names of a kind's files near the table."""
     known = _below(table.path, kind) if columns else {}
-    cells = {name: table.values(name, kind.column_type).labels[:500] for name in columns}
-    return [name for name in columns if np.mean([cell in known for cell in cells[name]]) > 0.7]
+    found = []
+    for column in columns if known else ():
+        cells = [cell for cell in table.values(column, kind.column_type).labels[:500] if cell]
+        if sum(cell.replace("\\", "/").rpartition("/")[2] in known for cell in cells) > 0.7 * len(cells):
+            found.append(column)
+    return found
+
+
+def _in_named_folder(cell: str, files: list[str]) -> list[str]:
+    """Of the files that have a cell's name, keep those in the folder that it gives, if there are any."""
+    folder = cell.rpartition("/")[0]
+    within = [file for file in files if f"/{file}".rpartition("/")[0].endswith(f"/{folder}")]
+    return within or files
 
 
 def _files_named(cells: list[str], table: Path, kind: type[FileStep]) -> list[Path]:
@@ -51,7 +63,7 @@ def _files_named(cells: list[str], table: Path, kind: type[FileStep]) -> list[Pa
     if any(os.path.isfile(folder / name) for name in names[:: 1 + len(names) // _TRIED]):  # noqa: PTH113
         return [folder / name for name in names]
     known = _below(table, kind)
-    places = [known.get(name.rpartition("/")[2], [name]) for name in names]
+    places = [_in_named_folder(name, known.get(name.rpartition("/")[2], [name])) for name in names]
     if twice := next((found for found in places if len(found) > 1), None):
         raise GradwireError(
             f"A name in {table} fits both {twice[0]} and {twice[1]}. Write its folder before each name."
@@ -90,4 +102,4 @@ def read_paths(
     for row in np.flatnonzero(np.isin(of_cell[cells.codes], list(faults))).tolist():
         place = int(of_cell[cells.codes[row]])
         table.skip(row, f'the {kind.column_type} "{names[place]}" cannot be used: {faults[place]}')
-    return ImageStack(stack.pixels, places[cells.codes], names, stack.known_signatures)
+    return replace(stack, places=places[cells.codes], names=names)

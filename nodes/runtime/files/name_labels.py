@@ -1,0 +1,80 @@
+"""Labels in the names of files, as in `cat.12.jpg` or `0012_great_dane.png`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+
+from ...storage.file_names import escape_undecodable
+from ..wording import listed
+from .class_folders import FileSet
+from .part_names import part_named
+
+_COVERED = 0.9
+"""The share of the files that must have a label in common with another file."""
+_WORD = re.compile(r"[^\W_]+")
+_NUMBERED_WORD = re.compile(r"([^\W\d_]{3,})\d+")
+_NO_LABELS = frozenset(
+    """img image images imag imgp cimg mvimg mg dsc dscn dscf dsci pxl dji gopr sam pano burst hdr pic pict picture
+    photo foto bild screenshot screen shot capture scan frame tile file sample untitled copy edited whatsapp wa signal
+    snapchat received fb win at am pm jpg jpeg png rf""".split()  # noqa: SIM905
+)
+"""What cameras, phones and programs call their files."""
+
+_Rule = Callable[[list[re.Match[str]]], list[re.Match[str]]]
+"""Chooses among the words of a name those that are its label."""
+_RULES: tuple[_Rule, ...] = (lambda words: words, lambda words: words[:1], lambda words: words[-1:])
+
+
+def _words(name: str) -> list[re.Match[str]]:
+    """Find the words of a file's name that could be a label: all but numbers, ids and what cameras write."""
+    stem, words = escape_undecodable(name).rpartition("/")[2].rpartition(".")[0], []
+    for found in _WORD.finditer(stem):
+        numbered = _NUMBERED_WORD.fullmatch(stem, *found.span())
+        word = _WORD.match(stem, *numbered.span(1)) if numbered else found
+        if word and not any(map(str.isdigit, word[0])) and word[0].casefold() not in _NO_LABELS:
+            words.append(word)
+    # "train" is a class in train_1.jpg, and not in train_cat_1.jpg.
+    return [word for word in words if not part_named(word[0])] or words
+
+
+def _label(words: list[re.Match[str]]) -> str:
+    """Join words with the marks that stand before them in the name."""
+    return "".join(word.string[word.start() - 1 : word.end()] if place else word[0] for place, word in enumerate(words))
+
+
+def _are_classes(labels: list[str]) -> bool:
+    counts = Counter(filter(None, labels))
+    shared = {label: count for label, count in counts.items() if count > 1}
+    if all(map(part_named, shared)):
+        return False
+    return len({label.casefold() for label in shared}) > 1 and sum(shared.values()) >= _COVERED * len(labels)
+
+
+def _labels_in(names: list[str], known: Collection[str]) -> list[str] | None:
+    """Return a label for each name, or None if the names hold none. `known` are the classes of other data."""
+    words = list(map(_words, names))
+    choices = [[_label(rule(one)) for one in words] for rule in _RULES]
+    if not known:
+        return next(filter(_are_classes, choices), None)
+    folded = {label.casefold() for label in known}
+    labels = max(choices, key=lambda choice: sum(label.casefold() in folded for label in choice))
+    if not any(label.casefold() in folded for label in labels):
+        return None
+    return labels if _are_classes(labels) else [label if label.casefold() in folded else "" for label in labels]
+
+
+def label_by_names(sets: Mapping[str, FileSet], classes: tuple[str, ...]) -> None:
+    """Label the sets that have no labels by their files' names, if those hold any. `classes` are a trained model's."""
+    known = set(classes)
+    for part, found in sets.items():
+        if found.labels or found.masks or (part != "training" and not known):
+            continue
+        if labels := _labels_in(found.names, known):
+            found.labels, found.labelled_by_names = labels, True
+            known.update(filter(None, labels))
+            found.notices.append(
+                f"The classes are taken from the files' names: {listed(sorted(set(labels) - {''}), 4)}. "
+                "For others, put the images in a folder for each class, or list their labels in a CSV file."
+            )

@@ -1,0 +1,106 @@
+"""Labels that are not folders: in the files' names, in a table in each part, or by ids without the files' ending."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gradwire.app import api
+from gradwire.app.jobs.model import open_subject
+from gradwire.nodes.data import describe, prepare, read_samples
+from gradwire.nodes.lowering import source_of
+from gradwire.nodes.runtime.images.folders import find_sets
+from support.samples import write_csv, write_image
+
+RANDOM = np.random.default_rng(0)
+
+
+def write(names):
+    for name in names:
+        write_image(f"set/{name}", RANDOM.integers(0, 255, (8, 8, 3), np.uint8))
+
+
+def numbered(*patterns, count=3):
+    return [pattern.format(number) for pattern in patterns for number in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "classes"),
+    [
+        (["cat.{}.jpg", "dog.{}.jpg"], ["cat", "dog"]),
+        (["Bengal_{}.jpg", "great_dane_{}.jpg", "great_tit_{}.jpg"], ["Bengal", "great_dane", "great_tit"]),
+        (["red fox ({}).png", "Bär ({}).png"], ["red fox", "Bär"]),
+        (["cloudy{}.jpg", "rain{}.jpg"], ["cloudy", "rain"]),
+        (["IMG_00{}_ripe.jpg", "IMG_01{}_raw.jpg"], ["ripe", "raw"]),
+        (["all/猫-3f{}a.jpg", "all/犬-9c{}b.jpg"], ["猫", "犬"]),
+        (["train_{}.jpg", "car_{}.jpg"], ["train", "car"]),
+        (["IMG_{}.jpg", "DSC0{}.jpg", "PXL_2024_{}.jpg", "Screenshot 2024-01-0{} at 1.png"], None),
+        (["train_{}.jpg", "test_{}.jpg"], None),
+        (["moth_{}.jpg"], None),
+        (["beach_{}.jpg", "party_{}.jpg", "IMG_{}.jpg"], None),
+        (["A0{}.tif", "B0{}.tif"], None),
+    ],
+)
+def test_labels_in_names(patterns, classes):
+    labels = find_sets(Path("set"), numbered(*patterns))["training"].labels
+    assert labels == (classes and np.repeat(classes, 3).tolist())
+
+
+def test_folders_count_before_names():
+    assert set(find_sets(Path("set"), numbered("a/cat.{}.jpg", "b/dog.{}.jpg"))["training"].labels) == {"a", "b"}
+
+
+def test_names_label_each_part_and_new_images():
+    write(numbered("train/cat.{}.png", "train/dog.{}.png", "test/cat.{}.png", "more/dog.{}.png"))
+    data = prepare(source_of(api.new(data="set")))
+    assert (len(data.train) + len(data.validation), len(data.test)) == (6, 3)
+    assert any("taken from the files' names: cat, dog" in notice for notice in data.notices)
+    assert read_samples(Path("set/more").absolute(), data.schema).samples.classes("target").tolist() == [1] * 3
+
+
+def test_a_table_counts_before_names():
+    write(names := numbered("cat.{}.png", "dog.{}.png"))
+    write_csv("set/labels.csv", "file,mood", zip(names, ["calm", "wild"] * 3, strict=True))
+    assert describe(source_of(api.new(data="set"))).schema.targets[0].labels.classes == ("calm", "wild")
+
+
+def write_parts(folder=""):
+    for part, count in (("train", 8), ("valid", 4), ("test", 2)):
+        write(numbered(f"{part}/{folder}{{}}.png", count=count))
+        write_csv(f"set/{part}/metadata.csv", "file_name,label", [(f"{n}.png", "ab"[n % 2]) for n in range(count)])
+
+
+@pytest.mark.parametrize("folder", ["", "images/"])
+def test_a_table_in_each_part(folder):
+    write_parts(folder)
+    report = describe(source_of(api.new(data="set")))
+    assert report.rows == {"training": 8, "validation": 4, "test": 2}
+    assert report.schema.inputs[0].shape == (8, 8, 3)
+
+
+def test_a_bundle_keeps_each_table_in_its_part():
+    write_parts()
+    graph = api.new(data="set")
+    before = prepare(source_of(graph)).fingerprint
+    api.export(graph, "bundle", "set.gwpack")
+    Path("set").rename("gone")
+    assert prepare(source_of(open_subject("set.gwpack")[0])).fingerprint == before
+
+
+@pytest.mark.parametrize("data", ["set", "set/labels.csv"])
+@pytest.mark.parametrize(
+    ("header", "name", "cell"),
+    [("id,kind", "k{}f", "k{}f"), ("kind,id", "00{}7", "00{}7"), ("photo,kind", "k{}", "all/k{}")],
+)
+def test_a_few_ids_without_the_ending_name_images(data, header, name, cell):
+    write(numbered(f"all/{name}.jpg", count=6))
+    rows = [(cell.format(number), "ab"[number % 2]) for number in range(6)]
+    write_csv("set/labels.csv", header, [row[::-1] if header.startswith("kind") else row for row in rows])
+    schema = describe(source_of(api.new(data=data))).schema
+    assert ([field.port for field in schema.inputs], schema.targets[0].column) == (["images"], "kind")
+
+
+def test_counts_that_happen_to_be_names_of_images_stay_numbers():
+    write(numbered("all/{}.jpg", count=4))
+    write_csv("set/rows.csv", "rooms,kind", [(number % 3, "ab"[number % 2]) for number in range(12)])
+    assert describe(source_of(api.new(data="set/rows.csv"))).schema.images is None
