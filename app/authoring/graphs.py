@@ -18,6 +18,7 @@ from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import AddNode, AddWire, Block, Container, ExposedSetting, Graph, Node, Wire
 from ...nodes.library import REGISTRY
 from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike
+from ..data_paths.data_copies import held_references, hold_data, hold_data_of, is_in_memory, move_data_beside
 from ..data_paths.overwrite_check import protect_data
 
 _FIRST_TEMPLATES = ("spirals", "penguins", "digits", "fashion-cnn")
@@ -45,6 +46,8 @@ def load_graph(path: PathLike) -> Graph:
 def save_graph(graph: Graph, path: PathLike) -> None:
     """Write a graph's file. If that fails, the old file is left whole.
 
+    If the graph was given data in memory, a copy of that goes into the folder `NAME.gwdata` beside the file.
+
     Args:
         graph: The graph.
         path: The file to write, whose name usually ends in `.gradwire`.
@@ -56,6 +59,9 @@ def save_graph(graph: Graph, path: PathLike) -> None:
         >>> api.save_graph(api.new(template="spirals"), "spirals.gradwire")
     """
     protect_data(path, graph)
+    if held_references(graph):
+        graph = copy_of(graph)
+        move_data_beside(graph, Path(path))
     document.save_graph(graph, Path(path))
 
 
@@ -77,11 +83,18 @@ def load_template(name: str) -> Graph:
     return load_graph(resources.TEMPLATES / f"{name}{GRAPH_SUFFIX}")
 
 
-def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert settings to the form that a graph holds: JSON data, with absolute paths."""
+def stored_settings(
+    kind: type[Settings], settings: Mapping[str, Any], present: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Convert settings to the form that a graph holds: JSON data, with absolute paths.
+
+    Data in memory becomes the path of a copy, whose columns are named by these settings and the node's `present` ones.
+    """
     stored = {}
     for name, value in settings.items():
         info = kind.declared().get(name)
+        if info and info.kind == "path" and issubclass(kind, DataNode) and is_in_memory(value):
+            value = hold_data(value, {**(present or {}), **settings})
         if info and info.kind == "path" and isinstance(value, str | os.PathLike):
             value = os.fspath(value)
             if value and not value.startswith(NAMED_PREFIXES):
@@ -129,8 +142,9 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
             raise GradwireError(
                 f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
             )
-        change = stored_settings(kind, {name: value})
-        implications = kind.implied_by(change, graph.nodes[owner].settings) if owner in graph.nodes else {}
+        present = graph.nodes[owner].settings if owner in graph.nodes else {}
+        change = stored_settings(kind, {name: value}, present)
+        implications = kind.implied_by(change, present)
         graph.apply(document.SetSetting(owner, name, change[name]))
         for other, implied in implications.items():
             if f"{owner}.{other}" not in settings:
@@ -208,7 +222,7 @@ class GraphBuilder:
             type: The node's type, such as "dense".
             *inputs: Outputs of other nodes, which are wired to its input ports in order.
             id: The node's id. By default, its type and a number.
-            **settings: The node's settings.
+            **settings: The node's settings. A data node's `path` may be data in memory, as `new` takes it.
 
         Returns:
             The node's first output. Index that by a port's name for another, as in `table["target"]`.
@@ -241,6 +255,8 @@ class GraphBuilder:
             for outlet, port in zip(inputs, ports, strict=False)
         ]
         self.graph.apply(document.Batch((AddNode(node), *wires)))
+        if issubclass(types[type], DataNode):
+            hold_data_of(self.graph)
         return Outlet(node.id, next((port.name for port in configured.output_ports()), ""))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.data.locations import locate
+from ...nodes.data.memory.given import MemoryData
 from ...nodes.data.new_rows import table_in
 from ...nodes.runtime.predictions.decoding import check_output
 from ...nodes.runtime.predictions.writing import PredictionJob, write_predictions
@@ -22,13 +23,15 @@ from .results import FileScores, LabelledScores, PredictResult
 from .scorer import Scorer
 
 
-def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[LabelledScores, list[str]]:
+def _scores(
+    job: PredictionJob, scorer: Scorer, data: Path | MemoryData, sheet: str
+) -> tuple[LabelledScores, list[str]]:
     """The result's entries for the files that have labels, and the notices that scoring adds."""
     labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
     by_path, notices = dict[Path, FileScores](), list[str]()
     for path in labelled:
         try:
-            by_path[path], about_scores = scorer.score(path, sheet)
+            by_path[path], about_scores = scorer.score(data if isinstance(data, MemoryData) else path, sheet)
         except Cancelled:
             raise
         except GradwireError as error:  # The predictions are worth having all the same.
@@ -37,7 +40,7 @@ def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple
             notices += [notice for notice in about_scores if notice not in job.notices]
     if not by_path:
         return {}, notices
-    if len(job.files) == 1 or data in by_path:
+    if isinstance(data, MemoryData) or len(job.files) == 1 or data in by_path:
         return {"scores": by_path.popitem()[1]}, notices
     entries: LabelledScores = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
     with suppress(GradwireError, KeyError):  # The folder has no test part, or that has no labels.
@@ -47,7 +50,7 @@ def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple
 
 def predict_with_excerpt(
     model: TrainedModel,
-    data: PathLike,
+    data: PathLike | MemoryData,
     output: PathLike,
     sheet: str,
     device: str,
@@ -57,12 +60,13 @@ def predict_with_excerpt(
 
     Returns what `predict` does, and the start of the file for the window to show.
     """
-    source = locate(str(data))
+    source = data if isinstance(data, MemoryData) else locate(str(data))
+    file = source if isinstance(source, Path) else None
 
     def protect(path: Path) -> None:
-        protect_data(path, model.graph, inputs=[source])
+        protect_data(path, model.graph, inputs=[file] if file else [])
 
-    check_output(Path(output), source, model.schema)
+    check_output(Path(output), file, model.schema)
     protect(Path(output))
     loaded = model.load(device, threads)
     job = prediction_job(loaded, model.schema, source, sheet)

@@ -1,4 +1,4 @@
-"""Setting a loaded network to predict the rows of a file or a folder."""
+"""Setting a loaded network to predict the rows of a file, a folder or data in memory."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...engine.compiler import prune
 from ...engine.graph import TensorGraph, ops
 from ...engine.training import Inference
+from ...nodes.data.memory.given import MemoryData
 from ...nodes.data.new_rows import read_every_row
 from ...nodes.runtime.predictions.decoding import Predicted
 from ...nodes.runtime.predictions.writing import PredictionJob
@@ -24,7 +25,7 @@ def ports_read_by(graph: TensorGraph) -> set[str]:
     return {call.op.name for call in prune(graph).calls if isinstance(call.op, ops.Input)}
 
 
-def prediction_job(loaded: LoadedModel, schema: Schema, data: Path, sheet: str) -> PredictionJob:
+def prediction_job(loaded: LoadedModel, schema: Schema, data: Path | MemoryData, sheet: str) -> PredictionJob:
     """Read the data. The predictions are made batch by batch, when the job is asked for them."""
     network, settings, graph = loaded.network, loaded.analysis.training, loaded.network.predicting_graph()
     inference: Inference | None = None

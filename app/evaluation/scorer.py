@@ -18,6 +18,7 @@ from ...nodes.data import ImageSource, read_samples
 from ...nodes.data.history.learned import learned_samples
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.labelling.overrides import LabelOverrides
+from ...nodes.data.memory.given import MemoryData
 from ...nodes.data.splitting.duplicates import with_copies_grouped
 from ...nodes.lowering import source_of
 from ...nodes.runtime.new_rows.rows import NewRows
@@ -74,15 +75,15 @@ class Scorer:
             return as_best_of(scores, validations_of(self._model))
         return scores
 
-    def _own_labels(self, data: Path) -> LabelOverrides | None:
+    def _own_labels(self, data: Path | MemoryData) -> LabelOverrides | None:
         """The labels that the user has given, if these are the images that the model was trained from."""
         source = source_of(self._model.graph, learns=False)
-        if not isinstance(source, ImageSource) or not source.labels_path:
+        if isinstance(data, MemoryData) or not isinstance(source, ImageSource) or not source.labels_path:
             return None
         is_own = str(data) == source.path or real_path(data) == real_path(source.path)
         return source.overrides(self._model.schema) if is_own else None
 
-    def score(self, data: Path, sheet: str) -> tuple[FileScores, list[str]]:
+    def score(self, data: Path | MemoryData, sheet: str) -> tuple[FileScores, list[str]]:
         """Score the model on a table, of which `sheet` may name a sheet, or on images. Also returns the notices."""
         network, precision = self._loaded.network, self._loaded.analysis.training.precision
         ports, options = ports_read_by(network.graph), ReadOptions(sheet=sheet)

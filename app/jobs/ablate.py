@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...engine.errors import GradwireError
+from ...nodes.data.memory.given import Data
 from ...nodes.document import Graph
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import copy_of
@@ -35,6 +36,7 @@ def ablate(
     graph: Graph | PathLike,
     nodes: Sequence[str] = (),
     *,
+    data: Data | None = None,
     seeds: int = 5,
     folds: int | None = None,
     stand_ins: Mapping[str, str] | None = None,
@@ -55,6 +57,7 @@ def ablate(
     Args:
         graph: A graph, or the path of one.
         nodes: The ids of the nodes to bypass. One within a block is `BLOCK/ID`.
+        data: Data in place of the graph's: a path, data in memory, or a pair of features and targets.
         seeds: The number of seeds for each side.
         folds: If given, each side is scored by cross-validation with this many folds.
         stand_ins: Replacements for nodes that cannot be bypassed, by id, such as `{"gate": "dense 32"}`.
@@ -85,7 +88,9 @@ def ablate(
     if seeds * (folds or 1) < 2:
         raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
     options = {"metric": metric, "device": device, "workers": workers, "threads": threads}
-    study = open_study(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    study = open_study(
+        graph, data, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options
+    )
     sides = copy_of(study.graph), ablated_graph(study.graph, nodes, stand_ins, instead)
     if fault := training_errors(sides[1], {}):
         bypassed = [without_repeat_numbers(path) for path in nodes if path not in stand_ins][:1]

@@ -8,6 +8,7 @@ from typing import Any, cast
 from ...engine.errors import GradwireError
 from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
+from ...nodes.data.memory.given import Data
 from ...nodes.document import Graph
 from ...nodes.storage.file_names import PathLike
 from ..studies.scheduler import run_study
@@ -54,6 +55,7 @@ def _mean_scores(folds: Sequence[Metrics]) -> Metrics:
 def cross_validate(
     graph: Graph | PathLike,
     *,
+    data: Data | None = None,
     folds: int = USUAL_FOLDS,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
@@ -69,6 +71,7 @@ def cross_validate(
 
     Args:
         graph: A graph, or the path of one.
+        data: Data in place of the graph's: a path, data in memory, or a pair of features and targets.
         folds: The number of folds.
         settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
@@ -91,7 +94,7 @@ def cross_validate(
     if not isinstance(folds, int) or folds < 2:
         raise GradwireError(f"Cross-validation needs at least 2 folds, but got {folds}. The usual number is 5.")
     options = {"device": device, "workers": workers, "threads": threads, "scheduler": scheduler}
-    study = open_study(graph, settings, _runs, seeds=1, folds=folds, watch=_watch, **options)
+    study = open_study(graph, data, settings, _runs, seeds=1, folds=folds, watch=_watch, **options)
     results = run_study(study, {"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
     if failure := results.failed_fold():
         raise GradwireError(failure)

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
 from ...nodes.data import DataReport, Preview, SeriesSource, TableSource, describe
+from ...nodes.data.memory.given import Data, path_or_memory
 from ...nodes.runtime.tables.summaries import ColumnInfo
-from ...nodes.storage.file_names import PathLike
 from ..authoring.data_nodes import node_for, sound_report
 from ..authoring.starters.roles import with_inputs, with_time
+from ..data_paths.data_copies import hiding_held_paths
+from .given_data import starter_data
 from .runner import job
 
 
@@ -53,11 +55,12 @@ def _column(info: ColumnInfo) -> ColumnSummary:
 
 
 @job("Reading")
-def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = None) -> DataResult:
+@hiding_held_paths()
+def data(path: Data, *, head: int = 0, settings: Mapping[str, Any] | None = None) -> DataResult:
     """Show what the reader sees in a file or a folder, without making a graph.
 
     Args:
-        path: A table, or a folder of tables or images.
+        path: A table, or a folder of tables or images. Or data in memory, as `new` takes it.
         head: How many of the first rows to return, as they were read.
         settings: Settings of the data node. With a `target`, the data is also split and checked.
 
@@ -73,7 +76,7 @@ def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = 
         >>> result["rows"], result["columns"][0]["name"]
         (344, 'species')
     """
-    kind, stored = node_for(path, settings or {})
+    kind, stored = node_for(*starter_data(path_or_memory(path), settings or {}))
     source, preview = kind.parse(stored).source(), Preview(head_rows=head)
     source.look(preview)
     result: DataResult = {

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...engine.errors import GradwireError
+from ...nodes.data.memory.given import Data, MemoryData, Values, path_or_memory
 from ...nodes.storage.file_names import PathLike
 from ..evaluation.results import EvaluateResult
 from ..evaluation.scorer import Scorer
@@ -12,13 +13,20 @@ from .runner import job
 
 @job("Scoring")
 def evaluate(
-    model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+    model: Model | PathLike,
+    data: Data,
+    target: Values | None = None,
+    *,
+    sheet: str = "",
+    device: str = "auto",
+    threads: int | None = None,
 ) -> EvaluateResult:
     """Score a model on labelled data, beside a trivial baseline.
 
     Args:
         model: A model, or the path of one.
-        data: A table or images. Of a folder, the test part is taken if it has one.
+        data: A table or images, at a path or in memory. Of a folder, the test part is taken if it has one.
+        target: The true values, if `data` is in memory and has only the features.
         sheet: The sheet to read, if the data is a spreadsheet.
         device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
@@ -35,11 +43,18 @@ def evaluate(
         >>> result = api.evaluate("penguins.gwmodel", "sample:penguins")
         >>> result["rows"], result["accuracy"] > result["baseline"]["accuracy"]
         (344, True)
+        >>> rows = [["Biscoe", 48.2, 15.1, 218, 5250, "male", 2008], ["Dream", 38.1, 18.6, 190, 3700, "female", 2008]]
+        >>> api.evaluate("penguins.gwmodel", rows, ["Gentoo", "Adelie"])["accuracy"]
+        1.0
     """
     trained = open_model(model)
     if not trained.schema.targets:
         raise GradwireError(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
-    scores, notices = Scorer(trained, trained.load(device, threads)).score(Path(data), sheet)
+    if isinstance(target, str):
+        raise GradwireError("The model knows the name of its target. Leave target out, or give the values themselves.")
+    given = path_or_memory(data, target)
+    scorer = Scorer(trained, trained.load(device, threads))
+    scores, notices = scorer.score(given if isinstance(given, MemoryData) else Path(given), sheet)
     return {**scores, "notices": notices}

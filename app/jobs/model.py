@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ...nodes.data.memory.given import Data, MemoryData, path_or_memory
 from ...nodes.document import Graph
 from ...nodes.runtime.schema import steps_of
 from ...nodes.runtime.target_steps import Classes
@@ -16,6 +17,7 @@ from ..evaluation.prediction_job import prediction_job
 from ..models.bundles.unpacking import unbundled
 from ..models.loading import read_model
 from ..models.model_file import TrainedModel, is_model_file
+from ..models.warm_model import ModelCache
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Model:
 
     graph: Graph
     _trained: TrainedModel = field(repr=False)
+    _cache: ModelCache = field(default_factory=ModelCache, init=False, repr=False, compare=False)
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
@@ -66,14 +69,18 @@ class Model:
         open_model(self).save(path)
 
     def predict(
-        self, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+        self, data: Data, *, sheet: str = "", device: str = "auto", threads: int | None = None
     ) -> dict[str, NDArray[Any]]:
         """Predict every row of some data, and return the predictions as arrays.
 
-        Doubts about the data, such as unknown categories, are issued as warnings.
+        Doubts about the data, such as unknown categories, are issued as warnings. Data in memory is not written to the
+        disk, and the network stays compiled from one call to the next.
 
         Args:
-            data: A table, an image, or a folder of either. It needs no target column.
+            data: The path of a table, an image, or a folder of either. Or a data frame, an Arrow table, an array, a
+                dict of columns, a list of rows or of images, or one row. It needs no target column. Columns go by
+                their names or, if they have none, by their order in training. A string is a path, so put one text in
+                a list.
             sheet: The sheet to read, if the data is a spreadsheet.
             device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
             threads: The number of CPU threads. By default, all.
@@ -86,12 +93,19 @@ class Model:
         Example:
             >>> api.load_model("penguins.gwmodel").predict("sample:penguins")["cross_entropy_1"].shape
             (344, 3)
+            >>> model = api.load_model("penguins.gwmodel")
+            >>> bird = {"island": "Biscoe", "bill_length_mm": 48.2, "bill_depth_mm": 15.1, "flipper_length_mm": 218}
+            >>> probabilities = model.predict(bird | {"body_mass_g": 5250, "sex": None, "year": 2008})
+            >>> model.classes["species"][probabilities["cross_entropy_1"].argmax()]
+            'Gentoo'
         """
-        trained = open_model(self)
-        predictions = prediction_job(trained.load(device, threads), trained.schema, Path(data), sheet)
-        for notice in predictions.notices:
-            warnings.warn(notice, stacklevel=2)
-        return predictions.arrays()
+        trained, given = open_model(self), path_or_memory(data)
+        with self._cache.loaded(trained, device, threads) as loaded:
+            source = given if isinstance(given, MemoryData) else Path(given)
+            predictions = prediction_job(loaded, trained.schema, source, sheet)
+            for notice in predictions.notices:
+                warnings.warn(notice, stacklevel=2)
+            return predictions.arrays()
 
 
 Subject = Graph | Model | PathLike

@@ -1,5 +1,6 @@
 """Writing a model's predictions beside the rows that they are for."""
 
+from ...nodes.data.memory.given import Data, path_or_memory
 from ...nodes.storage.file_names import PathLike
 from ..evaluation.prediction_file import predict_with_excerpt
 from ..evaluation.results import PredictResult
@@ -10,7 +11,7 @@ from .runner import job
 @job("Predicting")
 def predict(
     model: Model | PathLike,
-    data: PathLike,
+    data: Data,
     output: PathLike,
     *,
     sheet: str = "",
@@ -19,11 +20,12 @@ def predict(
 ) -> PredictResult:
     """Write a CSV file with every row of some data in order, and the model's predictions beside them.
 
-    A forecast has a row for each series and future time. For arrays in place of a file, use `Model.predict`.
+    A forecast has a row for each series and future time. To get arrays in place of a file, use `Model.predict`.
 
     Args:
         model: A model, or the path of one.
-        data: A table, an image, or a folder of either, of which every file is taken. It needs no target.
+        data: A table, an image, or a folder of either, of which every file is taken. Or data in memory, as
+            `Model.predict` takes it. It needs no target.
         output: The CSV file to write.
         sheet: The sheet to read, if the data is a spreadsheet.
         device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
@@ -40,5 +42,5 @@ def predict(
         >>> api.predict("penguins.gwmodel", "sample:penguins", "predicted.csv")["rows"]
         344
     """
-    result, _ = predict_with_excerpt(open_model(model), data, output, sheet, device, threads)
+    result, _ = predict_with_excerpt(open_model(model), path_or_memory(data), output, sheet, device, threads)
     return result

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict
 from ...engine.errors import GradwireError
 from ...engine.metrics.estimates import Estimate, EstimateData
 from ...engine.metrics.table import metric_named
+from ...nodes.data.memory.given import Data
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.storage.atomic import check_writable
@@ -80,6 +81,7 @@ def sweep(
     graph: Graph | PathLike,
     vary: Mapping[str, str | Sequence[Any]],
     *,
+    data: Data | None = None,
     trials: int | None = None,
     seeds: int = 1,
     folds: int | None = None,
@@ -102,6 +104,7 @@ def sweep(
     Args:
         graph: A graph, or the path of one.
         vary: For each `ID.SETTING`, a list of values, or text such as "16,32" or "0.001:0.1:log".
+        data: Data in place of the graph's: a path, data in memory, or a pair of features and targets.
         trials: How many sets of settings to try, each on all seeds and folds. By default, all of a grid, or else 20.
         seeds: The number of seeds for each set of settings.
         folds: If given, each set of settings is scored by cross-validation with this many folds.
@@ -138,7 +141,9 @@ def sweep(
         check_writable(table)
         if table.suffix.lower() != ".csv":
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
-    study = open_study(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    study = open_study(
+        graph, data, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options
+    )
     ranges = {address: parse_range(study.graph, address, given, study.notices) for address, given in vary.items()}
     if table is not None:
         varied_files = [text for values in vary.values() for text in _texts_in(values)]

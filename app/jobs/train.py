@@ -14,6 +14,7 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ...engine.training import Event
+from ...nodes.data.memory.given import Data
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
@@ -22,9 +23,10 @@ from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike, folder_number
 from ..authoring.graphs import copy_of, set_settings, with_settings
 from ..cluster.remote_training import train_on_cluster
+from ..data_paths.data_copies import hiding_held_paths
 from ..data_paths.folder_names import require_folders_found
 from ..models.loading import read_model
-from ..models.model_file import check_model_output
+from ..models.model_file import TrainedModel, check_model_output
 from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import start_from, store_model
 from ..runs import checkpoints
@@ -39,6 +41,7 @@ from ..runs.result import TrainResult
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.weight_transfer import WeightOrigin
+from .given_data import Target, copies_beside, with_data_held, with_target
 from .model import Subject, open_subject
 from .runner import job
 from .runs import check_epochs_left
@@ -96,12 +99,14 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 
 
 @job("Preparing")
+@hiding_held_paths()
 def train(
     subject: Subject,
     output: PathLike | None = None,
     *,
-    data: PathLike | None = None,
-    test_data: PathLike | None = None,
+    data: Data | None = None,
+    target: Target | None = None,
+    test_data: Data | None = None,
     epochs: int | None = None,
     seed: int | None = None,
     device: str = "auto",
@@ -114,13 +119,16 @@ def train(
 ) -> TrainResult:
     """Train a graph, or train a model further from its weights and preprocessing.
 
-    The run is kept in a folder beside the graph's file. What was passed in is left unchanged.
+    The run is kept in a folder beside the graph's file. What was passed in is left unchanged. Data in memory is
+    copied to the folder `NAME.gwdata` there, so that the run can be resumed. If the graph has no file, the copy is a
+    temporary one, and a later program has to give the data again.
 
     Args:
         subject: A graph or a model, or the path of one.
         output: Where to save the model. It gets the weights that were best on validation, which are the ones scored.
-        data: Data to train on in place of the graph's.
-        test_data: Data to score once, after training.
+        data: Data to train on in place of the graph's: a path, or data in memory as `new` takes it.
+        target: The values to predict, if `data` is in memory and has only the features. Or the name of their column.
+        test_data: Data to score once, after training. It may be a pair of features and targets.
         epochs: The number of passes over the training rows, counted from the run's start.
         seed: The seed of the weights, the order of the rows, and dropout.
         device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
@@ -143,10 +151,18 @@ def train(
         >>> result = api.train("penguins.gradwire", "wide.gwmodel", epochs=5, settings={"dense_1.units": 32})
         >>> result["validation"]["accuracy"] > 0.9
         True
+        >>> import numpy as np
+        >>> X = np.random.default_rng(0).normal(size=(300, 2))
+        >>> y = np.hypot(X[:, 0], X[:, 1])
+        >>> graph = api.new(data=X[:200], target=y[:200])
+        >>> "rmse" in api.train(graph, test_data=(X[200:], y[200:]), epochs=1)["test"]
+        True
     """
     graph, model, path = open_subject(subject)
+    given, named = with_target(data, target)
     shortcuts = {
-        "data.path": data,
+        "data.path": given,
+        "data.target": named.get("target"),
         "data.test_path": test_data,
         "training.epochs": epochs,
         "training.seed": seed,
@@ -154,38 +170,57 @@ def train(
     changes = {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}}
     if output is not None:
         check_model_output(Path(output))
+    if scheduler is not None and (model or resume is not None or from_step is not None):
+        raise GradwireError("A cluster trains a graph from its start. To go on from weights, leave the scheduler out.")
+    if resume is None and from_step is not None:
+        raise GradwireError("A branch needs a run to start from. Give --resume too.")
     observer = _observer or Observer()
-    if scheduler is not None:
-        if model or resume is not None or from_step is not None:
-            raise GradwireError(
-                "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
-            )
-        edited = with_settings(graph, changes)
-        result = train_on_cluster(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
-        if path and changes:
-            note_graph_file(find_run(result["run"]), graph, path)
-        if output is not None:
-            read_model(find_run(result["run"]).best_checkpoint()).save(output)
-        return result
     launcher = Launcher(device, threads, observer.event, observer.preparing)
-    if resume is None:
-        if from_step is not None:
-            raise GradwireError("A branch needs a run to start from. Give --resume too.")
-        unchanged = None if model else copy_of(graph)
-        if "data.path" in changes and awaits_data(graph):
-            adapt(graph, changes)
-            if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
-                start_from(graph, path or store_model(model, "model"))
-                model = None
-        set_settings(graph, changes)
-        if model:
-            require_folders_found(graph)
-        run = launcher.begin(graph, paths.runs_folder(path), model)
-        if unchanged and path and changes:
-            note_graph_file(run.folder, unchanged, path)
-    else:
-        run = _reopen(launcher, find_run(resume, path), from_step, changes, graph, None if model else path, output)
+    with copies_beside(with_data_held(changes, graph, model.schema if model else None), path) as changes:
+        if scheduler is not None:
+            return _train_remotely(launcher, scheduler, graph, path, changes, output)
+        if resume is None:
+            run = _begin(launcher, graph, model, path, changes)
+        else:
+            run = _reopen(launcher, find_run(resume, path), from_step, changes, graph, None if model else path, output)
     return _train_to_end(run, observer, output)
+
+
+def _train_remotely(
+    launcher: Launcher,
+    scheduler: str,
+    graph: Graph,
+    path: Path | None,
+    changes: Mapping[str, Any],
+    output: PathLike | None,
+) -> TrainResult:
+    """Train a graph with some settings changed on a cluster. `path` is the graph's file."""
+    edited, runs = with_settings(graph, changes), paths.runs_folder(path)
+    result = train_on_cluster(scheduler, edited, runs, launcher.device, launcher.threads, launcher.on_progress)
+    if path and changes:
+        note_graph_file(find_run(result["run"]), graph, path)
+    if output is not None:
+        read_model(find_run(result["run"]).best_checkpoint()).save(output)
+    return result
+
+
+def _begin(
+    launcher: Launcher, graph: Graph, model: TrainedModel | None, path: Path | None, changes: dict[str, Any]
+) -> Run:
+    """Start a run of a graph with some settings changed, from its model's weights if it has one."""
+    unchanged = None if model else copy_of(graph)
+    if "data.path" in changes and awaits_data(graph):
+        adapt(graph, changes)
+        if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
+            start_from(graph, path or store_model(model, "model"))
+            model = None
+    set_settings(graph, changes)
+    if model:
+        require_folders_found(graph)
+    run = launcher.begin(graph, paths.runs_folder(path), model)
+    if unchanged and path and changes:
+        note_graph_file(run.folder, unchanged, path)
+    return run
 
 
 def _reopen(
@@ -303,6 +338,8 @@ def replay(
     run: PathLike,
     output: PathLike | None = None,
     *,
+    data: Data | None = None,
+    test_data: Data | None = None,
     device: str = "auto",
     threads: int | None = None,
     _observer: Observer | None = None,
@@ -312,6 +349,8 @@ def replay(
     Args:
         run: The run's folder.
         output: Where to save the model, with the weights that were best on validation.
+        data: The run's own data, if it has moved or was in the memory of a program that has ended.
+        test_data: Likewise its test data.
         device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
@@ -328,7 +367,10 @@ def replay(
         check_model_output(Path(output))
     last = checkpoints.latest(folder)
     wanted, edits = read_model(last.file), folder.edits()[: last.edits()]
-    graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
-    again = Launcher(device, threads, observer.event, observer.preparing).again(folder)
+    first, changes = folder.graph_after([]), {"data.path": data, "data.test_path": test_data}
+    changes = {address: value for address, value in changes.items() if value is not None}
+    given = with_settings(first, with_data_held(changes, first))
+    graphs = [with_data_of(folder.graph_after(edits[: place + 1]), given) for place in range(len(edits))]
+    again = Launcher(device, threads, observer.event, observer.preparing, given=given).again(folder)
     result = _train_to_end(again, observer, output, edits, graphs, wanted.state.position.step)
     return {**result, "identical": again.model(best=False).has_same_weights(wanted)}

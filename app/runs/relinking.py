@@ -8,8 +8,10 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.data import NAMED_PREFIXES
+from ...nodes.data.held_copies import MEMORY_PREFIX, held_file
 from ...nodes.declaration import DataNode
 from ...nodes.document import Graph, data_with_paths, graph_from_data
+from ..data_paths.data_copies import held_references
 
 Moves = Mapping[str, str]
 """New paths by old ones."""
@@ -39,6 +41,8 @@ def _paths(graph: Graph) -> dict[tuple[str, str], str]:
 
 def is_gone(path: str) -> bool:
     """Return whether a path leads nowhere. A name such as `sample:penguins` is never gone."""
+    if path.startswith(MEMORY_PREFIX):
+        return held_file(path) is None
     return not path.startswith(NAMED_PREFIXES) and not os.path.exists(path)  # noqa: PTH110 (Path.exists may raise)
 
 
@@ -69,4 +73,7 @@ def with_data_of(graph: Graph, other: Graph) -> Graph:
 
 def relinked(graph: Graph, moves: Moves) -> Graph:
     """Copy a graph with new paths in place of the old."""
-    return graph_from_data(data_with_paths(graph, lambda path: moves.get(path, path)), graph.registry)
+    moved = graph_from_data(data_with_paths(graph, lambda path: moves.get(path, path)), graph.registry)
+    for reference in held_references(moved):
+        reference.set(moves.get(reference.value, reference.value))
+    return moved

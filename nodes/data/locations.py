@@ -1,4 +1,4 @@
-"""From a data path, which may be the name of a sample or a download, to its file or folder."""
+"""From a data path, which may be the name of a sample, a download or data in memory, to its file or folder."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from ... import resources
 from ...engine.errors import GradwireError
 from ..runtime.wording import listed
 from .downloads import DOWNLOAD_PREFIX, downloaded
+from .held_copies import MEMORY_PREFIX, require_held
 
 SAMPLE_PREFIX = "sample:"
 HUB_PREFIX = "hub:"
-NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX)
+NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX, MEMORY_PREFIX)
 """A data path that starts with one of these is a name, and means the same on every machine."""
 
 
@@ -21,6 +22,8 @@ def locate(path: str) -> Path:
         raise GradwireError("The data path holds a character that no path may have. Choose the data again.")
     if path.startswith(DOWNLOAD_PREFIX):
         return downloaded(path.removeprefix(DOWNLOAD_PREFIX))
+    if path.startswith(MEMORY_PREFIX):
+        return require_held(path)
     if not path.startswith(SAMPLE_PREFIX):
         return Path(path)
     samples = {sample.stem: sample for sample in resources.SAMPLES.iterdir() if sample.suffix in ("", ".csv")}

@@ -16,6 +16,8 @@ from ..runtime.tables.options import ReadOptions
 from ..storage.file_names import real_path
 from .labelling.overrides import LabelOverrides
 from .locations import locate
+from .memory.given import MemoryData
+from .memory.new_rows import read_memory
 from .readers.arrow_parser import ArrowParser
 from .readers.caching_loader import fast_reader
 
@@ -38,7 +40,7 @@ def _read_table(
 
 
 def read_samples(
-    path: str | Path,
+    path: str | Path | MemoryData,
     schema: Schema,
     ports: Collection[str] | None = None,
     precision: str = "float32",
@@ -50,6 +52,8 @@ def read_samples(
 
     `overrides` count only if they are for this very path.
     """
+    if isinstance(path, MemoryData):
+        return read_memory(path, schema, _fields_for(schema, ports), precision)
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if reader := reader_for_path(file, schema, fields, fast_reader):
         found = reader.read_part(file, schema, is_scored(fields), part)
@@ -61,9 +65,15 @@ def read_samples(
 
 
 def read_every_row(
-    path: str | Path, schema: Schema, ports: Collection[str], precision: str, options: ReadOptions | None = None
+    path: str | Path | MemoryData,
+    schema: Schema,
+    ports: Collection[str],
+    precision: str,
+    options: ReadOptions | None = None,
 ) -> NewFiles:
     """Read the rows of a file, or of every file under a folder, and encode them for these ports."""
+    if isinstance(path, MemoryData):
+        return [read_memory(path, schema, _fields_for(schema, ports), precision)]
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if reader := reader_for_path(file, schema, fields, fast_reader):
         return reader.read_files(file, schema, fields, precision)

@@ -32,6 +32,11 @@ def image_cache() -> Path:
     return _cache() / "images"
 
 
+def held_data() -> Path:
+    """Return the folder in which running programs keep copies of the data in their memory."""
+    return _cache() / "memory"
+
+
 def downloads() -> Path:
     """Return the folder of downloaded data sets."""
     return _data() / "downloads"
@@ -80,6 +85,11 @@ def log() -> Path:
 def preferences() -> Path:
     """Return the editor's file of preferences."""
     return (_moved() or platformdirs.user_config_path("gradwire", appauthor=False)) / "preferences.ini"
+
+
+def data_folder(graph_path: Path) -> Path:
+    """Return the folder beside a graph for the copies of data that it was given in memory."""
+    return graph_path.absolute().with_suffix(".gwdata")
 
 
 def runs_folder(graph_path: Path | None) -> Path:

@@ -16,6 +16,7 @@ from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import NAMED_PREFIXES, ImageSource
 from ....nodes.data.downloads import DOWNLOAD_PREFIX
+from ....nodes.data.held_copies import MEMORY_PREFIX, held_file
 from ....nodes.data.locations import locate
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.document import Graph, graph_text
@@ -115,7 +116,9 @@ class _Packer:
     def place(self, reference: Reference, wanted: bool, needed: bool) -> str | None:
         """A path's name in the bundle, or None if it keeps its own. What is `wanted` and `needed` must be there."""
         value, path = reference.value, Path(reference.value)
-        if value.startswith(NAMED_PREFIXES):
+        if value.startswith(MEMORY_PREFIX):
+            path = held_file(value) or Path(value.removeprefix(MEMORY_PREFIX))
+        elif value.startswith(NAMED_PREFIXES):
             with suppress(GradwireError):  # What has not been downloaded keeps its name.
                 if wanted and value.startswith(DOWNLOAD_PREFIX):
                     return self.take(reference, locate(value))

@@ -41,8 +41,19 @@ class NewTable(Table):
         month_first="write them as YYYY-MM-DD",
     )
 
-    def __init__(self, path: Path, parser: TableParser, schema: Schema, options: ReadOptions | None = None) -> None:
-        self._schema = schema
+    def __init__(
+        self,
+        path: Path,
+        parser: TableParser,
+        schema: Schema,
+        options: ReadOptions | None = None,
+        *,
+        content: bytes | None = None,
+    ) -> None:
+        """With `content`, the table is in memory, and `path` is only what messages call it."""
+        self._schema, self._content = schema, content
+        if content is not None:
+            self._remedies = replace(self._remedies, absent_name="Correct the name, or give None for an unknown value.")
         self._inputs = [step.column for step in schema.input_steps]
         self.odd = OddRows()
         self.unreadable: dict[str, NDArray[np.bool_]] = {}
@@ -51,6 +62,12 @@ class NewTable(Table):
         """By row, why an image that it names cannot be used."""
         targets = column_names(schema.targets)
         super().__init__(path, parser, options, schema.layout, optional=targets)
+
+    def _load(self) -> None:
+        if self._content is None:
+            super()._load()
+        else:
+            self._take(self._content)
 
     def _only_text(self) -> OnlyText | None:
         if len(self._inputs) > 1 or not self._schema.inputs[0].tokens:
