@@ -1,6 +1,7 @@
 """Building and changing graphs, with no window.
 
 - `graphs` opens and builds them, `starters` makes one for some data, and `data_nodes` chooses the data node.
+- `table_setup` surveys a table under the user's choices, for the page that sets it up.
 - `sample_data` and `template_gallery` list what is bundled.
 - `automatic_settings`, `completion`, `main_settings`, `shorthand` and `port_compatibility` help while nodes are added
   and wired.

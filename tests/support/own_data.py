@@ -54,8 +54,12 @@ def write_hours(path="hour.csv", days=84):
 
 
 def drop(user, path):
+    """Drop data on the window and, if it is a table, accept the suggestions."""
     before = user.graph
     user.drop_file(Path(path).absolute())
+    user.wait(lambda: user.graph is not before or user.window.table_page.isVisible())
+    if user.graph is before:
+        user.press("Return")
     user.wait(lambda: user.graph is not before)
     user.settle()
 

@@ -43,13 +43,6 @@ def predicted_class(seen):
     return seen.prediction.names[seen.prediction.values.argmax()]
 
 
-def drop(user, path):
-    before = user.graph
-    user.drop_file(Path(path).absolute())
-    user.wait(lambda: user.graph is not before)
-    user.settle()
-
-
 def train_and_evaluate(user, epochs=3):
     user.document.configure(None, {"epochs": epochs})
     user.session.options.set_speed("Full speed")

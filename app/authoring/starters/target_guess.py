@@ -29,9 +29,9 @@ _RESULT_WORDS = frozenset(
 """These name inputs about as often as targets."""
 _CIRCUMSTANCE_WORDS = frozenset(
     words_of(
-        "author batch city comment comments country date day fold gender hour id index lat latitude lng lon longitude "
-        "minute month name note notes postcode quarter remarks sex source split subset time timestamp url week weekday "
-        "year zip zipcode"
+        "author batch city comment comments country date day fold gender holiday hour hr id index lat latitude lng lon "
+        "longitude minute mnth month name note notes postcode quarter remarks season sex source split subset time "
+        "timestamp url week weekday weekend workingday year yr zip zipcode"
     )
 )
 """These say who, when or where, which is known beforehand."""

@@ -165,6 +165,13 @@ _MENUS: dict[str, Entries] = {
     ),
     "&Graph": (
         *canvas_actions.GRAPH,
+        Action(
+            "table",
+            "O&pen the table…",
+            lambda context: context.files.table_setup.reopen(),
+            ("Ctrl+Shift+T",),
+            is_enabled=lambda context: context.files.table_setup.graph_has_table,
+        ),
         Action("starter", "Make a &starter network for the data", lambda context: context.files.starters.rebuild()),
         Action("pretrained", "Use a pre&trained network", lambda context: context.files.starters.use_pretrained()),
         Action("load_weights", "&Load weights from a model…", load_weights.choose_model),

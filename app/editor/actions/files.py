@@ -30,6 +30,7 @@ from ..state.run_session import RunSession
 from ..state.starters import Starters
 from ..state.stored_work import StoredWork
 from ..state.study_controller import StudyController
+from ..state.table_setup import TableSetup
 from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
 from .drop_data import DroppedData
 from .import_onnx import NEXT_STEP, Importer
@@ -85,6 +86,7 @@ class Files:
         self._parent, self._owner, self._window_list = parent, owner, window_list
         self._preferences, self._guard = preferences, guard
         self.starters = Starters(document, self.may_leave, self._show_error)
+        self.table_setup = TableSetup(document, self.starters)
         self.importer = Importer(document, preferences, self._make_room, self._show_error)
         self.stored_work = StoredWork(document, session)
         self.model = ModelFiles(document, session, self.stored_work, parent, owner.show_runs)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import get_args
 
 from PySide6.QtWidgets import QMenu
 
 from ....nodes.data import DataReport
-from ....nodes.data.sources.tables import Task
 from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
-from ....nodes.library.sources import FileNode, ReadsTable, TableNode
+from ....nodes.library.sources import FileNode, ReadsTable
 from ....nodes.runtime.cards import overlay_mask
 from ....nodes.runtime.sample_kinds.registry import sample_kind
 from ....nodes.runtime.tasks.classes import CHOSEN_THRESHOLD, needs_threshold
 from ....nodes.runtime.tasks.task import names_of
+from ....nodes.runtime.wording import listed
+from ...authoring.starters.decisions import names_in
 from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
 from ...authoring.template_gallery import GALLERY
 from ...formatting import capitalized
@@ -23,23 +23,22 @@ from ...inspection.augmentation_preview import augmentations, augmented
 from ..state.document import Document
 from ..state.starters import Starters
 from ..views.problem_cards import ProblemList
-from ..widgets.combo_boxes import ComboBox
 from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
-from ..widgets.controls import button, label, paragraph
+from ..widgets.controls import button, label, paragraph, show_text
+from ..widgets.host_window import run_command
 from ..widgets.layouts import Part, row
 from ..widgets.text import menu_text, tooltip
-from .columns import ColumnList
 from .data_overview import ClassCounts, Thumbnails
-from .decisions import DecisionList
 from .form import SettingsForm
 
-_FORECAST_OFFER = "The rows have dates. Predict the target's next values from those before, not each from its own row"
+_TABLE_OFFER = "See the rows, and change the target, the columns' roles and how the file is read"
 _THRESHOLD_OFFER = "After training, take the threshold with the best balanced accuracy, so that the rare class is found"
 
 
-def _may_be_series(report: DataReport) -> bool:
-    numbers = report.schema and all(target.number for target in report.schema.targets)
-    return bool(numbers) and any(column.type == "date" for column in report.preview.columns)
+def _roles_text(settings: ReadsTable) -> str:
+    """Name the columns that are no ordinary inputs, a line for each role."""
+    roles = {role: names_in(dict(settings), role) for role in ("target", *settings.column_roles, "ignore")}
+    return "\n".join(f"{role.capitalize()}: {listed(names, 6)}" for role, names in roles.items() if names)
 
 
 def _template_text(name: str) -> str:
@@ -55,22 +54,13 @@ class DataPanel(ScrollPage):
         super().__init__()
         self._document, self._starters, rebuild = document, starters, starters.rebuild
         self._title, self._about = label("", "heading", wrap=True), paragraph()
-        self.task = ComboBox([*get_args(Task), "forecast"])
-        self._task_title = label("Task", "muted")
-        self.task.setAccessibleName("Task")
-        self.task.setToolTip("The task. Choosing another makes a new starter network")
-        self.task.textActivated.connect(rebuild)
-        self.starter = button("New starter", partial(rebuild, None), tip="Fit a new network to these roles")
+        self.table = button("Open the table…", partial(run_command, self, "table"), tip=_TABLE_OFFER)
+        self.roles = label(wrap=True)
+        self.starter = button("New starter", rebuild, tip="Fit a new network to these roles")
         self.template = button("Templates", None, "menu", "Replace the network by a ready one, fitted to this data")
         self.templates = QMenu(self, toolTipsVisible=True)
         self.template.setMenu(self.templates)
-        self.forecast = button("Forecast it", partial(rebuild, "forecast"), tip=_FORECAST_OFFER)
-        self._problems, self.columns, self.rows, self.read_as = (
-            ProblemList(),
-            ColumnList(document),
-            KeyValueList(),
-            KeyValueList(),
-        )
+        self._problems, self.rows, self.read_as = ProblemList(), KeyValueList(), KeyValueList()
         self.classes, self.pictures, self.augmented, self._reading = (
             DynamicBox(),
             DynamicBox(),
@@ -78,7 +68,6 @@ class DataPanel(ScrollPage):
             DynamicBox(),
         )
         self._windows = DynamicBox()
-        self.decisions = DecisionList(starters)
         self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
         self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
         self.form: SettingsForm | None = None
@@ -86,26 +75,22 @@ class DataPanel(ScrollPage):
         self.fill(
             self._title,
             self._about,
-            row(None, self._task_title, self.task, self.forecast, spacing=6),
+            self.roles,
+            self.table,
             row(None, self.starter, self.template, spacing=6),
             self.pretrained,
             self._problems,
-            self.decisions,
             self._windows,
             self.rows,
             self.classes,
             self.threshold,
             self.pictures,
             self.augmented,
-            self.columns,
             self.read_as,
             self._reading,
         )
-        self._task_title.setFixedWidth(self._task_title.sizeHint().width() + 4)
-        self.columns.target_changed.connect(starters.follow_target)
         document.replaced.connect(lambda: self.verticalScrollBar().setValue(0))
         document.analyzed.connect(self._refresh)
-        document.data_opened.connect(self.decisions.refresh)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -118,19 +103,16 @@ class DataPanel(ScrollPage):
         if kind:
             about = kind.help()[0]
         self._about.setText("Reading…" if report is None else about)
-        for part in (self._task_title, self.task):
-            part.setVisible(isinstance(settings, ReadsTable))
-        self.task.setCurrentText(getattr(settings, "task", "forecast"))
+        self.table.setVisible(isinstance(settings, ReadsTable) and bool(settings.path))
+        show_text(self.roles, _roles_text(settings) if isinstance(settings, ReadsTable) else "")
         self.starter.setVisible(isinstance(settings, FileNode))
         self.pretrained.setVisible(suits_pretrained(document.analysis))
         self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
         self._windows.show_for((document.graph, node, kind), partial(self._make_windows, node, kind))
         for form in filter(None, (self.form, self.windows)):
             form.refresh()
-        self.decisions.refresh()
         if report is None:
             return
-        self.forecast.setVisible(isinstance(settings, TableNode) and _may_be_series(report))
         self._show_templates(templates_for(kind.name, report.schema) if kind and report.schema else {})
         problems = [problem for problem in document.analysis.problems if node and problem.node == node]
         self._problems.show_problems(document, problems)
@@ -139,7 +121,6 @@ class DataPanel(ScrollPage):
         unit = sample_kind(report.schema).plural if report.schema else "Rows"
         self.rows.show_facts(f"{unit} in a new run", counts)
         self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
-        self.columns.show_columns(node or "", settings, report.preview.columns)
         self.classes.show_for(report, partial(self._make_classes, report))
         self.threshold.setVisible(bool(self._imbalanced_losses()))
         self.pictures.show_for(report, partial(self._make_pictures, report))

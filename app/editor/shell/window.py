@@ -26,6 +26,7 @@ from ..panels.node import NodePanel
 from ..panels.outline import OutlinePanel
 from ..panels.palette import PalettePanel
 from ..panels.status import StatusBar
+from ..panels.table_page.page import TablePage
 from ..panels.toolbar import Toolbar
 from ..panels.training import TrainingPanel
 from ..panels.view_area import ViewArea
@@ -143,6 +144,7 @@ class MainWindow(HostWindow):
             self.inspector.addTab(panel, title)
             panel.setAccessibleName(title)
         self.welcome = Welcome(self.commands, self.show_workbench)
+        self.table_page = TablePage(self.files.table_setup)
 
     def _lay_out(self) -> None:
         preferences, self._pages = self.window_manager.preferences, QStackedWidget()
@@ -155,6 +157,7 @@ class MainWindow(HostWindow):
         }
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workbench)
+        self._add_page(self.table_page)
         whole = QWidget()
         self.setCentralWidget(whole)
         self._layout = column(whole, self.toolbar, self.banners, self._pages, grow=self._pages)
@@ -416,6 +419,7 @@ class MainWindow(HostWindow):
         self.document.history.blockSignals(True)
         self.session.mute()
         self.document.stop()
+        self.files.table_setup.background.stop()
         self.files.stored_work.stop()
         self.study_controller.close()
         self.session.close()

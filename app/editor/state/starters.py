@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QObject, Signal
+
 from ....engine.errors import GradwireError
-from ....nodes.data import DataReport, describe
+from ....nodes.data import DataReport
+from ....nodes.declaration import DataNode
 from ....nodes.document import UNSET, Batch, Graph, SetDescription
-from ....nodes.library.sources import Images, ReadsTable, Series, TableNode
+from ....nodes.library.sources import FileNode, Images, Series, TableNode
 from ....nodes.runtime.progress import Cancelled
 from ...authoring.data_nodes import node_type_for
 from ...authoring.graph_diff import changes, edit_towards
 from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
-from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter
+from ...authoring.starters.networks import design_network
+from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter, network_for
 from ...jobs.child_process import run_in_child
 from ...jobs.download import download
 from ...jobs.new import new
@@ -31,46 +35,30 @@ def _downloaded(name: str) -> Starter:
     return make_starter(data=run_in_child(Request(download, name), "download", "Downloading")["path"])
 
 
-def _as_forecast(data: Path) -> Starter | None:
-    """Return the starter that forecasts a table, or None if its times do not make a series."""
+def _starter_or_error(data: Path) -> Starter | tuple[str, Exception] | None:
+    """The starter or, if there can be none, the type of node that reads this path, and why. A table gives None."""
+    kind: type[FileNode] = TableNode
+    with suppress(GradwireError):  # Reading it as a table says what is wrong.
+        kind = node_type_for(data)
     try:
-        return make_starter(data=data, settings={"task": "forecast"})
-    except Cancelled:
-        raise
-    except GradwireError:
-        return None
-
-
-def is_bare_series(starter: Starter) -> bool:
-    """Whether the data has nothing but a date and the number to predict."""
-    node = next(iter(starter.graph.nodes.values()))
-    report = describe(TableNode.parse(node.settings).source()) if node.type == TableNode.name else DataReport()
-    has_number_target = bool(report.schema and report.schema.targets[0].number)
-    return has_number_target and sorted(column.type for column in report.preview.columns) == ["date", "number"]
-
-
-def _starter_or_error(data: Path) -> Starter | tuple[str, Exception]:
-    """The starter or, if there can be none, the type of node that reads this path, and why."""
-    try:
-        starter = make_starter(data=data)
-        if is_bare_series(starter):
-            return _as_forecast(data) or starter
-        return starter
+        return None if kind is TableNode else make_starter(data=data)
     except Cancelled:
         raise
     except Exception as error:
-        with suppress(GradwireError):
-            return node_type_for(data).name, error
-        return TableNode.name, error
+        return kind.name, error
 
 
-class Starters:
+class Starters(QObject):
     """Makes a starter network or fits a template to the user's data, and keeps what was decided about that data.
 
     `may_leave` asks whether the open graph may be replaced.
     """
 
+    table_found = Signal(object)
+    """The data at this path is a table, which the user is to set up before it gets a network."""
+
     def __init__(self, document: Document, may_leave: Callable[[], bool], show_error: Callable[[str], object]) -> None:
+        super().__init__(document)
         self._document, self._may_leave, self._show_error = document, may_leave, show_error
         self._made: tuple[Graph, str | None] | None = None
         """The last network as it was made for the data, and from which template."""
@@ -90,60 +78,97 @@ class Starters:
         settings = self._data_settings()
         return [decision for decision in self._decisions if decision.holds_in(settings)]
 
-    def overrule(self, decision: Decision) -> None:
-        """Do the opposite of a decision."""
-        if decision.kind in ("number", "category"):
-            self.rebuild("classify" if decision.kind == "number" else "regress")
-            return
-        before = self._data_settings()
-        after = decision.revert(before) | {"keep": [*names_in(before, "keep"), *decision.columns]}
-        self._document.configure(self._document.data_node, dict.fromkeys(before, UNSET) | after)
-        # A column may need a port that the network has no branch for.
-        types = before.get("types", {})
-        if not before.get("features", True) or any(types.get(name) == "text" for name in decision.columns):
-            self.follow_target()
-
     def start_from(self, data: Path) -> None:
-        """Open a starter network for this data, once it has been read."""
+        """Open a starter network for this data, once it has been read. A table is handed on to be set up."""
         self._document.background.submit("starter", partial(_starter_or_error, data), partial(self._open_starter, data))
 
     def download(self, name: str) -> None:
         """Download a sample data set by name, and open a starter network for it."""
         self._document.background.submit("starter", partial(_downloaded, name), partial(self._open_starter, Path(name)))
 
-    def _open_starter(self, data: Path, result: Starter | tuple[str, Exception] | Exception) -> None:
+    def _open_starter(self, data: Path, result: Starter | tuple[str, Exception] | Exception | None) -> None:
         document = self._document
-        if isinstance(result, Exception):
+        if result is None:
+            self.table_found.emit(data)
+        elif isinstance(result, Exception):
             if not isinstance(result, Cancelled):
                 self._show_error(str(result))
-        elif not self._may_leave():
-            return
         elif isinstance(result, Starter):
-            document.open(result.graph, name=data.stem)
-            self._made, self._decisions = (copy_of(result.graph), None), result.decisions
-            shown = "what was decided" if result.decisions else "how it was read"
-            document.informed.emit(f"{result.graph.description} The Data tab shows {shown}. Press Train.")
-            document.data_opened.emit()
-        else:
+            self._open(data.stem, result)
+        elif self._may_leave():
             # The data node alone, so that the guess at fault can be overridden in its settings.
             document.open(new(), name=data.stem)
             document.add_node(result[0], (0, 0), {"path": str(data)})
             document.refused.emit(f"{result[1]} Then press New starter in the Data tab.")
             document.data_opened.emit()
 
-    def follow_target(self) -> None:
-        """Make the network anew for another target, which may need another loss, unless the user has worked on it."""
-        if self._made:
-            (made, template), document = self._made, self._document
-            if all(change.address.startswith(f"{document.data_node}.") for change in changes(made, document.graph)):
-                self._rebuild(None, template, self.follow_target)
+    def _open(self, name: str, starter: Starter) -> bool:
+        if not self._may_leave():
+            return False
+        self._document.open(starter.graph, name=name)
+        self._made, self._decisions = (copy_of(starter.graph), None), starter.decisions
+        self._document.informed.emit(f"{starter.graph.description} Press Train.")
+        self._document.data_opened.emit()
+        return True
 
-    def rebuild(self, task: str | None = None, template: str | None = None) -> None:
+    def open_for(
+        self, name: str, kind: type[DataNode], settings: Settings, report: DataReport, decisions: Sequence[Decision]
+    ) -> bool:
+        """Open a starter network for data that is set up and read. Return False if the user would rather stay."""
+        return self._open(name, Starter(network_for(kind, settings, report, None), list(decisions)))
+
+    def _origin(self) -> tuple[Graph, str | None] | None:
+        """The network as it was made and its template, unless more than its data and its training has been edited."""
+        document, node = self._document, self._document.drawn_data_node
+        if node is None:
+            return None
+        origins = [self._made] if self._made else []
+        # That finds a starter again after it was saved and opened, or came back by undo.
+        if (report := document.report_of(node.id)) and report.schema:
+            origins.append((design_network(node.type, dict(node.settings), report), None))
+        outside = f"{node.id}.", "training."
+        for origin in origins:
+            if all(change.address.startswith(outside) for change in changes(origin[0], document.graph)):
+                return origin
+        return None
+
+    @property
+    def is_unedited(self) -> bool:
+        """Whether the graph has no network, or one that was made for its data and has not been worked on."""
+        return len(self._document.graph.nodes) == 1 or self._origin() is not None
+
+    def change_data(
+        self, kind: type[DataNode], settings: Settings, report: DataReport, decisions: Sequence[Decision], *, anew: bool
+    ) -> None:
+        """Give the data node other settings as one undo step. An unedited network, or with `anew` any, follows them."""
+        document, graph, node = self._document, self._document.graph, self._document.drawn_data_node
+        assert node is not None
+        document.go("")
+        self._decisions = list(decisions)
+        if not anew and not self.is_unedited:
+            document.configure(node.id, dict.fromkeys(node.settings, UNSET) | settings)
+            document.informed.emit("The data node is changed. Your network is as it was.")
+            return
+        made, template = self._origin() or (None, None)
+        try:
+            network = network_for(kind, settings, report, template if node.type == kind.name else None)
+        except GradwireError:  # The template does not fit the new roles.
+            network, template = network_for(kind, settings, report, None), None
+        self._made = copy_of(network), template if node.type == kind.name else None
+        own = {name for name, value in graph.training.items() if made and made.training.get(name) != value}
+        network.training |= {name: value for name, value in graph.training.items() if name in {*own, *_OF_ANY_NETWORK}}
+        # The same layers for the same target keep their places, and their weights if they are trained.
+        keeps_target = names_in(settings, "target") == names_in(node.settings, "target")
+        if not anew and keeps_target and {*network.wires} == {*graph.wires}:
+            edit = edit_towards(graph, network)
+        else:
+            edit = Batch((edit_towards(graph, network, afresh=True), SetDescription(network.description)))
+        document.do("change the columns", edit)
+        document.informed.emit(f"{network.description} Press Train.")
+        document.data_opened.emit()
+
+    def rebuild(self, template: str | None = None) -> None:
         """Replace the network by a starter or a template for the data node's present settings, as one undo step."""
-        self._rebuild(task, template, partial(self.rebuild, task, template))
-
-    def _rebuild(self, task: str | None, template: str | None, again: Callable[[], None]) -> None:
-        """`again` is called if the graph is edited while the data is read, since the result would undo that edit."""
         document = self._document
         node = document.drawn_data_node
         if node is None or not node.settings.get("path"):
@@ -153,11 +178,8 @@ class Starters:
         # What was decided for one target need not suit another, so it is decided anew.
         for decision in self.decisions:
             settings = decision.revert(settings)
-        task = task or ("forecast" if node.type == Series.name else settings.get("task", "auto"))
         if node.type in (TableNode.name, Series.name):
-            if (task == "forecast") != (node.type == Series.name):
-                settings = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
-            settings["task"] = task
+            settings["task"] = "forecast" if node.type == Series.name else settings.get("task", "auto")
         job = partial(make_starter, template=template, data=node.settings["path"], settings=settings)
         graph, asked_for = document.graph, copy_of(document.graph)
 
@@ -165,7 +187,7 @@ class Starters:
             if document.graph is not graph:
                 return
             if changes(asked_for, graph) and not isinstance(starter, Cancelled):
-                again()
+                self.rebuild(template)  # The result would undo an edit that was made while the data was read.
             else:
                 self._replace_network(template, starter)
 

@@ -15,6 +15,7 @@ from gradwire.app.runs.run_folder import RunFolder
 from support.onnx_files import classifier
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain
+from support.table_page import read
 
 pytestmark = pytest.mark.slow
 
@@ -251,8 +252,11 @@ def test_dropped_data_is_scored_trained_on_or_started_from(user, trained):
     assert session.state.run.folder == Path(trained["run"]) and session.state.result["steps"] > trained["steps"]
     assert np.mean(curve[trained["steps"] :]) < np.mean(curve[: trained["steps"]])
 
-    asked = drop(user, "new.csv", "Start anew", DISCARD, until=lambda: user.graph is not graph)
-    assert asked[1] == "Save the changes to mine?" and session.state.phase is Phase.IDLE
+    drop(user, "new.csv", "Start anew", until=user.window.table_page.isVisible)
+    read(user)
+    asked = user.answering(lambda: user.press("Return"), DISCARD)
+    assert user.graph is not graph
+    assert asked == ["Save the changes to mine?"] and session.state.phase is Phase.IDLE
 
 
 def train_template(user):
@@ -273,12 +277,18 @@ def test_an_untouched_template_that_was_trained_is_never_left_unasked(user, trai
         action()
         user.wait(lambda: not {"starter", "import"} & set(user.document.background.pending))
 
+    def build_for_a_table():
+        files.starters.start_from(BIRDS)
+        read(user)
+        user.press("Return")
+        user.press("Escape")
+
     for leave in (
         lambda: user.press("Ctrl+N"),
         lambda: files.new("spirals"),
         lambda: files.open_path(GRAPH),
         lambda: files.open_path(Path("mine.gwmodel")),
-        lambda: finishing(lambda: files.starters.start_from(BIRDS)),
+        build_for_a_table,
         lambda: finishing(lambda: files.open_path(classifier())),
         lambda: user.press("Ctrl+W"),
         lambda: user.press("Ctrl+Q"),

@@ -2,8 +2,9 @@
 
 import pytest
 
+from support.own_data import drop
 from support.samples import write_reviews
-from support.views import drop, train_and_evaluate
+from support.views import train_and_evaluate
 
 pytestmark = pytest.mark.slow
 

@@ -8,11 +8,9 @@ import pytest
 
 from gradwire.app.editor.panels.data_overview import Thumbnails
 from gradwire.nodes.runtime.images import decoding
+from support.own_data import drop
 from support.samples import write_photos, write_rare
-from support.views import (
-    drop,
-    train_and_evaluate,
-)
+from support.views import train_and_evaluate
 
 pytestmark = pytest.mark.slow
 

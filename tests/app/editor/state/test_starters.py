@@ -2,7 +2,6 @@
 
 import threading
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from gradwire.app.editor.state import starters
 from gradwire.nodes.document import graph_text
 from support.own_data import await_starter, drop, write_calls, write_hours
 from support.samples import write_csv, write_photos, write_reviews, write_shapes
+from support.table_page import accept, open_table
 
 
 def offered(user):
@@ -25,7 +25,7 @@ def test_the_templates_on_offer_suit_the_data(user):
         (write_shapes(count=10), {"unet"}),
     ):
         drop(user, data)
-        assert set(offered(user)) == names and not user.window.data_panel.forecast.isVisible()
+        assert set(offered(user)) == names
     assert offered(user)["unet"].text().endswith("A U-Net of three levels")
 
 
@@ -44,10 +44,11 @@ def test_a_template_comes_with_its_blocks_and_recipe_in_one_undo_step(user):
 
 def test_a_role_that_is_chosen_while_the_network_is_made_anew_is_kept(user, monkeypatch):
     drop(user, write_calls(rows=100))
-    go_on, new, roles = threading.Event(), starters.new, user.window.data_panel.columns.roles
-    monkeypatch.setattr(starters, "new", lambda **given: go_on.wait(60) and new(**given))
-    user.choose(roles["age"], "target")
-    user.choose(roles["duration"], "ignore")
+    go_on, make = threading.Event(), starters.make_starter
+    monkeypatch.setattr(starters, "make_starter", lambda **given: go_on.wait(60) and make(**given))
+    user.document.configure("table_1", {"target": ["age"]})
+    user.click(user.window.data_panel.starter)
+    user.document.configure("table_1", {"ignore": ["duration"]})
     go_on.set()
     await_starter(user)
     assert "squared_error_1" in user.graph.nodes and "duration" in user.graph.nodes["table_1"].settings["ignore"]
@@ -55,9 +56,8 @@ def test_a_role_that_is_chosen_while_the_network_is_made_anew_is_kept(user, monk
 
 
 def test_a_length_that_is_left_to_the_data_is_shown_and_can_be_set(user):
-    drop(user, write_hours(days=35))
-    user.click(user.window.data_panel.forecast)
-    await_starter(user)
+    user.click(open_table(user, write_hours(days=35)).question.forecast)
+    accept(user)
     horizon = user.window.data_panel.windows.fields["horizon"]
     assert (horizon.editor.text(), horizon.editor.placeholderText()) == ("", "auto: 24")
     user.enter(horizon, "6")
@@ -68,9 +68,7 @@ def test_a_length_that_is_left_to_the_data_is_shown_and_can_be_set(user):
 def drop_series(user, hours):
     times = [datetime(2024, 1, 1) + timedelta(hours=hour) for hour in hours]
     loads = 500 + 100 * np.sin(np.array(hours) / 24 * 2 * np.pi)
-    user.drop_file(Path(write_csv("load.csv", "time,load", zip(times, loads.round(1), strict=True))).absolute())
-    user.wait(lambda: user.document.data_node)
-    user.settle()
+    drop(user, write_csv("load.csv", "time,load", zip(times, loads.round(1), strict=True)))
     return user.graph.nodes[user.document.data_node].type
 
 

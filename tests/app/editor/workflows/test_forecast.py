@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QLabel
 
-from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, write_hours
+from support.own_data import await_starter, evaluation, predicted, set_epochs, write_hours
 from support.samples import written
+from support.table_page import accept, open_table, read, roles
 from support.window_tasks import pick
 
 pytestmark = pytest.mark.slow
@@ -46,14 +47,13 @@ def assert_follows(forecast, data):
 
 
 def set_up_a_tft(user, gaps):
-    drop(user, "hour.csv")
+    user.click(open_table(user, "hour.csv").question.forecast)
+    shown = roles(read(user))
+    assert (shown["dteday"], shown["hr"], shown["cnt"], shown["instant"]) == ("time", "time", "target", "ignore")
+    accept(user)
     panel = user.window.data_panel
-    user.click(panel.forecast)
-    await_starter(user)
     pick(user, panel.template, "tft")
     await_starter(user)
-    roles = {name: role.currentText() for name, role in panel.columns.roles.items()}
-    assert (roles["dteday"], roles["hr"], roles["cnt"], roles["instant"]) == ("time", "time", "target", "ignore")
     assert list(user.graph.nodes) == ["series_1", "tft_1", "quantile_loss_1"]
     assert user.graph.description == "Forecasts cnt from hour.csv." and "weight_decay" not in user.graph.training
     assert panel.windows.fields["horizon"].editor.placeholderText() == "auto: 24"

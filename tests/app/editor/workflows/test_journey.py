@@ -10,6 +10,7 @@ from gradwire.app import api
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.nodes.document import graph_text
 from support.samples import write_houses
+from support.table_page import accept, open_table, reopen, set_column
 
 pytestmark = pytest.mark.slow
 
@@ -110,10 +111,10 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     assert "No target is chosen" in user.message
     assert user.session.state.phase is Phase.IDLE
 
-    user.show_tab(2)
-    user.choose(window.data_panel.columns.roles["<b>price</b>"], "target")
-    user.choose(window.data_panel.columns.roles["rent"], "ignore")
-    user.settle()
+    reopen(user)
+    set_column(user, "<b>price</b>", "role", "target")
+    set_column(user, "rent", "role", "ignore")
+    accept(user)
     assert window.data_panel.rows.facts == {"Training": "160", "Validation": "40"}
     assert user.scene.nodes["table_1"].card.shape == "3"
     user.session.options.set_speed("Full speed")
@@ -128,18 +129,16 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
 
 def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
     user, window = spirals, spirals.window
-    user.drop_file(Path(write_houses()).absolute())
-    user.wait(lambda: "table_1" in user.graph.nodes)
-    user.settle()
+    open_table(user, write_houses())
+    accept(user)
     assert "Predicts rent from houses.csv" in user.message
     assert window.data_panel.read_as.facts["Separator"] == "comma"
 
     user.document.configure("dense_1", {"units": 32})  # A network that has been worked on is not replaced unasked.
-    user.show_tab(2)
-    user.choose(window.data_panel.columns.roles["area"], "target")
-    user.settle()
-    user.choose(window.data_panel.columns.roles["rent"], "ignore")
-    user.settle()
+    reopen(user)
+    set_column(user, "area", "role", "target")
+    set_column(user, "rent", "role", "ignore")
+    accept(user)
     assert "Use Cross-entropy" in user.scene.nodes["squared_error_1"].card.error
     window.commands["starter"].trigger()
     user.wait(lambda: "cross_entropy_1" in user.graph.nodes)
@@ -153,17 +152,6 @@ def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
     assert [line.split(",")[2] for line in Path("out.csv").read_text().splitlines()] == ["prediction", "south", "north"]
     user.press("Ctrl+Z")
     assert "squared_error_1" in user.graph.nodes
-
-
-def test_a_dropped_table_that_is_ambiguous_opens_for_its_settings(user):
-    Path("odd.csv").write_text("a;b\n" + "1,500;x\n2,250;y\n" * 5)
-    user.drop_file(Path("odd.csv").absolute())
-    user.wait(lambda: "Set decimal" in user.message)
-    user.settle()
-    assert user.document.current == "table_1"
-    user.choose(user.window.data_panel.form.fields["decimal"].editor, "comma")
-    user.window.commands["starter"].trigger()
-    user.wait(lambda: "cross_entropy_1" in user.graph.nodes, seconds=20)
 
 
 def test_unsaved_work_is_asked_about_and_a_failed_save_keeps_it(spirals):

@@ -11,8 +11,9 @@ import pytest
 from PySide6.QtCore import Qt
 
 from support.charts import Mouse
-from support.own_data import await_starter, drop, evaluation, predicted, set_setting, write_calls
+from support.own_data import evaluation, predicted, set_setting, write_calls
 from support.samples import write_csv, written
+from support.table_page import accept, open_table, reopen, set_column
 from support.window_tasks import export
 
 pytestmark = pytest.mark.slow
@@ -34,14 +35,14 @@ def table(request):
 
 
 def choose_the_columns(user, table):
-    drop(user, table)
-    roles = user.window.data_panel.columns.roles
-    user.choose(roles["age"], "target")
-    await_starter(user)
+    page = open_table(user, table)
+    assert page.question.target.currentText() == "y"
+    user.choose(page.question.target, "age")
+    accept(user)
     assert "squared_error_1" in user.graph.nodes
-    user.choose(roles["y"], "target")
-    user.choose(roles["duration"], "ignore")
-    await_starter(user)
+    user.choose(reopen(user).question.target, "y")
+    set_column(user, "duration", "role", "ignore")
+    accept(user)
     (inputs,) = user.document.report_of("table_1").schema.inputs
     columns = {step.column for step in inputs.steps}
     assert "age" in columns and not columns & {"y", "duration"}

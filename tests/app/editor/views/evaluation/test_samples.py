@@ -10,8 +10,9 @@ from PySide6.QtTest import QTest
 from gradwire.app import api
 from gradwire.app.editor.panels.data_overview import ClassCounts
 from support.charts import Mouse
+from support.own_data import drop
 from support.samples import write_rare, written
-from support.views import drop, train_and_evaluate
+from support.views import train_and_evaluate
 
 pytestmark = pytest.mark.slow
 
