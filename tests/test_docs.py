@@ -119,6 +119,13 @@ def test_the_python_example_runs(capsys):
     assert capsys.readouterr().out.split()[-1] == "Adelie"
 
 
+@pytest.mark.slow
+def test_the_example_of_data_in_memory_runs(capsys):
+    exec(blocks("docs/data-in-memory.md", "python")[0], {})
+    accuracy, label = capsys.readouterr().out.split()
+    assert float(accuracy) > 0.9 and label == "inside"
+
+
 def test_the_block_example_is_sound(capsys):
     exec(blocks("docs/blocks.md", "python")[0], {})
     assert capsys.readouterr().out == "[]\n"

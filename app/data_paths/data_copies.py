@@ -25,6 +25,7 @@ from ...nodes.data.memory.given import MemoryData, is_path, path_or_memory
 from ...nodes.data.memory.naming import KnownColumns, named_columns
 from ...nodes.document import Graph
 from ...nodes.runtime.schema import Schema
+from ...nodes.runtime.tables.table import Remedies
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import open_atomically
 from ...nodes.storage.files import writing
@@ -92,12 +93,18 @@ def move_data_beside(graph: Graph, owner: Path) -> None:
 
 
 @contextmanager
-def hiding_held_paths() -> Iterator[None]:
-    """Have an error speak of the data that was given, and not of the file that holds its copy for a while."""
+def hiding_held_paths(*others: Path) -> Iterator[None]:
+    """Have an error speak of the data that was given, and not of its held copy or of `others` that were made of it."""
     try:
         yield
     except GradwireError as error:
         folder = re.escape(str(paths.held_data()))
         copy = re.compile(rf"(?:{folder}[\\/]\w+[\\/]|{MEMORY_PREFIX}|(?<![\\/])){COPY_NAME.pattern}")
-        error.args = tuple(copy.sub(IN_MEMORY.name, part) if isinstance(part, str) else part for part in error.args)
+        message = str(error)
+        for other in others:
+            message = message.replace(os.path.normpath(other), IN_MEMORY.name)
+        message = copy.sub(IN_MEMORY.name, message)
+        if message.startswith(IN_MEMORY.name):  # It has no header to be mistaken about.
+            message = message.replace(Remedies().absent_name, "Correct the name, or give the targets apart.")
+        error.args = (message,)
         raise

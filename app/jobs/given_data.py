@@ -18,15 +18,15 @@ from ...nodes.data.memory.given import Data, MemoryData, Values, is_sequence, pa
 from ...nodes.data.memory.naming import COLUMN_SETTINGS, KnownColumns, named_columns
 from ...nodes.data.memory.values import is_categorical
 from ...nodes.data.readers.arrow_cells import ArrowCells
-from ...nodes.declaration import DataNode
+from ...nodes.declaration import DataNode, NodeType
 from ...nodes.document import Graph, Node
-from ...nodes.library.sources import ReadsTable
+from ...nodes.library.sources import Images, ReadsTable
 from ...nodes.runtime.schema import Schema
 from ...nodes.runtime.tables.type_inference import guess_type
 from ...nodes.storage import paths
 from ...nodes.storage.file_names import PathLike
 from ..authoring.graphs import data_node
-from ..data_paths.data_copies import copy_beside, hold_data, hold_table, is_in_memory, place_beside
+from ..data_paths.data_copies import copy_beside, hiding_held_paths, hold_data, hold_table, is_in_memory, place_beside
 
 Target = str | int | Values
 """The name of the column to predict, the names of several, or the values themselves."""
@@ -113,6 +113,17 @@ def starter_data(data: PathLike | MemoryData, settings: Mapping[str, Any]) -> tu
     return data, settings
 
 
+def _require_kind(kind: type[NodeType], data: MemoryData) -> None:
+    """Refuse images for a node that reads a table, and the other way round."""
+    is_images = holds_images(data.features)
+    if issubclass(kind, ReadsTable if is_images else Images):
+        given, taken = ("images", "a table") if is_images else ("a table", "images")
+        raise GradwireError(
+            f"The network reads {taken}, and was given {given}. An array of rows has 2 axes, and one of images 3 or 4. "
+            "Reshape it, or make a network for this data with new."
+        )
+
+
 def _changes_for(
     data: MemoryData, address: str, changes: Mapping[str, Any], node: Node, schema: Schema | None
 ) -> Changes:
@@ -138,8 +149,18 @@ def with_data_held(changes: Mapping[str, Any], graph: Graph, schema: Schema | No
         node = graph.nodes.get(data_node(graph) if owner == "data" and owner not in graph.nodes else owner)
         data = path_or_memory(value)
         if node and issubclass(graph.class_of(node), DataNode) and isinstance(data, MemoryData):
+            _require_kind(graph.class_of(node), data)
             held |= _changes_for(data, address, changes, node, schema)
     return held
+
+
+def require_varied_files(vary: Mapping[str, Any]) -> None:
+    """Refuse data in memory among the values of a sweep, whose record has to name each of them."""
+    for address, values in vary.items():
+        if address.rpartition(".")[2] in _DATA_SETTINGS and is_sequence(values) and any(map(is_in_memory, values)):
+            raise GradwireError(
+                f"A sweep varies {address} over paths. Save each set of data to a file, and list those."
+            )
 
 
 @contextmanager
@@ -155,7 +176,8 @@ def copies_beside(changes: Mapping[str, Any], owner: Path | None) -> Iterator[di
     new = [place for one in held.values() if not (place := place_beside(one, owner)).exists()]
     runs = set(paths.runs_folder(owner).glob("*"))
     try:
-        yield dict(changes) | {address: copy_beside(one, owner) for address, one in held.items()}
+        with hiding_held_paths(*(place_beside(one, owner) for one in held.values())):
+            yield dict(changes) | {address: copy_beside(one, owner) for address, one in held.items()}
     except GradwireError:
         if set(paths.runs_folder(owner).glob("*")) == runs:
             with suppress(OSError):

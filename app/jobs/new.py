@@ -76,7 +76,7 @@ def new(
     given, named = with_target(data, target)
     settings = dict(settings or {}) | named
     kept = list(keep) if is_sequence(keep) else [keep]
-    if kept and kept != [""]:
+    if kept not in ([], [""], [None]):
         settings["keep"] = [*names_in(settings, "keep"), *kept]
     if given is not None:
         given, settings = starter_data(given, settings)

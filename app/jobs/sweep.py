@@ -23,6 +23,7 @@ from ..studies.sampler import METHODS, propose, resolve_method
 from ..studies.scheduler import run_study
 from ..studies.study import Study
 from ..studies.trials import Settings, TrialSummary
+from .given_data import require_varied_files
 from .runner import job
 from .study_setup import open_study
 
@@ -134,6 +135,7 @@ def sweep(
     options = {"metric": metric, "prune": prune, "device": device, "workers": workers, "threads": threads}
     if not vary or "training.seed" in vary:
         raise GradwireError("Name the settings to vary, such as dense_1.units. For several seeds, give their number.")
+    require_varied_files(vary)
     if method not in ("auto", *METHODS):
         raise GradwireError(f'There is no method "{method}". Choose one of auto, {", ".join(METHODS)}.')
     if table is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ....nodes.data import DataReport
+from ....nodes.data.held_copies import COPY_NAME
 from ....nodes.document import Graph, MoveNode
 from ....nodes.runtime.sample_kinds.base import SampleKind
 from ....nodes.runtime.sample_kinds.registry import sample_kind
@@ -155,7 +156,8 @@ NETWORKS = {SampleKind: _row_network, SeriesKind: _forecaster}
 def describe_purpose(schema: Schema, path: str) -> str:
     """Write a new graph's description: what it predicts, and from which file."""
     names = ", ".join(column_names(schema.targets))
-    return f"{sample_kind(schema).verb} {names} from {Path(path).name}."
+    origin = "a program's data" if COPY_NAME.search(path) else Path(path).name
+    return f"{sample_kind(schema).verb} {names} from {origin}."
 
 
 def design_network(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:

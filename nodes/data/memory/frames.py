@@ -111,9 +111,7 @@ def _of_array(array: Any) -> Frame:
     if array.ndim == 1:
         return _of_rows(list(array)) if array.dtype == object else _flat(array)
     if array.ndim != 2:
-        raise GradwireError(
-            f"The array is {shape_text(array.shape) or 'a single value'}, and a table is rows×columns. Reshape it."
-        )
+        raise GradwireError(f"The array is {shape_text(array.shape)}, and a table is rows×columns. Reshape it.")
     plain = array if np.ma.isMaskedArray(array) else np.asarray(array)  # A column of a matrix is a matrix.
     return Frame(list(plain.T))
 
@@ -170,6 +168,8 @@ def _is_number(value: Any) -> bool:
 
 def _of_lists(rows: list[Any]) -> Frame:
     require_computed(rows[0])
+    if hasattr(rows[0], "columns"):
+        raise GradwireError("The list holds tables. Join them into one, as pandas.concat does.")
     for place, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise GradwireError(

@@ -21,18 +21,28 @@ from ...runtime.inputs.files import FileStep
 from ...runtime.inputs.images import Pixels
 from ...runtime.new_rows.rows import NewRows
 from ...runtime.new_rows.screening import NoTarget, is_scored
+from ...runtime.parsing.cells import ListCells
 from ...runtime.parsing.numbers import decimal_mark
 from ...runtime.predictor.memory_arrays import read_tensors
 from ...runtime.predictor.request import PredictionRequest
 from ...runtime.sample_kinds.registry import sample_kind
 from ...runtime.schema import Field, Schema, steps_of
 from ...runtime.tables.options import ReadOptions
+from ...runtime.wording import listed
 from ..readers.arrow_cells import ArrowCells
 from ..readers.arrow_parser import ArrowParser
 from ..readers.caching_loader import fast_reader
 from .files import IN_MEMORY, arrow_columns, holds_images, image_labels, parquet_bytes
 from .given import MemoryData, is_sequence, require_computed
 from .naming import KnownColumns, named_columns
+
+_FEW_ROWS = 32
+
+
+class _FewRowsParser(ArrowParser):
+    """Keeps the cells in lists. Arrow compiles a pattern anew at each use, which takes longer than a few rows do."""
+
+    cell_type = ListCells
 
 
 def _is_table(features: Any) -> bool:
@@ -60,8 +70,11 @@ def _read_table(data: MemoryData, schema: Schema, fields: Sequence[Field], preci
     if holds_images(data.features):
         raise GradwireError("The data holds images or tables, and the model takes rows. Give it one table.")
     named = named_columns(data, known, with_labels=bool(schema.targets))
-    content = parquet_bytes(_with_decimal_points(arrow_columns(named.columns, known), schema))
-    table = kind.table_type(IN_MEMORY, ArrowParser(), schema, content=content)
+    arrays = _with_decimal_points(arrow_columns(named.columns, known), schema)
+    parser = _FewRowsParser() if len(next(iter(arrays.values()))) <= _FEW_ROWS else ArrowParser()
+    table = kind.table_type(IN_MEMORY, parser, schema, content=parquet_bytes(arrays))
+    if is_scored(fields) and (absent := [f'"{name}"' for name in known.targets if not table.name_of(name)]):
+        raise NoTarget(f"The data has no column {listed(absent)} to be scored on. Add it, or give the targets apart.")
     return kind.read_rows(table, fields, precision, fast_reader)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.tables.json_lines import cell_text
-from .given import is_arrow, is_pandas
+from .given import is_arrow, is_pandas, is_sequence
 
 _TEXT = pa.large_string()
 _ALIKE: tuple[set[type], ...] = ({str}, {bool}, {int, float})
@@ -58,7 +58,7 @@ def _plain(value: Any) -> Any:
         except UnicodeDecodeError:
             raise UnusableValues("has bytes that are not UTF-8 text. Decode them, or leave the column out.") from None
     has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
-    if not (has_text or value is None or isinstance(value, int | dict)):
+    if is_sequence(value) or not (has_text or value is None or isinstance(value, int | dict)):
         raise UnusableValues(
             f"has a value of the type {type(value).__name__}. Give numbers, text or dates, or leave the column out."
         )

@@ -91,6 +91,12 @@ def test_doubts_and_faults_speak_of_the_data_and_not_of_a_file(from_file):
         api.new(data=customers(), target="lift")
     with pytest.raises(api.GradwireError, match="60 samples, and targets for 59"):
         api.new(data=customers(), target=["yes"] * 59)
+    with pytest.raises(api.GradwireError, match='no column "left" to be scored on'):
+        api.evaluate(model, pd.DataFrame(customers()).drop(columns="left"), **NUMPY)
+    with pytest.raises(api.GradwireError, match="reads a table, and was given images"):
+        api.train(model, data=pictures(), **QUICK)
+    with pytest.raises(api.GradwireError, match="over paths"):
+        api.sweep(from_file[1], {"data.path": [customers(), customers(seed=1)]})
     with pytest.raises(api.GradwireError, match="only for data in memory"):
         api.evaluate(model, from_file[0], np.ones(60))
 

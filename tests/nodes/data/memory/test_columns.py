@@ -161,6 +161,8 @@ class Tensor:
         (pl.DataFrame(), "no columns"),
         (np.ones((0, 3)), "no rows"),
         ([[1, 2], [3]], "index 1 has 1 values, and the first 2"),
+        ([pd.DataFrame({"a": [1]})], "list holds tables"),
+        ((pl.LazyFrame({"a": [1]}), [1]), "lazy frame"),
         ([{"a": 1}, [1]], "index 1 is a list, and the first is a dict"),
         ([["height", "width"], ["1", "2"]], "first row seems to name the columns"),
         ({"a": [1, 2], "b": [1]}, "differ in length"),
