@@ -186,9 +186,15 @@ def _of_lists(rows: list[Any]) -> Frame:
     return Frame(columns)
 
 
+def _form_of(row: Any) -> str:
+    if isinstance(row, Mapping):
+        return "a dict"
+    return "a list" if is_sequence(row) else "one value"
+
+
 def _of_rows(given: list[Any]) -> Frame:
     rows = list(map(_with_names, given))
-    forms = ["a dict" if isinstance(row, Mapping) else "a list" if is_sequence(row) else "one value" for row in rows]
+    forms = list(map(_form_of, rows))
     if len(set(forms)) > 1:
         place = next(place for place, form in enumerate(forms) if form != forms[0])
         raise GradwireError(
@@ -210,7 +216,8 @@ def frame_of(data: Any) -> Frame:
         return _of_arrow(data)
     if isinstance(data, np.ndarray):
         return _of_array(data)
-    if isinstance(row := _with_names(data), Mapping):
+    row = _with_names(data)
+    if isinstance(row, Mapping):
         return _of_dict(row) if row is data else _of_rows([row])
     if is_sequence(data) and hasattr(data, "__iter__"):
         return _of_rows(list(data))

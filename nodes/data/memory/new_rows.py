@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,7 @@ _FEW_ROWS = 32
 class _FewRowsParser(ArrowParser):
     """Keeps the cells in lists. Arrow compiles a pattern anew at each use, which takes longer than a few rows do."""
 
-    cell_type = ListCells
+    cell_type: ClassVar[Any] = ListCells
 
 
 def _is_table(features: Any) -> bool:
