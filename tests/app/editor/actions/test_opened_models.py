@@ -10,6 +10,7 @@ from gradwire.app import api
 from gradwire.app.editor.state.run_state import Phase
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.storage import paths
+from support.frames import QUICK, customers, write_csv
 from support.samples import write_houses
 
 
@@ -72,3 +73,23 @@ def test_a_dropped_bundle_opens_as_a_new_document_that_finds_its_data(user):
     document = user.window.document
     assert (document.name, document.path) == ("lesson", None)
     assert document.analysis.parameters and not document.analysis.errors
+
+
+@pytest.mark.slow
+def test_a_graph_and_a_model_of_data_in_memory_open_after_their_program_has_ended(user):
+    graph = api.new(data=customers(), target="left")
+    scores = api.train(graph, "mine.gwmodel", **QUICK)["validation"]
+    api.save_graph(graph, "mine.gradwire")
+    for copy in paths.held_data().glob("*/data-*"):
+        copy.unlink()
+
+    user.window.files.open_path(Path("mine.gradwire"))
+    user.settle()
+    assert user.document.analysis.parameters and not user.document.analysis.errors
+
+    user.window.files.open_path(Path("mine.gwmodel"))
+    assert ended(user)["validation"] is None
+    user.wait(lambda: "no longer there" in str(user.document.analysis.errors))
+    user.document.configure(user.document.data_node, {"path": str(Path(write_csv(customers())).absolute())})
+    user.wait(lambda: user.session.state.validation)
+    assert ended(user)["validation"]["loss"] == pytest.approx(scores["loss"], rel=1e-4)
