@@ -6,7 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ..runs.relocation import move_all
+from ..data_paths.references import references
+from ..runs.relinking import Moves
+from ..runs.relocation import move_all, relink_run
+from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..studies.relocation import copy_runs_and_studies
 from ..worker.messages import CopyRuns, Moved, MoveRuns, Refused
@@ -30,6 +33,9 @@ def relocate(
         if present and command.present:
             paths.append(present.path)
         moved, error = move_all(paths, command.runs_folder)
+    for folder in moved.values() if command.moved_files else ():
+        with suppress(GradwireError):  # A run also finds a file that is gone by way of its graph.
+            relink_run(RunFolder(folder), command.moved_files)
     if present:
         present.release()
         if present.path in moved:
@@ -42,6 +48,8 @@ def relocate(
 def relocate_beside(driver: RunDriver, command: MoveRuns | CopyRuns) -> None:
     """Move or copy the runs, and let the driver's run go on in its new folder."""
     run = driver.run
+    if run:
+        _follow_files(run, command.moved_files)
     if isinstance(run, StoredRun) and run.stored.folder is None:
         driver.connection.send(relocate(command)[1])
         if isinstance(command, MoveRuns) and command.present:
@@ -53,6 +61,14 @@ def relocate_beside(driver: RunDriver, command: MoveRuns | CopyRuns) -> None:
     if run and folder:
         run.move_to(folder)
     driver.connection.send(moved)
+
+
+def _follow_files(run: Run, moves: Moves) -> None:
+    """The models that are made of the run from now on name the files' new paths."""
+    graphs = [run.graph, run.setup.graph, *([run.own_graph] if isinstance(run, StoredRun) else [])]
+    for reference in (one for graph in graphs for one in references(graph)):
+        if reference.value in moves:
+            reference.set(moves[reference.value])
 
 
 def _keep_model(driver: RunDriver, run: StoredRun, runs_folder: Path) -> None:

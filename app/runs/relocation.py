@@ -6,6 +6,8 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...engine.errors import GradwireError
@@ -13,7 +15,9 @@ from ...nodes.document import graph_to_data
 from ...nodes.storage.atomic import TEMPORARY_NAMES, sync_to_disk
 from ...nodes.storage.file_names import MODEL_SUFFIX
 from ...nodes.storage.files import writing
+from ..data_paths.folder_names import paths_in
 from ..models.loading import read_model
+from .relinking import Moves, relinked
 from .run_folder import RunFolder, make_next_folder
 
 
@@ -77,6 +81,17 @@ def _copy(folder: RunFolder, parent: Path, taken: dict[Path, Path]) -> Path:
             shutil.rmtree(target, ignore_errors=True)
             raise
     return target
+
+
+def relink_run(folder: RunFolder, moves: Moves) -> None:
+    """Give a run's graphs and checkpoints the new paths of files that have moved."""
+    if moves.keys().isdisjoint(paths_in(folder.latest_graph())):
+        return
+    folder.rewrite_graphs(partial(relinked, moves=moves), folder.path)
+    for file in list((folder.path / "checkpoints").glob(f"*{MODEL_SUFFIX}")):
+        with suppress(GradwireError):  # A damaged checkpoint is no reason to leave the others as they are.
+            model = read_model(file)
+            replace(model, graph=relinked(model.graph, moves)).save(file)
 
 
 def mark_replaced(parent: Path) -> None:

@@ -439,6 +439,8 @@ class MoveRuns:
     folders: list[Path]
     runs_folder: Path
     present: bool
+    moved_files: dict[str, str] = field(default_factory=dict)
+    """The new paths, by the old, of files that the runs read and that have gone with the graph."""
 
 
 @dataclass(frozen=True)
@@ -449,6 +451,7 @@ class CopyRuns:
     runs_folder: Path
     busy_study: Path | None = None
     """A study that is under way. It is left out with its runs, and follows when it ends."""
+    moved_files: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

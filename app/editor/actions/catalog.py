@@ -8,6 +8,7 @@ from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command, step_learning_rate
 from ..state import block_edits, resuming
 from ..state.document import Document
+from ..state.labelling.labels import image_source
 from ..state.run_options import SPEEDS
 from ..widgets.text import folder_text, menu_text
 from . import canvas_actions, endless_training, load_weights, parameter_matching, studies, window_actions
@@ -171,6 +172,13 @@ _MENUS: dict[str, Entries] = {
             lambda context: context.files.table_setup.reopen(),
             ("Ctrl+Shift+T",),
             is_enabled=lambda context: context.files.table_setup.graph_has_table,
+        ),
+        Action(
+            "label",
+            "Label t&he images",
+            lambda context: context.document.labels_wanted.emit(),
+            ("Ctrl+Shift+L",),
+            is_enabled=lambda context: image_source(context.document) is not None,
         ),
         Action("starter", "Make a &starter network for the data", lambda context: context.files.starters.rebuild()),
         Action("pretrained", "Use a pre&trained network", lambda context: context.files.starters.use_pretrained()),

@@ -19,10 +19,12 @@ from ...authoring.graphs import save_graph
 from ...data_paths.overwrite_check import protect_data
 from ...jobs.model import open_subject
 from ...jobs.new import new
+from ...labelling.label_places import labels_following
 from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ...models.onnx_import.adaptation import awaits_data
 from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
 from ...runs.lookup import graphs_around
+from ...runs.relinking import relinked
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..state.preferences import Preferences
@@ -296,10 +298,12 @@ class Files:
             if (chosen := ask_choice(overwrite_question, ["Save as…", "Overwrite"], careful=True)) != 1:
                 return chosen == 0 and self.save_as()
             self._guard.allow_overwrite(path)
+        graph = self._document.graph
         try:
-            save_graph(self._document.graph, path)
+            with labels_following(graph, self._document.path, path) as moved:
+                save_graph(relinked(graph, moved) if moved else graph, path)
         except GradwireError as error:
             return ask_choice(f"{error} Your graph is still open.", ["Save as…"]) == 0 and self.save_as()
-        self._document.saved_as(path)
+        self._document.saved_as(path, moved)
         self._preferences.add_recent(path)
         return True

@@ -21,6 +21,7 @@ from ...authoring.template_gallery import GALLERY
 from ...formatting import capitalized
 from ...inspection.augmentation_preview import augmentations, augmented
 from ..state.document import Document
+from ..state.labelling.labels import image_source
 from ..state.starters import Starters
 from ..views.problem_cards import ProblemList
 from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
@@ -32,6 +33,7 @@ from .data_overview import ClassCounts, Thumbnails
 from .form import SettingsForm
 
 _TABLE_OFFER = "See the rows, and change the target, the columns' roles and how the file is read"
+_LABELLING_OFFER = "See all images, label them, and find the labels that are probably wrong"
 _THRESHOLD_OFFER = "After training, take the threshold with the best balanced accuracy, so that the rare class is found"
 
 
@@ -70,6 +72,7 @@ class DataPanel(ScrollPage):
         self._windows = DynamicBox()
         self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
         self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
+        self.label = button("Label the images", document.labels_wanted.emit, tip=_LABELLING_OFFER)
         self.form: SettingsForm | None = None
         self.windows: SettingsForm | None = None
         self.fill(
@@ -78,6 +81,7 @@ class DataPanel(ScrollPage):
             self.roles,
             self.table,
             row(None, self.starter, self.template, spacing=6),
+            self.label,
             self.pretrained,
             self._problems,
             self._windows,
@@ -106,6 +110,7 @@ class DataPanel(ScrollPage):
         self.table.setVisible(isinstance(settings, ReadsTable) and bool(settings.path))
         show_text(self.roles, _roles_text(settings) if isinstance(settings, ReadsTable) else "")
         self.starter.setVisible(isinstance(settings, FileNode))
+        self.label.setVisible(image_source(document) is not None)
         self.pretrained.setVisible(suits_pretrained(document.analysis))
         self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
         self._windows.show_for((document.graph, node, kind), partial(self._make_windows, node, kind))

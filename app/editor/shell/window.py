@@ -35,6 +35,7 @@ from ..panels.workbench import Mode, Workbench
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
+from ..views.gallery.page import GalleryPage
 from ..widgets.banners import Banners
 from ..widgets.full_page import FullPage
 from ..widgets.host_window import HostWindow
@@ -97,6 +98,7 @@ class MainWindow(HostWindow):
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
+        document.labels_wanted.connect(self.gallery.open)
         document.refused.connect(self._toast_error)
         document.informed.connect(self._toast_message)
         self.outline.settings_wanted.connect(self.navigator.focus_settings)
@@ -143,6 +145,8 @@ class MainWindow(HostWindow):
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
             self.inspector.addTab(panel, title)
             panel.setAccessibleName(title)
+        self.gallery = GalleryPage(document, session, self.files.starters, self.files.save)
+        self.gallery.take_keys(self.commands)
         self.welcome = Welcome(self.commands, self.show_workbench)
         self.table_page = TablePage(self.files.table_setup)
 
@@ -158,6 +162,7 @@ class MainWindow(HostWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workbench)
         self._add_page(self.table_page)
+        self._add_page(self.gallery)
         whole = QWidget()
         self.setCentralWidget(whole)
         self._layout = column(whole, self.toolbar, self.banners, self._pages, grow=self._pages)
@@ -420,6 +425,7 @@ class MainWindow(HostWindow):
         self.session.mute()
         self.document.stop()
         self.files.table_setup.background.stop()
+        self.gallery.stop()
         self.files.stored_work.stop()
         self.study_controller.close()
         self.session.close()

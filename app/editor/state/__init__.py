@@ -5,6 +5,7 @@
 - The run: `run_session` builds its parts. Those are `worker_process`, `run_state`, `run_controller`, `run_options`,
   `live_edits`, `run_watch`, `own_runs`, `run_mover`, `experiments` and `job_queue`. `resuming`, `rewind`,
   `finding_fixes` and `stored_work` build on them.
+- The images' labels: the package `labelling`.
 - The study: `study_controller`.
 - The user's `preferences`, and the `activities` that arrange the views.
 """

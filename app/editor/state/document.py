@@ -25,6 +25,7 @@ from ...authoring.completion import Completion
 from ...authoring.graphs import data_node
 from ...authoring.memory import memory_bytes
 from ...authoring.sample_data import SAMPLES
+from ...data_paths.references import references
 from ...jobs.new import new
 from ..widgets.timers import delay_timer
 from .background import Background
@@ -48,6 +49,7 @@ class _Command(QUndoCommand):
     def undo(self) -> None:
         self._document.go(self._prefix)
         self._edit = self._document.apply(self._graph, self._edit)
+        self._document.follow_moved_files()
         self._document.settle()
 
     def redo(self) -> None:
@@ -81,6 +83,8 @@ class Document(QObject):
     """The canvas is to bring the node with this id into view."""
     data_opened = Signal()
     """A network has been made for some data."""
+    labels_wanted = Signal()
+    """The data is a folder of images that have yet to be labelled."""
     varied_changed = Signal()
     refused = Signal(str)
     informed = Signal(str)
@@ -106,6 +110,8 @@ class Document(QObject):
         self.graph, self.path, self._name = graph, path, name
         self.varied: dict[str, str] = {}
         """The values that a sweep is to try, as they were typed, by `ID.SETTING`."""
+        self.moved_files: dict[str, str] = {}
+        """The new paths, by the old, of the files of labels that have followed the graph when it was saved."""
         self.trail = [Place(graph)]
         graph.listeners.append(self._on_edit)
         self._select_nothing()
@@ -130,11 +136,20 @@ class Document(QObject):
         self.varied = dict(varied)
         self.varied_changed.emit()
 
-    def saved_as(self, path: Path) -> None:
-        """Note that the graph has been written to a file."""
+    def saved_as(self, path: Path, moved_files: Mapping[str, str]) -> None:
+        """Note that the graph has been written to a file, in which it names the new places of `moved_files`."""
         self.path = path
+        self.moved_files = {old: moved_files.get(new, new) for old, new in self.moved_files.items()} | dict(moved_files)
+        self.follow_moved_files()
         self.history.setClean()
         self.saved.emit()
+        self.settle()
+
+    def follow_moved_files(self) -> None:
+        """Name each moved file by its new path. It is no undo step, since the old one may be gone."""
+        for one in references(self.graph) if self.moved_files else ():
+            if one.value in self.moved_files:
+                self.apply(one.graph, edits.SetSetting(one.node, one.setting, self.moved_files[one.value]))
 
     @property
     def name(self) -> str:

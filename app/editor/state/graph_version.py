@@ -14,11 +14,17 @@ from ...runs.relinking import with_data_of
 
 _DECISION = {"positive", "threshold", "threshold_for"}
 """A loss's settings that act on its results, and not on training."""
+_UNTRACKED = _DECISION | {"labels_path"}
+"""The file of labels moves when the graph is saved, and is the same data there."""
 
 
 def _contents(graph: Graph, names: set[str]) -> object:
     nodes = {
-        node.id: (node.type, node.mark, {name: value for name, value in node.settings.items() if name not in _DECISION})
+        node.id: (
+            node.type,
+            node.mark,
+            {name: value for name, value in node.settings.items() if name not in _UNTRACKED},
+        )
         for node in graph.nodes.values()
         if node.id in names
     }
@@ -28,7 +34,7 @@ def _contents(graph: Graph, names: set[str]) -> object:
 def _essence(node: LoweredNode) -> object:
     return (
         type(node.settings),
-        node.settings.model_dump(exclude=_DECISION),
+        node.settings.model_dump(exclude=_UNTRACKED),
         node.settings.bypass,
         node.wires,
         node.outputs,

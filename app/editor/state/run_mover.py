@@ -32,6 +32,7 @@ class RunMover(QObject):
     def _follow_save(self) -> None:
         path, has_run = self._document.path, self._state.phase is not Phase.IDLE
         if path and (command := self._own_runs.follow_save(path, with_present=has_run)):
+            command = replace(command, moved_files=self._document.moved_files)
             self.pending.append(command)
             self._worker.send(command)
             if not self._worker.alive:

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ....engine.errors import GradwireError
 from ....nodes.data import DataReport
+from ....nodes.data.sources.image_list import list_images
 from ....nodes.declaration import DataNode
 from ....nodes.document import UNSET, Batch, Graph, SetDescription
 from ....nodes.library.sources import FileNode, Images, Series, TableNode
@@ -35,6 +36,18 @@ def _downloaded(name: str) -> Starter:
     return make_starter(data=run_in_child(Request(download, name), "download", "Downloading")["path"])
 
 
+class _Unlabelled(Exception):
+    """The images have fewer than two classes, so they must be labelled before a network can be made."""
+
+
+def _lacks_labels(data: Path) -> bool:
+    try:
+        images = list_images(str(data))
+    except GradwireError:
+        return False
+    return not images.has_masks and len(set(images.labels) - {""}) < 2
+
+
 def _starter_or_error(data: Path) -> Starter | tuple[str, Exception] | None:
     """The starter or, if there can be none, the type of node that reads this path, and why. A table gives None."""
     kind: type[FileNode] = TableNode
@@ -45,7 +58,7 @@ def _starter_or_error(data: Path) -> Starter | tuple[str, Exception] | None:
     except Cancelled:
         raise
     except Exception as error:
-        return kind.name, error
+        return kind.name, _Unlabelled() if kind is Images and _lacks_labels(data) else error
 
 
 class Starters(QObject):
@@ -99,7 +112,10 @@ class Starters(QObject):
             # The data node alone, so that the guess at fault can be overridden in its settings.
             document.open(new(), name=data.stem)
             document.add_node(result[0], (0, 0), {"path": str(data)})
-            document.refused.emit(f"{result[1]} Then press New starter in the Data tab.")
+            if isinstance(result[1], _Unlabelled):
+                document.labels_wanted.emit()
+            else:
+                document.refused.emit(f"{result[1]} Then press New starter in the Data tab.")
             document.data_opened.emit()
 
     def _open(self, name: str, starter: Starter) -> bool:
@@ -192,6 +208,13 @@ class Starters(QObject):
                 self._replace_network(template, starter)
 
         document.background.submit("starter", job, take)
+
+    def refit(self) -> None:
+        """Make the network anew for data that has grown, unless the user has changed it or its training."""
+        if self._made:
+            (made, template), document = self._made, self._document
+            if all(change.address.startswith(f"{document.data_node}.") for change in changes(made, document.graph)):
+                self.rebuild(template)
 
     def use_pretrained(self) -> None:
         """Replace the network by the template that fine-tunes a pretrained one, as one undo step."""

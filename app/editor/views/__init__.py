@@ -3,6 +3,7 @@
 - The graph and its data: `problems`, `rows`, `costs`.
 - Runs: `curves`, `experiment`, `runs`, `compare`, `predicted`.
 - The packages `evaluation`, `inspection` and `studies` have the others.
+- `gallery` is no tab, but fills the window: images are labelled there.
 
 A page that the worker feeds only while it is in view is a `live_page`.
 """

@@ -51,6 +51,11 @@ class FileSource(RowSource):
         """Say how to give labels to a training part that has none."""
         return "Put them in a folder for each class, or list them with their labels in a CSV file beside them."
 
+    def no_labels(self, training: object) -> GradwireError:
+        """Return the error for a training part that has no labels."""
+        where, remedy = locate(self.path), self.remedy_for_labels(training)
+        return GradwireError(f"No labels were found for the {self.kind.port} in {where}. {remedy}")
+
     def look(self, preview: Preview) -> None:
         self._survey(self.read(preview, None)[0], preview)
 
@@ -59,8 +64,7 @@ class FileSource(RowSource):
         self._survey(columns, preview)
         path, labels = locate(self.path), columns.get("label")
         if labels is None:
-            remedy = self.remedy_for_labels(sets["training"])
-            raise GradwireError(f"No labels were found for the {self.kind.port} in {path}. {remedy}")
+            raise self.no_labels(sets["training"])
         label: Fitter = ScaledNumber.standardizing
         if isinstance(labels, Categorical) and any("|" in cell for cell in labels.labels):
             label = fitting.labels

@@ -92,7 +92,10 @@ class ImageSource(FileSource):
     def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
         return replace(super().load(preview, schema), overrides=self.overrides(schema))
 
-    def read(self, preview: Preview, schema: Schema | None) -> tuple[Columns, Sets]:
+    def look(self, preview: Preview) -> None:
+        self._survey(self.read(preview, None, needs_labels=False)[0], preview)
+
+    def read(self, preview: Preview, schema: Schema | None, *, needs_labels: bool = True) -> tuple[Columns, Sets]:
         if not self.path:
             raise GradwireError("No images are chosen. Set the path to a folder that has a folder for each class.")
         overrides = self.overrides(schema)  # First, since only the first files are watched for changes.
@@ -103,6 +106,8 @@ class ImageSource(FileSource):
         if isinstance(found, FileSet):
             sets = _relabelled(cast(dict[str, FileSet], sets), overrides)
             found = sets["training"]
+            if needs_labels and not found.labels and not found.masks:  # Said at once, since decoding may take long.
+                raise self.no_labels(found)
             fitted = schema.step_for("image") if schema else None
             form = self.images.form_for([found.root / name for name in found.names], fitted)
             found = _without_unlabelled(found)

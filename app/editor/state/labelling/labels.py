@@ -1,0 +1,218 @@
+"""The graph's images with their labels. Each change is saved as it is made, and can be undone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from .....engine.errors import GradwireError
+from .....nodes.data import ImageSource
+from .....nodes.data.labelling.label_file import LabelFile
+from .....nodes.data.sources.image_list import ImageList, list_images
+from .....nodes.runtime.files.stamps import Stamp, record_stamp
+from .....nodes.runtime.labels import label_indices
+from .....nodes.storage.files import writing
+from ....labelling.label_places import is_draft, is_in_bundle, place_for
+from ..background import Background
+from ..document import Document
+
+_Changes = Mapping[str, str | None]
+"""Labels by image, as `LabelFile.update` takes them."""
+
+
+def image_source(document: Document) -> ImageSource | None:
+    """Return the graph's source of images, if it has one with a path."""
+    source = document.source_of(document.data_node or "")
+    return source if isinstance(source, ImageSource) and source.path else None
+
+
+class Labels(QObject):
+    """Lists the images of the graph's data node, and keeps their labels. An image goes by its row in `images`."""
+
+    listed = Signal()
+    """There are other images now, or none."""
+    changed = Signal()
+
+    def __init__(self, document: Document, save_graph: Callable[[], object]) -> None:
+        super().__init__(document)
+        self._document, self._save_graph = document, save_graph
+        self._background = Background(self)
+        self.revision = 0
+        """It rises with each change."""
+        self._clear()
+        document.replaced.connect(self._clear)
+
+    def _clear(self) -> None:
+        self.stop()
+        self.data, self.error = "", ""
+        """The path that the images are from, and why they could not be listed."""
+        self.images, self.rows = ImageList(), dict[str, int]()
+        self.of_rows: list[str] = []
+        """Each image's label, which is empty if it has none."""
+        self.counts = Counter[str]()
+        self.classes: list[str] = []
+        """In the order in which they came, so that a class keeps its key."""
+        self._file = LabelFile()
+        self._stamp: tuple[Path, Stamp] | None = None
+        self._undo: list[_Changes] = []
+        self._redo: list[_Changes] = []
+        self._shown_names: dict[str, str] = {}
+        self.listed.emit()
+
+    def stop(self) -> None:
+        """Give up listing the images."""
+        self._background.stop()
+
+    @property
+    def is_listing(self) -> bool:
+        """Whether the images are being listed."""
+        return bool(self._background.pending)
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether there is a change to take back."""
+        return bool(self._undo)
+
+    @property
+    def can_redo(self) -> bool:
+        """Whether there is a change to make again."""
+        return bool(self._redo)
+
+    @property
+    def path(self) -> Path:
+        """The file that the next label is saved in."""
+        source = image_source(self._document)
+        if source and source.labels_path and not is_in_bundle(Path(source.labels_path)):
+            return Path(source.labels_path)
+        return place_for(self._document.path, self.data)
+
+    def name_of(self, label: str) -> str:
+        """Return what is shown for a label, which differs if the data node names its numbered classes."""
+        return self._shown_names.get(label, label)
+
+    def add_class(self, text: str) -> str:
+        """Return the class that some typed text means, whatever its case. One that is new is added."""
+        text = " ".join(text.split())
+        for names in (self.classes, list(map(self.name_of, self.classes))):
+            if (place := int(label_indices([text], names)[0])) >= 0:
+                return self.classes[place]
+        self.classes.append(text)
+        self.changed.emit()
+        return text
+
+    def load(self) -> None:
+        """List the images on another thread. If they are the same as before, the undo history stays."""
+        if source := image_source(self._document):
+            if source.path != self.data:
+                self._clear()
+            self._background.submit("images", partial(list_images, source.path), partial(self._take, source))
+
+    def _take(self, source: ImageSource, images: ImageList | Exception) -> None:
+        is_same = isinstance(images, ImageList) and images.keys == self.images.keys and not self.error
+        self.data, self.error, self._stamp = source.path, "", None
+        self._shown_names = {str(place): name for place, name in enumerate(source.class_names)}
+        try:
+            if isinstance(images, Exception):
+                raise GradwireError(str(images))
+            self.images, self.rows = images, {key: row for row, key in enumerate(images.keys)}
+            self._read(source)
+        except GradwireError as error:
+            self.images, self.rows, self.error, is_same = ImageList(), {}, str(error), False
+        self._count()
+        (self.changed if is_same else self.listed).emit()
+
+    def _read(self, source: ImageSource) -> None:
+        """A file at the usual place is taken up again, since its graph may have gone unsaved."""
+        file = self.path if self.path.exists() or not source.labels_path else Path(source.labels_path)
+        if not (source.labels_path or file.exists()):
+            self._file = LabelFile()
+            return
+        self._stamp, self._file = (file, record_stamp(file)), LabelFile.read(file)
+        if file == self.path:
+            self._link(file)
+
+    def _count(self) -> None:
+        given = self._file.labels
+        self.of_rows = [given.get(key, own) for key, own in zip(self.images.keys, self.images.labels, strict=True)]
+        self.counts = Counter(self.of_rows)
+        own = sorted(set(self.images.labels), key=lambda label: (len(label) if label.isdecimal() else 99, label))
+        in_use = (label for label in (*own, *given.values()) if label and self.counts[label])
+        self.classes = list(dict.fromkeys([*self.classes, *in_use]))
+        self.revision += 1
+
+    def _link(self, file: Path) -> None:
+        """Name the file in the graph. A saved graph with no other edits is saved again, so that it cannot lose it."""
+        document, source = self._document, image_source(self._document)
+        if source and Path(source.labels_path) != file:
+            was_saved = document.path is not None and document.history.isClean()
+            document.configure(document.data_node, {"labels_path": str(file)})
+            if was_saved:
+                self._save_graph()
+
+    def assign(self, labels: Mapping[int, str]) -> bool:
+        """Give images these labels as one undo step, or none with "". Return False if that could not be saved."""
+        if self.images.has_masks:
+            self._document.refused.emit("These images are labelled by their masks.")
+            return False
+        changes = {
+            self.images.keys[row]: label if label or self.images.labels[row] else None
+            for row, label in labels.items()
+            if label != self.of_rows[row]
+        }
+        if not changes:
+            return True
+        if (inverse := self._apply(changes)) is None:
+            return False
+        self._undo.append(inverse)
+        self._redo.clear()
+        self.changed.emit()
+        return True
+
+    def undo(self) -> list[int]:
+        """Take back the last change, and return the rows that it was to."""
+        return self._replay(self._undo, self._redo)
+
+    def redo(self) -> list[int]:
+        """Make the last undone change again, and return its rows."""
+        return self._replay(self._redo, self._undo)
+
+    def _replay(self, steps: list[_Changes], inverses: list[_Changes]) -> list[int]:
+        if not steps or (inverse := self._apply(steps[-1])) is None:
+            return []
+        steps.pop()
+        inverses.append(inverse)
+        self.changed.emit()
+        return [self.rows[key] for key in inverse if key in self.rows]
+
+    def _apply(self, changes: _Changes) -> _Changes | None:
+        """Save the changes and return their inverse. If they cannot be saved, nothing changes and it is None."""
+        path, inverse = self.path, dict[str, str | None]()
+        try:
+            # A spreadsheet or another window may have written the file meanwhile.
+            if self._stamp != (path, record_stamp(path)) and path.exists():
+                self._file = LabelFile.read(path)
+                self._count()
+            inverse = {key: self._file.labels.get(key) for key in changes}
+            self._file.update(changes)
+            if is_draft(path):
+                with writing(path):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+            self._file.write(path)
+        except GradwireError as error:
+            self._file.update(inverse)
+            self._document.refused.emit(f"The labels are as they were. {error}")
+            return None
+        self._stamp = path, record_stamp(path)
+        for key, label in changes.items():
+            if (row := self.rows.get(key)) is not None:
+                self.counts[self.of_rows[row]] -= 1
+                self.of_rows[row] = self.images.labels[row] if label is None else label
+                self.counts[self.of_rows[row]] += 1
+        self.classes += [label for label in dict.fromkeys(changes.values()) if label and label not in self.classes]
+        self.revision += 1
+        self._link(path)
+        return inverse

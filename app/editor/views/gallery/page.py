@@ -1,0 +1,315 @@
+"""The gallery: a page on which the graph's images are labelled, and suggestions are accepted or corrected."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QShortcut, QShowEvent
+from PySide6.QtWidgets import QFrame, QSlider
+
+from .....nodes.numerals import counted
+from ....labelling.label_places import is_draft
+from ...state.document import Document
+from ...state.labelling.labels import Labels, image_source
+from ...state.labelling.suggester import Suggester
+from ...state.labelling.training import LabelTraining
+from ...state.run_session import RunSession
+from ...state.starters import Starters
+from ...widgets.combo_boxes import ComboBox
+from ...widgets.controls import ElidedLabel, announce, button, label, tab_bar
+from ...widgets.full_page import FullPage
+from ...widgets.layouts import column, row
+from ...widgets.shortcuts import ENTER_KEYS
+from ...widgets.text import tooltip
+from .class_list import CLASS_KEYS, ClassList
+from .grid import Grid
+from .shelves import Shelf, Tab, fill_shelf
+from .train_box import TrainBox
+
+_SIDES = (64, 96, 128, 176, 256, 384, 512)
+_HOW_TO = {
+    Tab.ALL: "Type a label or press its number. Drag, Shift or Ctrl selects several.",
+    Tab.UNLABELLED: "Type a label or press its number. Drag, Shift or Ctrl selects several.",
+    Tab.SUGGESTED: "A suggestion counts once you accept it. To correct one, press the right label's number.",
+    Tab.WRONG: "The least likely labels come first. Accept the suggestion, give another label, or keep it.",
+}
+_NOTHING = {
+    Tab.ALL: "No image has this label.",
+    Tab.UNLABELLED: "Every image has a label.",
+    Tab.SUGGESTED: "No image is left to suggest a label for.",
+    Tab.WRONG: "No label looks wrong.",
+}
+
+
+def _bar(name: str) -> QFrame:
+    frame = QFrame()
+    frame.setObjectName(name)
+    return frame
+
+
+class GalleryPage(FullPage):
+    """Shows the images of the graph's data node, and labels those that are selected."""
+
+    def __init__(self, document: Document, session: RunSession, starters: Starters, save: Callable[[], object]) -> None:
+        super().__init__("Gallery")
+        self._document, self._save = document, save
+        self.labels = labels = Labels(document, save)
+        self.suggester = Suggester(document, session, labels)
+        self._training = LabelTraining(document, session, starters, labels)
+        self._kept: set[tuple[str, str]] = set()
+        self._trained_at: int | None = None
+        """The labels' revision when Train was pressed, until that run's suggestions are here."""
+        self._suggestions = self.suggester.latest
+        self._filters: list[str] = []
+        self.grid, self.classes = Grid(Shelf(labels)), ClassList(labels)
+        self.train_box = TrainBox(document, session, labels, self.suggester, self._training)
+        self._make_controls()
+        self._lay_out()
+
+        self.tabs.currentChanged.connect(self._refill)
+        self.tabs.tabBarClicked.connect(self._follow_click)
+        self.only.activated.connect(self._refill)
+        self.order.activated.connect(self._refill)
+        self.zoom.valueChanged.connect(lambda place: self.grid.set_side(_SIDES[place]))
+        self.grid.selection_changed.connect(self._show_selection)
+        self.classes.chosen.connect(self._give)
+        self.classes.refused.connect(document.refused)
+        self.classes.dismissed.connect(self.take_focus)
+        self.train_box.started.connect(self._follow_start)
+        self.suggester.changed.connect(self._follow_suggestions)
+        labels.listed.connect(self._follow_listing)
+        labels.changed.connect(self._refresh)
+        document.saved.connect(self._refresh)
+
+    def _make_controls(self) -> None:
+        self._title, self.summary = ElidedLabel(), ElidedLabel()
+        self._title.setProperty("role", "heading")
+        self.undo = button("Undo", partial(self._replay, self.labels.undo), tip="Take back the last labels")
+        self.redo = button("Redo", partial(self._replay, self.labels.redo), tip="Give those labels again")
+        self.save = button("Save…", self._save, tip="Save the graph, with the labels beside it")
+        self.done = button("Show the network", self.leave, tip="Leave the gallery for the graph (Esc)")
+        self.tabs = tab_bar(*(tab.value for tab in Tab))
+        self.tabs.setAccessibleName("Images to show")
+        self.renew = button("Sort again", self._refill, "link", "Show the suggestions that your new labels give")
+        self.only, self.order = ComboBox(["Any label"]), ComboBox(["Least sure first", "Surest first"])
+        self.zoom = QSlider(Qt.Orientation.Horizontal)
+        self.zoom.setMaximum(len(_SIDES) - 1)
+        self.zoom.setPageStep(1)
+        self.zoom.setValue(_SIDES.index(self.grid.side))
+        for control, name, width in ((self.only, "Label", 140), (self.order, "Order", 140), (self.zoom, "Size", 80)):
+            control.setAccessibleName(f"{name} of the images")
+            control.setToolTip(f"{name} of the images")
+            control.setFixedWidth(width)
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._selected, self._how_to = label("", "strong"), ElidedLabel()
+        self.remove = button("Remove label", partial(self._give, ""), tip="Leave them out of training (Delete)")
+        self.keep = button("Keep label", self._keep, tip="The label is right (Shift+Enter)")
+        self.accept = button("Accept", self._accept, "primary", "Make the suggestions their labels (Enter)")
+
+    def _lay_out(self) -> None:
+        top, side, foot = _bar("page_bar"), _bar("start"), _bar("page_foot")
+        heading = column(None, self._title, self.summary, spacing=2)
+        row(top, heading, self.undo, self.redo, 10, self.save, self.done, spacing=6, margins=(16, 9), grow=heading)
+        side.setFixedWidth(264)
+        column(side, self.classes, self.train_box, spacing=12, margins=(16, 14), grow=self.classes)
+        filters = row(None, self.tabs, None, self.renew, self.order, self.only, 6, self.zoom, 16, spacing=8)
+        filters.setContentsMargins(2, 8, 0, 8)
+        actions = self._selected, 4, self._how_to, self.remove, self.keep, self.accept
+        row(foot, *actions, spacing=8, margins=(18, 8), grow=self._how_to)
+        images = column(None, filters, self.grid, foot, grow=self.grid)
+        body = row(None, side, images, grow=images)
+        column(self, top, body, grow=body)
+
+    def take_keys(self, commands: Mapping[str, QAction]) -> None:
+        """Give the keys of the menus' commands, which are off here, to the page's own buttons."""
+        pressed = {"undo": self.undo.click, "redo": self.redo.click, "train": self.train_box.train.click}
+        for name, press in (pressed | {"save": self._save}).items():
+            shortcut, command = QShortcut(self), commands[name]
+            shortcut.setKeys(command.shortcuts())
+            shortcut.activated.connect(press)
+            command.changed.connect(lambda keys=shortcut, command=command: keys.setKeys(command.shortcuts()))
+
+    def open(self) -> None:
+        if image_source(self._document) is None:
+            self._document.refused.emit("Labelling needs an Images node with a folder. Drop a folder of photos.")
+            return
+        self.labels.load()
+        super().open()
+        self._refresh()
+
+    def leave(self) -> None:
+        self._training.update_graph()
+        super().leave()
+        self._document.informed.emit("To label more, choose Label the images in the Graph menu or on the Data tab.")
+
+    def take_focus(self) -> None:
+        self.grid.setFocus()
+
+    def stop(self) -> None:
+        """Give up all work on other threads, since the window is closing."""
+        for part in (self.labels, self.suggester, self._training, self.grid.thumbnails):
+            part.stop()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.suggester.set_wanted(True)
+        self.train_box.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.suggester.set_wanted(event.spontaneous())  # A window that is only minimised goes on.
+        self.grid.thumbnails.stop()
+
+    @property
+    def tab(self) -> Tab:
+        """The tab that is shown."""
+        return list(Tab)[self.tabs.currentIndex()]
+
+    def _show_tab(self, tab: Tab) -> None:
+        if tab is self.tab:
+            self._refill()
+        else:
+            self.tabs.setCurrentIndex(list(Tab).index(tab))
+
+    def _follow_click(self, index: int) -> None:
+        if index == self.tabs.currentIndex():
+            self._refill()
+
+    def _follow_listing(self) -> None:
+        self._kept.clear()
+        self._trained_at = None
+        self.only.setCurrentIndex(0)
+        self.grid.shelf = Shelf(self.labels)
+        self.grid.reload_pictures()
+        self._show_tab(Tab.ALL)
+
+    def _follow_start(self) -> None:
+        self._trained_at = self.labels.revision
+        self.take_focus()
+
+    def _follow_suggestions(self) -> None:
+        """After Train, turn to the suggestions, unless the user is at work. Otherwise no image moves."""
+        if (latest := self.suggester.latest) is self._suggestions:
+            self._show_hint()
+            return
+        self._suggestions, is_awaited = latest, self._trained_at is not None and not self._training.is_preparing
+        if latest and is_awaited and self.suggester.is_of_present_model:
+            is_idle = self._trained_at == self.labels.revision and len(self.grid.selected_rows) < 2
+            self._trained_at = None
+            if is_idle and not self.classes.field.text():
+                self._show_tab(Tab.SUGGESTED if latest.new else Tab.WRONG)
+            else:
+                self.toast.show_message("The network is trained. Its labels are under Suggested.")
+                self.toast.raise_()
+        elif not self.grid.shelf.rows:
+            self._refill()
+        self._refresh()
+
+    def _refill(self, *_: object) -> None:
+        only = self._filters[self.only.currentIndex() - 1] if self.only.currentIndex() > 0 else None
+        shelf = fill_shelf(self.labels, self.tab, self.suggester.latest, self._kept, only)
+        if self.tab is Tab.SUGGESTED and self.order.currentIndex():
+            shelf.rows.reverse()
+        self.grid.show_shelf(shelf)
+        if self.isVisible() and not self.tabs.hasFocus():
+            self.take_focus()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        labels, document = self.labels, self._document
+        total, node = len(labels.images), document.data_node
+        kind = document.type_of(node) if node else None
+        self._title.setText(
+            kind.parse_leniently(document.graph.nodes[node].settings).caption() if node and kind else ""
+        )
+        saved = "saved as you go" if is_draft(labels.path) else f"saved as you go, in {labels.path.name}"
+        self.summary.setText(f"{total - labels.counts['']:,} of {total:,} labelled  ·  {saved}" if total else "")
+        if labels.images.has_masks:
+            self.summary.setText(f"{counted(total, 'image')}, labelled by their masks")
+        self.summary.setToolTip(tooltip(f"The labels go to {labels.path}. The images are never changed."))
+        self.undo.setEnabled(labels.can_undo)
+        self.redo.setEnabled(labels.can_redo)
+        self.save.setVisible(document.path is None)
+        self.classes.setEnabled(bool(total) and not labels.images.has_masks)
+        self._count_tabs()
+        if self._filters != labels.classes:
+            self._filters, chosen = list(labels.classes), self.only.currentIndex()
+            self.only.clear()
+            self.only.addItems(["Any label", *map(labels.name_of, self._filters)])
+            self.only.setCurrentIndex(max(chosen, 0))
+        is_suggesting = self.tab in (Tab.SUGGESTED, Tab.WRONG)
+        self.renew.setVisible(is_suggesting and self.grid.shelf.suggestions is not self.suggester.latest)
+        self.order.setVisible(self.tab is Tab.SUGGESTED)
+        self._how_to.setText(_HOW_TO[self.tab] if self.grid.shelf.rows else "")
+        self._show_hint()
+        self._show_selection()
+
+    def _count_tabs(self) -> None:
+        labels, latest = self.labels, self.suggester.latest
+        counts = {Tab.ALL: len(labels.images), Tab.UNLABELLED: labels.counts[""]}
+        if latest:
+            counts[Tab.SUGGESTED] = min(len(latest.new), labels.counts[""])
+            counts[Tab.WRONG] = len(fill_shelf(labels, Tab.WRONG, latest, self._kept).rows)
+        for place, tab in enumerate(Tab):
+            self.tabs.setTabText(place, f"{tab.value}  {counts[tab]:,}" if tab in counts else tab.value)
+
+    def _show_hint(self) -> None:
+        if not self.labels.images:
+            self.grid.hint = self.labels.error or "Listing the images…"
+        elif self.tab in (Tab.SUGGESTED, Tab.WRONG) and self.suggester.latest is None:
+            waiting = "The network is looking at the images…" if self.suggester.is_busy else ""
+            self.grid.hint = self.suggester.error or waiting or "This takes a network. Label a few images, and train."
+        else:
+            self.grid.hint = _NOTHING[Tab.ALL if self.only.currentIndex() > 0 else self.tab]
+        self.grid.viewport().update()
+
+    def _suggested(self) -> dict[int, str]:
+        """The open suggestions for the selected images."""
+        found = ((one, self.grid.shelf.suggestion(one)) for one in self.grid.selected_rows)
+        return {one: suggestion.label for one, suggestion in found if suggestion}
+
+    def _show_selection(self) -> None:
+        rows, suggested = self.grid.selected_rows, self._suggested()
+        self._selected.setText(f"{len(rows):,} selected" if self.grid.shelf.rows else "")
+        self.remove.setEnabled(any(self.labels.of_rows[one] for one in rows))
+        self.keep.setVisible(self.tab is Tab.WRONG)
+        self.keep.setEnabled(bool(suggested))
+        self.accept.setVisible(self.tab in (Tab.SUGGESTED, Tab.WRONG) or bool(suggested))
+        self.accept.setEnabled(bool(suggested))
+        self.accept.setText(f"Accept {len(suggested):,} suggestions" if len(suggested) > 1 else "Accept suggestion")
+
+    def _assign(self, labels: Mapping[int, str]) -> None:
+        if labels and self.labels.assign(labels):
+            announce(self, f"Labelled {counted(len(labels), 'image')}")
+            self.grid.advance()
+        self.take_focus()
+
+    def _give(self, name: str) -> None:
+        self._assign(dict.fromkeys(self.grid.selected_rows, name))
+
+    def _accept(self) -> None:
+        self._assign(self._suggested())
+
+    def _keep(self) -> None:
+        self._kept.update((self.labels.images.keys[one], self.labels.of_rows[one]) for one in self._suggested())
+        self.grid.advance()
+        self._refresh()
+
+    def _replay(self, step: Callable[[], list[int]]) -> None:
+        self.grid.select_rows(step())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        text, key = event.text(), event.key()
+        if key in ENTER_KEYS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            if self.tab is Tab.WRONG:
+                self._keep()
+        elif key in ENTER_KEYS:
+            self._accept()
+        elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._give("")
+        elif len(text) == 1 and text in CLASS_KEYS[: len(self.labels.classes)]:
+            self._give(self.labels.classes[CLASS_KEYS.index(text)])
+        elif text.isalnum() and self.classes.isEnabled():
+            self.classes.begin_typing(text)
+        else:
+            super().keyPressEvent(event)

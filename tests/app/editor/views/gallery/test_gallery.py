@@ -1,0 +1,168 @@
+"""Labelling in the gallery with the mouse and the keys, and where the labels are kept."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from gradwire.app import api
+from gradwire.app.editor.views.gallery import thumbnails
+from gradwire.app.editor.views.gallery.shelves import Tab
+from gradwire.nodes.storage import paths
+from support.gallery import await_gallery, class_row, on_disk, open_gallery, open_tab, shown, tile, type_label
+from support.own_data import await_starter
+from support.photos import write_fruit
+from support.samples import write_image, write_photos, write_shapes
+
+pytestmark = pytest.mark.slow
+
+SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+
+
+def numbered(labels):
+    return {int(name[4:8]) - 1: label for name, label in labels.items()}
+
+
+@pytest.fixture
+def gallery(user):
+    return open_gallery(user, write_fruit(count=12)[0])
+
+
+def save_as(user, name):
+    user.answering(lambda: user.window.files.save_as(), Path(name).absolute())
+
+
+def test_a_selection_is_labelled_by_key_or_click_with_undo(user, gallery):
+    type_label(user, "ripe plum")
+    user.click(tile(user, 3), SHIFT)
+    type_label(user, "lemon")
+    user.press("1")
+    user.click(tile(user, 8))
+    user.click(tile(user, 10), CONTROL)
+    user.click(class_row(user, "lemon"))
+    type_label(user, "LEMON")
+    given = {0: "ripe plum", 4: "ripe plum"} | dict.fromkeys([1, 2, 3, 8, 10, 11], "lemon")
+    assert numbered(on_disk(user)) == given and gallery.labels.classes == ["ripe plum", "lemon"]
+    assert gallery.summary.text().startswith("8 of 12 labelled")
+
+    user.press("Ctrl+A")
+    user.press("Delete")
+    assert on_disk(user) == {}
+    user.press("Ctrl+Z")
+    assert numbered(on_disk(user)) == given and gallery.grid.selected_rows == sorted(given)
+    for _ in range(2):
+        user.click(gallery.undo)
+    user.press("Ctrl+Y")
+    assert numbered(on_disk(user)).keys() == given.keys() - {11}
+
+    open_tab(user, Tab.UNLABELLED)
+    before = shown(user)
+    user.drag(tile(user, 0), tile(user, 1))
+    user.press("2")
+    assert shown(user) == before and len(before) == 5 and len(on_disk(user)) == 9
+    user.press("Escape")
+    await_starter(user)
+    assert user.window.shows_graph and not user.document.analysis.errors and user.document.analysis.losses
+
+
+def test_labels_outlast_a_discarded_graph_and_follow_each_save(user, gallery):
+    type_label(user, "plum")
+    type_label(user, "lemon")
+    draft, labels = gallery.labels.path, on_disk(user)
+    assert draft.parent == paths.labels()
+    user.answering(user.window.files.new, QMessageBox.StandardButton.Discard)
+    open_gallery(user, Path("fruit").absolute())
+    assert on_disk(user) == labels and gallery.labels.of_rows[:3] == ["plum", "lemon", ""]
+
+    user.answering(lambda: user.press("Ctrl+S"), Path("fruit.gradwire").absolute())
+    assert gallery.labels.path == Path("fruit.labels.csv").absolute() and not draft.exists()
+    assert '"fruit.labels.csv"' in Path("fruit.gradwire").read_text("utf-8") and user.document.history.isClean()
+    Path("later").mkdir()
+    Path("later/two.fruit.labels.csv").write_text("someone else's", "utf-8")
+    save_as(user, "later/two.gradwire")
+    user.click(tile(user, 5))
+    user.press("1")
+    assert gallery.labels.path.name == "two.fruit.2.labels.csv" and len(on_disk(user)) == 3
+    assert Path("later/two.fruit.labels.csv").read_text("utf-8") == "someone else's"
+    assert Path("fruit.labels.csv").read_text("utf-8") == "image,label\nIMG_0001.jpg,plum\nIMG_0002.jpg,lemon\n"
+    user.document.history.undo()
+    user.document.history.redo()
+    assert len(on_disk(user)) == 3
+
+
+def test_a_saved_graph_names_its_labels_at_once_and_they_override_folders(user):
+    write_photos(count=4)
+    user.open_graph(api.new(data="photos"))
+    user.press("Ctrl+Shift+L")
+    gallery = await_gallery(user)
+    assert gallery.labels.classes == ["blue", "red"]
+    user.press("2")
+    user.press("Delete")
+    assert list(on_disk(user).values()) == ["red", ""] and gallery.labels.path.name == "mine.photos.labels.csv"
+    report = api.data("photos", settings=api.load_graph("mine.gradwire").nodes["images_1"].settings, head=1)
+    assert report["rows"] == 7 and report["head"][0][1] == "red"
+
+
+def test_what_another_program_has_written_is_kept_and_a_failed_save_changes_nothing(user, gallery):
+    type_label(user, "plum")
+    with gallery.labels.path.open("a", encoding="utf-8") as file:
+        file.write("IMG_0009.jpg,fig\n")
+    user.press("1")
+    assert numbered(on_disk(user)) == {0: "plum", 1: "plum", 8: "fig"} and gallery.labels.of_rows[8] == "fig"
+    gallery.labels.path.unlink()
+    gallery.labels.path.mkdir()
+    user.press("1")
+    assert (
+        "as they were" in gallery.toast.text() and not gallery.labels.of_rows[2] and gallery.grid.selected_rows == [2]
+    )
+    gallery.labels.path.rmdir()
+    user.press("1")
+    assert len(on_disk(user)) == 4
+
+
+def test_labels_given_in_a_bundle_outlast_opening_it_again(user):
+    folder, _ = write_fruit(count=6)
+    Path("l.csv").write_text("image,label\nIMG_0002.jpg,a\nIMG_0003.jpg,a\nIMG_0004.jpg,b\n", "utf-8")
+    api.export(api.new(data=folder, settings={"labels_path": "l.csv"}), "bundle", "b.gwpack", untrained=True)
+    for _ in range(2):
+        user.window.files.load(Path("b.gwpack"))
+        user.press("Ctrl+Shift+L")
+        gallery = await_gallery(user)
+        user.click(tile(user, gallery.labels.of_rows.index("")))
+        user.press("2")
+    assert numbered(on_disk(user)) == {0: "b", 1: "a", 2: "a", 3: "b", 4: "b"}
+
+
+def test_only_thumbnails_near_the_view_are_decoded_and_on_another_thread(user, monkeypatch):
+    for number in range(600):
+        write_image(f"many/{number:03}.png", np.full((6, 9, 3), number % 250, np.uint8))
+    Path("many/599.png").write_bytes(b"damaged")
+    decoded, real = {}, thumbnails.thumbnail
+    monkeypatch.setattr(
+        thumbnails,
+        "thumbnail",
+        lambda path, side: decoded.update({int(path.stem): threading.current_thread()}) or real(path, side),
+    )
+    grid = open_gallery(user, Path("many").absolute()).grid
+    user.wait(lambda: grid.thumbnails.get(0))
+    user.press("End")
+    user.wait(lambda: grid.thumbnails.get(599) is not None and not grid.thumbnails.is_busy)
+    assert grid.thumbnails.get(599).isNull() and 599 in grid.places_in_view()
+    assert grid.viewport().grab().toImage().pixelColor(grid.visualRect(grid.model().index(598)).center()).red() == 98
+    assert 300 not in decoded and threading.main_thread() not in decoded.values()
+
+
+def test_arrays_can_be_labelled_and_masks_only_viewed(user):
+    np.save("x.npy", np.random.default_rng(0).random((9, 8, 8), np.float32))
+    gallery = open_gallery(user, Path("x.npy").absolute())
+    type_label(user, "noise")
+    user.wait(lambda: gallery.grid.thumbnails.get(8))
+    assert on_disk(user) == {"0": "noise"}
+    user.document.history.setClean()
+    open_gallery(user, Path(write_shapes()).absolute())
+    user.press("A")
+    user.press("Delete")
+    assert "masks" in gallery.summary.text() and "labels_path" not in user.document.drawn_data_node.settings
