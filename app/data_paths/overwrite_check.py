@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.errors import GradwireError
+from ...nodes.data.archives import is_archive
 from ...nodes.data.locations import locate
 from ...nodes.data.sources.files import FileSource
 from ...nodes.data.sources.tables import TableFile
@@ -94,7 +95,7 @@ def _would_join(reference: Reference, folder: Path, output: _Output) -> bool:
 def _located(paths: Iterable[PathLike]) -> Iterator[Path]:
     for path in filter(None, paths):
         with suppress(GradwireError):  # What has not been downloaded cannot be overwritten.
-            yield locate(os.fspath(path))
+            yield Path(path) if is_archive(Path(path)) else locate(os.fspath(path))
 
 
 def _fault_for(output: _Output, graph: Graph) -> str:

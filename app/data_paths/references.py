@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...nodes.data import NAMED_PREFIXES, Source, TableSource
+from ...nodes.data.archives import unpacked
 from ...nodes.data.readers.arrow_parser import ArrowParser
 from ...nodes.declaration import DataNode, TrainingSettings
 from ...nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting, configure
@@ -88,4 +89,4 @@ def files_named_by(reference: Reference, path: Path) -> dict[Path, dict[str, Pat
     source = reference.source()
     if not isinstance(source, TableSource) or not any(kind in FILE_KINDS for _, kind in source.types):
         return {}
-    return {file: _files_in(file, source) for file in find_tables(path).values()}
+    return {file: _files_in(file, source) for file in find_tables(unpacked(path)).values()}

@@ -7,6 +7,7 @@ from pathlib import Path
 from ... import resources
 from ...engine.errors import GradwireError
 from ..runtime.wording import listed
+from .archives import unpacked
 from .downloads import DOWNLOAD_PREFIX, downloaded
 from .held_copies import MEMORY_PREFIX, require_held
 
@@ -17,7 +18,10 @@ NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX, MEMORY_PREFIX)
 
 
 def locate(path: str) -> Path:
-    """Resolve a data path. `sample:NAME` ships with Gradwire, and `download:NAME` is a set that it has fetched."""
+    """Resolve a data path. `sample:NAME` ships with Gradwire, and `download:NAME` is a set that it has fetched.
+
+    A zip archive stands for what it holds.
+    """
     if "\0" in path:
         raise GradwireError("The data path holds a character that no path may have. Choose the data again.")
     if path.startswith(DOWNLOAD_PREFIX):
@@ -25,7 +29,7 @@ def locate(path: str) -> Path:
     if path.startswith(MEMORY_PREFIX):
         return require_held(path)
     if not path.startswith(SAMPLE_PREFIX):
-        return Path(path)
+        return unpacked(Path(path))
     samples = {sample.stem: sample for sample in resources.SAMPLES.iterdir() if sample.suffix in ("", ".csv")}
     if (name := path.removeprefix(SAMPLE_PREFIX)) not in samples:
         raise GradwireError(f'There is no sample data "{name}". Choose one of {listed(sorted(samples))}.')

@@ -144,6 +144,7 @@ class TableLayout:
     dates: Literal["day_first", "month_first"] | None = None
     missing: tuple[str, ...] = ()
     encoding: str = ""
+    """The one that was set, or else the one that was detected if it is not Unicode."""
     separator: str = ""
     ids: tuple[str, ...] = ()
     """The columns that name the rows."""
@@ -153,6 +154,8 @@ class TableLayout:
     """The column by which the rows were split in time, or the several that make a date, and its type."""
     percentages: tuple[str, ...] | None = None
     """The columns whose numbers had a percent sign. None if that is not known."""
+    subheaders: tuple[tuple[int, ...], ...] = ()
+    """For each row of the header but the first, the checksums of its cells, by which new tables' are known."""
 
 
 @dataclass(frozen=True, kw_only=True)

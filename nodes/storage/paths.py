@@ -37,6 +37,11 @@ def held_data() -> Path:
     return _cache() / "memory"
 
 
+def archive_cache() -> Path:
+    """Return the folder of unpacked zip archives of data."""
+    return _cache() / "archives"
+
+
 def downloads() -> Path:
     """Return the folder of downloaded data sets."""
     return _data() / "downloads"

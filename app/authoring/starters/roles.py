@@ -47,7 +47,9 @@ def _unassigned_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
 
 
 def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
-    return [column.name for column in columns if is_id(column, table.values(column.name, column.type))]
+    """List the columns that only tell the rows apart, or that the file itself declares to be no inputs."""
+    declared = table.facts.no_inputs
+    return [one.name for one in columns if one.name in declared or is_id(one, table.values(one.name, one.type))]
 
 
 def _likely_targets(source: TableFile, table: Table, keep: Collection[str]) -> list[str]:
@@ -55,7 +57,7 @@ def _likely_targets(source: TableFile, table: Table, keep: Collection[str]) -> l
     columns = _unassigned_columns(source, table)
     unfit = {*_ids(columns, table), *keep}
     usable = [column for column in columns if column.type in source.target_types and column.name not in unfit]
-    ranked = rank_targets(table, usable)
+    ranked = sorted(rank_targets(table, usable), key=lambda name: name not in table.facts.targets)
     if test := source.parts().get("test"):
         with suppress(GradwireError):  # It is told when the test data is read.
             other = Table(test, ArrowParser(), like=table.layout, optional=ranked[:1])

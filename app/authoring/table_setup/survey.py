@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....nodes.data import DataReport, Preview, SeriesSource, TableSource, describe
 from ....nodes.data.checks.dependence import ColumnValues
+from ....nodes.data.readers.sheets import sheet_names
 from ....nodes.library.sources import TableNode
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.runtime.tables.summaries import ColumnInfo
@@ -145,7 +146,9 @@ def _survey_of(choices: TableChoices, table: Table) -> TableSurvey:
     if source.reading != choices.kind.parse_leniently(_node_settings(choices)).source().reading:
         table = source.table()  # A suggestion, such as a code for blanks, has changed what the cells mean.
     columns = _with_relations(_columns(table, source), next(map(table.name_of, source.targets), None))
-    preview = Preview(len(table.lines), read_as=table.summary(), notices=table.remarks())
+    preview = Preview(
+        len(table.lines), read_as=table.summary(), sheets=list(table.facts.sheets), notices=table.remarks()
+    )
     return TableSurvey(
         choices,
         suggestion.settings,
@@ -178,10 +181,11 @@ def survey_table(choices: TableChoices) -> TableSurvey:
     except Cancelled:
         raise
     except GradwireError as error:
-        raw_lines = []
+        raw_lines, preview = [], Preview()
         with suppress(GradwireError):
-            raw_lines = _raw_lines(source.parts()["training"])
-        return TableSurvey(choices, settings, str(error), raw_lines=raw_lines)
+            file = source.parts()["training"]
+            raw_lines, preview.sheets = _raw_lines(file), sheet_names(file)
+        return TableSurvey(choices, settings, str(error), raw_lines=raw_lines, preview=preview)
 
 
 def check_survey(survey: TableSurvey) -> TableSurvey:

@@ -126,7 +126,7 @@ class _Packer:
         there = os.path.exists(path)  # noqa: PTH110  Unlike pathlib's, it raises nothing for an impossible name.
         if wanted and there:
             try:
-                return self.take(reference, path) if reference.node else self._take_model(path)
+                return self.take(reference, locate(value)) if reference.node else self._take_model(path)
             except Cancelled:
                 raise
             except GradwireError as error:

@@ -24,6 +24,7 @@ from ....nodes.runtime.progress import report_progress
 from ....nodes.runtime.tables.dialects import SEPARATORS
 from ....nodes.runtime.tables.json_lines import cell_text
 from ....nodes.runtime.tables.table import Table
+from ....nodes.runtime.tables.zipped import unzipped
 from ....nodes.storage.csv_files import csv_text
 from ....nodes.storage.files import open_data
 
@@ -60,12 +61,13 @@ class Extract:
 
 
 def kind_of(table: Table) -> Kind:
-    """Tell the kind of a table's file from what its reader had to guess."""
-    if "sheet" in table.guesses:
-        return "workbook"
-    if "separator" in table.guesses:
-        return "text"
-    return "json" if "encoding" in table.guesses else "parquet"
+    """Name the kind of file that a table is copied to. JSON Lines stands in for ARFF and for any other JSON."""
+    return "json" if table.facts.format == "arff" else table.facts.format
+
+
+def _content_of(table: Table) -> bytes:
+    with open_data(table.path) as file:
+        return unzipped(table.path, file.read())
 
 
 def separator_for(table: Table) -> str:
@@ -109,8 +111,8 @@ def _parquet(extract: Extract) -> bytes:
     """Columns keep their types. The file's metadata, in which pandas lists every column, stays behind."""
     import pyarrow.parquet
 
-    with open_data(extract.table.path) as file:
-        original = pyarrow.parquet.ParquetFile(pa.BufferReader(file.read())).read().take(extract.table.lines - 1)
+    original = pyarrow.parquet.ParquetFile(pa.BufferReader(_content_of(extract.table))).read()
+    original = original.take(extract.table.lines - 1)
     columns = {
         name: original[name]
         if cells is extract.table.cells[name] and name in original.column_names
@@ -156,8 +158,7 @@ def _sheet_names(table: Table) -> list[str]:
     """The other sheets lose their names with their cells, but keep their places for programs that go by number."""
     import python_calamine
 
-    with open_data(table.path) as file:
-        names = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.read())).sheet_names
+    names = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(_content_of(table))).sheet_names
     own = table.guesses["sheet"]
     stem = "Blank" if own.casefold().startswith("empty") else "Empty"
     return [name if name == own else f"{stem} {number}" for number, name in enumerate(names, start=1)]
@@ -195,12 +196,13 @@ def _workbook(extract: Extract) -> bytes:
 
 def write_extract(extract: Extract, folder: Path, encoding: str) -> Path:
     """Write the copy into a folder under the table's name. Workbooks of every kind become .xlsx."""
-    name = extract.table.path.name
+    name = re.sub(r"\.zip$", "", extract.table.path.name, flags=re.IGNORECASE)
     match kind_of(extract.table):
         case "text":
             content = _text(extract, encoding)
         case "json":
             content = _json_lines(extract, encoding)
+            name = re.sub(r"\.arff(?=(\.gz)?$)", ".jsonl", name, flags=re.IGNORECASE)
         case "parquet":
             content = _parquet(extract)
         case "workbook":

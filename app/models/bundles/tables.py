@@ -98,7 +98,8 @@ class TableCopier:
         """What must change in the node's settings for it to read the copy of its training table."""
         table = source.table()
         self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
-        self._given_types = source.implied_types | dict(source.types)
+        self._declared: dict[str, ColumnType] = dict.fromkeys(table.facts.categories, "category")
+        self._given_types = self._declared | source.implied_types | dict(source.types)
         self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
         # A model may have left out columns that a fresh run would learn from, and those must not travel with it.
         is_models_data = trained is not None and any(map(table.name_of, column_names(trained.fields)))
@@ -134,7 +135,7 @@ class TableCopier:
 
     def _is_plain(self, table: Table, used: Collection[str]) -> bool:
         """Whether a file may go in as it is. Workbooks and Parquet files hold more than their cells."""
-        if kind_of(table) not in ("text", "json") or len(used) < len(table.cells):
+        if kind_of(table) not in ("text", "json") or table.facts.holds_more or len(used) < len(table.cells):
             return False
         return not any(map(_leads_out, named_files(table, self._file_columns)))
 
@@ -168,7 +169,7 @@ class TableCopier:
     def _copy_training(self) -> TableCopy:
         if not self._has_other_lines and self._is_plain(self._training, self._used):
             return self._with_images(self._training, self._training.path)
-        reading = self._source.reading
+        reading = self._source.read_options
         # Unlike the quick reader, it keeps every cell's text.
         table = Table(self._training.path, ArrowParser(), reading)
         table.columns(self._given_types, self._source.ignore)
@@ -193,7 +194,8 @@ class TableCopier:
 
     def _column_settings(self, table: Table) -> _ColumnSettings:
         """Ignored columns stay so though they are gone, or a later table that has them would bring back its leaks."""
-        types = {name: kind for name, kind in self._source.types if table.name_of(name) in self._used}
+        given = self._declared | dict(self._source.types)
+        types = {name: kind for name, kind in given.items() if table.name_of(name) in self._used}
         gone = [name for name in self._source.ignore if table.name_of(name) not in self._used]
         if table.layout.header:
             return {"ignore": list(self._source.ignore), "may_lack": gone, "types": types}
@@ -217,7 +219,7 @@ class TableCopier:
 def _readings_for(extract: Extract, original: ReadOptions) -> Iterator[ReadOptions]:
     """Yield the options with which the copy might be read as its table was, with more and more guesses settled."""
     table, layout = extract.table, extract.table.layout
-    options = replace(original, first_line=0, last_line=0, quotes="auto")
+    options = replace(original, first_line=0, last_line=0, header_rows=0, quotes="auto")
     settled: dict[str, Any] = {"header": "yes" if layout.header else "no"}
     if kind_of(table) == "text":
         settled["separator"] = separator_for(table)
@@ -229,7 +231,7 @@ def _readings_for(extract: Extract, original: ReadOptions) -> Iterator[ReadOptio
     options = replace(options, decimal=layout.decimal or options.decimal, dates=layout.dates or options.dates)
     yield options
     lines = sum(1 + "".join(row).count("\n") for row in extract.rows(with_header=layout.header))
-    yield replace(options, first_line=1, last_line=lines)
+    yield replace(options, first_line=1, last_line=lines, header_rows=1)
 
 
 def _reads_alike(extract: Extract, copy: Table, types: Mapping[str, ColumnType]) -> bool:

@@ -1,12 +1,12 @@
-"""Parsing delimited text and Parquet with Arrow, and spreadsheets with calamine."""
+"""The parser that the product hands to the table reader: Arrow for text and Parquet, and chardet for encodings."""
 
 from __future__ import annotations
 
 import csv
-import io
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,14 @@ from ...runtime.tables.grid import Grid, require_width
 from ...runtime.tables.json_lines import cell_text
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.parser import TableParser
-from ...runtime.wording import listed
 from ...storage.size_checks import require_memory_for_table
 from .arrow_cells import ArrowCells
-from .workbooks import require_modest_workbook
+from .sheets import read_sheet
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# With a second encoding of one byte among them, short Western files are misread.
+_DETECTED = ("cp1252", "cp932", "gb18030", "cp949")
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def _parse(
@@ -72,7 +76,7 @@ def _parse(
     uneven = {
         int(starts[place]): _cells_in(row.text, separator, quotes)
         for place, row in zip(places, odd, strict=True)
-        if row.text.strip(" ")
+        if row.text.strip() or separator in row.text
     }
     return Grid(columns, starts[even], uneven=uneven), bool(uneven) or bool(breaks.any())
 
@@ -84,10 +88,36 @@ def _cells_in(row: str, separator: str, quotes: bool) -> list[str]:
     return [cell.strip() for cell in row.split(separator)]
 
 
+def _without_row_numbers(table: Any, options: ReadOptions) -> Any:
+    """Leave out the unnamed index that pandas stores, if it only numbers the rows. One of times or names is data."""
+    if options.is_first_edition:
+        return table
+    kept = [
+        place
+        for place, field in enumerate(table.schema)
+        if not (_UNNAMED_INDEX.fullmatch(field.name) and pa.types.is_integer(field.type))
+        or field.name in options.wanted
+    ]
+    return table.select(kept) if kept else table
+
+
 class ArrowParser(TableParser):
     """Reads every format that the product takes, into Arrow's columns."""
 
-    cell_type = ArrowCells
+    cell_type: ClassVar[type[Cells]] = ArrowCells
+
+    def encoding_of(self, content: bytes, usual: str) -> str | None:
+        import chardet
+
+        # What fits none of the candidates is in the training table's encoding, which chardet need not know.
+        found = chardet.detect(
+            content,
+            max_bytes=len(content),
+            compat_names=False,
+            include_encodings=_UNICODE if usual else _UNICODE + _DETECTED,
+            no_match_encoding=None,
+        )
+        return (found["encoding"] or usual).removesuffix("-sig") or None
 
     def parse_delimited(
         self, path: Path, content: bytes, separator: str, quotes: bool, width: int
@@ -95,34 +125,9 @@ class ArrowParser(TableParser):
         return _parse(path, content, separator, quotes, width)
 
     def read_sheet(self, path: Path, content: bytes, options: ReadOptions) -> Grid:
-        import python_calamine
+        return read_sheet(path, content, options)
 
-        if content.startswith(b"PK") and not any(name in content for name in (b"xl/", b"content.xml")):
-            raise GradwireError(f"{path} is a zip archive, and no spreadsheet. Unpack it, and choose what it holds.")
-        if content.startswith(b"PK"):
-            require_modest_workbook(path, content)
-        try:
-            book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-            if options.sheet and options.sheet not in book.sheet_names:
-                raise GradwireError(
-                    f'{path} has no sheet "{options.sheet}". Its sheets are: {listed(book.sheet_names)}.'
-                )
-            for name in [options.sheet] if options.sheet else book.sheet_names:
-                sheet = book.get_sheet_by_name(name)
-                if rows := sheet.to_python():
-                    first = sheet.start[0] + 1 if sheet.start else 1
-                    texts = [[cell_text(value) for value in row] for row in rows]
-                    guesses = {"sheet": name, "decimal": "point"}
-                    return Grid.of_rows(texts, range(first, first + len(rows)), guesses=guesses)
-        except python_calamine.CalamineError as error:
-            raise GradwireError(
-                f"{path} cannot be read as a spreadsheet ({error}). Save it again, with no password."
-            ) from None
-        raise GradwireError(
-            f"{path} has an empty sheet. Choose one with a header and rows: {listed(book.sheet_names)}."
-        )
-
-    def read_parquet(self, path: Path, content: bytes) -> Grid:
+    def read_parquet(self, path: Path, content: bytes, options: ReadOptions) -> Grid:
         from pyarrow import parquet
 
         try:
@@ -133,6 +138,7 @@ class ArrowParser(TableParser):
             table = file.read()
         except (pa.ArrowException, OSError):
             raise GradwireError(f"{path} is cut short or damaged. Copy or download it again.") from None
+        table = _without_row_numbers(table, options)
         columns: list[Cells] = []
         for column in table.columns:
             try:

@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ...runtime.tables.comments import AMID_ROWS
 from ...runtime.tables.cropping import SUBTOTALS
 from ...runtime.tables.dialects import SEPARATORS
 from ...runtime.threads import in_threads
@@ -150,9 +151,11 @@ class FileMiddle:
 
 
 def _all_data(columns: list[Any], texts: dict[int, ArrowCells]) -> bool:
-    """Whether no row is blank throughout, or a subtotal."""
-    if 0 in texts and ArrowCells(pc.unique(texts[0].array)).among(SUBTOTALS).any():
-        return False
+    """Whether no row is blank throughout, a subtotal or a comment."""
+    if 0 in texts:
+        firsts = ArrowCells(pc.unique(texts[0].array))
+        if firsts.among(SUBTOTALS).any() or firsts.matches(AMID_ROWS).any():
+            return False
     if any(place not in texts and not column.null_count for place, column in enumerate(columns)):
         return True
     blank = np.ones(len(columns[0]), bool)

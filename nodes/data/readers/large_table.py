@@ -17,7 +17,6 @@ from ...runtime.parsing import numbers
 from ...runtime.parsing.cells import Cells
 from ...runtime.parsing.dates import Order
 from ...runtime.tables.dialects import SEPARATORS
-from ...runtime.tables.formats import is_text_table
 from ...runtime.tables.grid import Skipped
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.table import Table
@@ -67,7 +66,7 @@ class LargeTable(Table):
         file.seek(0)
         is_large = size >= bulk.SMALLEST and not self._options.last_line
         cut = bulk.FileMiddle.cut_from(self.path.name, file, size) if is_large else None
-        if cut is None or not is_text_table(cut[0]):
+        if cut is None:
             return False
         ends, middle = cut
         try:
@@ -76,7 +75,7 @@ class LargeTable(Table):
             return False
         above = int(np.searchsorted(self.lines, middle.line + 1))
         cut_between_rows = self.lines[above - 1 : above + 1].tolist() == [middle.line, middle.line + 1]
-        if self.guesses.get("separator") not in SEPARATORS or not cut_between_rows:
+        if self.guesses.get("separator") not in SEPARATORS or not cut_between_rows or self.facts.has_stray_quotes:
             return False
         kept = set(map(self.name_of, self._as_text))
         mark = self._usual_mark or "point"
@@ -95,7 +94,8 @@ class LargeTable(Table):
             else:
                 before, after = as_arrow(outer[:above]).chunks, as_arrow(outer[above:]).chunks
                 self.cells[name] = ArrowCells(pa.chunked_array([*before, *map(as_arrow, inner), *after]))
-                self._guesses[name] = guess_type(self.cells[name], self._options.missing)
+                if name not in self.facts.categories:
+                    self._guesses[name] = guess_type(self.cells[name], self._options.missing)
         inner_lines = middle.line + 1 + np.arange(count)
         self.lines = np.concatenate([self.lines[:above], inner_lines, self.lines[above:] + count])
         self.skipped = [Skipped(one.line + count, one.why) if one.line > middle.line else one for one in self.skipped]

@@ -1,4 +1,7 @@
-"""Sizing up a workbook. Its reader fills the rectangle round a sheet's cells, and aborts if that finds no memory."""
+"""What calamine does not tell of a zipped workbook: how large it is, and which of its formulas have no result.
+
+That reader fills the rectangle round a sheet's cells, and aborts if it finds no memory.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import re
 import zipfile
 from pathlib import Path
 from typing import IO
+from xml.etree import ElementTree
 
 from ....engine.errors import GradwireError
 from ...runtime.tables.grid import require_size
@@ -14,6 +18,10 @@ from ...storage.files import ZIP_DAMAGE
 from ...storage.size_checks import check_unpacked_size, require_memory
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
+_FORMULA_CELL = re.compile(
+    rb"""[<:]c\s[^<>]*?\br=["'](?P<column>[A-Za-z]{1,9})(?P<line>\d{1,12})["'](?P<attributes>[^<>]*)>\s*"""
+    rb"""<(?:\w+:)?f\b(?:[^<>]*/>|[^<>]*>[^<>]*<[^<>]*>)\s*(?:<(?:\w+:)?v(?:\s[^<>/]*)?>(?P<result>[^<]*))?"""
+)
 _PIECE, _OVERLAP = 2**22, 2**10
 
 
@@ -48,3 +56,34 @@ def require_modest_workbook(path: Path, content: bytes) -> None:
         raise GradwireError(
             f"{path} cannot be read as a spreadsheet, since it is cut short or damaged. Save it again."
         ) from None
+
+
+def _sheet_file(archive: zipfile.ZipFile, workbook: bytes, name: str) -> str:
+    sheet = next(one for one in ElementTree.fromstring(workbook).iterfind(".//{*}sheet") if one.get("name") == name)
+    key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
+    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(relation.attrib["Target"] for relation in relations if relation.get("Id") == key)
+    return target.removeprefix("/") if target.startswith("/") else f"xl/{target}"
+
+
+def formulas_without_result(content: bytes, name: str) -> dict[int, list[int]]:
+    """Find the lines, by column number, of the formulas in an xlsx sheet that no spreadsheet program has worked out.
+
+    Libraries store no result for them. XlsxWriter stores 0 for each, and asks for them to be worked out on opening.
+    """
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            workbook = archive.read("xl/workbook.xml")
+            sheet = archive.read(_sheet_file(archive, workbook, name))
+    except (KeyError, StopIteration, ElementTree.ParseError, *ZIP_DAMAGE):  # Such as ods, which has other parts.
+        return {}
+    if not re.search(rb"[<:]f[\s>]", sheet):
+        return {}
+    formulas = list(_FORMULA_CELL.finditer(sheet))
+    are_placeholders = b"fullCalcOnLoad" in workbook and all(cell["result"] == b"0" for cell in formulas)
+    found: dict[int, list[int]] = {}
+    for cell in formulas:
+        is_empty_text = re.search(rb"""\bt=["']str""", cell["attributes"]) is not None
+        if are_placeholders or not (cell["result"] or is_empty_text):
+            found.setdefault(_column_number(cell["column"]), []).append(int(cell["line"]))
+    return found

@@ -26,6 +26,7 @@ from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.target_steps import ClassIndex
 from ...runtime.wording import listed
+from ..archives import is_archive
 from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource, numbered_port
 from ..checks.notices import column_notices
 from ..locations import locate
@@ -119,14 +120,28 @@ class TableFile:
         """Find the file of each part."""
         if not self.path:
             raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
-        return find_tables(locate(self.path))
+        located = locate(self.path)
+        try:
+            return find_tables(located)
+        except GradwireError as error:
+            if not is_archive(Path(self.path)):
+                raise
+            raise GradwireError(f"{str(error).replace(str(located), self.path)} Unpack the archive to do so.") from None
+
+    @property
+    def read_options(self) -> ReadOptions:
+        """The settings for reading, with what the other settings and trained weights say about the table."""
+        known = column_names(self.trained.fields) if self.trained else []
+        encoding = self.trained.layout.encoding if self.trained and self.trained.layout else ""
+        wanted = (*self.named, *self.expected_ignored, *dict(self.types), *known)
+        return replace(self.reading, wanted=wanted, usual_encoding=encoding)
 
     def table(self) -> Table:
         """Open the training table."""
         labelled = [name for name, kind in self._trained_types().items() if kind != "number"]
         as_text, layout = [*self.named, *dict(self.types), *labelled], self.trained.layout if self.trained else None
         usual_order = layout.dates if layout else None
-        return LargeTable(self.parts()["training"], self.reading, as_text=as_text, usual_order=usual_order)
+        return LargeTable(self.parts()["training"], self.read_options, as_text=as_text, usual_order=usual_order)
 
     def for_weights(self, prior: Prior) -> Self:
         """Return a source that reads the columns which some weights know as they were read for those weights."""
@@ -177,11 +192,15 @@ class TableFile:
         # Listed first without reading their values, so that a column at fault can still be given another role.
         preview.columns = [ColumnInfo(name, table.type_of(name, types), 0) for name in table.cells]
         preview.rows, preview.read_as = len(table.lines), table.summary()
+        preview.sheets = list(table.facts.sheets)
         preview.columns = table.columns(types, self.ignore)
         preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
         preview.read_as, preview.notices = table.summary(), list(table.notices)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
         table.require([*self.named, *given, *(self.expected_ignored if is_first else ())])
+        unused = {*map(table.name_of, self.ignore)}
+        if self.trained is None and (faults := [why for name, why in table.uncomputed().items() if name not in unused]):
+            raise GradwireError(f"{faults[0]} Or ignore that column.")
         return {column.name: column for column in preview.columns}
 
     def look(self, preview: Preview) -> None:

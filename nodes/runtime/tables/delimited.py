@@ -12,16 +12,16 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ..wording import listed
 from . import lines
+from .comments import COMMENT, CommentBlock
 from .cropping import blank_rows
-from .dialects import SEPARATORS, as_utf8, guess_separator, measure_width, split_words, usual_width
+from .dialects import SEPARATORS, guess_separator, measure_width, split_words, usual_width
 from .grid import Grid, Skipped, require_width
 from .options import ReadOptions
 from .parser import TableParser
 from .stray_quotes import free_enclosed_rows
 
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 100_000, 5, 2**22
-_GARBLED = re.compile(r"[^\x00-\x7f]{4,12}")
-_EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\n')
+_EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t]*\n')
 
 
 def _sample_of(content: bytes) -> str:
@@ -30,28 +30,45 @@ def _sample_of(content: bytes) -> str:
     return content[: max(_SAMPLE_BYTES, sum(map(len, first)) + len(first))].decode(errors="ignore")
 
 
+def _separator_of(sample: str) -> str:
+    separator = lines.SEPARATOR if lines.has_marked_labels(sample) else guess_separator(sample)
+    is_uneven = separator in SEPARATORS and measure_width(sample, separator, True)[1] < 0.8
+    return lines.SEPARATOR if is_uneven and lines.starts_with_labels(sample) else separator
+
+
+def _without_comments(content: bytes, separator: str, options: ReadOptions) -> tuple[bytes, int, list[int]]:
+    """The text without the comments at its top, how many lines are cut off, and the comments' places."""
+    block = CommentBlock.at_start_of(content)
+    if not block.lines or options.is_first_edition:
+        return content, 0, []
+    sample = _sample_of(block.rest)
+    separator = _separator_of(sample) if separator == "auto" else separator
+    width = 1 if separator == lines.SEPARATOR else measure_width(sample, separator, True)[0]
+    text, start, comments = block.table_text(sample, separator, width, options.header != "no")
+    return (content, 0, []) if start and options.first_line else (text, start, comments)
+
+
 def read_delimited(
     path: Path, content: bytes, parser: TableParser, options: ReadOptions, *, every_row: bool = False
 ) -> Grid:
-    """Read a text table into a grid, guessing whatever the options leave open.
+    """Read a text table in UTF-8 into a grid, guessing whatever the options leave open.
 
     With `every_row`, no line is lost or refused for its form, and a blank row is told from an empty line.
     """
-    content, encoding = as_utf8(path, content, options)
     separator = str(options.separator)
     if hint := _EXCEL_HINT.match(content):
         hinted = next(name for name, mark in SEPARATORS.items() if mark.encode() == hint[1])
         separator = hinted if separator == "auto" else separator
     if passed := max(options.first_line - 1, 1 if hint else 0):
         content = b"".join(content.split(b"\n", passed)[passed:])
+    content, cut, places = _without_comments(content, separator, options)
+    comments = [Skipped(passed + place + 1, COMMENT) for place in places]
+    passed += cut
     sample = _sample_of(content)
     if not sample.strip():
         raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
     if separator == "auto":
-        separator = lines.SEPARATOR if lines.has_marked_labels(sample) else guess_separator(sample)
-        is_uneven = separator in SEPARATORS and measure_width(sample, separator, True)[1] < 0.8
-        if is_uneven and lines.starts_with_labels(sample):
-            separator = lines.SEPARATOR
+        separator = _separator_of(sample)
     quotes = options.quotes != "no" and b'"' in content
     if separator == lines.SEPARATOR:
         grid, quotes = lines.read_labelled(content.decode(), keep_unlabelled=every_row), False
@@ -79,23 +96,19 @@ def read_delimited(
                     f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
                     'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
                 )
-        if every_row and quotes and (marks := free_enclosed_rows(grid, content, SEPARATORS[separator])):
+        frees_rows = quotes and (every_row or not options.is_first_edition)
+        if frees_rows and (marks := free_enclosed_rows(grid, content, SEPARATORS[separator])):
+            grid.facts.has_stray_quotes = True
             grid.notices.append(
                 f"In {path.name}, the quotation marks on lines {listed((line + passed for line in marks), 6)} "
                 "enclose whole rows, so they are read as part of their cells."
             )
         if every_row:
             _drop_empty_lines(grid, content)
-    if encoding == "cp1252" and not options.encoding and len(_GARBLED.findall(sample)) > 10:
-        remedy = "save it as UTF-8" if every_row else "set encoding, for example to cp1251, gbk or shift_jis"
-        grid.notices.append(
-            f'{path.name} is read as Windows-1252, which gives words such as "{_GARBLED.findall(sample)[0]}". '
-            f"If that is garbled, {remedy}."
-        )
     grid.lines += passed
     grid.uneven = {line + passed: cells for line, cells in grid.uneven.items()}
-    grid.skipped = [Skipped(skipped.line + passed, skipped.why) for skipped in grid.skipped]
-    grid.guesses = {"encoding": encoding, "separator": separator, "quotes": "yes" if quotes else "no"}
+    grid.skipped = comments + [Skipped(skipped.line + passed, skipped.why) for skipped in grid.skipped]
+    grid.guesses = {"separator": separator, "quotes": "yes" if quotes else "no"}
     return grid
 
 
@@ -128,6 +141,7 @@ def _parse_around_stray_quotes(text: str, separator: str) -> Grid:
 
 def _drop_empty_lines(grid: Grid, content: bytes) -> None:
     """An empty line is no row, except amid a table of one column, where that is how a blank cell is written."""
+    grid.uneven = {line: cells for line, cells in grid.uneven.items() if cells != [""]}
     blank = np.flatnonzero(blank_rows(grid))
     if not len(blank):
         return

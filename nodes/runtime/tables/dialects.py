@@ -1,51 +1,30 @@
-"""Finding a text table's encoding and separator."""
+"""Finding a text table's separator, and how many cells its rows have."""
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
-from ....engine.errors import GradwireError
-from .options import ReadOptions
+from ..parsing.dates import looks_like_date
+from ..parsing.numbers import LOOKS_NUMERIC
 
 # In the order that settles a tie: commas also stand inside numbers and sentences.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _SEARCHED_ROWS, _NOTES = 200, 1000, 10
+_EVEN_ENOUGH = 0.9
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+_NUMBER = re.compile(LOOKS_NUMERIC, re.ASCII)
 
 
-def as_utf8(path: Path, content: bytes, options: ReadOptions) -> tuple[bytes, str]:
-    """Convert text to UTF-8 with line feeds and no byte-order mark. Also return the encoding that it had."""
-    encoding = options.encoding
-    marked = [name for mark, name in _MARKS.items() if content.startswith(mark)][:1]
-    for name in [encoding] if encoding else marked or ["utf-8", options.usual_encoding]:
-        try:
-            converted = content if name == "utf-8" and content.isascii() else content.decode(name).encode()
-        except UnicodeError:
-            continue
-        except LookupError:
-            raise GradwireError(
-                f'There is no encoding "{name}". Use a name such as utf-8, cp1250 or shift_jis.'
-            ) from None
-        if b"\0" not in converted:
-            converted = converted.removeprefix(codecs.BOM_UTF8)
-            return converted.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in converted else converted, name
-    raise GradwireError(
-        f"{path} is not a text table in {encoding or 'a usual encoding'}. Save it as CSV in UTF-8, or set the encoding."
-    )
+def has_value(cells: Iterable[str]) -> bool:
+    """Whether any of the cells is a number or a date."""
+    return any(_NUMBER.search(cell) or looks_like_date(cell) for cell in map(str.strip, cells))
 
 
 def split_words(line: str) -> list[str]:
@@ -62,6 +41,21 @@ def usual_width(widths: list[int]) -> tuple[int, float]:
     return width, counts[width] / max(len(widths), 1)
 
 
+def _width_under_metadata(rows: list[list[str]]) -> int:
+    """The width of the table in which the rows end, if it has a header and stands under other lines. Else 0."""
+    width = max(map(len, rows[-_NOTES:]), default=0)
+    start = end = max((place + 1 for place, row in enumerate(rows) if len(row) == width), default=0)
+    while start and len(rows[start - 1]) == width:
+        start -= 1
+    if width < 2 or end - start < 3 or not 0 < start <= 8 * (end - start):
+        return 0
+    if has_value(rows[start]) or not has_value(rows[end - 1]):
+        return 0
+    above = [cell.strip() for row in rows[:start] for cell in row]
+    is_table_above = sum(_NUMBER.search(cell) is not None for cell in above) > 0.45 * len(above)
+    return 0 if is_table_above and start > end - start else width
+
+
 def measure_width(sample: str, separator: str, quotes: bool) -> tuple[int, float]:
     """Split a sample with a separator, and return its `usual_width`."""
     if separator == "spaces":
@@ -69,10 +63,12 @@ def measure_width(sample: str, separator: str, quotes: bool) -> tuple[int, float
     reader = csv.reader(
         io.StringIO(sample), delimiter=SEPARATORS[separator], quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     )
-    widths = list[int]()
+    rows = list[list[str]]()
     with suppress(csv.Error):  # At a very long cell, the rows before it will do.
-        widths.extend(len(row) for row in islice(reader, _SAMPLE_ROWS) if "".join(row).strip())
-    return usual_width(widths)
+        rows.extend(row for row in islice(reader, _SEARCHED_ROWS) if "".join(row).strip())
+    width, share = usual_width([len(row) for row in rows[:_SAMPLE_ROWS]])
+    last = _width_under_metadata(rows)
+    return (last, max(share, _EVEN_ENOUGH)) if last >= width else (width, share)
 
 
 def guess_separator(sample: str) -> str:

@@ -14,12 +14,17 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ..parsing.cells import ListCells
 from ..parsing.numbers import decimal_mark, is_number, parse_numbers
-from .cropping import ABOVE, SUBTOTALS, blank_rows, cut_to_header, names_a_total, remarks_in, repeated_headers
+from .comments import COMMENT
+from .cropping import SUBTOTALS, blank_rows, names_a_total, remarks_in, repeated_headers
 from .grid import Grid, Skipped
+from .header_names import checksums, joined_names, numbered_repeats
+from .headers import ABOVE, SECOND_HEADER, cut_to_header
 from .options import ReadOptions
+from .row_window import rows_to_search
 
 _SEARCHED_ROWS = 60
 _MIN_SUMMED = 3
+_MOST_LEVELS = 4
 
 
 @dataclass
@@ -34,18 +39,61 @@ class OddRows:
     """Rows that end just before the target's column."""
 
 
+@dataclass(frozen=True)
+class KnownColumns:
+    """What a model knows of its training table, by which the header of another is found."""
+
+    inputs: Collection[str]
+    targets: Collection[str]
+    subheaders: Sequence[Collection[int]] = ()
+    """For each row of its header but the first, the checksums of the cells."""
+
+
 def _first_rows(grid: Grid) -> dict[int, list[str]]:
     """By line and in order, the first rows of any length."""
-    even = zip(grid.lines.tolist()[:_SEARCHED_ROWS], map(list, grid.rows(0, _SEARCHED_ROWS)), strict=True)
-    return dict(sorted([*even, *grid.uneven.items()])[:_SEARCHED_ROWS])
+    count = rows_to_search(grid)
+    even = zip(grid.lines[:count].tolist(), map(list, grid.rows(0, count)), strict=True)
+    return dict(sorted([*even, *grid.uneven.items()])[:count])
 
 
-def _header_line(rows: dict[int, list[str]], wanted: Collection[str]) -> int | None:
-    """The first of the lines that name the most of the wanted columns."""
-    names = {name.casefold() for name in wanted}
-    counts = {line: len(names & {cell.casefold() for cell in cells}) for line, cells in rows.items()}
-    best = max(counts, key=counts.__getitem__, default=None)
-    return best if best is not None and counts[best] else None
+def _count_named(names: Sequence[str], wanted: set[str]) -> int:
+    return len(wanted.intersection(name.casefold() for name in numbered_repeats(names)[0]))
+
+
+def _header_in(rows: dict[int, list[str]], wanted: Collection[str], joins: bool) -> tuple[list[int], list[str]]:
+    """The first of the lines that name the most of the wanted columns, and its names.
+
+    If it `joins`, several lines in a row are taken together where that names more.
+    """
+    folded = {name.casefold() for name in wanted}
+    filled = [line for line, cells in rows.items() if any(cells)]
+    best: tuple[list[int], list[str]] = [], []
+    most = 0
+    for count in range(1, _MOST_LEVELS + 1 if joins else 2):
+        for start in range(len(filled) - count + 1):
+            lines = filled[start : start + count]
+            levels = [rows[line] for line in lines]
+            if most == len(folded):
+                return best
+            if count > 1 and (len(set(map(len, levels))) > 1 or not _has_part_of(levels[0], folded)):
+                continue
+            names = joined_names(levels, count, wanted) if count > 1 else levels[0]
+            if (named := _count_named(names, folded)) > most:
+                best, most = (lines, names), named
+    return best
+
+
+def _has_part_of(cells: list[str], names: set[str]) -> bool:
+    """Whether one of the first words in a row begins one of the names, as the top row of a header does."""
+    words = [cell.casefold() for cell in cells[:_SEARCHED_ROWS] if len(cell) > 1 or cell.isalpha()]
+    return any(name.startswith(word) for word in words for name in names)
+
+
+def _lines_of_subheaders(rows: dict[int, list[str]], header: list[int], known: Sequence[Collection[int]]) -> list[int]:
+    """The lines under a header that are the same as those under the training table's, but for absent columns."""
+    below = [line for line, cells in rows.items() if line > header[-1] and any(cells)]
+    pairs = zip(below, known[len(header) - 1 :], strict=False)
+    return [line for line, _ in takewhile(lambda pair: set(checksums(rows[pair[0]])) <= set(pair[1]), pairs)]
 
 
 def _set_width(grid: Grid, width: int) -> None:
@@ -85,9 +133,7 @@ def match_width(grid: Grid, widths: Collection[int]) -> None:
         _set_width(grid, found.most_common(1)[0][0])
 
 
-def _find_start(
-    grid: Grid, options: ReadOptions, inputs: Collection[str], targets: Collection[str]
-) -> tuple[list[str] | None, int]:
+def _find_start(grid: Grid, options: ReadOptions, model: KnownColumns) -> tuple[list[str] | None, int]:
     """The columns' names if the file has any, and the line from which on everything is a row."""
     rows = _first_rows(grid)
     filled = [line for line, cells in rows.items() if any(cells)]
@@ -96,9 +142,14 @@ def _find_start(
     if options.header == "no":
         titles = list(takewhile(lambda line: _is_title(rows[line], len(grid.columns)), rows))
         return None, titles[-1] + 1 if 0 < len(titles) < len(rows) else 0
-    if (line := _header_line(rows, [*inputs, *targets])) is not None:
-        grid.skipped += [Skipped(above, ABOVE) for above in filled if above < line]
-        return _names_for(grid, rows[line], line, inputs), line + 1
+    header, found = _header_in(rows, [*model.inputs, *model.targets], joins=not options.is_first_edition)
+    if header:
+        header += _lines_of_subheaders(rows, header, model.subheaders)
+        if options.header_rows:
+            header = [line for line in filled if line >= header[0]][: options.header_rows]
+        grid.skipped += [Skipped(above, ABOVE) for above in filled if above < header[0]]
+        grid.skipped += [Skipped(line, SECOND_HEADER) for line in header[1:]]
+        return _names_for(grid, found, header[-1], model.inputs), header[-1] + 1
     # The model's names are of no help, so the header is guessed as it is in training.
     cropped = copy.copy(grid)
     cropped.uneven, cropped.skipped = dict(grid.uneven), []
@@ -158,14 +209,14 @@ def _totals(grid: Grid) -> list[int]:
     return [int(grid.lines[row]) for row in range(end, count) if _sums_up(grid, row, end)]
 
 
-def _remarks(grid: Grid) -> dict[int, str]:
+def _remarks(grid: Grid, options: ReadOptions) -> dict[int, str]:
     """By line, the rows that are about the table."""
     body = copy.copy(grid)
     body.keep(~blank_rows(body))
     if not len(body.lines):
         return {}
     found = dict.fromkeys(body.lines[body.columns[0].among(SUBTOTALS)].tolist(), "the row is a subtotal")
-    found |= remarks_in(body)
+    found |= remarks_in(body, options)
     body.keep(~np.isin(body.lines, list(found)))
     return found | dict.fromkeys(_totals(body), "the row sums up the rows above")
 
@@ -176,21 +227,21 @@ def _ends_before_targets(names: Sequence[str], cells: list[str], targets: Collec
 
 
 def keep_every_row(
-    path: Path, grid: Grid, options: ReadOptions, inputs: Collection[str], targets: Collection[str]
+    path: Path, grid: Grid, options: ReadOptions, model: KnownColumns
 ) -> tuple[list[str] | None, OddRows]:
     """Cut off the header and what stands above it, and give all other rows the same length.
 
-    `inputs` and `targets` are the model's columns, by which the header is known. Returns the columns' names, if the
-    file has any, and the rows that are odd.
+    Returns the columns' names, if the file has any, and the rows that are odd.
     """
     last, odd = options.last_line or np.inf, OddRows()
-    odd.broken = {skipped.line: skipped.why for skipped in grid.skipped if options.first_line <= skipped.line <= last}
-    grid.skipped = []
+    unread = [skipped for skipped in grid.skipped if skipped.why not in (COMMENT, SECOND_HEADER)]
+    odd.broken = {skipped.line: skipped.why for skipped in unread if options.first_line <= skipped.line <= last}
+    grid.skipped = [skipped for skipped in grid.skipped if skipped.line not in odd.broken and skipped.line <= last]
     grid.keep((grid.lines >= options.first_line) & (grid.lines <= last))
     grid.uneven = {line: cells for line, cells in grid.uneven.items() if line <= last}
     names, start = grid.names, 0
     if names is None:
-        names, start = _find_start(grid, options, inputs, targets)
+        names, start = _find_start(grid, options, model)
         if names is None:
             grid.skipped += [Skipped(line, ABOVE) for line, cells in grid.uneven.items() if line < start and any(cells)]
         grid.keep(grid.lines >= start)
@@ -198,7 +249,7 @@ def keep_every_row(
         if names and len(grid.lines):
             repeats = grid.lines[repeated_headers(grid, names)].tolist()
             odd.broken |= dict.fromkeys(repeats, "the row repeats the header")
-        odd.remarks = _remarks(grid)
+        odd.remarks = _remarks(grid, options)
 
     lost = np.setdiff1d(list(odd.broken), grid.lines).astype(int).tolist()
     uneven = {line: list[str]() for line in lost} | grid.uneven
@@ -207,7 +258,7 @@ def keep_every_row(
     for line, cells in grid.uneven.items():
         if line in odd.broken:
             continue
-        if _ends_before_targets(names or places, cells, targets):
+        if _ends_before_targets(names or places, cells, model.targets):
             odd.unlabelled[line] = "the row ends before the target"
         elif len(cells) == len(grid.columns):
             odd.broken[line] = "the row is a comment"

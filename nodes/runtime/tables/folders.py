@@ -16,6 +16,9 @@ _TABLE = re.compile(
     r"[^.~].*\.(csv|tsv|tab|txt|data?|train|test|dev|valid|label|xls[xm]?|ods|parquet|jsonl|ndjson)(\.gz)?|[^.]+",
     re.IGNORECASE,
 )
+_RARER_TABLE = re.compile(r"[^.~].*\.((json|arff)(\.gz|\.zip)?|(csv|tsv|txt|jsonl)\.zip)", re.IGNORECASE)
+"""Such files are often copies or metadata beside the data, so they count only where little else is."""
+_BESIDE_TABLES = (".ts", ".md", ".names", ".gradwire", ".gwmodel", ".gwpack", ".gwdata", ".runs")
 _SURE_TABLE = re.compile(r"\.(csv|tsv|xls[xm]?|ods|parquet|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 """Among samples, a text file or one with no ending is more likely a sample or a note."""
 _NOT_DATA = re.compile(
@@ -33,6 +36,27 @@ def names_no_data(name: str) -> bool:
     return _NOT_DATA.match(name) is not None
 
 
+def is_rarer_table_name(name: str) -> bool:
+    """Whether a file's name is that of JSON, ARFF or a zipped table, which count where no other table is."""
+    return _RARER_TABLE.fullmatch(name) is not None and not names_no_data(name)
+
+
+def _rarer_tables(entries: list[Path], tables: list[Path]) -> list[Path]:
+    """The JSON, ARFF and zipped tables in a folder, if they are its data and the other `tables` are not."""
+    rarer = sorted(entry for entry in entries if is_rarer_table_name(entry.name) and entry.is_file())
+    if not rarer or "training" in parts_of(file.name for file in tables).values():
+        return []
+    others = [
+        entry
+        for entry in set(entries).difference(rarer, tables)
+        if not (entry.name.startswith(".") or entry.name.lower().endswith(_BESIDE_TABLES) or names_no_data(entry.name))
+    ]
+    if len(others) >= len(rarer) or any(entry.is_dir() for entry in others):
+        return []
+    is_pair = {"training", "test"} <= set(parts_of(file.name for file in rarer).values())
+    return rarer if is_pair or not tables else []
+
+
 def tables_in(folder: Path) -> list[Path]:
     """List the tables directly in a folder, without companions such as a README."""
     record_stamp(folder)
@@ -42,7 +66,8 @@ def tables_in(folder: Path) -> list[Path]:
     except OSError as error:
         raise GradwireError(f"{folder} cannot be read ({error.strerror}). Check its permissions.") from None
     ours = label_files_among(file.name for file in entries)
-    return [file for file in files if not names_no_data(file.name) and file.name not in ours]
+    tables = [file for file in files if not names_no_data(file.name) and file.name not in ours]
+    return _rarer_tables(entries, tables) or tables
 
 
 def tables_in_parts(folder: Path) -> dict[str, Path]:

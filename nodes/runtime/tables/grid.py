@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from ....engine.errors import GradwireError
 from ...storage.limits import MAX_CELLS, MAX_COLUMNS
 from ...storage.size_checks import require_memory
 from ..parsing.cells import Cells, ListCells
+
+Format = Literal["text", "workbook", "parquet", "json", "arff"]
 
 _CELL_BYTES = 32
 
@@ -45,6 +47,29 @@ class Skipped:
 
 
 @dataclass
+class FileFacts:
+    """What a file says about itself, besides its cells."""
+
+    format: Format = "text"
+    sheets: tuple[str, ...] = ()
+    """A workbook's sheets, or the places of the tables in a JSON document that has several."""
+    categories: tuple[str, ...] = ()
+    """The columns that it declares to be categories."""
+    targets: tuple[str, ...] = ()
+    """The columns that it declares to be the ones to predict."""
+    no_inputs: tuple[str, ...] = ()
+    """The columns that it declares to be neither inputs nor targets."""
+    subheaders: tuple[tuple[int, ...], ...] = ()
+    """For each row of the header but the first, the checksums of its cells."""
+    uncomputed: dict[int, list[int]] = field(default_factory=dict)
+    """By a column's place, the lines on which it has a formula with no stored result."""
+    has_stray_quotes: bool = False
+    """Whether rows were freed from between two quotation marks."""
+    holds_more: bool = False
+    """Whether it has contents that are not among its lines, such as an envelope or other files."""
+
+
+@dataclass
 class Grid:
     """A file's cells as text, column by column, and the line of each row."""
 
@@ -60,6 +85,7 @@ class Grid:
     """By the name of the setting that overrides each."""
     cell_type: type[Cells] = ListCells
     """What new columns are made as."""
+    facts: FileFacts = field(default_factory=FileFacts)
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], **more: Any) -> Self:
@@ -74,6 +100,10 @@ class Grid:
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
         """Return the cells of some consecutive rows, row by row."""
         return list(zip(*(column[start:stop].tolist() for column in self.columns), strict=True))
+
+    def skip(self, rows: NDArray[np.bool_] | slice, why: str) -> None:
+        """List some rows as passed over."""
+        self.skipped += [Skipped(line, why) for line in self.lines[rows].tolist()]
 
     def keep(self, rows: NDArray[np.bool_] | slice) -> None:
         """Drop all rows but these."""

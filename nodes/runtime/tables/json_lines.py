@@ -1,17 +1,23 @@
-"""Reading JSON Lines into a grid. Typed values are written out in one unambiguous form."""
+"""Reading JSON or JSON Lines into a grid. Typed values are written out in one unambiguous form."""
 
 from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ....engine.errors import GradwireError
-from .dialects import as_utf8
-from .grid import Grid, Skipped, require_size
+from ..parsing.cells import ListCells
+from ..wording import listed
+from .grid import FileFacts, Grid, Skipped, require_size
+from .json_tables import Column, JsonTable, columns_of, tables_in_json
 from .options import ReadOptions
+
+_MOST_NESTED_KEYS, _DEEPEST_RECORD = 100, 5
 
 
 def cell_text(value: Any) -> str:
@@ -35,28 +41,109 @@ def _parsed(text: bytes) -> Any:
         return None
 
 
-def _json_values(content: bytes) -> Iterable[tuple[int, Any]]:
-    """By line or, if the file is one list, by their place in it."""
-    whole = _parsed(content) if content.lstrip().startswith(b"[") else None
-    if isinstance(whole, list):
-        return enumerate(whole, start=1)
-    lines = enumerate(content.split(b"\n"), start=1)
-    return ((number, _parsed(line.rstrip().removesuffix(b","))) for number, line in lines if line.strip())
+def is_json_row(line: bytes) -> bool:
+    """Whether a line is a JSON list."""
+    return isinstance(_parsed(line), list)
 
 
-def read_json_lines(path: Path, content: bytes, options: ReadOptions) -> Grid:
-    """Read one JSON object a line, or one list of objects, into a grid."""
-    content, encoding = as_utf8(path, content, options)
-    records, skipped = {}, []
-    for number, record in _json_values(content):
-        if isinstance(record, dict):
-            records[number] = record
+def _flattened(columns: Iterable[Column], options: ReadOptions, depth: int = 0) -> Iterator[Column]:
+    """Give each key of a column of objects a column of its own, such as `user.age`."""
+    for name, values in columns:
+        is_nested = all(value is None or isinstance(value, dict) for value in values)
+        keys = {key: None for value in values if value for key in value} if is_nested else {}
+        is_kept = options.is_first_edition or name in options.wanted or depth >= _DEEPEST_RECORD
+        if is_kept or not 0 < len(keys) <= _MOST_NESTED_KEYS:
+            yield name, values
         else:
-            skipped.append(Skipped(number, "it is not a JSON object"))
-    if len(skipped) >= len(records):
-        raise GradwireError(f"{path} is not JSON Lines. Write one object on each line, or save the table as CSV.")
-    names = list({name: None for record in records.values() for name in record})
-    require_size(path, len(records), len(names))
-    rows = [[cell_text(record.get(name)) for name in names] for record in records.values()]
-    guesses = {"encoding": encoding, "decimal": "point"}
-    return Grid.of_rows(rows, list(records), names=list(map(cell_text, names)), skipped=skipped, guesses=guesses)
+            inner = ((f"{name}.{key}", [value.get(key) if value else None for value in values]) for key in keys)
+            yield from _flattened(inner, options, depth + 1)
+
+
+def _grid_of(path: Path, table: JsonTable, lines: Iterable[int], options: ReadOptions) -> Grid:
+    grid = Grid([], np.fromiter(lines, np.intp), guesses={"decimal": "point"})
+    names: list[str] = []
+    for name, values in _flattened(table.columns, options) if table.has_names else table.columns:
+        require_size(path, table.rows, len(names) + 1)
+        names.append(cell_text(name))
+        grid.columns.append(ListCells(list(map(cell_text, values))))
+    grid.names = names if table.has_names else None
+    return grid
+
+
+def _not_a_table(path: Path) -> GradwireError:
+    return GradwireError(
+        f"{path} is not a table in JSON, or is cut short. Write a list of objects or one object on each line, or save "
+        "the table as CSV."
+    )
+
+
+def _read_records(path: Path, values: dict[int, Any], options: ReadOptions) -> Grid:
+    """Read the values on a file's lines, or in its list. They are objects, or else all lists."""
+    rows = [value for value in values.values() if isinstance(value, list)]
+    if rows and len(rows) == len(values) and (table := next(tables_in_json(path, rows, ()), None)) and not table.place:
+        return _grid_of(path, table, values, options)
+    records = {number: value for number, value in values.items() if isinstance(value, dict)}
+    columns = columns_of(path, list(records.values()))
+    if 2 * len(records) <= len(values) or not columns:
+        raise _not_a_table(path)
+    grid = _grid_of(path, JsonTable(columns), records, options)
+    grid.skipped = [Skipped(number, "it is not a JSON object") for number in values if number not in records]
+    return grid
+
+
+def _chosen(path: Path, tables: list[JsonTable], options: ReadOptions) -> JsonTable:
+    """The table at the place that `sheet` names, or else the largest of those with the most wanted columns."""
+    if not options.sheet or len(tables) == 1:
+
+        def rank(table: JsonTable) -> tuple[bool, int]:
+            return any(name in options.wanted for name, _ in table.columns), table.rows * len(table.columns)
+
+        return max(tables, key=rank)
+    for table in tables:
+        if table.place == options.sheet:
+            return table
+    places = listed(table.place for table in tables)
+    raise GradwireError(f'{path} has no table "{options.sheet}". Set sheet to one of: {places}.')
+
+
+def _read_document(path: Path, document: Any, options: ReadOptions) -> Grid | None:
+    """Read the table in a document. None if it has none, or is itself one record."""
+    if isinstance(document, dict) and options.wanted:
+        record = dict(_flattened(((name, [value]) for name, value in document.items()), options))
+        if any(name in record and not isinstance(record[name][0], dict | list) for name in options.wanted):
+            return None
+    tables = list(tables_in_json(path, document, options.wanted))
+    tables = [table for table in tables if table.rows > 1] or tables
+    if not tables:
+        return None
+    table = _chosen(path, tables, options)
+    grid = _grid_of(path, table, range(1, table.rows + 1), options)
+    grid.facts = FileFacts(holds_more=True)
+    if others := [f'"{other.place}"' for other in tables if other is not table]:
+        grid.facts.sheets, grid.guesses["sheet"] = tuple(one.place for one in tables), table.place
+        if not options.sheet:
+            remedy = "" if options.is_for_model else " Set sheet to read another."
+            grid.notices.append(
+                f'In {path.name}, the table "{table.place}" is read, and not {listed(others, 5)}.{remedy}'
+            )
+    if table.is_doubtful:
+        grid.notices.append(
+            f"Nothing in {path.name} tells its rows from its columns, so the more numerous keys are read as rows. "
+            "If that is wrong, save it as a list of records."
+        )
+    return grid
+
+
+def read_json(path: Path, content: bytes, options: ReadOptions) -> Grid:
+    """Read JSON in UTF-8 into a grid. A row's number is its line in JSON Lines, and else its place in the table."""
+    document = _parsed(content)
+    if not isinstance(document, dict | list):
+        lines = ((number, line.strip()) for number, line in enumerate(content.split(b"\n"), start=1))
+        return _read_records(
+            path, {number: _parsed(line.removesuffix(b",")) for number, line in lines if line}, options
+        )
+    values = document if isinstance(document, list) else [document]
+    is_records = len(values) > 1 and 2 * sum(isinstance(value, dict) for value in values) > len(values)
+    if not is_records and not options.is_first_edition and (grid := _read_document(path, document, options)):
+        return grid
+    return _read_records(path, dict(enumerate(values, start=1)), options)

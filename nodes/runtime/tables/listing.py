@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ..files.listing import walk
-from .folders import is_table_name, names_no_data
+from .folders import is_rarer_table_name, is_table_name, names_no_data
 
 _PROSE_SUFFIXES = ("", ".txt")
 
@@ -34,6 +34,7 @@ def tables_under(path: Path) -> list[ListedTable]:
     ]
     # A model of texts would take each line of a README for a sample.
     tables = [table for table in tables if not (table.may_be_no_data and table.path.suffix.lower() in _PROSE_SUFFIXES)]
+    tables = tables or [ListedTable(file, name) for name, file in files.items() if is_rarer_table_name(file.name)]
     if not tables:
         raise GradwireError(f"{path} holds no table. Choose a CSV file or a spreadsheet, or a folder of them.")
     return tables

@@ -17,9 +17,9 @@ from ..inputs.numbers import ScaledNumber
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
 from ..schema import Schema, column_names
-from .dialects import SEPARATORS, as_utf8
-from .every_row import OddRows, keep_every_row, match_width
-from .formats import OnlyText, is_text_table, read_grid
+from .dialects import SEPARATORS
+from .every_row import KnownColumns, OddRows, keep_every_row, match_width
+from .formats import OnlyText, TableContent, open_content, read_grid
 from .options import ReadOptions, Separator
 from .parser import TableParser
 from .table import Remedies, Table
@@ -61,6 +61,7 @@ class NewTable(Table):
         self.unusable: dict[int, str] = {}
         """By row, why an image that it names cannot be used."""
         targets = column_names(schema.targets)
+        options = replace(options or ReadOptions(), wanted=(*self._inputs, *targets), is_for_model=True)
         super().__init__(path, parser, options, schema.layout, optional=targets)
 
     def _load(self) -> None:
@@ -75,12 +76,12 @@ class NewTable(Table):
         labels = self._schema.targets[0].labels if self._schema.targets else None
         return OnlyText(self._inputs[0], labels.classes if labels else ())
 
-    def _separator_in(self, content: bytes) -> Separator:
+    def _separator_in(self, content: TableContent) -> Separator:
         """The training table's, if it splits a line into the model's columns. A few odd rows can mislead a guess."""
         usual = self._like.separator if self._like else ""
-        if self._options.separator != "auto" or usual not in SEPARATORS or not is_text_table(content):
+        if self._options.separator != "auto" or usual not in SEPARATORS or content.format != "text":
             return self._options.separator
-        start = as_utf8(self.path, content, self._options)[0][:_HEADER_BYTES].decode(errors="ignore")
+        start = content.data[:_HEADER_BYTES].decode(errors="ignore")
         wanted = {name.casefold() for name in self._inputs}
         for line in start.split("\n")[:_HEADER_LINES]:
             cells = [cell.strip(' "').casefold() for cell in line.split(SEPARATORS[usual])]
@@ -93,13 +94,15 @@ class NewTable(Table):
         return isinstance(self._schema.step_for(name), ScaledNumber)
 
     def _take(self, content: bytes) -> None:
-        options = replace(self._options, separator=self._separator_in(content))
+        opened = open_content(self.path, content, self._parser, self._options)
+        options = replace(self._options, separator=self._separator_in(opened))
         grid, options = read_grid(
-            self.path, content, self._parser, options, self._like, self._only_text(), every_row=True
+            self.path, opened, self._parser, options, self._like, self._only_text(), every_row=True
         )
         if self._like and options.header == "no":
             match_width(grid, (self._like.columns, self._like.columns - len(self._optional)))
-        names, self.odd = keep_every_row(self.path, grid, options, self._inputs, self._optional)
+        known = KnownColumns(self._inputs, self._optional, self._like.subheaders if self._like else ())
+        names, self.odd = keep_every_row(self.path, grid, options, known)
         self._adopt(grid, names, options)
 
     def skip(self, row: int, why: str) -> None:

@@ -79,5 +79,14 @@ class ReadOptions:
     unpivot: bool = False
     """Whether columns that are named by dates become the rows of a series."""
     rules: int = RULES
-    usual_encoding: str = "cp1252"
-    """What a file is taken for that is not Unicode."""
+    usual_encoding: str = ""
+    """The encoding of a model's training table. If that is not Unicode, no other file that is not has another."""
+    wanted: tuple[str, ...] = ()
+    """The columns that settings or a model name. They settle which sheet and which names are meant."""
+    is_for_model: bool = False
+    """Whether the table holds new rows for a model, so that advice cannot be to change a setting."""
+
+    @property
+    def is_first_edition(self) -> bool:
+        """Whether the table is read for a model that was trained under the first edition of the rules."""
+        return self.rules == 1

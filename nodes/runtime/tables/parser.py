@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 from pathlib import Path
@@ -17,6 +18,19 @@ class TableParser:
     """Splits delimited text into cells, and refuses spreadsheets and Parquet. The product passes in a subclass."""
 
     cell_type: ClassVar[type[Cells]] = ListCells
+
+    def encoding_of(self, content: bytes, usual: str) -> str | None:
+        """Name the encoding of a file that is not ASCII. `usual` is that of the model's training table.
+
+        An exported predictor has no detector. It takes what is not Unicode to be like the training table, or Western.
+        """
+        if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+            return "utf-32"
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        if content.decode(errors="ignore").encode() == content:
+            return "utf-8"
+        return usual or "cp1252"
 
     def parse_delimited(
         self, path: Path, content: bytes, separator: str, quotes: bool, width: int
@@ -43,8 +57,8 @@ class TableParser:
 
     def read_sheet(self, path: Path, content: bytes, options: ReadOptions) -> Grid:
         """Read a sheet of a spreadsheet into a grid."""
-        raise GradwireError(f"{path} is a spreadsheet or an archive, which NumPy cannot read. Save the table as CSV.")
+        raise GradwireError(f"{path} is a spreadsheet, which NumPy cannot read. Save the table as CSV.")
 
-    def read_parquet(self, path: Path, content: bytes) -> Grid:
+    def read_parquet(self, path: Path, content: bytes, options: ReadOptions) -> Grid:
         """Read a Parquet file into a grid."""
         raise GradwireError(f"{path} is a Parquet file, which NumPy cannot read. Save the table as CSV.")

@@ -28,9 +28,13 @@ class _Pattern:
     has_blanks: bool
 
     def votes(self, cells: list[str]) -> NDArray[np.intp]:
-        """Give 1 for a cell that belongs in the column, -1 for one that does not, and 0 for a usual blank."""
-        fits = is_number(ListCells(cells)) if self.categories is None else [cell in self.categories for cell in cells]
-        votes = np.where(fits, 1, -1)
+        """Give 1 for a cell that belongs in the column, -1 for one that does not, and 0 for a usual blank.
+
+        A cell with one of the marks in question is odd in any case, and does not count against its row.
+        """
+        bare = [cell.strip('"') for cell in cells]
+        fits = is_number(ListCells(bare)) if self.categories is None else [cell in self.categories for cell in bare]
+        votes = np.where(fits, 1, np.where([cell.endswith('"') for cell in cells], 0, -1))
         if self.has_blanks:
             votes[[cell == "" for cell in cells]] = 0
         return votes
@@ -59,7 +63,7 @@ def _are_rows(rows: Sequence[list[str]], width: int, patterns: dict[int, _Patter
     # Lines of prose may have as many commas as a row, but not its numbers and categories in their places.
     votes = np.zeros(len(even))
     for place, pattern in patterns.items():
-        votes += pattern.votes([cells[place].strip('"') for cells in even])
+        votes += pattern.votes([cells[place] for cells in even])
     return bool((votes > 0).sum() > _SHARE_OF_ROWS * len(rows))
 
 
@@ -77,7 +81,7 @@ def _replace_records(grid: Grid, rows: dict[int, list[str]]) -> None:
 
 def free_enclosed_rows(grid: Grid, content: bytes, separator: str) -> list[int]:
     """Split the records whose lines are whole rows, and return the lines that have the stray marks."""
-    if not grid.columns or content.count(b"\n") < len(grid.lines) + len(grid.uneven):
+    if not grid.columns or content.count(b"\n", 0, -1) < len(grid.lines) + len(grid.uneven):
         return []
     starts = np.union1d(grid.lines, list(grid.uneven)).astype(int)
     last_line = content.rstrip().count(b"\n") + 1
@@ -96,7 +100,7 @@ def free_enclosed_rows(grid: Grid, content: bytes, separator: str) -> list[int]:
         rows = {
             line: [cell.strip() for cell in texts[line - 1].decode().split(separator)]
             for line in range(start, end)
-            if texts[line - 1].strip(b" ")
+            if texts[line - 1].decode().strip()
         }
         if len(rows) > 1 and _are_rows(list(rows.values()), len(grid.columns), patterns, start in grid.uneven):
             freed |= rows

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes
 from ..columns import Categorical, ColumnType
 from ..files.stamps import record_stamp
+from ..notices import Notice
 from ..parsing import dates, numbers
 from ..parsing.cells import NO_CATEGORY, NO_VALUE, Cells
 from ..progress import report_progress
@@ -26,8 +26,10 @@ from ..threads import in_threads
 from ..wording import listed
 from . import lines
 from .cropping import crop
-from .formats import read_grid
+from .decoding import is_unicode
+from .formats import open_content, read_grid
 from .grid import Grid, Skipped
+from .header_names import is_row_index, numbered_repeats
 from .options import ReadOptions
 from .parser import TableParser
 from .summaries import ColumnInfo, summarize_numbers, summarize_strings
@@ -68,7 +70,7 @@ class Table:
         self.path, self._parser, self._like, self._optional = path, parser, like, optional
         options = options or ReadOptions()
         if like:
-            options = replace(options, missing=like.missing, usual_encoding=like.encoding or options.usual_encoding)
+            options = replace(options, missing=like.missing, usual_encoding=like.encoding, is_for_model=True)
         self._options = options
         record_stamp(path)
         report_progress(f"Reading {path.name}")
@@ -79,12 +81,13 @@ class Table:
             self._take(read_table_bytes(self.path, file))
 
     def _take(self, content: bytes) -> None:
-        grid, options = read_grid(self.path, content, self._parser, self._options, self._like)
+        opened = open_content(self.path, content, self._parser, self._options)
+        grid, options = read_grid(self.path, opened, self._parser, self._options, self._like)
         self._adopt(grid, crop(self.path, grid, options), options)
 
     def _adopt(self, grid: Grid, names: list[str] | None, options: ReadOptions) -> None:
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses
-        self.notices = grid.notices
+        self.notices, self.facts = grid.notices, grid.facts
         self._has_header, self._width = names is not None, len(grid.columns)
         if names is None and options.header == "auto":
             self.notices.append(f"The first row is read as data. {self._remedies.read_as_data}")
@@ -101,12 +104,28 @@ class Table:
             for place, (name, column) in enumerate(zip(names or self._places(), grid.columns, strict=True), start=1)
             if name or column.filled().any()
         ]
-        self._place_of = dict(named)
-        self.cells: dict[str, Cells] = {name: grid.columns[place] for name, place in named}
+        unique, repeats = numbered_repeats([name for name, _ in named])
+        self._place_of = {name: place for name, (_, place) in zip(unique, named, strict=True)}
+        self.cells: dict[str, Cells] = {name: grid.columns[place] for name, place in self._place_of.items()}
         """Each column's text as the file has it."""
-        if len(self.cells) < len(named):
-            twice = Counter(name for name, _ in named).most_common(1)[0][0]
-            raise GradwireError(f'{self.path} has two columns named "{twice}". Rename one.')
+        for name, renamed in list(repeats.items())[:5]:
+            text = f'{self.path.name} has {len(renamed)} columns named "{name}". They are read as {listed(renamed, 4)}.'
+            self.notices.append(Notice(text, renamed))
+        if names:
+            indices = [name for name, place in self._place_of.items() if is_row_index(names, place, self.cells[name])]
+            self.facts.no_inputs += tuple(indices)
+        self.notices += [Notice(text, name) for name, text in self.uncomputed().items()]
+
+    def uncomputed(self) -> dict[str, str]:
+        """Describe, by column, the formulas among the rows that have no stored result."""
+        found = {}
+        for name, place in self._place_of.items() if self.facts.uncomputed else ():
+            if len(rows := np.intersect1d(self.facts.uncomputed.get(place, []), self.lines)):
+                found[name] = (
+                    f'The column "{name}" of {self.path.name} has formulas with no stored result, from line '
+                    f"{rows[0]} on. Open the file in a spreadsheet program, and save it."
+                )
+        return found
 
     def _places(self) -> list[str]:
         """The names of columns that have none."""
@@ -124,13 +143,15 @@ class Table:
     @property
     def layout(self) -> TableLayout:
         """How the table is written. It is complete once the columns have been read."""
+        taken = self.guesses.get("encoding", "")
         return TableLayout(
             header=self._has_header,
             columns=self._width,
             decimal=self._usual_mark,
             dates=self._order,
             missing=self._options.missing,
-            encoding=self._options.encoding,
+            encoding=self._options.encoding or ("" if is_unicode(taken) else taken),
+            subheaders=self.facts.subheaders,
             separator=self.guesses.get("separator", ""),
             percentages=tuple(name for name in self.cells if self._holds_percentages(name)),
         )
@@ -167,7 +188,11 @@ class Table:
 
     @cached_property
     def _guesses(self) -> dict[str, ColumnType]:
-        return {name: guess_type(cells, self._options.missing) for name, cells in self.cells.items()}
+        declared = set(self.facts.categories)
+        return {
+            name: "category" if name in declared else guess_type(cells, self._options.missing)
+            for name, cells in self.cells.items()
+        }
 
     def other_levels(self, targets: Iterable[str]) -> tuple[str, ...]:
         """List the columns that are other levels of a target's label, and so would give it away."""

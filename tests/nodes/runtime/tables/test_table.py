@@ -94,7 +94,6 @@ SAME = {
     "Excel's hint": "sep=;\n" + text(separator=";"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "a JSON list": json.dumps([dict(zip(NAMES, row, strict=True)) for row in ROWS], indent=2),
     "JSON Lines with commas": "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + ",\n" for row in ROWS),
@@ -110,6 +109,12 @@ def test_every_form_gives_the_clean_files_result(form):
         zip(NAMES, ["date", "number", "category", "category"], strict=True)
     )
     assert (found["head"], found["skipped"], found["notices"]) == (ROWS, [], [])
+
+
+def test_a_western_file_gives_the_clean_files_result_and_names_its_encoding():
+    found = read(CLEAN.encode("cp1252"))
+    assert (found["head"], found["skipped"], len(found["notices"])) == (ROWS, [], 1)
+    assert "is read as cp1252" in found["notices"][0]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +163,7 @@ LOG = "".join(f"{second},20.{second}\n" for second in range(10))
         ("country,2019,2020,2021\nFR,1.5,2.5,3.1\nDE,1,2,4\n", ["country", "2019", "2020", "2021"], 2),
         ("1,2,3\n4,5,6\n", ["c1", "c2", "c3"], 2),
         (",temp,p\ns,°C,bar\n0,21.5,1.1\n", ["c1", "temp", "p"], 1),
-        ("# logger v1\n# t x y\n" + "0 1.5 2\n" * 9, ["c1", "c2", "c3"], 9),
+        ("# logger v1\n# t x y\n" + "0 1.5 2\n" * 9, ["t", "x", "y"], 9),
         ("temp\n21,5\n22,4\n23\n", ["temp"], 3),
         ("a,b,g,y\n1,2,A\n2,2,B\n", ["a", "b", "g"], 2),
         ("a,b,g,y\n1,2,B,3\n,,B,\n", ["a", "b", "g", "y"], 2),
@@ -180,8 +185,9 @@ def test_points_that_may_mark_thousands_are_said_to():
 
 def test_a_spreadsheet_and_its_sheets():
     book = ods(notes=[["first", "second"], [1.0, 2.0]], sales=[["A title"], NAMES, *ROWS])
-    assert read(book)["read_as"]["sheet"] == "notes"
+    assert read(book)["read_as"]["sheet"] == "sales"
     assert read(book, sheet="sales")["head"] == ROWS
+    assert read(book, sheet="notes")["head"] == [[1, 2]]
     with pytest.raises(api.GradwireError, match="Its sheets are: notes, sales"):
         read(book, sheet="costs")
 
@@ -257,17 +263,16 @@ def test_every_guess_can_be_overridden():
         ("", "is empty"),
         ("size,kind\n", "no rows of data"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text table"),
-        (b"PK\x03\x04\0\0xl/", "cannot be read as a spreadsheet"),
+        (b"PK\x03\x04\0\0xl/workbook.xml", "cannot be read as a spreadsheet"),
         (parquet()[:-20], "cut short"),
         (gzip.compress(CLEAN.encode())[:40], "cut short"),
-        ('{"a": 1,\n "b": 2}', "not JSON Lines"),
+        ('{"a": 1,\n "b": 2', "not a table in JSON"),
         (text(colour=lambda colour: f'"{colour}, dark"').replace(",b\n", ',"b\n', 1), "Line 3 .* quotation mark"),
         (text(colour=lambda colour: colour.replace("grün", "x,y")), "3 rows .* do not fit"),
         ("a;b\n1,500;x\n2,250;y\n", '"1,500" may have a decimal mark or a thousands mark'),
         ("a;b\n1.500;x\n2.250;y\n", "Set decimal to point or comma"),
-        (CLEAN.replace("colour", "size"), 'two columns named "size"'),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_a_bad_or_ambiguous_table_gets_its_cause(content, words):
     with pytest.raises(api.GradwireError, match=words):

@@ -1,0 +1,42 @@
+"""From a file's bytes to text."""
+
+from __future__ import annotations
+
+import codecs
+from pathlib import Path
+
+from ....engine.errors import GradwireError
+from .options import ReadOptions
+from .parser import TableParser
+
+
+def is_unicode(encoding: str) -> bool:
+    """Whether an encoding is a form of Unicode, by any of its names."""
+    return encoding.lower().replace("_", "-").startswith(("utf", "u8", "u16", "u32"))
+
+
+def as_utf8(path: Path, content: bytes, parser: TableParser, options: ReadOptions) -> tuple[bytes, str]:
+    """Convert text to UTF-8 with line feeds and no byte-order mark. Also return the encoding that it had."""
+    usual = "" if is_unicode(options.usual_encoding) else options.usual_encoding
+    if options.is_first_edition:
+        usual = usual or "cp1252"
+    is_plain = not options.encoding and content.isascii() and b"\0" not in content
+    encoding = "utf-8" if is_plain else options.encoding or parser.encoding_of(content, usual)
+    not_text = GradwireError(
+        f"{path} is not a text table in {encoding or 'a usual encoding'}. Save it as CSV in UTF-8, or set the encoding."
+    )
+    if encoding is None:
+        raise not_text
+    try:
+        converted = content if is_plain else content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError:
+        raise not_text from None
+    except (LookupError, ValueError):
+        raise GradwireError(
+            f'There is no encoding "{encoding}". Use a name such as utf-8, cp1250 or shift_jis.'
+        ) from None
+    if b"\0" in converted:
+        raise not_text
+    if b"\r" in converted:
+        converted = converted.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return converted, encoding
