@@ -93,6 +93,30 @@ def _normalization(
     return {"mean": [mean] * channels, "deviation": [deviation] * channels}
 
 
+def _is_scaling(graph: Graph, name: str, others: set[str]) -> bool:
+    """Whether a node applies a factor or an offset that these other nodes hold for it alone."""
+    node = graph.nodes[name]
+    if node.type not in ("add", "arithmetic") or node.settings.get("operation") in ("maximum", "minimum"):
+        return False
+    return all(graph.nodes[other].type == "parameter" and len(graph.outgoing[other]) == 1 for other in others)
+
+
+def _remove_scaling(recorder: _EditRecorder, source: str) -> None:
+    """Remove the constant factors and offsets that a network applies to its columns, as a Table node scales them."""
+    graph, columns = recorder.graph, {source}
+    for name in list(graph.ordered()):
+        wires = list(graph.incoming[name].values()) if name in graph.nodes else []
+        own = [wire for wire in wires if wire.source in columns]
+        others = {wire.source for wire in wires} - columns
+        if own and not others and graph.nodes[name].type in ("slice", "concatenate"):
+            columns.add(name)
+        elif len(own) == len(others) == 1 and _is_scaling(graph, name, others):
+            readers = list(graph.outgoing[name])
+            recorder.remove({name, *others})
+            for wire in readers:
+                recorder.do(AddWire(replace(wire, source=own[0].source, source_port=own[0].source_port)))
+
+
 def _fitted(
     recorder: _EditRecorder, x: Outlet, found: tuple[int, ...], shape: tuple[int, ...], any_size: bool
 ) -> Outlet:
@@ -127,7 +151,9 @@ def _old_head(recorder: _EditRecorder, analysis: Analysis, end: Outlet) -> str |
     ):
         return None
     kinds = {graph.nodes[name].type for name in after} | {graph.nodes[last].settings.get("activation")}
-    return last if kinds & {"softmax", "log_softmax"} or kinds.isdisjoint(_RECTIFIERS) else None
+    # scikit-learn's classifiers work their probabilities out in many ways, and say so only in the output's name.
+    is_named = "probabilit" in getattr(analysis.nodes[analysis.outputs[0]].settings, "called", "")
+    return last if is_named or kinds & {"softmax", "log_softmax"} or kinds.isdisjoint(_RECTIFIERS) else None
 
 
 def _new_head(recorder: _EditRecorder, analysis: Analysis, end: Outlet, target: Field) -> Outlet:
@@ -184,7 +210,10 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
 
     end = recorder.feeder(outputs[0])
     recorder.remove(graph.nodes.keys() - graph.upstream([end.id]) - {old})
-    head, readers = _new_head(recorder, analysis, end, target), list(graph.outgoing[old])
+    head = _new_head(recorder, analysis, end, target)
+    if len(shape) == 1 and not field.pixels:
+        _remove_scaling(recorder, old)
+    readers = list(graph.outgoing[old])
     recorder.remove({old})
     rows = recorder.add(type_name, first=True, **stored)
     x, found = rows[field.port], field.shape

@@ -19,6 +19,7 @@ from ....nodes.document import Graph, configure, graph_text, graph_to_data
 from ....nodes.lowering import analyze_fitted, source_of
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report_progress
+from ....nodes.runtime.wording import listed
 from ....nodes.storage import paths
 from ....nodes.storage.file_names import MODEL_SUFFIX, portable_name
 from ....nodes.storage.files import writing
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 ONNX_SUFFIX = ".onnx"
 
 _CLOSE, _CLOSE_FOR_HALF = 1e-4, 1e-2
+_LISTED_CLASSES = 30
 _ROUNDING = 10
 """Up to this many times those, a difference can be the original's own rounding."""
 
@@ -90,27 +92,41 @@ def _attempt(original: OnnxFile, shapes: Mapping[str, Sequence[int]], pixels: st
     return ImportedModel(model, conversion, difference, "", notices)
 
 
+def _with_or_without_batch(original: OnnxFile, shapes: Mapping[str, Sequence[int]], pixels: str) -> ImportedModel:
+    from ....nodes.exchange.onnx_in import Unsupported, fixed_batch
+
+    batch = fixed_batch(original)
+    try:
+        return _attempt(original, shapes, pixels, batch is not None)
+    except GradwireError as error:
+        if not batch or batch == 1 or isinstance(error, Cancelled):
+            raise
+        try:  # A fixed first axis need not be a batch.
+            return _attempt(original, shapes, pixels, False)
+        except GradwireError as second:
+            raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
+
+
 def import_model(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> ImportedModel:
     """Convert an ONNX file, and compare the result with the original.
 
     `shapes` settles the inputs whose sizes the file leaves open, and `pixels` names the range of its images.
     """
-    from ....nodes.exchange.onnx_in import Unsupported, fixed_batch, read_onnx
+    from ....nodes.exchange.onnx_in import keep_rows, read_onnx, scores_of
 
     if pixels not in get_args(PixelRange):
         raise GradwireError(f'pixels is "{pixels}". Choose one of {", ".join(get_args(PixelRange))}.')
     report_progress("Reading", 0, 4)
-    original = read_onnx(path)
-    batch = fixed_batch(original)
-    try:
-        return _attempt(original, shapes or {}, pixels, batch is not None)
-    except GradwireError as error:
-        if not batch or batch == 1 or isinstance(error, Cancelled):
-            raise
-        try:  # A fixed first axis need not be a batch.
-            return _attempt(original, shapes or {}, pixels, False)
-        except GradwireError as second:
-            raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
+    scores = scores_of(read_onnx(path))
+    keep_rows(scores.file)
+    found = _with_or_without_batch(scores.file, shapes or {}, pixels)
+    if scores.dropped:
+        found.notices.append(f"The import ends at the scores, and leaves out the label: {listed(scores.dropped, 3)}.")
+    if scores.classes and [one.sizes for one in found.conversion.outputs.values()] == [(len(scores.classes),)]:
+        order = f"The scores are those of these classes, in this order: {listed(scores.classes, _LISTED_CLASSES)}."
+        found.notices.append(order)
+        found.model.graph.description += f" {order}"
+    return found
 
 
 def store_model(model: TrainedModel, name: str) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -70,6 +70,14 @@ class ConverterContext:
     """The size that the file fixes for its batch, where one sample of that batch is traced."""
     used: Sequence[bool]
     """For each output."""
+    subgraph: Callable[[onnx.GraphProto, Mapping[str, Operand], Iterable[str]], list[Operand]]
+    """Traces a body or a branch of this node with values for its inputs, and gives the values of some names."""
+    notices: list[str]
+
+    def note(self, notice: str) -> None:
+        """Tell the user something about the import, unless that has been told."""
+        if notice not in self.notices:
+            self.notices.append(notice)
 
     def refuse(self, what: str) -> NoReturn:
         """Raise Unsupported, saying `what` about this node cannot be converted."""

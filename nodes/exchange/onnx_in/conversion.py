@@ -1,4 +1,4 @@
-"""Going through a file's nodes, and making a graph with weights of what the converters give."""
+"""Making a graph with weights of what the converters give for a file's nodes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
@@ -17,20 +16,16 @@ from ...data.sources.described import TensorConvention
 from ...document import Graph, SetLabel, Sketch, tidy
 from ...document import PortRef as Drawn
 from ...library import REGISTRY
-from ...storage.limits import MAX_COMPUTED_CONSTANTS
-from ...storage.size_checks import require_memory
-from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
-from .context import CONVERTERS, ConverterContext, Operand, Unsupported, attributes_of, parameter, title_of
+from .classifiers import other_model
+from .context import Operand, Unsupported, parameter
 from .draft import DraftNode, DraftPort
-from .folding import FOLDED, OF_SHAPES, fold
 from .inputs_outputs import InputShapes, fixed_batch, input_conventions, input_tensor, output_wire, refused_inputs
 from .layout import Tensor
 from .merging import merged
 from .patterns import with_gelu
-from .reading import OWN_DOMAINS, SMALLER, DamagedOnnx, OnnxFile, array_of
-
-_COPIES = 4
-"""Weights are often cast, scaled and transposed before their use."""
+from .reading import DamagedOnnx, OnnxFile, array_of
+from .structure import leading_to
+from .tracing import Tracer, survey
 
 
 @dataclass(frozen=True)
@@ -47,98 +42,17 @@ class Conversion:
 
 
 def _unsupported(original: OnnxFile, faults: Sequence[str]) -> Unsupported:
-    advice = (
-        "It is an export of Gradwire's with its preprocessing, so open the model or a bundle of it instead."
-        if original.model.producer_name == "Gradwire"
-        else "Export the network without those parts, or cut them off with onnx.utils.extract_model."
-    )
-    return Unsupported(f"{original.name} cannot be imported, since there is no node for {'; '.join(faults)}. {advice}")
-
-
-def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> tuple[list[onnx.NodeProto], set[str]]:
-    """Return the nodes that lead to the outputs, and the names that are read."""
-    read, found = set(outputs), []
-    for node in reversed(nodes):
-        if read.intersection(node.output):
-            found.append(node)
-            read.update(filter(None, node.input))
-    return found[::-1], read
-
-
-def _survey(original: OnnxFile, nodes: Sequence[onnx.NodeProto]) -> list[str]:
-    """List all that is known to be unsupported before any shape is traced."""
-    varying, faults = {value.name for value in original.inputs}, Counter[str]()
-    for node in nodes:
-        kind = node.op_type[:60] if node.domain in OWN_DOMAINS else f"{node.domain[:60]}.{node.op_type[:60]}"
-        if (varying.isdisjoint(node.input) and kind in FOLDED) or kind in OF_SHAPES:
-            continue
-        varying.update(filter(None, node.output))
-        if kind not in CONVERTERS:
-            faults[kind] += 1
-        else:
-            known = CONVERTERS[kind].attributes
-            faults.update(f"{kind} with {one.name[:60]}" for one in node.attribute if one.name not in known)
-    listed = [name if count == 1 else f"{name} ({count} times)" for name, count in sorted(faults.items())]
-    return listed + refused_inputs(original)
-
-
-def _results(context: ConverterContext) -> Sequence[Operand]:
-    kind = context.node.op_type
-    try:
-        if kind in OF_SHAPES or (kind in FOLDED and not any(isinstance(one, Tensor) for one in context.inputs)):
-            return fold(context)
-        found = CONVERTERS[kind].convert(context)
-        return [found] if isinstance(found, Tensor | np.ndarray) else found
-    except (Unsupported, DamagedOnnx, MemoryError):
-        raise
-    except GradwireError as error:
-        context.refuse(str(error))
-    except Exception as error:  # The file's shapes and attributes are whatever its writer made them.
-        raise DamagedOnnx(f"{title_of(context.node)} does not fit its inputs ({str(error)[:200]})") from error
-
-
-def _trace(
-    original: OnnxFile, nodes: Sequence[onnx.NodeProto], read: set[str], values: dict[str, Operand], batch: int
-) -> None:
-    """Fill in the values. It goes on past a refusal as far as it can, to name all at once."""
-    faults, lost = list[str](), set[str]()
-    stored = sum(one.size for one in values.values() if isinstance(one, np.ndarray))
-    allowed = MAX_COMPUTED_CONSTANTS + _COPIES * stored
-    computed = held = copied = 0
-    for node in nodes:
-        if lost.intersection(node.input):
-            lost.update(filter(None, node.output))
-            continue
-        if missing := [name for name in node.input if name and name not in values]:
-            raise DamagedOnnx(f'{title_of(node)} reads "{missing[0][:80]}", which nothing before it gives')
-        try:
-            attributes = attributes_of(node)
-        except ValueError:
-            raise DamagedOnnx(f"the attributes of {title_of(node)} cannot be read") from None
-        used = [name in read for name in node.output]
-        context = ConverterContext(
-            node, [values.get(name) for name in node.input], attributes, original.opset, batch, used
+    if other := other_model(original.model.graph.node):
+        return Unsupported(
+            f"{original.name} holds {other}, and no neural network, so it cannot be imported. Linear models and "
+            "multilayer perceptrons can. Run this one with onnxruntime, or train a network on its data."
         )
-        if any(isinstance(one, Tensor) for one in context.inputs):
-            copied += sum(one.nbytes for one in context.inputs if isinstance(one, np.ndarray))
-            require_memory(copied, f"With a copy of its weights for each use, {original.name}", SMALLER)
-        try:
-            results = _results(context)
-            if any(used[len(results) :]):
-                context.refuse(f"its output {used.index(True, len(results)) + 1}")
-            values.update((name, result) for name, result in zip(node.output, results, strict=False) if name)
-        except Unsupported as error:
-            faults.append(str(error))
-            lost.update(filter(None, node.output))
-            continue
-        made = [one for one in results if isinstance(one, np.ndarray) and node.op_type not in ("Constant", "Identity")]
-        computed += sum(one.size for one in made)
-        held += sum(one.nbytes for one in made)
-        if computed > allowed:
-            raise GradwireError(f"The constants that {original.name} works out have over {allowed:,} values. {SMALLER}")
-        require_memory(held, f"What {original.name} works out as constants", SMALLER)
-    if faults:
-        raise _unsupported(original, faults)
+    advice = "Export the network without those parts, or cut them off with onnx.utils.extract_model."
+    if original.model.producer_name == "Gradwire":
+        advice = "It is an export of Gradwire's with its preprocessing, so open the model or a bundle of it instead."
+    elif original.model.producer_name == "skl2onnx":
+        advice = "Of scikit-learn's models, linear ones and multilayer perceptrons on numbers can be, with scalers."
+    return Unsupported(f"{original.name} cannot be imported, since there is no node for {'; '.join(faults)}. {advice}")
 
 
 def _drawn(original: OnnxFile, parts: list[DraftNode]) -> tuple[Graph, dict[str, NDArray[Any]], dict[DraftNode, str]]:
@@ -176,8 +90,8 @@ def convert(original: OnnxFile, sizes: InputShapes, *, batched: bool = True, pix
     """
     graph, notices = original.model.graph, list[str]()
     constants = {tensor.name: array_of(tensor) for tensor in graph.initializer}
-    nodes, read = _needed(with_gelu(graph.node, constants), [value.name for value in graph.output])
-    faults = _survey(original, nodes)
+    nodes, read = leading_to(with_gelu(graph.node, constants), [value.name for value in graph.output])
+    faults = survey(original, nodes) + refused_inputs(original)
     if graph.sparse_initializer:
         faults.append("sparse weights")
     if faults:
@@ -193,7 +107,10 @@ def convert(original: OnnxFile, sizes: InputShapes, *, batched: bool = True, pix
     inputs = {numbered_port("input", place): one for place, one in enumerate(taken)}
     values: dict[str, Operand] = dict(constants)
     values |= {one.name: input_tensor(DraftPort(source, one.shape, port), one) for port, one in inputs.items()}
-    _trace(original, nodes, read, values, fixed_batch(original) or 0 if batched else 1)
+    tracer = Tracer(original, constants, fixed_batch(original) or 0 if batched else 1)
+    if faults := tracer.trace(nodes, read, values):
+        raise _unsupported(original, faults)
+    notices += tracer.notices
 
     outputs: dict[DraftNode, TensorConvention] = {}
     for value in graph.output:

@@ -97,6 +97,21 @@ def _formulas(part: DraftNode, is_sole: IsSole) -> DraftPort | None:
     return inner
 
 
+def _last_step(part: DraftNode, is_sole: IsSole) -> DraftPort | None:
+    """A recurrent layer of which only the step that it reads last is used returns that step itself."""
+    if part.type != "flatten" or part.inputs[0].part.type != "slice" or not is_sole(part.inputs[0]):
+        return None
+    cut = part.inputs[0].part
+    layer = cut.inputs[0]
+    if layer.part.type not in ("rnn", "gru", "lstm") or len(layer.shape) != 2 or not is_sole(layer):
+        return None
+    ends = {"forward": (layer.shape[0] - 1, 0), "backward": (0, 1)}.get(layer.part.settings["direction"])
+    if cut.settings["axis"] != 0 or (cut.settings["start"], cut.settings["stop"]) != ends:
+        return None
+    layer.part.settings["returns"] = "last"
+    return layer
+
+
 def merged(ends: list[DraftNode]) -> list[DraftNode]:
     """Merge nodes where possible. Returns all that feed these ends, in topological order."""
     for part in in_order(ends):
@@ -107,7 +122,7 @@ def merged(ends: list[DraftNode]) -> list[DraftNode]:
     heirs: dict[DraftNode, DraftNode] = {}
     for part in parts:
         part.inputs = [replace(link, part=heirs.get(link.part, link.part)) for link in part.inputs]
-        for rule in (_bias_or_factor, _activation, _formulas):
+        for rule in (_bias_or_factor, _activation, _formulas, _last_step):
             if heir := rule(part, lambda link: readers[link.part] == 1):
                 heirs[part], readers[heir.part] = heir.part, readers[part]
                 break

@@ -1,4 +1,4 @@
-"""Finding GELU, which files before opset 20 spell out with Erf."""
+"""Rewriting what exporters write in a roundabout way: GELU spelt out with Erf, and skl2onnx's column of targets."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 from numpy.typing import NDArray
 
-from .reading import array_of
+from .reading import OnnxFile, array_of
 
 
 def with_gelu(nodes: Sequence[onnx.NodeProto], weights: Mapping[str, NDArray[Any]]) -> list[onnx.NodeProto]:
@@ -57,3 +57,16 @@ def with_gelu(nodes: Sequence[onnx.NodeProto], weights: Mapping[str, NDArray[Any
         elif (first == x and equals(second, 0.5)) or (second == x and equals(first, 0.5)):
             found[last] = onnx.helper.make_node("Gelu", [x], [last])
     return [found.get(node.output[0], node) if node.output else node for node in nodes]
+
+
+def keep_rows(original: OnnxFile) -> None:
+    """Have a regressor of skl2onnx's give a row for each sample. It puts all targets of all samples in one column."""
+    graph = original.model.graph
+    if original.model.producer_name != "skl2onnx":
+        return
+    shapes = {tensor.name: array_of(tensor).tolist() for tensor in graph.initializer if tensor.dims == [2]}
+    outputs = {value.name for value in graph.output}
+    for node in graph.node:
+        is_last_reshape = node.op_type == "Reshape" and len(node.input) == 2 and outputs.intersection(node.output)
+        if is_last_reshape and shapes.get(node.input[1]) == [-1, 1]:
+            node.CopyFrom(onnx.helper.make_node("Flatten", node.input[:1], node.output))

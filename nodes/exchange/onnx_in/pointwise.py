@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -38,9 +39,15 @@ _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
 
 def _text(number: object) -> str:
+    """Write a constant for a formula."""
     if np.isnan(np.asarray(number, float)).any():  # In a formula it would name a port.
         raise ValueError("one of its constants is not a number")
     return repr(short_float(np.clip(np.asarray(number, float).item(), -FAR, FAR))).removesuffix(".0")
+
+
+def with_constant(x: Tensor, template: str, number: object) -> Tensor:
+    """Apply a Formula node in the variable x, with a constant in the place of {0}."""
+    return formula(x, template.format(_text(number)))
 
 
 def formula(x: Tensor, text: str, label: str = "") -> Tensor:
@@ -135,9 +142,19 @@ def _identity(context: ConverterContext) -> Operand:
 
 @converts("Cast", "to saturate round_mode")
 def _cast(context: ConverterContext) -> Tensor:
+    if context.get("to") == TensorProto.BOOL:
+        return formula(context.tensor(), "abs(x) > 0")
     if context.get("to") not in _FLOATS:
         context.refuse(f"to = {TensorProto.DataType.Name(context.get('to'))}")
     return context.tensor()
+
+
+@converts("CastLike", "saturate round_mode")
+def _cast_like(context: ConverterContext) -> Operand:
+    x, like = context.operand(0), context.operand(1)
+    if not isinstance(like, Tensor):
+        context.refuse("the type of a constant")
+    return x if isinstance(x, Tensor) else x.astype(np.float32)
 
 
 @converts("Dropout", "ratio seed is_test")
@@ -161,17 +178,21 @@ def _broadcasting(x: Operand, frame: Frame, frozen: bool) -> DraftPort:
     return x.link if x.lies_in(short_frame) else x.in_frame(frame)
 
 
-def combine(kind: str, left: Operand, right: Operand) -> Tensor:
-    """Convert a binary ONNX operator with broadcasting. At least one operand must depend on the data."""
+def combine(kind: str, left: Operand, right: Operand, *, frozen: bool = False) -> Tensor:
+    """Convert a binary ONNX operator with broadcasting. At least one operand must depend on the data.
+
+    A constant that is added or multiplied becomes weights that learn, unless it is to be `frozen`.
+    """
     (operation, text), shape = _OPERATIONS[kind], np.broadcast_shapes(left.shape, right.shape)
     pair = [widened_to(one, len(shape)) for one in (left, right)]
     lead = max((one for one in pair if isinstance(one, Tensor)), key=lambda one: one.size)
     other = pair[1] if pair[0] is lead else pair[0]
-    if not isinstance(other, Tensor) and other.size == 1:
+    is_bias = kind == "Add" and lead.size == 1 and lead.link.part.type == "dense"
+    if not isinstance(other, Tensor) and other.size == 1 and not is_bias:
         # max(a, b) is worked out from b, and min(a, b) from a, so a far bound must be the other.
         first = kind == "Min" or (kind != "Max" and pair[0] is lead)
         return formula(lead, text.format("x", _text(other)) if first else text.format(_text(other), "x"))
-    frozen = kind not in ("Add", "Mul")  # Those are a normalisation or a bound, and no weights.
+    frozen = frozen or kind not in ("Add", "Mul")  # Those are a normalisation or a bound, and no weights.
     if not isinstance(other, Tensor) and other.shape == lead.shape:
         values = other.reshape(-1)[np.argsort(lead.places.reshape(-1))].reshape(1, *lead.link.shape)
         links = [one.link if isinstance(one, Tensor) else parameter(values, frozen).link for one in pair]
@@ -233,7 +254,11 @@ def _softmax(context: ConverterContext) -> Tensor:
 
 @converts("Expand")
 def _expand(context: ConverterContext) -> Tensor:
-    x, shape = context.tensor(), context.integers(1, "shape") or []
+    return broadcast(context.tensor(), context.integers(1, "shape") or [])
+
+
+def broadcast(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """Repeat a tensor along the axes where a shape is larger."""
     shape = list(np.broadcast_shapes(x.shape, tuple(shape)))
     if math.prod(shape) == x.size:
         return x.reshape(shape)

@@ -17,7 +17,8 @@ _GATES = {"RNN": [0], "GRU": [1, 0, 2], "LSTM": [0, 2, 3, 1]}
 _ACTIVATIONS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 
 
-def _dense(x: Tensor, matrix: NDArray[Any]) -> Tensor:
+def dense(x: Tensor, matrix: NDArray[Any]) -> Tensor:
+    """Multiply a tensor's last axis by a matrix, as a Dense node with no bias."""
     if x.shape[-1] != len(matrix):
         raise ValueError(f"its matrix takes {len(matrix)} features, and gets {x.shape[-1]}")
     (link, order, frame), units = x.along(x.ndim - 1), matrix.shape[1]
@@ -32,9 +33,9 @@ def _swapped(x: Any) -> Any:
 def _product(left: Operand, right: Operand) -> Tensor:
     """Of two with two axes or more."""
     if isinstance(left, Tensor) and not isinstance(right, Tensor) and right.ndim == 2:
-        return _dense(left, right)
+        return dense(left, right)
     if isinstance(right, Tensor) and not isinstance(left, Tensor) and left.ndim == 2:
-        result: Tensor = _swapped(_dense(_swapped(right), left.T))
+        result: Tensor = _swapped(dense(_swapped(right), left.T))
         return result
     if left.shape[-1] != right.shape[-2]:
         raise ValueError(f"{list(left.shape)} and {list(right.shape)} do not multiply")

@@ -21,8 +21,8 @@ from ....engine.errors import GradwireError
 from ...storage.files import reading
 from ...storage.limits import MAX_ONNX_BYTES, MAX_ONNX_NODES
 from ...storage.size_checks import require_memory
+from .structure import OWN_DOMAINS, names_read
 
-OWN_DOMAINS = ("", "ai.onnx")
 SMALLER = "Choose a smaller model."
 
 
@@ -49,7 +49,7 @@ class OnnxFile:
     def inputs(self) -> list[onnx.ValueInfoProto]:
         """The inputs that its nodes read. Old files list their weights among the inputs too."""
         graph = self.model.graph
-        read = {name for node in graph.node for name in node.input} | {one.name for one in graph.output}
+        read = {name for node in graph.node for name in names_read(node)} | {one.name for one in graph.output}
         read -= {tensor.name for tensor in graph.initializer}
         return [one for one in graph.input if one.name in read]
 
@@ -187,4 +187,10 @@ def read_onnx(path: Path) -> OnnxFile:
             model = onnx.inliner.inline_local_functions(model)
         except Exception as error:
             raise DamagedOnnx(f"its functions cannot be opened ({str(error)[:200]})") from None
-    return OnnxFile(model, path.name)
+    original = OnnxFile(model, path.name)
+    # onnxruntime would ask for the inputs that nothing reads, such as the columns that a pipeline drops.
+    needed = {one.name for one in original.inputs} | {tensor.name for tensor in model.graph.initializer}
+    for place in reversed(range(len(model.graph.input))):
+        if model.graph.input[place].name not in needed:
+            del model.graph.input[place]
+    return original

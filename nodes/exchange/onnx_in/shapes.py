@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ....engine.errors import GradwireError
 from ....engine.graph import Shape
 from .context import FAR, ConverterContext, converts, parameter, short_float
-from .draft import add_node
-from .layout import Tensor, framed
-from .pointwise import combine, formula
+from .draft import DraftPort, add_node
+from .layout import Tensor, flat_indices, framed
+from .pointwise import broadcast, combine, formula
 
 _MAX_SLICES = 16
+_MAX_SELECTION = 2**22
+"""The values of a matrix of 0 and 1 that picks from an axis."""
+_REVERSAL = "Reverse the steps"
 _NAMED_AXES = {2: ("steps",), 3: ("height", "width")}
 _REDUCTIONS = {
     "ReduceSum": ("", "sum", ""),
@@ -122,18 +127,55 @@ def sliced(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
         return x
     frame = x.frame([axis])
     link, place = x.in_frame(frame), frame.index(axis)
+    if place == 0 and stop - start == 1 and (forward := unreversed(link)):
+        link, start, stop = forward, x.shape[axis] - stop, x.shape[axis] - start
     shape, own_axis = resized(link.shape, place, stop - start), -1 if place == len(frame) - 1 else place
     link = link.then("slice", shape, axis=own_axis, start=start, stop=stop % x.shape[axis])
     return Tensor.on(link, resized(x.shape, axis, stop - start), frame)
 
 
-def _picked(context: ConverterContext, x: Tensor, axis: int, places: Sequence[int], what: str) -> Tensor:
-    """Gather these indices of an axis, as contiguous slices side by side."""
+def _selected(link: DraftPort, places: Sequence[int]) -> DraftPort:
+    """Take these rows of a wire of two axes, by a product with a frozen matrix of 0 and 1."""
+    if len(places) * link.shape[0] > _MAX_SELECTION:
+        raise GradwireError(f"{len(places):,} scattered places among {link.shape[0]:,}")
+    matrix = np.zeros((1, len(places), link.shape[0]), np.float32)
+    matrix[0, np.arange(len(places)), places] = 1
+    return add_node("matmul", [parameter(matrix, frozen=True).link, link], (len(places), link.shape[1]))
+
+
+def backwards(link: DraftPort) -> DraftPort:
+    """Reverse the steps of a sequence."""
+    return unreversed(link) or _selected(link, range(link.shape[0])[::-1]).titled(_REVERSAL)
+
+
+def unreversed(link: DraftPort) -> DraftPort | None:
+    """Return the sequence that a wire is the reverse of, if it is one. Reading that backwards saves the reversal."""
+    return link.part.inputs[1] if link.part.label == _REVERSAL else None
+
+
+def _along_first(x: Tensor, axis: int, change: Callable[[DraftPort], DraftPort]) -> Tensor:
+    """Change a tensor along an axis, with a function of a wire that has that axis first and all others second."""
+    order = [axis, *(other for other in range(x.ndim) if other != axis)]
+    moved = x.transpose(order)
+    link = change(moved.reshape((x.shape[axis], -1)).in_frame((0, 1)))
+    return Tensor(link, flat_indices((link.shape[0], *moved.shape[1:]))).transpose(np.argsort(order).tolist())
+
+
+@converts("ReverseSequence", "batch_axis time_axis")
+def _reverse_sequence(context: ConverterContext) -> Tensor:
+    x, axis = context.tensor(), context.get("time_axis", 0)
+    if np.any(context.constant(1, "sequence_lens") != x.shape[axis]):
+        context.refuse("sequence_lens that differ")
+    return _along_first(x, axis, backwards)
+
+
+def picked(context: ConverterContext, x: Tensor, axis: int, places: Sequence[int]) -> Tensor:
+    """Gather these indices of an axis, as contiguous slices side by side if there are few of those."""
     if not places:
         context.refuse("an empty result")
     edges = [0, *(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]
     if len(edges) > _MAX_SLICES + 1:
-        context.refuse(f"{what} that take over {_MAX_SLICES} separate stretches")
+        return _along_first(x, axis, partial(_selected, places=places))
     return concatenated([sliced(x, axis, places[first], places[end - 1] + 1) for first, end in pairwise(edges)], axis)
 
 
@@ -151,7 +193,7 @@ def _slice(context: ConverterContext) -> Tensor:
             parted = sliced(sliced(parted, axis + 1, column, column + 1), axis, row, row + len(places))
             x = parted.reshape(resized(x.shape, axis, len(places)))
         else:
-            x = _picked(context, x, axis, places, "steps")
+            x = picked(context, x, axis, places)
     return x
 
 
@@ -162,24 +204,37 @@ def _split(context: ConverterContext) -> list[Tensor]:
     size = x.shape[axis]
     sizes = context.integers(1, "split") or [-(-size // count)] * count
     edges = [min(edge, size) for edge in accumulate(sizes, initial=0)]
-    return [_picked(context, x, axis, range(start, stop), "parts") for start, stop in pairwise(edges)]
+    return [picked(context, x, axis, range(start, stop)) for start, stop in pairwise(edges)]
 
 
 @converts("Gather", "axis")
 def _gather(context: ConverterContext) -> Tensor:
     indices, x = context.constant(1, "indices"), context.tensor()
     axis = context.axis(context.get("axis", 0), x.ndim)
-    found = _picked(context, x, axis, np.arange(x.shape[axis])[indices.reshape(-1)].tolist(), "indices")
+    found = picked(context, x, axis, np.arange(x.shape[axis])[indices.reshape(-1)].tolist())
     return found.reshape((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+
+
+@converts("GatherND", "batch_dims")
+def _gather_nd(context: ConverterContext) -> Tensor:
+    context.require("batch_dims", 0)
+    indices, x = context.constant(1, "indices"), context.tensor()
+    leading, rest = x.shape[: indices.shape[-1]], x.shape[indices.shape[-1] :]
+    places = flat_indices(leading)[tuple(np.moveaxis(indices, -1, 0))]
+    found = picked(context, x.reshape((-1, *rest)), 0, places.reshape(-1).tolist())
+    return found.reshape((*indices.shape[:-1], *rest))
 
 
 @converts("Tile")
 def _tile(context: ConverterContext) -> Tensor:
     x = context.tensor()
     for axis, count in enumerate(context.integers(1, "repeats") or []):
-        if not 0 < count <= _MAX_SLICES:
+        if 0 < count <= _MAX_SLICES:
+            x = concatenated([x] * count, axis)
+        elif count > 0 and x.shape[axis] == 1:
+            x = broadcast(x, resized(x.shape, axis, count))
+        else:
             context.refuse(f"repeats = {count}")
-        x = concatenated([x] * count, axis)
     return x
 
 
@@ -202,14 +257,14 @@ def _pad(context: ConverterContext) -> Tensor:
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
         axis = context.axis(axis, x.ndim)
         size = x.shape[axis]
-        x = _picked(context, x, axis, range(max(-before, 0), size - max(-after, 0)), "pads")
+        x = picked(context, x, axis, range(max(-before, 0), size - max(-after, 0)))
         before, after = max(before, 0), max(after, 0)
         if mode == "constant":
             x = padded(x, axis, before, after, value)
         elif max(before, after) > size + _MAX_SLICES:
             context.refuse(f"mode = {mode} with pads that are longer than the axis")
         else:
-            x = _picked(context, x, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode).tolist(), "pads")
+            x = picked(context, x, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode).tolist())
     return x
 
 
@@ -229,7 +284,7 @@ def reduced(x: Tensor, operation: str, axes: Sequence[int]) -> Tensor:
     return Tensor.on(link.then("reduce", result, operation=operation, axes=places), shape, left)
 
 
-@converts(" ".join(_REDUCTIONS) + " ReduceLogSumExp", "axes keepdims noop_with_empty_axes")
+@converts(" ".join(_REDUCTIONS) + " ReduceLogSumExp ReduceProd", "axes keepdims noop_with_empty_axes")
 def _reduce(context: ConverterContext) -> Tensor:
     x, kind = context.tensor(), context.node.op_type
     axes = [context.axis(axis, x.ndim) for axis in context.integers(1, "axes") or ()]
@@ -237,6 +292,11 @@ def _reduce(context: ConverterContext) -> Tensor:
     if kind == "ReduceLogSumExp":
         peak = reduced(x, "max", axes)
         x = combine("Add", formula(reduced(formula(combine("Sub", x, peak), "exp(x)"), "sum", axes), "log(x)"), peak)
+    elif kind == "ReduceProd":
+        for axis in axes:
+            if x.shape[axis] > _MAX_SLICES:
+                context.refuse(f"over {_MAX_SLICES} factors")
+            x = reduce(partial(combine, "Mul"), [sliced(x, axis, place, place + 1) for place in range(x.shape[axis])])
     else:
         before, operation, after = _REDUCTIONS[kind]
         x = reduced(formula(x, before) if before else x, operation, axes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from itertools import product
 from typing import Any, get_args
 
@@ -152,8 +153,24 @@ def _transposed(context: ConverterContext) -> Tensor:
     return result
 
 
+def _pool_over_depth(context: ConverterContext) -> Tensor:
+    """Convert a window over three axes that moves along the first alone, as in PyTorch's local response norm."""
+    x = context.tensor()
+    where = _Geometry(context, x, context.get("kernel_shape"))
+    if {*where.kernel[1:], *where.strides[1:], *where.dilations} != {1} or any(where.before + where.after):
+        context.refuse("a window over 3 axes")
+    flat = {"kernel_shape": where.kernel[:2], "strides": where.strides[:2], "dilations": [1, 1], "pads": [0] * 4}
+    planar = replace(context, inputs=[x.reshape((*x.shape[:3], -1))], attributes=context.attributes | flat)
+    pooled = _planar_pool(planar)
+    return pooled.reshape((*pooled.shape[:3], *x.shape[3:]))
+
+
 @converts("MaxPool AveragePool", f"{_WINDOW} ceil_mode count_include_pad storage_order")
 def _pool(context: ConverterContext) -> Tensor:
+    return _pool_over_depth(context) if context.tensor().ndim == 5 else _planar_pool(context)
+
+
+def _planar_pool(context: ConverterContext) -> Tensor:
     x, is_max = _planar(context), context.node.op_type == "MaxPool"
     where = _Geometry(context, x, context.get("kernel_shape"))
     context.require("dilations", [1] * (x.ndim - 2))

@@ -14,9 +14,11 @@ from onnx import numpy_helper
 from gradwire.app.models.onnx_import.importing import import_model
 from gradwire.app.models.onnx_import.verify import as_original
 from gradwire.nodes.exchange.onnx_in import Unsupported
-from gradwire.nodes.exchange.onnx_in.conversion import CONVERTERS
+from gradwire.nodes.exchange.onnx_in.context import CONVERTERS
 
 ALL_ARE_DATA = {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "Max", "Min", "Concat", "MatMul"}
+# Their cases take truths or whole numbers, or a form that is refused. The tests of networks and exporters have them.
+ONLY_IN_NETWORKS = {"GRU", "And", "Or", "Not", "Equal", "Where", "IsNaN", "CastLike", "If", "Loop", "ReverseSequence"}
 PAGE = Path(__file__).parents[3] / "docs" / "import.md"
 
 
@@ -78,8 +80,7 @@ def test_each_case_passes_or_is_refused_by_name(cases):
         except Exception as error:
             wrong[case.name] = " ".join(str(error).split())[:300]
     assert not wrong, "\n".join(f"{name}: {why}" for name, why in wrong.items())
-    # All of its cases have linear_before_reset = 0. The form that PyTorch exports is among the networks' tests.
-    assert set(CONVERTERS) - passing == {"GRU"}
+    assert {name for name in CONVERTERS if "." not in name} - passing == ONLY_IN_NETWORKS
     page = PAGE.read_text(encoding="utf-8")
     if f"onnx {onnx.__version__}" in page:
         told = dict(
@@ -90,4 +91,4 @@ def test_each_case_passes_or_is_refused_by_name(cases):
 
 def test_the_manual_lists_the_operators():
     section = PAGE.read_text(encoding="utf-8").partition("## Operators")[2].partition("\n## ")[0]
-    assert set(CONVERTERS) <= set(re.findall(r"\w+", section))
+    assert {name.rpartition(".")[2] for name in CONVERTERS} <= set(re.findall(r"\w+", section))
