@@ -34,7 +34,7 @@ from .synthetic_data import OPTIONS, write_synthetic_data
 
 _CHILD = """
 import json, sys
-sys.modules.update(dict.fromkeys(["gradwire", "pyarrow", "pydantic", "safetensors"]))
+sys.modules.update(dict.fromkeys(["gradwire", "chardet", "pyarrow", "pydantic", "safetensors"]))
 folder, options, names, trials = json.load(sys.stdin)
 sys.path.insert(0, folder)
 import numpy as np

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, Q
 from .host_window import host_of
 
 DATA_PATTERN = (
-    "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl *.npy *.npz "
+    "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl "
+    "*.json *.arff *.tab *.zip *.npy *.npz "
     "*.jpg *.jpeg *.png *.tif *.tiff *.bmp *.webp);;All files (*)"
 )
 

@@ -17,6 +17,7 @@ OPTIONS: dict[str, tuple[Any, str]] = {
     "decimal": (Decimal, "the decimal mark"),
     "dates": (DateOrder, "how to read 03/04/2024"),
     "header": (YesNo, "whether the first row names the columns"),
+    "header_rows": (int, "how many rows the header has"),
     "quotes": (YesNo, "whether quotation marks enclose cells"),
     "encoding": (str, "such as cp1250 or shift_jis"),
     "first_line": (int, "the line on which the table begins"),

@@ -16,7 +16,7 @@ from .comments import AMID_ROWS, COMMENT
 from .grid import Grid, Skipped
 from .headers import ABOVE, cut_to_header
 from .options import ReadOptions
-from .row_window import WINDOW_ROWS, RowWindow
+from .row_window import WINDOW_ROWS, RowWindow, window_rows
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|std\.? ?dev\.?):?", re.IGNORECASE)
 SUBTOTALS = ("subtotal", "sub-total", "subtotal:")
@@ -31,21 +31,23 @@ def names_a_total(row: Sequence[str]) -> bool:
 
 def _notes_below(grid: Grid, head: RowWindow, options: ReadOptions) -> int:
     """How many of the last rows are notes or totals."""
-    start = max(len(grid.lines) - WINDOW_ROWS, 1)
+    start = max(len(grid.lines) - window_rows(grid), 1)
     if start >= len(grid.lines):
         return 0
     tail, notes = RowWindow(grid, options, start), 0
     full = [
         row for window in (head, tail) for row, sparse in zip(window.rows, window.sparse, strict=True) if not sparse
     ]
-    categories = [{row[place] for row in full} - {""} for place in range(len(grid.columns))]
+
+    def is_known(cells: Sequence[str]) -> bool:
+        return any(cell == other[place] for place, cell in enumerate(cells) if cell for other in full)
+
     for row in reversed(range(len(tail.rows))):
         is_total = names_a_total(tail.rows[row]) and tail.rows[row][0] != tail.rows[row - 1][0]
         set_apart = grid.lines[start + row] - grid.lines[start + row - 1] > 1 and tail.counts[row] == 1
         misplaced = tail.words[row, head.typed].any() or tail.counts[row] == 1 < head.counts.max() - 1 or set_apart
         is_note = tail.counts[row] <= head.counts.max() / 2 and not tail.values[row, head.typed].any() and misplaced
-        is_known = any(cell in known for cell, known in zip(tail.rows[row], categories, strict=True))
-        if not (is_total or (is_note and tail.words[row].any() and not is_known)):
+        if not (is_total or (is_note and tail.words[row].any() and not is_known(tail.rows[row]))):
             break
         notes += 1
     return notes

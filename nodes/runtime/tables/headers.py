@@ -12,7 +12,7 @@ from .grid import Grid
 from .header_names import checksums, has_repeats, index_names, joined_names
 from .options import ReadOptions
 from .preambles import after_blank_line, after_metadata, looks_like_units
-from .row_window import WINDOW_ROWS, RowWindow, rows_to_search
+from .row_window import RowWindow, rows_to_search
 
 ABOVE = "it stands above the table"
 SECOND_HEADER = "it is a second header"
@@ -30,9 +30,9 @@ def _rank_as_names(head: RowWindow, row: int, options: ReadOptions) -> tuple[int
     is_setting = head.rows[row][0].endswith((":", "="))
     names_times = any(map(_NAMES_A_TIME.search, head.cells(row, head.dates[row + 1 :].sum(axis=0) > 1)))
     # Settings come in pairs, so in a table of two columns the names are the last words that are no units.
-    is_pair = head.counts.max() == 2 and not head.values[row].any()
+    is_pair = head.counts.max() == 2 and head.words[: row + 1].sum() == 2 * (row + 1) and not head.comes_again(row)
     lateness = row if is_pair and not looks_like_units(head, row) else 0
-    return fullness, not is_setting, names_times, lateness
+    return not head.has_placeholder(row), fullness, not is_setting, names_times, lateness
 
 
 def _first_row(head: RowWindow, options: ReadOptions) -> tuple[int, bool]:
@@ -205,6 +205,6 @@ def cut_to_header(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, R
         head = cut_above(after_blank_line(head))
         if not options.is_first_edition:
             size = min(rows_to_search(grid), len(grid.lines))
-            searched = RowWindow(grid, options, size=size) if size > WINDOW_ROWS else head
+            searched = RowWindow(grid, options, size=size) if size > len(head.rows) else head
             head = cut_above(after_metadata(searched, len(grid.lines)))
     return _cut_header(grid, head, options), head

@@ -106,17 +106,23 @@ def _chosen(path: Path, tables: list[JsonTable], options: ReadOptions) -> JsonTa
     raise GradwireError(f'{path} has no table "{options.sheet}". Set sheet to one of: {places}.')
 
 
+def _is_one_record(document: dict[str, Any], table: JsonTable, options: ReadOptions) -> bool:
+    """Whether more of the wanted columns are a document's own single values than are in a table within it."""
+    own = _flattened(((name, [value]) for name, value in document.items()), options)
+    single = {name for name, (value,) in own if not isinstance(value, dict | list)}
+    inner = {name for name, _ in _flattened(table.columns, options)} if single.intersection(options.wanted) else set()
+    return len(single.intersection(options.wanted)) > len(inner.intersection(options.wanted))
+
+
 def _read_document(path: Path, document: Any, options: ReadOptions) -> Grid | None:
     """Read the table in a document. None if it has none, or is itself one record."""
-    if isinstance(document, dict) and options.wanted:
-        record = dict(_flattened(((name, [value]) for name, value in document.items()), options))
-        if any(name in record and not isinstance(record[name][0], dict | list) for name in options.wanted):
-            return None
     tables = list(tables_in_json(path, document, options.wanted))
     tables = [table for table in tables if table.rows > 1] or tables
     if not tables:
         return None
     table = _chosen(path, tables, options)
+    if isinstance(document, dict) and _is_one_record(document, table, options):
+        return None
     grid = _grid_of(path, table, range(1, table.rows + 1), options)
     grid.facts = FileFacts(holds_more=True)
     if others := [f'"{other.place}"' for other in tables if other is not table]:

@@ -136,10 +136,10 @@ def _object_of_objects(path: Path, node: dict[str, Any], wanted: Collection[str]
     return JsonTable(columns, is_doubtful=verdict is None)
 
 
-def _object_of_lists(node: dict[str, Any], wanted: Collection[str]) -> JsonTable | None:
+def _object_of_lists(node: dict[str, Any]) -> JsonTable | None:
     """A list for each column. Other keys may describe the table, unless they make it one record that has lists."""
     lists = {name: values for name, values in node.items() if isinstance(values, list)}
-    if len({len(values) for values in lists.values()}) != 1 or any(name in wanted for name in node.keys() - lists):
+    if len({len(values) for values in lists.values()}) != 1:
         return None
     if not any(values and all(map(_is_scalar, values)) for values in lists.values()):
         return None
@@ -150,7 +150,7 @@ def _object_of_lists(node: dict[str, Any], wanted: Collection[str]) -> JsonTable
 def _table_at(path: Path, node: Any, wanted: Collection[str]) -> JsonTable | None:
     if isinstance(node, dict):
         declared = _names_and_rows(path, node) or _table_schema(path, node)
-        return declared or _object_of_objects(path, node, wanted) or _object_of_lists(node, wanted)
+        return declared or _object_of_objects(path, node, wanted) or _object_of_lists(node)
     if _are_all(node, dict):
         return JsonTable(columns_of(path, node))
     if _are_all(node, list) and all(map(_is_scalar, node[0])):

@@ -30,7 +30,7 @@ def looks_like_units(window: RowWindow, row: int) -> bool:
 
 def _names_the_rows_below(window: RowWindow, row: int, used: NDArray[np.bool_], typed: NDArray[np.bool_]) -> bool:
     """Whether a row has a word for each column that is in use below it, and none that stands elsewhere in it."""
-    if not typed.any() or not window.words[row, 1:][used[1:]].all():
+    if not typed.any() or not window.words[row, 1:][used[1:]].all() or window.has_placeholder(row):
         return False
     names = window.rows[row]
     others = window.rows[:row] + window.rows[row + 1 :]

@@ -14,30 +14,44 @@ from .grid import Grid
 from .options import ReadOptions
 
 WINDOW_ROWS = 60
+_FEWEST_ROWS, _WINDOW_CELLS = 20, 60_000
 _SEARCHED_ROWS, _SEARCHED_CELLS = 300, 12_000
+_PLACEHOLDER = re.compile(
+    r"[<>≤≥]=? ?[\d.,]+|n\.? ?[ad]\.?|b\.?d\.?l\.?|unknown|missing|pending|tb[acd]", re.IGNORECASE
+)
 _YEAR = re.compile(r"(19|20)\d\d")
+
+
+def window_rows(grid: Grid) -> int:
+    """Say how many rows at either end are looked at. A very wide table shows its pattern in fewer."""
+    return min(WINDOW_ROWS, max(_FEWEST_ROWS, _WINDOW_CELLS // max(len(grid.columns), 1)))
 
 
 def rows_to_search(grid: Grid) -> int:
     """Say how far down a header is looked for. In a narrow table that is further."""
-    return max(WINDOW_ROWS, min(_SEARCHED_ROWS, _SEARCHED_CELLS // max(len(grid.columns), 1)))
+    return max(window_rows(grid), min(_SEARCHED_ROWS, _SEARCHED_CELLS // max(len(grid.columns), 1)))
 
 
 class RowWindow:
     """Some rows, each cell known as blank, as a value (a number or a date), or as a word."""
 
-    def __init__(self, grid: Grid, options: ReadOptions, start: int = 0, size: int = WINDOW_ROWS) -> None:
+    def __init__(self, grid: Grid, options: ReadOptions, start: int = 0, size: int = 0) -> None:
+        size, self._is_first_edition = size or window_rows(grid), options.is_first_edition
         rows = self.rows = grid.rows(start, start + size)
         self.lines = grid.lines[start : start + size]
         cells, shape = grid.cell_type.of([cell for row in rows for cell in row]), (len(rows), -1)
         self.filled = cells.filled().reshape(shape)
-        numbers = cells.matches(LOOKS_NUMERIC)
-        dates = cells.matches(r"\d") & ~cells.matches(r"^-?\d+(\.\d*)?$")
+        numbers = np.array(cells.matches(r"^-?\d+(\.\d*)?$"))
+        dates, is_blank, rest = np.zeros_like(numbers), np.zeros_like(numbers), ~numbers
+        others = cells.filter(rest)
+        numbers[rest] = others.matches(LOOKS_NUMERIC)
+        is_blank[rest] = others.among(NO_VALUE)
+        dates[rest] = others.matches(r"\d")
         dates[dates] = [looks_like_date(cell) for cell in cells.filter(dates).tolist()]
         self.dates, self.values = dates.reshape(shape), (numbers | dates).reshape(shape)
         if not options.is_first_edition:
             self.values &= ~self._dates_as_names()
-        self.words = ~self.values & ~cells.among(NO_VALUE).reshape(shape)
+        self.words = ~self.values & ~is_blank.reshape(shape)
         self.counts = self.filled.sum(axis=1)
         self.sparse = self.counts <= self.counts.max() / 2
         values, words = (kind[~self.sparse].sum(axis=0) for kind in (self.values, self.words))
@@ -74,7 +88,13 @@ class RowWindow:
         """Whether a row has values, and all of them are years."""
         return bool(self.values[row].any()) and all(map(_YEAR.fullmatch, self.cells(row, self.values[row])))
 
+    def has_placeholder(self, row: int) -> bool:
+        """Whether a row has what stands for a value that is not known, such as `n.d.` or `<0.5`, as no header does."""
+        return not self._is_first_edition and any(
+            map(_PLACEHOLDER.fullmatch, self.cells(row, self.words[row] & self.typed))
+        )
+
     def has_units(self, row: int) -> bool:
         """Whether a row has words over the values and no value itself, or is a line of dashes."""
         has_words = self.words[row, self.typed].any() and not self.values[row].any() and not self.comes_again(row)
-        return has_words or not "".join(self.rows[row]).strip("-=[]")
+        return (has_words and not self.has_placeholder(row)) or not "".join(self.rows[row]).strip("-=[]")

@@ -165,6 +165,11 @@ def test_indices_and_nested_objects_become_columns(document, names, first):
     assert (found[0], found[1][0]) == (names, first)
 
 
+def test_an_envelope_may_share_a_key_with_its_records_and_one_record_may_have_lists():
+    assert read({"span": 4, "items": RECORDS}, target="span")["rows"] == 4
+    assert read({"span": 4, "cuts": [1, 2], "tools": ["saw", "axe"]}, ignore="span")["rows"] == 1
+
+
 def test_of_several_tables_in_a_document_the_largest_is_read_and_the_others_are_named():
     document = {"spare": RECORDS[:2], "used": RECORDS}
     assert read(document)["notices"] == [

@@ -89,8 +89,11 @@ def test_a_model_reads_new_files_of_its_training_files_kind(form, parser):
         ("Station,12\ndate,town\n2024-01-01,Ulm\n2024-01-02,Ulm\n", ["date", "town"], 2),
         ("shop,3/13/24,3/14/24\nnorth,4,6\nsouth,7,9\n", ["shop", "3/13/24", "3/14/24"], 2),
         ("n,a,b\n,rare,x\n" + "1,p,x\n2,q,y\n" * 3, ["n", "a", "b"], 7),
+        ("island,year\nDream,unknown\nOrkney,2007\nSkye,2008\nSkye,2007\n", ["island", "year"], 4),
+        ("lead,zinc\n0.1,12\nn.d.,<0.5\n0.2,9\n0.3,7\n0.4,8\n", ["lead", "zinc"], 5),
+        ("lead,zinc\nn.d.,n.d.\n0.2,9\n0.3,7\n0.4,8\n", ["lead", "zinc"], 4),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_what_only_looks_like_a_comment_or_a_header_is_not_one(content, expected, rows):
     found = read(content)
