@@ -53,6 +53,21 @@ def write_hours(path="hour.csv", days=84):
     return Path(write_csv(path, "instant,dteday,hr,workingday,temp,cnt", rows)).absolute()
 
 
+def write_logger(path="station.csv", days=42):
+    """An air station's hours, with dotted times, decimal commas, and -200 wherever a sensor was down."""
+    random, lines = np.random.default_rng(0), ["Date;Time;NO2;Ozone;Temp;Humidity;;"]
+    for hour in range(24 * days):
+        time = datetime(2024, 3, 1, 18) + timedelta(hours=hour)
+        day = np.sin((time.hour - 9) / 24 * 2 * np.pi)
+        readings = np.array([90 + 50 * day, 60 - 20 * day, 14 + 6 * day, 55 - 15 * day]) + random.normal(0, 4, 4)
+        if hour % 97 < 3:
+            readings[:] = -200
+        cells = [f"{readings[0]:.0f}", *(f"{value:.1f}".replace(".", ",") for value in readings[1:])]
+        lines.append(";".join([f"{time:%d/%m/%Y;%H.%M.%S}", *cells, "", ""]))
+    Path(path).write_text("\n".join([*lines, ";" * 7, ";" * 7, ""]), encoding="utf-8")
+    return Path(path).absolute()
+
+
 def drop(user, path):
     """Drop data on the window and, if it is a table, accept the suggestions."""
     before = user.graph

@@ -4,12 +4,14 @@ import csv
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from gradwire.app import api
 from support.charts import Mouse
 from support.own_data import evaluation, predicted, set_setting, write_calls
 from support.samples import write_csv, written
@@ -135,3 +137,60 @@ def test_predicting_from_a_spreadsheet(user, table):
     threshold = choose_a_threshold(user)
     compare_three_variants(user)
     hand_it_on(user, score_a_new_file(user, table, threshold))
+
+
+def drop_on_the_trained_graph(user, path, *answers, until):
+    def act():
+        user.drop_file(Path(path).absolute())
+        user.wait(until)
+
+    user.answering(act, *answers)
+
+
+def see_which_columns_matter(user):
+    page = evaluation(user)
+    user.choose(page.views, "Column importance")
+    user.wait(lambda: page.measured and page.measured.importance)
+    return [one.column for one in page.measured.importance.columns]
+
+
+def train_on_a_month_later(user, rows):
+    """With more rows, a new job, and the columns in another order."""
+    state, columns = user.session.state, list(reversed(rows[0]))
+    steps = state.result["steps"]
+    newer = [row | {"job": "pilot", "balance": int(row["balance"]) + 1} for row in rows[:300]]
+    write_csv("later.csv", ",".join(columns), [[row[column] for column in columns] for row in rows + newer])
+    drop_on_the_trained_graph(
+        user, "later.csv", "Train on with it", until=lambda: state.result and state.result["steps"] > steps
+    )
+    assert state.result["validation"]["roc_auc"] > 0.7
+
+
+def test_from_a_dropped_spreadsheet_to_a_model_without_its_customers(user):
+    table = write_calls()
+    with table.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter=";"))
+    page = open_table(user, table)
+    assert page.question.target.currentText() == "y"
+    assert max(page.setup.survey.columns, key=lambda column: column.relation or 0).info.name == "duration"
+    set_column(user, "duration", "role", "ignore")
+    accept(user)
+    beat_the_baseline(user)
+    important = see_which_columns_matter(user)
+    assert important[-1] == "balance" and "duration" not in important
+
+    write_csv("new.csv", "job,age,poutcome,balance", [("student", 85, "success", 100), ("admin.", 20, "failure", 100)])
+    scored = Path("scored").absolute()
+    drop_on_the_trained_graph(user, "new.csv", "Score it…", scored, until=user.window.views.predicted.isVisible)
+    assert [row["prediction"] for row in written("scored.csv")] == ["yes", "no"]
+
+    train_on_a_month_later(user, rows)
+    export(user, "Bundle", "Graph and weights", Path("for_ana").absolute())
+    with zipfile.ZipFile("for_ana.gwpack") as bundle:
+        assert not [name for name in bundle.namelist() if name.endswith(".csv")]
+    table.unlink()
+    Path("later.csv").unlink()
+    write_csv("pilots.csv", "age,job,balance,poutcome", [(85, "pilot", 100, "success")])
+    api.predict("for_ana.gwpack", "pilots.csv", "hers.csv")
+    (hers,) = written("hers.csv")
+    assert hers["prediction"] == "yes" and not hers.get("warnings")
