@@ -1,17 +1,20 @@
-"""Write docs/editor.png: the real window, partway through training the template fashion-cnn."""
+"""Write the manual's pictures of the real window, or only those that the arguments name."""
 
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QApplication
 
+from gradwire import resources
 from gradwire.app.editor.shell.window import MainWindow
 from gradwire.app.editor.widgets.theme import apply_theme
 
-PICTURE = Path(__file__).parents[1] / "docs" / "editor.png"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def wait_until(condition: Callable[[], object]) -> None:
@@ -23,11 +26,16 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.01)
 
 
-def main() -> None:
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    application = QApplication([])
-    apply_theme(application)
-    window = MainWindow()
+def table_page(window: MainWindow) -> QPixmap:
+    window.resize(1280, 600)
+    window.show()
+    window.files.open_path(resources.SAMPLES / "penguins.csv")
+    wait_until(lambda: window.table_page.setup.survey.report)
+    QApplication.processEvents()
+    return window.table_page.grab()
+
+
+def editor(window: MainWindow) -> QPixmap:
     window.resize(1680, 1000)
     window.show()
     window.files.new("fashion-cnn")
@@ -35,8 +43,20 @@ def main() -> None:
     window.session.watch.step_sample(7)
     window.toolbar.train.click()
     wait_until(lambda: window.session.state.history.last_step > 290)
-    window.grab().save(str(PICTURE))
-    window.close_unasked()
+    return window.grab()
+
+
+PICTURES = {"editor": editor, "table-page": table_page}
+
+
+def main() -> None:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    application = QApplication([])
+    apply_theme(application)
+    for name in sys.argv[1:] or PICTURES:
+        window = MainWindow()
+        PICTURES[name](window).save(str(DOCS / f"{name}.png"))
+        window.close_unasked()
 
 
 if __name__ == "__main__":

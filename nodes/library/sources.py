@@ -80,7 +80,7 @@ class ReadsTable(FileNode):
 
     column_roles: ClassVar[tuple[str, ...]]
     """The roles that a column can have besides target and ignore. Each is the setting that lists its columns."""
-    roles_help: ClassVar[str]
+    reading_sections = ("Splitting",)
 
     path: DataPath = setting(
         "", "A CSV or text file, a spreadsheet, Parquet, JSON or ARFF; or a folder or zip with a pair.", title="File"
@@ -175,11 +175,6 @@ class TableNode(ReadsTable, ReadsImages):
     title = "Table"
     aliases = ("csv", "spreadsheet", "text", "make_csv_dataset")
     column_roles = ("weight", "ids", "group", "time")
-    roles_help = (
-        "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
-        "weight: how much the row counts\nids: it names the row\ngroup: its rows stay on one side of the split\n"
-        "time: the latest rows are held back"
-    )
 
     task: Task = setting(
         "auto",
@@ -239,10 +234,6 @@ class Series(ReadsTable):
     aliases = ("forecast", "time series", "timeseries_dataset_from_array")
     leading_sections = ("Windows",)
     column_roles = ("time", "series", "known", "static")
-    roles_help = (
-        "input: known for the past only\nknown: known for the future too\nstatic: the same within a series\n"
-        "series: it tells the series apart"
-    )
 
     time: Names = setting(
         (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day, hour, minute."

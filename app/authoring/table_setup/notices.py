@@ -82,9 +82,8 @@ def decision_notice(decision: Decision) -> TableNotice:
     return TableNotice(decision.message, "notice", decision.columns, fixes)
 
 
-def unused_notice(name: str, column_type: str) -> TableNotice:
+def unused_notice(name: str, why: str) -> TableNotice:
     """Say why a column is left out before any value is judged, and offer to keep it."""
-    why = "is text, and mostly blank" if column_type == "text" else "differs from row to row like an id"
     fixes = {"Keep it as an input": partial(TableChoices.with_role, columns=[name], role=INPUT)}
     return TableNotice(f'"{name}" {why}. It is left out.', "notice", (name,), fixes)
 

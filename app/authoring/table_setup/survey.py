@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -57,8 +57,8 @@ class TableSurvey:
     decisions: Sequence[Decision] = ()
     likely_targets: Sequence[str] = ()
     """If the target is a guess: it, and then the other candidates."""
-    unused: Sequence[ColumnInfo] = ()
-    """The columns that are left out as ids or as sparse text."""
+    unused: Mapping[str, str] = field(default_factory=dict)
+    """The columns that are left out whatever the target, each with the reason."""
     report: DataReport | None = None
     """It is there once the survey is checked."""
 
@@ -74,7 +74,7 @@ class TableSurvey:
         kind, names = self.choices.kind, {column.info.name for column in self.columns}
         found = [notice_from(self.error, "error", kind, names)] if self.error else []
         found += map(decision_notice, self.decisions)
-        found += [unused_notice(column.name, column.type) for column in self.unused]
+        found += [unused_notice(name, why) for name, why in self.unused.items()]
         warnings = self.report.notices if self.report and self.report.schema else self.preview.notices
         return found + [notice_from(text, "warning", kind, names) for text in warnings]
 
@@ -128,10 +128,18 @@ def _with_relations(columns: list[SurveyedColumn], target: str | None) -> list[S
     return [replace(column, relation=relations.get(column.info.name)) for column in columns]
 
 
-def _unused(choices: TableChoices, suggestion: Suggestion, columns: list[SurveyedColumn]) -> list[ColumnInfo]:
+def _unused(choices: TableChoices, suggestion: Suggestion, table: Table) -> dict[str, str]:
     decided = (name for decision in suggestion.decisions for name in decision.columns)
     unused = {*names_in(suggestion.settings, IGNORE)} - {*names_in(choices.settings, IGNORE), *decided}
-    return [column.info for column in columns if column.info.name in unused]
+    reasons = {}
+    for name in (name for name in table.cells if name in unused):
+        if name in table.facts.no_inputs:
+            reasons[name] = "is an index or a note, as the file says"
+        elif table.type_of(name, {}) == "text":
+            reasons[name] = "is text, and mostly blank"
+        else:
+            reasons[name] = "differs from row to row like an id"
+    return reasons
 
 
 def _survey_of(choices: TableChoices, table: Table) -> TableSurvey:
@@ -158,7 +166,7 @@ def _survey_of(choices: TableChoices, table: Table) -> TableSurvey:
         preview=preview,
         decisions=suggestion.decisions,
         likely_targets=suggestion.likely_targets,
-        unused=_unused(choices, suggestion, columns),
+        unused=_unused(choices, suggestion, table),
     )
 
 
