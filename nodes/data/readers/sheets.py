@@ -5,10 +5,12 @@ from __future__ import annotations
 import io
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
+from ...runtime.tables.dialects import has_value
 from ...runtime.tables.formats import WORKBOOK_SIGNATURES
 from ...runtime.tables.grid import FileFacts, Grid
 from ...runtime.tables.json_lines import cell_text
@@ -35,7 +37,7 @@ class _Sheet:
     """The sheet as calamine has it."""
     head: list[list[Any]]
 
-    @property
+    @cached_property
     def rows(self) -> int:
         """About how many of its rows have several cells."""
         full = sum(sum(cell != "" for cell in row) > 1 for row in self.head)
@@ -45,11 +47,11 @@ class _Sheet:
     def size(self) -> int:
         return int(self.cells.height * self.cells.width)
 
-    @property
+    @cached_property
     def has_values(self) -> bool:
-        """Whether a column is mostly numbers or dates."""
+        """Whether a column is mostly numbers or dates, be they stored as text."""
         columns = zip(*self.head, strict=True)
-        return any(sum(not isinstance(cell, str) for cell in column) > len(self.head) / 2 for column in columns)
+        return any(sum(has_value([cell_text(cell)]) for cell in column) > len(self.head) / 2 for column in columns)
 
     def names(self, wanted: set[str]) -> int:
         """How many of the wanted columns its best row names."""

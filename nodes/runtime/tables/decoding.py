@@ -36,7 +36,11 @@ def as_utf8(path: Path, content: bytes, parser: TableParser, options: ReadOption
             f'There is no encoding "{encoding}". Use a name such as utf-8, cp1250 or shift_jis.'
         ) from None
     if b"\0" in converted:
-        raise not_text
+        line = converted.count(b"\n", 0, converted.index(b"\0")) + 1
+        raise GradwireError(
+            f"{path} is not a text table in {encoding}: line {line} has a null character. "
+            "Remove those, or set the encoding."
+        )
     if b"\r" in converted:
         converted = converted.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return converted, encoding

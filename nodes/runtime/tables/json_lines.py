@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from .json_tables import Column, JsonTable, columns_of, tables_in_json
 from .options import ReadOptions
 
 _MOST_NESTED_KEYS, _DEEPEST_RECORD = 100, 5
+_REMARKS = re.compile(rb"(?:\s*+(?:#|//|```).*+)*+")
 
 
 def cell_text(value: Any) -> str:
@@ -70,22 +72,29 @@ def _grid_of(path: Path, table: JsonTable, lines: Iterable[int], options: ReadOp
     return grid
 
 
-def _not_a_table(path: Path) -> GradwireError:
+def _not_a_table(path: Path, content: bytes) -> GradwireError:
+    fault = ""
+    try:
+        json.loads(content)
+    except json.JSONDecodeError as error:
+        fault = f" (line {error.lineno}, character {error.colno}: {error.msg})"
+    except (ValueError, RecursionError):
+        fault = " (it is nested too deeply, or has an endless number)"
     return GradwireError(
-        f"{path} is not a table in JSON, or is cut short. Write a list of objects or one object on each line, or save "
-        "the table as CSV."
+        f"{path} is not a table in JSON{fault}. Write a list of objects or one object on each line, or save the table "
+        "as CSV."
     )
 
 
-def _read_records(path: Path, values: dict[int, Any], options: ReadOptions) -> Grid:
-    """Read the values on a file's lines, or in its list. They are objects, or else all lists."""
+def _read_records(path: Path, values: dict[int, Any], options: ReadOptions) -> Grid | None:
+    """Read the values on a file's lines, or in its list. None unless most are objects, or all are lists."""
     rows = [value for value in values.values() if isinstance(value, list)]
     if rows and len(rows) == len(values) and (table := next(tables_in_json(path, rows, ()), None)) and not table.place:
         return _grid_of(path, table, values, options)
     records = {number: value for number, value in values.items() if isinstance(value, dict)}
     columns = columns_of(path, list(records.values()))
     if 2 * len(records) <= len(values) or not columns:
-        raise _not_a_table(path)
+        return None
     grid = _grid_of(path, JsonTable(columns), records, options)
     grid.skipped = [Skipped(number, "it is not a JSON object") for number in values if number not in records]
     return grid
@@ -140,16 +149,25 @@ def _read_document(path: Path, document: Any, options: ReadOptions) -> Grid | No
     return grid
 
 
-def read_json(path: Path, content: bytes, options: ReadOptions) -> Grid:
-    """Read JSON in UTF-8 into a grid. A row's number is its line in JSON Lines, and else its place in the table."""
-    document = _parsed(content)
-    if not isinstance(document, dict | list):
-        lines = ((number, line.strip()) for number, line in enumerate(content.split(b"\n"), start=1))
-        return _read_records(
-            path, {number: _parsed(line.removesuffix(b",")) for number, line in lines if line}, options
-        )
+def _read_parsed(path: Path, document: Any, options: ReadOptions) -> Grid | None:
     values = document if isinstance(document, list) else [document]
     is_records = len(values) > 1 and 2 * sum(isinstance(value, dict) for value in values) > len(values)
     if not is_records and not options.is_first_edition and (grid := _read_document(path, document, options)):
         return grid
     return _read_records(path, dict(enumerate(values, start=1)), options)
+
+
+def read_json(path: Path, content: bytes, options: ReadOptions) -> Grid:
+    """Read JSON in UTF-8 into a grid. A row's number is its line in JSON Lines, and else its place in the table."""
+    remarks = _REMARKS.match(content)
+    bare = content[remarks.end() :].rstrip().removesuffix(b"```") if remarks and remarks.end() else content
+    if isinstance(document := _parsed(bare), dict | list):
+        grid = _read_parsed(path, document, options)
+    else:
+        lines = ((number, line.strip()) for number, line in enumerate(content.split(b"\n"), start=1))
+        values = {number: _parsed(line.removesuffix(b",")) for number, line in lines if line}
+        grid = _read_records(path, values, options)
+    if grid is None:
+        raise _not_a_table(path, content)
+    grid.facts.holds_more |= bare is not content
+    return grid

@@ -101,6 +101,7 @@ TEXT_FORMS = {
     "described columns": {"fields": [{"name": name, "type": "any"} for name in NAMES], "rows": ROWS},
     "a page and its records": [{"page": 1, "pages": 1}, RECORDS],
     "indented JSON in UTF-16": json.dumps({"data": RECORDS}, indent=1).encode("utf-16"),
+    "JSON in a code fence": f"```json\n{json.dumps(RECORDS, indent=1)}\n```\n",
     "zip": zipped({"beams/README.txt": "Beams", "beams/b.csv": CSV, "__MACOSX/beams/._b.csv": "\0"}),
 }
 
@@ -185,7 +186,7 @@ def test_of_several_tables_in_a_document_the_largest_is_read_and_the_others_are_
         (ARFF, "ARFF file with no rows"),
         (ARFF + "1,2,3\n", "rows of the ARFF file .* line 7"),
         ("@relation r\n@attribute bag relational\n@data\n", "holds a table in each row"),
-        (json.dumps({"data": RECORDS}, indent=1)[:-9], "cut short"),
+        (json.dumps({"data": RECORDS}, indent=1)[:-9], r"not a table in JSON \(line 18, character"),
         (zipped({"a.csv": CSV, "b.csv": CSV}), r"t\.zip holds several tables \(a.csv, b.csv\).* Unpack"),
         (zipped({"../a.csv": CSV}), "leads out of its folder"),
         (zipped({"C:\\a.csv": CSV}), "leads out of its folder"),
@@ -268,6 +269,11 @@ def test_formulas_with_no_result_are_refused_unless_their_column_is_ignored(resu
     with pytest.raises(api.GradwireError, match=r'"load" .* formulas with no stored result, from line 3'):
         read(book)
     assert read(book, ignore="load")["rows"] == 4
+
+
+def test_the_first_of_several_tables_is_read_though_its_numbers_are_stored_as_text():
+    as_text = [[str(cell) for cell in row] for row in ROWS]
+    assert read(workbook({"May": [NAMES, *as_text], "June": [NAMES, *ROWS, *ROWS]}))["head"] == ROWS
 
 
 def test_the_sheets_of_a_workbook_are_listed_even_if_its_table_cannot_be_read():

@@ -271,8 +271,9 @@ def test_every_guess_can_be_overridden():
         (text(colour=lambda colour: colour.replace("grün", "x,y")), "3 rows .* do not fit"),
         ("a;b\n1,500;x\n2,250;y\n", '"1,500" may have a decimal mark or a thousands mark'),
         ("a;b\n1.500;x\n2.250;y\n", "Set decimal to point or comma"),
+        (CLEAN.replace("red", "red\0", 1), "line 2 has a null character"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_or_ambiguous_table_gets_its_cause(content, words):
     with pytest.raises(api.GradwireError, match=words):
