@@ -176,7 +176,7 @@ _MENUS: dict[str, Entries] = {
         Action(
             "label",
             "Label t&he images",
-            lambda context: context.document.labels_wanted.emit(),
+            lambda context: context.document.labels_wanted.emit(None),
             ("Ctrl+Shift+L",),
             is_enabled=lambda context: image_source(context.document) is not None,
         ),

@@ -72,7 +72,7 @@ class DataPanel(ScrollPage):
         self._windows = DynamicBox()
         self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
         self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
-        self.label = button("Label the images", document.labels_wanted.emit, tip=_LABELLING_OFFER)
+        self.label = button("Label the images", partial(document.labels_wanted.emit, None), tip=_LABELLING_OFFER)
         self.form: SettingsForm | None = None
         self.windows: SettingsForm | None = None
         self.fill(

@@ -83,8 +83,8 @@ class Document(QObject):
     """The canvas is to bring the node with this id into view."""
     data_opened = Signal()
     """A network has been made for some data."""
-    labels_wanted = Signal()
-    """The data is a folder of images that have yet to be labelled."""
+    labels_wanted = Signal(object)
+    """The gallery is to be shown. It gives the list of the images, or None if that has yet to be made."""
     varied_changed = Signal()
     refused = Signal(str)
     informed = Signal(str)

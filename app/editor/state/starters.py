@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ....engine.errors import GradwireError
 from ....nodes.data import DataReport
-from ....nodes.data.sources.image_list import list_images
+from ....nodes.data.sources.image_list import ImageList, list_images
 from ....nodes.declaration import DataNode
 from ....nodes.document import UNSET, Batch, Graph, SetDescription
 from ....nodes.library.sources import FileNode, Images, Series, TableNode
@@ -36,29 +36,29 @@ def _downloaded(name: str) -> Starter:
     return make_starter(data=run_in_child(Request(download, name), "download", "Downloading")["path"])
 
 
-class _Unlabelled(Exception):
-    """The images have fewer than two classes, so they must be labelled before a network can be made."""
+def _unlabelled(data: Path) -> ImageList | None:
+    """The images at a path if they have fewer than two classes, and so must be labelled before they get a network."""
+    images = list_images(str(data))
+    is_trainable = images.has_masks or len(set(images.labels) - {""}) > 1 or "training" not in images.parts
+    return None if is_trainable else images
 
 
-def _lacks_labels(data: Path) -> bool:
-    try:
-        images = list_images(str(data))
-    except GradwireError:
-        return False
-    return not images.has_masks and len(set(images.labels) - {""}) < 2
+def _starter_or_error(data: Path) -> Starter | tuple[str, Exception | ImageList] | None:
+    """The starter or, if there can be none, the type of node that reads this path, and why. A table gives None.
 
-
-def _starter_or_error(data: Path) -> Starter | tuple[str, Exception] | None:
-    """The starter or, if there can be none, the type of node that reads this path, and why. A table gives None."""
+    Images that lack labels are their own reason.
+    """
     kind: type[FileNode] = TableNode
     with suppress(GradwireError):  # Reading it as a table says what is wrong.
         kind = node_type_for(data)
     try:
+        if kind is Images and (images := _unlabelled(data)):
+            return kind.name, images
         return None if kind is TableNode else make_starter(data=data)
     except Cancelled:
         raise
     except Exception as error:
-        return kind.name, _Unlabelled() if kind is Images and _lacks_labels(data) else error
+        return kind.name, error
 
 
 class Starters(QObject):
@@ -99,7 +99,7 @@ class Starters(QObject):
         """Download a sample data set by name, and open a starter network for it."""
         self._document.background.submit("starter", partial(_downloaded, name), partial(self._open_starter, Path(name)))
 
-    def _open_starter(self, data: Path, result: Starter | tuple[str, Exception] | Exception | None) -> None:
+    def _open_starter(self, data: Path, result: Starter | tuple[str, Exception | ImageList] | Exception | None) -> None:
         document = self._document
         if result is None:
             self.table_found.emit(data)
@@ -112,8 +112,8 @@ class Starters(QObject):
             # The data node alone, so that the guess at fault can be overridden in its settings.
             document.open(new(), name=data.stem)
             document.add_node(result[0], (0, 0), {"path": str(data)})
-            if isinstance(result[1], _Unlabelled):
-                document.labels_wanted.emit()
+            if isinstance(result[1], ImageList):
+                document.labels_wanted.emit(result[1])
             else:
                 document.refused.emit(f"{result[1]} Then press New starter in the Data tab.")
             document.data_opened.emit()

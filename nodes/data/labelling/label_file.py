@@ -61,8 +61,8 @@ class LabelFile:
         self.labels: dict[str, str] = {}
         self._header = _HEADER
         self._other_cells: dict[str, list[str]] = {}
-        self._lines: dict[str, str] = {}
-        """Each row as it was last written, so that saving one label of many is quick."""
+        self._lines: dict[str, str] | None = None
+        """Each row's text once the file has been written, so that saving one label of many is quick."""
 
     @classmethod
     def read(cls, path: Path) -> LabelFile:
@@ -80,16 +80,21 @@ class LabelFile:
     def update(self, changes: Mapping[str, str | None]) -> None:
         """Set some labels, without saving them. None removes an image's row."""
         for key, label in changes.items():
-            self._lines.pop(key, None)
             if label is None:
                 self.labels.pop(key, None)
+                if self._lines is not None:
+                    self._lines.pop(key, None)
             else:
                 self.labels[key] = label
+                if self._lines is not None:
+                    self._lines[key] = self._line(key)
+
+    def _line(self, key: str) -> str:
+        return csv_text([map(escape_text, [key, self.labels[key], *self._other_cells.get(key, ())])])
 
     def write(self, path: Path) -> None:
         """Write the file, whole or not at all. It has a byte-order mark if Excel needs one."""
-        for key in self.labels.keys() - self._lines.keys():
-            cells = [key, self.labels[key], *self._other_cells.get(key, ())]
-            self._lines[key] = csv_text([map(escape_text, cells)])
-        text = csv_text([self._header]) + "".join(map(self._lines.__getitem__, self.labels))
+        if self._lines is None:
+            self._lines = {key: self._line(key) for key in self.labels}
+        text = csv_text([self._header]) + "".join(self._lines.values())
         write_atomically(path, text.encode() if text.isascii() else codecs.BOM_UTF8 + text.encode())

@@ -42,7 +42,7 @@ class FileSet:
 def _without_wrappers(files: list[FoundFile]) -> list[FoundFile]:
     """Pass over the folders that hold everything, as unpacking an archive leaves them."""
     depth = len(os.path.commonprefix([file.folders for file in files]))  # noqa: RUF071  Of tuples, not of strings.
-    return [FoundFile(file.name, file.folders[depth:]) for file in files]
+    return [FoundFile(file.name, file.folders[depth:]) for file in files] if depth else files
 
 
 def _by_part(

@@ -13,6 +13,7 @@ from .part_names import part_named
 
 _COVERED = 0.9
 """The share of the files that must have a label in common with another file."""
+_SAMPLED = 1000
 _WORD = re.compile(r"[^\W_]+")
 _NUMBERED_WORD = re.compile(r"([^\W\d_]{3,})\d+")
 _NO_LABELS = frozenset(
@@ -54,6 +55,9 @@ def _are_classes(labels: list[str]) -> bool:
 
 def _labels_in(names: list[str], known: Collection[str]) -> list[str] | None:
     """Return a label for each name, or None if the names hold none. `known` are the classes of other data."""
+    sample = names[:: 1 + len(names) // _SAMPLED]
+    if not known and sum(1 for name in sample if _words(name)) < len(sample) / 2:  # It spares a large camera roll.
+        return None
     words = list(map(_words, names))
     choices = [[_label(rule(one)) for one in words] for rule in _RULES]
     if not known:

@@ -72,7 +72,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 def tables_in_parts(folder: Path) -> dict[str, Path]:
     """Find the one table in each of a folder's parts, such as `train/metadata.csv`. Without one for training, none."""
-    folders = [entry for entry in sorted(folder.glob("[!._]*")) if entry.is_dir()]
+    folders = sorted(folder.glob("[!._]*/"))
     named = parts_of(entry.name for entry in folders)
     found: dict[str, list[Path]] = {}
     for entry in folders:

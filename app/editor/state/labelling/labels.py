@@ -104,11 +104,15 @@ class Labels(QObject):
         self.changed.emit()
         return text
 
-    def load(self) -> None:
-        """List the images on another thread. If they are the same as before, the undo history stays."""
-        if source := image_source(self._document):
-            if source.path != self.data:
-                self._clear()
+    def load(self, images: ImageList | None) -> None:
+        """Take these images, or list them on another thread. If they are the same as before, the undo history stays."""
+        if (source := image_source(self._document)) is None:
+            return
+        if source.path != self.data:
+            self._clear()
+        if images:
+            self._take(source, images)
+        else:
             self._background.submit("images", partial(list_images, source.path), partial(self._take, source))
 
     def _take(self, source: ImageSource, images: ImageList | Exception) -> None:

@@ -66,6 +66,8 @@ class Grid(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # An opaque viewport is scrolled by moving its pixels, so that only the strip that comes into view is painted.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setViewportMargins(10, 6, 2, 0)
         self.selectionModel().selectionChanged.connect(self.selection_changed)
         self.thumbnails.arrived.connect(self._repaint_rows)
@@ -119,11 +121,9 @@ class Grid(QListView):
             self._go_to(places[-1] + 1)
 
     def _go_to(self, place: int) -> None:
-        if place < len(self.shelf.rows):
-            flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
-            self.selectionModel().setCurrentIndex(self._names.index(place), flags)
-        else:
-            self.clearSelection()
+        flag, last = QItemSelectionModel.SelectionFlag, len(self.shelf.rows) - 1
+        command = flag.ClearAndSelect if place <= last else flag.Clear
+        self.selectionModel().setCurrentIndex(self._names.index(min(place, last)), command)
 
     @property
     def _columns(self) -> int:
@@ -155,6 +155,8 @@ class Grid(QListView):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._ratio != self.devicePixelRatioF():
             self.reload_pictures()
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), color("canvas"))
         super().paintEvent(event)
         seen, rows = self.places_in_view(), self.shelf.rows
         ahead, behind = rows[seen.start : seen.stop + len(seen)], rows[max(0, seen.start - len(seen)) : seen.start]

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QSlider
 
+from .....nodes.data.sources.image_list import ImageList
 from .....nodes.numerals import counted
 from ....labelling.label_places import is_draft
 from ...state.document import Document
@@ -131,11 +132,12 @@ class GalleryPage(FullPage):
             shortcut.activated.connect(press)
             command.changed.connect(lambda keys=shortcut, command=command: keys.setKeys(command.shortcuts()))
 
-    def open(self) -> None:
+    def open(self, images: ImageList | None = None) -> None:
+        """Show the page. `images` are the data node's, if they have just been listed."""
         if image_source(self._document) is None:
             self._document.refused.emit("Labelling needs an Images node with a folder. Drop a folder of photos.")
             return
-        self.labels.load()
+        self.labels.load(images)
         super().open()
         self._refresh()
 
@@ -199,8 +201,7 @@ class GalleryPage(FullPage):
             if is_idle and not self.classes.field.text():
                 self._show_tab(Tab.SUGGESTED if latest.new else Tab.WRONG)
             else:
-                self.toast.show_message("The network is trained. Its labels are under Suggested.")
-                self.toast.raise_()
+                self._tell("The network is trained. See the tabs Suggested and Probably wrong.")
         elif not self.grid.shelf.rows:
             self._refill()
         self._refresh()
@@ -243,6 +244,7 @@ class GalleryPage(FullPage):
         self._how_to.setText(_HOW_TO[self.tab] if self.grid.shelf.rows else "")
         self._show_hint()
         self._show_selection()
+        self.grid.viewport().update()
 
     def _count_tabs(self) -> None:
         labels, latest = self.labels, self.suggester.latest
@@ -261,10 +263,13 @@ class GalleryPage(FullPage):
             self.grid.hint = self.suggester.error or waiting or "This takes a network. Label a few images, and train."
         else:
             self.grid.hint = _NOTHING[Tab.ALL if self.only.currentIndex() > 0 else self.tab]
-        self.grid.viewport().update()
+        if not self.grid.shelf.rows:
+            self.grid.viewport().update()
 
     def _suggested(self) -> dict[int, str]:
         """The open suggestions for the selected images."""
+        if self.grid.shelf.suggestions is None:
+            return {}
         found = ((one, self.grid.shelf.suggestion(one)) for one in self.grid.selected_rows)
         return {one: suggestion.label for one, suggestion in found if suggestion}
 
@@ -285,7 +290,13 @@ class GalleryPage(FullPage):
         self.take_focus()
 
     def _give(self, name: str) -> None:
-        self._assign(dict.fromkeys(self.grid.selected_rows, name))
+        if not (rows := self.grid.selected_rows):
+            self._tell("Select the images first, and then their label.")
+        self._assign(dict.fromkeys(rows, name))
+
+    def _tell(self, text: str) -> None:
+        self.toast.show_message(text)
+        self.toast.raise_()
 
     def _accept(self) -> None:
         self._assign(self._suggested())
