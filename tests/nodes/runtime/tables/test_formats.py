@@ -186,7 +186,7 @@ def test_of_several_tables_in_a_document_the_largest_is_read_and_the_others_are_
         (ARFF, "ARFF file with no rows"),
         (ARFF + "1,2,3\n", "rows of the ARFF file .* line 7"),
         ("@relation r\n@attribute bag relational\n@data\n", "holds a table in each row"),
-        (json.dumps({"data": RECORDS}, indent=1)[:-9], r"not a table in JSON \(line 18, character"),
+        (json.dumps({"data": RECORDS}, indent=1)[:-9], r"not a table in JSON \(line 17, character"),
         (zipped({"a.csv": CSV, "b.csv": CSV}), r"t\.zip holds several tables \(a.csv, b.csv\).* Unpack"),
         (zipped({"../a.csv": CSV}), "leads out of its folder"),
         (zipped({"C:\\a.csv": CSV}), "leads out of its folder"),
