@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
@@ -14,8 +15,8 @@ from .part_names import part_named
 _COVERED = 0.9
 """The share of the files that must have a label in common with another file."""
 _SAMPLED = 1000
-_WORD = re.compile(r"[^\W_]+")
-_NUMBERED_WORD = re.compile(r"([^\W\d_]{3,})\d+")
+_WORD = re.compile(r"[^\s._\-()\[\],;+#@~=]+")
+_NUMBERED_WORD = re.compile(r"(\D{3,})\d+")
 _NO_LABELS = frozenset(
     """img image images imag imgp cimg mvimg mg dsc dscn dscf dsci pxl dji gopr sam pano burst hdr pic pict picture
     photo foto bild screenshot screen shot capture scan frame tile file sample untitled copy edited whatsapp wa signal
@@ -30,7 +31,8 @@ _RULES: tuple[_Rule, ...] = (lambda words: words, lambda words: words[:1], lambd
 
 def _words(name: str) -> list[re.Match[str]]:
     """Find the words of a file's name that could be a label: all but numbers, ids and what cameras write."""
-    stem, words = escape_undecodable(name).rpartition("/")[2].rpartition(".")[0], []
+    name = unicodedata.normalize("NFC", escape_undecodable(name))  # Macs store accents apart from their letters.
+    stem, words = name.rpartition("/")[2].rpartition(".")[0], []
     for found in _WORD.finditer(stem):
         numbered = _NUMBERED_WORD.fullmatch(stem, *found.span())
         word = _WORD.match(stem, *numbered.span(1)) if numbered else found

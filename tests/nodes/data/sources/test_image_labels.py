@@ -30,6 +30,7 @@ def numbered(*patterns, count=3):
         (["cat.{}.jpg", "dog.{}.jpg"], ["cat", "dog"]),
         (["Bengal_{}.jpg", "great_dane_{}.jpg", "great_tit_{}.jpg"], ["Bengal", "great_dane", "great_tit"]),
         (["red fox ({}).png", "Bär ({}).png"], ["red fox", "Bär"]),
+        (["cafe\u0301_{}.png", "बिल्ली_{}.png"], ["café", "बिल्ली"]),
         (["cloudy{}.jpg", "rain{}.jpg"], ["cloudy", "rain"]),
         (["IMG_00{}_ripe.jpg", "IMG_01{}_raw.jpg"], ["ripe", "raw"]),
         (["all/猫-3f{}a.jpg", "all/犬-9c{}b.jpg"], ["猫", "犬"]),
