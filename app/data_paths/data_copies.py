@@ -25,7 +25,7 @@ from ...nodes.data.memory.given import MemoryData, is_path, path_or_memory
 from ...nodes.data.memory.naming import KnownColumns, named_columns
 from ...nodes.document import Graph
 from ...nodes.runtime.schema import Schema
-from ...nodes.runtime.tables.table import Remedies
+from ...nodes.runtime.tables.column_reader import Remedies
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import open_atomically
 from ...nodes.storage.files import writing

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.table import Metrics
+from ...engine.training.scoring import total_baseline_loss
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ def _columns(parts: Mapping[str, Metrics]) -> list[ScoreColumn]:
     for part, scores in parts.items():
         columns.append(ScoreColumn(part, scores))
         if baseline := scores.get("baseline"):
-            # The total of several losses cannot be set beside the baseline's, which is of the first alone.
-            comparable = baseline | {"loss": None} if "heads" in scores else baseline
-            columns.append(ScoreColumn(part, comparable, is_baseline=True))
+            if "heads" in scores:  # Older records have the loss of the first head alone, or none.
+                baseline = baseline | {"loss": total_baseline_loss(scores["heads"].values())}
+            columns.append(ScoreColumn(part, baseline, is_baseline=True))
     return columns
 
 

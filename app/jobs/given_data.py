@@ -86,7 +86,7 @@ def _with_column_names(settings: Mapping[str, Any], data: MemoryData) -> dict[st
 
 
 def _looks_like_numbers(array: Any) -> bool:
-    return guess_type(ArrowCells(array.cast(pa.string()).fill_null("")), ()) == "number"
+    return guess_type("", ArrowCells(array.cast(pa.string()).fill_null(""))) == "number"
 
 
 def starter_data(data: PathLike | MemoryData, settings: Mapping[str, Any]) -> tuple[PathLike, dict[str, Any]]:

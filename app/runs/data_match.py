@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...engine.errors import GradwireError
-from ...nodes.data import PreparedData, Source, TableSource, prepare
+from ...nodes.data import PreparedData, SeriesSource, Source, TableSource, prepare
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.preprocessing.extending import growth_notices
 from ...nodes.data.prior import Prior
@@ -28,6 +28,17 @@ def _variants(source: Source, prior: Prior | None) -> list[Source]:
     return list(dict.fromkeys(variants))
 
 
+def _with_older_readers(source: Source, prior: Prior | None) -> list[Source]:
+    """The ways in which earlier releases read a table. A prior knows its edition of the rules for cells itself."""
+    variants: list[Source] = []
+    if prior is None and isinstance(source, TableSource | SeriesSource):
+        source = replace(source, reading=replace(source.reading, rules=1))
+        variants += _variants(source, prior)
+    if isinstance(source, TableSource) and (source.test_path or source.validation_path or len(source.parts()) > 1):
+        variants.append(as_split_in_format_1(replace(source, crops_other_files=True)))
+    return variants
+
+
 def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: str) -> PreparedData | None:
     """Prepare a source with a run's own preprocessing and split. Returns None unless it is what the run trained on."""
 
@@ -38,14 +49,15 @@ def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: s
         data = prepare(variant, precision, prior)
         if is_own(data):
             return data
-    if isinstance(source, TableSource) and (source.test_path or source.validation_path or len(source.parts()) > 1):
+    for variant in _with_older_readers(source, prior):
         try:
-            data = prepare(as_split_in_format_1(replace(source, crops_other_files=True)), precision, prior)
+            data = prepare(variant, precision, prior)
         except Cancelled:
             raise
-        except GradwireError:  # The older reader refuses more files, and so cannot have read this one.
-            return None
-        return data if is_own(data) else None
+        except GradwireError:  # An older reader refuses more files, and so cannot have read this one.
+            continue
+        if is_own(data):
+            return data
     return None
 
 

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..heads import Head, Outputs
 from ..metrics.table import Metrics
+
+
+def total_baseline_loss(heads: Iterable[Metrics]) -> float | None:
+    """Sum the baseline's losses in some heads' scores. None if one has none, since the total would then be unfair."""
+    losses = [scores.get("baseline", {}).get("loss") for scores in heads]
+    return None if None in losses else float(sum(losses))
 
 
 def score(
@@ -33,6 +39,7 @@ def score(
     metrics: Metrics = (scores[main] if main else {}) | {"loss": total}
     if list(scores) == [main]:
         return metrics
-    if "baseline" in metrics:  # One head's baseline says nothing about the total loss.
-        metrics["baseline"] = metrics["baseline"] | {"loss": None}
+    if "baseline" in metrics:
+        counted = [head for head in heads if head.falls] or heads
+        metrics["baseline"] = metrics["baseline"] | {"loss": total_baseline_loss(scores[one.name] for one in counted)}
     return metrics | {"heads": scores}

@@ -23,7 +23,7 @@ from ..runtime.schema_matching import (
     unify_spellings,
     unknown_targets,
 )
-from ..runtime.threads import in_threads
+from ..runtime.threads import by_column
 from ..runtime.unseen import counting_unseen, without_unseen
 from ..runtime.wording import listed
 from .base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource
@@ -102,7 +102,7 @@ def _fit_field(
     def fit(name: str) -> Any:
         return fit_step(plan.fitters[name], name, rows.columns[name][training], plan.role, prior, source)
 
-    steps = tuple(in_threads("Fitting", fit, in_known_order(plan.fitters, prior)))
+    steps = tuple(by_column("Fitting", fit, in_known_order(plan.fitters, prior), len(training)))
     field = Field(port=plan.port, role=plan.role, steps=steps)
     if not all(field.shape):
         raise GradwireError("The training rows are blank in every input column. Fill them in, or choose other columns.")
@@ -196,7 +196,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         notices += _without_strange_columns(rows, source, prior)
     identity = RowIdentity(rows, source)
     fitters = {name: fitter for plan in rows.plans for name, fitter in plan.fitters.items()}
-    notices += unify_spellings(columns, [name for name, fitter in fitters.items() if _is_spelt(fitter)])
+    notices += unify_spellings(columns, [name for name, fitter in fitters.items() if _is_spelt(fitter)], rows.layout)
     # Of several labels, a row may have none.
     targets = [name for plan in rows.plans if plan.role == "target" for name in plan.fitters]
     targets = [name for name in targets if fitters[name] is not fitting.labels]

@@ -7,7 +7,7 @@ the order of their fields, and on a float field never holding an int.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from .inputs import INPUT_KINDS
@@ -135,6 +135,34 @@ def column_names(fields: Iterable[Field]) -> list[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ColumnStyle:
+    """What a column of dates or labels showed as a whole, and a few new rows cannot."""
+
+    column: str
+    order: Literal["day_first", "month_first"] | None = None
+    year_first: bool = False
+    """Whether 24-03-25 is in 2024."""
+    date_format: str = ""
+    """The format that was guessed, where the cells have the look of another."""
+    latest_year: int = 0
+    """The latest year that two digits stand for."""
+    offset: float | None = None
+    """The seconds ahead of UTC of the clock to which times with an offset are converted."""
+    time_of_day: float | None = None
+    """The one time of day of all such times, which so stand for whole days."""
+    keeps_case: bool = False
+    labels: tuple[str, ...] = ()
+    """The usual marks for a blank that are labels here, such as NA."""
+    is_spaced_list: bool = False
+    """Whether a cell lists several labels between spaces."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it says nothing."""
+        return self == ColumnStyle(column=self.column)
+
+
+@dataclass(frozen=True, kw_only=True)
 class TableLayout:
     """How the training table was written. It settles what a few new rows cannot show."""
 
@@ -156,6 +184,33 @@ class TableLayout:
     """The columns whose numbers had a percent sign. None if that is not known."""
     subheaders: tuple[tuple[int, ...], ...] = ()
     """For each row of the header but the first, the checksums of its cells, by which new tables' are known."""
+    rules: int = 1
+    """The edition of the rules by which cells became values. A file that names none has the first."""
+    missing_in: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    date_formats: tuple[tuple[str, str], ...] = ()
+    latest_year: int = 0
+    filter: tuple[str, ...] = ()
+    unpivot: bool = False
+    styles: tuple[ColumnStyle, ...] = ()
+
+    def style_of(self, column: str) -> ColumnStyle:
+        """Return the style of a column, which is plain unless one is recorded."""
+        return next((style for style in self.styles if style.column == column), ColumnStyle(column=column))
+
+    def missing_for(self, column: str) -> tuple[str, ...]:
+        """List the values that were declared to stand for a blank in a column."""
+        own = (codes for name, codes in self.missing_in if name.casefold() == column.casefold())
+        return *self.missing, *next(own, ())
+
+    def limited_to(self, columns: Iterable[str]) -> TableLayout:
+        """Return the layout without what it says of other columns than these."""
+        wanted = {name.casefold() for name in columns}
+        return replace(
+            self,
+            missing_in=tuple(entry for entry in self.missing_in if entry[0].casefold() in wanted),
+            date_formats=tuple(entry for entry in self.date_formats if entry[0].casefold() in wanted),
+            styles=tuple(style for style in self.styles if style.column.casefold() in wanted),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +276,8 @@ def schema_from_json(data: Mapping[str, Any]) -> Schema:
         steps = tuple(STEP_TYPES[step["step"]](**step) for step in field["steps"])
         fields.append(Field(**field | {"steps": steps}))
     layout, timeline = stored["layout"], stored["timeline"]
+    if layout:
+        layout["styles"] = tuple(ColumnStyle(**style) for style in layout.get("styles", ()))
     return Schema(
         fields=tuple(fields),
         layout=TableLayout(**layout) if layout else None,

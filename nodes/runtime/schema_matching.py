@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,8 @@ from .columns import Categorical, Columns, blank_mask
 from .image_stack import ImageStack
 from .inputs import FILE_KINDS
 from .labels import match_labels, normalize_label, split_labels, unknown_labels
-from .schema import Field, steps_of
+from .notices import Fix, Notice
+from .schema import Field, TableLayout, steps_of
 from .target_steps import ClassIndex, Labels, Mask, mask_indices
 from .wording import listed
 
@@ -59,17 +61,23 @@ def _respelled(column: str, changed: dict[str, str], where: str) -> str:
     return f'In "{column}" of {where}, other spellings count as the same label: {pairs}.'
 
 
-def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
-    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so."""
-    notices = []
+def unify_spellings(columns: Columns, names: Iterable[str], layout: TableLayout | None) -> list[str]:
+    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so.
+
+    The `layout` of their table says in which columns case counts.
+    """
+    notices: list[str] = []
     for name in names:
         counts = columns[name].counts()
-        usual = {normalize_label(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
+        bare = partial(normalize_label, keeps_case=layout is not None and layout.style_of(name).keeps_case)
+        usual = {bare(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
         if len(usual) < len(counts):
-            spelt = {label: usual[normalize_label(label)] for label in counts}
+            spelt = {label: usual[bare(label)] for label in counts}
             changed = {label: spelling for label, spelling in spelt.items() if spelling != label}
             columns[name] = columns[name].renamed(changed.get(label, label) for label in columns[name].labels)
-            notices.append(_respelled(name, changed, "the data"))
+            by_case = any(normalize_label(label, True) != normalize_label(spelt[label], True) for label in changed)
+            fix = Fix("Keep them apart", {"labels": {name: "exact"}}) if layout and by_case else None
+            notices.append(Notice(_respelled(name, changed, "the data"), name, fix))
     return notices
 
 

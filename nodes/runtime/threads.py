@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+_MIN_ROWS = 20_000
 
 
 def in_threads(stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -31,3 +32,13 @@ def in_threads(stage: str, work: Callable[[Item], Result], items: Sequence[Item]
             if done + 2 * _THREADS < len(items):
                 ahead.append(pool.submit(work, items[done + 2 * _THREADS]))
             yield ahead.popleft().result()
+
+
+def by_column(stage: str, work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> Iterator[Result]:
+    """Do as `in_threads` for work on columns of this many rows. Short ones take less time than handing them over."""
+    if rows >= _MIN_ROWS or len(items) < 2:
+        yield from in_threads(stage, work, items)
+        return
+    for done, item in enumerate(items):
+        report_progress(stage, done, len(items))
+        yield work(item)

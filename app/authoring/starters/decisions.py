@@ -15,7 +15,9 @@ from ....engine.errors import GradwireError
 from ....nodes.data import TableSource
 from ....nodes.data.checks.dependence import ColumnValues, is_filled, levels_of, sample_rows, word_columns
 from ....nodes.data.checks.leakage import exact_relations, removable_leaks
+from ....nodes.data.checks.sentinels import find_sentinels
 from ....nodes.runtime.columns import Categorical
+from ....nodes.runtime.notices import Fix
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from ....nodes.runtime.tables.times import read_times
@@ -34,13 +36,17 @@ _LEAVING_OUT = ("leak", "id", "group", "copies")
 class Decision:
     """A choice that was made for the user, with its reason in `message`."""
 
-    kind: Literal["leak", "id", "group", "copies", "time", "number", "category", "needed"]
+    kind: Literal["leak", "id", "group", "copies", "time", "number", "category", "needed", "missing"]
     columns: tuple[str, ...]
     message: str
+    fix: Fix | None = None
+    """The change of settings, if the kind does not say which."""
 
     def apply(self, settings: Mapping[str, Any]) -> Settings:
         """Return a data node's settings with this decision made."""
         changed = dict(settings)
+        if self.fix:
+            changed |= self.fix.changes(settings)
         if self.kind in _LEAVING_OUT:
             changed["ignore"] = list(dict.fromkeys([*names_in(settings, "ignore"), *self.columns]))
         if self.kind in ("group", "time"):
@@ -59,7 +65,7 @@ class Decision:
 
     def revert(self, settings: Mapping[str, Any]) -> Settings:
         """Return a data node's settings as they were before this decision."""
-        changed = dict(settings)
+        changed = self.fix.undone(settings) if self.fix else dict(settings)
         if self.kind in _LEAVING_OUT:
             changed["ignore"] = [name for name in names_in(settings, "ignore") if name not in self.columns]
         if self.kind in ("group", "time"):
@@ -266,6 +272,15 @@ def _leave_out_markers(survey: _Survey, markers: tuple[str, ...]) -> None:
             "on one side of the split."
         )
         survey.decide(Decision("copies", markers, message))
+
+
+def decide_missing(table: Table, columns: Iterable[ColumnInfo], keep: Collection[str]) -> list[Decision]:
+    """Take the numbers for blanks that surely stand for them, unless the user keeps all their columns as they are."""
+    return [
+        Decision("missing", sentinel.columns, f"{sentinel.sentence} It counts as blank.", sentinel.fix)
+        for sentinel in find_sentinels(table, columns)
+        if sentinel.is_sure and not set(sentinel.columns) <= set(keep)
+    ]
 
 
 def decide(

@@ -17,9 +17,10 @@ from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.labels import split_labels
+from ....nodes.runtime.tables.label_columns import are_parted_by_spaces
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
-from .decisions import Decision, decide, names_in
+from .decisions import Decision, decide, decide_missing, names_in
 from .image_ids import with_image_ids
 from .target_guess import rank_targets
 
@@ -46,6 +47,11 @@ def _unassigned_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
     return [column for column in columns if column.name not in taken and column.missing < len(table.lines)]
 
 
+def _used_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
+    ignored = set(map(table.name_of, source.ignore))
+    return [column for column in table.columns(dict(source.types), source.ignore) if column.name not in ignored]
+
+
 def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
     """List the columns that only tell the rows apart, or that the file itself declares to be no inputs."""
     declared = table.facts.no_inputs
@@ -69,7 +75,9 @@ def _lists_labels(table: Table, name: str) -> bool:
     """Whether a column's cells are combinations of fewer labels."""
     if table.type_of(table.name_of(name) or name, {}) not in ("category", "text"):
         return False
-    cells = [split_labels(cell) for cell in table.values(name, "category").labels if cell]
+    written = table.values(name, "category").labels
+    is_spaced = name.casefold() in ("tags", "labels") and are_parted_by_spaces(written)
+    cells = [cell.split() if is_spaced else split_labels(cell) for cell in written if cell]
     alone = {cell[0] for cell in cells if len(cell) == 1}
     joined = {label for cell in cells if len(cell) > 1 for label in cell}
     return len(alone | joined) < len(cells) and bool(alone & joined or len(joined) < len(cells) / 2)
@@ -152,6 +160,13 @@ def suggest_settings(
     if not isinstance(source, TableFile):
         return Suggestion(settings)
     table = table or source.table()
+    blanks = decide_missing(table, _used_columns(source, table), _kept(settings, source, table))
+    if blanks:
+        for decision in blanks:
+            settings = decision.apply(settings)
+        source = source_of(settings)
+        assert isinstance(source, TableFile)
+        table = source.table()
     if isinstance(source, SeriesSource):
         settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
     elif isinstance(source, TableSource):
@@ -160,10 +175,10 @@ def suggest_settings(
     settings = _with_roles(settings | {"target": list(source.targets) or likely[:1]}, source_of, table)
     completed = source_of(settings)
     if not judge_values or not isinstance(completed, TableSource):
-        return Suggestion(settings, [], likely)
+        return Suggestion(settings, blanks, likely)
     types = dict(completed.types)
     ids = [name for name in completed.ignore if name not in source.ignore and table.type_of(name, types) == "category"]
     decisions = decide(completed, table, _unassigned_columns(completed, table), ids, _kept(settings, source, table))
     for decision in decisions:
         settings = decision.apply(settings)
-    return Suggestion(settings | with_inputs(source_of(settings), table), decisions, likely)
+    return Suggestion(settings | with_inputs(source_of(settings), table), blanks + decisions, likely)

@@ -29,6 +29,7 @@ from ....nodes.runtime.tables.folders import find_tables
 from ....nodes.runtime.tables.new_table import NewTable
 from ....nodes.runtime.tables.options import ReadOptions
 from ....nodes.runtime.tables.path_columns import named_files
+from ....nodes.runtime.tables.row_filter import parse_condition
 from ....nodes.runtime.tables.table import Table
 from .table_files import Extract, kind_of, separator_for, write_extract
 
@@ -55,6 +56,15 @@ class _ColumnSettings(TypedDict):
     types: dict[str, ColumnType]
 
 
+class _ValueSettings(TypedDict):
+    """The settings for reading that name columns."""
+
+    date_formats: dict[str, str]
+    missing_in: dict[str, list[str]]
+    labels: dict[str, str]
+    filter: list[str]
+
+
 def _leads_out(cell: str) -> bool:
     path = PureWindowsPath(cell)
     return bool(path.anchor) or ".." in path.parts
@@ -74,7 +84,8 @@ def _fitted(source: TableFile) -> Schema | None:
 def _sample_rows(table: Table) -> NDArray[np.bool_]:
     """The reader of validation and test files keeps totals and broken rows, which are never scored."""
     odd = [*table.odd.broken, *table.odd.remarks] if isinstance(table, NewTable) else []
-    return ~np.isin(table.lines, odd)
+    rows = ~np.isin(table.lines, odd)
+    return rows & table.in_filter if isinstance(table, NewTable) else rows
 
 
 def _used_columns(source: TableFile, table: Table, fitted: Schema | None) -> list[str]:
@@ -97,7 +108,8 @@ class TableCopier:
         self.settings: Mapping[str, object] = {}
         """What must change in the node's settings for it to read the copy of its training table."""
         table = source.table()
-        self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
+        reading = source.reading
+        self._has_other_lines = bool(table.skipped or reading.first_line or reading.last_line or reading.filter)
         self._declared: dict[str, ColumnType] = dict.fromkeys(table.facts.categories, "category")
         self._given_types = self._declared | source.implied_types | dict(source.types)
         self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
@@ -175,7 +187,8 @@ class TableCopier:
         table.columns(self._given_types, self._source.ignore)
         extract = self._extract(table, self._used)
         file = self._write(extract, reading.encoding)
-        settings = self._column_settings(table)
+        settings, by_column = self._column_settings(table), self._value_settings(table)
+        reading = replace(reading, filter=tuple(by_column["filter"]))
         for options in _readings_for(extract, reading):
             try:
                 copy = Table(file, ArrowParser(), options)
@@ -188,6 +201,7 @@ class TableCopier:
                 continue
             if is_same:
                 changed = {name: value for name, value in vars(options).items() if value != getattr(reading, name)}
+                changed |= {name: value for name, value in by_column.items() if getattr(self._source.reading, name)}
                 self.settings, self._copied_layout = {**settings, **changed}, copy.layout
                 return self._with_images(table, file)
         raise _unfaithful(table)
@@ -203,6 +217,20 @@ class TableCopier:
         ignore = [name for name in self._source.ignore if name not in gone]
         ignore += [name for name in table.cells if name not in self._used]
         return {"ignore": ignore, "may_lack": [], "types": types}
+
+    def _value_settings(self, table: Table) -> _ValueSettings:
+        """Leave out what is said of the columns that stay behind. The copy has only the rows that meet the filter."""
+        reading = self._source.reading
+
+        def is_used(name: str) -> bool:
+            return table.name_of(name) in self._used
+
+        return {
+            "date_formats": {name: value for name, value in reading.date_formats if is_used(name)},
+            "missing_in": {name: list(codes) for name, codes in reading.missing_in if is_used(name)},
+            "labels": {name: value for name, value in reading.labels if is_used(name)},
+            "filter": [text for text in reading.filter if is_used(parse_condition(text).column)],
+        }
 
     def _copy_held_out(self, table: Table) -> TableCopy:
         types = {own: self._types[name] for name in self._used if (own := table.name_of(name))}

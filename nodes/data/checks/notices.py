@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...runtime.columns import Categorical, Columns
 from ...runtime.inputs.numbers import ScaledNumber
+from ...runtime.notices import Fix, Notice, ignore_fix
 from ...runtime.schema import Field, steps_of
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.target_steps import ClassIndex
@@ -36,16 +37,19 @@ def is_id(column: ColumnInfo, values: Any) -> bool:
 
 def column_notices(column: ColumnInfo, values: Any, max_categories: int) -> list[str]:
     """Warn of an input that is an id, is constant, or has more categories than are used."""
+    name = column.name
     if is_id(column, values):
-        return [f'The column "{column.name}" differs from row to row like an id. Ignore it.']
+        return [Notice(f'The column "{name}" differs from row to row like an id. Ignore it.', name, ignore_fix(name))]
     numbers = _numbers(values)
     if len(numbers) >= _ENOUGH_ROWS and numbers[0] == numbers[-1] and (numbers == numbers[0]).all():
-        return [f'The column "{column.name}" is the same in every row, and tells nothing. Ignore it.']
+        text = f'The column "{name}" is the same in every row, and tells nothing. Ignore it.'
+        return [Notice(text, name, ignore_fix(name))]
     if column.type == "category" and (column.distinct or 0) > max_categories:
-        return [
-            f'The column "{column.name}" has {column.distinct:,} categories, and the {max_categories:,} commonest are '
+        text = (
+            f'The column "{name}" has {column.distinct:,} categories, and the {max_categories:,} commonest are '
             "used. To use more, raise the setting categories."
-        ]
+        )
+        return [Notice(text, name)]
     return []
 
 
@@ -59,24 +63,27 @@ def leak_notices(
     texts = [field.column for field in inputs if field.tokens]
     # A forecast also has its past to learn from.
     has_other_inputs = any(field.files for field in inputs) or any(field.length for field in targets)
-    notices = []
+    notices: list[str] = []
     for target in (step for step in steps_of(targets) if isinstance(step, ClassIndex | ScaledNumber)):
         values = columns[target.column][rows]
         known = is_filled(values)
         candidates = {name: column[known] for name, column in sampled.items()}
         found = exact_relations(candidates, target.column, values[known])
         for leak in found if has_other_inputs else removable_leaks(found, candidates, values[known], texts):
-            notices.append(f"{leak.sentence} Ignore what you will not know when you predict.")
+            text = f"{leak.sentence} Ignore what you will not know when you predict."
+            notices.append(Notice(text, leak.columns, ignore_fix(*leak.columns)))
     return notices
 
 
 def thin_class_notices(targets: Sequence[Field], rows: int) -> list[str]:
     """Warn of a target that has too many classes for the number of training rows."""
-    notices = []
+    notices: list[str] = []
     for step in (field.first for field in targets if isinstance(field.first, ClassIndex)):
         if len(step.classes) > max(10, rows / 5):
-            remedy = "set task to regress" if all(map(str.isdecimal, step.classes)) else "merge some, or add rows"
-            notices.append(
+            fix = Fix("Predict a number", {"task": "regress"}) if all(map(str.isdecimal, step.classes)) else None
+            remedy = "set task to regress" if fix else "merge some, or add rows"
+            text = (
                 f'"{step.column}" has {len(step.classes):,} classes for {rows:,} training rows. To learn it, {remedy}.'
             )
+            notices.append(Notice(text, step.column, fix))
     return notices

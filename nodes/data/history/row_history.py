@@ -107,18 +107,21 @@ def _partial_columns(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[
     A wide table is cut into separate sets, each with far more possible values than its key has. Of a narrow one,
     each set lacks a third of the columns.
     """
-    rounded = [rows.rounded(column) for column in sorted(inputs)]
+    columns: list[Column] = []
     bands: list[list[Column]] = [[]]
     bits = 0.0
-    for column, own_bits in rounded:
+    for column, own_bits in map(rows.rounded, sorted(inputs)):
+        columns.append(column)
         bands[-1].append(column)
         bits += own_bits
         if bits >= _BITS_A_KEY:
             bands.append([])
             bits = 0.0
+        if len(bands) > max(_NARROW_KEYS, _MAX_WIDE_KEYS):
+            break
     if len(bands) > _NARROW_KEYS:
         return bands[:-1][:_MAX_WIDE_KEYS]
-    columns, fixed = [column for column, _ in rounded], [rows.rounded(column)[0] for column in targets]
+    fixed = [rows.rounded(column)[0] for column in targets]
     if len(columns) == 1:
         return [columns + fixed] if columns != list(inputs) else []
     parts = (columns[part::_NARROW_KEYS] for part in range(min(_NARROW_KEYS, len(columns))))

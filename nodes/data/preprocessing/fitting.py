@@ -15,7 +15,7 @@ from ...numerals import counted
 from ...runtime.columns import Categorical
 from ...runtime.image_stack import ImageStack
 from ...runtime.inputs.numbers import ScaledNumber
-from ...runtime.labels import normalize_label, split_labels
+from ...runtime.labels import case_counts, normalize_label, split_labels
 from ...runtime.target_steps import ClassIndex, Labels, Mask, Weight
 from ...runtime.wording import listed
 from ...storage.limits import MAX_CLASSES
@@ -66,8 +66,9 @@ def labels(column: str, values: Categorical) -> Labels:
             return Labels(column=column, classes=tuple(yes), names=(column,), shares=(sum(yes.values()) / len(values),))
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}
+    keeps_case = case_counts(Counter(label for cell in cells for label in split_labels(cell)))
     for cell in sorted(cells):
-        spelt = [spellings.setdefault(normalize_label(label), label) for label in split_labels(cell)]
+        spelt = [spellings.setdefault(normalize_label(label, keeps_case), label) for label in split_labels(cell)]
         counts.update(dict.fromkeys(spelt, cells[cell]))
     classes = tuple(sorted(counts, key=_natural_order))
     require_classes(column, len(classes))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,12 @@ from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.parsing import numbers
 from ...runtime.parsing.cells import Cells
-from ...runtime.parsing.dates import Order
+from ...runtime.schema import TableLayout
 from ...runtime.tables.dialects import SEPARATORS
 from ...runtime.tables.grid import Skipped
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.table import Table
-from ...runtime.tables.type_inference import guess_type, sample_of
+from ...runtime.tables.type_inference import sample_of
 from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes, require_memory_for_table
 from . import bulk
@@ -40,12 +41,10 @@ class LargeTable(Table):
         options: ReadOptions | None = None,
         *,
         as_text: Collection[str] = (),
-        usual_order: Order | None = None,
+        trained: TableLayout | None = None,
     ) -> None:
-        """`usual_order` is that of day and month in dates that do not show it."""
         self._as_text = as_text
-        super().__init__(path, ArrowParser(), options)
-        self._order = usual_order
+        super().__init__(path, ArrowParser(), options, trained=trained)
 
     def _load(self) -> None:
         with open_data(self.path) as opened:
@@ -59,12 +58,15 @@ class LargeTable(Table):
         if len(self.cells[name]) == len(self.lines):
             return self.cells[name]
         values = pa.array(self._values[name, "number"], from_pandas=True)
+        if kind == "date":
+            with suppress(pa.ArrowInvalid):  # As a float, 202403140000 would be written with an exponent.
+                values = pc.cast(values, pa.int64())
         return ArrowCells(pc.cast(values, pa.string()).fill_null(""))
 
     def _take_quickly(self, file: io.BufferedIOBase) -> bool:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        is_large = size >= bulk.SMALLEST and not self._options.last_line
+        is_large = size >= bulk.SMALLEST and not self._options.last_line and not self._options.filter
         cut = bulk.FileMiddle.cut_from(self.path.name, file, size) if is_large else None
         if cut is None:
             return False
@@ -76,6 +78,8 @@ class LargeTable(Table):
         above = int(np.searchsorted(self.lines, middle.line + 1))
         cut_between_rows = self.lines[above - 1 : above + 1].tolist() == [middle.line, middle.line + 1]
         if self.guesses.get("separator") not in SEPARATORS or not cut_between_rows or self.facts.has_stray_quotes:
+            return False
+        if self.is_unpivoted:
             return False
         kept = set(map(self.name_of, self._as_text))
         mark = self._usual_mark or "point"
@@ -90,12 +94,11 @@ class LargeTable(Table):
             inner = read[self._place_of[name]]
             if isinstance(inner, np.ndarray):
                 inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
-                self._values[name, "number"] = inner
+                self._values[name, "number"] = self._codes_for(name).blanked(inner)
             else:
                 before, after = as_arrow(outer[:above]).chunks, as_arrow(outer[above:]).chunks
                 self.cells[name] = ArrowCells(pa.chunked_array([*before, *map(as_arrow, inner), *after]))
-                if name not in self.facts.categories:
-                    self._guesses[name] = guess_type(self.cells[name], self._options.missing)
+                self._guesses[name] = self._guess(name)
         inner_lines = middle.line + 1 + np.arange(count)
         self.lines = np.concatenate([self.lines[:above], inner_lines, self.lines[above:] + count])
         self.skipped = [Skipped(one.line + count, one.why) if one.line > middle.line else one for one in self.skipped]
@@ -107,7 +110,7 @@ class LargeTable(Table):
         written = ArrowCells(array.filter(pc.invert(pc.is_in(array, pa.array(bulk.BLANKS)))))
         return (
             self._guesses[name] == "number"
-            and not self._options.missing
+            and self._codes_for(name).are_numbers
             and bool(written.matches(rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
             and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
         )

@@ -18,6 +18,8 @@ from ...runtime.inputs.dates import CYCLES
 from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.outliers import mistyped_values
 from ...runtime.inputs.series import FILLED, LEAD, REPEAT, TIME, Calendar, Clock, Scaling, Timeline
+from ...runtime.notices import Notice
+from ...runtime.parsing.dates import date_text
 from ...runtime.schema import Field, Schema
 from ...runtime.schema_matching import require_columns, unify_spellings
 from ...runtime.series.clock import guess_clock, seasons, seconds_apart, step_text, time_text
@@ -28,7 +30,7 @@ from ...runtime.series.windows import Windows, first_of_series
 from ...runtime.steps import Step
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
-from ...runtime.tables.times import read_times
+from ...runtime.tables.times import lacks_year, read_times
 from ...runtime.wording import listed
 from ..base_source import Preview
 from ..checks.notices import column_notices, leak_notices
@@ -92,7 +94,7 @@ class SeriesSource(TableFile, WindowedSource):
                 is_empty = column.missing == len(table.lines) and not self._trained_step(name)
                 if (is_empty or column.type in OWN_PORTS) and name not in map(table.name_of, self.series):
                     why = f"holds {column.type} values" if column.type in OWN_PORTS else "is blank throughout"
-                    notices.append(f'The column "{name}" {why}, and is left out.')
+                    notices.append(Notice(f'The column "{name}" {why}, and is left out.', name))
                     roles[role].remove(name)
                 elif role != "static":
                     notices += column_notices(column, table.values(name, column.type), self.categories)
@@ -136,6 +138,7 @@ class SeriesSource(TableFile, WindowedSource):
         table: Timetable,
         trained: NDArray[np.bool_],
         prior: Prior | None,
+        has_years: bool,
     ) -> list[Field]:
         steps: dict[str, tuple[Step, ...]] = {}
         for role, names in roles.items():
@@ -144,7 +147,7 @@ class SeriesSource(TableFile, WindowedSource):
                 for name in in_known_order(names, prior)
             )
         apart, span = seconds_apart(timeline.clock), np.ptp(table.times[trained])
-        cycles: list[Literal["year", "week", "day"]] = ["year", "week", "day"]
+        cycles: list[Literal["year", "week", "day"]] = ["year", "week", "day"] if has_years else ["year", "day"]
         # A cycle that training has not been round once would be met at unknown places later.
         cycles = [name for name in cycles if apart and 1.5 * apart < CYCLES[name] <= span + apart and self.calendar]
         known = prior.schema.step_for(TIME) if prior and self.calendar else None
@@ -188,15 +191,16 @@ class SeriesSource(TableFile, WindowedSource):
         return clock, known if clock == known.clock and prior.keeps(self, "past", "horizon", "season") else None
 
     def _blank_mistyped(self, columns: Columns, targets: list[str], table: Timetable, lines: NDArray[Any]) -> list[str]:
-        notices = []
+        notices: list[str] = []
         for name in targets if self.outliers == "limit" else ():
             wrong = mistyped_values(columns[name])
             if wrong.any():
                 columns[name] = np.where(wrong, np.nan, columns[name])
-                notices.append(
+                text = (
                     f'A "{name}" so far from all others that it must be mistyped counts as blank '
                     f"(line {listed(lines[table.rows[wrong]], 5)})."
                 )
+                notices.append(Notice(text, name))
         return notices
 
     def windows(self, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
@@ -214,7 +218,12 @@ class SeriesSource(TableFile, WindowedSource):
         types: dict[str, ColumnType] = {name: column.type for name, column in infos.items()}
         types.update((name, "category") for name in roles["static"][: len(self.series)])
         types.update((name, "number") for name in roles["target"])
-        (times, dated), series = read_times(source, self.time, dict(self.types)), series_of(source, self.series)
+        series = series_of(source, self.series)
+        times, dated = read_times(source, self.time, dict(self.types), series.codes)
+        has_years = not (dated and lacks_year(source, self.time, dict(self.types)))
+        if not has_years:
+            first = date_text(np.nanmin(times))[:4]
+            notices.append(Notice(f"The times have no year, so they are counted from {first} on.", self.time))
         timed = ~np.isnan(times)
         if prior and not prior.takes_new_columns(self):
             roles["observed"] = [name for name in roles["observed"] if self._was_offered(name, prior)]
@@ -222,11 +231,11 @@ class SeriesSource(TableFile, WindowedSource):
         # The same with and without trained weights, since the fingerprint depends on the slots.
         horizon = max(self._horizon(clock), fitted.horizon if fitted else 0)
         has_target = ~blank_mask(source.values(self.targets[0], "number"))
-        table = build_timetable(times, series, source.lines, clock, horizon, "the data", has_target)
+        table = build_timetable(times, series, source.lines, clock, horizon, "the data", has_target, source.rules)
         used = [name for names in roles.values() for name in names]
         columns = {name: table.spread(self.values_of(source, name, types[name], notices)) for name in used}
         notices = [*source.remarks(), *notices, *table.notices]
-        notices += unify_spellings(columns, (name for name in columns if types[name] == "category"))
+        notices += unify_spellings(columns, (name for name in columns if types[name] == "category"), source.layout)
         notices += [f"{file.name} is not read: a series is split by time." for file in list(self.parts().values())[1:]]
         notices += _varying(table, columns, roles["static"])
         notices += self._blank_mistyped(columns, roles["target"], table, source.lines)
@@ -269,8 +278,8 @@ class SeriesSource(TableFile, WindowedSource):
                 scaling=self.scaling,
                 **lengths,
             )
-            fields = self._fit(fitted, roles, types, columns, table, trained, prior)
-            layout = replace(source.layout, percentages=self.percentages_in(source, columns))
+            fields = self._fit(fitted, roles, types, columns, table, trained, prior, has_years)
+            layout = replace(self.layout_of(source, columns), percentages=self.percentages_in(source, columns))
             schema = Schema(fields=tuple(fields), layout=layout, timeline=fitted)
             notices += growth_notices(prior.schema, schema) if prior else []
         assert fitted is not None
@@ -306,10 +315,12 @@ def _shares_a_target(schema: Schema, targets: Iterable[str]) -> bool:
 
 
 def _varying(table: Timetable, columns: Columns, static: Iterable[str]) -> list[str]:
-    notices = []
+    notices: list[str] = []
     for name in static:
         values, firsts = columns[name], first_of_series(table, columns[name])
         differs = values.codes != firsts.codes if isinstance(values, Categorical) else values != firsts
         if (differs & ~blank_mask(values)).any():
-            notices.append(f'The static column "{name}" changes within a series. Its first value is used.')
+            notices.append(
+                Notice(f'The static column "{name}" changes within a series. Its first value is used.', name)
+            )
     return notices

@@ -16,12 +16,16 @@ from ...runtime.columns import ColumnType
 from ...runtime.inputs import COLUMN_KINDS, FILE_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
 from ...runtime.inputs.numbers import ScaledNumber
-from ...runtime.schema import Schema, column_names
+from ...runtime.labels import split_labels
+from ...runtime.notices import Fix, Notice, ignore_fix, type_fix
+from ...runtime.schema import Schema, TableLayout, column_names
 from ...runtime.schema_matching import unify_spellings
 from ...runtime.steps import Step
 from ...runtime.tables.folders import find_tables
+from ...runtime.tables.label_columns import are_parted_by_spaces
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.relations import read_groups, read_time
+from ...runtime.tables.row_filter import parse_condition
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.target_steps import ClassIndex
@@ -29,6 +33,7 @@ from ...runtime.wording import listed
 from ..archives import is_archive
 from ..base_source import FieldPlan, Fitter, InputFitter, Preview, RawRows, RowSource, numbered_port
 from ..checks.notices import column_notices
+from ..checks.sentinels import find_sentinels
 from ..locations import locate
 from ..preprocessing import fitting
 from ..preprocessing.extending import known_step
@@ -112,9 +117,16 @@ class TableFile:
         return [name for name in self.ignore if name not in self.may_lack]
 
     @property
+    def named_in_reading(self) -> list[str]:
+        """The columns that the settings for reading name: in the filter, and with a format, codes or a spelling."""
+        reading = self.reading
+        conditions = (parse_condition(text).column for text in reading.filter)
+        return [*conditions, *dict(reading.date_formats), *dict(reading.missing_in), *dict(reading.labels)]
+
+    @property
     def implied_types(self) -> dict[str, ColumnType]:
         """The types that other settings decide."""
-        return {}
+        return {name: "date" for name, date_format in self.reading.date_formats if date_format}
 
     def parts(self) -> dict[str, Path]:
         """Find the file of each part."""
@@ -140,8 +152,7 @@ class TableFile:
         """Open the training table."""
         labelled = [name for name, kind in self._trained_types().items() if kind != "number"]
         as_text, layout = [*self.named, *dict(self.types), *labelled], self.trained.layout if self.trained else None
-        usual_order = layout.dates if layout else None
-        return LargeTable(self.parts()["training"], self.read_options, as_text=as_text, usual_order=usual_order)
+        return LargeTable(self.parts()["training"], self.read_options, as_text=as_text, trained=layout)
 
     def for_weights(self, prior: Prior) -> Self:
         """Return a source that reads the columns which some weights know as they were read for those weights."""
@@ -171,7 +182,7 @@ class TableFile:
         values, step = table.values(name, kind), self._trained_step(name)
         if self.trained and step:
             values, notice = as_known(table, step, values, self.trained.layout)
-            notices += [notice] if notice else []
+            notices += [Notice(notice, name)] if notice else []
         return values
 
     def percentages_in(self, table: Table, names: Iterable[str]) -> tuple[str, ...]:
@@ -185,6 +196,11 @@ class TableFile:
                 found.append(name)
         return tuple(found)
 
+    def layout_of(self, table: Table, used: Iterable[str]) -> TableLayout:
+        """Return a table's layout for a model, with nothing about the columns that it does not read."""
+        filtered = (parse_condition(text).column for text in self.reading.filter)
+        return table.layout.limited_to([*used, *self.named, *filtered])
+
     def survey(self, table: Table, preview: Preview, is_first: bool = True) -> dict[str, ColumnInfo]:
         """Fill in the preview, and return the columns by name. A file after the first may lack the ignored ones."""
         given = self.implied_types | dict(self.types)
@@ -194,12 +210,19 @@ class TableFile:
         preview.rows, preview.read_as = len(table.lines), table.summary()
         preview.sheets = list(table.facts.sheets)
         preview.columns = table.columns(types, self.ignore)
+        ignored = set(map(table.name_of, self.ignore))
+        sentinels = find_sentinels(table, (column for column in preview.columns if column.name not in ignored))
+        table.notices += [sentinel.notice for sentinel in sentinels if sentinel.notice not in table.notices]
         preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
         preview.read_as, preview.notices = table.summary(), list(table.notices)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        table.require([*self.named, *given, *(self.expected_ignored if is_first else ())])
-        unused = {*map(table.name_of, self.ignore)}
-        if self.trained is None and (faults := [why for name, why in table.uncomputed().items() if name not in unused]):
+        # A filter on a mistyped name would keep every row in silence.
+        read = [name for name in self.named_in_reading if name not in self.may_lack]
+        table.require([*self.named, *dict(self.types), *read])
+        table.require(self.expected_ignored if is_first else ())
+        if self.trained is None and (
+            faults := [why for name, why in table.uncomputed().items() if name not in ignored]
+        ):
             raise GradwireError(f"{faults[0]} Or ignore that column.")
         return {column.name: column for column in preview.columns}
 
@@ -207,7 +230,9 @@ class TableFile:
         """Fill in the preview, with no need of a target."""
         table = self.table()
         kinds = [name for name, column in self.survey(table, preview).items() if column.type == "category"]
-        preview.notices += unify_spellings({name: table.values(name, "category") for name in kinds}, kinds)
+        preview.notices += unify_spellings(
+            {name: table.values(name, "category") for name in kinds}, kinds, table.layout
+        )
 
     def require_target(self, columns: Iterable[str]) -> None:
         """Raise GradwireError if no target is chosen, and list the `columns` to choose from."""
@@ -251,7 +276,7 @@ class TableSource(TableFile, RowSource):
 
     @property
     def implied_types(self) -> dict[str, ColumnType]:
-        return dict.fromkeys(self.targets if self.task == "multilabel" else (), "category")
+        return super().implied_types | dict.fromkeys(self.targets if self.task == "multilabel" else (), "category")
 
     @property
     def roles(self) -> object:
@@ -283,7 +308,8 @@ class TableSource(TableFile, RowSource):
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
         # A model is handed on, and should not name the columns that it does not read.
         percentages = self.percentages_in(table, (name for name in table.cells if name in rows.columns))
-        rows.layout = replace(table.layout, ids=self.ids, group=self.group, time=time, percentages=percentages)
+        layout = self.layout_of(table, rows.columns)
+        rows.layout = replace(layout, ids=self.ids, group=self.group, time=time, percentages=percentages)
         rows.notices[:0] = table.remarks()
         return rows
 
@@ -295,21 +321,23 @@ class TableSource(TableFile, RowSource):
             if name in taken:
                 continue
             if column.missing == len(table.lines) and not self._trained_step(name):
-                rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
+                rows.notices.append(Notice(f'The column "{name}" is blank throughout, and is left out.', name))
             elif name in ports:
                 rows.columns[name] = self._read_own_input(table, column, schema)
                 rows.plans.append(FieldPlan(ports[name], "input", {name: self.fitter_for(column.type)}))
             elif column.type in OWN_PORTS:
-                rows.notices.append(
+                text = (
                     f'The column "{name}" looks like {OWN_PORTS[column.type]}, and is left out. '
                     f"Set its type to {column.type} to give it a port, or ignore it."
                 )
+                rows.notices.append(Notice(text, name, type_fix(f"Use it as {column.type}", name, column.type)))
             elif self.features:
                 rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
                 features[name] = self.fitter_for(column.type)
                 rows.notices += column_notices(column, rows.columns[name], self.categories)
             else:
-                rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
+                text = f'The column "{name}" is left out, since the setting features is off.'
+                rows.notices.append(Notice(text, name, ignore_fix(name)))
         rows.plans[:0] = [FieldPlan("features", "input", features)] if features else []
         if not rows.plans:
             raise GradwireError(
@@ -326,6 +354,7 @@ class TableSource(TableFile, RowSource):
     def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: RawRows) -> None:
         targets = [table.name_of(name) or name for name in self.targets]
         if self.task == "multilabel":
+            rows.notices += self._part_labels(table, targets[0]) if len(targets) == 1 else []
             rows.columns |= {name: table.values(name, "category") for name in targets}
             rows.plans.append(FieldPlan("target", "target", dict.fromkeys(targets, fitting.labels)))
             return
@@ -334,6 +363,16 @@ class TableSource(TableFile, RowSource):
             rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
             fitter: Fitter = ScaledNumber.standardizing if column.type == "number" else fitting.class_index
             rows.plans.append(FieldPlan(numbered_port("target", index), "target", {name: fitter}))
+
+    def _part_labels(self, table: Table, name: str) -> list[str]:
+        """Have a column's labels parted at spaces if that is how they are listed, and warn if no cell lists several."""
+        cells = table.values(name, "category").labels
+        if table.rules > 1 and not self._trained_step(name) and are_parted_by_spaces(cells):
+            table.part_at_spaces(name)
+        elif len(cells) > 3 and not any(len(split_labels(cell)) > 1 for cell in cells):
+            text = f'No cell of "{name}" has more than one label. Put | between several, or set task to classify.'
+            return [Notice(text, name, Fix("Predict one class a row", {"task": "classify"}))]
+        return []
 
     def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
         if self.task != "auto":

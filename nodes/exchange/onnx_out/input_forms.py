@@ -128,16 +128,18 @@ class _CategoryForm(OnnxForm[OneHot]):
     dtype = object
 
     def about(self) -> str:
-        return "Categories as text. An empty text or NA is a blank, and an unknown one counts as none."
+        blank = "An empty text" if "NA" in self.step.categories else "An empty text or NA"
+        return f"Categories as text. {blank} is a blank, and an unknown one counts as none."
 
     def _blank_markers(self) -> list[str]:
         """List the texts that the table reader takes for a blank category. ONNX compares texts with their case."""
         markers: list[str] = []
         for marker in NO_CATEGORY:
             markers += map("".join, itertools.product(*zip(marker, marker.upper(), strict=True)))
-        for marker in self.schema.layout.missing if self.schema.layout else ():
+        for marker in self.schema.layout.missing_for(self.step.column) if self.schema.layout else ():
             markers += marker, marker.lower(), marker.upper(), marker.title()
-        return markers
+        labels = self.schema.layout.style_of(self.step.column).labels if self.schema.layout else ()
+        return [marker for marker in markers if marker not in labels]
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         x, names = graph("Unsqueeze", x, [-1]), self.step.categories

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..parsing.cells import Cells
-from ..parsing.dates import date_text, looks_like_date, parse_dates
+from ..parsing.dates import are_times_of_day, clock_text, date_text, looks_like_date, parse_dates
 from .base import MIN_MATCHING_SHARE
 from .numbers import Scaled
 
@@ -37,7 +37,8 @@ class Date(Scaled):
 
     @classmethod
     def recognizes(cls, cells: Cells) -> bool:
-        return bool(np.mean([looks_like_date(text) for text in cells[:100].tolist()]) >= MIN_MATCHING_SHARE)
+        some = cells.take(np.arange(0, len(cells), 1 + len(cells) // 100))
+        return bool(np.mean([looks_like_date(text) for text in some.tolist()]) >= MIN_MATCHING_SHARE)
 
     @property
     def features(self) -> list[str]:
@@ -49,10 +50,11 @@ class Date(Scaled):
         return self._with_blank_flag(np.asarray(np.nan_to_num(np.column_stack(features)), dtype), values)
 
     def _value_text(self, value: float) -> str:
-        return date_text(value)
+        is_clock = self.low is not None and self.high is not None and are_times_of_day(self.low, self.high)
+        return clock_text(value) if is_clock and 0 <= value <= CYCLES["day"] else date_text(value)
 
     def preview(self, values: NDArray[Any], row: int) -> str:
-        return "" if np.isnan(values[row]) else date_text(values[row])
+        return "" if np.isnan(values[row]) else self._value_text(values[row])
 
     @property
     def typical_cell(self) -> str:

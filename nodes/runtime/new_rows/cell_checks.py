@@ -66,4 +66,5 @@ def odd_rows(table: NewTable) -> list[RowWarning]:
         *warnings_from(by_row(table.odd.broken), "not predicted"),
         *warnings_from(by_row(remarks), "not scored"),
         *warnings_from(by_row(table.odd.unlabelled), "none"),
+        *warning_on(~table.in_filter, "the row does not meet the filter of the training rows", "not scored"),
     ]

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ...numerals import counted
 from ..columns import Columns, blank_mask
 from ..inputs.series import TIME, Timeline
+from ..parsing.dates import offset_text, split_dates
 from ..row_warnings import RowWarning, limited_to, name_by_lines, summarize_warnings, warning_on
 from ..schema import Schema, column_names
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
@@ -50,14 +52,34 @@ def _on_forecasts(warnings: list[RowWarning], read: NDArray[np.intp], horizon: i
     return moved
 
 
+def _moments(source: NewTable, line: Timeline, times: NDArray[np.float64], after: NDArray[np.intp]) -> list[str]:
+    """Write the times of forecasts. Each gets the offset from UTC of the row that it comes `after`, if that has one."""
+    for name in line.time:
+        style, cells = source.style_of(name), source.cells[source.name_of(name) or name]
+        if style.offset is not None and style.time_of_day is None:
+            date_format = source.date_format_of(name)
+            offsets = split_dates(cells.take(after).tolist(), date_format=date_format).offsets
+            return [
+                time_text(line.clock, time)
+                if np.isnan(offset)
+                else time_text(line.clock, time + offset - style.offset) + offset_text(offset)
+                for time, offset in zip(times.tolist(), offsets.tolist(), strict=True)
+            ]
+    return [time_text(line.clock, time) for time in times.tolist()]
+
+
 def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision: str, scored: bool) -> NewRows:
     """Cut every window of a file to score, or else for each series the one that follows its last target."""
     where = source.path.name
     by_row, warnings = _read_columns(source, schema, line)
+    warnings = limited_to(warnings, source.in_filter)
     types = dict.fromkeys(line.time, "number") if line.clock.unit == "numbers" else {}
-    times, dated = read_times(source, line.time, types)
     series = series_of(source, line.series)
-    timed = ~np.isnan(times)
+    times, dated = read_times(source, line.time, types, series.codes)
+    kept = np.flatnonzero(source.in_filter)
+    if not kept.size:
+        raise GradwireError(f"No row of {where} meets the filter of the training rows. Give rows of the same series.")
+    timed = ~np.isnan(times) & source.in_filter
     if len(np.unique(times[timed])) > 20 and dated:
         found = guess_clock(times[timed], series.codes[timed], dated)
         if seconds_apart(found) != seconds_apart(line.clock):
@@ -66,7 +88,10 @@ def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision:
                 "Use data with the same step."
             )
     has_target = ~blank_mask(by_row[schema.targets[0].column])
-    table = build_timetable(times, series, source.lines, line.clock, line.horizon, where, has_target)
+    table = build_timetable(
+        times[kept], series[kept], source.lines[kept], line.clock, line.horizon, where, has_target[kept], source.rules
+    )
+    table = replace(table, rows=np.where(table.rows >= 0, kept[table.rows], -1))
     columns = {name: table.spread(values) for name, values in by_row.items()}
     windows = Windows(schema, table, columns, precision)
     if scored:
@@ -84,11 +109,13 @@ def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision:
         warnings = limited_to(warnings, np.isin(np.arange(len(source.lines)), read))
     about_cells = summarize_warnings(warnings, where, name_by_lines(source.lines))
     notices = [*source.remarks(), *table.notices, *about_cells, *lost]
+    if outside := len(source.lines) - len(kept):
+        notices.append(f"Left out of {where} by the filter of the training rows: {counted(outside, 'row')}.")
     if scored:
         return NewRows(windows.only(origins), notices, cells_from_columns({}), np.ones(len(origins), bool))
 
     slots = (origins[:, None] + np.arange(line.horizon)).reshape(-1)
-    moments = [time_text(line.clock, time) for time in table.times[slots].tolist()]
+    moments = _moments(source, line, table.times[slots], np.repeat(table.rows[origins - 1], line.horizon))
     keys = [name.split(JOINT, len(line.series) - 1) for name in windows.names(slots)]
     cells = {name: [key[place] for key in keys] for place, name in enumerate(line.series)}
     cells[line.time[0] if len(line.time) == 1 else "time"] = moments

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -15,6 +16,9 @@ Mark = Literal["point", "comma"]
 _SPACES = " \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
 LOOKS_NUMERIC = rf"^\(?[+−$€£¥ -]*(\d[\d.,'’{_SPACES}]*|[.,]\d+)([eE][+-]?\d+)?[{_SPACES}]?[%$€£¥]?[)-]?$"
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_DECIMAL = re.compile(r"-?(\d+\.(\d\d?|\d{4,})|0\.\d+)", re.ASCII)
+_MARKS = "[.,\uff0e\uff0c]"
+_FIRST_CELLS = 20
 
 
 def _pattern(mark: Mark) -> str:
@@ -29,10 +33,17 @@ def _bare(cells: Cells) -> Cells:
     return cells.replaced(r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
 
 
+def begins_with_decimals(cells: Cells) -> bool:
+    """Whether one of the first cells has a point that cannot mark thousands."""
+    return any(_DECIMAL.fullmatch(cells.text(row)) for row in range(min(len(cells), _FIRST_CELLS)))
+
+
 def decimal_mark(cells: Cells) -> Mark | None:
     """Return the mark that these values show to be the decimal one, if they do."""
-    if cells[:20].matches(r"^-?\d+\.(\d\d?|\d{4,})$").any() and cells.matches(r"^-?\d*\.?\d*$").all():
+    if begins_with_decimals(cells) and (cells.as_floats() is not None or cells.matches(r"^(-?\d*\.?\d*|NA)$").all()):
         return "point"
+    if not cells.matches(_MARKS).any():
+        return None
     bare = _bare(cells)
     point, comma = bare.matches(_pattern("point")), bare.matches(_pattern("comma"))
     for_point, for_comma = int((point & ~comma).sum()), int((comma & ~point).sum())
@@ -53,7 +64,8 @@ def ambiguous(cells: Cells) -> NDArray[np.bool_]:
 
 def first_ambiguous(cells: Cells) -> str | None:
     """Return the first value whose size depends on the decimal mark, if there is one."""
-    found = cells.filter(ambiguous(cells))
+    marked = cells.filter(cells.matches(_MARKS))
+    found = marked.filter(ambiguous(marked)) if len(marked) else marked
     return found.text(0) if len(found) else None
 
 

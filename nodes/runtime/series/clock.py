@@ -9,12 +9,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..inputs.series import Clock
-from ..parsing.dates import date_text
-from ..tables.times import DAY, HOUR, month_starts
-
-
-def _months(seconds: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64))
+from ..parsing.dates import DAY, HOUR, date_text, month_starts, months_of
 
 
 def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock:
@@ -34,7 +29,7 @@ def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock
     if not dated:
         return Clock(unit="numbers", step=step)
     if (step >= 28 * DAY and step % (7 * DAY) != 0) or (step >= 28 * DAY and len(np.unique(times // DAY % 7)) > 1):
-        return Clock(unit="months", step=usual(_months(times)))
+        return Clock(unit="months", step=usual(months_of(times)))
     days = times.astype("datetime64[s]").astype("datetime64[D]")
     if step == DAY and np.ptp(times) > 14 * DAY and np.is_busday(days).all():
         return Clock(unit="weekdays", step=1.0)
@@ -44,7 +39,7 @@ def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock
 def ticks_of(clock: Clock, times: NDArray[Any]) -> NDArray[Any]:
     """Convert times to numbers of steps."""
     if clock.unit == "months":
-        times = _months(times)
+        times = months_of(times)
     elif clock.unit == "weekdays":
         times = np.busday_count(np.datetime64(0, "D"), times.astype("datetime64[s]").astype("datetime64[D]"))
     return np.asarray(times / clock.step)
@@ -57,11 +52,11 @@ def times_from(clock: Clock, origins: NDArray[Any], steps: NDArray[Any]) -> NDAr
         return np.asarray(origins + (np.busday_offset(days, steps, roll="forward") - days).astype(np.int64) * DAY)
     if clock.unit != "months":
         return np.asarray(origins + steps * clock.step)
-    months = _months(origins)
+    months = months_of(origins)
     later = months + np.rint(steps * clock.step).astype(np.int64)
     last_day = month_starts(later + 1) - DAY + origins % DAY
     same_day = np.minimum(month_starts(later) + origins - month_starts(months), last_day)
-    return np.asarray(np.where(_months(origins + DAY) > months, last_day, same_day))
+    return np.asarray(np.where(months_of(origins + DAY) > months, last_day, same_day))
 
 
 def seconds_apart(clock: Clock) -> float | None:

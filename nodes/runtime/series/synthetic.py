@@ -6,22 +6,34 @@ import numpy as np
 
 from ..inputs.categories import OneHot
 from ..inputs.series import Timeline
+from ..parsing.dates import DAY, HOUR
+from ..parsing.time_names import time_parts
 from ..schema import Schema
-from ..tables.times import DAY, HOUR
+from ..tables.times import AFTER_A_DATE, CALENDAR
 from .clock import time_text, times_from
 
 _FIRST_MONDAY = 19723 * DAY  # 1 January 2024
 
 
+def _cells(time: float, has_minutes: bool) -> dict[str | None, str]:
+    day = str(np.datetime64(int(time // DAY), "D"))
+    hour = str(int(time % DAY // HOUR)) if has_minutes else f"{time % DAY / HOUR:.12g}"
+    parts = [*day.split("-"), hour, str(int(time % HOUR // 60)), f"{time % 60:.12g}"]
+    cells: dict[str | None, str] = {"date": day, "ordinal": str(int((time - _FIRST_MONDAY) // DAY) + 1)}
+    return cells | dict(zip(CALENDAR, parts, strict=True))
+
+
 def _times(line: Timeline) -> dict[str, list[str]]:
-    """A window's times, in one column; as a date and an hour; or as year, month, day and hour."""
+    """A window's times, in one column; as a date and an hour; or in a column for each part, from the year on."""
     times = times_from(line.clock, np.array([float(_FIRST_MONDAY)]), np.arange(line.past + line.horizon)).tolist()
     if len(line.time) == 1:
         return {line.time[0]: [time_text(line.clock, time) for time in times]}
-    days = [str(np.datetime64(int(time // DAY), "D")) for time in times]
-    parts = [[day] if len(line.time) == 2 else day.split("-") for day in days]
-    rows = [[*part, f"{time % DAY / HOUR:.12g}"] for part, time in zip(parts, times, strict=True)]
-    return {name: [row[place] for row in rows] for place, name in enumerate(line.time)}
+    parts = time_parts(line.time)
+    if len(parts) == 2 or not set(parts) <= _cells(0.0, False).keys():
+        usual = AFTER_A_DATE if len(parts) == 2 or parts[0] == "date" else CALENDAR
+        parts = [*usual[: len(parts)]]
+    rows = [_cells(time, "minute" in parts) for time in times]
+    return {name: [row[part] for row in rows] for name, part in zip(line.time, parts, strict=False)}
 
 
 def as_series(schema: Schema, line: Timeline, count: int, columns: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -18,6 +18,7 @@ from .clock import step_text, ticks_of, time_text, times_from
 
 _MAX_DUPLICATES = 0.2
 _MAX_EMPTY = 20
+_EXACT, _PHASES = 1e-4, 20
 _SLOT_BYTES = 64
 """The least that a timetable and its windows keep for each."""
 
@@ -50,6 +51,25 @@ class Timetable:
         return np.where(found >= self.first, found, -1)
 
 
+def _in_usual_phase(ticks: NDArray[Any], opens: NDArray[np.bool_], member: NDArray[Any]) -> NDArray[Any]:
+    """Shift each series so that most of its rows lie on whole steps, even if its first row does not."""
+    phases = np.rint(ticks % 1 * _PHASES).astype(np.intp) % _PHASES
+    counts = np.bincount(member * _PHASES + phases, minlength=_PHASES * int(opens.sum())).reshape(-1, _PHASES)
+    is_usual = phases == counts.argmax(axis=1)[member]
+    shifted = ticks.copy()
+    for series, rows in enumerate(np.split(np.arange(len(ticks)), np.flatnonzero(opens)[1:])):
+        beyond = np.sort((ticks[rows[is_usual[rows]]] - counts[series].argmax() / _PHASES + 0.5) % 1 - 0.5)
+        shifted[rows] -= counts[series].argmax() / _PHASES + beyond[len(beyond) // 2]
+    return np.asarray(shifted - np.rint(shifted[opens])[member])
+
+
+def _last_on_a_step(distances: NDArray[Any], member: NDArray[Any]) -> NDArray[np.intp]:
+    """Find each series' last row that is as near to its step as most rows are."""
+    is_near = distances <= max(_EXACT, 2 * float(np.median(distances)))
+    by_merit = np.lexsort((is_near, member))
+    return np.asarray(by_merit[np.append(np.diff(member[by_merit]) != 0, True)])
+
+
 def build_timetable(
     times: NDArray[Any],
     series: Categorical,
@@ -58,10 +78,12 @@ def build_timetable(
     spare: int,
     where: str,
     complete: NDArray[np.bool_],
+    rules: int,
 ) -> Timetable:
     """Put each row on its slot, and add `spare` slots to each series.
 
-    Of rows with one time, the last that is `complete` counts.
+    Of a slot's rows, one that is `complete` counts: the nearest to its time, and then the last. By the first edition of
+    the `rules`, the slots go from the first row, and the latest row counts.
     """
     notices = []
     timed = np.flatnonzero(~np.isnan(times))
@@ -83,6 +105,10 @@ def build_timetable(
     member = np.cumsum(opens) - 1
     ticks = ticks_of(clock, times[order])
     ticks = ticks - ticks[opens][member]
+    if rules > 1 and (np.abs(ticks - np.rint(ticks)) > _EXACT).any():
+        ticks = _in_usual_phase(ticks, opens, member)
+        by_merit = np.lexsort((-np.abs(ticks - np.rint(ticks)).round(6), complete[order], np.rint(ticks), member))
+        order, ticks = order[by_merit], ticks[by_merit]
     jumps = np.where(opens, 0, np.diff(np.rint(ticks), prepend=0))
     if jumps.sum() > _MAX_EMPTY * len(order) + 100_000:
         raise GradwireError(
@@ -91,12 +117,15 @@ def build_timetable(
             "and nearly all steps would be empty. Correct that time, or sum the rows up by hour or day."
         )
     steps = np.rint(ticks).astype(np.intp)
-    if (astray := order[np.abs(ticks - steps) > 0.1]).size:
+    is_repeated, distances = np.append((jumps == 0)[1:] & ~opens[1:], False), np.abs(ticks - steps)
+    # An event between two readings, such as a logger's restart, is neither a reading nor a fault.
+    is_event = is_repeated & (distances > _EXACT) & (rules > 1)
+    if (astray := order[(distances > 0.1) & ~is_event]).size:
         notices.append(
             f"Moved to the nearest step of {step_text(clock)} in {where}: "
             f"{counted(len(astray), 'row')} (line {listed(lines[astray], 5)})."
         )
-    if (repeated := order[:-1][(jumps == 0)[1:] & ~opens[1:]]).size:
+    if (repeated := order[is_repeated & ~is_event]).size:
         repeats_text = f"{counted(len(repeated), 'row')} (line {listed(np.sort(lines[repeated]), 5)})"
         if len(repeated) > max(3, _MAX_DUPLICATES * len(order)):
             raise GradwireError(
@@ -104,6 +133,14 @@ def build_timetable(
                 "Add the hour's column to time, or set series to the columns that tell such rows apart."
             )
         notices.append(f"Left out of {where} for another row of the same time: {repeats_text}.")
+    if (events := order[is_event]).size:
+        events_text = f"{counted(len(events), 'row')} (line {listed(np.sort(lines[events]), 5)})"
+        if complete[events].sum() > max(3, _MAX_DUPLICATES * len(order)):
+            raise GradwireError(
+                f"The times in {where} are mostly {step_text(clock)} apart, but {events_text} lie between those "
+                "steps. Set series to the columns that tell such rows apart, or sum the rows up by hour or day."
+            )
+        notices.append(f"Left out of {where} for lying between two steps of {step_text(clock)}: {events_text}.")
     if (gaps := jumps[jumps > 1] - 1).size:
         notices.append(
             f"Missing from {where}: "
@@ -123,6 +160,7 @@ def build_timetable(
     rows = np.full(sizes.sum(), -1)
     rows[starts[member] + steps] = order
     # Counted from the last row, so that a forecast goes on from it to the second.
-    back = np.arange(len(rows)) - (starts + steps[closes])[of_slot]
-    moments = times_from(clock, times[order[closes]][of_slot], back)
+    anchors = _last_on_a_step(distances, member) if rules > 1 else np.flatnonzero(closes)
+    back = np.arange(len(rows)) - (starts + steps[anchors])[of_slot]
+    moments = times_from(clock, times[order[anchors]][of_slot], back)
     return Timetable(rows, moments, series[order[opens]][of_slot], starts[of_slot], notices)

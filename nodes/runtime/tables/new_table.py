@@ -17,12 +17,13 @@ from ..inputs.numbers import ScaledNumber
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
 from ..schema import Schema, column_names
+from .column_reader import Remedies
 from .dialects import SEPARATORS
 from .every_row import KnownColumns, OddRows, keep_every_row, match_width
 from .formats import OnlyText, TableContent, open_content, read_grid
 from .options import ReadOptions, Separator
 from .parser import TableParser
-from .table import Remedies, Table
+from .table import Table
 
 _HEADER_BYTES, _HEADER_LINES = 2**20, 60
 
@@ -69,6 +70,14 @@ class NewTable(Table):
             super()._load()
         else:
             self._take(self._content)
+
+    @cached_property
+    def in_filter(self) -> NDArray[np.bool_]:
+        """The rows that meet the training table's filter."""
+        return self._rows_in_filter()
+
+    def _apply_filter(self) -> None:
+        """Keep every row. Those outside the filter are marked where they are used."""
 
     def _only_text(self) -> OnlyText | None:
         if len(self._inputs) > 1 or not self._schema.inputs[0].tokens:
@@ -161,11 +170,13 @@ class NewTable(Table):
         # Nothing tells which mark these few cells have, and the others do not depend on it.
         return np.where(ambiguous, np.nan, numbers.parse_numbers(written, "point"))
 
-    def _order_of(self, name: str, texts: list[str]) -> dates.Order:
-        usual = self._like.dates if self._like and self._is_like_training and self._options.dates == "auto" else None
-        if usual and len(texts) > 1:
+    def _order_of(self, name: str, written: dates.WrittenDates) -> dates.Order | None:
+        usual = None
+        if self._like and self._is_like_training and self._options.dates == "auto":
+            usual = self.style_of(name).order or self._like.dates
+        if usual and len(written.days) > 1:
             other: dates.Order = "month_first" if usual == "day_first" else "day_first"
-            against = np.isnan(dates.parse_dates(texts, usual)) & ~np.isnan(dates.parse_dates(texts, other))
+            against = np.isnan(written.on_their_clocks(usual)) & ~np.isnan(written.on_their_clocks(other))
             if against.sum() == 1:  # One mistyped date must not swap the day and the month of all the others.
                 return usual
-        return super()._order_of(name, texts)
+        return super()._order_of(name, written)

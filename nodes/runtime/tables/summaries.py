@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...numerals import cell_text, number_text
 from ..columns import Categorical, ColumnType
 from ..labels import normalize_label
-from ..parsing.dates import date_text
+from ..parsing.dates import are_times_of_day, clock_text, date_text
 
 _BARS = 20
 _LOOKED_AT = 20_000
@@ -32,6 +32,13 @@ class ColumnInfo:
     """A histogram of values, of texts' lengths, or of the commonest categories."""
     about: str = ""
     """What the bars span."""
+    ends: tuple[float, float] | None = None
+    """The least and the greatest of its numbers or dates."""
+
+    @property
+    def is_clock(self) -> bool:
+        """Whether it holds times of day, with no date."""
+        return self.type == "date" and self.ends is not None and are_times_of_day(*self.ends)
 
 
 def _end_text(end: float) -> str:
@@ -57,18 +64,20 @@ def summarize_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> Colu
         return ColumnInfo(name, kind, missing, 0 if kind == "date" else None)
     ends = float(known.min()), float(known.max())
     if kind == "date":
-        about = " to ".join(date_text(end)[:10] for end in ends)
-        return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about)
+        about = " to ".join(clock_text(end) if are_times_of_day(*ends) else date_text(end)[:10] for end in ends)
+        return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about, ends=ends)
     mean = total / known.size if known is values else float(np.sum(known / known.size))
     about = " to ".join(map(_end_text, ends))
-    return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about)
+    return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about, ends=ends)
 
 
-def summarize_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
+def summarize_strings(name: str, kind: ColumnType, values: Categorical, keeps_case: bool = False) -> ColumnInfo:
     """Summarise a column of any type that is read as strings."""
     counts = values.counts()
     missing = counts.pop("", 0)
-    distinct = len({*map(normalize_label, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)
+    distinct = len(counts)
+    if kind == "category" and distinct < _LOOKED_AT:
+        distinct = len({normalize_label(label, keeps_case) for label in counts})
     bars, about = tuple(sorted(counts.values(), reverse=True)[:_BARS]), f"{distinct:,} different"
     if kind == "text" and counts:
         words = np.array([len(text.split()) for text in list(counts)[:_LOOKED_AT]])

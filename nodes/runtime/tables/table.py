@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,18 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes
-from ..columns import Categorical, ColumnType
+from ..columns import Categorical, ColumnType, blank_mask
 from ..files.stamps import record_stamp
-from ..notices import Notice
+from ..notices import Notice, ignore_fix
 from ..parsing import dates, numbers
-from ..parsing.cells import NO_CATEGORY, NO_VALUE, Cells
+from ..parsing.cells import Cells
 from ..progress import report_progress
 from ..schema import TableLayout
-from ..threads import in_threads
+from ..threads import by_column
 from ..wording import listed
 from . import lines
+from .column_doubts import label_doubts, type_doubts
+from .column_reader import ColumnReader, Unreadable
 from .cropping import crop
 from .decoding import is_unicode
 from .formats import open_content, read_grid
@@ -32,31 +33,18 @@ from .grid import Grid, Skipped
 from .header_names import is_row_index, numbered_repeats
 from .options import ReadOptions
 from .parser import TableParser
+from .row_filter import parse_condition
 from .summaries import ColumnInfo, summarize_numbers, summarize_strings
-from .type_inference import guess_type, sample_of
+from .type_inference import sample_of
+from .wide import dated_columns, unpivoted
 
 
-@dataclass(frozen=True)
-class Remedies:
-    """What to advise where the reader cannot tell how a table is written. By default, a setting of the data node."""
-
-    read_as_data: str = "Set header to yes if it names the columns, else to no."
-    read_as_names: str = "Set header to no if it is data, else to yes."
-    absent_name: str = "Correct the name or, if the first row is data, set header to no."
-    absent_header: str = "Correct the name or, if the first row holds the names, set header to yes."
-    unknown_mark: str = "Set decimal to point or comma."
-    thousands_mark: str = "set decimal to comma"
-    month_first: str = "set dates to month_first"
-
-
-class Table:
+class Table(ColumnReader):
     """A table file, whose columns are parsed when they are asked for.
 
     `like` is the layout of the table that a model was trained on. It settles what these rows cannot, and `optional` are
-    its columns that may be absent.
+    its columns that may be absent. `trained` is such a layout too, for rows that the model is to be trained on.
     """
-
-    _remedies = Remedies()
 
     def __init__(
         self,
@@ -66,15 +54,30 @@ class Table:
         like: TableLayout | None = None,
         *,
         optional: Collection[str] = (),
+        trained: TableLayout | None = None,
     ) -> None:
         self.path, self._parser, self._like, self._optional = path, parser, like, optional
         options = options or ReadOptions()
         if like:
-            options = replace(options, missing=like.missing, usual_encoding=like.encoding, is_for_model=True)
-        self._options = options
+            options = replace(
+                options,
+                usual_encoding=like.encoding,
+                is_for_model=True,
+                missing=like.missing,
+                missing_in=like.missing_in,
+                date_formats=like.date_formats,
+                latest_year=like.latest_year,
+                filter=like.filter,
+                unpivot=like.unpivot,
+            )
+        self._known = like or trained
+        self._options = replace(options, rules=self._known.rules) if self._known else options
         record_stamp(path)
         report_progress(f"Reading {path.name}")
         self._load()
+        self._order = trained.dates if trained else self._order
+        if self._options.filter:
+            self._apply_filter()
 
     def _load(self) -> None:
         with open_data(self.path) as file:
@@ -95,10 +98,7 @@ class Table:
             self.notices.append(
                 f"The first row is read as names, though it has numbers. {self._remedies.read_as_names}"
             )
-        self._order: dates.Order | None = None
-        self._values: dict[tuple[str, ColumnType], Any] = {}
-        for guess in ("_guesses", "_usual_mark"):
-            vars(self).pop(guess, None)
+        self._forget_values()
         named = [
             (name or f"c{place}", place - 1)
             for place, (name, column) in enumerate(zip(names or self._places(), grid.columns, strict=True), start=1)
@@ -115,6 +115,7 @@ class Table:
             indices = [name for name, place in self._place_of.items() if is_row_index(names, place, self.cells[name])]
             self.facts.no_inputs += tuple(indices)
         self.notices += [Notice(text, name) for name, text in self.uncomputed().items()]
+        self._unpivot()
 
     def uncomputed(self) -> dict[str, str]:
         """Describe, by column, the formulas among the rows that have no stored result."""
@@ -126,6 +127,50 @@ class Table:
                     f"{rows[0]} on. Open the file in a spreadsheet program, and save it."
                 )
         return found
+
+    def _forget_values(self) -> None:
+        super()._forget_values()
+        self._summaries: dict[tuple[str, ColumnType], ColumnInfo] = {}
+
+    def _unpivot(self) -> None:
+        """If the columns are named by dates, give each of their cells a row."""
+        times = dated_columns(list(self.cells)) if self._options.unpivot and self.rules > 1 else {}
+        self.is_unpivoted = bool(times)
+        """Whether the rows are the cells of columns that were named by dates."""
+        if times:
+            self.cells, rows = unpivoted(self.cells, times)
+            self.lines, (*_, time, value) = self.lines[rows], self.cells
+            self.notices.append(
+                f'The columns are named by times, so each row is read as a series, with a "{time}" and a "{value}".'
+            )
+
+    def _rows_in_filter(self) -> NDArray[np.bool_]:
+        """Mark the rows that meet every condition. One on a column that the table lacks is passed over."""
+        kept = np.ones(len(self.lines), bool)
+        for condition in map(parse_condition, self._options.filter):
+            if name := self.name_of(condition.column):
+                kind = condition.type_for(self._guesses[name])
+                values = self.values(name, kind)
+                met = condition.holds(values, kind, self.style_of(name).keeps_case)
+                # The target of a new row may be yet to come.
+                kept &= met | blank_mask(values) if name in map(self.name_of, self._optional) else met
+        return kept
+
+    def _apply_filter(self) -> None:
+        """Drop the rows that do not meet the filter. All else is then guessed from those that do."""
+        kept, conditions = self._rows_in_filter(), " and ".join(self._options.filter)
+        if not kept.any():
+            raise GradwireError(f"No row of {self.path} meets the filter {conditions}. Change or remove a condition.")
+        if kept.all():
+            return
+        count = f"{int(kept.sum()):,} of {len(kept):,}"
+        self.notices.append(f"The filter keeps {count} rows of {self.path.name}: {conditions}.")
+        dropped = set(np.setdiff1d(self.lines, self.lines[kept]).tolist()) if self.skipped else set()
+        self.skipped = [skipped for skipped in self.skipped if skipped.line not in dropped]
+        self.cells = {name: cells.filter(kept) for name, cells in self.cells.items()}
+        self.lines = self.lines[kept]
+        self._values = {key: values[kept] for key, values in self._values.items() if isinstance(values, np.ndarray)}
+        del self._guesses
 
     def _places(self) -> list[str]:
         """The names of columns that have none."""
@@ -154,21 +199,21 @@ class Table:
             subheaders=self.facts.subheaders,
             separator=self.guesses.get("separator", ""),
             percentages=tuple(name for name in self.cells if self._holds_percentages(name)),
+            rules=self.rules,
+            missing_in=self._options.missing_in,
+            date_formats=self._options.date_formats,
+            latest_year=self._options.latest_year,
+            filter=self._options.filter,
+            unpivot=self.is_unpivoted,
+            styles=tuple(style for name in self.cells if (style := self._styles.get(name)) and not style.is_plain),
         )
 
     def _holds_percentages(self, name: str) -> bool:
-        if (name, "number") not in self._values:
+        if (name, "number") not in self._values or name in self._plain:
             return False
         cells = sample_of(self.cells[name])
         signs = int(cells.matches("%").sum())
         return signs > 0 and signs > numbers.is_number(cells).sum() / 2
-
-    def name_of(self, wanted: str) -> str | None:
-        """Find the column of this name or, failing that, the one that differs from it in case alone."""
-        if wanted in self.cells:
-            return wanted
-        alike = [name for name in self.cells if name.casefold() == wanted.casefold()]
-        return alike[0] if len(alike) == 1 else None
 
     def require(self, names: Iterable[str]) -> None:
         """Raise GradwireError unless the table has all these columns."""
@@ -178,22 +223,6 @@ class Table:
                 f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self.cells, 30)}. {remedy}"
             )
 
-    def _is_blank(self, cells: Cells, markers: tuple[str, ...] = NO_VALUE) -> NDArray[np.bool_]:
-        return cells.among((*markers, *self._options.missing))
-
-    def type_of(self, name: str, types: Mapping[str, ColumnType]) -> ColumnType:
-        """Return a column's type: the one in `types`, or else the guess."""
-        given = [kind for other, kind in types.items() if self.name_of(other) == name]
-        return given[0] if given else self._guesses[name]
-
-    @cached_property
-    def _guesses(self) -> dict[str, ColumnType]:
-        declared = set(self.facts.categories)
-        return {
-            name: "category" if name in declared else guess_type(cells, self._options.missing)
-            for name, cells in self.cells.items()
-        }
-
     def other_levels(self, targets: Iterable[str]) -> tuple[str, ...]:
         """List the columns that are other levels of a target's label, and so would give it away."""
         has_levels = self.guesses.get("separator") == lines.SEPARATOR
@@ -201,24 +230,56 @@ class Table:
 
     def columns(self, types: Mapping[str, ColumnType], ignore: Iterable[str] = ()) -> list[ColumnInfo]:
         """Summarise each column. Its type is guessed unless `types` has it. Ignored ones raise no errors."""
-        jobs = []
-        # Unlike numbers and dates, strings raise no notices, whose order would depend on the threads.
+        ignored, given = set(map(self.name_of, ignore)), set(map(self.name_of, types))
         kinds = {name: self.type_of(name, types) for name in self.cells}
+        # Unlike numbers and dates, strings raise no notices, whose order would depend on the threads.
         strings = [(name, kind) for name, kind in kinds.items() if kind not in ("number", "date")]
-        list(in_threads("Reading columns", lambda job: self.values(*job), strings))
+        list(by_column("Reading columns", lambda job: self.values(*job), strings, len(self.lines)))
+        jobs = []
         for done, (name, kind) in enumerate(kinds.items()):
             report_progress("Reading columns", done, len(self.cells))
-            values = self._values_to_show(name, kind, name in map(self.name_of, ignore))
-            jobs.append((name, kind, values))
-            notice = f'The column "{name}" may hold a spreadsheet\'s dates as numbers. If so, set its type to date.'
-            is_guessed_number = kind == "number" and name not in types and not isinstance(values, Categorical)
-            if is_guessed_number and notice not in self.notices and dates.may_be_serials(name, values):
-                self.notices.append(notice)
+            if name in ignored:
+                values = self._values_to_show(name, kind, ignored=True)
+            else:
+                kinds[name], values = self._read_with_doubts(name, kind, is_guess=name not in given)
+            if (name, kinds[name]) not in self._summaries:
+                jobs.append((name, kinds[name], values))
 
         def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
-            return summarize_strings(*job) if isinstance(job[2], Categorical) else summarize_numbers(*job)
+            if isinstance(job[2], Categorical):
+                return summarize_strings(*job, keeps_case=self.style_of(job[0]).keeps_case)
+            return summarize_numbers(*job)
 
-        return list(in_threads("Summing up columns", summary, jobs))
+        for info in by_column("Summing up columns", summary, jobs, len(self.lines)):
+            self._summaries[info.name, info.type] = info
+        return [self._summaries[job] for job in kinds.items()]
+
+    def _read_with_doubts(self, name: str, kind: ColumnType, is_guess: bool) -> tuple[ColumnType, Any]:
+        """Read a column, and note what is doubtful. If a guessed type does not fit after all, it holds categories."""
+        noted, order = len(self.notices), self._order
+        try:
+            values = self.values(name, kind)
+        except Unreadable:
+            if not is_guess:
+                raise
+            self.notices, self._order = self.notices[:noted], order
+            self._styles.pop(name, None)
+            remedy = "give their format under date_formats" if kind == "date" else "write them all in one way"
+            self._note(
+                f'The column "{name}" looks like {kind}s, but over a third of them cannot be read, so it is read as '
+                f"categories. If that is wrong, {remedy}.",
+                name,
+                ignore_fix(name),
+            )
+            self._guesses[name] = "category"
+            return "category", self.values(name, "category")
+        if (name, kind) not in self._summaries:
+            doubts = type_doubts(name, kind, values) if is_guess else []
+            if kind == "category" and not self._setting_for(name, self._options.labels):
+                doubts += label_doubts(name, values, self.style_of(name))
+            for doubt in doubts:
+                self._note(str(doubt), name, doubt.fix)
+        return kind, values
 
     def _values_to_show(self, name: str, kind: ColumnType, ignored: bool) -> Any:
         if not ignored or kind not in ("number", "date"):
@@ -233,127 +294,21 @@ class Table:
 
     def head(self, columns: Sequence[ColumnInfo], count: int, ignore: Iterable[str] = ()) -> list[list[Any]]:
         """Return the first rows' values, with None for a blank."""
-        shown: list[list[Any]] = []
+        ignored, shown = set(map(self.name_of, ignore)), list[list[Any]]()
         for column in columns:
-            values = self._values_to_show(column.name, column.type, column.name in map(self.name_of, ignore))[:count]
+            values = self._values_to_show(column.name, column.type, column.name in ignored)[:count]
             if isinstance(values, Categorical):
                 shown.append([cell or None for cell in values.tolist()])
-            else:
-                written = dates.date_text if column.type == "date" else float
+            elif column.type == "date":
+                written = dates.clock_text if column.is_clock else dates.date_text
                 shown.append([None if math.isnan(value) else written(value) for value in values.tolist()])
+            else:
+                shown.append(np.where(np.isnan(values), np.array(None), values).tolist())
         return [list(row) for row in zip(*shown, strict=True)]
 
     def skip(self, row: int, why: str) -> None:
         """Record why a row cannot be used."""
         self.skipped.append(Skipped(int(self.lines[row]), why))
-
-    def values(self, name: str, kind: ColumnType) -> Any:
-        """Read a column as a type: floats with NaN for numbers and dates, and Categorical strings for all others."""
-        name = self.name_of(name) or name
-        if (name, kind) not in self._values:
-            self._values[name, kind] = self._read(name, kind)
-        return self._values[name, kind]
-
-    def _cells_of(self, name: str, kind: ColumnType) -> Cells:
-        return self.cells[name]
-
-    def _read(self, name: str, kind: ColumnType) -> Any:
-        cells = self._cells_of(name, kind)
-        if kind == "number" and not self._options.missing and (quick := self._read_plain(cells)) is not None:
-            return quick
-        distinct, places = cells.by_distinct()
-        if kind not in ("number", "date", "category"):
-            return Categorical(places, distinct.tolist())
-        if kind == "category":
-            # Programs differ on whether they write the label 1 as 1.0.
-            marks = "." if self.guesses.get("separator") == "comma" else ".,"
-            labels = distinct.replaced(rf"^(-?\d+)[{marks}]0+$", r"\1")
-            labels, merged = labels.blanked(self._is_blank(distinct, NO_CATEGORY)).by_distinct()
-            return Categorical(merged[places], labels.tolist())
-        blank = self._is_blank(distinct)
-        written, parsed = distinct.filter(~blank), np.full(len(distinct), np.nan)
-        if kind == "number":
-            parsed[~blank] = self._parse_numbers(name, written)
-        elif (quick := written.as_seconds()) is not None:
-            parsed[~blank] = quick
-        else:
-            texts = written.tolist()
-            parsed[~blank] = dates.parse_dates(texts, self._order_of(name, texts))
-        self._account_for_unreadable(name, kind, (np.isnan(parsed) & ~blank)[places], int((~blank[places]).sum()))
-        return np.asarray(parsed[places])
-
-    def _account_for_unreadable(self, name: str, kind: ColumnType, rows: NDArray[np.bool_], written: int) -> None:
-        """List the cells that are no number or date, or refuse a column in which too many of the `written` are not."""
-        cells, unreadable = self._cells_of(name, kind), np.flatnonzero(rows)
-        faults = [
-            Skipped(int(self.lines[row]), f'"{cells.text(row)[:40]}" in the column "{name}" is no {kind}')
-            for row in unreadable[:1000]
-        ]
-        if len(unreadable) > written / 3:
-            raise GradwireError(
-                f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. "
-                "Correct them, list them under the setting missing, or give the column another type."
-            )
-        blanked = [Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults]
-        self.skipped = sorted(self.skipped + blanked)
-
-    def _parse_numbers(self, name: str, written: Cells) -> NDArray[np.float64]:
-        return numbers.parse_numbers(written, self._mark_of(name, written))
-
-    def _read_plain(self, cells: Cells) -> NDArray[np.float64] | None:
-        sample = sample_of(cells)
-        mark = numbers.decimal_mark(sample)
-        if self._options.decimal == "comma" or (mark != "point" and self._usual_mark == "comma"):
-            return None
-        if mark is None and numbers.first_ambiguous(sample):
-            return None
-        if (quick := numbers.parse_plain(cells)) is not None:
-            return quick
-        return numbers.parse_plain(cells, ("", "NA", "?"))
-
-    @cached_property
-    def _usual_mark(self) -> numbers.Mark | None:
-        """The decimal mark of the table as a whole."""
-        if self._options.decimal != "auto":
-            return self._options.decimal
-        if self.guesses.get("decimal"):
-            return "point"
-        numeric = (name for name in self.cells if self._guesses[name] == "number")
-        marks = {numbers.decimal_mark(sample_of(self.cells[name])) for name in numeric} - {None}
-        if marks:
-            return marks.pop() if len(marks) == 1 else None
-        # Another separator means another program, which may have another decimal mark.
-        return self._like.decimal if self._like and self._like.separator == self.guesses.get("separator") else None
-
-    def _mark_of(self, name: str, written: Cells) -> numbers.Mark:
-        own = numbers.decimal_mark(written) if self._options.decimal == "auto" else None
-        if mark := own or self._usual_mark:
-            return mark
-        example = numbers.first_ambiguous(written)
-        if example and ("," in example or self.guesses.get("separator") == "semicolon"):
-            raise GradwireError(
-                f'In the column "{name}" of {self.path}, "{example}" may have a decimal mark or a thousands mark, '
-                f"and no other value tells. {self._remedies.unknown_mark}"
-            )
-        if example and self.guesses.get("separator") != "comma":
-            self.notices.append(
-                f'In the column "{name}", "{example}" is read with a decimal point. '
-                f"If that marks thousands, {self._remedies.thousands_mark}."
-            )
-        return "point"
-
-    def _order_of(self, name: str, texts: list[str]) -> dates.Order:
-        order = dates.date_order(texts) if self._options.dates == "auto" else self._options.dates
-        if order == "unsettled":
-            order = self._order or (self._like.dates if self._like else None)
-            if order is None:
-                self.notices.append(
-                    f'No date in the column "{name}" tells whether the day or the month comes first. '
-                    f"They are read day first; {self._remedies.month_first} if that is wrong."
-                )
-                order = "day_first"
-        self._order = order or self._order
-        return order or "day_first"
 
     def remarks(self) -> list[str]:
         """List the notices, and a sentence for each reason for which lines were passed over."""
@@ -369,6 +324,8 @@ class Table:
 
     def summary(self) -> dict[str, str]:
         """Return what was guessed or set, by the name of its setting."""
-        found = {"decimal": self._usual_mark, "dates": self._order}
+        offsets = [style.offset for style in self._styles.values() if style.offset is not None]
+        zone = f"UTC{dates.offset_text(offsets[0])}" if offsets else None
+        found = {"decimal": self._usual_mark, "dates": self._order, "zone": zone}
         lines = {"rows": f"lines {self.lines[0]:,} to {self.lines[-1]:,}"}
         return self.guesses | {name: value for name, value in found.items() if value} | lines

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from gradwire.engine.heads import Head
 from gradwire.engine.metrics.estimates import Estimate
 from gradwire.engine.training import score
 from gradwire.nodes.runtime.tasks.classes import Classification
@@ -145,13 +146,16 @@ def test_an_unknown_class_is_wrong():
     assert set(np.argsort(EVEN.errors(outcome))[2:]) == {2, 3}
 
 
-def test_a_total_loss_has_no_baseline_and_validation_in_training_has_no_estimate():
+def test_a_total_loss_has_the_sum_of_the_baselines_and_validation_in_training_has_no_estimate():
     values = np.arange(6.0)[:, None]
     results = {"loss": np.array(3.0), "a:loss": np.array(1.0), "b:loss": np.array(2.0)}
     results |= {f"{head}:{part}": values for head in "ab" for part in ("prediction", "target")}
     heads = [Regression("a", scale=1.0), Regression("b", scale=1.0)]
     found = score(results, heads, "a")
-    assert found["loss"] == 3 and found["baseline"]["loss"] is None and found["heads"]["a"]["baseline"]["loss"] > 0
+    assert found["loss"] == 3 and found["baseline"]["loss"] == 2 * found["heads"]["a"]["baseline"]["loss"] > 0
+    weighted = score(results, [heads[0], Regression("b", 3.0, scale=1.0)], "a")
+    assert weighted["baseline"]["loss"] == pytest.approx(2 * found["baseline"]["loss"])
+    assert score(results, [heads[0], Head("b")], "a")["baseline"]["loss"] is None
     assert "estimate" in found["heads"]["b"] and "estimate" not in score(results, heads, "a", baseline=False)
 
 
