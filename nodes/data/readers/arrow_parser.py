@@ -26,6 +26,8 @@ from .sheets import read_sheet
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # With a second encoding of one byte among them, short Western files are misread.
 _DETECTED = ("cp1252", "cp932", "gb18030", "cp949")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\n\r\t,;]*")
+_UNIT_SIGN = re.compile(rb"^([\xb0\xb5])(?=[A-Za-z])", re.MULTILINE)
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -88,6 +90,14 @@ def _cells_in(row: str, separator: str, quotes: bool) -> list[str]:
     return [cell.strip() for cell in row.split(separator)]
 
 
+def _text_to_judge(content: bytes) -> bytes:
+    """The different cells that are not ASCII. Given a whole table, chardet goes by its numbers and English words."""
+    if b"\0" in content:  # UTF-16 and UTF-32 show in their ASCII characters.
+        return content
+    cells = b"\n".join(dict.fromkeys(_BEYOND_ASCII.findall(content))) + b"\n"
+    return _UNIT_SIGN.sub(rb"\1 ", cells)  # Or °C and µm would each pass for a Korean syllable.
+
+
 def _without_row_numbers(table: Any, options: ReadOptions) -> Any:
     """Leave out the unnamed index that pandas stores, if it only numbers the rows. One of times or names is data."""
     if options.is_first_edition:
@@ -110,12 +120,13 @@ class ArrowParser(TableParser):
         import chardet
 
         # What fits none of the candidates is in the training table's encoding, which chardet need not know.
+        text = _text_to_judge(content)
         found = chardet.detect(
-            content,
-            max_bytes=len(content),
+            text,
+            max_bytes=len(text),
             compat_names=False,
             include_encodings=_UNICODE if usual else _UNICODE + _DETECTED,
-            no_match_encoding=None,
+            no_match_encoding=None if usual else "cp1252",
         )
         return (found["encoding"] or usual).removesuffix("-sig") or None
 

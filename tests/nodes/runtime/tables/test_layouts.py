@@ -192,6 +192,15 @@ def test_an_encoding_is_detected_and_named_unless_it_is_unicode(words, encoding,
     assert [f"is read as {taken}" in notice for notice in found["notices"]] == ([True] if taken else [])
 
 
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [("Air °C,Soil °F", "cp1252"), ("日付,重量", "cp932"), ("날짜,가격", "cp949"), ("日期,价格", "gbk")],
+)
+def test_a_header_is_enough_to_tell_the_encoding_of_a_long_table(header, encoding):
+    rows = "".join(f"{row}.5,{['north', 'south'][row % 2]}\n" for row in range(600))
+    assert names(read(f"{header}\n{rows}".encode(encoding))) == header.split(",")
+
+
 @pytest.mark.parametrize("parser", [ArrowParser, TableParser])
 @pytest.mark.parametrize(
     ("towns", "encoding", "setting"), [(["東京", "大阪"], "cp932", ""), (["Łódź", "Płock"], "cp1250", "cp1250")]
