@@ -158,8 +158,9 @@ def test_letters_that_orange_also_uses_are_data():
         ),
         ([{"n": 1, "at": {"x": 2, "y": {"z": 3}}}, {"n": 2, "at": None}], ["n", "at.x", "at.y.z"], [1, 2, 3]),
         ({"n": 1, "tags": ["a", "b"]}, ["n", "tags"], [1, '["a", "b"]']),
+        ([{"tags": ["half an emoji \ud83d"]}] * 2, ["tags"], ['["half an emoji ?"]']),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_indices_and_nested_objects_become_columns(document, names, first):
     found = table_of(read(document))
@@ -268,6 +269,8 @@ def test_formulas_with_no_result_are_refused_unless_their_column_is_ignored(resu
     book = workbook({"S": [[*NAMES, "load"], *([*row, ("B3*2", result)] for row in ROWS)]}, calculation=calculation)
     with pytest.raises(api.GradwireError, match=r'"load" .* formulas with no stored result, from line 3'):
         read(book)
+    with pytest.raises(api.GradwireError, match="formulas with no stored result"):
+        api.new(data="t.data")
     assert read(book, ignore="load")["rows"] == 4
 
 
