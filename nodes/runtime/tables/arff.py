@@ -76,8 +76,9 @@ def _row(line: str, attributes: list[_Attribute]) -> list[str]:
     cells = _split(line)
     if len(cells) == len(attributes) + 1 and not cells[-1]:
         cells.pop()
-    if len(cells) < len(attributes) and len(words := _WORD.findall(line)) == len(attributes):
-        cells = words
+    if len(cells) < len(attributes):  # Weka takes spaces and tabs for separators too.
+        words = _WORD.findall(line)
+        cells = words if len(words) == len(attributes) else cells
     return [_unquoted(cell) for cell in cells] if "'" in line or '"' in line else cells
 
 
@@ -100,7 +101,8 @@ def read_arff(path: Path, text: str) -> Grid:
         if line.endswith("}") and (weight := _WEIGHT.search(line)):
             line = line[: weight.start()]
             notices = [f"The weights of the rows in {path.name} are not read, so all rows count alike."]
-        if len(cells := _row(line, attributes)) == len(attributes):
+        cells = _row(line, attributes)
+        if len(cells) == len(attributes):
             rows[number] = cells
         else:
             skipped.append(Skipped(number, f"it does not have a value for each of the {len(attributes)} attributes"))

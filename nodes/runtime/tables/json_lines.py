@@ -161,7 +161,8 @@ def read_json(path: Path, content: bytes, options: ReadOptions) -> Grid:
     """Read JSON in UTF-8 into a grid. A row's number is its line in JSON Lines, and else its place in the table."""
     remarks = _REMARKS.match(content)
     bare = content[remarks.end() :].rstrip().removesuffix(b"```") if remarks and remarks.end() else content
-    if isinstance(document := _parsed(bare), dict | list):
+    document = _parsed(bare)
+    if isinstance(document, dict | list):
         grid = _read_parsed(path, document, options)
     else:
         lines = ((number, line.strip()) for number, line in enumerate(content.split(b"\n"), start=1))

@@ -39,6 +39,8 @@ QUICK = {
     "cp1252": CLEAN.decode().encode("cp1252"),
     "decimal comma": CLEAN.replace(b",", b";").replace(b".", b","),
     "title and notes": b"Report\n\n" + CLEAN + b"\n\nSource: us\n",
+    "comments": b"# Made up\n# at random\n# " + CLEAN,
+    "metadata": b"site,lat,lon,height,zone\nMoor,51.5,0.1,120,A\n" + CLEAN,
     "no header": CLEAN.partition(b"\n")[2],
     "word among numbers": amid("1,oops,x,01,0"),
     "thousands mark": amid('1,"1,234.5",x,01,0'),
@@ -53,6 +55,8 @@ CAREFUL = {
     "header again": amid(LINES[0]),
     "line break": amid('1,2,"x\ny",01,0'),
     "stray quote": amid('1,2,"x,01,0'),
+    "rows between stray quotes": amid('1,2,"x,01,0\n3,4,y,02,1\n5,6,x",03,0'),
+    "row commented out": amid("#1,2,x,01,0"),
     "subtotal": amid("Subtotal,2,,,"),
     "utf-16": CLEAN.decode().encode("utf-16"),
 }
