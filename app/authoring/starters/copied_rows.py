@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ....nodes.data.checks.dependence import ColumnValues, constancy, levels_of, sample_rows
 from ....nodes.data.history.row_keys import Keys, RowKeys, count_distinct
 
-_MAX_MARKER_VALUES = 20
+_MAX_MARKER_VALUES, _FEW = 20, 50
 _MIN_COPIES, _MIN_COPIED_SHARE = 10, 0.02
 _SAME_TARGET = 0.95
 _MOSTLY_HIDDEN = 0.9
@@ -40,6 +41,10 @@ def copy_markers(inputs: Mapping[str, ColumnValues], target: ColumnValues) -> tu
     rows = len(target)
     fewest = max(_MIN_COPIES, _MIN_COPIED_SHARE * rows)
     sample = sample_rows(np.arange(rows), len(inputs))
+    # Rows that are copies in all such columns are so in the first few too, which spares a wide table the rest.
+    some = list(islice((name for name in inputs if levels_of(inputs[name][sample]).max() >= _MAX_MARKER_VALUES), _FEW))
+    if len(some) == _FEW and rows - count_distinct(_keys(inputs, some, rows)) < fewest:
+        return ()
     levels = {name: levels_of(values[sample]) for name, values in inputs.items()}
     fine = [name for name in inputs if levels[name].max() >= _MAX_MARKER_VALUES]
     if not fine or rows - count_distinct(_keys(inputs, fine, rows)) < fewest:

@@ -47,6 +47,7 @@ _CALENDARS = (
 
 _TIME_RANGES = (6e8, 2.5e9), (6e11, 2.5e12), (6e14, 2.5e15), (6e17, 2.5e18), (1900_01_01, 2100_01_01)
 """The years 1989 to 2049 in Unix seconds, milliseconds, microseconds and nanoseconds, and dates such as 20240131."""
+_LEAST_TIME = min(low for low, _ in _TIME_RANGES)
 _MIN_GROUPS, _MIN_INDIVIDUALS = 20, 5
 _PERIODS = 10
 _SIGNIFICANCE, _MIN_DRIFT = 1e-4, 0.02
@@ -131,6 +132,8 @@ def repeated_ids(
 
 def _may_number_groups(numbers: NDArray[Any]) -> bool:
     """Whether these are whole numbers with room for many values, which is quicker to tell than how many there are."""
+    if numbers.item(0) % 1 > 0:
+        return False
     known = numbers[np.isfinite(numbers)]
     if len(known) < len(numbers) / 2 or (known != known.round()).any():
         return False
@@ -162,6 +165,8 @@ def numbered_ids(
 
 def _are_timestamps(numbers: NDArray[Any], is_named: bool) -> bool:
     """Whether numbers are of the size of timestamps, and either their name or their order says that they are."""
+    if len(numbers) and numbers.item(0) < _LEAST_TIME:
+        return False
     known = numbers[np.isfinite(numbers)]
     if not len(known):
         return False

@@ -19,6 +19,7 @@ from ...runtime.wording import listed
 from .column_names import is_named_after, words_of
 from .dependence import ColumnValues, is_filled, levels_of, predicts, word_columns
 from .placeholders import placeholder_rows
+from .screening import worth_testing
 
 _ENOUGH_ROWS, _ENOUGH_FOR_RANGES = 20, 100
 _TYPOS = 0.01
@@ -236,7 +237,7 @@ def _usable(numbers: Mapping[str, NDArray[Any]], rows: int) -> tuple[list[str], 
     """Choose as many columns as leave enough rows without a blank, and those rows."""
     names: list[str] = []
     complete = np.ones(rows, bool)
-    for name in sorted(numbers, key=lambda name: np.sum(~np.isfinite(numbers[name]))):
+    for name in sorted(numbers, key=lambda name: -np.count_nonzero(np.isfinite(numbers[name]))):
         narrowed = complete & np.isfinite(numbers[name])
         if narrowed.sum() < max(_ENOUGH_ROWS, rows / 2, 3 * (len(names) + 2)):
             break
@@ -304,7 +305,7 @@ def exact_relations(inputs: Mapping[str, ColumnValues], target_name: str, target
     if len(target) < _ENOUGH_ROWS or wanted.distinct < 2:
         return []
     with np.errstate(all="ignore"):
-        found = _single_leaks([_Column(name, values) for name, values in inputs.items()], wanted)
+        found = _single_leaks([_Column(name, inputs[name]) for name in worth_testing(inputs, target)], wanted)
         taken = {leak.columns[0] for leak in found}
         numbers = {name: values for name, values in inputs.items() if not isinstance(values, Categorical)}
         return found + _sums({name: values for name, values in numbers.items() if name not in taken}, wanted)

@@ -24,6 +24,12 @@ class ArrowCells(Cells):
     def of(cls, texts: Sequence[str]) -> Self:
         return cls(pa.array(texts, pa.string()))
 
+    @classmethod
+    def joined(cls, columns: Sequence[Cells]) -> Self:
+        arrays = map(as_arrow, columns)
+        chunks = [chunk for array in arrays for chunk in ([array] if isinstance(array, pa.Array) else array.chunks)]
+        return cls(pa.concat_arrays(chunks))
+
     def __len__(self) -> int:
         return len(self.array)
 

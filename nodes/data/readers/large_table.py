@@ -90,6 +90,7 @@ class LargeTable(Table):
         if read is None or any(cells.filled().any() for place in unnamed for cells in read[place]):
             return False
         count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
+        self._at_once.clear()  # It has only the rows at the two ends.
         for name, outer in self.cells.items():
             inner = read[self._place_of[name]]
             if isinstance(inner, np.ndarray):

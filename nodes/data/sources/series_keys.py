@@ -87,7 +87,7 @@ def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) ->
 def _share_apart(table: Table, names: Names, key: Names, types: Mapping[str, ColumnType], unwraps: bool) -> float:
     """Measure the share of the rows that a time and the columns of a series tell apart."""
     codes = series_of(table, key).codes
-    if not {*key}.isdisjoint(names) or (key and codes.max() >= len(codes) / 4):
+    if not {*key}.isdisjoint(names) or (key and not table.is_unpivoted and codes.max() >= len(codes) / 4):
         return 0.0
     try:
         times = read_times(table, names, types, codes if unwraps else None)[0]

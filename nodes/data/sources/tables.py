@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -317,6 +317,7 @@ class TableSource(TableFile, RowSource):
         taken = {*map(table.name_of, self.taken), *table.other_levels(self.targets)}
         ports = {table.name_of(name): port for name, port in own_ports(self.types, self.taken).items()}
         features: dict[str, Fitter] = {}
+        fitter_for = cache(self.fitter_for)
         for name, column in columns.items():
             if name in taken:
                 continue
@@ -333,7 +334,7 @@ class TableSource(TableFile, RowSource):
                 rows.notices.append(Notice(text, name, type_fix(f"Use it as {column.type}", name, column.type)))
             elif self.features:
                 rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
-                features[name] = self.fitter_for(column.type)
+                features[name] = fitter_for(column.type)
                 rows.notices += column_notices(column, rows.columns[name], self.categories)
             else:
                 text = f'The column "{name}" is left out, since the setting features is off.'

@@ -213,7 +213,8 @@ class ScaledNumber(Scaled):
         return cell_text(value, 6)
 
     def preview(self, values: NDArray[Any], row: int) -> str:
-        return "" if np.isnan(values[row]) else f"{values[row]:.8g}"
+        value = values.item(row)
+        return "" if math.isnan(value) else f"{value:.8g}"
 
     @property
     def typical_cell(self) -> str:

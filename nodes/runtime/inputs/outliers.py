@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,20 @@ def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
     return ordered[count:-count]
 
 
+def _farthest_usual(distances: NDArray[Any], sample: NDArray[Any], count: int) -> float:
+    """Find the last of the sorted distances from the median before a gap, or else the last of all."""
+    inner = distances[:-1]
+    is_gap = distances[1:] > GAP * inner
+    if not is_gap.any():
+        return float(distances[-1])
+    beyond = np.arange(len(distances) - 1, 0, -1)
+    # In a column that is nearly constant, the few other values are all that it says.
+    typos = (beyond <= max(2, _TYPO_SHARE * count)) & is_gap & (np.ptp(_trimmed(sample, 2 * _TYPO_SHARE)) > 0)
+    codes = (beyond <= _CODE_SHARE * count) & (distances[1:] > _CODE_GAP * inner)
+    gaps = (typos | codes) & (inner > 0)
+    return float(inner[gaps][0] if gaps.any() else distances[-1])
+
+
 def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
     """Find the limits beyond which an input's values are outliers, if any can be told. `values` has no blanks.
 
@@ -33,18 +48,13 @@ def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
     median = float(sample[len(sample) // 2])
     with np.errstate(all="ignore"):
         # The values nearer than most of the sample cannot be outliers, so they need no sorting.
-        usual = float(np.quantile(np.abs(sample - median), 1 - 2 * _CODE_SHARE, method="lower"))
+        place = int((len(sample) - 1) * (1 - 2 * _CODE_SHARE))
+        usual = float(np.partition(np.abs(sample - median), place)[place])
         distances = np.abs(values - median)
         distances = np.sort(distances[distances >= usual])
-        inner, beyond = distances[:-1], np.arange(len(distances) - 1, 0, -1)
-        # In a column that is nearly constant, the few other values are all that it says.
-        typos = (beyond <= max(2, _TYPO_SHARE * len(values))) & (distances[1:] > GAP * inner)
-        typos &= np.ptp(_trimmed(sample, 2 * _TYPO_SHARE)) > 0
-        codes = (beyond <= _CODE_SHARE * len(values)) & (distances[1:] > _CODE_GAP * inner)
-        gaps = (typos | codes) & (inner > 0)
-        reach = GAP * float(inner[gaps][0] if gaps.any() else distances[-1])
+        reach = GAP * _farthest_usual(distances, sample, len(values))
     fence = median - reach, median + reach
-    return fence if reach > 0 and np.isfinite(fence).all() else None
+    return fence if reach > 0 and all(map(math.isfinite, fence)) else None
 
 
 def mistyped_values(values: NDArray[Any]) -> NDArray[np.bool_]:

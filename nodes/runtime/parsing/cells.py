@@ -32,6 +32,11 @@ class Cells(ABC):
     def of(cls, texts: Sequence[str]) -> Self:
         """Build a column from its texts."""
 
+    @classmethod
+    def joined(cls, columns: Sequence[Cells]) -> Self:
+        """Lay some columns end to end."""
+        return cls.of([text for column in columns for text in column.tolist()])
+
     @abstractmethod
     def __len__(self) -> int: ...
 

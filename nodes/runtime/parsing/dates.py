@@ -24,7 +24,8 @@ LEAP_YEAR = 2000
 """The year of a date that has none."""
 
 _SERIAL_EPOCH = 25569
-_NO_DATE = re.compile(r"\D*|[-+]?\d*[.,]?\d*")
+_NO_DATE = re.compile(rf"\D*|[-+]?\d*[.,]?\d*|(?!.*(?:{'|'.join(MONTHS)}))\D*\d+", re.IGNORECASE)
+"""Words, numbers and numbered names, which need not be tried against every form."""
 _SPAN = re.compile(r"(.{8,}:\d\d) - .{8,}:\d\d")
 
 

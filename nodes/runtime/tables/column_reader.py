@@ -26,6 +26,7 @@ from .grid import FileFacts, Skipped
 from .label_columns import na_labels
 from .missing_codes import MissingCodes, missing_codes
 from .options import ReadOptions
+from .plain_numbers import PlainNumbers, read_plain_numbers
 from .type_inference import guess_type, sample_of
 
 _MAX_JUDGED_LABELS = 5000
@@ -73,7 +74,7 @@ class ColumnReader:
         self._plain: set[str] = set()
         """The columns that hold nothing but numbers as programs write them."""
         self._yearless: set[str] = set()
-        for guess in ("_guesses", "_usual_mark", "_text_mark"):
+        for guess in ("_guesses", "_usual_mark", "_text_mark", "_at_once"):
             vars(self).pop(guess, None)
 
     @property
@@ -94,6 +95,8 @@ class ColumnReader:
         return alike[0] if len(alike) == 1 else None
 
     def _setting_for(self, name: str, by_column: tuple[tuple[str, Any], ...]) -> Any:
+        if not by_column:
+            return None
         return next((value for column, value in by_column if self.name_of(column) == name), None)
 
     def _codes_for(self, name: str) -> MissingCodes:
@@ -129,6 +132,11 @@ class ColumnReader:
         given = [kind for other, kind in types.items() if other not in self.cells and self.name_of(other) == name]
         return given[0] if given else self._guesses[name]
 
+    @cached_property
+    def _at_once(self) -> dict[str, PlainNumbers]:
+        """The columns of a wide table that were read together."""
+        return read_plain_numbers(self.cells, len(self.lines))
+
     def _guess(self, name: str) -> ColumnType:
         if self.date_format_of(name):
             return "date"
@@ -137,6 +145,8 @@ class ColumnReader:
         is_json = "decimal" in self.guesses and "encoding" in self.guesses
         if is_json and self.rules > 1 and date_guesses.counts_milliseconds(sample_of(self.cells[name])):
             return "date"
+        if name in self._at_once:
+            return "number"
         commas_part_cells = self.guesses.get("separator") == "comma" and self._options.decimal != "comma"
         return guess_type(name, self.cells[name], self._codes_for(name), self.rules, commas_part_cells)
 
@@ -156,7 +166,7 @@ class ColumnReader:
 
     def _read(self, name: str, kind: ColumnType) -> Any:
         cells, codes = self._cells_of(name, kind), self._codes_for(name)
-        if kind == "number" and codes.are_numbers and (quick := self._read_plain(cells)) is not None:
+        if kind == "number" and codes.are_numbers and (quick := self._read_plain(name, cells)) is not None:
             self._plain.add(name)
             return codes.blanked(quick)
         distinct, places = cells.by_distinct()
@@ -231,9 +241,13 @@ class ColumnReader:
     def _parse_numbers(self, name: str, written: Cells) -> NDArray[np.float64]:
         return numbers.parse_numbers(written, self._mark_of(name, written))
 
-    def _read_plain(self, cells: Cells) -> NDArray[np.float64] | None:
+    def _read_plain(self, name: str, cells: Cells) -> NDArray[np.float64] | None:
         if self._options.decimal == "comma":
             return None
+        if cells is self.cells[name] and (plain := self._at_once.get(name)):
+            is_settled = self.guesses.get("separator") == "comma" and self._usual_mark != "comma"
+            if plain.shows_point or plain.is_whole or is_settled:
+                return plain.values
         quick = numbers.parse_plain(cells)
         if quick is None and (quick := numbers.parse_plain(cells, ("", "NA", "?"))) is None:
             return None
@@ -244,9 +258,14 @@ class ColumnReader:
         is_doubtful = mark is None and numbers.first_ambiguous(sample)
         return None if is_doubtful or (mark != "point" and self._usual_mark == "comma") else quick
 
+    def _shown_mark(self, name: str) -> numbers.Mark | None:
+        if plain := self._at_once.get(name):
+            return "point" if plain.shows_point else None
+        return numbers.decimal_mark(sample_of(self.cells[name]))
+
     def _shown_marks(self) -> set[numbers.Mark]:
         numeric = (name for name in self.cells if self._guesses[name] == "number")
-        return {mark for name in numeric if (mark := numbers.decimal_mark(sample_of(self.cells[name])))}
+        return {mark for name in numeric if (mark := self._shown_mark(name))}
 
     @cached_property
     def _usual_mark(self) -> numbers.Mark | None:

@@ -108,6 +108,7 @@ class Grid:
     def keep(self, rows: NDArray[np.bool_] | slice) -> None:
         """Drop all rows but these."""
         if isinstance(rows, slice):
-            self.columns, self.lines = [column[rows] for column in self.columns], self.lines[rows]
+            if len(self.lines[rows]) < len(self.lines):
+                self.columns, self.lines = [column[rows] for column in self.columns], self.lines[rows]
         elif not rows.all():
             self.columns, self.lines = [column.filter(rows) for column in self.columns], self.lines[rows]

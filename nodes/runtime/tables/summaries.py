@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..labels import normalize_label
 from ..parsing.dates import are_times_of_day, clock_text, date_text
 
 _BARS = 20
-_LOOKED_AT = 20_000
+_LOOKED_AT, _BLOCK_COLUMNS = 20_000, 200
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,40 @@ def _end_text(end: float) -> str:
     return cell_text(end, 6) if abs(end) < 1e4 else number_text(end, 6 if abs(end) < 1e6 else 3)
 
 
+def _histograms(columns: NDArray[Any]) -> list[tuple[int, ...]]:
+    """Count the values of each row of a matrix in bars. Each must have a value that is not NaN."""
+    some = columns / 2  # So that no difference overflows.
+    low, high = np.fmin.reduce(some, axis=1, keepdims=True), np.fmax.reduce(some, axis=1, keepdims=True)
+    is_blank = np.isnan(some)
+    whole = (high - low < _BARS) & (is_blank | (columns == columns.round())).all(axis=1, keepdims=True)
+    counts = np.where(whole, 2 * np.minimum(high - low, _BARS) + 1, _BARS).astype(int)
+    places = np.minimum((some - low) / np.where(high > low, high - low, 1) * counts, counts - 1)
+    width = 2 * _BARS + 1
+    places = np.where(is_blank, width - 1, places).astype(int) + width * np.arange(len(columns))[:, None]
+    bars = np.bincount(places.reshape(-1), minlength=width * len(columns)).reshape(-1, width).tolist()
+    used = np.where(high > low, counts, 1)[:, 0].tolist()
+    return [tuple(own[:count]) for own, count in zip(bars, used, strict=True)]
+
+
 def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
-    some = values[:: 1 + len(values) // _LOOKED_AT] / 2  # So that no difference overflows.
-    low, high = some.min(), some.max()
-    whole = high - low < _BARS and bool((some * 2 == (some * 2).round()).all())
-    count = int(2 * (high - low)) + 1 if whole else _BARS
-    return tuple(np.bincount(((some - low) / (high - low or 1) * count).astype(int).clip(0, count - 1)).tolist())
+    return _histograms(values[None, :: 1 + len(values) // _LOOKED_AT])[0]
+
+
+def summarize_short_numbers(columns: Mapping[str, NDArray[Any]]) -> Iterator[ColumnInfo]:
+    """Summarise many short columns of numbers at once. Those that are blank throughout or overflow are passed over."""
+    names = list(columns)
+    for start in range(0, len(names), _BLOCK_COLUMNS):
+        block = names[start : start + _BLOCK_COLUMNS]
+        matrix = np.array([columns[name] for name in block])
+        missing = np.isnan(matrix).sum(axis=1)
+        with np.errstate(all="ignore"):
+            means = np.nansum(matrix, axis=1) / (matrix.shape[1] - missing)
+        places = np.flatnonzero(np.isfinite(means))
+        matrix = matrix[places]
+        ends = zip(np.fmin.reduce(matrix, axis=1).tolist(), np.fmax.reduce(matrix, axis=1).tolist(), strict=True)
+        for place, bars, span in zip(places.tolist(), _histograms(matrix), ends, strict=True):
+            about, mean = " to ".join(map(_end_text, span)), float(means[place])
+            yield ColumnInfo(block[place], "number", int(missing[place]), mean=mean, bars=bars, about=about, ends=span)
 
 
 def summarize_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:

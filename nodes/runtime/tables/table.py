@@ -34,7 +34,7 @@ from .header_names import is_row_index, numbered_repeats
 from .options import ReadOptions
 from .parser import TableParser
 from .row_filter import parse_condition
-from .summaries import ColumnInfo, summarize_numbers, summarize_strings
+from .summaries import ColumnInfo, summarize_numbers, summarize_short_numbers, summarize_strings
 from .type_inference import sample_of
 from .wide import dated_columns, unpivoted
 
@@ -170,7 +170,8 @@ class Table(ColumnReader):
         self.cells = {name: cells.filter(kept) for name, cells in self.cells.items()}
         self.lines = self.lines[kept]
         self._values = {key: values[kept] for key, values in self._values.items() if isinstance(values, np.ndarray)}
-        del self._guesses
+        for guess in ("_guesses", "_at_once"):
+            vars(self).pop(guess, None)
 
     def _places(self) -> list[str]:
         """The names of columns that have none."""
@@ -236,14 +237,18 @@ class Table(ColumnReader):
         strings = [(name, kind) for name, kind in kinds.items() if kind not in ("number", "date")]
         list(by_column("Reading columns", lambda job: self.values(*job), strings, len(self.lines)))
         jobs = []
-        for done, (name, kind) in enumerate(kinds.items()):
-            report_progress("Reading columns", done, len(self.cells))
+        unread = [job for job in kinds.items() if job not in self._summaries]
+        for done, (name, kind) in enumerate(unread):
+            report_progress("Reading columns", done, len(unread))
             if name in ignored:
                 values = self._values_to_show(name, kind, ignored=True)
             else:
                 kinds[name], values = self._read_with_doubts(name, kind, is_guess=name not in given)
-            if (name, kinds[name]) not in self._summaries:
-                jobs.append((name, kinds[name], values))
+            jobs.append((name, kinds[name], values))
+        plain = self._plain & self._at_once.keys()
+        together = {name: values for name, kind, values in jobs if kind == "number" and name in plain}
+        self._summaries |= {(info.name, "number"): info for info in summarize_short_numbers(together)}
+        jobs = [job for job in jobs if job[:2] not in self._summaries]
 
         def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
             if isinstance(job[2], Categorical):
@@ -273,12 +278,11 @@ class Table(ColumnReader):
             )
             self._guesses[name] = "category"
             return "category", self.values(name, "category")
-        if (name, kind) not in self._summaries:
-            doubts = type_doubts(name, kind, values) if is_guess else []
-            if kind == "category" and not self._setting_for(name, self._options.labels):
-                doubts += label_doubts(name, values, self.style_of(name))
-            for doubt in doubts:
-                self._note(str(doubt), name, doubt.fix)
+        doubts = type_doubts(name, kind, values) if is_guess else []
+        if kind == "category" and not self._setting_for(name, self._options.labels):
+            doubts += label_doubts(name, values, self.style_of(name))
+        for doubt in doubts:
+            self._note(str(doubt), name, doubt.fix)
         return kind, values
 
     def _values_to_show(self, name: str, kind: ColumnType, ignored: bool) -> Any:

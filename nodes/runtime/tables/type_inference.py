@@ -20,7 +20,7 @@ from .options import RULES
 _SAMPLE = 2000
 _NO_CODES = MissingCodes()
 _KINDS = sorted(COLUMN_KINDS.values(), key=lambda kind: kind.guess_order)
-_PLAIN = r"^(-?(\d+\.\d+(e[+-]\d\d)?|[1-9]\d{0,14}|0)|NA|)$"
+PLAIN_NUMBER = r"^(-?(\d+\.\d+(e[+-]\d\d)?|[1-9]\d{0,14}|0)|NA|)$"
 
 _FEW_LEVELS, _MIN_PAIRS = 12, 6
 _CODE_WORDS = frozenset(("code", "codes", "id", "no", "nr", "zip", "postcode", "sku", "ticket", "icd", "diag", "ref"))
@@ -74,7 +74,7 @@ def guess_type(
 ) -> ColumnType:
     """Return the type of the first input kind that recognises a column, by this edition of the `rules`."""
     cells = sample_of(column)
-    if not codes.texts and len(cells) and cells.text(0)[-1:].isdecimal() and cells.matches(_PLAIN).all():
+    if not codes.texts and len(cells) and cells.text(0)[-1:].isdecimal() and cells.matches(PLAIN_NUMBER).all():
         return "number"  # The commonest case, and quick to tell.
 
     def filled(cells: Cells) -> Cells:
@@ -85,7 +85,7 @@ def guess_type(
         cells = sample_of(filled(column))
     if not len(cells):
         return "category"
-    if cells.matches(_PLAIN).all():
+    if cells.matches(PLAIN_NUMBER).all():
         return "number"
     for kind in _KINDS:
         if kind.column_type == "date" and rules == 1:

@@ -46,6 +46,6 @@ def unpivoted(columns: Mapping[str, Cells], times: Mapping[str, str]) -> tuple[d
 
     are_years = all(len(time) == 4 and time.isdecimal() for time in times.values())
     long[unused("year" if are_years else "date")] = first.of(list(times.values())).take(steps)
-    values = first.of([text for name in times for text in columns[name].tolist()])
+    values = first.joined([columns[name] for name in times])
     long[unused("value")] = values.take(steps * len(first) + rows)
     return long, rows
