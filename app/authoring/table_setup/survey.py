@@ -22,7 +22,7 @@ from ....nodes.runtime.tables.table import Table
 from ....nodes.storage.files import open_data
 from ..starters.decisions import Decision, Settings, names_in
 from ..starters.roles import Suggestion, suggest_settings, with_inputs
-from .choices import FORECAST, IGNORE, TARGET, TableChoices
+from .choices import FORECAST, IGNORE, INPUT, TARGET, TableChoices, roles_in
 from .notices import TableNotice, decision_notice, notice_from, unused_notice
 from .relations import relations_to
 
@@ -71,12 +71,13 @@ class TableSurvey:
 
     def notices(self) -> list[TableNotice]:
         """List the error, the decisions and the warnings, each with its columns and fixes."""
-        kind, names = self.choices.kind, {column.info.name for column in self.columns}
-        found = [notice_from(self.error, "error", kind, names)] if self.error else []
+        kind, named = self.choices.kind, roles_in(self.settings)
+        roles = {column.info.name: named.get(column.info.name.casefold(), INPUT) for column in self.columns}
+        found = [notice_from(self.error, "error", kind, roles)] if self.error else []
         found += map(decision_notice, self.decisions)
         found += [unused_notice(name, why) for name, why in self.unused.items()]
         warnings = self.report.notices if self.report and self.report.schema else self.preview.notices
-        return found + [notice_from(text, "warning", kind, names) for text in warnings]
+        return found + [notice_from(text, "warning", kind, roles) for text in warnings]
 
 
 def _node_settings(choices: TableChoices) -> Settings:

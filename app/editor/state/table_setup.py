@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -103,10 +103,16 @@ class TableSetup(QObject):
             self._undone.clear()
             self._read(choices)
 
+    def set_settings(self, changes: Mapping[str, object]) -> None:
+        """Change settings of the whole table. One that is None is found. The target is suggested anew."""
+        choices = self.choices
+        for name, value in changes.items():
+            choices = choices.with_setting(name, value)
+        self.change(lambda shown: choices)
+
     def set_setting(self, name: str, value: object) -> None:
-        """Change a setting of the whole table. With None, it is found. Suggestions are made anew."""
-        if (choices := self.choices.with_setting(name, value)) != self.choices:
-            self.change(lambda shown: choices)
+        """Change one setting of the whole table."""
+        self.set_settings({name: value})
 
     def set_role(self, columns: Sequence[str], role: str) -> None:
         """Give some columns a role. A date says when a row is by itself, and an hour only with others."""

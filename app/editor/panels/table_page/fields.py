@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from .....nodes.declaration import SettingInfo
 from ...widgets.combo_boxes import ComboBox
@@ -25,16 +26,24 @@ _CONDITION = re.compile(r'(?:"[^"]*"|[^;])+')
 
 
 class Picker(ComboBox):
-    """A drop-down whose items stand for values. It keeps its width, however long those are."""
+    """A drop-down whose items stand for values. It asks for `width`, however long those are."""
 
     def __init__(self, name: str, commit: Commit, width: int) -> None:
         super().__init__([])
         self._options: dict[str, str] = {}
         self.setAccessibleName(name)
-        self.setFixedSize(width, CONTROL_HEIGHT)
+        self._width = width
+        self.setFixedHeight(CONTROL_HEIGHT)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.setMaxVisibleItems(20)
         self.setSizeAdjustPolicy(ComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.activated.connect(lambda index: commit(list(self._options)[index]))
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._width, CONTROL_HEIGHT)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self._width // 2, CONTROL_HEIGHT)
 
     def offer(self, options: Mapping[str, str], present: str, otherwise: str = "") -> None:
         """List the texts of some values, and select one. If it is not among them, `otherwise` is shown."""

@@ -140,7 +140,6 @@ class RowGrid(QTableView):
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setSectionsClickable(False)
         self.verticalHeader().setAccessibleName("Lines of the file")
-        self.verticalHeader().show()
         self.header.column_clicked.connect(self._click_column)
         self.header.menu_wanted.connect(self._show_menu)
         self.pressed.connect(lambda index: self.select([index.column()]))
@@ -191,7 +190,8 @@ class RowGrid(QTableView):
         self.viewport().update()
 
     def _size_columns(self, survey: TableSurvey) -> None:
-        self.header.setStretchLastSection(not survey.columns)
+        self.header.setStretchLastSection(not survey.columns or survey.columns[-1].info.type == "text")
+        self.verticalHeader().setVisible(self._rows.rowCount() > 0)
         for place, column in enumerate(survey.columns):
             name_width = min(whole_width(column.info.name, 13, True) + 36, _WIDTHS["text"])
             width = max(_WIDTHS.get(column.info.type, COLUMN_WIDTH), name_width)

@@ -79,7 +79,7 @@ class NoticeList(DynamicBox):
             parts.append(paragraph(notice.text.replace(str(path), path.name)))
             parts += [FixButton(text, partial(self._setup.change, fix)) for text, fix in notice.fixes.items()]
             for name in filter(self._fields.__contains__, notice.settings):
-                text = f"Change: {self._fields[name].editor.accessibleName()}"
+                text = f"Set the {self._fields[name].editor.accessibleName().lower()}…"
                 parts.append(FixButton(text, partial(self.setting_wanted.emit, name)))
             parts.append(4)
         return _Card(_gravest(notices), parts[:-1], partial(self.columns_wanted.emit, names) if names else None)

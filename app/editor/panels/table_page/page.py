@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QProgressBar
+from PySide6.QtWidgets import QApplication, QComboBox, QFrame, QLineEdit, QProgressBar
 
 from .....nodes.numerals import counted
 from ...state.table_setup import TableSetup
@@ -92,7 +92,10 @@ class TablePage(FullPage):
     def _reveal_setting(self, name: str) -> None:
         if name in self.reading.fields:
             self.reading.reveal(name)
-        self._fields[name].editor.setFocus()
+        editor = self._fields[name].editor
+        editor.setFocus()
+        if isinstance(editor, QComboBox):
+            editor.showPopup()
 
     def _find(self, text: str) -> None:
         wanted = text.strip().casefold()

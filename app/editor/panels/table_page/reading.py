@@ -14,10 +14,10 @@ from ...widgets.layouts import column, row
 from .fields import CONTROL_HEIGHT, CodesField, EntryField, FilterField, OptionField, PageField
 
 _USUAL = ("sheet", "header_rows", "encoding", "separator", "missing", "filter")
-_FURTHER = ("header", "first_line", "last_line", "quotes", "decimal", "dates", "latest_year", "longest_gap")
-_OF_SOME_FORMATS = {"sheet": "sheet", "separator": "separator", "quotes": "separator", "header_rows": "header"}
+_FURTHER = ("first_line", "last_line", "quotes", "decimal", "dates", "latest_year", "longest_gap")
+_OF_SOME_FORMATS = {"encoding": "encoding", "separator": "separator", "quotes": "separator", "header_rows": "header"}
 """Each applies only to files for which the reader reports the other."""
-_FOUND_IF_ABSENT = {"header_rows": "1", "first_line": "1"}
+_NO_HEADER, _HEADER_ROWS = "none", ("1", "2", "3", "4", "5")
 
 
 class ReadingBar(QWidget):
@@ -41,6 +41,10 @@ class ReadingBar(QWidget):
         info, commit = Series.declared()[name], partial(self._setup.set_setting, name)
         if name == "filter":
             return FilterField(info, commit, "Only rows where", hint="such as: age >= 18; city is not blank")
+        if name == "header_rows":
+            header = OptionField(info, self._set_header, 110)
+            header.options = {value: value for value in (_NO_HEADER, *_HEADER_ROWS)}
+            return header
         if name in ("sheet", "encoding") or info.choices:
             return OptionField(info, commit, 150 if name in _USUAL else 136)
         if name == "missing":
@@ -49,6 +53,36 @@ class ReadingBar(QWidget):
             field = EntryField(info, commit)
         field.setFixedWidth(130 if name == "missing" else 92)
         return field
+
+    def _set_header(self, rows: str) -> None:
+        """One field stands for two settings: whether there is a header, and how many rows it has."""
+        changes: dict[str, object] = {"header": None, "header_rows": None}
+        if rows == _NO_HEADER:
+            changes["header"] = "no"
+        elif rows:
+            changes = {"header": "yes", "header_rows": int(rows)}
+        self._setup.set_settings(changes)
+
+    def _values(self) -> tuple[dict[str, object], dict[str, str]]:
+        """Return what is set and what was found, by the name of its field."""
+        survey, chosen = self._setup.survey, dict(self._setup.choices.settings)
+        found = ({"header_rows": "1", "first_line": "1"} if survey.columns else {}) | survey.preview.read_as
+        if found.get("header") == "no":
+            found["header_rows"] = _NO_HEADER
+        if chosen.get("header") == "no":
+            chosen["header_rows"] = _NO_HEADER
+        elif chosen.get("header_rows"):
+            chosen["header_rows"] = str(chosen["header_rows"])
+        return chosen, found
+
+    def _applies(self, name: str) -> bool:
+        survey, sheet = self._setup.survey, self.fields["sheet"]
+        has_sheets = isinstance(sheet, OptionField) and bool(sheet.options)
+        if name == "sheet":
+            return has_sheets
+        if name in _OF_SOME_FORMATS and survey.columns:
+            return _OF_SOME_FORMATS[name] in survey.preview.read_as
+        return name in self._setup.choices.kind.declared()
 
     def _toggle(self) -> None:
         self.show_further(self._further.isHidden())
@@ -59,33 +93,21 @@ class ReadingBar(QWidget):
         self.more.setText("Fewer" if shown else "More")
 
     def reveal(self, name: str) -> None:
-        """Put the focus in a setting's field."""
+        """Bring a setting's field into view."""
         if name in _FURTHER:
             self.show_further(True)
         self.fields[name].show()
-        self.fields[name].editor.setFocus()
 
     def refresh(self) -> None:
         """Show the present choices, and what was found in the file."""
-        choices, survey = self._setup.choices, self._setup.survey
-        found, is_read = survey.preview.read_as, bool(survey.columns)
         sheet, encoding = self.fields["sheet"], self.fields["encoding"]
         assert isinstance(sheet, OptionField) and isinstance(encoding, OptionField)
-        sheet.options = {name: name for name in survey.preview.sheets} or sheet.options
+        sheet.options = {name: name for name in self._setup.survey.preview.sheets} or sheet.options
         encoding.options = {name: f"{name}: {use}" for name, use in ENCODINGS.items()}
+        chosen, found = self._values()
         for name, field in self.fields.items():
-            value = choices.settings.get(name)
-            if value is None and name == "missing":
-                value = survey.settings.get(name)
-            field.show_value(value, found.get(name, _FOUND_IF_ABSENT.get(name, "") if is_read else ""))
-            applies = name in choices.kind.declared()
-            if name == "encoding":
-                applies = not survey.preview.sheets
-            elif name in _OF_SOME_FORMATS:
-                applies = _OF_SOME_FORMATS[name] in found or not is_read
-            if name == "sheet":
-                applies = bool(sheet.options)
-            field.setVisible(applies or value is not None)
+            field.show_value(chosen.get(name), found.get(name, ""))
+            field.setVisible(name in chosen or self._applies(name))
 
     def reset(self) -> None:
         """Forget the last file's sheets, and close the second row unless one of its settings is set."""

@@ -1,18 +1,21 @@
 """The page on which a dropped table is set up, by mouse and keyboard."""
 
+import json
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
 
 from gradwire.app import api
+from gradwire.app.editor.panels.table_page import grid
 from gradwire.app.editor.state import table_setup
 from gradwire.nodes.document import graph_text
 from support.own_data import drop, write_calls, write_hours
-from support.samples import write_columns
-from support.table_page import accept, cells, click_header, notices, open_table, read, reopen, roles, set_column
+from support.samples import write_columns, write_csv
+from support.table_page import accept, cells, click_header, find, notices, open_table, read, reopen, roles, set_column
 
 pytestmark = pytest.mark.slow
 
@@ -175,3 +178,56 @@ def test_the_window_answers_while_a_table_is_read_and_enter_waits_for_it(user, m
     go_on.set()
     user.wait(lambda: user.window.shows_graph)
     assert settings(user)["target"] == ["y"]
+
+
+def test_the_encoding_the_separator_and_the_header_are_changed_in_place(user):
+    rows = "".join(f"{size % 7};a|{city}\n" for size, city in enumerate(["Plzeň", "Brno"] * 15))
+    Path("towns.csv").write_bytes(f"size;kind|town\n{rows}".encode("cp1250"))
+    page = open_table(user, "towns.csv")
+    fields = page.reading.fields
+    assert not fields["sheet"].isVisible()
+    user.choose(fields["encoding"].editor, "cp1250: Central European")
+    user.choose(fields["separator"].editor, "bar")
+    assert cells(read(user), 0) == ["0;a", "Plzeň"] and roles(page)["town"] == "target"
+    user.choose(page.question.target, "size;kind")
+    user.choose(fields["header_rows"].editor, "none")
+    assert cells(read(user), 0) == ["size;kind", "town"] and not page.setup.survey.error
+
+
+def test_another_table_of_the_file_has_a_target_of_its_own(user):
+    flats = [{"size": number % 9, "price": number * 7 % 11} for number in range(40)]
+    cars = [{"mass": number % 9, "speed": number * 7 % 11} for number in range(30)]
+    Path("book.json").write_text(json.dumps({"Flats": flats, "Cars": cars}))
+    page = open_table(user, "book.json")
+    set_column(user, "size", "role", "target")
+    user.choose(page.reading.fields["sheet"].editor, "Cars")
+    assert roles(read(user)) == {"mass": "input", "speed": "target"}
+    assert not page.reading.fields["separator"].isVisible()
+
+
+def test_a_columns_format_and_codes_and_the_filter_change_the_rows(user):
+    rows = [
+        (f"2403{day:02}", "<b>x</b>" if day % 2 else "y", -1 if day == 1 else day % 5, day % 4) for day in range(1, 29)
+    ]
+    page = open_table(user, write_csv("log.csv", "when,kind,depth,level", rows))
+    set_column(user, "when", "type", "date")
+    user.enter(page.column.date_format, "%y%m%d")
+    read(user)
+    find(user, "depth")
+    user.enter(page.column.missing, "-1,0")
+    assert cells(read(user), 0)[:3] == ["2024-03-01", "<b>x</b>", "blank"]
+    user.enter(page.reading.fields["filter"], "level in 1, 2; kind != y")
+    assert page.isVisible() and read(user).setup.survey.lines.tolist() == list(range(2, 29, 4))
+    accept(user)
+    assert settings(user)["filter"] == ["level in 1, 2", "kind != y"]
+    assert user.document.report_of("table_1").preview.rows == 7
+
+
+def test_only_the_cells_in_view_are_turned_into_text(user, monkeypatch):
+    random = np.random.default_rng(0)
+    page = open_table(user, write_columns("wide.csv", {f"g{n}": random.normal(size=60).round(2) for n in range(300)}))
+    asked, cell = set(), grid._cell
+    monkeypatch.setattr(grid, "_cell", lambda column, row: asked.add((column.info.name, row)) or cell(column, row))
+    find(user, "g250")
+    page.grid.viewport().repaint()
+    assert ("g250", 0) in asked and len(asked) < 1000 and len(page.findChildren(QWidget)) < 300
