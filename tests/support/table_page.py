@@ -31,7 +31,9 @@ def reopen(user):
 
 def accept(user):
     user.press("Return")
-    user.wait(lambda: user.window.shows_graph)
+    setup = user.window.table_page.setup
+    user.wait(lambda: not setup.is_reading)
+    assert user.window.shows_graph, setup.survey.error
     user.settle()
 
 

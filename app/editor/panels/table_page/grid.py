@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 from .....nodes.numerals import cell_text
 from .....nodes.runtime.columns import Categorical
 from .....nodes.runtime.inputs import COLUMN_KINDS
-from .....nodes.runtime.parsing.dates import date_text
+from .....nodes.runtime.parsing.dates import clock_text, date_text
 from ....authoring.table_setup.choices import FURTHER_TARGET, IGNORE, INPUT, TARGET, TableChoices
 from ....authoring.table_setup.relations import relation_text
 from ....authoring.table_setup.survey import SurveyedColumn, TableSurvey
@@ -64,6 +64,8 @@ def _cell(column: SurveyedColumn, row: int) -> str | None:
         return None
     if column.info.type != "date":
         return cell_text(value, 10)
+    if column.info.is_clock:
+        return clock_text(value)
     text = date_text(value).replace("T", " ")
     return f"{text} 00:00:00" if " " not in text and _has_times_of_day(column) else text
 

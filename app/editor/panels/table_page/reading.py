@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from .....nodes.library.sources import Series
 from .....nodes.runtime.tables.options import ENCODINGS
+from ....authoring.starters.decisions import names_in
 from ...state.table_setup import TableSetup
 from ...widgets.controls import button
 from ...widgets.layouts import column, row
@@ -67,6 +68,8 @@ class ReadingBar(QWidget):
         """Return what is set and what was found, by the name of its field."""
         survey, chosen = self._setup.survey, dict(self._setup.choices.settings)
         found = ({"header_rows": "1", "first_line": "1"} if survey.columns else {}) | survey.preview.read_as
+        if codes := names_in(survey.settings, "missing"):
+            found["missing"] = ", ".join(map(str, codes))
         if found.get("header") == "no":
             found["header_rows"] = _NO_HEADER
         if chosen.get("header") == "no":

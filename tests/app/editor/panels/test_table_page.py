@@ -216,11 +216,11 @@ def test_a_columns_format_and_codes_and_the_filter_change_the_rows(user):
     find(user, "depth")
     user.enter(page.column.missing, "-1,0")
     assert cells(read(user), 0)[:3] == ["2024-03-01", "<b>x</b>", "blank"]
-    user.enter(page.reading.fields["filter"], "level in 1, 2; kind != y")
-    assert page.isVisible() and read(user).setup.survey.lines.tolist() == list(range(2, 29, 4))
+    user.enter(page.reading.fields["filter"], "level in 1, 3; depth is not blank")
+    assert page.isVisible() and read(user).setup.survey.lines.tolist() == list(range(4, 29, 2))
     accept(user)
-    assert settings(user)["filter"] == ["level in 1, 2", "kind != y"]
-    assert user.document.report_of("table_1").preview.rows == 7
+    assert settings(user)["filter"] == ["level in 1, 3", "depth is not blank"]
+    assert user.document.report_of("table_1").preview.rows == 13
 
 
 def test_only_the_cells_in_view_are_turned_into_text(user, monkeypatch):

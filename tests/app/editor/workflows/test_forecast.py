@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QLabel
 
-from support.own_data import await_starter, evaluation, predicted, set_epochs, write_hours
+from support.own_data import await_starter, evaluation, predicted, set_epochs, write_hours, write_logger
 from support.samples import written
-from support.table_page import accept, open_table, read, roles
+from support.table_page import accept, cells, notices, open_table, read, roles
 from support.window_tasks import pick
 
 pytestmark = pytest.mark.slow
@@ -123,3 +123,23 @@ def test_forecasting(gaps, user):
     see_the_variable_weights(user)
     forecast_past_the_last_row(user)
     retrain_on_a_newer_file(user)
+
+
+def test_forecasting_a_day_ahead_from_a_loggers_file(user):
+    page = open_table(user, write_logger())
+    assert cells(page, 0)[2:] == ["blank"] * 4 and any("-200" in text for text in notices(page).values())
+    user.choose(page.question.target, "NO2")
+    user.click(read(user).question.forecast)
+    assert read(user).question.time.placeholderText() == "Date + Time"
+    assert page.plan.text().startswith("Forecasts 1 day ahead")
+    accept(user)
+    user.train()
+    scores = evaluation(user)
+    assert scores.metrics.verdict == "Beats the baseline on q-risk" and scores.answer.charts.metrics["mae"] < 5
+    user.answering(lambda: user.click(scores.ahead), Path("tomorrow").absolute())
+    predicted(user)
+    rows, start = written("tomorrow.csv"), datetime(2024, 4, 12, 18)
+    times = [start + timedelta(hours=ahead) for ahead in range(24)]
+    assert [row["time"] for row in rows] == list(map(str, times))
+    usual = [90 + 50 * np.sin((time.hour - 9) / 24 * 2 * np.pi) for time in times]
+    assert [float(row["p50"]) for row in rows] == pytest.approx(usual, abs=10)
