@@ -111,8 +111,8 @@ class _Survey:
         return {name: self.values(name)[known] for name in names}, target[known]
 
     def dates(self) -> list[str]:
-        """List the inputs that may say when a row was recorded."""
-        names = self.of_type("number", "date")
+        """List the inputs that may say when a row was recorded. A time of day does not: it comes round again."""
+        names = [name for name in self.of_type("number", "date") if not self.inputs[name].is_clock]
         return [name for name in names if may_date_rows(name, self.inputs[name].type, self.values(name))]
 
     def of_type(self, *types: str) -> list[str]:

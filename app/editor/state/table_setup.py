@@ -129,6 +129,11 @@ class TableSetup(QObject):
         else:
             self.change(partial(TableChoices.with_task, task=task))
 
+    @property
+    def can_undo(self) -> bool:
+        """Whether a choice has been made that can be taken back."""
+        return bool(self._past)
+
     def undo(self) -> None:
         """Take back the last choice."""
         if self._past:

@@ -19,6 +19,7 @@ Commit = Callable[[Any], None]
 """Takes a setting's new value, or None for its default."""
 
 CONTROL_HEIGHT = 30
+_NARROWEST = 48
 
 _BETWEEN_CODES = re.compile(r";|(?<!\d),|,(?!\d)")
 """A comma between two digits is a decimal mark."""
@@ -43,7 +44,7 @@ class Picker(ComboBox):
         return QSize(self._width, CONTROL_HEIGHT)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(self._width // 2, CONTROL_HEIGHT)
+        return QSize(_NARROWEST, CONTROL_HEIGHT)
 
     def offer(self, options: Mapping[str, str], present: str, otherwise: str = "") -> None:
         """List the texts of some values, and select one. If it is not among them, `otherwise` is shown."""
@@ -72,6 +73,7 @@ class PageField(QWidget):
         for part in (editor, *more):
             part.setFixedHeight(CONTROL_HEIGHT)
         heading = label(title or info.title, "caption")
+        heading.setMinimumWidth(_NARROWEST)
         column(self, heading, row(None, editor, *more, spacing=4), spacing=3)
 
     def show_value(self, value: Any, found: str) -> None:

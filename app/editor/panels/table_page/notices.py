@@ -61,7 +61,7 @@ class NoticeList(DynamicBox):
     def refresh(self) -> None:
         """Show the notices of the latest survey."""
         self.groups = by_column(self._setup.survey.notices())
-        self.show_for(self.groups, self._cards)
+        self.show_for((self.groups, self._setup.can_undo), self._cards)
 
     def _cards(self) -> list[Part]:
         shown = list(self.groups.items())[:_MAX_CARDS]
@@ -81,5 +81,7 @@ class NoticeList(DynamicBox):
             for name in filter(self._fields.__contains__, notice.settings):
                 text = f"Set the {self._fields[name].editor.accessibleName().lower()}…"
                 parts.append(FixButton(text, partial(self.setting_wanted.emit, name)))
+            if notice.severity == "error" and self._setup.can_undo:
+                parts.append(FixButton("Undo the last change", self._setup.undo))
             parts.append(4)
         return _Card(_gravest(notices), parts[:-1], partial(self.columns_wanted.emit, names) if names else None)

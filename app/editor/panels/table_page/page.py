@@ -50,6 +50,7 @@ class TablePage(FullPage):
             one.setAutoDefault(True)  # So that Enter presses it.
         self._lay_out()
         self._connect()
+        self._refresh()
 
     def _lay_out(self) -> None:
         top, strip, foot, side = QFrame(), QFrame(), QFrame(), ScrollPage()

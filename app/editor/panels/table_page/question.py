@@ -74,8 +74,9 @@ class Question(QWidget):
         self._series, self.others = QWidget(), DynamicBox()
         for part in (self.forecast, self.others):
             part.setFixedHeight(CONTROL_HEIGHT)
+        self.others.setMinimumWidth(1)  # Long names must not widen the window.
         for field in (self.horizon, self.past):
-            field.setFixedWidth(92)
+            field.setMaximumWidth(92)
         row(self._series, self._titled("Time", self.time), self.horizon, self.past, spacing=10)
         answers = self._titled("Column", self.target), self._titled("As", self.task)
         layout = row(self, *answers, self.forecast, self._series, self.others, None, spacing=10)

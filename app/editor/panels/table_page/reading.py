@@ -52,7 +52,7 @@ class ReadingBar(QWidget):
             field: PageField = CodesField(info, commit, "Missing-value codes", hint="such as -999")
         else:
             field = EntryField(info, commit)
-        field.setFixedWidth(130 if name == "missing" else 92)
+        field.setMaximumWidth(130 if name == "missing" else 92)
         return field
 
     def _set_header(self, rows: str) -> None:

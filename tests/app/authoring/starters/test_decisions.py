@@ -299,3 +299,11 @@ def test_the_template_dlinear_is_fitted_to_several_targets(random):
     settings = {"target": ["a", "b"], "task": "forecast"}
     graph = api.new(template="dlinear", data=write_columns("t.csv", columns), settings=settings)
     assert graph.nodes["targets"].settings["stop"] == 2
+
+
+def test_a_time_of_day_does_not_split_the_rows():
+    hours = np.arange(480) % 24
+    heat = np.sin(hours / 4) + np.random.default_rng(0).normal(0, 0.3, 480)
+    columns = {"clock": [f"{hour:02}:00" for hour in hours], "heat": heat.round(2)}
+    starter = make_starter(data=write_columns("day.csv", columns), settings={"target": "heat"})
+    assert starter.decisions == []

@@ -139,6 +139,7 @@ def test_an_edited_network_is_replaced_only_on_request(user):
     assert "Replace it" in question and user.graph.nodes["dense_1"].settings["units"] == 7
     user.enter(page.question.horizon, "6")
     assert "Forecasts 6 hours ahead" in read(user).plan.text()
+    assert page.minimumSizeHint().width() < 800
     user.click(page.anew)
     assert user.document.drawn_data_node.type == "series" and settings(user)["horizon"] == 6
     user.press("Ctrl+Z")
@@ -163,7 +164,7 @@ def test_a_file_that_cannot_be_read_shows_its_lines_and_the_settings_that_mend_i
     user.enter(page.reading.fields["first_line"], "900")
     assert read(user).setup.survey.error and cells(page, 0)[0].startswith('"age";"job"')
     assert page.reading.fields["separator"].isVisible() and list(notices(page)) == [()]
-    user.enter(page.reading.fields["first_line"], "")
+    user.click(user.button("Undo the last change"))
     assert not read(user).setup.survey.error and roles(page)["y"] == "target"
 
 
