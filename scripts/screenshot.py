@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtGui import QPixmap
@@ -46,7 +47,24 @@ def editor(window: MainWindow) -> QPixmap:
     return window.grab()
 
 
-PICTURES = {"editor": editor, "table-page": table_page}
+def gallery(window: MainWindow) -> QPixmap:
+    sys.path.insert(0, str(DOCS.parent / "tests"))
+    folder, shown = import_module("support.photos").write_fruit(Path(os.environ["GRADWIRE_HOME"], "fruit"), 240, 256)
+    page = window.gallery
+    window.resize(1180, 560)
+    window.show()
+    window.files.open_path(folder)
+    wait_until(lambda: page.labels.images)
+    page.labels.assign(dict(enumerate(list(shown.values())[:12])))
+    page.train_box.train.click()
+    wait_until(lambda: page.grid.shelf.suggestions)
+    page.labels.assign({row: shown[page.labels.images.keys[row]] for row in page.grid.shelf.rows[:3]})
+    page.grid.select_rows(page.grid.shelf.rows[3:6])
+    wait_until(lambda: page.grid.thumbnails.get(page.grid.shelf.rows[0]) and not page.grid.thumbnails.is_busy)
+    return page.grab()
+
+
+PICTURES = {"editor": editor, "gallery": gallery, "table-page": table_page}
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,7 @@ def _standardized(values: NDArray[np.float32], share: float) -> NDArray[np.float
 
 
 def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFeatures:
-    """Run a model over all images at the path of an Images node, with or without labels."""
+    """Run a model over all images at the path of a data node, with or without labels."""
     model = read_model(model_path)
     image = model.schema.inputs[0]
     if len(model.schema.inputs) > 1 or image.pixels is None:
@@ -89,8 +90,7 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
     keys: list[str] = []
     layers: dict[str, list[NDArray[np.float32]]] = {name: [] for name in outputs}
     copies = []
-    # Arrays give an item for each part, and a folder gives one for all its files.
-    for part, rows in zip(find_image_sets(locate(data)), files, strict=False):
+    for place, rows in enumerate(files):
         assert isinstance(rows.samples, RowSamples)
         stack = rows.samples.columns()[image.column]
         for start in range(0, len(stack), settings.batch_size):
@@ -99,8 +99,10 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
             results = inference.run(rows.samples, batch)
             for name, batches in layers.items():
                 batches.append(_pooled(results[name]))
-        places = stack.places.tolist()
-        keys += (image_key(stack.names[place]) if stack.names else array_key(part, place) for place in places)
+        if stack.names:
+            keys += (image_key(stack.name(row)) for row in range(len(stack)))
+        else:  # Arrays give an item for each part.
+            keys += map(partial(array_key, list(find_image_sets(locate(data)))[place]), stack.places.tolist())
         copies.append(stack.signatures())
     # The last layer counts for as much as the others together.
     shares = [0.5, *(0.5 / (len(outputs) - 1) for _ in range(len(outputs) - 1))] if len(outputs) > 1 else [1.0]

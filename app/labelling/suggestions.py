@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ...engine.errors import GradwireError
 from ...nodes.data.splitting import splits
 from ...nodes.runtime.labels import normalize_label
 from ...nodes.runtime.progress import report_progress
@@ -23,7 +24,7 @@ _FOLDS, _STEPS = 5, 80
 _PENALTY = 0.1
 _INTERCEPT = 0.3
 """The value of the constant feature, whose weights are penalised like the others."""
-_MAX_FITTED_ROWS = 10_000
+_MAX_FITTED_ROWS, _MAX_CLASSES = 10_000, 1000
 _ODDS = 2
 """A label is listed as wrong if another is so many times as likely."""
 _MIN_EXAMPLES = 3
@@ -92,6 +93,8 @@ def suggest(features: ImageFeatures, labels: Mapping[str, str]) -> Suggestions:
     spellings: dict[str, str] = {}
     usual = {label: spellings.setdefault(normalize_label(label), label) for label in dict.fromkeys(labels.values())}
     names = [name for name in spellings.values() if name]
+    if len(names) > _MAX_CLASSES:
+        raise GradwireError(f"The images have over {_MAX_CLASSES:,} different labels, which are hardly classes.")
     places = {name: place for place, name in enumerate(names)}
     classes = np.array([places.get(usual.get(labels.get(key, ""), ""), -1) for key in features.keys], np.intp)
     labelled, unlabelled = np.flatnonzero(classes >= 0), np.flatnonzero(classes < 0)

@@ -11,10 +11,13 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ...runtime.files.stamps import record_stamp
+from ...runtime.tables.decoding import as_utf8
+from ...runtime.tables.options import ReadOptions
 from ...storage.atomic import write_atomically
 from ...storage.csv_files import csv_text, escape_text
 from ...storage.file_names import escape_undecodable
 from ...storage.files import reading
+from ..readers.arrow_parser import ArrowParser
 
 _HEADER = ["image", "label"]
 
@@ -36,13 +39,10 @@ def _unescaped(cell: str) -> str:
 
 
 def _rows_of(path: Path) -> list[list[str]]:
-    """The file's rows with its header first. A spreadsheet may have saved it with another separator."""
+    """The file's rows with its header first. A spreadsheet may have saved it with another separator or encoding."""
     with reading(path):
         content = path.read_bytes()
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise GradwireError(f"The labels in {path} are not UTF-8. Save the file as CSV UTF-8.") from None
+    text = as_utf8(path, content, ArrowParser(), ReadOptions())[0].decode()
     for separator in ",;\t":
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
         try:

@@ -12,10 +12,12 @@ from ...runtime.files.class_folders import FileSet
 from ...runtime.image_stack import ImageStack
 from ...runtime.images.discovery import find_image_sets
 from ...runtime.images.reading import read_arrays
+from ...runtime.tables.path_columns import named_files
 from ..labelling.label_file import array_key, image_key
 from ..labelling.overrides import class_of_folder
 from ..locations import locate
 from ..readers.caching_loader import CachingImageLoader
+from .tables import TableSource
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,35 @@ class ImageList:
     parts: list[str] = field(default_factory=list)
     root: Path = field(default_factory=Path)
     has_masks: bool = False
+    table: str = ""
+    """The name of the table that has their labels, if they come from one."""
+
+    @property
+    def why_read_only(self) -> str:
+        """Why the images cannot be given other labels, or else empty."""
+        if self.table:
+            return f"The labels are in {self.table}, and are corrected there."
+        return "The images are labelled by their masks." if self.has_masks else ""
 
     def __len__(self) -> int:
         return len(self.keys)
+
+
+def image_column(source: TableSource) -> str | None:
+    """Name a table's first input column of images, if it has one."""
+    return next((name for name, kind in source.types if kind == "image" and name not in source.taken), None)
+
+
+def list_table_images(source: TableSource) -> ImageList:
+    """List the images that a training table names, each with its row's first target."""
+    table, column = source.table(), image_column(source) or ""
+    table.require([column, *source.targets[:1]])
+    files, cells = named_files(table, [(column, "image")]), table.values(column, "image").tolist()
+    labels = table.values(source.targets[0], "category").tolist() if source.targets else [""] * len(cells)
+    named = {cell: label for cell, label in zip(cells, labels, strict=True) if cell}
+    images: list[str | ArrayImage] = [str(files[cell].absolute()) for cell in named]
+    keys, parts = list(map(image_key, named)), ["training"] * len(named)
+    return ImageList(keys, images, list(named.values()), parts, table=table.path.name)
 
 
 def list_images(path: str) -> ImageList:

@@ -8,6 +8,8 @@ import pytest
 from gradwire.app import api
 from gradwire.app.labelling.features import ImageFeatures, image_features
 from gradwire.app.labelling.suggestions import suggest
+from support.photos import write_fruit
+from support.samples import write_csv
 
 
 def clusters(count=90, width=200):
@@ -55,13 +57,21 @@ def test_two_labels_are_enough():
 
 
 @pytest.mark.slow
+def test_the_features_of_a_tables_images_go_by_its_cells():
+    folder, truth = write_fruit(count=12, width=8)
+    table = write_csv(folder / "labels.csv", "photo,kind", truth.items())
+    api.train(api.new(data=table, settings={"target": "kind"}), "fruit.gwmodel", epochs=1, device="numpy")
+    assert image_features(Path("fruit.gwmodel"), str(table), "numpy").keys == list(truth)
+
+
+@pytest.mark.slow
 def test_the_features_of_arrays_go_by_part_and_place():
     random, labels = np.random.default_rng(0), np.arange(40) % 2
     images = (random.integers(0, 100, (40, 8, 8)) + 150 * labels[:, None, None]).astype(np.uint8)
     np.savez("set.npz", x_train=images[:30], y_train=labels[:30], x_test=images[30:], y_test=labels[30:])
     api.new("set.gradwire", data="set.npz")
-    api.train("set.gradwire", "set.gwmodel", epochs=2)
-    features = image_features(Path("set.gwmodel"), "set.npz")
+    api.train("set.gradwire", "set.gwmodel", epochs=2, device="numpy")
+    features = image_features(Path("set.gwmodel"), "set.npz", "numpy")
     assert features.keys == [*map(str, range(30)), *(f"test/{place}" for place in range(10))]
     new = suggest(features, {str(place): str(place % 2) for place in range(10)}).new
     assert [new[f"test/{place}"].label for place in range(10)] == ["0", "1"] * 5

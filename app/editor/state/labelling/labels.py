@@ -10,9 +10,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from .....engine.errors import GradwireError
-from .....nodes.data import ImageSource
+from .....nodes.data import ImageSource, TableSource
 from .....nodes.data.labelling.label_file import LabelFile
-from .....nodes.data.sources.image_list import ImageList, list_images
+from .....nodes.data.sources.image_list import ImageList, image_column, list_images, list_table_images
+from .....nodes.numerals import counted
 from .....nodes.runtime.files.stamps import Stamp, record_stamp
 from .....nodes.runtime.labels import label_indices
 from .....nodes.storage.files import writing
@@ -24,10 +25,12 @@ _Changes = Mapping[str, str | None]
 """Labels by image, as `LabelFile.update` takes them."""
 
 
-def image_source(document: Document) -> ImageSource | None:
-    """Return the graph's source of images, if it has one with a path."""
+def image_source(document: Document) -> ImageSource | TableSource | None:
+    """Return the graph's source if it has images: that of an Images node, or a table that names them."""
     source = document.source_of(document.data_node or "")
-    return source if isinstance(source, ImageSource) and source.path else None
+    if isinstance(source, ImageSource) or (isinstance(source, TableSource) and image_column(source)):
+        return source if source.path else None
+    return None
 
 
 class Labels(QObject):
@@ -36,6 +39,7 @@ class Labels(QObject):
     listed = Signal()
     """There are other images now, or none."""
     changed = Signal()
+    informed = Signal(str)
 
     def __init__(self, document: Document, save_graph: Callable[[], object]) -> None:
         super().__init__(document)
@@ -86,7 +90,7 @@ class Labels(QObject):
     def path(self) -> Path:
         """The file that the next label is saved in."""
         source = image_source(self._document)
-        if source and source.labels_path and not is_in_bundle(Path(source.labels_path)):
+        if isinstance(source, ImageSource) and source.labels_path and not is_in_bundle(Path(source.labels_path)):
             return Path(source.labels_path)
         return place_for(self._document.path, self.data)
 
@@ -112,32 +116,37 @@ class Labels(QObject):
             self._clear()
         if images:
             self._take(source, images)
-        else:
+        elif isinstance(source, ImageSource):
             self._background.submit("images", partial(list_images, source.path), partial(self._take, source))
+        else:
+            self._background.submit("images", partial(list_table_images, source), partial(self._take, source))
 
-    def _take(self, source: ImageSource, images: ImageList | Exception) -> None:
+    def _take(self, source: ImageSource | TableSource, images: ImageList | Exception) -> None:
         is_same = isinstance(images, ImageList) and images.keys == self.images.keys and not self.error
         self.data, self.error, self._stamp = source.path, "", None
-        self._shown_names = {str(place): name for place, name in enumerate(source.class_names)}
+        self._file, self._shown_names = LabelFile(), {}
         try:
             if isinstance(images, Exception):
                 raise GradwireError(str(images))
             self.images, self.rows = images, {key: row for row, key in enumerate(images.keys)}
-            self._read(source)
+            if isinstance(source, ImageSource) and not images.has_masks:
+                self._shown_names = {str(place): name for place, name in enumerate(source.class_names)}
+                self._read(source)
         except GradwireError as error:
             self.images, self.rows, self.error, is_same = ImageList(), {}, str(error), False
         self._count()
+        self.classes = [label for label in self.classes if self.counts[label]]
         (self.changed if is_same else self.listed).emit()
 
     def _read(self, source: ImageSource) -> None:
         """A file at the usual place is taken up again, since its graph may have gone unsaved."""
         file = self.path if self.path.exists() or not source.labels_path else Path(source.labels_path)
         if not (source.labels_path or file.exists()):
-            self._file = LabelFile()
             return
         self._stamp, self._file = (file, record_stamp(file)), LabelFile.read(file)
-        if file == self.path:
+        if file == self.path and Path(source.labels_path) != file:
             self._link(file)
+            self.informed.emit(f"Found {counted(len(self._file.labels), 'label')} from before, in {file.name}.")
 
     def _count(self) -> None:
         given = self._file.labels
@@ -151,7 +160,7 @@ class Labels(QObject):
     def _link(self, file: Path) -> None:
         """Name the file in the graph. A saved graph with no other edits is saved again, so that it cannot lose it."""
         document, source = self._document, image_source(self._document)
-        if source and Path(source.labels_path) != file:
+        if isinstance(source, ImageSource) and Path(source.labels_path) != file:
             was_saved = document.path is not None and document.history.isClean()
             document.configure(document.data_node, {"labels_path": str(file)})
             if was_saved:
@@ -159,8 +168,8 @@ class Labels(QObject):
 
     def assign(self, labels: Mapping[int, str]) -> bool:
         """Give images these labels as one undo step, or none with "". Return False if that could not be saved."""
-        if self.images.has_masks:
-            self._document.refused.emit("These images are labelled by their masks.")
+        if reason := self.images.why_read_only:
+            self._document.refused.emit(reason)
             return False
         changes = {
             self.images.keys[row]: label if label or self.images.labels[row] else None
@@ -189,6 +198,8 @@ class Labels(QObject):
             return []
         steps.pop()
         inverses.append(inverse)
+        while self.classes and self.classes[-1] in inverse.values() and not self.counts[self.classes[-1]]:
+            self.classes.pop()  # So that a mistyped label does not keep a key.
         self.changed.emit()
         return [self.rows[key] for key in inverse if key in self.rows]
 

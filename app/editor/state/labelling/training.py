@@ -36,13 +36,13 @@ class LabelTraining(QObject):
     @property
     def offers_pretrained(self) -> bool:
         """Whether a pretrained network is likely to do better than what would be trained."""
-        return self.lacks_network or suits_pretrained(self._document.analysis)
+        return not self._labels.images.table and (self.lacks_network or suits_pretrained(self._document.analysis))
 
     @property
     def has_enough_labels(self) -> bool:
         """Whether there are two classes, and an image to spare for validation."""
         counts = [count for label, count in self._labels.counts.items() if label and count]
-        return self._labels.images.has_masks or (len(counts) > 1 and max(counts) > 1)
+        return bool(self._labels.images.why_read_only) or (len(counts) > 1 and max(counts) > 1)
 
     def update_graph(self) -> None:
         """Have the graph read the labels, and give it a starter network if it can have its first."""

@@ -82,6 +82,7 @@ class GalleryPage(FullPage):
         self.suggester.changed.connect(self._follow_suggestions)
         labels.listed.connect(self._follow_listing)
         labels.changed.connect(self._refresh)
+        labels.informed.connect(self._tell)
         document.saved.connect(self._refresh)
 
     def _make_controls(self) -> None:
@@ -225,23 +226,23 @@ class GalleryPage(FullPage):
         )
         saved = "saved as you go" if is_draft(labels.path) else f"saved as you go, in {labels.path.name}"
         self.summary.setText(f"{total - labels.counts['']:,} of {total:,} labelled  ·  {saved}" if total else "")
-        if labels.images.has_masks:
-            self.summary.setText(f"{counted(total, 'image')}, labelled by their masks")
         self.summary.setToolTip(tooltip(f"The labels go to {labels.path}. The images are never changed."))
+        if reason := labels.images.why_read_only:
+            self.summary.set_text_and_tip(f"{counted(total, 'image')}  ·  {reason}")
         self.undo.setEnabled(labels.can_undo)
         self.redo.setEnabled(labels.can_redo)
         self.save.setVisible(document.path is None)
-        self.classes.setEnabled(bool(total) and not labels.images.has_masks)
+        self.classes.setEnabled(bool(total) and not reason)
         self._count_tabs()
         if self._filters != labels.classes:
-            self._filters, chosen = list(labels.classes), self.only.currentIndex()
+            self._filters, chosen = list(labels.classes), self.only.currentText()
             self.only.clear()
             self.only.addItems(["Any label", *map(labels.name_of, self._filters)])
-            self.only.setCurrentIndex(max(chosen, 0))
+            self.only.setCurrentIndex(max(self.only.findText(chosen), 0))
         is_suggesting = self.tab in (Tab.SUGGESTED, Tab.WRONG)
         self.renew.setVisible(is_suggesting and self.grid.shelf.suggestions is not self.suggester.latest)
         self.order.setVisible(self.tab is Tab.SUGGESTED)
-        self._how_to.setText(_HOW_TO[self.tab] if self.grid.shelf.rows else "")
+        self._how_to.setText(_HOW_TO[self.tab] if self.grid.shelf.rows and not reason else "")
         self._show_hint()
         self._show_selection()
         self.grid.viewport().update()
@@ -276,10 +277,12 @@ class GalleryPage(FullPage):
     def _show_selection(self) -> None:
         rows, suggested = self.grid.selected_rows, self._suggested()
         self._selected.setText(f"{len(rows):,} selected" if self.grid.shelf.rows else "")
+        is_editable = not self.labels.images.why_read_only
+        self.remove.setVisible(is_editable)
         self.remove.setEnabled(any(self.labels.of_rows[one] for one in rows))
         self.keep.setVisible(self.tab is Tab.WRONG)
         self.keep.setEnabled(bool(suggested))
-        self.accept.setVisible(self.tab in (Tab.SUGGESTED, Tab.WRONG) or bool(suggested))
+        self.accept.setVisible(is_editable and (self.tab in (Tab.SUGGESTED, Tab.WRONG) or bool(suggested)))
         self.accept.setEnabled(bool(suggested))
         self.accept.setText(f"Accept {len(suggested):,} suggestions" if len(suggested) > 1 else "Accept suggestion")
 

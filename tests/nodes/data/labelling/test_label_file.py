@@ -67,6 +67,12 @@ def test_a_file_that_a_spreadsheet_has_saved_keeps_its_further_columns():
     assert Path("labels.csv").read_text("utf-8") == "image,label,note\nsub/1.png,fox,blurred\n"
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_spreadsheet_may_have_changed_the_encoding(encoding):
+    Path("labels.csv").write_text("image\tlabel\nété.png\tcafé crème\n", encoding)
+    assert LabelFile.read(Path("labels.csv")).labels == {"été.png": "café crème"}
+
+
 def test_a_missing_or_foreign_file_is_an_error():
     write_loose()
     assert "labels.csv does not exist" in describe(source()).error

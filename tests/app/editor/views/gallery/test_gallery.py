@@ -15,7 +15,7 @@ from gradwire.nodes.storage import paths
 from support.gallery import await_gallery, class_row, on_disk, open_gallery, open_tab, shown, tile, type_label
 from support.own_data import await_starter
 from support.photos import write_fruit
-from support.samples import write_image, write_photos, write_shapes
+from support.samples import write_csv, write_image, write_photos, write_shapes
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +47,11 @@ def test_a_selection_is_labelled_by_key_or_click_with_undo(user, gallery):
     given = {0: "ripe plum", 4: "ripe plum"} | dict.fromkeys([1, 2, 3, 8, 10, 11], "lemon")
     assert numbered(on_disk(user)) == given and gallery.labels.classes == ["ripe plum", "lemon"]
     assert gallery.summary.text().startswith("8 of 12 labelled")
+
+    user.press("Home")
+    type_label(user, "lemno")
+    user.press("Ctrl+Z")
+    assert gallery.classes.shown == ["ripe plum", "lemon"]
 
     user.press("Ctrl+A")
     user.press("Delete")
@@ -153,6 +158,18 @@ def test_only_thumbnails_near_the_view_are_decoded_and_on_another_thread(user, m
     assert grid.thumbnails.get(599).isNull() and 599 in grid.places_in_view()
     assert grid.viewport().grab().toImage().pixelColor(grid.visualRect(grid.model().index(598)).center()).red() == 98
     assert 300 not in decoded and threading.main_thread() not in decoded.values()
+
+
+def test_the_images_of_a_table_are_shown_with_its_labels(user):
+    folder, truth = write_fruit(count=12)
+    table = write_csv(folder / "labels.csv", "photo,kind", truth.items())
+    user.open_graph(api.new(data=table, settings={"target": "kind"}))
+    user.press("Ctrl+Shift+L")
+    gallery = await_gallery(user)
+    user.wait(lambda: gallery.grid.thumbnails.get(0))
+    user.press("Delete")
+    assert dict(zip(shown(user), gallery.labels.of_rows, strict=True)) == truth
+    assert "labels.csv, and are corrected there" in gallery.toast.text()
 
 
 def test_arrays_can_be_labelled_and_masks_only_viewed(user):
