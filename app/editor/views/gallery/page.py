@@ -33,8 +33,8 @@ _SIDES = (64, 96, 128, 176, 256, 384, 512)
 _HOW_TO = {
     Tab.ALL: "Type a label or press its number. Drag, Shift or Ctrl selects several.",
     Tab.UNLABELLED: "Type a label or press its number. Drag, Shift or Ctrl selects several.",
-    Tab.SUGGESTED: "A suggestion counts once you accept it. To correct one, press the right label's number.",
-    Tab.WRONG: "The least likely labels come first. Accept the suggestion, give another label, or keep it.",
+    Tab.SUGGESTED: "Enter accepts a suggestion. Another label's number corrects it.",
+    Tab.WRONG: "The least likely labels come first. Enter accepts the suggestion.",
 }
 _NOTHING = {
     Tab.ALL: "No image has this label.",
@@ -93,6 +93,7 @@ class GalleryPage(FullPage):
         self.save = button("Save…", self._save, tip="Save the graph, with the labels beside it")
         self.done = button("Show the network", self.leave, tip="Leave the gallery for the graph (Esc)")
         self.tabs = tab_bar(*(tab.value for tab in Tab))
+        self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
         self.tabs.setAccessibleName("Images to show")
         self.renew = button("Sort again", self._refill, "link", "Show the suggestions that your new labels give")
         self.only, self.order = ComboBox(["Any label"]), ComboBox(["Least sure first", "Surest first"])
@@ -103,7 +104,8 @@ class GalleryPage(FullPage):
         for control, name, width in ((self.only, "Label", 140), (self.order, "Order", 140), (self.zoom, "Size", 80)):
             control.setAccessibleName(f"{name} of the images")
             control.setToolTip(f"{name} of the images")
-            control.setFixedWidth(width)
+            control.setMinimumWidth(48)
+            control.setMaximumWidth(width)
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._selected, self._how_to = label("", "strong"), ElidedLabel()
         self.remove = button("Remove label", partial(self._give, ""), tip="Leave them out of training (Delete)")
@@ -116,9 +118,11 @@ class GalleryPage(FullPage):
         row(top, heading, self.undo, self.redo, 10, self.save, self.done, spacing=6, margins=(16, 9), grow=heading)
         side.setFixedWidth(264)
         column(side, self.classes, self.train_box, spacing=12, margins=(16, 14), grow=self.classes)
-        filters = row(None, self.tabs, None, self.renew, self.order, self.only, 6, self.zoom, 16, spacing=8)
+        filters = row(None, self.tabs, None, self.order, self.only, 6, self.zoom, 16, spacing=8)
+        for control in (self.order, self.only, self.zoom):
+            filters.setStretchFactor(control, 100)  # They get their full widths before the gap gets any.
         filters.setContentsMargins(2, 8, 0, 8)
-        actions = self._selected, 4, self._how_to, self.remove, self.keep, self.accept
+        actions = self._selected, 4, self._how_to, self.renew, self.remove, self.keep, self.accept
         row(foot, *actions, spacing=8, margins=(18, 8), grow=self._how_to)
         images = column(None, filters, self.grid, foot, grow=self.grid)
         body = row(None, side, images, grow=images)

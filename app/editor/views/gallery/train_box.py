@@ -5,7 +5,6 @@ from __future__ import annotations
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QProgressBar, QWidget
 
-from .....nodes.numerals import counted
 from ....authoring.starters.new_graph import PRETRAINED_OFFER
 from ...state.document import Document
 from ...state.labelling.labels import Labels
@@ -18,6 +17,7 @@ from ...widgets.layouts import column
 from ...widgets.text import tooltip
 
 _STEPS = 1000
+_ENOUGH_TO_SCORE = 20
 
 
 class TrainBox(QWidget):
@@ -76,10 +76,10 @@ class TrainBox(QWidget):
         if not state.has_weights:
             return "Train, and the network suggests labels and finds those that are probably wrong."
         score = ""
-        if state.plan and state.plan.validation_rows and state.validation and "accuracy" in state.validation:
-            held = counted(state.plan.validation_rows, "held-back image")
-            score = f"The network is right on {state.validation['accuracy']:.0%} of {held}. "
-        return f"{score}Train again when you have more labels."
+        held = state.plan.validation_rows if state.plan else 0
+        if held >= _ENOUGH_TO_SCORE and state.validation and "accuracy" in state.validation:
+            score = f"The network is right on {state.validation['accuracy']:.0%} of {held:,} held-back images. "
+        return f"{score}Train again with more labels, for better suggestions."
 
     def refresh(self) -> None:
         """Show the present state, if the gallery is in view."""
