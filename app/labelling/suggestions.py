@@ -68,6 +68,10 @@ def _fit_and_predict(features: Floats, classes: NDArray[np.intp], count: int, ot
     """Fit by Nesterov's method, with Böhning's bound on the Hessian in place of a learning rate."""
     rows = _sample(classes)
     x = np.pad(features[rows], ((0, 0), (0, 1)), constant_values=_INTERCEPT)
+    basis = None
+    if len(x) < x.shape[1]:  # The weights lie in the span of the rows, which is far quicker to search.
+        basis, triangle = np.linalg.qr(x.T)
+        x = triangle.T
     inverse = np.linalg.inv(0.5 * x.T @ x + _PENALTY * np.eye(x.shape[1])).astype(np.float32)
     weights = ahead = np.zeros((x.shape[1], count), np.float32)
     for step in range(_STEPS):
@@ -76,6 +80,8 @@ def _fit_and_predict(features: Floats, classes: NDArray[np.intp], count: int, ot
         errors[np.arange(len(rows)), classes[rows]] -= 1
         moved = ahead - inverse @ (x.T @ errors + _PENALTY * ahead)
         weights, ahead = moved, moved + step / (step + 3) * (moved - weights)
+    if basis is not None:
+        weights = basis @ weights
     return _softmax(others @ weights[:-1] + _INTERCEPT * weights[-1])
 
 

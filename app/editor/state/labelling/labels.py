@@ -146,7 +146,8 @@ class Labels(QObject):
         self._stamp, self._file = (file, record_stamp(file)), LabelFile.read(file)
         if file == self.path and Path(source.labels_path) != file:
             self._link(file)
-            self.informed.emit(f"Found {counted(len(self._file.labels), 'label')} from before, in {file.name}.")
+            where = "" if is_draft(file) else f", in {file.name}"
+            self.informed.emit(f"Found {counted(len(self._file.labels), 'label')} from before{where}.")
 
     def _count(self) -> None:
         given = self._file.labels

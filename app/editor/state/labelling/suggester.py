@@ -128,5 +128,6 @@ class Suggester(QObject):
         self.changed.emit()
 
     def _show_progress(self, progress: tuple[str, float] | None) -> None:
-        self.progress = progress if self._background.busy_with("features") else None
+        # Renewing them after each few labels goes unmentioned.
+        self.progress = progress if self._background.busy_with("features") or self.latest is None else None
         self.changed.emit()

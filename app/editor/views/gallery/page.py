@@ -199,16 +199,18 @@ class GalleryPage(FullPage):
         if (latest := self.suggester.latest) is self._suggestions:
             self._show_hint()
             return
-        self._suggestions, is_awaited = latest, self._trained_at is not None and not self._training.is_preparing
+        self._suggestions = latest
+        is_awaited = self._trained_at is not None and not self._training.is_preparing
+        is_typing = bool(self.classes.field.text())
+        is_idle = self._trained_at == self.labels.revision and len(self.grid.selected_rows) < 2 and not is_typing
+        if not self.grid.shelf.rows and not is_typing:
+            self._refill()
         if latest and is_awaited and self.suggester.is_of_present_model:
-            is_idle = self._trained_at == self.labels.revision and len(self.grid.selected_rows) < 2
             self._trained_at = None
-            if is_idle and not self.classes.field.text():
-                self._show_tab(Tab.SUGGESTED if latest.new else Tab.WRONG)
+            if is_idle:
+                self._show_tab(Tab.SUGGESTED if latest.new and self.tab is not Tab.WRONG else Tab.WRONG)
             else:
                 self._tell("The network is trained. See the tabs Suggested and Probably wrong.")
-        elif not self.grid.shelf.rows:
-            self._refill()
         self._refresh()
 
     def _refill(self, *_: object) -> None:

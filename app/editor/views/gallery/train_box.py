@@ -79,7 +79,7 @@ class TrainBox(QWidget):
         held = state.plan.validation_rows if state.plan else 0
         if held >= _ENOUGH_TO_SCORE and state.validation and "accuracy" in state.validation:
             score = f"The network is right on {state.validation['accuracy']:.0%} of {held:,} held-back images. "
-        return f"{score}Train again with more labels, for better suggestions."
+        return f"{score}Train again once you have changed many labels."
 
     def refresh(self) -> None:
         """Show the present state, if the gallery is in view."""
