@@ -112,6 +112,7 @@ def decision_text(decision: "Decision") -> str:
         "leak": f"If you will know {'it' if len(decision.columns) == 1 else 'them'} when you predict, add {keep}.",
         "id": f"To learn from it, add {keep}.",
         "group": f"To learn from it and split at random, add {keep}.",
+        "missing": f"If it is a true value, add {keep}.",
         "copies": f"If they are separate observations, add {keep}.",
         "time": f"To split at random, add {keep}.",
         "number": "For classes, add --task classify.",

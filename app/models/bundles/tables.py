@@ -202,6 +202,11 @@ class TableCopier:
             if is_same:
                 changed = {name: value for name, value in vars(options).items() if value != getattr(reading, name)}
                 changed |= {name: value for name, value in by_column.items() if getattr(self._source.reading, name)}
+                # NA may have been known for a blank only from a column that stays behind.
+                for name in self._used:
+                    if marks := sorted({*copy.style_of(name).labels} - {*table.style_of(name).labels}):
+                        by_column["missing_in"].setdefault(name, []).extend(marks)
+                        changed["missing_in"] = by_column["missing_in"]
                 self.settings, self._copied_layout = {**settings, **changed}, copy.layout
                 return self._with_images(table, file)
         raise _unfaithful(table)

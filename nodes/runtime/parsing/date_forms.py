@@ -10,6 +10,25 @@ from ....engine.errors import GradwireError
 Forms = tuple[re.Pattern[str], ...]
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+FOREIGN_MONTHS = {
+    word: month
+    for month, words in {
+        "jan": "janv janvier januar januari jänner ene enero gen gennaio janeiro",
+        "feb": "févr fév février fevr februar februari febrero febbraio fev fevereiro",
+        "mar": "mär märz mrz mars marzo março mrt maart",
+        "apr": "avr avril abr abril aprile",
+        "may": "mai mei mayo mag maggio maio",
+        "jun": "juin juni junio giu giugno junho",
+        "jul": "juil juillet juli julio lug luglio julho",
+        "aug": "août aout ago agosto augustus",
+        "sep": "septembre septiembre set settembre setembro",
+        "oct": "okt oktober octobre octubre ott ottobre out outubro",
+        "nov": "novembre noviembre novembro",
+        "dec": "dez dezember déc décembre dic diciembre dicembre dezembro",
+    }.items()
+    for word in words.split()
+}
+"""By its name in German, French, Spanish, Italian, Portuguese or Dutch, each month."""
 ZONES = {
     "z": 0,
     "utc": 0,

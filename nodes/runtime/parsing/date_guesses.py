@@ -23,6 +23,7 @@ _NEAR_FUTURE, _WIDEST_GAP = 10, 3
 _LOOKS_BACK = re.compile(r"birth|born|dob\b|geburt|naissance|nacimiento", re.IGNORECASE)
 _LOOKS_AHEAD = re.compile(r"due|matur|expir|until|deadline|(?<![a-z])end|valid|retire", re.IGNORECASE)
 _DOTTED = re.compile(r"\d\d?\.\d\d\.\d\d", re.ASCII)
+_DOTTED_DAY = re.compile(r"(\d\d?)\.(\d\d?)\.\d{4}( \d\d?:\d\d(:\d\d)?)?", re.ASCII)
 _NAMES_A_CLOCK = re.compile(r"time|clock|hour|zeit|uhr|heure|hora|(?<![a-z])ora|tid|aika|klo", re.IGNORECASE)
 _NAMES_A_DAY = re.compile(r"dat|day|fecha|stamp", re.IGNORECASE)
 
@@ -127,6 +128,14 @@ def counts_milliseconds(cells: Cells) -> bool:
     seconds = np.array(filled.tolist(), np.float64) / 1000
     are_days = len(np.unique(seconds)) > 2 and not (seconds % DAY).any()
     return are_days or bool(seconds.min() >= 6e8 and seconds.max() < 2.5e9 and (seconds % 1000).any())
+
+
+def dotted_month_first(texts: Sequence[str]) -> str:
+    """Return the format of dates such as 03.25.2024, if their numbers show that the month comes first."""
+    found = [match for text in texts if (match := _DOTTED_DAY.fullmatch(text))]
+    if len(found) <= len(texts) / 2 or sum(int(one[2]) > 12 for one in found) <= sum(int(one[1]) > 12 for one in found):
+        return ""
+    return "%m.%d.%Y" + ("", " %H:%M", " %H:%M:%S")[found[0][0].count(":")]
 
 
 def is_dotted_clock(name: str, texts: Sequence[str]) -> bool:

@@ -24,8 +24,10 @@ LEAP_YEAR = 2000
 """The year of a date that has none."""
 
 _SERIAL_EPOCH = 25569
-_NO_DATE = re.compile(rf"\D*|[-+]?\d*[.,]?\d*|(?!.*(?:{'|'.join(MONTHS)}))\D*\d+", re.IGNORECASE)
+_NO_DATE = re.compile(r"\D*|[-+]?\d*[.,]?\d*|[^\d -]*\d+")
 """Words, numbers and numbered names, which need not be tried against every form."""
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_LONGEST = 100
 _SPAN = re.compile(r"(.{8,}:\d\d) - .{8,}:\d\d")
 
 
@@ -154,16 +156,24 @@ def _match(text: str, forms: Forms) -> re.Match[str] | None:
     return None
 
 
-def _forms(rules: int) -> Forms:
-    return date_forms.FORMS_OF_EDITION_1 if rules == 1 else date_forms.FORMS
+def _in_english(text: str) -> str:
+    return _WORD.sub(lambda word: date_forms.FOREIGN_MONTHS.get(word[0].lower(), word[0]), text.replace(" de ", " "))
+
+
+def _usual_match(text: str, rules: int) -> re.Match[str] | None:
+    if rules == 1:
+        return _match(text, date_forms.FORMS_OF_EDITION_1)
+    if found := _match(text, date_forms.FORMS):
+        return found
+    span = _SPAN.fullmatch(text)  # A period counts as its start.
+    plainer = _in_english(span[1] if span else text)
+    return None if plainer == text else _match(plainer, date_forms.FORMS)
 
 
 def _usual_parts(text: str, rules: int) -> _Parts:
-    found = _match(text, _forms(rules)) or _match(
-        text, date_forms.DIGITS_OF_EDITION_1 if rules == 1 else date_forms.DIGITS
+    found = _match(text, date_forms.DIGITS_OF_EDITION_1 if rules == 1 else date_forms.DIGITS) or _usual_match(
+        text, rules
     )
-    if found is None and rules > 1 and (span := _SPAN.fullmatch(text)):  # A period counts as its start.
-        found = _match(span[1], date_forms.FORMS)
     return _parts(found.groupdict("")) if found else _Parts()
 
 
@@ -190,11 +200,7 @@ def split_dates(texts: Iterable[str], rules: int = 2, date_format: str = "") -> 
 
 def looks_like_date(text: str, rules: int = 2) -> bool:
     """Whether a text has the form of a date or a time. Digits alone do not."""
-    if _NO_DATE.fullmatch(text):
-        return False
-    if rules > 1 and (span := _SPAN.fullmatch(text)):
-        text = span[1]
-    return _match(text, _forms(rules)) is not None
+    return len(text) < _LONGEST and not _NO_DATE.fullmatch(text) and _usual_match(text, rules) is not None
 
 
 def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:

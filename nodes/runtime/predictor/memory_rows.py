@@ -107,7 +107,7 @@ class InMemoryTable(NewTable):
         return np.array([isinstance(value, int | float) and math.isfinite(value) for value in self._given[name]])
 
     def _cells_of(self, name: str, kind: ColumnType) -> Cells:
-        if kind != "number":
+        if kind != "number" or self.is_unpivoted:
             return self.cells[name]
         # A zero, which reads the same with either decimal mark, keeps each number's place.
         pairs = zip(self._is_number(name).tolist(), self.cells[name].tolist(), strict=True)
@@ -115,7 +115,8 @@ class InMemoryTable(NewTable):
 
     def _read(self, name: str, kind: ColumnType) -> Any:
         values = super()._read(name, kind)
-        if kind == "number":
+        if kind == "number" and not self.is_unpivoted:
             values, is_number = np.array(values), self._is_number(name)
             values[is_number] = list(compress(self._given[name], is_number.tolist()))
+            return self._codes_for(name).blanked(values)
         return values

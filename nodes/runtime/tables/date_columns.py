@@ -69,6 +69,8 @@ def read_dates(
             style = replace(style, date_format=date_guesses.DOTTED_CLOCK)
         elif date_guesses.counts_milliseconds(cells):
             style = replace(style, date_format="unix_ms")
+        elif options.dates != "day_first":
+            style = replace(style, date_format=date_guesses.dotted_month_first(texts))
     written = split_dates(texts, options.rules, date_format or style.date_format)
     if options.dates == "auto" and (style.year_first or (known is None and date_guesses.is_year_first(written))):
         written, style = date_guesses.with_year_first(written), replace(style, year_first=True)

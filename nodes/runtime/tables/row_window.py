@@ -47,7 +47,7 @@ class RowWindow:
         numbers[rest] = others.matches(LOOKS_NUMERIC)
         is_blank[rest] = others.among(NO_VALUE)
         dates[rest] = others.matches(r"\d")
-        dates[dates] = [looks_like_date(cell) for cell in cells.filter(dates).tolist()]
+        dates[dates] = [looks_like_date(cell, options.rules) for cell in cells.filter(dates).tolist()]
         self.dates, self.values = dates.reshape(shape), (numbers | dates).reshape(shape)
         if not options.is_first_edition:
             self.values &= ~self._dates_as_names()

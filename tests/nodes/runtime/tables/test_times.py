@@ -1,5 +1,8 @@
 """The ways in which people and loggers write times, and the series that they make."""
 
+import json
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
@@ -76,6 +79,8 @@ def test_a_moment_is_read_in_each_of_its_forms(form):
         (["00.00.00", "10.10.10", "23.59.00"], ["00:00:00", "10:10:10", "23:59:00"]),
         (["12 AM", "3 PM"], ["00:00:00", "15:00:00"]),
         (["10.10.10", "25.12.10"], ["2010-10-10", "2010-12-25"]),
+        (["03.04.2023", "03.25.2023"], ["2023-03-04", "2023-03-25"]),
+        (["14. März 2023", "1 de mayo de 2023", "3-déc.-23"], ["2023-03-14", "2023-05-01", "2023-12-03"]),
         (["Market 12", "Junction 4"], ["Market 12", "Junction 4"]),
         (["1/2", "3/4"], ["1/2", "3/4"]),
     ],
@@ -112,6 +117,12 @@ def test_a_format_makes_a_column_one_of_dates(date_format, cell):
 def test_a_wrong_format_gets_its_cause(formats, words):
     with pytest.raises(GradwireError, match=words):
         column("14/03/23", date_formats=formats)
+
+
+def test_milliseconds_in_json_are_dates_and_amounts_are_not():
+    records = [{"at": 1678804200000 + step * 60_000, "bytes": 1678804200001 + step} for step in range(3)]
+    Path("t.json").write_text(json.dumps(records))
+    assert api.data("t.json", head=1)["head"] == [["2023-03-14T14:30:00", 1678804200001]]
 
 
 def test_a_guessed_date_that_cannot_be_read_is_a_category_with_a_notice():
@@ -277,3 +288,21 @@ def test_each_row_under_dates_is_a_series(names, ahead):
     data = prepare(Series.parse(graph.nodes["series_1"].settings).source())
     assert data.schema.targets[0].column == "value"
     assert list(read_samples("w.csv", data.schema, ["past"]).given().values()) == [["north", "south"], [ahead] * 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("header", "form"), [("month,day,hour,minute", "%m,%d,%H,%M"), ("Time,Date", "%H.%M.%S,%d/%m/%y")]
+)
+def test_the_numpy_predictor_forecasts_from_the_same_times_and_codes(header, form):
+    rows = [(*time.strftime(form).split(","), step % 7) for step, time in enumerate(moments(200, minutes=30))]
+    rows[-2] = (*rows[-2][:-1], -200)
+    path = write_csv("s.csv", f"{header},y", rows)
+    api.new("g.gradwire", data=path, settings={"target": "y", "horizon": 2, "missing": "-200.0"})
+    api.train("g.gradwire", "m.gwmodel", epochs=1)
+    api.predict("m.gwmodel", path, "p.csv")
+    assert api.export("m.gwmodel", "numpy", "folder")["notices"] == []
+    columns = dict(zip([*header.split(","), "y"], zip(*rows, strict=True), strict=True))
+    code = f"import predict; print(predict.predict({columns!r})[0]['prediction'])"
+    found = subprocess.run([sys.executable, "-c", code], cwd="folder", check=True, capture_output=True).stdout
+    assert float(found) == pytest.approx(float(Path("p.csv").read_text().splitlines()[1].split(",")[1]), rel=1e-4)

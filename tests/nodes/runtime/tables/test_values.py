@@ -13,6 +13,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.starters.new_graph import make_starter
+from gradwire.app.jobs.model import open_model
 from gradwire.app.runs.data_match import run_data
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import prepare, read_samples
@@ -316,3 +317,12 @@ def test_the_settings_hold_in_predict_evaluate_a_bundle_and_the_exports():
     feeds = {"day": np.array([day]), "size": np.array([NOISE[1][0]])}
     feeds |= {"gene": np.array(["Aa"], object), "region": np.array(["NA"], object)}
     assert onnxruntime.InferenceSession("m.onnx").run(None, feeds)[0].item() == pytest.approx(wanted[1], rel=1e-4)
+
+
+@pytest.mark.slow
+def test_na_stays_a_blank_in_a_bundle_that_lacks_the_column_which_showed_it():
+    rows = [(["TX", "CA", "NA"][place % 3], "NA" if place % 2 else b, a) for place, (a, b, _) in enumerate(NOISE)]
+    graph = api.new(data=write_csv("d.csv", "x,private,y", rows), settings={"target": "y", "ignore": "private"})
+    api.export(graph, "bundle", "b.gwpack", untrained=True)
+    api.train("b.gwpack", "m.gwmodel", epochs=1)
+    assert open_model("m.gwmodel").schema.step_for("x").categories == ("CA", "TX")
