@@ -116,10 +116,9 @@ class TableSetup(QObject):
 
     def set_role(self, columns: Sequence[str], role: str) -> None:
         """Give some columns a role. A date says when a row is by itself, and an hour only with others."""
-        types = {column.info.type for column in self.survey.columns if column.info.name in columns}
-        self.change(
-            partial(TableChoices.with_role, columns=columns, role=role, alone=role == "time" and "date" in types)
-        )
+        infos = [column.info for column in self.survey.columns if column.info.name in columns]
+        alone = role == "time" and any(info.type == "date" and not info.is_clock for info in infos)
+        self.change(partial(TableChoices.with_role, columns=columns, role=role, alone=alone))
 
     def set_task(self, task: str) -> None:
         """Choose the task. A forecast is of numbers, so for any other target one is suggested."""

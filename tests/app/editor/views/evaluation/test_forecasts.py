@@ -4,25 +4,19 @@ import pytest
 
 from support.own_data import drop
 from support.samples import write_sales
+from support.table_page import accept, read, reopen, roles, set_column
 from support.views import train_and_evaluate
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_table_becomes_a_forecast_in_the_data_tab(user):
+def test_a_table_becomes_a_forecast_on_its_page(user):
     drop(user, write_sales())
-    panel = user.window.data_panel
-    user.choose(panel.task, "forecast")
-    user.wait(lambda: "series_1" in user.graph.nodes)
-    user.settle()
-    assert {name: role.currentText() for name, role in panel.columns.roles.items()} == {
-        "day": "time",
-        "shop": "series",
-        "offer": "input",
-        "units": "target",
-    }
-    user.choose(panel.columns.roles["offer"], "known")
-    user.settle()
+    user.choose(reopen(user).question.task, "a forecast")
+    assert roles(read(user)) == {"day": "time", "shop": "series", "offer": "input", "units": "target"}
+    set_column(user, "offer", "role", "known")
+    accept(user)
+    assert user.graph.nodes["series_1"].settings["known"] == ["offer"]
     page = train_and_evaluate(user)
     assert (page.chart.view, page.answer.charts.curves.shape[1:]) == ("Forecast", (7, 5))
     charts = page.answer.charts
