@@ -48,7 +48,8 @@ class _Spread(QWidget):
 
     def show_column(self, shown: SurveyedColumn | None, tint: str) -> None:
         self._column, self._tint, self._shares = shown, tint, []
-        if shown and shown.info.type == "category" and isinstance(values := shown.values, Categorical):
+        values = shown.values if shown and shown.info.type == "category" else None
+        if isinstance(values, Categorical):
             counts = np.bincount(values.codes)
             commonest = [code for code in np.argsort(-counts)[:_VALUES_SHOWN].tolist() if counts[code]]
             self._shares = [(values.labels[code] or "blank", counts[code] / len(values)) for code in commonest]

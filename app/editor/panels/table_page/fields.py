@@ -162,7 +162,8 @@ class ExampleField(EntryField):
         self.chooser = chooser = button("", None, "small", "Choose by example")
         super().__init__(info, commit, title, chooser)
         chooser.setAccessibleName(f"Choose the {title.lower()}")
-        chooser.setMenu(menu := QMenu(self))
+        menu = QMenu(self)
+        chooser.setMenu(menu)
         for pattern, example in examples.items():
             action = menu.addAction(f"{menu_text(example)}\t{pattern}")
             action.triggered.connect(lambda _=False, pattern=pattern: commit(pattern))

@@ -138,7 +138,8 @@ class TablePage(FullPage):
         focused = QApplication.focusWidget()
         if isinstance(focused, QLineEdit) and event.key() in (*ENTER_KEYS, Qt.Key.Key_Escape):
             # These keys only end the typing, so that the user sees its effect before going on.
-            if event.key() == Qt.Key.Key_Escape and isinstance(field := focused.parentWidget(), EntryField):
+            field = focused.parentWidget()
+            if event.key() == Qt.Key.Key_Escape and isinstance(field, EntryField):
                 field.revert()
             self.take_focus()
         elif event.key() in ENTER_KEYS:
