@@ -2,7 +2,7 @@
 
 Each trial copies a data set that has `train/CLASS/`, and moves 30 training photos to other classes. It then takes a
 user's steps in an offscreen window: it opens the folder, opens the gallery, presses Train, and reads the tab.
-The method was chosen on another set of swaps than any of these seeds gives.
+The method was chosen on other sets of swaps than the default seeds give.
 """
 
 import argparse
@@ -63,7 +63,7 @@ def listed_as_wrong(root: Path) -> tuple[list[str], float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="Such as a sample of EuroSAT.")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
     arguments = parser.parse_args()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from PySide6.QtWidgets import QApplication

@@ -28,6 +28,8 @@ from ..models.loaded_model import LoadedModel
 from ..models.loading import read_model
 
 _DEPTHS = 4
+_LAST_SHARE = 0.4
+"""Of the features' variance, that of the last layer."""
 _MAX_FEATURES = 1024
 """Of one layer."""
 
@@ -61,8 +63,11 @@ def _hidden_values(loaded: LoadedModel) -> list[Value]:
 
 
 def _pooled(values: NDArray[Any]) -> NDArray[np.float32]:
-    """Average over an image's positions, and thin out what is still very wide."""
-    flat = values.reshape(len(values), -1, values.shape[-1]).mean(axis=1)
+    """Take each channel's mean and deviation over an image's positions, and thin out what is still very wide."""
+    by_position = values.reshape(len(values), -1, values.shape[-1])
+    flat = by_position.mean(axis=1)
+    if by_position.shape[1] > 1:
+        flat = np.concatenate([flat, by_position.std(axis=1)], axis=1)
     return np.asarray(np.nan_to_num(flat[:, :: math.ceil(flat.shape[1] / _MAX_FEATURES)], posinf=0, neginf=0), "f4")
 
 
@@ -104,8 +109,12 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
         else:  # Arrays give an item for each part.
             keys += map(partial(array_key, list(find_image_sets(locate(data)))[place]), stack.places.tolist())
         copies.append(stack.signatures())
-    # The last layer counts for as much as the others together.
-    shares = [0.5, *(0.5 / (len(outputs) - 1) for _ in range(len(outputs) - 1))] if len(outputs) > 1 else [1.0]
+    earlier = [(1 - _LAST_SHARE) / (len(outputs) - 1) for _ in range(len(outputs) - 1)]
+    shares = [1 - sum(earlier), *earlier]
+        [_LAST_SHARE, *((1 - _LAST_SHARE) / (len(outputs) - 1) for _ in range(len(outputs) - 1))]
+        if len(outputs) > 1
+        else [1.0]
+    )
     values = [
         _standardized(np.concatenate(layers.pop(name)), share) for name, share in zip(outputs, shares, strict=True)
     ]

@@ -25,6 +25,7 @@ _PENALTY = 0.1
 _INTERCEPT = 0.3
 """The value of the constant feature, whose weights are penalised like the others."""
 _MAX_FITTED_ROWS, _MAX_CLASSES = 10_000, 1000
+_UNLIKELY = 0.1
 _ODDS = 2
 """A label is listed as wrong if another is so many times as likely."""
 _MIN_EXAMPLES = 3
@@ -86,11 +87,24 @@ def _fit_and_predict(features: Floats, classes: NDArray[np.intp], count: int, ot
 
 
 def _cross_validated(features: Floats, classes: NDArray[np.intp], count: int, copies: NDArray[np.uint64]) -> Floats:
+    """Predict each row from the other folds, and then once more without fitting to the labels that look wrong."""
     _, firsts, originals = np.unique(copies, return_index=True, return_inverse=True)
     probabilities = np.full((len(classes), count), 1 / count, np.float32)
-    for fold in range(_FOLDS if len(firsts) >= _FOLDS else 0):
-        held = splits.fold(len(firsts), _FOLDS, fold, 0, classes[firsts])[originals]
-        probabilities[held] = _fit_and_predict(features[~held], classes[~held], count, features[held])
+    if len(firsts) < _FOLDS:
+        return probabilities
+    folds = [splits.fold(len(firsts), _FOLDS, fold, 0, classes[firsts])[originals] for fold in range(_FOLDS)]
+
+    def predict_from(trusted: NDArray[np.bool_]) -> None:
+        for held in folds:
+            rows = trusted & ~held
+            probabilities[held] = _fit_and_predict(features[rows], classes[rows], count, features[held])
+
+    predict_from(np.ones(len(classes), bool))
+    is_unlikely = probabilities[np.arange(len(classes)), classes] < _UNLIKELY
+    # A class that is mostly unlikely is merely hard, and would vanish without those rows.
+    is_unlikely &= (2 * np.bincount(classes, is_unlikely) < np.bincount(classes))[classes]
+    if is_unlikely.any():
+        predict_from(~is_unlikely)
     return probabilities
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
+from gradwire.app.labelling import suggestions
 from gradwire.app.labelling.features import ImageFeatures, image_features
 from gradwire.app.labelling.suggestions import suggest
 from support.photos import write_fruit
@@ -43,6 +44,15 @@ def test_wrong_labels_are_found_even_if_they_have_copies():
 def test_spellings_are_one_class_and_a_lone_example_is_not_doubted():
     features, truth = clusters()
     assert suggest(features, truth | {"0.png": "Ant", "3.png": "ANT", "6.png": "ant ", "1.png": "dog"}).wrong == {}
+
+
+def test_a_hard_class_is_not_dropped_from_the_second_fit(monkeypatch):
+    features, truth = clusters()
+    fitted, real = [], suggestions._fit_and_predict
+    monkeypatch.setattr(suggestions, "_fit_and_predict", lambda x, y, *rest: fitted.append(y) or real(x, y, *rest))
+    suggest(features, truth | dict.fromkeys(["0.png", "1.png", "2.png"], "odd") | {"3.png": "bee"})
+    first, second = (np.bincount(np.concatenate(fits)) for fits in (fitted[1:6], fitted[6:]))
+    assert second[0] == first[0] == 3 * 4 and second.sum() == first.sum() - 4
 
 
 @pytest.mark.parametrize("labels", [{}, {"0.png": "ant", "3.png": "ant"}, {"0.png": "ant", "gone.png": "bee"}])

@@ -84,6 +84,7 @@ class GalleryPage(FullPage):
         labels.changed.connect(self._refresh)
         labels.informed.connect(self._tell)
         document.saved.connect(self._refresh)
+        self._refresh()
 
     def _make_controls(self) -> None:
         self._title, self.summary = ElidedLabel(), ElidedLabel()
@@ -320,7 +321,9 @@ class GalleryPage(FullPage):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         text, key = event.text(), event.key()
-        if key in ENTER_KEYS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+        if not self.grid.hasFocus():  # Enter on a button, say, must label nothing.
+            super().keyPressEvent(event)
+        elif key in ENTER_KEYS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             if self.tab is Tab.WRONG:
                 self._keep()
         elif key in ENTER_KEYS:
