@@ -111,10 +111,6 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
         copies.append(stack.signatures())
     earlier = [(1 - _LAST_SHARE) / (len(outputs) - 1) for _ in range(len(outputs) - 1)]
     shares = [1 - sum(earlier), *earlier]
-        [_LAST_SHARE, *((1 - _LAST_SHARE) / (len(outputs) - 1) for _ in range(len(outputs) - 1))]
-        if len(outputs) > 1
-        else [1.0]
-    )
     values = [
         _standardized(np.concatenate(layers.pop(name)), share) for name, share in zip(outputs, shares, strict=True)
     ]
