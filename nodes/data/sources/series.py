@@ -227,7 +227,8 @@ class SeriesSource(TableFile, WindowedSource):
         timed = ~np.isnan(times)
         if prior and not prior.takes_new_columns(self):
             roles["observed"] = [name for name in roles["observed"] if self._was_offered(name, prior)]
-        clock, fitted = self._clock_and_windows(prior, partial(guess_clock, times[timed], series.codes[timed], dated))
+        guess = partial(guess_clock, times[timed], series.codes[timed], dated, source.rules)
+        clock, fitted = self._clock_and_windows(prior, guess)
         # The same with and without trained weights, since the fingerprint depends on the slots.
         horizon = max(self._horizon(clock), fitted.horizon if fitted else 0)
         has_target = ~blank_mask(source.values(self.targets[0], "number"))

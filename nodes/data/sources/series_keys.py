@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
 
@@ -32,6 +33,7 @@ _CALENDARS: tuple[tuple[TimePart, ...], ...] = (
 _ID_WORDS = {"id", "store", "item", "sku", "product", "station", "sensor", "series", "dept", "nbr"}
 _PLACE_WORDS = {"shop", "site", "zone", "region", "plant", "unit", "meter", "room", "branch", "channel", "node"}
 _DAYS_ENDS = (0, 23), (1, 24), (0, 2300), (100, 2400), (0, 2330), (0, 2345)
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}\.0")
 _APART, _IN_TURN = 0.95, 0.8
 
 
@@ -58,6 +60,13 @@ def _may_hold_hours(table: Table, column: ColumnInfo) -> bool:
     return False
 
 
+def _has_compact_ends(column: ColumnInfo) -> bool:
+    """Whether the least and the greatest of a column's numbers are days such as 20240325, with a time or without."""
+    if column.type != "number" or column.ends is None or _ID_WORDS & {*lowercase_words(column.name)}:
+        return False
+    return all(_COMPACT.fullmatch(f"{end:.1f}") for end in column.ends)
+
+
 def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) -> list[Names]:
     """List the sets of columns that may make a time, with the likeliest first. `given` columns may lack their hour."""
     counted = [column.name for column in columns if column.type in ("number", "category") or column.is_clock]
@@ -71,6 +80,7 @@ def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) ->
         days = [[name] for name in dates[:1]]
         days += [[named[part] for part in parts] for parts in _CALENDARS if named.keys() >= set(parts)]
         days += [[named["date"]]] if "date" in named else []
+        days += [[column.name] for column in columns if _has_compact_ends(column)][:1]
     choices: list[Names] = []
     for day in days:
         choices.append(day)

@@ -81,7 +81,7 @@ def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision:
         raise GradwireError(f"No row of {where} meets the filter of the training rows. Give rows of the same series.")
     timed = ~np.isnan(times) & source.in_filter
     if len(np.unique(times[timed])) > 20 and dated:
-        found = guess_clock(times[timed], series.codes[timed], dated)
+        found = guess_clock(times[timed], series.codes[timed], dated, source.rules)
         if seconds_apart(found) != seconds_apart(line.clock):
             raise GradwireError(
                 f"The rows of {where} are {step_text(found)} apart, and the model's were {step_text(line.clock)}. "

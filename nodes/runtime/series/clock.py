@@ -11,9 +11,29 @@ from ....engine.errors import GradwireError
 from ..inputs.series import Clock
 from ..parsing.dates import DAY, HOUR, date_text, month_starts, months_of
 
+_ROUND_STEPS = (
+    *(count * unit for unit in (1, 60) for count in (1, 2, 5, 10, 15, 20, 30)),
+    *(count * HOUR for count in (1, 2, 3, 4, 6, 8, 12, 24)),
+)
+_JITTER = 0.2
 
-def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock:
-    """Find a series' step as the commonest distance between neighbours. `series` has a code for each row."""
+
+def _without_jitter(step: float, gaps: NDArray[Any]) -> float:
+    """Take a round step where a logger's rows come a little early or late, and no one distance is common."""
+    gaps = gaps[gaps > 0]
+    if np.mean(gaps.round(6) == step) >= 0.5:
+        return step
+    middle = float(np.median(gaps))
+    usual = min(_ROUND_STEPS, key=lambda length: abs(middle / length - 1))
+    is_near = np.abs(gaps / usual - 1) < _JITTER
+    return float(usual) if is_near.mean() > 0.5 and abs(gaps[is_near].mean() / usual - 1) < _JITTER / 20 else step
+
+
+def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool, rules: int) -> Clock:
+    """Find a series' step as the commonest distance between neighbours. `series` has a code for each row.
+
+    The first edition of the `rules` made no allowance for jitter.
+    """
     order = np.lexsort((times, series))
     same = np.diff(series[order]) == 0
 
@@ -28,6 +48,8 @@ def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock
     step = usual(times)
     if not dated:
         return Clock(unit="numbers", step=step)
+    if rules > 1:
+        step = _without_jitter(step, np.diff(times[order])[same])
     if (step >= 28 * DAY and step % (7 * DAY) != 0) or (step >= 28 * DAY and len(np.unique(times // DAY % 7)) > 1):
         return Clock(unit="months", step=usual(months_of(times)))
     days = times.astype("datetime64[s]").astype("datetime64[D]")

@@ -101,7 +101,8 @@ def _years(table: Table, name: str | None) -> NDArray[Any] | None:
     if name is None:
         return np.full(len(table.lines), float(LEAP_YEAR))
     years: NDArray[Any] = table.values(name, "number")
-    if _within(years, 0, 99) and len(known := years[~np.isnan(years)]):
+    known = years[~np.isnan(years)]
+    if len(known) and _within(known, 0, 99):
         latest = table.latest_year or latest_year_for(name, known)
         return np.asarray(latest - (latest - years) % 100)
     return years if _within(years, 1600, 2199) else None

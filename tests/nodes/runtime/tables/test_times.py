@@ -221,6 +221,7 @@ def test_a_short_year_comes_first_if_only_that_is_regular():
     [
         ("time", "%Y%m%d%H%M", 60),
         ("time", "%Y%m%d%H", 60),
+        ("ts", "%Y%m%d%H%M%S", 60),
         ("Date,Time", "%d/%m/%Y,%H.%M.%S", 60),
         ("Time,Date", "%H:%M,%Y-%m-%d", 60),
         ("Datum,Uhrzeit", "%d.%m.%Y,%H.%M", 30),
@@ -257,6 +258,13 @@ def test_times_with_no_year_have_no_gap(header, form, start):
     _, data, ahead = forecast(header, [time.strftime(form).split(",") for time in times[:-1]])
     assert ahead[4:] == str(times[-1])[4:]
     assert len(data.notices) == 1 and "no year" in data.notices[0]
+
+
+def test_rows_that_come_a_little_early_or_late_keep_their_round_step():
+    jitter = np.random.default_rng(0).integers(-40, 40, 100).tolist()
+    times = [str(time + timedelta(seconds=seconds)) for time, seconds in zip(moments(100), jitter, strict=True)]
+    data = forecast("t", times)[1]
+    assert (data.schema.timeline.clock.step, data.notices) == (3600, [])
 
 
 def test_a_clock_alone_goes_on_past_midnight():
