@@ -221,7 +221,7 @@ class SeriesSource(TableFile, WindowedSource):
         series = series_of(source, self.series)
         times, dated = read_times(source, self.time, dict(self.types), series.codes)
         has_years = not (dated and lacks_year(source, self.time, dict(self.types)))
-        if not has_years:
+        if not has_years and not np.isnan(times).all():
             first = date_text(np.nanmin(times))[:4]
             notices.append(Notice(f"The times have no year, so they are counted from {first} on.", self.time))
         timed = ~np.isnan(times)

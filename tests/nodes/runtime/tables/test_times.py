@@ -267,6 +267,11 @@ def test_rows_that_come_a_little_early_or_late_keep_their_round_step():
     assert (data.schema.timeline.clock.step, data.notices) == (3600, [])
 
 
+def test_times_with_no_year_and_blank_days_get_an_error():
+    with pytest.raises(GradwireError, match="two different times"):
+        forecast("month,day,hour", [(2, "", hour) for hour in range(24)], time=["month", "day", "hour"])
+
+
 def test_a_clock_alone_goes_on_past_midnight():
     assert forecast("clock", [f"{time:%H:%M}" for time in moments(100)])[1].notices == []
 
