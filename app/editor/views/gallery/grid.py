@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -125,19 +126,20 @@ class Grid(QListView):
         command = flag.ClearAndSelect if place <= last else flag.Clear
         self.selectionModel().setCurrentIndex(self._names.index(min(place, last)), command)
 
-    @property
-    def _columns(self) -> int:
-        return max(1, (self.viewport().width() - 1) // (self.side + 2 * PADDING))
-
     def _fit_columns(self) -> None:
-        width = max((self.viewport().width() - 1) // self._columns, self.side + 2 * PADDING)
-        self.setGridSize(QSize(width, self.side + 2 * PADDING + caption_height(self.shelf)))
+        """Spread the tiles over the width. Qt keeps some of that back when it wraps them."""
+        room = self.viewport().width() - self.style().pixelMetric(QStyle.PixelMetric.PM_ScrollBarExtent)
+        tile = self.side + 2 * PADDING
+        self.setGridSize(QSize(max(room // max(1, room // tile), tile), tile + caption_height(self.shelf)))
 
     def places_in_view(self) -> range:
         """Return the places on the shelf whose tiles can be seen."""
-        top, height = self.verticalScrollBar().value(), max(1, self.gridSize().height())
-        first, last = top // height, (top + self.viewport().height()) // height
-        return range(first * self._columns, min((last + 1) * self._columns, len(self.shelf.rows)))
+        places, height = range(len(self.shelf.rows)), self.gridSize().height()
+
+        def top_of(place: int) -> int:
+            return self.visualRect(self._names.index(place)).top()
+
+        return places[bisect(places, -height, key=top_of) : bisect(places, self.viewport().height(), key=top_of)]
 
     def _repaint_rows(self, rows: list[int]) -> None:
         for place in self.places_in_view():

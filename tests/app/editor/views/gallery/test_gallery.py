@@ -160,6 +160,16 @@ def test_only_thumbnails_near_the_view_are_decoded_and_on_another_thread(user, m
     assert 300 not in decoded and threading.main_thread() not in decoded.values()
 
 
+def test_the_tiles_fill_any_width(user, gallery):
+    grid = gallery.grid
+    for width in range(1170, 1185):
+        user.window.resize(width, 700)
+        user.wait(lambda width=width: gallery.width() == width)
+        grid.doItemsLayout()
+        right = max(grid.visualRect(grid.model().index(place)).right() for place in grid.places_in_view())
+        assert 0 <= grid.viewport().width() - right < 40 and grid.places_in_view() == range(12)
+
+
 def test_the_images_of_a_table_are_shown_with_its_labels(user):
     folder, truth = write_fruit(count=12)
     table = write_csv(folder / "labels.csv", "photo,kind", truth.items())
