@@ -26,7 +26,7 @@ from .migrations import MIGRATIONS
 
 FORMAT = 2
 
-_DATA_SUFFIXES = (".csv", ".tsv", ".data", ".xlsx", ".gz")
+DATA_SUFFIXES = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".arff", ".gz")
 
 _Coordinate = Annotated[int, pydantic.Field(ge=-(10**7), le=10**7)] | Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
 
@@ -303,7 +303,7 @@ def load_graph(path: Path, registry: Registry) -> Graph:
     try:
         return graph_from_data(parse_json(content.decode("utf-8-sig")), registry, path)
     except ValueError as error:
-        if path.suffix.lower() in _DATA_SUFFIXES:
+        if path.suffix.lower() in DATA_SUFFIXES:
             raise GradwireError(
                 f"{path} is data, not a graph. Choose it as the file of a Table or Images node."
             ) from None

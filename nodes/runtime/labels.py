@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]\d{1,3})?", re.ASCII)
 _ALLELES = re.compile(r"(?:([a-z])[/|]?\1+ ?)+[+-]?", re.ASCII)
 _SHORT_WORDS = frozenset(("no", "ok", "ja", "si", "up", "on", "in", "mr", "ms", "dr", "am", "pm", "us", "uk", "tv"))
 _COMMON_SHARE = 0.2
+_TRUTH_VALUES = {"false": Decimal(0), "true": Decimal(1)}
 
 
 def normalize_label(label: str, keeps_case: bool = False) -> str:
@@ -85,11 +86,11 @@ def commonest(counts: dict[str, int], limit: int) -> list[str]:
 
 
 def _as_number(label: str) -> Decimal | None:
-    return Decimal(label) if _NUMBER.fullmatch(label) else None
+    return Decimal(label) if _NUMBER.fullmatch(label) else _TRUTH_VALUES.get(label.casefold())
 
 
 def match_numbered_labels(values: Any, known: Sequence[str]) -> Any:
-    """Give an unknown label such as 3.0 or 03 the spelling of the one known label that is the same number."""
+    """Give an unknown label such as 3.0, 03 or true the spelling of the one known label that is the same number."""
     if not isinstance(values, Categorical):
         return values
     spellings: dict[Decimal, list[str]] = {}

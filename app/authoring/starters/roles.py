@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ....engine.errors import GradwireError
 from ....nodes.data import SeriesSource, Source, TableSource
 from ....nodes.data.checks.notices import is_id
@@ -20,11 +22,14 @@ from ....nodes.runtime.labels import split_labels
 from ....nodes.runtime.tables.label_columns import are_parted_by_spaces
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
+from ....nodes.runtime.tables.times import read_times
 from .decisions import Decision, decide, decide_missing, names_in
 from .image_ids import with_image_ids
-from .target_guess import rank_targets
+from .target_guess import label_columns, rank_targets
 
 _LIKELY_TARGETS = 5
+_UNIX_SECONDS = 6e8, 2.5e9
+"""From 1989 to 2049."""
 
 Changes = dict[str, Any]
 
@@ -71,6 +76,18 @@ def _likely_targets(source: TableFile, table: Table, keep: Collection[str]) -> l
     return ranked[:_LIKELY_TARGETS]
 
 
+def _with_label_columns(source: TableSource, table: Table, keep: Collection[str]) -> Changes:
+    """Return the settings for a table with no target yet whose images or texts have a column for each label."""
+    if source.targets or source.task not in ("auto", "multilabel") or keep:
+        return {}
+    columns = _unassigned_columns(source, table)
+    if not any(column.type in OWN_PORTS for column in columns):
+        return {}
+    ids = _ids([column for column in columns if column.type not in OWN_PORTS], table)
+    names = label_columns(table, [column for column in columns if column.name not in ids])
+    return {"target": names, "task": "multilabel"} if names else {}
+
+
 def _lists_labels(table: Table, name: str) -> bool:
     """Whether a column's cells are combinations of fewer labels."""
     if table.type_of(table.name_of(name) or name, {}) not in ("category", "text"):
@@ -113,7 +130,25 @@ def with_time(source: Any, table: Table) -> Changes:
     columns = table.columns(dict(source.types), source.ignore)
     columns = [column for column in columns if column.name not in source.targets]
     time, series = guess_keys(table, columns, source.time, source.series)
-    return {"time": list(time)} | ({"series": list(series)} if series else {})
+    changes: Changes = {"time": list(time)} | ({"series": list(series)} if series else {})
+    if len(time) == 1 and (date_format := _unix_format(source, table, time[0])):
+        changes["date_formats"] = dict(source.reading.date_formats) | {time[0]: date_format}
+    return changes
+
+
+def _unix_format(source: SeriesSource, table: Table, name: str) -> str:
+    """Return the format of a series' time if it counts from 1970, so that the series gets its days and weeks."""
+    name = table.name_of(name) or name
+    if name in map(table.name_of, dict(source.types)) or table.type_of(name, {}) != "number":
+        return ""
+    if not table.cells[name].matches(r"^(\d+(\.\d+)?)?$").all() or read_times(table, [name], {})[1]:
+        return ""
+    counts = table.values(name, "number")
+    earliest, latest = _UNIX_SECONDS
+    for date_format, per_second in (("unix", 1), ("unix_ms", 1000)):
+        if earliest <= np.fmin.reduce(counts) / per_second and np.fmax.reduce(counts) / per_second <= latest:
+            return date_format
+    return ""
 
 
 def _kept(settings: Changes, source: TableFile, table: Table) -> set[str]:
@@ -171,8 +206,10 @@ def suggest_settings(
         settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
     elif isinstance(source, TableSource):
         settings = {**settings, **with_image_ids(source, table, _unassigned_columns(source, table))}
-    likely = [] if source.targets else _likely_targets(source_of(settings), table, _kept(settings, source, table))
-    settings = _with_roles(settings | {"target": list(source.targets) or likely[:1]}, source_of, table)
+        settings |= _with_label_columns(source_of(settings), table, _kept(settings, source, table))
+    targets = list(source_of(settings).targets)
+    likely = [] if targets else _likely_targets(source_of(settings), table, _kept(settings, source, table))
+    settings = _with_roles(settings | {"target": targets or likely[:1]}, source_of, table)
     completed = source_of(settings)
     if not judge_values or not isinstance(completed, TableSource):
         return Suggestion(settings, blanks, likely)

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ....nodes.data.checks.column_names import words_of
+from ....nodes.runtime.inputs import OWN_PORTS
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 
@@ -126,3 +127,17 @@ def rank_targets(table: Table, usable: Sequence[ColumnInfo]) -> list[str]:
     points[plausible[-1].name] += _LAST if plausible[-1].name == names[-1] else _LAST_BEFORE_OTHERS
     points[plausible[0].name] += _LEADING if _target_leads(table, plausible) else _FIRST
     return sorted(points, key=lambda name: points[name])[::-1]
+
+
+def label_columns(table: Table, usable: Sequence[ColumnInfo]) -> list[str]:
+    """List the columns that together label an image or a text, each with 0 and 1. None may be another's input."""
+    others = [column for column in usable if column.type not in OWN_PORTS]
+    if not 1 < len(others) < len(usable) or any(column.type != "number" for column in others):
+        return []
+    names = [column.name for column in others]
+    if any(name.casefold() in _TARGET_NAMES for name in names):
+        return []
+    marks = np.column_stack([table.values(name, "number") for name in names])
+    if not np.isin(marks, (0, 1)).all():
+        return []
+    return names if len(names) > 2 or (marks.sum(axis=1) <= 1).all() else []

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 @app.command()
-def edit(file: Annotated[Path | None, file_argument("[GRAPH|MODEL|BUNDLE]", "What to open.")] = None) -> None:
+def edit(file: Annotated[Path | None, file_argument("[GRAPH|MODEL|BUNDLE|TABLE]", "What to open.")] = None) -> None:
     """Open the editor."""
     with reporting_failure():
         from ...editor import launch

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gc
 import signal
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer
 
+from ....nodes.document.file_format import DATA_SUFFIXES
 from ..display import start_qt
 from ..widgets.theme import apply_theme, unstyled
 from ..widgets.timers import repeating_timer
@@ -43,7 +45,9 @@ def run(path: Path | None) -> int:
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     try:
-        if path:
+        if path and path.suffix.lower() in DATA_SUFFIXES and path.is_file():
+            QTimer.singleShot(0, window, partial(window.files.open_path, path.absolute()))
+        elif path:
             window.files.load(path)
         signal.signal(signal.SIGINT, lambda *_: window_manager.quit())
         signal.signal(signal.SIGTERM, lambda *_: application.exit(1))

@@ -16,7 +16,7 @@ from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ...runtime.wording import listed
 from .given import ACCEPTED, is_arrow, is_pandas, is_sequence, require_computed
-from .values import arrow_values
+from .values import arrow_values, is_categorical
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 
@@ -216,6 +216,8 @@ def frame_of(data: Any) -> Frame:
         return _of_arrow(data)
     if isinstance(data, np.ndarray):
         return _of_array(data)
+    if is_categorical(data):
+        return _flat(data, getattr(data, "name", None))
     row = _with_names(data)
     if isinstance(row, Mapping):
         return _of_dict(row) if row is data else _of_rows([row])

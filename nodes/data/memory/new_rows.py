@@ -51,11 +51,22 @@ def _is_table(features: Any) -> bool:
     return isinstance(first, Mapping) or hasattr(first, "columns")
 
 
+def _number_columns(schema: Schema) -> set[str]:
+    return {step.column.casefold() for step in steps_of(schema.fields) if step.column_type == "number"}
+
+
+def _with_booleans_as_numbers(arrays: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Take True and False for 1 and 0 in the columns that held numbers in training."""
+    numbers = _number_columns(schema)
+    names = [name for name, array in arrays.items() if pa.types.is_boolean(array.type) and name.casefold() in numbers]
+    return arrays | {name: arrays[name].cast(pa.int8()) for name in names}
+
+
 def _with_decimal_points(arrays: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """Read strings such as "1,250" as the training table meant them, if that had decimal commas."""
     if schema.layout is None or schema.layout.decimal != "comma":
         return arrays
-    numbers = {step.column.casefold() for step in steps_of(schema.fields) if step.column_type == "number"}
+    numbers = _number_columns(schema)
     changed = {}
     for name, array in arrays.items():
         if name.casefold() in numbers and pa.types.is_large_string(array.type):
@@ -70,7 +81,7 @@ def _read_table(data: MemoryData, schema: Schema, fields: Sequence[Field], preci
     if holds_images(data.features):
         raise GradwireError("The data holds images or tables, and the model takes rows. Give it one table.")
     named = named_columns(data, known, with_labels=bool(schema.targets))
-    arrays = _with_decimal_points(arrow_columns(named.columns, known), schema)
+    arrays = _with_decimal_points(_with_booleans_as_numbers(arrow_columns(named.columns, known), schema), schema)
     parser = _FewRowsParser() if len(next(iter(arrays.values()))) <= _FEW_ROWS else ArrowParser()
     table = kind.table_type(IN_MEMORY, parser, schema, content=parquet_bytes(arrays))
     if is_scored(fields) and (absent := [f'"{name}"' for name in known.targets if not table.name_of(name)]):

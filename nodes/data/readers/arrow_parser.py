@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import string
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -27,6 +28,7 @@ _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", 
 # With a second encoding of one byte among them, short Western files are misread.
 _DETECTED = ("cp1252", "cp932", "gb18030", "cp949")
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\n\r\t,;]*")
+_LETTERS, _LONGEST_WORD = string.ascii_letters.encode(), 20
 _UNIT_SIGN = re.compile(rb"^([\xb0\xb5])(?=[A-Za-z])", re.MULTILINE)
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -90,11 +92,18 @@ def _cells_in(row: str, separator: str, quotes: bool) -> list[str]:
     return [cell.strip() for cell in row.split(separator)]
 
 
+def _letters_before(content: bytes, end: int) -> bytes:
+    before = content[max(end - _LONGEST_WORD, 0) : end]
+    return before[len(before.rstrip(_LETTERS)) :]
+
+
 def _text_to_judge(content: bytes) -> bytes:
     """The different cells that are not ASCII. Given a whole table, chardet goes by its numbers and English words."""
     if b"\0" in content:  # UTF-16 and UTF-32 show in their ASCII characters.
         return content
-    cells = b"\n".join(dict.fromkeys(_BEYOND_ASCII.findall(content))) + b"\n"
+    starts = {found[0]: found.start() for found in _BEYOND_ASCII.finditer(content)}
+    # Without the letters before it, the "éa" of Orléans passes for a Japanese character.
+    cells = b"".join(_letters_before(content, start) + rest + b"\n" for rest, start in starts.items())
     return _UNIT_SIGN.sub(rb"\1 ", cells)  # Or °C and µm would each pass for a Korean syllable.
 
 

@@ -33,7 +33,7 @@ _CALENDARS: tuple[tuple[TimePart, ...], ...] = (
 _ID_WORDS = {"id", "store", "item", "sku", "product", "station", "sensor", "series", "dept", "nbr"}
 _PLACE_WORDS = {"shop", "site", "zone", "region", "plant", "unit", "meter", "room", "branch", "channel", "node"}
 _DAYS_ENDS = (0, 23), (1, 24), (0, 2300), (100, 2400), (0, 2330), (0, 2345)
-_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}\.0")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?\.0")
 _APART, _IN_TURN = 0.95, 0.8
 
 
@@ -61,7 +61,7 @@ def _may_hold_hours(table: Table, column: ColumnInfo) -> bool:
 
 
 def _has_compact_ends(column: ColumnInfo) -> bool:
-    """Whether the least and the greatest of a column's numbers are days such as 20240325, with a time or without."""
+    """Whether the least and the greatest of a column's numbers are such as 202403, 20240325 or 202403251430."""
     if column.type != "number" or column.ends is None or _ID_WORDS & {*lowercase_words(column.name)}:
         return False
     return all(_COMPACT.fullmatch(f"{end:.1f}") for end in column.ends)

@@ -34,6 +34,8 @@ def _is_one(array: NDArray[Any], step: Pixels) -> bool:
 def _from_array(given: Any, step: Pixels, name: str) -> NDArray[Any]:
     """Of the network's shape, it is taken as it is. Any other is fitted as a file would be."""
     array = np.asarray(given)
+    if array.ndim == 3 and array.shape[0] == step.shape[2] != array.shape[2] and step.shape[2] not in (1, 3, 4):
+        array = np.moveaxis(array, 0, -1)  # Only the model tells so many bands from the rows of an image.
     array = array if array.shape == step.shape else channels_last(array[None], f"Image {name}")[0]
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise GradwireError(f"Image {name} has pixels that are not finite numbers. Replace them.")

@@ -114,12 +114,16 @@ _MORE_DAYS = (
 )
 _DAYS_BEFORE_A_TIME = (
     rf"{_YEAR}{_MONTH}{_DAY}",
+    rf"{_YEAR}:{_MONTH}:{_DAY}",
     r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d\d)?",
     r"(?P<first>\d\d?)[-/](?P<other>\d\d?)(?=T| +\d\d?:)",
 )
 """Alone, these are numbers, versions or fractions."""
 _DAYS_WITH_NO_YEAR = (rf"{_WHOLE_NAME} +(?P<day>\d\d?)(?=$| +\d\d?:)", rf"(?P<day>\d\d?)\.?[- ]{_WHOLE_NAME}")
+_TIME_IN_A_FILE_NAME = r"(?:_|[ T](?=\d\d-\d\d-))(?P<hour>\d\d)-(?P<minute>\d\d)(?:-(?P<second>\d\d))?"
+"""It is tried first, or its minutes would pass for an offset."""
 FORMS = _compiled(
+    _DAYS[0] + _TIME_IN_A_FILE_NAME,
     *(f"{_WEEKDAY}{day}(?:{_TIME})?" for day in (*_DAYS, *_MORE_DAYS)),
     *_PERIODS_AND_CLOCK,
     *(day + _TIME for day in _DAYS_BEFORE_A_TIME),

@@ -168,7 +168,7 @@ def is_year_first(written: WrittenDates) -> bool:
     if not (written.may_swap & written.has_short_year).all():
         return False
     seconds = with_year_first(written).on_their_clocks("day_first")
-    if np.isnan(seconds).any() or len(np.unique(seconds // DAY)) <= 12:
+    if np.isnan(seconds).any() or len(np.unique(seconds)) <= 12:
         return False
     usual = max(_regularity(written.on_their_clocks(order), by_months=True) for order in _ORDERS)
     return filled_share(seconds) >= max(_MIN_FILLED, 1.5 * usual)

@@ -29,6 +29,8 @@ _NO_DATE = re.compile(r"\D*|[-+]?\d*[.,]?\d*|[^\d -]*\d+")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _LONGEST = 100
 _SPAN = re.compile(r"(.{8,}:\d\d) - .{8,}:\d\d")
+_NAME_AFTER_OFFSET = re.compile(r"(?:(?<=[+-]\d{4})|(?<=[+-]\d\d:\d\d)|(?<=Z)) ?(?:\([^()]+\)|\[[^\[\]]+\])$")
+"""JavaScript, Java and mail programs add the zone's name in brackets."""
 
 
 class _Parts(NamedTuple):
@@ -166,7 +168,7 @@ def _usual_match(text: str, rules: int) -> re.Match[str] | None:
     if found := _match(text, date_forms.FORMS):
         return found
     span = _SPAN.fullmatch(text)  # A period counts as its start.
-    plainer = _in_english(span[1] if span else text)
+    plainer = _in_english(" ".join(_NAME_AFTER_OFFSET.sub("", span[1] if span else text).split()))
     return None if plainer == text else _match(plainer, date_forms.FORMS)
 
 

@@ -109,7 +109,7 @@ def step_text(clock: Clock, steps: int = 1) -> str:
 def time_text(clock: Clock, time: float) -> str:
     """Write a time as precisely as the clock's step calls for."""
     if clock.unit == "numbers":
-        return f"{time:.12g}"
+        return str(int(time)) if 1e12 <= time < 2**53 and time % 1 == 0 else f"{time:.12g}"
     within_day = clock.unit == "seconds" and clock.step % DAY
     if clock.step % 1:
         return str(np.datetime64(round(time * 1000), "ms")).replace("T", " ")

@@ -14,6 +14,7 @@ from ....engine.errors import GradwireError
 from ..parsing.numbers import decimal_mark, parse_numbers
 from .comments import AMID_ROWS, COMMENT
 from .grid import Grid, Skipped
+from .header_names import checksums, has_repeats
 from .headers import ABOVE, cut_to_header
 from .options import ReadOptions
 from .row_window import WINDOW_ROWS, RowWindow, window_rows
@@ -51,6 +52,24 @@ def _notes_below(grid: Grid, head: RowWindow, options: ReadOptions) -> int:
             break
         notes += 1
     return notes
+
+
+def _second_table(grid: Grid, head: RowWindow, options: ReadOptions) -> int:
+    """The row at which a small table of other things begins under this one, or else the number of rows."""
+    count = len(grid.lines)
+    start = max(count - window_rows(grid), count // 2)
+    if options.last_line or options.is_first_edition or head.typed.sum() < 2 or not start:
+        return count
+    tail = RowWindow(grid, options, start)
+    misfits = tail.words[:, head.typed].any(axis=1) | tail.values[:, ~head.values.any(axis=0)].any(axis=1)
+    for row in np.flatnonzero(tail.words[:-1, head.typed].all(axis=1) & ~tail.values[:-1].any(axis=1)).tolist():
+        cells = tail.rows[row]
+        if has_repeats(cells) or tail.has_placeholder(row) or checksums(cells) in grid.facts.subheaders:
+            continue
+        top = start + row - (1 if row and tail.counts[row - 1] == 1 and tail.words[row - 1, 0] else 0)
+        if grid.lines[top] - grid.lines[top - 1] > 1 and misfits[row + 1 :].all():
+            return top
+    return count
 
 
 def _ends_in_sums(grid: Grid) -> bool:
@@ -141,6 +160,9 @@ def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
         comments = _comment_rows(grid, head, options)
         grid.skip(comments, COMMENT)
         grid.keep(~comments)
+        end = _second_table(grid, head, options)
+        grid.skip(slice(end, None), "it belongs to another table below this one")
+        grid.keep(slice(end))
         end = len(grid.lines) - (0 if options.last_line else _notes_below(grid, head, options))
         grid.skip(slice(end, None), _BELOW)
         grid.keep(slice(end))

@@ -18,6 +18,11 @@ ABOVE = "it stands above the table"
 SECOND_HEADER = "it is a second header"
 
 _NAMES_A_TIME = re.compile(r"date|time|datum|zeit|fecha|month|year", re.IGNORECASE)
+_TYPE = re.compile(
+    r"(u?int(eger)?|float|double|real|num(ber|eric)|decimal|str(ing)?|text|(var)?char|bool(ean)?|date(time)?|"
+    r"time(stamp)?|category|factor|object)\d*",
+    re.IGNORECASE,
+)
 _GROUP_ROWS, _MIN_ANSWERS = 2, 4
 
 
@@ -32,7 +37,8 @@ def _rank_as_names(head: RowWindow, row: int, options: ReadOptions) -> tuple[int
     # Settings come in pairs, so in a table of two columns the names are the last words that are no units.
     is_pair = head.counts.max() == 2 and head.words[: row + 1].sum() == 2 * (row + 1) and not head.comes_again(row)
     lateness = row if is_pair and not looks_like_units(head, row) else 0
-    return not head.has_placeholder(row), fullness, not is_setting, names_times, lateness
+    lists_types = all(map(_TYPE.fullmatch, head.cells(row, head.filled[row])))
+    return not head.has_placeholder(row), fullness, not lists_types, not is_setting, names_times, lateness
 
 
 def _first_row(head: RowWindow, options: ReadOptions) -> tuple[int, bool]:

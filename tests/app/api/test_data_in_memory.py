@@ -270,3 +270,19 @@ def test_a_study_of_data_in_memory_scores_as_that_of_its_file(from_file):
     in_memory = api.cross_validate(from_file[1], data=as_columns(customers()), **options)
     assert in_memory["estimate"] == of_file["estimate"] and in_memory["study"] != of_file["study"]
     assert Path(in_memory["study"]).is_relative_to(paths.runs_folder(None))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("trained", "given"), [(bool, float), (int, bool)])
+def test_true_and_false_are_1_and_0(trained, given):
+    frame = pd.DataFrame({"open": np.arange(40) % 2, "size": np.arange(40) * 0.37 % 5})
+    graph = api.new(data=frame.astype({"open": trained}), target=np.sin(np.arange(40)))
+    api.train(graph, "m.gwmodel", epochs=1)
+    model = api.load_model("m.gwmodel")
+    (own,), (other,) = (model.predict(frame.astype({"open": kind})).values() for kind in (trained, given))
+    assert np.array_equal(own, other)
+
+
+def test_a_bare_categorical_of_numbers_is_a_target_of_classes():
+    graph = api.new(data=np.arange(120.0).reshape(60, 2) % 7.3, target=pd.Categorical(np.arange(60) % 12))
+    assert graph.nodes["table_1"].settings["types"] == {"target": "category"}

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 HEAVY = {
     *("jinja2", "markupsafe"),
     *("cupy", "dask", "distributed", "huggingface_hub", "jax", "llvmlite", "onnx", "onnxruntime", "optuna", "pandas"),
@@ -23,6 +25,17 @@ def first_frame(*_):
     return 0
 
 QApplication.exec = first_frame
+"""
+VISIBLE_LABELS = """
+from PySide6.QtWidgets import QApplication, QLabel
+
+def visible_labels(*_):
+    QApplication.processEvents()
+    (window,) = [one for one in QApplication.topLevelWidgets() if one.isVisible()]
+    print(*(ascii(label.text())[1:-1] for label in window.findChildren(QLabel) if label.isVisible()), sep=chr(10))
+    return 0
+
+QApplication.exec = visible_labels
 """
 
 
@@ -47,3 +60,10 @@ def test_the_first_window_leaves_compilers_exporters_and_clients_for_later():
     assert "gradwire.app.editor.shell.window" in modules
     later = {"gradwire.engine.backends.cpu", "gradwire.nodes.exchange.pytorch", "gradwire.nodes.exchange.predictor"}
     assert modules & {*HEAVY, *later, "pyarrow.parquet", "PySide6.QtNetwork", "PySide6.QtOpenGL"} == set()
+
+
+@pytest.mark.slow
+def test_a_table_on_the_command_line_opens_on_its_page(tmp_path):
+    (tmp_path / "sizes.csv").write_text("size,kind\n1.5,a\n2.5,b\n", encoding="utf-8")
+    said, _ = run(VISIBLE_LABELS + COMMAND, str(tmp_path / "sizes.csv"))
+    assert "What do you want to predict?" in said

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.authoring.starters.new_graph import make_starter
 from gradwire.app.cli.commands import app
-from support.samples import write_csv
+from support.samples import write_csv, write_image
 
 ROWS = 60
 RANDOM = np.random.default_rng(0)
@@ -69,3 +69,14 @@ def test_a_guess_is_stated_with_the_other_candidates(caplog):
     with caplog.at_level(logging.WARNING):
         api.new(data="a.csv")
     assert 'The target "label" is a guess. The other candidates are "x", "y".' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "targets"), [("oak,elm,ash", ["oak", "elm", "ash"]), ("indoors,flash,label", ["label"])]
+)
+def test_an_images_columns_of_0_and_1_are_its_labels_together_unless_one_is_named_so(header, targets):
+    rows = [(f"{row}.png", *(int(row % 3 == place) for place in range(3))) for row in range(12)]
+    for name, *_ in rows:
+        write_image(name, RANDOM.integers(0, 255, (8, 8), np.uint8))
+    settings = api.new(data=write_csv("a.csv", f"file,{header}", rows)).nodes["table_1"].settings
+    assert settings["target"] == targets and (settings.get("task") == "multilabel") == (len(targets) > 1)

@@ -215,3 +215,10 @@ def test_a_table_of_many_band_images_trains_predicts_and_exports():
     assert api.evaluate("bands.gwmodel", "list.csv", device="numpy")["accuracy"] == 1
     for kind, path in (("numpy", "predictor"), ("onnx", "bands.onnx")):
         assert api.export("bands.gwmodel", kind, path)["max_difference"] < 1e-4
+
+
+def test_an_array_may_have_its_many_bands_first():
+    images = values(np.float32, 250, 300, 5)
+    step = prepare(write_set(images, interleaved)).schema.file_step
+    first, last = (read_pictures(np.moveaxis(np.stack(images), -1, axis), step) for axis in (1, -1))
+    assert np.array_equal(first.columns[step.column].pixels, last.columns[step.column].pixels)

@@ -179,6 +179,8 @@ def test_a_model_of_the_first_edition_finds_its_table_as_it_did():
     ("words", "encoding", "taken"),
     [
         (["Größe", "Käse", "süß"], "cp1252", "cp1252"),
+        (["town", "Köln", "Orléans"], "cp1252", "cp1252"),
+        (["town", "Montréal", "España"], "cp1252", "cp1252"),
         (["品目", "りんご", "みかん"], "shift_jis", "cp932"),
         (["城市名称", "北京市", "上海市"], "gbk", "gb18030"),
         (["도시", "서울특별시", "부산광역시"], "euc-kr", "cp949"),
@@ -211,3 +213,18 @@ def test_a_model_reads_its_training_tables_encoding_and_unicode(towns, encoding,
     for written in (encoding, "utf-8", "utf-16"):
         Path("new.csv").write_bytes(f"town\n{towns[1]}\n".encode(written))
         assert NewTable(Path("new.csv"), parser(), schema).cells["town"].tolist() == towns[1:]
+
+
+@pytest.mark.parametrize("title", ["", "Statistics\n", "Statistics,,\n"])
+def test_a_small_table_under_the_data_is_listed_and_left_out(title):
+    found = read(f"{CLEAN}\n{title}column,least,most\ndepth,0.5,5.5\nflow,25,40\n")
+    assert found["head"] == ROWS and len(found["skipped"]) == 3 + len(title.splitlines())
+
+
+def test_rows_after_a_blank_line_and_a_line_of_words_stay_if_they_fit():
+    assert read(f"{CLEAN}\ngauge,was,moved\n9.5,1,2\n")["head"][-1] == [9.5, 1, 2]
+
+
+def test_a_row_of_types_does_not_name_the_columns():
+    found = read("when,flow,silt\ndate,float,float\n" + "".join(f"2024-03-1{day},{day}.5,2\n" for day in range(6)))
+    assert names(found) == ["when", "flow", "silt"] and found["rows"] == 6

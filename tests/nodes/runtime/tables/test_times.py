@@ -65,6 +65,12 @@ def forecast(header, times, **settings):
         "%a %b %d %H:%M:%S %Y",
         "%B %dth, %Y at %I:%M p.m.",
         "%Y年%m月%d日 %H:%M",
+        "%Y:%m:%d %H:%M:%S",
+        "%Y-%m-%d_%H-%M",
+        "%Y-%m-%d %H-%M-%S",
+        "%b %d, %Y at %I:%M\u202f%p",
+        "%a %b %d %Y %H:%M:%S GMT+0100 (Central European Standard Time)",
+        "%Y-%m-%dT%H:%M:%S+01:00[Europe/Paris]",
         "%d.%m.%Y %H:%M - 14.03.2023 15:30",
     ],
 )
@@ -319,3 +325,21 @@ def test_the_numpy_predictor_forecasts_from_the_same_times_and_codes(header, for
     code = f"import predict; print(predict.predict({columns!r})[0]['prediction'])"
     found = subprocess.run([sys.executable, "-c", code], cwd="folder", check=True, capture_output=True).stdout
     assert float(found) == pytest.approx(float(Path("p.csv").read_text().splitlines()[1].split(",")[1]), rel=1e-4)
+
+
+def test_the_hours_of_a_few_days_show_that_the_year_comes_first():
+    times = [time.strftime("%y-%m-%d %H:%M") for time in moments(120, datetime(2023, 3, 1))]
+    assert forecast("t", times)[2] == "2023-03-06 00:00:00"
+
+
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_a_series_in_unix_time_is_one_of_dates_unless_its_type_is_set(per_second):
+    times = [str(per_second * (1678752000 + 3600 * hour) + per_second // 1000) for hour in range(120)]
+    assert forecast("timestamp", times)[2] == "2023-03-19 00:00:00"
+    following = 2 * int(times[-1]) - int(times[-2])
+    assert forecast("timestamp", times, types={"timestamp": "number"})[2] == str(following)
+
+
+def test_months_as_six_digits_are_found_as_the_time():
+    times = [f"{2010 + month // 12}{month % 12 + 1:02}" for month in range(120)]
+    assert forecast("ym", times)[2] == "2020-01-01"
