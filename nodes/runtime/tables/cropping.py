@@ -61,13 +61,13 @@ def _second_table(grid: Grid, head: RowWindow, options: ReadOptions) -> int:
     if options.last_line or options.is_first_edition or head.typed.sum() < 2 or not start:
         return count
     tail = RowWindow(grid, options, start)
-    misfits = tail.words[:, head.typed].any(axis=1) | tail.values[:, ~head.values.any(axis=0)].any(axis=1)
+    misfits = (tail.words & head.typed) | (tail.values & ~head.values.any(axis=0))
     for row in np.flatnonzero(tail.words[:-1, head.typed].all(axis=1) & ~tail.values[:-1].any(axis=1)).tolist():
         cells = tail.rows[row]
         if has_repeats(cells) or tail.has_placeholder(row) or checksums(cells) in grid.facts.subheaders:
             continue
         top = start + row - (1 if row and tail.counts[row - 1] == 1 and tail.words[row - 1, 0] else 0)
-        if grid.lines[top] - grid.lines[top - 1] > 1 and misfits[row + 1 :].all():
+        if grid.lines[top] - grid.lines[top - 1] > 1 and misfits[row + 1 :].any(axis=1).all():
             return top
     return count
 

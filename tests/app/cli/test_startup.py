@@ -27,12 +27,19 @@ def first_frame(*_):
 QApplication.exec = first_frame
 """
 VISIBLE_LABELS = """
+import time
 from PySide6.QtWidgets import QApplication, QLabel
 
+def labels():
+    return [one for one in QApplication.allWidgets() if isinstance(one, QLabel)]
+
 def visible_labels(*_):
-    QApplication.processEvents()
-    (window,) = [one for one in QApplication.topLevelWidgets() if one.isVisible()]
-    print(*(ascii(label.text())[1:-1] for label in window.findChildren(QLabel) if label.isVisible()), sep=chr(10))
+    for _ in range(600):
+        time.sleep(0.05)
+        QApplication.processEvents()
+        if not any(label.text() == "START" and label.isVisible() for label in labels()):
+            break
+    print(*(ascii(label.text())[1:-1] for label in labels() if label.isVisible()), sep=chr(10))
     return 0
 
 QApplication.exec = visible_labels
