@@ -37,7 +37,7 @@ def visible_labels(*_):
     for _ in range(600):
         time.sleep(0.05)
         QApplication.processEvents()
-        if not any(label.text() == "START" and label.isVisible() for label in labels()):
+        if any("2 rows" in label.text() and label.isVisible() for label in labels()):
             break
     print(*(ascii(label.text())[1:-1] for label in labels() if label.isVisible()), sep=chr(10))
     return 0
