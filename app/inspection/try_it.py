@@ -15,21 +15,28 @@ from PIL import Image
 from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ...nodes.data import PreparedData
-from ...nodes.runtime.columns import Columns, blank_mask
+from ...nodes.numerals import number_text
+from ...nodes.runtime.columns import Columns
 from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.files import FileStep
-from ...nodes.runtime.inputs.numbers import ScaledNumber
+from ...nodes.runtime.inputs.numbers import Scaled, ScaledNumber
 from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
+from ...nodes.runtime.new_rows.cell_checks import read_column
+from ...nodes.runtime.predictor.memory_rows import InMemoryTable
+from ...nodes.runtime.predictor.request import PredictionRequest
 from ...nodes.runtime.row_warnings import RowWarning
 from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.schema import Field, Schema
+from ...nodes.runtime.tables.options import ReadOptions
 from .placeholder import is_placeholder
 from .sketches import ImageStyle, Strokes
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
+_OVERFLOWING_DEVIATIONS = 1e9
+"""A typed value that lies further from the mean is refused."""
 
 
 @dataclass(frozen=True)
@@ -76,22 +83,33 @@ class InputForm:
         )
 
 
-def _typed_columns(
-    field: Field, cells: Mapping[str, str], typed: Collection[str], schema: Schema
-) -> tuple[Columns, str]:
-    """A field's columns as `predict` reads them, and its first warning about the cells that were `typed`."""
+def _read_cells(cells: Mapping[str, str], typed: Collection[str], schema: Schema) -> tuple[Columns, str]:
+    """Read a row as `predict` does, and give its first warning about the cells that were `typed`.
+
+    The other cells are as a card shows them, and so already in the model's units.
+    """
+    steps = [step for step in schema.input_steps if step.column in cells and not isinstance(step, FileStep)]
+    row: dict[str, str | float] = {step.column: cells[step.column] for step in steps}
+    for step in steps:
+        if isinstance(step, ScaledNumber) and step.column not in typed:
+            row[step.column] = float(cells[step.column] or "nan")
+    table = InMemoryTable(PredictionRequest(row, schema, schema.inputs, "float64", ReadOptions()))
     columns: Columns = {}
     warnings: list[RowWarning] = []
-    for step in field.input_steps:
-        cell = cells[step.column]
-        values = step.respell(step.parse_cell(cell))
-        if step.column in typed:
-            if isinstance(step, ScaledNumber):
-                signs, had_signs = np.array(["%" in cell]), schema.had_percent_signs(step.column)
-                values, about_signs = step.match_percentages(values, signs, had_signs, fractions=True)
-                warnings += about_signs
-            warnings += step.check_blanks(blank_mask(values), "") + step.check(values, "")
-        columns[step.column] = values
+    for step in steps:
+        name = step.column
+        if name not in typed:
+            columns[name] = table.values(name, step.column_type)
+            continue
+        if isinstance(step, Scaled):
+            value = table.values(name, step.column_type).item()
+            if name in table.unreadable:
+                raise GradwireError(f'{name} needs {step.example}, not "{cells[name][:30]}". Or leave it blank.')
+            if abs(value - step.mean) > _OVERFLOWING_DEVIATIONS * step.scale:
+                mean = number_text(step.mean)
+                raise GradwireError(f"{cells[name][:30]} is too large for {name}, whose training mean is {mean}.")
+        warnings += read_column(table, step, schema, columns, "not predicted")
+        warnings += step.check_blanks(table.blanks(name, step.column_type), "") + step.check(columns[name], "")
     return columns, warnings[0].text if warnings else ""
 
 
@@ -129,11 +147,12 @@ class SampleEncoder:
         return encode([step], {step.column: pixels[None]}, dtype), ""
 
     def cells(self, row: int) -> dict[str, str]:
-        """Return a validation row's cells, without the eighth digit, which 32-bit floats make up."""
-        cells = dict(self._data.validation.card(row).facts)
+        """Return a validation row's cells as one would type them, without the eighth digit that float32 makes up."""
+        cells, layout = dict(self._data.validation.card(row).facts), self._data.schema.layout
+        mark = "," if layout and layout.decimal == "comma" else "."
         for step in (step for step in self._data.schema.input_steps if isinstance(step, ScaledNumber)):
             if "." in cells.get(step.column, ""):
-                cells[step.column] = f"{float(cells[step.column]):.7g}"
+                cells[step.column] = f"{float(cells[step.column]):.7g}".replace(".", mark)
         return cells
 
     def sample(self, row: int, attempt: UserSample | None = None) -> EncodedSample:
@@ -148,6 +167,8 @@ class SampleEncoder:
         changed = cells if only_cells else attempt.cells
         if attempt.cells and all(one.tokens and not cells[one.column].strip() for one in inputs):
             raise GradwireError("Type some text to see a prediction.")
+        edited = [one for one in inputs if not one.files and any(step.column in changed for step in one.steps)]
+        columns, warning = _read_cells(cells, attempt.cells, self._data.schema) if edited else ({}, "")
         for one in inputs:
             dtype = batch[one.port].dtype
             if one is self._images and attempt.file:
@@ -155,8 +176,7 @@ class SampleEncoder:
             elif one is self._images and attempt.strokes is not None:
                 strokes = [stroke for stroke in attempt.strokes if stroke]
                 batch[one.port] = self._image_style.draw(strokes).astype(dtype)[None]
-            elif not one.files and any(step.column in changed for step in one.steps):
-                columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
+            elif one in edited:
                 batch |= encode_field(one, columns, dtype)
                 remark = remark or warning
         if not text or not (step := text.tokens):

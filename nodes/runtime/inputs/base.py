@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..columns import Categorical
 from ..parsing.cells import Cells
 from ..row_warnings import RowWarning, warning_on
 from ..starter_layers import Branch, NodeSpec, dense
@@ -129,10 +128,6 @@ class InputStep(Step):
     def typical_cell(self) -> str | None:
         """What Try it starts from when a model comes without its data. None if the value cannot be typed."""
         return ""
-
-    def parse_cell(self, cell: str) -> Any:
-        """Read what a user has typed as a column of one row. Raises GradwireError if it cannot be used."""
-        return Categorical.of([cell.strip()])
 
     def describe(self, quote: Callable[[str], str]) -> str:
         """Say what the column holds, for the README of an export. `quote` marks up a user's text."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..parsing.cells import Cells
-from ..parsing.dates import are_times_of_day, clock_text, date_text, looks_like_date, parse_dates
+from ..parsing.dates import are_times_of_day, clock_text, date_text, looks_like_date
 from .base import MIN_MATCHING_SHARE
 from .numbers import Scaled
 
@@ -59,9 +59,6 @@ class Date(Scaled):
     @property
     def typical_cell(self) -> str:
         return date_text(self.mean)
-
-    def _parse(self, text: str) -> float:
-        return float(parse_dates([text.strip()], "day_first")[0])
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         return date_text(float(random.normal(self.mean, self.scale)))

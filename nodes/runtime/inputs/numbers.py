@@ -10,11 +10,9 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.errors import GradwireError
-from ...numerals import cell_text, number_text
-from ...storage.file_names import escape_undecodable
-from ..parsing.cells import Cells, ListCells
-from ..parsing.numbers import is_number, parse_numbers
+from ...numerals import cell_text
+from ..parsing.cells import Cells
+from ..parsing.numbers import is_number
 from ..row_warnings import Effect, RowWarning, warning_on
 from .base import MIN_MATCHING_SHARE, Extension, FeatureStep, FitOptions
 from .outliers import outlier_fence
@@ -25,8 +23,6 @@ _FAR_SPANS = 0.5
 """A value is far outside the training range if it lies beyond it by more than this share of its width."""
 _FAR_DEVIATIONS = 10
 """The same in standard deviations from the mean, for a model that does not know its range."""
-_OVERFLOWING_DEVIATIONS = 1e9
-"""A typed value that lies further from the mean is refused."""
 _UNRELATED_SCALES = 1000
 """A borrowed column whose values differ by more than this factor only happens to have the same name."""
 _LARGEST = float(np.finfo(np.float32).max)
@@ -131,21 +127,6 @@ class Scaled(FeatureStep):
         limited = (values < lowest) | (values > highest)
         return warning_on(far & ~limited, text) + warning_on(limited, f"{text}, and counts as the nearer end")
 
-    def _parse(self, text: str) -> float:
-        raise NotImplementedError
-
-    def parse_cell(self, cell: str) -> NDArray[Any]:
-        if not cell.strip():
-            return np.array([np.nan])
-        value = self._parse(cell)
-        if not math.isfinite(value):
-            raise GradwireError(f'{self.column} needs {self.example}, not "{cell[:30]}". Or leave it blank.')
-        if abs(value - self.mean) > _OVERFLOWING_DEVIATIONS * self.scale:
-            raise GradwireError(
-                f"{cell[:30]} is too large for {self.column}, whose training mean is {number_text(self.mean)}."
-            )
-        return np.array([value])
-
 
 @dataclass(frozen=True, kw_only=True)
 class ScaledNumber(Scaled):
@@ -219,9 +200,6 @@ class ScaledNumber(Scaled):
     @property
     def typical_cell(self) -> str:
         return f"{self.mean:.4g}"
-
-    def _parse(self, text: str) -> float:
-        return float(parse_numbers(ListCells([escape_undecodable(text).strip()]), "point")[0])
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         return repr(float(random.normal(self.mean, self.scale)))

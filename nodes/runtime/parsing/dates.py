@@ -205,11 +205,6 @@ def looks_like_date(text: str, rules: int = 2) -> bool:
     return len(text) < _LONGEST and not _NO_DATE.fullmatch(text) and _usual_match(text, rules) is not None
 
 
-def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:
-    """Parse texts as seconds since 1970 on their own clocks, with NaN where there is no date."""
-    return split_dates(texts).on_their_clocks(order)
-
-
 def may_be_serials(name: str, values: NDArray[np.float64]) -> bool:
     """Whether a column of numbers may be dates between 1990 and 2050 that have lost their format."""
     named = re.search("date|day|time|datum|fecha", name, re.IGNORECASE)

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
+from .....nodes.runtime.labels import label_indices
 from ....inspection.try_it import InputForm, UserSample
 from ....inspection.watcher import Activations
 from ...charts import Chart
@@ -152,7 +153,8 @@ class TryItPage(LivePage):
         for name, field in self.fields.items():
             with QSignalBlocker(field):
                 if isinstance(field, ComboBox):
-                    field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
+                    offered = [field.itemText(place) for place in range(field.count())]
+                    field.setCurrentIndex(max(int(label_indices([cells.get(name, "")], offered)[0]), 0))
                 elif isinstance(field, LineEdit):
                     field.setText(cells.get(name, ""))
                     field.setCursorPosition(0)
