@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -14,7 +15,7 @@ from ..numerals import counted
 from .columns import Categorical, Columns, blank_mask
 from .image_stack import ImageStack
 from .inputs import FILE_KINDS
-from .labels import match_labels, normalize_label, split_labels, unknown_labels
+from .labels import case_counts, match_labels, normalize_label, split_labels, unknown_labels
 from .notices import Fix, Notice
 from .schema import Field, TableLayout, steps_of
 from .target_steps import ClassIndex, Labels, Mask, mask_indices
@@ -61,15 +62,20 @@ def _respelled(column: str, changed: dict[str, str], where: str) -> str:
     return f'In "{column}" of {where}, other spellings count as the same label: {pairs}.'
 
 
+def _case_counts_in_lists(cells: Iterable[str]) -> bool:
+    return case_counts(Counter(label for cell in cells for label in split_labels(cell)))
+
+
 def unify_spellings(columns: Columns, names: Iterable[str], layout: TableLayout | None) -> list[str]:
     """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so.
 
-    The `layout` of their table says in which columns case counts.
+    The `layout` of their table says in which columns case counts. Without one, the labels themselves tell.
     """
     notices: list[str] = []
     for name in names:
         counts = columns[name].counts()
-        bare = partial(normalize_label, keeps_case=layout is not None and layout.style_of(name).keeps_case)
+        keeps_case = layout.style_of(name).keeps_case if layout else _case_counts_in_lists(counts)
+        bare = partial(normalize_label, keeps_case=keeps_case)
         usual = {bare(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
         if len(usual) < len(counts):
             spelt = {label: usual[bare(label)] for label in counts}

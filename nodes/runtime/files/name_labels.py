@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
 from ...storage.file_names import escape_undecodable
+from ..labels import case_counts
 from ..wording import listed
 from .class_folders import FileSet
 from .part_names import part_named
@@ -52,7 +53,8 @@ def _are_classes(labels: list[str]) -> bool:
     shared = {label: count for label, count in counts.items() if count > 1}
     if all(map(part_named, shared)):
         return False
-    return len({label.casefold() for label in shared}) > 1 and sum(shared.values()) >= _COVERED * len(labels)
+    differ = len({label.casefold() for label in shared}) > 1 or case_counts(shared)
+    return differ and sum(shared.values()) >= _COVERED * len(labels)
 
 
 def _labels_in(names: list[str], known: Collection[str]) -> list[str] | None:

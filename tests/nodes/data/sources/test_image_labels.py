@@ -8,6 +8,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.jobs.model import open_subject
 from gradwire.nodes.data import describe, prepare, read_samples
+from gradwire.nodes.library.sources import Images
 from gradwire.nodes.lowering import source_of
 from gradwire.nodes.runtime.images.folders import find_sets
 from support.samples import write_csv, write_image
@@ -105,3 +106,15 @@ def test_counts_that_happen_to_be_names_of_images_stay_numbers():
     write(numbered("all/{}.jpg", count=4))
     write_csv("set/rows.csv", "rooms,kind", [(number % 3, "ab"[number % 2]) for number in range(12)])
     assert describe(source_of(api.new(data="set/rows.csv"))).schema.images is None
+
+
+@pytest.mark.parametrize(
+    ("pattern", "others"), [("{}/{{}}.png", ()), ("{}_{{}}.png", ()), ("{}|tall/{{}}.png", ("tall",))]
+)
+def test_classes_that_differ_in_case_on_purpose_stay_apart(pattern, others):
+    Path("probe").touch()
+    if Path("PROBE").exists():
+        pytest.skip("The file system ignores case.")
+    write(numbered(*(pattern.format(genotype) for genotype in ("AA", "Aa", "aa")), count=5))
+    data = prepare(Images(path=str(Path("set").absolute())).source())
+    assert data.schema.targets[0].first.classes == ("AA", "Aa", "aa", *others)
