@@ -39,7 +39,7 @@ def prediction_job(loaded: LoadedModel, schema: Schema, data: Path | MemoryData,
             if task:
                 with np.errstate(all="ignore"):  # A row that overflows gets a warning of its own.
                     values = task.decode(values, *(results[name] for name in network.scaling(prediction)))
-            predicted.append(Predicted(prediction.name, values, task, prediction.target))
+            predicted.append(Predicted(prediction.name, values, task, prediction.target, prediction.classes))
         return predicted
 
     options = ReadOptions(sheet=sheet)

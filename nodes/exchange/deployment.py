@@ -32,6 +32,8 @@ class Result:
     target: Field | None = None
     scaling: tuple[str, ...] = ()
     """A series' level and spread, which each window brings."""
+    classes: tuple[str, ...] = ()
+    """What an imported classifier's scores are for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,7 @@ def deploy(analysis: Analysis, schema: Schema, weights: Mapping[str, NDArray[Any
     """Prepare a network for export. The analysis must be in inference mode, and free of errors."""
     network = assemble(analysis)
     results = [
-        Result(one.name, network.task(one.loss), one.target, network.scaling(one)) for one in network.predictions
+        Result(one.name, network.task(one.loss), one.target, network.scaling(one), one.classes)
+        for one in network.predictions
     ]
     return Deployment(analysis, prune(network.predicting_graph()), weights, results, schema)

@@ -12,6 +12,7 @@ from ..data.sources.described import Layout, NumberType
 from ..declaration import (
     Builder,
     LossNode,
+    Names,
     Numbers,
     OutputNode,
     Port,
@@ -354,6 +355,7 @@ class Output(OutputNode):
     shape: str = setting("", "Its shape there, with N for the batch.", "As imported")
     layout: Layout = setting("channels_last", "Where its channels are there.", "As imported")
     type: NumberType = setting("float32", "The type of its numbers there.", "As imported")
+    classes: Names = setting((), "A classifier's classes, which name the columns of its scores.", "As imported")
 
     def caption(self) -> str:
         return self.called

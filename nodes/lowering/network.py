@@ -23,6 +23,8 @@ class Prediction:
     loss: str | None
     """The loss that compares it, if one does."""
     target: Field | None
+    classes: tuple[str, ...] = ()
+    """What an imported classifier's scores are for."""
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,9 @@ def assemble(analysis: Analysis) -> Network:
     with_target = [loss for loss in analysis.losses if _target(analysis, loss)]
     for name in analysis.outputs or with_target[:1] or analysis.losses[:1]:
         loss = _loss_behind(analysis, name)
-        predictions.append(
-            Prediction(name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None)
-        )
+        target = _target(analysis, loss) if loss else None
+        classes = getattr(analysis.nodes[name].settings, "classes", ()) if name in analysis.outputs else ()
+        predictions.append(Prediction(name, values[loss or name]["prediction"], loss, target, classes))
     targets = {loss: field for loss in analysis.losses if (field := _target(analysis, loss))}
     return Network(graph, values, heads, predictions, targets)
 

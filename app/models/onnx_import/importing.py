@@ -125,7 +125,9 @@ def import_model(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, 
     if scores.classes and [one.sizes for one in found.conversion.outputs.values()] == [(len(scores.classes),)]:
         order = f"The scores are those of these classes, in this order: {listed(scores.classes, _LISTED_CLASSES)}."
         found.notices.append(order)
-        found.model.graph.description += f" {order}"
+        graph, (output,) = found.model.graph, found.conversion.outputs
+        graph.apply(configure(graph, output, {"classes": scores.classes}))
+        graph.description += f" {order}"
     return found
 
 

@@ -54,6 +54,7 @@ def _described(name: str, deployment: Deployment, schema: Schema) -> str:
             "name": result.name,
             "target": result.target.port if result.target else None,
             "scaling": result.scaling,
+            "classes": result.classes,
             "head": _head_data(result.task) if result.task else None,
         }
         for result in deployment.results

@@ -27,6 +27,8 @@ class Predicted:
     values: NDArray[Any]
     task: Task | None
     target: Field | None
+    classes: Sequence[str] = ()
+    """What an imported classifier's scores are for."""
 
     def part(self, samples: slice | NDArray[np.bool_]) -> Predicted:
         """Return the predictions of only these samples."""
@@ -48,7 +50,9 @@ def _columns(one: Predicted, suffix: str, write_masks: MaskWriter | None) -> Pre
     flat = values.reshape(len(values), math.prod(values.shape[1:]))
     if flat.shape[1] == 1:
         return {f"prediction{suffix}": flat[:, 0].tolist()}
-    return {f"prediction{suffix}_{place + 1}": flat[:, place].tolist() for place in range(flat.shape[1])}
+    are_named = len(one.classes) == len(set(one.classes)) == flat.shape[1]
+    names = one.classes if are_named else range(1, flat.shape[1] + 1)
+    return {f"prediction{suffix}_{name}": flat[:, place].tolist() for place, name in enumerate(names)}
 
 
 def columns_of(predicted: Sequence[Predicted], write_masks: MaskWriter | None = None) -> PredictedColumns:

@@ -89,6 +89,7 @@ class Predictor:
                 outputs[result["name"]],
                 self._tasks.get(result["name"]),
                 targets.get(result["target"]),
+                result["classes"],
             )
             for result in self._described["results"]
         ]

@@ -1,5 +1,7 @@
 """Files as PyTorch's dynamo exporter, skl2onnx and Keras write them, each against onnxruntime."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -325,3 +327,14 @@ def test_a_branch_is_taken_unless_it_depends_on_the_data():
 def test_a_vector_is_repeated_for_many_steps():
     nodes = lines("a = Unsqueeze x middle; y = Tile a repeats")
     imported(save(nodes, ["N", 3], {"middle": [1], "repeats": [1, 40, 1]}), noise(2, 3))
+
+
+@pytest.mark.slow
+def test_a_classifiers_columns_are_named_after_its_classes():
+    api.import_onnx(perceptron(), "net.gwmodel")
+    np.savetxt("rows.csv", noise(3, 4), delimiter=",", header="a,b,c,d", comments="")
+    api.predict("net.gwmodel", "rows.csv", "ours.csv", device="numpy")
+    api.export("net.gwmodel", "numpy", "folder")
+    subprocess.run([sys.executable, "folder/predict.py", "rows.csv", "-o", "theirs.csv"], check=True)
+    for name in ("ours.csv", "theirs.csv"):
+        assert "prediction_wasp,prediction_moth,prediction_bee" in Path(name).read_text().splitlines()[0]
