@@ -37,14 +37,16 @@ def progress_bar() -> Iterator[None]:
     bar = Progress(*columns, console=console, transient=True)
     task = bar.add_task("", total=1, visible=False)
 
-    def show(stage: str, share: float) -> None:
-        nonlocal line_due
+    def show_bar(stage: str, share: float) -> None:
         bar.update(task, description=stage, completed=share, visible=True)
-        if not console.is_terminal and time.monotonic() > line_due:
+
+    def show_line(stage: str, share: float) -> None:
+        nonlocal line_due
+        if time.monotonic() > line_due:
             console.print(f"{stage}, {share:.0%}")
             line_due = time.monotonic() + _QUIET_SECONDS
 
-    with bar if console.is_terminal else nullcontext(), listening(show):
+    with bar if console.is_terminal else nullcontext(), listening(show_bar if console.is_terminal else show_line):
         yield
 
 
