@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ..runtime.cards import SampleCard
 from ..runtime.files.stamps import Stamps, are_unchanged, recording_stamps
+from ..runtime.notices import message_of
 from ..runtime.progress import Cancelled
 from ..runtime.samples import Batch
 from ..runtime.schema import Field, Schema
@@ -55,7 +56,7 @@ class DataReport:
     glimpse: Batch = field(default_factory=dict)
     """A few training samples to show, by port."""
     cards: Sequence[SampleCard] = ()
-    """The first of those."""
+    """The first of those, if they have pictures."""
     class_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     """By port, and then by part."""
 
@@ -138,7 +139,7 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
     except Cancelled:
         raise
     except GradwireError as error:
-        return DataReport(error=str(error), preview=preview)
+        return DataReport(error=message_of(error), preview=preview)
     count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
     count = max(1, min(count, _GLIMPSED_VALUES // max(1, sum(math.prod(one.shape) for one in data.schema.fields))))
     shown = random.permutation(0, "glimpse", len(data.train))[:count]
@@ -148,6 +149,6 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
         notices=data.notices,
         preview=data.preview,
         glimpse=data.train.take(shown),
-        cards=[data.train.card(row) for row in shown[:_GLIMPSES].tolist()],
+        cards=list(takewhile(lambda card: card.picture is not None, map(data.train.card, shown[:_GLIMPSES].tolist()))),
         class_counts={target.port: _class_counts(target, data) for target in data.schema.targets},
     )

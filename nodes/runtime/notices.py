@@ -54,17 +54,49 @@ class Fix:
 
 
 class Notice(str):
-    """A sentence for the user about some `columns`, which may have a `fix`. It goes wherever plain notices go."""
+    """A message about some `columns`, or about the whole file, with what would answer it.
+
+    It goes wherever plain notices go, and may be the message of a GradwireError too.
+    """
 
     columns: tuple[str, ...]
     fix: Fix | None
+    alternative: Fix | None
+    """A second fix, where the user has to choose."""
+    settings: tuple[str, ...]
+    """The data node's settings that can answer it, with a value that only the user knows."""
 
-    def __new__(cls, text: str, columns: str | Iterable[str] = (), fix: Fix | None = None) -> Self:
-        """Make a notice about one column or several."""
+    def __new__(
+        cls,
+        text: str,
+        columns: str | Iterable[str] = (),
+        fix: Fix | None = None,
+        alternative: Fix | None = None,
+        *,
+        settings: Iterable[str] = (),
+    ) -> Self:
+        """Make a notice about no column, one or several."""
         notice = super().__new__(cls, text)
         notice.columns = (columns,) if isinstance(columns, str) else tuple(columns)
-        notice.fix = fix
+        notice.fix, notice.alternative, notice.settings = fix, alternative, tuple(settings)
         return notice
+
+
+def reworded(message: str, text: str) -> str:
+    """Give a message another text. A Notice keeps its columns and its fixes."""
+    if not isinstance(message, Notice):
+        return text
+    return Notice(text, message.columns, message.fix, message.alternative, settings=message.settings)
+
+
+def without_fixes(message: str) -> str:
+    """Return a message with nothing that would answer it, for a file to which no setting applies."""
+    return Notice(message, message.columns) if isinstance(message, Notice) else message
+
+
+def message_of(error: Exception) -> str:
+    """Return an error's message. Unlike `str`, this leaves a Notice whole."""
+    return error.args[0] if error.args and isinstance(error.args[0], Notice) else str(error)
 
 
 def type_fix(label: str, column: str, column_type: str) -> Fix:

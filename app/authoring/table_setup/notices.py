@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from ....nodes.library.sources import ReadsTable
-from ....nodes.runtime.notices import Fix, Notice, ignore_fix, type_fix
+from ....nodes.runtime.notices import Fix, Notice, ignore_fix
 from ..starters.decisions import Decision
 from .choices import INPUT, TableChoices
 
@@ -17,14 +16,6 @@ Change = Callable[[TableChoices], TableChoices]
 Severity = Literal["error", "warning", "notice"]
 
 _QUOTED = re.compile(r'"([^"]+)"')
-_REMEDY = re.compile(r"\b(?:[Ss]et|setting|[Rr]aise|[Ll]ower) (\w+(?:(?:, | or )\w+)*)(?: to (\w+))?")
-_SETTING_OF_SYMPTOM = {
-    "above the table": "first_line",
-    "below the table": "last_line",
-    "second header": "header_rows",
-    "for a gap": "longest_gap",
-}
-"""For the messages that report what was done, and name no remedy."""
 _OPPOSITES = {
     "time": "Split at random",
     "number": "Predict classes",
@@ -56,29 +47,13 @@ def _columns_named(text: str, names: Collection[str]) -> tuple[str, ...]:
     return tuple(name for name in named if name in names)[:1]
 
 
-def notice_from(text: str, severity: Severity, kind: type[ReadsTable], roles: Mapping[str, str]) -> TableNotice:
-    """Find a message's columns and fixes, given each column's role. If it carries no fix, its remedy names settings."""
-    columns = text.columns if isinstance(text, Notice) else _columns_named(text, roles)
-    if isinstance(text, Notice) and text.fix:
-        return TableNotice(text, severity, columns, _changes(text.fix))
-    fixes: list[Fix] = []
-    remedy = _QUOTED.sub("", text)
-    settings = [name for symptom, name in _SETTING_OF_SYMPTOM.items() if symptom in remedy]
-    named = [(name, value) for names, value in _REMEDY.findall(remedy) for name in re.split(", | or ", names)]
-    for name, value in named:
-        info = kind.declared().get(name)
-        if info and value in info.choices:
-            offered = [choice for choice in info.choices if re.search(rf"\b(to|or) {choice}\b", remedy)]
-            fixes += [Fix(f"{info.title}: {choice.replace('_', ' ')}", {name: choice}) for choice in offered]
-        elif info:
-            settings.append(name)
-    if columns and (column_type := re.search(r"its type to (\w+)", remedy)):
-        fixes.append(type_fix(f"Read it as {column_type[1]}", columns[0], column_type[1]))
-    if columns and "another type" in remedy:
-        fixes.append(type_fix("Read it as categories", columns[0], "category"))
-    if columns and not fixes and all(roles.get(name) == INPUT for name in columns):
-        fixes.append(ignore_fix(*columns))
-    return TableNotice(text, severity, columns, _changes(*fixes), tuple(dict.fromkeys(settings)))
+def notice_from(text: str, severity: Severity, roles: Mapping[str, str]) -> TableNotice:
+    """Offer the fixes that a message carries, given each column's role. If it has none, an input can be left out."""
+    notice = text if isinstance(text, Notice) else Notice(text, _columns_named(text, roles))
+    fixes = [fix for fix in (notice.fix, notice.alternative) if fix]
+    if notice.columns and not fixes and all(roles.get(name) == INPUT for name in notice.columns):
+        fixes.append(ignore_fix(*notice.columns))
+    return TableNotice(text, severity, notice.columns, _changes(*fixes), notice.settings)
 
 
 def decision_notice(decision: Decision) -> TableNotice:

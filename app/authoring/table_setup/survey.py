@@ -16,6 +16,7 @@ from ....nodes.data import DataReport, Preview, SeriesSource, TableSource, descr
 from ....nodes.data.checks.dependence import ColumnValues
 from ....nodes.data.readers.sheets import sheet_names
 from ....nodes.library.sources import TableNode
+from ....nodes.runtime.notices import message_of
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
@@ -71,13 +72,13 @@ class TableSurvey:
 
     def notices(self) -> list[TableNotice]:
         """List the error, the decisions and the warnings, each with its columns and fixes."""
-        kind, named = self.choices.kind, roles_in(self.settings)
+        named = roles_in(self.settings)
         roles = {column.info.name: named.get(column.info.name.casefold(), INPUT) for column in self.columns}
-        found = [notice_from(self.error, "error", kind, roles)] if self.error else []
+        found = [notice_from(self.error, "error", roles)] if self.error else []
         found += map(decision_notice, self.decisions)
         found += [unused_notice(name, why) for name, why in self.unused.items()]
         warnings = self.report.notices if self.report and self.report.schema else self.preview.notices
-        return found + [notice_from(text, "warning", kind, roles) for text in warnings]
+        return found + [notice_from(text, "warning", roles) for text in warnings]
 
 
 def _node_settings(choices: TableChoices) -> Settings:
@@ -150,7 +151,7 @@ def _survey_of(choices: TableChoices, table: Table) -> TableSurvey:
     except Cancelled:
         raise
     except GradwireError as refusal:
-        suggestion, error = Suggestion(_node_settings(choices)), str(refusal)
+        suggestion, error = Suggestion(_node_settings(choices)), message_of(refusal)
     source = choices.kind.parse_leniently(suggestion.settings).source()
     if source.reading != choices.kind.parse_leniently(_node_settings(choices)).source().reading:
         table = source.table()  # A suggestion, such as a code for blanks, has changed what the cells mean.
@@ -194,7 +195,7 @@ def survey_table(choices: TableChoices) -> TableSurvey:
         with suppress(GradwireError):
             file = source.parts()["training"]
             raw_lines, preview.sheets = _raw_lines(file), sheet_names(file)
-        return TableSurvey(choices, settings, str(error), raw_lines=raw_lines, preview=preview)
+        return TableSurvey(choices, settings, message_of(error), raw_lines=raw_lines, preview=preview)
 
 
 def check_survey(survey: TableSurvey) -> TableSurvey:

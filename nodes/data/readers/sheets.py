@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
+from ...runtime.notices import Notice
 from ...runtime.tables.dialects import has_value
 from ...runtime.tables.formats import WORKBOOK_SIGNATURES
 from ...runtime.tables.grid import FileFacts, Grid
@@ -87,7 +88,8 @@ def _read(path: Path, content: bytes, options: ReadOptions) -> tuple[_Sheet, Gri
     listing = [about for about in book.sheets_metadata if about.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [about.name for about in listing]
     if options.sheet and options.sheet not in names:
-        raise GradwireError(f'{path} has no sheet "{options.sheet}". Its sheets are: {listed(names)}.')
+        text = f'{path} has no sheet "{options.sheet}". Its sheets are: {listed(names)}.'
+        raise GradwireError(Notice(text, settings=["sheet"]))
     sheets = []
     for about in listing:
         if options.sheet in ("", about.name):
@@ -95,7 +97,8 @@ def _read(path: Path, content: bytes, options: ReadOptions) -> tuple[_Sheet, Gri
             if head := cells.to_python(nrows=_LOOKED_AT):
                 sheets.append(_Sheet(about.name, about.visible == calamine.SheetVisibleEnum.Visible, cells, head))
     if not sheets:
-        raise GradwireError(f"{path} has an empty sheet. Choose one with a header and rows: {listed(names)}.")
+        text = f"{path} has an empty sheet. Choose one with a header and rows: {listed(names)}."
+        raise GradwireError(Notice(text, settings=["sheet"]))
     sheet = _choose(sheets, options)
     rows = [[cell_text(value) for value in row] for row in sheet.cells.to_python()]
     first = (sheet.cells.start or (0, 0))[0] + 1
@@ -103,7 +106,8 @@ def _read(path: Path, content: bytes, options: ReadOptions) -> tuple[_Sheet, Gri
     grid = Grid.of_rows(rows, range(first, first + len(rows)), guesses=guesses, facts=facts)
     if others := [f'"{other.name}"' for other in sheets if other is not sheet and other.is_visible]:
         remedy = "" if options.is_for_model else " Set sheet to read another."
-        grid.notices.append(f'In {path.name}, the sheet "{sheet.name}" is read, and not {listed(others, 5)}.{remedy}')
+        text = f'In {path.name}, the sheet "{sheet.name}" is read, and not {listed(others, 5)}.{remedy}'
+        grid.notices.append(Notice(text, settings=["sheet"]))
     return sheet, grid
 
 

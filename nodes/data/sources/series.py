@@ -18,7 +18,7 @@ from ...runtime.inputs.dates import CYCLES
 from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.outliers import mistyped_values
 from ...runtime.inputs.series import FILLED, LEAD, REPEAT, TIME, Calendar, Clock, Scaling, Timeline
-from ...runtime.notices import Notice
+from ...runtime.notices import Notice, reworded
 from ...runtime.parsing.dates import date_text
 from ...runtime.schema import Field, Schema
 from ...runtime.schema_matching import require_columns, unify_spellings
@@ -248,9 +248,8 @@ class SeriesSource(TableFile, WindowedSource):
             max(least, round(share * (len(moments) - 1))) if share else 0 for share in (self.validation, self.test)
         )
         if tested + held + 2 > len(moments):
-            raise GradwireError(
-                "No rows with a target are left to train on. Add rows, or lower horizon, validation or test."
-            )
+            text = "No rows with a target are left to train on. Add rows, or lower horizon, validation or test."
+            raise GradwireError(Notice(text, settings=["horizon", "validation", "test"]))
         edges = [-np.inf, moments[-1 - tested - held], moments[-1 - tested], np.inf]
         before, slots = prior.history if prior else RowHistory(), SlotIdentity(table, columns, roles["target"])
         found = None
@@ -298,8 +297,10 @@ class SeriesSource(TableFile, WindowedSource):
                     f"No window of {fitted.past:,} past and {fitted.horizon:,} future steps fits the {name} part of "
                     f"the {len(moments) - 1:,} times."
                 )
-                remedy = "Raise longest_gap." if lost and "gap" in lost[0] else "Lower past or horizon."
-                raise GradwireError(" ".join([cause, *source.notices, *lost, remedy]))
+                remedy = Notice("Lower past or horizon.", settings=["past", "horizon"])
+                if any("longest_gap" in notice.settings for notice in lost):
+                    remedy = Notice("Raise longest_gap.", settings=["longest_gap"])
+                raise GradwireError(reworded(remedy, " ".join([cause, *source.notices, *lost, remedy])))
         preview.read_as |= {
             "step": step_text(clock),
             "windows": f"{fitted.past:,} past, {fitted.horizon:,} future",
@@ -308,7 +309,7 @@ class SeriesSource(TableFile, WindowedSource):
         } | ({"test from": time_text(clock, edges[2])} if tested else {})
         train, validation, test = map(windows.only, parts)
         history = slots.history(before, trained)
-        return DataParts(schema, train, validation, test if tested else None, notices + lost, history, found=found)
+        return DataParts(schema, train, validation, test if tested else None, [*notices, *lost], history, found=found)
 
 
 def _shares_a_target(schema: Schema, targets: Iterable[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -94,6 +95,7 @@ def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision:
     table = replace(table, rows=np.where(table.rows >= 0, kept[table.rows], -1))
     columns = {name: table.spread(values) for name, values in by_row.items()}
     windows = Windows(schema, table, columns, precision)
+    lost: Sequence[str]
     if scored:
         origins, lost = scored_origins(windows, where)
     else:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..columns import Columns, blank_mask
 from ..inputs.series import TIME
+from ..notices import Notice
 from ..schema import Schema
 from ..wording import listed
 from .timetable import Timetable
@@ -26,7 +27,7 @@ def _last_known(table: Timetable, known: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.asarray(table.latest(known)[ends][np.searchsorted(ends, np.arange(len(known)))])
 
 
-def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list[str]]:
+def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list[Notice]]:
     """Find the windows that lie within a series, and have a usable past and something to score."""
     line, slots, known = windows.timeline, np.arange(len(windows)), windows.known.any(axis=1)
     last = _last_known(windows.table, known)
@@ -35,12 +36,14 @@ def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list
     whole = _sums(~windows.usable, slots - line.past, slots) == 0
     notices = []
     if lost := int((wanted & ~whole).sum()):
-        notices.append(
+        text = (
             f"{lost:,} of {int(wanted.sum()):,} windows of {where} are left out for a gap of more than "
             f"{line.longest_gap} steps in their past. Shorter gaps are filled from the value before, and flagged."
         )
+        notices.append(Notice(text, settings=["longest_gap"]))
     if short := sorted(set(windows.table.series.counts()) - set(windows.table.series[inside].counts()) - {""}):
-        notices.append(f"These series of {where} are shorter than a window, and are left out: {listed(short, 5)}.")
+        text = f"These series of {where} are shorter than a window, and are left out: {listed(short, 5)}."
+        notices.append(Notice(text, settings=["past", "horizon"]))
     return slots[wanted & whole], notices
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ..columns import Categorical, ColumnType
 from ..labels import case_counts
-from ..notices import Fix, Notice
+from ..notices import Fix, Notice, type_fix, without_fixes
 from ..parsing import date_guesses, numbers
 from ..parsing.cells import NO_CATEGORY, NO_VALUE, Cells
 from ..parsing.dates import Order, WrittenDates
@@ -121,9 +121,13 @@ class ColumnReader:
         return self.name_of(name) in self._yearless
 
     def _note(self, text: str, name: str, fix: Fix | None = None) -> None:
-        """Add a notice about a column, once. No setting applies to a table of new rows, so there it has no fix."""
+        """Add a notice about a column, once."""
         if text not in self.notices:
-            self.notices.append(Notice(text, name, None if self._like else fix))
+            self.notices.append(self._offering(Notice(text, name, fix)))
+
+    def _offering(self, message: str) -> str:
+        """No setting applies to a table of new rows, so there a message loses its fixes."""
+        return without_fixes(message) if self._options.is_for_model else message
 
     def type_of(self, name: str, types: Mapping[str, ColumnType]) -> ColumnType:
         """Return a column's type: the one in `types`, or else the guess."""
@@ -193,7 +197,9 @@ class ColumnReader:
             remedy = "Correct them, list them under the setting missing, or give the column another type."
             if kind == "date":
                 remedy = "Correct them, give their format under date_formats, or give the column another type."
-            raise Unreadable(f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. {remedy}")
+            text = f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. {remedy}"
+            fix = type_fix("Read it as categories", name, "category")
+            raise Unreadable(self._offering(Notice(text, name, fix, settings=["missing"] if kind == "number" else [])))
         blanked = [Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults]
         self.skipped = sorted(self.skipped + blanked)
 
@@ -314,10 +320,12 @@ class ColumnReader:
             return mark
         example = numbers.first_ambiguous(written)
         if example and ("," in example or self.guesses.get("separator") == "semicolon"):
-            raise GradwireError(
+            text = (
                 f'In the column "{name}" of {self.path}, "{example}" may have a decimal mark or a thousands mark, '
                 f"and no other value tells. {self._remedies.unknown_mark}"
             )
+            point, comma = (Fix(f"Decimal: {mark}", {"decimal": mark}) for mark in ("point", "comma"))
+            raise GradwireError(self._offering(Notice(text, name, point, comma)))
         if example and self.guesses.get("separator") != "comma":
             self._note_thousands(name, example)
         return "point"

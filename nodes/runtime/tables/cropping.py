@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ..notices import Notice
 from ..parsing.numbers import decimal_mark, parse_numbers
 from .comments import AMID_ROWS, COMMENT
 from .grid import Grid, Skipped
@@ -22,7 +23,8 @@ from .row_window import WINDOW_ROWS, RowWindow, window_rows
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|std\.? ?dev\.?):?", re.IGNORECASE)
 SUBTOTALS = ("subtotal", "sub-total", "subtotal:")
 _MOST_SUBHEADERS = 3
-_BELOW = "it is a note or a total below the table"
+_BELOW = Notice("it is a note or a total below the table", settings=["last_line"])
+_SUMS = Notice("it holds the sums of the rows above", settings=["last_line"])
 
 
 def names_a_total(row: Sequence[str]) -> bool:
@@ -136,11 +138,12 @@ def _account_for_uneven(path: Path, grid: Grid) -> None:
         else:
             inside.append(Skipped(line, f"it has {len(cells)} cells, not {len(grid.columns)}"))
     if len(inside) > max(2, len(grid.lines) / 10):
-        raise GradwireError(
+        text = (
             f"{len(inside):,} rows of {path} do not fit the others; the first is line {inside[0].line}: "
             f"{inside[0].why}. "
             "Put quotes round cells that hold the separator, or set the separator."
         )
+        raise GradwireError(Notice(text, settings=["separator"]))
     grid.skipped += inside
     grid.uneven = {skipped.line: grid.uneven[skipped.line] for skipped in inside}
 
@@ -167,14 +170,15 @@ def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
         grid.skip(slice(end, None), _BELOW)
         grid.keep(slice(end))
         if not options.last_line and _ends_in_sums(grid):
-            grid.skip(slice(-1, None), "it holds the sums of the rows above")
+            grid.skip(slice(-1, None), _SUMS)
             grid.keep(slice(-1))
         if (subtotals := grid.columns[0].among(SUBTOTALS)).any():
             grid.skip(subtotals, "it is a subtotal")
             grid.keep(~subtotals)
         grid.guesses["header"] = "yes" if names else "no"
     if not len(grid.lines):
-        raise GradwireError(f"{path} has no rows of data. It needs a header with rows under it.")
+        text = f"{path} has no rows of data. It needs a header with rows under it."
+        raise GradwireError(Notice(text, settings=options.given_limits))
     _account_for_uneven(path, grid)
     grid.skipped.sort()
     return names

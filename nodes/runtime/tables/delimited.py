@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.errors import GradwireError
+from ..notices import Fix, Notice
 from ..wording import listed
 from . import lines
 from .comments import COMMENT, CommentBlock
@@ -66,7 +67,8 @@ def read_delimited(
     passed += cut
     sample = _sample_of(content)
     if not sample.strip():
-        raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
+        text = f"{path} is empty. Choose a table with a header and rows."
+        raise GradwireError(Notice(text, settings=options.given_limits))
     if separator == "auto":
         separator = _separator_of(sample)
     quotes = options.quotes != "no" and b'"' in content
@@ -92,10 +94,11 @@ def read_delimited(
             if needs_quotes and every_row:
                 grid, quotes = _parse_around_stray_quotes(content.decode(), SEPARATORS[separator]), True
             elif needs_quotes:
-                raise GradwireError(
+                text = (
                     f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
                     'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
                 )
+                raise GradwireError(Notice(text, (), Fix("Read quotation marks as text", {"quotes": "no"})))
         frees_rows = quotes and (every_row or not options.is_first_edition)
         if frees_rows and (marks := free_enclosed_rows(grid, content, SEPARATORS[separator])):
             grid.facts.has_stray_quotes = True

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ..notices import Notice
 from ..schema import TableLayout
 from . import lines
 from .arff import read_arff
@@ -109,7 +110,8 @@ def _read_text(
 
 def _encoding_notice(path: Path, encoding: str, options: ReadOptions) -> str:
     remedy = "save it as UTF-8" if options.is_for_model else "set encoding, for example to cp1250 or cp1251"
-    return f"{path.name} is not Unicode, and is read as {encoding}. If its letters look wrong, {remedy}."
+    text = f"{path.name} is not Unicode, and is read as {encoding}. If its letters look wrong, {remedy}."
+    return Notice(text, settings=["encoding"])
 
 
 def read_grid(

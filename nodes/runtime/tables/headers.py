@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..notices import Notice
 from .grid import Grid
 from .header_names import checksums, has_repeats, index_names, joined_names
 from .options import ReadOptions
 from .preambles import after_blank_line, after_metadata, looks_like_units
 from .row_window import RowWindow, rows_to_search
 
-ABOVE = "it stands above the table"
-SECOND_HEADER = "it is a second header"
+ABOVE = Notice("it stands above the table", settings=["first_line"])
+SECOND_HEADER = Notice("it is a second header", settings=["header_rows"])
 
 _NAMES_A_TIME = re.compile(r"date|time|datum|zeit|fecha|month|year", re.IGNORECASE)
 _TYPE = re.compile(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.errors import GradwireError
+from ..notices import Notice
 from ..parsing.cells import ListCells
 from ..wording import listed
 from .grid import FileFacts, Grid, Skipped, require_size
@@ -112,7 +113,9 @@ def _chosen(path: Path, tables: list[JsonTable], options: ReadOptions) -> JsonTa
         if table.place == options.sheet:
             return table
     places = listed(table.place for table in tables)
-    raise GradwireError(f'{path} has no table "{options.sheet}". Set sheet to one of: {places}.')
+    raise GradwireError(
+        Notice(f'{path} has no table "{options.sheet}". Set sheet to one of: {places}.', settings=["sheet"])
+    )
 
 
 def _is_one_record(document: dict[str, Any], table: JsonTable, options: ReadOptions) -> bool:
@@ -138,9 +141,8 @@ def _read_document(path: Path, document: Any, options: ReadOptions) -> Grid | No
         grid.facts.sheets, grid.guesses["sheet"] = tuple(one.place for one in tables), table.place
         if not options.sheet:
             remedy = "" if options.is_for_model else " Set sheet to read another."
-            grid.notices.append(
-                f'In {path.name}, the table "{table.place}" is read, and not {listed(others, 5)}.{remedy}'
-            )
+            text = f'In {path.name}, the table "{table.place}" is read, and not {listed(others, 5)}.{remedy}'
+            grid.notices.append(Notice(text, settings=["sheet"]))
     if table.is_doubtful:
         grid.notices.append(
             f"Nothing in {path.name} tells its rows from its columns, so the more numerous keys are read as rows. "

@@ -90,3 +90,9 @@ class ReadOptions:
     def is_first_edition(self) -> bool:
         """Whether the table is read for a model that was trained under the first edition of the rules."""
         return self.rules == 1
+
+    @property
+    def given_limits(self) -> list[str]:
+        """The settings that are set to leave some of the file's lines out of the rows."""
+        limits = {"first_line": self.first_line, "last_line": self.last_line, "header_rows": self.header_rows}
+        return [name for name, value in limits.items() if value]

@@ -16,7 +16,7 @@ from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes
 from ..columns import Categorical, ColumnType, blank_mask
 from ..files.stamps import record_stamp
-from ..notices import Notice, ignore_fix
+from ..notices import Fix, Notice, ignore_fix, reworded
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
 from ..progress import report_progress
@@ -37,6 +37,9 @@ from .row_filter import parse_condition
 from .summaries import ColumnInfo, summarize_numbers, summarize_short_numbers, summarize_strings
 from .type_inference import sample_of
 from .wide import dated_columns, unpivoted
+
+_AS_NAMES = Fix("The first row holds names", {"header": "yes"})
+_AS_DATA = Fix("The first row is data", {"header": "no"})
 
 
 class Table(ColumnReader):
@@ -93,11 +96,11 @@ class Table(ColumnReader):
         self.notices, self.facts = grid.notices, grid.facts
         self._has_header, self._width = names is not None, len(grid.columns)
         if names is None and options.header == "auto":
-            self.notices.append(f"The first row is read as data. {self._remedies.read_as_data}")
+            text = f"The first row is read as data. {self._remedies.read_as_data}"
+            self.notices.append(Notice(text, (), _AS_NAMES, _AS_DATA))
         if names and options.header == "auto" and not grid.names and sum(map(str.isdecimal, names)) > len(names) / 2:
-            self.notices.append(
-                f"The first row is read as names, though it has numbers. {self._remedies.read_as_names}"
-            )
+            text = f"The first row is read as names, though it has numbers. {self._remedies.read_as_names}"
+            self.notices.append(Notice(text, (), _AS_DATA, _AS_NAMES))
         self._forget_values()
         named = [
             (name or f"c{place}", place - 1)
@@ -160,11 +163,13 @@ class Table(ColumnReader):
         """Drop the rows that do not meet the filter. All else is then guessed from those that do."""
         kept, conditions = self._rows_in_filter(), " and ".join(self._options.filter)
         if not kept.any():
-            raise GradwireError(f"No row of {self.path} meets the filter {conditions}. Change or remove a condition.")
+            text = f"No row of {self.path} meets the filter {conditions}. Change or remove a condition."
+            raise GradwireError(Notice(text, settings=["filter"]))
         if kept.all():
             return
         count = f"{int(kept.sum()):,} of {len(kept):,}"
-        self.notices.append(f"The filter keeps {count} rows of {self.path.name}: {conditions}.")
+        text = f"The filter keeps {count} rows of {self.path.name}: {conditions}."
+        self.notices.append(Notice(text, settings=["filter"]))
         dropped = set(np.setdiff1d(self.lines, self.lines[kept]).tolist()) if self.skipped else set()
         self.skipped = [skipped for skipped in self.skipped if skipped.line not in dropped]
         self.cells = {name: cells.filter(kept) for name, cells in self.cells.items()}
@@ -220,9 +225,8 @@ class Table(ColumnReader):
         """Raise GradwireError unless the table has all these columns."""
         if absent := [f'"{name}"' for name in dict.fromkeys(names) if self.name_of(name) is None]:
             remedy = self._remedies.absent_name if self._has_header else self._remedies.absent_header
-            raise GradwireError(
-                f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self.cells, 30)}. {remedy}"
-            )
+            text = f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self.cells, 30)}. {remedy}"
+            raise GradwireError(self._offering(Notice(text, (), _AS_DATA if self._has_header else _AS_NAMES)))
 
     def other_levels(self, targets: Iterable[str]) -> tuple[str, ...]:
         """List the columns that are other levels of a target's label, and so would give it away."""
@@ -319,12 +323,12 @@ class Table(ColumnReader):
         lines: dict[str, list[int]] = {}
         for skipped in self.skipped:
             lines.setdefault(skipped.why, []).append(skipped.line)
-        skips = [
-            f"Skipped in {self.path.name}, {'line' if len(found) == 1 else 'lines'} {listed(found, 5)}: {why}."
-            for why, found in lines.items()
-        ]
+        skips = []
+        for why, found in lines.items():
+            place = f"{'line' if len(found) == 1 else 'lines'} {listed(found, 5)}"
+            skips.append(reworded(why, f"Skipped in {self.path.name}, {place}: {why}."))
         more = [f"More is skipped in {self.path.name}; `gradwire data` lists it."] if len(skips) > 5 else []
-        return [*self.notices, *skips[:5], *more]
+        return [self._offering(remark) for remark in (*self.notices, *skips[:5], *more)]
 
     def summary(self) -> dict[str, str]:
         """Return what was guessed or set, by the name of its setting."""
