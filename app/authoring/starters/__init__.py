@@ -1,6 +1,7 @@
 """New graphs, and the starter network that suits some data.
 
-`new_graph` is the way in. `roles` completes the data node's settings, with `target_guess` and `image_ids`. `decisions`
-judges the table's values with `target_type`, `split_choice`, `unnamed_ids` and `copied_rows`. `networks` then lays out
-the inputs' branches and the targets' heads, which the input kinds and the tasks describe.
+`new_graph` is the way in. `roles` completes the data node's settings, with `target_guess`, `image_ids` and
+`time_formats`. `decisions` judges the table's values with `target_type`, `split_choice`, `unnamed_ids` and
+`copied_rows`. `networks` then lays out the inputs' branches and the targets' heads, which the
+input kinds and the tasks describe.
 """

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
-
-import numpy as np
 
 from ....engine.errors import GradwireError
 from ....nodes.data import SeriesSource, Source, TableSource
@@ -22,14 +20,12 @@ from ....nodes.runtime.labels import split_labels
 from ....nodes.runtime.tables.label_columns import are_parted_by_spaces
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
-from ....nodes.runtime.tables.times import read_times
 from .decisions import Decision, decide, decide_missing, names_in
 from .image_ids import with_image_ids
 from .target_guess import label_columns, rank_targets
+from .time_formats import time_format
 
 _LIKELY_TARGETS = 5
-_UNIX_SECONDS = 6e8, 2.5e9
-"""From 1989 to 2049."""
 
 Changes = dict[str, Any]
 
@@ -130,25 +126,16 @@ def with_time(source: Any, table: Table) -> Changes:
     columns = table.columns(dict(source.types), source.ignore)
     columns = [column for column in columns if column.name not in source.targets]
     time, series = guess_keys(table, columns, source.time, source.series)
-    changes: Changes = {"time": list(time)} | ({"series": list(series)} if series else {})
-    if len(time) == 1 and (date_format := _unix_format(source, table, time[0])):
-        changes["date_formats"] = dict(source.reading.date_formats) | {time[0]: date_format}
-    return changes
-
-
-def _unix_format(source: SeriesSource, table: Table, name: str) -> str:
-    """Return the format of a series' time if it counts from 1970, so that the series gets its days and weeks."""
-    name = table.name_of(name) or name
-    if name in map(table.name_of, dict(source.types)) or table.type_of(name, {}) != "number":
-        return ""
-    if not table.cells[name].matches(r"^(\d+(\.\d+)?)?$").all() or read_times(table, [name], {})[1]:
-        return ""
-    counts = table.values(name, "number")
-    earliest, latest = _UNIX_SECONDS
-    for date_format, per_second in (("unix", 1), ("unix_ms", 1000)):
-        if earliest <= np.fmin.reduce(counts) / per_second and np.fmax.reduce(counts) / per_second <= latest:
-            return date_format
-    return ""
+    day = table.name_of(time[0]) or time[0]
+    is_set = (
+        day in map(table.name_of, dict(source.types)) or table.date_format_of(day) or source.reading.dates != "auto"
+    )
+    if not is_set and (date_format := time_format(table, day, has_hours=len(time) > 1)):
+        formats = (*source.reading.date_formats, (day, date_format))
+        dated = replace(source, reading=replace(source.reading, date_formats=formats))
+        # The other columns that tell the rows apart may show only now.
+        return {"date_formats": dict(formats)} | with_time(dated, dated.table())
+    return {"time": list(time)} | ({"series": list(series)} if series else {})
 
 
 def _kept(settings: Changes, source: TableFile, table: Table) -> set[str]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.files.part_names import lowercase_words
+from ...runtime.parsing.date_guesses import UNIX_SECONDS
 from ...runtime.parsing.time_names import TimePart, names_a_clock, time_parts
 from ...runtime.series.keys import series_of
 from ...runtime.tables.summaries import ColumnInfo
@@ -22,6 +23,7 @@ from ...runtime.tables.times_of_day import seconds_in_label
 Names = Sequence[str]
 
 _COUNTER_NAMES = {"time", "t", "step", "period", "year", "week", "day", "index", "timestamp", "date", "month"}
+_STAMP_WORDS = {"time", "timestamp", "date", "datetime", "ts", "dt", "unix", "epoch", "created", "utc"}
 _CALENDARS: tuple[tuple[TimePart, ...], ...] = (
     ("year", "month"),
     ("year", "quarter"),
@@ -67,6 +69,14 @@ def _has_compact_ends(column: ColumnInfo) -> bool:
     return all(_COMPACT.fullmatch(f"{end:.1f}") for end in column.ends)
 
 
+def _has_unix_ends(column: ColumnInfo) -> bool:
+    """Whether a column is named like a time, and its numbers may be seconds or milliseconds since 1970."""
+    if column.type != "number" or column.ends is None or _STAMP_WORDS.isdisjoint(lowercase_words(column.name)):
+        return False
+    earliest, latest = UNIX_SECONDS
+    return any(earliest <= column.ends[0] / unit and column.ends[1] / unit <= latest for unit in (1, 1000))
+
+
 def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) -> list[Names]:
     """List the sets of columns that may make a time, with the likeliest first. `given` columns may lack their hour."""
     counted = [column.name for column in columns if column.type in ("number", "category") or column.is_clock]
@@ -90,6 +100,7 @@ def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) ->
             choices += [[*day, *finer[:count]] for count in range(1, len(finer) + 1)]
     if not given:
         choices += [[column.name] for column in columns if column.is_clock]
+        choices += [[column.name] for column in columns if _has_unix_ends(column)]
         choices += [[name] for name in counted if name.casefold() in _COUNTER_NAMES]
     return [names for names in choices if len(set(names)) == len(names)]
 

@@ -15,6 +15,8 @@ from .cells import Cells
 from .dates import DAY, HOUR, Order, WrittenDates, months_of, split_dates
 
 DOTTED_CLOCK = "%H.%M.%S"
+UNIX_SECONDS = 6e8, 2.5e9
+"""Numbers in this range may be the seconds since 1970 of a time from 1989 to 2049."""
 
 _ORDERS: tuple[Order, Order] = "day_first", "month_first"
 _MIN_STEPS, _MIN_FILLED = 4, 0.5
@@ -23,7 +25,7 @@ _NEAR_FUTURE, _WIDEST_GAP = 10, 3
 _LOOKS_BACK = re.compile(r"birth|born|dob\b|geburt|naissance|nacimiento", re.IGNORECASE)
 _LOOKS_AHEAD = re.compile(r"due|matur|expir|until|deadline|(?<![a-z])end|valid|retire", re.IGNORECASE)
 _DOTTED = re.compile(r"\d\d?\.\d\d\.\d\d", re.ASCII)
-_DOTTED_DAY = re.compile(r"(\d\d?)\.(\d\d?)\.\d{4}( \d\d?:\d\d(:\d\d)?)?", re.ASCII)
+_DOTTED_DAY = re.compile(r"(\d\d?)\.(\d\d?)\.(\d{4}|\d\d)( \d\d?:\d\d(:\d\d)?)?", re.ASCII)
 _NAMES_A_CLOCK = re.compile(r"time|clock|hour|zeit|uhr|heure|hora|(?<![a-z])ora|tid|aika|klo", re.IGNORECASE)
 _NAMES_A_DAY = re.compile(r"dat|day|fecha|stamp", re.IGNORECASE)
 
@@ -55,7 +57,8 @@ def filled_share(ticks: NDArray[Any]) -> float:
     return float(min(filled, 1 / filled))
 
 
-def _regularity(seconds: NDArray[np.float64], by_months: bool) -> float:
+def regularity(seconds: NDArray[np.float64], by_months: bool) -> float:
+    """Measure from 0 to 1 how well some times make a series, which may step by months only if `by_months` is set."""
     known = np.unique(seconds[~np.isnan(seconds)])
     months = months_of(known)
     if by_months and len(np.unique(months)) == len(known):
@@ -63,14 +66,18 @@ def _regularity(seconds: NDArray[np.float64], by_months: bool) -> float:
     return filled_share(known) if by_months or len(known) < 2 or np.median(np.diff(known)) < 28 * DAY else 0.0
 
 
+def is_more_regular(share: float, other: float) -> bool:
+    """Whether a reading with this `share` of regularity is a series, and is clearly better than another."""
+    return share >= max(_MIN_FILLED, 1.5 * other)
+
+
 def regular_order(written: WrittenDates, has_hours: bool) -> Order | None:
     """Find the order of day and month in which the dates are a regular series, if they are in one alone.
 
     With `has_hours`, another column has the time of day, so the series does not step by months.
     """
-    shares = [_regularity(written.on_their_clocks(order), by_months=not has_hours) for order in _ORDERS]
-    is_clear = max(shares) >= _MIN_FILLED and max(shares) >= 1.5 * min(shares)
-    return _ORDERS[int(np.argmax(shares))] if is_clear else None
+    shares = [regularity(written.on_their_clocks(order), by_months=not has_hours) for order in _ORDERS]
+    return _ORDERS[int(np.argmax(shares))] if is_more_regular(max(shares), min(shares)) else None
 
 
 def latest_year_for(name: str, short_years: NDArray[Any]) -> int:
@@ -126,8 +133,9 @@ def counts_milliseconds(cells: Cells) -> bool:
     if not len(filled) or not filled.matches(r"^(-?[1-9]\d{4,9}000|0)$").all():
         return False
     seconds = np.array(filled.tolist(), np.float64) / 1000
+    earliest, latest = UNIX_SECONDS
     are_days = len(np.unique(seconds)) > 2 and not (seconds % DAY).any()
-    return are_days or bool(seconds.min() >= 6e8 and seconds.max() < 2.5e9 and (seconds % 1000).any())
+    return are_days or bool(seconds.min() >= earliest and seconds.max() < latest and (seconds % 1000).any())
 
 
 def dotted_month_first(texts: Sequence[str]) -> str:
@@ -135,7 +143,7 @@ def dotted_month_first(texts: Sequence[str]) -> str:
     found = [match for text in texts if (match := _DOTTED_DAY.fullmatch(text))]
     if len(found) <= len(texts) / 2 or sum(int(one[2]) > 12 for one in found) <= sum(int(one[1]) > 12 for one in found):
         return ""
-    return "%m.%d.%Y" + ("", " %H:%M", " %H:%M:%S")[found[0][0].count(":")]
+    return ("%m.%d.%Y" if len(found[0][3]) == 4 else "%m.%d.%y") + ("", " %H:%M", " %H:%M:%S")[found[0][0].count(":")]
 
 
 def is_dotted_clock(name: str, texts: Sequence[str]) -> bool:
@@ -143,8 +151,9 @@ def is_dotted_clock(name: str, texts: Sequence[str]) -> bool:
     dotted = [text for text in texts if _DOTTED.fullmatch(text)]
     if len(dotted) <= len(texts) / 2:
         return False
-    as_days = split_dates(dotted, date_format="%d.%m.%y")
-    days = int((~np.isnan(as_days.on_their_clocks("day_first")) & ~as_days.has_no_day).sum())
+    formats = ("%d.%m.%y",) if _NAMES_A_CLOCK.search(name) else ("%d.%m.%y", "%m.%d.%y")
+    readings = (split_dates(dotted, date_format=date_format) for date_format in formats)
+    days = max(int((~np.isnan(one.on_their_clocks("day_first")) & ~one.has_no_day).sum()) for one in readings)
     clocks = sum(int(text[:-6]) <= 24 and int(text[-5:-3]) < 60 and int(text[-2:]) < 60 for text in dotted)
     if clocks == days:
         return bool(_NAMES_A_CLOCK.search(name)) and not _NAMES_A_DAY.search(name) and _varies_by_second(dotted)
@@ -170,5 +179,5 @@ def is_year_first(written: WrittenDates) -> bool:
     seconds = with_year_first(written).on_their_clocks("day_first")
     if np.isnan(seconds).any() or len(np.unique(seconds)) <= 12:
         return False
-    usual = max(_regularity(written.on_their_clocks(order), by_months=True) for order in _ORDERS)
-    return filled_share(seconds) >= max(_MIN_FILLED, 1.5 * usual)
+    usual = max(regularity(written.on_their_clocks(order), by_months=True) for order in _ORDERS)
+    return is_more_regular(filled_share(seconds), usual)

@@ -86,6 +86,7 @@ def test_a_moment_is_read_in_each_of_its_forms(form):
         (["12 AM", "3 PM"], ["00:00:00", "15:00:00"]),
         (["10.10.10", "25.12.10"], ["2010-10-10", "2010-12-25"]),
         (["03.04.2023", "03.25.2023"], ["2023-03-04", "2023-03-25"]),
+        (["03.04.23", "03.25.23"], ["2023-03-04", "2023-03-25"]),
         (["14. März 2023", "1 de mayo de 2023", "3-déc.-23"], ["2023-03-14", "2023-05-01", "2023-12-03"]),
         (["Market 12", "Junction 4"], ["Market 12", "Junction 4"]),
         (["1/2", "3/4"], ["1/2", "3/4"]),
@@ -343,3 +344,27 @@ def test_a_series_in_unix_time_is_one_of_dates_unless_its_type_is_set(per_second
 def test_months_as_six_digits_are_found_as_the_time():
     times = [f"{2010 + month // 12}{month % 12 + 1:02}" for month in range(120)]
     assert forecast("ym", times)[2] == "2020-01-01"
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [("t", "%y.%m.%d %H:%M"), ("t", "%m.%d.%Y %H:%M"), ("t", "%d.%m.%y %H:%M"), ("date,time", "%y/%m/%d,%H:%M")],
+)
+def test_a_few_days_of_hours_are_read_in_the_way_that_makes_them_a_series(header, form):
+    times = [time.strftime(form).split(",") for time in moments(120, datetime(2023, 3, 1))]
+    assert forecast(header, times)[2] == "2023-03-06 00:00:00"
+
+
+@pytest.mark.parametrize("form", ["%y%m%d", "%d%m%Y", "%m%d%y", "%Y-%j", "%m.%d.%y"])
+def test_days_in_a_rare_form_are_read_in_the_way_that_makes_them_a_series(form):
+    assert forecast("date", [day.strftime(form) for day in moments(100, days=1)])[2] == "2023-06-22"
+
+
+@pytest.mark.parametrize("form", ["%Y.%m", "%Y %b", "%y-%b"])
+def test_months_in_a_rare_form_are_read_in_the_way_that_makes_them_a_series(form):
+    months = [datetime(2001 + month // 12, month % 12 + 1, 1).strftime(form) for month in range(120)]
+    assert forecast("date", months)[2] == "2011-01-01"
+
+
+def test_a_counter_of_six_digits_stays_a_number():
+    assert forecast("step", [str(100101 + step) for step in range(100)])[2] == "100201"
