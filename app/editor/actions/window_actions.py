@@ -102,7 +102,7 @@ def _move(name: str) -> Action:
 def _switch_to(other: OpenWindow) -> Action:
     return Action(
         "",
-        menu_text(other.document.name if other.shows_graph else "Welcome"),
+        menu_text(other.document.name if other.shows_document else "Welcome"),
         lambda context: other.come_forward(),
         is_checked=lambda context: context.document is other.document,
         on_welcome_page=True,

@@ -15,8 +15,8 @@ class OpenWindow(Protocol):
     document: Document
 
     @property
-    def shows_graph(self) -> bool:
-        """Whether the window shows its graph, and not the welcome page."""
+    def shows_document(self) -> bool:
+        """Whether the window shows its graph or that graph's images."""
 
     def show_workbench(self) -> None:
         """Leave the welcome page for the graph."""

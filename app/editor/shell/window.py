@@ -145,7 +145,7 @@ class MainWindow(HostWindow):
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
             self.inspector.addTab(panel, title)
             panel.setAccessibleName(title)
-        self.gallery = GalleryPage(document, session, self.files.starters, self.files.save)
+        self.gallery = GalleryPage(document, session, self.files.starters, self.files.save, self.files.save_as)
         self.gallery.take_keys(self.commands)
         self.welcome = Welcome(self.commands, self.show_workbench)
         self.table_page = TablePage(self.files.table_setup)
@@ -202,6 +202,11 @@ class MainWindow(HostWindow):
     def shows_graph(self) -> bool:
         """Whether a graph is shown, and not the welcome page or another that fills the window."""
         return self._pages.currentWidget() is self.workbench
+
+    @property
+    def shows_document(self) -> bool:
+        """Whether the graph or its images are shown, so that the window goes by the graph's name."""
+        return self._pages.currentWidget() in (self.workbench, self.gallery)
 
     def show_templates(self) -> None:
         """Show the welcome page. The graph stays open behind it."""
@@ -360,7 +365,7 @@ class MainWindow(HostWindow):
 
     def _refresh(self) -> None:
         name = self.document.name.replace("[*]", "[*][*]")  # Qt's place for the mark of unsaved changes.
-        self.setWindowTitle(f"{name}[*] – Gradwire" if self.shows_graph else "Gradwire[*]")
+        self.setWindowTitle(f"{name}[*] – Gradwire" if self.shows_document else "Gradwire[*]")
         self.setWindowModified(not self.document.history.isClean())
         self.menus.refresh()
 

@@ -37,10 +37,13 @@ def _downloaded(name: str) -> Starter:
 
 
 def _unlabelled(data: Path) -> ImageList | None:
-    """The images at a path if they have fewer than two classes, and so must be labelled before they get a network."""
+    """The images at a path if labelling comes before a network: there are not two classes, or most have no label."""
     images = list_images(str(data))
-    is_trainable = images.has_masks or len(set(images.labels) - {""}) > 1 or "training" not in images.parts
-    return None if is_trainable else images
+    if images.has_masks or "training" not in images.parts:
+        return None
+    labels = [label for label, part in zip(images.labels, images.parts, strict=True) if part == "training"]
+    is_labelled = len(set(labels) - {""}) > 1 and 2 * labels.count("") <= len(labels)
+    return None if is_labelled else images
 
 
 def _starter_or_error(data: Path) -> Starter | tuple[str, Exception | ImageList] | None:

@@ -6,7 +6,7 @@ import codecs
 import csv
 import io
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ....engine.errors import GradwireError
@@ -20,6 +20,8 @@ from ...storage.files import reading
 from ..readers.arrow_parser import ArrowParser
 
 _HEADER = ["image", "label"]
+_KEPT, _YES = "kept", "yes"
+"""The column that marks the labels which the user has found right though they look wrong, and its mark."""
 
 
 def image_key(name: str) -> str:
@@ -34,8 +36,21 @@ def array_key(part: str, place: int) -> str:
     return str(place) if part == "training" else f"{part}/{place}"
 
 
+def _looks_escaped(cell: str) -> bool:
+    return cell.startswith("'") and escape_text(cell.lstrip("'")).startswith("'")
+
+
+def _escaped(text: str) -> str:
+    """Text that looks escaped already gets one more apostrophe, or it would lose its own when it is read."""
+    return escape_text(f"'{text}" if _looks_escaped(text) else text)
+
+
 def _unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and escape_text(cell[1:]) == cell else cell
+    return cell[1:] if _looks_escaped(cell) else cell
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
 
 
 def _rows_of(path: Path) -> list[list[str]]:
@@ -77,9 +92,23 @@ class LabelFile:
                 file._other_cells[key] = cells[1:]
         return file
 
-    def update(self, changes: Mapping[str, str | None]) -> None:
-        """Set some labels, without saving them. None removes an image's row."""
+    def is_kept(self, key: str) -> bool:
+        """Return whether the user has said that an image's label is right."""
+        cells = zip(self._header[2:], self._other_cells.get(key, ()), strict=False)
+        return (_KEPT, _YES) in cells
+
+    def _mark(self, key: str, *, kept: bool) -> None:
+        if _KEPT not in self._header:
+            width = max(len(self._header) - 2, *map(len, self._other_cells.values()), 0)
+            self._header, self._lines = [*_padded(self._header, width + 2), _KEPT], None
+        cells = self._other_cells[key] = _padded(self._other_cells.get(key, []), len(self._header) - 2)
+        cells[self._header.index(_KEPT) - 2] = _YES if kept else ""
+
+    def update(self, changes: Mapping[str, str | None], kept: Collection[str] = ()) -> None:
+        """Set some labels, without saving them. None removes an image's row. Of these images, `kept` are marked."""
         for key, label in changes.items():
+            if (key in kept) != self.is_kept(key):
+                self._mark(key, kept=key in kept)
             if label is None:
                 self.labels.pop(key, None)
                 if self._lines is not None:
@@ -90,7 +119,8 @@ class LabelFile:
                     self._lines[key] = self._line(key)
 
     def _line(self, key: str) -> str:
-        return csv_text([map(escape_text, [key, self.labels[key], *self._other_cells.get(key, ())])])
+        cells = [_escaped(key), _escaped(self.labels[key]), *map(escape_text, self._other_cells.get(key, ()))]
+        return csv_text([_padded(cells, len(self._header))])
 
     def write(self, path: Path) -> None:
         """Write the file, whole or not at all. It has a byte-order mark if Excel needs one."""

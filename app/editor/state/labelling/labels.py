@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -21,8 +22,13 @@ from ....labelling.label_places import is_draft, is_in_bundle, place_for
 from ..background import Background
 from ..document import Document
 
-_Changes = Mapping[str, str | None]
-"""Labels by image, as `LabelFile.update` takes them."""
+
+@dataclass(frozen=True)
+class _Changes:
+    """Labels by image and those of them that are kept, as `LabelFile.update` takes them."""
+
+    labels: Mapping[str, str | None]
+    kept: frozenset[str] = frozenset()
 
 
 def image_source(document: Document) -> ImageSource | TableSource | None:
@@ -124,7 +130,11 @@ class Labels(QObject):
     def _take(self, source: ImageSource | TableSource, images: ImageList | Exception) -> None:
         is_same = isinstance(images, ImageList) and images.keys == self.images.keys and not self.error
         self.data, self.error, self._stamp = source.path, "", None
-        self._file, self._shown_names = LabelFile(), {}
+        self._shown_names = {}
+        if not self.images.table:
+            self._file = LabelFile()
+        elif images != self.images:  # What is kept of a table's labels is in no file, and holds until they change.
+            self._file, self._undo, self._redo = LabelFile(), [], []
         try:
             if isinstance(images, Exception):
                 raise GradwireError(str(images))
@@ -167,17 +177,51 @@ class Labels(QObject):
             if was_saved:
                 self._save_graph()
 
+    def follow_file(self) -> bool:
+        """Take up what a spreadsheet or another window has written meanwhile. Return False if that cannot be read."""
+        if not self.images or self.images.why_read_only or image_source(self._document) is None:
+            return True
+        path = self.path
+        if not path.exists():
+            # Another window on the same images takes the draft along when its graph is saved.
+            is_taken = is_draft(path) and bool(self._file.labels)
+            return not is_taken or self._apply(_Changes({})) is not None
+        if (stamp := (path, record_stamp(path))) != self._stamp:
+            try:
+                self._file, self._stamp = LabelFile.read(path), stamp
+            except GradwireError as error:
+                self._document.refused.emit(f"The labels are as they were. {error}")
+                return False
+            self._count()
+            self._link(path)
+            self.changed.emit()
+        return True
+
+    def is_kept(self, row: int) -> bool:
+        """Return whether the user has found an image's label right, though it was listed as wrong."""
+        return self._file.is_kept(self.images.keys[row])
+
+    def keep(self, rows: Iterable[int]) -> bool:
+        """Mark the labels of some images as right, as one undo step. Return False if that could not be saved."""
+        labels = {self.images.keys[row]: self.of_rows[row] for row in rows}
+        return self.follow_file() and self._do(_Changes(labels, frozenset(labels)))
+
     def assign(self, labels: Mapping[int, str]) -> bool:
         """Give images these labels as one undo step, or none with "". Return False if that could not be saved."""
         if reason := self.images.why_read_only:
             self._document.refused.emit(reason)
+            return False
+        if not self.follow_file():
             return False
         changes = {
             self.images.keys[row]: label if label or self.images.labels[row] else None
             for row, label in labels.items()
             if label != self.of_rows[row]
         }
-        if not changes:
+        return self._do(_Changes(changes))
+
+    def _do(self, changes: _Changes) -> bool:
+        if not changes.labels:
             return True
         if (inverse := self._apply(changes)) is None:
             return False
@@ -195,40 +239,39 @@ class Labels(QObject):
         return self._replay(self._redo, self._undo)
 
     def _replay(self, steps: list[_Changes], inverses: list[_Changes]) -> list[int]:
-        if not steps or (inverse := self._apply(steps[-1])) is None:
+        if not steps or not self.follow_file() or (inverse := self._apply(steps[-1])) is None:
             return []
         steps.pop()
         inverses.append(inverse)
-        while self.classes and self.classes[-1] in inverse.values() and not self.counts[self.classes[-1]]:
+        while self.classes and self.classes[-1] in inverse.labels.values() and not self.counts[self.classes[-1]]:
             self.classes.pop()  # So that a mistyped label does not keep a key.
         self.changed.emit()
-        return [self.rows[key] for key in inverse if key in self.rows]
+        return [self.rows[key] for key in inverse.labels if key in self.rows]
 
     def _apply(self, changes: _Changes) -> _Changes | None:
         """Save the changes and return their inverse. If they cannot be saved, nothing changes and it is None."""
-        path, inverse = self.path, dict[str, str | None]()
+        file, labels = self._file, changes.labels
+        inverse = _Changes({key: file.labels.get(key) for key in labels}, frozenset(filter(file.is_kept, labels)))
+        file.update(labels, changes.kept)
+        if self.images.table:
+            return inverse
+        path = self.path
         try:
-            # A spreadsheet or another window may have written the file meanwhile.
-            if self._stamp != (path, record_stamp(path)) and path.exists():
-                self._file = LabelFile.read(path)
-                self._count()
-            inverse = {key: self._file.labels.get(key) for key in changes}
-            self._file.update(changes)
             if is_draft(path):
                 with writing(path):
                     path.parent.mkdir(parents=True, exist_ok=True)
-            self._file.write(path)
+            file.write(path)
         except GradwireError as error:
-            self._file.update(inverse)
+            file.update(inverse.labels, inverse.kept)
             self._document.refused.emit(f"The labels are as they were. {error}")
             return None
         self._stamp = path, record_stamp(path)
-        for key, label in changes.items():
+        for key, label in labels.items():
             if (row := self.rows.get(key)) is not None:
                 self.counts[self.of_rows[row]] -= 1
                 self.of_rows[row] = self.images.labels[row] if label is None else label
                 self.counts[self.of_rows[row]] += 1
-        self.classes += [label for label in dict.fromkeys(changes.values()) if label and label not in self.classes]
+        self.classes += [label for label in dict.fromkeys(labels.values()) if label and label not in self.classes]
         self.revision += 1
         self._link(path)
         return inverse

@@ -17,7 +17,14 @@ from ...widgets.text_painting import CENTER, RIGHT, draw_text, exact_width, writ
 from ...widgets.theme import color, font
 from .tiles import class_place
 
-CLASS_KEYS = "1234567890"
+_KEYS = tuple("1234567890")
+
+
+def class_keys(labels: Labels) -> dict[str, str]:
+    """Return the classes by their number keys, as far as those go. A class that is named by a digit has that key."""
+    own = {labels.name_of(label): label for label in labels.classes if labels.name_of(label) in _KEYS}
+    others = (label for label in labels.classes if label not in own.values())
+    return own | dict(zip((key for key in _KEYS if key not in own), others, strict=False))
 
 
 class _Rows(Delegate["ClassList"]):
@@ -32,7 +39,8 @@ class _Rows(Delegate["ClassList"]):
             draw_box(painter, inset(area, 1), 6, color("raised"))
         key = QRectF(area.left() + 6, area.center().y() - 10, 20, 20)
         draw_box(painter, key, 5, resolve_color(place))
-        write_text(painter, key, CLASS_KEYS[place : place + 1], font(12, True), text_color_on(place), CENTER)
+        digit = next((digit for digit, one in class_keys(labels).items() if one == label), "")
+        write_text(painter, key, digit, font(12, True), text_color_on(place), CENTER)
         line = area.adjusted(35, 0, -8, 0)
         draw_text(painter, line, count, font(12), "muted", RIGHT)
         draw_text(painter, line.adjusted(0, 0, -exact_width(count, 12) - 8, 0), labels.name_of(label), font(13), "text")

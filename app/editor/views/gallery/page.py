@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QSlider
 
@@ -24,7 +24,7 @@ from ...widgets.full_page import FullPage
 from ...widgets.layouts import column, row
 from ...widgets.shortcuts import ENTER_KEYS
 from ...widgets.text import tooltip
-from .class_list import CLASS_KEYS, ClassList
+from .class_list import ClassList, class_keys
 from .grid import Grid
 from .shelves import Shelf, Tab, fill_shelf
 from .train_box import TrainBox
@@ -53,13 +53,19 @@ def _bar(name: str) -> QFrame:
 class GalleryPage(FullPage):
     """Shows the images of the graph's data node, and labels those that are selected."""
 
-    def __init__(self, document: Document, session: RunSession, starters: Starters, save: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        document: Document,
+        session: RunSession,
+        starters: Starters,
+        save: Callable[[], object],
+        save_as: Callable[[], object],
+    ) -> None:
         super().__init__("Gallery")
-        self._document, self._save = document, save
+        self._document, self._save, self._save_as = document, save, save_as
         self.labels = labels = Labels(document, save)
         self.suggester = Suggester(document, session, labels)
         self._training = LabelTraining(document, session, starters, labels)
-        self._kept: set[tuple[str, str]] = set()
         self._trained_at: int | None = None
         """The labels' revision when Train was pressed, until that run's suggestions are here."""
         self._suggestions = self.suggester.latest
@@ -91,7 +97,7 @@ class GalleryPage(FullPage):
         self._title.setProperty("role", "heading")
         self.undo = button("Undo", partial(self._replay, self.labels.undo), tip="Take back the last labels")
         self.redo = button("Redo", partial(self._replay, self.labels.redo), tip="Give those labels again")
-        self.save = button("Save…", self._save, tip="Save the graph, with the labels beside it")
+        self.save = button("Save…", self._save_as, tip="Save the graph, with the labels beside it")
         self.done = button("Show the network", self.leave, tip="Leave the gallery for the graph (Esc)")
         self.tabs = tab_bar(*(tab.value for tab in Tab))
         self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
@@ -132,7 +138,7 @@ class GalleryPage(FullPage):
     def take_keys(self, commands: Mapping[str, QAction]) -> None:
         """Give the keys of the menus' commands, which are off here, to the page's own buttons."""
         pressed = {"undo": self.undo.click, "redo": self.redo.click, "train": self.train_box.train.click}
-        for name, press in (pressed | {"save": self._save}).items():
+        for name, press in (pressed | {"save": self._save, "save_as": self._save_as}).items():
             shortcut, command = QShortcut(self), commands[name]
             shortcut.setKeys(command.shortcuts())
             shortcut.activated.connect(press)
@@ -160,6 +166,11 @@ class GalleryPage(FullPage):
         for part in (self.labels, self.suggester, self._training, self.grid.thumbnails):
             part.stop()
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.WindowActivate:
+            self.labels.follow_file()
+        return super().event(event)
+
     def showEvent(self, event: QShowEvent) -> None:
         self.suggester.set_wanted(True)
         self.train_box.refresh()
@@ -184,7 +195,6 @@ class GalleryPage(FullPage):
             self._refill()
 
     def _follow_listing(self) -> None:
-        self._kept.clear()
         self._trained_at = None
         self.only.setCurrentIndex(0)
         self.grid.shelf = Shelf(self.labels)
@@ -216,7 +226,7 @@ class GalleryPage(FullPage):
 
     def _refill(self, *_: object) -> None:
         only = self._filters[self.only.currentIndex() - 1] if self.only.currentIndex() > 0 else None
-        shelf = fill_shelf(self.labels, self.tab, self.suggester.latest, self._kept, only)
+        shelf = fill_shelf(self.labels, self.tab, self.suggester.latest, only)
         if self.tab is Tab.SUGGESTED and self.order.currentIndex():
             shelf.rows.reverse()
         self.grid.show_shelf(shelf)
@@ -238,7 +248,7 @@ class GalleryPage(FullPage):
             self.summary.set_text_and_tip(f"{counted(total, 'image')}  ·  {reason}")
         self.undo.setEnabled(labels.can_undo)
         self.redo.setEnabled(labels.can_redo)
-        self.save.setVisible(document.path is None)
+        self.save.setText("Save as…" if document.path else "Save…")
         self.classes.setEnabled(bool(total) and not reason)
         self._count_tabs()
         if self._filters != labels.classes:
@@ -259,7 +269,7 @@ class GalleryPage(FullPage):
         counts = {Tab.ALL: len(labels.images), Tab.UNLABELLED: labels.counts[""]}
         if latest:
             counts[Tab.SUGGESTED] = min(len(latest.new), labels.counts[""])
-            counts[Tab.WRONG] = len(fill_shelf(labels, Tab.WRONG, latest, self._kept).rows)
+            counts[Tab.WRONG] = len(fill_shelf(labels, Tab.WRONG, latest).rows)
         for place, tab in enumerate(Tab):
             self.tabs.setTabText(place, f"{tab.value}  {counts[tab]:,}" if tab in counts else tab.value)
 
@@ -312,9 +322,9 @@ class GalleryPage(FullPage):
         self._assign(self._suggested())
 
     def _keep(self) -> None:
-        self._kept.update((self.labels.images.keys[one], self.labels.of_rows[one]) for one in self._suggested())
-        self.grid.advance()
-        self._refresh()
+        if self.labels.keep(one for one in self._suggested() if self.labels.of_rows[one]):
+            self.grid.advance()
+        self.take_focus()
 
     def _replay(self, step: Callable[[], list[int]]) -> None:
         self.grid.select_rows(step())
@@ -330,9 +340,11 @@ class GalleryPage(FullPage):
             self._accept()
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self._give("")
-        elif len(text) == 1 and text in CLASS_KEYS[: len(self.labels.classes)]:
-            self._give(self.labels.classes[CLASS_KEYS.index(text)])
-        elif text.isalnum() and self.classes.isEnabled():
+        elif event.modifiers() == Qt.KeyboardModifier.ControlModifier:
+            super().keyPressEvent(event)
+        elif name := class_keys(self.labels).get(text):
+            self._give(name)
+        elif text.strip() and text.isprintable() and self.classes.isEnabled():
             self.classes.begin_typing(text)
         else:
             super().keyPressEvent(event)

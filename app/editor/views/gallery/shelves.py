@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -27,8 +26,6 @@ class Shelf:
     tab: Tab = Tab.ALL
     rows: list[int] = field(default_factory=list)
     suggestions: Suggestions | None = None
-    kept: Collection[tuple[str, str]] = ()
-    """The images and labels that the user has found right, though they were listed as wrong."""
 
     def suggestion(self, row: int) -> Suggestion | None:
         """Return what is suggested for an image, unless the user has settled it. Only one tab doubts labels."""
@@ -37,19 +34,13 @@ class Shelf:
             return None
         if not label:
             return self.suggestions.new.get(key)
-        is_open = self.tab is Tab.WRONG and self.suggestions.doubted.get(key) == label and (key, label) not in self.kept
-        return self.suggestions.wrong[key] if is_open else None
+        is_open = self.tab is Tab.WRONG and self.suggestions.doubted.get(key) == label
+        return self.suggestions.wrong[key] if is_open and not self.labels.is_kept(row) else None
 
 
-def fill_shelf(
-    labels: Labels,
-    tab: Tab,
-    suggestions: Suggestions | None,
-    kept: Collection[tuple[str, str]],
-    only: str | None = None,
-) -> Shelf:
+def fill_shelf(labels: Labels, tab: Tab, suggestions: Suggestions | None, only: str | None = None) -> Shelf:
     """Gather a tab's images. With `only`, they have that label or, if they have none, that suggestion."""
-    shelf = Shelf(labels, tab, [], suggestions, kept)
+    shelf = Shelf(labels, tab, [], suggestions)
     if tab is Tab.ALL:
         rows = list(range(len(labels.images)))
     elif tab is Tab.UNLABELLED:

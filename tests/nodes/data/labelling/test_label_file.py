@@ -56,6 +56,26 @@ def test_any_name_and_label_comes_back_and_none_is_a_formula():
     assert Path("labels.csv").read_text("utf-8-sig").splitlines()[:2] == ["image,label", "'=cmd.jpg,'@home"]
 
 
+def test_text_that_looks_escaped_keeps_its_own_apostrophe():
+    labels = {"=x.png": "'-a", "'=x.png": "-a", "''=x.png": "'-1"}
+    write_labels(labels)
+    assert LabelFile.read(Path("labels.csv")).labels == labels
+
+
+def test_kept_labels_are_marked_after_the_users_own_columns():
+    path = Path("labels.csv")
+    path.write_text("image,label,note\n1.png,cat,dark,stray\n2.png,dog\n", "utf-8")
+    file = LabelFile.read(path)
+    file.write(path)
+    file.update({"2.png": "dog"}, kept={"2.png"})
+    file.write(path)
+    assert path.read_text("utf-8") == "image,label,note,,kept\n1.png,cat,dark,stray,\n2.png,dog,,,yes\n"
+    file = LabelFile.read(path)
+    assert file.is_kept("2.png") and not file.is_kept("1.png")
+    file.update({"2.png": "fox"})
+    assert not file.is_kept("2.png")
+
+
 def test_a_file_that_a_spreadsheet_has_saved_keeps_its_further_columns():
     Path("labels.csv").write_bytes(
         "\ufeffImage;Label;note\r\nsub\\1.png; cat ;blurred\r\n;;\r\n2.png;dog;\r\n".encode()

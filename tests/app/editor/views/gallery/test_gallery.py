@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gradwire.app import api
 from gradwire.app.editor.views.gallery import thumbnails
 from gradwire.app.editor.views.gallery.shelves import Tab
+from gradwire.app.labelling.suggestions import Suggestion, Suggestions
 from gradwire.nodes.storage import paths
 from support.gallery import await_gallery, class_row, on_disk, open_gallery, open_tab, shown, tile, type_label
 from support.own_data import await_starter
@@ -126,6 +127,78 @@ def test_what_another_program_has_written_is_kept_and_a_failed_save_changes_noth
     gallery.labels.path.rmdir()
     user.press("1")
     assert len(on_disk(user)) == 4
+
+
+def test_a_label_may_begin_with_a_sign_and_a_digit_is_its_own_key(user, gallery):
+    for text in ("0", "1", "+ve", "-ve"):
+        type_label(user, text)
+    for key in ("1", "0", "3", "Ctrl+1"):
+        user.press(key)
+    assert list(on_disk(user).values()) == ["0", "1", "+ve", "-ve", "1", "0", "-ve"]
+
+
+def test_the_graph_is_saved_under_another_name_from_the_gallery(user, gallery):
+    type_label(user, "plum")
+    user.answering(lambda: user.click(gallery.save), Path("one.gradwire").absolute())
+    user.answering(lambda: user.press("Ctrl+Shift+S"), Path("two.gradwire").absolute())
+    assert gallery.labels.path.name == "two.fruit.labels.csv" and numbered(on_disk(user)) == {0: "plum"}
+    assert user.window.windowTitle().startswith("two")
+
+
+def test_a_window_that_is_returned_to_follows_what_another_has_done_to_the_file(user, gallery):
+    type_label(user, "plum")
+    draft = gallery.labels.path
+    draft.write_text("image,label\nIMG_0001.jpg,fig\nIMG_0002.jpg,fig\n", "utf-8")
+    QApplication.sendEvent(user.window, QEvent(QEvent.Type.WindowActivate))
+    assert gallery.labels.of_rows[:2] == ["fig", "fig"]
+    draft.unlink()  # As when the other window's graph is saved.
+    QApplication.sendEvent(user.window, QEvent(QEvent.Type.WindowActivate))
+    assert numbered(on_disk(user)) == {0: "fig", 1: "fig"}
+    draft.write_text("image,label\nIMG_0002.jpg,lemon\n", "utf-8")
+    type_label(user, "fig")  # The gallery shows that label already, but the file does not have it.
+    assert numbered(on_disk(user)) == {1: "fig"}
+
+
+def doubt_the_first(user):
+    gallery = user.window.gallery
+    key, label = gallery.labels.images.keys[0], gallery.labels.of_rows[0]
+    gallery.suggester.latest = Suggestions({}, {key: Suggestion("other", 0.9)}, {key: label})
+    open_tab(user, Tab.WRONG)
+
+
+@pytest.mark.parametrize("in_table", [False, True])
+def test_keeping_a_label_can_be_undone_and_lasts(user, in_table):
+    if in_table:
+        folder, truth = write_fruit(count=12)
+        graph = api.new(data=write_csv(folder / "labels.csv", "photo,kind", truth.items()), settings={"target": "kind"})
+    else:
+        write_photos(count=4)
+        graph = api.new(data="photos")
+    user.open_graph(graph)
+    user.press("Ctrl+Shift+L")
+    gallery = await_gallery(user)
+    before = list(gallery.labels.of_rows)
+    doubt_the_first(user)
+    for key, count in (("Shift+Return", 0), ("Ctrl+Z", 1), ("Ctrl+Y", 0)):
+        user.press(key)
+        assert gallery.tabs.tabText(3) == f"Probably wrong  {count}"
+    user.press("Escape")
+    if not in_table:
+        user.window.files.new()
+        user.window.files.load(Path("mine.gradwire"))
+    user.press("Ctrl+Shift+L")
+    await_gallery(user)
+    doubt_the_first(user)
+    assert gallery.tabs.tabText(3) == "Probably wrong  0" and gallery.labels.of_rows == before
+
+
+def test_a_few_photos_in_folders_among_many_loose_ones_open_the_gallery(user):
+    folder, truth = write_fruit(count=12)
+    for place, name in enumerate(list(truth)[:4]):
+        (folder / f"day{place % 2}").mkdir(exist_ok=True)
+        (folder / name).rename(folder / f"day{place % 2}" / name)
+    user.drop_file(folder)
+    assert await_gallery(user).labels.counts[""] == 8
 
 
 def test_labels_given_in_a_bundle_outlast_opening_it_again(user):
