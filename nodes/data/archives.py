@@ -16,7 +16,7 @@ from ..runtime.progress import report_progress
 from ..runtime.tables.folders import names_no_data
 from ..runtime.tables.zipped import UNPACK_IT, ZIP_SIGNATURE, data_entries, is_workbook, open_zip
 from ..storage import paths
-from ..storage.atomic import temporary_beside
+from ..storage.atomic import unpacking
 from ..storage.file_names import portable_name
 from ..storage.files import reading
 from ..storage.size_checks import megabytes
@@ -68,9 +68,8 @@ def _unpack(path: Path, archive: zipfile.ZipFile, root: Path) -> None:
     entries, folder = data_entries(path, archive, path.stat().st_size), root.parent
     if not entries:
         raise GradwireError(f"{path} is a zip archive with no file. Choose one that holds a table or images.")
-    needed, draft = sum(entry.file_size for entry in entries), temporary_beside(folder)
-    try:
-        draft.mkdir(parents=True)
+    needed = sum(entry.file_size for entry in entries)
+    with unpacking(path, folder) as draft:
         _remove_outdated(folder)
         if needed > shutil.disk_usage(draft).free:
             raise OSError(0, f"it needs {megabytes(needed)}")
@@ -80,13 +79,6 @@ def _unpack(path: Path, archive: zipfile.ZipFile, root: Path) -> None:
         except OSError:
             if not root.is_dir():  # Another process may have been faster.
                 raise
-    except OSError as error:
-        raise GradwireError(
-            f"{path} cannot be unpacked into {folder.parent} ({error.strerror or error}). "
-            "Make room there, or set GRADWIRE_HOME to a folder on another disk."
-        ) from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _data_in(folder: Path) -> Path:

@@ -129,3 +129,19 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Write a file so that either the old content or the new is left, whatever happens."""
     with open_atomically(path) as file:
         file.write(content)
+
+
+@contextmanager
+def unpacking(archive: Path, folder: Path) -> Iterator[Path]:
+    """Make a temporary folder beside the one that an archive is to fill, and remove it unless it is renamed."""
+    temporary = temporary_beside(folder)
+    try:
+        temporary.mkdir(parents=True)
+        yield temporary
+    except OSError as error:
+        raise GradwireError(
+            f"{archive} cannot be unpacked into {folder.parent} ({error.strerror or error}). "
+            "Make room there, or set GRADWIRE_HOME to a folder on another disk."
+        ) from None
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)

@@ -18,7 +18,7 @@ from ....nodes.document import Graph, check_format
 from ....nodes.document.file_format import NewerFormat
 from ....nodes.runtime.progress import report_progress
 from ....nodes.storage import paths
-from ....nodes.storage.atomic import temporary_beside
+from ....nodes.storage.atomic import unpacking
 from ....nodes.storage.files import reading
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
@@ -119,27 +119,20 @@ def _is_whole(folder: Path, files: dict[str, zipfile.ZipInfo]) -> bool:
 
 
 def _unpack(archive: zipfile.ZipFile, files: dict[str, zipfile.ZipInfo], folder: Path, path: Path) -> None:
-    temporary = temporary_beside(folder)
     try:
-        temporary.mkdir(parents=True)
-        if (needed := sum(info.file_size for info in files.values())) > shutil.disk_usage(temporary).free:
-            raise OSError(0, f"it needs {bytes_text(needed)}")
-        _extract(archive, files, temporary)
-        _check_contents(temporary)
-        if not folder.exists():
-            with suppress(OSError):  # Another process may have been faster.
-                temporary.rename(folder)
-        # An older copy is mended file by file, since the user may have added to it.
-        for name in () if _is_whole(folder, files) else files:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (temporary / name).replace(folder / name)
-    except OSError as error:
-        raise GradwireError(
-            f"{path} cannot be unpacked into {folder.parent} ({error.strerror or error}). "
-            "Make room there, or set GRADWIRE_HOME to a folder on another disk."
-        ) from None
+        with unpacking(path, folder) as temporary:
+            if (needed := sum(info.file_size for info in files.values())) > shutil.disk_usage(temporary).free:
+                raise OSError(0, f"it needs {bytes_text(needed)}")
+            _extract(archive, files, temporary)
+            _check_contents(temporary)
+            if not folder.exists():
+                with suppress(OSError):  # Another process may have been faster.
+                    temporary.rename(folder)
+            # An older copy is mended file by file, since the user may have added to it.
+            for name in () if _is_whole(folder, files) else files:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (temporary / name).replace(folder / name)
     finally:
-        shutil.rmtree(temporary, ignore_errors=True)
         with suppress(OSError):
             folder.parent.rmdir()
 
