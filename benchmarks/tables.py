@@ -1,6 +1,7 @@
 """From a CSV file of 50 columns to rows that are ready to train, beside the time that pandas takes to read it.
 
 Ready means typed, split, fitted, encoded, checked for leaks and duplicates, and fingerprinted.
+With --wide, it times the whole command `gradwire new` on a table of 5,000 columns instead.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from gradwire.nodes.data import prepare
 from gradwire.nodes.library.sources import TableNode
 
 ROUNDS = 7
+WIDE_COLUMNS, WIDE_ROWS = 5000, 200
 
 
 def write_table(path: Path, rows: int) -> None:
@@ -44,11 +46,38 @@ def measure(side: str, path: str) -> list[float]:
     return [time.perf_counter() - began, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000]
 
 
+def measure_wide() -> None:
+    """Print the times of `gradwire new`, from the start of its process to the end, with the target left to guess."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(WIDE_ROWS, WIDE_COLUMNS)).round(4)).add_prefix("gene")
+    frame["outcome"] = random.choice(["yes", "no"], WIDE_ROWS)
+    command = [Path(sys.executable).with_name("gradwire"), "new", "wide.gradwire", "--data", "wide.csv", "--overwrite"]
+
+    def cpu_seconds() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(Path(folder, "wide.csv"), index=False)
+        rounds = []
+        for _ in range(ROUNDS):
+            began, used = time.perf_counter(), cpu_seconds()
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
+            rounds.append((time.perf_counter() - began, cpu_seconds() - used))
+    wall, cpu = map(statistics.median, zip(*rounds, strict=True))
+    print("| Columns | Rows | Time | CPU time |\n|---|---|---|---|")
+    print(f"| {WIDE_COLUMNS:,} | {WIDE_ROWS:,} | {wall:.2f} s | {cpu:.2f} s |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--wide", action="store_true")
     parser.add_argument("--side", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.wide:
+        measure_wide()
+        return
     if options.side:
         side, path = options.side
         print(json.dumps(write_table(Path(path), options.rows) if side == "write" else measure(side, path)))

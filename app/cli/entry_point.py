@@ -1,10 +1,22 @@
 """Where the `gradwire` command starts."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
 
 from .commands import app
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_SHORT_COMMANDS = ("new", "data", "check")
+"""These run no network, whose garbage could hold large arrays."""
+
+
+def _collect_seldom() -> None:
+    """A short command makes many objects that last until it ends, and searching them for garbage is wasted time."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def main() -> None:
@@ -23,4 +35,6 @@ def main() -> None:
         first not in commands and not first.startswith("-") and (Path(first).suffix or Path(first).is_file())
     ):
         arguments.insert(0, "edit")
+    if arguments[0] in _SHORT_COMMANDS:
+        _collect_seldom()
     app(arguments, prog_name="gradwire")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import io
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ from ...runtime.parsing import numbers
 from ...runtime.parsing.cells import Cells
 from ...runtime.schema import TableLayout
 from ...runtime.tables.dialects import SEPARATORS
-from ...runtime.tables.grid import Skipped
+from ...runtime.tables.grid import Grid, Skipped
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.table import Table
 from ...runtime.tables.type_inference import sample_of
@@ -27,6 +29,10 @@ from ...storage.size_checks import read_table_bytes, require_memory_for_table
 from . import bulk
 from .arrow_cells import ArrowCells, as_arrow
 from .arrow_parser import ArrowParser
+
+_MIN_KEPT_COLUMNS, _MAX_KEPT_BYTES = 500, 2**25
+_last_wide: dict[object, tuple[Grid, list[str] | None]] = {}
+"""The cells and the names of the last wide table. It is slow to parse, and is opened anew for each change of roles."""
 
 
 class LargeTable(Table):
@@ -53,6 +59,19 @@ class LargeTable(Table):
             if not self._take_quickly(file):
                 file.seek(0)
                 self._take(file.read())
+
+    def _find_table(self, content: bytes) -> tuple[Grid, list[str] | None, ReadOptions]:
+        if len(content) > _MAX_KEPT_BYTES:
+            return super()._find_table(content)
+        key = self.path, hashlib.sha256(content).digest(), replace(self._options, wanted=())
+        if kept := _last_wide.get(key):
+            return kept[0].copy(), kept[1], self._options
+        grid, names, options = super()._find_table(content)
+        # In other formats, and with several rows of names, the columns that are wanted settle what is found.
+        if len(grid.columns) >= _MIN_KEPT_COLUMNS and grid.facts.format == "text" and not grid.facts.subheaders:
+            _last_wide.clear()
+            _last_wide[key] = grid.copy(), names
+        return grid, names, options
 
     def _cells_of(self, name: str, kind: ColumnType) -> Cells:
         if len(self.cells[name]) == len(self.lines):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -91,6 +91,19 @@ class Grid:
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], **more: Any) -> Self:
         """Build a grid from rows of equal length. `more` are its other fields."""
         return cls([ListCells.of(column) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more)
+
+    def copy(self) -> Self:
+        """Return a grid with the same cells, of which all else can be changed without changing this one."""
+        return replace(
+            self,
+            columns=list(self.columns),
+            lines=self.lines.copy(),
+            uneven=dict(self.uneven),
+            skipped=list(self.skipped),
+            notices=list(self.notices),
+            guesses=dict(self.guesses),
+            facts=replace(self.facts),
+        )
 
     def convert(self, cell_type: type[Cells]) -> None:
         """Keep the columns as this type of cells from now on."""

@@ -87,9 +87,13 @@ class Table(ColumnReader):
             self._take(read_table_bytes(self.path, file))
 
     def _take(self, content: bytes) -> None:
+        self._adopt(*self._find_table(content))
+
+    def _find_table(self, content: bytes) -> tuple[Grid, list[str] | None, ReadOptions]:
+        """Return the rows of data, the columns' names if there are any, and the options as they were settled."""
         opened = open_content(self.path, content, self._parser, self._options)
         grid, options = read_grid(self.path, opened, self._parser, self._options, self._like)
-        self._adopt(grid, crop(self.path, grid, options), options)
+        return grid, crop(self.path, grid, options), options
 
     def _adopt(self, grid: Grid, names: list[str] | None, options: ReadOptions) -> None:
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses

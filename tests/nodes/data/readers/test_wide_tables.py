@@ -8,6 +8,7 @@ import pytest
 
 from gradwire.nodes.data.checks import screening
 from gradwire.nodes.data.checks.leakage import exact_relations
+from gradwire.nodes.data.readers import large_table
 from gradwire.nodes.data.readers.arrow_parser import ArrowParser
 from gradwire.nodes.runtime.columns import Categorical
 from gradwire.nodes.runtime.tables import plain_numbers
@@ -64,3 +65,21 @@ def test_sifting_keeps_every_leak(monkeypatch, is_number):
     monkeypatch.setattr(screening, "_MIN_COLUMNS", 2)
     assert len(singly) >= 3 and exact_relations(inputs, "y", target) == singly
     assert len(noise.keys() & set(screening.worth_testing(inputs, target))) <= 2
+
+
+def test_a_wide_table_is_parsed_once_until_it_or_its_settings_change(monkeypatch):
+    parsed, parse = [], ArrowParser.parse_delimited
+    monkeypatch.setattr(ArrowParser, "parse_delimited", lambda *given: parsed.append(given) or parse(*given))
+    monkeypatch.setattr(large_table, "_MIN_KEPT_COLUMNS", 2)
+    path, text = Path("t.csv").absolute(), "a,b\n" + "1,2\n3,4\n" * 5 + "5,odd\n6,7\n"
+
+    def opened(content, **options):
+        path.write_text(content)
+        return large_table.LargeTable(path, ReadOptions(**options))
+
+    for wanted in ((), ("a",), ("b",)):
+        table = opened(text, wanted=wanted)
+        assert (len(parsed), table.remarks(), table.values("a", "number")[0]) == (1, [], 1)
+        table.skip(0, "of no concern to the next")
+    assert opened(text.replace("1", "9")).values("a", "number")[0] == 9
+    assert len(opened(text.replace("1", "9"), last_line=4).lines) == 3
