@@ -78,7 +78,8 @@ class TrainBox(QWidget):
         score = ""
         held = state.plan.validation_rows if state.plan else 0
         if held >= _ENOUGH_TO_SCORE and state.validation and "accuracy" in state.validation:
-            score = f"The network is right on {state.validation['accuracy']:.0%} of {held:,} held-back images. "
+            # Accepted suggestions are a network's own answers, so to agree with them is not to be right.
+            score = f"The network agrees with {state.validation['accuracy']:.0%} of {held:,} held-back labels. "
         return f"{score}Train again once you have changed many labels."
 
     def refresh(self) -> None:
