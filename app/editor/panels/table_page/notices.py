@@ -20,6 +20,8 @@ from .fields import PageField
 
 _MAX_CARDS, _MAX_NAMED = 30, 3
 _SEVERITIES = ("error", "warning", "notice")
+_BUTTONS = {"filter": "Change the filter…"}
+"""For the settings whose fields have no noun for a title."""
 
 
 def _gravest(notices: Sequence[TableNotice]) -> str:
@@ -79,7 +81,7 @@ class NoticeList(DynamicBox):
             parts.append(paragraph(notice.text.replace(str(path), path.name)))
             parts += [FixButton(text, partial(self._setup.change, fix)) for text, fix in notice.fixes.items()]
             for name in filter(self._fields.__contains__, notice.settings):
-                text = f"Set the {self._fields[name].editor.accessibleName().lower()}…"
+                text = _BUTTONS.get(name) or f"Set the {self._fields[name].editor.accessibleName().lower()}…"
                 parts.append(FixButton(text, partial(self.setting_wanted.emit, name)))
             if notice.severity == "error" and self._setup.can_undo:
                 parts.append(FixButton("Undo the last change", self._setup.undo))
