@@ -10,26 +10,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ...nodes.data import PreparedData
-from ...nodes.runtime.columns import Columns, blank_mask
+from ...nodes.numerals import number_text
+from ...nodes.runtime.columns import Columns
 from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.files import FileStep
-from ...nodes.runtime.inputs.numbers import ScaledNumber
+from ...nodes.runtime.inputs.numbers import Scaled, ScaledNumber
 from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
+from ...nodes.runtime.new_rows.cell_checks import read_column
+from ...nodes.runtime.predictor.memory_rows import InMemoryTable
+from ...nodes.runtime.predictor.request import PredictionRequest
 from ...nodes.runtime.row_warnings import RowWarning
 from ...nodes.runtime.sample_kinds.registry import sample_kind
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.schema import Field, Schema
+from ...nodes.runtime.tables.options import ReadOptions
 from .placeholder import is_placeholder
 from .sketches import ImageStyle, Strokes
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
+_OVERFLOWING_DEVIATIONS = 1e9
+"""A typed value that lies further from the mean is refused."""
 
 
 @dataclass(frozen=True)
@@ -76,32 +83,41 @@ class InputForm:
         )
 
 
-def _typed_columns(
-    field: Field, cells: Mapping[str, str], typed: Collection[str], schema: Schema
-) -> tuple[Columns, str]:
-    """A field's columns as `predict` reads them, and its first warning about the cells that were `typed`."""
+def _read_cells(cells: Mapping[str, str], typed: Collection[str], schema: Schema) -> tuple[Columns, str]:
+    """Read a row as `predict` does, and give its first warning about the cells that were `typed`.
+
+    The other cells are as a card shows them, and so already in the model's units.
+    """
+    steps = [step for step in schema.input_steps if step.column in cells and not isinstance(step, FileStep)]
+    row: dict[str, str | float] = {step.column: cells[step.column] for step in steps}
+    for step in steps:
+        if isinstance(step, ScaledNumber) and step.column not in typed:
+            row[step.column] = float(cells[step.column] or "nan")
+    table = InMemoryTable(PredictionRequest(row, schema, schema.inputs, "float64", ReadOptions()))
     columns: Columns = {}
     warnings: list[RowWarning] = []
-    for step in field.input_steps:
-        cell = cells[step.column]
-        values = step.respell(step.parse_cell(cell))
-        if step.column in typed:
-            if isinstance(step, ScaledNumber):
-                signs, had_signs = np.array(["%" in cell]), schema.had_percent_signs(step.column)
-                values, about_signs = step.match_percentages(values, signs, had_signs, fractions=True)
-                warnings += about_signs
-            warnings += step.check_blanks(blank_mask(values), "") + step.check(values, "")
-        columns[step.column] = values
+    for step in steps:
+        name = step.column
+        if name not in typed:
+            columns[name] = table.values(name, step.column_type)
+            continue
+        if isinstance(step, Scaled):
+            value = table.values(name, step.column_type).item()
+            if name in table.unreadable:
+                raise GradwireError(f'{name} needs {step.example}, not "{cells[name][:30]}". Or leave it blank.')
+            if abs(value - step.mean) > _OVERFLOWING_DEVIATIONS * step.scale:
+                mean = number_text(step.mean)
+                raise GradwireError(f"{cells[name][:30]} is too large for {name}, whose training mean is {mean}.")
+        warnings += read_column(table, step, schema, columns, "not predicted")
+        warnings += step.check_blanks(table.blanks(name, step.column_type), "") + step.check(columns[name], "")
     return columns, warnings[0].text if warnings else ""
 
 
 def _sketch(file: Path) -> NDArray[Any]:
     """Grey, whole, and in its own proportions."""
-    with Image.open(file, formats=decoding.FORMATS) as opened:
-        opened.draft(None, (_SKETCH_SIDE, _SKETCH_SIDE))
-        size = ImageOps.exif_transpose(opened).size
-    width, height = (max(1, side * _SKETCH_SIDE // max(size)) for side in size)
-    return decoding.decode(file, decoding.Form((height, width, 1), "stretch"))[..., 0].astype(float)
+    image = Image.fromarray(decoding.thumbnail(file, _SKETCH_SIDE)).convert("L")
+    width, height = (max(1, side * _SKETCH_SIDE // max(image.size)) for side in image.size)
+    return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), float)
 
 
 class SampleEncoder:
@@ -122,22 +138,21 @@ class SampleEncoder:
     def _photo(self, file: Path, wanted: Field, dtype: Any) -> tuple[NDArray[Any], str]:
         step = wanted.pixels
         assert step is not None
-        try:
-            depth = "uint16" if step.white == 65535 else "uint8"
-            pixels = decoding.decode(file, decoding.Form(step.shape, step.fit, depth))
-            sketch = _sketch(file)
-        except Exception as error:  # Pillow fails in many ways on a damaged file.
-            raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
-        if (inverted := self._image_style.invert(sketch)) is not None:
+        pixels, why = decoding.try_decode(file, decoding.form_of(step))
+        if why:
+            raise GradwireError(f"{file.name} cannot be read as an image for this network: {why}. Choose another file.")
+        may_be_drawn = step.shape[2] in (1, 3) and not step.has_own_unit
+        if may_be_drawn and (inverted := self._image_style.invert(_sketch(file))) is not None:
             return inverted.astype(dtype)[None], "Inverted to match the data"
         return encode([step], {step.column: pixels[None]}, dtype), ""
 
     def cells(self, row: int) -> dict[str, str]:
-        """Return a validation row's cells, without the eighth digit, which 32-bit floats make up."""
-        cells = dict(self._data.validation.card(row).facts)
+        """Return a validation row's cells as one would type them, without the eighth digit that float32 makes up."""
+        cells, layout = dict(self._data.validation.card(row).facts), self._data.schema.layout
+        mark = "," if layout and layout.decimal == "comma" else "."
         for step in (step for step in self._data.schema.input_steps if isinstance(step, ScaledNumber)):
             if "." in cells.get(step.column, ""):
-                cells[step.column] = f"{float(cells[step.column]):.7g}"
+                cells[step.column] = f"{float(cells[step.column]):.7g}".replace(".", mark)
         return cells
 
     def sample(self, row: int, attempt: UserSample | None = None) -> EncodedSample:
@@ -152,6 +167,8 @@ class SampleEncoder:
         changed = cells if only_cells else attempt.cells
         if attempt.cells and all(one.tokens and not cells[one.column].strip() for one in inputs):
             raise GradwireError("Type some text to see a prediction.")
+        edited = [one for one in inputs if not one.files and any(step.column in changed for step in one.steps)]
+        columns, warning = _read_cells(cells, attempt.cells, self._data.schema) if edited else ({}, "")
         for one in inputs:
             dtype = batch[one.port].dtype
             if one is self._images and attempt.file:
@@ -159,8 +176,7 @@ class SampleEncoder:
             elif one is self._images and attempt.strokes is not None:
                 strokes = [stroke for stroke in attempt.strokes if stroke]
                 batch[one.port] = self._image_style.draw(strokes).astype(dtype)[None]
-            elif not one.files and any(step.column in changed for step in one.steps):
-                columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
+            elif one in edited:
                 batch |= encode_field(one, columns, dtype)
                 remark = remark or warning
         if not text or not (step := text.tokens):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
+import os
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -16,7 +18,7 @@ from ..runtime.images.discovery import holds_images
 from ..runtime.inputs import COLUMN_KINDS
 from ..runtime.inputs.base import Blanks, Fit, Outliers, TokenUnit
 from ..runtime.inputs.series import Scaling
-from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, YesNo
+from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, Spelling, YesNo
 
 if TYPE_CHECKING:
     _ColumnType = str
@@ -78,10 +80,10 @@ class ReadsTable(FileNode):
 
     column_roles: ClassVar[tuple[str, ...]]
     """The roles that a column can have besides target and ignore. Each is the setting that lists its columns."""
-    roles_help: ClassVar[str]
+    reading_sections = ("Splitting",)
 
     path: DataPath = setting(
-        "", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines; or a folder with a pair.", title="File"
+        "", "A CSV or text file, a spreadsheet, Parquet, JSON or ARFF; or a folder or zip with a pair.", title="File"
     )
     target: Names = setting((), "The column to predict, or several.")
     ignore: Names = setting((), "Columns to leave out.")
@@ -90,8 +92,11 @@ class ReadsTable(FileNode):
     header: YesNo = setting(
         "auto", "Whether the first row names the columns. Without one they are c1, c2, …", "Reading"
     )
-    sheet: str = setting("", "A spreadsheet's sheet. By default, the first that has cells.", "Reading")
-    encoding: str = setting("", "Such as cp1250 or shift_jis. By default Unicode, or else Windows-1252.", "Reading")
+    header_rows: int = setting(
+        0, "How many rows the header has, with those of units. With 0, it is found.", "Reading", ge=0, le=20
+    )
+    sheet: str = setting("", "A spreadsheet's sheet. By default, the first visible one that holds a table.", "Reading")
+    encoding: str = setting("", "Such as cp1250 or cp1251. By default, it is detected.", "Reading")
     separator: Separator = setting(
         "auto", "What stands between the cells of a text file. With lines, each is a label and a text.", "Reading"
     )
@@ -102,7 +107,28 @@ class ReadsTable(FileNode):
     last_line: int = setting(0, "The line on which the table ends. With 0, it is found.", "Reading", ge=0)
     decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.", "Reading")
     dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.", "Reading")
+    date_formats: dict[str, str] = setting(
+        {},
+        "By column, how its dates are written: a pattern such as %d/%m/%Y %H:%M, or unix, unix_ms or spreadsheet.",
+        "Reading",
+        examples=[{"day": "%d/%m/%Y"}],
+    )
+    latest_year: int = setting(
+        0, "The latest year that two digits can stand for. With 0, it is found.", "Reading", ge=0, le=9999
+    )
     missing: Names = setting((), "Further values that stand for a blank, such as -999.", "Reading")
+    missing_in: dict[str, Names] = setting(
+        {}, "By column, values that stand for a blank in that column alone.", "Reading", examples=[{"age": ["0", "99"]}]
+    )
+    labels: dict[str, Spelling] = setting(
+        {},
+        "By column: with exact, NA is a label and AA differs from Aa. With merged, NA is a blank and case is ignored.",
+        "Reading",
+        examples=[{"gene": "exact"}, {"gene": "merged"}],
+    )
+    filter: Names = setting(
+        (), "Conditions that a row must all meet to be used, such as age >= 18 or city = Paris.", "Reading"
+    )
     may_lack: Names = setting(
         (), "Ignored columns that the table need not have, such as those that a bundle has left out.", "Reading"
     )
@@ -127,7 +153,14 @@ class ReadsTable(FileNode):
 
     def _source(self, kind: type[Any], **given: Any) -> Any:
         types = tuple(sorted(self.types.items()))
-        return super()._source(kind, targets=self.target, types=types, reading=self._options(ReadOptions), **given)
+        reading = replace(
+            self._options(ReadOptions),
+            date_formats=tuple(sorted(self.date_formats.items())),
+            missing_in=tuple(sorted(self.missing_in.items())),
+            labels=tuple(sorted(self.labels.items())),
+            unpivot=kind is SeriesSource,
+        )
+        return super()._source(kind, targets=self.target, types=types, reading=reading, **given)
 
 
 class TableNode(ReadsTable, ReadsImages):
@@ -142,11 +175,6 @@ class TableNode(ReadsTable, ReadsImages):
     title = "Table"
     aliases = ("csv", "spreadsheet", "text", "make_csv_dataset")
     column_roles = ("weight", "ids", "group", "time")
-    roles_help = (
-        "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
-        "weight: how much the row counts\nids: it names the row\ngroup: its rows stay on one side of the split\n"
-        "time: the latest rows are held back"
-    )
 
     task: Task = setting(
         "auto",
@@ -206,13 +234,9 @@ class Series(ReadsTable):
     aliases = ("forecast", "time series", "timeseries_dataset_from_array")
     leading_sections = ("Windows",)
     column_roles = ("time", "series", "known", "static")
-    roles_help = (
-        "input: known for the past only\nknown: known for the future too\nstatic: the same within a series\n"
-        "series: it tells the series apart"
-    )
 
     time: Names = setting(
-        (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day and hour."
+        (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day, hour, minute."
     )
     series: Names = setting((), "The columns that tell several series apart.")
     known: Names = setting(
@@ -271,6 +295,9 @@ class Images(ReadsImages):
     reading_sections = ("Images", "Splitting")
 
     path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
+    labels_path: DataPath = setting(
+        "", "A CSV file with the columns image and label, which override the folders' names.", title="Labels file"
+    )
     task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")
     scaling: Literal["standard", "unit"] = setting(
         "standard", "With unit, pixels run from 0 to 1, as an RBM or a sigmoid needs."
@@ -287,6 +314,15 @@ class Images(ReadsImages):
     @classmethod
     def recognizes(cls, path: Path) -> bool:
         return holds_images(path)
+
+    @classmethod
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
+        """The labels stay with a folder that is moved, renamed or copied. In another, equal names are other images."""
+        old, new, labels = present.get("path"), changes.get("path"), present.get("labels_path")
+        if not (isinstance(old, str) and isinstance(new, str) and isinstance(labels, str) and old and labels):
+            return {}
+        may_be_renamed = not old.startswith(NAMED_PREFIXES) and not os.path.lexists(old) and os.path.lexists(labels)
+        return {} if PurePath(old).name == PurePath(new).name or may_be_renamed else {"labels_path": ""}
 
     def output_ports(self) -> Ports:
         return Port("images", "images"), Port("target", "label")

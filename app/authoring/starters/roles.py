@@ -2,29 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.data import SeriesSource, Source, TableSource
 from ....nodes.data.checks.notices import is_id
 from ....nodes.data.downloads import DOWNLOAD_PREFIX, PUBLIC_SETS
-from ....nodes.data.locations import locate
 from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.inputs import OWN_PORTS
-from ....nodes.runtime.inputs.images import Pixels
 from ....nodes.runtime.labels import split_labels
-from ....nodes.runtime.tables.path_columns import file_name_columns
+from ....nodes.runtime.tables.label_columns import are_parted_by_spaces
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
-from .decisions import Decision, decide, names_in
+from .decisions import Decision, decide, decide_missing, names_in
+from .image_ids import with_image_ids
+from .target_guess import label_columns, rank_targets
+from .time_formats import time_format
 
-_TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
+_LIKELY_TARGETS = 5
 
 Changes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A data node's completed settings, and what was decided from the values."""
+
+    settings: Changes
+    decisions: list[Decision] = field(default_factory=list)
+    likely_targets: list[str] = field(default_factory=list)
+    """If the target is a guess: it, and then the other candidates."""
 
 
 def _unassigned_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
@@ -35,29 +48,49 @@ def _unassigned_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
     return [column for column in columns if column.name not in taken and column.missing < len(table.lines)]
 
 
+def _used_columns(source: TableFile, table: Table) -> list[ColumnInfo]:
+    ignored = set(map(table.name_of, source.ignore))
+    return [column for column in table.columns(dict(source.types), source.ignore) if column.name not in ignored]
+
+
 def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
-    return [column.name for column in columns if is_id(column, table.values(column.name, column.type))]
+    """List the columns that only tell the rows apart, or that the file itself declares to be no inputs."""
+    declared = table.facts.no_inputs
+    return [one.name for one in columns if one.name in declared or is_id(one, table.values(one.name, one.type))]
 
 
-def _target(source: TableFile, table: Table) -> Changes:
-    if source.targets:
-        return {"target": list(source.targets)}
+def _likely_targets(source: TableFile, table: Table, keep: Collection[str]) -> list[str]:
+    """List the few columns that are likeliest to be the target, with the best first."""
     columns = _unassigned_columns(source, table)
-    ids = _ids(columns, table)
-    usable = [column.name for column in columns if column.type in source.target_types and column.name not in ids]
+    unfit = {*_ids(columns, table), *keep}
+    usable = [column for column in columns if column.type in source.target_types and column.name not in unfit]
+    ranked = sorted(rank_targets(table, usable), key=lambda name: name not in table.facts.targets)
     if test := source.parts().get("test"):
         with suppress(GradwireError):  # It is told when the test data is read.
-            other = Table(test, ArrowParser(), like=table.layout, optional=usable[-1:])
-            if absent := [name for name in usable if other.name_of(name) is None][:1]:
-                return {"target": absent}
-    return {"target": [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]}
+            other = Table(test, ArrowParser(), like=table.layout, optional=ranked[:1])
+            ranked.sort(key=lambda name: other.name_of(name) is not None)
+    return ranked[:_LIKELY_TARGETS]
+
+
+def _with_label_columns(source: TableSource, table: Table, keep: Collection[str]) -> Changes:
+    """Return the settings for a table with no target yet whose images or texts have a column for each label."""
+    if source.targets or source.task not in ("auto", "multilabel") or keep:
+        return {}
+    columns = _unassigned_columns(source, table)
+    if not any(column.type in OWN_PORTS for column in columns):
+        return {}
+    ids = _ids([column for column in columns if column.type not in OWN_PORTS], table)
+    names = label_columns(table, [column for column in columns if column.name not in ids])
+    return {"target": names, "task": "multilabel"} if names else {}
 
 
 def _lists_labels(table: Table, name: str) -> bool:
     """Whether a column's cells are combinations of fewer labels."""
     if table.type_of(table.name_of(name) or name, {}) not in ("category", "text"):
         return False
-    cells = [split_labels(cell) for cell in table.values(name, "category").labels if cell]
+    written = table.values(name, "category").labels
+    is_spaced = name.casefold() in ("tags", "labels") and are_parted_by_spaces(written)
+    cells = [cell.split() if is_spaced else split_labels(cell) for cell in written if cell]
     alone = {cell[0] for cell in cells if len(cell) == 1}
     joined = {label for cell in cells if len(cell) > 1 for label in cell}
     return len(alone | joined) < len(cells) and bool(alone & joined or len(joined) < len(cells) / 2)
@@ -93,6 +126,15 @@ def with_time(source: Any, table: Table) -> Changes:
     columns = table.columns(dict(source.types), source.ignore)
     columns = [column for column in columns if column.name not in source.targets]
     time, series = guess_keys(table, columns, source.time, source.series)
+    day = table.name_of(time[0]) or time[0]
+    is_set = (
+        day in map(table.name_of, dict(source.types)) or table.date_format_of(day) or source.reading.dates != "auto"
+    )
+    if not is_set and (date_format := time_format(table, day, has_hours=len(time) > 1)):
+        formats = (*source.reading.date_formats, (day, date_format))
+        dated = replace(source, reading=replace(source.reading, date_formats=formats))
+        # The other columns that tell the rows apart may show only now.
+        return {"date_formats": dict(formats)} | with_time(dated, dated.table())
     return {"time": list(time)} | ({"series": list(series)} if series else {})
 
 
@@ -108,18 +150,10 @@ def _kept(settings: Changes, source: TableFile, table: Table) -> set[str]:
 
 
 def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
-    """Add the target and the ports, and ignore the columns that name rows or are mostly blank text."""
+    """Add the ports, and ignore the columns that name rows or are mostly blank text."""
     source: TableFile = source_of(settings)
-    if isinstance(source, SeriesSource):
-        settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
-    settings = settings | _target(source_of(settings), table)
-    columns = _unassigned_columns(source_of(settings), table)
-    ids, is_folder = _ids(columns, table), table.path != locate(source.path)
-    searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
-    naming_images = file_name_columns(table, ids if searched else [], Pixels)
-    for name in [name for name in naming_images if name not in dict(source.types)][:1]:
-        settings = settings | {"types": dict(source.types) | {name: "image"}}
-        ids.remove(name)
+    columns = _unassigned_columns(source, table)
+    ids = _ids(columns, table)
     # With nothing else to learn from, names and titles are short texts.
     if len(ids) == len(columns) and (short := [column.name for column in columns if column.type == "category"]):
         settings = settings | {"types": {short[-1]: "text"} | dict(source.types)}
@@ -132,10 +166,13 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings
 
 
-def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = True) -> tuple[Changes, list[Decision]]:
-    """Complete a data node's settings for a starter network, and list what was decided from the values.
+def suggest_settings(
+    settings: Changes, source_of: Any, *, judge_values: bool = True, table: Table | None = None
+) -> Suggestion:
+    """Complete a data node's settings for a starter network.
 
-    `source_of` makes a source from settings. Without `judge_values`, leaks stay and the split is the usual one.
+    `source_of` makes a source from settings, and `table` is its table if that is open already. Without `judge_values`,
+    leaks stay and the split is the usual one.
     """
     source: Source = source_of(settings)
     if isinstance(source, ImageSource):
@@ -143,15 +180,29 @@ def suggest_settings(settings: Changes, source_of: Any, *, judge_values: bool = 
         if public and public.class_names:
             settings = {"class_names": list(public.class_names)} | settings
     if not isinstance(source, TableFile):
-        return settings, []
-    table = source.table()
-    settings = _with_roles(settings, source_of, table)
+        return Suggestion(settings)
+    table = table or source.table()
+    blanks = decide_missing(table, _used_columns(source, table), _kept(settings, source, table))
+    if blanks:
+        for decision in blanks:
+            settings = decision.apply(settings)
+        source = source_of(settings)
+        assert isinstance(source, TableFile)
+        table = source.table()
+    if isinstance(source, SeriesSource):
+        settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
+    elif isinstance(source, TableSource):
+        settings = {**settings, **with_image_ids(source, table, _unassigned_columns(source, table))}
+        settings |= _with_label_columns(source_of(settings), table, _kept(settings, source, table))
+    targets = list(source_of(settings).targets)
+    likely = [] if targets else _likely_targets(source_of(settings), table, _kept(settings, source, table))
+    settings = _with_roles(settings | {"target": targets or likely[:1]}, source_of, table)
     completed = source_of(settings)
     if not judge_values or not isinstance(completed, TableSource):
-        return settings, []
+        return Suggestion(settings, blanks, likely)
     types = dict(completed.types)
     ids = [name for name in completed.ignore if name not in source.ignore and table.type_of(name, types) == "category"]
     decisions = decide(completed, table, _unassigned_columns(completed, table), ids, _kept(settings, source, table))
     for decision in decisions:
         settings = decision.apply(settings)
-    return settings | with_inputs(source_of(settings), table), decisions
+    return Suggestion(settings | with_inputs(source_of(settings), table), blanks + decisions, likely)

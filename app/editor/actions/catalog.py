@@ -8,6 +8,7 @@ from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command, step_learning_rate
 from ..state import block_edits, resuming
 from ..state.document import Document
+from ..state.labelling.labels import image_source
 from ..state.run_options import SPEEDS
 from ..widgets.text import folder_text, menu_text
 from . import canvas_actions, endless_training, load_weights, parameter_matching, studies, window_actions
@@ -165,6 +166,20 @@ _MENUS: dict[str, Entries] = {
     ),
     "&Graph": (
         *canvas_actions.GRAPH,
+        Action(
+            "table",
+            "O&pen the table…",
+            lambda context: context.files.table_setup.reopen(),
+            ("Ctrl+Shift+T",),
+            is_enabled=lambda context: context.files.table_setup.graph_has_table,
+        ),
+        Action(
+            "label",
+            "Label t&he images",
+            lambda context: context.document.labels_wanted.emit(None),
+            ("Ctrl+Shift+L",),
+            is_enabled=lambda context: image_source(context.document) is not None,
+        ),
         Action("starter", "Make a &starter network for the data", lambda context: context.files.starters.rebuild()),
         Action("pretrained", "Use a pre&trained network", lambda context: context.files.starters.use_pretrained()),
         Action("load_weights", "&Load weights from a model…", load_weights.choose_model),

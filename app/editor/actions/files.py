@@ -19,10 +19,12 @@ from ...authoring.graphs import save_graph
 from ...data_paths.overwrite_check import protect_data
 from ...jobs.model import open_subject
 from ...jobs.new import new
+from ...labelling.label_places import labels_following
 from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ...models.onnx_import.adaptation import awaits_data
 from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
 from ...runs.lookup import graphs_around
+from ...runs.relinking import relinked
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..state.preferences import Preferences
@@ -30,6 +32,7 @@ from ..state.run_session import RunSession
 from ..state.starters import Starters
 from ..state.stored_work import StoredWork
 from ..state.study_controller import StudyController
+from ..state.table_setup import TableSetup
 from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
 from .drop_data import DroppedData
 from .import_onnx import NEXT_STEP, Importer
@@ -85,6 +88,7 @@ class Files:
         self._parent, self._owner, self._window_list = parent, owner, window_list
         self._preferences, self._guard = preferences, guard
         self.starters = Starters(document, self.may_leave, self._show_error)
+        self.table_setup = TableSetup(document, self.starters)
         self.importer = Importer(document, preferences, self._make_room, self._show_error)
         self.stored_work = StoredWork(document, session)
         self.model = ModelFiles(document, session, self.stored_work, parent, owner.show_runs)
@@ -294,10 +298,12 @@ class Files:
             if (chosen := ask_choice(overwrite_question, ["Save as…", "Overwrite"], careful=True)) != 1:
                 return chosen == 0 and self.save_as()
             self._guard.allow_overwrite(path)
+        graph = self._document.graph
         try:
-            save_graph(self._document.graph, path)
+            with labels_following(graph, self._document.path, path) as moved:
+                save_graph(relinked(graph, moved) if moved else graph, path)
         except GradwireError as error:
             return ask_choice(f"{error} Your graph is still open.", ["Save as…"]) == 0 and self.save_as()
-        self._document.saved_as(path)
+        self._document.saved_as(path, moved)
         self._preferences.add_recent(path)
         return True

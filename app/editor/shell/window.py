@@ -26,6 +26,7 @@ from ..panels.node import NodePanel
 from ..panels.outline import OutlinePanel
 from ..panels.palette import PalettePanel
 from ..panels.status import StatusBar
+from ..panels.table_page.page import TablePage
 from ..panels.toolbar import Toolbar
 from ..panels.training import TrainingPanel
 from ..panels.view_area import ViewArea
@@ -34,7 +35,9 @@ from ..panels.workbench import Mode, Workbench
 from ..state.document import Document
 from ..state.run_session import RunSession
 from ..state.study_controller import StudyController
+from ..views.gallery.page import GalleryPage
 from ..widgets.banners import Banners
+from ..widgets.full_page import FullPage
 from ..widgets.host_window import HostWindow
 from ..widgets.keyboard_focus import holds_focus, show_focus
 from ..widgets.layouts import column
@@ -95,6 +98,7 @@ class MainWindow(HostWindow):
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
+        document.labels_wanted.connect(self.gallery.open)
         document.refused.connect(self._toast_error)
         document.informed.connect(self._toast_message)
         self.outline.settings_wanted.connect(self.navigator.focus_settings)
@@ -141,7 +145,10 @@ class MainWindow(HostWindow):
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
             self.inspector.addTab(panel, title)
             panel.setAccessibleName(title)
+        self.gallery = GalleryPage(document, session, self.files.starters, self.files.save, self.files.save_as)
+        self.gallery.take_keys(self.commands)
         self.welcome = Welcome(self.commands, self.show_workbench)
+        self.table_page = TablePage(self.files.table_setup)
 
     def _lay_out(self) -> None:
         preferences, self._pages = self.window_manager.preferences, QStackedWidget()
@@ -154,6 +161,8 @@ class MainWindow(HostWindow):
         }
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workbench)
+        self._add_page(self.table_page)
+        self._add_page(self.gallery)
         whole = QWidget()
         self.setCentralWidget(whole)
         self._layout = column(whole, self.toolbar, self.banners, self._pages, grow=self._pages)
@@ -191,17 +200,36 @@ class MainWindow(HostWindow):
 
     @property
     def shows_graph(self) -> bool:
-        """Whether a graph is shown, and not the welcome page."""
+        """Whether a graph is shown, and not the welcome page or another that fills the window."""
         return self._pages.currentWidget() is self.workbench
+
+    @property
+    def shows_document(self) -> bool:
+        """Whether the graph or its images are shown, so that the window goes by the graph's name."""
+        return self._pages.currentWidget() in (self.workbench, self.gallery)
 
     def show_templates(self) -> None:
         """Show the welcome page. The graph stays open behind it."""
         self.welcome.back.setVisible(bool(self.document.graph.nodes))
-        self._pages.setCurrentWidget(self.welcome)
+        self._show_page(self.welcome)
+
+    def _add_page(self, page: FullPage) -> None:
+        self._pages.addWidget(page)
+        page.wanted.connect(partial(self._show_page, page))
+        page.left.connect(self._leave_page)
+
+    def _show_page(self, page: Welcome | FullPage) -> None:
+        self._pages.setCurrentWidget(page)
         self.toolbar.hide()
         self.statusBar().hide()
-        self.welcome.take_focus()
+        page.take_focus()
         self._refresh()
+
+    def _leave_page(self) -> None:
+        if self.document.graph.nodes:
+            self.show_workbench()
+        else:
+            self.show_templates()
 
     def show_workbench(self) -> None:
         """Leave the welcome page for the graph."""
@@ -289,8 +317,9 @@ class MainWindow(HostWindow):
         self._refresh()
 
     def _toast_error(self, text: str) -> None:
-        if not self.shows_graph:
-            self.welcome.toast.show_error(text)
+        if isinstance(page := self._pages.currentWidget(), Welcome | FullPage):
+            page.toast.show_error(text)
+            page.toast.raise_()
         elif self.workbench.mode is Mode.VIEWS_ALONE:
             self.views.toast.show_error(text)
 
@@ -336,7 +365,7 @@ class MainWindow(HostWindow):
 
     def _refresh(self) -> None:
         name = self.document.name.replace("[*]", "[*][*]")  # Qt's place for the mark of unsaved changes.
-        self.setWindowTitle(f"{name}[*] – Gradwire" if self.shows_graph else "Gradwire[*]")
+        self.setWindowTitle(f"{name}[*] – Gradwire" if self.shows_document else "Gradwire[*]")
         self.setWindowModified(not self.document.history.isClean())
         self.menus.refresh()
 
@@ -400,6 +429,8 @@ class MainWindow(HostWindow):
         self.document.history.blockSignals(True)
         self.session.mute()
         self.document.stop()
+        self.files.table_setup.background.stop()
+        self.gallery.stop()
         self.files.stored_work.stop()
         self.study_controller.close()
         self.session.close()

@@ -16,6 +16,7 @@ from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import NAMED_PREFIXES, ImageSource
 from ....nodes.data.downloads import DOWNLOAD_PREFIX
+from ....nodes.data.held_copies import MEMORY_PREFIX, held_file
 from ....nodes.data.locations import locate
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.document import Graph, graph_text
@@ -72,20 +73,21 @@ class _Packer:
         if source not in self._copiers:
             self._copiers[source] = TableCopier(source, self._schema, self._scratch)
         copies = self._copiers[source].copies_at(setting, path)
-        folder, files = f"{path.name}/" if path.is_dir() else "", Members()
+        files = Members()
         for original, copy in copies.items():
+            folder = "".join(f"{name}/" for name in original.relative_to(path.parent).parts[:-1])
             files[folder + copy.file.name] = copy.file
             files |= {folder + name: image for name, image in copy.images.items() if os.path.isfile(image)}  # noqa: PTH113
             if copy.has_new_paths:
                 self.notices.append(f"In the bundle's copy of {original.name}, the images' paths lead into the bundle.")
-        return files, path.name if folder else copies[path].file.name
+        return files, path.name if path.is_dir() else copies[path].file.name
 
     def _files(self, reference: Reference, path: Path) -> tuple[Members, str]:
         """What the reader would open at `path`, and what to call that path. Both start from the folder above it."""
         source = reference.source()
         if isinstance(source, TableFile):
             return self._tables(source, reference.setting, path)
-        if isinstance(source, ImageSource):
+        if isinstance(source, ImageSource) and reference.setting != "labels_path":
             files = image_files(path, self._scratch)
         else:
             files = {file: file for file in ([path / name for name in walk(path)] if path.is_dir() else [path])}
@@ -114,7 +116,9 @@ class _Packer:
     def place(self, reference: Reference, wanted: bool, needed: bool) -> str | None:
         """A path's name in the bundle, or None if it keeps its own. What is `wanted` and `needed` must be there."""
         value, path = reference.value, Path(reference.value)
-        if value.startswith(NAMED_PREFIXES):
+        if value.startswith(MEMORY_PREFIX):
+            path = held_file(value) or Path(value.removeprefix(MEMORY_PREFIX))
+        elif value.startswith(NAMED_PREFIXES):
             with suppress(GradwireError):  # What has not been downloaded keeps its name.
                 if wanted and value.startswith(DOWNLOAD_PREFIX):
                     return self.take(reference, locate(value))
@@ -122,7 +126,7 @@ class _Packer:
         there = os.path.exists(path)  # noqa: PTH110  Unlike pathlib's, it raises nothing for an impossible name.
         if wanted and there:
             try:
-                return self.take(reference, path) if reference.node else self._take_model(path)
+                return self.take(reference, locate(value)) if reference.node else self._take_model(path)
             except Cancelled:
                 raise
             except GradwireError as error:

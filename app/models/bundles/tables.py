@@ -29,6 +29,7 @@ from ....nodes.runtime.tables.folders import find_tables
 from ....nodes.runtime.tables.new_table import NewTable
 from ....nodes.runtime.tables.options import ReadOptions
 from ....nodes.runtime.tables.path_columns import named_files
+from ....nodes.runtime.tables.row_filter import parse_condition
 from ....nodes.runtime.tables.table import Table
 from .table_files import Extract, kind_of, separator_for, write_extract
 
@@ -55,6 +56,15 @@ class _ColumnSettings(TypedDict):
     types: dict[str, ColumnType]
 
 
+class _ValueSettings(TypedDict):
+    """The settings for reading that name columns."""
+
+    date_formats: dict[str, str]
+    missing_in: dict[str, list[str]]
+    labels: dict[str, str]
+    filter: list[str]
+
+
 def _leads_out(cell: str) -> bool:
     path = PureWindowsPath(cell)
     return bool(path.anchor) or ".." in path.parts
@@ -74,7 +84,8 @@ def _fitted(source: TableFile) -> Schema | None:
 def _sample_rows(table: Table) -> NDArray[np.bool_]:
     """The reader of validation and test files keeps totals and broken rows, which are never scored."""
     odd = [*table.odd.broken, *table.odd.remarks] if isinstance(table, NewTable) else []
-    return ~np.isin(table.lines, odd)
+    rows = ~np.isin(table.lines, odd)
+    return rows & table.in_filter if isinstance(table, NewTable) else rows
 
 
 def _used_columns(source: TableFile, table: Table, fitted: Schema | None) -> list[str]:
@@ -97,8 +108,10 @@ class TableCopier:
         self.settings: Mapping[str, object] = {}
         """What must change in the node's settings for it to read the copy of its training table."""
         table = source.table()
-        self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
-        self._given_types = source.implied_types | dict(source.types)
+        reading = source.reading
+        self._has_other_lines = bool(table.skipped or reading.first_line or reading.last_line or reading.filter)
+        self._declared: dict[str, ColumnType] = dict.fromkeys(table.facts.categories, "category")
+        self._given_types = self._declared | source.implied_types | dict(source.types)
         self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
         # A model may have left out columns that a fresh run would learn from, and those must not travel with it.
         is_models_data = trained is not None and any(map(table.name_of, column_names(trained.fields)))
@@ -134,7 +147,7 @@ class TableCopier:
 
     def _is_plain(self, table: Table, used: Collection[str]) -> bool:
         """Whether a file may go in as it is. Workbooks and Parquet files hold more than their cells."""
-        if kind_of(table) not in ("text", "json") or len(used) < len(table.cells):
+        if kind_of(table) not in ("text", "json") or table.facts.holds_more or len(used) < len(table.cells):
             return False
         return not any(map(_leads_out, named_files(table, self._file_columns)))
 
@@ -168,13 +181,14 @@ class TableCopier:
     def _copy_training(self) -> TableCopy:
         if not self._has_other_lines and self._is_plain(self._training, self._used):
             return self._with_images(self._training, self._training.path)
-        reading = self._source.reading
+        reading = self._source.read_options
         # Unlike the quick reader, it keeps every cell's text.
         table = Table(self._training.path, ArrowParser(), reading)
         table.columns(self._given_types, self._source.ignore)
         extract = self._extract(table, self._used)
         file = self._write(extract, reading.encoding)
-        settings = self._column_settings(table)
+        settings, by_column = self._column_settings(table), self._value_settings(table)
+        reading = replace(reading, filter=tuple(by_column["filter"]))
         for options in _readings_for(extract, reading):
             try:
                 copy = Table(file, ArrowParser(), options)
@@ -187,13 +201,20 @@ class TableCopier:
                 continue
             if is_same:
                 changed = {name: value for name, value in vars(options).items() if value != getattr(reading, name)}
+                changed |= {name: value for name, value in by_column.items() if getattr(self._source.reading, name)}
+                # NA may have been known for a blank only from a column that stays behind.
+                for name in self._used:
+                    if marks := sorted({*copy.style_of(name).labels} - {*table.style_of(name).labels}):
+                        by_column["missing_in"].setdefault(name, []).extend(marks)
+                        changed["missing_in"] = by_column["missing_in"]
                 self.settings, self._copied_layout = {**settings, **changed}, copy.layout
                 return self._with_images(table, file)
         raise _unfaithful(table)
 
     def _column_settings(self, table: Table) -> _ColumnSettings:
         """Ignored columns stay so though they are gone, or a later table that has them would bring back its leaks."""
-        types = {name: kind for name, kind in self._source.types if table.name_of(name) in self._used}
+        given = self._declared | dict(self._source.types)
+        types = {name: kind for name, kind in given.items() if table.name_of(name) in self._used}
         gone = [name for name in self._source.ignore if table.name_of(name) not in self._used]
         if table.layout.header:
             return {"ignore": list(self._source.ignore), "may_lack": gone, "types": types}
@@ -201,6 +222,20 @@ class TableCopier:
         ignore = [name for name in self._source.ignore if name not in gone]
         ignore += [name for name in table.cells if name not in self._used]
         return {"ignore": ignore, "may_lack": [], "types": types}
+
+    def _value_settings(self, table: Table) -> _ValueSettings:
+        """Leave out what is said of the columns that stay behind. The copy has only the rows that meet the filter."""
+        reading = self._source.reading
+
+        def is_used(name: str) -> bool:
+            return table.name_of(name) in self._used
+
+        return {
+            "date_formats": {name: value for name, value in reading.date_formats if is_used(name)},
+            "missing_in": {name: list(codes) for name, codes in reading.missing_in if is_used(name)},
+            "labels": {name: value for name, value in reading.labels if is_used(name)},
+            "filter": [text for text in reading.filter if is_used(parse_condition(text).column)],
+        }
 
     def _copy_held_out(self, table: Table) -> TableCopy:
         types = {own: self._types[name] for name in self._used if (own := table.name_of(name))}
@@ -217,7 +252,7 @@ class TableCopier:
 def _readings_for(extract: Extract, original: ReadOptions) -> Iterator[ReadOptions]:
     """Yield the options with which the copy might be read as its table was, with more and more guesses settled."""
     table, layout = extract.table, extract.table.layout
-    options = replace(original, first_line=0, last_line=0, quotes="auto")
+    options = replace(original, first_line=0, last_line=0, header_rows=0, quotes="auto")
     settled: dict[str, Any] = {"header": "yes" if layout.header else "no"}
     if kind_of(table) == "text":
         settled["separator"] = separator_for(table)
@@ -229,7 +264,7 @@ def _readings_for(extract: Extract, original: ReadOptions) -> Iterator[ReadOptio
     options = replace(options, decimal=layout.decimal or options.decimal, dates=layout.dates or options.dates)
     yield options
     lines = sum(1 + "".join(row).count("\n") for row in extract.rows(with_header=layout.header))
-    yield replace(options, first_line=1, last_line=lines)
+    yield replace(options, first_line=1, last_line=lines, header_rows=1)
 
 
 def _reads_alike(extract: Extract, copy: Table, types: Mapping[str, ColumnType]) -> bool:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import io
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +18,21 @@ from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.parsing import numbers
 from ...runtime.parsing.cells import Cells
-from ...runtime.parsing.dates import Order
+from ...runtime.schema import TableLayout
 from ...runtime.tables.dialects import SEPARATORS
-from ...runtime.tables.formats import is_text_table
-from ...runtime.tables.grid import Skipped
+from ...runtime.tables.grid import Grid, Skipped
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.table import Table
-from ...runtime.tables.type_inference import guess_type, sample_of
+from ...runtime.tables.type_inference import sample_of
 from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes, require_memory_for_table
 from . import bulk
 from .arrow_cells import ArrowCells, as_arrow
 from .arrow_parser import ArrowParser
+
+_MIN_KEPT_COLUMNS, _MAX_KEPT_BYTES = 500, 2**25
+_last_wide: dict[object, tuple[Grid, list[str] | None]] = {}
+"""The cells and the names of the last wide table. It is slow to parse, and is opened anew for each change of roles."""
 
 
 class LargeTable(Table):
@@ -41,12 +47,10 @@ class LargeTable(Table):
         options: ReadOptions | None = None,
         *,
         as_text: Collection[str] = (),
-        usual_order: Order | None = None,
+        trained: TableLayout | None = None,
     ) -> None:
-        """`usual_order` is that of day and month in dates that do not show it."""
         self._as_text = as_text
-        super().__init__(path, ArrowParser(), options)
-        self._order = usual_order
+        super().__init__(path, ArrowParser(), options, trained=trained)
 
     def _load(self) -> None:
         with open_data(self.path) as opened:
@@ -56,18 +60,34 @@ class LargeTable(Table):
                 file.seek(0)
                 self._take(file.read())
 
+    def _find_table(self, content: bytes) -> tuple[Grid, list[str] | None, ReadOptions]:
+        if len(content) > _MAX_KEPT_BYTES:
+            return super()._find_table(content)
+        key = self.path, hashlib.sha256(content).digest(), replace(self._options, wanted=())
+        if kept := _last_wide.get(key):
+            return kept[0].copy(), kept[1], self._options
+        grid, names, options = super()._find_table(content)
+        # In other formats, and with several rows of names, the columns that are wanted settle what is found.
+        if len(grid.columns) >= _MIN_KEPT_COLUMNS and grid.facts.format == "text" and not grid.facts.subheaders:
+            _last_wide.clear()
+            _last_wide[key] = grid.copy(), names
+        return grid, names, options
+
     def _cells_of(self, name: str, kind: ColumnType) -> Cells:
         if len(self.cells[name]) == len(self.lines):
             return self.cells[name]
         values = pa.array(self._values[name, "number"], from_pandas=True)
+        if kind == "date":
+            with suppress(pa.ArrowInvalid):  # As a float, 202403140000 would be written with an exponent.
+                values = pc.cast(values, pa.int64())
         return ArrowCells(pc.cast(values, pa.string()).fill_null(""))
 
     def _take_quickly(self, file: io.BufferedIOBase) -> bool:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        is_large = size >= bulk.SMALLEST and not self._options.last_line
+        is_large = size >= bulk.SMALLEST and not self._options.last_line and not self._options.filter
         cut = bulk.FileMiddle.cut_from(self.path.name, file, size) if is_large else None
-        if cut is None or not is_text_table(cut[0]):
+        if cut is None:
             return False
         ends, middle = cut
         try:
@@ -76,7 +96,9 @@ class LargeTable(Table):
             return False
         above = int(np.searchsorted(self.lines, middle.line + 1))
         cut_between_rows = self.lines[above - 1 : above + 1].tolist() == [middle.line, middle.line + 1]
-        if self.guesses.get("separator") not in SEPARATORS or not cut_between_rows:
+        if self.guesses.get("separator") not in SEPARATORS or not cut_between_rows or self.facts.has_stray_quotes:
+            return False
+        if self.is_unpivoted:
             return False
         kept = set(map(self.name_of, self._as_text))
         mark = self._usual_mark or "point"
@@ -87,15 +109,16 @@ class LargeTable(Table):
         if read is None or any(cells.filled().any() for place in unnamed for cells in read[place]):
             return False
         count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
+        self._at_once.clear()  # It has only the rows at the two ends.
         for name, outer in self.cells.items():
             inner = read[self._place_of[name]]
             if isinstance(inner, np.ndarray):
                 inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
-                self._values[name, "number"] = inner
+                self._values[name, "number"] = self._codes_for(name).blanked(inner)
             else:
                 before, after = as_arrow(outer[:above]).chunks, as_arrow(outer[above:]).chunks
                 self.cells[name] = ArrowCells(pa.chunked_array([*before, *map(as_arrow, inner), *after]))
-                self._guesses[name] = guess_type(self.cells[name], self._options.missing)
+                self._guesses[name] = self._guess(name)
         inner_lines = middle.line + 1 + np.arange(count)
         self.lines = np.concatenate([self.lines[:above], inner_lines, self.lines[above:] + count])
         self.skipped = [Skipped(one.line + count, one.why) if one.line > middle.line else one for one in self.skipped]
@@ -107,7 +130,7 @@ class LargeTable(Table):
         written = ArrowCells(array.filter(pc.invert(pc.is_in(array, pa.array(bulk.BLANKS)))))
         return (
             self._guesses[name] == "number"
-            and not self._options.missing
+            and self._codes_for(name).are_numbers
             and bool(written.matches(rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
             and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
         )

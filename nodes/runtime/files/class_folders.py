@@ -35,12 +35,14 @@ class FileSet:
     masks: list[str] | None = None
     skipped: list[tuple[str, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    labelled_by_names: bool = False
+    """Whether the labels come from the files' names, and not from their folders."""
 
 
 def _without_wrappers(files: list[FoundFile]) -> list[FoundFile]:
     """Pass over the folders that hold everything, as unpacking an archive leaves them."""
     depth = len(os.path.commonprefix([file.folders for file in files]))  # noqa: RUF071  Of tuples, not of strings.
-    return [FoundFile(file.name, file.folders[depth:]) for file in files]
+    return [FoundFile(file.name, file.folders[depth:]) for file in files] if depth else files
 
 
 def _by_part(

@@ -17,12 +17,13 @@ from ..inputs.numbers import ScaledNumber
 from ..parsing import dates, numbers
 from ..parsing.cells import Cells
 from ..schema import Schema, column_names
-from .dialects import SEPARATORS, as_utf8
-from .every_row import OddRows, keep_every_row, match_width
-from .formats import OnlyText, is_text_table, read_grid
+from .column_reader import Remedies
+from .dialects import SEPARATORS
+from .every_row import KnownColumns, OddRows, keep_every_row, match_width
+from .formats import OnlyText, TableContent, open_content, read_grid
 from .options import ReadOptions, Separator
 from .parser import TableParser
-from .table import Remedies, Table
+from .table import Table
 
 _HEADER_BYTES, _HEADER_LINES = 2**20, 60
 
@@ -41,8 +42,19 @@ class NewTable(Table):
         month_first="write them as YYYY-MM-DD",
     )
 
-    def __init__(self, path: Path, parser: TableParser, schema: Schema, options: ReadOptions | None = None) -> None:
-        self._schema = schema
+    def __init__(
+        self,
+        path: Path,
+        parser: TableParser,
+        schema: Schema,
+        options: ReadOptions | None = None,
+        *,
+        content: bytes | None = None,
+    ) -> None:
+        """With `content`, the table is in memory, and `path` is only what messages call it."""
+        self._schema, self._content = schema, content
+        if content is not None:
+            self._remedies = replace(self._remedies, absent_name="Correct the name, or give None for an unknown value.")
         self._inputs = [step.column for step in schema.input_steps]
         self.odd = OddRows()
         self.unreadable: dict[str, NDArray[np.bool_]] = {}
@@ -50,7 +62,22 @@ class NewTable(Table):
         self.unusable: dict[int, str] = {}
         """By row, why an image that it names cannot be used."""
         targets = column_names(schema.targets)
+        options = replace(options or ReadOptions(), wanted=(*self._inputs, *targets), is_for_model=True)
         super().__init__(path, parser, options, schema.layout, optional=targets)
+
+    def _load(self) -> None:
+        if self._content is None:
+            super()._load()
+        else:
+            self._take(self._content)
+
+    @cached_property
+    def in_filter(self) -> NDArray[np.bool_]:
+        """The rows that meet the training table's filter."""
+        return self._rows_in_filter()
+
+    def _apply_filter(self) -> None:
+        """Keep every row. Those outside the filter are marked where they are used."""
 
     def _only_text(self) -> OnlyText | None:
         if len(self._inputs) > 1 or not self._schema.inputs[0].tokens:
@@ -58,12 +85,12 @@ class NewTable(Table):
         labels = self._schema.targets[0].labels if self._schema.targets else None
         return OnlyText(self._inputs[0], labels.classes if labels else ())
 
-    def _separator_in(self, content: bytes) -> Separator:
+    def _separator_in(self, content: TableContent) -> Separator:
         """The training table's, if it splits a line into the model's columns. A few odd rows can mislead a guess."""
         usual = self._like.separator if self._like else ""
-        if self._options.separator != "auto" or usual not in SEPARATORS or not is_text_table(content):
+        if self._options.separator != "auto" or usual not in SEPARATORS or content.format != "text":
             return self._options.separator
-        start = as_utf8(self.path, content, self._options)[0][:_HEADER_BYTES].decode(errors="ignore")
+        start = content.data[:_HEADER_BYTES].decode(errors="ignore")
         wanted = {name.casefold() for name in self._inputs}
         for line in start.split("\n")[:_HEADER_LINES]:
             cells = [cell.strip(' "').casefold() for cell in line.split(SEPARATORS[usual])]
@@ -76,13 +103,15 @@ class NewTable(Table):
         return isinstance(self._schema.step_for(name), ScaledNumber)
 
     def _take(self, content: bytes) -> None:
-        options = replace(self._options, separator=self._separator_in(content))
+        opened = open_content(self.path, content, self._parser, self._options)
+        options = replace(self._options, separator=self._separator_in(opened))
         grid, options = read_grid(
-            self.path, content, self._parser, options, self._like, self._only_text(), every_row=True
+            self.path, opened, self._parser, options, self._like, self._only_text(), every_row=True
         )
         if self._like and options.header == "no":
             match_width(grid, (self._like.columns, self._like.columns - len(self._optional)))
-        names, self.odd = keep_every_row(self.path, grid, options, self._inputs, self._optional)
+        known = KnownColumns(self._inputs, self._optional, self._like.subheaders if self._like else ())
+        names, self.odd = keep_every_row(self.path, grid, options, known)
         self._adopt(grid, names, options)
 
     def skip(self, row: int, why: str) -> None:
@@ -141,11 +170,13 @@ class NewTable(Table):
         # Nothing tells which mark these few cells have, and the others do not depend on it.
         return np.where(ambiguous, np.nan, numbers.parse_numbers(written, "point"))
 
-    def _order_of(self, name: str, texts: list[str]) -> dates.Order:
-        usual = self._like.dates if self._like and self._is_like_training and self._options.dates == "auto" else None
-        if usual and len(texts) > 1:
+    def _order_of(self, name: str, written: dates.WrittenDates) -> dates.Order | None:
+        usual = None
+        if self._like and self._is_like_training and self._options.dates == "auto":
+            usual = self.style_of(name).order or self._like.dates
+        if usual and len(written.days) > 1:
             other: dates.Order = "month_first" if usual == "day_first" else "day_first"
-            against = np.isnan(dates.parse_dates(texts, usual)) & ~np.isnan(dates.parse_dates(texts, other))
+            against = np.isnan(written.on_their_clocks(usual)) & ~np.isnan(written.on_their_clocks(other))
             if against.sum() == 1:  # One mistyped date must not swap the day and the month of all the others.
                 return usual
-        return super()._order_of(name, texts)
+        return super()._order_of(name, written)
