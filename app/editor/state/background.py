@@ -2,18 +2,40 @@
 
 from __future__ import annotations
 
+import atexit
 import logging
 import threading
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 
 from ....engine.errors import GradwireError
 from ....nodes.runtime.progress import Cancelled, listening
+from ...process import GRACE_SECONDS
 from ..widgets.timers import repeating_timer
+
+_threads: WeakSet[threading.Thread] = WeakSet()
+
+
+def start_thread(work: Callable[[], None]) -> threading.Thread:
+    """Start a thread that gets a grace period to finish when the program ends."""
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    _threads.add(thread)
+    return thread
+
+
+@atexit.register
+def _await_threads() -> None:
+    """Python aborts if it shuts down while a thread is inside Arrow. One that hangs must not keep it alive, though."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    for thread in list(_threads):
+        thread.join(max(deadline - time.monotonic(), 0))
 
 
 @dataclass
@@ -88,7 +110,7 @@ class Background(QObject):
             key = next(iter(self._waiting))
             work, done = self._waiting.pop(key)
             self._running = key, _Job(work), done
-            threading.Thread(target=self._running[1].run, daemon=True).start()
+            start_thread(self._running[1].run)
 
     def _poll(self) -> None:
         progress = self._running[1].progress if self._running and self._running[1].results.empty() else None

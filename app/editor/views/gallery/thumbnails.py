@@ -19,6 +19,7 @@ from PySide6.QtGui import QImage, QPixmap
 from .....nodes.data.sources.image_list import ArrayImage, ImageList
 from .....nodes.runtime.cards import card_picture
 from .....nodes.runtime.images.decoding import thumbnail
+from ...state.background import start_thread
 from ...widgets.timers import repeating_timer
 
 _THREADS = max(1, min(4, (os.cpu_count() or 1) - 1))
@@ -109,8 +110,7 @@ class Thumbnails(QObject):
     def _start_threads(self) -> None:
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         while self._work.wanted and len(self._threads) < _THREADS:
-            self._threads.append(threading.Thread(target=self._work.run, name="thumbnails", daemon=True))
-            self._threads[-1].start()
+            self._threads.append(start_thread(self._work.run))
 
     def _collect(self) -> None:
         work, rows = self._work, []
