@@ -25,6 +25,12 @@ _NO_LABELS = frozenset(
 )
 """What cameras, phones and programs call their files."""
 
+_CAMERA_MODES = re.compile(
+    r"(?P<pixel>PXL_\d{8}_\d{9}(?:~\d+)?)(?:\.[A-Z]+(?:_[A-Z]+)*(?:-\d+)?(?![a-z]))+"
+    r"|(?P<other>\d{8}_\d{6,9})(?:[-._](?:MP|PORTRAIT|BOKEH|BURST\d*|COVER|HDR|EFFECTS|COLLAGE)(?![A-Za-z]))+"
+)
+"""A phone notes how it took a photo after the time. Elsewhere in a name, such a word may be a label."""
+
 _Rule = Callable[[list[re.Match[str]]], list[re.Match[str]]]
 """Chooses among the words of a name those that are its label."""
 _RULES: tuple[_Rule, ...] = (lambda words: words, lambda words: words[:1], lambda words: words[-1:])
@@ -34,6 +40,7 @@ def _words(name: str) -> list[re.Match[str]]:
     """Find the words of a file's name that could be a label: all but numbers, ids and what cameras write."""
     name = unicodedata.normalize("NFC", escape_undecodable(name))  # Macs store accents apart from their letters.
     stem, words = name.rpartition("/")[2].rpartition(".")[0], []
+    stem = _CAMERA_MODES.sub(r"\g<pixel>\g<other>", stem)
     for found in _WORD.finditer(stem):
         numbered = _NUMBERED_WORD.fullmatch(stem, *found.span())
         word = _WORD.match(stem, *numbered.span(1)) if numbered else found
