@@ -136,7 +136,7 @@ def column_names(fields: Iterable[Field]) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnStyle:
-    """What a column of dates or labels showed as a whole, and a few new rows cannot."""
+    """What a column showed as a whole, and a few new rows cannot."""
 
     column: str
     order: Literal["day_first", "month_first"] | None = None
@@ -155,6 +155,8 @@ class ColumnStyle:
     """The usual marks for a blank that are labels here, such as NA."""
     is_spaced_list: bool = False
     """Whether a cell lists several labels between spaces."""
+    unit: str = ""
+    """What follows each number, such as kg."""
 
     @property
     def is_plain(self) -> bool:

@@ -10,8 +10,10 @@ from ..notices import Fix, Notice, type_fix
 from ..parsing.dates import may_be_serials
 from ..schema import ColumnStyle
 from ..wording import listed
+from .units import units_in
 
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
+_FEW_LEVELS = 12
 
 
 def _case_notice(name: str, values: Categorical) -> list[Notice]:
@@ -42,6 +44,12 @@ def type_doubts(name: str, column_type: ColumnType, values: Any) -> list[Notice]
     if column_type != "category":
         return []
     labels = [label for label in values.labels[:200] if label]
+    if len(labels) > _FEW_LEVELS and len(units := units_in(labels)) > 1 and len(units) < len(labels) / 4:
+        text = (
+            f'The column "{name}" is read as categories, since its numbers have several units: '
+            f"{listed(sorted(units), 4)}. To read it as numbers, write them all in one."
+        )
+        return [Notice(text, name)]
     with_commas = [label for label in labels if "," in label]
     if with_commas and all(map(_NUMBER.fullmatch, labels)):
         text = (

@@ -28,6 +28,7 @@ from .missing_codes import MissingCodes, missing_codes
 from .options import ReadOptions
 from .plain_numbers import PlainNumbers, read_plain_numbers
 from .type_inference import guess_type, sample_of
+from .units import common_unit, without_unit
 
 _MAX_JUDGED_LABELS = 5000
 _CLOCK = re.compile(r"\d\d?(:\d\d|[:.]\d\d[:.]\d\d)( ?[ap]m)?", re.IGNORECASE)
@@ -152,7 +153,26 @@ class ColumnReader:
         if name in self._at_once:
             return "number"
         commas_part_cells = self.guesses.get("separator") == "comma" and self._options.decimal != "comma"
-        return guess_type(name, self.cells[name], self._codes_for(name), self.rules, commas_part_cells)
+        kind = guess_type(name, self.cells[name], self._codes_for(name), self.rules, commas_part_cells)
+        return "number" if kind == "category" and self.rules > 1 and self._holds_measurements(name) else kind
+
+    def _holds_measurements(self, name: str) -> bool:
+        """Whether a column is of numbers with one unit, which is then noted. New rows must have that of training."""
+        style, sample = self.style_of(name), sample_of(self.cells[name])
+        unit = style.unit if style.unit or self._like else common_unit(sample)
+        if not unit or guess_type(name, without_unit(sample, unit), self._codes_for(name)) != "number":
+            return False
+        self._styles[name] = replace(style, unit=unit)
+        return True
+
+    def _without_unit(self, name: str, cells: Cells) -> Cells:
+        if name in self._at_once or not (self._like or self._guesses[name] == "number"):
+            return cells
+        style = self.style_of(name)
+        if not style.unit:
+            return cells
+        self._styles[name] = style
+        return without_unit(cells.blanked(cells.among(self._codes_for(name).texts)), style.unit)
 
     @cached_property
     def _guesses(self) -> dict[str, ColumnType]:
@@ -170,6 +190,8 @@ class ColumnReader:
 
     def _read(self, name: str, kind: ColumnType) -> Any:
         cells, codes = self._cells_of(name, kind), self._codes_for(name)
+        if kind == "number":
+            cells = self._without_unit(name, cells)
         if kind == "number" and codes.are_numbers and (quick := self._read_plain(name, cells)) is not None:
             self._plain.add(name)
             return codes.blanked(quick)
@@ -267,7 +289,7 @@ class ColumnReader:
     def _shown_mark(self, name: str) -> numbers.Mark | None:
         if plain := self._at_once.get(name):
             return "point" if plain.shows_point else None
-        return numbers.decimal_mark(sample_of(self.cells[name]))
+        return numbers.decimal_mark(self._without_unit(name, sample_of(self.cells[name])))
 
     def _shown_marks(self) -> set[numbers.Mark]:
         numeric = (name for name in self.cells if self._guesses[name] == "number")

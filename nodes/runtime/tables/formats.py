@@ -23,6 +23,7 @@ from .zipped import ZIP_SIGNATURE, unzipped
 WORKBOOK_SIGNATURES = (ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
 
 _SIGNATURES: dict[tuple[bytes, ...], Format] = {WORKBOOK_SIGNATURES: "workbook", (b"PAR1",): "parquet"}
+_NUMPY_SIGNATURE = b"\x93NUMPY"
 _JSON = re.compile(rb'\{|\[[{\n]|\s*\[\s*\[[\s"\d-]|(\s*(#|//|```).*\n)*+\s*(\[\s*)?\{\s*"')
 _DECLARATION = re.compile(rb"(?:\s*+[%#].*+)*+\s*+@(relation|attribute|problemname)\b", re.IGNORECASE)
 _OF_SEQUENCES = re.compile(
@@ -57,6 +58,11 @@ def _text_format(path: Path, text: bytes, options: ReadOptions) -> Format:
 def open_content(path: Path, content: bytes, parser: TableParser, options: ReadOptions) -> TableContent:
     """Unzip a file's bytes, tell their format, and decode them if they are text."""
     inner = unzipped(path, content)
+    if inner.startswith(_NUMPY_SIGNATURE):
+        raise GradwireError(
+            f"{path} is a NumPy array, and such files are read only as images. Save it as CSV with a row for each "
+            "sample or, in Python, pass the array itself."
+        )
     for start, found in _SIGNATURES.items():
         if inner.startswith(start):
             return TableContent(inner, found, was_zipped=inner is not content)

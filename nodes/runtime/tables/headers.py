@@ -24,7 +24,16 @@ _TYPE = re.compile(
     r"time(stamp)?|category|factor|object)\d*",
     re.IGNORECASE,
 )
-_GROUP_ROWS, _MIN_ANSWERS = 2, 4
+_GROUP_ROWS, _MIN_ANSWERS, _SENTENCE_WORDS = 2, 4, 4
+
+
+def _spells_out_names(head: RowWindow, row: int) -> bool:
+    """Whether a row has a survey's questions, under a row of their short names."""
+    if row == 0 or has_repeats(head.rows[row - 1]) or any(" " in name for name in head.rows[row - 1]):
+        return False
+    cells = head.cells(row, head.filled[row])
+    questions = [cell for cell in cells if cell.endswith("?") or len(cell.split()) >= _SENTENCE_WORDS]
+    return len(questions) >= len(cells) / 3
 
 
 def _rank_as_names(head: RowWindow, row: int, options: ReadOptions) -> tuple[int, ...]:
@@ -35,6 +44,7 @@ def _rank_as_names(head: RowWindow, row: int, options: ReadOptions) -> tuple[int
         return (fullness,)
     is_setting = head.rows[row][0].endswith((":", "="))
     names_times = any(map(_NAMES_A_TIME.search, head.cells(row, head.dates[row + 1 :].sum(axis=0) > 1)))
+    names_times = names_times and not _spells_out_names(head, row)
     # Settings come in pairs, so in a table of two columns the names are the last words that are no units.
     is_pair = head.counts.max() == 2 and head.words[: row + 1].sum() == 2 * (row + 1) and not head.comes_again(row)
     lateness = row if is_pair and not looks_like_units(head, row) else 0

@@ -8,11 +8,13 @@ from collections.abc import Callable, Collection
 
 from ..files.part_names import lowercase_words
 from ..labels import split_labels
-from ..parsing.cells import NO_CATEGORY
+from ..parsing.cells import NO_VALUE
 
 _PLACE_WORDS = frozenset(("region", "continent", "country", "market", "territory", "geo", "iso", "nationality"))
 _REGIONS = frozenset(("emea", "apac", "latam", "amer", "anz", "mena", "row", "apj"))
 _ANSWERS = frozenset(("no", "ok", "ja", "si", "up", "on", "lo", "hi"))
+_NO_CODES = frozenset((*NO_VALUE, "other", "others", "unknown", "rest", "all", "global"))
+"""These stand among labels of any shape, and so say nothing about it."""
 _SHAPES = {"NA": r"[A-Z]{2,5}", "Na": r"[A-Z][a-z]?", "na": r"[a-z]{2,5}"}
 """For each way of writing NA, what the other labels look like if it is a code among codes."""
 
@@ -22,7 +24,7 @@ def na_labels(name: str, labels: Collection[str], is_blank_elsewhere: Callable[[
 
     `is_blank_elsewhere` says whether the table's columns of numbers write a blank in that way.
     """
-    others = [label for label in labels if label.lower() not in NO_CATEGORY]
+    others = [label for label in labels if label.lower() not in _NO_CODES]
     names_places = not _PLACE_WORDS.isdisjoint(lowercase_words(name))
     has_codes = any(
         (len(label) == 2 and label.lower() not in _ANSWERS) or label.lower() in _REGIONS for label in others

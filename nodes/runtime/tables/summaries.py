@@ -42,9 +42,11 @@ class ColumnInfo:
         return self.type == "date" and self.ends is not None and are_times_of_day(*self.ends)
 
 
-def _end_text(end: float) -> str:
-    """A number of four digits gets no separator, since it may be a year."""
-    return cell_text(end, 6) if abs(end) < 1e4 else number_text(end, 6 if abs(end) < 1e6 else 3)
+def _range_text(ends: tuple[float, float]) -> str:
+    """Both ends get separators, or neither. Numbers of four digits get none, since they may be years."""
+    if max(map(abs, ends)) < 1e4:
+        return " to ".join(cell_text(end, 6) for end in ends)
+    return " to ".join(number_text(end, 6 if abs(end) < 1e6 else 3) for end in ends)
 
 
 def _histograms(columns: NDArray[Any]) -> list[tuple[int, ...]]:
@@ -79,7 +81,7 @@ def summarize_short_numbers(columns: Mapping[str, NDArray[Any]]) -> Iterator[Col
         matrix = matrix[places]
         ends = zip(np.fmin.reduce(matrix, axis=1).tolist(), np.fmax.reduce(matrix, axis=1).tolist(), strict=True)
         for place, bars, span in zip(places.tolist(), _histograms(matrix), ends, strict=True):
-            about, mean = " to ".join(map(_end_text, span)), float(means[place])
+            about, mean = _range_text(span), float(means[place])
             yield ColumnInfo(block[place], "number", int(missing[place]), mean=mean, bars=bars, about=about, ends=span)
 
 
@@ -96,7 +98,7 @@ def summarize_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> Colu
         about = " to ".join(clock_text(end) if are_times_of_day(*ends) else date_text(end)[:10] for end in ends)
         return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about, ends=ends)
     mean = total / known.size if known is values else float(np.sum(known / known.size))
-    about = " to ".join(map(_end_text, ends))
+    about = _range_text(ends)
     return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about, ends=ends)
 
 

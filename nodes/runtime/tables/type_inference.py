@@ -25,6 +25,8 @@ PLAIN_NUMBER = r"^(-?(\d+\.\d+(e[+-]\d\d)?|[1-9]\d{0,14}|0)|NA|)$"
 _FEW_LEVELS, _MIN_PAIRS = 12, 6
 _CODE_WORDS = frozenset(("code", "codes", "id", "no", "nr", "zip", "postcode", "sku", "ticket", "icd", "diag", "ref"))
 _CODE = re.compile(r"[A-Za-z][A-Za-z./ -]{0,11}\d[\w./-]*|\d+-?[A-Z]{1,2}\d*|\d+[a-f]|\d+(-\d+){2,}", re.ASCII)
+_VERSION_WORDS = frozenset(("version", "ver", "release", "firmware", "build", "revision", "rev", "section"))
+_VERSION = re.compile(r"v?\d+(\.\d+){2,}([-+.]?[a-z][\w.]*)?", re.ASCII | re.IGNORECASE)
 _NO_MEASUREMENT = re.compile(
     r"unk|miss|err|fail|refus|invalid|pending|no[t ]|n\W?[dakr]\W?$|k\.? ?a|tb[ad]|b?l?[od][dlq]$|[+-]?inf|[#*?<>_-]",
     re.IGNORECASE,
@@ -52,12 +54,23 @@ def lists_choices(cells: Cells, commas_part_cells: bool) -> bool:
     return has_own_separator or (is_varied and max(second for _, second in lists) <= _FEW_LEVELS)
 
 
+def _are_versions(name: str, cells: Cells, odd: Counter[str]) -> bool:
+    """Whether the `odd` cells are such as 1.2.3, and are no slips of the finger among measurements."""
+    count = sum(count for text, count in odd.items() if _VERSION.fullmatch(text))
+    if not count:
+        return False
+    has_few_levels = len(set(cells.tolist())) <= min(_FEW_LEVELS, len(cells) / 2)
+    return has_few_levels or count >= max(2, len(cells) / 50) or not _VERSION_WORDS.isdisjoint(lowercase_words(name))
+
+
 def _are_codes(name: str, cells: Cells) -> bool:
     """Whether the cells that are no numbers show that the others are codes too, and are not mistakes among numbers."""
     numeric = is_number(cells)
     odd = Counter(text for text in cells.filter(~numeric).tolist() if not _NO_MEASUREMENT.match(text))
     if not odd:
         return False
+    if _are_versions(name, cells, odd):
+        return True
     numbers, is_named = cells.filter(numeric), not _CODE_WORDS.isdisjoint(lowercase_words(name))
     are_whole = bool(numbers.matches(r"^\d+$").all())
     coded = sum(count for text, count in odd.items() if _CODE.fullmatch(text))

@@ -228,3 +228,9 @@ def test_rows_after_a_blank_line_and_a_line_of_words_stay_if_they_fit():
 def test_a_row_of_types_does_not_name_the_columns():
     found = read("when,flow,silt\ndate,float,float\n" + "".join(f"2024-03-1{day},{day}.5,2\n" for day in range(6)))
     assert names(found) == ["when", "flow", "silt"] and found["rows"] == 6
+
+
+def test_short_names_count_before_questions_that_alone_name_the_date():
+    rows = "".join(f"2024-03-{day},{day + 20},{day % 5}\n" for day in range(13, 25))
+    found = read("V1,Q1,Q2\nStart Date,How old are you?,Please rate our new service\n" + rows)
+    assert names(found) == ["V1", "Q1", "Q2"] and len(found["head"]) == 12

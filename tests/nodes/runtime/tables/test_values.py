@@ -21,6 +21,7 @@ from gradwire.nodes.data.schema_validation import parse_schema
 from gradwire.nodes.library.sources import Series, TableNode
 from gradwire.nodes.runtime.notices import Fix, Notice
 from gradwire.nodes.runtime.schema import schema_from_json
+from gradwire.nodes.runtime.tables.summaries import summarize_numbers
 from support import samples
 from support.samples import everything
 
@@ -326,3 +327,61 @@ def test_na_stays_a_blank_in_a_bundle_that_lacks_the_column_which_showed_it():
     api.export(graph, "bundle", "b.gwpack", untrained=True)
     api.train("b.gwpack", "m.gwmodel", epochs=1)
     assert open_model("m.gwmodel").schema.step_for("x").categories == ("CA", "TX")
+
+
+@pytest.mark.parametrize("other", ["None", "Other", "-"])
+def test_na_is_a_code_beside_a_label_for_the_rest(other):
+    assert set(categories(["EU", "NA", other])) == {"EU", "NA", other}
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("x", ["1.2", "1.10", "2.1", "1.3", "1.2.3"] * 2, "category"),
+        ("app_version", [*(f"1.{minor}" for minor in range(40)), "1.2.3"], "category"),
+        ("depth", [*(f"1.{minor}" for minor in range(40)), "1.2.3"], "number"),
+    ],
+)
+def test_versions_are_told_from_a_mistyped_number(name, cells, kind):
+    assert seen(cells, name)["columns"][1]["type"] == kind
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["44.4 kg", "", "51 kg", "1,200.5 kg"], [44.4, None, 51, 1200.5]),
+        (["-3,5°C", "12,25°C", "7 °C", "0"], [-3.5, 12.25, 7, 0]),
+        (["36 months", "60 months", "12 months", "unknown"], [36, 60, 12, None]),
+        (["80\xa0m²", "95\xa0m²"], [80, 95]),
+        (["12A", "14C", "3F"], ["12A", "14C", "3F"]),
+        (["4th", "5th", "6th"], ["4th", "5th", "6th"]),
+    ],
+)
+def test_numbers_with_one_unit_are_numbers(cells, values):
+    assert [row[1] for row in seen(cells, separator=";")["head"]] == values
+
+
+def test_numbers_with_several_units_are_categories_with_a_notice():
+    found = seen([f"{number} {unit}" for number in range(10) for unit in ("kg", "lb")])
+    assert found["columns"][1]["type"] == "category" and "several units: kg, lb" in found["notices"][0]
+
+
+def test_new_rows_may_have_the_unit_of_training_and_no_other():
+    schema = prepare(source([f"{number}.5 kg" for number in range(40, 60)])).schema
+    schema = parse_schema(json.loads(json.dumps(asdict(schema))))
+    with_unit, bare, other, blank = encoded(schema, "44 kg", "44", "44 lb", "NA")[:, 0]
+    assert with_unit == bare != other == blank
+
+
+@pytest.mark.parametrize(
+    ("ends", "about"), [([1121.87, 63770.4], "1,121.87 to 63,770.4"), ([1990.0, 2024.0], "1990 to 2024")]
+)
+def test_both_ends_of_a_range_have_thousands_marks_or_neither(ends, about):
+    assert summarize_numbers("x", "number", np.array(ends)).about == about
+
+
+def test_an_array_file_is_refused_as_a_table_by_name():
+    schema = prepare(source([1.5, 2.5])).schema
+    np.save("rows.npy", np.ones((3, 1)))
+    with pytest.raises(GradwireError, match="is a NumPy array"):
+        read_samples("rows.npy", schema, ["features"])
