@@ -10,8 +10,12 @@ import numpy as np
 
 from ....nodes.data.checks.column_names import words_of
 from ....nodes.runtime.inputs import OWN_PORTS
+from ....nodes.runtime.parsing.cells import NO_VALUE
+from ....nodes.runtime.parsing.time_names import names_a_clock
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
+from ....nodes.runtime.tables.times_of_day import seconds_in_label
+from ....nodes.runtime.tables.type_inference import sample_of
 
 _TARGET_NAMES = {"target": 12.0, "label": 10.0, "labels": 10.0, "y": 7.0, "outcome": 7.0, "class": 5.0, "tags": 5.0}
 """The points of the names that say nothing but that a column is the target."""
@@ -41,6 +45,7 @@ _OUTCOME, _RESULT, _CIRCUMSTANCE, _COORDINATE = 5.0, 1.5, -2.5, -1.0
 _LAST, _LAST_BEFORE_OTHERS, _FIRST, _LEADING = 2.0, 1.5, 0.6, 2.7
 _YES_OR_NO, _MOSTLY_BLANK, _CONSTANT = 0.3, -3.0, -20.0
 _MAX_CLASS_CODES, _LOOKED_AT = 10, 2000
+_ON_A_CLOCK, _ROUND_SECONDS = re.compile(r"^0\d|:|uhr", re.IGNORECASE), 300
 _NUMBERED = re.compile(r"(.*?)\d+")
 
 
@@ -113,8 +118,19 @@ def _value_points(column: ColumnInfo, rows: int) -> float:
     return _YES_OR_NO if values == 2 else 0.0
 
 
+def _is_time_of_day(table: Table, name: str) -> bool:
+    """Whether a column is named like a clock, and shows round times as no duration does: 06.00, 0630 or 7-8 Uhr."""
+    if not names_a_clock(name):
+        return False
+    cells = sample_of(table.cells[name])
+    texts = set(cells.filter(~cells.among(NO_VALUE)).tolist())
+    seconds = [seconds_in_label(re.sub(r"^(\d\d)(\d\d)$", r"\1:\2", text)) for text in texts]
+    return any(map(_ON_A_CLOCK.search, texts)) and all(second % _ROUND_SECONDS == 0 for second in seconds)
+
+
 def rank_targets(table: Table, usable: Sequence[ColumnInfo]) -> list[str]:
     """Order the columns that could be predicted, with the likeliest first. Of equals, the later one goes first."""
+    usable = [column for column in usable if not _is_time_of_day(table, column.name)] or usable
     if not usable:
         return []
     names = list(table.cells)

@@ -22,6 +22,7 @@ _ALONE = ("%Y.%m", "%m.%Y", "%Y %b", "%Y-%b", "%y-%b", "%d%m%Y", "%m%d%Y", "%y%m
 _FORMATS = (*(day + clock for day in _DAYS for clock in ("", " %H:%M", " %H:%M:%S")), *_ALONE)
 _FEWEST_DAYS, _FEWEST_NUMBERS, _LOOKED_AT, _IN_ORDER = 4, 32, 5000, 0.95
 _NUMBER = re.compile(r"\d+(\.\d+)?")
+_MONTH_AND_YEAR = re.compile(r"\d\d?\.(19|20)\d\d")
 
 
 def _counting_format(name: str, counts: NDArray[Any]) -> str:
@@ -70,7 +71,8 @@ def time_format(table: Table, name: str, has_hours: bool) -> str:
     if not is_dated and all(map(_NUMBER.fullmatch, texts)):
         if counting := _counting_format(name, np.array(texts, np.float64)):
             return counting
-        if len(texts) < _FEWEST_NUMBERS:  # A short run of any numbers may pass for the days of a month.
+        # A short run of any numbers may pass for the days of a month.
+        if len(texts) < _FEWEST_NUMBERS and not all(map(_MONTH_AND_YEAR.fullmatch, texts)):
             return ""
     scores = {}
     for date_format in _FORMATS:

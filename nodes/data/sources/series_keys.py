@@ -13,12 +13,12 @@ from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.files.part_names import lowercase_words
 from ...runtime.parsing.date_guesses import UNIX_SECONDS
-from ...runtime.parsing.time_names import TimePart, names_a_clock, time_parts
+from ...runtime.parsing.time_names import TimePart, names_a_clock, time_part, time_parts
 from ...runtime.series.keys import series_of
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.tables.times import read_times
-from ...runtime.tables.times_of_day import seconds_in_label
+from ...runtime.tables.times_of_day import holds_halves, seconds_in_label
 
 Names = Sequence[str]
 
@@ -77,7 +77,13 @@ def _has_unix_ends(column: ColumnInfo) -> bool:
     return any(earliest <= column.ends[0] / unit and column.ends[1] / unit <= latest for unit in (1, 1000))
 
 
-def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) -> list[Names]:
+def _names_a_counter(name: str) -> bool:
+    """Whether a name is one such as `step`, or a period's in any language."""
+    is_period = len(lowercase_words(name)) == 1 and time_part(name) in ("year", "month", "week", "day")
+    return is_period or name.casefold() in _COUNTER_NAMES
+
+
+def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, halves: Names, given: Names) -> list[Names]:
     """List the sets of columns that may make a time, with the likeliest first. `given` columns may lack their hour."""
     counted = [column.name for column in columns if column.type in ("number", "category") or column.is_clock]
     named: dict[TimePart | None, str] = {}
@@ -95,13 +101,15 @@ def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, given: Names) ->
     for day in days:
         choices.append(day)
         for clock, count in product((clock for clock in clocks if clock not in day), range(len(finer) + 1)):
+            choices += [[*day, clock, *finer[:count], half] for half in halves]
             choices.append([*day, clock, *finer[:count]])
         if given:
+            choices += [[*day, half] for half in halves]
             choices += [[*day, *finer[:count]] for count in range(1, len(finer) + 1)]
     if not given:
         choices += [[column.name] for column in columns if column.is_clock]
         choices += [[column.name] for column in columns if _has_unix_ends(column)]
-        choices += [[name] for name in counted if name.casefold() in _COUNTER_NAMES]
+        choices += [[name] for name in counted if _names_a_counter(name)]
     return [names for names in choices if len(set(names)) == len(names)]
 
 
@@ -124,7 +132,8 @@ def guess_keys(table: Table, columns: Sequence[ColumnInfo], time: Names, series:
     types = {column.name: column.type for column in columns if column.type != "number"}  # A number may be a date.
     free = [column for column in columns if column.name not in map(table.name_of, series)]
     clocks = [column.name for column in free if _may_hold_hours(table, column)]
-    choices = _time_choices(free, clocks, time)
+    halves = [column.name for column in free if column.type == "category" and holds_halves(table, column.name)]
+    choices = _time_choices(free, clocks, halves, time)
     if not choices:
         raise GradwireError(f"{table.path} has no column of dates. Set time to the column that orders its rows.")
     # The hours of a day are never series of their own.

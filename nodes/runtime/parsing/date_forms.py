@@ -129,7 +129,7 @@ FORMS = _compiled(
     *(day + _TIME for day in _DAYS_BEFORE_A_TIME),
     rf"{_WEEKDAY}{_WHOLE_NAME} +(?P<day>\d\d?) (?=\d\d:){_CLOCK} (?P<year>\d{{4}})",
     *(f"{_WEEKDAY}{day}(?:{_TIME})?" for day in _DAYS_WITH_NO_YEAR),
-    rf"(?=\d\d?(?::\d\d:\d\d|:\d\d ?[+za-u]|h\d\d$| ?[ap]\.?m)){_CLOCK}",
+    rf"(?=\d\d?(?::\d\d:\d\d|:\d\d ?[+za-u]|:\d\d-(?:0\d|1[01])[03]0$|h\d\d$| ?[ap]\.?m)){_CLOCK}",
     r"(?P<hour>[01]\d|2[0-4]|\d(?=\.\d\d\.00))\.(?P<minute>[0-5]\d)\.(?P<second>[0-5]\d)",
 )
 

@@ -220,13 +220,16 @@ def part_of_year(text: str) -> float:
 
 
 def are_times_of_day(earliest: float, latest: float) -> bool:
-    """Whether the values of a column of dates, which lie between these, are mere times of day."""
-    return earliest >= 0 and 0 < latest <= DAY
+    """Whether the values of a column of dates, which lie between these, are mere times of day.
+
+    Where the clocks change, an offset moves some an hour into the day before or after.
+    """
+    return earliest >= -HOUR and 0 < latest <= DAY + HOUR
 
 
 def clock_text(seconds: float) -> str:
     """Write seconds since midnight as a time of day."""
-    minutes, second = divmod(round(seconds), 60)
+    minutes, second = divmod(round(seconds if 0 <= seconds <= DAY else seconds % DAY), 60)
     return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
 
 

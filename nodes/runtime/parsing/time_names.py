@@ -7,8 +7,8 @@ from typing import Literal
 
 from ..files.part_names import lowercase_words
 
-TimePart = Literal["date", "year", "quarter", "week", "month", "day", "ordinal", "hour", "minute", "second"]
-"""An ordinal is a day of the year."""
+TimePart = Literal["date", "year", "quarter", "week", "month", "day", "ordinal", "hour", "minute", "second", "half"]
+"""An ordinal is a day of the year, and the half is AM or PM."""
 
 _WORDS: dict[TimePart, str] = {
     "ordinal": "doy dayofyear yday jday julian",

@@ -30,7 +30,7 @@ def _times(line: Timeline) -> dict[str, list[str]]:
         return {line.time[0]: [time_text(line.clock, time) for time in times]}
     parts = time_parts(line.time)
     if len(parts) == 2 or not set(parts) <= _cells(0.0, False).keys():
-        usual = AFTER_A_DATE if len(parts) == 2 or parts[0] == "date" else CALENDAR
+        usual = AFTER_A_DATE if len(parts) == 2 or parts[0] == "date" or parts[1] == "hour" else CALENDAR
         parts = [*usual[: len(parts)]]
     rows = [_cells(time, "minute" in parts) for time in times]
     return {name: [row[part] for row in rows] for name, part in zip(line.time, parts, strict=False)}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...numerals import cell_text, number_text
 from ..columns import Categorical, ColumnType
 from ..labels import normalize_label
-from ..parsing.dates import are_times_of_day, clock_text, date_text
+from ..parsing.dates import DAY, are_times_of_day, clock_text, date_text
 
 _BARS = 20
 _LOOKED_AT, _BLOCK_COLUMNS = 20_000, 200
@@ -95,7 +95,8 @@ def summarize_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> Colu
         return ColumnInfo(name, kind, missing, 0 if kind == "date" else None)
     ends = float(known.min()), float(known.max())
     if kind == "date":
-        about = " to ".join(clock_text(end) if are_times_of_day(*ends) else date_text(end)[:10] for end in ends)
+        is_clock = are_times_of_day(*ends)
+        about = " to ".join(clock_text(min(max(end, 0), DAY)) if is_clock else date_text(end)[:10] for end in ends)
         return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about, ends=ends)
     mean = total / known.size if known is values else float(np.sum(known / known.size))
     about = _range_text(ends)

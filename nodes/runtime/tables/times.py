@@ -15,7 +15,7 @@ from ..parsing.date_guesses import latest_year_for
 from ..parsing.dates import DAY, LEAP_YEAR, are_times_of_day, midnights, month_starts, months_of, part_of_year
 from ..parsing.time_names import TimePart, time_parts
 from .table import Table
-from .times_of_day import read_time_of_day
+from .times_of_day import holds_halves, in_halves, read_time_of_day
 
 CALENDAR: tuple[TimePart, ...] = ("year", "month", "day", "hour", "minute", "second")
 """What columns hold in their order, unless their names say otherwise."""
@@ -62,6 +62,9 @@ def _is_clock(times: NDArray[Any]) -> bool:
 
 def _columns_by_part(table: Table, names: Sequence[str], types: Mapping[str, ColumnType]) -> dict[TimePart, str]:
     """Say which column holds each part of the time. It is empty if they make none."""
+    if table.rules > 1 and len(names) > 2 and holds_halves(table, names[-1]):
+        columns = _columns_by_part(table, names[:-1], types)
+        return {**columns, "half": names[-1]} if "hour" in columns else {}
     named = time_parts(names)
     first, is_dated = _as_time(table, names[0], types, is_alone=False)
     if table.rules > 1 and len(names) == 2 and (not is_dated or _is_clock(first)):
@@ -133,7 +136,7 @@ def _combined(table: Table, columns: Mapping[TimePart, str], types: Mapping[str,
         seconds = read_time_of_day(table, hour, table.type_of(table.name_of(hour) or hour, types))
         if seconds is None:
             return None
-        times = times + seconds
+        times = times + (in_halves(table, columns["half"], seconds) if "half" in columns else seconds)
     units: dict[TimePart, int] = {"minute": 60, "second": 1}
     for part, unit in units.items():
         if part in columns:
@@ -196,7 +199,8 @@ def read_times(
         if (combined := _combined(table, columns, types)) is None:
             raise GradwireError(
                 f"The columns {', '.join(names)} do not make a time. Choose a date; a date and an hour from 0 to 24 or "
-                "a time of day; a year and a quarter or week; or year, month, day, hour and minute."
+                "a time of day; a year and a quarter or week; or year, month, day, hour and minute. "
+                "A column of AM and PM comes last."
             )
         times = combined
     if series is None or table.rules == 1 or np.isnan(times).all():

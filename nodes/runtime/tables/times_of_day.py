@@ -19,6 +19,7 @@ _HOUR_LABEL = re.compile(
     r"(?: ?(?:[-–]|to) ?\d\d?(?:[:.h]\d\d(?::00)?)? ?(?:h|uhr)?)?",
     re.IGNORECASE,
 )
+_HALF = re.compile(r"[ap]\.? ?m\.?", re.IGNORECASE)
 _PERIODS_A_DAY = (48, 96, 144, 288)
 
 
@@ -67,3 +68,20 @@ def read_time_of_day(table: Table, name: str, column_type: ColumnType) -> NDArra
             seconds = np.array([seconds_in_label(label) for label in cells.labels])[cells.codes]
             return seconds if np.isnan(seconds).mean() < 0.1 else None
     return _from_numbers(table.values(name, "number"))
+
+
+def holds_halves(table: Table, name: str) -> bool:
+    """Whether a column says nothing but AM and PM."""
+    if table.type_of(table.name_of(name) or name, {}) != "category":
+        return False
+    labels = [label for label in table.values(name, "category").labels if label]
+    return bool(labels) and all(map(_HALF.fullmatch, labels))
+
+
+def in_halves(table: Table, name: str, seconds: NDArray[Any]) -> NDArray[Any]:
+    """Move the times of a 12-hour clock into the halves of the day that a column gives. Those of 24 hours stay."""
+    if (seconds >= 13 * HOUR).any():
+        return seconds
+    cells, starts = table.values(name, "category"), {"a": 0.0, "p": DAY / 2}
+    noons = np.array([starts.get(label[:1].lower(), np.nan) for label in cells.labels])
+    return np.asarray(seconds % (DAY / 2) + noons[cells.codes])

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.authoring.starters.new_graph import make_starter
+from gradwire.app.authoring.table_setup.choices import TableChoices
+from gradwire.app.authoring.table_setup.survey import survey_table
 from gradwire.app.cli.commands import app
 from support.samples import write_csv, write_image
 
@@ -80,3 +83,13 @@ def test_an_images_columns_of_0_and_1_are_its_labels_together_unless_one_is_name
         write_image(name, RANDOM.integers(0, 255, (8, 8), np.uint8))
     settings = api.new(data=write_csv("a.csv", f"file,{header}", rows)).nodes["table_1"].settings
     assert settings["target"] == targets and (settings.get("task") == "multilabel") == (len(targets) > 1)
+
+
+@pytest.mark.parametrize(
+    ("times", "is_offered"),
+    [(["06.00", "12.30", "18.00"], False), (["6 Uhr", "12 Uhr", "18 Uhr"], False), (["09.58", "10.21", "11.03"], True)],
+)
+def test_a_time_of_day_is_no_likely_target_and_a_duration_is(times, is_offered):
+    path = write_csv("a.csv", "ozone,heat,Zeit", zip(SORTS["f"]()[:30], SORTS["f"]()[:30], times * 10, strict=True))
+    survey = survey_table(TableChoices({"path": str(Path(path).absolute())}))
+    assert "heat" in survey.likely_targets and ("Zeit" in survey.likely_targets) == is_offered

@@ -368,3 +368,30 @@ def test_months_in_a_rare_form_are_read_in_the_way_that_makes_them_a_series(form
 
 def test_a_counter_of_six_digits_stays_a_number():
     assert forecast("step", [str(100101 + step) for step in range(100)])[2] == "100201"
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("date,time,AM/PM", "%Y-%m-%d,%I:%M,%p"),
+        ("Period,date,hour", "%p,%Y-%m-%d,%I"),
+        ("year,month,day,hour,half", "%Y,%m,%d,%I,%p"),
+    ],
+)
+def test_am_and_pm_may_have_a_column_of_their_own(header, form):
+    node, _, ahead = forecast(header, [time.strftime(form).split(",") for time in moments(110)])
+    assert not node.series and ahead == "2023-03-18 14:00:00"
+
+
+@pytest.mark.parametrize(("hours", "change"), [((2, 2), 0), ((-5, -5), 0), ((1, 2), 30), ((1, 2), 80), ((2, 1), 30)])
+def test_a_time_of_day_beside_a_date_may_have_an_offset(hours, change):
+    zones = [timezone(timedelta(hours=hours[0] if place < change else hours[1])) for place in range(111)]
+    times = moments(111, datetime(2023, 3, 14, tzinfo=UTC))
+    *past, following = (time.astimezone(zone) for time, zone in zip(times, zones, strict=True))
+    ahead = forecast("date,time", [time.strftime("%Y-%m-%d,%H:%M%z").split(",") for time in past])[2]
+    assert ahead == following.isoformat(" ")
+
+
+@pytest.mark.parametrize(("count", "ahead"), [(30, "2002-07-01"), (60, "2005-01-01")])
+def test_months_may_be_written_like_decimals(count, ahead):
+    assert forecast("Monat", [f"{month % 12 + 1:02}.{2000 + month // 12}" for month in range(count)])[2] == ahead
