@@ -47,7 +47,7 @@ class FileScores(Scores, ErrorDetails):
 
     rows: int
     unscored: int
-    """The number of rows with no label or no prediction."""
+    """The number of rows with no label or no prediction, or whose label is an accepted suggestion."""
     learned: int | None
     """None where repeated rows are natural, and for a model of format 1 whose training rows cannot be recovered."""
     unlearned: NotRequired[Scores]

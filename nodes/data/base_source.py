@@ -92,6 +92,8 @@ class RawRows:
     """Whether the test and validation tables are read as in format 1."""
     overrides: LabelOverrides | None = None
     """The user's labels, for the validation and test parts."""
+    suggested: NDArray[np.bool_] | None = None
+    """The rows whose labels are accepted suggestions."""
     generated: bool = False
     other_column: Callable[[str, str], Any] = lambda name, kind: None
     """Reads a column that has no role now, by its name and type. It gives None if the data has no such column."""

@@ -15,6 +15,7 @@ from ..runtime.tables.folders import find_tables
 from ..runtime.tables.options import ReadOptions
 from ..storage.file_names import real_path
 from .labelling.overrides import LabelOverrides
+from .labelling.suggested import without_suggested
 from .locations import locate
 from .memory.given import MemoryData
 from .memory.new_rows import read_memory
@@ -50,17 +51,20 @@ def read_samples(
 ) -> NewRows:
     """Read a file's rows, and encode them for these ports or else for all. Of a folder with parts, read `part`.
 
-    `overrides` count only if they are for this very path.
+    `overrides` count only if they are for this very path. Accepted suggestions among them get no sample.
     """
     if isinstance(path, MemoryData):
         return read_memory(path, schema, _fields_for(schema, ports), precision)
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if reader := reader_for_path(file, schema, fields, fast_reader):
         found = reader.read_part(file, schema, is_scored(fields), part)
-        if overrides and is_scored(fields) and real_path(overrides.path) == real_path(file):
-            target = schema.targets[0]
-            found = overrides.for_samples(found, part, target.column, numeric=target.number is not None)
-        return reader.new_rows(found, fields, precision, file)
+        if not (overrides and is_scored(fields) and real_path(overrides.path) == real_path(file)):
+            return reader.new_rows(found, fields, precision, file)
+        target = schema.targets[0]
+        found = overrides.for_samples(found, target.column, numeric=target.number is not None)
+        suggested = overrides.are_suggested(next(iter(found.columns.values())), found.part)
+        where = file.name if found.part == "training" else f"the {found.part} part of {file.name}"
+        return without_suggested(reader.new_rows(found, fields, precision, file), suggested, where)
     return _read_table(table_in(file, part), schema, fields, precision, options)
 
 

@@ -31,6 +31,7 @@ from .checks.notices import leak_notices, thin_class_notices
 from .format_1_tables import read_cropped
 from .history.learned import learned_samples
 from .history.row_history import RowHistory
+from .labelling.suggested import OnlySuggested, training_notice
 from .new_rows import read_samples
 from .preprocessing import fitting
 from .preprocessing.extending import fit_step, growth_notices, in_known_order, known_step
@@ -130,6 +131,9 @@ def _test(rows: RawRows, schema: Schema, precision: str, notices: list[str]) -> 
         return None
     try:
         read = _read_part(rows, rows.test, schema, precision, "test")
+    except OnlySuggested as error:
+        notices.append(str(error))
+        return None
     except NoTarget:
         if rows.test_is_chosen:
             raise
@@ -165,6 +169,8 @@ def _spread(part: NDArray[np.bool_], kept: NDArray[np.bool_]) -> NDArray[np.bool
 
 def _split_notice(split: holdout.Split, candidates: holdout.SplitCandidates, source: RowSource) -> str:
     count, held = int((split.training | split.validation).sum()), int(split.validation.sum())
+    if candidates.suggested is not None:
+        count -= int(candidates.suggested.sum())
     share = 1 / source.folds if source.folds and source.fold_role == "validation" else source.validation
     if not held or not candidates.learned.any() or held >= 0.75 * share * count - 1:
         return ""
@@ -209,7 +215,10 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         found = _find_learned(search, prior.training_sizes, identity, prior)
         if found.is_certain or (_has_known_inputs(rows, prior.schema) and _is_same_task(rows, prior.schema)):
             before = prior.history_for(source, found, search.resembles_training_rows(prior.training_sizes))
-    candidates = holdout.SplitCandidates(identity.copies, *identity.recognize(before), classes, rows.groups, rows.times)
+    learned, validated = identity.recognize(before)
+    candidates = holdout.SplitCandidates(
+        identity.copies, learned, validated, classes, rows.groups, rows.times, rows.suggested
+    )
     split = holdout.split(candidates.only(kept), source, before, rows.validation is not None)
     training, held, tested = (_spread(part, kept) for part in (split.training, split.validation, split.test))
     history = identity.history(before, training, held, holdout.method_of(source))
@@ -250,6 +259,8 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         notices.append(copied)
 
     train = samples.only(training)
+    if rows.suggested is not None:
+        notices.append(training_notice(int((rows.suggested & training).sum()), len(validation)))
     if not rows.generated:
         for step in schema.input_steps:
             notices += step.notices(columns[step.column], "the data")

@@ -21,3 +21,5 @@ class FileSamples:
     file: str = ""
     """The name of its array, if it is one of several."""
     has_labels: bool = False
+    part: str = ""
+    """The part of a set of images that was read, which is another than was asked for if the set lacks that."""

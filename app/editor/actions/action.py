@@ -25,6 +25,8 @@ class Action:
     is_checked: Callable[[ActionContext], bool] | None = None
     """Gives the state of a checkable action whose state is kept elsewhere."""
     is_enabled: Callable[[ActionContext], bool] | None = None
+    in_gallery: bool = False
+    """Whether it works in the gallery too."""
     on_welcome_page: bool = False
     """Whether it works on the welcome page too."""
     needs_canvas: bool = False

@@ -109,8 +109,8 @@ _MENUS: dict[str, Entries] = {
             "recover", "Reco&ver unsaved work", lambda context: context.shell.offer_recovery(), on_welcome_page=True
         ),
         None,
-        Action("save", "&Save", lambda context: context.files.save(), ("Ctrl+S",)),
-        Action("save_as", "Save &as…", lambda context: context.files.save_as(), ("Ctrl+Shift+S",)),
+        Action("save", "&Save", lambda context: context.files.save(), ("Ctrl+S",), in_gallery=True),
+        Action("save_as", "Save &as…", lambda context: context.files.save_as(), ("Ctrl+Shift+S",), in_gallery=True),
         None,
         Action(
             "save_best",

@@ -24,8 +24,8 @@ class Menus:
     context: ActionContext
     """It is set by `attach`, since the panels that it holds need the commands first."""
 
-    def __init__(self, bar: QMenuBar, menus: Entries, keymap: Keymap, shows_graph: Callable[[], bool]) -> None:
-        self._menus, self._keymap, self._shows_graph = menus, keymap, shows_graph
+    def __init__(self, bar: QMenuBar, menus: Entries, keymap: Keymap, suits_page: Callable[[Action], bool]) -> None:
+        self._menus, self._keymap, self._suits_page = menus, keymap, suits_page
         self.commands: dict[str, QAction] = {}
         for menu in menus:
             assert isinstance(menu, Submenu)
@@ -87,9 +87,7 @@ class Menus:
     def _is_enabled(self, action: Action) -> bool:
         if action.needs_canvas and self.context.navigator.workbench.mode is Mode.VIEWS_ALONE:
             return False
-        return (action.on_welcome_page or self._shows_graph()) and (
-            not action.is_enabled or action.is_enabled(self.context)
-        )
+        return self._suits_page(action) and (not action.is_enabled or action.is_enabled(self.context))
 
     def _show_state(self, action: Action, command: QAction) -> None:
         command.setEnabled(self._is_enabled(action))

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph
 from ....nodes.runtime.images.folders import is_image
+from ..actions.action import Action
 from ..actions.canvas_actions import connect_canvas
 from ..actions.catalog import MENUS
 from ..actions.context import ActionContext
@@ -83,7 +84,7 @@ class MainWindow(HostWindow):
         )
         self.canvas = Canvas(document, session)
         self.search_popup = SearchPopup(self)
-        self.menus = Menus(self.menuBar(), MENUS, self.window_manager.keymap, lambda: self.shows_graph)
+        self.menus = Menus(self.menuBar(), MENUS, self.window_manager.keymap, self._suits_page)
         self.commands = self.menus.commands
         self._make_safeguards()
         self._make_panels()
@@ -207,6 +208,9 @@ class MainWindow(HostWindow):
     def shows_document(self) -> bool:
         """Whether the graph or its images are shown, so that the window goes by the graph's name."""
         return self._pages.currentWidget() in (self.workbench, self.gallery)
+
+    def _suits_page(self, action: Action) -> bool:
+        return action.on_welcome_page or (self.shows_document if action.in_gallery else self.shows_graph)
 
     def show_templates(self) -> None:
         """Show the welcome page. The graph stays open behind it."""

@@ -12,7 +12,7 @@ from .toast import Toast
 class FullPage(QFrame):
     """The base of pages that fill the window. The window shows one when it asks, and Escape leaves it.
 
-    The menus' actions are off meanwhile, except those that work on the welcome page.
+    The menus' actions are off meanwhile, except those that work on the welcome page, and saving in the gallery.
     """
 
     wanted = Signal()

@@ -20,8 +20,11 @@ from ...storage.files import reading
 from ..readers.arrow_parser import ArrowParser
 
 _HEADER = ["image", "label"]
-_KEPT, _YES = "kept", "yes"
-"""The column that marks the labels which the user has found right though they look wrong, and its mark."""
+_KEPT = "kept"
+"""The column that marks the labels which the user has found right though they look wrong."""
+_SUGGESTED = "suggested"
+"""The column that marks the labels which are accepted suggestions."""
+_YES = "yes"
 
 
 def image_key(name: str) -> str:
@@ -74,6 +77,8 @@ class LabelFile:
 
     def __init__(self) -> None:
         self.labels: dict[str, str] = {}
+        self.suggested: set[str] = set()
+        """The images whose labels are accepted suggestions. Those are a network's answers, so none is scored."""
         self._header = _HEADER
         self._other_cells: dict[str, list[str]] = {}
         self._lines: dict[str, str] | None = None
@@ -90,25 +95,46 @@ class LabelFile:
             file.labels[key] = _unescaped(cells[0]).strip() if cells else ""
             if cells[1:]:
                 file._other_cells[key] = cells[1:]
+        file.suggested = {key for key, label in file.labels.items() if label and file._is_marked(key, _SUGGESTED)}
         return file
+
+    def _place_of(self, column: str) -> int | None:
+        """The place of a column among the further ones."""
+        return next((place for place, name in enumerate(self._header[2:]) if name.strip().casefold() == column), None)
+
+    def _is_marked(self, key: str, column: str) -> bool:
+        cells = self._other_cells.get(key)
+        if not cells or (place := self._place_of(column)) is None:
+            return False
+        return place < len(cells) and cells[place].strip().casefold() == _YES
 
     def is_kept(self, key: str) -> bool:
         """Return whether the user has said that an image's label is right."""
-        cells = zip(self._header[2:], self._other_cells.get(key, ()), strict=False)
-        return (_KEPT, _YES) in cells
+        return self._is_marked(key, _KEPT)
 
-    def _mark(self, key: str, *, kept: bool) -> None:
-        if _KEPT not in self._header:
-            width = max(len(self._header) - 2, *map(len, self._other_cells.values()), 0)
-            self._header, self._lines = [*_padded(self._header, width + 2), _KEPT], None
+    def _mark(self, key: str, column: str, *, marked: bool) -> None:
+        if marked == self._is_marked(key, column):
+            return
+        if (place := self._place_of(column)) is None:
+            place = max(len(self._header) - 2, *map(len, self._other_cells.values()), 0)
+            self._header, self._lines = [*_padded(self._header, place + 2), column], None
         cells = self._other_cells[key] = _padded(self._other_cells.get(key, []), len(self._header) - 2)
-        cells[self._header.index(_KEPT) - 2] = _YES if kept else ""
+        cells[place] = _YES if marked else ""
 
-    def update(self, changes: Mapping[str, str | None], kept: Collection[str] = ()) -> None:
-        """Set some labels, without saving them. None removes an image's row. Of these images, `kept` are marked."""
+    def update(
+        self, changes: Mapping[str, str | None], kept: Collection[str] = (), suggested: Collection[str] = ()
+    ) -> None:
+        """Set some labels, without saving them. None removes an image's row.
+
+        Of these images, `kept` and `suggested` get those marks, and the others lose them.
+        """
         for key, label in changes.items():
-            if (key in kept) != self.is_kept(key):
-                self._mark(key, kept=key in kept)
+            self._mark(key, _KEPT, marked=key in kept)
+            self._mark(key, _SUGGESTED, marked=key in suggested)
+            if label and key in suggested:
+                self.suggested.add(key)
+            else:
+                self.suggested.discard(key)
             if label is None:
                 self.labels.pop(key, None)
                 if self._lines is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical
@@ -33,6 +34,21 @@ class LabelOverrides:
     path: Path
     labels: Mapping[str, str]
     classes: tuple[str, ...] = ()
+    suggested: Collection[str] = ()
+    """The images whose labels are accepted suggestions."""
+
+    def are_suggested(self, images: ImageStack, part: str) -> NDArray[np.bool_]:
+        """Mark the images of a part whose labels are accepted suggestions."""
+        if not self.suggested:
+            return np.zeros(len(images), bool)
+        names, places = images.names, images.places.tolist()
+        keys = (array_key(part, place) if names is None else image_key(names[place]) for place in places)
+        return np.array([key in self.suggested for key in keys], bool)
+
+    def can_score(self, found: FileSet) -> bool:
+        """Return whether any of some relabelled files has a label that is no accepted suggestion."""
+        pairs = zip(found.names, found.labels or (), strict=False)
+        return any(label and image_key(name) not in self.suggested for name, label in pairs)
 
     def _of_names(self, names: Sequence[str], own: Sequence[str] | None) -> list[str]:
         usable = {label: class_of_folder(label, self.classes) for label in {"", *(own or ())}}
@@ -66,12 +82,12 @@ class LabelOverrides:
         labels = [""] * count if own is None else own.tolist()
         return Categorical.of(given.get(place, label) for place, label in enumerate(labels))
 
-    def for_samples(self, found: FileSamples, part: str, target: str, *, numeric: bool) -> FileSamples:
+    def for_samples(self, found: FileSamples, target: str, *, numeric: bool) -> FileSamples:
         """Relabel a validation or test part that has been read for a model whose target is the column `target`."""
         columns = dict(found.columns)
         images, own = next(iter(columns.values())), columns.pop(target, None)
         if images.names is None:
-            labels = self.for_array(own, len(images), part)
+            labels = self.for_array(own, len(images), found.part)
         elif isinstance(own, ImageStack):
             labels = own
         else:

@@ -44,7 +44,7 @@ def _without_unlabelled(found: FileSet) -> FileSet:
 
 
 def _relabelled(sets: dict[str, FileSet], overrides: LabelOverrides) -> dict[str, FileSet]:
-    """Give each part the user's labels. While no validation image has one, training images are held back instead."""
+    """Give each part the user's labels. While no validation image can be scored, training images are held back."""
     relabelled = {part: overrides.for_files(found) for part, found in sets.items()}
     training = relabelled["training"]
     keys = {image_key(name) for found in sets.values() for name in found.names}
@@ -54,7 +54,7 @@ def _relabelled(sets: dict[str, FileSet], overrides: LabelOverrides) -> dict[str
             f"The file of labels names {counted(len(strays), 'image')} that {overrides.path.name} does not have: "
             f"{listed(strays, 3)}.",
         ]
-    if training.labels and "validation" in relabelled and not relabelled["validation"].labels:
+    if training.labels and "validation" in relabelled and not overrides.can_score(relabelled["validation"]):
         del relabelled["validation"]
     return relabelled
 
@@ -85,12 +85,13 @@ class ImageSource(FileSource):
 
     def overrides(self, schema: Schema | None) -> LabelOverrides:
         """Read the labels that the user has given. `schema` is that of a trained model."""
-        labels = LabelFile.read(locate(self.labels_path)).labels if self.labels_path else {}
+        file = LabelFile.read(locate(self.labels_path)) if self.labels_path else LabelFile()
         known = schema.targets[0].labels if schema and schema.targets else None
-        return LabelOverrides(locate(self.path), labels, known.classes if known else ())
+        return LabelOverrides(locate(self.path), file.labels, known.classes if known else (), file.suggested)
 
     def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
-        return replace(super().load(preview, schema), overrides=self.overrides(schema))
+        rows, overrides = super().load(preview, schema), self.overrides(schema)
+        return replace(rows, overrides=overrides, suggested=overrides.are_suggested(rows.columns["image"], "training"))
 
     def look(self, preview: Preview) -> None:
         self._survey(self.read(preview, None, needs_labels=False)[0], preview)

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ...numerals import counted
 from ..base_source import RowSource
 from ..history.row_history import RowHistory, RowMask
 from ..history.row_keys import Keys, count_distinct
+from ..labelling.suggested import LABEL_BY_HAND
 from . import splits
 
 _NOTABLY_FEWER = 0.9
@@ -40,6 +42,8 @@ class SplitCandidates:
     classes: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
     times: NDArray[Any] | None = None
+    suggested: RowMask | None = None
+    """Whether the row's label is an accepted suggestion."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -165,10 +169,39 @@ def _check_folds(source: RowSource, by_time: bool, has_validation: bool) -> None
 
 
 def split(rows: SplitCandidates, source: RowSource, history: RowHistory, has_validation: bool) -> Split:
-    """Divide the rows. With `has_validation`, the data comes with validation rows of its own."""
-    test, rest = np.zeros(len(rows), bool), np.ones(len(rows), bool)
+    """Divide the rows. With `has_validation`, the data comes with validation rows of its own.
+
+    Accepted suggestions and their copies are training rows, and the others are divided as if they were alone.
+    """
     if source.folds:
         _check_folds(source, rows.times is not None, has_validation)
+    if rows.suggested is None or not rows.suggested.any():
+        return _divide(rows, source, history, has_validation)
+    by_hand = ~rows.with_their_units(rows.suggested)
+    try:
+        parts = _divide(rows.only(by_hand), source, history, has_validation)
+    except GradwireError as error:
+        raise GradwireError(_too_few_by_hand(int(by_hand.sum()), are_learned=isinstance(error, AllLearned))) from None
+    whole = Split(~by_hand, np.zeros(len(rows), bool), np.zeros(len(rows), bool))
+    whole.training[by_hand], whole.validation[by_hand] = parts.training, parts.validation
+    whole.test[by_hand] = parts.test
+    return whole
+
+
+def _too_few_by_hand(count: int, *, are_learned: bool) -> str:
+    if are_learned:
+        return (
+            "The weights have learned every image labelled by hand that could be held back, and accepted suggestions "
+            "are never scored. Label new images by hand, or train from the start."
+        )
+    return (
+        f"With {counted(count, 'image')} labelled by hand, there are too few to hold any back, and accepted "
+        f"suggestions are never scored. {LABEL_BY_HAND}"
+    )
+
+
+def _divide(rows: SplitCandidates, source: RowSource, history: RowHistory, has_validation: bool) -> Split:
+    test, rest = np.zeros(len(rows), bool), np.ones(len(rows), bool)
     tests_fold = source.folds and source.fold_role == "test"
     if tests_fold:
         test, rest = _test_fold(rows, source)

@@ -76,7 +76,7 @@ def read_image_part(path: Path, schema: Schema, scored: bool, part: str, loader:
     """Read the images of one part, such as the test part, or all if there are no parts."""
     sets = _find(path, schema)
     part = _scored_part(sets, part)
-    return _read(sets[part], part, path, schema, scored, loader)
+    return replace(_read(sets[part], part, path, schema, scored, loader), part=part)
 
 
 def _every_file(path: Path, sets: list[FileSet], schema: Schema) -> FileSet:

@@ -25,10 +25,11 @@ from ..document import Document
 
 @dataclass(frozen=True)
 class _Changes:
-    """Labels by image and those of them that are kept, as `LabelFile.update` takes them."""
+    """Labels by image and those of them that are kept or suggested, as `LabelFile.update` takes them."""
 
     labels: Mapping[str, str | None]
     kept: frozenset[str] = frozenset()
+    suggested: frozenset[str] = frozenset()
 
 
 def image_source(document: Document) -> ImageSource | TableSource | None:
@@ -201,13 +202,25 @@ class Labels(QObject):
         """Return whether the user has found an image's label right, though it was listed as wrong."""
         return self._file.is_kept(self.images.keys[row])
 
+    def is_suggested(self, row: int) -> bool:
+        """Return whether an image's label is an accepted suggestion."""
+        return self.images.keys[row] in self._file.suggested
+
+    @property
+    def suggested_count(self) -> int:
+        """How many of the labels are accepted suggestions."""
+        return len(self.rows.keys() & self._file.suggested)
+
     def keep(self, rows: Iterable[int]) -> bool:
         """Mark the labels of some images as right, as one undo step. Return False if that could not be saved."""
         labels = {self.images.keys[row]: self.of_rows[row] for row in rows}
         return self.follow_file() and self._do(_Changes(labels, frozenset(labels)))
 
-    def assign(self, labels: Mapping[int, str]) -> bool:
-        """Give images these labels as one undo step, or none with "". Return False if that could not be saved."""
+    def assign(self, labels: Mapping[int, str], *, suggested: bool = False) -> bool:
+        """Give images these labels as one undo step, or none with "". Return False if that could not be saved.
+
+        They are `suggested` if the user has only accepted them.
+        """
         if reason := self.images.why_read_only:
             self._document.refused.emit(reason)
             return False
@@ -216,9 +229,19 @@ class Labels(QObject):
         changes = {
             self.images.keys[row]: label if label or self.images.labels[row] else None
             for row, label in labels.items()
-            if label != self.of_rows[row]
+            if label != self.of_rows[row] or (self.is_suggested(row) and not suggested)
         }
-        return self._do(_Changes(changes))
+        marked = frozenset(changes) if suggested else self._renamed_suggestions(labels)
+        return self._do(_Changes(changes, suggested=marked))
+
+    def _renamed_suggestions(self, labels: Mapping[int, str]) -> frozenset[str]:
+        """The accepted suggestions in classes that get another label as a whole, which checks none of their images."""
+        moved = [row for row, label in labels.items() if label and label != self.of_rows[row]]
+        sizes = Counter(self.of_rows[row] for row in moved)
+        renamed = {label for label, size in sizes.items() if size == self.counts[label] and size > 1}
+        return frozenset(
+            self.images.keys[row] for row in moved if self.of_rows[row] in renamed and self.is_suggested(row)
+        )
 
     def _do(self, changes: _Changes) -> bool:
         if not changes.labels:
@@ -251,8 +274,9 @@ class Labels(QObject):
     def _apply(self, changes: _Changes) -> _Changes | None:
         """Save the changes and return their inverse. If they cannot be saved, nothing changes and it is None."""
         file, labels = self._file, changes.labels
-        inverse = _Changes({key: file.labels.get(key) for key in labels}, frozenset(filter(file.is_kept, labels)))
-        file.update(labels, changes.kept)
+        kept, suggested = frozenset(filter(file.is_kept, labels)), frozenset(labels.keys() & file.suggested)
+        inverse = _Changes({key: file.labels.get(key) for key in labels}, kept, suggested)
+        file.update(labels, changes.kept, changes.suggested)
         if self.images.table:
             return inverse
         path = self.path
@@ -262,7 +286,7 @@ class Labels(QObject):
                     path.parent.mkdir(parents=True, exist_ok=True)
             file.write(path)
         except GradwireError as error:
-            file.update(inverse.labels, inverse.kept)
+            file.update(inverse.labels, inverse.kept, inverse.suggested)
             self._document.refused.emit(f"The labels are as they were. {error}")
             return None
         self._stamp = path, record_stamp(path)

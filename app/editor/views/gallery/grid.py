@@ -117,14 +117,16 @@ class Grid(QListView):
             self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
 
     def advance(self) -> None:
-        """Select the image after the last selected one. At the end, nothing stays selected."""
-        if places := self._selected_places():
+        """Select the image after the last selected one. At the end, nothing stays selected, and nothing scrolls."""
+        places = self._selected_places()
+        if places and places[-1] + 1 < len(self.shelf.rows):
             self._go_to(places[-1] + 1)
+        else:
+            self.clearSelection()
 
     def _go_to(self, place: int) -> None:
-        flag, last = QItemSelectionModel.SelectionFlag, len(self.shelf.rows) - 1
-        command = flag.ClearAndSelect if place <= last else flag.Clear
-        self.selectionModel().setCurrentIndex(self._names.index(min(place, last)), command)
+        command = QItemSelectionModel.SelectionFlag.ClearAndSelect
+        self.selectionModel().setCurrentIndex(self._names.index(place), command)
 
     def _fit_columns(self) -> None:
         """Spread the tiles over the width. Qt keeps some of that back when it wraps them."""
@@ -187,6 +189,8 @@ class Grid(QListView):
     def _describe(self, row: int) -> str:
         labels = self.shelf.labels
         lines = [labels.images.keys[row], f"Label: {labels.name_of(labels.of_rows[row]) or 'none'}"]
+        if labels.is_suggested(row):
+            lines.append("It is an accepted suggestion, so it is trained on but not scored.")
         if suggestion := self.shelf.suggestion(row):
             lines.append(f"Suggested: {labels.name_of(suggestion.label)}, {min(suggestion.probability, 0.99):.0%}")
         return "\n".join(lines)

@@ -62,7 +62,7 @@ class GalleryPage(FullPage):
         save_as: Callable[[], object],
     ) -> None:
         super().__init__("Gallery")
-        self._document, self._save, self._save_as = document, save, save_as
+        self._document, self._save_as = document, save_as
         self.labels = labels = Labels(document, save)
         self.suggester = Suggester(document, session, labels)
         self._training = LabelTraining(document, session, starters, labels)
@@ -138,7 +138,7 @@ class GalleryPage(FullPage):
     def take_keys(self, commands: Mapping[str, QAction]) -> None:
         """Give the keys of the menus' commands, which are off here, to the page's own buttons."""
         pressed = {"undo": self.undo.click, "redo": self.redo.click, "train": self.train_box.train.click}
-        for name, press in (pressed | {"save": self._save, "save_as": self._save_as}).items():
+        for name, press in pressed.items():
             shortcut, command = QShortcut(self), commands[name]
             shortcut.setKeys(command.shortcuts())
             shortcut.activated.connect(press)
@@ -242,7 +242,9 @@ class GalleryPage(FullPage):
             kind.parse_leniently(document.graph.nodes[node].settings).caption() if node and kind else ""
         )
         saved = "saved as you go" if is_draft(labels.path) else f"saved as you go, in {labels.path.name}"
-        self.summary.setText(f"{total - labels.counts['']:,} of {total:,} labelled  ·  {saved}" if total else "")
+        labelled, suggested = total - labels.counts[""], labels.suggested_count
+        by_hand = f", {labelled - suggested:,} by hand" if suggested else ""
+        self.summary.setText(f"{labelled:,} of {total:,} labelled{by_hand}  ·  {saved}" if total else "")
         self.summary.setToolTip(tooltip(f"The labels go to {labels.path}. The images are never changed."))
         if reason := labels.images.why_read_only:
             self.summary.set_text_and_tip(f"{counted(total, 'image')}  ·  {reason}")
@@ -303,8 +305,8 @@ class GalleryPage(FullPage):
         self.accept.setEnabled(bool(suggested))
         self.accept.setText(f"Accept {len(suggested):,} suggestions" if len(suggested) > 1 else "Accept suggestion")
 
-    def _assign(self, labels: Mapping[int, str]) -> None:
-        if labels and self.labels.assign(labels):
+    def _assign(self, labels: Mapping[int, str], *, suggested: bool = False) -> None:
+        if labels and self.labels.assign(labels, suggested=suggested):
             announce(self, f"Labelled {counted(len(labels), 'image')}")
             self.grid.advance()
         self.take_focus()
@@ -319,7 +321,7 @@ class GalleryPage(FullPage):
         self.toast.raise_()
 
     def _accept(self) -> None:
-        self._assign(self._suggested())
+        self._assign(self._suggested(), suggested=True)
 
     def _keep(self) -> None:
         if self.labels.keep(one for one in self._suggested() if self.labels.of_rows[one]):

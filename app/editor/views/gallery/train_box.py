@@ -5,6 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QProgressBar, QWidget
 
+from .....nodes.data.labelling.suggested import ENOUGH_TO_SCORE
 from ....authoring.starters.new_graph import PRETRAINED_OFFER
 from ...state.document import Document
 from ...state.labelling.labels import Labels
@@ -17,7 +18,6 @@ from ...widgets.layouts import column
 from ...widgets.text import tooltip
 
 _STEPS = 1000
-_ENOUGH_TO_SCORE = 20
 
 
 class TrainBox(QWidget):
@@ -77,9 +77,10 @@ class TrainBox(QWidget):
             return "Train, and the network suggests labels and finds those that are probably wrong."
         score = ""
         held = state.plan.validation_rows if state.plan else 0
-        if held >= _ENOUGH_TO_SCORE and state.validation and "accuracy" in state.validation:
-            # Accepted suggestions are a network's own answers, so to agree with them is not to be right.
+        if held >= ENOUGH_TO_SCORE and state.validation and "accuracy" in state.validation:
             score = f"The network agrees with {state.validation['accuracy']:.0%} of {held:,} held-back labels. "
+        elif held < ENOUGH_TO_SCORE and self._labels.suggested_count:
+            return "Accepted suggestions are not scored. For a score, label more images by hand and train again."
         return f"{score}Train again once you have changed many labels."
 
     def refresh(self) -> None:

@@ -55,7 +55,9 @@ def train_and_settle_the_suggestions(user, truth):
             user.click(tile(user, place))
             user.click(class_row(user, truth[name]))
     user.press("Ctrl+A")
+    by_hand = set(on_disk(user))
     user.click(gallery.accept)
+    return truth.keys() - by_hand
 
 
 def correct_the_mistake(user, mistake):
@@ -67,21 +69,25 @@ def correct_the_mistake(user, mistake):
     user.press("Ctrl+A")
     user.press("Shift+Return")
     assert gallery.tabs.tabText(3) == "Probably wrong  0"
+    return set(shown(user)[1:])
 
 
-def save_and_train_on(user):
+def save_and_train_on(user, accepted):
     user.answering(lambda: user.click(user.window.gallery.save), Path("fruit.gradwire").absolute())
     user.wait(lambda: not user.session.mover.pending)
     first = read_model(Path("fruit.runs/0001/checkpoints/best.gwmodel"))
     assert first.graph.nodes["images_1"].settings["labels_path"] == str(Path("fruit.labels.csv").absolute())
     user.click(user.window.gallery.done)
     user.settle()
+    plan = user.session.state.plan
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: user.session.state.phase is Phase.ENDED and user.session.state.plan.validation_rows > 3)
+    user.wait(lambda: user.session.state.phase is Phase.ENDED and user.session.state.plan is not plan)
     assert not user.session.state.error
     second = read_model(user.session.state.run.folder / "checkpoints/best.gwmodel")
     data = prepare(user.document.source_of("images_1"), prior=prior_of(second, "same"))
     assert len(data.train) + len(data.validation) == 90 and not learned_samples(data.validation, first.history).any()
+    held = data.validation.columns()["image"]
+    assert len(accepted) > 50 and accepted.isdisjoint(map(held.name, range(len(held))))
 
 
 def test_sorting_unlabelled_photos(user):
@@ -90,9 +96,9 @@ def test_sorting_unlabelled_photos(user):
     user.session.options.set_speed("Full speed")
     open_gallery(user, folder)
     mistake = label_a_few(user, truth)
-    train_and_settle_the_suggestions(user, truth)
-    correct_the_mistake(user, mistake)
+    accepted = train_and_settle_the_suggestions(user, truth)
+    kept = correct_the_mistake(user, mistake)
     assert on_disk(user) == truth
-    save_and_train_on(user)
+    save_and_train_on(user, accepted - kept)
     assert on_disk(user) == truth and contents(folder) == before
     assert api.train("fruit.gradwire", epochs=1)["state"] == "finished"

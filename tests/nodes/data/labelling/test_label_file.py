@@ -29,9 +29,9 @@ def write_loose(folder="loose", count=20):
     return labels
 
 
-def write_labels(labels, path="labels.csv"):
+def write_labels(labels, path="labels.csv", suggested=()):
     file = LabelFile()
-    file.update(labels)
+    file.update(labels, suggested=set(suggested))
     file.write(Path(path))
 
 
@@ -138,6 +138,87 @@ def test_images_in_an_array_are_labelled_by_their_place():
     write_labels({str(place): "ab"[place % 2] for place in range(10, 30)})
     data = prepare(source("x.npy"))
     assert labels_in(data.train) | labels_in(data.validation) == LabelFile.read(Path("labels.csv")).labels
+
+
+def test_accepted_suggestions_are_marked_in_a_column_that_a_spreadsheet_may_respell():
+    write_labels({"1.png": "cat", "2.png": "dog"}, suggested=["2.png"])
+    path = Path("labels.csv")
+    assert path.read_text("utf-8") == "image,label,suggested\n1.png,cat,\n2.png,dog,yes\n"
+    path.write_text("Image;Label;Suggested\n1.png;cat\n2.png;dog;Yes\n3.png;;yes\n", "utf-8")
+    file = LabelFile.read(path)
+    assert file.suggested == {"2.png"}
+    file.update({"2.png": "dog"}, kept={"2.png"})
+    file.write(path)
+    assert not file.suggested and not LabelFile.read(path).suggested
+
+
+def test_accepted_suggestions_and_their_copies_are_trained_on_and_never_held_back():
+    labels = write_loose(count=40)
+    by_hand = first(labels, 12)
+    write_labels(by_hand)
+    held = labels_in(prepare(source(validation=0.4)).validation)
+    write_labels(labels, suggested=labels.keys() - by_hand)
+    data = prepare(source(validation=0.4))
+    assert labels_in(data.validation) == held and labels_in(data.train) | held == labels
+    assert any("28 accepted suggestions" in one and "only 4 images" in one and "by hand" in one for one in data.notices)
+
+    shutil.copy("loose/00.png", "loose/38.png")
+    for role in ("validation", "test"):
+        folds = [prepare(source(folds=3, fold=fold, fold_role=role)) for fold in (1, 2, 3)]
+        assert sorted(name for data in folds for name in labels_in(data.by_name[role])) == list(by_hand)[1:]
+        assert all(labels_in(data.validation).keys() <= by_hand.keys() for data in folds)
+
+
+@pytest.mark.parametrize(("count", "settings"), [(0, {}), (2, {}), (0, {"folds": 3}), (4, {"folds": 5})])
+def test_too_few_labels_by_hand_are_an_error_with_the_remedy(count, settings):
+    labels = write_loose()
+    write_labels(labels, suggested=list(labels)[count:])
+    error = describe(source(**settings)).error
+    assert f"With {count} images labelled by hand" in error and "Label more images by hand" in error
+
+
+def test_accepted_suggestions_are_not_scored_in_parts_of_their_own():
+    labels = {}
+    for part, count in (("train", 20), ("val", 4), ("test", 4)):
+        labels |= {f"{part}/{name}": label for name, label in write_loose(f"parts/{part}", count).items()}
+    write_labels(labels, suggested=["val/00.png", "test/01.png", *first(labels, 20)])
+    data = prepare(source("parts"))
+    assert len(data.train) == 20 and list(labels_in(data.validation)) == ["val/01.png", "val/02.png", "val/03.png"]
+    assert list(labels_in(data.test)) == ["test/00.png", "test/02.png", "test/03.png"]
+    assert "The scores leave out 1 accepted suggestion in the test part of parts." in data.notices
+
+    write_labels(labels, suggested=list(labels)[20:])
+    report = describe(source("parts"))
+    assert report.rows == {"training": 18, "validation": 2}
+    assert any(notice.startswith("Every label in the test part") for notice in report.notices)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("data", ["loose", "x.npy"])
+def test_training_on_and_evaluating_score_no_accepted_suggestion(data):
+    labels = write_loose(count=40)
+    if data == "x.npy":
+        np.save(data, np.random.default_rng(0).integers(0, 255, (40, 8, 8), np.uint8))
+        labels = {str(place): label for place, label in enumerate(labels.values())}
+    write_labels(first(labels, 10))
+    api.new("mine.gradwire", data=data, settings={"labels_path": "labels.csv", "validation": 0.4})
+    api.train("mine.gradwire", "1.gwmodel", epochs=1)
+    held, prior = (
+        labels_in(prepare(source(data, validation=0.4)).validation),
+        prior_of(read_model(Path("1.gwmodel")), "model"),
+    )
+    write_labels(labels, suggested=list(labels)[10:])
+    continued = prepare(source(data, validation=0.4), prior=prior)
+    assert labels_in(continued.validation) == held and len(continued.train) == 36 and not continued.split_notice
+    result = api.evaluate("1.gwmodel", data)
+    assert (result["rows"], result["unscored"]) == (10, 30)
+
+    write_labels(labels, suggested=[*held, *list(labels)[10:]])
+    with pytest.raises(GradwireError, match="Label new images by hand"):
+        prepare(source(data, validation=0.4), prior=prior)
+    write_labels(labels, suggested=labels)
+    with pytest.raises(GradwireError, match="is an accepted suggestion, so none is scored"):
+        api.evaluate("1.gwmodel", data)
 
 
 def test_labels_do_not_follow_the_graph_to_other_photos():

@@ -12,6 +12,7 @@ from gradwire.app import api
 from gradwire.app.editor.views.gallery import thumbnails
 from gradwire.app.editor.views.gallery.shelves import Tab
 from gradwire.app.labelling.suggestions import Suggestion, Suggestions
+from gradwire.nodes.data.labelling.label_file import LabelFile
 from gradwire.nodes.storage import paths
 from support.gallery import await_gallery, class_row, on_disk, open_gallery, open_tab, shown, tile, type_label
 from support.own_data import await_starter
@@ -157,6 +158,48 @@ def test_a_window_that_is_returned_to_follows_what_another_has_done_to_the_file(
     draft.write_text("image,label\nIMG_0002.jpg,lemon\n", "utf-8")
     type_label(user, "fig")  # The gallery shows that label already, but the file does not have it.
     assert numbered(on_disk(user)) == {1: "fig"}
+
+
+def test_the_menu_saves_the_graph_from_the_gallery(user, gallery):
+    type_label(user, "plum")
+    for command, name in (("save", "one.gradwire"), ("save_as", "two.gradwire")):
+        assert user.window.commands[command].isEnabled()
+        user.answering(user.window.commands[command].trigger, Path(name).absolute())
+        assert Path(name).exists() and gallery.isVisible()
+    user.window.show_templates()
+    assert not user.window.commands["save"].isEnabled()
+
+
+def test_accepted_suggestions_are_marked_until_their_label_is_given_by_hand(user):
+    gallery = open_gallery(user, write_fruit(count=60)[0])
+    keys = gallery.labels.images.keys
+
+    def marked():
+        return LabelFile.read(gallery.labels.path).suggested
+
+    type_label(user, "plum")
+    gallery.suggester.latest = Suggestions(dict.fromkeys(keys[1:], Suggestion("plum", 0.9)), {}, {})
+    open_tab(user, Tab.SUGGESTED)
+    user.press("Ctrl+A")
+    user.press("Return")
+    bar = gallery.grid.verticalScrollBar()
+    assert bar.value() == 0 < bar.maximum() and not gallery.grid.selected_rows
+    assert marked() == set(keys[1:]) and gallery.summary.text().startswith("60 of 60 labelled, 1 by hand")
+
+    user.click(tile(user, 0))
+    user.press("1")
+    assert marked() == set(keys[2:])
+    user.press("Ctrl+Z")
+    assert marked() == set(keys[1:])
+    user.press("Ctrl+Y")
+
+    open_tab(user, Tab.ALL)
+    user.press("Ctrl+A")
+    type_label(user, "damson")
+    assert marked() == set(keys[2:]) and set(on_disk(user).values()) == {"damson"}
+    user.click(tile(user, 2))
+    type_label(user, "lemon")
+    assert marked() == set(keys[3:])
 
 
 def doubt_the_first(user):
