@@ -7,6 +7,7 @@ import importlib
 import io
 import subprocess
 import sys
+import zipfile
 from itertools import count
 from pathlib import Path
 
@@ -233,7 +234,8 @@ def test_the_threshold_is_part_of_it(loans):
     ],
 )
 def test_bad_data_gets_a_sentence(loans, data, options, said):
-    Path("book.xlsx").write_bytes(b"PK\x03\x04xl/")
+    with zipfile.ZipFile("book.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "")
     with pytest.raises(loans[1].GradwireError, match=said):
         loans[1].predict(data, **options)
 

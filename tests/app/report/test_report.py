@@ -175,12 +175,13 @@ def test_when_the_data_has_changed_or_gone_the_recorded_scores_stay(houses):
         assert "Put the data back" in page["reproducing-the-run"]
 
 
-def test_several_targets_are_named_and_their_total_loss_has_no_baseline():
+def test_several_targets_are_named_and_their_baseline_is_the_sum_over_the_targets():
     api.new("two.gradwire", data="sample:penguins", settings={"target": ["species", "body_mass_g"]})
-    api.train("two.gradwire", **QUICK)
+    heads = api.train("two.gradwire", **QUICK)["validation"]["heads"].values()
     page = Page("two.gradwire")
     cells = page.texts["metrics"]
-    assert cells[cells.index("Loss") + 2] == "–"
+    total = sum(head["baseline"]["loss"] for head in heads)
+    assert float(cells[cells.index("Loss") + 2]) == pytest.approx(total, abs=1e-3)
     assert "body_mass_g (squared_error_1) alone" in cells
     assert "pale line" not in page["curves"]
 
