@@ -1,6 +1,7 @@
 """What lies beyond a limit is refused in a sentence, by a process that has little memory and time."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -271,6 +272,11 @@ def test_tables(capped, case, job):
 def test_images(capped, case, job):
     write, words = IMAGES[case]
     path = write()
+    if job == "train" and Path(path).suffix == ".png":  # Without a label, it would not be read at all.
+        for label in ("cat", "dog"):
+            Path("photos", label).mkdir(parents=True)
+            os.link(path, f"photos/{label}/x.png", follow_symlinks=False)
+        path = "photos"
     before = {"data": [path], "predict": [DIGITS_MODEL, path, "-o", "out.csv"]}
     assert_refused(capped, words, job, *before.get(job) or [make.graph_on("images", path)])
 
