@@ -127,7 +127,7 @@ def test_rewinding_goes_back_with_the_graph_and_branches(running):
         Mouse(plot).choose(f"Rewind to step {wanted:,}", (wanted, plot.spec.y.span[1] / 2))
         user.wait(lambda: user.session.state.phase is Phase.PAUSED)
     assert user.graph.nodes["dense_1"].settings["units"] == 32 and user.session.state.history.last_step == step
-    assert [path for path in first.parent.iterdir() if path > first] == [user.session.state.run.folder]
+    assert [path for path in first.parent.glob("[0-9]*") if path > first] == [user.session.state.run.folder]
     assert json.loads((user.session.state.run.folder / "run.json").read_text())["parent"]["run"] == first.name
     user.click(user.window.toolbar.train)
     more_steps(user)

@@ -74,7 +74,7 @@ def test_undo_brings_back_the_run_with_its_graph_and_leaves_no_branch(edited):
         first,
         "",
     )
-    assert [path for path in first.parent.iterdir() if path > first] == [] and same_weights(
+    assert [path for path in first.parent.glob("[0-9]*") if path > first] == [] and same_weights(
         weights, last_weights(first)
     )
 
