@@ -56,6 +56,7 @@ def runs_of_each():
 
 
 @pytest.mark.parametrize(("fuzzer", "first", "count"), list(runs_of_each()))
+@pytest.mark.slow
 def test_a_spoiled_file_is_used_or_refused_in_a_sentence(run, fuzzer, first, count):
     if fuzzer is graph_files.editor:
         pytest.importorskip("PySide6.QtWidgets")

@@ -15,6 +15,7 @@ from support.samples import DIGITS, HEAD, PENGUINS, branching, chain, same_weigh
 @pytest.mark.parametrize(
     ("template", "accuracy"), [("spirals", 0.97), ("penguins", 0.95), ("digits", 0.97), ("fashion-cnn", 0.84)]
 )
+@pytest.mark.slow
 def test_templates_learn(template, accuracy):
     graph = api.new(template=template)
     assert api.check(graph)["problems"] == []

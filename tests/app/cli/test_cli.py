@@ -119,6 +119,7 @@ def test_check_lists_errors_and_exits_with_1():
     assert [(problem["node"], problem["severity"]) for problem in problems] == [("dense_1", "error")]
 
 
+@pytest.mark.slow
 def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
     monkeypatch.setitem(TUNED_KERNELS, ops.Softmax, lambda op, site, x, out: lambda: out.fill(0))
     found = as_json("doctor --device cpu", status=1)["devices"][0]

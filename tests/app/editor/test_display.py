@@ -52,6 +52,7 @@ def xvfb():
             server.terminate()
 
 
+@pytest.mark.slow
 def test_a_display_that_has_gone_is_named(xvfb):
     server, display = xvfb
     # While it is there, the editor gets as far as looking for its file.

@@ -159,6 +159,7 @@ def test_moved_runs_keep_their_data_and_their_parents():
     assert api.train(moved[branch] / "checkpoints/last.gwmodel", device="numpy")["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_the_run_of_a_forecast_with_two_targets_is_listed_resumed_and_reported():
     api.new("two.gradwire", data=write_sales(days=120), settings={"task": "forecast", "target": ["units", "offer"]})
     first = api.train("two.gradwire", epochs=1)

@@ -240,6 +240,7 @@ def test_after_a_kill_a_run_goes_on_from_its_last_checkpoint(monkeypatch):
     assert np.array_equal(*(one.history().training["loss"].values for one in (folder, plain.run.folder)))
 
 
+@pytest.mark.slow
 def test_a_branch_goes_on_from_a_checkpoint_with_its_graph():
     live = Live(branching())
     live.set({"conv2d_1.filters": 9, "conv2d_2.filters": 9})
@@ -253,6 +254,7 @@ def test_a_branch_goes_on_from_a_checkpoint_with_its_graph():
     assert api.replay(branch["run"])["identical"]
 
 
+@pytest.mark.slow
 def test_checkpoints_thin_out_within_the_budget_and_keep_the_best_and_the_last():
     live = Live(
         chain(PLAIN_PENGUINS, ("dense", {"units": 1000}), HEAD, epochs=40, checkpoint_budget=2, learning_rate=0.01), 0

@@ -117,6 +117,7 @@ def test_more_epochs_really_train_and_replay(random, schedule):
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("first", [HIDDEN, ("batch_norm", {})], ids=["dense", "norm"])
+@pytest.mark.slow
 def test_a_column_may_take_the_place_of_another(random, way, first):
     rows = [row | {"a": 0, "z": round(random.normal(), 3)} for row in animals(random, 100, ["bee", "cat"])]
     path = write_rows("d.csv", [{"a": 0} | row for row in rows])

@@ -40,6 +40,7 @@ def test_a_setting_can_stand_in_and_a_senseless_ablation_is_refused():
         api.ablate(graph, "dense_2", settings={"dense_2.bypass": True})
 
 
+@pytest.mark.slow
 def test_where_shapes_forbid_a_bypass_a_stand_in_is_asked_for_and_used():
     with pytest.raises(api.GradwireError, match="--stand-in"):
         api.ablate(layered(), ["head"])

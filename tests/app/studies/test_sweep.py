@@ -60,6 +60,7 @@ def test_a_grid_is_ordinary_runs_and_survives_a_lost_worker_and_an_interruption(
     assert [trial["run"] for trial in resumed["trials"][:2]] == ended
 
 
+@pytest.mark.slow
 def test_trials_that_diverge_fail_or_crash_are_recorded_and_the_rest_go_on(spirals):
     def crash(study):
         if study.pool[0].task == 3:
@@ -73,6 +74,7 @@ def test_trials_that_diverge_fail_or_crash_are_recorded_and_the_rest_go_on(spira
     assert result["best"]["settings"] == {"training.learning_rate": 0.1} and "=-1" in result["notices"][0]
 
 
+@pytest.mark.slow
 def test_a_hopeless_trial_is_pruned_and_not_ranked(spirals):
     vary = {"training.learning_rate": [0.01, 0.012, 0.014, 0.016, 1e-7]}
     result = api.sweep(spirals, vary, prune=True, workers=1, settings={"training.epochs": 300})
@@ -80,6 +82,7 @@ def test_a_hopeless_trial_is_pruned_and_not_ranked(spirals):
     assert len(result["ranking"]) == 4
 
 
+@pytest.mark.slow
 def test_the_command_sweeps_over_seeds_and_folds(spirals):
     line = (
         "sweep g.gradwire --vary dense_1.units=2:40:log --trials 2 --seeds 2 --folds 2 --set training.epochs=1 --json"

@@ -209,6 +209,7 @@ def test_a_row_of_the_wrong_length_keeps_its_place():
     ]
 
 
+@pytest.mark.slow
 def test_models_of_every_kind_predict_the_same_in_a_new_process_and_place():
     jobs = {"mixed.csv": {}, write_photos(): {}, write_sales(): {"task": "forecast"}, write_shapes(): {}}
     write_mixed()

@@ -16,6 +16,7 @@ def types(user):
 
 
 @pytest.mark.warm
+@pytest.mark.slow
 def test_a_dropped_file_gets_dropped_data_and_trains_from_its_weights(user):
     user.drop_file(classifier().absolute())
     user.wait(lambda: user.graph.nodes)

@@ -45,6 +45,7 @@ def test_a_wires_label_gives_way_to_a_card(user):
     assert 100 < area.size[0] < free.size[0] / 2 and not user.scene.node_index.intersecting(area)
 
 
+@pytest.mark.slow
 def test_every_template_opens_in_full_detail_with_no_wire_under_a_card(user):
     for name in user.window.welcome.tiles:
         user.window.files.new(name)

@@ -91,6 +91,7 @@ def test_a_drag_scrubs_with_live_shapes_as_one_step_and_escape_cancels(spirals):
     assert user.canvas.hasFocus() and document.history.count() == 3
 
 
+@pytest.mark.slow
 def test_a_run_gets_one_edit_from_a_scrub(running):
     user = running
     user.document.select(["dense_1"])
