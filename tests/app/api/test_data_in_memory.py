@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from PIL import Image
 
@@ -17,6 +15,9 @@ from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.storage import paths
 from support.frames import FORMS, NUMPY, QUICK, as_columns, customers, points, write_csv
 from support.onnx_files import classifier
+
+pd = pytest.importorskip("pandas")
+pl = pytest.importorskip("polars")
 
 slow = pytest.mark.slow
 

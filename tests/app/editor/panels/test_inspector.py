@@ -1,5 +1,6 @@
 """The inspector's Node and Training tabs, by mouse and keyboard."""
 
+import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication

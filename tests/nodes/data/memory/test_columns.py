@@ -8,8 +8,6 @@ import io
 import uuid
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -19,6 +17,9 @@ from gradwire.nodes.data.memory.given import path_or_memory
 from gradwire.nodes.data.memory.naming import KnownColumns, named_columns
 from gradwire.nodes.data.memory.values import as_array
 from support.frames import FORMS, customers
+
+pd = pytest.importorskip("pandas")
+pl = pytest.importorskip("polars")
 
 NOON = datetime.datetime(2024, 3, 1, 12)
 DAYS = pd.date_range("2024-03-01", periods=2)
