@@ -175,9 +175,9 @@ def json_facts(lines):
 
 
 @cache
-def _words_in_code(pattern):
+def _words_in_code(*patterns):
     """Those of the manual's pages that stand in code blocks or between backticks."""
-    pages = [page for page in ROOT.glob(pattern) if page.name != "architecture.md"]
+    pages = [page for name in patterns for page in (ROOT / "docs").rglob(name) if page.name != "architecture.md"]
     code = re.findall(r"```.*?```|`[^`]+`", "\n".join(page.read_text("utf-8") for page in pages), re.DOTALL)
     return set(re.findall(r"-*\w[\w-]*", " ".join(code))) | set(re.findall(r"\w+", " ".join(code)))
 
@@ -185,7 +185,7 @@ def _words_in_code(pattern):
 def is_shown(fact):
     """Whether the manual shows the names that a fact is about. Its reference shows every node."""
     kind, subject, *rest = fact.split()
-    words = _words_in_code("docs/plugins.md" if subject.startswith("api.nodes") else "docs/*.md")
+    words = _words_in_code("plugins.md", "python.md") if subject.startswith("api.nodes") else _words_in_code("*.md")
     if kind == "python":
         names = subject.split(".")[-1:]
         if rest[0] == "takes":

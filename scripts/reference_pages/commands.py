@@ -1,0 +1,80 @@
+"""The commands, from the program that parses them."""
+
+import enum
+import inspect
+import typing
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from typer.main import get_command
+
+from gradwire.app.cli.commands import app
+
+from .markup import code, fenced, prose, table
+
+_COMMON_FROM = 5
+"""An option that this many commands have alike is described once."""
+
+Row = tuple[str, str]
+
+
+def _choices(annotation: object) -> list[str]:
+    if inspect.isclass(annotation) and issubclass(annotation, enum.Enum):
+        return [member.value for member in annotation]
+    return [choice for part in typing.get_args(annotation) for choice in _choices(part)]
+
+
+def _is_argument(parameter: Any) -> bool:
+    return parameter.param_type_name == "argument"
+
+
+def _placeholder(parameter: Any) -> str:
+    return parameter.metavar or parameter.name.upper()
+
+
+def _row(command: Any, parameter: Any) -> Row:
+    meaning = [prose(parameter.help or "")]
+    if choices := _choices(inspect.signature(command.callback).parameters[parameter.name].annotation):
+        meaning.append(f"One of {code(choices)}.")
+    if _is_argument(parameter):
+        return f"`{_placeholder(parameter)}`", " ".join(meaning)
+    value = "" if parameter.is_flag else f" {_placeholder(parameter)}"
+    if parameter.default and not parameter.is_flag:
+        meaning.append(f"Default: `{getattr(parameter.default, 'value', parameter.default)}`.")
+    return code(flag + value for flag in [*parameter.opts, *parameter.secondary_opts]), " ".join(meaning)
+
+
+def _table(rows: list[Row]) -> str:
+    """Dialects of Markdown disagree on a bar between backticks in a table, so alternatives are spelled out."""
+    return table(("Argument or option", "Meaning"), ((name.replace("|", "` or `"), text) for name, text in rows))
+
+
+def _usage(name: str, command: Any) -> str:
+    words = ["gradwire", name]
+    for parameter in command.params:
+        if _is_argument(parameter):
+            words.append(_placeholder(parameter) if parameter.required else f"[{_placeholder(parameter)}]")
+        elif parameter.required:
+            words += [parameter.opts[0], _placeholder(parameter)]
+    return " ".join([*words, "[OPTIONS]"])
+
+
+def parts() -> Iterator[str]:
+    commands = {name: command for name, command in get_command(app).commands.items() if not command.hidden}
+    commands = dict(sorted(commands.items()))
+    rows = {name: [_row(command, one) for one in command.params] for name, command in commands.items()}
+    counts = Counter(row for own in rows.values() for row in own if row[0].startswith("`-"))
+    common = [row for row, count in counts.items() if count >= _COMMON_FROM]
+    summaries = ((f"[`{name}`](#{name})", prose(one.help.partition("\n\n")[0])) for name, one in commands.items())
+    yield "## Commands"
+    yield table(("Command", "Purpose"), ((link, " ".join(text.split())) for link, text in summaries))
+    for name, command in commands.items():
+        yield f"### {name}"
+        yield prose(command.help)
+        yield fenced("text", _usage(name, command))
+        yield _table([row for row in rows[name] if row not in common])
+        if flags := [row[0].strip("`").split()[0].rstrip("`,") for row in rows[name] if row in common]:
+            yield f"[Common options](#common-options): {code(flags)}."
+    yield "## Common options"
+    yield _table(common)
