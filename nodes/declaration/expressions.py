@@ -44,16 +44,16 @@ def parse(text: str) -> ast.expr:
             raise GradwireError(f"It has over {LONGEST_EXPRESSION} characters. Shorten it.")
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise GradwireError("It is no formula. Check its brackets and signs.") from None
+        raise GradwireError("It is not a valid formula. Check its brackets and operators.") from None
 
 
 def _calculate(function: Callable[..., Any], *values: Any) -> Any:
     if not all(isinstance(value, int | float) for value in values):
-        raise GradwireError("Only numbers can be calculated with. Take one of a pair with [0] or [1].")
+        raise GradwireError("Arithmetic needs numbers. Pick one number of a pair with [0] or [1].")
     try:
         result = function(*values)
     except (ArithmeticError, ValueError, TypeError) as error:
-        raise GradwireError(f"It cannot be worked out ({error}).") from None
+        raise GradwireError(f"It cannot be evaluated ({error}).") from None
     if not abs(result) < LARGEST_EXPRESSION_VALUE:
         raise GradwireError("Its value is too large. Use smaller numbers.")
     return result
@@ -91,9 +91,8 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
         case ast.Call(ast.Name(function), arguments, []) if function in _FUNCTIONS:
             return _calculate(_FUNCTIONS[function], *(_value(argument, names) for argument in arguments))
     raise GradwireError(
-        f'"{ast.unparse(node)[:40]}" cannot be used. '
-        'There are + − * / // % **, comparisons, and, or, not, "a if test else b", '
-        f"and {', '.join(_FUNCTIONS)}."
+        f'"{ast.unparse(node)[:40]}" cannot be used. Formulas support + − * / // % **, comparisons, and, or, not, "a '
+        f'if test else b", and {", ".join(_FUNCTIONS)}.'
     )
 
 
@@ -102,7 +101,7 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
     try:
         return _value(parse(text), names)
     except RecursionError:
-        raise GradwireError("So deep a nesting cannot be used. Simplify it.") from None
+        raise GradwireError("It cannot be used, since it is nested too deeply. Simplify it.") from None
 
 
 def names_in(text: str) -> list[str]:

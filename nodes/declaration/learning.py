@@ -32,12 +32,16 @@ class Learner(NodeType):
                 return x.becomes(ops.Multiply()(x.value, gain))
     """
 
-    frozen: bool = setting(False, "Whether its weights and running statistics stay as they are.", "Learning")
-    rate_factor: float = setting(1.0, "The factor on the learning rate for its weights.", "Learning", gt=0)
-    optimizer: Literal["same", OptimizerName] = setting(
-        "same", "Its own optimiser, if not the run's.", "Learning", title="Optimiser"
+    frozen: bool = setting(False, "Keep its weights and running statistics fixed.", "Learning")
+    rate_factor: float = setting(
+        1.0, "Multiplies the learning rate for its weights.", "Learning", gt=0, title="LR multiplier"
     )
-    shares: str = setting("", "The id of a node of the same form, whose weights it uses as its own.", "Learning")
+    optimizer: Literal["same", OptimizerName] = setting(
+        "same", "Overrides the run's optimiser.", "Learning", title="Optimiser"
+    )
+    shares: str = setting(
+        "", "The id of a node of the same shape to share weights with.", "Learning", title="Share weights"
+    )
 
     def references(self) -> list[str]:
         return [self.shares] if self.shares else []
@@ -51,11 +55,13 @@ class Pretrained(NodeType):
 
     pretrained: DataPath = setting(
         "",
-        "Where its first weights come from: a safetensors file in PyTorch's layout, or hub:OWNER/NAME on Hugging Face.",
+        "Initial weights: a safetensors file in PyTorch's layout, or hub:OWNER/NAME on Hugging Face.",
         "Pretrained",
         title="Pretrained weights",
     )
-    pretrained_layer: str = setting("", "Its name there, such as layer1.0.conv1.", "Pretrained", title="Layer")
+    pretrained_layer: str = setting(
+        "", "The layer's name in that file, such as layer1.0.conv1.", "Pretrained", title="Layer"
+    )
 
 
 class Layer(Learner):
@@ -67,13 +73,13 @@ class Layer(Learner):
 
     initializer: InitializerName = setting(
         "auto",
-        "How its matrices start. auto, xavier and he are uniform with variance 1 or 2 over fan-in, 2 / (fan-in + "
-        "fan-out), and 2 / fan-in. uniform lies within ±1, and normal has deviation 1.",
+        "Weight initialisation. xavier and he are uniform; auto has variance 1 or 2 / fan-in, to suit the activation. "
+        "uniform is ±1, and normal is standard normal.",
         "Learning",
         title="Initialiser",
     )
-    initial_scale: float = setting(1.0, "The factor on those first values, or the constant.", "Learning")
-    bias_start: float = setting(0.0, "What its biases start from.", "Learning")
+    initial_scale: float = setting(1.0, "Scales the initial weights, or sets the constant.", "Learning")
+    bias_start: float = setting(0.0, "Initial value of the biases.", "Learning", title="Initial bias")
 
     def start(self, shape: Shape, gain: float) -> ops.Initializer:
         """Return the initialiser that the settings ask for.

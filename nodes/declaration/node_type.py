@@ -95,9 +95,7 @@ class NodeType(Settings):
     main_setting: ClassVar[str | None] = None
     """The setting that can be changed on its card, or "" for none. By default it is the first number or choice."""
 
-    bypass: bool = setting(
-        False, "Whether its first input is handed on untouched, as if it were not there.", "Use", exclude=True
-    )
+    bypass: bool = setting(False, "Skip this node: its first input passes through unchanged.", "Use", exclude=True)
 
     def input_ports(self) -> Ports:
         """Return the inputs, in the order in which `build` gets them. They may depend on the settings."""
@@ -218,7 +216,7 @@ class LossNode(NodeType):
 
     @property
     def is_plain(self) -> bool:
-        """Whether the scorer can work this loss out for a baseline."""
+        """Whether the scorer can compute this loss for a baseline."""
         return False
 
     def head(self, name: str, target: Field | None) -> Head:

@@ -235,8 +235,8 @@ class Settings(pydantic.BaseModel):
     def _fault(cls, name: str, value: Any) -> str:
         if name in cls.declared() and isinstance(value, str) and escape_undecodable(value) != value:
             return (
-                f"The setting {name} is {escape_undecodable(value[-200:])}, with bytes that are no letters in "
-                "this system's encoding. Rename the file or folder that has them."
+                f"The setting {name} is {escape_undecodable(value[-200:])}, which is not valid text in this system's "
+                "encoding. Rename the file or folder with that name."
             )
         if name in cls.declared():
             written = json.dumps(value, ensure_ascii=False, default=str)

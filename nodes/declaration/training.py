@@ -24,10 +24,10 @@ _USED_BY = {
 class StageSettings(Settings):
     """One stage of training: which losses train which nodes, and for how long."""
 
-    name: str = setting("", "What to call it.")
-    losses: Names = setting((), "The losses that it lowers. By default, all.")
-    nodes: Names = setting((), "The nodes and blocks that learn in it. By default, all.")
-    share: float = setting(1.0, "How long it lasts beside the others, if they come in sequence.", gt=0)
+    name: str = setting("", "The stage's name.")
+    losses: Names = setting((), "The losses to minimise. By default, all.")
+    nodes: Names = setting((), "The nodes and blocks to train. By default, all.")
+    share: float = setting(1.0, "Its length relative to the other stages, when they run in sequence.", gt=0)
 
     def recipe(self) -> Stage:
         """Convert to the engine's form."""
@@ -37,77 +37,78 @@ class StageSettings(Settings):
 class TrainingSettings(Settings):
     """The settings of a graph that say how it is trained."""
 
-    epochs: int = setting(10, "Passes over the training rows.", ge=1, le=1_000_000)
-    batch_size: int = setting(64, "Samples in one step.", ge=1, le=1_000_000)
+    epochs: int = setting(10, "Number of passes over the training set.", ge=1, le=1_000_000)
+    batch_size: int = setting(64, "Number of samples per training step.", ge=1, le=1_000_000)
     sampling: Literal["shuffled", "balanced"] = setting(
-        "shuffled", "With balanced, an epoch draws equally many rows of each class, and so repeats the rare ones."
+        "shuffled", "balanced oversamples rare classes, so that each class is equally frequent."
     )
     optimizer: OptimizerName = setting(
-        "adam", "The rule that turns gradients into changes of the weights.", title="Optimiser"
+        "adam", "The algorithm that updates the weights from their gradients.", title="Optimiser"
     )
-    learning_rate: float = setting(1e-3, "The size of a step.", gt=0)
+    learning_rate: float = setting(1e-3, "The optimiser's step size.", gt=0)
     schedule: ScheduleName = setting(
         "constant",
-        "With cosine, the learning rate falls smoothly to 0. "
-        "With step it drops at fixed times, and with plateau when validation stalls.",
+        "Learning rate schedule. "
+        "cosine decays to 0, step drops at fixed intervals, and plateau drops when validation stops improving.",
     )
-    momentum: float = setting(0.9, "How much of its direction a step keeps: SGD's momentum, and Adam's β₁.", ge=0, lt=1)
-    beta2: float = setting(0.999, "How long Adam remembers the size of gradients.", ge=0, lt=1, title="Adam β₂")
-    epsilon: float = setting(1e-8, "Keeps the optimiser's division away from 0.", gt=0, title="Epsilon ε")
-    weight_decay: float = setting(0.0, "Pulls matrices and filters towards 0. Biases and gains are spared.", ge=0)
-    validate_every: int = setting(
-        0, "Steps between validations within an epoch. With 0, only its end is validated.", ge=0
+    momentum: float = setting(0.9, "SGD's momentum, or Adam's β₁.", ge=0, lt=1)
+    beta2: float = setting(0.999, "Decay rate of Adam's average of squared gradients.", ge=0, lt=1, title="Adam β₂")
+    epsilon: float = setting(
+        1e-8, "Added to the optimiser's denominator for numerical stability.", gt=0, title="Epsilon ε"
     )
-    seed: int = setting(0, "Settles the first weights, the order of samples, dropout and augmentation.", ge=0)
-    precision: Precision = setting("float32", "float64 runs on the devices numpy and cuda.")
+    weight_decay: float = setting(
+        0.0, "L2 regularisation, decoupled in adamw. Biases and normalisation gains are exempt.", ge=0
+    )
+    validate_every: int = setting(0, "Validate every this many steps. 0 validates only at the end of each epoch.", ge=0)
+    seed: int = setting(0, "Random seed for initialisation, shuffling, dropout and augmentation.", ge=0)
+    precision: Precision = setting("float32", "Floating-point type. float64 needs the numpy or cuda device.")
     rho: float = setting(
-        0.9, "How long RMSProp and Adadelta remember the size of gradients.", ge=0, lt=1, title="Memory ρ"
+        0.9, "Decay rate of RMSProp's and Adadelta's average of squared gradients.", ge=0, lt=1, title="Decay rate ρ"
     )
     warm_up: int = setting(
-        0, "Steps over which the learning rate first rises from 0.", "Schedule", ge=0, title="Warm-up"
+        0, "Steps over which the learning rate rises from 0 at the start.", "Schedule", ge=0, title="Warm-up"
     )
     drop_every: int = setting(
-        10, "Epochs between drops or, for plateau, validations without a new best.", "Schedule", ge=1
+        10, "Epochs between learning rate drops or, for plateau, validations without improvement.", "Schedule", ge=1
     )
-    drop_factor: float = setting(0.1, "What a drop multiplies the learning rate by.", "Schedule", gt=0, le=1)
-    patience: int = setting(0, "Stop after this many validations without a new best. With 0, never.", "Schedule", ge=0)
-    clip_norm: float = setting(
-        0.0, "The most that the length of all gradients together may be. 0 is no limit.", "Limits", ge=0
+    drop_factor: float = setting(0.1, "Multiplies the learning rate at each drop.", "Schedule", gt=0, le=1)
+    patience: int = setting(
+        0, "Early stopping: stop after this many validations without improvement. 0 disables it.", "Schedule", ge=0
     )
-    clip_value: float = setting(0.0, "The most that any one gradient may be. 0 is no limit.", "Limits", ge=0)
-    l1: float = setting(
-        0.0, "Pulls matrices and filters towards 0 by their sign, which makes them sparse.", "Limits", ge=0, title="L1"
-    )
-    max_norm: float = setting(
-        0.0, "The most that the length of a unit's weights may be. 0 is no limit.", "Limits", ge=0
-    )
+    clip_norm: float = setting(0.0, "Clip gradients to this global L2 norm. 0 disables it.", "Limits", ge=0)
+    clip_value: float = setting(0.0, "Clip each gradient element to ± this value. 0 disables it.", "Limits", ge=0)
+    l1: float = setting(0.0, "L1 regularisation, which makes the weights sparse.", "Limits", ge=0, title="L1")
+    max_norm: float = setting(0.0, "Limit the L2 norm of each unit's weights. 0 disables it.", "Limits", ge=0)
     checkpoint_budget: int = setting(
         200,
-        "Megabytes for a run's checkpoints. The best and the last are kept even beyond that.",
+        "Disk space for a run's checkpoints, in MB. The best and the last are always kept.",
         "Limits",
         ge=0,
         title="Checkpoints, MB",
     )
     start_from: DataPath = setting(
-        "", "A model whose weights start each new run, in the layers that they fit.", "Transfer", title="Starting model"
+        "",
+        "Start each new run from this model's weights, in the layers that match.",
+        "Transfer",
+        title="Starting model",
     )
     feature_cache: int = setting(
         1000,
-        "Megabytes for keeping what frozen first layers give for each row, so that they run once. With 0, never.",
+        "Space for caching the outputs of frozen first layers, in MB. 0 disables it.",
         "Transfer",
         ge=0,
         title="Feature cache, MB",
     )
     tf32: bool = setting(
-        False, "Whether a GPU's matrix products may round to three digits, which is faster.", "GPU", title="TF32"
+        False, "Allow faster GPU matrix products with about three digits of precision.", "GPU", title="TF32"
     )
-    capture: bool = setting(
-        False, "Whether a GPU replays each step as one CUDA graph, which is faster for small networks.", "GPU"
-    )
+    capture: bool = setting(False, "Replay each step as a CUDA graph, which is faster for small networks.", "GPU")
     stage_order: Literal["in_sequence", "in_turn"] = setting(
-        "in_sequence", "Whether stages share out the run, or each takes every batch.", "Stages"
+        "in_sequence", "in_sequence runs the stages one after another. in_turn runs them all on every batch.", "Stages"
     )
-    stages: Annotated[tuple[StageSettings, ...], "stages"] = setting((), "Which losses train which nodes.", "Stages")
+    stages: Annotated[tuple[StageSettings, ...], "stages"] = setting(
+        (), "Training stages, each with its own losses and trainable nodes.", "Stages"
+    )
 
     def unused(self, optimizers: Iterable[str] = ()) -> set[str]:
         """Return the settings that have no effect, given the others and the `optimizers` that single nodes use."""

@@ -103,7 +103,7 @@ class WireType:
         if self.axes != SEQUENCE:
             raise ShapeConflict(
                 f"This node needs steps×features, but gets {self} {'×'.join(self.axes)}. "
-                "Wire it to an Embedding or a series, before any Flatten or pooling over time.",
+                "Connect it to an Embedding or a series, before any Flatten or pooling over time.",
                 WrongShape(self, (None, None)),
             )
 
@@ -112,7 +112,7 @@ class WireType:
         if self.axes != IMAGE:
             raise ShapeConflict(
                 f"This node needs height×width×channels, but gets {self} {'×'.join(self.axes)}. "
-                "Wire it to images, before any Flatten or global pooling.",
+                "Connect it to images, before any Flatten or global pooling.",
                 WrongShape(self, (None, None, None)),
             )
 

@@ -24,7 +24,7 @@ def activate(name: ActivationName, x: Value) -> Value:
 
 
 def gain_for(name: ActivationName) -> float:
-    """Return the initialiser's gain. Activations that silence half of their inputs need twice the variance."""
+    """Return the initialiser's gain. Activations that zero half of their inputs need twice the variance."""
     return 1.0 if name in ("none", "sigmoid", "tanh") else 2.0
 
 
@@ -39,7 +39,7 @@ class Activation(NodeType):
 
 
 class ReLU(Activation):
-    """Lets positive values through and silences the rest.
+    """The rectified linear unit: sets negative values to 0.
 
     y = max(x, 0)
     """
@@ -50,7 +50,7 @@ class ReLU(Activation):
 
 
 class LeakyReLU(Activation):
-    """Like ReLU, but lets a little of each negative value through, so that no unit dies.
+    """A ReLU with a small slope for negative values, which avoids dead units.
 
     y = x where x > 0, else slope · x
     """
@@ -59,7 +59,7 @@ class LeakyReLU(Activation):
     title = "Leaky ReLU"
     aliases = ("LeakyReLU",)
 
-    slope: float = setting(_LEAK, "The factor for negative values.", ge=0, le=1)
+    slope: float = setting(_LEAK, "The slope for negative values.", ge=0, le=1)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         return x.becomes(ops.Rectify(self.slope)(x.value))
@@ -79,7 +79,7 @@ class PReLU(Learner):
     aliases = ("PReLU",)
     family = Family.ACTIVATION
 
-    slope: float = setting(0.25, "What the slopes start from.")
+    slope: float = setting(0.25, "Initial value of the slopes.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         positive, slopes = ops.Rectify()(x.value), builder.vector("slope", x.shape[-1], self.slope)
@@ -87,7 +87,7 @@ class PReLU(Learner):
 
 
 class ELU(Activation):
-    """Like ReLU, but bends smoothly to −1 for negative values.
+    """Like ReLU, but approaches −1 smoothly for negative values.
 
     y = x where x > 0, else exp(x) − 1
     """
@@ -98,9 +98,9 @@ class ELU(Activation):
 
 
 class GELU(Activation):
-    """A smooth ReLU, usual in transformers.
+    """A smooth ReLU, common in transformers.
 
-    y = x · Φ(x), where Φ is the normal distribution function
+    y = x · Φ(x), where Φ is the standard normal CDF
     """
 
     name = "gelu"
@@ -142,7 +142,7 @@ class Softplus(Activation):
 
 
 class Sigmoid(Activation):
-    """Squeezes each value between 0 and 1.
+    """Maps each value to the range 0 to 1.
 
     y = σ(x) = 1 / (1 + exp(−x))
     """
@@ -153,7 +153,7 @@ class Sigmoid(Activation):
 
 
 class Tanh(Activation):
-    """Squeezes each value between −1 and 1.
+    """Maps each value to the range −1 to 1.
 
     y = tanh(x)
     """
@@ -164,7 +164,7 @@ class Tanh(Activation):
 
 
 class Softmax(NodeType):
-    """Turns scores into shares that sum to 1. Cross-entropy does this itself.
+    """Turns logits into probabilities. Cross-entropy already includes it.
 
     y = exp(x) / Σ exp(x), over the last axis
     """
@@ -179,7 +179,7 @@ class Softmax(NodeType):
 
 
 class LogSoftmax(NodeType):
-    """The logarithm of a softmax, which stays finite where a share rounds to 0.
+    """The logarithm of softmax, computed in a numerically stable way.
 
     y = x − log Σ exp(x), over the last axis
     """

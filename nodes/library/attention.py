@@ -27,7 +27,7 @@ from .activations import ActivationName
 from .axes import require_divides
 
 _MASKED_SCORE = -1e9
-_CAUSAL = "Whether a step sees only itself and earlier ones. Fewer queries than keys count as the last steps."
+_CAUSAL = "Hide later steps from each step. If queries are fewer than keys, they are the last steps."
 
 
 def _caption(heads: int, causal: bool) -> str:
@@ -46,10 +46,10 @@ def _within_lengths(scores: Value, keys: Signal) -> Value:
 
 
 class Attend(NodeType):
-    """The core of attention: mixes values by how well their keys fit each query.
+    """Scaled dot-product attention: averages the values by how well their keys match each query.
 
-    For each head, softmax(Q Kᵀ / √size) V, with the heads side by side. Keys past a sample's length get no weight. The
-    map is the heads' mean. With shared values, that one map mixes all of V.
+    softmax(Q Kᵀ / √size) V for each head, concatenated. Padding gets no weight. The output map is the mean over the
+    heads. With shared values, that map is applied to all of V.
     """
 
     name = "attend"
@@ -57,10 +57,10 @@ class Attend(NodeType):
     aliases = ("scaled dot product", "scaled_dot_product_attention", "Attention", "dot_product_attention")
     family = Family.ATTENTION
 
-    heads: int = setting(1, "How many parts queries and keys are cut into.", ge=1)
+    heads: int = setting(1, "Number of attention heads.", ge=1)
     causal: bool = setting(False, _CAUSAL)
-    with_mask: bool = setting(False, "Adds a port for queries×keys, with 0 where a query may not look and else 1.")
-    shared_values: bool = setting(False, "Whether all heads mix the same values.")
+    with_mask: bool = setting(False, "Add an input for a queries×keys mask: 1 allows attention, 0 blocks it.")
+    shared_values: bool = setting(False, "Use the same values for all heads.")
 
     def input_ports(self) -> Ports:
         ports = tuple(Port(name, name) for name in ("queries", "keys", "values"))
@@ -82,8 +82,8 @@ class Attend(NodeType):
         if keys.shape[1] != width or values.shape[0] != n_keys or (allowed and allowed.shape != (n_queries, n_keys)):
             wishes = (keys, (n_keys, width)), (values, (n_keys, values.shape[1]))
             raise ShapeConflict(
-                f"Keys ({keys.type}) need the features of the queries ({queries.type}) and the steps of the values "
-                f"({values.type}), and a mask must be {n_queries}×{n_keys}.",
+                f"Keys ({keys.type}) need as many features as the queries ({queries.type}) and as many steps as the "
+                f"values ({values.type}), and a mask must be {n_queries}×{n_keys}.",
                 next((WrongShape(part.type, wanted) for part, wanted in wishes if part.shape != wanted), None),
             )
         scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
@@ -110,8 +110,7 @@ class Attend(NodeType):
 class Attention(Composite):
     """Multi-head attention, over the input itself or over another sequence.
 
-    Queries, keys and values are projections; Attend mixes them, and a last projection joins the heads.
-    steps×features keeps its shape.
+    Projects to queries, keys and values, applies Attend, and projects the result. The shape stays steps×features.
     """
 
     name = "attention"
@@ -119,10 +118,10 @@ class Attention(Composite):
     aliases: ClassVar[tuple[str, ...]] = ("self-attention", "cross-attention", "MultiHeadAttention")
     family = Family.ATTENTION
 
-    heads: int = setting(4, "How many ways of looking there are. They must divide the features.", ge=1)
-    cross: bool = setting(False, "Adds a port for the sequence to look at, in place of the input itself.")
+    heads: int = setting(4, "Number of heads. It must divide the number of features.", ge=1)
+    cross: bool = setting(False, "Cross-attention: add an input for the sequence to attend to.")
     causal: bool = setting(False, _CAUSAL)
-    with_mask: bool = setting(False, "Adds a port for queries×keys, with 0 where a query may not look and else 1.")
+    with_mask: bool = setting(False, "Add an input for a queries×keys mask: 1 allows attention, 0 blocks it.")
 
     @property
     def shares_values(self) -> bool:
@@ -154,10 +153,10 @@ class Attention(Composite):
 
 
 class InterpretableAttention(Attention):
-    """Attention whose heads share their values, so that one map says what was looked at.
+    """Attention whose heads share their values, so that one attention map explains the output.
 
-    Each head has its own queries and keys of features / heads. Their maps are averaged, and mix one value projection
-    of that width, which is projected back to the input's features.
+    Each head has its own queries and keys, of size features / heads. Their averaged map is applied to one value
+    projection, which is projected back to the input's size.
     """
 
     name = "interpretable_attention"
@@ -172,10 +171,10 @@ class InterpretableAttention(Attention):
 
 
 class AdditiveAttention(Layer):
-    """Sums a sequence, weighing each step by how well it suits a query.
+    """Bahdanau attention: sums a sequence, weighting each step by its match to a query.
 
     a = softmax_j(v · tanh(e_j A + s B)), and the output is Σ a_j e_j. The query s is features, or steps×features for an
-    output at each of its steps. Steps past a sample's length get no weight.
+    output at each of its steps. Padding gets no weight.
     """
 
     name = "additive_attention"
@@ -183,7 +182,7 @@ class AdditiveAttention(Layer):
     aliases = ("bahdanau", "AdditiveAttention")
     family = Family.ATTENTION
 
-    units: int = setting(32, "The size at which steps and query are compared.", ge=1, le=100_000)
+    units: int = setting(32, "Hidden size for scoring steps against the query.", ge=1, le=100_000)
 
     def input_ports(self) -> Ports:
         return Port("input"), Port("query", "query")
@@ -211,9 +210,9 @@ class AdditiveAttention(Layer):
 
 
 class PositionalEncoding(Learner):
-    """Adds to each step a vector that tells its place, which attention cannot know otherwise.
+    """Adds a vector that encodes each step's position, since attention ignores order.
 
-    Feature 2i gets sin(step / 10000^(2i / features)), and feature 2i + 1 the cosine. Or the vectors are learned.
+    Feature 2i gets sin(step / 10000^(2i / features)), and feature 2i + 1 the cosine. The vectors can also be learned.
     """
 
     name = "positional_encoding"
@@ -221,7 +220,7 @@ class PositionalEncoding(Learner):
     aliases = ("PositionEmbedding", "SinePositionEncoding")
     family = Family.ATTENTION
 
-    kind: Literal["waves", "learned"] = setting("waves", "Whether the vectors are fixed waves, or learned.")
+    kind: Literal["waves", "learned"] = setting("waves", "Fixed sinusoidal vectors, or learned ones.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_sequence()
@@ -239,10 +238,10 @@ class PositionalEncoding(Learner):
 
 
 class TransformerBlock(Composite):
-    """Self-attention and a small dense network, each with a residual connection and layer norm.
+    """Self-attention and a feed-forward network, each with a residual connection and layer norm.
 
-    x + attention(norm(x)), then x + dense(norm(x)); or with the norm after each sum. With a source, attention over
-    that comes between them. steps×features keeps its shape.
+    x + attention(norm(x)), then x + dense(norm(x)); or with the norm after each sum. Cross-attention, if enabled, comes
+    between them. The shape stays steps×features.
     """
 
     name = "transformer_block"
@@ -250,13 +249,13 @@ class TransformerBlock(Composite):
     aliases = ("TransformerEncoderLayer", "TransformerDecoderLayer", "TransformerEncoder", "TransformerDecoder")
     family = Family.ATTENTION
 
-    heads: int = setting(4, "How many heads attention has.", ge=1)
-    hidden: int = setting(256, "The width inside the dense network.", ge=1, le=1_000_000)
-    activation: ActivationName = setting("gelu", "Applied inside the dense network.")
-    dropout: float = setting(0.1, "The share of each branch's result that is dropped in training.", ge=0, lt=1)
-    causal: bool = setting(False, "Whether a step sees only itself and earlier ones.")
-    cross: bool = setting(False, "Adds a port for a second sequence to attend to.")
-    norm_first: bool = setting(True, "Whether layer norm comes before each branch, or after each sum.")
+    heads: int = setting(4, "Number of attention heads.", ge=1)
+    hidden: int = setting(256, "Hidden size of the feed-forward network.", ge=1, le=1_000_000)
+    activation: ActivationName = setting("gelu", "The feed-forward network's activation.")
+    dropout: float = setting(0.1, "Dropout rate for each branch's output.", ge=0, lt=1)
+    causal: bool = setting(False, "Hide later steps from each step.")
+    cross: bool = setting(False, "Add an input for cross-attention to a second sequence.")
+    norm_first: bool = setting(True, "Apply layer norm before each branch, instead of after each sum.")
 
     def input_ports(self) -> Ports:
         return (Port("input"), Port("source", "source")) if self.cross else (Port("input"),)

@@ -20,7 +20,7 @@ class Augmentation(NodeType):
 class GeometricAugmentation(Augmentation):
     """The base of augmentations that move pixels, which a mask has to follow."""
 
-    with_mask: bool = setting(False, "Adds ports for a mask, which is moved in the same way as its image.")
+    with_mask: bool = setting(False, "Add ports for a mask, which is transformed with its image.")
 
     def input_ports(self) -> Ports:
         return (Port("input"), Port("mask", "mask", takes_classes=True)) if self.with_mask else (Port("input"),)
@@ -36,7 +36,7 @@ class GeometricAugmentation(Augmentation):
         x.require_image()
         if mask and mask.shape[:2] != x.shape[:2]:
             raise GradwireError(
-                f"The mask must have the image's height and width, {x.type}. Wire the data's masks to it."
+                f"The mask must have the image's height and width, {x.type}. Connect the data's masks to it."
             )
         signals = {"output": x} | ({"mask": mask} if mask else {})
         poses = self.poses((x.shape[0], x.shape[1]))
@@ -47,20 +47,22 @@ class GeometricAugmentation(Augmentation):
 
 
 class Flip(GeometricAugmentation):
-    """Mirrors half of the training images.
+    """Flips each training image with probability ½.
 
-    With any, an image also gets one of four quarter turns, as suits views from above. It must then be square.
+    With direction any, square images are also rotated by a random multiple of 90°, which suits aerial views.
     """
 
     name = "random_flip"
     title = "Random flip"
     aliases = ("mirror", "RandomFlip", "RandomHorizontalFlip", "RandomVerticalFlip")
 
-    direction: Literal["left_right", "up_down", "both", "any"] = setting("left_right", "Which way images are mirrored.")
+    direction: Literal["left_right", "up_down", "both", "any"] = setting("left_right", "The direction of the flip.")
 
     def poses(self, size: tuple[int, int]) -> ops.Poses:
         if self.direction == "any" and size[0] != size[1]:
-            raise GradwireError(f"Quarter turns need square images, but these are {size[0]}×{size[1]}. Choose both.")
+            raise GradwireError(
+                f"Rotating by 90° needs square images, but these are {size[0]}×{size[1]}. Set direction to both."
+            )
         return ops.Poses(size, (self.direction != "left_right", self.direction != "up_down"), self.direction == "any")
 
     def caption(self) -> str:
@@ -68,16 +70,16 @@ class Flip(GeometricAugmentation):
 
 
 class Crop(GeometricAugmentation):
-    """Cuts a random part from each training image, and enlarges it to the full size.
+    """Crops each training image at random, and resizes the crop to the full size.
 
-    Each side keeps the same share, drawn evenly between smallest and 1.
+    Both sides keep the same fraction, drawn uniformly between smallest and 1.
     """
 
     name = "random_crop"
     title = "Random crop"
     aliases = ("zoom", "RandomCrop", "RandomZoom", "RandomResizedCrop")
 
-    smallest: float = setting(0.75, "The least share of each side that is kept.", gt=0, le=1)
+    smallest: float = setting(0.75, "The smallest fraction of each side to keep.", gt=0, le=1)
 
     def poses(self, size: tuple[int, int]) -> ops.Poses:
         return ops.Poses(size, smallest=self.smallest)
@@ -87,16 +89,16 @@ class Crop(GeometricAugmentation):
 
 
 class Shift(GeometricAugmentation):
-    """Moves each training image by a few whole pixels.
+    """Shifts each training image by a random number of pixels.
 
-    What comes in at the edge is the image's mirror image.
+    The edges are filled by reflection.
     """
 
     name = "random_shift"
     title = "Random shift"
     aliases = ("translate", "RandomTranslation", "RandomAffine")
 
-    share: float = setting(0.1, "The furthest move, as a share of each side.", ge=0, le=1)
+    share: float = setting(0.1, "The largest shift, as a fraction of each side.", ge=0, le=1)
 
     def poses(self, size: tuple[int, int]) -> ops.Poses:
         return ops.Poses(size, shift=(round(self.share * size[0]), round(self.share * size[1])))
@@ -106,16 +108,16 @@ class Shift(GeometricAugmentation):
 
 
 class Rotate(GeometricAugmentation):
-    """Turns each training image about its centre.
+    """Rotates each training image by a random angle.
 
-    The angle is drawn evenly within ±degrees. The corners are filled with the image's mirror image.
+    The angle is uniform within ±degrees. The corners are filled by reflection.
     """
 
     name = "random_rotation"
     title = "Random rotation"
     aliases = ("RandomRotation",)
 
-    degrees: float = setting(15.0, "The furthest turn either way.", ge=0, le=180)
+    degrees: float = setting(15.0, "The largest angle in either direction.", ge=0, le=180)
 
     def poses(self, size: tuple[int, int]) -> ops.Poses:
         return ops.Poses(size, radians=math.radians(self.degrees))
@@ -127,17 +129,17 @@ class Rotate(GeometricAugmentation):
 class ColorJitter(Augmentation):
     """Varies each training image's brightness, contrast and saturation.
 
-    Differences from a pixel's grey are scaled by 1 ± saturation, and those from the image's mean by 1 ± contrast.
-    Then ±brightness is added, in deviations of the training pixels.
+    Differences from a pixel's grey are scaled by 1 ± saturation, and those from the image's mean by 1 ± contrast. Then
+    ±brightness is added, in standard deviations of the training pixels.
     """
 
     name = "random_colour"
     title = "Random colour"
     aliases = ("ColorJitter", "RandomColorJitter", "RandomBrightness", "RandomContrast")
 
-    brightness: float = setting(0.3, "The most that is added or taken.", ge=0, le=10)
-    contrast: float = setting(0.2, "The most by which contrast grows or shrinks.", ge=0, le=1)
-    saturation: float = setting(0.2, "The most by which colours grow stronger or paler.", ge=0, le=1)
+    brightness: float = setting(0.3, "The largest change in brightness.", ge=0, le=10)
+    contrast: float = setting(0.2, "The largest relative change in contrast.", ge=0, le=1)
+    saturation: float = setting(0.2, "The largest relative change in saturation.", ge=0, le=1)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()
@@ -160,16 +162,16 @@ class ColorJitter(Augmentation):
 
 
 class Noise(Augmentation):
-    """Adds random noise to every value during training.
+    """Adds Gaussian noise to every value during training.
 
-    y = x + deviation · ε, with ε drawn from the standard normal distribution. It takes any shape.
+    y = x + deviation · ε, with ε drawn from the standard normal distribution. Any shape works.
     """
 
     name = "noise"
     title = "Noise"
     aliases = ("gaussian", "GaussianNoise")
 
-    deviation: float = setting(0.1, "How strong the noise is. Data comes with deviation 1.", ge=0, le=1000)
+    deviation: float = setting(0.1, "Standard deviation of the noise. Standardised data has 1.", ge=0, le=1000)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         if not builder.training:

@@ -8,7 +8,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
 from ..declaration import Signal, WireType, axes_for
 
-AXIS_HELP = "Counted from 0, or from −1 at the end. The batch does not count."
+AXIS_HELP = "Axes count from 0, without the batch; −1 is the last."
 
 
 def axis_of(wire: WireType, axis: int) -> int:

@@ -28,7 +28,7 @@ from .dense import bias_and_activation
 Padding = Literal["same", "valid"]
 WidePadding = Literal["same", "valid", "causal", "explicit"]
 
-PADDING_HELP = "With same, the image is padded so that stride 1 keeps its size. With valid, it is not."
+PADDING_HELP = "same pads so that stride 1 keeps the size. valid adds no padding."
 
 
 def window_for(padding: Padding, size: Pair, stride: Pair, dilation: Pair = (1, 1)) -> ops.Window:
@@ -41,9 +41,9 @@ class Convolution(Layer):
 
     family = Family.CONVOLUTION
 
-    filters: Width = setting(32, "How many maps come out. It can follow the target of the nearest loss.")
-    activation: ActivationName = setting("none", "Applied to each value.")
-    bias: bool = setting(True, "Whether each filter learns an offset.")
+    filters: Width = setting(32, "Number of output channels, or target to match the nearest loss.")
+    activation: ActivationName = setting("none", "The activation function.")
+    bias: bool = setting(True, "Add a learned bias.")
 
     @property
     def follows_target(self) -> bool:
@@ -55,14 +55,15 @@ class GroupedConvolution(Convolution):
 
     padding: WidePadding = setting(
         "same",
-        "With same, stride 1 keeps the size. With causal too, and no position sees a later one. "
-        "With valid, nothing is added.",
-        "Edges and groups",
+        "same keeps the size at stride 1. causal also hides later positions. valid adds no padding.",
+        "Padding and groups",
     )
     pad: Integers = setting(
-        (), "For explicit padding: one number, one for each axis, or before and after for each.", "Edges and groups"
+        (), "Explicit padding: one number, one per axis, or before and after per axis.", "Padding and groups"
     )
-    groups: int = setting(1, "Each filter sees only its group's share of the channels.", "Edges and groups", ge=1)
+    groups: int = setting(
+        1, "Number of channel groups, for grouped or depthwise convolution.", "Padding and groups", ge=1
+    )
 
     def convolve(self, builder: Builder, x: Value, window: ops.Window, kernel: tuple[int, ...]) -> Value:
         """Create the filters, and apply them with the bias and activation. `kernel` is their stored size, of one or two
@@ -106,19 +107,19 @@ class GroupedConvolution(Convolution):
 
 
 class Conv2D(GroupedConvolution, Pretrained):
-    """Slides small learned filters over an image. Each gives a map of where its pattern occurs.
+    """A 2D convolution: slides learned filters over an image, giving one feature map per filter.
 
-    y = activation(x ⋆ W + b). height×width×channels becomes ⌈height/stride⌉×⌈width/stride⌉×filters with same
-    padding, whose odd pixel goes below and to the right.
+    y = activation(x ⋆ W + b). height×width×channels becomes ⌈height/stride⌉×⌈width/stride⌉×filters with same padding.
+    Uneven padding puts the extra pixel at the bottom and right.
     """
 
     name = "conv2d"
     title = "Conv 2D"
     aliases = ("convolution", "depthwise", "Conv2D", "Convolution2D", "DepthwiseConv2D")
 
-    kernel: Pair = setting((3, 3), "A filter's height and width.")
-    stride: Pair = setting((1, 1), "How far the filter moves at a time.")
-    dilation: Pair = setting((1, 1), "The distance between the pixels that a filter reads.")
+    kernel: Pair = setting((3, 3), "Kernel height and width.")
+    stride: Pair = setting((1, 1), "Step between kernel positions.")
+    dilation: Pair = setting((1, 1), "Spacing between kernel elements.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()
@@ -131,20 +132,20 @@ class Conv2D(GroupedConvolution, Pretrained):
 
 
 class Conv1D(GroupedConvolution):
-    """Slides small learned filters along a text or a series.
+    """A 1D convolution: slides learned filters along a text or a series.
 
-    y = activation(x ⋆ W + b). steps×features becomes ⌈steps/stride⌉×filters with same or causal padding. What lies
-    past a sample's length counts as zeros, and a sample shorter than the filter is padded up to it.
+    y = activation(x ⋆ W + b). steps×features becomes ⌈steps/stride⌉×filters with same or causal padding. Padded steps
+    count as zeros, and a sample shorter than the kernel is padded to fit.
     """
 
     name = "conv1d"
     title = "Conv 1D"
     aliases = ("convolution", "temporal", "Conv1D", "Convolution1D", "DepthwiseConv1D")
 
-    filters: Width = setting(64, "How many features come out. It can follow the target of the nearest loss.")
-    kernel: int = setting(3, "How many steps a filter covers.", ge=1, le=4096)
-    stride: int = setting(1, "How far the filter moves at a time.", ge=1, le=4096)
-    dilation: int = setting(1, "The distance between the steps that a filter reads.", ge=1, le=4096)
+    filters: Width = setting(64, "Number of output channels, or target to match the nearest loss.")
+    kernel: int = setting(3, "Kernel size, in steps.", ge=1, le=4096)
+    stride: int = setting(1, "Step between kernel positions.", ge=1, le=4096)
+    dilation: int = setting(1, "Spacing between kernel elements.", ge=1, le=4096)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_sequence()
@@ -163,7 +164,7 @@ class Conv1D(GroupedConvolution):
 
 
 class TransposedConv2D(Convolution):
-    """Enlarges an image by stamping a learned filter for each pixel.
+    """A transposed convolution, which upsamples an image with learned filters.
 
     It is the gradient of a convolution with the same settings. Each side becomes side · stride with same padding,
     and (side − 1) · stride + kernel with valid.
@@ -173,9 +174,9 @@ class TransposedConv2D(Convolution):
     title = "Transposed conv"
     aliases = ("deconvolution", "ConvTranspose2d", "Conv2DTranspose")
 
-    kernel: Pair = setting((4, 4), "A filter's height and width.")
-    stride: Pair = setting((2, 2), "How far apart the stamps lie.")
-    padding: Padding = setting("same", "With same, the stamps' overhang is cut off.")
+    kernel: Pair = setting((4, 4), "Kernel height and width.")
+    stride: Pair = setting((2, 2), "The upsampling factor.")
+    padding: Padding = setting("same", "same crops the output to side · stride.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()

@@ -36,10 +36,10 @@ def bias_and_activation(builder: Builder, product: Value, bias: bool, activation
 
 
 class Dense(Layer):
-    """Every unit is a weighted sum of all input features.
+    """A fully connected layer: each unit is a weighted sum of all input features.
 
-    y = activation(Σ x_i W_i + b). It acts on the last axis: …×features becomes …×units. An input with fewer axes than
-    another counts at each of its steps. Noisy weights are W + s · ε in training, with ε drawn anew each step.
+    y = activation(Σ x_i W_i + b). It acts on the last axis: …×features becomes …×units. An input with fewer axes is
+    broadcast over the steps. Noisy weights are W + s · ε in training, with ε resampled at each step.
     """
 
     name = "dense"
@@ -47,20 +47,18 @@ class Dense(Layer):
     aliases = ("Linear", "fully connected", "LazyLinear")
     family = Family.DENSE
 
-    units: Width = setting(64, "How many values come out. It can follow the target of the nearest loss.")
-    activation: ActivationName = setting("none", "Applied to each unit.")
-    bias: bool = setting(True, "Whether each unit learns an offset.")
-    inputs: int = setting(1, "How many wires come in, each with a matrix.", "Matrices", ge=1, le=32)
+    units: Width = setting(64, "Number of output features, or target to match the nearest loss.")
+    activation: ActivationName = setting("none", "The activation function.")
+    bias: bool = setting(True, "Add a learned bias.")
+    inputs: int = setting(1, "Number of inputs, each with its own weight matrix.", "Matrices", ge=1, le=32)
     tie: Names = setting(
         (),
-        "For each input, own or the id of a Dense whose matrix it uses. "
-        "ID.T transposes it, and ID/weight_2 is a second input's.",
+        "Weight tying: for each input, own or the id of a Dense. "
+        "ID.T transposes its matrix, and ID/weight_2 is its second.",
         "Matrices",
     )
-    noisy: bool = setting(False, "Whether the weights get noise of a learned strength in training.", "Matrices")
-    sigma_init: float = setting(
-        0.017, "The strength that this noise starts with.", "Matrices", ge=0, title="Noise at first"
-    )
+    noisy: bool = setting(False, "Add noise with a learned scale to the weights in training.", "Matrices")
+    sigma_init: float = setting(0.017, "Initial scale of that noise.", "Matrices", ge=0, title="Initial noise")
 
     @property
     def follows_target(self) -> bool:
@@ -102,7 +100,7 @@ class Dense(Layer):
 
 
 class Maxout(Layer):
-    """Each unit is the largest of several weighted sums, and so learns its own activation.
+    """Each unit is the maximum of several weighted sums, and so learns its own activation.
 
     y = max_k (x W_k + b_k). …×features becomes …×units.
     """
@@ -112,8 +110,8 @@ class Maxout(Layer):
     aliases = ("MaxoutDense",)
     family = Family.DENSE
 
-    units: int = setting(64, "How many values come out.", ge=1, le=100_000)
-    pieces: int = setting(2, "How many sums each unit chooses from.", ge=1, le=64)
+    units: int = setting(64, "Number of output features.", ge=1, le=100_000)
+    pieces: int = setting(2, "Number of linear pieces per unit.", ge=1, le=64)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         sums = ops.Project()(x.value, builder.weights("weight", (x.shape[-1], self.units * self.pieces)))
@@ -126,10 +124,10 @@ class Maxout(Layer):
 
 
 class RBM(Layer):
-    """A restricted Boltzmann machine, which learns features of inputs between 0 and 1 with no target.
+    """A restricted Boltzmann machine, which learns features of inputs between 0 and 1 without labels.
 
-    The output is p(h|v) = σ(v W + c), and the reconstruction σ(p(h|v) Wᵀ + b). With the free energy F(v) = −b·v −
-    Σ softplus(v W + c), divergence is F(v) − F(v_k), where v_k comes from k Gibbs rounds and is held constant. Wire it
+    The output is p(h|v) = σ(v W + c), and the reconstruction σ(p(h|v) Wᵀ + b). With the free energy F(v) = −b·v − Σ
+    softplus(v W + c), divergence is F(v) − F(v_k), where v_k comes from k Gibbs steps and is held constant. Connect it
     to Contrastive divergence.
     """
 
@@ -138,11 +136,9 @@ class RBM(Layer):
     aliases = ("boltzmann", "deep belief")
     family = Family.DENSE
 
-    units: int = setting(64, "How many hidden units there are.", ge=1, le=100_000)
-    rounds: int = setting(1, "How many Gibbs rounds lead to v_k.", ge=1, le=100)
-    chains: int = setting(
-        0, "How many chains are kept from batch to batch. With 0, they start at the data.", ge=0, le=100_000
-    )
+    units: int = setting(64, "Number of hidden units.", ge=1, le=100_000)
+    rounds: int = setting(1, "Number of Gibbs sampling steps, k.", ge=1, le=100)
+    chains: int = setting(0, "Number of persistent chains (PCD). 0 restarts them from each batch.", ge=0, le=100_000)
 
     def output_ports(self) -> Ports:
         return Port("output"), Port("reconstruction", "reconstruction"), Port("divergence", "divergence")
@@ -150,7 +146,7 @@ class RBM(Layer):
     def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
         if len(x.shape) != 1:
             raise ShapeConflict(
-                f"An RBM needs one row of features, but gets {x.type}. Put Flatten before it.",
+                f"An RBM needs a flat vector of features, but gets {x.type}. Put Flatten before it.",
                 WrongShape(x.type, (None,)),
             )
         matrix = builder.weights("weight", (x.shape[0], self.units), 0.1)

@@ -66,8 +66,8 @@ def _write(node: ast.expr, builder: Builder, names: Mapping[str, Value]) -> Valu
             excess = ops.Rectify()(ops.Subtract()(first, second))
             return ops.Add()(second, excess) if function == "max" else ops.Subtract()(first, excess)
     raise GradwireError(
-        f'"{ast.unparse(node)[:40]}" cannot be used. There are + − * /, ** with a number, < and >, min and max of two, '
-        f"and {', '.join(sorted(_UNARY))} of a wire."
+        f'"{ast.unparse(node)[:40]}" cannot be used. Formulas support + − * /, ** with a constant exponent, < and >, '
+        f"min and max of two values, and {', '.join(sorted(_UNARY))} of an input."
     )
 
 
@@ -80,17 +80,19 @@ def _variables(tree: ast.expr) -> list[str]:
 def _apply(formula: str, builder: Builder, parts: tuple[Signal, ...]) -> Signal:
     tree = parse(formula)
     if not parts or not _variables(tree):
-        raise GradwireError("The formula names no input. Give it one, or use a Constant.")
+        raise GradwireError("The formula has no variable. Add one, or use a Constant node.")
     values, lead = aligned(*parts)
-    with as_conflict(ShapeMismatch(broadcasts=True), "Counted from the last axis, sizes must be equal or 1."):
+    with as_conflict(
+        ShapeMismatch(broadcasts=True), "To broadcast, sizes must be equal or 1, counting from the last axis."
+    ):
         return lead.becomes(_write(tree, builder, dict(zip(_variables(tree), values, strict=True))))
 
 
 class Formula(NodeType):
-    """Computes a formula value by value. Each name in it is an input port.
+    """Computes a formula element-wise. Each variable in it becomes an input.
 
-    It takes + − * /, ** with a number, < and >, min and max, sqrt, exp, log, abs, sign, sin, cos, softmax and the
-    activations. Shapes are lined up from their last axes, and an axis of 1 or a missing one is repeated.
+    It supports + − * /, ** with a constant, < and >, min and max, sqrt, exp, log, abs, sign, sin, cos, softmax and the
+    activations. Shapes broadcast as in NumPy.
     """
 
     name = "formula"
@@ -99,10 +101,10 @@ class Formula(NodeType):
     family = Family.TENSOR
     main_setting = "formula"
 
-    formula: str = setting("a * sigmoid(b)", "Such as a * sigmoid(b).")
+    formula: str = setting("a * sigmoid(b)", "The formula, such as a * sigmoid(b).")
 
     def input_ports(self) -> Ports:
-        # While a formula is broken, its words stay ports, so that a slip of the finger loses no wires.
+        # While a formula is broken, its words stay ports, so that a typo loses no wires.
         words = re.findall(r"\b[^\W\d]\w*\b(?!\s*\()", self.formula[:LONGEST_EXPRESSION])
         names = [word for word in dict.fromkeys(words) if word != "pi"]
         with suppress(GradwireError):
@@ -117,9 +119,9 @@ class Formula(NodeType):
 
 
 class Arithmetic(NodeType):
-    """Combines two wires value by value.
+    """Combines two inputs element-wise.
 
-    Shapes are lined up from their last axes, and an axis of 1 or a missing one is repeated.
+    Shapes broadcast as in NumPy.
     """
 
     name = "arithmetic"
@@ -128,7 +130,7 @@ class Arithmetic(NodeType):
     family = Family.TENSOR
 
     operation: Literal["add", "subtract", "multiply", "divide", "maximum", "minimum"] = setting(
-        "multiply", "What is done."
+        "multiply", "The operation."
     )
 
     def input_ports(self) -> Ports:

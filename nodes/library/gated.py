@@ -12,9 +12,9 @@ from ..document import Composite, Given, PortRef, Sketch
 from .activations import ActivationName
 from .axes import AXIS_HELP, axis_of
 
-_DROPOUT = "The share of values that is dropped in training."
-_UNITS = "How many values come out. With 0, as many as go in."
-_CONTEXT = "Adds a port for a context, which is features or has the input's steps."
+_DROPOUT = "Dropout rate."
+_UNITS = "Number of output features. 0 keeps the input's."
+_CONTEXT = "Add an input for a context: one vector, or one per step."
 _MAX_VARIABLES = 256
 
 
@@ -25,15 +25,15 @@ def _dropped(sketch: Sketch, x: PortRef, rate: float) -> PortRef:
 class Highway(Composite):
     """A dense layer with a gate that can let its input through unchanged, so that deep stacks train.
 
-    t = σ(x W_t + b_t), y = t · activation(x W + b) + (1 − t) · x. The shape is kept.
+    t = σ(x W_t + b_t), y = t · activation(x W + b) + (1 − t) · x. The shape is unchanged.
     """
 
     name = "highway"
     title = "Highway"
     family = Family.DENSE
 
-    activation: ActivationName = setting("relu", "Applied to the changed values.")
-    gate_bias: float = setting(-2.0, "What b_t starts from. Below 0, the layer at first changes little.")
+    activation: ActivationName = setting("relu", "The transform's activation.")
+    gate_bias: float = setting(-2.0, "Initial value of b_t. Below 0, the layer starts close to the identity.")
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         changed = sketch.add("dense", "transform", x, units=x.width, activation=self.activation)
@@ -42,9 +42,9 @@ class Highway(Composite):
 
 
 class GLU(Composite):
-    """A gated linear unit: one projection says what, and another how much of it.
+    """A gated linear unit: a linear projection multiplied by a sigmoid gate.
 
-    y = σ(x W₁ + b₁) · (x W₂ + b₂). All axes from the chosen one on are flattened first, and become units.
+    y = σ(x W₁ + b₁) · (x W₂ + b₂). The axes from axis onwards are flattened first.
     """
 
     name = "glu"
@@ -53,13 +53,13 @@ class GLU(Composite):
     family = Family.DENSE
 
     units: int = setting(0, _UNITS, ge=0, le=1_000_000)
-    axis: int = setting(-1, f"The first axis that is flattened. {AXIS_HELP}")
-    bias: bool = setting(True, "Whether the projections learn offsets.")
-    noisy: bool = setting(False, "Whether the weights get noise of a learned strength in training.")
-    sigma_init: float = setting(0.017, "The strength that this noise starts with.", ge=0, title="Noise at first")
-    initializer: InitializerName = setting("auto", "How the matrices start, as for Dense.", title="Initialiser")
-    initial_scale: float = setting(1.0, "The factor on those first values, or the constant.")
-    bias_start: float = setting(0.0, "What the biases start from.")
+    axis: int = setting(-1, f"The first axis to flatten. {AXIS_HELP}")
+    bias: bool = setting(True, "Add learned biases.")
+    noisy: bool = setting(False, "Add noise with a learned scale to the weights in training.")
+    sigma_init: float = setting(0.017, "Initial scale of that noise.", ge=0, title="Initial noise")
+    initializer: InitializerName = setting("auto", "Weight initialisation, as for Dense.", title="Initialiser")
+    initial_scale: float = setting(1.0, "Scales the initial weights, or sets the constant.")
+    bias_start: float = setting(0.0, "Initial value of the biases.", title="Initial bias")
 
     def draw(self, sketch: Sketch, given: Given) -> PortRef:
         x: PortRef = given
@@ -75,7 +75,7 @@ class GLU(Composite):
 
 
 class GateAddNorm(Composite):
-    """Gates a branch, adds it to what came before, and normalises.
+    """Gates a branch, adds a residual connection, and normalises.
 
     y = layer_norm(GLU(dropout(x)) + residual)
     """
@@ -85,7 +85,7 @@ class GateAddNorm(Composite):
     family = Family.DENSE
 
     dropout: float = setting(0.1, _DROPOUT, ge=0, lt=1)
-    with_residual: bool = setting(True, "Whether there is a port for the residual.")
+    with_residual: bool = setting(True, "Add an input for the residual.")
 
     def input_ports(self) -> Ports:
         return (Port("input"), Port("residual", "residual")) if self.with_residual else (Port("input"),)
@@ -96,7 +96,7 @@ class GateAddNorm(Composite):
 
 
 class GatedResidual(Composite):
-    """A small dense network that a gate can switch off, leaving its input.
+    """A gated residual network (GRN): a small dense network that a gate can bypass.
 
     y = layer_norm(skip(a) + GLU(dropout(ELU(a W₁ + c W_c + b₁) W₂ + b₂))). skip is linear where the widths differ.
     """
@@ -107,7 +107,7 @@ class GatedResidual(Composite):
     family = Family.DENSE
 
     units: int = setting(0, _UNITS, ge=0, le=1_000_000)
-    hidden: int = setting(0, "The width inside. With 0, that of the output.", ge=0, le=1_000_000)
+    hidden: int = setting(0, "Hidden size. 0 uses the output size.", ge=0, le=1_000_000)
     dropout: float = setting(0.1, _DROPOUT, ge=0, lt=1)
     with_context: bool = setting(False, _CONTEXT)
 
@@ -128,7 +128,7 @@ class GatedResidual(Composite):
 
 
 class WeightedSum(NodeType):
-    """Cuts the last axis into as many parts as there are weights, and sums them by those.
+    """Splits the last axis into one part per weight, and returns their weighted sum.
 
     y = Σ w_i x_i. …×(parts · features) and …×parts become …×features.
     """
@@ -144,7 +144,8 @@ class WeightedSum(NodeType):
         outer, parts = (BATCH, *x.shape[:-1]), weights.shape[-1]
         if weights.shape[:-1] != x.shape[:-1] or x.shape[-1] % parts:
             raise GradwireError(
-                f"{x.type} cannot be cut into a part for each of the weights, {weights.type}. Match them."
+                f"{x.type} cannot be split into one part per weight ({weights.type}). "
+                "Make its last axis a multiple of the number of weights, and its other axes equal to theirs."
             )
         mixed = ops.MatMul()(
             ops.Reshape((*outer, 1, parts))(weights.value), ops.Reshape((*outer, parts, x.shape[-1] // parts))(x.value)
@@ -164,7 +165,7 @@ class VariableSelection(Composite):
     """Learns how much each input variable matters, for each sample and step.
 
     Each variable is embedded as e_i; w = softmax(gated_residual(all e, context)); y = Σ w_i gated_residual_i(e_i).
-    Wired straight to data, the variables are its columns. Otherwise each feature is one.
+    Connected directly to the data, the variables are its columns. Otherwise each feature is one.
     """
 
     name = "variable_selection"
@@ -186,7 +187,8 @@ class VariableSelection(Composite):
         widths = variables_of(x.type)
         if len(widths) > _MAX_VARIABLES:
             raise GradwireError(
-                f"It gets {len(widths):,} variables, and takes {_MAX_VARIABLES}. Put a Dense before it."
+                f"This node gets {len(widths):,} variables, but supports at most {_MAX_VARIABLES}. "
+                "Put a Dense before it."
             )
         embedded, refined = [], []
         for number, (start, stop) in enumerate(pairwise(accumulate(widths.values(), initial=0)), start=1):
@@ -224,7 +226,7 @@ enrichment_context enrich enriched_future attention gate_attention refine gate_o
 
 
 class TFT(Composite):
-    """The Temporal Fusion Transformer of Lim et al., a forecaster that shows what it attends to.
+    """The Temporal Fusion Transformer of Lim et al., a forecaster with interpretable attention.
 
     Variable selection feeds an encoder and a decoder LSTM. Their gated result is enriched, attended to from the
     future steps, refined, and projected. Static variables give contexts for selection, enrichment and the first state.
@@ -235,11 +237,11 @@ class TFT(Composite):
     aliases = ("temporal fusion transformer", "forecast")
     family = Family.SEQUENCE
 
-    hidden: int = setting(32, "The width throughout.", ge=1, le=100_000)
-    heads: int = setting(4, "How many heads attention has.", ge=1)
+    hidden: int = setting(32, "Hidden size of all layers.", ge=1, le=100_000)
+    heads: int = setting(4, "Number of attention heads.", ge=1)
     dropout: float = setting(0.1, _DROPOUT, ge=0, lt=1)
-    units: Width = setting("target", "How many values each future step gets.")
-    with_static: bool = setting(False, "Adds a port for static variables.")
+    units: Width = setting("target", "Number of outputs per future step.")
+    with_static: bool = setting(False, "Add an input for static variables.")
 
     def input_ports(self) -> Ports:
         names = ("past", "future", "static") if self.with_static else ("past", "future")

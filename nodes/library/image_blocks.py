@@ -31,7 +31,7 @@ def _with_shortcut(sketch: Sketch, x: Given, branch: PortRef, channels: int, str
 
 
 class ApplyKernels(NodeType):
-    """Filters each position of an image with a kernel of its own.
+    """Filters an image with a different kernel at each position.
 
     The kernels are ⌈height/stride⌉×⌈width/stride⌉×(groups · kernel height · kernel width). Neighbouring channels share
     a group's kernel, and the image is padded with zeros.
@@ -41,8 +41,8 @@ class ApplyKernels(NodeType):
     title = "Apply kernels"
     family = Family.CONVOLUTION
 
-    kernel: Pair = setting((7, 7), "A kernel's height and width.")
-    stride: Pair = setting((1, 1), "How far apart the positions lie.")
+    kernel: Pair = setting((7, 7), "Kernel height and width.")
+    stride: Pair = setting((1, 1), "Step between kernel positions.")
 
     def input_ports(self) -> Ports:
         return Port("input"), Port("kernels", "kernels")
@@ -57,7 +57,7 @@ class ApplyKernels(NodeType):
 
 
 class Involution(Composite):
-    """Makes a small kernel for every position from the input, shared across channels (Li et al. 2021).
+    """Generates a kernel for every position from the input, shared across channels (Li et al. 2021).
 
     kernels = ReLU(batch_norm(pool(x) W₁)) W₂ + b₂, and each filters its patch of the unpooled x. height×width×channels
     becomes ⌈height/stride⌉×⌈width/stride⌉×channels.
@@ -67,13 +67,13 @@ class Involution(Composite):
     title = "Involution"
     family = Family.CONVOLUTION
 
-    kernel: Pair = setting((7, 7), "A kernel's height and width.")
-    stride: Pair = setting((1, 1), "How far apart the positions lie.")
-    groups: int = setting(4, "How many kernels each position has. They must divide the channels.", ge=1)
-    reduction: int = setting(4, "The factor by which W₁ narrows the channels.", ge=1)
+    kernel: Pair = setting((7, 7), "Kernel height and width.")
+    stride: Pair = setting((1, 1), "Step between kernel positions.")
+    groups: int = setting(4, "Number of kernels per position. It must divide the number of channels.", ge=1)
+    reduction: int = setting(4, "The factor by which W₁ reduces the channels.", ge=1)
     epsilon: float = setting(1e-5, "Batch norm's epsilon.", gt=0)
     momentum: float = setting(0.1, "Batch norm's momentum.", gt=0, le=1)
-    affine: bool = setting(True, "Whether batch norm learns a scale and an offset.")
+    affine: bool = setting(True, "Learn a scale and an offset in batch norm.")
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
@@ -97,23 +97,23 @@ class Involution(Composite):
 class RedNetBottleneck(Composite):
     """ResNet's bottleneck with an involution in the middle.
 
-    A 1×1 convolution to the width, an involution that carries the stride, and a 1×1 convolution to four times the
-    width, each with batch norm. The shortcut is a 1×1 convolution with batch norm where the shape changes.
+    A 1×1 convolution to the width, an involution with the stride, and a 1×1 convolution to four times the width, each
+    with batch norm. The shortcut is a 1×1 convolution with batch norm where the shape changes.
     """
 
     name = "rednet_bottleneck"
     title = "RedNet bottleneck"
     family = Family.CONVOLUTION
 
-    width: int = setting(64, "The channels inside. Four times as many come out.", ge=1, le=100_000)
-    stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
-    kernel: Pair = setting((7, 7), "The involution's kernel.")
-    group_channels: int = setting(16, "How many channels share a kernel.", ge=1)
+    width: int = setting(64, "Bottleneck channels. The output has four times as many.", ge=1, le=100_000)
+    stride: int = setting(1, "The downsampling factor.", ge=1, le=512)
+    kernel: Pair = setting((7, 7), "The involution's kernel size.")
+    group_channels: int = setting(16, "Number of channels that share a kernel.", ge=1)
     gain_start: float = setting(
         1.0,
-        "What the last batch norm's scale starts from. With 0 the block starts as its shortcut, as a deep stack needs: "
-        "an involution squares its input's size, which running statistics do not hold in check.",
+        "Initial scale of the last batch norm. Use 0 in deep stacks, whose activations can otherwise explode.",
         "Learning",
+        title="Initial gain",
     )
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
@@ -174,8 +174,8 @@ class ResidualBlock(ResNetUnit):
     title = "Residual block"
     aliases = ("resnet", "BasicBlock")
 
-    filters: int = setting(0, "How many maps come out. With 0, as many as go in.", ge=0, le=100_000)
-    stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
+    filters: int = setting(0, "Number of output channels. 0 keeps the input's.", ge=0, le=100_000)
+    stride: int = setting(1, "The downsampling factor.", ge=1, le=512)
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
@@ -189,16 +189,16 @@ class ResidualBlock(ResNetUnit):
 class BottleneckBlock(ResNetUnit):
     """Three convolutions whose result is added to their input, as in ResNet-50.
 
-    A 1×1 convolution to the filters, a 3×3 that carries the stride, and a 1×1 to four times the filters, each with
-    batch norm. The shortcut is a 1×1 convolution with batch norm where the shape changes.
+    A 1×1 convolution to the filters, a 3×3 with the stride, and a 1×1 to four times the filters, each with batch norm.
+    The shortcut is a 1×1 convolution with batch norm where the shape changes.
     """
 
     name = "bottleneck_block"
     title = "Bottleneck block"
     aliases = ("resnet", "Bottleneck")
 
-    filters: int = setting(64, "The channels inside. Four times as many come out.", ge=1, le=100_000)
-    stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
+    filters: int = setting(64, "Bottleneck channels. The output has four times as many.", ge=1, le=100_000)
+    stride: int = setting(1, "The downsampling factor.", ge=1, le=512)
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         inside = self.filters
@@ -210,9 +210,9 @@ class BottleneckBlock(ResNetUnit):
 
 
 class SqueezeExcitation(Composite):
-    """Turns each channel up or down, by what the whole image holds.
+    """Rescales each channel by a gate computed from the whole image.
 
-    y = x · σ(ReLU(mean(x) W₁ + b₁) W₂ + b₂). The shape is kept.
+    y = x · σ(ReLU(mean(x) W₁ + b₁) W₂ + b₂). The shape is unchanged.
     """
 
     name = "squeeze_excitation"
@@ -220,7 +220,7 @@ class SqueezeExcitation(Composite):
     aliases = ("se block", "SqueezeExcitation")
     family = Family.CONVOLUTION
 
-    reduction: int = setting(4, "The factor by which W₁ narrows the channels.", ge=1)
+    reduction: int = setting(4, "The factor by which W₁ reduces the channels.", ge=1)
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()

@@ -8,10 +8,10 @@ from ..declaration import DataNode, Names, Port, Ports, setting
 
 
 class Input(DataNode):
-    """Describes what an imported network takes, and holds no data. Drop data on the window to train the network.
+    """Describes the inputs of an imported network. It holds no data. Drop data on the window to train the network.
 
-    Each input has a name, shape, layout and type, as the original had them. An export to ONNX keeps those. On the
-    wire, channels come last.
+    Each input has a name, shape, layout and type, as in the original, which an ONNX export keeps. Inside the graph,
+    channels come last.
     """
 
     name = "input"
@@ -21,10 +21,10 @@ class Input(DataNode):
 
     names: Names = setting(("input",), "The inputs' names. Each has a port.")
     shapes: Names = setting(("N×8",), "Their shapes, with N for the batch, such as N×3×224×224.")
-    layouts: Names = setting(("channels_last",), "For each, channels_first or channels_last.")
-    types: Names = setting(("float32",), "For each, float32, float16, float64 or uint8.")
+    layouts: Names = setting(("channels_last",), "For each input, channels_first or channels_last.")
+    types: Names = setting(("float32",), "For each input, float32, float16, float64 or uint8.")
     pixels: PixelRange = setting(
-        "unit", "What an image file's pixels become: 0 to 1 with unit, −1 to 1 with signed, and 0 to 255 with raw."
+        "unit", "Pixel range for image files: unit is 0 to 1, signed is −1 to 1, and raw is 0 to 255."
     )
 
     def output_ports(self) -> Ports:

@@ -38,7 +38,7 @@ class WeightedLoss(LossNode):
 
     main_setting = ""
 
-    weight: float = setting(1.0, "The factor with which this loss enters the total.", gt=0)
+    weight: float = setting(1.0, "The weight of this loss in the total loss.", gt=0)
 
     @property
     def share(self) -> float:
@@ -59,7 +59,7 @@ def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> No
     elif len(wanted) == 2:
         remedy = "Use Dense to steps, with the series' future as its steps."
     elif len(wanted) == 3 and len(prediction.shape) == 3:
-        remedy = "Undo each pooling with an Upsample, on images whose sides it divides."
+        remedy = "Undo each pooling with an Upsample, and use image sizes that the pooling divides evenly."
     else:
         remedy = "Give both the same shape, for example with Flatten."
     raise ShapeConflict(
@@ -87,13 +87,15 @@ class ClassLoss(WeightedLoss):
     """The base of losses on logits, one for each class."""
 
     class_weights: Literal["none", "balanced"] = setting(
-        "none", "With balanced, each class counts as much in the loss as any other, however few its rows."
+        "none", "balanced weights each class inversely to its frequency."
     )
-    class_factors: Numbers = setting((), "A further weight for each class, in the order of the classes.")
-    positive: str = setting("", "Of two classes, the one to find. By default, the rarer.", title="Positive class")
-    threshold: float = setting(0.5, "Of two classes, the probability from which the positive is predicted.", gt=0, le=1)
+    class_factors: Numbers = setting((), "An extra weight for each class, in class order.")
+    positive: str = setting("", "The positive class, if there are two. By default, the rarer.", title="Positive class")
+    threshold: float = setting(
+        0.5, "Decision threshold on the positive class's probability, for two classes.", gt=0, le=1
+    )
     threshold_for: Literal["fixed", "f1", "balanced_accuracy"] = setting(
-        "fixed", "Unless fixed, a saved model gets the threshold at which this is best on the validation rows."
+        "fixed", "Tune a saved model's threshold for this metric on the validation set."
     )
 
     @classmethod
@@ -128,12 +130,12 @@ class ClassLoss(WeightedLoss):
         classes = target.type.classes
         if target.field and target.field.label_shares:
             raise GradwireError(
-                f"A row may have several of these labels, and {self.title} picks one. Use Binary cross-entropy."
+                f"A row may have several of these labels, but {self.title} predicts only one. Use Binary cross-entropy."
             )
         if not classes:
             raise GradwireError(
                 f"{self.title} needs classes as its target, but gets numbers. "
-                "Wire the data's target port to it and set the table's task to classify, or use Squared error."
+                "Connect the data's target port to it and set the table's task to classify, or use Squared error."
             )
         places = "steps" if target.lengths else "pixels"
         each = f" at each of {'×'.join(map(str, target.shape))} {places}" if target.shape else ""
@@ -147,7 +149,7 @@ class ClassLoss(WeightedLoss):
                 f"{self.title} applies softmax itself, and a second one slows learning. Remove the Softmax before it."
             )
         if classes > 2 and (self.threshold != 0.5 or self.threshold_for != "fixed"):
-            builder.warnings.append(f"A threshold is for two classes, and has no effect on {classes}.")
+            builder.warnings.append(f"The threshold has no effect: it needs two classes, and there are {classes}.")
         losses = self.of_scores(builder, prediction.value, target.value)
         task = self.task("", target.field) if target.field else None
         if task and task.class_weights and losses.shape == target.value.shape:
@@ -170,10 +172,10 @@ class ClassLoss(WeightedLoss):
 
 
 class CrossEntropy(ClassLoss):
-    """The loss for choosing one of several classes. It takes raw scores, and applies softmax itself.
+    """The standard loss for classification. It takes logits, and applies softmax itself.
 
-    loss = −log softmax(prediction)[target], averaged over the batch, and over the pixels of a mask or the real steps
-    of a text's tokens
+    loss = −log softmax(prediction)[target], averaged over the batch, and over the pixels of a mask or the tokens of a
+    text
     """
 
     name = "cross_entropy"
@@ -187,7 +189,7 @@ class CrossEntropy(ClassLoss):
         "NLLLoss",
     )
 
-    smoothing: float = setting(0.0, "The share of the target that is spread evenly over all classes.", ge=0, lt=1)
+    smoothing: float = setting(0.0, "Label smoothing: the probability spread evenly over all classes.", ge=0, lt=1)
 
     @property
     def is_plain(self) -> bool:
@@ -202,7 +204,7 @@ class CrossEntropy(ClassLoss):
 
 
 class BinaryCrossEntropy(WeightedLoss):
-    """The loss for labels of which a row may have any number. It takes raw scores, and applies the sigmoid itself.
+    """The loss for multi-label classification. It takes logits, and applies the sigmoid itself.
 
     loss = −target · log σ(prediction) − (1 − target) · log(1 − σ(prediction)), averaged over all values
     """
@@ -211,7 +213,7 @@ class BinaryCrossEntropy(WeightedLoss):
     title = "Binary cross-entropy"
     aliases = ("bce", "multi-label", "BCEWithLogitsLoss", "BCELoss", "BinaryCrossentropy")
 
-    threshold: float = setting(0.5, "The probability from which a label is predicted.", gt=0, le=1)
+    threshold: float = setting(0.5, "Decision threshold on each label's probability.", gt=0, le=1)
 
     @property
     def is_plain(self) -> bool:
@@ -248,7 +250,7 @@ class NumberLoss(WeightedLoss):
 
 
 class SquaredError(NumberLoss):
-    """The loss for predicting numbers.
+    """Mean squared error, the standard loss for regression.
 
     loss = (prediction − target)², averaged over all values. A table's target is standardised for it; metrics and
     predictions are in the target's own units.
@@ -267,7 +269,7 @@ class SquaredError(NumberLoss):
 
 
 class AbsoluteError(NumberLoss):
-    """A loss for numbers that outliers sway less. It leads to the median.
+    """Mean absolute error: a regression loss that resists outliers and fits the median.
 
     loss = |prediction − target|, averaged over all values
     """
@@ -291,7 +293,9 @@ class HuberLoss(NumberLoss):
     aliases = ("smooth l1", "HuberLoss", "SmoothL1Loss", "Huber")
     main_setting = "delta"
 
-    delta: float = setting(1.0, "Where the one turns into the other, in deviations of the target.", gt=0)
+    delta: float = setting(
+        1.0, "The error at which the loss becomes linear, in standard deviations of the target.", gt=0
+    )
 
     def of_errors(self, errors: Value) -> Value:
         near = ops.Clamp(-self.delta, self.delta)(errors)
@@ -299,7 +303,7 @@ class HuberLoss(NumberLoss):
 
 
 class QuantileLoss(WeightedLoss):
-    """The loss for predicting a range: values that the target stays below with given probabilities.
+    """The pinball loss, for predicting quantiles of the target and so prediction intervals.
 
     loss = max(q · e, (q − 1) · e) with e = target − prediction, summed over the quantiles q and averaged over the
     rest. The prediction's last axis holds all quantiles of the first target, then those of the next.
@@ -310,7 +314,9 @@ class QuantileLoss(WeightedLoss):
     aliases = ("pinball", "forecast")
     main_setting = "quantiles"
 
-    quantiles: Quantiles = setting((0.1, 0.5, 0.9), "The one nearest to 0.5 serves as the prediction.")
+    quantiles: Quantiles = setting(
+        (0.1, 0.5, 0.9), "The quantiles to predict. The nearest to 0.5 is the point prediction."
+    )
 
     @property
     def is_plain(self) -> bool:
@@ -342,20 +348,20 @@ class QuantileLoss(WeightedLoss):
 
 
 class Output(OutputNode):
-    """Marks what the model predicts. Without one, that is what the first loss compares.
+    """Marks the model's output. Without this node, it is the first loss's prediction.
 
-    If a loss compares the same wire, the prediction is class probabilities, or numbers in the target's units, and
-    that loss gives the headline metrics. Any other wire comes out as it is.
+    If the same wire feeds a loss, the output is class probabilities or numbers in the target's units, and that loss
+    gives the main metrics. Any other wire is output unchanged.
     """
 
     name = "output"
     title = "Output"
 
-    called: str = setting("", "An imported network's name for it, which an export to ONNX keeps.", "As imported")
-    shape: str = setting("", "Its shape there, with N for the batch.", "As imported")
-    layout: Layout = setting("channels_last", "Where its channels are there.", "As imported")
-    type: NumberType = setting("float32", "The type of its numbers there.", "As imported")
-    classes: Names = setting((), "A classifier's classes, which name the columns of its scores.", "As imported")
+    called: str = setting("", "The output's name in the imported network, kept on ONNX export.", "As imported")
+    shape: str = setting("", "Its original shape, with N for the batch.", "As imported")
+    layout: Layout = setting("channels_last", "Its original channel layout.", "As imported")
+    type: NumberType = setting("float32", "Its original data type.", "As imported")
+    classes: Names = setting((), "A classifier's class names, in the order of its scores.", "As imported")
 
     def caption(self) -> str:
         return self.called

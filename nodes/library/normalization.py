@@ -1,4 +1,4 @@
-"""Layers that steady training, and behave differently during it."""
+"""Normalisation layers and dropout."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from .axes import require_divides
 
 Statistics = Literal["batch", "running"]
 STATISTICS_HELP = (
-    "Which mean and variance batch norm uses in training. With running, the stored ones stay as they are and only "
-    "scale and offset learn, which suits pretrained weights."
+    "The statistics that batch norm uses in training. "
+    "running keeps the stored mean and variance fixed, which suits pretrained weights."
 )
 
 
@@ -25,9 +25,9 @@ class Norm(Learner):
     family = Family.NORMALIZE
     main_setting = ""
 
-    epsilon: float = setting(1e-5, "Keeps the division away from 0.", gt=0)
-    affine: bool = setting(True, "Whether it learns a new scale and offset.")
-    gain_start: float = setting(1.0, "What that scale starts from.", "Learning")
+    epsilon: float = setting(1e-5, "Added for numerical stability.", gt=0)
+    affine: bool = setting(True, "Learn a scale and an offset.")
+    gain_start: float = setting(1.0, "Initial value of that scale.", "Learning", title="Initial gain")
 
     def gain_and_bias(self, builder: Builder, channels: int) -> tuple[Value, Value]:
         """Create the learned scale and offset, or the constants 1 and 0 if the layer is not affine."""
@@ -44,7 +44,7 @@ class Norm(Learner):
 
 
 class LayerNorm(Norm):
-    """Brings each sample's, step's or pixel's features to mean 0 and variance 1.
+    """Normalises the features of each sample, step or pixel to mean 0 and variance 1.
 
     y = gain · (x − mean) / √(variance + epsilon) + bias, over the last axis
     """
@@ -58,7 +58,7 @@ class LayerNorm(Norm):
 
 
 class RMSNorm(Norm):
-    """Layer norm that leaves the mean alone.
+    """Layer norm without subtracting the mean.
 
     y = gain · x / √(mean(x²) + epsilon), over the last axis
     """
@@ -75,9 +75,9 @@ class RMSNorm(Norm):
 
 
 class GroupNorm(Norm):
-    """Normalises each group of channels within one sample, so the batch's size does not matter.
+    """Normalises each group of channels within one sample, so the batch size does not matter.
 
-    y = gain · (x − mean) / √(variance + epsilon) + bias, over a group's channels and all pixels or real steps
+    y = gain · (x − mean) / √(variance + epsilon) + bias, over a group's channels and all pixels or unpadded steps
     """
 
     name = "group_norm"
@@ -85,7 +85,7 @@ class GroupNorm(Norm):
     aliases = ("instance norm", "GroupNorm", "GroupNormalization", "InstanceNorm2d")
     main_setting = "groups"
 
-    groups: int = setting(8, "How many groups there are. They must divide the channels.", ge=1)
+    groups: int = setting(8, "Number of groups. It must divide the number of channels.", ge=1)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         require_divides("groups", self.groups, x.shape[-1], "channels")
@@ -109,7 +109,7 @@ class GroupNorm(Norm):
 
 
 class LocalResponseNorm(NodeType):
-    """Damps each channel by the strength of its neighbours, as in AlexNet.
+    """Normalises each channel by its neighbouring channels, as in AlexNet.
 
     y = x / (bias + alpha · mean(x²))^beta, the mean over size channels, of which ⌊(size − 1) / 2⌋ come before, as in
     ONNX
@@ -120,10 +120,10 @@ class LocalResponseNorm(NodeType):
     aliases = ("lrn", "LocalResponseNorm")
     family = Family.NORMALIZE
 
-    size: int = setting(5, "How many channels count.", ge=1, le=512)
-    alpha: float = setting(1e-4, "The strength.", ge=0)
+    size: int = setting(5, "Number of channels in the window.", ge=1, le=512)
+    alpha: float = setting(1e-4, "The scale factor.", ge=0)
     beta: float = setting(0.75, "The exponent.", ge=0)
-    bias: float = setting(1.0, "What the divisor starts from.", gt=0)
+    bias: float = setting(1.0, "The constant in the divisor.", gt=0)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         squares = ops.Reshape((BATCH, math.prod(x.shape[:-1]), x.shape[-1], 1))(ops.Power(2)(x.value))
@@ -132,17 +132,17 @@ class LocalResponseNorm(NodeType):
 
 
 class BatchNorm(Norm, Pretrained):
-    """Brings each channel to mean 0 and variance 1, then learns a new scale and offset.
+    """Normalises each channel to mean 0 and variance 1, then learns a new scale and offset.
 
-    y = gain · (x − mean) / √(variance + epsilon) + bias. Training takes mean and variance from the batch;
-    validation and prediction use their running averages. Steps past a sample's length do not count.
+    y = gain · (x − mean) / √(variance + epsilon) + bias. Training takes mean and variance from the batch; validation
+    and prediction use their running averages. Padding is ignored.
     """
 
     name = "batch_norm"
     title = "Batch norm"
     aliases = ("BatchNormalization", "BatchNorm1d", "BatchNorm2d")
 
-    momentum: float = setting(0.1, "The share of each batch in the running averages.", gt=0, le=1)
+    momentum: float = setting(0.1, "The weight of each batch in the running averages.", gt=0, le=1)
     statistics: Statistics = setting("batch", STATISTICS_HELP)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -161,7 +161,7 @@ class BatchNorm(Norm, Pretrained):
         return x.becomes(ops.Add()(ops.Multiply()(x.value, scale), shift))
 
     def _masked(self, x: Signal, gain: Value, bias: Value, *running: Value) -> tuple[Value, ...]:
-        """The result and the new running figures, from the real steps alone."""
+        """Return the result and the new running statistics, ignoring padding."""
         assert x.lengths is not None
         times, mask = ops.Multiply(), ops.StepMask(x.shape[0])(x.lengths)
         count = ops.Reduce((0, 1))(mask)
@@ -180,7 +180,7 @@ class Normalize(NodeType):
     """Scales images as a pretrained network expects them, by default as for ImageNet.
 
     y = (p − mean) / deviation for each channel, where p is the pixel from 0 for black to 1 for white. The data node's
-    own scaling is undone first, so wire it to the data or to an augmentation; any other input is taken as p. Grey
+    own scaling is undone first, so connect it to the data or an augmentation; any other input is taken as p. Grey
     images get a channel for each mean.
     """
 
@@ -189,19 +189,19 @@ class Normalize(NodeType):
     aliases = ("normalize", "Normalize", "Normalization", "Rescaling", "imagenet")
     family = Family.NORMALIZE
 
-    mean: Numbers = setting((0.485, 0.456, 0.406), "One for each channel, or one for all.")
-    deviation: Numbers = setting((0.229, 0.224, 0.225), "One for each channel, or one for all.")
+    mean: Numbers = setting((0.485, 0.456, 0.406), "The mean: one per channel, or one for all.")
+    deviation: Numbers = setting((0.229, 0.224, 0.225), "The standard deviation: one per channel, or one for all.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()
         counts = len(self.mean), len(self.deviation), x.shape[-1]
         if not min(counts) or len(set(counts) - {1}) > 1:
             raise GradwireError(
-                f"It has {counts[0]} means and {counts[1]} deviations for {counts[2]} channels. "
+                f"This node has {counts[0]} means and {counts[1]} standard deviations for {counts[2]} channels. "
                 "Give one of each for every channel, or one for all."
             )
         if not all(self.deviation):
-            raise GradwireError("A deviation of 0 would divide by 0. Give numbers above 0.")
+            raise GradwireError("A standard deviation of 0 would divide by 0. Give numbers above 0.")
         scale, offset = 1.0, 0.0
         if pixels := x.field and x.field.pixels:
             scale, offset = pixels.scale / pixels.white, pixels.mean / pixels.white
@@ -214,7 +214,7 @@ class Normalize(NodeType):
 
 
 class Dropout(NodeType):
-    """Silences random values during training, so that the network cannot lean on any one.
+    """Zeroes random values during training, to reduce overfitting.
 
     y = 0 with probability rate, else x / (1 − rate). Validation and prediction pass x on unchanged.
     """
@@ -224,7 +224,7 @@ class Dropout(NodeType):
     aliases = ("Dropout",)
     family = Family.NORMALIZE
 
-    rate: float = setting(0.25, "The share of values that are silenced.", ge=0, lt=1)
+    rate: float = setting(0.25, "The probability of zeroing each value.", ge=0, lt=1)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         if not builder.training or self.rate == 0:

@@ -12,9 +12,9 @@ from ..declaration import NodeType
 
 def _validated(kind: object, taken: dict[str, type[NodeType]]) -> type[NodeType]:
     if not (isinstance(kind, type) and issubclass(kind, NodeType)):
-        raise TypeError(f"{kind!r} is no subclass of NodeType")
+        raise TypeError(f"{kind!r} is not a subclass of NodeType")
     if not re.fullmatch(r"[\w-]{1,60}", kind.name) or kind.name in taken:
-        raise ValueError(f'the name "{kind.name}" is taken, or has other signs than letters, digits, _ and -')
+        raise ValueError(f'the name "{kind.name}" is taken, or has characters other than letters, digits, _ and -')
     if not (
         kind.title and kind.family and kind.declared() is not None and (kind().input_ports() or kind().output_ports())
     ):
@@ -23,16 +23,16 @@ def _validated(kind: object, taken: dict[str, type[NodeType]]) -> type[NodeType]
 
 
 def _add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
-    """Each entry point is a node type or a sequence of them. A faulty one is passed over, and its fault returned."""
+    """Register each entry point's node types. Skip those that fail, and return their error messages."""
     faults = []
     for entry in sorted(metadata.entry_points(group="gradwire.nodes"), key=lambda entry: entry.name):
         try:
             loaded = entry.load()
             offered = loaded if isinstance(loaded, list | tuple) else [loaded]
             kinds = [_validated(kind, registry) for kind in offered]
-        except Exception as error:  # It is another's code.
+        except Exception as error:  # A plug-in can raise anything.
             faults.append(
-                f"The plug-in {entry.name} is not used ({type(error).__name__}: {error}). Update or remove it."
+                f"The plug-in {entry.name} could not be loaded ({type(error).__name__}: {error}). Update or remove it."
             )
         else:
             registry |= {kind.name: kind for kind in kinds}

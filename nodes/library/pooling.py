@@ -19,7 +19,7 @@ class Pool(NodeType):
     op: ClassVar[type[ops.MaxPool | ops.AveragePool]]
 
     size: Pair = setting((2, 2), "The window's height and width.")
-    stride: Pair = setting((2, 2), "How far the window moves at a time.")
+    stride: Pair = setting((2, 2), "Step between window positions.")
     padding: Padding = setting("valid", PADDING_HELP)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -33,7 +33,7 @@ class Pool(NodeType):
 class MaxPool(Pool):
     """Keeps the largest value in each window, channel by channel.
 
-    Each side becomes ⌊(side − size) / stride⌋ + 1 with valid padding. Padding never wins.
+    Each side becomes ⌊(side − size) / stride⌋ + 1 with valid padding. Padding is ignored.
     """
 
     name = "max_pool"
@@ -55,7 +55,7 @@ class AveragePool(Pool):
 
 
 class GlobalAveragePool(NodeType):
-    """Keeps one value for each channel: its mean over the whole image.
+    """Averages each channel over the whole image.
 
     height×width×channels becomes channels.
     """
@@ -71,7 +71,7 @@ class GlobalAveragePool(NodeType):
 
 
 class GlobalMaxPool(NodeType):
-    """Keeps one value for each channel: its largest in the whole image.
+    """Takes each channel's maximum over the whole image.
 
     height×width×channels becomes channels.
     """
@@ -88,9 +88,10 @@ class GlobalMaxPool(NodeType):
 
 
 class AdaptivePool(NodeType):
-    """Pools an image of any size down to a given one.
+    """Pools an image of any size to a fixed size.
 
-    Row i of the result covers the rows from ⌊i · height / size⌋ up to ⌈(i + 1) · height / size⌉, and so for columns.
+    Row i of the result covers the rows from ⌊i · height / size⌋ up to ⌈(i + 1) · height / size⌉, and likewise for
+    columns.
     """
 
     name = "adaptive_pool"
@@ -98,8 +99,8 @@ class AdaptivePool(NodeType):
     aliases = ("AdaptiveAvgPool2d", "AdaptiveMaxPool2d")
     family = Family.POOLING
 
-    size: Pair = setting((4, 4), "The result's height and width.")
-    operation: Literal["mean", "max"] = setting("mean", "What is kept of each part.")
+    size: Pair = setting((4, 4), "Output height and width.")
+    operation: Literal["mean", "max"] = setting("mean", "How each region is pooled.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()
@@ -121,7 +122,7 @@ class AdaptivePool(NodeType):
 
 
 class StochasticPool(NodeType):
-    """Picks a value from each window at random, the larger ones more often. It belongs after a ReLU.
+    """Picks a value from each window at random, the larger ones more often. Use it after a ReLU.
 
     Training draws a_i with probability a_i / Σ a. Validation and prediction give Σ a² / Σ a, or 0 where Σ a is 0.
     Negative values count as 0.
@@ -132,7 +133,7 @@ class StochasticPool(NodeType):
     family = Family.POOLING
 
     size: Pair = setting((2, 2), "The window's height and width.")
-    stride: Pair = setting((2, 2), "How far the window moves at a time.")
+    stride: Pair = setting((2, 2), "Step between window positions.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()

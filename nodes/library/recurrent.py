@@ -14,13 +14,13 @@ class Recurrent(Layer):
     family = Family.SEQUENCE
     carries: ClassVar[tuple[str, ...]] = ("state",)
 
-    units: int = setting(64, "The size of the state, for each direction.", ge=1, le=100_000)
+    units: int = setting(64, "Hidden size, per direction.", ge=1, le=100_000)
     direction: Literal["forward", "backward", "both"] = setting(
-        "forward", "Backward starts at a sample's true last step."
+        "forward", "The reading direction. both is bidirectional. Padding is skipped."
     )
-    returns: Literal["all", "last"] = setting("all", "The state after every step, or only after the whole sequence.")
-    state_in: bool = setting(False, "Adds a port for the first state, which is otherwise 0.")
-    state_out: bool = setting(False, "Adds a port for the last state.")
+    returns: Literal["all", "last"] = setting("all", "Output the hidden state of every step, or only the last.")
+    state_in: bool = setting(False, "Add an input for the initial state, which is otherwise 0.")
+    state_out: bool = setting(False, "Add an output for the final state.")
 
     @property
     def cell(self) -> ops.Cell:
@@ -52,7 +52,8 @@ class Recurrent(Layer):
         ways, units = {"forward": [False], "backward": [True], "both": [False, True]}[self.direction], self.units
         if odd := [start for start in starts if start.shape != (units * len(ways),)]:
             raise ShapeConflict(
-                f"The first state must be {units * len(ways)} features, but is {odd[0].type}. Put a Dense before it.",
+                f"The initial state must have {units * len(ways)} features, but has the shape {odd[0].type}. "
+                "Put a Dense before it.",
                 WrongShape(odd[0].type, (units * len(ways),)),
             )
 
@@ -82,7 +83,7 @@ class Recurrent(Layer):
 
 
 class RNN(Recurrent):
-    """The plainest recurrent layer.
+    """A simple (Elman) recurrent layer.
 
     h′ = activation(x W + h U + b). steps×features becomes steps×units, or units.
     """
@@ -91,7 +92,7 @@ class RNN(Recurrent):
     title = "RNN"
     aliases = ("SimpleRNN", "elman", "RNNCell")
 
-    activation: Literal["tanh", "relu"] = setting("tanh", "Applied to the state.")
+    activation: Literal["tanh", "relu"] = setting("tanh", "The activation function.")
 
     @property
     def cell(self) -> ops.Cell:
@@ -99,7 +100,7 @@ class RNN(Recurrent):
 
 
 class GRU(Recurrent):
-    """A recurrent layer whose gates decide what to keep.
+    """A gated recurrent unit: its gates decide what to keep.
 
     r, z = σ(x W + h U + b); n = tanh(x W_n + b_n + r · (h U_n + c)); h′ = (1 − z) · n + z · h, as in PyTorch.
     """
@@ -110,9 +111,10 @@ class GRU(Recurrent):
 
 
 class LSTM(Recurrent):
-    """A recurrent layer with a memory beside its state, for long sequences.
+    """Long short-term memory: a recurrent layer with a cell state, for long sequences.
 
-    i, f, g, o = x W + h U + b; c′ = σ(f) · c + σ(i) · tanh(g); h′ = σ(o) · tanh(c′). The state is h, and the memory c.
+    i, f, g, o = x W + h U + b; c′ = σ(f) · c + σ(i) · tanh(g); h′ = σ(o) · tanh(c′). The port state is h, and memory is
+    c.
     """
 
     name = "lstm"

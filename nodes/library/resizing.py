@@ -1,4 +1,4 @@
-"""Bringing an image to another size."""
+"""Resizing images."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def resize_matrix(side: int, size: int, method: Method, grid: Grid) -> NDArray[A
 
 
 class Resize(NodeType):
-    """Brings an image to another size, by blending neighbouring pixels or taking the nearest.
+    """Resizes an image by bilinear or nearest-neighbour interpolation.
 
     height×width×channels becomes ⌊height · factor⌋×⌊width · factor⌋×channels, unless a height or a width is given.
     """
@@ -46,14 +46,14 @@ class Resize(NodeType):
     aliases = ("bilinear", "Resizing", "UpsamplingBilinear2d")
     family = Family.SHAPE
 
-    factor: float = setting(2.0, "The factor on each side that is not given.", gt=0, le=_LARGEST)
-    height: int = setting(0, "The result's height. With 0, it follows the factor.", ge=0, le=_LARGEST)
-    width: int = setting(0, "The result's width. With 0, it follows the factor.", ge=0, le=_LARGEST)
-    method: Method = setting("bilinear", "Whether a pixel is a blend of four, or a copy of one.")
+    factor: float = setting(2.0, "Scale factor for a side whose size is not given.", gt=0, le=_LARGEST)
+    height: int = setting(0, "Output height. 0 uses the factor.", ge=0, le=_LARGEST)
+    width: int = setting(0, "Output width. 0 uses the factor.", ge=0, le=_LARGEST)
+    method: Method = setting("bilinear", "The interpolation method.")
     grid: Grid = setting(
         "centres",
-        "With centres, both images cover the same area. With corners, their corner pixels coincide, "
-        "and with origin only their first.",
+        "Pixel alignment: centres matches the images' areas, corners their corner pixels, and origin their first "
+        "pixels.",
     )
 
     def build(self, builder: Builder, x: Signal) -> Signal:

@@ -11,8 +11,8 @@ from ..document import Composite, Given, PortRef, Sketch
 
 _WIDTH = 64
 _SOURCE = (
-    "Where its first weights come from: hub:OWNER/NAME on Hugging Face, or a safetensors file with the names of timm "
-    "and torchvision. If it is empty, they are random."
+    "Initial weights: hub:OWNER/NAME on Hugging Face, or a safetensors file with timm's or torchvision's names. "
+    "Leave empty for random weights."
 )
 
 
@@ -26,20 +26,20 @@ class ResNet(Composite):
 
     pretrained: DataPath = setting("", _SOURCE, title="Pretrained weights")
     keep_statistics: bool = setting(
-        True, "Whether batch norm keeps the pretrained means and variances in training, as small batches need."
+        True, "Keep batch norm's pretrained statistics fixed in training, as small batches need."
     )
     enlarge_to: int = setting(
         0,
-        "Images whose longer side is shorter than this are enlarged to it. The weights were trained at "
-        "224 pixels, and make little of small images.",
+        "Enlarge smaller images until their longer side has this size. "
+        "The weights were trained at 224 pixels, and do poorly on small images.",
         ge=0,
         le=512,
     )
-    stages: int = setting(4, "How many of its stages are used. Fewer give plainer features, sooner.", ge=1, le=4)
+    stages: int = setting(4, "Number of stages to use. Fewer are faster, and give simpler features.", ge=1, le=4)
     gives: Literal["last_stage", "all_stages", "maps"] = setting(
         "last_stage",
-        "The mean of each of the last stage's maps, or of every stage's, or the last maps themselves. The earlier "
-        "stages know colours and textures, which count for more in images unlike ImageNet's.",
+        "The output: pooled features of the last stage or of all stages, or the last feature maps. "
+        "Early stages capture colour and texture, which helps on images unlike ImageNet's.",
     )
     width: int = setting(_WIDTH, "The first stage's channels. The published weights need 64.", ge=1, le=1024)
 
@@ -48,7 +48,7 @@ class ResNet(Composite):
             if self.pretrained:
                 raise GradwireError(
                     f"The pretrained weights are for grey or colour images, but these have {x.width} channels. "
-                    "Put a 1×1 Conv 2D with 3 filters before it, or empty the setting pretrained."
+                    "Put a 1×1 Conv 2D with 3 filters before it, or clear the setting pretrained."
                 )
             return x
         if x.type.field and x.type.field.pixels:
@@ -67,7 +67,9 @@ class ResNet(Composite):
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_image()
         if self.width != _WIDTH and self.pretrained == self.declared()["pretrained"].default:
-            raise GradwireError(f"The published weights need the width {_WIDTH}. Set that, or empty pretrained.")
+            raise GradwireError(
+                f"The published weights need the width {_WIDTH}. Use that width, or clear the setting pretrained."
+            )
         # Statistics that were never learned would normalise nothing.
         statistics = "running" if self.pretrained and self.keep_statistics else "batch"
         stem = {"filters": self.width, "kernel": 7, "stride": 2, "bias": False}
@@ -100,7 +102,7 @@ class ResNet(Composite):
 
 
 class ResNet18(ResNet):
-    """A residual network of 18 layers that has learned to see on ImageNet (He et al. 2016), without its classifier.
+    """A residual network of 18 layers pretrained on ImageNet (He et al. 2016), without its classifier.
 
     A grey or colour image of any size becomes 512 features. The data's images are scaled as the weights expect; any
     other input is taken to be scaled already. The weights, 47 MB, are downloaded once, when it is first trained.
@@ -116,7 +118,7 @@ class ResNet18(ResNet):
 
 
 class ResNet50(ResNet):
-    """A residual network of 50 layers that has learned to see on ImageNet (He et al. 2016), without its classifier.
+    """A residual network of 50 layers pretrained on ImageNet (He et al. 2016), without its classifier.
 
     A grey or colour image of any size becomes 2,048 features. The data's images are scaled as the weights expect; any
     other input is taken to be scaled already. The weights, 102 MB, are downloaded once, when it is first trained.

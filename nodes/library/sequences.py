@@ -26,9 +26,9 @@ from .activations import ActivationName, activate, gain_for
 
 
 class Embedding(Layer):
-    """Gives each token of a text a learned vector.
+    """Maps each token of a text to a learned vector.
 
-    steps of tokens become steps×size. The vectors start small, uniform with deviation 0.1.
+    A sequence of tokens becomes steps×size. The initial values are uniform, with standard deviation 0.1.
     """
 
     name = "embedding"
@@ -36,7 +36,7 @@ class Embedding(Layer):
     aliases = ("Embedding",)
     family = Family.SEQUENCE
 
-    size: int = setting(64, "How many values a token gets.", ge=1, le=100_000)
+    size: int = setting(64, "The embedding dimension.", ge=1, le=100_000)
 
     def input_ports(self) -> Ports:
         return (Port("input", takes_tokens=True),)
@@ -44,20 +44,20 @@ class Embedding(Layer):
     def build(self, builder: Builder, x: Signal) -> Signal:
         if not (x.field and x.field.tokens):
             raise GradwireError(
-                f"Embedding needs tokens, but gets {x.type} numbers. Wire it to a table's port for a text column."
+                f"Embedding needs tokens, but gets {x.type} numbers. Connect it to a table's port for a text column."
             )
         table = builder.weights("weight", (x.field.tokens.size, self.size), 0.01 * x.field.tokens.size)
         return x.becomes(ops.Lookup()(table, x.value), SEQUENCE)
 
     def caption(self) -> str:
-        return f"{self.size} a token"
+        return f"{self.size} per token"
 
 
 class ExpandWindows(NodeType):
-    """Lays out every window of a few steps and features, for a Dense to project.
+    """Extracts sliding windows of steps and features, for a Dense to project.
 
     steps×features becomes (steps − width + 1)×(features − height + 1)×(width · height). A sample shorter than the
-    window is padded with zeros up to it.
+    window is padded with zeros.
     """
 
     name = "expand_windows"
@@ -65,8 +65,8 @@ class ExpandWindows(NodeType):
     aliases = ("Unfold",)
     family = Family.SEQUENCE
 
-    width: int = setting(3, "How many steps a window covers.", ge=1, le=512)
-    height: int = setting(1, "How many features it covers.", ge=1, le=4096)
+    width: int = setting(3, "Window size, in steps.", ge=1, le=512)
+    height: int = setting(1, "Window size, in features.", ge=1, le=4096)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_sequence()
@@ -77,10 +77,10 @@ class ExpandWindows(NodeType):
 
 
 class TextConvolution(Composite):
-    """Looks for learned phrases of several lengths anywhere in a text (Kim 2014).
+    """A text CNN, which detects learned phrases of several lengths (Kim 2014).
 
-    For each width, filters slide over the steps, and each keeps its largest result. steps×features becomes widths ·
-    filters features. Positions past a sample's length never win.
+    For each width, filters slide over the steps, and are max-pooled over time. steps×features becomes widths · filters
+    features. Padding is ignored.
     """
 
     name = "text_convolution"
@@ -88,10 +88,10 @@ class TextConvolution(Composite):
     aliases = ("textcnn",)
     family = Family.CONVOLUTION
 
-    widths: Integers = setting((3, 4, 5), "How many steps the filters cover, side by side.")
-    filters: int = setting(100, "How many filters each width has.", ge=1, le=100_000)
-    height: int = setting(0, "How many features a filter covers, sliding over them too. With 0, all.", ge=0, le=4096)
-    activation: ActivationName = setting("relu", "Applied to each filter's result.")
+    widths: Integers = setting((3, 4, 5), "Kernel sizes of the parallel convolutions, in steps.")
+    filters: int = setting(100, "Number of filters per width.", ge=1, le=100_000)
+    height: int = setting(0, "Kernel size along the features. 0 covers them all.", ge=0, le=4096)
+    activation: ActivationName = setting("relu", "The activation function.")
 
     def draw(self, sketch: Sketch, x: Given) -> PortRef:
         x.type.require_sequence()
@@ -119,9 +119,9 @@ class TextConvolution(Composite):
 
 
 class MaxOverTime(NodeType):
-    """Keeps one value for each feature: its largest at any step.
+    """Takes each feature's maximum over the steps.
 
-    steps×features becomes features. Steps past a sample's length never win.
+    steps×features becomes features. Padding is ignored.
     """
 
     name = "max_over_time"
@@ -135,9 +135,9 @@ class MaxOverTime(NodeType):
 
 
 class MeanOverTime(NodeType):
-    """Keeps one value for each feature: its mean over the steps.
+    """Averages each feature over the steps.
 
-    steps×features becomes features. Steps past a sample's length do not count.
+    steps×features becomes features. Padding is ignored.
     """
 
     name = "mean_over_time"
@@ -153,7 +153,7 @@ class MeanOverTime(NodeType):
 
 
 class DenseToSteps(Layer):
-    """Unfolds a summary of the past over the future steps, and adds what is known of each.
+    """Projects a summary of the past onto each future step, and adds that step's known inputs.
 
     y_t = activation(s W_t + x_t U + b), with a matrix W_t for each step. The summary s is features; the steps x are
     steps×features; the result is steps×units.
@@ -164,8 +164,8 @@ class DenseToSteps(Layer):
     aliases = ("forecast", "decoder")
     family = Family.SEQUENCE
 
-    units: Width = setting(32, "How many values each step gets. It can follow the target of the nearest loss.")
-    activation: ActivationName = setting("none", "Applied to each unit.")
+    units: Width = setting(32, "Number of outputs per step, or target to match the nearest loss.")
+    activation: ActivationName = setting("none", "The activation function.")
 
     @property
     def follows_target(self) -> bool:
@@ -178,7 +178,7 @@ class DenseToSteps(Layer):
         steps.require_sequence()
         if summary.axes != FLAT:
             raise ShapeConflict(
-                f"The summary must be one row of features, but is {summary.type}. Put Flatten before it.",
+                f"The summary must be a flat vector of features, but is {summary.type}. Put Flatten before it.",
                 WrongShape(summary.type, (None,)),
             )
         units, gain = builder.target_width or int(self.units), gain_for(self.activation) / 2

@@ -25,7 +25,7 @@ from ..declaration import (
 
 
 class Flatten(NodeType):
-    """Lays all values of a sample out in one row.
+    """Flattens each sample to a vector.
 
     height×width×channels becomes height · width · channels features.
     """
@@ -44,7 +44,7 @@ class Merge(NodeType):
 
     family = Family.SHAPE
 
-    inputs: int = setting(2, "How many wires come in.", ge=2, le=256)
+    inputs: int = setting(2, "Number of inputs.", ge=2, le=256)
 
     def input_ports(self) -> Ports:
         return tuple(Port(f"input_{number}") for number in range(1, self.inputs + 1))
@@ -55,14 +55,14 @@ def _shapes(parts: tuple[Signal, ...]) -> str:
 
 
 def _aligned(parts: tuple[Signal, ...]) -> list[Value]:
-    """The result has the first input's lengths, and within those another's padding may lie."""
+    """Zero the padding of all inputs but the first, since the result takes the first one's lengths."""
     return [parts[0].value, *(part.masked() for part in parts[1:])]
 
 
 class Add(Merge):
-    """Sums its inputs value by value, as in a residual connection.
+    """Adds its inputs element-wise, as in a residual connection.
 
-    All inputs have one shape, and so has the result.
+    All inputs must have the same shape.
     """
 
     name = "add"
@@ -72,7 +72,7 @@ class Add(Merge):
     def build(self, builder: Builder, *parts: Signal) -> Signal:
         if len({part.shape for part in parts}) > 1:
             raise ShapeConflict(
-                f"Add needs inputs of one shape, but gets {_shapes(parts)}. "
+                f"Add needs inputs of the same shape, but gets {_shapes(parts)}. "
                 "Give the branches the same size, or use Concatenate.",
                 ShapeMismatch(),
             )
@@ -80,7 +80,7 @@ class Add(Merge):
 
 
 class Concatenate(Merge):
-    """Sets its inputs side by side.
+    """Joins its inputs along an axis.
 
     Their sizes add up along the chosen axis, and must agree along the others.
     """
@@ -90,7 +90,7 @@ class Concatenate(Merge):
     aliases = ("Concatenate", "cat", "concat")
 
     axis: Literal["channels", "height", "width", "steps"] = setting(
-        "channels", "The axis that grows. Channels means the last, features too."
+        "channels", "The axis to join along. channels means the last axis."
     )
 
     def build(self, builder: Builder, *parts: Signal) -> Signal:
@@ -124,7 +124,7 @@ class Upsample(NodeType):
     aliases = ("UpSampling2D", "UpsamplingNearest2d", "interpolate")
     family = Family.SHAPE
 
-    factor: Pair = setting((2, 2), "How often each row and each column is repeated.")
+    factor: Pair = setting((2, 2), "Scale factor for height and width.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()

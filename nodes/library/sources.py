@@ -25,18 +25,18 @@ if TYPE_CHECKING:
 else:
     _ColumnType = Literal[tuple(COLUMN_KINDS)]
 
-_VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."
-_SPLIT_SEED = "Settles which rows are held back. The training seed does not, so runs stay comparable."
+_VALIDATION = "Fraction of the rows held out for validation, stratified by class."
+_SPLIT_SEED = "Random seed for the split. It is separate from the training seed, so runs stay comparable."
 _FOLDS = "The number of folds for k-fold cross-validation, or 0 for none."
 _FOLD_ROLE = (
-    "Whether the fold takes the place of the validation share, or is the test part. "
-    "As the test part, it has no say in which epoch is the best."
+    "Use the held-out fold as the validation set or as the test set. "
+    "A test set plays no part in choosing the best epoch."
 )
 _DUPLICATES = (
-    "Rows with equal inputs stay together on one side of the split, or count as independent observations. "
-    "With auto they stay together, unless so few rows are possible that repeats are natural."
+    "Keep rows with identical inputs on one side of the split, or treat them as independent. "
+    "auto keeps them together, unless repeats are expected by chance."
 )
-_SIDE = "With 0 it follows the other side, or the images: small ones keep their size, and others get about 96."
+_SIDE = "0 follows the other side if set; otherwise small images keep their size, and others get about 96."
 
 
 class FileNode(DataNode):
@@ -69,10 +69,10 @@ class FileNode(DataNode):
 class ReadsImages(FileNode):
     """The base of data nodes that load image files, with the settings for their size and channels."""
 
-    height: int = setting(0, f"The height that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
-    width: int = setting(0, f"The width that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
-    channels: Channels = setting("auto", "With auto, images are grey if all files are.", "Images")
-    fit: Fit = setting("stretch", "What happens to an image of other proportions. Cropping loses its edges.", "Images")
+    height: int = setting(0, f"Resize images to this height. {_SIDE}", "Images", ge=0, le=4096)
+    width: int = setting(0, f"Resize images to this width. {_SIDE}", "Images", ge=0, le=4096)
+    channels: Channels = setting("auto", "Grey or colour. auto uses grey if all files are grey.", "Images")
+    fit: Fit = setting("stretch", "How to fit an image with a different aspect ratio.", "Images")
 
 
 class ReadsTable(FileNode):
@@ -83,68 +83,65 @@ class ReadsTable(FileNode):
     reading_sections = ("Splitting",)
 
     path: DataPath = setting(
-        "", "A CSV or text file, a spreadsheet, Parquet, JSON or ARFF; or a folder or zip with a pair.", title="File"
+        "",
+        "A CSV or text file, a spreadsheet, Parquet, JSON or ARFF; or a folder or zip with train and test files.",
+        title="File",
     )
     target: Names = setting((), "The column to predict, or several.")
     ignore: Names = setting((), "Columns to leave out.")
-    keep: Names = setting((), "Columns that a new starter network keeps as inputs, and does not split by.")
-    types: dict[str, _ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
-    header: YesNo = setting(
-        "auto", "Whether the first row names the columns. Without one they are c1, c2, …", "Reading"
-    )
+    keep: Names = setting((), "Columns that a new starter network must keep as inputs, and not split by.")
+    types: dict[str, _ColumnType] = setting({}, "Override the detected types of columns.")
+    header: YesNo = setting("auto", "Whether the first row has the column names. If not, they are c1, c2, …", "Reading")
     header_rows: int = setting(
-        0, "How many rows the header has, with those of units. With 0, it is found.", "Reading", ge=0, le=20
+        0, "Number of header rows, including rows of units. 0 detects it.", "Reading", ge=0, le=20
     )
-    sheet: str = setting("", "A spreadsheet's sheet. By default, the first visible one that holds a table.", "Reading")
-    encoding: str = setting("", "Such as cp1250 or cp1251. By default, it is detected.", "Reading")
+    sheet: str = setting("", "The sheet to read. By default, the first visible one that holds a table.", "Reading")
+    encoding: str = setting("", "Text encoding, such as cp1250. By default, it is detected.", "Reading")
     separator: Separator = setting(
-        "auto", "What stands between the cells of a text file. With lines, each is a label and a text.", "Reading"
+        "auto", "The delimiter of a text file. lines reads each line as a label and a text.", "Reading"
     )
     quotes: YesNo = setting("auto", "Whether quotation marks enclose cells, or are plain text.", "Reading")
-    first_line: int = setting(
-        0, "The line on which the table begins, header included. With 0, it is found.", "Reading", ge=0
-    )
-    last_line: int = setting(0, "The line on which the table ends. With 0, it is found.", "Reading", ge=0)
-    decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.", "Reading")
+    first_line: int = setting(0, "The line on which the table begins, header included. 0 detects it.", "Reading", ge=0)
+    last_line: int = setting(0, "The line on which the table ends. 0 detects it.", "Reading", ge=0)
+    decimal: Decimal = setting("auto", "The decimal separator. The other mark then separates thousands.", "Reading")
     dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.", "Reading")
     date_formats: dict[str, str] = setting(
         {},
-        "By column, how its dates are written: a pattern such as %d/%m/%Y %H:%M, or unix, unix_ms or spreadsheet.",
+        "Date format by column: a pattern such as %d/%m/%Y %H:%M, or unix, unix_ms or spreadsheet.",
         "Reading",
         examples=[{"day": "%d/%m/%Y"}],
     )
     latest_year: int = setting(
-        0, "The latest year that two digits can stand for. With 0, it is found.", "Reading", ge=0, le=9999
+        0, "The latest year that a two-digit year can mean. 0 detects it.", "Reading", ge=0, le=9999
     )
-    missing: Names = setting((), "Further values that stand for a blank, such as -999.", "Reading")
+    missing: Names = setting((), "Extra values to treat as missing, such as -999.", "Reading")
     missing_in: dict[str, Names] = setting(
-        {}, "By column, values that stand for a blank in that column alone.", "Reading", examples=[{"age": ["0", "99"]}]
+        {}, "Values to treat as missing, by column.", "Reading", examples=[{"age": ["0", "99"]}]
     )
     labels: dict[str, Spelling] = setting(
         {},
-        "By column: with exact, NA is a label and AA differs from Aa. With merged, NA is a blank and case is ignored.",
+        "How to match labels, by column. "
+        "exact is case-sensitive and keeps NA as a label; merged ignores case and treats NA as missing.",
         "Reading",
         examples=[{"gene": "exact"}, {"gene": "merged"}],
     )
     filter: Names = setting(
-        (), "Conditions that a row must all meet to be used, such as age >= 18 or city = Paris.", "Reading"
+        (), "Use only rows that meet all these conditions, such as age >= 18 or city = Paris.", "Reading"
     )
-    may_lack: Names = setting(
-        (), "Ignored columns that the table need not have, such as those that a bundle has left out.", "Reading"
-    )
+    may_lack: Names = setting((), "Ignored columns that may be absent, such as those left out of a bundle.", "Reading")
     blanks: Blanks = setting(
         "feature",
-        "A blank number becomes the mean. With feature, a column that has blanks also gets a feature that marks them.",
+        "Missing numbers are imputed with the mean. feature also adds a missing-value indicator.",
         "Preprocessing",
     )
     outliers: Outliers = setting(
         "limit",
-        "With limit, an input ten times as far out as all others counts as the end of the training range, "
-        "and a target that is plainly mistyped counts as blank.",
+        "limit clips an input that lies ten times further out than all others to the training range, and treats an "
+        "obviously mistyped target as missing.",
         "Preprocessing",
     )
     categories: int = setting(
-        10_000, "The most categories of one column that get a feature.", "Preprocessing", ge=1, le=100_000
+        10_000, "Maximum number of one-hot categories per column.", "Preprocessing", ge=1, le=100_000
     )
 
     def takes_one(self, role: str) -> bool:
@@ -166,9 +163,9 @@ class ReadsTable(FileNode):
 class TableNode(ReadsTable, ReadsImages):
     """Rows of a CSV file or a spreadsheet: numbers, categories, dates, text and paths of images.
 
-    Numbers are standardised; each category becomes a feature of 0 or 1; a date gives its time and its place in
-    the year, week and day; and a blank is a feature too. All of this is fitted on the training rows.
-    Each target has a port of its own, and so has each column whose type is set to text or image.
+    Numbers are standardised, categories are one-hot encoded, dates give a time and calendar features, and missing
+    values get an indicator. All of this is fitted on the training set. Each target, text column and image column has
+    its own port.
     """
 
     name = "table"
@@ -178,31 +175,33 @@ class TableNode(ReadsTable, ReadsImages):
 
     task: Task = setting(
         "auto",
-        "With auto, a target holds classes if it is text, two whole numbers, or up to ten that count from 0 or 1. "
-        "With multilabel, cells list labels, or each target is a column of yes and no.",
+        "auto classifies if the target is text, two whole numbers, or up to ten counting from 0 or 1. "
+        "multilabel takes lists of labels, or several yes/no columns.",
     )
-    ids: Names = setting((), "Columns that name the rows, and are no input.")
-    weight: str = setting("", "A column that says how much each row counts in the loss.")
-    features: bool = setting(True, "Whether there is a port for numbers, categories and dates.")
+    ids: Names = setting((), "Columns that identify rows. They are not inputs.")
+    weight: str = setting("", "A column of sample weights for the loss.")
+    features: bool = setting(True, "Provide the port for numbers, categories and dates.")
     validation: float = setting(0.2, _VALIDATION, "Splitting", gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
     folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
-    fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
+    fold: int = setting(1, "The fold to hold out.", "Splitting", ge=1, le=1000)
     fold_role: FoldRole = setting("validation", _FOLD_ROLE, "Splitting")
     duplicates: Duplicates = setting("auto", _DUPLICATES, "Splitting")
     group: str = setting(
-        "", "Rows that agree in this column stay on one side of the split. It is no input.", "Splitting"
+        "", "Keep rows with the same value in this column on one side of the split. It is not an input.", "Splitting"
     )
-    time: Names = setting((), "The latest rows are held back, by this column or by year, month and day.", "Splitting")
+    time: Names = setting(
+        (), "Split by time: validate on the latest rows, by this column or by year, month and day.", "Splitting"
+    )
     validation_path: DataPath = setting(
-        "", "A file of validation rows, so that none are held back.", "Splitting", title="Validation file"
+        "", "A separate validation set, used instead of a split.", "Splitting", title="Validation file"
     )
-    test_path: DataPath = setting("", "A second file, scored once after training.", "Splitting", title="Test file")
-    tokens: TokenUnit = setting("words", "What a text is cut into. Punctuation marks count as words.", "Text")
-    lowercase: bool = setting(True, "Whether capitals are passed over.", "Text")
-    vocabulary: int = setting(20_000, "How many of the commonest tokens are known.", "Text", ge=1, le=1_000_000)
+    test_path: DataPath = setting("", "A test set, scored once after training.", "Splitting", title="Test file")
+    tokens: TokenUnit = setting("words", "How text is tokenised. Punctuation marks count as words.", "Text")
+    lowercase: bool = setting(True, "Convert text to lower case.", "Text")
+    vocabulary: int = setting(20_000, "Vocabulary size. The most frequent tokens are kept.", "Text", ge=1, le=1_000_000)
     text_length: int = setting(
-        0, "Tokens after which a text is cut. With 0, it covers 99% of the texts, up to 400.", "Text", ge=0, le=100_000
+        0, "Truncate texts to this many tokens. 0 covers 99% of the texts, up to 400.", "Text", ge=0, le=100_000
     )
 
     def takes_one(self, role: str) -> bool:
@@ -222,11 +221,11 @@ class TableNode(ReadsTable, ReadsImages):
 
 
 class Series(ReadsTable):
-    """Windows over one or many series in a table, to forecast from.
+    """Sliding windows over one or many time series in a table, for forecasting.
 
-    past has the targets, every other column, the calendar, and a flag for steps that were filled in. future has
-    what is known ahead: the known columns, the calendar, and how far ahead each step is. static has what stays the
-    same within a series. The latest times are held back, and a window's future never crosses into another part.
+    past has the targets, every other column, the calendar, and a flag for steps that were filled in. future has what is
+    known ahead: the known columns, the calendar, and how far ahead each step is. static has what stays the same within
+    a series. The latest times are held out, and no horizon crosses a split.
     """
 
     name = "series"
@@ -236,41 +235,33 @@ class Series(ReadsTable):
     column_roles = ("time", "series", "known", "static")
 
     time: Names = setting(
-        (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day, hour, minute."
+        (),
+        "The time columns: a date or number; date and hour; year and quarter or week; or year, month, day, hour, "
+        "minute.",
     )
-    series: Names = setting((), "The columns that tell several series apart.")
+    series: Names = setting((), "The columns that identify each series.")
     known: Names = setting(
         (), "Columns whose future values are known, such as holidays. Others are used for the past only."
     )
     static: Names = setting((), "Columns that stay the same within a series.")
-    past: int = setting(
-        0, "Steps that a forecast looks back. With 0, a season or two horizons.", "Windows", ge=0, le=100_000
-    )
+    past: int = setting(0, "Look-back window, in steps. 0 picks a season or two horizons.", "Windows", ge=0, le=100_000)
     horizon: int = setting(
-        0, "Steps to forecast. With 0, a day of hours, a week of days, or a year.", "Windows", ge=0, le=100_000
+        0, "Steps to forecast. 0 picks a day for hourly data, a week for daily, or a year.", "Windows", ge=0, le=100_000
     )
     season: int = setting(
-        0,
-        "The baseline repeats the values of this many steps before. With 0, it is found.",
-        "Windows",
-        ge=0,
-        le=100_000,
+        0, "Seasonal period in steps, for the seasonal naive baseline. 0 detects it.", "Windows", ge=0, le=100_000
     )
-    longest_gap: int = setting(
-        6, "The most missing steps in a row that are filled from the value before.", "Windows", ge=0
-    )
+    longest_gap: int = setting(6, "The longest gap to forward-fill, in steps.", "Windows", ge=0)
     scaling: Scaling = setting(
         "training",
-        "Targets are standardised by the training rows, or by each window's past, which follows trends.",
+        "Standardise targets by the training set, or by each window's past, which handles trends.",
         "Windows",
     )
-    calendar: bool = setting(True, "Whether steps get their place in the day, week and year.", "Windows")
-    repeat: bool = setting(False, "Whether each future step gets the targets' values of a season before.", "Windows")
-    validation: float = setting(
-        0.15, "The share of the times that is held back to judge the network.", "Splitting", gt=0, lt=1
-    )
+    calendar: bool = setting(True, "Add features for the time of day, week and year.", "Windows")
+    repeat: bool = setting(False, "Give each future step the targets from one season earlier.", "Windows")
+    validation: float = setting(0.15, "Fraction of the time steps held out for validation.", "Splitting", gt=0, lt=1)
     test: float = setting(
-        0.0, "The share of the times, the very latest, that is scored once after training.", "Splitting", ge=0, lt=1
+        0.0, "Fraction of the time steps, at the end, held out as a test set.", "Splitting", ge=0, lt=1
     )
 
     def output_ports(self) -> Ports:
@@ -285,8 +276,8 @@ class Series(ReadsTable):
 class Images(ReadsImages):
     """Labelled images: a folder for each class, images with masks, or arrays in IDX, npy or npz files.
 
-    Pixels are standardised by the mean and deviation of the training images. Folders and files named train, val
-    and test are taken as those parts.
+    Pixels are standardised with the training set's mean and standard deviation. Folders and files named train, val and
+    test give the split.
     """
 
     name = "images"
@@ -298,18 +289,20 @@ class Images(ReadsImages):
     labels_path: DataPath = setting(
         "", "A CSV file with the columns image and label, which override the folders' names.", title="Labels file"
     )
-    task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")
+    task: ImageTask = setting("auto", "regress treats labels, such as ages, as numbers instead of classes.")
     scaling: Literal["standard", "unit"] = setting(
-        "standard", "With unit, pixels run from 0 to 1, as an RBM or a sigmoid needs."
+        "standard", "standard standardises pixels. unit scales them to 0 to 1, for an RBM or a sigmoid."
     )
     class_names: Names = setting((), "Names to show for the labels 0, 1, 2, …")
     validation: float = setting(0.1, _VALIDATION, "Splitting", gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
     folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
-    fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
+    fold: int = setting(1, "The fold to hold out.", "Splitting", ge=1, le=1000)
     fold_role: FoldRole = setting("validation", _FOLD_ROLE, "Splitting")
     duplicates: Duplicates = setting("auto", _DUPLICATES, "Splitting")
-    test_path: DataPath = setting("", "Other test images than the folder's own.", "Splitting", title="Test folder")
+    test_path: DataPath = setting(
+        "", "Test images to use instead of the folder's own.", "Splitting", title="Test folder"
+    )
 
     @classmethod
     def recognizes(cls, path: Path) -> bool:
@@ -317,7 +310,7 @@ class Images(ReadsImages):
 
     @classmethod
     def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
-        """The labels stay with a folder that is moved, renamed or copied. In another, equal names are other images."""
+        """Keep the labels file if the folder was moved, renamed or copied. Clear it for a different folder."""
         old, new, labels = present.get("path"), changes.get("path"), present.get("labels_path")
         if not (isinstance(old, str) and isinstance(new, str) and isinstance(labels, str) and old and labels):
             return {}
@@ -333,7 +326,7 @@ class Images(ReadsImages):
 
 
 class Toy(DataNode):
-    """Generated points in the plane, in two classes that no straight line separates.
+    """Synthetic 2D points in two classes that are not linearly separable.
 
     The columns are x, y and class, with the classes A and B.
     """
@@ -342,13 +335,13 @@ class Toy(DataNode):
     title = "Toy data"
     aliases = ("spirals", "moons", "circles")
 
-    pattern: Pattern = setting("spirals", "The figure that the points form.")
-    points: int = setting(1000, "How many points there are.", ge=10, le=1_000_000)
-    noise: float = setting(0.03, "How far points stray from the figure, whose radius is about 1.", ge=0, le=10)
+    pattern: Pattern = setting("spirals", "The pattern that the points form.")
+    points: int = setting(1000, "Number of points.", ge=10, le=1_000_000)
+    noise: float = setting(0.03, "Amount of noise. The pattern's radius is about 1.", ge=0, le=10)
     validation: float = setting(0.2, _VALIDATION, gt=0, lt=1)
-    split_seed: int = setting(0, "Settles the points, and which are held back.", ge=0, title="Seed")
+    split_seed: int = setting(0, "Random seed for the points and the split.", ge=0, title="Seed")
     folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
-    fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
+    fold: int = setting(1, "The fold to hold out.", "Splitting", ge=1, le=1000)
     fold_role: FoldRole = setting("validation", _FOLD_ROLE, "Splitting")
 
     def output_ports(self) -> Ports:

@@ -11,7 +11,7 @@ from .losses import ClassLoss, WeightedLoss, one_hot, require_numbers, require_s
 
 
 class FocalLoss(ClassLoss):
-    """Cross-entropy that cares little for samples that are already right.
+    """Cross-entropy that down-weights easy samples.
 
     loss = −(1 − p)^γ · log p, where p = softmax(prediction)[target]
     """
@@ -21,7 +21,7 @@ class FocalLoss(ClassLoss):
     aliases = ("CategoricalFocalCrossentropy", "sigmoid_focal_loss")
     main_setting = "gamma"
 
-    gamma: float = setting(2.0, "How strongly easy samples are played down. 0 gives cross-entropy.", ge=0, le=20)
+    gamma: float = setting(2.0, "How strongly easy samples are down-weighted. 0 gives cross-entropy.", ge=0, le=20)
 
     def of_scores(self, builder: Builder, scores: Value, labels: Value) -> Value:
         losses = ops.SoftmaxLoss()(scores, labels)
@@ -30,9 +30,9 @@ class FocalLoss(ClassLoss):
 
 
 class HingeLoss(ClassLoss):
-    """Wants the right class's score ahead of each other by a margin, as a support vector machine does.
+    """The multi-class margin loss, as in a support vector machine.
 
-    loss = Σ max(0, margin − prediction[target] + prediction[other]) / classes. The probabilities are softmax's.
+    loss = Σ max(0, margin − prediction[target] + prediction[other]) / classes. Probabilities come from softmax.
     """
 
     name = "hinge_loss"
@@ -40,7 +40,7 @@ class HingeLoss(ClassLoss):
     aliases = ("svm", "margin", "CategoricalHinge", "MultiMarginLoss")
     main_setting = "margin"
 
-    margin: float = setting(1.0, "How far ahead the right score should be.", gt=0)
+    margin: float = setting(1.0, "The required lead of the true class's score.", gt=0)
 
     def of_scores(self, builder: Builder, scores: Value, labels: Value) -> Value:
         last, hot = (len(labels.shape),), one_hot(builder, labels, scores.shape[-1])
@@ -50,7 +50,7 @@ class HingeLoss(ClassLoss):
 
 
 class DiceLoss(ClassLoss):
-    """Measures how badly predicted and true regions overlap, however small they are.
+    """A segmentation loss on the overlap of predicted and true regions, whatever their size.
 
     For each sample and class, 1 − (2 Σ p · t + s) / (Σ p + Σ t + s) over the pixels, averaged. p is
     softmax(prediction).
@@ -60,11 +60,11 @@ class DiceLoss(ClassLoss):
     title = "Dice loss"
     aliases = ("segmentation", "overlap", "Dice")
 
-    smoothing: float = setting(1.0, "s, which settles the score of a class that an image lacks.", gt=0)
+    smoothing: float = setting(1.0, "The smoothing term s, for classes absent from an image.", gt=0)
 
     def of_scores(self, builder: Builder, scores: Value, labels: Value) -> Value:
         if len(labels.shape) != 3:
-            raise GradwireError("Dice loss needs masks as its target. Use Cross-entropy for one class a sample.")
+            raise GradwireError("Dice loss needs masks as its target. Use Cross-entropy for one class per sample.")
         shares, hot, total = ops.Softmax()(scores), one_hot(builder, labels, scores.shape[-1]), ops.Reduce((1, 2))
         both = ops.Affine(2.0, self.smoothing)(total(ops.Multiply()(shares, hot)))
         either = ops.Affine(1.0, self.smoothing)(total(ops.Add()(shares, hot)))
@@ -72,7 +72,7 @@ class DiceLoss(ClassLoss):
 
 
 class KLDivergence(WeightedLoss):
-    """Measures how far predicted shares lie from given ones, as when one network teaches another.
+    """The Kullback–Leibler divergence between target and predicted probabilities, as in distillation.
 
     loss = Σ target · (log target − log softmax(prediction)) over the last axis. The target holds probabilities.
     """
@@ -110,20 +110,20 @@ class Penalty(WeightedLoss):
 
 
 class ScalarLoss(Penalty):
-    """Lowers whatever is wired to it, so that a graph can compute a loss of its own.
+    """Minimises its input, so that a graph can compute a custom loss.
 
     loss = the mean of all its values
     """
 
     name = "scalar_loss"
-    title = "Any loss"
+    title = "Custom loss"
     aliases = ("custom loss", "penalty", "minimise", "add_loss")
 
 
 class ContrastiveDivergence(Penalty):
-    """Trains an RBM, from its port divergence.
+    """Trains an RBM. Connect it to the RBM's divergence output.
 
-    loss = F(v) − F(v_k), averaged. Its gradient is what counts: the value may be below 0, and need not fall, so the
+    loss = F(v) − F(v_k), averaged. Only its gradient matters: the value may be negative and need not fall, so the
     validation loss leaves it out.
     """
 
@@ -136,7 +136,7 @@ class ContrastiveDivergence(Penalty):
 
 
 class NormalKL(Penalty):
-    """Keeps a variational autoencoder's codes near the standard normal distribution.
+    """Keeps a variational autoencoder's latent codes near the standard normal distribution.
 
     loss = ½ Σ (mean² + exp(log variance) − log variance − 1) over the last axis
     """

@@ -35,21 +35,21 @@ class TensorNode(NodeType):
 
 def _loses_lengths(builder: Builder, x: Signal, remedy: str) -> None:
     if x.lengths is not None:
-        builder.warnings.append(f"Samples' lengths are lost here, so from here on their padding counts. {remedy}")
+        builder.warnings.append(f"Sequence lengths are lost here, so later nodes treat padding as data. {remedy}")
 
 
 class MatMul(TensorNode):
-    """Multiplies two wires as matrices.
+    """Multiplies two inputs as matrices.
 
-    …×a×b and …×b×c become …×a×c. Steps past a sample's length count as zeros.
+    …×a×b and …×b×c become …×a×c. Padding counts as zeros.
     """
 
     name = "matmul"
     title = "Matrix product"
     aliases = ("bmm", "Dot", "matmul")
 
-    transpose_left: bool = setting(False, "Whether the first input's last two axes are swapped first.")
-    transpose_right: bool = setting(False, "Whether the second input's last two axes are swapped first.")
+    transpose_left: bool = setting(False, "Transpose the first input's last two axes.")
+    transpose_right: bool = setting(False, "Transpose the second input's last two axes.")
 
     def input_ports(self) -> Ports:
         return Port("left"), Port("right")
@@ -70,18 +70,18 @@ class MatMul(TensorNode):
 
 
 class Reduce(TensorNode):
-    """Sums up along some axes.
+    """Takes the sum, mean, maximum or minimum along some axes.
 
-    The axes go, or stay with size 1. Steps past a sample's length do not count.
+    The axes are removed, or kept with size 1. Padding is ignored.
     """
 
     name = "reduce"
     title = "Reduce"
     aliases = ("sum", "mean", "max", "min", "amax", "amin")
 
-    operation: Literal["sum", "mean", "max", "min"] = setting("mean", "What is taken.")
+    operation: Literal["sum", "mean", "max", "min"] = setting("mean", "The reduction.")
     axes: Integers = setting((-1,), AXIS_HELP)
-    keep: bool = setting(False, "Whether the axes stay, with size 1.")
+    keep: bool = setting(False, "Keep the axes, with size 1.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         axes, value = sorted({1 + axis_of(x.type, axis) for axis in self.axes}), x.value
@@ -106,7 +106,7 @@ class Reduce(TensorNode):
 
 
 class Reshape(TensorNode):
-    """Lays a sample's values out in another shape, in the same order.
+    """Gives each sample a new shape, keeping the order of its values.
 
     One axis is features, two are steps×features, and three are height×width×channels.
     """
@@ -116,14 +116,14 @@ class Reshape(TensorNode):
     aliases = ("view", "Unflatten", "Reshape")
     main_setting = "shape"
 
-    shape: Integers = setting((-1,), "The new sizes. One may be −1, for whatever is left.")
+    shape: Integers = setting((-1,), "The new sizes. One may be −1, to infer it.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         size, given = math.prod(x.shape), math.prod(side for side in self.shape if side != -1)
         shape = tuple(size // max(given, 1) if side == -1 else side for side in self.shape)
         if not shape or min(shape) < 1 or math.prod(shape) != size or self.shape.count(-1) > 1:
             raise GradwireError(
-                f"A sample's {size:,} values cannot be laid out as {', '.join(map(str, self.shape))}. "
+                f"A sample's {size:,} values cannot be reshaped to {', '.join(map(str, self.shape))}. "
                 f"Give sizes whose product is {size:,}."
             )
         keeps_steps = len(shape) > 1 and shape[0] == x.shape[0]
@@ -131,7 +131,7 @@ class Reshape(TensorNode):
 
 
 class Permute(TensorNode):
-    """Puts a sample's axes in another order.
+    """Reorders a sample's axes.
 
     With the order 1, 0, steps×features becomes features×steps.
     """
@@ -141,14 +141,14 @@ class Permute(TensorNode):
     aliases = ("transpose", "Permute")
     main_setting = "order"
 
-    order: Integers = setting((1, 0), f"For each new axis, the old one. {AXIS_HELP}")
+    order: Integers = setting((1, 0), f"The new order of the axes. {AXIS_HELP}")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         order = [axis_of(x.type, axis) for axis in self.order]
         if sorted(order) != list(range(len(x.shape))):
             raise GradwireError(f"The order must name each of the {len(x.shape)} axes of {x.type} once.")
         if order[0]:
-            _loses_lengths(builder, x, "Keep the steps first, or pool over time before.")
+            _loses_lengths(builder, x, "Keep the steps first, or pool over time first.")
         return reshaped(x, ops.Permute((0, *(axis + 1 for axis in order)))(x.masked()), order[0] == 0)
 
     def caption(self) -> str:
@@ -160,10 +160,10 @@ def _sliced(x: Signal, axis: int, start: int, stop: int) -> Signal:
 
 
 class Slice(TensorNode):
-    """Keeps a stretch of one axis.
+    """Keeps a range of one axis.
 
-    It runs from start up to, but not including, stop. Negative numbers count from the end, which for steps is each
-    sample's own. A text's tokens can be sliced too: 0 to −1 and 1 to the end are a language model's input and target.
+    It runs from start up to, but not including, stop. Negative indices count from the end, ignoring padding. A text's
+    tokens can be sliced too: 0 to −1 and 1 to the end are a language model's input and target.
     """
 
     name = "slice"
@@ -172,16 +172,18 @@ class Slice(TensorNode):
     main_setting = "stop"
 
     axis: int = setting(-1, AXIS_HELP)
-    start: int = setting(0, "The first place that is kept.")
-    stop: int = setting(0, "The first place after it. With 0, the end.")
+    start: int = setting(0, "The first index to keep.")
+    stop: int = setting(0, "The index to stop before. 0 means the end.")
 
     def input_ports(self) -> Ports:
         return (Port("input", takes_tokens=True),)
 
     def _last_steps(self, builder: Builder, x: Signal, count: int) -> Signal:
-        """Where a sample is too short, zeros come first."""
+        """Take each sample's last steps. A sample that is too short is padded with zeros at the front."""
         if self.stop > 0 or x.value.type.dtype == "int":
-            raise GradwireError("Samples differ in length, so this stretch would differ too. Count from the start.")
+            raise GradwireError(
+                "Samples differ in length, so this slice would too. Use indices that count from the start."
+            )
         length = ops.Reshape((BATCH, 1, 1))(ops.Reduce(tuple(range(1, len(x.value.shape))))(x.mask()))
         offsets = builder.constants(
             [[step - place - self.start for step in range(x.shape[0])] for place in range(count)]
@@ -196,7 +198,7 @@ class Slice(TensorNode):
         start, stop, _ = slice(self.start, self.stop or None).indices(size)
         if start >= stop or max(abs(self.start), abs(self.stop)) > size:
             raise GradwireError(
-                f"{self.caption()} does not lie within the {size} places of that axis. Change start or stop."
+                f"{self.caption()} is empty or out of range for an axis of size {size}. Change start or stop."
             )
         if axis or x.lengths is None:
             return _sliced(x, axis, start, stop)
@@ -205,7 +207,9 @@ class Slice(TensorNode):
         tokens = x.field if x.value.type.dtype == "int" else None
         value = ops.Slice(1, start, stop)(x.value if tokens else x.masked())
         if self.stop > 0 and tokens:
-            raise GradwireError("A text's tokens keep their lengths. Set stop to 0 or below, or shorten the texts.")
+            raise GradwireError(
+                "Tokens cannot be sliced to a fixed length. Set stop to 0 or below, or lower the table's text length."
+            )
         extras = {} if self.stop > 0 else {"lengths": ops.WindowCount(1 + start - self.stop, 1)(x.lengths)}
         return Signal(value, x.axes, tokens, extras=extras)
 
@@ -214,7 +218,7 @@ class Slice(TensorNode):
 
 
 class SplitAxis(TensorNode):
-    """Cuts one axis into equal parts, each with an output of its own.
+    """Splits one axis into equal parts, each with its own output.
 
     Concatenate joins them again.
     """
@@ -223,7 +227,7 @@ class SplitAxis(TensorNode):
     title = "Split"
     aliases = ("chunk", "split")
 
-    parts: int = setting(2, "How many outputs there are.", ge=2, le=32)
+    parts: int = setting(2, "Number of outputs.", ge=2, le=32)
     axis: int = setting(-1, AXIS_HELP)
 
     def output_ports(self) -> Ports:
@@ -232,7 +236,7 @@ class SplitAxis(TensorNode):
     def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
         axis = axis_of(x.type, self.axis)
         size = x.shape[axis]
-        require_divides("parts", self.parts, size, "places")
+        require_divides("parts", self.parts, size, "elements")
         if not axis:
             _loses_lengths(builder, x, "Use Slice.")
         stretches = pairwise(range(0, size + 1, size // self.parts))
@@ -242,7 +246,7 @@ class SplitAxis(TensorNode):
 
 
 class Pad(TensorNode):
-    """Adds a constant before and after one axis.
+    """Pads one axis with a constant.
 
     That axis grows by before + after.
     """
@@ -253,9 +257,9 @@ class Pad(TensorNode):
     main_setting = "before"
 
     axis: int = setting(0, AXIS_HELP)
-    before: int = setting(1, "How many places come before.", ge=0, le=100_000)
-    after: int = setting(1, "How many places come after.", ge=0, le=100_000)
-    value: float = setting(0.0, "What they hold.")
+    before: int = setting(1, "Padding at the start.", ge=0, le=100_000)
+    after: int = setting(1, "Padding at the end.", ge=0, le=100_000)
+    value: float = setting(0.0, "The padding value.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         axis, value = axis_of(x.type, self.axis), x.value
@@ -270,7 +274,7 @@ class Pad(TensorNode):
 
 
 class StopGradient(TensorNode):
-    """Passes values on, but no gradient back.
+    """Passes values through, but blocks their gradient.
 
     What comes before it learns nothing from what comes after.
     """
@@ -286,7 +290,7 @@ class StopGradient(TensorNode):
 class NoInputNode(TensorNode):
     """The base of nodes that have no input."""
 
-    shape: Integers = setting((1,), "The sizes for each sample.")
+    shape: Integers = setting((1,), "The shape of each sample.")
 
     def input_ports(self) -> Ports:
         return ()
@@ -304,7 +308,7 @@ class NoInputNode(TensorNode):
 
 
 class Constant(NoInputNode):
-    """Gives the same number everywhere, for every sample.
+    """Outputs a tensor filled with one number.
 
     It can be a loss's target, as in a GAN.
     """
@@ -323,9 +327,9 @@ class Constant(NoInputNode):
 
 
 class FreeParameter(NoInputNode, Learner):
-    """Gives learned values that depend on no input.
+    """Outputs a learned tensor that depends on no input.
 
-    They start normal about a mean, and weight decay spares them.
+    It is initialised from a normal distribution, and exempt from weight decay.
     """
 
     name = "parameter"
@@ -333,8 +337,8 @@ class FreeParameter(NoInputNode, Learner):
     aliases = ("weights", "token", "Parameter", "add_weight")
     main_setting = "shape"
 
-    mean: float = setting(0.0, "The mean of the first values.")
-    deviation: float = setting(0.02, "Their deviation.", ge=0)
+    mean: float = setting(0.0, "Mean of the initial values.")
+    deviation: float = setting(0.02, "Their standard deviation.", ge=0)
 
     def values(self, builder: Builder) -> Value:
         return builder.graph.leaf(
@@ -343,18 +347,18 @@ class FreeParameter(NoInputNode, Learner):
 
 
 class RandomSample(NoInputNode):
-    """Gives new random numbers for every sample and step.
+    """Outputs new random numbers for every sample and step.
 
-    Normal ones have mean 0 and deviation 1, and uniform ones lie between 0 and 1.
+    Normal ones have mean 0 and variance 1, and uniform ones lie between 0 and 1.
     """
 
     name = "random_sample"
     title = "Random sample"
     aliases = ("randn", "latent", "rand")
 
-    distribution: Literal["normal", "uniform"] = setting("normal", "What is drawn from.")
+    distribution: Literal["normal", "uniform"] = setting("normal", "The distribution to sample from.")
     in_prediction: Literal["draw", "mean"] = setting(
-        "draw", "Outside training, the same draws each time, or their mean."
+        "draw", "Outside training, use fixed samples or the distribution's mean."
     )
 
     def values(self, builder: Builder) -> Value:

@@ -66,7 +66,7 @@ from gradwire.nodes.library import REGISTRY, BUILT_IN
 print(json.dumps([[name for name in REGISTRY if name not in BUILT_IN], REGISTRY.faults()]))"""
     added, faults = run(code, site, tmp_path / "faulty")
     assert added == ["snake", "snake_layer"]
-    for fault, cause in zip(faults, ["No module named", "no subclass of NodeType", '"dense" is taken'], strict=True):
+    for fault, cause in zip(faults, ["No module named", "not a subclass of NodeType", '"dense" is taken'], strict=True):
         assert cause in fault
 
 

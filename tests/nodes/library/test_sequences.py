@@ -99,9 +99,9 @@ def test_the_last_step_of_all_is_what_a_recurrent_layer_ends_with():
 
 def test_moving_the_steps_warns_that_padding_will_count():
     graph = chain(texts_of(20), "embedding", "permute", "mean_over_time", HEAD)
-    assert [problem["node"] for problem in api.check(graph)["problems"] if "padding counts" in problem["message"]] == [
-        "permute_1"
-    ]
+    assert [
+        problem["node"] for problem in api.check(graph)["problems"] if "treat padding as data" in problem["message"]
+    ] == ["permute_1"]
 
 
 def test_a_language_model_learns_the_next_token_whatever_the_padding():
