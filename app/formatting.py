@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..engine.metrics.estimates import Estimate
     from ..nodes.runtime.tasks.task import DecisionRule
 
-_VERDICTS = {"better": "Beats", "indistinguishable": "Not distinguishable from", "worse": "Behind"}
+_VERDICTS = {"better": "Beats", "indistinguishable": "Not distinguishable from", "worse": "Worse than"}
 
 
 def count_text(count: float) -> str:
@@ -51,7 +51,10 @@ def rows_text(rows: int) -> str:
 
 def decision_text(decision: DecisionRule) -> str:
     """Say which of two classes is predicted from which probability."""
-    return f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
+    return (
+        f'"{decision["positive"]}" is predicted when its probability reaches the threshold of '
+        f"{number_text(decision['threshold'], 6)}."
+    )
 
 
 def range_text(estimate: Estimate) -> str:
@@ -97,14 +100,17 @@ def explained_estimate_text(lead: str, estimate: Estimate) -> str:
     text = estimate_text(lead, estimate)
     if not widening_text(estimate):
         return text
-    return f"{text} These rows picked the best epoch, which flatters the score, so the interval's worse end is widened."
+    return (
+        f"{text} The best epoch was chosen on these rows, which makes the score optimistic, so the interval is "
+        "widened on its worse side."
+    )
 
 
 def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | None) -> str:
     """Describe a score on data with `learned` training rows. Only the other rows get an interval and a verdict."""
     score = f"{metric_title(whole.metric)} is {metric_text(whole.metric, whole.score)}"
     if learned >= whole.rows:
-        return f"The model was trained on all of these rows. On them, {score}, which says nothing of new rows."
+        return f"The model was trained on all of these rows. On them, {score}, which says nothing about new data."
     with_learned = f"With the {rows_text(learned)} that it was trained on, {score}."
     if unlearned is None:
         return with_learned

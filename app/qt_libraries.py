@@ -78,7 +78,10 @@ def is_root() -> bool:
 
 def advice(absent: Mapping[str, Packages]) -> str:
     """What is missing, and how to get it."""
-    lack, them = f"Qt needs what this system lacks: {', '.join(absent)}.", "it" if len(absent) == 1 else "them"
+    lack, them = (
+        f"Qt needs the following, which this system lacks: {', '.join(absent)}.",
+        "it" if len(absent) == 1 else "them",
+    )
     if not (commands := install_commands(absent.values())):
         names = ", ".join(dict.fromkeys(debian for debian, _ in absent.values()))
         return f"{lack} Install {them} with your package manager. On Debian, that would be {names}."

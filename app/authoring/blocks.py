@@ -108,7 +108,7 @@ def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
     outside = {wire.source for name in names for wire in graph.incoming[name].values()} - {*names}
     if between := sorted(name for name in outside if not graph.upstream([name]).isdisjoint(names)):
         raise InvalidEdit(
-            f"{between[0]} lies between the selected nodes, so the block would feed itself. Select it too."
+            f"{between[0]} lies between the selected nodes, so the block would form a cycle. Select it too."
         )
     for name, node in graph.nodes.items():
         kind = _kind(graph, name)
@@ -176,12 +176,12 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
 
 def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[Container, Graph]:
     if not issubclass(_kind(graph, name), Container):
-        raise InvalidEdit(f"{name} is no block. Select one that has an arrow after its title.")
+        raise InvalidEdit(f"{name} is not a block. Select one that has an arrow after its title.")
     lowered = analysis.nodes.get(prefix + name)
     if lowered and lowered.settings.bypass:
-        raise InvalidEdit(f"{name} is bypassed. Switch that off first.")
+        raise InvalidEdit(f"{name} is bypassed. Turn off Bypass first.")
     if lowered is None or not isinstance(lowered.settings, Container):
-        raise InvalidEdit(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
+        raise InvalidEdit(f"The contents of {name} depend on its inputs. Connect it, and fix its problems first.")
     return lowered.settings, analysis.bodies[prefix + name]
 
 
@@ -305,10 +305,11 @@ def expose_setting(block: Block, name: str, setting: str) -> Edit:
     """
     node, kind = block.body.nodes[name], _kind(block.body, name)
     if setting in expressions_in(kind, node.settings):
-        raise InvalidEdit(f"{setting} is worked out from the block's settings already. Give it a value first.")
+        raise InvalidEdit(f"{setting} is already computed from the block's settings. Give it a value first.")
     if not takes_expression(kind, setting):
         raise InvalidEdit(
-            f"{setting} holds text or names, which a block cannot hand on. Set it here, within the block."
+            f"{setting} holds text or names, which cannot be exposed as a block's setting. Set it here, within the "
+            "block."
         )
     taken = [exposed.name for exposed in block.settings]
     own = setting if setting not in taken and document.may_expose(setting) else _free(setting, taken)

@@ -101,4 +101,4 @@ class Completion:
             for type_name in missing:
                 yield insert_on(graph, wire, type_name)[0]
             titles = " and ".join(graph.registry[type_name].title for type_name in missing)
-            self.notice = f"Added {titles}, since Dense needs one row of numbers for each sample here."
+            self.notice = f"Added {titles}, since Dense needs a flat vector for each sample here."

@@ -59,7 +59,9 @@ def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode
         if kind is not TableNode:
             raise GradwireError(f"{path} holds {kind.name}, and a forecast needs a table with a column of times.")
         if settings.get("test_path"):
-            raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
+            raise GradwireError(
+                "The test set of a series is its latest period. Set test to the fraction to hold out, such as 0.15."
+            )
         kind = Series
         settings.pop("task", None)
     elif kind is TableNode and isinstance(settings.get("time"), list | tuple) and len(settings["time"]) == 1:

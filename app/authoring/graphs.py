@@ -44,7 +44,7 @@ def load_graph(path: PathLike) -> Graph:
 
 
 def save_graph(graph: Graph, path: PathLike) -> None:
-    """Write a graph's file. If that fails, the old file is left whole.
+    """Write a graph's file. If that fails, the old file is left intact.
 
     If the graph was given data in memory, a copy of that goes into the folder `NAME.gwdata` beside the file.
 
@@ -133,14 +133,19 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
         kind = graph.class_of(graph.nodes[owner]) if owner in graph.nodes else NodeType
         if within and owner in graph.nodes:
             if not issubclass(kind, Container):
-                raise GradwireError(f'{owner} is no block, so "{address}" names nothing. Write {owner}.{name}.')
+                raise GradwireError(
+                    f'{owner} is not a block, so "{address}" does not name a setting. Write {owner}.{name}.'
+                )
             inner = kind.parse_leniently(graph.nodes[owner].settings).inner
             name, value = "inner", inner | {within: inner.get(within, {}) | {name: value}}
         if kind.declared().keys() >= {"path", "horizon"} and name == "test_path":
-            raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
+            raise GradwireError(
+                "The test set of a series is its latest period. Set test to the fraction to hold out, such as 0.15."
+            )
         if issubclass(kind, DataNode) and name in ("path", "test_path") and name not in kind.declared():
             raise GradwireError(
-                f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
+                f"{kind.title} generates its own points and does not read a file. Use a graph with a Table or Images "
+                "node."
             )
         present = graph.nodes[owner].settings if owner in graph.nodes else {}
         change = stored_settings(kind, {name: value}, present)

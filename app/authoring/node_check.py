@@ -32,7 +32,7 @@ def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **se
         **settings: The node's settings.
 
     Returns:
-        `gradient_error`, the relative gap between its gradients and finite differences in float64, should be below
+        `gradient_error`, the relative error between its gradients and finite differences in float64, should be below
         1e-6. `cpu_error`, that between the tuned float32 kernels and the reference, should be below 1e-4.
 
     Raises:
@@ -49,7 +49,7 @@ def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **se
         kind = REGISTRY[kind]
     node = kind.parse(settings)
     if isinstance(node, Container):
-        raise GradwireError(f"{kind.name} is drawn from other nodes, and has no gradients of its own. Check those.")
+        raise GradwireError(f"{kind.name} is composed of other nodes, and has no gradients of its own. Check those.")
     if len(shapes) != (ports := len(node.input_ports())):
         raise GradwireError(f"{kind.name} has {ports} input ports, but {len(shapes)} shapes. Give one for each port.")
     wires = tuple(WireType(TensorType((BATCH, *shape)), axes_for(len(shape))) for shape in shapes)

@@ -45,7 +45,7 @@ SAMPLES: tuple[SampleData, ...] = (
         {"epochs": 20, "batch_size": 32, "learning_rate": 0.003},
         ("handwriting",),
     ),
-    _toy("spirals", "Points in the plane that form two entwined spirals.", 100),
+    _toy("spirals", "Points in the plane that form two interleaved spirals.", 100),
     SampleData(
         "Penguins",
         "A table of 344 penguins, to predict the species from.",
@@ -65,7 +65,7 @@ SAMPLES: tuple[SampleData, ...] = (
     _toy("circles", "Points in the plane that form one ring inside another.", 30),
     SampleData(
         "Reviews",
-        "2,000 made-up short reviews, each positive or negative.",
+        "2,000 short synthetic reviews, each positive or negative.",
         "table",
         {"path": "sample:reviews", "target": "opinion", "types": {"text": "text"}, "features": False},
         {"epochs": 10, "batch_size": 32, "learning_rate": 0.003},
@@ -73,7 +73,7 @@ SAMPLES: tuple[SampleData, ...] = (
     ),
     SampleData(
         "Shop sales",
-        "Made-up hourly sales of some shops, to forecast a day ahead.",
+        "Synthetic hourly sales of some shops, to forecast a day ahead.",
         "series",
         {
             "path": "sample:demand",
@@ -89,7 +89,7 @@ SAMPLES: tuple[SampleData, ...] = (
     ),
     SampleData(
         "Shapes",
-        "Made-up images of discs and squares, with a mask that labels every pixel.",
+        "Synthetic images of discs and squares, with a mask that labels every pixel.",
         "images",
         {"path": "sample:shapes", "class_names": ["ground", "disc", "square"], "validation": 0.2},
         {"epochs": 15, "batch_size": 16, "learning_rate": 0.005},
@@ -97,7 +97,7 @@ SAMPLES: tuple[SampleData, ...] = (
     ),
     SampleData(
         "Flags",
-        "Made-up flags of 32×32 pixels, in 1,000 classes.",
+        "Synthetic flags of 32×32 pixels, in 1,000 classes.",
         "images",
         {"path": "sample:flags"},
         {"epochs": 10, "batch_size": 32},

@@ -24,12 +24,12 @@ class GalleryEntry:
 GALLERY: dict[str, tuple[GalleryEntry, ...]] = {
     "First steps": (
         GalleryEntry("spirals", "Separate two spirals", "Three dense layers"),
-        GalleryEntry("penguins", "Name a penguin's species", "Dense layers on a table"),
+        GalleryEntry("penguins", "Classify penguins", "Dense layers on a table"),
         GalleryEntry("digits", "Read handwritten digits", "A small convolutional network"),
-        GalleryEntry("fashion-cnn", "Sort photos of clothes", "A convolutional network"),
+        GalleryEntry("fashion-cnn", "Classify clothes", "A convolutional network"),
     ),
     "Generate and restore images": (
-        GalleryEntry("gan", "Invent digits", "A GAN of two small networks"),
+        GalleryEntry("gan", "Generate digits", "A GAN of two small networks"),
         GalleryEntry("autoencoder", "Remove noise", "A denoising autoencoder"),
         GalleryEntry("vae", "Compress and rebuild", "A variational autoencoder"),
     ),
@@ -37,13 +37,13 @@ GALLERY: dict[str, tuple[GalleryEntry, ...]] = {
     "Forecast": (
         GalleryEntry("dlinear", "Linear forecast", "DLinear: trend and remainder"),
         GalleryEntry("seq2seq-attention", "Encoder and decoder", "Two GRUs with attention"),
-        GalleryEntry("tft", "Forecast with a range", "Temporal Fusion Transformer"),
+        GalleryEntry("tft", "Quantile forecast", "Temporal Fusion Transformer"),
     ),
     "Predict from a table": (GalleryEntry("glu-tabular", "Gated network", "Gated linear units"),),
     "Classify text": (
-        GalleryEntry("text-cnn", "Spot telling phrases", "Convolutions over words"),
-        GalleryEntry("lstm", "Read word by word", "A bidirectional LSTM"),
-        GalleryEntry("transformer", "Read with attention", "Two transformer blocks"),
+        GalleryEntry("text-cnn", "Text CNN", "Convolutions over words"),
+        GalleryEntry("lstm", "Recurrent network", "A bidirectional LSTM"),
+        GalleryEntry("transformer", "Transformer", "Two transformer blocks"),
     ),
     "Classify images": (
         GalleryEntry("transfer", "Learn from few photos", "A pretrained ResNet-18"),

@@ -36,7 +36,7 @@ def file_argument(name: str, help: str) -> Any:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 DeviceOption = Annotated[
-    Device, typer.Option(help="auto takes a GPU if one would be faster. numpy is the reference kernels.")
+    Device, typer.Option(help="auto uses a GPU if that would be faster. numpy uses the reference kernels.")
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads. By default, all.")]
@@ -45,11 +45,11 @@ Assignments = Annotated[
     typer.Option(
         "--set",
         metavar="ID.SETTING=VALUE",
-        help="Change a setting for this command. ID is a node, training or data.",
+        help='Change a setting for this command. ID is a node\'s id, "training" or "data".',
     ),
 ]
-Sheet = Annotated[str, typer.Option(metavar="NAME", help="A spreadsheet's sheet.", show_default=False)]
-TestData = Annotated[str | None, typer.Option(metavar="PATH", help="Data to score once, after training.")]
+Sheet = Annotated[str, typer.Option(metavar="NAME", help="The sheet to read from a spreadsheet.", show_default=False)]
+TestData = Annotated[str | None, typer.Option(metavar="PATH", help="A test set, which is scored once after training.")]
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     for assignment in assignments or ():
         address, equals, text = assignment.partition("=")
         if not equals or "." not in address:
-            raise typer.BadParameter(f'"{assignment}" is not like dense_1.units=32.', param_hint="--set")
+            raise typer.BadParameter(f'"{assignment}" is not of the form dense_1.units=32.', param_hint="--set")
         try:
             settings[address] = parse_json(text)
         except ValueError:
@@ -76,27 +76,32 @@ def _data_settings(
     ] = None,
     types: Annotated[
         list[str] | None,
-        typer.Option("--type", metavar="COLUMN=TYPE", help="number, category, text, date or image. Repeatable."),
+        typer.Option(
+            "--type", metavar="COLUMN=TYPE", help="A column's type: number, category, text, date or image. Repeatable."
+        ),
     ] = None,
     sheet: Sheet = "",
     test_data: TestData = None,
-    task: Annotated[TaskChoice | None, typer.Option(help="What to do with the target.")] = None,
+    task: Annotated[TaskChoice | None, typer.Option(help="The kind of task.")] = None,
     time: Annotated[
         str,
         typer.Option(
             metavar="COLUMN[,COLUMN]",
-            help="When each row is. With another task than forecast, it orders the split.",
+            help="The time column. For tasks other than forecast, the latest rows are held out.",
             show_default=False,
         ),
     ] = "",
     series: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="What tells several series apart. Repeatable.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column that identifies the series. Repeatable.")
     ] = None,
     known: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A column whose future is known. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column whose future values are known in advance. Repeatable."),
     ] = None,
-    past: Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps that a forecast looks back.")] = None,
-    horizon: Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps to forecast.")] = None,
+    past: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The number of past steps that a forecast uses.")
+    ] = None,
+    horizon: Annotated[int | None, typer.Option(min=1, metavar="N", help="The number of steps to forecast.")] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="data.SETTING=VALUE", help="Change any setting of the data node."),

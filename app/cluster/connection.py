@@ -33,7 +33,7 @@ def data_key(graph: Graph) -> tuple[Source, Precision, Prior | None]:
 def check_address(address: str) -> None:
     """Raise a `GradwireError` unless this has the form of a scheduler's address."""
     if not re.fullmatch(r"((tcp|tls)://)?[^\s/]+:\d{1,5}", address):  # With none, Dask would start a cluster.
-        raise GradwireError(f'"{address}" is no address of a scheduler. Write it like tcp://server:8786.')
+        raise GradwireError(f'"{address}" is not a scheduler\'s address. Write it like tcp://server:8786.')
 
 
 def cause_of(error: Exception) -> str:
@@ -96,7 +96,9 @@ def _check_workers(client: Any, address: str) -> None:
     for worker, facts in client.get_versions()["workers"].items():
         theirs = ".".join(facts["host"]["python"].split(".")[:2])
         if theirs != f"{sys.version_info.major}.{sys.version_info.minor}":
-            raise GradwireError(f"The worker {worker} has Python {theirs}. Give it the Python of this machine.")
+            raise GradwireError(
+                f"The worker {worker} has Python {theirs}. Install the same Python version as on this machine."
+            )
 
 
 async def _kind_at(address: str) -> str:

@@ -54,7 +54,7 @@ class RemoteWorker:
             self._updates.append(TrialUpdate({"state": "failed", "why": str(error)}))
             return
         except OSError as error:  # A timeout is one too.
-            reason = f"The cluster has no worker to take the data ({error}). Start one, and go on."
+            reason = f"The cluster has no worker to take the data ({error}). Start one, and try again."
             raise GradwireError(reason) from None
         token, updates = f"gradwire-{secrets.token_hex(8)}", deque[Any]()
         self._updates = updates
@@ -67,7 +67,9 @@ class RemoteWorker:
         """Return the trial's new updates, and `CLOSED` if its worker was lost. A run that has ended is written here."""
         found = [self._updates.popleft() for _ in range(len(self._updates))]
         if self._cluster.client.status != "running":
-            raise GradwireError("The scheduler has gone. Start it again. A study goes on from the runs that had ended.")
+            raise GradwireError(
+                "The connection to the scheduler was lost. Start it again. A study resumes from its finished runs."
+            )
         if self._running is None or not self._running[1].done():
             return found
         (job, future, token), self._running, self._updates = self._running, None, deque()

@@ -105,6 +105,6 @@ def hiding_held_paths(*others: Path) -> Iterator[None]:
             message = message.replace(os.path.normpath(other), IN_MEMORY.name)
         message = copy.sub(IN_MEMORY.name, message)
         if message.startswith(IN_MEMORY.name):  # It has no header to be mistaken about.
-            message = message.replace(Remedies().absent_name, "Correct the name, or give the targets apart.")
+            message = message.replace(Remedies().absent_name, "Correct the name, or pass the target values separately.")
         error.args = (message,)
         raise

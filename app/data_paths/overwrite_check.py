@@ -111,7 +111,7 @@ def _fault_for(output: _Output, graph: Graph) -> str:
                 if output.status and any(map(output.replaces, _files_behind(reference, path, output))):
                     return "data that the network reads"
                 if not output.status and path.is_dir() and _would_join(reference, path, output):
-                    return f"in the data folder {path.name}, where it would be taken for data"
+                    return f"in the data folder {path.name}, where it would be read as data"
             except Cancelled:
                 raise
             except (GradwireError, OSError, ValueError):  # Data that cannot be read names no further files.

@@ -45,8 +45,8 @@ def _why_qt_failed(warnings: list[str]) -> str:
         variables.append("WAYLAND_DISPLAY")
     if named := [f"{name}={os.environ[name]}" for name in variables if os.environ.get(name)]:
         return (
-            f"The display ({', '.join(named)}) does not answer, or does not let you in. Start the editor from the "
-            f"desktop that you are logged in to, without sudo, or connect anew with `ssh -X`. {_WITHOUT_WINDOW}"
+            f"The display ({', '.join(named)}) is not responding, or has refused the connection. Start the editor "
+            f"from the desktop that you are logged in to, without sudo, or reconnect with `ssh -X`. {_WITHOUT_WINDOW}"
         )
     if variables:
         return _NO_DISPLAY

@@ -81,7 +81,7 @@ class ClusterRelay:
         try:
             run = Launcher().resume(folder)
         except GradwireError as error:
-            reason = f"The run is in {folder.path}, but cannot be looked into here. {error}"
+            reason = f"The run is in {folder.path}, but cannot be inspected here. {error}"
             self._connection.send(messages.Refused(reason))
             return
         folder.release()

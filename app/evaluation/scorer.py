@@ -50,7 +50,7 @@ def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Sample
     names = listed((samples.card(row).name for row in np.flatnonzero(~finite)[:5].tolist()), 5)
     notice = f"The prediction is not finite for {int((~finite).sum()):,} of {len(samples):,} rows ({names})"
     if not finite.any():
-        raise GradwireError(f"{notice}. Look there for values far outside the training data's range.")
+        raise GradwireError(f"{notice}. Check those rows for values far outside the training data's range.")
     samples = samples.only(finite)
     return inference.run(samples, on_progress=on_progress), samples, [f"{notice}, so they cannot be scored."]
 

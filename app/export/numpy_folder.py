@@ -95,8 +95,8 @@ def _differences(deployment: Deployment, trials: list[_Trial], folder: Path, scr
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {done.returncode}"
         raise GradwireError(
-            f"The NumPy predictor failed its check ({reason}), so nothing was written. Unless memory ran out, it is a "
-            "fault of ours: try another format, and send us the graph."
+            f"The NumPy predictor failed its check ({reason}), so nothing was written. Unless memory ran out, this is "
+            "a bug in Gradwire: try another format, and report it with the graph."
         )
     differences = []
     for trial, file in zip(trials, files, strict=True):
@@ -113,7 +113,7 @@ def _check(deployment: Deployment, folder: Path, scratch: Path) -> ExportCheck:
             firsts.append(_raw_trial(deployment, count, scratch, 0))
             makers.append(partial(_raw_trial, deployment, count, scratch))
         except GradwireError:
-            notices = ["No raw data could be made up for it, so the network is checked without its reader."]
+            notices = ["No synthetic input file could be generated, so the network is checked without its data reader."]
         # A lone series gives one sample, however many rows it has.
         if not firsts or firsts[-1].count != count:
             makers.append(partial(_encoded_trial, deployment, count, scratch))

@@ -89,6 +89,6 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
         if not type(error).__module__.startswith("onnxruntime"):
             raise
         raise GradwireError(
-            f"onnxruntime cannot run the export ({error}), so nothing was written. "
-            "Try another format, and send us the graph."
+            f"onnxruntime cannot run the export ({error}), so nothing was written. Try another format, and report "
+            "this with the graph."
         ) from None

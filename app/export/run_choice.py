@@ -44,8 +44,8 @@ class RunChoice:
         """Make the error that names the obstacle and the options that get around it."""
         other = f"--run {folder_number(self.nearest.path)}" if self.nearest else "--run"
         return GradwireError(
-            f"{self.obstacle} Train the graph first, or add {other} for the network as it was trained, "
-            "or --untrained for the graph with its starting weights."
+            f"{self.obstacle} Train the graph first, or add {other} for the network as it was trained, or --untrained "
+            "for the graph with its initial weights."
         )
 
 
@@ -78,7 +78,7 @@ def model_of(run: RunFolder, graph: Graph, overridden: Collection[str]) -> tuple
     set_settings(trained, chosen)
     notices = [f"{key} is {value}, as in the graph and not as in the run." for key, value in chosen.items()]
     if (state := run.state) in _UNFINISHED:
-        notices.append(f"{capitalized(run.title)} {_UNFINISHED[state]}, so the weights are its best up to then.")
+        notices.append(f"{capitalized(run.title)} {_UNFINISHED[state]}, so these are its best weights so far.")
     return replace(model, graph=trained), notices
 
 

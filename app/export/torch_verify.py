@@ -131,8 +131,8 @@ def _run(folder: Path, work: Path) -> None:
         raise _Unusable(f"PyTorch does not start ({why}), so the code could not be checked. Reinstall it.")
     if done.returncode:
         raise GradwireError(
-            f"The written PyTorch code failed its check ({why}), so nothing was written. "
-            "Use PyTorch 2.4 or later. If you do, the fault is ours: try another format, and send us the graph."
+            f"The written PyTorch code failed its check ({why}), so nothing was written. Use PyTorch 2.4 or later. If "
+            "you already do, this is a bug in Gradwire: try another format, and report it with the graph."
         )
 
 

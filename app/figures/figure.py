@@ -88,11 +88,11 @@ def _key(panels: list[Panel], analysis: Analysis, joints: bool) -> str:
     flows = [flow for panel in panels for flow in panel.flows]
     total = counted(analysis.parameters, "parameter")
     sentences = {
-        f"{total}, {count_text(analysis.flops)} FLOPs a sample.": analysis.flops and not analysis.errors,
+        f"{total}, {count_text(analysis.flops)} FLOPs per sample.": analysis.flops and not analysis.errors,
         "Boxes give their parameters at the top right.": analysis.parameters,
         "Wires give one sample's shape.": any(flow.shape for flow in flows),
         "Dashed wires carry targets.": any(end.is_target for flow in flows for end in flow.ends),
-        "A wire goes on from the circle of the same number.": joints,
+        "A wire continues at the circle with the same number.": joints,
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)
 

@@ -41,6 +41,6 @@ def render(drawing: Drawing, title: str, format: str) -> bytes:
         raise GradwireError(
             f"A {format.upper()} figure is painted by Qt, which failed here ({errors[-1][:200]}). You can export SVG, "
             "which needs neither Qt nor a font. "
-            + (qt_libraries.advice(absent) if absent else "Or see that PySide6-Essentials and a font are installed.")
+            + (qt_libraries.advice(absent) if absent else "Or check that PySide6-Essentials and a font are installed.")
         )
     return done.stdout

@@ -91,7 +91,7 @@ def _limited(columns: list[InputColumn]) -> list[InputColumn]:
         return columns
     rest = columns[_MAX_COLUMNS - 1 :]
     places = tuple(place for column in rest for place in column.places)
-    return [*columns[: _MAX_COLUMNS - 1], replace(rest[0], name=f"{len(rest):,} further columns", places=places)]
+    return [*columns[: _MAX_COLUMNS - 1], replace(rest[0], name=f"{len(rest):,} other columns", places=places)]
 
 
 def _reference_count(flops_each: float) -> int:

@@ -148,7 +148,7 @@ def generated(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pictu
     else:
         rows = np.arange(_GENERATED)
         images = probe.value(output, {port: values[rows % len(values)] for port, values in batch.items()})
-    return Picture("image", images, 0, note="Generated from fixed random codes")
+    return Picture("image", images, 0, note="Generated from fixed random latent codes")
 
 
 def _outputs_picture(autoencoder: Autoencoder, outputs: NDArray[Any], labels: tuple[str, ...]) -> Picture:
@@ -183,7 +183,11 @@ def decoded(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, samp
     outputs = _decode(probe, autoencoder.output, autoencoder.code, moved[None], sample.batch).reshape(1, -1)
     original = _flat(probe, autoencoder.original, sample.batch)
     picture = _outputs_picture(autoencoder, np.concatenate([original, outputs]), ("Original", "Decoded"))
-    note = f"Sliders for the {len(entries)} of {len(own):,} entries that vary most" if len(entries) < len(own) else ""
+    note = (
+        f"Sliders for the {len(entries)} of {len(own):,} latent dimensions that vary most"
+        if len(entries) < len(own)
+        else ""
+    )
     return replace(picture, sliders=sliders, note=note)
 
 
@@ -198,4 +202,4 @@ def walk(probe: ActivationProbe, autoencoder: Autoencoder, focus: Focus, sample:
     first, last = (_flat(probe, autoencoder.original, batch) for batch in ends)
     labels = ("From", *(f"{100 * share:.0f} %" for share in shares), "To")
     picture = _outputs_picture(autoencoder, np.concatenate([first, outputs, last]), labels)
-    return replace(picture, note=f"Linear interpolation of the code, to sample {place + 1}")
+    return replace(picture, note=f"Linear interpolation in latent space, to sample {place + 1}")

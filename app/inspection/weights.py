@@ -48,6 +48,6 @@ def weights_picture(probe: ActivationProbe, path: str) -> Picture | None:
         return Picture("bars", values[: DETAIL["bars"]], 0, note=note, quantity="Weight")
     matrix = values.reshape(-1, values.shape[-1]).T
     down, across = (math.ceil(side / _MATRIX_SIDE) for side in matrix.shape)
-    note += ", thinned out" if down * across > 1 else ""
+    note += ", subsampled" if down * across > 1 else ""
     axes = ("Token", "Feature") if probe.nodes[owner].settings.name == "embedding" else ("Input", "Unit")
     return Picture("matrix", matrix[::down, ::across], 0, note=note, axes=axes, quantity="Weight", skip=(down, across))

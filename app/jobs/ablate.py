@@ -50,23 +50,23 @@ def ablate(
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> AblateResult:
-    """Ask whether some nodes help: train with and without them on the same seeds, and compare the pairs' scores.
+    """Run an ablation study: train with and without some nodes on the same seeds, and compare the paired scores.
 
     After Ctrl+C, the same call resumes the study.
 
     Args:
         graph: A graph, or the path of one.
-        nodes: The ids of the nodes to bypass. One within a block is `BLOCK/ID`.
-        data: Data in place of the graph's: a path, data in memory, or a pair of features and targets.
-        seeds: The number of seeds for each side.
-        folds: If given, each side is scored by cross-validation with this many folds.
+        nodes: The ids of the nodes to bypass. A node inside a block is `BLOCK/ID`.
+        data: Data to use instead of the graph's: a path, data in memory, or a pair of features and targets.
+        seeds: The number of seeds. Each is trained with and without the nodes.
+        folds: If given, both variants are scored by cross-validation with this many folds.
         stand_ins: Replacements for nodes that cannot be bypassed, by id, such as `{"gate": "dense 32"}`.
-        instead: Settings for the side without the nodes alone, by `ID.SETTING`.
-        metric: The metric to judge by. By default, the task's headline metric.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
-        workers: The number of runs at once. By default, one for each core or GPU.
-        threads: The number of CPU threads of all workers together. By default, all.
+        instead: Settings to change in the ablated runs only, by `ID.SETTING`.
+        metric: The metric to compare by. By default, the task's main metric.
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
+        workers: The number of parallel runs. By default, one per core or GPU.
+        threads: The total number of CPU threads for all workers. By default, all.
         scheduler: The address of a Dask cluster to train on.
 
     Returns:
@@ -86,7 +86,7 @@ def ablate(
     if not (nodes or stand_ins or instead):
         raise GradwireError("Name the nodes to leave out, such as dropout_1 or encoder/gate.")
     if seeds * (folds or 1) < 2:
-        raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
+        raise GradwireError("One pair of runs cannot show whether a difference is due to chance. Use at least 2 seeds.")
     options = {"metric": metric, "device": device, "workers": workers, "threads": threads}
     study = open_study(
         graph, data, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options
@@ -95,7 +95,8 @@ def ablate(
     if fault := training_errors(sides[1], {}):
         bypassed = [without_repeat_numbers(path) for path in nodes if path not in stand_ins][:1]
         advice = (
-            f' If the shapes forbid a bypass, name a stand-in, as in --stand-in "{one}=dense 32".' for one in bypassed
+            f' If the shapes do not allow a bypass, give a stand-in, as in --stand-in "{one}=dense 32".'
+            for one in bypassed
         )
         raise GradwireError(f"Without them, the graph cannot train. {fault}{''.join(advice)}")
     study.notices += comparability_warnings(study.graph, changed_addresses(stand_ins, instead), folds, metric)
@@ -106,7 +107,7 @@ def ablate(
         raise GradwireError(f"Too few pairs of runs finished to compare them. {why}")
     if lost := results.repeats - comparison["pairs"]:
         study.notices.append(
-            f"{lost} of {results.repeats} pairs are left out, since a run did not finish. That may bias it."
+            f"{lost} of {results.repeats} pairs are left out, since a run did not finish. That may bias the result."
         )
     return {
         "study": str(results.folder),

@@ -78,7 +78,7 @@ def check(subject: Subject, *, settings: Mapping[str, Any] | None = None) -> Che
 
     Args:
         subject: A graph or a model, or the path of one.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
 
     Returns:
         The `problems`, the number of `parameters`, the `flops` of one sample, the `memory_bytes` of a training step,

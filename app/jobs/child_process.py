@@ -76,7 +76,7 @@ class JobProcess(Generic[Result]):
         outcome = self._outcome or _Outcome(interrupted=True)
         if self._outcome is None and not self.cancelled:
             cause = log_tail(self.log).rpartition("\n")[2] or "it was killed"
-            raise ProcessLostError(f"The {self._noun} broke off ({cause}). Try it again.")
+            raise ProcessLostError(f"The {self._noun} was interrupted ({cause}). Try it again.")
         if outcome.interrupted:
             raise Cancelled
         if outcome.failure:

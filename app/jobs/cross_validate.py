@@ -65,22 +65,22 @@ def cross_validate(
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> CrossValidateResult:
-    """Train a graph once for each fold of its data, and score each run on the fold that it held out.
+    """Run k-fold cross-validation: train a graph once per fold, and score each run on its held-out fold.
 
-    A run picks its epoch and threshold on a validation share of the other rows, never on the fold.
+    Each run chooses its best epoch and its threshold on a validation set taken from the other folds.
 
     Args:
         graph: A graph, or the path of one.
-        data: Data in place of the graph's: a path, data in memory, or a pair of features and targets.
+        data: Data to use instead of the graph's: a path, data in memory, or a pair of features and targets.
         folds: The number of folds.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
-        workers: The number of runs at once. By default, one for each core or GPU.
-        threads: The number of CPU threads of all workers together. By default, all.
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
+        workers: The number of parallel runs. By default, one per core or GPU.
+        threads: The total number of CPU threads for all workers. By default, all.
         scheduler: The address of a Dask cluster to train on.
 
     Returns:
-        Each metric's mean over the folds, by name, beside the `baseline`'s. `estimate` has the interval of the headline
+        Each metric's mean over the folds, by name, beside the `baseline`'s. `estimate` has the interval of the main
         `metric`, and `folds` has each fold's run and scores.
 
     Raises:

@@ -57,7 +57,7 @@ def _column(info: ColumnInfo) -> ColumnSummary:
 @job("Reading")
 @hiding_held_paths()
 def data(path: Data, *, head: int = 0, settings: Mapping[str, Any] | None = None) -> DataResult:
-    """Show what the reader sees in a file or a folder, without making a graph.
+    """Show how a file or a folder is read, without making a graph.
 
     Args:
         path: A table, or a folder of tables or images. Or data in memory, as `new` takes it.

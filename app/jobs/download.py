@@ -15,7 +15,7 @@ class DownloadResult(TypedDict):
 
 @job("Downloading")
 def download(name: str) -> DownloadResult:
-    """Fetch a public data set, unless it has been fetched already.
+    """Download a public data set, unless it has been downloaded already.
 
     Args:
         name: "mnist", "fashion-mnist" or "trec".

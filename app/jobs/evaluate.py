@@ -21,18 +21,18 @@ def evaluate(
     device: str = "auto",
     threads: int | None = None,
 ) -> EvaluateResult:
-    """Score a model on labelled data, beside a trivial baseline.
+    """Evaluate a model on labelled data, and compare it with a baseline.
 
     Args:
         model: A model, or the path of one.
-        data: A table or images, at a path or in memory. Of a folder, the test part is taken if it has one.
+        data: A table or images, at a path or in memory. If a folder has a test set, that is used.
         target: The true values, if `data` is in memory and has only the features.
         sheet: The sheet to read, if the data is a spreadsheet.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:
-        The metrics by name, such as `accuracy` or `rmse`, the `baseline`'s, and the headline's `estimate` with its
+        The metrics by name, such as `accuracy` or `rmse`, the `baseline`'s, and the main metric's `estimate` with its
         interval. A class that the model does not know counts as wrong. `rows` counts the rows that were scored, and
         `learned` those among them that the model was trained on. `FileScores` describes the other keys.
 
@@ -53,7 +53,9 @@ def evaluate(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
     if isinstance(target, str):
-        raise GradwireError("The model knows the name of its target. Leave target out, or give the values themselves.")
+        raise GradwireError(
+            "The model already knows its target column. Leave target out, or give the values themselves."
+        )
     given = path_or_memory(data, target)
     scorer = Scorer(trained, trained.load(device, threads))
     scores, notices = scorer.score(given if isinstance(given, MemoryData) else Path(given), sheet)

@@ -45,21 +45,21 @@ def _run_experiment(
     return last
 
 
-@job("Trying rates")
+@job("Trying learning rates")
 def find_rate(
     subject: Subject, *, settings: Mapping[str, Any] | None = None, device: str = "auto", threads: int | None = None
 ) -> FindRateResult:
-    """Train briefly at rising learning rates, and suggest one. It leaves no run behind.
+    """Run the learning-rate finder: train briefly at increasing learning rates, and suggest one. No run is saved.
 
     Args:
         subject: A graph, or a model to start from its weights, or the path of either.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:
         The smoothed `losses` at the `rates` that were tried, the `suggested` rate, and a `verdict` in words.
-        If the loss fell at no rate, `suggested` is None.
+        If the loss did not fall at any learning rate, `suggested` is None.
 
     Example:
         >>> rate = api.find_rate("penguins.gradwire")["suggested"]
@@ -72,12 +72,12 @@ def find_rate(
 def overfit_batch(
     subject: Subject, *, settings: Mapping[str, Any] | None = None, device: str = "auto", threads: int | None = None
 ) -> OverfitBatchResult:
-    """Train on one small batch again and again. A sound network learns it by heart. It leaves no run behind.
+    """Check that the network can overfit one small batch, as a working network should. No run is saved.
 
     Args:
         subject: A graph, or a model to start from its weights, or the path of either.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:

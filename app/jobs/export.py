@@ -55,7 +55,7 @@ def _run_to_export(graph: Graph, source: Path | None, kind: Format) -> tuple[Run
         return choice.run, choice.notices
     if kind.predicts:
         raise choice.refusal()
-    return None, [f"{choice.obstacle} The bundle has the graph as it stands, without trained weights."]
+    return None, [f"{choice.obstacle} The bundle has the current graph, without trained weights."]
 
 
 @job("Exporting")
@@ -73,18 +73,18 @@ def export(
 ) -> ExportResult:
     """Write a network as ONNX, code, a figure, a report or a bundle.
 
-    ONNX, PyTorch code and the NumPy predictor are run on samples beside the engine. If they differ from it, or
+    ONNX, PyTorch code and the NumPy predictor are verified on samples. If their outputs differ from Gradwire's, or
     anything else fails, nothing is written.
 
     Args:
         subject: A graph or a model, or the path of one. A graph gets the best weights of its latest run.
         to: The format: "onnx", "pytorch", "numpy", "svg", "pdf", "png", "report" or "bundle".
         output: The file to write or, for "pytorch" and "numpy", the folder.
-        run: Another run of the graph than its latest: a number, a name or a folder.
-        untrained: Whether to export a graph with its starting weights instead of a run's.
-        with_data: Whether rows of data go in. By default they go into a bundle, and not into PyTorch code or a report.
+        run: The run to export: its number, name or folder. By default, the latest.
+        untrained: Whether to export a graph with its initial weights instead of a run's.
+        with_data: Whether to include rows of data. By default a bundle has them, and PyTorch code and a report do not.
         with_weights: Whether a bundle gets trained weights.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         name: The network's name in the export. By default, that of its file.
 
     Returns:
@@ -151,13 +151,13 @@ def export(
         verified: ExportCheck = import_module(f"..export.{kind.module}", __package__).write(request, draft)
         if verified.difference is not None and not verified.difference <= TOLERANCE + verified.rounding:
             raise GradwireError(
-                f"The {kind.title} export differs from the engine by {number_text(verified.difference, 2)} of "
-                f"the output's scale, where {number_text(TOLERANCE)} is allowed, so nothing was written. "
-                "Very large weights can cause that. "
-                "Otherwise it is a fault of ours: try another format, and send us the graph."
+                f"The {kind.title} export's outputs differ from Gradwire's by {number_text(verified.difference, 2)} "
+                f"relative to their scale, where {number_text(TOLERANCE)} is allowed, so nothing was written. Very "
+                "large weights can cause that. Otherwise this is a bug in Gradwire: try another format, and report it "
+                "with the graph."
             )
     if kind.predicts and request.has_starting_weights:
-        notices.append("The graph is untrained, so the export has its starting weights.")
+        notices.append("The graph is untrained, so the export has its initial weights.")
     result: ExportResult = {"files": list(map(str, files)), "notices": notices + verified.notices}
     if chosen:
         result["run"] = str(chosen.path)

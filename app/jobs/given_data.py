@@ -61,7 +61,7 @@ def with_target(data: Data | None, target: Target | None) -> tuple[PathLike | Me
     if _names_columns(target, given):
         return given, {"target": target}
     if data is None:
-        raise GradwireError("The target's values need the features that they belong to. Give those as data.")
+        raise GradwireError("Target values were given without their features. Pass the features as data.")
     return path_or_memory(data, cast("Values", target)), {}
 
 

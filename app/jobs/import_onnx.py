@@ -42,13 +42,13 @@ def import_onnx(
     shapes: Mapping[str, Sequence[int]] | None = None,
     pixels: str = "unit",
 ) -> ImportOnnxResult:
-    """Make a model of ordinary nodes from an ONNX file, and verify it against onnxruntime on random input.
+    """Import an ONNX file as an editable model, and verify it against onnxruntime on random input.
 
     Args:
         path: The ONNX file.
         output: Where to save the model. By default it is only verified.
-        shapes: For inputs with free sizes, their shapes with the batch, by name: `{"image": [1, 3, 224, 224]}`.
-        pixels: What the network takes for pixels: "unit" is 0 to 1, "signed" −1 to 1, and "raw" 0 to 255.
+        shapes: Shapes for inputs with dynamic axes, batch included, by name: `{"image": [1, 3, 224, 224]}`.
+        pixels: The pixel range that the network expects: "unit" is 0 to 1, "signed" −1 to 1, and "raw" 0 to 255.
 
     Returns:
         The path of the `model`, the numbers of its `nodes` and `parameters`, its `inputs` and `outputs`, `notices`, and

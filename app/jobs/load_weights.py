@@ -23,7 +23,7 @@ class LoadWeightsResult(WeightMatch):
 
 @job("Matching")
 def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = False) -> LoadWeightsResult:
-    """Have a graph's runs start from a model's weights where they fit, and report which do.
+    """Initialise a graph's runs from a model's weights where they fit, and report which layers match.
 
     Args:
         graph: A graph, or the path of one. Its training setting `start_from` is changed in place.

@@ -55,7 +55,7 @@ class Model:
         }
 
     def save(self, path: PathLike) -> None:
-        """Write the model to a file. If that fails, the old file is left whole.
+        """Write the model to a file. If that fails, the old file is left intact.
 
         Args:
             path: The file to write, whose name usually ends in `.gwmodel`.
@@ -73,7 +73,7 @@ class Model:
     ) -> dict[str, NDArray[Any]]:
         """Predict every row of some data, and return the predictions as arrays.
 
-        Doubts about the data, such as unknown categories, are issued as warnings. Data in memory is not written to the
+        Problems in the data, such as unknown categories, are issued as warnings. Data in memory is not written to the
         disk, and the network stays compiled from one call to the next.
 
         Args:
@@ -82,7 +82,7 @@ class Model:
                 their names or, if they have none, by their order in training. A string is a path, so put one text in
                 a list.
             sheet: The sheet to read, if the data is a spreadsheet.
-            device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+            device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
             threads: The number of CPU threads. By default, all.
 
         Returns:

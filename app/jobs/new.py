@@ -54,7 +54,7 @@ def new(
         target: The name of the column to predict, or a list of names. For data in memory it may be the values
             themselves, one for each row. By default it is guessed.
         settings: Settings of the data node, such as `{"target": "species"}`. They need `data`.
-        keep: Columns that stay ordinary inputs, whatever would be decided about them.
+        keep: Columns that stay ordinary inputs, even if they look like ids, leaks or times to split by.
         overwrite: Whether a file at `path` may be replaced.
 
     Returns:

@@ -20,15 +20,15 @@ def predict(
 ) -> PredictResult:
     """Write a CSV file with every row of some data in order, and the model's predictions beside them.
 
-    A forecast has a row for each series and future time. To get arrays in place of a file, use `Model.predict`.
+    A forecast has a row for each series and future time. To get arrays instead of a file, use `Model.predict`.
 
     Args:
         model: A model, or the path of one.
-        data: A table, an image, or a folder of either, of which every file is taken. Or data in memory, as
+        data: A table, an image, or a folder of either, in which every file is read. Or data in memory, as
             `Model.predict` takes it. It needs no target.
         output: The CSV file to write.
         sheet: The sheet to read, if the data is a spreadsheet.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:

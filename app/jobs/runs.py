@@ -164,19 +164,21 @@ def name_run(run: PathLike, name: str) -> None:
         name: The name. An empty one removes the run's name.
 
     Raises:
-        GradwireError: If the name is a number or "last", which stand for runs already.
+        GradwireError: If the name is a number or "last", which already refer to runs.
 
     Example:
         >>> api.name_run("penguins.runs/0001", "first try")
     """
     name = one_line(name)[:100]
     if name == "last" or name.isdecimal():
-        raise GradwireError(f'"{name}" cannot be a name, since numbers and "last" stand for runs. Add a word to it.')
+        raise GradwireError(
+            f'"{name}" cannot be a name, since numbers and "last" already refer to runs. Add a word to it.'
+        )
     find_run(run).update({"name": name or None})
 
 
 def delete_run(run: PathLike) -> None:
-    """Delete a run for good, with all its checkpoints.
+    """Delete a run permanently, with all its checkpoints.
 
     Args:
         run: The run's folder.

@@ -28,7 +28,7 @@ def open_study(
     changes = dict(settings or {}) | ({} if data is None else {"data.path": data})
     study = Study(with_settings(graph, with_data_held(changes, graph)), runs or paths.runs_folder(path), **options)
     if study.seeds < 1 or (study.folds is not None and study.folds < 2):
-        raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
+        raise GradwireError("A study needs at least 1 seed, and cross-validation needs at least 2 folds.")
     if errors := training_errors(study.graph, {}):
         raise GradwireError(errors)
     check_scoring(study.graph, study.folds, study.metric)

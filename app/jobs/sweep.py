@@ -98,25 +98,25 @@ def sweep(
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> SweepResult:
-    """Train a graph with many settings, and rank those on validation or by cross-validation.
+    """Run a hyperparameter sweep, and rank the configurations by their validation or cross-validation scores.
 
     After Ctrl+C, the same call resumes the study.
 
     Args:
         graph: A graph, or the path of one.
         vary: For each `ID.SETTING`, a list of values, or text such as "16,32" or "0.001:0.1:log".
-        data: Data in place of the graph's: a path, data in memory, or a pair of features and targets.
-        trials: How many sets of settings to try, each on all seeds and folds. By default, all of a grid, or else 20.
-        seeds: The number of seeds for each set of settings.
-        folds: If given, each set of settings is scored by cross-validation with this many folds.
-        method: How settings are chosen: "grid", "random" or "tpe". "auto" picks one by `vary` and `trials`.
-        prune: Whether to stop the runs that lag behind the median.
-        metric: The metric to judge by. By default, the task's headline metric.
+        data: Data to use instead of the graph's: a path, data in memory, or a pair of features and targets.
+        trials: How many configurations to try, each on all seeds and folds. By default, the whole grid, or else 20.
+        seeds: The number of seeds for each configuration.
+        folds: If given, each configuration is scored by cross-validation with this many folds.
+        method: The search method: "grid", "random" or "tpe". "auto" chooses one from `vary` and `trials`.
+        prune: Whether to stop the runs that are behind the median.
+        metric: The metric to compare by. By default, the task's main metric.
         table: A CSV file to write, with a row for each run.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
-        workers: The number of runs at once. By default, one for each core or GPU.
-        threads: The number of CPU threads of all workers together. By default, all.
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
+        workers: The number of parallel runs. By default, one per core or GPU.
+        threads: The total number of CPU threads for all workers. By default, all.
         scheduler: The address of a Dask cluster to train on.
 
     Returns:

@@ -59,19 +59,19 @@ class Observer:
     """Follows a run as it trains. This base class ignores all but warnings that weights are at risk."""
 
     def preparing(self, stage: str) -> None:
-        """Hear what is being prepared, such as the data that is being read."""
+        """Receive what is being prepared, such as the data that is being read."""
 
     def started(self, run: Run) -> None:
-        """Hear that the run is ready for its first step."""
+        """Receive notice that the run is ready for its first step."""
 
     def event(self, event: Event) -> None:
-        """Hear of steps and validations."""
+        """Receive the results of training steps and validations."""
 
     def found(self, findings: list[Finding]) -> None:
-        """Hear what the diagnostics have found so far."""
+        """Receive what the diagnostics have found so far."""
 
     def warned(self, warning: str) -> None:
-        """Hear of trouble that does not stop the run, such as a full disk."""
+        """Receive a warning about a problem that does not stop the run, such as a full disk."""
         warnings.warn(warning, stacklevel=2)
 
 
@@ -126,14 +126,14 @@ def train(
     Args:
         subject: A graph or a model, or the path of one.
         output: Where to save the model. It gets the weights that were best on validation, which are the ones scored.
-        data: Data to train on in place of the graph's: a path, or data in memory as `new` takes it.
+        data: Data to train on instead of the graph's: a path, or data in memory as `new` takes it.
         target: The values to predict, if `data` is in memory and has only the features. Or the name of their column.
-        test_data: Data to score once, after training. It may be a pair of features and targets.
+        test_data: A test set, which is scored once after training. It may be a pair of features and targets.
         epochs: The number of passes over the training rows, counted from the run's start.
-        seed: The seed of the weights, the order of the rows, and dropout.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+        seed: The random seed for initial weights, shuffling and dropout.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
-        settings: Changes for this job alone, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
+        settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         resume: A run to resume: its folder, number or name, or "last". It keeps the graph that it had. The other
             arguments are edits to that, except for a path that leads to the same data in a new place.
         from_step: With `resume`, a new run branches from the checkpoint nearest to this step.
@@ -171,7 +171,9 @@ def train(
     if output is not None:
         check_model_output(Path(output))
     if scheduler is not None and (model or resume is not None or from_step is not None):
-        raise GradwireError("A cluster trains a graph from its start. To go on from weights, leave the scheduler out.")
+        raise GradwireError(
+            "A cluster trains a graph from its start. To continue from existing weights, leave the scheduler out."
+        )
     if resume is None and from_step is not None:
         raise GradwireError("A branch needs a run to start from. Give --resume too.")
     observer = _observer or Observer()
@@ -270,7 +272,9 @@ def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
     left = TrainingSettings.parse(graph.training).epochs - start.position().epoch
     set_settings(graph, {"training.epochs": max(left, 1)})
     run = launcher.begin(graph, folder.path.parent, model)
-    run.start_notices = [f"The data of {folder.title} is no longer as it was, so its weights go on in a new run."]
+    run.start_notices = [
+        f"The data of {folder.title} has changed, so training continues from its weights in a new run."
+    ]
     return run
 
 
@@ -315,7 +319,8 @@ def _train_to_end(
     kept = unsaved or f"The checkpoint is {run.folder.checkpoint('last')}."
     if run.state == "stopped" and interrupted.is_set():
         raise KeyboardInterrupt(
-            f"Stopped at step {run.loop.step:,}. {kept} To go on, train with --resume {folder_number(run.folder.path)}."
+            f"Stopped at step {run.loop.step:,}. {kept} To continue, train with --resume "
+            f"{folder_number(run.folder.path)}."
         )
     if run.state == "diverged":
         raise GradwireError(f"{run.divergence()} {kept}")
@@ -344,14 +349,14 @@ def replay(
     threads: int | None = None,
     _observer: Observer | None = None,
 ) -> ReplayResult:
-    """Train again as a run did, live edits included, as far as its last checkpoint. It makes a new run.
+    """Reproduce a run up to its last checkpoint, live edits included. This makes a new run.
 
     Args:
         run: The run's folder.
         output: Where to save the model, with the weights that were best on validation.
         data: The run's own data, if it has moved or was in the memory of a program that has ended.
-        test_data: Likewise its test data.
-        device: "auto" takes a GPU if one would be faster. The others are "cpu", "cuda" and "numpy".
+        test_data: The run's own test data, in the same cases.
+        device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 
     Returns:

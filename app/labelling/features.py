@@ -99,7 +99,7 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
         assert isinstance(rows.samples, RowSamples)
         stack = rows.samples.columns()[image.column]
         for start in range(0, len(stack), settings.batch_size):
-            report_progress("Looking at the images", len(keys) + start, total)
+            report_progress("Analysing the images", len(keys) + start, total)
             batch = np.arange(start, min(start + settings.batch_size, len(stack)))
             results = inference.run(rows.samples, batch)
             for name, batches in layers.items():

@@ -114,7 +114,9 @@ def suggest(features: ImageFeatures, labels: Mapping[str, str]) -> Suggestions:
     usual = {label: spellings.setdefault(normalize_label(label), label) for label in dict.fromkeys(labels.values())}
     names = [name for name in spellings.values() if name]
     if len(names) > _MAX_CLASSES:
-        raise GradwireError(f"The images have over {_MAX_CLASSES:,} different labels, which are hardly classes.")
+        raise GradwireError(
+            f"The images have over {_MAX_CLASSES:,} different labels, which is too many to treat as classes."
+        )
     places = {name: place for place, name in enumerate(names)}
     classes = np.array([places.get(usual.get(labels.get(key, ""), ""), -1) for key in features.keys], np.intp)
     labelled, unlabelled = np.flatnonzero(classes >= 0), np.flatnonzero(classes < 0)

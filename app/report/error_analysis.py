@@ -60,7 +60,7 @@ def _ranking(ranking: Ranking, name: str) -> Markup:
     plot.hline(float(ranking.precision[-1]), GREY)
     plot.line(np.append(0, ranking.recall[kept]), ranking.precision[[0, *kept]], BLUE)
     plot.legend(("baseline", GREY, True))
-    return inline_svg(plot.drawing, f"Precision by recall for {name}")
+    return inline_svg(plot.drawing, f"Precision–recall curve for {name}")
 
 
 def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
@@ -69,11 +69,11 @@ def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
     ends = [min(predicted.min(), truth.min()), max(predicted.max(), truth.max())]
     plot.line(ends, ends, GREY, 1, dashed=True)
     plot.dots(predicted, truth, BLUE, 1.7)
-    yield inline_svg(plot.drawing, "True by predicted values")
+    yield inline_svg(plot.drawing, "True against predicted values")
     plot = Plot(PLOT_SIZE, [predicted], [truth - predicted, [0]], f"predicted {name}", "Residual: true − predicted")
     plot.hline(0, GREY)
     plot.dots(predicted, truth - predicted, BLUE, 1.7)
-    yield inline_svg(plot.drawing, "Residuals by predicted values")
+    yield inline_svg(plot.drawing, "Residuals against predicted values")
 
 
 def _residual_histogram(pairs: NDArray[Any], name: str) -> Markup:
@@ -81,7 +81,7 @@ def _residual_histogram(pairs: NDArray[Any], name: str) -> Markup:
     residuals = pairs[:, 1].astype(np.float64) - pairs[:, 0]
     counts, edges = np.histogram(residuals, _RESIDUAL_BINS)
     shares = 100 * counts / len(residuals)
-    plot = Plot(PLOT_SIZE, [edges], [shares, [0]], f"true − predicted {name}", "Share of the residuals, in %")
+    plot = Plot(PLOT_SIZE, [edges], [shares, [0]], f"true − predicted {name}", "Percentage of the residuals")
     outline, heights = np.repeat(edges, 2)[1:-1], np.repeat(shares, 2)
     plot.band(outline, np.zeros(len(outline)), heights, PALE_BLUE)
     plot.line(outline, heights, BLUE, 1)
@@ -103,7 +103,7 @@ def _forecast(task: Task, curves: NDArray[Any], past: NDArray[Any], size: Point,
     plot.line(ahead, task.point(curves[:, 2:]), BLUE)
     if title:
         plot.legend(("true", INK, False), ("forecast", BLUE, False), ("baseline", GREY, True))
-    return inline_svg(plot.drawing, title or "A forecast beside the truth")
+    return inline_svg(plot.drawing, title or "A forecast and the true values")
 
 
 def _plots(charts: ChartData, with_data: bool) -> Iterator[Markup]:
@@ -133,11 +133,11 @@ def errors_section(report: ReportData) -> ErrorsSection | None:
         matrix = charts.confusion.astype(int).tolist()
     else:
         confusions = _commonest_confusions(charts.confusion, charts.names)
-    caption = f"Of the {charts.rows:,} validation samples" + (
+    caption = f"Computed on the {charts.rows:,} validation samples" + (
         "." if charts.task.unit == "row" else f", counted by {charts.task.unit}."
     )
     if report.with_data and charts.pairs is not None and len(charts.pairs) // _MAX_DOTS > 1:
-        caption += " The dots are an even selection."
+        caption += " The dots are an evenly spaced subsample."
     title = "Residuals" if charts.residuals else "Confusions"
     return ErrorsSection(title, matrix, confusions, plots, caption)
 
@@ -157,7 +157,9 @@ def worst_section(report: ReportData) -> WorstSection | None:
             past = np.empty(0) if sample.card.past is None else sample.card.past[:, 0]
             forecasts.append((sample, _forecast(task, sample.curves, past, (290, 150))))
     if forecasts:
-        return WorstSection(forecasts, "tiles", "The truth is black, the forecast blue, and the baseline dashed.")
+        return WorstSection(
+            forecasts, "tiles", "The true values are black, the forecast blue, and the baseline dashed."
+        )
     pictures = [
         (sample, inline_image(sample.card.picture, sample.card.name))
         for sample in report.worst

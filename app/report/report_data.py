@@ -33,11 +33,11 @@ from ..runs.scoring import as_best_of, score_samples
 
 _WORST, _MAX_CHANGES = 12, 5
 _STATES = {
-    "running": "is still training. This is how it stood at its latest checkpoint.",
-    "interrupted": "was interrupted. This is how it stood at its last checkpoint.",
+    "running": "is still training. This report shows its latest checkpoint.",
+    "interrupted": "was interrupted. This report shows its last checkpoint.",
     "stopped": "was stopped before its end.",
     "diverged": "diverged. The scores are those of its best weights before that.",
-    "failed": "failed. This is how it stood at its last checkpoint.",
+    "failed": "failed. This report shows its last checkpoint.",
 }
 
 
@@ -135,7 +135,7 @@ def _read_data(report: ReportData) -> None:
     except Cancelled:
         raise
     except AllLearned:
-        report.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
+        report.data_fault = "The data has changed, and all of its rows may have been used in training."
         report.cautions.append(f"{report.data_fault} So its description and the samples are missing.")
         return
     except GradwireError as error:
@@ -223,7 +223,7 @@ def collect_report_data(
         trained, model = run.latest_graph(), _best_of(run)
         if found := [change.text for change in changes(trained, graph)]:
             listed = "; ".join(found if len(found) <= _MAX_CHANGES else [*found[:_MAX_CHANGES], "and more"])
-            cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")
+            cautions.append(f"This is the graph as {run.title} trained it. The current graph differs: {listed}.")
         if model is None:
             cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")
         graph = with_clean_texts(trained)

@@ -67,7 +67,7 @@ def key_figures(report: ReportData) -> Iterator[KeyFigure]:
             remarks = [rows_text(estimate.rows), capitalized(interval), comparison_text(estimate)]
         yield KeyFigure(f"{capitalized(part)} {metric_title(name)}", score_text(name, scores.get(name)), remarks)
     if not analysis.errors:
-        yield KeyFigure("Parameters", f"{analysis.parameters:,}", [f"{count_text(analysis.flops)} FLOPs a sample"])
+        yield KeyFigure("Parameters", f"{analysis.parameters:,}", [f"{count_text(analysis.flops)} FLOPs per sample"])
     record = report.run.record if report.run else {}
     if record.get("steps"):
         duration = f"{duration_text(record.get('seconds') or 0)} on {record.get('device')}"
@@ -84,7 +84,7 @@ def _explanation(report: ReportData) -> Iterator[str]:
     if report.charts and (decision := report.charts.task.decision(report.charts.names)):
         yield decision_text(decision)
     if "test" in report.scores:
-        yield "The test rows chose nothing."
+        yield "The test set was not used to choose the weights or the threshold."
 
 
 def metrics_section(report: ReportData) -> MetricsSection | None:

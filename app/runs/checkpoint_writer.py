@@ -70,7 +70,7 @@ class CheckpointWriter:
             if is_new:
                 cause = self.error.rpartition("). ")[0]
                 warning = f"{cause})." if cause else self.error
-                self._on_warning(f"{warning} The run goes on, and tries again at each checkpoint.")
+                self._on_warning(f"{warning} The run continues, and tries again at each checkpoint.")
 
     def write_start(self, model: TrainedModel) -> None:
         """Save the weights that the run was given, from which it can be replayed."""
@@ -158,7 +158,7 @@ class CheckpointWriter:
             with suppress(OSError, GradwireError):
                 place = _save_in_new_folder(parent, f"gradwire-{run.parent.stem[:40]}-{run.name}-", models)
                 return {"unsaved": f"{message} The best and the last weights are in {place}.", "rescued": str(place)}
-        return {"unsaved": f"{message} No other place took the weights."}
+        return {"unsaved": f"{message} The weights could not be saved anywhere else."}
 
 
 def _save_in_new_folder(parent: Path | None, prefix: str, models: Mapping[str, TrainedModel]) -> Path:

@@ -38,10 +38,10 @@ class Checkpoint:
                     break
             else:
                 raise GradwireError(
-                    f"The run in {folder.path} has no sound checkpoint. Train its graph anew."
+                    f"The run in {folder.path} has no intact checkpoint. Train its graph again."
                 ) from None
             raise GradwireError(
-                f"{self.file} is {'damaged' if self.file.exists() else 'missing'}. Branch from the latest sound "
+                f"{self.file} is {'damaged' if self.file.exists() else 'missing'}. Branch from the latest intact "
                 f"checkpoint: gradwire train GRAPH --resume {folder_number(folder.path)} --from-step {other.step}"
             ) from None
 
@@ -113,5 +113,5 @@ def checkpoints_of(folder: RunFolder) -> list[Checkpoint]:
 def nearest(folder: RunFolder, step: float) -> Checkpoint:
     """Return the checkpoint that lies nearest to a step."""
     if not (found := leading_to(folder)):
-        raise GradwireError(f"The run in {folder.path} has no checkpoints. Train its graph anew.")
+        raise GradwireError(f"The run in {folder.path} has no checkpoints. Train its graph again.")
     return min(found, key=lambda one: abs(one.step - step))

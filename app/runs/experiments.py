@@ -101,7 +101,10 @@ def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[E
             yield curve | {"done": (1 + (index + count / _TRY_STEPS) / len(candidates)) / 2}
     suggested = min(reached, key=reached.__getitem__, default=None)
     if suggested is None:
-        verdict = "The loss fell at no rate. The weights may be trained already; if not, try Overfit one batch."
+        verdict = (
+            "The loss did not fall at any learning rate. The weights may be trained already; if not, try Overfit one "
+            "batch."
+        )
     elif len(candidates) > 1:
         tried = f"{', '.join(map(number_text, candidates[:-1]))} and {number_text(candidates[-1])}"
         verdict = (
@@ -110,8 +113,8 @@ def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[E
         )
     else:
         verdict = (
-            f"The loss was lowest at a rate of {number_text(rates[lowest], 2)}. Well before that, "
-            f"{number_text(suggested)} is a good start."
+            f"The loss was lowest at a learning rate of {number_text(rates[lowest], 2)}. A good starting value, well "
+            f"below that, is {number_text(suggested)}."
         )
     yield curve | {"done": 1.0, "suggested": suggested, "verdict": verdict}
 
@@ -137,8 +140,11 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
         f"{number_text(losses[-1], 3)} in {len(losses)} steps."
     )
     verdict = (
-        "The network can learn them by heart, so its wiring and loss work."
+        "The network can memorise them, so its wiring and loss work."
         if learned
-        else "It should get near 0. The network may be too simple, a layer may block the gradient, or the rate is off."
+        else (
+            "It should get near 0. The network may be too simple, a layer may block the gradient, or the learning "
+            "rate may be too high or too low."
+        )
     )
     yield {"losses": losses, "done": 1.0, "learned": learned, "verdict": f"{trend} {verdict}"}

@@ -155,7 +155,7 @@ class Launcher:
             except Cancelled:
                 raise
             except GradwireError as error:
-                remedy = "If the data has moved, resume with --data and its new place."
+                remedy = "If the data has moved, resume with --data and its new path."
                 errors.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
                 continue
             if setup:
@@ -165,11 +165,11 @@ class Launcher:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
                 if gone := [Path(path).name for path in moves if is_gone(path)]:
                     cause = f"{' and '.join(gone)} cannot be found, and {cause}"
-                errors.append(LostData(cause, "Give the place of that with --data.", last))
+                errors.append(LostData(cause, "Give the path of that data with --data.", last))
             else:
                 cause = f"The data has changed since {folder.title} trained on it."
                 errors.append(
-                    LostData(cause, "Put it back, or resume with --data to go on with it as it is now.", last)
+                    LostData(cause, "Put it back, or resume with --data to continue with the changed data.", last)
                 )
         raise errors[0]
 
@@ -178,7 +178,7 @@ class Launcher:
         folder.hold()
         try:
             if not (last := checkpoints.latest(folder)).file.exists():
-                raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
+                raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph again.")
             edits, model = last.edits(), read_model(last.file)
             state = replace(model.state, position=replace(model.state.position, edits=edits))
             setup, moves = self._setup_for(folder, last.graph(), model, edits)

@@ -71,7 +71,7 @@ class LiveEdit:
         """Whether the loop can go on with other settings, and need not be built anew."""
         self.is_empty = self.keeps_loop and not self._changes
         self.renews_schedule = not self._is_format_1 and (loop.finished or new.data.fingerprint != old.data.fingerprint)
-        self.text = "went on after early stopping" if self.is_empty else summary(self._changes) or "new weights"
+        self.text = "resumed after early stopping" if self.is_empty else summary(self._changes) or "new weights"
 
     def transfer_state(self) -> Snapshot:
         """Return the loop's weights and optimiser state, fitted to the new graph and data."""

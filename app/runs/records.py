@@ -68,7 +68,7 @@ class ScoresRecord(RecordSchema):
 
 def _metric(name: str) -> str:
     if name in ScoresRecord.model_fields:
-        raise ValueError("it is no metric")
+        raise ValueError("it is not a metric")
     return name
 
 

@@ -111,7 +111,7 @@ def move_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str
             moved[folder.path] = _copy(folder, parent, moved)
             folder.delete()
         except GradwireError as error:
-            return moved, f"The run in {folder.path} could not follow the graph. {error}"
+            return moved, f"The run in {folder.path} could not be moved with the graph. {error}"
         finally:
             folder.release()
     return moved, ""

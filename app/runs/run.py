@@ -205,7 +205,7 @@ class Run:
         self._touch()
         self.save_checkpoints()
         if self.writer.error:  # The old network's weights would be gone.
-            raise GradwireError(f"The edit waits for a checkpoint. {self.writer.error}")
+            raise GradwireError(f"The edit cannot be applied until a checkpoint has been saved. {self.writer.error}")
         if edit.keeps_best:
             new.best, new.best_merit = old.best, old.best_merit
         else:

@@ -25,13 +25,17 @@ def _insert_stand_in(graph: Graph, path: str, text: str) -> None:
     body, (type_name, *words) = graph, text.split() or [""]
     for owner in owners:
         if owner not in body.nodes or (block := graph.registry.block(body.nodes[owner].type)) is None:
-            raise GradwireError(f"{owner} is no block of your own. To replace a node within it, take an editable copy.")
+            raise GradwireError(
+                f"{owner} is not a block of your own. To replace a node within it, make an editable copy."
+            )
         body = block.body
     kind: type[NodeType] | None = graph.registry.get(type_name)
     if name not in body.nodes:
         raise GradwireError(f'There is no node "{path}". The nodes are: {", ".join(body.nodes)}.')
     if kind is None or (settings := typed_settings(kind, words)) is None:
-        raise GradwireError(f'"{text}" is no stand-in. Give a node type and its settings, such as "dense 32 relu".')
+        raise GradwireError(
+            f'"{text}" is not a valid stand-in. Give a node type and its settings, such as "dense 32 relu".'
+        )
     body.apply(replace_node(body, name, type_name, settings)[0])
 
 
@@ -62,7 +66,9 @@ def ablated_graph(
     for path, text in replaced.items():
         _insert_stand_in(changed, path, text)
     if graph_to_data(changed) == graph_to_data(graph):
-        raise GradwireError("The graph is like that already, so there is nothing to compare. Undo that change first.")
+        raise GradwireError(
+            "The graph already has that change, so there is nothing to compare. Undo that change first."
+        )
     return changed
 
 

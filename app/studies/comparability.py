@@ -68,7 +68,10 @@ def comparability_warnings(graph: Graph, addresses: Iterable[str], folds: int | 
         owner, _, name = address.rpartition(".")
         is_data = owner == analysis.data_node or (owner == "data" and owner not in graph.nodes)
         if is_data and folds and name in SET_BY_FOLDS:
-            raise GradwireError(f"The folds decide what is held back, so {address} has no effect. Leave out either.")
+            raise GradwireError(
+                f"The folds decide which rows are held out, so {address} has no effect. Leave out that setting or the "
+                "folds."
+            )
         changes_scored_rows = name in _CHOOSING_ROWS or (name in _CHOOSING_VALIDATION and not folds)
         if is_data and (changes_scored_rows or name in _CHOOSING_TASKS):
             found.append(f"{address} changes the validation data, so a better score may only mean easier data.")

@@ -21,7 +21,7 @@ def _changed_error(paths: Iterable[Path]) -> GradwireError:
     first = min(paths, key=Path.is_dir)
     return GradwireError(
         f"{first.name} has changed since the study started, so it stopped: trials on different data cannot be "
-        "compared. Put the data back to go on from the trials that had ended, or start again on the new data."
+        "compared. Restore the data to resume from the finished trials, or start again on the new data."
     )
 
 

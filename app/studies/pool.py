@@ -71,7 +71,7 @@ class LocalWorker:
     @property
     def loss_details(self) -> str:
         """What to tell the user if the process has died."""
-        return f"Its status was {self.process.returncode}. It may need more memory."
+        return f"Its exit status was {self.process.returncode}. It may need more memory."
 
     def replacement(self) -> LocalWorker:
         """Start another process with the same slot."""

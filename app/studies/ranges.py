@@ -63,7 +63,9 @@ def _parse(address: str, given: str | Sequence[Any]) -> Range:
     if isinstance(given, str) and (span := _SPAN.fullmatch(given)):
         low, high, log = float(span[1]), float(span[2]), span[3] is not None
         if span[3] not in (None, "log") or not low < high < math.inf or (log and low <= 0):
-            raise GradwireError(f'{address}: "{given}" is no range. Write LOW:HIGH, or above 0 LOW:HIGH:log.')
+            raise GradwireError(
+                f'{address}: "{given}" is not a range. Write LOW:HIGH, or LOW:HIGH:log for a log scale above 0.'
+            )
         return Range(low=low, high=high, log=log)
     if isinstance(given, str):
         listed = parse_value(f"[{given}]")
@@ -99,6 +101,6 @@ def parse_range(graph: Graph, address: str, given: str | Sequence[Any], notices:
     tried = found.choices or [found.at(share) for share in (0, 0.5, 1)]
     failures = [(value, errors) for value in tried if (errors := training_errors(graph, {address: value}))]
     if len(failures) == len(tried):
-        raise GradwireError(f"{address} cannot be varied so. {failures[0][1]}")
+        raise GradwireError(f"{address} cannot be varied in that way. {failures[0][1]}")
     notices += [f"With {address}={value} alone, the graph cannot train. {errors}" for value, errors in failures]
     return found

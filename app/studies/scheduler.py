@@ -26,7 +26,8 @@ _MAX_WORKER_LOSSES = 2
 """How often a trial's worker may be lost before the trial itself is taken for the cause."""
 _EARLIER_SCORING = (
     "An earlier version began this study, and chose each run's epoch on the fold that it scored. The remaining runs "
-    "did the same, so that all can be compared. Run the study again for scores on folds that chose nothing."
+    "did the same, so that all can be compared. Run the study again to get scores on folds that were not used to "
+    "choose the epoch."
 )
 
 
@@ -62,7 +63,9 @@ def run_study(
         for number, settings in store.candidates.items():
             results.trials += [ended.get(trial.key, trial) for trial in study.trials_for(number, settings)]
         if ended:
-            study.notices.append(f"It went on from {len(ended):,} of {study.total:,} runs in {store.folder}.")
+            study.notices.append(
+                f"The study resumed with {len(ended):,} of {study.total:,} runs already done, in {store.folder}."
+            )
         try:
             if cluster:
                 study.pool += RemoteWorker.all_of(cluster, study.device, study.workers or study.total, study.threads)
@@ -71,7 +74,7 @@ def run_study(
             TrialScheduler(study, store, guard, count, propose, graph_for).run()
         except KeyboardInterrupt:
             done = sum(trial.ended for trial in study.trials)
-            notice = f"Stopped after {done:,} of {study.total:,} trials. The same command goes on from there."
+            notice = f"Stopped after {done:,} of {study.total:,} trials. Run the same command to resume."
             raise KeyboardInterrupt(notice) from None
         finally:
             for worker in study.pool:

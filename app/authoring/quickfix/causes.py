@@ -30,7 +30,7 @@ class Cause:
     @property
     def sentence(self) -> str:
         """The explanation that is shown with the problem."""
-        return f"It goes back to {self.node}, which {self.action}."
+        return f"The cause is {self.node}, which {self.action}."
 
 
 def _described(kind: WireType) -> str:
@@ -89,7 +89,7 @@ def _of_side(branches: Sequence[Sequence[TraceStep]], axis: int, sizes: tuple[in
     odd = max(sizes) % min(sizes) != 0
     step, place = max(suspects, key=lambda suspect: odd and _rounds(suspect[0], axis))
     name = step.after.axes[axis]
-    return _blame(step, f", and so leaves the {name} at {sizes[place]} in place of {sizes[1 - place]}")
+    return _blame(step, f", and so leaves the {name} at {sizes[place]} instead of {sizes[1 - place]}")
 
 
 def _setter(steps: Iterable[TraceStep]) -> TraceStep | None:

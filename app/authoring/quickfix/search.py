@@ -31,7 +31,7 @@ from .fixes import Configure, Connect, Fix, FixEdit, Insert, MoveBefore
 from .upstream import EditableNode, Outdated, TraceStep, editable_node_at, inputs_of, trace_upstream
 
 _MAX_TRIED, _MAX_OFFERED = 8, 3
-_HEAD = Adapter("add a Dense that follows the target", (("dense", {"units": FOLLOW_TARGET}),))
+_HEAD = Adapter("add a Dense sized to the target", (("dense", {"units": FOLLOW_TARGET}),))
 _EMBEDDING = Adapter("insert Embedding", (("embedding", {}),))
 
 Inlet = tuple[str, Shape]

@@ -241,8 +241,8 @@ def _choose_split(survey: _Survey, target: ColumnValues, ids: list[RepeatedId]) 
             survey.decide(Decision("id", (name,), f'"{name}" is an id, and is left out.'))
         else:
             message = (
-                f'"{name}" is an id that repeats, with {group.groups:,} values. It is no input, and validation holds '
-                "back all the rows of some values, so that the score is for new ones."
+                f'"{name}" is an id that repeats, with {group.groups:,} values. It is not an input. The split keeps '
+                "the rows of each value together, so the validation score is for unseen values."
             )
             survey.decide(Decision("group", (name,), message))
         for other in (repeated.name for repeated in ids[1:] if repeated.name in survey.inputs):
@@ -251,8 +251,8 @@ def _choose_split(survey: _Survey, target: ColumnValues, ids: list[RepeatedId]) 
     if time:
         names = listed(f'"{name}"' for name in time)
         message = (
-            f"The target drifts with {names}. Validation holds back the latest rows, so that the score is for the "
-            "future."
+            f"The target drifts with {names}. The latest rows are held out for validation, so the score reflects "
+            "future data."
         )
         survey.decide(Decision("time", time, message))
 
@@ -277,7 +277,7 @@ def _leave_out_markers(survey: _Survey, markers: tuple[str, ...]) -> None:
 def decide_missing(table: Table, columns: Iterable[ColumnInfo], keep: Collection[str]) -> list[Decision]:
     """Take the numbers for blanks that surely stand for them, unless the user keeps all their columns as they are."""
     return [
-        Decision("missing", sentinel.columns, f"{sentinel.sentence} It counts as blank.", sentinel.fix)
+        Decision("missing", sentinel.columns, f"{sentinel.sentence} It is treated as missing.", sentinel.fix)
         for sentinel in find_sentinels(table, columns)
         if sentinel.is_sure and not set(sentinel.columns) <= set(keep)
     ]

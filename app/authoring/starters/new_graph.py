@@ -162,7 +162,7 @@ def make_starter(
 ) -> Starter:
     """Do the work of `new`, and return its decisions for the caller to show."""
     if path is not None and os.path.lexists(path) and not overwrite:
-        raise GradwireError(f"{path} exists already. Choose another name, or allow --overwrite.")
+        raise GradwireError(f"{path} already exists. Choose another name, or add --overwrite.")
     graph = Graph(REGISTRY) if template is None else load_template(template)
     settings = dict(settings or {})
     if keep:

@@ -120,7 +120,7 @@ def with_time(source: Any, table: Table) -> Changes:
             table.values(name, "number")
         except GradwireError as error:
             raise GradwireError(
-                f'A forecast needs a target of numbers, and "{name}" is not one. To predict classes with a split by '
+                f'A forecast needs a numeric target, and "{name}" is not one. To predict classes with a split by '
                 f"time, give only the target and the time. {error}"
             ) from error
     columns = table.columns(dict(source.types), source.ignore)

@@ -84,9 +84,9 @@ def target_type(name: str, target: NDArray[Any], inputs: Collection[ColumnValues
     # The last word that tells decides: a "price_class" is a class, and a "class_size" an amount.
     word = next((word for word in reversed(words_of(name)) if word in _AMOUNT_WORDS | _CLASS_WORDS), None)
     if word in _AMOUNT_WORDS:
-        return TargetType(True, "its name is that of an amount or a grade") if is_few else None
+        return TargetType(True, "its name suggests an amount or a grade") if is_few else None
     if word in _CLASS_WORDS and len(levels) <= len(target) / 3:
-        return TargetType(False, "its name is that of a class")
+        return TargetType(False, "its name suggests a class")
     in_order = _share_in_order(inputs, target)
     if in_order is not None and in_order >= _ORDERED:
         return TargetType(True, "rows with neighbouring values are more alike than others") if is_few else None

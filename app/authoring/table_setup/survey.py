@@ -140,7 +140,7 @@ def _unused(choices: TableChoices, suggestion: Suggestion, table: Table) -> dict
         elif table.type_of(name, {}) == "text":
             reasons[name] = "is text, and mostly blank"
         else:
-            reasons[name] = "differs from row to row like an id"
+            reasons[name] = "looks like an id, since it differs from row to row"
     return reasons
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @app.command()
 def doctor(
-    device: Annotated[Device | None, typer.Option(help="Test this device alone, and fail if it is unusable.")] = None,
+    device: Annotated[Device | None, typer.Option(help="Test only this device, and fail if it is unusable.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show versions and devices, and self-test every kernel."""

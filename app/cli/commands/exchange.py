@@ -38,28 +38,33 @@ class ExportFormat(StrEnum):
 def export(
     subject: Annotated[Path, file_argument("GRAPH|MODEL", "What to export.")],
     to: Annotated[ExportFormat, typer.Option(help="The format.")],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file, or for code a folder.")],
+    output: Annotated[
+        str,
+        typer.Option("--output", "-o", metavar="PATH", help="The file to write, or the folder for pytorch and numpy."),
+    ],
     run: Annotated[
         str | None,
-        typer.Option("--run", metavar="RUN", help="Another run than the graph's latest: a number, a name or a folder."),
+        typer.Option(
+            "--run", metavar="RUN", help="The run to export: its number, name or folder. By default, the latest."
+        ),
     ] = None,
     untrained: Annotated[
-        bool, typer.Option("--untrained", help="Export the graph with its starting weights instead of a run's.")
+        bool, typer.Option("--untrained", help="Export the graph with its initial weights instead of a run's.")
     ] = False,
     data: Annotated[
         bool | None,
         typer.Option(
             "--with-data/--no-data",
-            help="Whether rows of data go in. By default they go into a bundle, and not into PyTorch code or a report.",
+            help="Include rows of data. By default a bundle has them, and PyTorch code and a report do not.",
             show_default=False,
         ),
     ] = None,
-    weights: Annotated[bool, typer.Option(help="For a bundle, whether trained weights go in.")] = True,
-    name: Annotated[str, typer.Option(metavar="TEXT", help="The network's name. By default, the file's.")] = "",
+    weights: Annotated[bool, typer.Option(help="Include the trained weights in a bundle.")] = True,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="The network's name. By default, the file's name.")] = "",
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a network as ONNX, code, a figure, a report or a bundle, and check it against the engine."""
+    """Export a network as ONNX, code, a figure, a report or a bundle, and verify its outputs."""
     with running_job(as_json), terminable():
         from ... import api
 
@@ -85,7 +90,7 @@ def export_text(result: "ExportResult") -> str:
     if len(lines) > 10:
         lines = [f"Wrote {len(lines)} files in {os.path.commonpath(result['files'])}"]
     if (difference := result.get("max_difference")) is not None:
-        lines.append(f"It differs from the engine by {difference:.1e} of the output's scale.")
+        lines.append(f"Its outputs differ from Gradwire's by {difference:.1e}, relative to their scale.")
     if "unchecked" in result:
         lines.append(f"It could not be checked. {result['unchecked']}")
     return "\n".join(lines)
@@ -104,7 +109,7 @@ def _shapes(written: list[str]) -> dict[str, list[int]]:
     for text in written:
         name, _, sizes = text.rpartition("=")
         if not re.fullmatch(r"(N|[1-9]\d{0,8})([x×,](N|[1-9]\d{0,8}))*", sizes):
-            raise typer.BadParameter(f'"{text}" is no shape. Write sizes such as 1x3x224x224.', param_hint="--shape")
+            raise typer.BadParameter(f'"{text}" is not a shape. Write sizes such as 1x3x224x224.', param_hint="--shape")
         shapes[name] = [int(size) for size in re.split("[x×,]", sizes.replace("N", "1"))]
     return shapes
 
@@ -115,14 +120,16 @@ def import_onnx(
     output: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")],
     shape: Annotated[
         list[str] | None,
-        typer.Option(metavar="[NAME=]SIZES", help="For an input with free sizes, such as 1x3x224x224. Repeatable."),
+        typer.Option(
+            metavar="[NAME=]SIZES", help="The shape of an input with dynamic axes, such as 1x3x224x224. Repeatable."
+        ),
     ] = None,
     pixels: Annotated[
-        PixelsChoice, typer.Option(help="What the network takes for pixels: 0 to 1, −1 to 1, or 0 to 255.")
+        PixelsChoice, typer.Option(help="The pixel range that the network expects: 0 to 1, −1 to 1, or 0 to 255.")
     ] = PixelsChoice.unit,
     as_json: AsJson = False,
 ) -> None:
-    """Make a model of ordinary nodes from an ONNX file, and check it against onnxruntime."""
+    """Import an ONNX file as an editable model, and verify it against onnxruntime."""
     shapes = _shapes(shape or [])
     with running_job(as_json):
         from ... import api
@@ -143,7 +150,7 @@ def import_onnx_text(result: "ImportOnnxResult") -> str:
     verdict = (
         f"It could not be checked. {result['unchecked']}"
         if result["max_difference"] is None
-        else f"It differs from onnxruntime by {result['max_difference']:.1e} of the output's scale."
+        else f"Its outputs differ from onnxruntime's by {result['max_difference']:.1e}, relative to their scale."
     )
     counts = f"{result['nodes']:,} nodes and {result['parameters']:,} parameters"
     return "\n".join([f"Wrote {result['model']}, with {counts}.", table_text(rows, left=4), verdict])

@@ -63,12 +63,17 @@ def templates_text(result: "TemplatesResult") -> str:
 def new(
     graph: Annotated[Path, file_argument("GRAPH", "The file to write, such as mine.gradwire.")],
     template: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this template.")] = None,
-    data: Annotated[str | None, typer.Option(metavar="PATH", help="Fit the network to this data.")] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Build the network for this data, or adapt the template to it.")
+    ] = None,
     *,
     settings: dict[str, Any],
     keep: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="A column to keep as an input, and not to split by. Repeatable."),
+        typer.Option(
+            metavar="COLUMN",
+            help="Keep this column as an input, even if it looks like an id, a leak or a time to split by. Repeatable.",
+        ),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: AsJson = False,
@@ -112,7 +117,7 @@ def decision_text(decision: "Decision") -> str:
         "leak": f"If you will know {'it' if len(decision.columns) == 1 else 'them'} when you predict, add {keep}.",
         "id": f"To learn from it, add {keep}.",
         "group": f"To learn from it and split at random, add {keep}.",
-        "missing": f"If it is a true value, add {keep}.",
+        "missing": f"If it is a real value, add {keep}.",
         "copies": f"If they are separate observations, add {keep}.",
         "time": f"To split at random, add {keep}.",
         "number": "For classes, add --task classify.",
@@ -146,7 +151,7 @@ def data(
     settings: dict[str, Any],
     as_json: AsJson = False,
 ) -> None:
-    """Show what the reader sees in a file."""
+    """Show how a file is read: its columns, types, missing values and skipped lines."""
     with running_job(as_json):
         from ... import api
 
@@ -177,7 +182,7 @@ def data_text(result: "DataResult") -> str:
 def download(
     name: Annotated[str, typer.Argument(metavar="NAME", help="mnist, fashion-mnist or trec.")], as_json: AsJson = False
 ) -> None:
-    """Fetch a public data set. The data path download:NAME then reads it."""
+    """Download a public data set. Then give download:NAME as the data's path."""
     with running_job(as_json):
         from ... import api
 
@@ -224,7 +229,7 @@ def check_text(result: "CheckResult") -> str:
         ]
         for node in result["nodes"]
     ]
-    totals = f"{result['parameters']:,} parameters, {result['flops']:,} FLOPs a sample"
+    totals = f"{result['parameters']:,} parameters, {result['flops']:,} FLOPs per sample"
     memory = f", {bytes_text(result['memory_bytes'])} to train." if result["memory_bytes"] else "."
     verdict = "" if result["problems"] else " No problems."
     return table_text([["node", "type", "shape", "parameters"], *rows], left=3) + f"\n\n{totals}{memory}{verdict}"
@@ -232,12 +237,12 @@ def check_text(result: "CheckResult") -> str:
 
 @app.command()
 def load_weights(
-    graph: Annotated[Path, file_argument("GRAPH", "The graph whose runs are to start from the weights.")],
-    model: Annotated[Path, file_argument("MODEL", "The trained model that has them.")],
+    graph: Annotated[Path, file_argument("GRAPH", "The graph to load the weights into.")],
+    model: Annotated[Path, file_argument("MODEL", "The trained model to take the weights from.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what would match.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Have a graph start from another model's weights, and report which layers match."""
+    """Initialise a graph from another model's weights, and report which layers match."""
     with running_job(as_json):
         from ... import api
 
@@ -249,5 +254,5 @@ def load_weights_text(result: "LoadWeightsResult") -> str:
     """Say which layers match, and whether the graph was changed."""
     lines = result["report"]
     if result["changed"]:
-        lines = [*lines, "The graph's runs now start from them."]
+        lines = [*lines, "New runs of the graph now start from these weights."]
     return "\n".join(lines)

@@ -17,13 +17,13 @@ _MAX_CONFUSED = 12
 @app.command()
 def evaluate(
     model: Annotated[Path, file_argument("MODEL", "A trained model.")],
-    data: Annotated[Path, file_argument("DATA", "A table or images. Of a folder, the test part is taken.")],
+    data: Annotated[Path, file_argument("DATA", "A table or images. If a folder has a test set, that is used.")],
     sheet: Sheet = "",
     device: DeviceOption = Device.auto,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a model on data, beside a trivial baseline."""
+    """Evaluate a model on labelled data, and compare it with a baseline."""
     with running_job(as_json):
         from ... import api
 
@@ -60,13 +60,13 @@ def evaluate_text(result: "EvaluateResult") -> str:
 def predict(
     model: Annotated[Path, file_argument("MODEL", "A trained model.")],
     data: Annotated[Path, file_argument("DATA", "A table, an image, or a folder of either. It needs no target.")],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.csv", help="The CSV file to write.")],
     sheet: Sheet = "",
     device: DeviceOption = Device.auto,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write every row of the data with the model's prediction for it, and score the rows that have labels."""
+    """Write the model's prediction for every row to a CSV file, and score the rows that have labels."""
     with running_job(as_json):
         from ... import api
 

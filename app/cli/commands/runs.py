@@ -41,8 +41,10 @@ if TYPE_CHECKING:
         differences: NotRequired[list[str]]
 
 
-_RUN = "its number, name or folder, or last."
-_STOPPED_EARLY = "It stopped early, as validation found no new best. --resume waits for one as long again."
+_RUN = 'its number, name or folder, or "last".'
+_STOPPED_EARLY = (
+    "Early stopping ended the run, as validation stopped improving. --resume continues with the same patience."
+)
 
 Output = Annotated[
     str | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the weights that were best on validation.")
@@ -61,15 +63,17 @@ class Order(StrEnum):
 
 @app.command()
 def train(
-    graph: Annotated[Path, file_argument("GRAPH|MODEL", "A graph, or a model to go on from.")],
+    graph: Annotated[Path, file_argument("GRAPH|MODEL", "A graph, or a model to continue training.")],
     output: Output = None,
-    data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Train on this in place of the graph's data.")
-    ] = None,
+    data: Annotated[str | None, typer.Option(metavar="PATH", help="Train on this data instead of the graph's.")] = None,
     test_data: TestData = None,
-    epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Passes over the training rows.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Settles weights, order and dropout.")] = None,
-    resume: Annotated[str | None, typer.Option(metavar="RUN", help=f"Go on with this run: {_RUN}")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The number of passes over the training set.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The random seed for initial weights, shuffling and dropout.")
+    ] = None,
+    resume: Annotated[str | None, typer.Option(metavar="RUN", help=f"Resume this run: {_RUN}")] = None,
     from_step: Annotated[
         int | None,
         typer.Option(min=0, metavar="N", help="With --resume, branch from the checkpoint nearest to this step."),
@@ -137,7 +141,7 @@ def replay(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train again as a run did, live edits included, and compare the weights."""
+    """Reproduce a run, live edits included, and check that the weights are identical."""
     with reporting_failure(as_json):
         from ... import api
         from ...runs.lookup import find_run
@@ -154,14 +158,14 @@ def replay_text(result: "ReplayOutput") -> str:
     differs = "The weights differ from the original run's. Device, threads or library versions may have changed."
     lines = [train_text(result), "The weights are the original run's, bit for bit." if result["identical"] else differs]
     if result["original_state"] == "diverged":
-        lines.append(f"That run diverged after step {result['steps']:,}, its last sound one, where the replay ends.")
+        lines.append(f"That run diverged after step {result['steps']:,}, so the replay ends at that step.")
     return "\n".join(lines)
 
 
 @app.command()
 def runs(
     graph: Annotated[Path, file_argument("GRAPH", "The graph whose runs to list.")],
-    sort: Annotated[Order, typer.Option(help="By score, the best comes first.")] = Order.run,
+    sort: Annotated[Order, typer.Option(help="The sort order. With score, the best run comes first.")] = Order.run,
     diff: Annotated[
         tuple[str, str] | None, typer.Option(metavar="RUN RUN", help="Show what differs between two runs.")
     ] = None,
@@ -169,7 +173,9 @@ def runs(
         tuple[str, str] | None, typer.Option(metavar="RUN NAME", help=f"Name a run, given by {_RUN}")
     ] = None,
     curves: Annotated[tuple[str, str] | None, typer.Option(metavar="RUN FILE.csv", help="Save a run's curves.")] = None,
-    delete: Annotated[list[str] | None, typer.Option(metavar="RUN", help="Delete a run for good. Repeatable.")] = None,
+    delete: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="Delete a run permanently. Repeatable.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List, compare, name and delete a graph's runs."""
@@ -243,7 +249,7 @@ def find_rate(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try rising learning rates, and suggest one."""
+    """Run the learning-rate finder: try increasing learning rates, and suggest one."""
     with running_job(as_json):
         from ... import api
 
@@ -261,7 +267,7 @@ def find_rate_text(result: "FindRateResult") -> str:
     ]
     if not rows:
         return result["verdict"]
-    return table_text([["rate", "loss"], *rows[::5]], left=0) + "\n\n" + result["verdict"]
+    return table_text([["learning rate", "loss"], *rows[::5]], left=0) + "\n\n" + result["verdict"]
 
 
 @app.command()
@@ -272,7 +278,7 @@ def overfit_batch(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """See whether the network can learn a few rows by heart."""
+    """Check that the network can overfit one small batch."""
     with running_job(as_json):
         from ... import api
 

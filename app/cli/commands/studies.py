@@ -23,9 +23,13 @@ if TYPE_CHECKING:
     from ...jobs.sweep import SweepResult
 
 Graph = Annotated[Path, file_argument("GRAPH", "The graph to study.")]
-Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Train each setting with this many seeds.")]
-Folds = Annotated[int | None, typer.Option(min=2, metavar="K", help="Score each setting by K-fold cross-validation.")]
-Metric = Annotated[str, typer.Option(metavar="NAME", help="The metric to judge by. By default, the most telling.")]
+Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Train each configuration with this many random seeds.")]
+Folds = Annotated[
+    int | None, typer.Option(min=2, metavar="K", help="Score each configuration by k-fold cross-validation.")
+]
+Metric = Annotated[
+    str, typer.Option(metavar="NAME", help="The metric to compare by. By default, the task's main metric.")
+]
 
 
 class _RunOptions(TypedDict):
@@ -42,10 +46,11 @@ def _run_options(
     *,
     device: DeviceOption = Device.auto,
     workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Runs at once. By default, one a core or GPU.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="The number of parallel runs. By default, one per core or GPU."),
     ] = None,
     threads: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="CPU threads of all workers together.")
+        int | None, typer.Option(min=1, metavar="N", help="The total number of CPU threads for all workers.")
     ] = None,
     scheduler: Scheduler = None,
     assignments: Assignments = None,
@@ -56,7 +61,7 @@ def _run_options(
 
 def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]:
     if odd := [text for text in given or () if "=" not in text]:
-        raise typer.BadParameter(f'"{odd[0]}" is not like {example}.', param_hint=option)
+        raise typer.BadParameter(f'"{odd[0]}" is not of the form {example}.', param_hint=option)
     names = [text.partition("=")[0] for text in given or ()]
     if twice := [name for name in names if names.count(name) > 1]:
         raise typer.BadParameter(f"{twice[0]} is named twice. Name it once, as in {example}.", param_hint=option)
@@ -67,12 +72,12 @@ def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]
 @with_options("options", _run_options)
 def cross_validate(
     graph: Graph,
-    folds: Annotated[int, typer.Option(min=2, metavar="K", help="How many parts the data is cut into.")] = 5,
+    folds: Annotated[int, typer.Option(min=2, metavar="K", help="The number of folds.")] = 5,
     *,
     options: _RunOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Train once for each fold of the data, and score each run on the fold that it never saw."""
+    """Run k-fold cross-validation: train once per fold, and score each run on its held-out fold."""
     with running_job(as_json), terminable():
         from ... import api
 
@@ -112,18 +117,20 @@ def sweep(
     vary: Annotated[
         list[str], typer.Option(metavar="ID.SETTING=A,B,C|LOW:HIGH[:log]", help="A setting and its values. Repeatable.")
     ],
-    trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many sets of settings to try.")] = None,
+    trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="The number of configurations to try.")] = None,
     seeds: Seeds = 1,
     folds: Folds = None,
-    method: Annotated[str, typer.Option(metavar="auto|grid|random|tpe", help="How settings are chosen.")] = "auto",
-    prune: Annotated[bool, typer.Option("--prune", help="Stop the trials that lag behind the median.")] = False,
+    method: Annotated[str, typer.Option(metavar="auto|grid|random|tpe", help="The search method.")] = "auto",
+    prune: Annotated[bool, typer.Option("--prune", help="Stop the trials that are behind the median.")] = False,
     metric: Metric = "",
-    table: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE.csv", help="Save the trials.")] = None,
+    table: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE.csv", help="Save a table of the trials.")
+    ] = None,
     *,
     options: _RunOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Train with many settings, and rank them on validation. After Ctrl+C, the same command goes on."""
+    """Run a hyperparameter sweep, ranked by validation score. After Ctrl+C, the same command resumes it."""
     ranges = _pairs(vary, "--vary", "dense_1.units=16,32")
     with running_job(as_json), terminable():
         from ... import api
@@ -171,7 +178,7 @@ def sweep_text(result: "SweepResult") -> str:
     for state in dict.fromkeys(trial["state"] for trial in result["trials"] if trial["state"] != "finished"):
         some = [trial for trial in result["trials"] if trial["state"] == state]
         parts.append(f"{state.capitalize()}: {len(some):,} of {len(result['trials']):,} runs. {some[0]['why']}".strip())
-    return "\n\n".join(parts if best else ["No settings finished all their runs.", *parts])
+    return "\n\n".join(parts if best else ["No configuration finished all its runs.", *parts])
 
 
 @app.command()
@@ -185,14 +192,14 @@ def ablate(
         list[str] | None, typer.Option(metavar='"ID=TYPE SETTINGS"', help="Replace a node that cannot be bypassed.")
     ] = None,
     instead: Annotated[
-        list[str] | None, typer.Option(metavar="ID.SETTING=VALUE", help="A setting for the ablated side alone.")
+        list[str] | None, typer.Option(metavar="ID.SETTING=VALUE", help="Change a setting in the ablated runs only.")
     ] = None,
     metric: Metric = "",
     *,
     options: _RunOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Ask whether some nodes help: train with and without them on the same seeds."""
+    """Run an ablation study: train with and without some nodes, on the same seeds."""
     stand_ins = _pairs(stand_in, "--stand-in", '"gate=dense 32"')
     changes = parse_assignments(instead)
     with running_job(as_json), terminable():
@@ -209,11 +216,10 @@ def ablate_text(result: "AblateResult") -> str:
     (low, high), verdict = result["interval"], result["verdict"]
     conclusions = {
         "no effect": "It has no effect on this metric.",
-        "unclear": "The difference may be chance. More seeds would narrow the interval.",
+        "unclear": "The difference may be due to chance. More seeds would narrow the interval.",
     }
     return (
-        f"{_part_title(result).capitalize()} {result['metric']} is {result['with']:.4f} with it "
-        f"and {result['without']:.4f} without.\n"
-        f"The difference is {result['difference']:+.4f}, and from {low:+.4f} to {high:+.4f} with 95% confidence, "
-        f"over {result['pairs']} pairs.\n{conclusions.get(verdict, f'It {verdict}.')}"
+        f"{_part_title(result).capitalize()} {result['metric']} is {result['with']:.4f} with it and "
+        f"{result['without']:.4f} without.\nThe difference is {result['difference']:+.4f} (95% confidence interval "
+        f"{low:+.4f} to {high:+.4f}), over {result['pairs']} pairs.\n{conclusions.get(verdict, f'It {verdict}.')}"
     )

@@ -141,7 +141,7 @@ def tidy(canvas: Canvas) -> None:
 
     def done(result: Edit | Exception) -> None:
         if isinstance(result, Cancelled):
-            document.informed.emit("Tidying was cancelled, and nothing has moved.")
+            document.informed.emit("Tidying was cancelled. Nothing was moved.")
         elif isinstance(result, Exception):
             raise result
         elif state != (canvas.scene.graph, document.edit_count):

@@ -37,7 +37,7 @@ def _select_all(context: ActionContext) -> None:
 def _take_out(context: ActionContext) -> None:
     document, graph = context.document, context.document.place.graph
     if any(graph.wires_at(name) for name in document.selected):
-        document.do_here("take out", detach(graph, document.selected))
+        document.do_here("detach", detach(graph, document.selected))
     else:
         document.refused.emit("Select a node that has wires first.")
 
@@ -71,7 +71,7 @@ EDIT: Entries = needing_canvas(
     Action("delete", "&Delete", lambda context: context.document.delete_selection(), ("Del", "Backspace")),
     Action(
         "break",
-        "Delete, and leave a &gap",
+        "Delete without reconnectin&g",
         lambda context: context.document.delete_selection(heal=False),
         ("Shift+Del",),
     ),
@@ -104,9 +104,9 @@ GRAPH: Entries = (
     Submenu(
         "&Wires",
         needing_canvas(
-            Action("wire", "&Wire with…", navigate.wire_selected, ("W",)),
+            Action("wire", "&Wire to…", navigate.wire_selected, ("W",)),
             Action("unwire", "&Remove a wire…", navigate.unwire_selected, ("Shift+W",)),
-            Action("take_out", "&Take out of the chain", _take_out, ("Shift+X",)),
+            Action("take_out", "De&tach from the chain", _take_out, ("Shift+X",)),
             None,
             Action("cut_wires", "&Cut wires with a stroke", lambda context: context.canvas.arm(Cut), ("X",)),
             Action("reroute", "&Add reroute points with a stroke", lambda context: context.canvas.arm(Reroute)),
@@ -131,8 +131,8 @@ ARRANGE: Entries = needing_canvas(
                 for (edge, line), keys in zip(_EDGES.items(), (("Shift+Q",), ("Q",), (), ()), strict=True)
             ),
             None,
-            Action("spread_across", "Space evenly across", _on_canvas(arrange.distribute, 0)),
-            Action("spread_down", "Space evenly down", _on_canvas(arrange.distribute, 1)),
+            Action("spread_across", "Distribute horizontally", _on_canvas(arrange.distribute, 0)),
+            Action("spread_down", "Distribute vertically", _on_canvas(arrange.distribute, 1)),
         ),
     ),
     Submenu(

@@ -12,11 +12,11 @@ from ..state.run_session import RunSession
 from ..state.run_state import Phase
 from ..widgets.dialogs import ask_choice
 
-_SCORE, _TRAIN_ON, _START_ANEW = "Score it…", "Train on with it", "Start anew"
+_SCORE, _TRAIN_ON, _START_ANEW = "Score it…", "Continue training", "Start a new network"
 _EXPLANATIONS = {
-    _SCORE: "Score it: predict it, and compare with any labels.",
-    _TRAIN_ON: "Train on with it: keep the weights, and learn from this data.",
-    _START_ANEW: "Start anew: make an untrained network for it.",
+    _SCORE: "Score it: predict on this data, and compare with its labels if it has any.",
+    _TRAIN_ON: "Continue training: keep the weights, and train on this data.",
+    _START_ANEW: "Start a new network: build an untrained network for this data.",
 }
 
 

@@ -19,7 +19,10 @@ def keep_training(context: ActionContext) -> None:
         return
     training = document.analysis.training
     if training.stage_order == "in_sequence" and training.stages[1:]:
-        document.refused.emit("Stages share out the epochs, so the first would never end. Give more epochs instead.")
+        document.refused.emit(
+            "The epochs are divided among the stages, so the first stage would never end. Raise the number of epochs "
+            "instead."
+        )
         return
     document.configure(None, _ENDLESS | ({"patience": 0} if training.patience else {}))
     if SPEEDS[session.options.speed].min_seconds:  # That would no longer slow anything down.
@@ -27,4 +30,6 @@ def keep_training(context: ActionContext) -> None:
     if not session.state.active:
         session.controller.restart()
     context.navigator.show_view("Curves")
-    document.informed.emit("It now has 100,000 epochs at a constant rate, and so trains until you press Stop.")
+    document.informed.emit(
+        "Training is now set to 100,000 epochs at a constant learning rate, so it runs until you press Stop."
+    )

@@ -25,7 +25,9 @@ from ..state.run_session import RunSession
 from ..widgets.dialogs import ask_choice, ask_path
 
 _DATA_QUESTIONS = {
-    "pytorch": "Should your data go into the folder? The training script can read it, as can whoever gets the code.",
+    "pytorch": (
+        "Include your data in the folder? The training script can then read it, and so can anyone who gets the code."
+    ),
     "report": "Should the report show rows of your data, such as the samples with the largest errors?",
 }
 _USUAL_SECONDS = 4
@@ -47,7 +49,7 @@ _CONTENTS = {
     "Graph, data and weights": _Options(),
     "Graph and weights": _Options(with_data=False),
     "Graph and data": _Options(with_weights=False),
-    "Graph alone": _Options(with_data=False, with_weights=False),
+    "Graph only": _Options(with_data=False, with_weights=False),
 }
 
 
@@ -65,7 +67,7 @@ def _run(request: Request[ExportResult], stage: str, scratch: TemporaryDirectory
 def may_give_up_exports(session: RunSession) -> bool:
     """Return whether the window may close, asking first if exports or predictions are still being written."""
     names = " and ".join(file.name for file in session.job_queue.unfinished)
-    question = f"The writing of {names} has not finished, and closing the window gives it up."
+    question = f"Gradwire is still writing {names}. Closing the window cancels that."
     return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
 
 
@@ -104,7 +106,10 @@ class Exporter:
             offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
             question = "What goes into the bundle?"
             if run and self._session.live_edits.outdated:
-                question += " The graph has changed since it was trained, and weights bring the earlier one with them."
+                question += (
+                    " The graph has changed since it was trained. A bundle with weights contains the graph as it was "
+                    "trained."
+                )
             chosen = ask_choice(question, offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to not in _DATA_QUESTIONS:
@@ -126,17 +131,17 @@ class Exporter:
             return
         stored = self._stored() if kind.predicts or to == "bundle" else None
         if stored and kind.predicts:
-            question = f"Export the trained network of {stored[0]}, or the graph as it stands with untrained weights?"
+            question = f"Export the trained network of {stored[0]}, or the current graph with untrained weights?"
             if (chosen := ask_choice(question, ["Trained", "Untrained"])) is None:
                 return
             stored = None if chosen else stored
         has_weights = bool(self._session.state.run or stored)
         if self._session.state.run and self._session.live_edits.outdated and kind.predicts:
             question = (
-                "The graph has changed since it was trained. Export the network as it was trained, "
-                "or the graph as it stands with untrained weights?"
+                "The graph has changed since it was trained. Export the network as it was trained, or the current "
+                "graph with untrained weights?"
             )
-            if (chosen := ask_choice(question, ["As it was trained", "As it stands"])) is None:
+            if (chosen := ask_choice(question, ["As trained", "Current graph"])) is None:
                 return
             has_weights = not chosen
         if kind.predicts and not has_weights and not document.can_predict():
@@ -161,7 +166,7 @@ class Exporter:
                 given = holder
         differs = ""
         if self._session.live_edits.outdated:
-            differs = " The graph has changed since, and the export is of the run's."
+            differs = " The graph has changed since then, so the export uses the run's graph."
         request = Request(
             export,
             given,
@@ -197,7 +202,9 @@ class Exporter:
         else:
             parts = [f"Wrote {path}{weights}"]
             if (difference := result.get("max_difference")) is not None:
-                parts.append(f"It differs from the engine by {number_text(difference, 1)} of the output's scale.")
+                parts.append(
+                    f"Its outputs differ from Gradwire's by {number_text(difference, 1)}, relative to their scale."
+                )
             if "unchecked" in result:
                 parts.append(f"It could not be checked. {result['unchecked']}")
             self._document.informed.emit(" ".join([*parts, *result["notices"]]))

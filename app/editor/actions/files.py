@@ -192,7 +192,7 @@ class Files:
             self.model.predict_file(path)
         else:
             notice = (
-                f"One {kind.column_type} is too little to learn from. Drop a folder that has a folder for each class."
+                f"One {kind.column_type} is not enough to train on. Drop a folder that has a folder for each class."
             )
         if notice:
             self._show_error(notice)
@@ -260,8 +260,8 @@ class Files:
         if os.path.exists(path) or self._window_list.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
             self.open_path(path, beside=True)
             return
-        question = f"{path} has been moved or deleted, or its drive is away. Find it with File > Open."
-        if ask_choice(question, ["Take it off the list"]) == 0:
+        question = f"{path} has been moved or deleted, or its drive is disconnected. Find it with File > Open."
+        if ask_choice(question, ["Remove from the list"]) == 0:
             self._preferences.remove_recent(path)
 
     def reload(self) -> None:
@@ -269,7 +269,7 @@ class Files:
         document = self._document
         if not self._may_drop_run():
             return
-        losses = ["drops your unsaved changes"] if self._owner.has_unsaved_work() else []
+        losses = ["discards your unsaved changes"] if self._owner.has_unsaved_work() else []
         if self._session.state.active or self._study_controller.active:
             losses.append("stops the training")
         if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:

@@ -18,7 +18,7 @@ from ...models.onnx_import.importing import ImportedGraph, open_onnx
 from ..state.document import Document
 from ..state.preferences import Preferences
 
-NEXT_STEP = "Drop your data on the window to train on from its weights."
+NEXT_STEP = "To fine-tune it, drop your data on the window."
 
 
 class Importer:
@@ -55,7 +55,10 @@ class Importer:
         verdict = (
             f"It could not be checked. {found.unchecked}"
             if found.difference is None
-            else f"It differs from the original by {number_text(found.difference, 1)} of the output's scale."
+            else (
+                f"Its outputs differ from the original's by {number_text(found.difference, 1)}, relative to their "
+                "scale."
+            )
         )
         document.informed.emit(" ".join([f"Imported {path.name}.", verdict, *found.notices, NEXT_STEP]))
 

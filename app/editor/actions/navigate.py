@@ -155,13 +155,13 @@ def wire_selected(context: ActionContext) -> None:
         fits = len(offers) > _MAX_TRIED or wire_fits(graph, document.analysis, document.place.prefix, wire)
         taken = graph.incoming[target.name].get(port.name)
         free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
-        detail = f"in place of {taken.source}" if taken else ""
+        detail = f"instead of {taken.source}" if taken else ""
         names = (end, target.name) if source is own else (start, source.name)
         run = partial(_draw_wire, context.canvas, wire)
         result = SearchResult(f"{start} → {end}", run, detail if fits else "does not fit", names=names)
         offers.append(((bool(taken and free), not fits, bool(taken)), result))
     offers.sort(key=lambda offer: offer[0])
-    context.search_popup.open(f"Wire {own.name} with", among([result for _, result in offers]), width=560)
+    context.search_popup.open(f"Wire {own.name} to", among([result for _, result in offers]), width=560)
 
 
 def unwire_selected(context: ActionContext) -> None:

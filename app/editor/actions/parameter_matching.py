@@ -75,7 +75,7 @@ class ParameterMatchingDialog(QDialog):
         self.baseline = ComboBox([_NUMBER, _FILE])
         self.target = QSpinBox(minimum=1, maximum=2**31 - 1, value=document.analysis.parameters)
         self.target.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        self.table = read_only_table("Ways to match it", _COLUMNS)
+        self.table = read_only_table("Changes that match it", _COLUMNS)
         self.table.doubleClicked.connect(self.accept)
         self.message = paragraph()
         self.apply, cancel = button("Apply", self.accept, "primary"), button("Cancel", self.reject)
@@ -132,7 +132,7 @@ class ParameterMatchingDialog(QDialog):
         self._list([])
         if self.target.value() == self._document.analysis.parameters:
             self._pause.stop()
-            self._show_message("Choose a baseline, or type its count.")
+            self._show_message("Choose a baseline, or type its parameter count.")
         else:
             self._show_message("Counting…")
             self._pause.start()
@@ -149,7 +149,7 @@ class ParameterMatchingDialog(QDialog):
             self._list(found)
             self._show_message("")
         else:
-            advice = "Select other layers, or expose a width from within a block."
+            advice = "Select other layers, or expose a layer's width as a setting of its block."
             self._show_message(f"No setting of {self._layers_text} comes closer. {advice}", "warning")
 
     def _list(self, found: list[SizeOption]) -> None:

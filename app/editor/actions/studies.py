@@ -10,8 +10,8 @@ from .context import ActionContext
 from .study_dialogs import AblationDialog, CrossValidationDialog, SweepDialog
 
 _ABOUT_CLUSTERS = (
-    "Runs and studies go to the Dask scheduler at this address.\n"
-    "Use only a cluster that you trust: it gets your data, and this machine runs what it answers."
+    "Runs and studies go to the Dask scheduler at this address.\nUse only a cluster that you trust: it receives your "
+    "data, and its replies can run code on this machine."
 )
 
 
@@ -43,7 +43,7 @@ def ablate(context: ActionContext) -> None:
     document = context.document
     paths = [document.place.prefix + name for name in document.selected]
     if not paths:
-        document.refused.emit("Select the nodes first. The graph is then trained with them and without.")
+        document.refused.emit("Select the nodes to test first. The graph is then trained with and without them.")
     elif context.study_controller.may_start():
         _ask_and_start(context, AblationDialog(context.parent, document, paths))
 

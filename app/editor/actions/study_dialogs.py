@@ -27,9 +27,9 @@ from ..widgets.text import tooltip
 
 _METHODS = {
     "auto": "Automatic",
-    "grid": "Grid: every combination",
-    "random": "Random draws",
-    "tpe": "TPE: guided by the scores so far",
+    "grid": "Grid search",
+    "random": "Random search",
+    "tpe": "TPE (Bayesian optimisation)",
 }
 _WIDTH = 500
 
@@ -52,8 +52,10 @@ class _StudyDialog(QDialog):
         self.entries: dict[str, QLineEdit] = {}
         self._before_seeds: list[QWidget] = []
         self.subjects, self.options = QFormLayout(), QFormLayout()
-        self.seeds = _spin_box(1, 1000, min_seeds, "Each is trained with so many seeds")
-        self.folds = _spin_box(1, 100, 1, "For small data: cross-validate with so many folds", "None")
+        self.seeds = _spin_box(1, 1000, min_seeds, "The number of random seeds to train each configuration with")
+        self.folds = _spin_box(
+            1, 100, 1, "For small data sets: score each configuration by cross-validation with this many folds", "None"
+        )
         known, headline = ranking_metrics(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]
         self.judge = ComboBox([capitalized(metric_title(name or headline)) for name in self._metrics])
@@ -63,7 +65,7 @@ class _StudyDialog(QDialog):
         self.start, cancel = button("Start", self.accept, "primary"), button("Cancel", self.reject)
         self.start.setDefault(True)
         cancel.setAutoDefault(False)
-        for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Judge by", self.judge)):
+        for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Metric", self.judge)):
             self.options.addRow(name, part)
         self.options.setRowVisible(self.folds, has_folds(document.graph))
         parts = paragraph(about), self.subjects, self.heading, self.options, self.message
@@ -108,7 +110,7 @@ class _StudyDialog(QDialog):
         self._line_up()
         try:
             plan, runs = self.plan()
-            judged = "each scored on a fold that it never saw" if plan["folds"] else "judged on validation data"
+            judged = "each scored on its held-out fold" if plan["folds"] else "scored on the validation set"
             text, is_valid = f"{counted(runs, 'run')}, {judged}.", True
             text = " ".join([text, *self._notices[:1]])
         except GradwireError as error:
@@ -130,15 +132,15 @@ class CrossValidationDialog(_StudyDialog):
 
     def __init__(self, parent: QWidget, document: Document) -> None:
         about = (
-            "The data is cut into folds. Each fold is scored by a network that was trained on the others. "
-            "On small data, that is more reliable than a single validation score."
+            "In k-fold cross-validation, the data is split into k folds. Each fold is scored by a network that was "
+            "trained on the others. On a small data set, that is more reliable than a single validation score."
         )
         super().__init__(parent, document, "Cross-validate", about, 1)
         self.heading.hide()
         for part in (self.seeds, self.judge):
             self.options.setRowVisible(part, False)
         self.folds.setSpecialValueText("")
-        self.folds.setToolTip("How many parts the data is cut into")
+        self.folds.setToolTip("The number of folds, k")
         self.folds.setValue(USUAL_FOLDS)
         self.folds.setMinimum(2)
         self.folds.setFocus()
@@ -152,15 +154,21 @@ class SweepDialog(_StudyDialog):
     """Asks which settings to vary over which values, and by what method."""
 
     def __init__(self, parent: QWidget, document: Document) -> None:
-        super().__init__(parent, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
+        super().__init__(
+            parent,
+            document,
+            "Sweep",
+            f"Search for the best hyperparameters by training with many values. {VALUES_HELP}",
+            1,
+        )
         self._known, self._lines = variable_settings(document), dict[str, QBoxLayout]()
         self.adder = ComboBox(["Vary another setting…", *self._known])
         self.adder.setAccessibleName("Vary another setting")
         self.adder.setMaxVisibleItems(16)
         self.subjects.addRow(self.adder)
         self.method = ComboBox(list(_METHODS.values()))
-        self.trials = _spin_box(0, 10_000, 0, "How many sets of settings to try", "The whole grid, or else 20")
-        self.prune = QCheckBox("Stop the trials that lag behind")
+        self.trials = _spin_box(0, 10_000, 0, "The number of configurations to try", "The whole grid, or else 20")
+        self.prune = QCheckBox("Stop the trials that are behind the median")
         self._before_seeds = [self.adder, self.method, self.trials]
         self.options.insertRow(0, "Method", self.method)
         self.options.insertRow(1, "Trials", self.trials)
@@ -215,10 +223,10 @@ class AblationDialog(_StudyDialog):
 
     def __init__(self, parent: QWidget, document: Document, paths: list[str]) -> None:
         about = (
-            "The graph is trained with these nodes and with them bypassed, on the same seeds. "
-            'In place of a bypass you can name a stand-in, such as "dense 32", or a setting, such as "activation=none".'
+            "The graph is trained with these nodes and with them bypassed, on the same seeds. Instead of bypassing a "
+            'node, you can give a stand-in, such as "dense 32", or a setting, such as "activation=none".'
         )
-        super().__init__(parent, document, "Does this help?", about, 5)
+        super().__init__(parent, document, "Ablation study", about, 5)
         for path in paths:
             name = without_repeat_numbers(path)
             self.subjects.addRow(label(name), self._entry(name, "", "Bypassed"))
@@ -233,8 +241,10 @@ class AblationDialog(_StudyDialog):
             raise GradwireError(
                 f"That stand-in does not fit. {first}"
                 if stand_ins
-                else f"A bypass does not fit, so name a stand-in. {first}"
+                else f"The graph cannot train with these nodes bypassed, so give a stand-in. {first}"
             )
         if self.seeds.value() * self.folds.value() < 2:
-            raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
+            raise GradwireError(
+                "One pair of runs cannot show whether a difference is due to chance. Use at least 2 seeds."
+            )
         return {"kind": "ablation", "nodes": nodes, "stand_ins": stand_ins, "instead": {}}, 2

@@ -14,7 +14,7 @@ from .context import ActionContext
 from .windows import OpenWindow
 
 _DOCKS = PARTS[1:5]
-_THEMES = {"system": "As the &system", "dark": "&Dark", "light": "&Light"}
+_THEMES = {"system": "&System", "dark": "&Dark", "light": "&Light"}
 _VIEWS = (
     *("Rows", "Costs", "Curves", "Activations", "Weights", "Gradients"),
     *("Evaluation", "Samples", "Try it", "Runs", "Study"),
@@ -118,7 +118,7 @@ def _next_window(context: ActionContext) -> None:
 VIEW: Entries = (
     Action("problems", "List the pro&blems", lambda context: context.navigator.show_problems(), ("F8",)),
     Submenu("Activit&y", tuple(_activity(*item) for item in enumerate(ACTIVITIES, start=1)), exclusive=True),
-    Submenu("Turn &to", tuple(map(_view, _VIEWS))),
+    Submenu("Go &to view", tuple(map(_view, _VIEWS))),
     Submenu(
         "Sa&ve the view",
         (*map(partial(_save_view, "left"), _FORMS), *map(partial(_save_view, "right"), _FORMS)),
@@ -129,7 +129,7 @@ VIEW: Entries = (
     Submenu("T&heme", tuple(_theme(*item) for item in _THEMES.items()), exclusive=True),
 )
 WINDOW: Entries = (
-    _mode(Mode.CANVAS_ALONE, "&Canvas alone", "Ctrl+Space", "F11"),
+    _mode(Mode.CANVAS_ALONE, "&Canvas only", "Ctrl+Space", "F11"),
     _mode(Mode.VIEWS_ALONE, "&Enlarge the views to the whole window", "F12"),
     _mode(Mode.LARGE_VIEWS, "&Large views under the canvas", "Shift+F11"),
     Submenu("&Show", tuple(map(_show, _DOCKS))),
@@ -138,9 +138,9 @@ WINDOW: Entries = (
     Action("reset_layout", "&Reset the panels", lambda context: context.navigator.workbench.reset()),
     None,
     Submenu("&Go to", tuple(_go_to(*item) for item in enumerate(PARTS, start=1))),
-    Action("focus_next", "Go to the &next part", lambda context: context.navigator.cycle_focus(1), ("F7",)),
+    Action("focus_next", "Go to the &next panel", lambda context: context.navigator.cycle_focus(1), ("F7",)),
     Action(
-        "focus_previous", "Go to the &previous part", lambda context: context.navigator.cycle_focus(-1), ("Shift+F7",)
+        "focus_previous", "Go to the &previous panel", lambda context: context.navigator.cycle_focus(-1), ("Shift+F7",)
     ),
     None,
     Submenu(

@@ -41,7 +41,7 @@ class Breadcrumb(QWidget):
             turn = partial(document.go, f"{place.owner}/{place.repeat % place.repeats + 1}/")
             parts.append(button(f"Repeat {place.repeat} of {place.repeats}", turn, "", "Show the next repeat"))
         if not place.editable:
-            copy = button("Take an editable copy", partial(block_edits.take_copy, document))
+            copy = button("Make an editable copy", partial(block_edits.take_copy, document))
             parts += [label("Built in", "muted"), 8, copy]
         return parts
 

@@ -138,7 +138,7 @@ class MoveNodes(_DropGesture):
         elif self.moved and self.wire:
             self.document.build("insert", LazyBatch(self._steps))
         elif self.moved and any(self._shift):
-            self.document.do_here("take out" if self._detaching else "move", LazyBatch(self._steps))
+            self.document.do_here("detach" if self._detaching else "move", LazyBatch(self._steps))
 
 
 class DragFromPalette(_DropGesture):

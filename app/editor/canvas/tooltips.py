@@ -20,7 +20,7 @@ def tooltip_at(scene: Scene, point: QPointF, hit_radius: float) -> str:
     document = scene.document
     if port := scene.port_at(point, hit_radius):
         wire = Wire(port.node, port.name, "", "") if port.is_output else scene.graph.incoming[port.node].get(port.name)
-        about = _shape(document.carried_by(wire)) if wire else "Nothing is wired here."
+        about = _shape(document.carried_by(wire)) if wire else "Nothing is connected here."
         return f"{port.name}\n{about}"
     if name := scene.node_at(point):
         card = scene.nodes[name].card

@@ -25,7 +25,7 @@ def _document_of(widget: QWidget) -> Document:
         if document := owner.findChild(Document, options=Qt.FindChildOption.FindDirectChildrenOnly):
             return document
         owner = owner.parentWidget()
-    raise LookupError("The chart is in no window that has a document.")
+    raise LookupError("The chart does not belong to a window with an open graph.")
 
 
 def ask_and_write(parent: QWidget, caption: str, name: str, suffix: str, write: Callable[[Path], None]) -> None:

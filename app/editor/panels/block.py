@@ -17,7 +17,7 @@ from ..widgets.escape import EscapeFilter
 from ..widgets.layouts import Part, row
 
 _HINT = (
-    "You can also select a node and expose one of its settings. Settings in here may be expressions over "
+    "You can also select a node and expose one of its settings. Settings inside the block can be expressions that use "
     "these and the input's sizes, such as channels // 4."
 )
 
@@ -45,7 +45,7 @@ def block_parts(document: Document, block: Block) -> list[Part]:
     title.setAccessibleName("Block title")
     title.editingFinished.connect(lambda: block_edits.retitle(document, title.text().strip()))
     EscapeFilter(title, partial(title.setText, block.title))
-    parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
+    parts: list[Part] = [label("Block", "section"), title, label("Block settings", "section")]
     for exposed in block.settings:
         line, withdraw = QWidget(), partial(block_edits.withdraw, document, exposed.name)
         written = exposed.default if isinstance(exposed.default, str) else json.dumps(exposed.default)
@@ -60,7 +60,7 @@ def block_parts(document: Document, block: Block) -> list[Part]:
         *parts,
         another,
         paragraph(_HINT),
-        button("Keep in my library", partial(block_edits.keep_in_library, document)),
+        button("Save to my library", partial(block_edits.keep_in_library, document)),
     ]
 
 

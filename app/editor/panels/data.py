@@ -34,7 +34,10 @@ from .form import SettingsForm
 
 _TABLE_OFFER = "See the rows, and change the target, the columns' roles and how the file is read"
 _LABELLING_OFFER = "See all images, label them, and find the labels that are probably wrong"
-_THRESHOLD_OFFER = "After training, take the threshold with the best balanced accuracy, so that the rare class is found"
+_THRESHOLD_OFFER = (
+    "After training, choose the decision threshold with the best balanced accuracy, so that the rare class is not "
+    "missed"
+)
 
 
 def _roles_text(settings: ReadsTable) -> str:
@@ -58,8 +61,8 @@ class DataPanel(ScrollPage):
         self._title, self._about = label("", "heading", wrap=True), paragraph()
         self.table = button("Open the table…", partial(run_command, self, "table"), tip=_TABLE_OFFER)
         self.roles = label(wrap=True)
-        self.starter = button("New starter", rebuild, tip="Fit a new network to these roles")
-        self.template = button("Templates", None, "menu", "Replace the network by a ready one, fitted to this data")
+        self.starter = button("New starter", rebuild, tip="Build a new starter network for these columns")
+        self.template = button("Templates", None, "menu", "Replace the network with a template, adapted to this data")
         self.templates = QMenu(self, toolTipsVisible=True)
         self.template.setMenu(self.templates)
         self._problems, self.rows, self.read_as = ProblemList(), KeyValueList(), KeyValueList()

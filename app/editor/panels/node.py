@@ -57,7 +57,7 @@ class NodePanel(ScrollPage):
         self.cost, self.problems, self.findings = CostCard(), ProblemList(), FindingList(document, session)
         self._body, self._definition = DynamicBox(), CollapsibleSection("Definition", self.formula, self._folds)
         self._definition.arrange(open_by_default=True)
-        self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
+        self.reset = button("Reset all", self._reset, "link", "Reset every setting to its default")
         # A widget, since a bare row with nothing shown has no width, and Qt would wrap the texts for that.
         self._identity_line = QWidget()
         row(self._identity_line, self.identity, self.reset, grow=self.identity)
@@ -117,7 +117,7 @@ class NodePanel(ScrollPage):
         self.form.setEnabled(document.place.editable)
         self.form.scrub_ended.connect(self._refresh)
         if len(document.selected) > 1:
-            return [self.form if self.form.fields else paragraph("They have no setting in common.")]
+            return [self.form if self.form.fields else paragraph("The selected nodes have no setting in common.")]
         opening = (
             [button("Open block", partial(block_edits.enter, document))] if block_edits.opens(document, name) else []
         )
@@ -199,15 +199,18 @@ class NodePanel(ScrollPage):
         parameters, flops = sum(cost.parameters for cost in costs), sum(cost.flops for cost in costs)
         facts = {}
         if flops or parameters:
-            facts["parameters"] = count_text(parameters), f"{parameters:,} weights of its own"
+            facts["parameters"] = count_text(parameters), f"{parameters:,} parameters of its own"
             facts["FLOPs"] = count_text(flops), "For one sample's forward pass"
         if about == [""]:
             if document.memory:
-                facts["memory"] = bytes_text(document.memory), "What a training step holds"
+                facts["memory"] = bytes_text(document.memory), "The memory that a training step needs"
         elif facts:
             kept, written = memory_at(analysis, about)
-            meaning = f"In training, {bytes_text(kept)} kept and {bytes_text(written)} written for a batch"
+            meaning = (
+                f"In training, {bytes_text(kept)} for weights, gradients and optimiser state, and "
+                f"{bytes_text(written)} for a batch's activations"
+            )
             facts["memory"] = bytes_text(kept + written), meaning
         if len(paths) == 1 and (share := self._session.state.time_share(paths[0])):
-            facts["time"] = f"{share:.0%}", "Its share of a training step"
+            facts["time"] = f"{share:.0%}", "The fraction of a training step's time that it takes"
         self.cost.show_figures(self._shapes(paths[0]) if len(paths) == 1 else "", facts)

@@ -24,7 +24,7 @@ _TRAIN_FACES = {
 _TRAIN_TIPS = {
     Phase.PREPARING: "The run is getting ready",
     Phase.RUNNING: "Pause the run",
-    Phase.PAUSED: "Continue the run from its present weights",
+    Phase.PAUSED: "Continue the run from its current weights",
 }
 
 
@@ -83,7 +83,7 @@ class RunControls(QWidget):
         self._describe(self.train, "train", _TRAIN_TIPS.get(session.state.phase, "Start a run from new random weights"))
         self._describe(self.resume, "train" if resumes else "go_on", "Train further from the last run's weights")
         self._describe(self.restart, "restart", "Start over from new random weights. This run stays under Compare")
-        weights = "the present weights" if session.state.active or resumes else "new random weights"
+        weights = "the current weights" if session.state.active or resumes else "new random weights"
         self._describe(self.step, "step", f"Train on one batch from {weights}, then pause")
         self._describe(self.stop, "stop", "Stop: end the run, and keep its weights")
 

@@ -28,7 +28,7 @@ def status_texts(document: Document, session: RunSession) -> tuple[str, ...]:
     if state.phase is Phase.OPENING:
         return "Opening the trained weights…", "Opening…"
     if state.active and session.job_queue.predictions:
-        return "The run waits for the prediction", "Predicting"
+        return "The run is waiting for the prediction", "Predicting"
     if state.phase is Phase.PREPARING:
         return f"{state.stage}…", "Starting…"
     if state.phase is Phase.ENDED or state.plan is None:

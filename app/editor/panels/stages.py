@@ -15,7 +15,7 @@ from ..widgets.layouts import column, row
 from ..widgets.text import split_names
 
 _COLUMNS = StageSettings.declared()
-_HINT = "Name losses and nodes by their ids, with commas between them. An empty cell means all."
+_HINT = "List losses and nodes by their ids, separated by commas. An empty cell means all."
 
 
 class StagesDialog(QDialog):

@@ -143,7 +143,9 @@ class SweepMarks(QObject):
         entry = self.entries[name] = LineEdit()
         entry.setAccessibleName(f"Values of {title.text()}")
         entry.editingFinished.connect(partial(self._enter, name))
-        start = button("Sweep…", partial(self._sweep, name), "link", "Train with all the values that are marked")
+        start = button(
+            "Sweep…", partial(self._sweep, name), "link", "Start a hyperparameter sweep over the marked settings"
+        )
         remove = button("×", partial(self._unmark, name), "flat", f"Do not vary {title.text()}")
         line = self._lines[name] = QWidget()
         row(line, start, 4, entry, remove)

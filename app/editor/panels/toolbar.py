@@ -102,7 +102,7 @@ class Toolbar(QFrame):
         self._score.setMinimumWidth(1)  # It must not keep the window from shrinking.
 
         self.speed = self._menu("Speed", (*map(speed_command, SPEEDS), "", "keep_training"))
-        self.speed.set_tip("Speed: slow the run down to follow it. The weights are the same")
+        self.speed.set_tip("Speed: slow the run down to watch it. This does not change the result")
         self.device = self._menu("Device", (f"device_{name}" for name in (*DEVICES, "cluster")))
         exports, predictions = (f"export_{to}" for to in FORMATS), ("predict", "predict_folder", "forecast")
         self.export = self._menu("Export", ("save_best", "save_present", "", *exports, "", *predictions))

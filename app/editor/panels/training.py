@@ -75,7 +75,7 @@ class TrainingPanel(ScrollPage):
 
         def parts() -> list[Part]:
             lines = [f"On {run.device}. {run.device_note}"] if run else []
-            lines += [f"Kept in {run.folder}"] if run and run.folder else []
+            lines += [f"Saved in {run.folder}"] if run and run.folder else []
             lines += [run.start] if run and run.start else []
             labels = [paragraph(line) for line in lines]
             labels += [label(error, "warning", wrap=True)] if error else []

@@ -75,7 +75,7 @@ def confusion_chart(
         return "\n".join(one_line(line) for line in lines)
 
     shades = _shades()
-    scale = ColorScale(-1, 1, shades, "Share of the true class", lambda share: percent_text(abs(share)))
+    scale = ColorScale(-1, 1, shades, "Fraction of the true class", lambda share: percent_text(abs(share)))
     layers: list[ChartLayer] = [
         Image(
             np.zeros(counts.shape, np.float32),

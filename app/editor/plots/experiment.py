@@ -29,7 +29,7 @@ def experiment_chart(result: ExperimentState) -> ChartSpec | None:
     if suggested := result.get("suggested"):
         layers.append(Rule(x=suggested, dashed=True, width=1.5, color="validation", label="suggested"))
     return ChartSpec(
-        "Learning rate finder",
+        "Learning-rate finder",
         Axis("Learning rate", (1e-6, 10), log=True),
         Axis("Loss", span_of(np.minimum(losses, 1.5 * abs(losses[:20].max())))),
         layers,

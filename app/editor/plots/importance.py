@@ -15,7 +15,7 @@ from ..charts.table import table_cell
 
 
 def _importance_table(importance: Importance) -> Iterator[list[object]]:
-    yield ["column", f"rise in {importance.measure}", "low", "high"]
+    yield ["column", f"increase in {importance.measure}", "low", "high"]
     for one in importance.columns:
         yield [one.column, *map(table_cell, (one.rise, one.low, one.high))]
 
@@ -28,7 +28,7 @@ def importance_chart(importance: Importance, part: str, caption: str, viewport: 
     def describe(places: list[int], index: int) -> str:
         one = columns[places[index]]
         before, after = number_text(importance.error, 3), number_text(importance.error + one.rise, 3)
-        lines = [one_line(one.column), f"Rise: {number_text(one.rise, 3)}, from {before} to {after}"]
+        lines = [one_line(one.column), f"Increase: {number_text(one.rise, 3)}, from {before} to {after}"]
         if np.isfinite(one.low):
             lines.append(f"95% interval {number_text(one.low, 3)} to {number_text(one.high, 3)}")
         if not one.low > 0:
@@ -43,7 +43,7 @@ def importance_chart(importance: Importance, part: str, caption: str, viewport: 
         layers.append(Bars(places, rises[chosen], True, interval=interval, color=tint, describe=tip))
     return ChartSpec(
         f"Permutation importance on {importance.rows:,} {part} rows, with 95% intervals",
-        Axis(f"Rise in {measure} when shuffled", grid=True),
+        Axis(f"Increase in {measure} when shuffled", grid=True),
         Axis(names=[one.column for one in columns], inverted=True),
         layers,
         caption=caption,

@@ -23,7 +23,11 @@ def residuals_chart(
     assert charts.residuals is not None
     pairs, rows, total = charts.residuals.pairs, charts.residuals.rows, charts.residuals.total
     name, sample_names = charts.names[column], charts.residuals.names
-    count = f"All {total:,} points" if len(pairs) == total else f"{len(pairs):,} of {total:,} points, with the largest"
+    count = (
+        f"All {total:,} points"
+        if len(pairs) == total
+        else f"{len(pairs):,} of {total:,} points, including the largest errors"
+    )
     predicted, residuals = pairs[:, 0], pairs[:, 1] - pairs[:, 0]
     # A true 0 comes back from its scaling with a rounding error.
     truth = np.where(np.abs(pairs[:, 1]) > 1e-6 * np.abs(pairs[:, 1]).max(initial=0), pairs[:, 1], 0)

@@ -81,7 +81,7 @@ def curves_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
     title = f"validation {metric_title(results.metric)}"
     return ChartSpec(
         f"{capitalized(title)} over training",
-        Axis("Share of the run", (0, 1), text=percent_text),
+        Axis("Fraction of the run", (0, 1), text=percent_text),
         _score_axis(results, title, span_of(np.concatenate(late))),
         [*others, *colored],
     )
@@ -112,7 +112,7 @@ def size_chart(results: StudyResults, chosen: int | None) -> ChartSpec | None:
         )
 
     return ChartSpec(
-        "Score and size",
+        "Score vs. size",
         Axis("Parameters", (xs.min() / 1.25, xs.max() * 1.25), log=True, text=count_text),
         _score_axis(results, f"{results.part_title} {metric_title(results.metric)}"),
         [
@@ -162,9 +162,9 @@ def differences_chart(results: StudyResults, chosen: int | None) -> ChartSpec | 
     in_percent = metric_named(results.metric).in_percent
     in_points = (lambda share: f"{number_text(100 * share)} points") if in_percent else None
     return ChartSpec(
-        f"{capitalized(results.part_title)} {metric_title(results.metric)}, with minus without",
+        f"{capitalized(results.part_title)} {metric_title(results.metric)}: difference (with − without)",
         Axis("Pair of runs", span, whole=True),
-        Axis("With minus without", span_of(np.append(ys, [0, low - margin, high + margin])), text=in_points),
+        Axis("With − without", span_of(np.append(ys, [0, low - margin, high + margin])), text=in_points),
         [
             Rule(y=0, dashed=True, color="muted"),
             *_level(span, found["difference"], (low, high), "mean"),

@@ -104,7 +104,7 @@ class ThresholdCurve:
             Axis(titles[0], UNIT_SPAN, text=percent_text),
             Axis(titles[1], UNIT_SPAN, text=percent_text),
             layers,
-            caption=f"Against all other classes: {score}" if threshold is None else self._caption(threshold),
+            caption=f"One-vs-rest: {score}" if threshold is None else self._caption(threshold),
             subject=(kind, name),
             table=self._table,
         )

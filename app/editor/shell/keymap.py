@@ -54,7 +54,10 @@ class Keymap:
         if key in self._reserved:
             return f"{native_key_text(key)} {self._reserved[key]}. Choose another key."
         if key in _NAVIGATION and not self.actions[name].on_canvas:
-            return f"Lists and fields need {native_key_text(key)}. Hold Ctrl or Alt with it, or choose another key."
+            return (
+                f"{native_key_text(key)} is reserved for lists and text fields. Hold Ctrl or Alt with it, or choose "
+                "another key."
+            )
         return ""
 
     def conflicts(self, name: str, keys: Sequence[str]) -> dict[str, str]:

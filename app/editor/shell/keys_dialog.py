@@ -19,7 +19,7 @@ from .keymap import Keymap
 
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 _ONLY_HELD = (_Key.Key_Control, _Key.Key_Shift, _Key.Key_Alt, _Key.Key_AltGr, _Key.Key_Meta, _Key.Key_unknown, 0)
-_HINT = "Choose an action and press Enter to give it another key."
+_HINT = "Choose an action and press Enter to change its shortcut."
 
 
 def _pressed(event: QKeyEvent) -> str:
@@ -36,14 +36,14 @@ class KeysDialog(QDialog):
 
     def __init__(self, parent: QWidget, keymap: Keymap, changed: Callable[[], object]) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Keys")
+        self.setWindowTitle("Keyboard shortcuts")
         self._keymap, self._changed, self._names = keymap, changed, list(keymap.actions)
         self._kept: tuple[str, ...] | None = None
         """While a key is awaited, those that the action keeps beside it."""
         self._contested: Sequence[str] = ()
         self.search = QLineEdit(placeholderText="Search actions and keys", clearButtonEnabled=True)
         self.search.setAccessibleName("Search actions and keys")
-        self.table = read_only_table("Actions and their keys", ("Action", "Keys", "Menu"))
+        self.table = read_only_table("Actions and their keys", ("Action", "Keyboard shortcuts", "Menu"))
         self.table.setRowCount(len(self._names))
         self.table.horizontalHeader().setHighlightSections(False)
         self.table.setColumnWidth(1, 210)

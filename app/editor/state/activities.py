@@ -31,7 +31,7 @@ class Activity:
 
 BUILD = Activity(
     "Build",
-    "The network's problems, the data's rows, and what each layer costs",
+    "The network's problems, the data's rows, and each layer's parameters, FLOPs and memory",
     left=("Problems", "Rows", "Costs"),
     right=(),
     left_share=1.0,
@@ -40,7 +40,7 @@ BUILD = Activity(
 TRAIN = Activity(
     "Train",
     "The loss, beside the selected layer's activations, weights and gradients",
-    left=("Curves", "Trial"),
+    left=("Curves", "Experiment"),
     right=("Activations", "Weights", "Gradients"),
     left_share=0.54,
     height_share=0.42,
@@ -49,7 +49,7 @@ TRAIN = Activity(
 )
 EVALUATE = Activity(
     "Evaluate",
-    "The scores, beside the samples behind them",
+    "The metrics and their charts, beside the worst predictions",
     left=("Evaluation",),
     right=("Samples", "Activations"),
     left_share=0.66,
@@ -60,7 +60,7 @@ EVALUATE = Activity(
 TRY = Activity(
     "Try",
     "Predictions for your own input",
-    left=("Try it", "Predicted"),
+    left=("Try it", "Predictions"),
     right=("Activations",),
     left_share=0.66,
     height_share=0.53,

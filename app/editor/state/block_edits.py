@@ -30,7 +30,7 @@ def enter(document: Document) -> None:
         name, depth = _selected_block(document), len(document.trail)
         document.go(f"{document.place.prefix}{name}/")
         if len(document.trail) == depth:
-            raise InvalidEdit(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
+            raise InvalidEdit(f"The contents of {name} depend on its inputs. Connect it, and fix its problems first.")
 
 
 def leave(document: Document) -> None:
@@ -109,7 +109,7 @@ def withdraw(document: Document, setting: str) -> None:
             for name, node in graph.nodes.items()
             if types.block(node.type) is block and setting in node.settings
         )
-        document.do_here("withdraw a setting", Batch((*uses, blocks.remove_setting(block, setting))))
+        document.do_here("remove a setting", Batch((*uses, blocks.remove_setting(block, setting))))
 
 
 def retitle(document: Document, title: str) -> None:

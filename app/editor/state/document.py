@@ -248,7 +248,7 @@ class Document(QObject):
     def may_edit_here(self) -> bool:
         """Return whether the open place can be edited. If not, tell the user why."""
         if not self.place.editable:
-            self.refused.emit("This layer is built in. Take an editable copy to change it.")
+            self.refused.emit("This layer is built in. Make an editable copy to change it.")
         return self.place.editable
 
     def do_here(self, text: str, edit: Edit) -> bool:

@@ -98,7 +98,7 @@ class JobQueue(QObject):
                 self._end(excerpt.path)
                 notices = result["notices"][:_MAX_NOTICES]
                 if len(result["notices"]) > _MAX_NOTICES:
-                    notices.append("Point at the Predicted tab's caption for the other notices.")
+                    notices.append("Hover over the Predictions tab's caption for the other notices.")
                 inform(" ".join([f"Wrote {result['rows']:,} rows to {result['file']}.", *notices]))
                 self.predicted.emit(excerpt)
 
@@ -111,7 +111,11 @@ class JobQueue(QObject):
         """Tell the user which files will not be written, since the worker is gone."""
         if names := " and ".join(output.name for output in self.predictions):
             self.forget_predictions()
-            self._document.refused.emit(f"The prediction broke off, and {names} could not be written. Try it again.")
+            self._document.refused.emit(
+                f"The prediction was interrupted, and {names} could not be written. Try it again."
+            )
         if self._exports:
             self._exports.clear()
-            self._document.refused.emit("The export did not get its weights, so nothing was written. Try it again.")
+            self._document.refused.emit(
+                "The weights for the export could not be read, so nothing was written. Try it again."
+            )

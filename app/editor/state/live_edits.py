@@ -121,7 +121,8 @@ class LiveEdits(QObject):
             return f"The graph has changed since this run. {_WAYS_ON}"
         if not self.enabled and not self.tracker.reopened:
             return (
-                "Live editing is off, so the run keeps its graph. Stop and then Resume takes its weights to this one."
+                "Live editing is off, so the run keeps its graph. Press Stop and then Resume to continue with the "
+                "edited graph."
             )
         if self._document.analysis.errors or self._document.analysis.waiting:
             return "This graph is not ready, so the last valid one keeps training."

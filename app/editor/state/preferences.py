@@ -19,7 +19,7 @@ from ....nodes.storage.strict_json import parse_json
 
 _LARGEST = 2**20
 _MAX_RECENT = 10
-_FOREIGN = "it is no file of preferences"
+_FOREIGN = "it is not a preferences file"
 
 Value = TypeVar("Value", str, list[Any], dict[str, Any])
 
@@ -101,8 +101,8 @@ class Preferences(QObject):
         self._put(name, value)
         if not self._write():
             raise GradwireError(
-                f"This choice holds only until you quit, because {self._path} cannot be written. "
-                "Check its folder, or set GRADWIRE_HOME to one that you may write to."
+                f"This choice lasts only until you quit, because {self._path} cannot be written. Check its folder, or "
+                "set GRADWIRE_HOME to one that you may write to."
             )
 
     def choose(self, name: str, value: object, *, quietly: bool = False) -> None:

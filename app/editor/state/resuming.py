@@ -136,7 +136,7 @@ def _resume_from(document: Document, session: RunSession, last: checkpoints.Chec
     followed = session.state.run is not None and session.state.edits == last.edits()
     if (session.state.stored or not followed) and changes(graph, document.graph):
         if _lags_behind(document, session, last):
-            notices.append(f"{title} was edited since, and the canvas now has its graph.")
+            notices.append(f"{title} has later edits, so the canvas now shows its graph.")
             document.change_to("go back to a run's graph", graph)
             followed = False
         else:
@@ -146,7 +146,7 @@ def _resume_from(document: Document, session: RunSession, last: checkpoints.Chec
     done, epochs = last.position().epoch, document.analysis.training.epochs
     if done >= epochs:
         document.configure(None, {"epochs": 2 * done})
-        notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
+        notices.append(f"The run now has {2 * done:,} epochs instead of {epochs:,}.")
     if notices:
         document.informed.emit(" ".join(notices))
     after = document.history.index()

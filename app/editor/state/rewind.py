@@ -43,7 +43,7 @@ class _RunRef:
     def find_run(self) -> RunFolder:
         if self.folder.exists() and (found := RunFolder(self.folder)).record.get("started", "") == self.started:
             return found
-        raise GradwireError(f"Run {folder_number(self.folder)} has been deleted, so only its graph has come back.")
+        raise GradwireError(f"Run {folder_number(self.folder)} has been deleted, so only its graph was restored.")
 
 
 def _present_run(session: RunSession) -> _RunRef | None:
@@ -107,7 +107,7 @@ class _Rewind(QUndoCommand):
         document, session = self._document, self._session
         if step is None:
             session.controller.view(folder.path, leaves_branch=True)
-            document.informed.emit(f"Back at {folder.title}, as you left it. Resume trains on with it.")
+            document.informed.emit(f"Back at {folder.title}, as you left it. Press Resume to continue training it.")
         else:
             point = checkpoints.nearest(folder, step)
             session.controller.load_paused(point, with_data_of(point.graph(), document.graph), self._take_back)

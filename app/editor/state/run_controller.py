@@ -148,7 +148,10 @@ class RunController(QObject):
             if failure.last_checkpoint:
                 self.resume_from_model(failure.last_checkpoint, own, followed=followed and self._state.run is not None)
                 title = RunFolder.leniently(folder).title
-                self._document.informed.emit(f"This is other data than {title} had, so its weights go on in a new run.")
+                self._document.informed.emit(
+                    f"This is not the data that {title} trained on, so training continues from its weights in a new "
+                    "run."
+                )
 
         self._own_runs.mark_resumable(folder)  # If it cannot start, it can be tried again.
         self._resume(messages.Reopen(folder, self._options.device, graph_to_data(own)), followed, on_failure)

@@ -166,7 +166,7 @@ class Starters(QObject):
         self._decisions = list(decisions)
         if not anew and not self.is_unedited:
             document.configure(node.id, dict.fromkeys(node.settings, UNSET) | settings)
-            document.informed.emit("The data node is changed. Your network is as it was.")
+            document.informed.emit("The data node was updated. Your network is unchanged.")
             return
         made, template = self._origin() or (None, None)
         try:

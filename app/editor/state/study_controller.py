@@ -27,7 +27,7 @@ from .document import Document
 from .run_session import RunSession
 from .run_state import Phase
 
-_ANEW = "The study starts anew, since its data has changed or another process is at work on it."
+_ANEW = "The study starts again from the beginning, since its data has changed or another process is running it."
 
 
 class StudyController(QObject):
@@ -137,7 +137,7 @@ class StudyController(QObject):
         document, session = self._document, self._session
         if session.state.phase is Phase.RUNNING and session.options.scheduler is None:
             session.controller.toggle()
-            document.informed.emit("The run is paused, so that the study has the cores.")
+            document.informed.emit("The run is paused, to free the CPU for the study.")
         data, runs = graph_to_data(graph or document.graph), runs or paths.runs_folder(document.path)
         request = Request(run_plan, plan, data, runs, session.options.device, session.options.scheduler)
         self._child = JobProcess(request, "study")
@@ -175,7 +175,9 @@ class StudyController(QObject):
         with document.showing_refusal():
             wanted, unseen = apply_settings(document.graph, candidate.settings)
             document.change_to(f"apply the settings of trial {candidate.number + 1}", wanted)
-            more = (f" {one} holds for that use of the block alone, and does not show within it." for one in unseen[:1])
+            more = (
+                f" {one} applies only to that instance of the block, and is not shown inside it." for one in unseen[:1]
+            )
             document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.{''.join(more)}")
 
     def _poll(self) -> None:
@@ -208,7 +210,7 @@ class StudyController(QObject):
         except Cancelled:
             pass
         except ProcessLostError:
-            reason = f"The study's process ended{last_log_line(child.log)}. Resume takes it up again."
+            reason = f"The study's process ended{last_log_line(child.log)}. Press Resume to continue it."
         except GradwireError as error:
             reason = str(error)
         self.close()

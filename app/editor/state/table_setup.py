@@ -183,7 +183,7 @@ class TableSetup(QObject):
                 self.accepted.emit()
             return
         if self.keeps_network and not anew and node.type != kind.name:
-            question = "Your network cannot take this task's inputs. Replace it by a new one? Undo brings it back."
+            question = "Your network cannot take this task's inputs. Replace it with a new one? Undo brings it back."
             if ask_choice(question, ["Replace the network"], careful=True) is None:
                 return
             anew = True

@@ -28,11 +28,11 @@ from .live_page import LivePage
 _COLUMNS = {
     "Node": (0, "Click a heading to sort by it."),
     "Type": (170, ""),
-    "Output": (130, "The shapes that it gives, without the batch."),
-    "Parameters": (96, "The weights that it owns."),
+    "Output": (130, "Its output shapes, without the batch axis."),
+    "Parameters": (96, "The number of its own parameters."),
     "FLOPs": (66, "For one sample's forward pass."),
-    "Memory": (78, "In training: its weights, their gradients and optimiser state, and what it writes for a batch."),
-    "Time": (56, "Its share of a training step."),
+    "Memory": (78, "In training: its weights, their gradients and optimiser state, and its activations for a batch."),
+    "Time": (56, "The fraction of a training step's time that it takes."),
 }
 """Each with its width and its meaning. The first takes what room is left."""
 _TYPE, _OUTPUT, _FIRST_NUMBER, _TIME = 1, 2, 3, 6
@@ -152,7 +152,7 @@ class _Total(QWidget):
             area = QRectF(6, 2, table.columnViewportPosition(_FIRST_NUMBER) - 6, _ROW)
             draw_text(painter, area, "Total", font(12, True), "text")
             if held and area.width() > 200:
-                draw_text(painter, area.adjusted(46, 0, 0, 0), f"a step holds {bytes_text(held)}", font(12), "muted")
+                draw_text(painter, area.adjusted(46, 0, 0, 0), f"a step needs {bytes_text(held)}", font(12), "muted")
 
 
 class CostsPage(LivePage):

@@ -59,7 +59,7 @@ class CurvesPage(QWidget):
         if self._document.graph.nodes:
             first = "Fix the graph's problems, and press" if self._document.analysis.errors else "Press"
         can_resume = self._session.own_runs.left_off
-        rest = "Resume to continue, or Train to start anew" if can_resume else "Train to see the loss fall"
+        rest = "Resume to continue, or Train to start again" if can_resume else "Train to see the loss fall"
         hint = f"{first} {rest}."
         if self._session.state.phase is Phase.OPENING:
             hint = ""

@@ -17,7 +17,7 @@ from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
 
 _PREPARING = "Preparing a copy of the network. New kinds of layers take some seconds the first time."
-_TRAINING = "Training a copy of the network. Your run's weights stay as they are."
+_TRAINING = "Training a copy of the network. Your run's weights are not changed."
 
 
 class ExperimentPage(QWidget):
@@ -30,7 +30,7 @@ class ExperimentPage(QWidget):
         super().__init__()
         self._document, self._experiments = document, experiments
         self.result: ExperimentState = {}
-        self.chart, self.verdict = Chart("Losses of the trial"), label("", wrap=True)
+        self.chart, self.verdict = Chart("Losses of the experiment"), label("", wrap=True)
         self.use, self.dismiss = button("", self._use, "primary"), button("Close", self._close)
         header = row(None, self.verdict, self.use, self.dismiss, spacing=8, margins=(16, 6), grow=self.verdict)
         column(self, header, self.chart, grow=self.chart)

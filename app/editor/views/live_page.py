@@ -50,7 +50,7 @@ class LivePage(QWidget):
         node, session = self._session.watch.node, self._session
         if session.state.activations is None or node is None:
             return f"Train, and select a node to see {what}."
-        return "" if session.live_edits.in_run(node) else f"{node} is not in this run as it is now."
+        return "" if session.live_edits.in_run(node) else f"{node} is not part of the run's current graph."
 
     def histograms(self, kind: str) -> Sequence[Histogram]:
         """Return the watched node's histograms over time of "activations", "weights" or "gradients"."""

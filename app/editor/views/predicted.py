@@ -145,7 +145,7 @@ class PredictedPage(QWidget):
         self._cells = _Model(self)
         self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.series, self.target = CompactComboBox("Series"), CompactComboBox("Target")
-        self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
+        self.open = button("Open the file", self._open, "link", "Open it in your default program for CSV files")
         self.table = table = QTableView()
         set_up_table(table, "Predictions", 22)
         table.setModel(self._cells)
@@ -212,4 +212,4 @@ class PredictedPage(QWidget):
 
     def _open(self) -> None:
         if self._excerpt and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._excerpt.path.absolute()))):
-            self._document.refused.emit(f"No program here opens CSV files. The file is {self._excerpt.path}.")
+            self._document.refused.emit(f"No program is set up to open CSV files. The file is {self._excerpt.path}.")

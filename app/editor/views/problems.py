@@ -102,7 +102,7 @@ class ProblemsPage(QWidget):
         if document.graph.nodes:
             self.list.hint = "The data is being read." if document.analysis.waiting else "No problems. Press Train."
         else:
-            self.list.hint = "Add nodes, and whatever keeps them from training is listed here."
+            self.list.hint = "Add nodes. Any problems that prevent training are listed here."
         self._side.setVisible(bool(problems))
         # When one is mended, the next takes its place.
         node = self.current.node if self.current and self.current.node == document.current else None

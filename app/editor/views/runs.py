@@ -133,7 +133,7 @@ class RunsPage(QWidget):
         table.setItemDelegateForColumn(_NAME, _NameDelegate(table))
         table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
         self.caption = ElidedLabel()
-        self.reopen = button("Reopen", self._reopen, "link", "Take up this run, with its graph and weights")
+        self.reopen = button("Reopen", self._reopen, "link", "Open this run, with its graph and weights")
         self.rename = button("Name", lambda: table.edit(table.model().index(table.currentRow(), _NAME)), "link")
         self.delete = button("Delete", self._delete, "link", "Delete the selected runs with their checkpoints")
         self.hint = hint_label("Press Train. Each run is kept here, to reopen and to compare.")

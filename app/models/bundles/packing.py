@@ -134,10 +134,10 @@ class _Packer:
                     raise GradwireError(f"{str(error).removesuffix('.')}, {_remedy(reference)}.") from None
                 self.notices.append(str(error))
         elif wanted and needed:
-            raise GradwireError(f"{path} does not exist. Choose {reference} anew, {_remedy(reference)}.")
+            raise GradwireError(f"{path} does not exist. Choose {reference} again, {_remedy(reference)}.")
         name = f"{self._slot(path.parent)}/{path.name}" if reference.node else ""
-        ending = f"whoever opens it has to choose {reference} anew" if name else f"its {reference} is empty"
-        self.notices.append(f"The bundle goes without {path.name}, so {ending}.")
+        ending = f"whoever opens it has to choose {reference} again" if name else f"its {reference} is empty"
+        self.notices.append(f"The bundle does not include {path.name}, so {ending}.")
         return name
 
 

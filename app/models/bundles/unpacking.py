@@ -45,7 +45,7 @@ def _fault_of(info: zipfile.ZipInfo) -> str | None:
     if info.flag_bits & 1:
         return "is encrypted"
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        return "is compressed by another method than deflate"
+        return "is compressed by a method other than deflate"
     # zipfile tidies `filename`, which would hide what was meant.
     return fault_of_name(info.orig_filename.removesuffix("/")) or fault_of_name(info.filename.removesuffix("/"))
 
@@ -53,13 +53,13 @@ def _fault_of(info: zipfile.ZipInfo) -> str | None:
 def _files(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
     files: dict[str, zipfile.ZipInfo] = {}
     for info in archive.infolist():
-        if fault := _fault_of(info) or (info.filename in files and "stands twice"):
+        if fault := _fault_of(info) or (info.filename in files and "appears twice"):
             raise _InvalidBundle(f"its entry {_quoted(info.orig_filename)} {fault}")
         if not info.is_dir():
             files[info.filename] = info
     total, size = sum(info.file_size for info in files.values()), path.stat().st_size
     if is_zip_bomb(total, size):
-        raise _InvalidBundle(f"its {bytes_text(size)} would swell to {bytes_text(total)}")
+        raise _InvalidBundle(f"its {bytes_text(size)} would expand to {bytes_text(total)}")
     if missing := [name for name in (MANIFEST, GRAPH) if name not in files]:
         raise _InvalidBundle(f"it has no {missing[0]}")
     try:
@@ -150,7 +150,7 @@ def unpack(path: Path) -> Path:
                     _unpack(archive, files, folder, path)
         return folder
     except _DAMAGE:
-        raise GradwireError(f"{path} is cut short, or is no bundle. Copy or download it again.") from None
+        raise GradwireError(f"{path} is cut short, or is not a bundle. Copy or download it again.") from None
     except _InvalidBundle as fault:
         raise GradwireError(
             f"{path} is not a valid bundle: {fault}. Nothing of it was kept. "

@@ -170,7 +170,9 @@ def _new_head(recorder: _EditRecorder, analysis: Analysis, end: Outlet, target: 
             recorder.do(document.configure(recorder.graph, old, changes))
             return Outlet(old, "output")
     if rank == 3 and len(shape_of(end)) != 3:
-        raise GradwireError("This data has masks, and the network gives no image. Choose images that have classes.")
+        raise GradwireError(
+            "This data has masks, but the network does not output an image. Choose images that have classes."
+        )
     if len(shape_of(end)) != rank:
         end = recorder.add({2: "mean_over_time", 3: "global_average_pool"}.get(len(shape_of(end)), "flatten"), end)
     return recorder.add("dense", end, units="target", rate_factor=_HEAD_RATE)
@@ -195,8 +197,8 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
         raise GradwireError("The network has to lead from its Input to an Output. Wire them up, and try again.")
     if len(source.names) > 1:
         raise GradwireError(
-            f"The network has {len(source.names)} inputs, and there is no telling which data goes where. "
-            "In the editor, put a Table node in the place of Input, and wire its ports and a loss."
+            f"The network has {len(source.names)} inputs, so it is not clear which data goes to which. In the editor, "
+            "replace Input with a Table node, and wire its ports and a loss."
         )
     shape = source.conventions()["input"].shape
     type_name, stored, report = _read(data, shape, given)

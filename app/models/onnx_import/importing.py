@@ -68,7 +68,9 @@ def _attempt(original: OnnxFile, shapes: Mapping[str, Sequence[int]], pixels: st
         conversion = convert(original, shapes, batched=batched, pixels=pixels)
     model, notices = _model_of(conversion), list(conversion.notices)
     if not batched:
-        notices.append("The inputs have no batch of samples that stand on their own, so all they hold is one sample.")
+        notices.append(
+            "The inputs have no batch axis of independent samples, so each whole input is treated as one sample."
+        )
     report_progress("Checking", 2, 4)
     try:
         difference = difference_from(original, conversion, model)
@@ -79,15 +81,20 @@ def _attempt(original: OnnxFile, shapes: Mapping[str, Sequence[int]], pixels: st
         return ImportedModel(model, conversion, None, str(reason), notices)
     close = _CLOSE_FOR_HALF if original.is_half else _CLOSE
     if not difference <= close * _ROUNDING:
-        amount = f"by {number_text(difference, 2)} of the output's scale" if math.isfinite(difference) else "in shape"
+        amount = (
+            f"by {number_text(difference, 2)} relative to the output's scale"
+            if math.isfinite(difference)
+            else "in shape"
+        )
         raise GradwireError(
             f"The import of {original.name} differs from the original {amount}, so it is not kept. A network that "
-            "mixes the samples of a batch causes that: export it with a batch of 1. Otherwise it is a fault of ours, "
-            "so send us the file."
+            "mixes the samples of a batch causes that: export it with a batch of 1. Otherwise this is a bug in "
+            "Gradwire, so report it with the file."
         )
     if difference > close:
         notices.append(
-            f"It differs from the original by more than {number_text(close)}. Deep networks can round that much."
+            f"It differs from the original by more than {number_text(close)}. Rounding errors can be that large in a "
+            "deep network."
         )
     return ImportedModel(model, conversion, difference, "", notices)
 
@@ -121,7 +128,9 @@ def import_model(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, 
     keep_rows(scores.file)
     found = _with_or_without_batch(scores.file, shapes or {}, pixels)
     if scores.dropped:
-        found.notices.append(f"The import ends at the scores, and leaves out the label: {listed(scores.dropped, 3)}.")
+        found.notices.append(
+            f"The imported network outputs the scores, and leaves out the predicted label: {listed(scores.dropped, 3)}."
+        )
     if scores.classes and [one.sizes for one in found.conversion.outputs.values()] == [(len(scores.classes),)]:
         order = f"The scores are those of these classes, in this order: {listed(scores.classes, _LISTED_CLASSES)}."
         found.notices.append(order)

@@ -50,7 +50,7 @@ def fetch(name: str) -> Path:
     except GradwireError:
         raise
     except errors.HFValidationError:
-        raise GradwireError(f'"{name}" is no name on Hugging Face. Write hub:OWNER/NAME.') from None
+        raise GradwireError(f'"{name}" is not a Hugging Face model name. Write hub:OWNER/NAME.') from None
     except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
         raise GradwireError(f"Hugging Face has no public model {name} with a {_FILE}. Check the name.") from None
     except Exception as error:  # The client hands on the errors of whichever HTTP library it uses.

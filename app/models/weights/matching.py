@@ -34,7 +34,7 @@ class _Layer:
         for name, shape in self.shapes.items():
             if other.shapes.get(name, shape) != shape:
                 return f"its {name} is {shape_text(shape)} here, and {shape_text(other.shapes[name])} in the model"
-        return "" if self.shapes.keys() & other.shapes.keys() else "the model's has other weights"
+        return "" if self.shapes.keys() & other.shapes.keys() else "the model's layer has different weights"
 
 
 def _layers(analysis: Analysis) -> dict[str, _Layer]:
@@ -101,13 +101,13 @@ class LayerMatch:
         if renamed := [f"{ours} ← {theirs}" for ours, theirs in self.pairs.items() if ours != theirs]:
             lines.append(f"Matched by order and shape: {listed(renamed, _NAMED)}.")
         misfits = list(self.misfits.items())
-        lines += [f"{path} does not fit, and starts fresh: {why}." for path, why in misfits[:_NAMED]]
+        lines += [f"{path} does not fit, and starts with new weights: {why}." for path, why in misfits[:_NAMED]]
         if more := [path for path, _ in misfits[_NAMED:]]:
             lines.append(f"These do not fit either: {listed(more, _NAMED)}.")
         if self.fresh:
-            lines.append(f"Not in the model, and so fresh: {listed(self.fresh, _NAMED)}.")
+            lines.append(f"Not in the model, so starting with new weights: {listed(self.fresh, _NAMED)}.")
         if self.unused:
-            lines.append(f"Of the model, unused: {listed(self.unused, _NAMED)}.")
+            lines.append(f"Unused layers of the model: {listed(self.unused, _NAMED)}.")
         return lines
 
 

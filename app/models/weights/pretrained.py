@@ -56,12 +56,12 @@ def _read(source: str, layers: list[tuple[LoweredNode, str]]) -> Weights:
             for node, layer in layers:
                 found |= _of_layer(file, keys, node, layer)
     except safetensors.SafetensorError:
-        remedy = "Delete it, and try again." if source != str(path) else "Choose a whole .safetensors file."
-        raise GradwireError(f"{path} is cut short, or is no safetensors file. {remedy}") from None
+        remedy = "Delete it, and try again." if source != str(path) else "Choose a complete .safetensors file."
+        raise GradwireError(f"{path} is cut short, or is not a safetensors file. {remedy}") from None
     except ValueError as error:
         raise GradwireError(
-            f"{source} does not fit {node.path}: {error}. Choose the weights of this very network, with the names of "
-            "timm or torchvision, or empty the setting pretrained."
+            f"{source} does not fit {node.path}: {error}. Choose weights for this exact architecture, named as in "
+            "timm or torchvision, or clear the setting pretrained."
         ) from None
     return found
 

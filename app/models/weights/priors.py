@@ -85,7 +85,7 @@ def start_model(path: str) -> TrainedModel:
 
 def unusable_start(error: GradwireError) -> GradwireError:
     """Reword an error in reading a model so that it names the setting `start_from`."""
-    return GradwireError(f"Training: The weights of start_from cannot be had. {error} Or empty that setting.")
+    return GradwireError(f"Training: The weights of start_from cannot be loaded. {error} Or clear that setting.")
 
 
 def start_prior(graph: Graph) -> Prior | None:

@@ -74,9 +74,9 @@ def large_factor(analysis: Analysis, min_rate: float = 0.0) -> FindingCause | No
         return None
     path, lower = max(factors, key=factors.__getitem__), _lower_rate(analysis)
     return FindingCause(
-        f"{path} has a rate factor of {number_text(factors[path])}, "
-        f"and so learns at a rate of {number_text(rate * factors[path])}. "
-        f"Lower that factor{f', and the learning rate from {number_text(rate)}' if lower else ''}.",
+        f"{path} has a rate factor of {number_text(factors[path])}, so its learning rate is "
+        f"{number_text(rate * factors[path])}. Lower that "
+        f"factor{f', and the learning rate from {number_text(rate)}' if lower else ''}.",
         FindingFix(
             "Lower both" if lower else "Reset the rate factor",
             {name: {"rate_factor": 1.0} for name in factors} | lower,
@@ -93,7 +93,7 @@ def high_rate(analysis: Analysis) -> FindingCause | None:
         return factor
     return FindingCause(
         f"The learning rate of {number_text(training.learning_rate)} is very high for {training.optimizer}. Lower it.",
-        FindingFix(f"Use a rate of {number_text(lower['training']['learning_rate'])}", lower, anew=True),
+        FindingFix(f"Set the learning rate to {number_text(lower['training']['learning_rate'])}", lower, anew=True),
     )
 
 

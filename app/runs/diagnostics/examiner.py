@@ -19,7 +19,7 @@ _FAIR_STEPS = 3000
 
 
 def _device_findings(setup: TrainingSetup) -> list[Finding]:
-    remedy = "The results are sound. Please report what `gradwire doctor --device cuda` says."
+    remedy = "The results are still correct. Please report what `gradwire doctor --device cuda` says."
     return [Finding("device", None, "slow", notice, remedy) for notice in setup.backend.notices]
 
 

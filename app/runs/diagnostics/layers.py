@@ -56,9 +56,9 @@ def _silent_layers(setup: TrainingSetup, stats: LayerStats, later: dict[str, set
                 path,
                 "no gradient",
                 "The gradient of all its weights is exactly 0, so it does not learn.",
-                f"{stops[0]} holds the gradient back. Bypass that, or freeze this layer if that is meant."
+                f"{stops[0]} blocks the gradient. Bypass it, or freeze this layer if that is intended."
                 if stops
-                else "Look after it for weights that start at 0, a sign or a comparison.",
+                else "Check the nodes after it for weights initialised to 0, a sign function or a comparison.",
                 FindingFix(f"Bypass {stops[0].rpartition('/')[2]}", {stops[0]: {"bypass": True}}) if stops else None,
             )
 
@@ -88,7 +88,7 @@ def _explosion_cause(analysis: Analysis, paths: set[str]) -> tuple[str, FindingF
         return start.remedy, start.fix
     if rate := high_rate(analysis):
         return rate.remedy, rate.fix
-    remedy = "Clip the gradients, start the weights smaller, or add normalisation."
+    remedy = "Clip the gradients, use smaller initial weights, or add normalisation."
     clip = None if analysis.training.clip_norm else FindingFix("Clip the gradients", {"training": {"clip_norm": 1.0}})
     return remedy, clip
 
@@ -105,9 +105,9 @@ def _gradient_sizes(setup: TrainingSetup, stats: LayerStats, later: dict[str, se
             "vanishing",
             path,
             "vanishing",
-            f"The gradient that reaches it is {number_text(sizes[path], 2)} of what leaves the loss, "
-            "so it hardly learns.",
-            "Use ReLU in place of sigmoid and tanh, or add normalisation or residual connections.",
+            f"Vanishing gradient: its gradient norm is {number_text(sizes[path], 2)} times that at the loss, so it "
+            "hardly learns.",
+            "Use ReLU instead of sigmoid and tanh, or add normalisation or residual connections.",
             activation_fix(analysis, "Use ReLU", _squashing(analysis, path, later), "relu"),
         )
     if huge := [path for path, size in sizes.items() if size > _EXPLODED]:
@@ -116,7 +116,7 @@ def _gradient_sizes(setup: TrainingSetup, stats: LayerStats, later: dict[str, se
             "exploding",
             path,
             "exploding",
-            f"The gradient that reaches it is {number_text(sizes[path], 2)} times what leaves the loss.",
+            f"Exploding gradient: its gradient norm is {number_text(sizes[path], 2)} times that at the loss.",
             *_explosion_cause(analysis, {path, *later[path]}),
         )
 
@@ -135,9 +135,9 @@ def _alike_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str
             yield Finding(
                 "alike_units",
                 path,
-                "all alike",
+                "identical units",
                 f"Its {units:,} units have the same weights and get the same gradient, so they do the work of one.",
-                "The constant initialiser starts them alike. Start them at random.",
+                "The constant initialiser makes them identical. Use a random initialiser.",
                 default_initializer_fix(constant & {editable_path(analysis, name) for name in (path, *later[path])}),
             )
 
@@ -150,7 +150,8 @@ def _dead_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]
                 "dead_units",
                 path,
                 f"{dead / units:.0%} dead",
-                f"{dead:,} of its {units:,} units are 0 on all of {stats.rows:,} training rows, and so cannot learn.",
+                f"{dead:,} of its {units:,} units are dead: they output 0 on all of {stats.rows:,} training rows, so "
+                "they cannot learn.",
                 f"Use leaky ReLU. {rate.remedy}" if rate else "Use leaky ReLU, or a lower learning rate.",
                 activation_fix(analysis, "Use leaky ReLU", [path], "leaky_relu"),
             )
@@ -166,9 +167,9 @@ def _saturation(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]
                 "saturation",
                 path,
                 "saturated",
-                f"{share:.0%} of its values lie where {activation_of(analysis.nodes[path])} is flat, and pass "
-                "almost no gradient.",
-                cause.remedy if cause else "Use ReLU, start the weights smaller, or normalise its input.",
+                f"{share:.0%} of its values are saturated: they lie where {activation_of(analysis.nodes[path])} is "
+                "flat, and pass almost no gradient.",
+                cause.remedy if cause else "Use ReLU, use smaller initial weights, or normalise its input.",
                 cause.fix if cause else activation_fix(analysis, "Use ReLU", [path], "relu"),
             )
 

@@ -33,7 +33,7 @@ def _limited(analysis: Analysis, path: str, message: str) -> Finding:
         path,
         "limited",
         message,
-        "Remove or bypass this node." if alone else "Give the last layer no activation.",
+        "Remove or bypass this node." if alone else "Set the last layer's activation to none.",
         fix if editable_path(analysis, path) == path else None,
     )
 
@@ -46,7 +46,9 @@ def output_findings(analysis: Analysis) -> Iterator[Finding]:
             continue
         source = predictor_of(analysis, loss)
         if (activation := activation_of(analysis.nodes[source])) in RANGES:
-            message = f"{loss} takes raw scores of any size, but {activation} keeps them {_range_of(activation)}."
+            message = (
+                f"{loss} expects logits (raw scores of any size), but {activation} keeps them {_range_of(activation)}."
+            )
             yield _limited(analysis, source, message)
         elif isinstance(node.settings, ClassLoss) and isinstance(analysis.nodes[source].settings, Softmax):
             classes = node.fragment.signals["target"].type.classes
@@ -73,5 +75,5 @@ def target_range_findings(analysis: Analysis, stats: LayerStats) -> Iterator[Fin
                 analysis,
                 source,
                 f"{activation} keeps its output {_range_of(activation)}, and so cannot reach {share:.0%} of the "
-                f"targets that {loss} gets, which are scaled as the data node says.",
+                f"targets that {loss} gets, after the data node has scaled them.",
             )

@@ -16,12 +16,12 @@ from .loss_trend import LossTrend
 
 _FAR_ABOVE = 5
 _UNPROVEN = (
-    "It is ahead, but by no more than chance allows on these rows. To find out, score more rows or a longer period. "
-    "To widen the lead, train longer or add inputs that say more about the target."
+    "It is ahead, but on these rows the lead may be due to chance. To find out, validate on more rows or a longer "
+    "period. To widen the lead, train longer or add inputs that say more about the target."
 )
 _NOT_LEARNING = (
-    "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
-    "If it works, train longer, or the inputs may say little about the target."
+    "Try Overfit one batch. If that fails, the network is too simple or the learning rate is too high or too low. If "
+    "it works, train longer, or the inputs may say little about the target."
 )
 
 
@@ -40,8 +40,9 @@ def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Itera
             f"Since step {lowest.step:,} the validation loss has risen from {number_text(lowest.validation, 3)} to "
             f"{number_text(now.validation, 3)}, while the training loss fell from {number_text(lowest.training, 3)} to "
             f"{number_text(now.training, 3)}.",
-            "Stop earlier, add dropout or weight decay, or get more data. A saved model has the best weights anyway.",
-            None if setup.settings.patience else FindingFix("Stop early", {"training": {"patience": 5}}),
+            "Use early stopping, add dropout or weight decay, or get more data. A saved model has the best weights "
+            "anyway.",
+            None if setup.settings.patience else FindingFix("Use early stopping", {"training": {"patience": 5}}),
         )
 
 
@@ -75,7 +76,7 @@ def _high_loss(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Finding
     return Finding(
         "high_loss",
         analysis.losses[0],
-        "far too high",
+        "high loss",
         f"The validation loss is {number_text(trend.recent[-1].validation, 3)}, "
         f"and the baseline, which learns nothing, has {number_text(baseline, 3)}.",
         cause.remedy if cause else "Try the learning-rate finder, and check that the inputs are scaled.",
@@ -110,20 +111,20 @@ def divergence_finding(setup: TrainingSetup, end: Diverged, fault: Fault | None)
         "validation": "on validation rows, the output of {} was",
     }
     where = (
-        f"{what[fault.phase].format(fault.node)} the first to stop being finite"
+        f"{what[fault.phase].format(fault.node)} the first to become NaN or infinite"
         if fault and fault.node
-        else "its numbers are no longer finite"
+        else "its values are NaN or infinite"
     )
     message, node = f"Training diverged at step {end.step:,}: {where}.", (fault and fault.node) or None
     if fault and fault.step == 1 and fault.phase in ("output", "gradient"):
         remedy = (
-            "No weight had changed yet, so look there for a division by 0, a logarithm or root of 0 or less, or "
+            "No weight had changed yet, so check that node for a division by 0, a logarithm or root of 0 or less, or "
             "huge values."
         )
         return Finding("divergence", node, "not finite", message, remedy)
     if factor := large_factor(setup.learning):
         return Finding("divergence", node, "not finite", message, f"{factor.remedy} {kept}", factor.fix)
-    fix = FindingFix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
+    fix = FindingFix("Rewind with a lower learning rate", {"training": {"learning_rate": lower}}, rewinds=True)
     return Finding(
         "divergence", node, "not finite", message, f"Lower the learning rate from {number_text(rate)}. {kept}", fix
     )

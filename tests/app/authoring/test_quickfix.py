@@ -136,7 +136,7 @@ def test_a_merge_or_a_layer_names_its_cause_and_is_mended(graph, cause, fixes):
     ("graph", "cause", "fix"),
     [
         (chain(PENGUINS, "dense", "relu"), "dense_1", "Match the target in dense_1"),
-        (chain(PENGUINS, "maxout"), "maxout_1", "Add a Dense that follows the target"),
+        (chain(PENGUINS, "maxout"), "maxout_1", "Add a Dense sized to the target"),
         (chain(DIGITS, HEAD), "images_1", "Insert Flatten before dense_1"),
         (chain(DIGITS, "dense"), "images_1", "Insert Flatten before dense_1 and match the target"),
         (chain(DIGITS, "conv2d"), "images_1", "Insert Flatten and a Dense"),

@@ -134,7 +134,7 @@ def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
         ("check cut.gradwire", "ends too early"),
         ("train cut.gradwire", "ends too early"),
         ("evaluate p.gradwire sample:penguins", "has to be trained first"),
-        ("new p.gradwire --template spirals", "exists already"),
+        ("new p.gradwire --template spirals", "already exists"),
         ("data absent.csv", "does not exist"),
         ("data sample:penguins --type sex=colour", "category, text, date and image"),
         ("new x.gradwire --data sample:penguins --target kind", "has no column"),

@@ -121,7 +121,7 @@ def test_prepared_data_of_each_kind_can_travel(template):
 def test_a_wrong_address_is_told(monkeypatch):
     monkeypatch.setattr(cluster, "_TIMEOUT_SECONDS", 0.5)
     graph = api.new(template="spirals")
-    with pytest.raises(api.GradwireError, match="no address of a scheduler"):
+    with pytest.raises(api.GradwireError, match="not a scheduler's address"):
         api.sweep(graph, GRID, scheduler="server")
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

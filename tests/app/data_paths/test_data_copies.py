@@ -62,7 +62,9 @@ def test_a_job_that_fails_leaves_no_copy_beside_the_graph():
     with pytest.raises(api.GradwireError):
         api.new("g.gradwire", data=customers(), target="lift")
     api.new("g.gradwire", template="penguins")
-    with pytest.raises(api.GradwireError, match=r'^<data> has no column "species".*or give the targets apart'):
+    with pytest.raises(
+        api.GradwireError, match=r'^<data> has no column "species".*or pass the target values separately'
+    ):
         api.train("g.gradwire", data=customers(), **QUICK)
     assert not Path("g.gwdata").exists()
 

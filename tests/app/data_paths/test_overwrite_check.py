@@ -70,7 +70,7 @@ def test_other_files_in_a_data_folder_may_be_written_and_replaced(tables):
 
 
 def test_a_new_file_that_would_be_read_as_data_is_refused(tables):
-    assert_refused(WRITERS["curves"], "tables/test.csv", "taken for data")
+    assert_refused(WRITERS["curves"], "tables/test.csv", "read as data")
 
 
 def test_the_data_that_a_run_was_given_and_that_of_its_graph_are_both_safe(tables):
@@ -91,7 +91,7 @@ def test_a_figure_replaces_no_image_and_joins_no_class():
     of_table = api.new(data="list.csv", settings={"target": "label", "types": {"file": "image"}})
     for graph in (of_folder, of_table):
         assert_refused(lambda path, graph=graph: api.export(graph, "png", path), images[0])
-    assert_refused(lambda path: api.export(of_folder, "png", path), images[0].with_name("new.png"), "taken for data")
+    assert_refused(lambda path: api.export(of_folder, "png", path), images[0].with_name("new.png"), "read as data")
 
 
 def test_the_labels_beside_an_array_are_safe():

@@ -60,7 +60,7 @@ def test_a_display_that_has_gone_is_named(xvfb):
     server.terminate()
     server.wait()
     said = complaint(DISPLAY=display)
-    assert f"(DISPLAY={display}) does not answer" in said
+    assert f"(DISPLAY={display}) is not responding" in said
     assert "cursor" not in said
 
 
@@ -94,7 +94,7 @@ def test_a_platform_that_cannot_start_is_explained(platform, words):
 @pytest.mark.slow
 def test_a_wayland_display_that_is_not_there_is_named(tmp_path):
     said = complaint(WAYLAND_DISPLAY=str(tmp_path / "gone"), XDG_RUNTIME_DIR=str(tmp_path))
-    assert "gone) does not answer" in said or "lacks: libwayland" in said
+    assert "gone) is not responding" in said or "lacks: libwayland" in said
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ def test_a_graph_exports_its_latest_run_unless_untrained_is_asked_for():
     assert "untrained" not in Path("code/README.md").read_text(encoding="utf-8")
     np.testing.assert_array_equal(exported_weights(untrained=True), starting)
     done = CliRunner().invoke(app, ["export", GRAPH, "--to", "onnx", "-o", "net.onnx", "--untrained", "--json"])
-    assert "starting weights" in json.loads(done.stdout)["notices"][0]
+    assert "initial weights" in json.loads(done.stdout)["notices"][0]
     for subject, run in (("trained.gwmodel", None), (GRAPH, "1")):
         with pytest.raises(api.GradwireError, match="leave out --untrained"):
             exported_weights(subject, run=run, untrained=True)

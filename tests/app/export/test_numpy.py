@@ -417,12 +417,12 @@ def test_names_never_become_code():
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [
-        ("predictor/network.py", " + weights", " - weights", "differs from the engine"),
+        ("predictor/network.py", " + weights", " - weights", "differ from Gradwire's"),
         (
             "predictor/nodes/runtime/inputs/numbers.py",
             "scaled[np.isnan(scaled)] = 0",
             "scaled[np.isnan(scaled)] = 1",
-            "differs from the engine",
+            "differ from Gradwire's",
         ),
         ("predictor/nodes/runtime/inputs/numbers.py", "import numpy as np", "import pyarrow", "failed its check"),
     ],

@@ -149,7 +149,7 @@ def test_the_command_exports_an_untrained_graph_of_one_layer():
 def test_a_mismatch_or_an_unknown_op_leaves_the_old_file(monkeypatch):
     Path("net.onnx").write_text("old")
     monkeypatch.setitem(writer.RULES, ops.Softmax, lambda op, own, x: own.graph("Sigmoid", own.plain(x)))
-    with pytest.raises(api.GradwireError, match="differs from the engine"):
+    with pytest.raises(api.GradwireError, match="differ from Gradwire's"):
         api.export(stirred("penguins"), "onnx", "net.onnx")
     monkeypatch.delitem(writer.RULES, ops.Convolve)
     with pytest.raises(api.GradwireError, match=r"no form for conv2d_1 \(Convolve\), conv2d_2"):

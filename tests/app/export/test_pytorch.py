@@ -125,7 +125,7 @@ def test_the_check_gives_both_sides_the_same_noise():
 
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
-    [("torch.tanh", "torch.sigmoid", "differs from the engine"), ("nn.Linear", "nn.Liner", "failed its check.*Liner")],
+    [("torch.tanh", "torch.sigmoid", "differ from Gradwire's"), ("nn.Linear", "nn.Liner", "failed its check.*Liner")],
 )
 def test_a_faulty_writer_is_caught_and_leaves_nothing(monkeypatch, right, wrong, message):
     def faulty(*arguments, generate=torch_folder.generate):

@@ -82,7 +82,7 @@ def test_resuming_with_no_epochs_left_is_refused_and_leaves_no_edit():
 
 def test_a_run_that_stopped_early_says_so_and_goes_on():
     saved(epochs=500, patience=2, learning_rate=0.3)
-    assert "stopped early" in command("train g.gradwire --device numpy").output
+    assert "Early stopping ended the run" in command("train g.gradwire --device numpy").output
     steps, result = api.runs(GRAPH)["runs"][0]["steps"], train(resume="1")
     assert result["steps"] > steps and api.replay(result["run"])["identical"]
 

@@ -208,9 +208,9 @@ HOSTILE = {
     "drive": ([("C:escaped", b"x")], "absolute path"),
     "backslash": ([("data\\..\\..\\escaped", b"x")], "backslash"),
     "link": ([(link(), b"../.."), ("data/link/escaped", b"x")], "is a link"),
-    "twice": ([("data/houses.csv", b"x")], "stands twice"),
+    "twice": ([("data/houses.csv", b"x")], "appears twice"),
     "file as folder": ([("data/houses.csv/escaped", b"x")], "takes the place of another"),
-    "bomb": (lambda files: {"data/zeros": bytes(50_000_000)}, "would swell to 50 MB"),
+    "bomb": (lambda files: {"data/zeros": bytes(50_000_000)}, "would expand to 50 MB"),
     "graph that points up": (pointing("../../../sender/houses.csv"), '"table_1.path" points outside'),
     "graph that points anywhere": (pointing("/sender/houses.csv"), "points outside"),
     "weights from outside": (

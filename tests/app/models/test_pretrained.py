@@ -146,7 +146,7 @@ def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
     [
         (lambda: write_resnet("w.safetensors", width=4), "conv1.weight is 4×3×7×7, and 8×3×7×7 is needed"),
         (lambda: write_resnet("w.safetensors", (2, 2, 2, 1)), "stage_4_2/first: it has no layer4.1.conv1.weight"),
-        (lambda: "photos/red/0.png", "no safetensors file"),
+        (lambda: "photos/red/0.png", "not a safetensors file"),
         (lambda: "missing.safetensors", "does not exist"),
         (lambda: "hub:no/such/name", "Write hub:OWNER/NAME"),
     ],

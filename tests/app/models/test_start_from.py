@@ -38,7 +38,10 @@ def test_a_run_starts_from_what_fits_and_says_what_did_not(donor, tmp_path):
     report = result["start_from"]
     assert [one["node"] for one in report["matched"]] == ["a", "b"]
     assert ([one["node"] for one in report["misfits"]], report["fresh"]) == (["c", "head"], ["new"])
-    assert "c does not fit, and starts fresh: its weight is 6×4 here, and 6×5 in the model." in result["notices"]
+    assert (
+        "c does not fit, and starts with new weights: its weight is 6×4 here, and 6×5 in the model."
+        in result["notices"]
+    )
     for model in (api.load_model(tmp_path / "net.gwmodel"), ExportRequest(graph, None, "").model):
         np.testing.assert_array_equal(model.weights["b/weight"], api.load_model(donor).weights["b/weight"])
 
@@ -48,7 +51,7 @@ def test_a_run_starts_from_what_fits_and_says_what_did_not(donor, tmp_path):
     assert api.replay(result["run"])["identical"]
     assert api.train(tmp_path / "net.gradwire", resume="last", epochs=2)["state"] == "finished"
     assert api.train(tmp_path / "net.gwmodel", device="numpy")["state"] == "finished"
-    with pytest.raises(api.GradwireError, match=r"start_from cannot be had.*donor\.gwmodel"):
+    with pytest.raises(api.GradwireError, match=r"start_from cannot be loaded.*donor\.gwmodel"):
         api.train(tmp_path / "net.gradwire")
 
 

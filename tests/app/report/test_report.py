@@ -152,7 +152,9 @@ def test_a_run_in_progress_is_told_as_it_stands(houses):
     page = Page(houses)
     run.close()
     assert (
-        "is still training" in page["header"] and "Baseline" in page["metrics"] and "when it ends" in page["findings"]
+        "is still training" in page["header"]
+        and "Baseline" in page["metrics"]
+        and "when a run ends" in page["findings"]
     )
 
 

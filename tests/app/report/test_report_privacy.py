@@ -39,7 +39,7 @@ def test_images_and_their_names_stay_out():
 @pytest.mark.parametrize(
     ("write", "settings", "plot"),
     [
-        (write_houses, {"target": "price", "ignore": "rent"}, "True by predicted values"),
+        (write_houses, {"target": "price", "ignore": "rent"}, "True against predicted values"),
         (write_sales, {"target": "units", "task": "forecast"}, "The latest forecasts"),
     ],
 )

@@ -144,7 +144,7 @@ MISTAKES = {
     ),
     "five sigmoids": lambda: (
         chain("toy", *[wide("sigmoid")] * 5, HEAD, epochs=30, learning_rate=0.1, optimizer="sgd"),
-        ("vanishing", "dense_1", "in place of sigmoid"),
+        ("vanishing", "dense_1", "instead of sigmoid"),
     ),
     "rate factor": lambda: (
         chain(MASS, wide("none", rate_factor=1e7), HEAD, loss="squared_error", optimizer="sgd", learning_rate=0.01),

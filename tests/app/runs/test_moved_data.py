@@ -103,7 +103,7 @@ def test_one_changed_cell_is_noticed_in_the_old_place_and_in_a_new_one(unbroken)
     other = command("--resume 1 --data elsewhere/häuser.csv")
     assert changed.exit_code == 1 and "The data has changed since run 1 trained on it" in changed.stderr
     assert "resume with --data" in changed.stderr
-    assert other.exit_code == 0 and "its weights go on in a new run" in other.stderr
+    assert other.exit_code == 0 and "continues from its weights in a new run" in other.stderr
     assert {path: path.read_bytes() for path in before} == before
     old = api.load_model(RUN / "checkpoints" / "last.gwmodel")
     new = api.load_model(RunFolder.all_in(RUN.parent)[-1].checkpoint("start"))

@@ -36,7 +36,7 @@ def test_a_setting_can_stand_in_and_a_senseless_ablation_is_refused():
     assert plain.nodes["dense_1"].settings == graph.nodes["dense_1"].settings | {"activation": "none", "bias": False}
     with pytest.raises(api.GradwireError, match="nothing passes through it"):
         api.ablate(graph, "data")
-    with pytest.raises(api.GradwireError, match="like that already"):
+    with pytest.raises(api.GradwireError, match="already has that change"):
         api.ablate(graph, "dense_2", settings={"dense_2.bypass": True})
 
 

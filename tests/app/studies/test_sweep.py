@@ -102,7 +102,7 @@ def test_the_command_sweeps_over_seeds_and_folds(spirals):
     [
         ({"dense_1.unit": "1,2"}, {}, "Did you mean units"),
         ({"dense_9.units": "1,2"}, {}, "dense_9"),
-        ({"dense_1.units": "0:8:log"}, {}, "is no range"),
+        ({"dense_1.units": "0:8:log"}, {}, "is not a range"),
         ({"dense_1.units": ""}, {}, "no values"),
         ({"dense_1.units": "2:8"}, {"method": "grid"}, "needs listed values"),
         ({"dense_1.units": "2,8"}, {"workers": 3, "threads": 2}, "cannot share"),

@@ -150,7 +150,7 @@ def test_weights_that_the_runs_folder_refuses_are_put_elsewhere_and_the_run_resu
     disk.fail()
     (folder,) = Path(place).iterdir()
     assert result.exit_code == 1 and f"The best and the last weights are in {folder.absolute()}." in result.stderr
-    assert result.stderr.count(f"({os.strerror(disk.fault)}). The run goes on") == 1
+    assert result.stderr.count(f"({os.strerror(disk.fault)}). The run continues") == 1
     for name in ("best", "last"):
         assert same_weights(weights(folder / f"{name}.gwmodel"), weights(wanted.checkpoint(name)))
     assert (
@@ -173,7 +173,7 @@ def test_the_model_is_saved_though_the_checkpoint_is_not(disk):
 def test_weights_that_no_place_takes_are_not_lost_in_silence(disk):
     disk.fail_from(7, ".")
     result = command(TRAIN)
-    assert result.exit_code == 1 and "No other place took the weights." in result.stderr
+    assert result.exit_code == 1 and "The weights could not be saved anywhere else." in result.stderr
 
 
 def test_a_run_makes_up_for_all_once_there_is_room_again(disk):
@@ -195,7 +195,7 @@ def test_an_edit_that_would_replace_unsaved_weights_is_refused(disk):
     live = Live(network())
     before = live.state.weights
     disk.fail("g.runs")
-    with pytest.raises(GradwireError, match="The edit waits for a checkpoint"):
+    with pytest.raises(GradwireError, match="The edit cannot be applied until a checkpoint has been saved"):
         live.set({"dense_1.units": 4})
     assert same_weights(live.state.weights, before)
     disk.fail()
@@ -229,7 +229,7 @@ def test_the_systems_own_refusal_in_the_middle_of_a_file():
     new, train = ended.stdout.splitlines()
     assert new.startswith("1 old.gradwire cannot be written (File too large)")
     assert Path("old.gradwire").read_bytes() == Path("g.gradwire").read_bytes()
-    assert train.startswith("0 ") and "metrics.jsonl cannot be written (File too large). The run goes on" in train
+    assert train.startswith("0 ") and "metrics.jsonl cannot be written (File too large). The run continues" in train
     api.train("g.gradwire", "unbroken.gwmodel", device="numpy")
     assert same_weights(weights("m.gwmodel"), weights("unbroken.gwmodel")) and not list(Path().rglob(TEMPORARY_NAMES))
 

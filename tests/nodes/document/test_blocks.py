@@ -141,14 +141,14 @@ def test_what_cannot_be_grouped_or_ungrouped():
         blocks.group(graph, [])
     with pytest.raises(InvalidEdit, match="b lies between"):
         blocks.group(graph, ["a", "sum"])
-    with pytest.raises(InvalidEdit, match="a is no block"):
+    with pytest.raises(InvalidEdit, match="a is not a block"):
         blocks.ungroup(graph, "a", analysis_of(graph))
     with pytest.raises(InvalidEdit, match="Select both, or neither"):
         blocks.group(tied().registry.blocks["tied"].body, ["a"])
     with pytest.raises(InvalidEdit, match="would mean something else"):
         blocks.group(squeezed().registry.blocks["squeeze"].body, ["down"])
     broken = squeezed(reduction=0)
-    with pytest.raises(InvalidEdit, match="mend its problems"):
+    with pytest.raises(InvalidEdit, match="fix its problems"):
         blocks.ungroup(broken, "it", analysis_of(broken))
 
 

@@ -27,17 +27,17 @@ from ...widgets.theme import color, font
 from .header import COLUMN_WIDTH, ColumnHeader, blanks_text
 
 ROLES = {
-    TARGET: "predict it",
-    FURTHER_TARGET: "predict it too",
-    INPUT: "learn from it",
-    IGNORE: "leave it out",
-    "weight": "how much the row counts",
-    "ids": "it names the row",
-    "group": "its rows stay on one side of the split",
-    "time": "when the row is; the latest are held back",
-    "series": "it tells several series apart",
-    "known": "it is known for the future too",
-    "static": "it is the same within a series",
+    TARGET: "the column to predict",
+    FURTHER_TARGET: "another column to predict",
+    INPUT: "a feature to learn from",
+    IGNORE: "not used",
+    "weight": "the row's sample weight",
+    "ids": "identifies the row",
+    "group": "each group stays on one side of the split",
+    "time": "the row's time; the latest rows are held out",
+    "series": "identifies the series",
+    "known": "known in advance for future steps",
+    "static": "constant within a series",
 }
 _ROLE_KEYS: dict[int, str] = {Qt.Key.Key_T: TARGET, Qt.Key.Key_I: INPUT, Qt.Key.Key_Delete: IGNORE}
 _WIDTHS = {"text": 420, "date": 180}

@@ -44,7 +44,7 @@ class TablePage(FullPage):
         self.search.setMaximumWidth(_SIDE_WIDTH - 32)
         self.search.setAccessibleName("Find a column")
         self.cancel = button("Cancel", self.leave, tip="Leave the graph as it is (Escape)")
-        self.anew = button("Build a new network", partial(setup.accept, anew=True), tip="Undo brings yours back")
+        self.anew = button("Build a new network", partial(setup.accept, anew=True), tip="Undo restores your network")
         self.accept = button("", setup.accept, "primary", "Accept what this page shows (Enter)")
         for one in (self.cancel, self.anew, self.reading.more, self.question.forecast):
             one.setAutoDefault(True)  # So that Enter presses it.
@@ -119,7 +119,7 @@ class TablePage(FullPage):
         if setup.is_reading:
             self.plan.setText("Reading…")
         else:
-            self.plan.setText("The notice in red must be answered first." if has_failed else plan_text(survey))
+            self.plan.setText("Resolve the notice in red first." if has_failed else plan_text(survey))
             announce(self, survey.error or self.plan.text())
         if not setup.is_of_graph:
             self.accept.setText("Build the network")

@@ -23,7 +23,10 @@ from ...widgets.text import menu_text
 from .fields import CONTROL_HEIGHT, EntryField, Picker
 
 _TASKS = {"classify": "classes", "regress": "a number", "multilabel": "several labels", FORECAST: "a forecast"}
-_FORECAST_OFFER = "The rows have dates. Predict the target's next values from those before, not each from its own row"
+_FORECAST_OFFER = (
+    "The rows have dates. Forecast the target's future values from its past ones, instead of predicting each row on "
+    "its own"
+)
 _OTHERS_SHOWN, _NAME_LENGTH = 3, 18
 
 

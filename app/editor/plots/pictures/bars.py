@@ -94,7 +94,7 @@ def named_values_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
 
 def norms_chart(picture: Picture, options: PictureOptions) -> ChartSpec:
     """Describe each layer's gradient norm on a log axis. All layers stay in view."""
-    values, title = picture.values, "Norm, relative to the loss's"
+    values, title = picture.values, "Norm, relative to the loss's gradient"
     powers = np.log10(values[np.isfinite(values) & (values > 0)])
     low, high = _room_for_labels(math.floor(powers.min(initial=0) - 0.3), float(powers.max(initial=0)), options)
     x_axis = Axis(title, (10.0**low, 10.0**high), log=True)

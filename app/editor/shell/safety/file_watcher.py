@@ -40,7 +40,10 @@ class FileWatcher:
     def _follow_opening(self) -> None:
         self._follow()
         if (path := self._document.path) and self._other_editors(path):
-            text = f"{path.name} is open in another Gradwire too. You will be asked before either overwrites it."
+            text = (
+                f"{path.name} is also open in another instance of Gradwire. You will be asked before either "
+                "overwrites it."
+            )
             self._banners.post("editors", text, {})
 
     def release(self) -> None:
@@ -70,7 +73,7 @@ class FileWatcher:
             banners.post("file", _changed(path), answers, close="Keep mine")
         else:
             document.history.resetClean()  # The graph may now be nowhere else.
-            text = f"{path.name} has been moved or deleted, or its drive is away. The graph is still open here."
+            text = f"{path.name} has been moved or deleted, or its drive is disconnected. The graph is still open here."
             banners.post("file", text, {"Save": self._save})
 
     def _keep(self) -> None:
@@ -82,7 +85,9 @@ class FileWatcher:
         if self._lock and self._lock.is_at(path) and digest_of(path) not in (self.digest, ""):
             return f"{_changed(path)} Overwrite those changes?"
         if self._other_editors(path):
-            return f"{path.name} is open in another Gradwire, which may have changes of its own. Overwrite it?"
+            return (
+                f"{path.name} is open in another instance of Gradwire, which may have changes of its own. Overwrite it?"
+            )
         return ""
 
     def allow_overwrite(self, path: Path) -> None:

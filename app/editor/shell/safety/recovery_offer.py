@@ -30,7 +30,7 @@ def _description(orphan: Orphan) -> str:
     day = "today" if orphan.time.date() == date.today() else f"on {orphan.time.date()}"
     place = f" in {folder_text(Path(orphan.info.path).parent)[-80:]}" if orphan.info.path else ""
     when = f"{day} at {orphan.time:%H:%M}"
-    return f"“{_name(orphan)}”{place} was not saved when Gradwire ended. There is a copy from {when}."
+    return f"“{_name(orphan)}”{place} was not saved when Gradwire closed. There is a copy from {when}."
 
 
 class RecoveryOffer:
@@ -50,7 +50,7 @@ class RecoveryOffer:
         self._waiting = orphans()
         self._show()
         if asked and not self._waiting:
-            self._banners.post("recovery", "No crash has left any unsaved work.", {}, role="notice")
+            self._banners.post("recovery", "There is no unsaved work to recover.", {}, role="notice")
 
     def _show(self) -> None:
         banners = self._banners
@@ -80,7 +80,7 @@ class RecoveryOffer:
         return None
 
     def _discard(self, orphan: Orphan) -> None:
-        question = f"Delete the unsaved work on “{_name(orphan)}” for good?"
+        question = f"Permanently delete the unsaved work on “{_name(orphan)}”?"
         if ask_choice(question, ["Delete it"], careful=True) == 0 and (copy := self._claim(orphan)):
             copy.delete()
 

@@ -191,7 +191,7 @@ class Labels(QObject):
             try:
                 self._file, self._stamp = LabelFile.read(path), stamp
             except GradwireError as error:
-                self._document.refused.emit(f"The labels are as they were. {error}")
+                self._document.refused.emit(f"The labels are unchanged. {error}")
                 return False
             self._count()
             self._link(path)
@@ -287,7 +287,7 @@ class Labels(QObject):
             file.write(path)
         except GradwireError as error:
             file.update(inverse.labels, inverse.kept, inverse.suggested)
-            self._document.refused.emit(f"The labels are as they were. {error}")
+            self._document.refused.emit(f"The labels are unchanged. {error}")
             return None
         self._stamp = path, record_stamp(path)
         for key, label in labels.items():

@@ -93,7 +93,7 @@ class Suggester(QObject):
         self._model, self.error = weights[1], ""
         request = Request(image_features, weights[0], labels.data, self._session.options.device)
         self._background.drop(lambda key: True)
-        job = partial(run_in_child, request, "search for suggestions", "Looking at the images")
+        job = partial(run_in_child, request, "search for suggestions", "Analysing the images")
         self._background.submit("features", job, self._take_features)
         self.changed.emit()
 

@@ -20,8 +20,8 @@ from ...plots.residuals import residuals_chart
 from ...plots.threshold_curves import ThresholdCurve
 from .sample_previews import SamplePreviews
 
-CONFUSION, CLASSES, ROC, PRECISION = "Confusion", "By class", "ROC", "Precision–recall"
-FORECAST, RESIDUALS, CALIBRATION, IMPORTANCE = "Forecast", "Residuals", "Calibration", "Column importance"
+CONFUSION, CLASSES, ROC, PRECISION = "Confusion matrix", "By class", "ROC", "Precision–recall"
+FORECAST, RESIDUALS, CALIBRATION, IMPORTANCE = "Forecast", "Residuals", "Calibration", "Permutation importance"
 
 _ARROWS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0)}
 
@@ -70,7 +70,7 @@ class EvaluationChart(Chart):
         self.charts, self.view, self.selection = charts, view, selection
         self._index = answer.request.index if answer else None
         self.is_adjustable = bool(answer and answer.request.part == "validation" and self._has_threshold)
-        self.set_source(self._spec if charts else None, "The rows need both this class and others.")
+        self.set_source(self._spec if charts else None, "This curve needs rows of both this class and other classes.")
 
     def select(self, selection: Selection) -> None:
         """Mark a selection of samples, bring it into view, and send `selected`."""

@@ -30,13 +30,20 @@ class _Column:
 
 _COLUMNS = (
     _Column("Class", "Click a class to list its mistakes.", lambda score: score.index),
-    _Column("Rows", "How many truly have this class.", lambda score: score.rows, falls_first=True),
-    _Column("Precision", "Of those predicted as this class, the share that have it.", lambda score: score.precision),
-    _Column("Recall", "Of those that have this class, the share predicted as it.", lambda score: score.recall),
+    _Column(
+        "Rows",
+        "The number of samples that truly have this class (the support).",
+        lambda score: score.rows,
+        falls_first=True,
+    ),
+    _Column(
+        "Precision", "Of those predicted as this class, the fraction that truly have it.", lambda score: score.precision
+    ),
+    _Column("Recall", "Of those that have this class, the fraction predicted as it.", lambda score: score.recall),
     _Column("F1", "The harmonic mean of precision and recall.", lambda score: score.f1),
     _Column(
-        "Taken for",
-        "What this class is most often taken for, and how often.",
+        "Confused with",
+        "The class that this one is most often mistaken for, and how often.",
         lambda score: score.times_taken or None,
         falls_first=True,
     ),
@@ -115,7 +122,7 @@ class ClassTable(RowTable):
 
     def rows(self) -> Iterator[list[object]]:
         """Yield the table in its present order, with a header and unrounded numbers."""
-        yield [*(title.lower() for title in self._scores.titles[:-1]), "most often taken for", "times"]
+        yield [*(title.lower() for title in self._scores.titles[:-1]), "most often confused with", "times"]
         for score in self._scores.rows:
             shares = ("" if share is None else round(share, 7) for share in (score.precision, score.recall, score.f1))
             yield [score.name, score.rows, *shares, score.taken_for, score.times_taken]

@@ -73,14 +73,19 @@ class EvaluationPage(QWidget):
         self._stale, self._waiting = True, False
         self.caption, self.metrics = ElidedLabel(), MetricTable()
         self.chart = EvaluationChart(session.worker.send)
-        self.table, self.importance = ClassTable(), ScrollingBarChart("Column importance")
+        self.table, self.importance = ClassTable(), ScrollingBarChart("Permutation importance")
         self.views, self.parts = CompactComboBox("Chart"), CompactComboBox("Rows")
         self.heads, self.classes = CompactComboBox("Target"), CompactComboBox("Class or column")
         self.series = CompactComboBox("Series")
-        self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
-        self.latest = button("Latest forecasts", partial(self._change, window=None), "link", "In place of this one")
+        self.worst = button("Top mistake", self._choose_worst, "link", "List the samples of the most common mistake")
+        self.latest = button(
+            "Latest forecasts",
+            partial(self._change, window=None),
+            "link",
+            "Show the latest forecasts instead of this one",
+        )
         forecast = self.forecast_requested.emit
-        self.ahead = button("Past the last row…", forecast, "link", "Forecast what follows the data")
+        self.ahead = button("Past the last row…", forecast, "link", "Forecast beyond the end of the data")
         self._hint, self._body = hint_label(), QWidget()
         self._metrics_area = VerticalScrollArea()
         self._metrics_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -272,7 +277,7 @@ class EvaluationPage(QWidget):
         self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
         self.latest.setVisible(self.view == FORECAST and answer.request.window is not None)
         self._fit_forecast_button()
-        weights = f"{'Best' if answer.best else 'Present'} weights, step {answer.step:,}"
+        weights = f"{'Best' if answer.best else 'Current'} weights, step {answer.step:,}"
         can_drag = self.chart.is_adjustable and self.chart.curve is not None
         self.caption.setText(f"{weights}  ·  Drag the dot to set the threshold" if can_drag else weights)
         self.caption.setToolTip(self.caption.text())

@@ -119,7 +119,7 @@ class SamplesPage(QListWidget):
         self.samples: list[SamplePrediction] = []
         self.caption = ElidedLabel()
         self.caption.setParent(self)
-        self.advice = ElidedLabel(text="Double-click a sample to look into it.")
+        self.advice = ElidedLabel(text="Double-click a sample to inspect it.")
         self.advice.setParent(self)
         self.all = button("All", partial(evaluation.select, ALL_SAMPLES), "link", "List the worst of all samples")
         self.all.setParent(self)

@@ -95,15 +95,15 @@ class GalleryPage(FullPage):
     def _make_controls(self) -> None:
         self._title, self.summary = ElidedLabel(), ElidedLabel()
         self._title.setProperty("role", "heading")
-        self.undo = button("Undo", partial(self._replay, self.labels.undo), tip="Take back the last labels")
-        self.redo = button("Redo", partial(self._replay, self.labels.redo), tip="Give those labels again")
+        self.undo = button("Undo", partial(self._replay, self.labels.undo), tip="Undo the last change to the labels")
+        self.redo = button("Redo", partial(self._replay, self.labels.redo), tip="Redo that change to the labels")
         self.save = button("Save…", self._save_as, tip="Save the graph, with the labels beside it")
         self.done = button("Show the network", self.leave, tip="Leave the gallery for the graph (Esc)")
         self.tabs = tab_bar(*(tab.value for tab in Tab))
         self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
         self.tabs.setAccessibleName("Images to show")
-        self.renew = button("Sort again", self._refill, "link", "Show the suggestions that your new labels give")
-        self.only, self.order = ComboBox(["Any label"]), ComboBox(["Least sure first", "Surest first"])
+        self.renew = button("Sort again", self._refill, "link", "Update the suggestions from your new labels")
+        self.only, self.order = ComboBox(["Any label"]), ComboBox(["Least confident first", "Most confident first"])
         self.zoom = QSlider(Qt.Orientation.Horizontal)
         self.zoom.setMaximum(len(_SIDES) - 1)
         self.zoom.setPageStep(1)
@@ -117,7 +117,7 @@ class GalleryPage(FullPage):
         self._selected, self._how_to = label("", "strong"), ElidedLabel()
         self.remove = button("Remove label", partial(self._give, ""), tip="Leave them out of training (Delete)")
         self.keep = button("Keep label", self._keep, tip="The label is right (Shift+Enter)")
-        self.accept = button("Accept", self._accept, "primary", "Make the suggestions their labels (Enter)")
+        self.accept = button("Accept", self._accept, "primary", "Use the suggestions as labels (Enter)")
 
     def _lay_out(self) -> None:
         top, side, foot = _bar("page_bar"), _bar("start"), _bar("page_foot")
@@ -279,8 +279,10 @@ class GalleryPage(FullPage):
         if not self.labels.images:
             self.grid.hint = self.labels.error or "Listing the images…"
         elif self.tab in (Tab.SUGGESTED, Tab.WRONG) and self.suggester.latest is None:
-            waiting = "The network is looking at the images…" if self.suggester.is_busy else ""
-            self.grid.hint = self.suggester.error or waiting or "This takes a network. Label a few images, and train."
+            waiting = "The network is analysing the images…" if self.suggester.is_busy else ""
+            self.grid.hint = (
+                self.suggester.error or waiting or "This needs a trained network. Label a few images, and press Train."
+            )
         else:
             self.grid.hint = _NOTHING[Tab.ALL if self.only.currentIndex() > 0 else self.tab]
         if not self.grid.shelf.rows:

@@ -61,7 +61,7 @@ class TrainBox(QWidget):
         if state.phase is Phase.PREPARING:
             return f"{state.stage}…", 0
         if state.active and state.plan:
-            text = "The run is paused." if state.phase is Phase.PAUSED else "Training. You can go on labelling."
+            text = "The run is paused." if state.phase is Phase.PAUSED else "Training. You can keep labelling."
             return text, state.history.last_step / max(1, state.plan.total_steps)
         if progress := self._suggester.progress:
             return f"{progress[0]}…", progress[1]
@@ -78,7 +78,7 @@ class TrainBox(QWidget):
         score = ""
         held = state.plan.validation_rows if state.plan else 0
         if held >= ENOUGH_TO_SCORE and state.validation and "accuracy" in state.validation:
-            score = f"The network agrees with {state.validation['accuracy']:.0%} of {held:,} held-back labels. "
+            score = f"The network agrees with {state.validation['accuracy']:.0%} of {held:,} validation labels. "
         elif held < ENOUGH_TO_SCORE and self._labels.suggested_count:
             return "Accepted suggestions are not scored. For a score, label more images by hand and train again."
         return f"{score}Train again once you have changed many labels."

@@ -48,7 +48,7 @@ class CodeRow(QWidget):
             return
         if slider.entry != self._slider.entry:
             self.name.setText(f"z{slider.entry + 1}")
-            self.track.setAccessibleName(f"Entry {slider.entry + 1} of the code")
+            self.track.setAccessibleName(f"Latent dimension {slider.entry + 1}")
         self._slider, value = slider, slider.value if moved_to is None else moved_to
         self.track.setEnabled(slider.high > slider.low)
         with QSignalBlocker(self.track):
@@ -76,14 +76,14 @@ class CodeSliders(QWidget):
         super().__init__()
         self.rows: list[CodeRow] = []
         self._shown_state: object = None
-        self.reset_button = button("Reset", self.reset.emit, "link", "Go back to the sample's own code")
+        self.reset_button = button("Reset", self.reset.emit, "link", "Go back to the sample's own latent code")
         policy = self.reset_button.sizePolicy()
         policy.setRetainSizeWhenHidden(True)  # Or the first move of a slider would shift it.
         self.reset_button.setSizePolicy(policy)
         content, area = QWidget(), VerticalScrollArea()
         self._list = column(content, None, spacing=3)
         self._list.setContentsMargins(0, 0, 4, 0)
-        area.setAccessibleName("The code")
+        area.setAccessibleName("Latent code")
         area.setWidget(content)
         heading = row(None, label("Code", "muted"), None, self.reset_button)
         column(self, heading, area, spacing=2).setContentsMargins(16, 2, 0, 4)

@@ -34,8 +34,8 @@ _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All file
 _MAX_FIELDS, _WIDEST_NAME = 200, 124
 _GENERATED = "This network makes its output from random numbers, so there is no input to try."
 _UNTRAINED = "Train, and then try a sample of your own here."
-_NO_EFFECT = "Change a cell to see how much it moves the prediction from that for typical values."
-_NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, and choose Score it."
+_NO_EFFECT = "Change a cell to see its effect, compared with the prediction for typical values."
+_NO_SERIES = "A forecast needs past values. Drop a file with a series on the window, and choose Score it."
 
 Field = LineEdit | ComboBox | QPlainTextEdit
 
@@ -61,7 +61,7 @@ class TryItPage(LivePage):
         self.previous, self.next = sample_arrows(session.watch.step_sample)
         self.caption, self.ways = ElidedLabel(), CompactComboBox("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
-        self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
+        self.reset = button("Clear", self._reset, "link", "Go back to the original sample")
         self._hint = hint_label(_UNTRAINED)
         self._body = QWidget()
         self._why = QWidget()

@@ -18,7 +18,7 @@ _CHARTS = {
     "sweep": {
         "Curves": study.curves_chart,
         "Parallel coordinates": parallel_coordinates_chart,
-        "Score and size": study.size_chart,
+        "Score vs. size": study.size_chart,
     },
     "ablation": {"Curves": study.curves_chart, "Differences": study.differences_chart},
     "cross_validation": {"Folds": study.folds_chart, "Curves": study.curves_chart},
@@ -34,7 +34,7 @@ class StudyChartsPage(QWidget):
         self._studies_shown = 0
         self.kinds.setMaximumWidth(180)
         self.chart = Chart("Chart of the study")
-        self.chart.set_source(self._describe, "It is drawn as the scores come in.")
+        self.chart.set_source(self._describe, "The chart appears as the runs are scored.")
         column(self, row(None, self.kinds, None, margins=(16, 4)), self.chart, grow=self.chart)
         self.chart.clicked.connect(self._select)
         self.kinds.currentIndexChanged.connect(lambda: self.chart.redraw())

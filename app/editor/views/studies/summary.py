@@ -12,7 +12,7 @@ _VERDICTS = {
     "helps": "It helps.",
     "hurts": "It hurts.",
     "no effect": "It has no effect.",
-    "unclear": "The difference may be chance. More seeds would tell.",
+    "unclear": "The difference may be due to chance. More seeds would narrow the interval.",
 }
 
 
@@ -49,7 +49,7 @@ def conclusion_text(results: StudyResults) -> str:
         f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without. "
         f"The difference is {mean}{unit}, and lies between {low} and {high} with 95% confidence."
     )
-    return f"{text} {lost} of {results.repeats} pairs are left out, which may bias it." if lost else text
+    return f"{text} {lost} of {results.repeats} pairs are left out, which may bias the result." if lost else text
 
 
 def plan_text(plan: StudyPlan) -> str:
@@ -60,4 +60,4 @@ def plan_text(plan: StudyPlan) -> str:
         return "TPE" if plan["method"] == "tpe" else plan["method"].capitalize()
     others = [*plan["stand_ins"].values(), *map(setting_text, plan["instead"].values())]
     names = ", ".join(dict.fromkeys([*plan["nodes"], *plan["stand_ins"], *plan["instead"]]))
-    return f"Does {names} help, against {', '.join(others)}?" if others else f"Does {names} help?"
+    return f"Does {names} help, compared with {', '.join(others)}?" if others else f"Does {names} help?"

@@ -185,5 +185,5 @@ def test_classes_with_a_time_give_a_table_that_is_split_by_time(labels, random):
 
 
 def test_a_forecast_of_classes_is_refused_as_a_forecast(random):
-    with pytest.raises(api.GradwireError, match='A forecast needs a target of numbers, and "y" is not one'):
+    with pytest.raises(api.GradwireError, match='A forecast needs a numeric target, and "y" is not one'):
         starter_for({"day": DAYS} | churn(random)[1], time="day", horizon=7)

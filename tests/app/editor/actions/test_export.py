@@ -28,7 +28,7 @@ def test_a_run_that_goes_on_is_exported_from_the_palette_and_predicts(running):
     running.type("export onnx")
     running.answering(lambda: running.press("Return"), "mine")
     running.wait(lambda: "Wrote" in running.message)
-    assert "with the weights of step" in running.message and "differs from the engine by" in running.message
+    assert "with the weights of step" in running.message and "differ from Gradwire's by" in running.message
     session = open_session(Path("mine.onnx"))
     _, labels = session.run(None, {one.name: np.linspace(-0.8, 0.8, 30) for one in session.get_inputs()})
     assert len(set(labels)) == 2 and running.session.state.active
@@ -59,7 +59,7 @@ def test_code_leaves_without_the_data_if_the_user_says_so(spirals):
 def test_a_figure_and_a_bundle_are_of_the_graph_as_it_stands(spirals):
     spirals.document.configure("dense_1", {"units": 4321})
     spirals.answering(lambda: choose(spirals, "svg"), "figure")
-    spirals.answering(lambda: choose(spirals, "bundle"), "Graph alone", "lesson")
+    spirals.answering(lambda: choose(spirals, "bundle"), "Graph only", "lesson")
     spirals.wait(lambda: "lesson.gwpack." in spirals.message)
     assert "4321" in Path("figure.svg").read_text(encoding="utf-8").replace(",", "")
     assert api.check("lesson.gwpack")["parameters"] == spirals.document.analysis.parameters
@@ -113,12 +113,12 @@ def test_a_graph_that_has_changed_since_its_run_is_exported_as_the_user_says(spi
     spirals.train()
     spirals.document.configure("dense_1", {"units": 57})
     spirals.settle()
-    for answer, name in (("As it was trained", "then"), ("As it stands", "now")):
+    for answer, name in (("As trained", "then"), ("Current graph", "now")):
         said = export(spirals, "PyTorch", answer, "Without the data", name)
         assert ("with the weights of" in said) == (name == "then")
         assert ("Linear(2, 57)" in Path(name, "model.py").read_text(encoding="utf-8")) == (name == "now")
     (question,) = spirals.answering(lambda: choose(spirals, "bundle"), "Cancel")
-    assert "weights bring the earlier one" in question
+    assert "with weights contains the graph as it was trained" in question
 
 
 @pytest.mark.parametrize("keys", ["Ctrl+W", "Ctrl+Q"])
@@ -130,7 +130,7 @@ def test_closing_asks_before_it_gives_up_an_export(spirals, keys):
     spirals.wait(spirals.window.isActiveWindow)
     (question,) = spirals.answering(lambda: spirals.press(keys), "Cancel")
     gate.set()
-    assert "figure.svg has not finished" in question and spirals.window.isVisible()
+    assert "still writing figure.svg" in question and spirals.window.isVisible()
     spirals.wait(lambda: "Wrote" in spirals.message)
     spirals.answering(spirals.window.close)
     assert not spirals.window.isVisible()

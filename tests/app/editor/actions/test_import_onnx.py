@@ -23,7 +23,7 @@ def test_a_dropped_file_gets_dropped_data_and_trains_from_its_weights(user):
     user.settle()
     before = types(user)
     assert before == ["input", "conv2d", "max_pool", "flatten", "dense", "softmax", "output"]
-    assert user.document.analysis.problems == [] and "differs from the original by" in user.message
+    assert user.document.analysis.problems == [] and "differ from the original's by" in user.message
 
     user.drop_file(resources.SAMPLES / "digits")
     user.wait(lambda: "images" in types(user))

@@ -241,18 +241,18 @@ def test_dropped_data_is_scored_trained_on_or_started_from(user, trained):
     assert "“mine” is trained" in question and Path("mine.csv").read_bytes() == Path("expected.csv").read_bytes()
 
     change_columns(Path("other.csv"))
-    drop(user, "other.csv", "Train on with it", until=lambda: "cannot train on other.csv" in user.message)
+    drop(user, "other.csv", "Continue training", until=lambda: "cannot train on other.csv" in user.message)
     assert user.document.history.isClean() and session.state.stored
 
     lines = BIRDS.read_text().splitlines()
     Path("more.csv").write_text("\n".join([lines[0], *lines[:0:-2]]))
-    drop(user, "more.csv", "Train on with it", until=lambda: session.state.result and not session.state.stored)
+    drop(user, "more.csv", "Continue training", until=lambda: session.state.result and not session.state.stored)
     curve = session.state.history.training["loss"].values
     assert user.graph.nodes["table_1"].settings["path"].endswith("more.csv") and not session.live_edits.notice
     assert session.state.run.folder == Path(trained["run"]) and session.state.result["steps"] > trained["steps"]
     assert np.mean(curve[trained["steps"] :]) < np.mean(curve[: trained["steps"]])
 
-    drop(user, "new.csv", "Start anew", until=user.window.table_page.isVisible)
+    drop(user, "new.csv", "Start a new network", until=user.window.table_page.isVisible)
     read(user)
     asked = user.answering(lambda: user.press("Return"), DISCARD)
     assert user.graph is not graph
@@ -340,7 +340,7 @@ def test_weights_whose_data_is_gone_train_on_with_a_dropped_file_that_has_a_new_
     Path("more.csv").write_text("\n".join([header, *rows]).replace("Adelie,Torgersen", "Aardvark,Torgersen"))
     open_file(user, subject)
     session = user.session
-    drop(user, "more.csv", "Train on with it", until=lambda: session.state.result and not session.state.stored)
+    drop(user, "more.csv", "Continue training", until=lambda: session.state.result and not session.state.stored)
     start, old = api.load_model(session.state.run.folder / "checkpoints/start.gwmodel"), api.load_model("mine.gwmodel")
     assert (
         "Aardvark" in start.classes["species"] and session.state.result["steps"] > 0 and not session.live_edits.notice

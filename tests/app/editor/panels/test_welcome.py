@@ -63,7 +63,7 @@ def test_the_welcome_page_works_by_keyboard_and_lists_recent_files(user):
 
     with next_start() as again:
         welcome = again.window.welcome
-        (text,) = again.answering(lambda: again.click(welcome.recent[1]), "Take it off the list")
+        (text,) = again.answering(lambda: again.click(welcome.recent[1]), "Remove from the list")
         assert "moved or deleted" in text
         (recent,) = welcome.recent
         rest()

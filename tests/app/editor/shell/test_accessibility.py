@@ -77,7 +77,7 @@ def test_every_control_has_a_name_and_every_empty_view_a_hint(user):
         QApplication.processEvents()
         stops |= set(tab_stops(window))
     for title in sorted(
-        {*views.left.pages, *views.right.pages} - {"Trial"}
+        {*views.left.pages, *views.right.pages} - {"Experiment"}
     ):  # A trial has its tab only once it has begun.
         window.navigator.show_view(title)
         QApplication.processEvents()

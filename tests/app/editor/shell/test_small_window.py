@@ -187,4 +187,4 @@ def test_the_tabs_that_come_and_go_fit(small, tmp_path):
         {"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid", "metric": None}
     )
     small.wait(lambda: window.study_controller.results and not window.study_controller.active)
-    assert_none(flaws_of_views(small, ("Predicted", "Trial", "Study", "Runs"), seconds=1))
+    assert_none(flaws_of_views(small, ("Predictions", "Experiment", "Study", "Runs"), seconds=1))

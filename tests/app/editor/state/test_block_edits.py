@@ -114,7 +114,7 @@ def test_a_kept_block_is_in_the_palette_of_another_graph(grouped, monkeypatch, t
     user.press("Ctrl+A")
     user.type("Two <b>convs")
     user.press("Return")
-    user.click(button(user.window.node_panel, "Keep in my library"))
+    user.click(button(user.window.node_panel, "Save to my library"))
     user.document.history.setClean()
     user.window.files.new("digits")
     user.settle()
@@ -142,7 +142,7 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     assert user.scene.node_rect(norm) == frame and "editable copy" in user.message
     user.wait(lambda: user.session.state.activations.node == f"involution_1/{norm}")
 
-    user.click(button(user.canvas.breadcrumb, "Take an editable copy"))
+    user.click(button(user.canvas.breadcrumb, "Make an editable copy"))
     assert user.document.analysis.parameters == count
     user.click(user.node(norm))
     user.press("Del")

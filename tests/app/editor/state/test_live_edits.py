@@ -175,7 +175,7 @@ def test_divergence_shows_on_its_node_and_rewinds_with_a_lower_rate(running):
     user.document.configure(None, {"learning_rate": 1e30})
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
     assert user.scene.nodes[user.document.current].badge == "not finite" and user.document.current in user.message
-    user.click(user.button("Rewind with a lower rate"))
+    user.click(user.button("Rewind with a lower learning rate"))
     user.wait(lambda: user.session.state.phase is Phase.RUNNING)
     more_steps(user, 200)
     assert user.graph.training["learning_rate"] == 0.005 and user.session.state.history.training["loss"].values[-1] < 1
@@ -209,7 +209,7 @@ def test_the_rate_finder_and_one_batch_leave_the_run_alone(spirals):
     user.wait(lambda: user.session.state.history.last_step == 1)
     before = weights(user)
     user.window.commands["overfit"].trigger()
-    user.wait(lambda: "can learn them by heart" in page.verdict.text())
+    user.wait(lambda: "can memorise them" in page.verdict.text())
     user.window.commands["find_rate"].trigger()
     user.wait(page.use.isVisible)
     assert same_weights(weights(user), before)

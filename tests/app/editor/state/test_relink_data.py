@@ -65,7 +65,10 @@ def test_the_weights_of_a_run_whose_data_has_changed_resume_in_a_new_run(user, b
     user.session.options.set_speed("Full speed")
     user.click(user.window.toolbar.resume)
     user.wait(lambda: user.session.state.result and not user.session.state.stored)
-    assert user.message == "This is other data than run 1 had, so its weights go on in a new run."
+    assert (
+        user.message
+        == "This is not the data that run 1 trained on, so training continues from its weights in a new run."
+    )
     assert (
         user.graph.training["epochs"] == 2 and user.document.history.isClean() and user.session.live_edits.notice == ""
     )

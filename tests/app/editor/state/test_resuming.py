@@ -51,7 +51,7 @@ def test_edits_that_only_the_run_kept_come_back_to_a_reopened_graph(user):
     resume(user)
     reopen_as_cut_short(user, folder)
     resume(user)
-    assert units(user) == (77, 77) and "the canvas now has its graph" in user.message
+    assert units(user) == (77, 77) and "the canvas now shows its graph" in user.message
 
 
 def test_resume_notices_what_happened_to_the_run_outside(user):

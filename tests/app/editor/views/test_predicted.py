@@ -232,7 +232,7 @@ def predicting(user):
 @pytest.mark.slow
 def test_a_long_prediction_can_be_cancelled_and_the_run_goes_on(predicting):
     user, status = predicting, predicting.window.statusBar()
-    assert user.window.toolbar.status.text() == "The run waits for the prediction"
+    assert user.window.toolbar.status.text() == "The run is waiting for the prediction"
     user.click(status.cancel)
     user.wait(lambda: "out.csv was not written" in user.message)
     assert Path("out.csv").read_text() == "earlier" and not status.loading.isVisible()
@@ -250,7 +250,7 @@ def test_closing_asks_before_it_gives_up_a_prediction_and_the_run_keeps_its_chec
     user.answering(user.window.commands["export_onnx"].trigger, Path("third").absolute())
     user.wait(lambda: user.window.statusBar().stage.text() == "Predicting (and 2 more)")
     (question,) = user.answering(lambda: user.press("Ctrl+W"), "Close anyway")
-    assert "out.csv and second.csv and third.onnx has not finished" in question
+    assert "still writing out.csv and second.csv and third.onnx" in question
     assert Path("out.csv").read_text() == "earlier" and not Path("second.csv").exists()
     assert api.load_model("kept.gwmodel").weights
     assert RunFolder(folder).state == "stopped" and RunFolder(folder).record["steps"] >= step

@@ -90,7 +90,7 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     user.open_tab(views.left, "Evaluation")
     user.wait(lambda: views.evaluation.answer)
     texts = saved_pane_texts(user, views.left)
-    assert {"Confusion matrix", "True class", "Predicted class"} <= set(texts) and "Confusion" not in texts
+    assert {"Confusion matrix", "True class", "Predicted class"} <= set(texts) and texts.count("Confusion matrix") == 1
     user.open_tab(views.left, "Curves")
     assert {"Step", "Loss (log scale)"} <= set(saved_pane_texts(user, views.left))
     user.answering(views.left.save_menu.format_actions[".csv"].trigger, "curves")

@@ -149,7 +149,7 @@ def drop_on_the_trained_graph(user, path, *answers, until):
 
 def see_which_columns_matter(user):
     page = evaluation(user)
-    user.choose(page.views, "Column importance")
+    user.choose(page.views, "Permutation importance")
     user.wait(lambda: page.measured and page.measured.importance)
     return [one.column for one in page.measured.importance.columns]
 
@@ -161,7 +161,7 @@ def train_on_a_month_later(user, rows):
     newer = [row | {"job": "pilot", "balance": int(row["balance"]) + 1} for row in rows[:300]]
     write_csv("later.csv", ",".join(columns), [[row[column] for column in columns] for row in rows + newer])
     drop_on_the_trained_graph(
-        user, "later.csv", "Train on with it", until=lambda: state.result and state.result["steps"] > steps
+        user, "later.csv", "Continue training", until=lambda: state.result and state.result["steps"] > steps
     )
     assert state.result["validation"]["roc_auc"] > 0.7
 

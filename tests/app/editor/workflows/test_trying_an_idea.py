@@ -78,7 +78,7 @@ def overfit_one_batch(user):
     page = user.window.views.experiment
     user.wait(lambda: "verdict" in page.result, seconds=300)
     losses = page.result["losses"]
-    assert "by heart" in page.verdict.text() and losses[-1] < losses[0] / 10
+    assert "can memorise" in page.verdict.text() and losses[-1] < losses[0] / 10
     user.click(page.dismiss)
 
 
@@ -136,7 +136,7 @@ def test_an_idea(user, torch):
     assert user.session.state.validation["loss"] == pytest.approx(first_seed["loss"], rel=1e-4)
     assert user.session.state.validation["accuracy"] > 0.7
 
-    assert "differs from the engine" in export(user, "PyTorch", "With the data", "code")
+    assert "differ from Gradwire's" in export(user, "PyTorch", "With the data", "code")
     code = Path("code/model.py").read_text(encoding="utf-8")
     assert code.count("class MyInvolution(") == 1 and "class GLU" in code
     ran = subprocess.run([sys.executable, "-c", IN_PYTORCH], cwd="code", capture_output=True, text=True, timeout=300)

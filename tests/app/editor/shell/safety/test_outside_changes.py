@@ -108,7 +108,9 @@ def test_coming_back_offers_to_reload(user):
     MINE.write_text("<<<<<<< HEAD")
     come_back(user)
     (question,) = user.answering(lambda: user.click(user.button("Reload")), "Reload")
-    assert "drops your unsaved changes" in question and "not a valid graph" in user.message and units(user.graph) == 7
+    assert (
+        "discards your unsaved changes" in question and "not a valid graph" in user.message and units(user.graph) == 7
+    )
 
 
 def test_a_graph_whose_file_is_deleted_counts_as_unsaved(user):
@@ -123,9 +125,9 @@ def test_a_graph_whose_file_is_deleted_counts_as_unsaved(user):
 def test_another_editor_of_the_file_is_noticed_while_it_lives(user):
     other = FileLock(MINE)
     user.open_graph(network())
-    assert "another Gradwire" in said(user)
+    assert "another instance of Gradwire" in said(user)
     user.document.configure("dense_1", {"units": 9})
-    assert "another Gradwire" in save(user, BUTTON.Cancel)[0] and units(MINE) == 8
+    assert "another instance of Gradwire" in save(user, BUTTON.Cancel)[0] and units(MINE) == 8
     save(user, "Overwrite")
     save(user)
     assert units(MINE) == 9

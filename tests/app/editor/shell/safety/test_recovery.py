@@ -66,7 +66,7 @@ def test_a_copy_follows_the_edits_and_goes_with_saving_undoing_and_discarding(us
     assert copies() == []
     edit(user, 9)
     edit(user, 10)
-    assert copies() == [10] and offered(user) == ["No crash has left any unsaved work."]
+    assert copies() == [10] and offered(user) == ["There is no unsaved work to recover."]
     user.press("Ctrl+S")
     assert copies() == []
     saved = Path("mine.gradwire").read_bytes()

@@ -58,7 +58,7 @@ def test_a_run_whose_folder_cannot_be_written_goes_on_and_its_model_can_be_saved
     user, checkpoints = running, running.session.state.run.folder / "checkpoints"
     checkpoints.rename("away")
     checkpoints.write_text("in the way")
-    user.wait(lambda: "The run goes on" in user.message)
+    user.wait(lambda: "The run continues" in user.message)
     user.click(user.window.toolbar.stop)
     user.wait(lambda: "not up to date" in said(user))
     user.answering(lambda: user.click(user.button("Save the model…")), "kept")

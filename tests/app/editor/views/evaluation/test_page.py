@@ -164,7 +164,7 @@ def test_77_classes_have_names_and_a_colour_bar_and_the_chosen_cell_stays_in_vie
     said[70] = 3
     tabs = tabs(class_evaluation(np.eye(77)[said], np.arange(77), names))
     chart = tabs.page.chart
-    assert {"intent 0", "Share of the true class", "100 %"} <= set(texts_in(chart))
+    assert {"intent 0", "Fraction of the true class", "100 %"} <= set(texts_in(chart))
     tabs.mouse.wheel((40, 40), 11)
     assert all(texts_in(chart).count(name) == 2 for name in names[39:42]) and "1" in texts_in(chart)
     click(tabs.page.worst)
@@ -215,7 +215,7 @@ def test_the_table_by_class_is_sorted_clicked_and_saved(tabs):
     tabs.page.save_table(Path("classes.csv"))
     rows = written("classes.csv")
     assert [line["class"] for line in rows] == ["fox", "cat", "'=<b>dog"]
-    assert (rows[1]["recall"], rows[1]["most often taken for"], rows[1]["times"]) == ("0.5", "'=<b>dog", "2")
+    assert (rows[1]["recall"], rows[1]["most often confused with"], rows[1]["times"]) == ("0.5", "'=<b>dog", "2")
 
 
 def test_the_metrics_give_way_to_long_names_of_classes(tabs):
@@ -225,7 +225,7 @@ def test_the_metrics_give_way_to_long_names_of_classes(tabs):
     table = long.page.table
     assert not long.page.metrics.isVisible()
     assert all(table.sizeHintForColumn(place) <= table.columnWidth(place) for place in range(6))
-    choose(long.page.views, "Confusion")
+    choose(long.page.views, "Confusion matrix")
     assert long.page.metrics.isVisible()
 
 
@@ -245,7 +245,7 @@ def test_importance_is_wanted_only_in_view_shows_progress_and_scrolls(tabs):
     tabs = tabs(animals())
     page, backstage, chart = tabs.page, tabs.backstage, tabs.page.importance.chart
     assert not backstage.wants_importance
-    choose(page.views, "Column importance")
+    choose(page.views, "Permutation importance")
     news = messages.ImportanceMeasured("validation", "loss", None, 0.1)
     backstage.received.emit(news)
     assert backstage.wants_importance and chart.hint.text() == "Shuffling the columns… 10 %"
@@ -254,7 +254,7 @@ def test_importance_is_wanted_only_in_view_shows_progress_and_scrolls(tabs):
     backstage.received.emit(replace(news, importance=Importance(columns, "log loss", 1, 9, 5, 3), done=1))
     backstage.received.emit(news)
     assert "of step 3" in chart.spec.caption and chart.spec.caption.endswith("10 %")
-    assert Mouse(chart).hover((5, 1)) == ["c1", "Rise: 39, from 1 to 40", "95% interval 37 to 41"]
+    assert Mouse(chart).hover((5, 1)) == ["c1", "Increase: 39, from 1 to 40", "95% interval 37 to 41"]
     assert {f"c{place}" for place in range(12)} <= set(texts_in(chart))
     QTest.keyClick(page.importance.scroll_bar, Qt.Key.Key_End)
     assert chart.spec.title.endswith("–40 of 40)")
@@ -319,13 +319,13 @@ def test_an_interval_says_when_it_is_widened_for_picking_the_best_epoch(tabs, tr
     metrics = animals().charts(0.5, None).metrics
     height = table.minimumHeight()
     table.show_metrics(metrics | {"estimate": metrics["estimate"] | {"tries": tries}}, "accuracy", "always cat")
-    assert ("picked the best epoch" in table.toolTip()) == (table.minimumHeight() > height) == (tries > 1)
+    assert ("best epoch was chosen" in table.toolTip()) == (table.minimumHeight() > height) == (tries > 1)
 
 
 def test_another_kind_of_task_opens_on_its_own_main_chart(tabs):
-    tabs = tabs(animals(), "Column importance")
+    tabs = tabs(animals(), "Permutation importance")
     for evaluation, view in (
-        (animals(), "Column importance"),
+        (animals(), "Permutation importance"),
         (number_evaluation(np.ones(9), np.arange(9.0)), "Residuals"),
     ):
         tabs.backstage.evaluation = evaluation

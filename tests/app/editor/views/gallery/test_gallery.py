@@ -123,7 +123,9 @@ def test_what_another_program_has_written_is_kept_and_a_failed_save_changes_noth
     gallery.labels.path.mkdir()
     user.press("1")
     assert (
-        "as they were" in gallery.toast.text() and not gallery.labels.of_rows[2] and gallery.grid.selected_rows == [2]
+        "labels are unchanged" in gallery.toast.text()
+        and not gallery.labels.of_rows[2]
+        and gallery.grid.selected_rows == [2]
     )
     gallery.labels.path.rmdir()
     user.press("1")

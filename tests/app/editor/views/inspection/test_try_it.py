@@ -55,7 +55,7 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
     assert try_it_result(user).contributions.prediction == pytest.approx(shown, rel=1e-5)
 
     page = evaluation(user)
-    user.choose(page.views, "Column importance")
+    user.choose(page.views, "Permutation importance")
     user.wait(lambda: page.measured and page.measured.done == 1)
     assert page.importance.chart.spec.y.names == ["x", "kind", "noise"]
 

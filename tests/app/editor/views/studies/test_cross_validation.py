@@ -19,7 +19,7 @@ def test_the_window_cross_validates_and_shows_each_fold_and_the_verdict(user):
         assert dialog.message.text().startswith("5 runs") and not dialog.seeds.isVisible()
         dialog.folds.selectAll()
         QTest.keyClicks(dialog.folds, "3")
-        assert dialog.message.text() == "3 runs, each scored on a fold that it never saw."
+        assert dialog.message.text() == "3 runs, each scored on its held-out fold."
         QTest.mouseClick(dialog.start, Qt.MouseButton.LeftButton)
 
     user.answering(window.commands["cross_validate"].trigger, ask)

@@ -68,7 +68,7 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     def ask(dialog):
         assert dialog.varied == {"dense_1.units": "2, 48", "training.learning_rate": "0.0001, 0.02, 0.9"}
         retype(dialog.entries["training.learning_rate"], "1:0")
-        assert not dialog.start.isEnabled() and "is no range" in dialog.message.text()
+        assert not dialog.start.isEnabled() and "is not a range" in dialog.message.text()
         retype(dialog.entries["training.learning_rate"], "0.0001, 0.02")
         retype(dialog.seeds, "2")
         assert dialog.message.text().startswith("8 runs")
@@ -81,7 +81,7 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     assert (column_of(page, "dense_1\nunits")[0], column_of(page, "learning\nrate")[0]) == ("48", "0.02")
     assert ["±" in score for score in column_of(page, "Accuracy")] == [True] * 4
 
-    for kind in ("Curves", "Parallel coordinates", "Score and size"):
+    for kind in ("Curves", "Parallel coordinates", "Score vs. size"):
         user.choose(charts.kinds, kind)
         assert {number for layer in charts.chart.layers for number in layer.key or ()} == {0, 1, 2, 3}
     (points,) = [layer for layer in charts.chart.layers if 2 in (layer.key or ())]
@@ -133,12 +133,12 @@ def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals)
     user, page = spirals, spirals.window.views.study
     user.canvas.setFocus()
     user.press("Ctrl+Shift+H")
-    assert "Select the nodes first" in user.message
+    assert "Select the nodes to test first" in user.message
     user.document.configure("dense_3", {"units": 2})
     user.click(user.node("dense_3"))
 
     def ask(dialog):
-        assert not dialog.start.isEnabled() and "name a stand-in" in dialog.message.text()
+        assert not dialog.start.isEnabled() and "give a stand-in" in dialog.message.text()
         retype(dialog.entries["dense_3"], "dense 2 frozen initial_scale=0")
         retype(dialog.seeds, "3")
         start(dialog)
@@ -247,7 +247,7 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     user.open_graph(api.new(template="penguins", data="mine.csv", settings={"target": "species"}))
     user.document.configure(None, {"epochs": 100_000})
     choose_cluster(user, "nowhere")
-    assert "no address of a scheduler" in user.message and user.window.commands["device_auto"].isChecked()
+    assert "not a scheduler's address" in user.message and user.window.commands["device_auto"].isChecked()
     choose_cluster(user, address)
     user.click(user.window.toolbar.train)
     user.wait(lambda: session.state.history.last_step > 20 and session.state.activations and session.state.validation)
