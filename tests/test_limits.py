@@ -74,25 +74,25 @@ def with_units(text):
 
 
 GRAPHS = {
-    "long file": (lambda: make.written("net.gradwire", '{"format": 1', 10**11), "larger than the 32 MB"),
+    "long file": (lambda: make.written("net.gradwire", '{"format": 1', 10**11), "larger than 32 MB"),
     "deep lists": (lambda: make.written("net.gradwire", "[" * 10**6), "nested too deeply"),
     "deep setting": (lambda: with_units(json.loads("[" * 101 + "]" * 101)), "nested too deeply"),
     "many values": (lambda: make.written("net.gradwire", "[" + "[]," * 10**7 + "1]"), "over 10,000,000 values"),
     "long number": (lambda: make.written("net.gradwire", '{"format": ' + "9" * 10**6 + "}"), "1,000,000 digits"),
-    "many nodes": (lambda: with_nodes(limits.MAX_NODES + 1), "100,001 nodes, and a graph may have 100,000"),
-    "many blocks": (lambda: with_blocks(limits.MAX_BLOCKS + 1), "1,001 blocks, and a graph may have 1,000"),
-    "many settings": (lambda: with_blocks(1, 50_000), "may have 100 settings"),
+    "many nodes": (lambda: with_nodes(limits.MAX_NODES + 1), "100,001 nodes, but a graph may have at most 100,000"),
+    "many blocks": (lambda: with_blocks(limits.MAX_BLOCKS + 1), "1,001 blocks, but a graph may have at most 1,000"),
+    "many settings": (lambda: with_blocks(1, 50_000), "may have at most 100 settings"),
     "deep blocks": (lambda: make.nested(60), "over 50 deep"),
     "repeats in repeats": (lambda: make.nested(8, repeat=1000), "over 20,000 nodes. Use fewer repeats"),
     "doubling blocks": (lambda: make.nested(45, repeat=2), "over 20,000 nodes. Use fewer repeats"),
     "repeated wires": (lambda: make.nested(1, repeat=1000, stray_wires=20_000), "over 200,000 wires"),
     "many repeats": (lambda: make.nested(1, repeat=10**9), "at most 1,000"),
-    "block within itself": (lambda: make.nested(1, innermost=("block:b0", {})), "lies within itself"),
+    "block within itself": (lambda: make.nested(1, innermost=("block:b0", {})), "contains itself"),
     "many units": (lambda: with_units(10**12), "from 1 to 1,000,000"),
-    "large weights": (lambda: make.graph("toy", WIDE, WIDE, HEAD), "1,000,000,000,000 weights, and an array may"),
+    "large weights": (lambda: make.graph("toy", WIDE, WIDE, HEAD), "1,000,000,000,000 weights, but an array may"),
     "large result": (
         lambda: make.graph(DIGITS, *["upsample"] * 20, "global_average_pool", HEAD),
-        "for each sample, and an array may",
+        "for each sample, but an array may",
     ),
     "long expression": (lambda: with_units("1+" * 10**6 + "1"), "over 300 characters"),
     "tower of powers": (lambda: with_units("9**9**9**9**9"), "cannot be evaluated|too large"),
@@ -145,11 +145,11 @@ TABLES = {
 
 MANY = 10**9, 28, 28
 IMAGES = {
-    "declared npy": (lambda: make.written("x.npy", make.npy_header(MANY)), "cut short"),
+    "declared npy": (lambda: make.written("x.npy", make.npy_header(MANY)), "truncated"),
     "large sample": (lambda: make.written("x.npy", make.npy_header((1, 10**5, 10**5)), 10**10 + 128), "67,108,864"),
-    "declared npz": (lambda: make.archive("x.npz", {"x.npy": make.npy_header(MANY)}), "cut short"),
+    "declared npz": (lambda: make.archive("x.npz", {"x.npy": make.npy_header(MANY)}), "truncated"),
     "packed npz": (lambda: make.archive("x.npz", {"x.npy": make.npy_header(MANY)}, 10**12), "takes 784,000 MB"),
-    "declared idx": (lambda: make.written("x-images-idx3", make.idx_header(*MANY)), "cut short"),
+    "declared idx": (lambda: make.written("x-images-idx3", make.idx_header(*MANY)), "truncated"),
     "long idx": (lambda: make.written("x-images-idx3", make.idx_header(*MANY), 10**11), "takes 784,000 MB"),
     "packed idx": (lambda: make.gzip_bomb("x-images-idx3.gz", make.idx_header(*MANY), b"\0"), "takes 784,000 MB"),
     "idx that swells": (
@@ -165,7 +165,7 @@ IMAGES = {
             "x.npy": "or a pipe",
             "x.npz": "or a pipe",
             "x-images-idx3": "or a pipe",
-            "x.png": "no image|no readable",
+            "x.png": "not an image|no readable",
         }.items()
     },
 }
@@ -201,17 +201,17 @@ def with_shared_weights():
 
 DECLARED = onnx.TensorProto(name="w", data_type=1, dims=[10**6, 10**6])
 ONNX = {
-    "long file": (lambda: make.written("net.onnx", b"", 10**10), "up to 2 GB"),
+    "long file": (lambda: make.written("net.onnx", b"", 10**10), "at most 2 GB"),
     "declared weights": (lambda: changed_onnx(lambda model: model.graph.initializer.append(DECLARED)), "it declares"),
     "declared input": (lambda: str(onnx_files.save([node("Relu", ["x"], ["y"])], [1, 10**5, 10**5])), "67,108,864"),
     "many nodes": (
         lambda: changed_onnx(lambda model: model.graph.node.extend([model.graph.node[0]] * 10**5)),
         "over 100,000 nodes",
     ),
-    "doubling functions": (lambda: changed_onnx(with_functions), "functions opened, has over 100,000 nodes"),
+    "doubling functions": (lambda: changed_onnx(with_functions), "functions expanded, has over 100,000 nodes"),
     "function within itself": (lambda: changed_onnx(lambda model: with_functions(model, 2, "f0")), "calls itself"),
     "large constant": (lambda: with_constants(10**12, 1), "a constant of 1,000,000,000,000 values"),
-    "many constants": (lambda: with_constants(2**22, 500), "works out"),
+    "many constants": (lambda: with_constants(2**22, 500), "The constants that .* computes have over"),
     "shared weights": (with_shared_weights, "a copy of its weights for each use"),
     "pipe": (lambda: make.pipe("net.onnx"), "is a device or a pipe"),
     "device": (lambda: make.device("net.onnx"), "is a device or a pipe"),
@@ -344,7 +344,7 @@ def test_no_edit_or_save_makes_a_graph_that_cannot_be_opened(monkeypatch):
         api.save_graph(graph, "net.gradwire")
     assert api.load_graph("net.gradwire").description == ""
     monkeypatch.setattr("gradwire.nodes.document.edits.MAX_NODES", 3)
-    with pytest.raises(InvalidEdit, match="may have 3 nodes"):
+    with pytest.raises(InvalidEdit, match="may have at most 3 nodes"):
         graph.apply(AddNode(Node("more", "relu")))
 
 

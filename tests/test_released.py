@@ -185,7 +185,7 @@ def test_a_newer_format_is_refused_and_left_alone(copies, make, lines):
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     for result in map(command, lines):
         assert result.exit_code == 1
-        assert re.search(r"has format 99, and this Gradwire reads up to format \d. Install a newer", result.stderr)
+        assert re.search(r"has format 99, but this Gradwire reads up to format \d. Install a newer", result.stderr)
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 

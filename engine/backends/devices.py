@@ -97,6 +97,6 @@ def _choose(precision: Precision, threads: int, work: Work | None) -> tuple[Devi
     if usable:
         return "cuda", why
     if precision != "float32":
-        return "numpy", f"{why} The tuned CPU kernels have no float64."
+        return "numpy", f"{why} The tuned CPU kernels do not support float64."
     tuned = _tuned_status()
     return ("cpu", why) if tuned.usable else ("numpy", f"{why} {tuned.why}")

@@ -104,7 +104,7 @@ class Source(ABC):
     """Describes where data is and how to split it. `validation` is the share that is held back."""
 
     unlearned_remedy: ClassVar[str] = (
-        "Move rows that it has not learned to a file of their own, and set data.validation_path to that."
+        "Move the rows that it was not trained on to a separate file, and set data.validation_path to that file."
     )
     """How to validate a model whose training rows cannot be told from the others."""
 

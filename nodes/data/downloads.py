@@ -126,7 +126,7 @@ def fetch(name: str) -> Path:
                 ) from None
             except ValueError:
                 raise GradwireError(
-                    f"{address + file} does not have the checksum that its publisher gives, and was discarded. "
+                    f"{address + file} does not match its published checksum, and was discarded. "
                     "Try again, or on another network."
                 ) from None
     return paths.downloads() / name

@@ -31,7 +31,7 @@ def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "tes
     table = Table(table_in(path, part), ArrowParser(), None, schema.layout, optional=targets)
     where, count = table.path.name, len(table.lines)
     if not all(map(table.name_of, targets)):
-        raise NoTarget(f"{where} lacks a target. Choose a file that has them all.")
+        raise NoTarget(f"{where} lacks a target column. Choose a file that has all the targets.")
     columns: Columns = {}
     for field in schema.fields:
         for step in field.steps:

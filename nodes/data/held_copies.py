@@ -106,7 +106,7 @@ def require_held(path: str) -> Path:
     """Find the copy that a data path names. Raises GradwireError if it is gone."""
     if (file := held_file(path)) is None:
         raise GradwireError(
-            "The data was in the memory of a Python program, and is no longer there. Give it again as data, or choose "
-            "a file that has it. A graph that is saved while its data is there keeps a copy."
+            "The data was in the memory of a Python program, and is no longer there. "
+            "Pass it again as data, or choose a file. To keep a copy, save the graph while the data is in memory."
         )
     return file

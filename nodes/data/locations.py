@@ -23,7 +23,7 @@ def locate(path: str) -> Path:
     A zip archive stands for what it holds.
     """
     if "\0" in path:
-        raise GradwireError("The data path holds a character that no path may have. Choose the data again.")
+        raise GradwireError("The data path contains a character that is not allowed in paths. Choose the data again.")
     if path.startswith(DOWNLOAD_PREFIX):
         return downloaded(path.removeprefix(DOWNLOAD_PREFIX))
     if path.startswith(MEMORY_PREFIX):

@@ -63,7 +63,7 @@ def read_samples(
         target = schema.targets[0]
         found = overrides.for_samples(found, target.column, numeric=target.number is not None)
         suggested = overrides.are_suggested(next(iter(found.columns.values())), found.part)
-        where = file.name if found.part == "training" else f"the {found.part} part of {file.name}"
+        where = file.name if found.part == "training" else f"the {found.part} set of {file.name}"
         return without_suggested(reader.new_rows(found, fields, precision, file), suggested, where)
     return _read_table(table_in(file, part), schema, fields, precision, options)
 

@@ -86,7 +86,7 @@ def prepare(
         with recording_stamps(preview.stamps):
             parts = _split(source, preview, precision, prior)
         if parts.found and not parts.found.is_certain:
-            parts.notices.append(f"{_NO_RECORD} Only rows that show no sign of being among them are scored.")
+            parts.notices.append(f"{_NO_RECORD} Only rows that appear to be new are scored.")
         data = _last[key] = PreparedData(**vars(parts), fingerprint=_fingerprint(parts), preview=preview)
     return data
 
@@ -101,9 +101,8 @@ def _split(source: Source, preview: Preview, precision: str, prior: Prior | None
         if prior is None or prior.training_sizes is None:
             raise
         raise AllLearned(
-            f"{_NO_RECORD} This data may hold some of them, and they cannot be told from the others, so no score on it "
-            f"would be true. {source.unlearned_remedy} Or resume its run on the data as it was, or train from the "
-            "start."
+            f"{_NO_RECORD} This data may hold some of them, and they cannot be identified, so no score on it would be "
+            f"valid. {source.unlearned_remedy} Or resume its run on the original data, or train from scratch."
         ) from None
 
 

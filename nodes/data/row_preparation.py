@@ -93,7 +93,7 @@ def _without_strange_columns(rows: RawRows, source: RowSource, prior: Prior) -> 
         return []
     return [
         f"The model does not know these columns, so they are left out: {listed(strange, 5)}. "
-        "To have it learn from one, set that column's type."
+        "To use one as an input, set that column's type."
     ]
 
 
@@ -137,7 +137,9 @@ def _test(rows: RawRows, schema: Schema, precision: str, notices: list[str]) -> 
     except NoTarget:
         if rows.test_is_chosen:
             raise
-        notices.append(f"The test data in {rows.test.name} has no target, so it is not scored. Predict takes it.")
+        notices.append(
+            f"The test data in {rows.test.name} has no target, so it is not scored. You can still predict on it."
+        )
         return None
     notices += read.notices
     return read.samples
@@ -155,7 +157,7 @@ def _usable(rows: RawRows, source: RowSource, targets: list[str]) -> tuple[NDArr
     faults = missing_value_faults(rows.columns, targets)
     for name in targets:
         if isinstance(rows.columns[name], np.ndarray) and getattr(source, "outliers", "keep") == "limit":
-            faults[f'a "{name}" so far from all others that it must be mistyped'] = mistyped_values(rows.columns[name])
+            faults[f'a value of "{name}" so extreme that it must be mistyped'] = mistyped_values(rows.columns[name])
     everything = np.ones(row_count(rows.columns), bool)
     return drop_faulty_rows(everything, faults, rows.lines, "the data")
 
@@ -174,7 +176,10 @@ def _split_notice(split: holdout.Split, candidates: holdout.SplitCandidates, sou
     share = 1 / source.folds if source.folds and source.fold_role == "validation" else source.validation
     if not held or not candidates.learned.any() or held >= 0.75 * share * count - 1:
         return ""
-    return f"Validation has {held:,} of {count:,} rows. The weights have learned the others, so they stay in training."
+    return (
+        f"Validation has {held:,} of {count:,} rows. "
+        "The model was already trained on the others, so they stay in training."
+    )
 
 
 def _find_learned(search: SplitSearch, training_sizes: range, identity: RowIdentity, prior: Prior) -> FoundRows:
@@ -232,7 +237,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         schema = Schema(fields=tuple(fields), layout=rows.layout)
         notices += growth_notices(prior.schema, schema) if prior else []
     unknown, respelt = unknown_targets(schema.targets, columns, "the data")
-    training, unseen = drop_faulty_rows(training, unknown, rows.lines, "the training part")
+    training, unseen = drop_faulty_rows(training, unknown, rows.lines, "the training set")
     notices += respelt + unseen
     samples = RowSamples(schema.fields, columns, precision, rows.lines, rows.ids)
     samples.relate(rows.groups if rows.groups is not None else identity.repeated, rows.times)
@@ -240,14 +245,14 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         read = _read_part(rows, rows.validation, schema, precision, "validation")
         validation, copied = _without_learned(with_copies_grouped(read.samples, schema, history), "validation", history)
         if not validation:
-            raise GradwireError(f"{copied} Choose other validation data, or none to have rows held back.")
+            raise GradwireError(f"{copied} Choose other validation data, or none to split the training data.")
         notices += [*read.notices, copied]
     else:
-        validation, unseen = counting_unseen(samples.only(held), schema.targets, "the validation part")
+        validation, unseen = counting_unseen(samples.only(held), schema.targets, "the validation set")
         notices += unseen
     if not without_unseen(validation):
         raise GradwireError(
-            "No validation row has a class that the training rows have, so there is no loss to follow. "
+            "No validation row has a class that the training rows have, so there is no validation loss. "
             "Choose other validation data."
         )
     test: Samples | None

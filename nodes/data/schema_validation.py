@@ -59,7 +59,7 @@ def faults_in(schema: Schema) -> Iterator[str]:
     yield from sample_kind(schema).faults()
     for field in schema.fields:
         if field.role == "target" and any(isinstance(step, ScaledNumber) and step.flags_blanks for step in field.steps):
-            yield "a target has a feature for blanks"
+            yield "a target has a missing-value indicator"
         if math.prod(field.shape) > MAX_SAMPLE_VALUES:
             yield f'a sample of "{field.port[:60]}" has over {MAX_SAMPLE_VALUES:,} values'
     if schema.layout and schema.layout.columns > MAX_COLUMNS:

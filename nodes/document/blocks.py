@@ -26,7 +26,7 @@ class PortNode(NodeType):
 
     family = Family.BLOCK
 
-    label: str = setting("", "What the port is called on the block's card.")
+    label: str = setting("", "The port's label on the block's card.")
 
     def caption(self) -> str:
         return self.label
@@ -36,7 +36,7 @@ class PortNode(NodeType):
 
 
 class BlockInput(PortNode):
-    """Inside a block, gives what is wired to one of the block's inputs.
+    """Inside a block, provides one of the block's inputs.
 
     The port has this node's id as its name. Expressions can read its sizes, as in input_1.channels.
     """
@@ -49,10 +49,10 @@ class BlockInput(PortNode):
 
 
 class BlockOutput(PortNode):
-    """Inside a block, takes what one of the block's outputs gives.
+    """Inside a block, marks one of the block's outputs.
 
-    The port has this node's id as its name. When a block repeats, each output goes to the input in the same place,
-    and further inputs get the same every time.
+    The port has this node's id as its name. When a block repeats, each output feeds the input in the same position, and
+    any other inputs stay the same.
     """
 
     name = "block_output"
@@ -68,7 +68,7 @@ class BlockOutput(PortNode):
 class Container(Learner):
     """The base of node types that stand for a graph."""
 
-    inner: dict[str, dict[str, Any]] = setting({}, "Other settings for nodes within this one, by their path.")
+    inner: dict[str, dict[str, Any]] = setting({}, "Overrides the settings of nodes inside this one, by path.")
 
 
 class UserBlock(Container):
@@ -76,10 +76,8 @@ class UserBlock(Container):
 
     family = Family.BLOCK
 
-    repeat: int = setting(
-        1, "How many times the block runs, each on the result of the one before.", ge=1, le=MAX_REPEATS
-    )
-    shared_weights: bool = setting(False, "Whether all repeats use the same weights.")
+    repeat: int = setting(1, "Number of times to run the block, each on the previous result.", ge=1, le=MAX_REPEATS)
+    shared_weights: bool = setting(False, "Use the same weights in all repeats.")
 
     def caption(self) -> str:
         if self.repeat == 1:

@@ -67,10 +67,12 @@ class AddNode:
             raise InvalidEdit(f'Two nodes cannot share the id "{name}".')
         if not _ID.fullmatch(name) or name in _RESERVED_IDS:
             raise InvalidEdit(
-                f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".'
+                f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -. The id "training" is reserved.'
             )
         if len(graph.nodes) >= MAX_NODES:
-            raise InvalidEdit(f"A graph may have {MAX_NODES:,} nodes. Draw what recurs as one block, and repeat that.")
+            raise InvalidEdit(
+                f"A graph may have at most {MAX_NODES:,} nodes. Put recurring layers in a block, and repeat it."
+            )
         graph.nodes[name], graph.incoming[name], graph.outgoing[name] = self.node, {}, []
         if self.index is not None:
             for later in list(graph.nodes)[self.index : -1]:
@@ -273,16 +275,19 @@ class DefineBlock:
             raise InvalidEdit(f'"{self.name[:100]}" cannot be a block\'s name. Use letters, digits, _ and -.')
         names = [exposed.name for exposed in self.block.settings] if self.block else []
         if len(names) > MAX_BLOCK_SETTINGS:
-            raise InvalidEdit(f"A block may have {MAX_BLOCK_SETTINGS} settings. Work some out from others.")
+            raise InvalidEdit(
+                f"A block may have at most {MAX_BLOCK_SETTINGS} settings. Compute some from others with expressions."
+            )
         if odd := [name for name in names if not may_expose(name) or names.count(name) > 1]:
             raise InvalidEdit(
-                f'"{odd[0][:50]}" cannot name a setting of this block. Choose another of small letters, digits and _.'
+                f'"{odd[0][:50]}" cannot name a setting of this block. '
+                "Choose another name, with lower-case letters, digits and _."
             )
         blocks = graph.registry.blocks
         before = blocks.get(self.name)
         if self.block and not before and len(blocks) >= MAX_BLOCKS:
             raise InvalidEdit(
-                f"A graph may have {MAX_BLOCKS:,} blocks. Give one block settings in place of its copies."
+                f"A graph may have at most {MAX_BLOCKS:,} blocks. Replace similar blocks with one that has settings."
             )
         if self.block is None:
             blocks.pop(self.name, None)

@@ -249,7 +249,7 @@ def check_format(data: Any, newest: int, path: object) -> int:
         raise ValueError('it has no "format" number')
     if version > newest:
         raise NewerFormat(
-            f"{path} has format {version}, and this Gradwire reads up to format {newest}. Install a newer Gradwire."
+            f"{path} has format {version}, but this Gradwire reads up to format {newest}. Install a newer Gradwire."
         )
     return version
 
@@ -260,8 +260,8 @@ def _require_counts(data: dict[str, Any], path: Path | None) -> None:
         entries = data.get(key)
         if isinstance(entries, list) and len(entries) > most:
             raise GradwireError(
-                f"{path or 'The graph'} has {len(entries):,} {key}, and a graph may have {most:,}. "
-                "Draw what recurs as one block, and repeat that."
+                f"{path or 'The graph'} has {len(entries):,} {key}, but a graph may have at most {most:,}. "
+                "Put recurring layers in a block, and repeat it."
             )
 
 
@@ -278,7 +278,7 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(str(part) for part in fault["loc"][:3])
-        problem = "missing" if fault["type"] == "missing" else "not of the right kind"
+        problem = "missing" if fault["type"] == "missing" else "of the wrong type"
         raise ValueError(f'"{place}" is {problem}') from None
     folder = folder_of(path) if path else Path.cwd()
     graph = Graph(registry.base if isinstance(registry, GraphRegistry) else registry)
@@ -318,7 +318,7 @@ def save_graph(graph: Graph, path: Path) -> None:
     content = graph_text(graph, folder_of(path)).encode(errors="backslashreplace")
     if len(content) > MAX_GRAPH_BYTES:
         raise GradwireError(
-            f"{path} is not written, since a graph of over {megabytes(MAX_GRAPH_BYTES)} cannot be opened again. "
-            "Shorten its notes, or draw what recurs as one block."
+            f"{path} was not saved, since a graph of over {megabytes(MAX_GRAPH_BYTES)} cannot be opened again. "
+            "Shorten its notes, or put recurring layers in a block."
         )
     write_atomically(path, content)

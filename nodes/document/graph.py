@@ -215,7 +215,7 @@ class Graph:
     def wire_error(self, wire: Wire) -> str | None:
         """Return why a wire cannot be added, or None. A shape conflict is no reason: it is shown as a problem."""
         if wire.source == wire.target:
-            return "A node cannot feed itself. Wire it to another node."
+            return "A node cannot feed itself. Connect it to another node."
         if self.feeds(wire.target, wire.source):
             return f"That would make a loop: {wire.target} already feeds {wire.source}. Wires must run one way."
         return None
@@ -227,7 +227,8 @@ class Graph:
                 raise InvalidEdit(f'A wire names the node "{node}", which is not in the graph.')
         if wire.target_port in self.incoming[wire.target]:
             raise InvalidEdit(
-                f"The port {wire.target_port} of {wire.target} has a wire already. Join two with Add or Concatenate."
+                f"The port {wire.target_port} of {wire.target} already has a wire. "
+                "Combine inputs with Add or Concatenate."
             )
         self.incoming[wire.target][wire.target_port] = wire
         self.outgoing[wire.source].append(wire)

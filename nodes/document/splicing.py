@@ -75,7 +75,9 @@ def through_ports(graph: Graph, node: Node, wire: Wire) -> tuple[str, str] | Non
 def splice(graph: Graph, name: str, wires: Sequence[Wire]) -> Iterator[Edit]:
     """Yield the edits that lead wires from one port through a node that has no wires yet."""
     if not (ports := through_ports(graph, graph.nodes[name], wires[0])):
-        raise InvalidEdit(f"{name} needs an input and an output to go on a wire. Put it beside the wire instead.")
+        raise InvalidEdit(
+            f"{name} needs an input and an output to be inserted on a wire. Put it beside the wire instead."
+        )
     for wire in wires:
         points = graph.points.get(wire, ())
         yield RemoveWire(wire)

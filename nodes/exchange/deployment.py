@@ -69,7 +69,7 @@ class Deployment:
         )
         if faulty:
             raise Unexportable(
-                f"{format_name} has no form for {', '.join(faulty)}. Bypass or replace them, or choose another format."
+                f"{format_name} does not support {', '.join(faulty)}. Bypass or replace them, or choose another format."
             )
 
 

@@ -70,8 +70,8 @@ def linear_layers_in_a_row(analysis: Analysis, graph: Graph, quiet: set[str]) ->
             continue
         if not _projects_steps(analysis, name, following):
             message = (
-                f"It has no activation, so it and {following} together can learn no more than one linear layer. "
-                "Give it an activation, such as ReLU."
+                f"This layer has no activation, so together with {following} it is no more expressive than one linear "
+                "layer. Give it an activation, such as ReLU."
             )
             suggestion = Suggestion(f"add ReLU to {name.rpartition('/')[2]}", {"activation": "relu"})
             yield Problem(name, "warning", message, suggestion=suggestion)
@@ -85,7 +85,7 @@ def rectified_outputs(analysis: Analysis, quiet: set[str]) -> Iterator[Problem]:
         if name in warned or _activation(analysis.nodes[name].settings) != "relu":
             continue
         if isinstance(loss.settings, ClassLoss | BinaryCrossEntropy):
-            need = f"{loss.settings.title} needs raw scores"
+            need = f"{loss.settings.title} needs raw scores (logits)"
         elif target and target.field and target.field.number:
             need = "the standardised target is negative wherever it is below average"
         else:

@@ -61,12 +61,12 @@ def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType]
     """Return a node's type, or a message that says why there can be no such node."""
     if (kind := types.get(type_name)) is None:
         close = difflib.get_close_matches(type_name[:100], types, n=1)
-        remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install what provides it."
+        remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install the plug-in that provides it."
         return f'There is no node type "{type_name[:120]}". {remedy}'
     if in_block and issubclass(kind, DataNode | LossNode | OutputNode):
-        return "Data, losses and Output cannot lie in a block. Use a Block input or Block output."
+        return "Data, loss and Output nodes cannot be inside a block. Use a Block input or Block output."
     if not in_block and issubclass(kind, PortNode):
-        return "It belongs inside a block. Delete it, or group some nodes with Ctrl+G."
+        return "This node belongs inside a block. Delete it, or group some nodes with Ctrl+G."
     return kind
 
 
@@ -136,7 +136,9 @@ class _Lowering:
             if self.lower_plainly(name) or self.settle(name):
                 waited = 0
             elif waited > len(pending) and self.is_ready(name):
-                self.error(name, "Its width follows a target that depends on this very node. Give it a number.")
+                self.error(
+                    name, "Its width follows a target that depends on this node itself. Set the width to a number."
+                )
                 self.settled.add(name)
                 waited = 0
             else:
@@ -239,9 +241,9 @@ class _Lowering:
     def bypass(self, name: str, config: NodeConfig) -> None:
         inputs, outputs = config.inputs, config.outputs
         if not inputs or not outputs:
-            raise GradwireError("Only a node with an input and an output can be bypassed. Switch that off.")
+            raise GradwireError("Only a node with an input and an output can be bypassed. Turn Bypass off.")
         if others := [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port != outputs[0]]:
-            raise GradwireError(f"It is bypassed, so its port {others[0]} gives nothing. Remove that wire.")
+            raise GradwireError(f"This node is bypassed, so its port {others[0]} has no output. Remove that wire.")
         if (wire := self.graph.incoming[name].get(inputs[0])) is None:
             self.lack(name, f"Nothing is wired to its {inputs[0]}. Drag a wire there from another node's output.")
         else:
@@ -291,7 +293,9 @@ class _Lowering:
             return
         for wire in self.graph.outgoing[name]:
             if (port := wire.source_port) not in lowered.fragment.signals:
-                raise GradwireError(f"The data has no column for the port {port}. Remove its wire, or give it one.")
+                raise GradwireError(
+                    f"The data has no column for the port {port}. Remove its wire, or choose a column for it."
+                )
         self.result.nodes[name] = lowered
         for warning in lowered.fragment.warnings:
             self.warn(name, warning)
@@ -312,7 +316,9 @@ class _Lowering:
         empty = [port for port in config.inputs if port not in incoming]
         if self.scopes[name].prefix and empty[0] in (*self.scopes[name].values, *SIZE_NAMES):
             self.lack(
-                name, f"Here {empty[0]} is a port. Wire a Constant to it, with the expression {empty[0]} as its value."
+                name,
+                f"{empty[0]} is an input port here, not the block's value. "
+                f"Connect a Constant to it, with the expression {empty[0]} as its value.",
             )
         else:
             ports = " or ".join(empty)
@@ -324,7 +330,7 @@ class _Lowering:
             self.lack(
                 name,
                 "Its width follows the target, but it leads to no loss that has one. "
-                "Wire up a loss, or give it a number.",
+                "Connect a loss, or set the width to a number.",
             )
         key = tuple(targets)
         if (widths := self.widths.get(key)) is None:
@@ -335,8 +341,8 @@ class _Lowering:
                 if (found := self.result.type_on(wire)) and isinstance(loss, LossNode)
             }
         if len(set(widths.values())) > 1:
-            wishes = " and ".join(f"{loss} wants {width}" for loss, width in sorted(widths.items()))
-            raise GradwireError(f"Its width follows the target, but {wishes}. Give each loss a last layer of its own.")
+            wishes = " and ".join(f"{loss} needs {width}" for loss, width in sorted(widths.items()))
+            raise GradwireError(f"Its width follows the target, but {wishes}. Give each loss its own last layer.")
         return next(iter(widths.values()), None)
 
     def schema_of(self, name: str, node: NodeType) -> Schema | None:
@@ -344,8 +350,8 @@ class _Lowering:
         if name in self.needed:
             if self.result.data_node:
                 raise GradwireError(
-                    f"A network reads from one data node, and {self.result.data_node} is wired in already. "
-                    "Remove the wires of one."
+                    f"A network can use only one data node, and {self.result.data_node} is already connected. "
+                    "Disconnect one of them."
                 )
             self.result.data_node, self.result.source = name, node.source()
         report = self.result.reports[node.source()] = self.describe(node.source())

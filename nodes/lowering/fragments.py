@@ -98,7 +98,7 @@ def reporting_bugs(node: NodeType) -> Iterator[None]:
         place = traceback.extract_tb(error.__traceback__)[-1]
         raise GradwireError(
             f"The code of {node.title} failed in line {place.lineno} of {Path(place.filename).name} "
-            f"({type(error).__name__}: {error}). Mend it, or tell its authors."
+            f"({type(error).__name__}: {error}). Fix it, or report it to its authors."
         ) from error
 
 
@@ -122,8 +122,8 @@ def _require_sizes(calls: list[Call]) -> None:
             if (size := value.type.size()) > MAX_TENSOR_VALUES:
                 what = "weights" if isinstance(call.op, ops.State) else "values for each sample"
                 raise GradwireError(
-                    f"It would have {shape_text(value.shape)} = {size:,} {what}, and an array may have "
-                    f"{MAX_TENSOR_VALUES:,}. Make it, or what it gets, smaller."
+                    f"This node would have {shape_text(value.shape)} = {size:,} {what}, but an array may have at most "
+                    f"{MAX_TENSOR_VALUES:,}. Make the node or its input smaller."
                 )
 
 

@@ -37,7 +37,7 @@ class InliningBudget:
         if self._nodes > self._max_nodes or self._wires > max_wires:
             self.is_spent = True
             excess = f"{self._max_nodes:,} nodes" if self._nodes > self._max_nodes else f"{max_wires:,} wires"
-            raise GradwireError(f"With its blocks opened, the graph has over {excess}. Use fewer repeats.")
+            raise GradwireError(f"With its blocks expanded, the graph has over {excess}. Use fewer repeats.")
 
 
 class LearningOptions(NamedTuple):
@@ -122,8 +122,10 @@ def _scopes(path: str, node: Container, outer: Scope, body: Graph, mark: str) ->
             overrides[address.removeprefix(own)] = {**overrides.get(address.removeprefix(own), {}), **settings}
     if strays := [address for address in overrides if address.partition("/")[0] not in body.nodes]:
         is_numbered = strays[0].partition("/")[0].isdecimal()
-        hint = " Leave a repeat's number out: the setting holds for all." if is_numbered else ""
-        raise GradwireError(f'There is no node "{strays[0]}" within it. The nodes are: {", ".join(body.nodes)}.{hint}')
+        hint = " Leave out the repeat's number: the setting applies to all repeats." if is_numbered else ""
+        raise GradwireError(
+            f'There is no node "{strays[0]}" in this block. The nodes are: {", ".join(body.nodes)}.{hint}'
+        )
     repeats, shared = (node.repeat, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
     values = {name: getattr(node, name) for name in type(node).model_fields.keys() - Container.model_fields.keys()}
     above, built_in = (*outer.above, node.name), isinstance(node, Composite)
@@ -146,11 +148,11 @@ def open_block(
     Returns the new nodes' paths in order, with their scopes.
     """
     if node.name in outer.above:
-        raise GradwireError("This block lies within itself, and would never end. Remove the inner one.")
+        raise GradwireError("This block contains itself. Remove the inner copy.")
     if not (outputs := port_nodes(body, BlockOutput)):
         raise GradwireError("The block has no output. Go inside, and wire a node to a Block output.")
     if len(outer.above) >= DEEPEST_BLOCKS:
-        raise GradwireError(f"Blocks lie over {DEEPEST_BLOCKS} deep within each other here. Ungroup some.")
+        raise GradwireError(f"Blocks are nested over {DEEPEST_BLOCKS} deep here. Ungroup some.")
     budget.take(body, node.repeat if isinstance(node, UserBlock) else 1)
     scopes = _scopes(path, node, outer, body, flat.nodes[path].mark)
     if len(scopes) > 1 and len(outputs) > len(wires):

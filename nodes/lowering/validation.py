@@ -58,7 +58,7 @@ class GraphValidator:
         for name, node in self.analysis.nodes.items() if self.analysis.training.batch_size == 1 else ():
             if any(isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls):
                 self.warn(
-                    name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
+                    name, "A batch of one sample has no variance, so batch norm erases its input. Use a larger batch."
                 )
 
     def check_learning(self, borrowers: list[LoweredNode]) -> None:
@@ -69,16 +69,16 @@ class GraphValidator:
         if not any(node.fragment.parameters and name in trained for name, node in nodes.items()):
             self.error(None, "Nothing before the loss has weights to learn. Put a Dense between the data and the loss.")
         elif not any(node.cost.parameters and node.learning.rate for node in nodes.values()):
-            self.error(None, "Every node with weights is frozen, so nothing can learn. Untick Frozen on one.")
+            self.error(None, "Every node with weights is frozen, so nothing can learn. Untick Frozen on at least one.")
         lent = {state.name.rpartition("/")[0] for node in borrowers if node.path in trained for state in node.states}
         for name in [name for name in nodes if name not in trained]:
             outer = name.rpartition("/")[0]
             if costs[name].parameters and name not in lent and (not outer or outer in trained):
-                self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")
+                self.warn(name, "This node leads to no loss, so it does not learn. Connect its output, or delete it.")
         for name in [name for name in nodes if name not in self.needed]:
             ends = self.graph.incoming[name] and not self.graph.outgoing[name]
             if ends and not costs[name].parameters and not isinstance(nodes[name].settings, PortNode):
-                self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
+                self.warn(name, "Its output goes nowhere, so it has no effect. Connect it, or delete it.")
 
     def check_common_mistakes(self) -> None:
         """Warn of common mistakes with Adadelta and contrastive divergence."""
@@ -88,7 +88,7 @@ class GraphValidator:
         for name in analysis.losses:
             node = analysis.nodes[name]
             if node.settings.name == "contrastive_divergence" and analysis.origin(node.wires[0])[1] != "divergence":
-                self.warn(name, "This is no RBM's divergence. Wire that port to it.")
+                self.warn(name, "The input is not an RBM's divergence. Connect an RBM's divergence port to it.")
 
     def check_data_use(self) -> None:
         """Check for unread columns, balanced sampling without classes, and augmentation that misses a mask."""
@@ -98,7 +98,9 @@ class GraphValidator:
         wired = {wire.source_port for wire in self.graph.outgoing[self.analysis.data_node]}
         fields = [carried.field for carried in data.outputs.values() if carried.field]
         for unused in (one for one in fields if one.port not in wired and one.has_own_port):
-            self.warn(self.analysis.data_node, f'Nothing reads the column "{unused.column}". Wire its port onwards.')
+            self.warn(
+                self.analysis.data_node, f'Nothing reads the column "{unused.column}". Connect its port to the network.'
+            )
         if self.analysis.training.sampling == "balanced" and not any(one.row_labels for one in fields):
             self.error(None, "Training: Balanced sampling needs a class for each row. Set sampling to shuffled.")
         masks = [wire for loss in self.analysis.losses if (wire := self.graph.incoming[loss].get("target"))]
@@ -109,7 +111,8 @@ class GraphValidator:
             for name in self.graph.upstream([wire.target]) - self.graph.upstream([wire.source]):
                 if hasattr(self.analysis.nodes[name].settings, "with_mask"):
                     self.warn(
-                        name, "It moves the image but not its mask. Tick With mask, and lead the mask through it."
+                        name,
+                        "This node moves the image but not its mask. Tick With mask, and pass the mask through it.",
                     )
 
     def check_leaks(self) -> None:
@@ -134,8 +137,8 @@ class GraphValidator:
         for name in sorted((wire.target for wire in suspects if wire.target in feeding), key=place.__getitem__):
             self.warn(
                 name,
-                "The target flows into the prediction here, so the scores mean nothing. "
-                "Wire it to a loss's target port alone.",
+                "The target leaks into the prediction here, so the scores are meaningless. "
+                "Connect it only to a loss's target port.",
             )
 
     def check_sharing(self, borrowers: list[LoweredNode]) -> None:
@@ -150,11 +153,16 @@ class GraphValidator:
             for state in node.states:
                 if state.name not in owned:
                     others = ending_in(state.name.rpartition("/")[2])[:200] or "none"
-                    self.error(name, f"It uses the weights {state.name}, and no node has those. There are: {others}.")
+                    self.error(
+                        name,
+                        f"This node uses the weights {state.name}, but no node has them. Available weights: {others}.",
+                    )
                     break
                 if owned[state.name].shape != state.shape:
                     needed, found = shape_text(state.shape), shape_text(owned[state.name].shape)
-                    self.error(name, f"It needs {state.name} to be {needed}, but that is {found}. Match their sizes.")
+                    self.error(
+                        name, f"This node needs {state.name} to be {needed}, but it is {found}. Match their sizes."
+                    )
                     break
 
     def check_stages(self) -> None:
@@ -164,7 +172,7 @@ class GraphValidator:
             strays = [name for name in stage.nodes if name not in analysis.nodes]
             strays += [name for name in stage.losses if name not in analysis.losses]
             if strays:
-                what = "is not a wired loss" if strays[0] in analysis.nodes else "is no such node"
+                what = "is not a connected loss" if strays[0] in analysis.nodes else "is not in the graph"
                 self.error(None, f'Training: The stage "{stage.name}" names "{strays[0]}", which {what}. Correct it.')
                 continue
             reached = self.graph.upstream(stage.losses or analysis.losses)
@@ -172,5 +180,7 @@ class GraphValidator:
             learning = (state.name for state in used if isinstance(state, ops.Parameter) and state.rate)
             if not any(stage.recipe().trains(name) for name in learning):
                 self.error(
-                    None, f'Training: In the stage "{stage.name}", no loss reaches a node that learns. Correct it.'
+                    None,
+                    f'Training: In the stage "{stage.name}", no loss reaches a trainable node. '
+                    "Change the stage's losses or nodes.",
                 )

@@ -18,7 +18,7 @@ class Cancelled(GradwireError):
     """Raised by a listener to stop the reading."""
 
     def __init__(self) -> None:
-        super().__init__("Reading was cancelled. Choose Read the data again in the Graph menu to take it up.")
+        super().__init__("Reading was cancelled. Choose Read the data again in the Graph menu to restart it.")
 
 
 @contextmanager

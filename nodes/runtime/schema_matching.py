@@ -59,7 +59,7 @@ def drop_faulty_rows(
 
 def _respelled(column: str, changed: dict[str, str], where: str) -> str:
     pairs = listed((f'"{other}" as "{usual}"' for other, usual in changed.items()), 5)
-    return f'In "{column}" of {where}, other spellings count as the same label: {pairs}.'
+    return f'In "{column}" of {where}, different spellings are treated as the same label: {pairs}.'
 
 
 def _case_counts_in_lists(cells: Iterable[str]) -> bool:
@@ -82,7 +82,7 @@ def unify_spellings(columns: Columns, names: Iterable[str], layout: TableLayout 
             changed = {label: spelling for label, spelling in spelt.items() if spelling != label}
             columns[name] = columns[name].renamed(changed.get(label, label) for label in columns[name].labels)
             by_case = any(normalize_label(label, True) != normalize_label(spelt[label], True) for label in changed)
-            fix = Fix("Keep them apart", {"labels": {name: "exact"}}) if layout and by_case else None
+            fix = Fix("Keep them separate", {"labels": {name: "exact"}}) if layout and by_case else None
             notices.append(Notice(_respelled(name, changed, "the data"), name, fix))
     return notices
 
@@ -114,10 +114,12 @@ def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tu
             changed, unknown = match_labels(values.counts(), step.classes)
             notices += [_respelled(step.column, changed, where)] if changed else []
             if unknown:
-                faults[f"a label that training never saw: {listed(unknown, 5)}"] = values.among(unknown)
+                faults[f"a label not seen in training: {listed(unknown, 5)}"] = values.among(unknown)
         elif isinstance(step, Mask):
             odd = [(mask_indices(step, chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
-            faults[f"a mask with other values than training's {listed(step.classes, 5)}"] = np.concatenate(odd)
+            faults[f"a mask with values other than the training classes {listed(step.classes, 5)}"] = np.concatenate(
+                odd
+            )
     return faults, notices
 
 

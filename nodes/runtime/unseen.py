@@ -71,7 +71,7 @@ def counting_unseen(samples: RowSamples, targets: Sequence[Field], where: str) -
     for target in targets:
         rows, labels = unseen_labels(target, columns)
         if labels:
-            further[target.port] = faults[f"a label that training never saw: {listed(labels, 5)}"] = rows
+            further[target.port] = faults[f"a label not seen in training: {listed(labels, 5)}"] = rows
     notices = [
         f"Counted as wrong in {where}: {counted(count, 'row')} with {fault}."
         for fault, rows in faults.items()

@@ -97,7 +97,7 @@ def _temporary_for(path: Path) -> Iterator[tuple[Path, Path]]:
         if real.is_dir():
             raise GradwireError(f"{path} is a folder. Give the name of a file.")
         if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
-            raise GradwireError(f"{path} is read-only or not an ordinary file. Choose another name.")
+            raise GradwireError(f"{path} is read-only or not a regular file. Choose another name.")
         temporary = temporary_beside(real)
         try:
             yield real, temporary
@@ -141,7 +141,7 @@ def unpacking(archive: Path, folder: Path) -> Iterator[Path]:
     except OSError as error:
         raise GradwireError(
             f"{archive} cannot be unpacked into {folder.parent} ({error.strerror or error}). "
-            "Make room there, or set GRADWIRE_HOME to a folder on another disk."
+            "Free some space, or set GRADWIRE_HOME to a folder on another disk."
         ) from None
     finally:
         shutil.rmtree(temporary, ignore_errors=True)

@@ -30,12 +30,12 @@ def reading(path: Path) -> Iterator[None]:
         if stat.S_ISDIR(mode):
             raise GradwireError(f"{path} is a folder. Choose a file.")
         if not stat.S_ISREG(mode):  # Opening a pipe can wait for ever, and a device may have no end.
-            raise GradwireError(f"{path} is a device or a pipe. Save what it gives to a file, and choose that.")
+            raise GradwireError(f"{path} is a device or a pipe. Save its output to a file, and choose that.")
         yield
     except FileNotFoundError:
         raise GradwireError(f"{path} does not exist. Check the name and the folder.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise GradwireError(f"{path} is cut short or damaged. Copy or download it again.") from None
+        raise GradwireError(f"{path} is truncated or damaged. Copy or download it again.") from None
     except OSError as error:
         raise GradwireError(
             f"{path} cannot be read ({error.strerror or error}). Check the path and its permissions."
@@ -51,7 +51,7 @@ def writing(path: Path) -> Iterator[None]:
         remedy = (
             "Close the program that has it open, or choose another name."
             if is_in_use(error)
-            else "Choose an existing folder that has room and that you may write to."
+            else "Choose an existing, writable folder with free space."
         )
         raise GradwireError(f"{path} cannot be written ({error.strerror or error}). {remedy}") from None
 

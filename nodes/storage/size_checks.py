@@ -31,13 +31,15 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 def check_unpacked_size(path: Path, unpacked: int, packed: int, remedy: str) -> None:
     """Refuse a compressed file that unpacks to far more than real data does, as a zip bomb would."""
     if unpacked > MAX_GROWTH * packed + FREE_DATA_BYTES:
-        raise GradwireError(f"{path} unpacks to over {MAX_GROWTH} times its size, as real data seldom does. {remedy}")
+        raise GradwireError(
+            f"{path} unpacks to over {MAX_GROWTH} times its size, which is unusual for real data. {remedy}"
+        )
 
 
 def check_unpacked_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) -> None:
     """Refuse a gzip file from `open_data` whose part that has been read unpacks to too much."""
     packed = os.lseek(file.fileno(), 0, os.SEEK_CUR)
-    check_unpacked_size(path, unpacked, packed, "If it is sound, unpack it and choose the result.")
+    check_unpacked_size(path, unpacked, packed, "If you trust it, unpack it and choose the result.")
 
 
 def read_at_most(path: Path, max_bytes: int, kind: str) -> bytes:
@@ -49,7 +51,7 @@ def read_at_most(path: Path, max_bytes: int, kind: str) -> bytes:
             content += piece
     if max(size, len(content)) > max_bytes:
         raise GradwireError(
-            f"{path} is larger than the {megabytes(max_bytes)} that {kind} may be. Check that it is the file you mean."
+            f"{path} is larger than {megabytes(max_bytes)}, the limit for {kind}. Check that it is the file you mean."
         )
     return bytes(content)
 

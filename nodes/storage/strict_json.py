@@ -15,7 +15,7 @@ from .limits import DEEPEST_JSON, MAX_JSON_VALUES
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
-        raise ValueError(f'the key "{Counter(key for key, _ in pairs).most_common(1)[0][0]}" stands twice')
+        raise ValueError(f'the key "{Counter((key for key, _ in pairs)).most_common(1)[0][0]}" appears twice')
     return result
 
 
@@ -61,7 +61,7 @@ def parse_json(text: str) -> Any:
         # json lets a lone surrogate through. After the checks above, pydantic can refuse nothing else.
         pydantic_core.from_json(text.encode())
     except ValueError:
-        raise ValueError("it holds half of a Unicode character") from None
+        raise ValueError("it contains an invalid Unicode character") from None
     return result
 
 

@@ -81,8 +81,8 @@ class CudaBackend(Backend):
             ) from None
         except (self.xp.cuda.runtime.CUDARuntimeError, self.xp.cuda.driver.CUDADriverError, LibraryError) as error:
             raise GradwireError(
-                f"The GPU has failed ({error}), and cannot be used until Gradwire starts again. Choose the device cpu, "
-                "on which a run can be resumed."
+                f"The GPU has failed ({error}), and cannot be used until Gradwire is restarted. "
+                "You can resume a run on the device cpu."
             ) from error
 
     @contextmanager

@@ -28,7 +28,7 @@ def _form(view: Array) -> tuple[bool, int]:
         return False, down if height > 1 else width
     if down == 1 or height == 1:
         return True, across
-    raise ValueError("Neither the rows nor the columns of a matrix lie in order.")
+    raise ValueError("Neither the rows nor the columns of a matrix are contiguous.")
 
 
 def _matrix(view: Array, offset: int, stride: int | None) -> list[Any]:
@@ -71,7 +71,7 @@ class Blas:
         """
         views = right, left, out
         if _form(out)[0]:
-            raise ValueError("The rows of a product must lie in order.")
+            raise ValueError("The rows of a product must be contiguous.")
         sizes, steps = coalesce_axes(out.shape[:-2], views, skipped=2)
         longest = int(np.argmax(sizes))
         count, strides = sizes.pop(longest), steps.pop(longest)

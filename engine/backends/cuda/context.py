@@ -60,7 +60,7 @@ def _parameter(name: str, given: Any) -> tuple[str, Any]:
         return f"{_TYPES[given.dtype.name]} {name}", given
     array = given.array if isinstance(given, Strided | Huge) else given
     if not isinstance(given, Strided) and not array.flags.c_contiguous:
-        raise ValueError(f"A kernel would read {name} as if it lay in order.")
+        raise ValueError(f"A kernel would read {name} as if it were contiguous.")
     span = sum((size - 1) * abs(stride) for size, stride in zip(array.shape, array.strides, strict=True))
     if span > array.dtype.itemsize * MAX_ELEMENTS and not isinstance(given, Huge):
         raise UnsupportedCase

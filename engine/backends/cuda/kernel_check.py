@@ -108,7 +108,7 @@ class KernelCheck:
             if _agrees(op, given, [backend.download(array) for array in written]):
                 self._passed.add(key)
                 return
-            fault = "gave other results than the reference"
+            fault = "gave different results from the reference"
         backend.notices.append(
-            f"The GPU's kernel for {type(op).__name__} {fault}. The slower reference kernels have taken over."
+            f"The GPU's kernel for {type(op).__name__} {fault}. The slower reference kernels are used instead."
         )

@@ -38,5 +38,8 @@ def probe_gpu() -> tuple[bool, str]:
         return False, f"The GPU did not answer within {_TIMEOUT_SECONDS} seconds. Check its driver."
     last_line = (trial.stdout.strip().splitlines() or [f"it crashed with status {trial.returncode}"])[-1]
     if trial.returncode != 0:
-        return False, f"CuPy failed a trial on the GPU ({last_line}). Check that the NVIDIA driver suits CuPy."
-    return True, f"{last_line} passed a trial through CuPy."
+        return (
+            False,
+            f"CuPy failed a test on the GPU ({last_line}). Check that the NVIDIA driver is compatible with CuPy.",
+        )
+    return True, f"{last_line} passed a test with CuPy."

@@ -19,7 +19,7 @@ def try_gpu() -> str:
     for launch in context.launches:
         launch()
     if product.get().tolist() != [[7, 10], [15, 22]]:
-        raise ArithmeticError("a matrix product came out wrong")
+        raise ArithmeticError("a matrix product gave the wrong result")
     return str(backend.xp.cuda.runtime.getDeviceProperties(0)["name"].decode())
 
 

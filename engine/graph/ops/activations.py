@@ -49,7 +49,7 @@ class Curve(Elementwise):
 
     def __post_init__(self) -> None:
         if self.function not in get_args(CurveName):
-            raise ShapeError(f'There is no curve "{self.function}". There are: {", ".join(get_args(CurveName))}.')
+            raise ShapeError(f'There is no curve "{self.function}". Choose one of: {", ".join(get_args(CurveName))}.')
 
     @property
     def slope_from_output(self) -> bool:

@@ -67,7 +67,8 @@ class MatMul(Op):
         same, columns = right.shape[-2:][:: -1 if self.flip_right else 1]
         if inner != same:
             raise ShapeError(
-                f"{shape_text(left.shape)} and {shape_text(right.shape)} do not multiply: {inner} is not {same}."
+                f"{shape_text(left.shape)} and {shape_text(right.shape)} cannot be multiplied: the inner sizes "
+                f"{inner} and {same} differ."
             )
         stack = Add().infer(TensorType(left.shape[:-2]), TensorType(right.shape[:-2]))
         return TensorType((*stack.shape, rows, columns))

@@ -182,10 +182,10 @@ def _dates_the_rows(column: _Column, target: _Column) -> bool:
 _Test = Callable[[_Column, _Column], bool]
 _TESTS: tuple[tuple[_Test, str], ...] = (
     (_is_monotone, "it is a monotone function of the target"),
-    (_relabels, "each of its values stands for one value of the target"),
+    (_relabels, "each of its values maps to one value of the target"),
     (_encodes_a_class, "it is computed from the target"),
-    (lambda column, target: _is_cut_into(target, column), "its values are ranges of the target"),
-    (_is_cut_into, "the target's values are ranges of it"),
+    (lambda column, target: _is_cut_into(target, column), "it is a binned copy of the target"),
+    (_is_cut_into, "the target is a binned copy of it"),
 )
 """From the surest sign that a column was computed from the target to the least sure."""
 
@@ -203,7 +203,7 @@ def _blank_reason(filled: NDArray[np.bool_], target: _Column, blank: str = "is b
     is_broad = len(shares) == 2 or np.mean(~filled) >= 0.25
     classes_repeat = len(shares) <= len(classes) / 10
     if is_broad and classes_repeat and _errors(classes, filled.astype(np.intp)) <= _BLANK_EXCEPTIONS * fewer:
-        return f"whether it {blank} follows from the target"
+        return f"whether it {blank} depends on the target"
     among_filled = np.bincount(classes[filled])
     by_chance = filled.sum() * (1 - shares[among_filled.argmax()])
     if by_chance >= _ENOUGH_ROWS and filled.sum() - among_filled.max() <= _BLANK_EXCEPTIONS / 2 * by_chance:

@@ -39,15 +39,15 @@ def column_notices(column: ColumnInfo, values: Any, max_categories: int) -> list
     """Warn of an input that is an id, is constant, or has more categories than are used."""
     name = column.name
     if is_id(column, values):
-        return [Notice(f'The column "{name}" differs from row to row like an id. Ignore it.', name, ignore_fix(name))]
+        return [Notice(f'The column "{name}" is different in each row, like an id. Ignore it.', name, ignore_fix(name))]
     numbers = _numbers(values)
     if len(numbers) >= _ENOUGH_ROWS and numbers[0] == numbers[-1] and (numbers == numbers[0]).all():
-        text = f'The column "{name}" is the same in every row, and tells nothing. Ignore it.'
+        text = f'The column "{name}" is the same in every row, so it carries no information. Ignore it.'
         return [Notice(text, name, ignore_fix(name))]
     if column.type == "category" and (column.distinct or 0) > max_categories:
         text = (
-            f'The column "{name}" has {column.distinct:,} categories, and the {max_categories:,} commonest are '
-            "used. To use more, raise the setting categories."
+            f'The column "{name}" has {column.distinct:,} categories, and only the {max_categories:,} most frequent '
+            "are used. To use more, raise the setting categories."
         )
         return [Notice(text, name)]
     return []
@@ -70,7 +70,7 @@ def leak_notices(
         candidates = {name: column[known] for name, column in sampled.items()}
         found = exact_relations(candidates, target.column, values[known])
         for leak in found if has_other_inputs else removable_leaks(found, candidates, values[known], texts):
-            text = f"{leak.sentence} Ignore what you will not know when you predict."
+            text = f"{leak.sentence} To avoid target leakage, ignore columns that will be unknown at prediction time."
             notices.append(Notice(text, leak.columns, ignore_fix(*leak.columns)))
     return notices
 
@@ -81,9 +81,10 @@ def thin_class_notices(targets: Sequence[Field], rows: int) -> list[str]:
     for step in (field.first for field in targets if isinstance(field.first, ClassIndex)):
         if len(step.classes) > max(10, rows / 5):
             fix = Fix("Predict a number", {"task": "regress"}) if all(map(str.isdecimal, step.classes)) else None
-            remedy = "set task to regress" if fix else "merge some, or add rows"
+            remedy = "set task to regress" if fix else "merge some classes, or add rows"
             text = (
-                f'"{step.column}" has {len(step.classes):,} classes for {rows:,} training rows. To learn it, {remedy}.'
+                f'"{step.column}" has {len(step.classes):,} classes for {rows:,} training rows. '
+                f"To make it learnable, {remedy}."
             )
             notices.append(Notice(text, step.column, fix))
     return notices

@@ -90,5 +90,5 @@ def find_sentinels(table: Table, columns: Iterable[ColumnInfo]) -> list[Sentinel
         is_general = value < 0 and all(low > value / 2 for name, (low, _) in ends.items() if name not in coded)
         code = _text(value)
         settings = {"missing": [code]} if is_general else {"missing_in": {name: [code] for name in coded}}
-        found.append(Sentinel(value, coded, Fix(f"Count {code} as blank", settings), is_sure))
+        found.append(Sentinel(value, coded, Fix(f"Treat {code} as missing", settings), is_sure))
     return found

@@ -69,7 +69,7 @@ def _rows_of(path: Path) -> list[list[str]]:
                 return [_HEADER + header[2:], *(row for row in rows if row and row[0])]
         except csv.Error as error:
             raise GradwireError(f"Line {rows.line_num} of {path} is damaged ({error}). Correct it.") from None
-    raise GradwireError(f'{path} is no file of labels. Its first two columns must be headed "image" and "label".')
+    raise GradwireError(f'{path} is not a labels file. Its first two columns must be headed "image" and "label".')
 
 
 class LabelFile:

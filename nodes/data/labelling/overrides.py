@@ -57,7 +57,9 @@ class LabelOverrides:
 
     def _refuse_masks(self) -> None:
         if self.labels:
-            raise GradwireError(f"The images in {self.path} have masks, and take no labels. Empty labels_path.")
+            raise GradwireError(
+                f"The images in {self.path} have masks, so they cannot have labels too. Clear labels_path."
+            )
 
     def for_files(self, found: FileSet) -> FileSet:
         """Relabel a part's files. Its `labels` are None if no file has one."""

@@ -13,7 +13,7 @@ from ...runtime.new_rows.screening import NoTarget
 
 ENOUGH_TO_SCORE = 20
 """An accuracy on fewer images than this says little."""
-LABEL_BY_HAND = "Label more images by hand in the gallery. Giving one the label that it has already counts too."
+LABEL_BY_HAND = "Label more images by hand in the gallery. Confirming an image's existing label counts too."
 
 
 class OnlySuggested(NoTarget):
@@ -36,7 +36,7 @@ def training_notice(suggested: int, validation: int) -> str:
     """Say what becomes of so many accepted suggestions, and whether enough images are left to validate on."""
     if not suggested:
         return ""
-    notice = f"Training takes {counted(suggested, 'accepted suggestion')}, but only labels given by hand are scored."
+    notice = f"Training uses {counted(suggested, 'accepted suggestion')}, but only labels given by hand are scored."
     if validation >= ENOUGH_TO_SCORE:
         return notice
-    return f"{notice} Validation has only {counted(validation, 'image')}, too few for a sure score. {LABEL_BY_HAND}"
+    return f"{notice} Validation has only {counted(validation, 'image')}, too few for a reliable score. {LABEL_BY_HAND}"

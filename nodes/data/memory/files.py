@@ -54,9 +54,9 @@ def _stacked(features: Any) -> NDArray[Any]:
     for place, image in enumerate(images):
         if (image.shape, image.dtype) != (images[0].shape, images[0].dtype):
             raise GradwireError(
-                f"The image at index {place:,} is {shape_text(image.shape)} of {image.dtype}, and the first is "
-                f"{shape_text(images[0].shape)} of {images[0].dtype}. Make them alike, or save them in a folder for "
-                "each class, from which they are resized."
+                f"The image at index {place:,} is {shape_text(image.shape)} of {image.dtype}, but the first is "
+                f"{shape_text(images[0].shape)} of {images[0].dtype}. "
+                "Give all the same shape and type, or save them in a folder for each class, to have them resized."
             )
     return np.stack(images)
 
@@ -65,7 +65,7 @@ def image_labels(data: MemoryData, images: int) -> NDArray[Any]:
     """Return the targets of some images as an array of numbers or strings: labels, amounts or masks."""
     targets = data.targets
     if isinstance(targets, Mapping) or getattr(targets, "ndim", 1) == 0:
-        raise GradwireError("The targets of images are one array. Give a class, a number or a mask for each image.")
+        raise GradwireError("The targets of images must be one array. Give a class, a number or a mask for each image.")
     require_aligned(data, images, len(targets))
     if holds_images(targets):
         return _stacked(targets)
@@ -77,7 +77,9 @@ def image_labels(data: MemoryData, images: int) -> NDArray[Any]:
     except UnusableValues as error:
         raise GradwireError(f"The column of targets {error}") from None
     except ValueError:
-        raise GradwireError("The targets differ in length. Give each image as many, such as 0 or 1 a label.") from None
+        raise GradwireError(
+            "The targets differ in length. Give each image the same number of targets, such as a 0 or 1 for each label."
+        ) from None
     if pa.types.is_floating(array.type) or (pa.types.is_integer(array.type) and not array.null_count):
         return np.asarray(array)
     return np.array(array.cast(pa.large_string()).fill_null("").to_pylist(), str)

@@ -111,7 +111,7 @@ def _of_array(array: Any) -> Frame:
     if array.ndim == 1:
         return _of_rows(list(array)) if array.dtype == object else _flat(array)
     if array.ndim != 2:
-        raise GradwireError(f"The array is {shape_text(array.shape)}, and a table is rows×columns. Reshape it.")
+        raise GradwireError(f"The array is {shape_text(array.shape)}, but a table must be rows×columns. Reshape it.")
     plain = array if np.ma.isMaskedArray(array) else np.asarray(array)  # A column of a matrix is a matrix.
     return Frame(list(plain.T))
 
@@ -128,7 +128,7 @@ def _of_dict(data: Mapping[Any, Any]) -> Frame:
     if single:
         raise GradwireError(
             f"The dict has lists, but a single value under {listed(single, 3)}. Give each column a value for every "
-            "row, or put one row's dict in a list. Of a scikit-learn data set, give the pair (data, target)."
+            "row, or put one row's dict in a list. For a scikit-learn data set, pass the pair (data, target)."
         )
     for name, values in data.items():
         if getattr(values, "ndim", 1) > 1:
@@ -173,8 +173,8 @@ def _of_lists(rows: list[Any]) -> Frame:
     for place, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise GradwireError(
-                f"The rows differ in length: the one at index {place:,} has {len(row):,} values, and the first "
-                f"{len(rows[0]):,}. Give each as many, with None for a value that is missing."
+                f"The rows differ in length: the one at index {place:,} has {len(row):,} values, but the first has "
+                f"{len(rows[0]):,}. Make them equally long, with None for missing values."
             )
     is_words = all(isinstance(value, str) and len(value) > 2 and not _is_number(value) for value in rows[0])
     columns = [list(column) for column in zip(*rows, strict=True)]
@@ -198,7 +198,8 @@ def _of_rows(given: list[Any]) -> Frame:
     if len(set(forms)) > 1:
         place = next(place for place, form in enumerate(forms) if form != forms[0])
         raise GradwireError(
-            f"The row at index {place:,} is {forms[place]}, and the first is {forms[0]}. Give all in the same form."
+            f"The row at index {place:,} is {forms[place]}, but the first is {forms[0]}. "
+            "Give all rows in the same form."
         )
     if not rows or forms[0] == "one value":
         return _flat(rows)

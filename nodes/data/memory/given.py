@@ -79,7 +79,7 @@ def require_computed(data: object) -> None:
     elif hasattr(kind, "__dlpack__"):
         what, remedy = "a tensor", "Convert it to a NumPy array first."
     elif isinstance(data, Iterator | Set):
-        what, remedy = "an iterator or a set", "Make a list of it first."
+        what, remedy = "an iterator or a set", "Convert it to a list first."
     else:
         return
     raise GradwireError(f"The {kind.__name__} that was given is {what}. {remedy}")
@@ -105,7 +105,9 @@ def path_or_memory(data: Data | MemoryData, targets: Values | None = None) -> Pa
         return data
     if is_path(data):
         if targets is not None:
-            raise GradwireError("Targets can be given apart only for data in memory. A file needs a column for them.")
+            raise GradwireError(
+                "Targets can be passed separately only for data in memory. A file needs a column for them."
+            )
         return data
     features: Any = data
     if _is_pair(features):

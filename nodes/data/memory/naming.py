@@ -97,15 +97,15 @@ def _names_by_place(width: int, known: KnownColumns, has_targets_apart: bool) ->
         choices = [list(known.inputs)]
     else:
         raise GradwireError(
-            f"The columns have no names, and the model tells its own apart by name: {listed(known.inputs, 30)}. "
+            f"The columns have no names, but the model finds its columns by name: {listed(known.inputs, 30)}. "
             "Give a data frame or dicts."
         )
     for names in choices:
         if len(names) == width:
             return names
     raise GradwireError(
-        f"The model takes {len(choices[0]):,} columns, and the rows have {width:,}. Give a data frame or dicts, or "
-        f"just these columns in this order: {listed(choices[0], 30)}."
+        f"The model takes {len(choices[0]):,} columns, but the rows have {width:,}. "
+        f"Give a data frame or dicts, or just these columns in this order: {listed(choices[0], 30)}."
     )
 
 
@@ -145,14 +145,14 @@ def _index_columns(frame: Frame, names: Sequence[str], known: KnownColumns, with
 def require_aligned(data: MemoryData, rows: int, targets: int) -> None:
     """Refuse targets that do not go with the features row for row."""
     if targets != rows:
-        raise GradwireError(f"There are {rows:,} samples, and targets for {targets:,}. Give one for each sample.")
+        raise GradwireError(f"There are {rows:,} samples, but {targets:,} targets. Give one for each sample.")
     if not (is_pandas(data.features) and is_pandas(data.targets)):
         return
     own, other = data.features.index, data.targets.index
     if not own.equals(other) and own.isin(other).all() and other.isin(own).all():
         raise GradwireError(
-            "The features and the targets have the same index in different orders. To match them by the index, give "
-            "y.loc[X.index]. To match them by place, give y.to_numpy()."
+            "The features and the targets have the same index in different orders. "
+            "To match them by index, pass y.loc[X.index]. To match them by position, pass y.to_numpy()."
         )
 
 
@@ -164,8 +164,8 @@ def _target_names(targets: Frame, known: KnownColumns) -> list[str]:
         return ["target"] if width == 1 else [f"target_{place + 1}" for place in range(width)]
     if width != len(known.targets) or (width > 1 and targets.names):
         raise GradwireError(
-            f"The targets have {listed(targets.names) if targets.names else f'{width:,} columns'}, and the network's "
-            f"are {listed(known.targets)}. Give a column for each of those, and classes as labels and not one-hot."
+            f"The targets have {listed(targets.names) if targets.names else f'{width:,} columns'}, but the network's "
+            f"targets are {listed(known.targets)}. Give one column for each, with classes as labels, not one-hot."
         )
     return list(known.targets)
 
@@ -185,7 +185,7 @@ def _with_targets(columns: dict[str, Any], targets: Frame, known: KnownColumns) 
     for name, values in zip(names, targets.columns, strict=True):
         if name in columns and not _are_equal(columns[name], values):
             raise GradwireError(
-                f'The features have a column "{name}" like the target, with other values. Drop or rename it.'
+                f'The features have a column "{name}" with the target\'s name but different values. Drop or rename it.'
             )
     return NamedColumns(columns | dict(zip(names, targets.columns, strict=True)), tuple(names))
 

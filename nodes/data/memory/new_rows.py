@@ -79,13 +79,15 @@ def _with_decimal_points(arrays: dict[str, Any], schema: Schema) -> dict[str, An
 def _read_table(data: MemoryData, schema: Schema, fields: Sequence[Field], precision: str) -> NewRows:
     known, kind = KnownColumns().with_model(schema), sample_kind(schema)
     if holds_images(data.features):
-        raise GradwireError("The data holds images or tables, and the model takes rows. Give it one table.")
+        raise GradwireError("The data holds images or tables, but the model takes rows. Give it one table.")
     named = named_columns(data, known, with_labels=bool(schema.targets))
     arrays = _with_decimal_points(_with_booleans_as_numbers(arrow_columns(named.columns, known), schema), schema)
     parser = _FewRowsParser() if len(next(iter(arrays.values()))) <= _FEW_ROWS else ArrowParser()
     table = kind.table_type(IN_MEMORY, parser, schema, content=parquet_bytes(arrays))
     if is_scored(fields) and (absent := [f'"{name}"' for name in known.targets if not table.name_of(name)]):
-        raise NoTarget(f"The data has no column {listed(absent)} to be scored on. Add it, or give the targets apart.")
+        raise NoTarget(
+            f"The data has no column {listed(absent)} to score against. Add it, or pass the targets separately."
+        )
     return kind.read_rows(table, fields, precision, fast_reader)
 
 
@@ -97,7 +99,7 @@ def _require_images(features: Any, step: Pixels) -> None:
     if len(shape) == 2 and shape != step.shape[:2] and shape[1] == math.prod(step.shape):
         sizes = ", ".join(map(str, step.shape))
         raise GradwireError(
-            f"The array is {shape_text(shape)}, and the model takes images of {shape_text(step.shape)}. "
+            f"The array is {shape_text(shape)}, but the model takes images of {shape_text(step.shape)}. "
             f"If each row is an image, call .reshape(-1, {sizes}) on it first."
         )
 
@@ -117,7 +119,7 @@ def _read_samples(data: MemoryData, schema: Schema, fields: Sequence[Field], pre
     if isinstance(step, Pixels):
         _require_images(data.features, step)
     if not is_sequence(data.features) and not hasattr(data.features, "size") and not isinstance(data.features, bytes):
-        raise GradwireError(f"The model takes {step.port}, and not {type(data.features).__name__}. Give an array.")
+        raise GradwireError(f"The model takes {step.port}, not {type(data.features).__name__}. Give an array.")
     reader = fast_reader(type(step))
     found = reader.read_memory(data.features, step)
     if is_scored(fields):
@@ -133,7 +135,7 @@ def read_memory(data: MemoryData, schema: Schema, fields: Sequence[Field], preci
         return _read_samples(data, schema, fields, precision, step)
     if step and schema.targets and schema.layout is None:
         raise GradwireError(
-            f"The model takes {step.port}, and was given a table. Give an array, or a list of arrays or paths."
+            f"The model takes {step.port}, but was given a table. Give an array, or a list of arrays or paths."
         )
     if not schema.targets and (isinstance(data.features, Mapping) or not is_table):
         return read_tensors(PredictionRequest(data.features, schema, list(fields), precision, ReadOptions()))

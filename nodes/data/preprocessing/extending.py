@@ -117,13 +117,13 @@ def growth_notices(old: Schema, new: Schema) -> list[str]:
     had, has = _columns(old.inputs), _columns(new.inputs)
     notices = []
     if gone := [f'"{name}"' for name in had if not known_step(new, name, "input")]:
-        notices.append(f"The weights were trained with columns that are no input now: {listed(gone, 5)}.")
+        notices.append(f"The weights were trained with columns that are no longer inputs: {listed(gone, 5)}.")
     if added := [f'"{name}"' for name in has if not known_step(old, name, "input")]:
         notices.append(f"The network grows for new columns: {listed(added, 5)}.")
     for field in new.fields:
         for step in field.steps:
             known = known_step(old, step.column, field.role)
             if known and type(known) is not type(step):
-                notices.append(f'"{step.column}" has another type than the weights know, so it is learned anew.')
+                notices.append(f'"{step.column}" had a different type in training, so its weights are reinitialised.')
             notices.append(_added(known, step))
     return [notice for notice in dict.fromkeys(notices) if notice]

@@ -41,8 +41,8 @@ def require_classes(column: str, count: int) -> None:
     if not 2 <= count <= MAX_CLASSES:
         remedy = "Add rows of the other classes, or choose another target." if count == 1 else "Choose another target."
         raise GradwireError(
-            f'The target "{column}" has {counted(count, "different value")}, '
-            f"and classifying takes 2 to {MAX_CLASSES:,}. {remedy}"
+            f'The target "{column}" has {counted(count, "different value")}, but classification needs 2 to '
+            f"{MAX_CLASSES:,}. {remedy}"
         )
 
 
@@ -93,9 +93,8 @@ def mask(column: str, masks: ImageStack, names: Sequence[str] = ()) -> Mask:
     classes = tuple(f"#{value % 2**24:06x}" if value >= 2**24 else str(value) for value in values)
     if not 2 <= len(values) <= _MAX_MASK_CLASSES:
         raise GradwireError(
-            f"The masks hold {'one value' if len(values) == 1 else 'too many values'} ({listed(classes, 4)}), and "
-            "need 2 to "
-            f"{_MAX_MASK_CLASSES}. Save them as PNG, with one exact colour or grey for each class."
+            f"The masks hold {'one value' if len(values) == 1 else 'too many values'} ({listed(classes, 4)}), but "
+            f"need 2 to {_MAX_MASK_CLASSES}. Save them as PNG, with one exact colour or grey for each class."
         )
     return Mask(
         column=column,

@@ -93,8 +93,8 @@ def read_npy(path: Path) -> NDArray[Any]:
         return _from_cache(path, stamp)
     except OSError as error:
         remedy = (
-            f"A copy of {megabytes(stamp.size)} in {paths.image_cache()} would do, but cannot be written "
-            f"({error.strerror}). Make room, or set GRADWIRE_HOME to a folder on another disk."
+            f"A copy of {megabytes(stamp.size)} in {paths.image_cache()} would solve this, but cannot be written "
+            f"({error.strerror}). Free some space, or set GRADWIRE_HOME to a folder on another disk."
         )
     require_memory(stamp.size, str(path), remedy)
     return _in_memory(path, stamp)

@@ -64,7 +64,9 @@ def _parse(
             return _parse(path, content, separator, quotes, width, threads=False)
         if quotes:
             return Grid([], np.empty(0, np.intp)), True
-        raise GradwireError(f"{path} has a line of several megabytes, and is no table. Choose another file.") from None
+        raise GradwireError(
+            f"{path} has a line of several megabytes, so it is not a table. Choose another file."
+        ) from None
 
     places = [row.number - 1 for row in odd]
     breaks = np.zeros(len(table) + len(odd), np.intp)
@@ -157,7 +159,7 @@ class ArrowParser(TableParser):
             require_memory_for_table(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
             table = file.read()
         except (pa.ArrowException, OSError):
-            raise GradwireError(f"{path} is cut short or damaged. Copy or download it again.") from None
+            raise GradwireError(f"{path} is truncated or damaged. Copy or download it again.") from None
         table = _without_row_numbers(table, options)
         columns: list[Cells] = []
         for column in table.columns:

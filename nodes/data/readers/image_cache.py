@@ -139,7 +139,7 @@ def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: st
                 raise GradwireError(
                     f"The decoded images need {megabytes:,.0f} MB in {folder}, and cannot be written "
                     f"({error.strerror}). "
-                    "Make room, choose a smaller image size, or set GRADWIRE_HOME to a folder on another disk."
+                    "Free some space, choose a smaller image size, or set GRADWIRE_HOME to a folder on another disk."
                 ) from None
     faults = {place: entry.fault for place, entry in enumerate(entries) if entry.fault}
     places = np.arange(len(files))

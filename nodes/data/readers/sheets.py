@@ -106,7 +106,7 @@ def _read(path: Path, content: bytes, options: ReadOptions) -> tuple[_Sheet, Gri
     grid = Grid.of_rows(rows, range(first, first + len(rows)), guesses=guesses, facts=facts)
     if others := [f'"{other.name}"' for other in sheets if other is not sheet and other.is_visible]:
         remedy = "" if options.is_for_model else " Set sheet to read another."
-        text = f'In {path.name}, the sheet "{sheet.name}" is read, and not {listed(others, 5)}.{remedy}'
+        text = f'In {path.name}, the sheet "{sheet.name}" is read, not {listed(others, 5)}.{remedy}'
         grid.notices.append(Notice(text, settings=["sheet"]))
     return sheet, grid
 

@@ -54,7 +54,7 @@ def require_modest_workbook(path: Path, content: bytes) -> None:
                         require_size(f"A sheet of {path}", *_extent(sheet))
     except ZIP_DAMAGE:
         raise GradwireError(
-            f"{path} cannot be read as a spreadsheet, since it is cut short or damaged. Save it again."
+            f"{path} cannot be read as a spreadsheet, since it is truncated or damaged. Save it again."
         ) from None
 
 

@@ -52,7 +52,9 @@ class TensorConvention:
         parts = [part for part in re.split(r"[x×,\s]+", shape) if part and part != "scalar"]
         sizes = [part for part in parts if part != "N"]
         if len(parts) - len(sizes) > 1 or len(parts) > 9 or not all(re.fullmatch(r"[1-9]\d{0,8}", s) for s in sizes):
-            raise GradwireError(f'"{shape[:40]}" is no shape. Write sizes with N for the batch, as in N×3×224×224.')
+            raise GradwireError(
+                f'"{shape[:40]}" is not a valid shape. Write sizes with N for the batch, as in N×3×224×224.'
+            )
         if math.prod(map(int, sizes)) > MAX_SAMPLE_VALUES:
             raise GradwireError(f"A sample of {shape} has over {MAX_SAMPLE_VALUES:,} values. Choose smaller sizes.")
         for value, choices in ((layout, get_args(Layout)), (dtype, get_args(NumberType))):
@@ -111,7 +113,7 @@ class DescribedSource(Source):
         lists = self.names, self.shapes, self.layouts, self.types
         if len(set(map(len, lists))) > 1 or not self.names or len(set(self.names)) < len(self.names):
             raise GradwireError(
-                "Each input needs a name of its own, a shape, a layout and a type. Give as many of each."
+                "Each input needs a unique name, a shape, a layout and a type. Make the four lists equally long."
             )
         parsed = [TensorConvention.parse(*settings) for settings in zip(*lists, strict=True)]
         return {numbered_port("input", place): convention for place, convention in enumerate(parsed)}

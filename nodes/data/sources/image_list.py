@@ -47,7 +47,7 @@ class ImageList:
     def why_read_only(self) -> str:
         """Why the images cannot be given other labels, or else empty."""
         if self.table:
-            return f"The labels are in {self.table}, and are corrected there."
+            return f"The labels come from {self.table}. Correct them there."
         return "The images are labelled by their masks." if self.has_masks else ""
 
     def __len__(self) -> int:

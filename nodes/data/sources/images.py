@@ -51,7 +51,7 @@ def _relabelled(sets: dict[str, FileSet], overrides: LabelOverrides) -> dict[str
     if strays := [key for key in overrides.labels if key not in keys]:
         training.notices = [
             *training.notices,
-            f"The file of labels names {counted(len(strays), 'image')} that {overrides.path.name} does not have: "
+            f"The labels file names {counted(len(strays), 'image')} that {overrides.path.name} does not have: "
             f"{listed(strays, 3)}.",
         ]
     if training.labels and "validation" in relabelled and not overrides.can_score(relabelled["validation"]):
@@ -65,7 +65,7 @@ class ImageSource(FileSource):
 
     kind = Pixels
     unlearned_remedy = (
-        'Move images that it has not learned to a folder "validation", beside a folder "train" for the others.'
+        'Move the images that it was not trained on to a folder "validation", and the others to a folder "train".'
     )
 
     task: ImageTask
@@ -79,9 +79,12 @@ class ImageSource(FileSource):
 
     def remedy_for_labels(self, training: object) -> str:
         if isinstance(training, FileSet):
-            labelling = "Or label them in the window, and give that file of labels as the setting labels_path."
+            labelling = "Or label them in the window, and give that labels file as the setting labels_path."
             return " ".join([*training.notices, super().remedy_for_labels(training), labelling])
-        return "Keep a pair in one folder, such as x.npy and y.npy, or train-images-idx3 and train-labels-idx1."
+        return (
+            "Keep the images and labels in one folder, such as x.npy and y.npy, or train-images-idx3 and "
+            "train-labels-idx1."
+        )
 
     def overrides(self, schema: Schema | None) -> LabelOverrides:
         """Read the labels that the user has given. `schema` is that of a trained model."""
@@ -118,13 +121,13 @@ class ImageSource(FileSource):
             if not readable.any():
                 name, why = preview.skipped[-1]
                 remedy = "Set channels to auto." if "bands" in why and not fitted else "Convert them to PNG or JPEG."
-                raise GradwireError(f"No image in {self.path} can be read. Of {name}, {why}. {remedy}")
+                raise GradwireError(f"No image in {self.path} can be read. For example, {name}: {why}. {remedy}")
             columns = {name: values[readable] for name, values in columns.items()}
-            layout = "a folder a class" if found.labels else "images without labels"
+            layout = "one folder per class" if found.labels else "images without labels"
             if found.labelled_by_names:
-                layout = "labels in the files' names"
+                layout = "labels in file names"
             if overrides.labels:
-                layout = "a file of labels"
+                layout = "a labels file"
             if found.masks:
                 layout = "images and masks"
             preview.read_as, preview.notices = {"layout": layout, "fit": form.fit}, found.notices

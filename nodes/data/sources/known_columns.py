@@ -25,8 +25,8 @@ def _in_known_unit(table: Table, step: ScaledNumber, values: Any, layout: TableL
     if median == 0 or abs(np.log(median * factor / usual)) >= abs(np.log(median / usual)):
         return values, ""
     if had_signs:
-        return values / 100, f'"{step.column}" lacks the % that it had in training, and counts as percentages.'
-    return values * 100, f'"{step.column}" has a % that it lacked in training, and counts as the numbers without it.'
+        return values / 100, f'"{step.column}" lacks the % that it had in training, so it is read as percentages.'
+    return values * 100, f'"{step.column}" has a % that it lacked in training, so the sign is ignored.'
 
 
 def as_known(table: Table, step: Step, values: Any, layout: TableLayout | None) -> tuple[Any, str]:

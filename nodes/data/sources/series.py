@@ -85,7 +85,9 @@ class SeriesSource(TableFile, WindowedSource):
         }
         others = (*roles["known"], *roles["static"], *map(table.name_of, self.time))
         if twice := [name for name in roles["target"] if name in others]:
-            raise GradwireError(f'The target "{twice[0]}" has a second role, which would give it away. Take that off.')
+            raise GradwireError(
+                f'The target "{twice[0]}" has a second role, which would leak it into the inputs. Remove that role.'
+            )
         taken = {*map(table.name_of, (*self.named, *self.ignore))}
         roles["observed"] = [name for name in columns if name not in taken]
         for role in ("known", "static", "observed"):
@@ -93,7 +95,7 @@ class SeriesSource(TableFile, WindowedSource):
                 column = columns[name]
                 is_empty = column.missing == len(table.lines) and not self._trained_step(name)
                 if (is_empty or column.type in OWN_PORTS) and name not in map(table.name_of, self.series):
-                    why = f"holds {column.type} values" if column.type in OWN_PORTS else "is blank throughout"
+                    why = f"holds {column.type} values" if column.type in OWN_PORTS else "is entirely blank"
                     notices.append(Notice(f'The column "{name}" {why}, and is left out.', name))
                     roles[role].remove(name)
                 elif role != "static":
@@ -184,8 +186,8 @@ class SeriesSource(TableFile, WindowedSource):
         if prior.relation != "borrowed" and prior.keeps(self, "time"):
             if (seconds_apart(clock) or clock.step) > 1.5 * (seconds_apart(known.clock) or known.clock.step):
                 raise GradwireError(
-                    f"These rows are {step_text(clock)} apart, and the weights were trained on steps of "
-                    f"{step_text(known.clock)}. Use data with those steps, or train from the start."
+                    f"These rows are {step_text(clock)} apart, but the model was trained on steps of "
+                    f"{step_text(known.clock)}. Use data with those steps, or train from scratch."
                 )
             clock = known.clock
         return clock, known if clock == known.clock and prior.keeps(self, "past", "horizon", "season") else None
@@ -197,8 +199,8 @@ class SeriesSource(TableFile, WindowedSource):
             if wrong.any():
                 columns[name] = np.where(wrong, np.nan, columns[name])
                 text = (
-                    f'A "{name}" so far from all others that it must be mistyped counts as blank '
-                    f"(line {listed(lines[table.rows[wrong]], 5)})."
+                    f'A value of "{name}" is so extreme that it must be mistyped, and is treated as missing (line '
+                    f"{listed(lines[table.rows[wrong]], 5)})."
                 )
                 notices.append(Notice(text, name))
         return notices
@@ -212,7 +214,9 @@ class SeriesSource(TableFile, WindowedSource):
         infos = self.survey(source, preview, is_first=prior is None)
         self.require_target(infos)
         if not self.time:
-            raise GradwireError(f"No time is chosen. Set time to the column that orders the rows: {listed(infos)}.")
+            raise GradwireError(
+                f"No time column is chosen. Set time to the column that orders the rows: {listed(infos)}."
+            )
         notices: list[str] = []
         roles = self._roles(source, infos, notices)
         types: dict[str, ColumnType] = {name: column.type for name, column in infos.items()}
@@ -223,7 +227,7 @@ class SeriesSource(TableFile, WindowedSource):
         has_years = not (dated and lacks_year(source, self.time, dict(self.types)))
         if not has_years and not np.isnan(times).all():
             first = date_text(np.nanmin(times))[:4]
-            notices.append(Notice(f"The times have no year, so they are counted from {first} on.", self.time))
+            notices.append(Notice(f"The times have no year, so they are assumed to start in {first}.", self.time))
         timed = ~np.isnan(times)
         if prior and not prior.takes_new_columns(self):
             roles["observed"] = [name for name in roles["observed"] if self._was_offered(name, prior)]
@@ -261,7 +265,10 @@ class SeriesSource(TableFile, WindowedSource):
             if len(unlearned) <= least + tested:
                 raise AllLearned
             edges[1] = unlearned[0]
-            notices.append(f"Validation begins at {time_text(clock, edges[1])}: the weights have learned all before.")
+            notices.append(
+                f"Validation begins at {time_text(clock, edges[1])}: the model was already trained on "
+                "everything before that."
+            )
         trained = (table.times < edges[1]) & (table.rows >= 0)
         if prior and prior.relation == "same":
             schema = prior.schema
@@ -294,8 +301,8 @@ class SeriesSource(TableFile, WindowedSource):
         for name, part in zip(names, parts, strict=False):
             if not part.size:
                 cause = (
-                    f"No window of {fitted.past:,} past and {fitted.horizon:,} future steps fits the {name} part of "
-                    f"the {len(moments) - 1:,} times."
+                    f"No window of {fitted.past:,} past and {fitted.horizon:,} future steps fits in the {name} part "
+                    f"of the {len(moments) - 1:,} time steps."
                 )
                 remedy = Notice("Lower past or horizon.", settings=["past", "horizon"])
                 if any("longest_gap" in notice.settings for notice in lost):

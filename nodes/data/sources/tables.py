@@ -322,7 +322,7 @@ class TableSource(TableFile, RowSource):
             if name in taken:
                 continue
             if column.missing == len(table.lines) and not self._trained_step(name):
-                rows.notices.append(Notice(f'The column "{name}" is blank throughout, and is left out.', name))
+                rows.notices.append(Notice(f'The column "{name}" is entirely blank, and is left out.', name))
             elif name in ports:
                 rows.columns[name] = self._read_own_input(table, column, schema)
                 rows.plans.append(FieldPlan(ports[name], "input", {name: self.fitter_for(column.type)}))
@@ -371,8 +371,8 @@ class TableSource(TableFile, RowSource):
         if table.rules > 1 and not self._trained_step(name) and are_parted_by_spaces(cells):
             table.part_at_spaces(name)
         elif len(cells) > 3 and not any(len(split_labels(cell)) > 1 for cell in cells):
-            text = f'No cell of "{name}" has more than one label. Put | between several, or set task to classify.'
-            return [Notice(text, name, Fix("Predict one class a row", {"task": "classify"}))]
+            text = f'No cell of "{name}" has more than one label. Separate labels with |, or set task to classify.'
+            return [Notice(text, name, Fix("Predict one class per row", {"task": "classify"}))]
         return []
 
     def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
@@ -380,7 +380,7 @@ class TableSource(TableFile, RowSource):
             return "category" if self.task == "classify" else "number"
         if column.type not in ("number", "category"):
             raise GradwireError(
-                f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
+                f'The target "{column.name}" holds {column.type} values. Choose a column of numbers or categories.'
             )
         if column.type != "number" or column.name in dict(self.types) or self._trained_step(column.name):
             return column.type

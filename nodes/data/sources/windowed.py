@@ -12,7 +12,7 @@ from ..splitting.parts import DataParts
 class WindowedSource(Source):
     """A source whose samples are windows over long sequences. It splits and fits its data itself."""
 
-    unlearned_remedy = "Move the rows that it has not learned to a file of their own, and train on that."
+    unlearned_remedy = "Move the rows that it was not trained on to a separate file, and train on that."
 
     @abstractmethod
     def windows(self, preview: Preview, precision: str, prior: Prior | None) -> DataParts:

@@ -24,8 +24,10 @@ class AllLearned(GradwireError):
 
     def __init__(
         self,
-        message: str = "The weights have learned every row that could be held back, so none is left to score them on. "
-        "Add new rows, split the data as it was split for these weights, or train from the start.",
+        message: str = (
+            "The model was already trained on every row that could be held out, so none is left for validation. "
+            "Add new rows, use the model's original split, or train from scratch."
+        ),
     ) -> None:
         super().__init__(message)
 
@@ -165,7 +167,9 @@ def _check_folds(source: RowSource, by_time: bool, has_validation: bool) -> None
     if source.folds < 2 or source.fold > source.folds:
         raise GradwireError(f"There is no fold {source.fold} of {source.folds}. Use 2 folds or more, or 0 for none.")
     if source.fold_role == "validation" and (has_validation or by_time):
-        raise GradwireError("Data that is split by time, or has its own validation part, has no folds. Set them to 0.")
+        raise GradwireError(
+            "Validation folds cannot be used with a split by time or a separate validation set. Set folds to 0."
+        )
 
 
 def split(rows: SplitCandidates, source: RowSource, history: RowHistory, has_validation: bool) -> Split:
@@ -191,12 +195,12 @@ def split(rows: SplitCandidates, source: RowSource, history: RowHistory, has_val
 def _too_few_by_hand(count: int, *, are_learned: bool) -> str:
     if are_learned:
         return (
-            "The weights have learned every image labelled by hand that could be held back, and accepted suggestions "
-            "are never scored. Label new images by hand, or train from the start."
+            "The model was already trained on every image labelled by hand that could be held out, and accepted "
+            "suggestions are never scored. Label new images by hand, or train from scratch."
         )
     return (
-        f"With {counted(count, 'image')} labelled by hand, there are too few to hold any back, and accepted "
-        f"suggestions are never scored. {LABEL_BY_HAND}"
+        f"With {counted(count, 'image')} labelled by hand, there are too few to hold any out for validation, and "
+        f"accepted suggestions are never scored. {LABEL_BY_HAND}"
     )
 
 
@@ -218,5 +222,5 @@ def _divide(rows: SplitCandidates, source: RowSource, history: RowHistory, has_v
     if (tests_fold and not test.any()) or not (has_validation or validation.any()):
         if rows.learned.any():
             raise AllLearned
-        raise GradwireError("Every row that would be held back is a copy of a training row. Add other rows.")
+        raise GradwireError("Every row that would be held out is a duplicate of a training row. Add other rows.")
     return Split(training, validation, test)

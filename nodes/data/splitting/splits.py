@@ -62,7 +62,7 @@ def fold(
     members = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
     if (units := int(members.max(initial=-1)) + 1) < folds:
         what = "rows" if groups is None else "groups"
-        raise GradwireError(f"The data has only {units} {what}, too few for {folds} folds. Use fewer.")
+        raise GradwireError(f"The data has only {units} {what}, too few for {folds} folds. Use fewer folds.")
     order, parts = random.permutation(seed, "folds", units), np.empty(units, np.intp)
     if classes is not None and groups is None:
         order = order[np.argsort(classes[order], kind="stable")]
@@ -74,7 +74,9 @@ def _last(ranks: NDArray[Any], share: float, what: str) -> NDArray[np.bool_]:
     """The rows of the highest ranks, as near to the share as whole ranks allow."""
     sizes = np.bincount(ranks)
     if len(sizes) < 2:
-        raise GradwireError(f"All rows have the same {what}, so none can be held back. Choose another column.")
+        raise GradwireError(
+            f"All rows have the same {what}, so none can be held out for validation. Choose another column."
+        )
     return np.asarray(ranks > np.argmin(np.abs(np.cumsum(sizes)[:-1] - (1 - share) * len(ranks))))
 
 
@@ -105,5 +107,5 @@ def periods(times: NDArray[Any], count: int, groups: NDArray[Any] | None = None)
     sizes = np.bincount(ranks)
     of_rank = (np.cumsum(sizes) - sizes) * count // len(ranks)
     if len(np.unique(of_rank)) < count:
-        raise GradwireError(f"The data has too few different times for {count - 1} folds. Use fewer.")
+        raise GradwireError(f"The data has too few different times for {count - 1} folds. Use fewer folds.")
     return np.asarray(of_rank[ranks])

@@ -57,7 +57,9 @@ def _imputer(context: ConverterContext) -> Operand:
     x, blank = context.tensor(), context.get("replaced_value_float", 0)
     if not math.isnan(blank):
         return choose(compare("Equal", x, np.array(blank)), np.array(context.get("imputed_value_floats")), x)
-    context.note("The original fills in blanks, and the import does not: a row with a blank gets no prediction.")
+    context.note(
+        "The original imputes missing values, but the import does not: a row with a missing value gets no prediction."
+    )
     return x
 
 
@@ -89,8 +91,8 @@ def _linear_regressor(context: ConverterContext) -> Tensor:
 )
 def _linear_classifier(context: ConverterContext) -> list[Operand]:
     if context.used[0]:
-        context.refuse("its label as a number to compute with")
+        context.refuse("its label used as a number")
     scores = _linear(context)
     if scores.shape[1] != len(context.get("classlabels_strings") or context.get("classlabels_ints")):
-        context.refuse("another number of scores than of classes")
+        context.refuse("different numbers of scores and classes")
     return [np.zeros(1), scores]

@@ -56,7 +56,7 @@ def _is_nan(context: ConverterContext) -> Operand:
     """Attention guards against the NaN of a softmax over −∞ alone, which a finite stand-in for that never gives."""
     x = context.tensor()
     if x.link.part.type != "softmax":
-        context.refuse("a test for blanks")
+        context.refuse("a test for missing values")
     return np.zeros(x.shape, bool)
 
 

@@ -195,12 +195,12 @@ def _unrolled(context: ConverterContext, loop: _Loop) -> list[Operand]:
         results = values
         scanned.append(step)
         if len(scanned) > _LONGEST_UNROLLED:
-            context.refuse(f"over {_LONGEST_UNROLLED} steps of a cell that is no plain RNN, GRU or LSTM")
+            context.refuse(f"over {_LONGEST_UNROLLED} steps of a cell that is not a plain RNN, GRU or LSTM")
     if not scanned:
         context.refuse("no step")
     context.note(
-        f"A loop is no plain RNN, GRU or LSTM, so its {len(scanned)} steps are laid out one by one. "
-        "It predicts as the original does, but in training each step has weights of its own."
+        f"A loop is not a plain RNN, GRU or LSTM, so its {len(scanned)} steps are unrolled. "
+        "It predicts as the original does, but in training each step has its own weights."
     )
     return [*results[1:], *map(_stacked, zip(*scanned, strict=True))]
 

@@ -44,14 +44,17 @@ class Conversion:
 def _unsupported(original: OnnxFile, faults: Sequence[str]) -> Unsupported:
     if other := other_model(original.model.graph.node):
         return Unsupported(
-            f"{original.name} holds {other}, and no neural network, so it cannot be imported. Linear models and "
+            f"{original.name} holds {other}, not a neural network, so it cannot be imported. Linear models and "
             "multilayer perceptrons can. Run this one with onnxruntime, or train a network on its data."
         )
     advice = "Export the network without those parts, or cut them off with onnx.utils.extract_model."
     if original.model.producer_name == "Gradwire":
-        advice = "It is an export of Gradwire's with its preprocessing, so open the model or a bundle of it instead."
+        advice = "It was exported from Gradwire with its preprocessing, so open the model or a bundle of it instead."
     elif original.model.producer_name == "skl2onnx":
-        advice = "Of scikit-learn's models, linear ones and multilayer perceptrons on numbers can be, with scalers."
+        advice = (
+            "From scikit-learn, linear models and multilayer perceptrons on numeric inputs can be imported, with "
+            "their scalers."
+        )
     return Unsupported(f"{original.name} cannot be imported, since there is no node for {'; '.join(faults)}. {advice}")
 
 
@@ -63,7 +66,9 @@ def _drawn(original: OnnxFile, parts: list[DraftNode]) -> tuple[Graph, dict[str,
         try:
             sketch.add(part.type, name, *(Drawn(names[link.part], link.port) for link in part.inputs), **part.settings)
         except GradwireError as error:
-            raise Unsupported(f"{original.name} has a {REGISTRY[part.type].title} beyond our limits. {error}") from None
+            raise Unsupported(
+                f"{original.name} has a {REGISTRY[part.type].title} that exceeds Gradwire's limits. {error}"
+            ) from None
         if part.label:
             sketch.graph.apply(SetLabel(name, part.label))
         for key, values in part.weights.items():
@@ -115,13 +120,13 @@ def convert(original: OnnxFile, sizes: InputShapes, *, batched: bool = True, pix
     outputs: dict[DraftNode, TensorConvention] = {}
     for value in graph.output:
         if (found := values.get(value.name)) is None:
-            raise DamagedOnnx(f'nothing gives its output "{value.name[:80]}"')
+            raise DamagedOnnx(f'nothing produces its output "{value.name[:80]}"')
         if not isinstance(found, Tensor) and (found.dtype.kind != "f" or not found.size):
-            raise _unsupported(original, [f'the output "{value.name[:80]}", which is no result of the data'])
+            raise _unsupported(original, [f'the output "{value.name[:80]}", which does not depend on the inputs'])
         tensor = found if isinstance(found, Tensor) else parameter(found, frozen=True)
         link, one = output_wire(original, tensor, value, batched)
         if len(one.with_batch(1)) > found.ndim:
-            notices.append(f'The output "{one.name}" has no axis for the batch, and gets one: it is {one.text}.')
+            notices.append(f'The output "{one.name}" has no batch axis, so one is added: it is {one.text}.')
         settings = {"called": one.name, "shape": one.text, "layout": one.layout, "type": one.dtype}
         outputs[DraftNode("output", [link], settings)] = one
     parts = merged(list(outputs))

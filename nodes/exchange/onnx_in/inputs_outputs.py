@@ -116,14 +116,17 @@ def input_conventions(
             fixed = [(place, size) for place, size in enumerate(dims) if isinstance(size, int) and place != axis]
             if len(chosen) != len(dims) or any(chosen[place] != size for place, size in fixed):
                 declared = "×".join(str(size or "?") for size in dims)
-                raise GradwireError(f'The input "{value.name}" is {declared}. Give a shape that agrees with that.')
+                raise GradwireError(f'The input "{value.name}" is {declared}. Give a shape that matches.')
             is_guess = False
         sizes = tuple(size for place, size in enumerate(chosen) if place != axis)
         layout = "channels_first" if axis == 0 and _has_channels_first(original, value.name, sizes) else "channels_last"
         text = TensorConvention(value.name, sizes, axis).text
         found.append(TensorConvention.parse(value.name, text, layout, _type_of(value)))
         if is_guess:
-            notices.append(f'The input "{value.name}" has free sizes, and is taken as {text}. --shape gives others.')
+            notices.append(
+                f'The input "{value.name}" has dynamic sizes, and is assumed to be {text}. '
+                "Use --shape to choose others."
+            )
     return found
 
 

@@ -28,7 +28,7 @@ Places = NDArray[np.int32]
 @lru_cache(maxsize=16)
 def _counting(size: int) -> Places:
     if not 0 < size <= MAX_SAMPLE_VALUES:
-        raise GradwireError(f"a sample has {size:,} values there, and from 1 to {MAX_SAMPLE_VALUES:,} are possible")
+        raise GradwireError(f"a sample has {size:,} values there, but must have 1 to {MAX_SAMPLE_VALUES:,}")
     return np.arange(size, dtype=np.int32)
 
 

@@ -20,7 +20,7 @@ _ACTIVATIONS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid",
 def dense(x: Tensor, matrix: NDArray[Any]) -> Tensor:
     """Multiply a tensor's last axis by a matrix, as a Dense node with no bias."""
     if x.shape[-1] != len(matrix):
-        raise ValueError(f"its matrix takes {len(matrix)} features, and gets {x.shape[-1]}")
+        raise ValueError(f"its matrix takes {len(matrix)} features, but gets {x.shape[-1]}")
     (link, order, frame), units = x.along(x.ndim - 1), matrix.shape[1]
     link = link.then("dense", (*link.shape[:-1], units), units=units, bias=False).holding(weight=matrix[order])
     return Tensor.on(link, (*x.shape[:-1], units), frame or (x.ndim - 1,))
@@ -38,7 +38,7 @@ def _product(left: Operand, right: Operand) -> Tensor:
         result: Tensor = _swapped(dense(_swapped(right), left.T))
         return result
     if left.shape[-1] != right.shape[-2]:
-        raise ValueError(f"{list(left.shape)} and {list(right.shape)} do not multiply")
+        raise ValueError(f"{list(left.shape)} and {list(right.shape)} cannot be multiplied")
     shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
     frame = tuple(axis for axis, size in enumerate(shape) if size > 1 or axis >= len(shape) - 2)
     flipped, links, settings = (*frame[:-2], frame[-1], frame[-2]), list[DraftPort](), {}

@@ -99,8 +99,8 @@ def _load_external(tensor: TensorProto, folder: Path, room: int) -> int:
     file = Path(os.path.realpath(folder / location)) if "\0" not in location else folder
     if Path(location).is_absolute() or folder not in file.parents:
         raise GradwireError(
-            f'The weights "{tensor.name[:80]}" are said to be in "{location[:200]}", which is not within the model\'s '
-            "folder, so they are not read. Save the model with its weights inside it or beside it."
+            f'The weights "{tensor.name[:80]}" refer to "{location[:200]}", which is outside the model\'s folder, '
+            "so they are not read. Save the model with its weights inside it or beside it."
         )
     if not file.is_file():
         raise GradwireError(f'The weights are in a second file, "{location}", which is missing. Put it in {folder}.')
@@ -108,7 +108,7 @@ def _load_external(tensor: TensorProto, folder: Path, room: int) -> int:
         size = math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
         offset, length = int(entries.get("offset", 0)), int(entries.get("length", size))
     except (KeyError, ValueError):
-        raise DamagedOnnx(f'the type or the place of "{tensor.name[:80]}" cannot be read') from None
+        raise DamagedOnnx(f'the type or the location of "{tensor.name[:80]}" cannot be read') from None
     if min(offset, length) < 0 or length > size or offset + length > file.stat().st_size:
         raise DamagedOnnx(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
     if length > room:
@@ -155,18 +155,20 @@ def _require_size(model: onnx.ModelProto, path: Path) -> None:
         sizes[key] = min(sizes[key] + sum(sizes.get(other, 0) for other in calls[key]), MAX_ONNX_BYTES + 1)
     used = called(model.graph.node)
     if sum(counts.get(key, 1) for key in used) > MAX_ONNX_NODES:
-        opened = ", with its functions opened," if calls else ""
+        opened = ", with its functions expanded," if calls else ""
         raise GradwireError(f"{path}{opened} has over {MAX_ONNX_NODES:,} nodes, too many to import. {SMALLER}")
     if (size := sum(sizes.get(key, 0) for key in used)) > MAX_ONNX_BYTES:
-        raise GradwireError(f"{path}, with its functions opened, takes over 2 GB, too much to import. {SMALLER}")
-    require_memory(size, f"{path}, with its functions opened,", SMALLER)
+        raise GradwireError(f"{path}, with its functions expanded, takes over 2 GB, too much to import. {SMALLER}")
+    require_memory(size, f"{path}, with its functions expanded,", SMALLER)
 
 
 def read_onnx(path: Path) -> OnnxFile:
     """Load an ONNX file with its external weights, and inline its functions. Raises GradwireError."""
     with reading(path):
         if path.stat().st_size > MAX_ONNX_BYTES:
-            raise GradwireError(f"{path} is no ordinary file of up to 2 GB, as ONNX files are. Choose another.")
+            raise GradwireError(
+                f"{path} is not a regular file of at most 2 GB, as an ONNX file must be. Choose another file."
+            )
         require_memory(path.stat().st_size, str(path), SMALLER)
         content = path.read_bytes()
     try:
@@ -175,7 +177,7 @@ def read_onnx(path: Path) -> OnnxFile:
         model = onnx.ModelProto()
     if not model.graph.output or not model.opset_import:
         raise GradwireError(
-            f"{path} is not an ONNX model: it is cut short, or another kind of file. Export or download it again."
+            f"{path} is not an ONNX model: it is truncated, or another kind of file. Export or download it again."
         )
     room, folder = MAX_ONNX_BYTES - len(content), Path(os.path.realpath(path.parent))
     for tensor in _tensors(model):
@@ -186,7 +188,7 @@ def read_onnx(path: Path) -> OnnxFile:
         try:
             model = onnx.inliner.inline_local_functions(model)
         except Exception as error:
-            raise DamagedOnnx(f"its functions cannot be opened ({str(error)[:200]})") from None
+            raise DamagedOnnx(f"its functions cannot be expanded ({str(error)[:200]})") from None
     original = OnnxFile(model, path.name)
     # onnxruntime would ask for the inputs that nothing reads, such as the columns that a pipeline drops.
     needed = {one.name for one in original.inputs} | {tensor.name for tensor in model.graph.initializer}

@@ -137,7 +137,7 @@ def sliced(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
 def _selected(link: DraftPort, places: Sequence[int]) -> DraftPort:
     """Take these rows of a wire of two axes, by a product with a frozen matrix of 0 and 1."""
     if len(places) * link.shape[0] > _MAX_SELECTION:
-        raise GradwireError(f"{len(places):,} scattered places among {link.shape[0]:,}")
+        raise GradwireError(f"{len(places):,} scattered indices among {link.shape[0]:,}")
     matrix = np.zeros((1, len(places), link.shape[0]), np.float32)
     matrix[0, np.arange(len(places)), places] = 1
     return add_node("matmul", [parameter(matrix, frozen=True).link, link], (len(places), link.shape[1]))

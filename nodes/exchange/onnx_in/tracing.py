@@ -78,7 +78,7 @@ class Tracer:
                 lost.update(filter(None, node.output))
                 continue
             if missing := [name for name in names if name not in values]:
-                raise DamagedOnnx(f'{title_of(node)} reads "{min(missing)[:80]}", which nothing before it gives')
+                raise DamagedOnnx(f'{title_of(node)} reads "{min(missing)[:80]}", which no earlier node produces')
             try:
                 results = self._convert(node, read, values)
             except Unsupported as error:
@@ -126,5 +126,5 @@ class Tracer:
         self._held += sum(one.nbytes for one in made)
         name = self._original.name
         if self._computed > self._allowed:
-            raise GradwireError(f"The constants that {name} works out have over {self._allowed:,} values. {SMALLER}")
-        require_memory(self._held, f"What {name} works out as constants", SMALLER)
+            raise GradwireError(f"The constants that {name} computes have over {self._allowed:,} values. {SMALLER}")
+        require_memory(self._held, f"Computing the constants of {name}", SMALLER)

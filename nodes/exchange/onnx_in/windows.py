@@ -43,7 +43,7 @@ class _Geometry:
         self.strides, self.dilations = (context.get(name) or [1] * count for name in ("strides", "dilations"))
         pads = context.get("pads") or [0] * 2 * count
         if {len(self.kernel), len(self.strides), len(self.dilations), len(pads) / 2} != {count}:
-            raise ValueError("its attributes are for another number of axes")
+            raise ValueError("its attributes are for a different number of axes")
         if min(*self.kernel, *self.strides, *self.dilations) < 1 or min(pads) < 0:
             raise ValueError("its window has sizes below 1")
         self.axes = range(count)
@@ -98,7 +98,7 @@ def _conv(context: ConverterContext) -> Tensor:
     x, filters, bias = _planar(context), context.constant(1, "weights"), context.constant(2, "a bias")
     where, groups, count = _Geometry(context, x, filters.shape[2:]), context.get("group", 1), len(filters)
     if filters.shape[1] * groups != x.shape[1]:
-        raise ValueError(f"its filters take {filters.shape[1] * groups} channels, and get {x.shape[1]}")
+        raise ValueError(f"its filters take {filters.shape[1] * groups} channels, but get {x.shape[1]}")
     sides, frame = where.positions(), channels_last(x.ndim)
     if len(x.link.shape) == groups == 1 and {*sides, *where.sides, *where.kernel} == {1} and not any(where.before):
         link, order, _ = x.along(1)

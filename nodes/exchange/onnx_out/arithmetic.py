@@ -156,6 +156,6 @@ def draw(op: ops.Draw, writer: OnnxWriter, key: Value) -> str:
         drawn = graph("RandomUniformLike", like, low=2.0**-24, high=1 - 2.0**-24)
     if isinstance(op, ops.DropoutMask):
         drawn = graph("Div", graph.cast(graph("GreaterOrEqual", drawn, float(op.rate)), np.float32), 1.0 - op.rate)
-    about = "Optional: numbers that stand in for this draw, except where they are NaN."
+    about = "Optional: numbers that replace this random sample, except where they are NaN."
     given = writer.noise[op.stream] = graph.input(op.stream, np.float32, op.shape, about, np.full(once, math.nan))
     return graph("Where", graph("IsNaN", given), drawn, given)

@@ -27,7 +27,7 @@ from ..deployment import Unexportable
 from .graph_builder import OnnxGraphBuilder
 
 _Step = TypeVar("_Step", bound=Step)
-_SECONDS = "Seconds since 1970, with no time zone. NaN is a blank."
+_SECONDS = "Seconds since 1970, with no time zone. NaN means missing."
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _waves(graph: OnnxGraphBuilder, seconds: str, periods: Sequence[float]) -> l
 
 class _ScaledForm(OnnxForm[Scaled]):
     def about(self) -> str:
-        return _SECONDS if isinstance(self.step, Date) else "Numbers as they stand in the table. NaN is a blank."
+        return _SECONDS if isinstance(self.step, Date) else "Raw numbers, as in the table. NaN means missing."
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         step = self.step
@@ -129,7 +129,7 @@ class _CategoryForm(OnnxForm[OneHot]):
 
     def about(self) -> str:
         blank = "An empty text" if "NA" in self.step.categories else "An empty text or NA"
-        return f"Categories as text. {blank} is a blank, and an unknown one counts as none."
+        return f"Categories as text. {blank} means missing, and an unknown category is encoded as all zeros."
 
     def _blank_markers(self) -> list[str]:
         """List the texts that the table reader takes for a blank category. ONNX compares texts with their case."""
@@ -166,7 +166,7 @@ class _ImageForm(OnnxForm[Pixels]):
         pixels = "the values of the files" if self.step.has_own_unit else f"pixels from 0 to {self.step.white:g}"
         bands = " and keep its bands in their order"
         if channels in (1, 3):
-            bands = f", lay what is transparent on white, and make it {'grey' if channels == 1 else 'RGB'}"
+            bands = f", put transparent areas on white, and make it {'grey' if channels == 1 else 'RGB'}"
         return (
             f"Images of {height}×{width}×{channels}, channels last, with {pixels}. "
             f"Turn a file upright by its EXIF tag{bands}. "
@@ -195,8 +195,8 @@ class _TextForm(OnnxForm[Tokens]):
         )
         case = ", case-folded" if self.step.lowercase else ""
         return (
-            f"The first {self.step.length} tokens of a text in NFKC form with ’ as '{case}: "
-            f"2 + the place in the metadata's vocabulary, or 1 if unknown, then 0 as padding. {cut}"
+            f"The first {self.step.length} tokens of a text in NFKC form with ’ as '{case}: 2 + the index in the "
+            f"metadata's vocabulary, or 1 if unknown, then 0 as padding. {cut}"
         )
 
     def metadata(self) -> dict[str, Any]:
@@ -231,5 +231,5 @@ FORMS: dict[type, type[OnnxForm[Any]]] = {
 def form_for(step: Step, schema: Schema) -> OnnxForm[Any]:
     """Return a step's form. Raises Unexportable for the step of a target."""
     if type(step) not in FORMS:
-        raise Unexportable(f'The prediction depends on the target "{step.column}". Wire only inputs into the network.')
+        raise Unexportable(f'The prediction depends on the target "{step.column}". Connect only inputs to the network.')
     return FORMS[type(step)](step, schema)

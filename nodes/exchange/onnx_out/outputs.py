@@ -46,7 +46,7 @@ class Written:
 def write_outputs(task: Task | None, raw: RawOutput) -> Written:
     """Write the operators that decode a prediction as its task does, and the outputs that they end in."""
     if task is not None:
-        raise Unexportable(f"ONNX has no form for predictions of {task.key}. Choose another format.")
+        raise Unexportable(f"ONNX does not support predictions of {task.key}. Choose another format.")
     dtype = np.float32 if raw.value.type.dtype == "float" else np.int64
     return Written(
         raw.writer.graph.output(f"prediction{raw.suffix}", raw.writer.plain(raw.value), dtype, raw.value.shape)

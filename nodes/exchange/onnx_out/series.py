@@ -85,7 +85,7 @@ class SeriesEncoder(Encoder[SeriesKind]):
             raw = RawInput(REPEAT, "future", None, (BATCH, timeline.horizon), "season")
             return self._as_targets(self._by_target(raw, about))
         if field.port == "target":
-            raise Unexportable("The forecast depends on its own target. Wire only inputs into the network.")
+            raise Unexportable("The forecast depends on its own target. Connect only inputs to the network.")
         if field.port in ("past", "future"):
             return joined(graph, self._past(field) if field.port == "past" else self._future(field))
         return super()._make(field, extra)

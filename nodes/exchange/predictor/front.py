@@ -44,9 +44,9 @@ def predict(data: Any, **options: Any) -> list[dict[str, Any]]:
 
     `data` is the path of a file or a folder; or a dict, a list of dicts, a dict of columns or a data frame; or a
     list of texts; or one or more images, as arrays, Pillow images, paths or bytes. A forecast has a row for each
-    series and future time. `options` override what is guessed about a table, as in `decimal="comma"`.
+    series and future time. `options` override how a table is read, as in `decimal="comma"`.
 
-    Data that cannot be used at all raises GradwireError. If some row is doubtful, as with a new category, all rows
+    Data that cannot be used at all raises GradwireError. If any row has a warning, such as a new category, all rows
     get the key `warnings`. A row that cannot be predicted has None for its predictions.
     """
     return MODEL.rows(data, **options)
@@ -98,11 +98,11 @@ rows = predict({example})
 print(rows[0])
 ```
 
-## It takes
+## Inputs
 
 {takes}
 
-## It gives
+## Outputs
 
 {gives}
 
@@ -113,7 +113,7 @@ print(rows[0])
 | `predict.py` | The command, and the functions `predict`, `predict_arrays` and `write_predictions` |
 | `model.json` | The fitted preprocessing, the classes and the threshold |
 | `weights.npz` | The weights |
-| `predictor/network.py` | The network, one operation a line |
+| `predictor/network.py` | The network, one operation per line |
 | `predictor/` | The operations, and the readers of data |
 """
 
@@ -134,7 +134,10 @@ def _takes_numbers(schema: Schema) -> bool:
 def _takes(schema: Schema) -> str:
     if _takes_numbers(schema):
         shapes = " and ".join(shape_text(field.shape) for field in schema.inputs)
-        return f"Samples of {shapes} numbers, with channels last. In a table, a row has all of a sample's, in order."
+        return (
+            f"Samples of {shapes} numbers, with channels last. "
+            "In a table, each row holds one sample's values, in order."
+        )
     kind = sample_kind(schema)
     table = "| Column | Holds |\n|---|---|\n"
     table += "".join(f"| {_quoted(name)} | {holds} |\n" for name, holds in kind.describe_columns(_quoted).items())
@@ -142,7 +145,7 @@ def _takes(schema: Schema) -> str:
         table += f"\n{rows}\n"
     if all(field.files for field in schema.inputs):
         return table.strip()
-    return f"{table}\nColumns may come in any order and among others, and a cell may be blank."
+    return f"{table}\nColumns may be in any order, extra columns are ignored, and cells may be blank."
 
 
 def _gives(result: Result) -> str:

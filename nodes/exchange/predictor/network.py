@@ -23,7 +23,7 @@ _WIDTH = 120
 _LONGEST_NAME, _LONGEST_LIST = 40, 8
 _SIGNS: dict[type[Op], str] = {ops.Add: "+", ops.Subtract: "-", ops.Multiply: "*"}
 _OUR_NAMES = {"x", "np", "inputs", "weights", "batch", "forward", "annotations", "ops", "run", "l"}
-_HEAD = '''"""The network, one operation a line. The batch comes first, and an image's channels last."""
+_HEAD = '''"""The network, one operation per line. The batch comes first, and an image's channels last."""
 
 from __future__ import annotations
 {imports}

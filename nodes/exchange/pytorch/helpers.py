@@ -12,7 +12,7 @@ def step_mask(lengths: Tensor, steps: int) -> Tensor:
 
 
 def hide_padding(x: Tensor, lengths: Tensor) -> Tensor:
-    """So that no step past a sample's length wins a maximum."""
+    """Fill the padding with -inf, so that a maximum ignores it."""
     return x.masked_fill(step_mask(lengths, x.shape[1]) == 0, -math.inf)
 
 
@@ -39,7 +39,7 @@ def attend(queries, keys, values, heads=1, lengths=None, causal=False) -> Tensor
 
 
 def patches(x, size, stride=(1, 1), padding=(0, 0, 0, 0), dilation=(1, 1), fill=0.0):
-    """What lies under a sliding window: batch x channels x places x rows x columns."""
+    """Sliding windows, as batch x channels x positions x rows x columns."""
     x = F.pad(x, padding, value=fill)
     rows = (x.shape[2] - (size[0] - 1) * dilation[0] - 1) // stride[0] + 1
     columns = F.unfold(x, size, dilation, 0, stride)
@@ -47,7 +47,7 @@ def patches(x, size, stride=(1, 1), padding=(0, 0, 0, 0), dilation=(1, 1), fill=
 
 
 def involve(windows: Tensor, kernels: Tensor) -> Tensor:
-    """Weigh each position's window by its own kernel, which a group shares."""
+    """Apply each position's own kernel, shared within a group of channels."""
     kernels = kernels.unflatten(1, (-1, 1, windows.shape[2]))
     groups = windows.unflatten(1, (kernels.shape[1], -1))
     return (groups * kernels).sum(3).flatten(1, 2)
@@ -103,7 +103,7 @@ def poses(
     smallest: float = 1.0,
     shift: tuple[int, int] = (0, 0),
 ) -> Tensor:
-    """From seven uniform numbers an image, a 2x3 matrix over (row, column, 1)."""
+    """Turn seven uniform numbers per image into a 2x3 affine matrix."""
     zoom = smallest + (1 - smallest) * chances[:, 4]
     angle = (2 * chances[:, 3] - 1) * radians
     if quarter_turns:
@@ -134,7 +134,7 @@ def resample(x: Tensor, matrices: Tensor) -> Tensor:
 
 
 class FrozenBatchNorm(nn.BatchNorm2d):
-    """Keeps to its running statistics in training too. It takes any number of axes."""
+    """Uses its running statistics in training too. It takes any number of axes."""
 
     def forward(self, x: Tensor) -> Tensor:
         statistics = self.running_mean, self.running_var
@@ -142,7 +142,7 @@ class FrozenBatchNorm(nn.BatchNorm2d):
 
 
 class PositionWaves(nn.Module):
-    """Adds sines and cosines that tell each step's place."""
+    """Adds a sinusoidal encoding of each step's position."""
 
     def __init__(self, steps: int, features: int) -> None:
         super().__init__()

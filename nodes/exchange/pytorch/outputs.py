@@ -64,7 +64,7 @@ class OutputCode:
 def output_code(task: Task | None) -> OutputCode:
     """Return the writer for the output of a task, or for an output that has none."""
     if task is not None:
-        raise Unexportable(f"PyTorch code has no form for predictions of {task.key}. Choose another format.")
+        raise Unexportable(f"PyTorch code does not support predictions of {task.key}. Choose another format.")
     return OutputCode()
 
 
@@ -126,7 +126,7 @@ class _Classes(OutputCode):
     def decider(self, is_image: bool) -> Decider:
         positive, threshold = self.task.positive_class, self.task.threshold
         if positive is None or threshold == 0.5:
-            return Decider("The likeliest class.", f"probabilities.argmax({1 if is_image else -1})")
+            return Decider("The most likely class.", f"probabilities.argmax({1 if is_image else -1})")
         about = f"Class {positive} where its probability reaches the threshold, else {1 - positive}."
         probability = f"probabilities[{':' if is_image else '...'}, {positive}]"
         return Decider(about, f"({probability} {'>=' if positive else '<'} threshold).long()", threshold)

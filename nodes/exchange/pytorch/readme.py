@@ -8,10 +8,10 @@ from .script import TRAINING_FILE, VALIDATION_FILE
 from .wrapping import wrapped
 
 _EXTRAS = {
-    "lengths": "How many steps of each sample are real, at least 1",
+    "lengths": "Each sample's length without padding, at least 1",
     "level": "What was subtracted from each window's targets",
     "spread": "What each window's targets were then divided by",
-    "weights": "How much each value counts in the loss",
+    "weights": "Each value's weight in the loss",
 }
 
 _TEXT = """# {title}
@@ -28,15 +28,14 @@ model = load()
 
 | File | Holds |
 |---|---|
-| `model.py` | `Model`. A call gives raw scores, `predict` probabilities or the target's units{decide} |
+| `model.py` | `Model`. A call returns raw scores, and `predict` probabilities or the target's units{decide} |
 | `weights.safetensors` | Its state dict |
 | `preprocessing.json` | The fitted steps from raw columns to each input, the classes in order, and any threshold |
 
 ## Inputs
 
 The model takes encoded samples. Images have their channels first. Numbers and pixels are `(value - mean) / scale`, a
-category is one feature of 0 or 1 for each value, and tokens are 0 for padding, 1 if unknown, and from 2 on the
-vocabulary.
+category is one-hot, and tokens are 0 for padding, 1 if unknown, and otherwise 2 + their index in the vocabulary.
 
 | Name | Shape | Taken by | Holds |
 |---|---|---|---|
@@ -46,8 +45,9 @@ vocabulary.
 _TRAINING = """
 ## Training
 
-`python train.py` trains with the graph's settings, and its first lines say what is not carried over. It goes on from
-the weights here, and `--fresh` starts anew. It writes `trained.safetensors`, which `load("trained.safetensors")` reads.
+`python train.py` trains with the graph's settings, and its first lines say what is not carried over. It resumes from
+the weights here, and `--fresh` trains from scratch. It writes `trained.safetensors`, which
+`load("trained.safetensors")` reads.
 
 It reads `{training}` and, if it is there, `{validation}`. Each has an array for every input that `losses` takes, as
 `numpy.savez` writes them.

@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("--validation", type=Path, default=HERE / "{validation}")
     parser.add_argument("--output", type=Path, default=HERE / "trained.safetensors")
     parser.add_argument("--epochs", type=int, default=EPOCHS)
-    parser.add_argument("--fresh", action="store_true", help="start from new weights")
+    parser.add_argument("--fresh", action="store_true", help="train from scratch")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     epochs, device = options.epochs, options.device
@@ -131,7 +131,7 @@ def main() -> None:
     torch.manual_seed(SEED)
     model = (Model() if options.fresh else load()).to(device)
     data = read(options.data)
-    held_back = read(options.validation) if options.validation.is_file() else data
+    validation = read(options.validation) if options.validation.is_file() else data
     optimizer = optimizer_for(model)  #? !stages
     optimizers = [optimizer_for(model, stage["trains"]) for stage in STAGES]  #? stages
     count = len(data[{first}])
@@ -139,7 +139,7 @@ def main() -> None:
     steps = epochs * math.ceil(count / BATCH_SIZE)
     step, best = 0, math.inf
     waited = 0  #? waits
-    known = 0  # Each stage that begins gets the full patience.  #? waits stages
+    known = 0  # The patience restarts with each stage.  #? waits stages
     drops = 0  #? plateau
     for epoch in range(1, epochs + 1):
         model.train()
@@ -165,7 +165,7 @@ def main() -> None:
                     way = (progress - start) / share  #? stages
                     descend(loss, optimizer, rate_at(taken, way{further}))  #? stages
                     total += loss.item() * len(rows)  #? stages
-        score = validate(model, held_back, device)
+        score = validate(model, validation, device)
         print(f"epoch {{epoch}}: loss {{total / count:.4f}}, validation {{score:.4f}}")
         waited = 0 if score < best else waited + 1  #? waits
         drops += waited > 0 and waited % DROP_EVERY == 0  #? plateau
@@ -183,7 +183,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if sys.stdout is sys.__stdout__:  # A console may lack a letter of a file's name.
+    if sys.stdout is sys.__stdout__:  # A file name may not be printable.
         sys.stdout.reconfigure(errors="backslashreplace")
     main()
 '''
@@ -232,20 +232,20 @@ def left_out(code: TorchCode, settings: TrainingSettings) -> list[str]:
     rules = [binding.rule for binding in code.bindings if isinstance(binding.rule, ops.Parameter)]
     notes = {
         "The random numbers are PyTorch's, so the order of samples, dropout and augmentation differ.": True,
-        "The optimiser starts anew, and --fresh starts layers as PyTorch does.": True,
-        "Validation goes by the loss, not by a metric such as accuracy.": True,
-        "Validation comes only at the end of each epoch.": settings.validate_every,
-        "The limit on the length of each unit's weights (max norm) is not applied.": settings.max_norm,
-        "Nodes that had an optimiser of their own use the run's.": any(rule.optimizer for rule in rules),
+        "The optimiser's state is reset, and --fresh uses PyTorch's initialisation.": True,
+        "Validation uses the loss, not a metric such as accuracy.": True,
+        "Validation runs only at the end of each epoch.": settings.validate_every,
+        "The limit on the norm of each unit's weights (max norm) is not applied.": settings.max_norm,
+        "Nodes that had their own optimiser use the run's.": any(rule.optimizer for rule in rules),
         "It computes in float32, not in float64.": settings.precision == "float64",
-        "Each stage has an optimiser of its own, and runs the whole network, so all running statistics follow.": (
+        "Each stage has its own optimiser and runs the whole network, so all running statistics are updated.": (
             settings.stages
         ),
-        "The last weights are saved, since the stages lower different losses.": _keeps_last(settings),
+        "The last weights are saved, since the stages minimise different losses.": _keeps_last(settings),
         "PyTorch's recurrent layers have a second bias. It starts at 0, and learns too.": any(
             ".bias_hh_l0" in binding.key for binding in code.bindings
         ),
-        "A last batch of one sample is passed over.": _BATCH_NORM in code.source,
+        "A last batch of one sample is skipped.": _BATCH_NORM in code.source,
     }
     return [note for note, applies in notes.items() if applies]
 

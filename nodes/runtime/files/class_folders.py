@@ -80,7 +80,7 @@ def _classed(root: Path, files: list[FoundFile], known: set[str]) -> FileSet:
         found.notices.append(
             f"The classes are taken to be {listed(sorted(inner), 4)}, though each has the folders "
             f"{listed(sorted(shared), 4)}. "
-            "If those are the classes, rename the upper folders to train, val and test, or merge them."
+            "If those are the classes, rename the top-level folders to train, val and test, or merge them."
         )
     return found
 
@@ -121,5 +121,5 @@ def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
         files.setdefault(why, []).append(name)
     notices = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
     return (
-        notices if len(notices) <= 5 else [*notices[:5], f"More is skipped in {where.name}; `gradwire data` lists it."]
+        notices if len(notices) <= 5 else [*notices[:5], f"More was skipped in {where.name}; `gradwire data` lists it."]
     )

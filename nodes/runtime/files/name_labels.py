@@ -90,6 +90,6 @@ def label_by_names(sets: Mapping[str, FileSet], classes: tuple[str, ...]) -> Non
             found.labels, found.labelled_by_names = labels, True
             known.update(filter(None, labels))
             found.notices.append(
-                f"The classes are taken from the files' names: {listed(sorted(set(labels) - {''}), 4)}. "
-                "For others, put the images in a folder for each class, or list their labels in a CSV file."
+                f"The classes are taken from the file names: {listed(sorted(set(labels) - {''}), 4)}. "
+                "To use other classes, put the images in a folder for each class, or list their labels in a CSV file."
             )

@@ -59,7 +59,7 @@ def _load(path: Path, member: str | None, loader: ImageLoader) -> NDArray[Any]:
             raise GradwireError(
                 f"{path} holds Python objects, which are not loaded since they can run code. Save numbers or strings."
             ) from None
-        raise GradwireError(f"{path} is cut short, or is no NumPy file. Save it again with numpy.save.") from None
+        raise GradwireError(f"{path} is truncated, or is not a NumPy file. Save it again with numpy.save.") from None
 
 
 @dataclass(frozen=True)
@@ -127,5 +127,7 @@ def find_arrays(path: Path) -> dict[str, ArraySet]:
         with reading(path), zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
     except ZIP_DAMAGE:
-        raise GradwireError(f"{path} is cut short, or is no NumPy archive. Save it again with numpy.savez.") from None
+        raise GradwireError(
+            f"{path} is truncated, or is not a NumPy archive. Save it again with numpy.savez."
+        ) from None
     return _by_part({member[:-4]: StoredArray(path, member) for member in members}, path)

@@ -81,7 +81,7 @@ def _with_channels(raster: Raster, channels: int) -> NDArray[np.float32]:
             return np.repeat(values, channels, axis=2)
         if values.shape[2] in (3, 4):
             return values[..., :3] if channels == 3 else (values[..., :3] * _LUMA).sum(axis=2, keepdims=True)
-    raise UnusableImage(f"it has {_bands_text(bands)}, and the network takes {channels:,}")
+    raise UnusableImage(f"it has {_bands_text(bands)}, but the network takes {channels:,}")
 
 
 def _scale_for(raster: Raster, values: NDArray[np.float32], form: Form) -> float:
@@ -96,8 +96,8 @@ def _scale_for(raster: Raster, values: NDArray[np.float32], form: Form) -> float
     low, high = float(values.min()), float(values.max())
     if low < 0 or high > form.white:
         raise UnusableImage(
-            f"its values run from {number_text(low, 6)} to {number_text(high, 6)}, "
-            f"and the network takes 0 to {form.white:,.0f}"
+            f"its values run from {number_text(low, 6)} to {number_text(high, 6)}, but the network takes 0 to "
+            f"{form.white:,.0f}"
         )
     return form.white if raster.values.dtype.kind in "bf" and high <= 1 else 1
 
@@ -161,7 +161,7 @@ def try_decode(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
         why = "you may not read it"
     except UnidentifiedImageError:
         is_empty = isinstance(file, Path) and file.is_file() and not file.stat().st_size
-        why = "it is empty" if is_empty else "it is no image, or is damaged"
+        why = "it is empty" if is_empty else "it is not an image, or is damaged"
     except UnusableImage as reason:
         why = str(reason)
     except Image.DecompressionBombError:
@@ -193,5 +193,7 @@ def form_of(step: Pixels) -> Form:
     if step.decoded_as:
         return Form(step.shape, step.fit, step.decoded_as, step.white)
     if step.shape[2] not in (1, 3):
-        raise GradwireError(f"The model takes arrays of {step.shape[2]} channels, and no files. Give it a .npy file.")
+        raise GradwireError(
+            f"The model takes arrays of {step.shape[2]} channels, not image files. Give it a .npy file."
+        )
     return Form(step.shape, step.fit, "uint16" if step.white == 65535 else "uint8")

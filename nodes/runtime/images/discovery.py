@@ -43,7 +43,7 @@ def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
                 raise GradwireError(f"{path} does not exist. Check the name and the folder.")
             return {"training": FileSet(path.parent, [path.name])}
         if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".txt", ".parquet", ".zip"):
-            raise GradwireError(f"{path} is no image. Choose an image, a folder of them, or a file of arrays.")
+            raise GradwireError(f"{path} is not an image. Choose an image, a folder of them, or a file of arrays.")
         return find_arrays(path) if path.suffix.lower() in _ARRAY_SUFFIXES else find_idx(path)
     names = walk(path)
     if any(is_idx(name) for name in names if "/" not in name):

@@ -45,8 +45,8 @@ def read_idx(path: Path) -> NDArray[Any]:
             if len(piece) == _PIECE:  # A short file is better told that it is cut short.
                 require_memory(wanted, f"By its header, {path}", "Use fewer or smaller images, or a .npy file.")
     if len(content) != wanted:
-        fault = "is cut short" if len(content) < wanted else "is too long"
-        raise GradwireError(f"{path} {fault}: its header promises {wanted:,} bytes of data. Copy or download it again.")
+        fault = "is truncated" if len(content) < wanted else "is too long"
+        raise GradwireError(f"{path} {fault}: its header declares {wanted:,} bytes of data. Copy or download it again.")
     if not wanted:
         raise GradwireError(f"{path} holds no data. Choose another file.")
     return np.frombuffer(content, dtype).reshape(shape)

@@ -45,8 +45,8 @@ def _from_array(given: Any, step: Pixels, name: str) -> NDArray[Any]:
         return array_pixels(array, form_of(step))
     if array.dtype != np.uint8 or array.shape[2] > 4:
         raise GradwireError(
-            f"Image {name} is {shape_text(array.shape)} of {array.dtype}, and the network takes "
-            f"{shape_text(step.shape)}. Give it that shape, or as uint8 from 0 to 255, which is resized."
+            f"Image {name} is {shape_text(array.shape)} of {array.dtype}, but the network takes "
+            f"{shape_text(step.shape)}. Give it that shape, or pass uint8 pixels from 0 to 255 to have it resized."
         )
     return pixels_of(Image.fromarray(array[..., 0] if array.shape[2] == 1 else array), form_of(step))
 

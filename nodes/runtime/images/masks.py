@@ -68,7 +68,7 @@ def pair_masks(root: Path, files: list[FoundFile]) -> FileSet | None:
         if len(pairs) < max(1, min(len(images), len(masks)) / 2):
             raise GradwireError(
                 f"Of the {len(images):,} images in {root}, {len(pairs) or 'none'} have a mask of the same name. "
-                "Name each mask as its image, or with _mask at the end."
+                "Give each mask its image's name, optionally ending in _mask."
             )
     elif len(pairs) < max(1, len(images) / 2) or not all(_is_flat(root / mask) for _, mask in tried):
         return None  # Such as the classes "mask" and "face".
@@ -77,6 +77,6 @@ def pair_masks(root: Path, files: list[FoundFile]) -> FileSet | None:
     found = FileSet(root, list(pairs), masks=list(pairs.values()), skipped=skipped + strays)
     if odd := [mask for name, mask in tried if abs(_proportion(root / name) / _proportion(root / mask) - 1) > 0.05]:
         found.notices.append(
-            f"{odd[0]} has other proportions than its image, so the two line up only if fit is stretch."
+            f"{odd[0]} has a different aspect ratio from its image, so the two line up only if fit is stretch."
         )
     return found

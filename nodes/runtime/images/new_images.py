@@ -115,5 +115,5 @@ def read_all_images(path: Path, schema: Schema, loader: ImageLoader) -> list[Fil
     # Under the same name as for scoring, the decoded images are found in the cache.
     images = _read(every, scored if every.names == files[0].names else "all", path, schema, False, loader)
     if has_labels and len(sets) > 1:
-        images.notices.append(f"Of the parts of {path.name} ({listed(sets)}), the {scored} part is scored.")
+        images.notices.append(f"{path.name} has several sets ({listed(sets)}), and the {scored} set is scored.")
     return [replace(images, has_labels=has_labels)]

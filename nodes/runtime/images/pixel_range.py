@@ -69,16 +69,16 @@ def match_pixel_range(step: Pixels, images: ImageStack, where: str) -> tuple[Ima
         if _ratio(levels.high - levels.low or levels.brightness, step.scale) < _NEAR:
             return images, []
         notice = (
-            f"The pixels in {where} run from {number_text(levels.low, 3)} to {number_text(levels.high, 3)}, "
-            f"and those that the model knows are typically {number_text(usual, 3)}. "
-            "If they were scaled in another way, scale them as the training images were."
+            f"The pixels in {where} run from {number_text(levels.low, 3)} to {number_text(levels.high, 3)}, but those "
+            f"of the training images are typically {number_text(usual, 3)}. "
+            "If they were scaled differently, scale them like the training images."
         )
         return images, [notice]
     factor = step.white / white
     # As the bytes that they were made from, images are recognised if the model has learned them.
     as_bytes = step.white == 255 and _were_bytes(replace(readable, factor=factor))
     notice = (
-        f"The pixels in {where} run from 0 to {white}, so they are brought to the model's 0 to "
+        f"The pixels in {where} run from 0 to {white}, so they are rescaled to the model's 0 to "
         f"{number_text(step.white, 6)}."
     )
     return replace(images, factor=factor, as_bytes=as_bytes), [notice]

@@ -51,7 +51,7 @@ def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
         )
     if math.prod(images.shape[1:]) > MAX_SAMPLE_VALUES:
         raise GradwireError(
-            f"The images in {name} are {shape_text(images.shape[1:])}, and a sample may have "
+            f"The images in {name} are {shape_text(images.shape[1:])}, but a sample may have at most "
             f"{MAX_SAMPLE_VALUES:,} values. Cut them into tiles, or shrink them."
         )
     if images.ndim == 3:
@@ -69,9 +69,8 @@ def _labels(labels: NDArray[Any], images: NDArray[Any], name: str) -> Any:
         labels = labels.argmax(axis=1) if is_one_hot else labels
     if labels.size != len(images) or labels.shape[:1] != images.shape[:1] or labels.dtype.kind not in "biufSU":
         raise GradwireError(
-            f"The labels are {shape_text(labels.shape)}, and not a class, a number or a mask for each of the "
-            f"{len(images):,} images in {name}. "
-            "Use the two arrays of one set."
+            f"The labels are {shape_text(labels.shape)}, but must be a class, a number or a mask for each of the "
+            f"{len(images):,} images in {name}. Use images and labels from the same set."
         )
     labels = np.asarray(labels).reshape(-1)
     if labels.dtype.kind == "f":
@@ -91,7 +90,7 @@ def as_numbers(labels: Any) -> Any:
     try:
         values = np.array([float(label or "nan") for label in labels.labels])[labels.codes]
     except ValueError:
-        raise GradwireError(f"The labels {listed(labels.labels, 3)} are no numbers. Set task to classify.") from None
+        raise GradwireError(f"The labels {listed(labels.labels, 3)} are not numbers. Set task to classify.") from None
     return np.where(np.isfinite(values), values, np.nan)
 
 

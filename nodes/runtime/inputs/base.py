@@ -111,7 +111,7 @@ class InputStep(Step):
 
     def check_blanks(self, rows: NDArray[np.bool_], where: str) -> list[RowWarning]:
         """Warn of these new rows, which are blank, if that is unusual or is so throughout."""
-        notice = f'The column "{self.column}" of {where} is blank throughout.' if rows.all() else ""
+        notice = f'The column "{self.column}" of {where} is entirely blank.' if rows.all() else ""
         if not self.blank_warning and not (notice and len(rows) > 1):
             return []
         return warning_on(rows, self.blank_warning or f'"{self.column}" is blank', notice=notice)

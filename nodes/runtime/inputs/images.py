@@ -164,8 +164,8 @@ class Pixels(FileStep):
     def describe(self, quote: Callable[[str], str]) -> str:
         scale = f"In an array of floats, white is {self.white:g}"
         if self.has_own_unit:
-            scale = "Its values are taken as they are, in the unit of the training images"
-        return f"An image, which is brought to {shape_text(self.shape)}. {scale}"
+            scale = "Its values are used unchanged, in the unit of the training images"
+        return f"An image, which is resized to {shape_text(self.shape)}. {scale}"
 
     def write_synthetic(self, stem: Path, number: int, random: np.random.Generator) -> Path:
         """Write a random image file. By its `number` it is grey or in colour, and of another size than the network's.

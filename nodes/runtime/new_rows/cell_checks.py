@@ -29,7 +29,7 @@ def read_column(table: NewTable, step: Step, schema: Schema, columns: Columns, o
     values = step.respell(table.values(name, step.column_type))
     warnings = []
     if (unreadable := table.unreadable.get(table.name_of(name) or name)) is not None:
-        warnings += warning_on(unreadable, f'"{name}" is not a {step.column_type}, and counts as blank')
+        warnings += warning_on(unreadable, f'"{name}" is not a {step.column_type}, and is treated as missing')
     if isinstance(step, ScaledNumber):
         signs, had_signs = table.percent_signs(name), schema.had_percent_signs(name)
         values, about_signs = step.match_percentages(values, signs, had_signs, fractions=table.is_typed)

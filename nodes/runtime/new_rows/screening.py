@@ -52,7 +52,7 @@ def screen_rows(
     if not scored:
         return usable, notices
     if not usable.all():
-        notices.append(f"Of {where}, {name_rows(np.flatnonzero(~usable))} cannot be scored.")
+        notices.append(f"In {where}, {name_rows(np.flatnonzero(~usable))} cannot be scored.")
     targets = [field for field in fields if field.role == "target"]
     needed = (field.column for field in targets if not isinstance(field.first, Labels))
     usable, unlabelled = drop_faulty_rows(usable, missing_value_faults(columns, needed), lines, where)

@@ -39,7 +39,7 @@ def _read_columns(source: NewTable, schema: Schema, line: Timeline) -> tuple[Col
         if name not in free:
             warnings += step.check(columns[name], source.path.name)
         if blank_mask(columns[name]).all():
-            notice = f'The column "{name}" of {source.path.name} is blank throughout.'
+            notice = f'The column "{name}" of {source.path.name} is entirely blank.'
             warnings += warning_on(blank_mask(columns[name]), f'"{name}" is blank', notice=notice)
     return columns, warnings
 
@@ -85,8 +85,8 @@ def read_new_series(source: NewTable, schema: Schema, line: Timeline, precision:
         found = guess_clock(times[timed], series.codes[timed], dated, source.rules)
         if seconds_apart(found) != seconds_apart(line.clock):
             raise GradwireError(
-                f"The rows of {where} are {step_text(found)} apart, and the model's were {step_text(line.clock)}. "
-                "Use data with the same step."
+                f"The rows of {where} are {step_text(found)} apart, but the training rows were "
+                f"{step_text(line.clock)}. Use data with the same step."
             )
     has_target = ~blank_mask(by_row[schema.targets[0].column])
     table = build_timetable(

@@ -37,7 +37,7 @@ def _table_columns(
         for step in field.steps:
             if field.role == "weight" and table.name_of(step.column) is None:
                 columns[step.column] = np.full(len(table.lines), np.nan)
-                notices.append(f'{table.path.name} has no weights in "{step.column}", so all rows count alike.')
+                notices.append(f'{table.path.name} has no weights in "{step.column}", so all rows have equal weight.')
                 continue
             try:
                 table.require([step.column])

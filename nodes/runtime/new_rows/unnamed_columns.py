@@ -33,8 +33,8 @@ def read_unnamed_columns(table: NewTable, schema: Schema) -> tuple[Columns, list
     sizes = [math.prod(field.shape) for field in schema.inputs]
     if len(names) != sum(sizes):
         raise GradwireError(
-            f"The network takes {sum(sizes):,} numbers for each row, and {table.path.name} has {len(names):,} columns "
-            "of numbers. Give it just those columns, in the order in which the original took them."
+            f"The network takes {sum(sizes):,} numbers for each row, but {table.path.name} has {len(names):,} columns "
+            "of numbers. Give it just those columns, in the order that the original model expects."
         )
     rows = np.column_stack([table.values(name, "number") for name in names])
     warnings = warning_on(np.isnan(rows).any(axis=1), "a cell is blank or is not a number", "not predicted")

@@ -73,7 +73,7 @@ def check_output(output: Path, data: Path | None, schema: Schema) -> None:
     check_writable(output)
     if output.suffix.lower() != ".csv" and output.exists() and output.stat().st_size:
         raise GradwireError(
-            f"{output} exists and is not a CSV file, so it is left alone. Choose a name that ends in .csv."
+            f"{output} exists and is not a CSV file, so it is not overwritten. Choose a name that ends in .csv."
         )
     if data and output.resolve() == data.resolve():
         raise GradwireError(f"{output} is the data itself. Write the predictions to another file.")

@@ -20,8 +20,8 @@ def main(model: Predictor) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(description="Write every row of DATA to a CSV file, with its prediction.")
     parser.add_argument("data", metavar="DATA", help="a table, a file of texts, an image or a folder")
-    parser.add_argument("-o", "--output", required=True, metavar="FILE.csv", help="where the predictions go")
-    guesses = parser.add_argument_group("to override what is guessed about a table")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE.csv", help="the file for the predictions")
+    guesses = parser.add_argument_group("options that override how a table is read")
     for name, (kind, about) in OPTIONS.items():
         choices = get_args(kind) or None
         guesses.add_argument(f"--{name.replace('_', '-')}", type=str if choices else kind, choices=choices, help=about)

@@ -28,11 +28,11 @@ def _samples(given: Any, field: Field) -> NDArray[Any]:
     array = array[None] if array.shape == field.shape else array
     if array.dtype.kind not in "biuf" or array.shape[1:] != field.shape or not array.size:
         raise GradwireError(
-            f"The network takes samples of {shape_text(field.shape)} numbers, and was given "
-            f"{shape_text(array.shape)} of {array.dtype}. Give an array of that shape, with channels last."
+            f"The network takes samples of {shape_text(field.shape)} numbers, but was given {shape_text(array.shape)} "
+            f"of {array.dtype}. Give an array of that shape, with channels last."
         )
     if not np.isfinite(array).all():
-        raise GradwireError("Some values are blank or not finite. Fill them in as the original's training did.")
+        raise GradwireError("Some values are blank or not finite. Impute them as in the original model's training.")
     return array
 
 
@@ -47,7 +47,7 @@ def read_tensors(request: PredictionRequest) -> NewRows:
     arrays, columns = [_samples(data[field.column], field) for field in fields], Columns()
     counts = set(map(len, arrays))
     if len(counts) > 1:
-        raise GradwireError(f"The inputs have {listed(sorted(counts))} samples. Give as many of each.")
+        raise GradwireError(f"The inputs have {listed(sorted(counts))} samples. Give each the same number.")
     for field, array in zip(fields, arrays, strict=True):
         columns |= columns_from_array(field, array)
     places = list(map(str, range(len(arrays[0]))))

@@ -94,7 +94,7 @@ class InMemoryTable(NewTable):
         if absent := [f'"{name}"' for name in names if self.name_of(name) is None]:
             raise GradwireError(
                 f"The rows have no column {listed(absent)}. Their columns are: {listed(self.cells, 30)}. "
-                "Correct the name, or give None for a value that is unknown."
+                "Correct the name, or pass None for a missing value."
             )
 
     @cached_property

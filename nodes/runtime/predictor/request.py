@@ -13,7 +13,7 @@ from ..schema import Field, Schema
 from ..tables.options import DateOrder, Decimal, ReadOptions, Separator, YesNo
 
 OPTIONS: dict[str, tuple[Any, str]] = {
-    "separator": (Separator, "what stands between the cells"),
+    "separator": (Separator, "the delimiter between cells"),
     "decimal": (Decimal, "the decimal mark"),
     "dates": (DateOrder, "how to read 03/04/2024"),
     "header": (YesNo, "whether the first row names the columns"),
@@ -30,7 +30,7 @@ def options_from(given: Mapping[str, Any]) -> ReadOptions:
     """Check the keyword options of a call, and build the reader's options from them."""
     for name, value in given.items():
         if name not in OPTIONS:
-            raise GradwireError(f'There is no option "{name}". Choose among {", ".join(OPTIONS)}.')
+            raise GradwireError(f'There is no option "{name}". Choose one of {", ".join(OPTIONS)}.')
         kind = OPTIONS[name][0]
         choices = get_args(kind)
         if not (value in choices if choices else isinstance(value, kind)):

@@ -45,7 +45,7 @@ class SeriesKind(SampleKind):
     plural = "Windows"
     verb = "Forecasts"
     is_one_row = False
-    baseline_rule = "repeats the values of a season before"
+    baseline_rule = "repeats the values of the previous season"
     table_type = _SeriesTable
 
     timeline: Timeline
@@ -85,7 +85,7 @@ class SeriesKind(SampleKind):
         return columns
 
     def describe_rows(self, quote: Callable[[str], str]) -> str:
-        text = f"Give at least {self.timeline.past:,} rows a series, {step_text(self.timeline.clock)} apart."
+        text = f"Give at least {self.timeline.past:,} rows per series, {step_text(self.timeline.clock)} apart."
         if ahead := self.column_steps(self.schema.inputs[1:2]):
             text += f" Follow them with {self.horizon:,} rows that have {listed(map(quote, ahead))} and a blank target."
         return text

@@ -36,7 +36,7 @@ def row_faults(field: Field, schema: Schema) -> Iterator[str]:
     """Yield a phrase for each way in which a field does not suit samples that stand alone."""
     kinds = set(map(type, field.steps))
     if field.length or field.derived or not _steps_go_together(field):
-        yield f'the steps of "{field.port[:60]}" do not go together'
+        yield f'the steps of "{field.port[:60]}" are inconsistent'
     is_described = field.role == "input" and kinds <= {ScaledNumber, Pixels, Values}  # As an imported network's are.
     if (Values in kinds) if schema.targets else not is_described:
         yield f'the steps of "{field.port[:60]}" do not suit the targets'

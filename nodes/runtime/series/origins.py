@@ -37,8 +37,8 @@ def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list
     notices = []
     if lost := int((wanted & ~whole).sum()):
         text = (
-            f"{lost:,} of {int(wanted.sum()):,} windows of {where} are left out for a gap of more than "
-            f"{line.longest_gap} steps in their past. Shorter gaps are filled from the value before, and flagged."
+            f"{lost:,} of {int(wanted.sum()):,} windows of {where} are left out, since their past has a gap of more "
+            f"than {line.longest_gap} steps. Shorter gaps are forward-filled and flagged."
         )
         notices.append(Notice(text, settings=["longest_gap"]))
     if short := sorted(set(windows.table.series.counts()) - set(windows.table.series[inside].counts()) - {""}):
@@ -59,8 +59,7 @@ def last_origins(windows: Windows, schema: Schema, columns: Columns, where: str)
     origins = origins[origins - line.past >= firsts]
     if _sums(~windows.usable, origins - line.past, origins).any():
         notices.append(
-            f"The last {line.past:,} steps of {where} have a gap longer than any in training. "
-            "It is filled from the value before."
+            f"The last {line.past:,} steps of {where} have a gap longer than any in training. It is forward-filled."
         )
     ahead = (origins[:, None] + np.arange(line.horizon)).reshape(-1)
     future = [step.column for step in schema.inputs[1].steps if step.column != TIME]

@@ -96,8 +96,7 @@ def build_timetable(
     filed = timed[np.argsort(ranks[timed], kind="stable")]
     if (early := filed[1:][(np.diff(times[filed]) < 0) & (np.diff(ranks[filed]) == 0)]).size:
         notices.append(
-            f"The rows of {where} are not in the order of time (line {listed(lines[np.sort(early)], 3)}), and "
-            "were sorted."
+            f"The rows of {where} are not in time order (line {listed(lines[np.sort(early)], 3)}), and were sorted."
         )
 
     order = timed[np.lexsort((complete[timed], times[timed], ranks[timed]))]
@@ -112,9 +111,9 @@ def build_timetable(
     jumps = np.where(opens, 0, np.diff(np.rint(ticks), prepend=0))
     if jumps.sum() > _MAX_EMPTY * len(order) + 100_000:
         raise GradwireError(
-            f"The times in {where} are mostly {step_text(clock)} apart, but leap at line "
-            f"{lines[order[jumps.argmax()]]}, "
-            "and nearly all steps would be empty. Correct that time, or sum the rows up by hour or day."
+            f"The times in {where} are mostly {step_text(clock)} apart, but jump at line "
+            f"{lines[order[jumps.argmax()]]}, and nearly all steps would be empty. "
+            "Correct that time, or aggregate the rows by hour or day."
         )
     steps = np.rint(ticks).astype(np.intp)
     is_repeated, distances = np.append((jumps == 0)[1:] & ~opens[1:], False), np.abs(ticks - steps)
@@ -132,13 +131,13 @@ def build_timetable(
                 f"In {where}, another row has the same time as {repeats_text}. "
                 "Add the hour's column to time, or set series to the columns that tell such rows apart."
             )
-        notices.append(f"Left out of {where} for another row of the same time: {repeats_text}.")
+        notices.append(f"Left out of {where} for having a duplicate time: {repeats_text}.")
     if (events := order[is_event]).size:
         events_text = f"{counted(len(events), 'row')} (line {listed(np.sort(lines[events]), 5)})"
         if complete[events].sum() > max(3, _MAX_DUPLICATES * len(order)):
             raise GradwireError(
                 f"The times in {where} are mostly {step_text(clock)} apart, but {events_text} lie between those "
-                "steps. Set series to the columns that tell such rows apart, or sum the rows up by hour or day."
+                "steps. Set series to the columns that tell such rows apart, or aggregate the rows by hour or day."
             )
         notices.append(f"Left out of {where} for lying between two steps of {step_text(clock)}: {events_text}.")
     if (gaps := jumps[jumps > 1] - 1).size:
@@ -153,7 +152,7 @@ def build_timetable(
     sizes = steps[closes] + 1 + spare
     require_memory(
         _SLOT_BYTES * int(sizes.sum()),
-        f"Laying out {len(sizes):,} series of {where}, each with {spare:,} steps to forecast,",
+        f"Preparing {len(sizes):,} series of {where}, each with {spare:,} steps to forecast,",
         "Lower horizon, or use fewer series.",
     )
     starts, of_slot = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)

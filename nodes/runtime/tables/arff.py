@@ -100,7 +100,7 @@ def read_arff(path: Path, text: str) -> Grid:
     for number, line in data.items():
         if line.endswith("}") and (weight := _WEIGHT.search(line)):
             line = line[: weight.start()]
-            notices = [f"The weights of the rows in {path.name} are not read, so all rows count alike."]
+            notices = [f"The weights of the rows in {path.name} are not read, so all rows have equal weight."]
         cells = _row(line, attributes)
         if len(cells) == len(attributes):
             rows[number] = cells
@@ -109,7 +109,7 @@ def read_arff(path: Path, text: str) -> Grid:
     if not rows or len(skipped) > max(2, _MOST_UNEVEN * len(rows)):
         raise GradwireError(
             f"{len(skipped):,} rows of the ARFF file {path} do not fit; the first is line {skipped[0].line}: "
-            f"{skipped[0].why}. Put quotes round values that hold a comma."
+            f"{skipped[0].why}. Put quotes around values that hold a comma."
         )
     facts = FileFacts(categories=tuple(one.name for one in attributes if one.is_nominal), holds_more=True)
     names, guesses = [attribute.name for attribute in attributes], {"decimal": "point"}

@@ -23,7 +23,10 @@ def _case_notice(name: str, values: Categorical) -> list[Notice]:
     alike = max(spellings.values(), key=len)
     if len(alike) < 2:
         return []
-    text = f'In the column "{name}", {listed(alike, 4)} are different labels. If not, set its labels to merged.'
+    text = (
+        f'In the column "{name}", {listed(alike, 4)} are read as different labels. '
+        "If they are the same, set its labels to merged."
+    )
     return [Notice(text, name, Fix("Merge them", {"labels": {name: "merged"}}))]
 
 
@@ -31,8 +34,11 @@ def label_doubts(name: str, values: Categorical, style: ColumnStyle) -> list[Not
     """Say where a column's labels are guessed to be taken more exactly than usual."""
     notices = _case_notice(name, values) if style.keeps_case else []
     for label in style.labels:
-        text = f'In the column "{name}", "{label}" is a label. If it stands for a blank, list it under missing_in.'
-        notices.append(Notice(text, name, Fix(f"Count {label} as blank", {"missing_in": {name: [label]}})))
+        text = (
+            f'In the column "{name}", "{label}" is read as a label. '
+            "If it means a missing value, list it under missing_in."
+        )
+        notices.append(Notice(text, name, Fix(f"Treat {label} as missing", {"missing_in": {name: [label]}})))
     return notices
 
 
@@ -47,7 +53,7 @@ def type_doubts(name: str, column_type: ColumnType, values: Any) -> list[Notice]
     if len(labels) > _FEW_LEVELS and len(units := units_in(labels)) > 1 and len(units) < len(labels) / 4:
         text = (
             f'The column "{name}" is read as categories, since its numbers have several units: '
-            f"{listed(sorted(units), 4)}. To read it as numbers, write them all in one."
+            f"{listed(sorted(units), 4)}. To read it as numbers, write them all in one unit."
         )
         return [Notice(text, name)]
     with_commas = [label for label in labels if "," in label]

@@ -42,8 +42,8 @@ class Unreadable(GradwireError):
 class Remedies:
     """What to advise where the reader cannot tell how a table is written. By default, a setting of the data node."""
 
-    read_as_data: str = "Set header to yes if it names the columns, else to no."
-    read_as_names: str = "Set header to no if it is data, else to yes."
+    read_as_data: str = "Set header to yes if it has the column names, or to no to confirm."
+    read_as_names: str = "Set header to no if it is data, or to yes to confirm."
     absent_name: str = "Correct the name or, if the first row is data, set header to no."
     absent_header: str = "Correct the name or, if the first row holds the names, set header to yes."
     unknown_mark: str = "Set decimal to point or comma."
@@ -212,7 +212,7 @@ class ColumnReader:
         if not len(unreadable):
             return
         faults = [
-            Skipped(int(self.lines[row]), f'"{cells.text(row)[:40]}" in the column "{name}" is no {kind}')
+            Skipped(int(self.lines[row]), f'"{cells.text(row)[:40]}" in the column "{name}" is not a {kind}')
             for row in unreadable[:1000]
         ]
         if len(unreadable) > written / 3:
@@ -222,7 +222,7 @@ class ColumnReader:
             text = f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. {remedy}"
             fix = type_fix("Read it as categories", name, "category")
             raise Unreadable(self._offering(Notice(text, name, fix, settings=["missing"] if kind == "number" else [])))
-        blanked = [Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults]
+        blanked = [Skipped(fault.line, f"{fault.why}, and is treated as missing") for fault in faults]
         self.skipped = sorted(self.skipped + blanked)
 
     def _read_labels(self, name: str, distinct: Cells, places: NDArray[np.int32]) -> Categorical:
@@ -315,7 +315,7 @@ class ColumnReader:
     def _note_thousands(self, name: str, example: str) -> None:
         self._note(
             f'In the column "{name}", "{example}" is read with a decimal point. '
-            f"If that marks thousands, {self._remedies.thousands_mark}.",
+            f"If that separates thousands, {self._remedies.thousands_mark}.",
             name,
             Fix("Read it as thousands", {"decimal": "comma"}),
         )
@@ -343,8 +343,8 @@ class ColumnReader:
         example = numbers.first_ambiguous(written)
         if example and ("," in example or self.guesses.get("separator") == "semicolon"):
             text = (
-                f'In the column "{name}" of {self.path}, "{example}" may have a decimal mark or a thousands mark, '
-                f"and no other value tells. {self._remedies.unknown_mark}"
+                f'In the column "{name}" of {self.path}, "{example}" could have a decimal mark or a thousands '
+                f"separator, and no other value settles it. {self._remedies.unknown_mark}"
             )
             point, comma = (Fix(f"Decimal: {mark}", {"decimal": mark}) for mark in ("point", "comma"))
             raise GradwireError(self._offering(Notice(text, name, point, comma)))
@@ -377,7 +377,7 @@ class ColumnReader:
                 order = date_guesses.regular_order(written, has_hours)
             if order is None:
                 self._note(
-                    f'No date in the column "{name}" tells whether the day or the month comes first. '
+                    f'The dates in the column "{name}" could have the day or the month first. '
                     f"They are read day first; {self._remedies.month_first} if that is wrong.",
                     name,
                     Fix("Read the month first", {"dates": "month_first"}),

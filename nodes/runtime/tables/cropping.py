@@ -139,9 +139,8 @@ def _account_for_uneven(path: Path, grid: Grid) -> None:
             inside.append(Skipped(line, f"it has {len(cells)} cells, not {len(grid.columns)}"))
     if len(inside) > max(2, len(grid.lines) / 10):
         text = (
-            f"{len(inside):,} rows of {path} do not fit the others; the first is line {inside[0].line}: "
-            f"{inside[0].why}. "
-            "Put quotes round cells that hold the separator, or set the separator."
+            f"{len(inside):,} rows of {path} have the wrong number of cells; the first is line {inside[0].line}: "
+            f"{inside[0].why}. Put quotes around cells that hold the separator, or set the separator."
         )
         raise GradwireError(Notice(text, settings=["separator"]))
     grid.skipped += inside

@@ -40,7 +40,7 @@ def _century_notices(name: str, short_years: NDArray[np.float64], latest: int) -
         f'The years in the column "{name}" have two digits, and are read as {first} to {last}. '
         "If that is wrong, set latest_year or write them in full."
     )
-    return [Notice(text, name, Fix(f"Let them end by {other}", {"latest_year": other}))]
+    return [Notice(text, name, Fix(f"Read years up to {other}", {"latest_year": other}))]
 
 
 def read_dates(

@@ -28,7 +28,8 @@ def as_utf8(path: Path, content: bytes, parser: TableParser, options: ReadOption
     is_plain = not options.encoding and content.isascii() and b"\0" not in content
     encoding = "utf-8" if is_plain else options.encoding or parser.encoding_of(content, usual)
     not_text = _encoding_error(
-        f"{path} is not a text table in {encoding or 'a usual encoding'}. Save it as CSV in UTF-8, or set the encoding."
+        f"{path} is not a text table in {encoding or 'a common encoding'}. "
+        "Save it as CSV in UTF-8, or set the encoding."
     )
     if encoding is None:
         raise not_text

@@ -218,7 +218,7 @@ def _remarks(grid: Grid, options: ReadOptions) -> dict[int, str]:
     found = dict.fromkeys(body.lines[body.columns[0].among(SUBTOTALS)].tolist(), "the row is a subtotal")
     found |= remarks_in(body, options)
     body.keep(~np.isin(body.lines, list(found)))
-    return found | dict.fromkeys(_totals(body), "the row sums up the rows above")
+    return found | dict.fromkeys(_totals(body), "the row is a total of the rows above")
 
 
 def _ends_before_targets(names: Sequence[str], cells: list[str], targets: Collection[str]) -> bool:

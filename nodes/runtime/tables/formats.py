@@ -116,7 +116,7 @@ def _read_text(
 
 def _encoding_notice(path: Path, encoding: str, options: ReadOptions) -> str:
     remedy = "save it as UTF-8" if options.is_for_model else "set encoding, for example to cp1250 or cp1251"
-    text = f"{path.name} is not Unicode, and is read as {encoding}. If its letters look wrong, {remedy}."
+    text = f"{path.name} is not Unicode, and is read as {encoding}. If its characters look wrong, {remedy}."
     return Notice(text, settings=["encoding"])
 
 

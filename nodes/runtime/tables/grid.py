@@ -33,7 +33,8 @@ def require_size(where: object, rows: int, columns: int) -> None:
     remedy = "Delete the cells that lie far from the others, or save the table as CSV."
     if rows * columns > MAX_CELLS:
         raise GradwireError(
-            f"{where} spans {rows:,} rows and {columns:,} columns, and may span {MAX_CELLS:,} cells. {remedy}"
+            f"{where} spans {rows:,} rows and {columns:,} columns, but a table may have at most {MAX_CELLS:,} cells. "
+            f"{remedy}"
         )
     require_memory(rows * columns * _CELL_BYTES, f"{where}, with {rows:,} rows and {columns:,} columns,", remedy)
 

@@ -15,7 +15,7 @@ from .options import ReadOptions
 from .preambles import after_blank_line, after_metadata, looks_like_units
 from .row_window import RowWindow, rows_to_search
 
-ABOVE = Notice("it stands above the table", settings=["first_line"])
+ABOVE = Notice("it is above the table", settings=["first_line"])
 SECOND_HEADER = Notice("it is a second header", settings=["header_rows"])
 
 _NAMES_A_TIME = re.compile(r"date|time|datum|zeit|fecha|month|year", re.IGNORECASE)

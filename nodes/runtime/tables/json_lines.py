@@ -80,7 +80,7 @@ def _not_a_table(path: Path, content: bytes) -> GradwireError:
     except json.JSONDecodeError as error:
         fault = f" (line {error.lineno}, character {error.colno}: {error.msg})"
     except (ValueError, RecursionError):
-        fault = " (it is nested too deeply, or has an endless number)"
+        fault = " (it is nested too deeply, or has a number that is too long)"
     return GradwireError(
         f"{path} is not a table in JSON{fault}. Write a list of objects or one object on each line, or save the table "
         "as CSV."
@@ -141,12 +141,12 @@ def _read_document(path: Path, document: Any, options: ReadOptions) -> Grid | No
         grid.facts.sheets, grid.guesses["sheet"] = tuple(one.place for one in tables), table.place
         if not options.sheet:
             remedy = "" if options.is_for_model else " Set sheet to read another."
-            text = f'In {path.name}, the table "{table.place}" is read, and not {listed(others, 5)}.{remedy}'
+            text = f'In {path.name}, the table "{table.place}" is read, not {listed(others, 5)}.{remedy}'
             grid.notices.append(Notice(text, settings=["sheet"]))
     if table.is_doubtful:
         grid.notices.append(
-            f"Nothing in {path.name} tells its rows from its columns, so the more numerous keys are read as rows. "
-            "If that is wrong, save it as a list of records."
+            f"It is unclear which keys of {path.name} are rows and which are columns, so the more numerous are read "
+            "as rows. If that is wrong, save it as a list of records."
         )
     return grid
 

@@ -37,8 +37,8 @@ class NewTable(Table):
         read_as_names="If it is data, add a row of names above it.",
         absent_name="Correct the name or, if the first row is data, add a row with the columns' names above it.",
         absent_header="Give the table the columns that the training table had, in the same order.",
-        unknown_mark="Save the table with commas between the cells, decimal points and no thousands marks.",
-        thousands_mark="save the table without such marks",
+        unknown_mark="Save the table with commas between the cells, decimal points and no thousands separators.",
+        thousands_mark="save the table without thousands separators",
         month_first="write them as YYYY-MM-DD",
     )
 
@@ -54,7 +54,7 @@ class NewTable(Table):
         """With `content`, the table is in memory, and `path` is only what messages call it."""
         self._schema, self._content = schema, content
         if content is not None:
-            self._remedies = replace(self._remedies, absent_name="Correct the name, or give None for an unknown value.")
+            self._remedies = replace(self._remedies, absent_name="Correct the name, or pass None for a missing value.")
         self._inputs = [step.column for step in schema.input_steps]
         self.odd = OddRows()
         self.unreadable: dict[str, NDArray[np.bool_]] = {}

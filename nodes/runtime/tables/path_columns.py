@@ -66,7 +66,7 @@ def _files_named(cells: list[str], table: Path, kind: type[FileStep]) -> list[Pa
     places = [_in_named_folder(name, known.get(name.rpartition("/")[2], [name])) for name in names]
     if twice := next((found for found in places if len(found) > 1), None):
         raise GradwireError(
-            f"A name in {table} fits both {twice[0]} and {twice[1]}. Write its folder before each name."
+            f"A file name in {table} matches both {twice[0]} and {twice[1]}. Write its folder before each name."
         )
     return [folder / found[0] for found in places]
 
@@ -94,8 +94,8 @@ def read_paths(
     if len(faults) == len(files):
         first = f'The first is "{names[0]}": {faults[0]}. ' if names else ""
         raise GradwireError(
-            f'No {kind.column_type} in the column "{column}" of {table.path} can be read. {first}'
-            "Give paths that start from the table's folder."
+            f'No {kind.column_type} in the column "{column}" of {table.path} can be read. '
+            f"{first}Give paths relative to the table's folder."
         )
     places, of_cell = np.full((2, len(cells.labels)), -1)
     places[named], of_cell[named] = stack.places, np.arange(len(named))

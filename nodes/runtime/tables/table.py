@@ -103,7 +103,7 @@ class Table(ColumnReader):
             text = f"The first row is read as data. {self._remedies.read_as_data}"
             self.notices.append(Notice(text, (), _AS_NAMES, _AS_DATA))
         if names and options.header == "auto" and not grid.names and sum(map(str.isdecimal, names)) > len(names) / 2:
-            text = f"The first row is read as names, though it has numbers. {self._remedies.read_as_names}"
+            text = f"The first row is read as column names, though it has numbers. {self._remedies.read_as_names}"
             self.notices.append(Notice(text, (), _AS_DATA, _AS_NAMES))
         self._forget_values()
         named = [
@@ -148,7 +148,7 @@ class Table(ColumnReader):
             self.cells, rows = unpivoted(self.cells, times)
             self.lines, (*_, time, value) = self.lines[rows], self.cells
             self.notices.append(
-                f'The columns are named by times, so each row is read as a series, with a "{time}" and a "{value}".'
+                f'The column names are times, so each row is read as a series, with a "{time}" and a "{value}".'
             )
 
     def _rows_in_filter(self) -> NDArray[np.bool_]:
@@ -190,8 +190,8 @@ class Table(ColumnReader):
             names = [name for name in names if name not in self._optional]
         if like and len(names) != self._width:
             raise GradwireError(
-                f"{self.path} has {self._width} columns, and the training table had {like.columns}. With no header "
-                "they go by place, so keep them all but for the target."
+                f"{self.path} has {self._width} columns, but the training table had {like.columns}. "
+                "Without a header, columns are matched by position, so only the target may be left out."
             )
         return names
 
@@ -263,7 +263,7 @@ class Table(ColumnReader):
                 return summarize_strings(*job, keeps_case=self.style_of(job[0]).keeps_case)
             return summarize_numbers(*job)
 
-        for info in by_column("Summing up columns", summary, jobs, len(self.lines)):
+        for info in by_column("Summarising columns", summary, jobs, len(self.lines)):
             self._summaries[info.name, info.type] = info
         return [self._summaries[job] for job in kinds.items()]
 
@@ -277,7 +277,7 @@ class Table(ColumnReader):
                 raise
             self.notices, self._order = self.notices[:noted], order
             self._styles.pop(name, None)
-            remedy = "give their format under date_formats" if kind == "date" else "write them all in one way"
+            remedy = "give their format under date_formats" if kind == "date" else "write them all in one format"
             self._note(
                 f'The column "{name}" looks like {kind}s, but over a third of them cannot be read, so it is read as '
                 f"categories. If that is wrong, {remedy}.",
@@ -331,7 +331,7 @@ class Table(ColumnReader):
         for why, found in lines.items():
             place = f"{'line' if len(found) == 1 else 'lines'} {listed(found, 5)}"
             skips.append(reworded(why, f"Skipped in {self.path.name}, {place}: {why}."))
-        more = [f"More is skipped in {self.path.name}; `gradwire data` lists it."] if len(skips) > 5 else []
+        more = [f"More was skipped in {self.path.name}; `gradwire data` lists it."] if len(skips) > 5 else []
         return [self._offering(remark) for remark in (*self.notices, *skips[:5], *more)]
 
     def summary(self) -> dict[str, str]:

@@ -198,9 +198,9 @@ def read_times(
         columns = _columns_by_part(table, names, types)
         if (combined := _combined(table, columns, types)) is None:
             raise GradwireError(
-                f"The columns {', '.join(names)} do not make a time. Choose a date; a date and an hour from 0 to 24 or "
-                "a time of day; a year and a quarter or week; or year, month, day, hour and minute. "
-                "A column of AM and PM comes last."
+                f"The columns {', '.join(names)} cannot be combined into a time. "
+                "Choose a date; a date and an hour from 0 to 24 or a time of day; a year and a quarter or week; or "
+                "year, month, day, hour and minute. A column of AM and PM comes last."
             )
         times = combined
     if series is None or table.rules == 1 or np.isnan(times).all():

@@ -16,7 +16,7 @@ from ..wording import listed
 from .folders import names_no_data
 
 ZIP_SIGNATURE = b"PK\x03\x04"
-UNPACK_IT = "Unpack it, and choose what it holds."
+UNPACK_IT = "Unpack it, and choose the unpacked file or folder."
 
 _BLOCK_BYTES = 4096
 """What each file and folder takes on a disk, however empty."""
@@ -28,7 +28,7 @@ def open_zip(path: Path, file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
     try:
         yield zipfile.ZipFile(file)
     except ZIP_DAMAGE:
-        raise GradwireError(f"{path} is cut short or damaged. Copy or download it again.") from None
+        raise GradwireError(f"{path} is truncated or damaged. Copy or download it again.") from None
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -39,12 +39,12 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 def _fault_of(entry: zipfile.ZipInfo) -> str:
     name = PureWindowsPath(entry.filename)
     if name.anchor or ".." in name.parts:
-        return "leads out of its folder"
+        return "points outside the archive's folder"
     if entry.flag_bits & 1:
         return "has a password"
     # With the other methods, zipfile unpacks a whole piece before it looks at the size that was declared.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        return "is compressed by another method than deflate"
+        return "is compressed by a method other than deflate"
     return ""
 
 

@@ -48,8 +48,8 @@ class Classification(CategoricalTask):
     """The target holds class indices. It may have further axes, with a class at each place."""
 
     key = "classes"
-    baseline_rule = "always gives the classes' shares of the training rows"
-    pooled_title = "Likeliest class"
+    baseline_rule = "always predicts the training set's class frequencies"
+    pooled_title = "Most likely class"
 
     class_weights: tuple[float, ...] = ()
     positive: int = 1
@@ -75,7 +75,7 @@ class Classification(CategoricalTask):
         each = ", with a probability for each" if self.unit == "row" else f" for each {self.unit}"
         text = f": one of {listed(map(quote, classes))}{each}."
         if len(classes) == 2:
-            text += f" {quote(classes[self.positive])} is predicted from a probability of {self.threshold:g}."
+            text += f" {quote(classes[self.positive])} is predicted if its probability is at least {self.threshold:g}."
         return text
 
     @property
@@ -185,7 +185,7 @@ class Classification(CategoricalTask):
     def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
         if index is None and len(names) > 2:
             return CalibrationTitles(
-                "the likeliest class", "Confidence in the likeliest class", "Accuracy", f"{self.unit}s"
+                "the most likely class", "Confidence in the most likely class", "Accuracy", f"{self.unit}s"
             )
         return super().calibration_titles(names, index)
 

@@ -37,7 +37,7 @@ class MultiLabel(CategoricalTask):
     """The target has a 1 or a 0 for each label."""
 
     key = "labels"
-    baseline_rule = "always gives the training rows' mean"
+    baseline_rule = "always predicts the training mean"
     pooled_title = "All labels"
 
     @classmethod
@@ -56,8 +56,8 @@ class MultiLabel(CategoricalTask):
 
     def output_text(self, target: Field, quote: Callable[[str], str]) -> str:
         return (
-            f": any of {listed(map(quote, classes_of(target)))}, with a probability for each."
-            f" A label is predicted from a probability of {self.threshold:g}."
+            f": any of {listed(map(quote, classes_of(target)))}, with a probability for each. "
+            f"A label is predicted if its probability is at least {self.threshold:g}."
         )
 
     @property
@@ -90,7 +90,7 @@ class MultiLabel(CategoricalTask):
         return np.asarray(-np.log(np.maximum(given, MIN_PROBABILITY)))
 
     def baseline_text(self, names: tuple[str, ...]) -> str:
-        return "each label's share of the rows"
+        return "each label's frequency"
 
     def compare(self, outcome: Outcome, names: tuple[str, ...], picture: NDArray[np.uint8] | None) -> Comparison:
         def text(marks: NDArray[Any]) -> str:

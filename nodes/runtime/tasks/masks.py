@@ -48,7 +48,7 @@ class Segmentation(Classification):
         truth, chosen = outcome.target[0], self.decide(outcome.prediction)[0]
         gap = np.zeros((len(picture), 1 + len(picture) // 32, 3), np.uint8)
         both = np.hstack([overlay_mask(picture, truth), gap, overlay_mask(picture, chosen)])
-        return Comparison("", f"{np.mean(truth == chosen):.0%} of pixels right", picture=both)
+        return Comparison("", f"{np.mean(truth == chosen):.0%} of pixels correct", picture=both)
 
     def plot(self, outcome: Outcome, target: Field, with_truth: bool) -> SamplePlot:
         count = outcome.prediction.shape[-1]

@@ -32,7 +32,7 @@ class Regression(Task):
     key = "numbers"
     metric_names: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
     error_title = "mean absolute error"
-    baseline_rule = "always gives the training rows' mean"
+    baseline_rule = "always predicts the training mean"
 
     scale: float
     centre: float = 0.0

@@ -68,7 +68,7 @@ class QuantileRegression(Regression):
 
     def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
         subject = f"the quantiles of {names[index or 0]}"
-        return CalibrationTitles(subject, "Nominal level of the quantile", "Share at or below it")
+        return CalibrationTitles(subject, "Nominal level of the quantile", "Fraction at or below it")
 
 
 TASKS = (QuantileRegression,)

@@ -143,7 +143,7 @@ def test_new_rows_that_overflow_or_lose_a_column_are_told():
     api.train(houses(), "m.gwmodel")
     Path("new.csv").write_text("size,area,price\n,east,5\n")
     assert api.evaluate("m.gwmodel", "new.csv")["notices"] == [
-        'The column "size" of new.csv is blank throughout.',
+        'The column "size" of new.csv is entirely blank.',
         '"area" in new.csv has categories that the model does not know: east.',
     ]
     Path("new.csv").write_text("size,area,price\n1e300,north,5\n")

@@ -82,17 +82,17 @@ def test_doubts_and_faults_speak_of_the_data_and_not_of_a_file(from_file):
     model, row = from_file[2], customers()[0]
     with pytest.warns(UserWarning, match='"city" in <data> has categories .* Rome'):
         predicted(model, row | {"city": "Rome"})
-    with pytest.raises(api.GradwireError, match=r'<data> has no column "age".*give None'):
+    with pytest.raises(api.GradwireError, match=r'<data> has no column "age".*pass None'):
         predicted(model, {name: value for name, value in row.items() if name != "age"})
-    with pytest.raises(api.GradwireError, match=r"takes 5 columns, and the rows have 4.*age, spend, city"):
+    with pytest.raises(api.GradwireError, match=r"takes 5 columns, but the rows have 4.*age, spend, city"):
         predicted(model, np.ones((2, 4)))
     with pytest.raises(api.GradwireError, match="holds images"):
         predicted(model, np.ones((2, 4, 4)))
     with pytest.raises(api.GradwireError, match=r'^<data> has no column "lift"'):
         api.new(data=customers(), target="lift")
-    with pytest.raises(api.GradwireError, match="60 samples, and targets for 59"):
+    with pytest.raises(api.GradwireError, match="60 samples, but 59 targets"):
         api.new(data=customers(), target=["yes"] * 59)
-    with pytest.raises(api.GradwireError, match='no column "left" to be scored on'):
+    with pytest.raises(api.GradwireError, match='no column "left" to score against'):
         api.evaluate(model, pd.DataFrame(customers()).drop(columns="left"), **NUMPY)
     with pytest.raises(api.GradwireError, match="reads a table, and was given images"):
         api.train(model, data=pictures(), **QUICK)
@@ -141,7 +141,7 @@ def test_features_and_targets_as_arrays():
     assert scores["accuracy"] == result["test"]["accuracy"] and scores["learned"] == 0
     assert model.classes == {"target": ["0", "1"]}
     np.testing.assert_array_equal(predicted(model, pd.DataFrame(features)), predicted(model, features))
-    with pytest.raises(api.GradwireError, match="takes 3 columns, and the rows have 4"):
+    with pytest.raises(api.GradwireError, match="takes 3 columns, but the rows have 4"):
         predicted(model, np.ones((2, 4)))
 
 

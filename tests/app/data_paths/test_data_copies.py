@@ -55,7 +55,7 @@ def test_saving_later_takes_the_data_along_and_leaves_the_graph_as_it_was():
     end_the_program()
     assert api.check("g.gradwire")["problems"] == []
     api.save_graph(graph, "late.gradwire")
-    assert "no longer there. Give it again" in api.check("late.gradwire")["problems"][0]["message"]
+    assert "no longer there. Pass it again" in api.check("late.gradwire")["problems"][0]["message"]
 
 
 def test_a_job_that_fails_leaves_no_copy_beside_the_graph():
@@ -84,7 +84,7 @@ def test_an_untitled_run_asks_for_its_data_again_and_knows_it():
     run = api.train(graph, **QUICK)["run"]
     end_the_program()
     for job in (lambda: api.replay(run, **NUMPY), lambda: api.train(graph, resume=run, epochs=2, **NUMPY)):
-        with pytest.raises(api.GradwireError, match=r"no longer there\. Give it again"):
+        with pytest.raises(api.GradwireError, match=r"no longer there\. Pass it again"):
             job()
     with pytest.raises(api.GradwireError, match="is not the data that run 1 trained on"):
         api.replay(run, data=customers(seed=1), **NUMPY)

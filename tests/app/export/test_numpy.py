@@ -322,9 +322,9 @@ def test_a_grey_png_is_the_same_as_a_file_an_image_an_array_and_bytes():
         red, expected = np.asarray(image), model.predict("photos/red/0.png", device="numpy")
     for given in (red, red.astype(float), red.transpose(2, 0, 1), [red.tolist()]):
         assert_close(predictor.predict_arrays(given), expected)
-    with pytest.raises(predictor.GradwireError, match="30×21×1 of float64, and the network takes 16×16×3"):
+    with pytest.raises(predictor.GradwireError, match="30×21×1 of float64, but the network takes 16×16×3"):
         predictor.predict(grey / 255)
-    with pytest.raises(predictor.GradwireError, match="it is no image"):
+    with pytest.raises(predictor.GradwireError, match="it is not an image"):
         predictor.predict(b"nothing")
 
     turned = Image.Exif()
@@ -442,6 +442,6 @@ def test_a_corrupted_writer_is_caught(monkeypatch, file, old, new, said):
 
 def test_nodes_with_no_kernel_of_ours_are_named(monkeypatch):
     monkeypatch.setitem(KERNELS, ops.Project, lambda op, xp, x, matrix: x @ matrix)
-    with pytest.raises(api.GradwireError, match=r"no form for dense_1 \(Project\), dense_2"):
+    with pytest.raises(api.GradwireError, match=r"does not support dense_1 \(Project\), dense_2"):
         api.export(api.new(template="penguins"), "numpy", "out")
     assert list(Path().iterdir()) == []

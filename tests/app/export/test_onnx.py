@@ -152,7 +152,7 @@ def test_a_mismatch_or_an_unknown_op_leaves_the_old_file(monkeypatch):
     with pytest.raises(api.GradwireError, match="differ from Gradwire's"):
         api.export(stirred("penguins"), "onnx", "net.onnx")
     monkeypatch.delitem(writer.RULES, ops.Convolve)
-    with pytest.raises(api.GradwireError, match=r"no form for conv2d_1 \(Convolve\), conv2d_2"):
+    with pytest.raises(api.GradwireError, match=r"does not support conv2d_1 \(Convolve\), conv2d_2"):
         api.export(stirred("digits"), "onnx", "net.onnx")
     assert os.listdir() == ["net.onnx"] and Path("net.onnx").read_text() == "old"  # noqa: PTH208
 

@@ -40,7 +40,7 @@ def test_an_unseen_class_is_wrong_and_a_row_with_no_label_is_counted(model):
     assert {found["truth"] for found in result["worst"][:2]} == {"cat (unseen)", "dog (unseen)"}
     assert result["notices"] == [
         '1 row of new.csv is left out for having no "y" (line 7).',
-        "Counted as wrong in new.csv: 2 rows with a label that training never saw: cat, dog.",
+        "Counted as wrong in new.csv: 2 rows with a label not seen in training: cat, dog.",
     ]
 
 
@@ -75,7 +75,7 @@ def test_a_row_called_total_is_scored_unless_its_numbers_are_the_totals():
     model, firms = stirred(chain(table, HEAD, loss="squared_error")), [("BP", 1, 2), ("Shell", 2, 3), ("BP", 1, 5)]
     assert evaluate(model, [*firms, ("Total", 3, 9)], "firm,x,y")["rows"] == 4
     result = evaluate(model, [*firms, ("Total", 4, 10)], "firm,x,y")
-    assert (result["rows"], result["unscored"]) == (3, 1) and "sums up the rows above" in result["notices"][0]
+    assert (result["rows"], result["unscored"]) == (3, 1) and "is a total of the rows above" in result["notices"][0]
 
 
 def test_a_folder_of_an_unseen_class_is_wrong():

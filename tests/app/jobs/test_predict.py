@@ -112,7 +112,7 @@ def test_most_rows_may_be_short_or_unreadable(model):
 
 def test_a_title_and_empty_lines_are_no_rows_but_a_blank_in_a_lone_column_is(model):
     rows, result = predict_lines(model, USUAL, "", USUAL, "", header=f"Firms in May\n\n{HEADER}")
-    assert len(rows) == 2 and result["notices"] == ["Skipped in new.csv, line 1: it stands above the table."]
+    assert len(rows) == 2 and result["notices"] == ["Skipped in new.csv, line 1: it is above the table."]
     table = "table", {"path": write_csv("t.csv", "x,y", [(row / 7, "ab"[row % 2]) for row in range(40)]), "target": "y"}
     rows, _ = predict_lines(stirred(chain(table, HEAD)), "1.5", "", "2.5", "", header="x")
     assert [row["x"] for row in rows] == ["1.5", "", "2.5"]

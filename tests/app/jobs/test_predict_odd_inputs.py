@@ -72,7 +72,7 @@ def test_onnx_takes_the_same_categories_for_blanks_as_the_model(model):
 @pytest.mark.parametrize(
     ("text", "remedy", "mended"),
     [
-        ("item;income;label\ntv;61.639;a\npc;4.500;b\n", "no thousands marks", "item,income,label\ntv,61639,a\n"),
+        ("item;income;label\ntv;61.639;a\npc;4.500;b\n", "no thousands separators", "item,income,label\ntv,61639,a\n"),
         ("tv,61639,a\npc,4500,b\n", "add a row with the columns' names", "item,income,label\ntv,61639,a\n"),
     ],
 )

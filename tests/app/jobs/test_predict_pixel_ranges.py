@@ -39,7 +39,7 @@ def test_pixels_are_brought_to_the_range_of_the_model(known, given):
     model = trained_on(known)
     found = scores(model, given)
     assert found["loss"] == pytest.approx(scores(model, known)["loss"], rel=1e-4)
-    assert "brought to the model's 0 to" in found["notices"][0]
+    assert "rescaled to the model's 0 to" in found["notices"][0]
 
 
 @pytest.mark.parametrize("known", [(BYTES > 120).astype(np.uint8), (BYTES - 80.0) / 60])
@@ -48,7 +48,7 @@ def test_small_pixels_stay_if_the_training_images_had_such(known):
 
 
 def test_a_range_that_no_usual_factor_explains_is_named():
-    assert "scale them as the training images were" in scores(trained_on(BYTES), BYTES / 127.5 - 1)["notices"][0]
+    assert "scale them like the training images" in scores(trained_on(BYTES), BYTES / 127.5 - 1)["notices"][0]
 
 
 def test_training_goes_on_with_floats_as_with_the_bytes_that_they_were():

@@ -270,7 +270,10 @@ def test_stages_in_turn_each_take_every_batch():
 
 @pytest.mark.parametrize(
     ("stage", "fault"),
-    [({"nodes": ["heed"]}, 'names "heed"'), ({"losses": ["copy"], "nodes": ["head"]}, "no loss reaches a node")],
+    [
+        ({"nodes": ["heed"]}, 'names "heed"'),
+        ({"losses": ["copy"], "nodes": ["head"]}, "no loss reaches a trainable node"),
+    ],
 )
 def test_a_faulty_stage_is_a_problem(stage, fault):
     with pytest.raises(api.GradwireError, match=fault):

@@ -193,7 +193,7 @@ def test_the_head_of_a_classifier_of_two_classes_is_replaced_whole():
 
 def test_an_imputer_of_blanks_is_told():
     nodes = [ml("Imputer", "x", "y", imputed_value_floats=floats(4), replaced_value_float=float("nan"))]
-    assert "a row with a blank gets no prediction" in import_model(pipeline(nodes)).notices[0]
+    assert "a row with a missing value gets no prediction" in import_model(pipeline(nodes)).notices[0]
 
 
 def test_several_targets_that_are_put_end_to_end_stay_a_row():
@@ -206,7 +206,7 @@ def test_several_targets_that_are_put_end_to_end_stay_a_row():
     ("kind", "words"), [("TreeEnsembleRegressor", "decision trees"), ("SVMRegressor", "a support vector machine")]
 )
 def test_what_is_no_network_is_refused_as_such(kind, words):
-    with pytest.raises(Unsupported, match=f"holds {words}.*, and no neural network"):
+    with pytest.raises(Unsupported, match=f"holds {words}.*, not a neural network"):
         import_model(pipeline([SCALER, ml(kind, "a", "y")]))
 
 
@@ -304,7 +304,7 @@ def test_any_other_loop_is_unrolled(cell, change):
     )
     found = imported(path, noise(3, 5, 2))
     assert cell not in layers(found)
-    assert "steps are laid out one by one" in found.notices[0]
+    assert "steps are unrolled" in found.notices[0]
 
 
 def test_an_operator_within_a_loop_is_refused_by_name():

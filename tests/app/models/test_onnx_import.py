@@ -319,7 +319,7 @@ def test_arrays_of_another_size_and_colour_are_resized():
 
 def test_free_sizes_are_chosen_or_given():
     path = save([node("Conv", ["x", "filters"], ["y"])], ["N", 3, "height", "width"], {"filters": noise(1, 3, 1, 1)})
-    assert "taken as N×3×224×224" in api.import_onnx(path)["notices"][0]
+    assert "assumed to be N×3×224×224" in api.import_onnx(path)["notices"][0]
     done = CliRunner().invoke(app, ["import", str(path), "-o", "net.gwmodel", "--shape", "x=1x3x20x30"])
     assert "N×1×20×30" in done.stdout
     with pytest.raises(api.GradwireError, match="is N×3×height×width"):
@@ -399,8 +399,8 @@ def test_weights_beside_the_file_are_read():
 @pytest.mark.parametrize(
     ("entries", "said"),
     [
-        ({"location": "../outside.bin"}, "not within the model's folder"),
-        ({"location": "link.bin"}, "not within the model's folder"),
+        ({"location": "../outside.bin"}, "outside the model's folder"),
+        ({"location": "link.bin"}, "outside the model's folder"),
         ({"location": "absent.bin"}, "which is missing"),
         ({"offset": "8"}, "does not hold the 24 bytes"),
         ({"length": str(2**40)}, "does not hold the 24 bytes"),
@@ -422,7 +422,7 @@ def test_bad_files_get_a_sentence():
     for content, said in {
         b"": "not an ONNX model",
         b"name,age\nAda,36\n": "not an ONNX model",
-        whole[: len(whole) // 2]: "cut short",
+        whole[: len(whole) // 2]: "truncated",
         whole.replace(b"Relu", b"R\xff\xffu"): "not UTF-8",
         huge.SerializeToString(): "does not hold the .* values that it declares",
     }.items():
@@ -431,8 +431,8 @@ def test_bad_files_get_a_sentence():
             api.import_onnx("bad.onnx")
     product, filled = node("MatMul", ["x", "w"], ["y"]), node("ConstantOfShape", ["size"], ["w"])
     for nodes, shape, weights, said in [
-        ([product], ["N", 3], {}, 'reads "w", which nothing before it gives'),
-        ([product], ["N", 3], {"w": noise(4, 2)}, "takes 4 features, and gets 3"),
+        ([product], ["N", 3], {}, 'reads "w", which no earlier node produces'),
+        ([product], ["N", 3], {"w": noise(4, 2)}, "takes 4 features, but gets 3"),
         ([product], ["N", 3], {"w": noise(3, 2) * np.nan}, "not finite"),
         ([product], ["N", 10**6, 10**6], {"w": noise(3, 2)}, "Choose smaller sizes"),
         ([filled, product], ["N", 3], {"size": np.array([10**6, 10**6])}, "a constant of 1,000,000,000,000 values"),

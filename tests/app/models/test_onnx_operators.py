@@ -62,7 +62,7 @@ def outcome(case):
     results = as_original(found.conversion, found.model, {name: np.asarray(one) for name, one in feeds.items()})
     for value, expected in zip(model.graph.output, map(as_array, outputs), strict=True):
         result, tolerance = results[value.name], 2e-3 if expected.dtype == np.float16 else 1e-4
-        is_widened = any("has no axis for the batch" in notice for notice in found.notices)
+        is_widened = any("has no batch axis" in notice for notice in found.notices)
         assert result.shape == (1,) * is_widened + np.shape(expected)
         result = result.reshape(np.shape(expected))
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)

@@ -104,7 +104,7 @@ def test_users_text_stays_text_and_the_page_asks_for_nothing():
         (write_reviews, {"target": "label"}, "worst-samples", "word", 0),
         (write_sales, {"target": "units", "task": "forecast"}, "worst-samples", "off by", 0),
         (lambda: write_photos(count=20, side=8), {}, "worst-samples", ".png", 4),
-        (lambda: write_shapes(count=20), {}, "worst-samples", "of pixels right", 2),
+        (lambda: write_shapes(count=20), {}, "worst-samples", "of pixels correct", 2),
     ],
 )
 def test_each_kind_of_data_shows_its_errors(write, settings, section, said, images):

@@ -327,7 +327,7 @@ def test_with_only_learned_rows_left_it_stops_and_says_why(random):
     trained = Trained(table.graph(table.write("old", rows)), 1)
     held = lines_of(split_for("last.gwmodel").validation)
     learned = table.write("learned", [row for line, row in enumerate(rows, start=2) if f"line {line}" not in held])
-    with pytest.raises(api.GradwireError, match="have learned every row"):
+    with pytest.raises(api.GradwireError, match="already trained on every row"):
         trained.go_on("model", {"data.path": learned})
 
 

@@ -79,7 +79,7 @@ def test_an_export_refuses_a_task_that_it_has_no_form_for(monkeypatch):
         key = "boxes"
 
     monkeypatch.setattr(Boxes, "__abstractmethods__", frozenset())
-    with pytest.raises(Unexportable, match="ONNX has no form for predictions of boxes"):
+    with pytest.raises(Unexportable, match="ONNX does not support predictions of boxes"):
         write_outputs(Boxes("loss"), None)
-    with pytest.raises(Unexportable, match="PyTorch code has no form for predictions of boxes"):
+    with pytest.raises(Unexportable, match="PyTorch code does not support predictions of boxes"):
         output_code(Boxes("loss"))

@@ -112,7 +112,7 @@ def test_other_spellings_of_a_label_are_one_class():
 
     for name, yes in (("clean", ["yes"]), ("mixed", ["yes", "Yes ", "yes", "YES.", "yes"])):
         result = api.train(api.new(data=table(f"{name}.csv", yes)), f"{name}.gwmodel", epochs=1)
-    assert 'count as the same label: "Yes" as "yes"' in result["notices"][0]
+    assert 'are treated as the same label: "Yes" as "yes"' in result["notices"][0]
     assert same_weights(api.load_model("clean.gwmodel").weights, api.load_model("mixed.gwmodel").weights)
     assert api.evaluate("clean.gwmodel", table("dotted.csv", ["yes."]))["rows"] == 40
 
@@ -126,7 +126,10 @@ def test_leaks_and_constants_are_warned_of():
     Path("t.csv").write_text("a,b,noise,total,kind,code,fixed\n" + "".join(lines))
     assert '"a" and "b" give the target "total" away' in warnings_of("t.csv", "total")
     assert '"code" gives the target "kind" away' in warnings_of("t.csv", "kind")
-    assert warnings_of("t.csv", "noise") == 'The column "fixed" is the same in every row, and tells nothing. Ignore it.'
+    assert (
+        warnings_of("t.csv", "noise")
+        == 'The column "fixed" is the same in every row, so it carries no information. Ignore it.'
+    )
 
 
 def test_real_data_raises_the_leak_that_it_has_and_no_other(shared_data):

@@ -147,11 +147,11 @@ def test_draws_have_the_same_bits_as_on_the_host(cupy):
 def test_auto_takes_a_gpu_that_works(cupy):
     backend = open_backend("auto")
     assert backend.name == "cuda"
-    assert "passed a trial" in backend.note
+    assert "passed a test" in backend.note
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("kernel", "no kernel image"), ("product", "came out wrong"), ("crash", "crashed")]
+    ("fault", "cause"), [("kernel", "no kernel image"), ("product", "gave the wrong result"), ("crash", "crashed")]
 )
 def test_a_gpu_that_fails_its_trial_gives_way_to_the_cpu(strict_cupy, monkeypatch, fault, cause):
     monkeypatch.setenv("STRICT_CUPY_FAULT", fault)

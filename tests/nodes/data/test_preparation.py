@@ -52,7 +52,7 @@ def test_rows_that_are_left_out_are_listed():
     assert report.rows == {"training": 8, "validation": 2, "test": 2}
     assert report.notices == [
         '2 rows of the data are left out for having no "kind" (lines 12, 13).',
-        "Counted as wrong in test.csv: 1 row with a label that training never saw: c.",
+        "Counted as wrong in test.csv: 1 row with a label not seen in training: c.",
     ]
 
 
@@ -80,12 +80,12 @@ def test_new_rows_are_read_as_the_training_table_was():
     (row,) = everything(read_samples("new.csv", schema, ["features"]).samples)["features"]
     assert row[0] * schema.fields[0].steps[0].scale + schema.fields[0].steps[0].mean == pytest.approx(1.5)
     Path("new.csv").write_text('"1,500",red,\n')
-    with pytest.raises(GradwireError, match="decimal mark or a thousands mark"):
+    with pytest.raises(GradwireError, match="decimal mark or a thousands separator"):
         read_samples("new.csv", schema, ["features"])
     Path("new.csv").write_text("1,5;red\n")
     assert everything(read_samples("new.csv", schema, ["features"]).samples)["features"] == [row]
     Path("new.csv").write_text("1,5;red;a;7\n")
-    with pytest.raises(GradwireError, match="has 4 columns, and the training table had 3"):
+    with pytest.raises(GradwireError, match="has 4 columns, but the training table had 3"):
         read_samples("new.csv", schema, ["features"])
 
 

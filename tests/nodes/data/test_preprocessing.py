@@ -67,7 +67,7 @@ def test_a_mistyped_target_is_left_out_and_named(random):
     timed = write_rows("s.csv", [{"t": place} | row for place, row in enumerate(rows)])
     series = prepare(Series(path=timed, target="y", time="t", past=4, horizon=2).source())
     assert series.schema.targets[0].first.scale == pytest.approx(1, rel=0.2)
-    assert any("mistyped counts as blank (line 9)" in notice for notice in series.notices)
+    assert any("mistyped, and is treated as missing (line 9)" in notice for notice in series.notices)
 
 
 def test_every_category_counts_and_a_large_table_is_encoded_batch_by_batch(random, monkeypatch):

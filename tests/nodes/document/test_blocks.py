@@ -182,7 +182,7 @@ def test_settings_reach_nested_blocks():
     set_settings(graph, {"it/sub/down.units": 9})
     assert analysis_of(graph).states["it/sub/2/down/weight"].shape == (6, 9)
     set_settings(graph, {"it/nothing.units": 9})
-    assert 'There is no node "nothing" within it' in messages(graph)
+    assert 'There is no node "nothing" in this block' in messages(graph)
 
 
 @pytest.mark.parametrize("make", [squeezed, nested, tied])
@@ -279,8 +279,8 @@ def test_a_block_that_holds_itself_is_a_problem(through):
     bodies["first"].add(f"block:{through}", starts["first"])
     bodies["second"].add("block:first", starts["second"])
     graph = finished(builder, builder.add("block:first", x))
-    assert "lies within itself" in messages(graph)
-    assert "lies within itself" in messages(copy_of(graph))
+    assert "contains itself" in messages(graph)
+    assert "contains itself" in messages(copy_of(graph))
 
 
 def test_faults_within_a_block_name_the_node_and_the_remedy():

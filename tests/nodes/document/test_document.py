@@ -64,7 +64,7 @@ def test_undoing_random_edits_passes_through_the_same_bytes(seed):
     [
         (AddWire(Wire("dense_2", "output", "dense_1", "input")), "would make a loop"),
         (AddWire(Wire("dense_1", "output", "dense_1", "input")), "cannot feed itself"),
-        (AddWire(Wire("toy_1", "features", "dense_2", "input")), "has a wire already"),
+        (AddWire(Wire("toy_1", "features", "dense_2", "input")), "already has a wire"),
         (AddNode(Node("dense_1", "dense")), "share the id"),
         (AddNode(Node("a/b", "dense")), "cannot be a node's id"),
         (Batch((MoveNode("dense_1", (5, 5)), SetSetting("absent", "units", 1))), 'no node "absent"'),

@@ -295,5 +295,5 @@ def test_a_plug_in_is_written_op_by_op(agrees, name):
 def test_all_nodes_with_no_form_are_named():
     builder = plugged()
     last = builder.add("odd", builder.add("odd", *feed(builder, [ROW]), id="one"), id="two")
-    with pytest.raises(Unexportable, match=r"PyTorch code has no form for one \(Secret\), two \(Secret\)"):
+    with pytest.raises(Unexportable, match=r"PyTorch code does not support one \(Secret\), two \(Secret\)"):
         twin_of(builder, last)

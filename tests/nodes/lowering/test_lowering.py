@@ -156,7 +156,7 @@ def test_a_width_follows_a_computed_target_but_not_itself():
     assert analyze(builder.graph, describe).nodes["dense_1"].outputs["output"].shape == (64,)
     circular = builder.add("dense", decoded, units="target", id="circular")
     builder.add("squared_error", circular, builder.add("relu", circular))
-    assert "depends on this very node" in problems(builder.graph)["circular"]
+    assert "depends on this node itself" in problems(builder.graph)["circular"]
 
 
 def test_unchanged_nodes_are_not_lowered_again():

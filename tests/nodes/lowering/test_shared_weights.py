@@ -59,9 +59,9 @@ def test_outputs_and_gradients_match_pytorch(draw, torch):
 @pytest.mark.parametrize(
     ("settings", "fault"),
     [
-        ({"dense_2.tie": "nothing"}, "nothing/weight, and no node has those. There are: dense_1/weight"),
-        ({"dense_2.shares": "dense_1"}, "to be 64×64, but that is"),
-        ({"dense_1.shares": "dense_2", "dense_2.shares": "dense_1"}, "no node has those"),
+        ({"dense_2.tie": "nothing"}, "nothing/weight, but no node has them. Available weights: dense_1/weight"),
+        ({"dense_2.shares": "dense_1"}, "to be 64×64, but it is"),
+        ({"dense_1.shares": "dense_2", "dense_2.shares": "dense_1"}, "no node has them"),
         ({"dense_2.tie": ["own", "own"]}, "2 entries for 1 inputs"),
     ],
 )

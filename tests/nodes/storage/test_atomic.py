@@ -37,7 +37,7 @@ def test_links_and_permissions_are_kept():
     assert Path("fresh").stat().st_mode == plain.stat().st_mode
 
 
-@pytest.mark.parametrize(("path", "words"), [("absent/file", "existing folder"), (".", "is a folder")])
+@pytest.mark.parametrize(("path", "words"), [("absent/file", "existing, writable folder"), (".", "is a folder")])
 def test_a_place_that_cannot_be_written_is_named(path, words):
     with pytest.raises(GradwireError, match=words):
         write_atomically(Path(path), b"")

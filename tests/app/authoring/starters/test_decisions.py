@@ -177,7 +177,7 @@ def test_the_command_says_what_it_left_out_and_keep_brings_it_back(random):
     assert 'give the target "count" away' in notice and "--keep casual --keep registered" in notice
     assert new("--keep", "Casual")["ignore"] == ["registered"]
     result = new("--keep", "casual", "--keep", "registered")
-    assert result["ignore"] == [] and "Ignore what you will not know" in result["notices"][0]
+    assert result["ignore"] == [] and "ignore columns that will be unknown" in result["notices"][0]
 
 
 def test_python_logs_the_decisions_and_refuses_a_wrong_keep(random, caplog):

@@ -62,7 +62,7 @@ def test_names_label_each_part_and_new_images():
     write(numbered("train/cat.{}.png", "train/dog.{}.png", "test/cat.{}.png", "more/dog.{}.png"))
     data = prepare(source_of(api.new(data="set")))
     assert (len(data.train) + len(data.validation), len(data.test)) == (6, 3)
-    assert any("taken from the files' names: cat, dog" in notice for notice in data.notices)
+    assert any("taken from the file names: cat, dog" in notice for notice in data.notices)
     assert read_samples(Path("set/more").absolute(), data.schema).samples.classes("target").tolist() == [1] * 3
 
 

@@ -268,7 +268,7 @@ def test_bad_arrays_get_their_cause():
     np.savez("flat.npz", x=np.zeros((20, 3)), y=LABELS)
     np.savez("uneven.npz", x=IMAGES, y=LABELS[1:])
     np.savez("unclear.npz", one=IMAGES, two=LABELS)
-    causes = {"huge.npy": "cut short", "huge.npz": "cut short", "objects.npz": "Python objects"}
+    causes = {"huge.npy": "truncated", "huge.npz": "truncated", "objects.npz": "Python objects"}
     causes |= {"flat.npz": "does not hold images", "uneven.npz": "each of the 20", "unclear.npz": "one, two"}
     for name, words in causes.items():
         with pytest.raises(GradwireError, match=words):

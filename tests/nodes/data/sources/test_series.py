@@ -76,8 +76,8 @@ def test_unsorted_and_repeated_rows_are_reported_and_change_nothing():
     assert data.fingerprint == clean
     for words in (
         "no time: 1 row (line 3)",
-        "not in the order of time",
-        "another row of the same time: 1 row (line 2)",
+        "not in time order",
+        "having a duplicate time: 1 row (line 2)",
     ):
         assert words in " ".join(data.notices)
 
@@ -159,11 +159,11 @@ def test_times_are_found_and_go_on_by_the_calendar(header, times, ahead):
         (COUNTING * 2, {}, "set series to the column"),
         (COUNTING, {"horizon": 100}, "left to train on"),
         (COUNTING[::3] + COUNTING[1::3], {"longest_gap": 0}, "Raise longest_gap"),
-        (COUNTING, {"past": 90}, "fits the training part"),
+        (COUNTING, {"past": 90}, "fits in the training part"),
         (COUNTING, {"known": "y"}, "second role"),
         (COUNTING, {"time": ["y", "day"], "target": "day"}, "second role"),
-        (COUNTING, {"time": []}, "No time is chosen"),
-        ([*COUNTING, ("9024-01-01", 1)], {}, "leap at line 102"),
+        (COUNTING, {"time": []}, "No time column is chosen"),
+        ([*COUNTING, ("9024-01-01", 1)], {}, "jump at line 102"),
         ([(DAYS[0], 1)] * 3, {}, "two different times"),
     ],
 )

@@ -69,5 +69,5 @@ def test_folds_roll_forward_in_time(random):
     rows = [row | {"t": place} for place, row in enumerate(numbers(random, 100))]
     data = table(rows, time="t", folds=4, fold=2, fold_role="test")
     assert [(min(lines(part)), max(lines(part))) for part in data.by_name.values()] == [(0, 31), (32, 39), (40, 59)]
-    with pytest.raises(GradwireError, match="has no folds"):
+    with pytest.raises(GradwireError, match="folds cannot be used"):
         table(rows, time="t", folds=4)

@@ -30,12 +30,12 @@ def test_idx_with_channels_and_wide_pixels():
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:-1]), "is cut short"),
-        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:9]), "is cut short"),
-        (lambda pictures, labels: pictures.write_bytes(gzip.compress(pictures.read_bytes())[:-9]), "is cut short"),
+        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:-1]), "is truncated"),
+        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:9]), "is truncated"),
+        (lambda pictures, labels: pictures.write_bytes(gzip.compress(pictures.read_bytes())[:-9]), "is truncated"),
         (
             lambda pictures, labels: pictures.write_bytes(struct.pack(">4I", 0x803, 2**31, 2**20, 2**20)),
-            "header promises",
+            "header declares",
         ),
         (lambda pictures, labels: pictures.write_text("hello"), "not an IDX file"),
         (lambda pictures, labels: pictures.unlink(), "holds no IDX images"),

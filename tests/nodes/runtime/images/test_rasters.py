@@ -152,16 +152,16 @@ def test_of_documents_with_any_number_of_pages_the_first_is_read():
 def test_a_file_that_would_lose_values_is_skipped_with_the_reason():
     source = write_set(values("uint16", 0, 9000, 6))
     write_image("set/a/preview.png", np.zeros((16, 20, 3), np.uint8))
-    assert describe(source).preview.skipped == [("a/preview.png", "it has 3 bands, and the network takes 6")]
+    assert describe(source).preview.skipped == [("a/preview.png", "it has 3 bands, but the network takes 6")]
     plain("signed.tif", np.array([[-7, 3]] * 2, np.int16))
     why = try_decode(Path("signed.tif"), Form((2, 2, 1), "stretch", "uint8", 255.0))[1]
-    assert why == "its values run from -7 to 3, and the network takes 0 to 255"
+    assert why == "its values run from -7 to 3, but the network takes 0 to 255"
 
 
 def test_new_files_on_another_scale_get_a_notice():
     schema = prepare(write_set(values("float32", 0, 1, 1))).schema
     write_set(values("float32", 0, 3000, 1), folder="new")
-    assert "If they were scaled in another way" in " ".join(read_samples(Path("new").absolute(), schema).notices)
+    assert "If they were scaled differently" in " ".join(read_samples(Path("new").absolute(), schema).notices)
 
 
 def test_arrays_of_many_bands_are_resized_as_files_are():

@@ -174,9 +174,7 @@ def test_an_envelope_may_share_a_key_with_its_records_and_one_record_may_have_li
 
 def test_of_several_tables_in_a_document_the_largest_is_read_and_the_others_are_named():
     document = {"spare": RECORDS[:2], "used": RECORDS}
-    assert read(document)["notices"] == [
-        'In t.data, the table "used" is read, and not "spare". Set sheet to read another.'
-    ]
+    assert read(document)["notices"] == ['In t.data, the table "used" is read, not "spare". Set sheet to read another.']
     assert read(document, sheet="spare")["head"] == ROWS[:2]
 
 
@@ -189,11 +187,11 @@ def test_of_several_tables_in_a_document_the_largest_is_read_and_the_others_are_
         ("@relation r\n@attribute bag relational\n@data\n", "holds a table in each row"),
         (json.dumps({"data": RECORDS}, indent=1)[:-9], r"not a table in JSON \(line 17, character"),
         (zipped({"a.csv": CSV, "b.csv": CSV}), r"t\.zip holds several tables \(a.csv, b.csv\).* Unpack"),
-        (zipped({"../a.csv": CSV}), "leads out of its folder"),
-        (zipped({"C:\\a.csv": CSV}), "leads out of its folder"),
+        (zipped({"../a.csv": CSV}), "points outside the archive's folder"),
+        (zipped({"C:\\a.csv": CSV}), "points outside the archive's folder"),
         (zipped({"a": "1", "a/b.csv": CSV}), "two entries"),
-        (zipped({"a.csv": CSV}, zipfile.ZIP_BZIP2), "another method"),
-        (zipped({"a.csv": CSV})[:-30], "cut short"),
+        (zipped({"a.csv": CSV}, zipfile.ZIP_BZIP2), "a method"),
+        (zipped({"a.csv": CSV})[:-30], "truncated"),
         (zipped({".hidden": ""}), "with no file"),
     ],
     ids=range(12),
@@ -257,7 +255,7 @@ def test_cover_and_hidden_sheets_are_passed_over(first):
     book = workbook(first | {"Beams": [NAMES, *ROWS]}, hidden=["Old"])
     found = read(book)
     assert table_of(found) == (NAMES, ROWS)
-    assert [f'and not "{next(iter(first))}"' in notice for notice in found["notices"]] == [True] * ("Old" not in first)
+    assert [f'not "{next(iter(first))}"' in notice for notice in found["notices"]] == [True] * ("Old" not in first)
     assert read(book, target="span")["read_as"]["sheet"] == "Beams"
     assert read(book, sheet=next(iter(first)))["read_as"]["sheet"] in first
 

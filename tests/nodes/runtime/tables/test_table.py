@@ -176,7 +176,7 @@ def test_the_header_is_told_from_titles_units_and_data(content, names, rows):
 
 
 def test_a_header_of_numbers_is_said_to_be_one():
-    assert "read as names" in read("400,410,420\n0.1,0.5,0.2\n")["notices"][0]
+    assert "read as column names" in read("400,410,420\n0.1,0.5,0.2\n")["notices"][0]
 
 
 def test_points_that_may_mark_thousands_are_said_to():
@@ -264,12 +264,12 @@ def test_every_guess_can_be_overridden():
         ("size,kind\n", "no rows of data"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text table"),
         (b"PK\x03\x04\0\0xl/workbook.xml", "cannot be read as a spreadsheet"),
-        (parquet()[:-20], "cut short"),
-        (gzip.compress(CLEAN.encode())[:40], "cut short"),
+        (parquet()[:-20], "truncated"),
+        (gzip.compress(CLEAN.encode())[:40], "truncated"),
         ('{"a": 1,\n "b": 2', "not a table in JSON"),
         (text(colour=lambda colour: f'"{colour}, dark"').replace(",b\n", ',"b\n', 1), "Line 3 .* quotation mark"),
-        (text(colour=lambda colour: colour.replace("grün", "x,y")), "3 rows .* do not fit"),
-        ("a;b\n1,500;x\n2,250;y\n", '"1,500" may have a decimal mark or a thousands mark'),
+        (text(colour=lambda colour: colour.replace("grün", "x,y")), "3 rows .* have the wrong number of cells"),
+        ("a;b\n1,500;x\n2,250;y\n", '"1,500" could have a decimal mark or a thousands separator'),
         ("a;b\n1.500;x\n2.250;y\n", "Set decimal to point or comma"),
         (CLEAN.replace("red", "red\0", 1), "line 2 has a null character"),
     ],

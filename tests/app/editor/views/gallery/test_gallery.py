@@ -297,7 +297,7 @@ def test_the_images_of_a_table_are_shown_with_its_labels(user):
     user.wait(lambda: gallery.grid.thumbnails.get(0))
     user.press("Delete")
     assert dict(zip(shown(user), gallery.labels.of_rows, strict=True)) == truth
-    assert "labels.csv, and are corrected there" in gallery.toast.text()
+    assert "labels.csv. Correct them there" in gallery.toast.text()
 
 
 def test_arrays_can_be_labelled_and_masks_only_viewed(user):

@@ -78,7 +78,7 @@ def test_grad_cam_finds_the_square_in_a_dropped_picture_through_a_frozen_layer(u
     user.wait(lambda: user.window.views.weights.chart.picture)
     assert user.window.views.weights.chart.picture.values.shape == (16, 3, 3, 3)
     user.open_tab(user.window.views.left, "Try it")
-    Path("broken.png").write_text("no image")
+    Path("broken.png").write_text("not an image")
     user.drop_file(Path("broken.png").absolute())
     assert "broken.png cannot be read" in try_it_result(user).error
 
