@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...nodes.runtime.inputs.numbers import ScaledNumber
-from ...nodes.runtime.inputs.text import FIRST_TOKEN
+from ...nodes.runtime.inputs.text import FIRST_TOKEN, Tokens
 from ...nodes.runtime.tasks.task import Task, names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
@@ -54,7 +54,7 @@ def sample_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Pict
 def token_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
     """Picture the PCA of an embedding's most frequent tokens."""
     wire = probe.setup.analysis.type_on(probe.nodes[path].wires[0])
-    assert wire and wire.field and wire.field.tokens
+    assert wire and wire.field and isinstance(wire.field.tokens, Tokens)
     words, table = wire.field.tokens.vocabulary[:_WORDS], probe.weights(probe.nodes[path].states[0].name)
     places, axes = _principal_components(table[FIRST_TOKEN : FIRST_TOKEN + len(words)], table[:0])
     examples = token_examples(probe, wire.field, len(words)) if probe.has_data else ()

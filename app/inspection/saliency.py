@@ -13,7 +13,6 @@ from ...engine.graph import Value
 from ...engine.training import with_gradients
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.cards import visible_channels
-from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
 from ...nodes.runtime.tasks.task import names_of
 from .pictures import Picture
@@ -43,13 +42,15 @@ def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sampl
     return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {score_name}, at {path}")
 
 
-def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSample) -> Picture:
+def _saliency(probe: ActivationProbe, loss: str, text: Field, sample: EncodedSample) -> Picture:
     """How far the score falls without each word. Gradients say little here: a layer norm cancels a token's own size."""
-    batch, words = sample.batch, sample.words[:_MAX_WORDS]
+    batch, words, port, step = sample.batch, sample.words[:_MAX_WORDS], text.port, text.tokens
+    assert step is not None
     scores, weights, score_name = _score_weights(probe, loss, batch)
     without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
-    without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
-    without[f"{port}:lengths"] = sequence_lengths(without[port])
+    shortened = [np.append(np.delete(batch[port][0], at), step.padding) for at in range(len(words))]
+    without[port] = np.array(shortened, np.int32)
+    without[f"{port}:lengths"] = step.lengths(without[port])
     pull = ((probe.value(scores, batch) - probe.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
     note = f"Blue speaks for {score_name}, and orange against."
     if any(at < len(words) for at in sample.unknown):
@@ -74,5 +75,5 @@ def explanations(probe: ActivationProbe, selected: str | None) -> dict[str, Call
         last = [name for name in hidden if min(probe.type(name).shape[:2]) > 3] or maps
         found[GRAD_CAM] = partial(_grad_cam, probe, loss, selected if selected in maps else last[-1], images)
     if text := probe.schema.text:
-        found[SALIENCY] = partial(_saliency, probe, loss, text.port)
+        found[SALIENCY] = partial(_saliency, probe, loss, text)
     return found

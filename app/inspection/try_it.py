@@ -22,7 +22,6 @@ from ...nodes.runtime.images import decoding
 from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.files import FileStep
 from ...nodes.runtime.inputs.numbers import Scaled, ScaledNumber
-from ...nodes.runtime.inputs.text import UNKNOWN, tokenize
 from ...nodes.runtime.new_rows.cell_checks import read_column
 from ...nodes.runtime.predictor.memory_rows import InMemoryTable
 from ...nodes.runtime.predictor.request import PredictionRequest
@@ -181,6 +180,6 @@ class SampleEncoder:
                 remark = remark or warning
         if not text or not (step := text.tokens):
             return EncodedSample(batch, remark=remark)
-        words = tokenize(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
-        unknown = np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()
+        words = step.words(cells[text.column]) or [""]
+        unknown = step.unknown_places(batch[text.port][0])
         return EncodedSample(batch, tuple(words), tuple(unknown), remark)

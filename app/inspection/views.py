@@ -10,6 +10,7 @@ from ...nodes.document import BlockInput, port_nodes
 from ...nodes.document.graph import is_within
 from ...nodes.library.gated import TFT, VariableSelection, variables_of
 from ...nodes.library.image_blocks import ApplyKernels
+from ...nodes.runtime.inputs.text import Tokens
 from . import generative, projections
 from .attention import attention_layers, attention_maps
 from .feature_maps import kernels
@@ -95,7 +96,9 @@ def _further_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str,
         if other not in ("map", "weights") and path != probe.setup.analysis.data_node:
             views[other.replace("_", " ").capitalize()] = partial(_port, probe, path, other)
     if node.settings.name == "embedding" and node.states:
-        views["Tokens in 2-D"] = partial(projections.token_map, probe, path)
+        given = probe.setup.analysis.type_on(node.wires[0])
+        if given and given.field and isinstance(given.field.tokens, Tokens):  # Only its ids go by frequency.
+            views["Tokens in 2-D"] = partial(projections.token_map, probe, path)
     if probe.has_data and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
         if _is_planar(probe):
             views[OVER_THE_PLANE] = partial(projections.over_the_plane, probe, path)

@@ -44,7 +44,7 @@ def random_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
             feeds[name] = values.astype(np.float32)
     for port, field in fields.items():
         if field.tokens and port in feeds and f"{port}:lengths" in feeds:
-            feeds[port] *= np.arange(field.tokens.length) < feeds[f"{port}:lengths"][:, None]
+            feeds[port][np.arange(field.tokens.length) >= feeds[f"{port}:lengths"][:, None]] = field.tokens.padding
     return feeds | random_noise(deployment, count, seed)
 
 

@@ -16,7 +16,7 @@ from .inputs.files import FileStep
 from .inputs.images import Pixels
 from .inputs.numbers import ScaledNumber
 from .inputs.series import Clock, Timeline
-from .inputs.text import Tokens
+from .inputs.text import TextStep
 from .steps import Step
 from .target_steps import ClassIndex, Labels, Mask, Weight
 
@@ -104,9 +104,9 @@ class Field:
         return self.first if self.role == "target" and isinstance(self.first, ScaledNumber) else None
 
     @property
-    def tokens(self) -> Tokens | None:
+    def tokens(self) -> TextStep | None:
         """The step of a text, if this is one."""
-        return self.first if isinstance(self.first, Tokens) else None
+        return self.first if isinstance(self.first, TextStep) else None
 
     @property
     def files(self) -> FileStep | None:

@@ -203,7 +203,7 @@ class _AxisMatcher:
         for analysis in (self._old, self._new):
             wires = analysis.nodes[path].wires
             carried = analysis.type_on(wires[0]) if analysis.nodes[path].settings.name == "embedding" else None
-            if carried and carried.field and carried.field.tokens:
+            if carried and carried.field and isinstance(carried.field.tokens, Tokens):
                 found.append(carried.field.tokens)
         return found
 

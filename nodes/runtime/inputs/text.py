@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,27 +46,29 @@ def number_token(token: str) -> str:
     return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
 
 
-def sequence_lengths(ids: NDArray[Any]) -> NDArray[np.int32]:
-    """Count the tokens of each text before its padding. An empty text is one token of padding."""
-    return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Tokens(InputStep):
-    """Encodes a text's first `length` tokens: 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
+class TextStep(InputStep):
+    """The base of the steps that encode a text as `length` token ids, padded at the end."""
 
     column_type = "text"
     port = "text"
     usage = "texts.txt", '["One text", "Another"]'
-    names_noun = "words"
     guess_order = 4
     has_lengths = True
 
-    step: Literal["tokens"] = "tokens"
-    unit: TokenUnit
-    lowercase: bool
-    length: int
-    vocabulary: tuple[str, ...]
+    if TYPE_CHECKING:  # Each subclass has these as fields or properties, since a field's place is part of its files.
+
+        @property
+        def length(self) -> int:
+            """The number of tokens after which a text is cut."""
+
+        @property
+        def size(self) -> int:
+            """The number of different ids."""
+
+        @property
+        def padding(self) -> int:
+            """The id that fills a short text up."""
 
     @classmethod
     def recognizes(cls, cells: Cells) -> bool:
@@ -76,6 +78,49 @@ class Tokens(InputStep):
             or cells.matches(_UNSPACED_TEXT).mean() >= MIN_MATCHING_SHARE
         )
         return bool(wordy) and len(set(texts)) > min(len(cells) / 2, 200)
+
+    @property
+    def port_shape(self) -> tuple[int, ...]:
+        return (self.length,)
+
+    def is_valid(self) -> bool:
+        return self.length > 0
+
+    def words(self, text: str) -> list[str]:
+        """Spell the tokens of a text that a network gets."""
+        raise NotImplementedError
+
+    def unknown_places(self, ids: NDArray[Any]) -> list[int]:
+        """List the places in one encoded text whose tokens are not in the vocabulary."""
+        raise NotImplementedError
+
+    def cut_texts(self, texts: Sequence[str]) -> list[str]:
+        """Pick the texts that have more tokens than fit."""
+        raise NotImplementedError
+
+    def signatures(self, values: Categorical) -> NDArray[np.uint64]:
+        """Hash the texts themselves, since those that differ only in unknown words are no copies."""
+        of_texts = np.array([hash_bytes(normalize_label(text).encode()) for text in values.labels], np.uint64)
+        return np.asarray(of_texts[values.codes])
+
+    def notices(self, values: Categorical, where: str) -> list[str]:
+        count = int(values.among(self.cut_texts(values.labels)).sum())
+        if count <= 0.02 * len(values):
+            return []
+        return [f'{count:,} of {len(values):,} texts in "{self.column}" of {where} are cut to {self.length:,} tokens.']
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tokens(TextStep):
+    """Encodes a text's first `length` tokens: 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
+
+    names_noun = "words"
+
+    step: Literal["tokens"] = "tokens"
+    unit: TokenUnit
+    lowercase: bool
+    length: int
+    vocabulary: tuple[str, ...]
 
     @classmethod
     def fit_to(cls, column: str, values: Categorical, options: FitOptions) -> Self:
@@ -105,43 +150,37 @@ class Tokens(InputStep):
 
     @property
     def size(self) -> int:
-        """The number of different ids."""
         return FIRST_TOKEN + len(self.vocabulary)
 
     @property
-    def port_shape(self) -> tuple[int, ...]:
-        return (self.length,)
+    def padding(self) -> int:
+        return PADDING
 
     @property
     def known_names(self) -> tuple[str, ...]:
         return self.vocabulary
 
-    def is_valid(self) -> bool:
-        return self.length > 0
-
     def encode(self, values: Sequence[str], dtype: Any) -> NDArray[np.int32]:
         known = {token: place for place, token in enumerate(self.vocabulary, start=FIRST_TOKEN)}
         ids = np.full((len(values), self.length), PADDING, np.int32)
         for row, text in enumerate(values):
-            found = tokenize(text, self.unit, self.lowercase)[: self.length]
+            found = self.words(text)
             ids[row, : len(found)] = [known.get(token) or known.get(number_token(token), UNKNOWN) for token in found]
         return ids
 
     def lengths(self, encoded: NDArray[Any]) -> NDArray[np.int32]:
-        return sequence_lengths(encoded)
+        """An empty text is one token of padding."""
+        return np.asarray(np.maximum((encoded != PADDING).sum(axis=-1), 1), np.int32)
 
-    def signatures(self, values: Categorical) -> NDArray[np.uint64]:
-        """Hash the texts themselves, since those that differ only in unknown words are no copies."""
-        of_texts = np.array([hash_bytes(normalize_label(text).encode()) for text in values.labels], np.uint64)
-        return np.asarray(of_texts[values.codes])
+    def words(self, text: str) -> list[str]:
+        return tokenize(text, self.unit, self.lowercase)[: self.length]
 
-    def notices(self, values: Categorical, where: str) -> list[str]:
-        long = (text for text in values.labels if len(text) > self.length)
-        cut = values.among(text for text in long if len(tokenize(text, self.unit, self.lowercase)) > self.length)
-        count = int(cut.sum())
-        if count <= 0.02 * len(values):
-            return []
-        return [f'{count:,} of {len(values):,} texts in "{self.column}" of {where} are cut to {self.length:,} tokens.']
+    def unknown_places(self, ids: NDArray[Any]) -> list[int]:
+        return [int(place) for place in np.flatnonzero(ids == UNKNOWN)]
+
+    def cut_texts(self, texts: Sequence[str]) -> list[str]:
+        long = (text for text in texts if len(text) > self.length)
+        return [text for text in long if len(tokenize(text, self.unit, self.lowercase)) > self.length]
 
     def plot(self, encoded: NDArray[Any]) -> SamplePlot:
         words, ids = ("", "…", *self.vocabulary), encoded[encoded != PADDING]

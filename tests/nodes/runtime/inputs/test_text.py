@@ -11,7 +11,7 @@ from gradwire.nodes.library.sources import TableNode
 from gradwire.nodes.runtime.columns import Categorical
 from gradwire.nodes.runtime.encoding import encode
 from gradwire.nodes.runtime.inputs.base import FitOptions
-from gradwire.nodes.runtime.inputs.text import Tokens, sequence_lengths, tokenize
+from gradwire.nodes.runtime.inputs.text import Tokens, tokenize
 from support.samples import chain, write_reviews
 
 
@@ -36,7 +36,7 @@ def test_rare_tokens_are_unknown_rare_numbers_count_by_digits_and_long_texts_are
     ids = encode([step], {"x": Categorical.of(["once 99999 A", "", common])}, "float32")
     words = [" ", "?", *step.vocabulary]
     assert [[words[index] for index in row] for row in ids] == [["?", "<5 digits>", "a", " "], [" "] * 4, list("abcd")]
-    assert sequence_lengths(ids).tolist() == [3, 1, 4]
+    assert step.lengths(ids).tolist() == [3, 1, 4]
 
 
 def test_the_vocabulary_comes_from_training_rows_alone():
