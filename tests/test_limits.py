@@ -44,7 +44,7 @@ def assert_refused(capped, words, *arguments):
 
 
 def test_the_page_of_limits_has_each_with_its_value():
-    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "reference" / "limits.md").read_text(encoding="utf-8")
     listed = {name: int(value.replace(",", "")) for value, name in re.findall(r"\| ([\d,]+) \| `(\w+)` \|", page)}
     assert listed == {name: value for name, value in vars(limits).items() if name.isupper()}
 

@@ -1,4 +1,4 @@
-"""How large the things that users give us may be. Each is far above real use; docs/limits.md lists them.
+"""How large the things that users give us may be. Each is far above real use; docs/reference/limits.md lists them.
 
 A limit is held before the work that it bounds, so that a small file cannot ask for hours or terabytes.
 """

@@ -21,7 +21,7 @@ from support.cluster import wait
 pytest.importorskip("distributed")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name == "nt", reason="the recipes are for a POSIX shell")]
 
-PAGE = Path(__file__).parents[3] / "docs" / "sweeps.md"
+PAGE = Path(__file__).parents[3] / "docs" / "reference" / "studies.md"
 BY_HAND, ON_SLURM = re.findall(r"```text\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
 
 SRUN = 'srun() { local tasks=$2; shift 6; for _ in $(seq "$tasks"); do "$@" --host 127.0.0.1 & done; wait; }\n'

@@ -19,7 +19,7 @@ from gradwire.nodes.exchange.onnx_in.context import CONVERTERS
 ALL_ARE_DATA = {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "Max", "Min", "Concat", "MatMul"}
 # Their cases take truths or whole numbers, or a form that is refused. The tests of networks and exporters have them.
 ONLY_IN_NETWORKS = {"GRU", "And", "Or", "Not", "Equal", "Where", "IsNaN", "CastLike", "If", "Loop", "ReverseSequence"}
-PAGE = Path(__file__).parents[3] / "docs" / "import.md"
+PAGE = Path(__file__).parents[3] / "docs" / "reference" / "import.md"
 
 
 @pytest.fixture(scope="module")

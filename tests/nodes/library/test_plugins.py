@@ -15,7 +15,7 @@ from gradwire.app import api
 from gradwire.app.api.nodes import NodeType, check_node, ops
 from gradwire.nodes.library import REGISTRY
 
-PAGE = (Path(__file__).parents[3] / "docs" / "plugins.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs" / "reference" / "plugins.md").read_text(encoding="utf-8")
 PROJECT, MODULE, USE = re.findall(r"```(?:toml|python)\n(.*?)```", PAGE, re.DOTALL)
 
 
