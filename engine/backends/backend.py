@@ -158,7 +158,7 @@ class Workspace:
         self._memory = backend.raw_memory(0)
 
     def take(self, size: int) -> Array:
-        """Return the first `size` bytes, allocating anew if there are fewer."""
+        """Return the first `size` bytes, reallocating if there are fewer."""
         if size > self._memory.size:
             self._memory = self._backend.raw_memory(size)
         return self._memory[:size]

@@ -50,7 +50,7 @@ def _as_one(kind: type[ops.Group], group: list[Call], uses: Uses) -> Call:
 def group_pointwise(graph: TensorGraph) -> TensorGraph:
     """Fuse element-wise ops into groups.
 
-    Each such op is held back until another op needs its result. Meanwhile, others that share a value join it.
+    Each such op is deferred until another op needs its result. Meanwhile, others that share a value join it.
     """
     graph = _with_repeats(graph)
     uses, done = Uses(graph), list[Call]()
@@ -123,7 +123,7 @@ def _sets_of_siblings(waiting: list[Call]) -> list[list[Call]]:
 
 
 def batch_products(graph: TensorGraph) -> TensorGraph:
-    """Fuse small products that read the same rows. Each is held back until another op needs a result."""
+    """Fuse small products that read the same rows. Each is deferred until another op needs a result."""
     uses = Uses(graph)
     done: list[Call] = []
     waiting: list[Call] = []

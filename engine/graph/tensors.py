@@ -105,7 +105,7 @@ class Op:
 
 @dataclass(frozen=True, kw_only=True)
 class Shaped(Op):
-    """An op that is told the shape of its output, since its inputs do not settle it."""
+    """An op that is told the shape of its output, since its inputs do not decide it."""
 
     shape: Shape
 

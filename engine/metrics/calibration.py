@@ -23,7 +23,7 @@ class CalibrationPoint:
     observed: float
     low: float
     high: float
-    """The ends of the 95% interval of the observed share."""
+    """The ends of the 95% interval of the observed frequency."""
     count: int
     bin: int | None = None
     """It holds the probabilities from bin / BINS to (bin + 1) / BINS. None for a quantile."""

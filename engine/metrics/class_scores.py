@@ -25,12 +25,12 @@ class ClassScore:
 
     @property
     def precision(self) -> float | None:
-        """The share of its predictions that are right."""
+        """The fraction of its predictions that are correct."""
         return self.right / self.predicted if self.predicted else None
 
     @property
     def recall(self) -> float | None:
-        """The share of its rows that are found."""
+        """The fraction of its rows that are found."""
         return self.right / self.rows if self.rows else None
 
     @property

@@ -14,7 +14,7 @@ _MAX_RANKED = 200_000
 
 
 def decide(probabilities: NDArray[Any], positive: int = 1, threshold: float = 0.5) -> NDArray[np.intp]:
-    """Choose the likeliest class or, of two classes, `positive` where its probability reaches the threshold."""
+    """Choose the most likely class or, of two classes, `positive` where its probability reaches the threshold."""
     if probabilities.shape[-1] == 2 and threshold != 0.5:
         return np.where(probabilities[..., positive].astype(np.float64) >= threshold, positive, 1 - positive)
     return np.asarray(probabilities.argmax(axis=-1))

@@ -122,7 +122,7 @@ class Estimate:
         if self.clusters is None:
             return wilson_interval(self.score, rows, normal_factor(confidence))
         low, high = wilson_interval(self.score, rows, student_factor(self.clusters - 1, confidence))
-        # The rule of three: however well a few clusters agree, they vouch only for this share of all clusters.
+        # The rule of three: however well a few clusters agree, they vouch only for this fraction of all clusters.
         seen = math.pow(0.05, 1 / self.clusters)
         return min(low, self.score * seen), max(high, 1 - (1 - self.score) * seen)
 

@@ -88,7 +88,7 @@ def iou_influence(labels: NDArray[Any], chosen: NDArray[Any]) -> Influence:
 
 
 def _share_below(scores: NDArray[Any], others: NDArray[Any]) -> NDArray[np.float64]:
-    """For each score, the share of the others that it beats. A tie counts half."""
+    """For each score, the fraction of the others that it beats. A tie counts half."""
     others = np.sort(others)
     below = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
     return np.asarray(below / (2 * len(others)))

@@ -35,7 +35,7 @@ def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequenc
 
 
 def quantile_metrics(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> Metrics:
-    """Compute the middle quantile's q-risk, and the coverage: the share of targets between the outer two."""
+    """Compute the middle quantile's q-risk, and the coverage: the fraction of targets between the outer two."""
     size, inside = float(np.abs(targets).sum()), (predictions[:, 0] <= targets) & (targets <= predictions[:, -1])
     loss = float(pinball(predictions, targets, quantiles)[:, middle(quantiles)].sum())
     return {

@@ -40,12 +40,12 @@ class Ranking:
 
     @property
     def false_positive_rate(self) -> NDArray[Any]:
-        """The share of the negative rows that reach each threshold."""
+        """The fraction of the negative rows that reach each threshold."""
         return np.asarray(self.false_positives / self.false_positives[-1])
 
     @property
     def precision(self) -> NDArray[Any]:
-        """The share of positive rows among those that reach each threshold."""
+        """The fraction of positive rows among those that reach each threshold."""
         return np.asarray(self.true_positives / (self.true_positives + self.false_positives))
 
     @property

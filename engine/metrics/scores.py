@@ -8,7 +8,7 @@ class Scores(MetricValues, total=False):
     """The metrics on some rows, with the baseline's and those of each part of the network's output."""
 
     baseline: "Scores"
-    """The same metrics for a trivial predictor, such as the commonest class."""
+    """The same metrics for a trivial predictor, such as the most common class."""
     estimate: EstimateData
     """The headline metric with its 95% interval, and its verdict against the baseline."""
     heads: dict[str, "Scores"]

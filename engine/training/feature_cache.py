@@ -42,7 +42,7 @@ class FeatureCache:
     """A set of samples as a front gives them, in host memory. Once all are known, a GPU keeps them too.
 
     A row is always computed at the same place in a batch of the same size. So its result does not depend on when it
-    was first asked for, down to the last bit, and a resumed run goes on as it would have.
+    was first asked for, down to the last bit, and a resumed run continues as it would have.
     """
 
     def __init__(self, data: Dataset) -> None:

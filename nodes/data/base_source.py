@@ -87,7 +87,7 @@ class RawRows:
     """The latest rows are the validation rows."""
     test: Path | None = None
     test_is_chosen: bool = False
-    """If it was only found beside the training data, test data without a target is no fault."""
+    """If it was only found beside the training data, test data without a target is not an error."""
     crops_other_files: bool = False
     """Whether the test and validation tables are read as in format 1."""
     overrides: LabelOverrides | None = None
@@ -101,7 +101,7 @@ class RawRows:
 
 @dataclass(frozen=True, kw_only=True)
 class Source(ABC):
-    """Describes where data is and how to split it. `validation` is the share that is held back."""
+    """Describes where data is and how to split it. `validation` is the fraction that is held out."""
 
     unlearned_remedy: ClassVar[str] = (
         "Move the rows that it was not trained on to a separate file, and set data.validation_path to that file."

@@ -1,4 +1,4 @@
-"""What trained weights bring to the data that they go on with."""
+"""What trained weights bring to the data that they continue with."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .history.row_history import RowHistory
 Relation = Literal["same", "edited", "model", "borrowed"]
 """
 same: the data that the weights were last trained on. The preprocessing is taken as it is.
-edited: a run goes on with changed data or settings. The preprocessing grows to cover them.
+edited: a run continues with changed data or settings. The preprocessing grows to cover them.
 model: a model is trained further. As edited, but columns that it has never been offered stay out.
 borrowed: a graph starts from another's weights, whose data may have nothing to do with its own.
 """

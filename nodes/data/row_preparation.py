@@ -55,7 +55,7 @@ def _is_same_task(rows: RawRows, schema: Schema) -> bool:
 
 
 def _load(source: RowSource, preview: Preview, prior: Prior | None) -> RawRows:
-    """Images get the size that the weights know, unless it was set anew or the weights are from another task."""
+    """Images get the size that the weights know, unless it was changed or the weights are from another task."""
     if prior and isinstance(source, TableSource):
         source = source.for_weights(prior)
     if prior is None or (prior.relation != "same" and not prior.keeps(source, "images")):
@@ -111,7 +111,7 @@ def _fit_field(
 
 
 def _without_learned(samples: Samples, where: str, history: RowHistory) -> tuple[Samples, str]:
-    """The samples of another file that are no copies of learned rows, and a notice if some are."""
+    """The samples of another file that are not copies of learned rows, and a notice if some are."""
     learned = learned_samples(samples, history)
     if not learned.any():
         return samples, ""

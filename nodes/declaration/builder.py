@@ -174,7 +174,7 @@ class Builder:
         return ops.Reshape(array.shape)(self.graph.leaf(ops.Constants(tuple(array.reshape(-1).tolist()))))
 
     def draw(self, op: type[ops.Uniform | ops.Normal], name: str, shape: Shape) -> Value:
-        """Create random numbers that are drawn anew at each step, reproducibly from the run's seed.
+        """Create random numbers that are resampled at each step, reproducibly from the run's seed.
 
         Args:
             op: The distribution: `ops.Uniform` or `ops.Normal`.

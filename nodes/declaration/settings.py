@@ -182,7 +182,7 @@ class SettingInfo:
 class Settings(pydantic.BaseModel):
     """The base of immutable, validated groups of settings, such as a node's or the training's."""
 
-    # Each type's validator is built at its first use, which spares a start those of a hundred others.
+    # Each type's validator is built at its first use, so that start-up does not build a hundred of them.
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )

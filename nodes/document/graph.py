@@ -53,7 +53,7 @@ class Wire:
 
 @dataclass(frozen=True)
 class Annotation:
-    """A note, or a frame round the nodes that lie within it. Neither bears on training."""
+    """A note, or a frame around the nodes that lie within it. Neither bears on training."""
 
     id: str
     kind: Literal["note", "frame"]
@@ -213,7 +213,7 @@ class Graph:
         return order
 
     def wire_error(self, wire: Wire) -> str | None:
-        """Return why a wire cannot be added, or None. A shape conflict is no reason: it is shown as a problem."""
+        """Return why a wire cannot be added, or None. A shape conflict is allowed, and shown as a problem."""
         if wire.source == wire.target:
             return "A node cannot feed itself. Connect it to another node."
         if self.feeds(wire.target, wire.source):

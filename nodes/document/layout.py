@@ -143,7 +143,7 @@ def _planned(plan: str) -> dict[str, Cell]:
 
 
 def _frames(graph: Graph, boxes: dict[str, Box]) -> Iterator[Edit]:
-    """Frames close round their nodes again, and notes that would be covered go beneath all."""
+    """Frames close around their nodes again, and notes that would be covered go beneath all."""
     whole = Box.around(list(boxes.values()))
     left = whole.left
     for one in graph.annotations.values():

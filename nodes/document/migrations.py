@@ -1,7 +1,7 @@
 """Bringing the data of a graph's file from each older format to the next.
 
 A file leaves out the settings that have their defaults. So where a default has changed, the old one is written in, and
-the graph goes on computing what it did.
+the graph still computes what it did.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ _CLASS_LOSSES = ("cross_entropy", "binary_cross_entropy", "focal_loss", "hinge_l
 
 
 def _entries(data: GraphData, key: str) -> Iterator[dict[str, Any]]:
-    """The objects in one of a file's lists. What is malformed is passed over here, and reported when it is parsed."""
+    """The objects in one of a file's lists. What is malformed is skipped here, and reported when it is parsed."""
     entries = data.get(key)
     return (entry for entry in entries if isinstance(entry, dict)) if isinstance(entries, list) else iter(())
 

@@ -1,4 +1,4 @@
-"""Lowering every node of a graph. It goes on past a faulty node, so that all problems show at once."""
+"""Lowering every node of a graph. It continues past a faulty node, so that all problems show at once."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType]
 class _Lowering:
     def __init__(self, graph: Graph, describe: DescribeSource, training: bool, learns: bool) -> None:
         self.learns = learns
-        """If not, as for an export, it is no error that the graph has no loss or no weights to learn."""
+        """If not, as for an export, it is not an error that the graph has no loss or no weights to learn."""
         self.drawn = self.graph = graph
         """The latter becomes a flat copy when the first block is opened."""
         self.describe, self.training = describe, training

@@ -76,7 +76,7 @@ class Scope:
     """The types of the blocks that it lies in."""
     built_in: bool = False
     mark: str = ""
-    """Of a built-in layer, whose nodes are drawn anew and so have no lasting marks of their own."""
+    """Of a built-in layer, whose nodes are drawn again and so have no lasting marks of their own."""
 
     def names(self, types: Mapping[str, WireType]) -> dict[str, Any]:
         """Return the variables that expressions can use, given the types of the input nodes."""

@@ -121,7 +121,7 @@ class Analysis:
     members: dict[str, list[str]] = field(default_factory=dict)
     """The paths of their nodes, repeat after repeat and in running order."""
     resolved: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Within blocks, each node's settings with its expressions worked out."""
+    """Within blocks, each node's settings with its expressions evaluated."""
     marks: dict[str, str] = field(default_factory=dict)
     """Each node's mark, which the uses and repeats of a block share."""
     reports: dict[Source, DataReport | None] = field(default_factory=dict)

@@ -76,7 +76,7 @@ def match_labels(labels: Iterable[str], known: Sequence[str]) -> tuple[dict[str,
 
 
 def unknown_labels(labels: Iterable[str], known: Sequence[str]) -> list[str]:
-    """List the labels that are no spelling of a known one, sorted."""
+    """List the labels that are not a spelling of a known one, sorted."""
     return match_labels(labels, known)[1]
 
 

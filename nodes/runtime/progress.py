@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from ...engine.errors import GradwireError
 
 Listener = Callable[[str, float], None]
-"""Hears what is being done, and the share of it that is. It may raise Cancelled."""
+"""Is told the current activity and the fraction done. It may raise Cancelled."""
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

@@ -85,7 +85,7 @@ class Samples(ABC):
         """Describe a sample for showing to a person."""
 
     def name(self, row: int) -> str:
-        """Return the name on a sample's card. A subclass spares the work of making the rest of it."""
+        """Return the name on a sample's card. A subclass can avoid making the rest of it."""
         return self.card(row).name
 
     @abstractmethod

@@ -67,7 +67,7 @@ def _case_counts_in_lists(cells: Iterable[str]) -> bool:
 
 
 def unify_spellings(columns: Columns, names: Iterable[str], layout: TableLayout | None) -> list[str]:
-    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so.
+    """Give labels that differ only in case, spaces or a final full stop their most common spelling, and say so.
 
     The `layout` of their table says in which columns case counts. Without one, the labels themselves tell.
     """

@@ -35,7 +35,7 @@ def real_path(path: PathLike) -> Path:
 
 
 def label_files_among(names: Iterable[str]) -> set[str]:
-    """Of the files in one folder, pick those that hold the labels of a graph beside them, and so are no data."""
+    """Of the files in one folder, pick those that hold the labels of a graph beside them, and so are not data."""
     ours = [name for name in names if name.endswith((GRAPH_SUFFIX, LABELS_SUFFIX))]
     stems = tuple(f"{name.removesuffix(GRAPH_SUFFIX)}." for name in ours if name.endswith(GRAPH_SUFFIX))
     return {name for name in ours if name.endswith(LABELS_SUFFIX) and name.startswith(stems)}

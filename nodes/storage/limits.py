@@ -48,4 +48,4 @@ MAX_ONNX_BYTES = 2**31 - 2**24
 """Protocol buffers, and so the check of an import, end at 2 GB."""
 MAX_ONNX_NODES = 100_000
 MAX_COMPUTED_CONSTANTS = 2**28
-"""The values that an ONNX file's constant nodes may work out, beyond a few copies of its weights."""
+"""The values that an ONNX file's constant nodes may compute, beyond a few copies of its weights."""

@@ -48,7 +48,7 @@ def downloads() -> Path:
 
 
 def bundles() -> Path:
-    """Return the folder of unpacked bundles. It is no cache, since graphs saved from one go on using its data."""
+    """Return the folder of unpacked bundles. It is not a cache, since graphs saved from one keep using its data."""
     return _data() / "bundles"
 
 

@@ -25,7 +25,7 @@ _ROUNDING = 2**-22
 _FLUSHED = 1e-30
 """The GPU flushes subnormal numbers to 0."""
 _NUDGE = 1e-4
-"""A sum whose terms cancel is all rounding error. It may differ by what changing its inputs by this share does."""
+"""A sum whose terms cancel is all rounding error. It may differ by what changing its inputs by this fraction does."""
 _UPDATED_NUMBERS = 2**16
 """An optimiser treats all numbers alike, so it is checked on the first few."""
 

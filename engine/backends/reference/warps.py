@@ -52,7 +52,7 @@ def _pixel(xp: Any, shape: Shape, row: Any, column: Any) -> Any:
 
 
 def _corners(xp: Any, shape: Shape, matrices: Any) -> Iterator[tuple[Any, Any]]:
-    """The four pixels round each place, with their shares."""
+    """The four pixels around each place, with their weights."""
     y, x = _places(xp, shape, matrices)
     top, left = xp.floor(y), xp.floor(x)
     for row, row_share in ((top, 1 - (y - top)), (top + 1, y - top)):

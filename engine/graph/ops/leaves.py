@@ -30,7 +30,7 @@ class Leaf(Op):
 
 @dataclass(frozen=True)
 class Input(Leaf):
-    """A value that is fed anew for each run of a Program."""
+    """A value that is fed in for each run of a Program."""
 
     type: TensorType
 

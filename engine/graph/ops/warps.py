@@ -20,7 +20,7 @@ class Poses(Op):
     quarter_turns: bool = False
     radians: float = 0.0
     smallest: float = 1.0
-    """The least share of each side that is kept. What is kept lies anywhere inside the image."""
+    """The least fraction of each side that is kept. What is kept lies anywhere inside the image."""
     shift: tuple[int, int] = (0, 0)
     """The most whole pixels."""
 

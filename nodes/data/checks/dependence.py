@@ -104,7 +104,7 @@ def dependence(first: NDArray[np.intp], second: NDArray[np.intp]) -> Dependence:
 
 
 def explained_share(numbers: NDArray[Any], groups: NDArray[np.intp]) -> float:
-    """Measure the share of the variance that lies between groups, adjusted for their number."""
+    """Measure the fraction of the variance that lies between groups, adjusted for their number."""
     sizes = np.bincount(groups)
     if len(sizes) >= len(numbers) or not numbers.var():
         return 0.0
@@ -129,7 +129,7 @@ def constancy(groups: NDArray[np.intp], values: ColumnValues) -> float:
 
 
 def as_numbers(values: ColumnValues) -> NDArray[np.float64]:
-    """Turn a column into centred numbers: its ranks, or whether a row has the commonest category."""
+    """Turn a column into centred numbers: its ranks, or whether a row has the most common category."""
     if isinstance(values, Categorical):
         commonest = values.codes == np.bincount(values.codes).argmax()
         return np.asarray(commonest - commonest.mean())

@@ -23,11 +23,11 @@ from .screening import worth_testing
 
 _ENOUGH_ROWS, _ENOUGH_FOR_RANGES = 20, 100
 _TYPOS = 0.01
-"""The share of exceptions that an exact relation may have."""
+"""The fraction of exceptions that an exact relation may have."""
 _BLANK_EXCEPTIONS = 0.1
 """Records of what happened afterwards are incomplete: some of the Titanic's survivors have no lifeboat."""
 _UNEXPLAINED = 1e-4
-"""The share of the target's variance that a sum may leave, for rounding."""
+"""The fraction of the target's variance that a sum may leave, for rounding."""
 _MAX_WEIGHTED_PARTS = 4
 _MAX_NUMBERED_LABELS = 20
 _DATE_WORDS = frozenset(words_of("year yr date datetime timestamp"))
@@ -80,7 +80,7 @@ class _Column:
 
 
 def _errors(known: NDArray[np.intp], wanted: NDArray[np.intp]) -> int:
-    """Count the rows that are wrong if each level of `known` predicts its commonest level of `wanted`."""
+    """Count the rows that are wrong if each level of `known` predicts its most common level of `wanted`."""
     width = int(wanted.max()) + 1
     pairs, counts = np.unique(known * width + wanted, return_counts=True)
     right = np.zeros(int(known.max()) + 1, np.intp)
@@ -169,7 +169,7 @@ def _is_cut_into(fine: _Column, coarse: _Column) -> bool:
 def _dates_the_rows(column: _Column, target: _Column) -> bool:
     """Whether a column says when a row was recorded. A target that only ever grows follows it without an error.
 
-    A date such as `end_date` may well settle a class, and `decade` or `age` are worked out from a year.
+    A date such as `end_date` may well decide a class, and `decade` or `age` are derived from a year.
     """
     words, target_words = words_of(column.name), words_of(target.name)
     if not _DATE_WORDS.intersection(words[-1:]) or is_named_after(column.name, target.name):
@@ -187,7 +187,7 @@ _TESTS: tuple[tuple[_Test, str], ...] = (
     (lambda column, target: _is_cut_into(target, column), "it is a binned copy of the target"),
     (_is_cut_into, "the target is a binned copy of it"),
 )
-"""From the surest sign that a column was computed from the target to the least sure."""
+"""From the strongest sign that a column was computed from the target to the weakest."""
 
 
 def _blank_reason(filled: NDArray[np.bool_], target: _Column, blank: str = "is blank") -> str | None:

@@ -14,11 +14,11 @@ from .dependence import ColumnValues, levels_of
 _MIN_COLUMNS, _BLOCK_VALUES = 200, 2**19
 _FEWEST_BLANKS = 10
 _OF_CHANCE = 0.8
-"""In an exact relation, neighbours differ far less than this share of what chance gives."""
+"""In an exact relation, neighbours differ far less than this fraction of what chance gives."""
 
 
 def _may_have_placeholder(ordered: NDArray[Any], distinct: NDArray[Any]) -> NDArray[np.bool_]:
-    """Mark the sorted columns with many values whose greatest is common, or whose least is and is no plain 0."""
+    """Mark the sorted columns with many values whose maximum, or whose non-zero minimum, is common."""
     least, most = ordered[:, 0], np.fmax.reduce(ordered, axis=1)
     is_least = ordered == least[:, None]
     following = np.fmin.reduce(np.where(is_least, np.nan, ordered), axis=1)

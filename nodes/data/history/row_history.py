@@ -32,7 +32,7 @@ _MAX_ROWS_WITH_PARTIAL_KEYS = 50_000
 _SPARE_BITS = 11
 """A partial key takes about one new row in 2 to this power for a known one, which does no harm."""
 _DISTINCTIVE = 0.98
-"""The share of the rows that a partial key must still tell apart."""
+"""The fraction of the rows that a partial key must still tell apart."""
 
 
 class KeyScheme(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -156,7 +156,7 @@ class RowHistory:
 
     sets: tuple[KeySet, ...] = ()
     share: float = 0.0
-    """The share of the rows that was asked for as validation."""
+    """The fraction of the rows that was asked for as validation."""
     method: str = ""
     """The other settings of that split, to tell when they have changed."""
 

@@ -46,7 +46,7 @@ class LabelOverrides:
         return np.array([key in self.suggested for key in keys], bool)
 
     def can_score(self, found: FileSet) -> bool:
-        """Return whether any of some relabelled files has a label that is no accepted suggestion."""
+        """Return whether any of some relabelled files has a label that is not an accepted suggestion."""
         pairs = zip(found.names, found.labels or (), strict=False)
         return any(label and image_key(name) not in self.suggested for name, label in pairs)
 

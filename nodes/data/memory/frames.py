@@ -210,7 +210,7 @@ def _of_rows(given: list[Any]) -> Frame:
 
 
 def frame_of(data: Any) -> Frame:
-    """Find the columns of a table in memory. Raises GradwireError if it is no table."""
+    """Find the columns of a table in memory. Raises GradwireError if it is not a table."""
     if is_pandas(data):
         return _of_pandas(data)
     if is_arrow(data):

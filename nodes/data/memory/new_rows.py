@@ -40,7 +40,7 @@ _FEW_ROWS = 32
 
 
 class _FewRowsParser(ArrowParser):
-    """Keeps the cells in lists. Arrow compiles a pattern anew at each use, which takes longer than a few rows do."""
+    """Keeps the cells in lists. Arrow compiles a pattern again at each use, which takes longer than a few rows do."""
 
     cell_type: ClassVar[Any] = ListCells
 

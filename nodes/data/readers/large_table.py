@@ -32,7 +32,7 @@ from .arrow_parser import ArrowParser
 
 _MIN_KEPT_COLUMNS, _MAX_KEPT_BYTES = 500, 2**25
 _last_wide: dict[object, tuple[Grid, list[str] | None]] = {}
-"""The cells and the names of the last wide table. It is slow to parse, and is opened anew for each change of roles."""
+"""The cells and the names of the last wide table. It is slow to parse, and is reopened for each change of roles."""
 
 
 class LargeTable(Table):
@@ -67,7 +67,7 @@ class LargeTable(Table):
         if kept := _last_wide.get(key):
             return kept[0].copy(), kept[1], self._options
         grid, names, options = super()._find_table(content)
-        # In other formats, and with several rows of names, the columns that are wanted settle what is found.
+        # In other formats, and with several rows of names, the columns that are wanted decide what is found.
         if len(grid.columns) >= _MIN_KEPT_COLUMNS and grid.facts.format == "text" and not grid.facts.subheaders:
             _last_wide.clear()
             _last_wide[key] = grid.copy(), names

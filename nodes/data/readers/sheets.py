@@ -72,7 +72,7 @@ class _Sheet:
 
 
 def _choose(sheets: list[_Sheet], options: ReadOptions) -> _Sheet:
-    """The first visible sheet that is no cover, unless another names more of the columns that are wanted."""
+    """The first visible sheet that is not a cover, unless another names more of the columns that are wanted."""
     visible = [sheet for sheet in sheets if sheet.is_visible] or sheets
     if options.is_first_edition:
         return sheets[0]

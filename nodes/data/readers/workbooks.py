@@ -1,6 +1,6 @@
 """What calamine does not tell of a zipped workbook: how large it is, and which of its formulas have no result.
 
-That reader fills the rectangle round a sheet's cells, and aborts if it finds no memory.
+That reader fills the rectangle around a sheet's cells, and aborts if it finds no memory.
 """
 
 from __future__ import annotations
@@ -67,9 +67,9 @@ def _sheet_file(archive: zipfile.ZipFile, workbook: bytes, name: str) -> str:
 
 
 def formulas_without_result(content: bytes, name: str) -> dict[int, list[int]]:
-    """Find the lines, by column number, of the formulas in an xlsx sheet that no spreadsheet program has worked out.
+    """Find the lines, by column number, of the formulas in an xlsx sheet that no spreadsheet program has computed.
 
-    Libraries store no result for them. XlsxWriter stores 0 for each, and asks for them to be worked out on opening.
+    Libraries store no result for them. XlsxWriter stores 0 for each, and asks for them to be computed on opening.
     """
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -49,7 +49,7 @@ def _is_alpha(headers: dict[Path, ImageHeader]) -> bool:
 
 
 def _channels(headers: dict[Path, ImageHeader]) -> int:
-    """Return the files' commonest number of bands. Where that means grey or colour, it is 1 only if all are grey."""
+    """Return the files' most common number of bands. Where that means grey or colour, it is 1 only if all are grey."""
     marked = {path: header for path, header in headers.items() if header.has_alpha}
     has_alpha = bool(marked) and _is_alpha(marked)
     pages_are_bands = len({header.bands for header in headers.values()}) == 1

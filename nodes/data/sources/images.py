@@ -44,7 +44,7 @@ def _without_unlabelled(found: FileSet) -> FileSet:
 
 
 def _relabelled(sets: dict[str, FileSet], overrides: LabelOverrides) -> dict[str, FileSet]:
-    """Give each part the user's labels. While no validation image can be scored, training images are held back."""
+    """Give each part the user's labels. While no validation image can be scored, training images are held out."""
     relabelled = {part: overrides.for_files(found) for part, found in sets.items()}
     training = relabelled["training"]
     keys = {image_key(name) for found in sets.values() for name in found.names}

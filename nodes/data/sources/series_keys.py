@@ -84,7 +84,7 @@ def _names_a_counter(name: str) -> bool:
 
 
 def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, halves: Names, given: Names) -> list[Names]:
-    """List the sets of columns that may make a time, with the likeliest first. `given` columns may lack their hour."""
+    """List the sets of columns that may make a time, the most likely first. `given` columns may lack their hour."""
     counted = [column.name for column in columns if column.type in ("number", "category") or column.is_clock]
     named: dict[TimePart | None, str] = {}
     for name, part in zip(counted, time_parts(counted), strict=True):
@@ -114,7 +114,7 @@ def _time_choices(columns: Sequence[ColumnInfo], clocks: Names, halves: Names, g
 
 
 def _share_apart(table: Table, names: Names, key: Names, types: Mapping[str, ColumnType], unwraps: bool) -> float:
-    """Measure the share of the rows that a time and the columns of a series tell apart."""
+    """Measure the fraction of the rows that a time and the columns of a series tell apart."""
     codes = series_of(table, key).codes
     if not {*key}.isdisjoint(names) or (key and not table.is_unpivoted and codes.max() >= len(codes) / 4):
         return 0.0

@@ -159,7 +159,7 @@ class TableFile:
         targets = {name.casefold() for name in column_names(prior.schema.targets)}
         if prior.relation == "borrowed" and targets.isdisjoint(name.casefold() for name in self.targets):
             return self
-        # A type that the user has taken back is guessed anew.
+        # A type that the user has taken back is guessed again.
         reset = {name for name, _ in getattr(prior.source, "types", ())} - dict(self.types).keys()
         fields = [
             replace(field, steps=tuple(step for step in field.steps if step.column not in reset))
@@ -216,7 +216,7 @@ class TableFile:
         preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
         preview.read_as, preview.notices = table.summary(), list(table.notices)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        # A filter on a mistyped name would keep every row in silence.
+        # A filter on a mistyped name would keep every row without a warning.
         read = [name for name in self.named_in_reading if name not in self.may_lack]
         table.require([*self.named, *dict(self.types), *read])
         table.require(self.expected_ignored if is_first else ())
@@ -271,7 +271,7 @@ class TableSource(TableFile, RowSource):
 
     @property
     def taken(self) -> list[str]:
-        """The columns that are no input."""
+        """The columns that are not inputs."""
         return [name for name in (*self.targets, *self.ignore, *self.ids, self.weight, self.group) if name]
 
     @property
@@ -306,7 +306,7 @@ class TableSource(TableFile, RowSource):
         if self.time:
             rows.times, time = read_time(table, self.time, dict(self.types))
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        # A model is handed on, and should not name the columns that it does not read.
+        # A model gets shared, and should not name the columns that it does not read.
         percentages = self.percentages_in(table, (name for name in table.cells if name in rows.columns))
         layout = self.layout_of(table, rows.columns)
         rows.layout = replace(layout, ids=self.ids, group=self.group, time=time, percentages=percentages)

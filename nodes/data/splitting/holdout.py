@@ -1,4 +1,4 @@
-"""Choosing the rows that are held back from training. A row that the weights have learned is never among them."""
+"""Choosing the rows that are held out from training. A row that the weights have learned is never among them."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ class Split:
 
 
 def method_of(source: RowSource) -> str:
-    """Write down the settings of a split, other than its share, that decide which rows may be validation rows."""
+    """Write down the settings of a split, other than its fraction, that decide which rows may be validation rows."""
     settings = [getattr(source, "group", ""), source.folds, source.fold, source.fold_role]
     return repr(settings if source.folds else settings[:1])
 
@@ -99,7 +99,7 @@ def _by_share(rows: SplitCandidates, source: RowSource) -> RowMask:
 
 
 def _some(rows: SplitCandidates, share: float, seed: int, *, at_least_one: bool = False) -> RowMask:
-    """About this share of the rows, which of very few is none."""
+    """About this fraction of the rows, which of very few is none."""
     if not len(rows):
         return np.zeros(0, bool)
     firsts, places = rows.first_of_units()
@@ -121,7 +121,7 @@ def _continued(
     share = 1 / source.folds if by_folds else source.validation
     held = rows.with_their_units(rows.validated) & ~learned
     new = ~held & ~learned
-    # A share that was raised in vain, and is lowered again, must not cost any rows.
+    # A fraction that was raised in vain, and is lowered again, must not cost any rows.
     wanted = share * np.count_nonzero(~new)
     if not by_folds and share < history.share and wanted < _NOTABLY_FEWER * held.sum():
         fewer = _some(rows.only(held), wanted / held.sum(), source.split_seed)

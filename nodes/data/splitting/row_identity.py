@@ -38,7 +38,7 @@ class RowIdentity:
                 by_role[plan.role] += [(name, _kind_of(one, rows.columns[name])) for name, one in plan.fitters.items()]
         self._inputs, targets = by_role["input"], by_role["target"]
         self._columns = {*self._inputs, *targets}
-        # A copy of the columns, since their spellings are unified later by what is commonest in this file.
+        # A copy of the columns, since their spellings are unified later by what is most common in this file.
         self._keys = self._keys_over(dict(rows.columns), rows.other_column)
         are_natural = source.duplicates == "auto" and self._keys.repeats_are_natural(self._inputs, targets)
         natural = are_natural or source.duplicates == "independent"

@@ -33,7 +33,7 @@ from . import holdout
 _MIN_BITS = 3
 """Columns with less entropy than this between them could have the stored statistics by chance."""
 _SLACK_ROWS = 100
-"""Rounding by class, whole groups and equal times move the validation part this far from its share."""
+"""Rounding by class, whole groups and equal times move the validation part this far from its fraction."""
 _MAX_ROWS_SPLIT = 50_000_000
 """Over all the lengths that are tried, which keeps a search in vain to a few seconds."""
 _MAX_COLUMNS_COMPARED = 50
@@ -102,7 +102,7 @@ class SplitSearch:
                 stored = known_step(schema, name, plan.role)
                 if isinstance(stored, Scaled | Pixels | Tokens | ClassIndex):
                     self._columns.append(_Column(stored, rows.columns[name], fitter, plan.role == "target"))
-        # Class shares are no evidence, since a stratified split has the same ones however the rows are shuffled.
+        # Class frequencies are not evidence, since a stratified split has the same ones however the rows are shuffled.
         self._evidence = [(one, one.entropy()) for one in self._columns if not isinstance(one.stored, ClassIndex)]
 
     def find(self, training_sizes: range) -> holdout.Split | None:
@@ -131,7 +131,7 @@ class SplitSearch:
         yield self._split(everything)
         if self._may_be_unsplit:
             yield everything, everything[:0]
-        # The target is quick to compare, and spares fitting images or texts for each length.
+        # The target is quick to compare, and avoids fitting images or texts for each length.
         targets = [column for column in self._columns if column.is_target]
         if not targets or not training_sizes:
             return
@@ -178,7 +178,7 @@ class SplitSearch:
             level = _LEVEL_FOR_SAME_SIZE if len(training) in training_sizes else _LEVEL
             size = training_sizes[len(training_sizes) // 2] if training_sizes else len(training)
             return _are_too_close(numbers, size, level)
-        # Without numbers there are only the class shares, and even ones say nothing.
+        # Without numbers there are only the class frequencies, and even ones say nothing.
         return any(
             isinstance(column.stored, ClassIndex) and len(set(column.stored.shares)) > 1 and column.matches(training)
             for column in self._columns

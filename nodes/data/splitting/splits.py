@@ -27,9 +27,9 @@ def stratified(
     sizes: NDArray[np.intp] | None = None,
     at_least_one: bool = True,
 ) -> NDArray[np.bool_]:
-    """Mark the units that are held back. A unit is a row, or has as many as `sizes` says.
+    """Mark the units that are held out. A unit is a row, or has as many as `sizes` says.
 
-    With class indices, each class gives its share of the rows and keeps a unit for training.
+    With class indices, each class gives its fraction of the rows and keeps a unit for training.
     """
     order = random.permutation(seed, "split", count)
     sizes = np.ones(count, np.intp) if sizes is None else sizes
@@ -58,7 +58,7 @@ def fold(
     classes: NDArray[Any] | None = None,
     groups: NDArray[Any] | None = None,
 ) -> NDArray[np.bool_]:
-    """Mark the rows of the fold at `place`. Rows are dealt out class by class, or else whole groups are."""
+    """Mark the rows of the fold at `place`. Folds are stratified by class, or made of whole groups."""
     members = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
     if (units := int(members.max(initial=-1)) + 1) < folds:
         what = "rows" if groups is None else "groups"
@@ -81,7 +81,7 @@ def _last(ranks: NDArray[Any], share: float, what: str) -> NDArray[np.bool_]:
 
 
 def grouped(groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
-    """Mark about a share of the rows, in whole groups that are drawn at random."""
+    """Mark about a fraction of the rows, in whole groups that are drawn at random."""
     names, places = np.unique(groups, return_inverse=True)
     return _last(random.permutation(seed, "groups", len(names))[places], share, "group")
 
@@ -97,7 +97,7 @@ def _time_ranks(times: NDArray[Any], groups: NDArray[Any] | None) -> NDArray[np.
 
 
 def latest(times: NDArray[Any], share: float, groups: NDArray[Any] | None = None) -> NDArray[np.bool_]:
-    """Mark about a share of the rows, those that come last in time."""
+    """Mark about a fraction of the rows, those that come last in time."""
     return _last(_time_ranks(times, groups), share, "time" if groups is None else "first time in their group")
 
 

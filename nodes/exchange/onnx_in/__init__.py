@@ -1,6 +1,6 @@
 """From an ONNX file to a graph of ordinary nodes with weights. Importing this imports onnx.
 
-- `reading` loads the file safely, `structure` follows its wiring, and `inputs_outputs` works out its batch axis and
+- `reading` loads the file safely, `structure` follows its wiring, and `inputs_outputs` determines its batch axis and
   layouts. `classifiers` cuts the labels off its outputs.
 - `conversion` makes the graph from what `tracing` gives. There, nodes that do not depend on the data go to `folding`,
   and the others to a converter, which `context` registers.

@@ -123,7 +123,7 @@ def _sliced(x: Symbol, bounds: Sequence[NDArray[Any]]) -> Symbol:
 
 
 def apply(node: onnx.NodeProto, given: Sequence[Value]) -> list[Symbol]:
-    """Work out a node, some of whose inputs are symbols for a batch of rows. Raises NoCell."""
+    """Compute a node, some of whose inputs are symbols for a batch of rows. Raises NoCell."""
     kind, attributes, first = kind_of(node), attributes_of(node), given[0]
     constants = [value for value in given[1:] if isinstance(value, np.ndarray)]
     if kind in ("Add", "Sub", "Mul"):

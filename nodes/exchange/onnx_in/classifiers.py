@@ -1,4 +1,4 @@
-"""Cutting a classifier off after its scores, and telling which models are no networks at all."""
+"""Cutting a classifier off after its scores, and telling which models are not neural networks."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Scores:
 
 
 def other_model(nodes: Sequence[onnx.NodeProto]) -> str | None:
-    """Name the kind of model that these nodes hold, if it is no neural network."""
+    """Name the kind of model that these nodes hold, if it is not a neural network."""
     kinds = set(map(kind_of, nodes))
     return next((name for start, name in _NO_NETWORKS.items() if any(kind.startswith(start) for kind in kinds)), None)
 

@@ -38,7 +38,7 @@ def _branch(context: ConverterContext) -> list[Operand]:
 
 
 class _Loop:
-    """A Loop node. Its body takes the step's number, the condition and the carried values, and gives the last two anew.
+    """A Loop node. Its body takes the step's number, the condition and the carried values, and updates the last two.
 
     The body's further outputs are *scanned*: the loop stacks their values from all steps.
     """
@@ -67,7 +67,7 @@ class _Loop:
             yield values, results[len(places) :]
 
     def first(self, names: Sequence[str]) -> list[Operand]:
-        """Work out some of the body's values for the first step."""
+        """Compute some of the body's values for the first step."""
         given = {self._number: np.array(0), **dict(zip(self.names, self.starts, strict=True))}
         return self._context.subgraph(self.body, given, names)
 

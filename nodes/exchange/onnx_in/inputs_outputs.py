@@ -93,7 +93,7 @@ def refused_inputs(original: OnnxFile) -> list[str]:
 def input_conventions(
     original: OnnxFile, given: InputShapes, batched: bool, notices: list[str]
 ) -> list[TensorConvention]:
-    """Work out each input's sizes, batch axis and layout. Guessed sizes are reported in `notices`."""
+    """Determine each input's sizes, batch axis and layout. Guessed sizes are reported in `notices`."""
     names = [value.name for value in original.inputs]
     if not names:
         raise Unsupported(f"{original.name} has no input that its outputs depend on. Choose a network that takes data.")

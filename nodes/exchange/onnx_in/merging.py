@@ -58,7 +58,7 @@ def _bias_or_factor(part: DraftNode, is_sole: IsSole) -> DraftPort | None:
 
 
 def _padding(part: DraftNode) -> None:
-    """Zeros round an image join the convolution that follows."""
+    """Zeros around an image join the convolution that follows."""
     while part.type == "conv2d" and part.settings["padding"] != "same":
         pad = part.inputs[0].part
         if pad.type != "pad" or pad.settings["value"] or pad.settings["axis"] > 1:

@@ -189,7 +189,7 @@ def combine(kind: str, left: Operand, right: Operand, *, frozen: bool = False) -
     other = pair[1] if pair[0] is lead else pair[0]
     is_bias = kind == "Add" and lead.size == 1 and lead.link.part.type == "dense"
     if not isinstance(other, Tensor) and other.size == 1 and not is_bias:
-        # max(a, b) is worked out from b, and min(a, b) from a, so a far bound must be the other.
+        # max(a, b) is computed from b, and min(a, b) from a, so a far bound must be the other.
         first = kind == "Min" or (kind != "Max" and pair[0] is lead)
         return formula(lead, text.format("x", _text(other)) if first else text.format(_text(other), "x"))
     frozen = frozen or kind not in ("Add", "Mul")  # Those are a normalisation or a bound, and no weights.

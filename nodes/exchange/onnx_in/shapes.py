@@ -1,4 +1,4 @@
-"""Operators that move, cut, join or sum up values along axes."""
+"""Operators that move, cut, join or reduce values along axes."""
 
 from __future__ import annotations
 

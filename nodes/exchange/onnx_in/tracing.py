@@ -70,7 +70,7 @@ class Tracer:
         self.notices: list[str] = []
 
     def trace(self, nodes: Sequence[onnx.NodeProto], read: set[str], values: Scope) -> list[str]:
-        """Fill in the values, and return the refusals. It goes on past one as far as it can, to name all at once."""
+        """Fill in the values, and return the refusals. It continues past one as far as it can, to name all at once."""
         faults, lost = list[str](), set[str]()
         for node in nodes:
             names = names_read(node)

@@ -119,7 +119,7 @@ def print_cut(
         method.describe(terms[call.output].code, _HINTS.get(type(op), ""))
     results = tuple(terms[value] for value in cut.results)
     if stores:
-        # What is returned is worked out before the state that it reads is overwritten.
+        # What is returned is computed before the state that it reads is overwritten.
         for term in results:
             method.keep(term.code, "result")
     for state, value in stores:

@@ -32,7 +32,7 @@ def docstring(text: str, depth: int) -> list[str]:
 
 
 def _depths(text: str) -> Iterator[tuple[int, str, int]]:
-    """Each character's place, and how many brackets lie round it."""
+    """Each character's place, and how many brackets lie around it."""
     depth = 0
     for place, character in enumerate(text):
         if character in ")]}":

@@ -40,7 +40,7 @@ class FileSet:
 
 
 def _without_wrappers(files: list[FoundFile]) -> list[FoundFile]:
-    """Pass over the folders that hold everything, as unpacking an archive leaves them."""
+    """Skip the folders that hold everything, as unpacking an archive leaves them."""
     depth = len(os.path.commonprefix([file.folders for file in files]))  # noqa: RUF071  Of tuples, not of strings.
     return [FoundFile(file.name, file.folders[depth:]) for file in files] if depth else files
 
@@ -115,7 +115,7 @@ def sort_into_sets(
 
 
 def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
-    """Sum up skipped files, given by name and reason, in a notice for each of the first reasons."""
+    """Summarise skipped files, given by name and reason, in a notice for each of the first reasons."""
     files: dict[str, list[str]] = {}
     for name, why in skipped:
         files.setdefault(why, []).append(name)

@@ -14,7 +14,7 @@ from .class_folders import FileSet
 from .part_names import part_named
 
 _COVERED = 0.9
-"""The share of the files that must have a label in common with another file."""
+"""The fraction of the files that must have a label in common with another file."""
 _SAMPLED = 1000
 _WORD = re.compile(r"[^\s._\-()\[\],;+#@~=]+")
 _NUMBERED_WORD = re.compile(r"(\D{3,})\d+")
@@ -67,7 +67,7 @@ def _are_classes(labels: list[str]) -> bool:
 def _labels_in(names: list[str], known: Collection[str]) -> list[str] | None:
     """Return a label for each name, or None if the names hold none. `known` are the classes of other data."""
     sample = names[:: 1 + len(names) // _SAMPLED]
-    if not known and sum(1 for name in sample if _words(name)) < len(sample) / 2:  # It spares a large camera roll.
+    if not known and sum(1 for name in sample if _words(name)) < len(sample) / 2:  # Quick for a large camera roll.
         return None
     words = list(map(_words, names))
     choices = [[_label(rule(one)) for one in words] for rule in _RULES]

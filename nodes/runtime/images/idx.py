@@ -42,7 +42,7 @@ def read_idx(path: Path) -> NDArray[Any]:
         while len(content) <= wanted and (piece := file.read(_PIECE)):
             content += piece
             check_unpacked_so_far(path, file, len(content))
-            if len(piece) == _PIECE:  # A short file is better told that it is cut short.
+            if len(piece) == _PIECE:  # A short file is better reported as truncated.
                 require_memory(wanted, f"By its header, {path}", "Use fewer or smaller images, or a .npy file.")
     if len(content) != wanted:
         fault = "is truncated" if len(content) < wanted else "is too long"

@@ -19,7 +19,7 @@ _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
 
 class UnusableImage(Exception):
-    """Raised for a sound image that cannot be used. Its text is the reason, such as "it has 13 bands"."""
+    """Raised for a valid image that cannot be used. Its text is the reason, such as "it has 13 bands"."""
 
 
 def library(name: str) -> Any:

@@ -20,7 +20,7 @@ TokenUnit = Literal["words", "characters"]
 Fit = Literal["crop", "pad", "stretch"]
 
 MIN_MATCHING_SHARE = 0.7
-"""The share of a column's cells that must look like a kind for the column to be taken for it."""
+"""The fraction of a column's cells that must look like a kind for the column to be taken for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class FitOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Extension:
-    """The circumstances in which trained weights go on with other data."""
+    """The circumstances in which trained weights continue with other data."""
 
     keeps: Callable[[str], bool]
     """Whether the data node's setting of this name is as it was in training."""

@@ -46,7 +46,7 @@ class Calendar(InputStep):
 
 @dataclass(frozen=True, kw_only=True)
 class Clock:
-    """How far apart a series' rows lie. Weekdays pass over weekends; numbers are times that are no dates."""
+    """How far apart a series' rows lie. Weekdays skip weekends; numbers are times that are not dates."""
 
     unit: Literal["seconds", "weekdays", "months", "numbers"]
     step: float

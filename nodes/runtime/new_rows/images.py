@@ -23,7 +23,7 @@ from .files import FileReader
 
 @dataclass(frozen=True)
 class ImageReader(FileReader):
-    """Reads images with a `loader`. For training, `choose_form` settles their size from the files."""
+    """Reads images with a `loader`. For training, `choose_form` decides their size from the files."""
 
     kind = Pixels
 

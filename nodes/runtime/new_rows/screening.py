@@ -43,7 +43,7 @@ def screen_rows(
     where: str,
     name_rows: Callable[[NDArray[np.intp]], str],
 ) -> tuple[NDArray[np.bool_], list[str]]:
-    """Mark the rows that can be used, and sum up the warnings and the missing labels in notices."""
+    """Mark the rows that can be used, and summarise the warnings and the missing labels in notices."""
     require_columns(fields, columns, where)
     scored = is_scored(fields)
     usable = usable_rows(row_count(columns), warnings, scored)

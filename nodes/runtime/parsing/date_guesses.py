@@ -47,7 +47,7 @@ def shown_order(written: WrittenDates) -> Order | Literal["unsettled"] | None:
 
 
 def filled_share(ticks: NDArray[Any]) -> float:
-    """Measure the share of the steps between the first time and the last that have one, at the commonest step."""
+    """Measure the fraction of the steps between the first time and the last that have one, at the most common step."""
     distinct = np.unique(ticks[~np.isnan(ticks)])
     if len(distinct) < _MIN_STEPS:
         return 0.0

@@ -76,7 +76,7 @@ def parse_plain(cells: Cells, blanks: Sequence[str] = ()) -> NDArray[np.float64]
 
 
 def parse_numbers(cells: Cells, mark: Mark) -> NDArray[np.float64]:
-    """Parse cells with this decimal mark. 12% is 0.12, and what is no finite number is NaN."""
+    """Parse cells with this decimal mark. 12% is 0.12, and what is not a finite number is NaN."""
     bare = _bare(cells)
     readable = bare.matches(_pattern(mark))
     plain = bare.filter(readable).replaced(f"[,'’{_SPACES}]" if mark == "point" else f"[.'’{_SPACES}]", "")

@@ -30,7 +30,7 @@ def _without_jitter(step: float, gaps: NDArray[Any]) -> float:
 
 
 def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool, rules: int) -> Clock:
-    """Find a series' step as the commonest distance between neighbours. `series` has a code for each row.
+    """Find a series' step as the most common distance between neighbours. `series` has a code for each row.
 
     The first edition of the `rules` made no allowance for jitter.
     """
@@ -82,7 +82,7 @@ def times_from(clock: Clock, origins: NDArray[Any], steps: NDArray[Any]) -> NDAr
 
 
 def seconds_apart(clock: Clock) -> float | None:
-    """Return about how many seconds a step has, or None if the times are no dates."""
+    """Return about how many seconds a step has, or None if the times are not dates."""
     return {"seconds": clock.step, "weekdays": DAY, "months": clock.step * 30.44 * DAY}.get(clock.unit)
 
 

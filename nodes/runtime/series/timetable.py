@@ -158,7 +158,7 @@ def build_timetable(
     starts, of_slot = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
     rows = np.full(sizes.sum(), -1)
     rows[starts[member] + steps] = order
-    # Counted from the last row, so that a forecast goes on from it to the second.
+    # Counted from the last row, so that a forecast continues from it to the second.
     anchors = _last_on_a_step(distances, member) if rules > 1 else np.flatnonzero(closes)
     back = np.arange(len(rows)) - (starts + steps[anchors])[of_slot]
     moments = times_from(clock, times[order[anchors]][of_slot], back)

@@ -31,7 +31,7 @@ def from_history(schema: Schema, target: str, place: int) -> list[tuple[str, sli
 
 
 def window_summary(column: InputColumn, row: Batch) -> str:
-    """Sum up a window's values of a column: the mean of numbers, or the commonest category."""
+    """Summarise a window's values of a column: the mean of numbers, or the most common category."""
     step, (port, features) = column.step, column.places[0]
     # What is known ahead says more about the forecast than its past does.
     if isinstance(step, ScaledNumber | OneHot) and len(column.places) == 2 and column.places[1][0] == "future":

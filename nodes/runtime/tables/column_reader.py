@@ -207,7 +207,7 @@ class ColumnReader:
         return np.asarray((codes.blanked(parsed) if kind == "number" else parsed)[places])
 
     def _account_for_unreadable(self, name: str, kind: ColumnType, rows: NDArray[np.bool_], written: int) -> None:
-        """List the cells that are no number or date, or refuse a column in which too many of the `written` are not."""
+        """List the cells that are not a number or date, or refuse a column if too many of the `written` are not."""
         cells, unreadable = self._cells_of(name, kind), np.flatnonzero(rows)
         if not len(unreadable):
             return
@@ -239,7 +239,7 @@ class ColumnReader:
         return Categorical(merged[places], labels.tolist())
 
     def _label_style(self, name: str, distinct: Cells, places: NDArray[np.int32]) -> ColumnStyle:
-        """Settle whether case counts, and which marks for a blank are labels. New rows are read as training's were."""
+        """Decide whether case counts, and which marks for a blank are labels. New rows are read as training's were."""
         style, spelling = self.style_of(name), self._setting_for(name, self._options.labels)
         if spelling == "merged":
             return replace(style, keeps_case=False, labels=())
@@ -368,7 +368,7 @@ class ColumnReader:
         return any(names_a_clock(other) or _CLOCK.fullmatch(cells.text(0)) for other, cells in others.items())
 
     def _order_of(self, name: str, written: WrittenDates) -> Order | None:
-        """Settle whether the day or the month comes first. None if that does not matter."""
+        """Decide whether the day or the month comes first. None if that does not matter."""
         order = date_guesses.shown_order(written) if self._options.dates == "auto" else self._options.dates
         if order == "unsettled":
             order = self.style_of(name).order or self._order or (self._like.dates if self._like else None)

@@ -39,7 +39,7 @@ def _is_set_off(line: str) -> bool:
 
 
 def _could_name(line: str, separator: str, width: int) -> bool:
-    """Whether a comment has a name for each column, and is no sentence that happens to have as many commas."""
+    """Whether a comment has a name for each column, and is not a sentence that happens to have as many commas."""
     names = _cells_in(_unmarked(line), separator)
     if width < 2 or len(names) != width or not all(re.search(r"\w", name) for name in names[1:]):
         return False

@@ -53,7 +53,7 @@ def read_dates(
 ) -> DateColumn:
     """Read a column's different cells, none of which is blank.
 
-    `known` is its style in training. `order_of` settles day and month, and gives None if their order does not matter.
+    `known` is its style in training. `order_of` decides day and month, and gives None if their order does not matter.
     """
     style = known or ColumnStyle(column=name)
     if not date_format and (quick := cells.as_seconds()) is not None:

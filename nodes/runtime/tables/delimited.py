@@ -123,7 +123,7 @@ def _split_at_spaces(text: str, width: int) -> Grid:
 
 
 def _parse_around_stray_quotes(text: str, separator: str) -> Grid:
-    """Parse row by row. A line with an unclosed quotation mark is set aside, and parsing goes on with the next."""
+    """Parse row by row. A line with an unclosed quotation mark is set aside, and parsing continues with the next."""
     texts = io.StringIO(text).readlines()
     rows: dict[int, list[str]] = {}
     skipped, start = [], 0
@@ -143,7 +143,7 @@ def _parse_around_stray_quotes(text: str, separator: str) -> Grid:
 
 
 def _drop_empty_lines(grid: Grid, content: bytes) -> None:
-    """An empty line is no row, except amid a table of one column, where that is how a blank cell is written."""
+    """An empty line is not a row, except amid a table of one column, where that is how a blank cell is written."""
     grid.uneven = {line: cells for line, cells in grid.uneven.items() if cells != [""]}
     blank = np.flatnonzero(blank_rows(grid))
     if not len(blank):

@@ -13,7 +13,7 @@ from itertools import islice
 from ..parsing.dates import looks_like_date
 from ..parsing.numbers import LOOKS_NUMERIC
 
-# In the order that settles a tie: commas also stand inside numbers and sentences.
+# In the order that breaks a tie: commas also stand inside numbers and sentences.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 
 _SAMPLE_ROWS, _SEARCHED_ROWS, _NOTES = 200, 1000, 10
@@ -33,7 +33,7 @@ def split_words(line: str) -> list[str]:
 
 
 def usual_width(widths: list[int]) -> tuple[int, float]:
-    """Return the commonest number of cells, and the share of rows that have it. Single cells may be notes."""
+    """Return the most common number of cells, and the fraction of rows that have it. Single cells may be notes."""
     counts = Counter(width for width in widths if width > 1)
     if sum(counts.values()) < len(widths) / 3:
         return 1, 0.0

@@ -122,12 +122,12 @@ def _names_for(grid: Grid, header: list[str], line: int, inputs: Collection[str]
 
 
 def _is_title(cells: list[str], width: int) -> bool:
-    """Whether a line above a table with no header is a few words, and not a row that was cut short."""
+    """Whether a line above a table with no header is a few words, and not a row that was truncated."""
     return len(cells) <= width / 2 and any(cells) and not is_number(ListCells(cells)).any()
 
 
 def match_width(grid: Grid, widths: Collection[int]) -> None:
-    """Make the commonest of these numbers of cells that of the even rows, if most rows have another."""
+    """Make the most common of these numbers of cells that of the even rows, if most rows have another."""
     found = Counter(len(cells) for cells in grid.uneven.values() if len(cells) in widths)
     if found and len(grid.columns) not in widths:
         _set_width(grid, found.most_common(1)[0][0])
@@ -183,7 +183,7 @@ def _sums_up(grid: Grid, row: int, end: int) -> bool:
             continue
         names_total = names_a_total(grid.rows(row, row + 1)[0])
         recent = parse_numbers(column[max(end - _SEARCHED_ROWS, 0) : end], mark)
-        if not names_total and (recent >= 0).all() and (recent > value).any():  # This spares reading a long column.
+        if not names_total and (recent >= 0).all() and (recent > value).any():  # This avoids reading a long column.
             return False
         above = parse_numbers(column[:end], mark)
         above = above[~np.isnan(above)]

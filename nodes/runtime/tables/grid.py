@@ -41,7 +41,7 @@ def require_size(where: object, rows: int, columns: int) -> None:
 
 @dataclass(frozen=True, order=True)
 class Skipped:
-    """A line that was passed over, with the reason."""
+    """A line that was skipped, with the reason."""
 
     line: int
     why: str
@@ -116,7 +116,7 @@ class Grid:
         return list(zip(*(column[start:stop].tolist() for column in self.columns), strict=True))
 
     def skip(self, rows: NDArray[np.bool_] | slice, why: str) -> None:
-        """List some rows as passed over."""
+        """List some rows as skipped."""
         self.skipped += [Skipped(line, why) for line in self.lines[rows].tolist()]
 
     def keep(self, rows: NDArray[np.bool_] | slice) -> None:

@@ -45,7 +45,7 @@ def _rank_as_names(head: RowWindow, row: int, options: ReadOptions) -> tuple[int
     is_setting = head.rows[row][0].endswith((":", "="))
     names_times = any(map(_NAMES_A_TIME.search, head.cells(row, head.dates[row + 1 :].sum(axis=0) > 1)))
     names_times = names_times and not _spells_out_names(head, row)
-    # Settings come in pairs, so in a table of two columns the names are the last words that are no units.
+    # Settings come in pairs, so in a table of two columns the names are the last words that are not units.
     is_pair = head.counts.max() == 2 and head.words[: row + 1].sum() == 2 * (row + 1) and not head.comes_again(row)
     lateness = row if is_pair and not looks_like_units(head, row) else 0
     lists_types = all(map(_TYPE.fullmatch, head.cells(row, head.filled[row])))
@@ -75,7 +75,7 @@ def _first_row(head: RowWindow, options: ReadOptions) -> tuple[int, bool]:
 
 
 def _is_row_of_questions(grid: Grid, head: RowWindow, names: int, row: int) -> bool:
-    """Whether a row without values goes on with a header, as in a survey's export, though it has no units.
+    """Whether a row without values continues a header, as in a survey's export, though it has no units.
 
     A real row may lack its numbers or have a rare answer, so it takes several signs.
     """
@@ -124,7 +124,7 @@ def _end_of_header(grid: Grid, head: RowWindow, names: int, options: ReadOptions
 
 
 def _top_of_header(head: RowWindow, names: int) -> int:
-    """The first of the rows that put the `names` into groups, where those are no good without them."""
+    """The first of the rows that put the `names` into groups, where those are useless without them."""
     top = names
     while top > max(names - _GROUP_ROWS, 0) and head.lines[top] - head.lines[top - 1] == 1:
         above, so_far = top - 1, joined_names(head.rows[top : names + 1], names + 1 - top)

@@ -1,4 +1,4 @@
-"""Finding the tables in a JSON document: each orient of pandas, and the envelopes that web services put round them."""
+"""Finding the tables in a JSON document: each orient of pandas, and the envelopes that web services put around them."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ def _table_schema(path: Path, node: dict[str, Any]) -> JsonTable | None:
 
 
 def _mixed_share(groups: Sequence[Collection[Any]]) -> float:
-    """The share of the groups whose values are of several types. A column's seldom are, and a row's often."""
+    """The fraction of the groups whose values are of several types. A column's seldom are, and a row's often."""
     kinds = [{float if type(value) is int else type(value) for value in group} - {type(None)} for group in groups]
     return sum(len(found) > 1 for found in kinds) / len(kinds)
 

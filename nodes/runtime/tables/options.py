@@ -12,7 +12,7 @@ DateOrder = Literal["auto", "day_first", "month_first"]
 Spelling = Literal["exact", "merged"]
 
 RULES = 2
-"""The edition of the rules by which cells become values. A model goes on with the edition that it was trained with."""
+"""The edition of the rules by which cells become values. A model keeps the edition that it was trained with."""
 
 DATE_FORMATS = {
     "%Y-%m-%d": "2024-03-25",
@@ -82,7 +82,7 @@ class ReadOptions:
     usual_encoding: str = ""
     """The encoding of a model's training table. If that is not Unicode, no other file that is not has another."""
     wanted: tuple[str, ...] = ()
-    """The columns that settings or a model name. They settle which sheet and which names are meant."""
+    """The columns that settings or a model name. They decide which sheet and which names are meant."""
     is_for_model: bool = False
     """Whether the table holds new rows for a model, so that advice cannot be to change a setting."""
 

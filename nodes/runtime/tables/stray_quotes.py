@@ -14,7 +14,7 @@ from .grid import Grid
 
 _SAMPLE_ROWS = 500
 _SHARE_OF_ROWS = 0.8
-"""More than this share of the enclosed lines must look like rows."""
+"""More than this fraction of the enclosed lines must look like rows."""
 _MANY_LINES = 10
 _MIN_TO_JUDGE = 3
 
@@ -54,7 +54,7 @@ def _pattern_of(cells: Sequence[str]) -> _Pattern | None:
 
 
 def _are_rows(rows: Sequence[list[str]], width: int, patterns: dict[int, _Pattern], is_uneven: bool) -> bool:
-    """Whether the lines of one record are rows of their own. `is_uneven` says that it is no proper row as it stands."""
+    """Whether the lines of one record are rows of their own. `is_uneven` says that it is not a proper row as it is."""
     even = [cells for cells in rows if len(cells) == width]
     if len(even) <= _SHARE_OF_ROWS * len(rows):
         return False

@@ -30,7 +30,7 @@ class ColumnInfo:
     mean: float | None = None
     shape: tuple[int, ...] | None = None
     bars: tuple[int, ...] = ()
-    """A histogram of values, of texts' lengths, or of the commonest categories."""
+    """A histogram of values, of texts' lengths, or of the most common categories."""
     about: str = ""
     """What the bars span."""
     ends: tuple[float, float] | None = None
@@ -69,7 +69,7 @@ def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
 
 
 def summarize_short_numbers(columns: Mapping[str, NDArray[Any]]) -> Iterator[ColumnInfo]:
-    """Summarise many short columns of numbers at once. Those that are blank throughout or overflow are passed over."""
+    """Summarise many short columns of numbers at once. Those that are entirely blank or overflow are skipped."""
     names = list(columns)
     for start in range(0, len(names), _BLOCK_COLUMNS):
         block = names[start : start + _BLOCK_COLUMNS]

@@ -45,7 +45,7 @@ _AS_DATA = Fix("The first row is data", {"header": "no"})
 class Table(ColumnReader):
     """A table file, whose columns are parsed when they are asked for.
 
-    `like` is the layout of the table that a model was trained on. It settles what these rows cannot, and `optional` are
+    `like` is the layout of the table that a model was trained on. It decides what these rows cannot, and `optional` are
     its columns that may be absent. `trained` is such a layout too, for rows that the model is to be trained on.
     """
 
@@ -152,7 +152,7 @@ class Table(ColumnReader):
             )
 
     def _rows_in_filter(self) -> NDArray[np.bool_]:
-        """Mark the rows that meet every condition. One on a column that the table lacks is passed over."""
+        """Mark the rows that meet every condition. One on a column that the table lacks is skipped."""
         kept = np.ones(len(self.lines), bool)
         for condition in map(parse_condition, self._options.filter):
             if name := self.name_of(condition.column):
@@ -323,7 +323,7 @@ class Table(ColumnReader):
         self.skipped.append(Skipped(int(self.lines[row]), why))
 
     def remarks(self) -> list[str]:
-        """List the notices, and a sentence for each reason for which lines were passed over."""
+        """List the notices, and a sentence for each reason for which lines were skipped."""
         lines: dict[str, list[int]] = {}
         for skipped in self.skipped:
             lines.setdefault(skipped.why, []).append(skipped.line)

@@ -148,7 +148,7 @@ def _combined(table: Table, columns: Mapping[TimePart, str], types: Mapping[str,
 
 
 def _laps(times: NDArray[Any], series: NDArray[Any], period: float) -> NDArray[Any]:
-    """Count how often each series has begun its year or day anew, as its rows' order shows. If it has none, never."""
+    """Count how often each series has restarted its year or day, as its rows' order shows. If it has none, never."""
     timed = np.flatnonzero(~np.isnan(times))
     order = timed[np.argsort(series[timed], kind="stable")]
     opens = np.diff(series[order], prepend=series[order[:1]] - 1) != 0
@@ -187,7 +187,7 @@ def read_times(
     """Read each row's time, with NaN where it has none, and say whether the times are dates.
 
     The columns are a date, perhaps with an hour and a minute; or year, month and on; or one number. Given a code for
-    each row's `series`, times with no year or no day go on into the next where they begin anew.
+    each row's `series`, times with no year or no day continue into the next where they restart.
     """
     columns: dict[TimePart, str] = {}
     if len(names) == 1:

@@ -39,7 +39,7 @@ def sample_of(cells: Cells) -> Cells:
 
 
 def lists_choices(cells: Cells, commas_part_cells: bool) -> bool:
-    """Whether cells such as 1,2 and 3 list the boxes that were ticked in a form, and are no decimals."""
+    """Whether cells such as 1,2 and 3 list the boxes that were ticked in a form, and are not decimals."""
     is_list = cells.matches(r"^[1-9]?\d(, ?[1-9]?\d)+$")
     if not is_list.any() or not (is_list | cells.matches(r"^\d\d?$")).all():
         return False
@@ -55,7 +55,7 @@ def lists_choices(cells: Cells, commas_part_cells: bool) -> bool:
 
 
 def _are_versions(name: str, cells: Cells, odd: Counter[str]) -> bool:
-    """Whether the `odd` cells are such as 1.2.3, and are no slips of the finger among measurements."""
+    """Whether the `odd` cells are such as 1.2.3, and are not typos among measurements."""
     count = sum(count for text, count in odd.items() if _VERSION.fullmatch(text))
     if not count:
         return False
@@ -64,7 +64,7 @@ def _are_versions(name: str, cells: Cells, odd: Counter[str]) -> bool:
 
 
 def _are_codes(name: str, cells: Cells) -> bool:
-    """Whether the cells that are no numbers show that the others are codes too, and are not mistakes among numbers."""
+    """Whether the cells that are not numbers show that the others are codes too, and are not mistakes among numbers."""
     numeric = is_number(cells)
     odd = Counter(text for text in cells.filter(~numeric).tolist() if not _NO_MEASUREMENT.match(text))
     if not odd:
@@ -88,7 +88,7 @@ def guess_type(
     """Return the type of the first input kind that recognises a column, by this edition of the `rules`."""
     cells = sample_of(column)
     if not codes.texts and len(cells) and cells.text(0)[-1:].isdecimal() and cells.matches(PLAIN_NUMBER).all():
-        return "number"  # The commonest case, and quick to tell.
+        return "number"  # The most common case, and quick to tell.
 
     def filled(cells: Cells) -> Cells:
         return cells.filter(~(cells.among(NO_VALUE) | codes.among(cells)))

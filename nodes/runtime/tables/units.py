@@ -24,7 +24,7 @@ def units_in(texts: Sequence[str]) -> Counter[str]:
 
 
 def common_unit(cells: Cells) -> str:
-    """Return the one unit that a column's numbers have, but for a few slips. It is empty if there is none."""
+    """Return the one unit that a column's numbers have, but for a few typos. It is empty if there is none."""
     units = units_in(cells.tolist())
     return next((unit for unit, count in units.items() if count >= _THROUGHOUT * units.total()), "")
 

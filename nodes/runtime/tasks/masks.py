@@ -55,7 +55,7 @@ class Segmentation(Classification):
         return SamplePlot("maps", outcome.prediction[0], count, names_of(target)[-count:], "Probability")
 
     def evidence(self, scores: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:
-        """It is for the class of most pixels, on those pixels. The commonest in training is the background."""
+        """It is for the class of most pixels, on those pixels. The most common in training is the background."""
         count = scores.shape[-1]
         if count == 1:
             return np.asarray(scores > 0, scores.dtype), names[-1]
