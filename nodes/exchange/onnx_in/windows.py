@@ -196,7 +196,7 @@ def _planar_pool(context: ConverterContext) -> Tensor:
         return result
     # The node counts padding as zeros, so windows on the rim are made up for that.
     rim = parameter(shares.reshape(1, *_pair(counts), 1), frozen=True)
-    rim.link.titled("Share within the image")
+    rim.link.titled("Fraction within the image")
     return combine("Div", result, _from_image(rim.link, x.ndim))
 
 

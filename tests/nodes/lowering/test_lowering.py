@@ -145,7 +145,7 @@ def test_two_different_answers_are_a_problem():
     head = builder.add("dense", table, units="target")
     builder.add("cross_entropy", head, table["target"])
     builder.add("squared_error", head, table["target_2"])
-    assert "cross_entropy_1 wants 3 and squared_error_1 wants 1" in problems(builder.graph)["dense_1"]
+    assert "cross_entropy_1 needs 3 and squared_error_1 needs 1" in problems(builder.graph)["dense_1"]
 
 
 def test_a_width_follows_a_computed_target_but_not_itself():

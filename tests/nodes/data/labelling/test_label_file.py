@@ -185,7 +185,7 @@ def test_accepted_suggestions_are_not_scored_in_parts_of_their_own():
     data = prepare(source("parts"))
     assert len(data.train) == 20 and list(labels_in(data.validation)) == ["val/01.png", "val/02.png", "val/03.png"]
     assert list(labels_in(data.test)) == ["test/00.png", "test/02.png", "test/03.png"]
-    assert "The scores leave out 1 accepted suggestion in the test part of parts." in data.notices
+    assert "The scores leave out 1 accepted suggestion in the test set of parts." in data.notices
 
     write_labels(labels, suggested=list(labels)[20:])
     report = describe(source("parts"))
