@@ -109,9 +109,9 @@ def set_pixels(described):
 
 
 MODELS = {
-    "declared array": (lambda: make.declaring_model(10**12, whole=False), "cut short"),
+    "declared array": (lambda: make.declaring_model(10**12, whole=False), "truncated"),
     "long file": (lambda: make.declaring_model(10**10, whole=True), "takes 40,000 MB, which is over half of the 1,500"),
-    "declared header": (lambda: make.written("net.gwmodel", b"\xff" * 8 + b"{}"), "cut short"),
+    "declared header": (lambda: make.written("net.gwmodel", b"\xff" * 8 + b"{}"), "truncated"),
     "long header": (lambda: make.written("net.gwmodel", b"\0\0\0\x10\0\0\0\0{", 2**29), "take over 100 MB"),
     "deep metadata": (lambda: make.model(lambda described: "[" * 10**6), "nested too deeply"),
     "large sample": (lambda: make.model(set_pixels, "digits.gwmodel"), "over 67,108,864 values"),

@@ -23,8 +23,8 @@ View = Callable[[EncodedSample], Picture]
 
 OVERVIEW = "Overview"
 """Asks for the first view of the whole network, if it has one."""
-OUTPUT, BOUNDARY, ATTENTION, OVER_THE_PLANE = "Output", "Boundary", "Attention", "Over the plane"
-RECONSTRUCTIONS, GENERATED, CODE, WALK = "Reconstructions", "Generated", "Code sliders", "Walk"
+OUTPUT, BOUNDARY, ATTENTION, OVER_THE_PLANE = "Output", "Decision boundary", "Attention", "Unit maps"
+RECONSTRUCTIONS, GENERATED, CODE, WALK = "Reconstructions", "Generated", "Latent sliders", "Interpolation"
 
 
 def _port(probe: ActivationProbe, path: str, port: str, sample: EncodedSample) -> Picture:
@@ -46,7 +46,7 @@ def _is_planar(probe: ActivationProbe) -> bool:
 
 
 def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
-    """Return the views of the whole network by title, the most telling first."""
+    """Return the views of the whole network by title, the most informative first."""
     views: dict[str, View] = {}
     if _is_planar(probe) and (task := probe.network.task(probe.network.main_head)):
         views[BOUNDARY] = partial(projections.boundary, probe, task)
@@ -71,7 +71,7 @@ def _generators(probe: ActivationProbe) -> list[str]:
 
 
 def _leading_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str, View]:
-    """Those that say more about a node than its plain output does."""
+    """Return the views that say more about a node than its plain output does."""
     node, views = probe.nodes[path], dict[str, View]()
     if path in _image_makers(probe) and probe.has_data:
         port, output = generative.image_port(probe, path), probe.output(path)
@@ -98,16 +98,16 @@ def _further_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str,
     if node.settings.name == "embedding" and node.states:
         given = probe.setup.analysis.type_on(node.wires[0])
         if given and given.field and isinstance(given.field.tokens, Tokens):  # Only its ids go by frequency.
-            views["Tokens in 2-D"] = partial(projections.token_map, probe, path)
+            views["PCA of tokens"] = partial(projections.token_map, probe, path)
     if probe.has_data and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
         if _is_planar(probe):
             views[OVER_THE_PLANE] = partial(projections.over_the_plane, probe, path)
-        views["Samples in 2-D"] = partial(projections.sample_map, probe, path)
+        views["PCA of samples"] = partial(projections.sample_map, probe, path)
     return views
 
 
 def views_of(probe: ActivationProbe, path: str | None, focus: Focus) -> dict[str, View | None]:
-    """Return a node's views by title, the most telling first. None stands for its plain output."""
+    """Return a node's views by title, the most informative first. None stands for its plain output."""
     whole = overviews(probe, focus)
     if path is None or path not in probe.nodes:
         return {**whole}

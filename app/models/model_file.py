@@ -146,7 +146,7 @@ def _parse(path: Path) -> TrainedModel:
         raise ValueError(
             "it is a graph, which has to be trained first"
             if not is_model_file(path) and path.suffix == GRAPH_SUFFIX
-            else "it is cut short, or another kind of file"
+            else "it is truncated, or another kind of file"
         ) from None
     if _METADATA_KEY not in metadata:
         raise ValueError("it holds weights but no graph")

@@ -150,7 +150,7 @@ def unpack(path: Path) -> Path:
                     _unpack(archive, files, folder, path)
         return folder
     except _DAMAGE:
-        raise GradwireError(f"{path} is cut short, or is not a bundle. Copy or download it again.") from None
+        raise GradwireError(f"{path} is truncated, or is not a bundle. Copy or download it again.") from None
     except _InvalidBundle as fault:
         raise GradwireError(
             f"{path} is not a valid bundle: {fault}. Nothing of it was kept. "

@@ -68,7 +68,7 @@ def _is_hidden(analysis: Analysis, path: str, later: dict[str, set[str]]) -> boo
 
 
 def _squashing(analysis: Analysis, path: str, later: dict[str, set[str]]) -> list[str]:
-    """The hidden sigmoids and tanhs from a node on."""
+    """List the hidden sigmoid and tanh activations at and after a node."""
     return [
         name
         for name in (path, *later[path])
@@ -77,7 +77,7 @@ def _squashing(analysis: Analysis, path: str, later: dict[str, set[str]]) -> lis
 
 
 def _has_vanished(analysis: Analysis, path: str, size: float, later: dict[str, set[str]]) -> bool:
-    """The adaptive optimisers make up for a faint gradient. SGD's steps shrink with it, so it stalls far sooner."""
+    """Tell whether a gradient has vanished. SGD stalls far sooner than the adaptive optimisers, which rescale it."""
     if _VANISHED <= size < _VANISHED_FOR_SGD and optimizer_of(analysis, path) in ("sgd", "nesterov"):
         return sum(editable_path(analysis, name) == name for name in _squashing(analysis, path, later)) >= _DEEP
     return 0 < size < _VANISHED

@@ -65,7 +65,7 @@ def _no_better(setup: TrainingSetup, best: Metrics) -> Iterator[Finding]:
 
 
 def _high_loss(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Finding | None:
-    """Accuracy can look fine meanwhile. Several losses add up to a total that no baseline stands for."""
+    """Find a loss far above the baseline's, which accuracy can hide. A sum of several losses has no baseline."""
     analysis, baseline = setup.learning, best.get("baseline", {}).get("loss")
     if len(analysis.losses) > 1 or not baseline or not trend.recent:
         return None

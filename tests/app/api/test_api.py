@@ -205,8 +205,8 @@ def rewritten(change):
     ("damage", "words"),
     [
         (lambda path: path.unlink(), "does not exist"),
-        (lambda path: path.write_bytes(b""), "cut short"),
-        (lambda path: path.write_bytes(path.read_bytes()[:-4]), "cut short"),
+        (lambda path: path.write_bytes(b""), "truncated"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-4]), "truncated"),
         (lambda path: path.write_bytes((resources.TEMPLATES / "digits.gradwire").read_bytes()), "another kind of file"),
         (lambda path: safetensors.numpy.save_file({"a": np.zeros(1)}, path), "weights but no graph"),
         (rewritten(lambda arrays, described: arrays.popitem()), "missing or do not fit"),

@@ -63,7 +63,7 @@ def test_check_traces_254_and_255_to_the_pooling():
     (problem,) = (one for one in json.loads(result.stdout)["problems"] if one["severity"] == "error")
     assert (result.exit_code, problem["node"], problem["cause"]) == (1, "concatenate_1", "max_pool_1")
     assert "gets 254×254×1 and 255×255×1" in result.stderr
-    assert "max_pool_1, which turns 255×255×1 into 127×127×1, and so leaves the height at 254 in" in result.stderr
+    assert "max_pool_1, which turns 255×255×1 into 127×127×1, and so leaves the height at 254 instead" in result.stderr
     assert "fix: Pad to 255×255 after upsample_1\n  fix: Crop to 254×254 after images_1" in result.stderr
 
 

@@ -60,7 +60,7 @@ def test_the_templates_attention_has_its_layers_heads_and_steps(template, layers
 
 def test_a_point_stands_for_the_sample_that_it_names():
     watcher = watcher_of(chain(PENGUINS, ("dense", {"units": 4}), HEAD))
-    seen = watcher.look(Watch("dense_1", sample=17, view="Samples in 2-D", pages=frozenset({"activations", "try"})))
+    seen = watcher.look(Watch("dense_1", sample=17, view="PCA of samples", pages=frozenset({"activations", "try"})))
     example = seen.detail.examples[17]
     np.testing.assert_allclose(seen.detail.probe, seen.detail.values[17, :2], atol=1e-5)
     assert example.place == 17 and example.text.startswith(f"Sample 18: {seen.truth}\n")
@@ -69,7 +69,7 @@ def test_a_point_stands_for_the_sample_that_it_names():
 
 def test_a_token_leads_to_a_sample_that_has_it():
     watcher = watcher_of(chain(reviews(), ("embedding", {"size": 8}), "mean_over_time", HEAD))
-    tokens = watcher.look(Watch("embedding_1", view="Tokens in 2-D")).detail
+    tokens = watcher.look(Watch("embedding_1", view="PCA of tokens")).detail
     example = tokens.examples[tokens.labels.index("awful")]
     assert "awful" in example.text and "awful" in watcher.look(Watch("table_1", example.place)).detail.names
 
@@ -94,7 +94,7 @@ def output(watcher, node, sample):
 
 
 def test_sliders_start_at_the_samples_code_and_decode_what_they_are_moved_to(coder):
-    watch = Watch("dense_1", 3, "Code sliders")
+    watch = Watch("dense_1", 3, "Latent sliders")
     decoded = coder.look(watch).detail
     np.testing.assert_allclose([slider.value for slider in decoded.sliders], output(coder, "dense_2", 3), atol=1e-6)
     np.testing.assert_allclose(
@@ -109,14 +109,14 @@ def test_sliders_start_at_the_samples_code_and_decode_what_they_are_moved_to(cod
 
 
 def test_a_walk_goes_straight_from_one_samples_code_to_anothers(coder):
-    steps = coder.look(Watch("dense_1", 3, "Walk", Focus(walk_to=8))).detail.values
+    steps = coder.look(Watch("dense_1", 3, "Interpolation", Focus(walk_to=8))).detail.values
     ends = [
         output(coder, node, sample)[0]
         for node, sample in [("images_1", 3), ("reshape_1", 3), ("reshape_1", 8), ("images_1", 8)]
     ]
     np.testing.assert_allclose(steps[[0, 1, -2, -1]], ends, atol=1e-6)
     code = 0.6 * output(coder, "dense_2", 3) + 0.4 * output(coder, "dense_2", 8)
-    between = coder.look(Watch("dense_1", 3, "Code sliders", Focus(code=tuple(enumerate(code.tolist()))))).detail
+    between = coder.look(Watch("dense_1", 3, "Latent sliders", Focus(code=tuple(enumerate(code.tolist()))))).detail
     np.testing.assert_allclose(steps[3], between.values[1], atol=1e-5)
     assert coder.look(Watch("dense_1", view=OVERVIEW)).view == "Reconstructions"
 
@@ -125,16 +125,16 @@ def test_a_tables_autoencoder_decodes_into_named_features_and_a_classifier_has_n
     table = "table", {"path": "sample:penguins", "target": "species", "ignore": ["island", "sex"]}
     classifier = watcher_of(chain(table, ("dense", {"units": 2}), HEAD))
     features = classifier.look(Watch("table_1")).detail.names
-    assert not {"Code sliders", "Walk"} & set(classifier.look(Watch("dense_1")).views)
+    assert not {"Latent sliders", "Interpolation"} & set(classifier.look(Watch("dense_1")).views)
     graph = autoencoder(table, "features", ("dense", {"units": 2}), ("dense", {"units": len(features)}))
-    decoded = watcher_of(graph).look(Watch("dense_1", view="Code sliders")).detail
+    decoded = watcher_of(graph).look(Watch("dense_1", view="Latent sliders")).detail
     assert (len(decoded.sliders), decoded.names, decoded.labels) == (2, features, ("Original", "Decoded"))
 
 
 @pytest.mark.slow
 def test_a_variational_code_is_the_mean():
     watcher = watcher_of(api.new(template="vae"))
-    decoded = watcher.look(Watch("encoder", view="Code sliders")).detail
+    decoded = watcher.look(Watch("encoder", view="Latent sliders")).detail
     np.testing.assert_allclose([slider.value for slider in decoded.sliders], output(watcher, "encoder", 0), atol=1e-5)
     np.testing.assert_allclose(decoded.values[1], output(watcher, "decoder", 0)[0], atol=1e-5)
 
@@ -142,4 +142,4 @@ def test_a_variational_code_is_the_mean():
 def test_the_overview_of_a_gan_is_its_generated_images():
     seen = watcher_of(api.new(template="gan")).look(Watch("judge_real", view=OVERVIEW))
     assert seen.view == "Generated" and seen.detail.values.shape == (24, 8, 8, 1)
-    assert seen.detail.values.std(axis=0).min() > 0 and "Code sliders" not in seen.views
+    assert seen.detail.values.std(axis=0).min() > 0 and "Latent sliders" not in seen.views

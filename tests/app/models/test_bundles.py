@@ -248,6 +248,6 @@ def test_a_damaged_bundle_is_told(unpacked):
     whole = Path("out.gwpack").read_bytes()
     for content in (b"", whole[:900], whole[:1500] + bytes(50) + whole[1550:]):
         Path("bad.gwpack").write_bytes(content)
-        with pytest.raises(GradwireError, match="cut short"):
+        with pytest.raises(GradwireError, match="truncated"):
             api.check("bad.gwpack")
     assert not unpacked.exists()

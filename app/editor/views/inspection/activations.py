@@ -89,7 +89,7 @@ class ActivationsPage(LivePage):
         activations, example = self._session.state.activations, self.chart.example_at(hit)
         if activations and example and WALK in activations.views:
             focus = replace(self._session.watch.request.focus, walk_to=example.place)
-            menu.addAction("Walk to this sample", lambda: self._session.watch.update(view=WALK, focus=focus))
+            menu.addAction("Interpolate to this sample", lambda: self._session.watch.update(view=WALK, focus=focus))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """The choice of layer and head goes where the map can spare the room, so that its tokens keep their names."""

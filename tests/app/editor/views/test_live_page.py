@@ -28,7 +28,7 @@ def test_training_with_every_view_open_gives_the_weights_of_training_with_none(u
             views.right.show_page(right)
             user.wait(lambda step=step: session.state.activations.step > step + 20)
     views.right.show_page(views.activations)
-    view_of(user, "dropout_1", "Samples in 2-D")
+    view_of(user, "dropout_1", "PCA of samples")
     user.click(user.window.toolbar.stop)
     user.wait(lambda: session.state.result)
     assert views.evaluation.answer and session.state.diagnostics.time_shares and user.message == ""

@@ -83,7 +83,7 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     try_it_result(user)
     assert not {"Clear", "Picture…"} & set(saved_pane_texts(user, views.left))
     assert {"this sample", "x", "y", "P(B)", "-1", "1"} <= set(texts := saved_pane_texts(user, views.right))
-    assert any(text.startswith("Boundary · The whole network") for text in texts)
+    assert any(text.startswith("Decision boundary · The whole network") for text in texts)
     user.document.reveal("dense_2")
     user.wait(lambda: views.activations.caption.text().startswith("dense_2"))
     assert any(text.startswith("Output · dense_2 · sample 1") for text in saved_pane_texts(user, views.right))

@@ -71,7 +71,7 @@ def test_a_map_enlarges_shows_a_receptive_field_and_goes_back(user):
     shown(user, lambda picture: picture.kind == "maps")
     assert page.views.isVisible() and not page.back.isVisible()
 
-    points = select(user, "dense_1", "Samples in 2-D").values
+    points = select(user, "dense_1", "PCA of samples").values
     outermost = int(points[:, 0].argmax())
     assert mouse.hover(points[outermost, :2])[1].startswith(f"Sample {outermost + 1}: ") and page.chart.tip.image
     mouse.click(points[outermost, :2])
@@ -100,7 +100,7 @@ def test_attention_is_chosen_by_layer_and_head(user):
 def test_a_code_is_moved_with_sliders_and_walked_to_another_sample(user):
     page = trained(user, api.new(template="vae"))
     assert shown(user, lambda picture: True).kind == "gallery"
-    own = select(user, "encoder", "Code sliders")
+    own = select(user, "encoder", "Latent sliders")
     track = page.code.rows[1].track
     handle = QPoint(7 + (track.width() - 14) * track.value() // track.maximum(), track.height() // 2)
     midway = []
@@ -119,9 +119,9 @@ def test_a_code_is_moved_with_sliders_and_walked_to_another_sample(user):
     second = shown(user, lambda picture: user.session.state.activations.sample == 1)
     assert user.session.watch.request.focus.code == () and not page.code.reset_button.isVisible()
 
-    points = select(user, "encoder", "Samples in 2-D").values
+    points = select(user, "encoder", "PCA of samples").values
     outermost = int(points[:, 0].argmax())
-    Mouse(page.chart).choose("Walk to this sample", tuple(points[outermost, :2]))
+    Mouse(page.chart).choose("Interpolate to this sample", tuple(points[outermost, :2]))
     walk = shown(user, lambda picture: picture.note.endswith(f"to sample {outermost + 1}"))
     np.testing.assert_allclose(walk.values[:2], second.values, atol=1e-5)
     assert (page.walk.start.value(), page.walk.end.value()) == (2, outermost + 1)

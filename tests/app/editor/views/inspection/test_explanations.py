@@ -28,7 +28,7 @@ def test_attention_tokens_and_saliency_follow_a_typed_sentence(user):
         chain(texts, ("embedding", {"size": 16}), "transformer_block", "mean_over_time", HEAD, learning_rate=0.01)
     )
     user.train()
-    assert "great" in view_of(user, "embedding_1", "Tokens in 2-D").labels
+    assert "great" in view_of(user, "embedding_1", "PCA of tokens").labels
     user.open_tab(user.window.views.left, "Try it")
     try_it_result(user)
     user.enter(SimpleNamespace(editor=user.window.views.try_it.fields["review"]), "wordb awful wordc", confirm=None)

@@ -18,7 +18,7 @@ def test_the_boundary_gradients_and_costs_of_a_small_network(spirals):
         np.mean(boundary.values[((1 - up) * side).astype(int), (across * side).astype(int)].argmax(axis=1) == classes)
         > 0.95
     )
-    assert view_of(user, "dense_2", "Over the plane").values.shape == (side, side, 32)
+    assert view_of(user, "dense_2", "Unit maps").values.shape == (side, side, 32)
     user.choose(views.activations.views, "Histogram")
     user.wait(lambda: len(views.activations.chart.histograms) > 1)
     assert views.activations.chart.histograms[-1].step == 2500 and views.activations.chart.histograms[-1].low == 0
