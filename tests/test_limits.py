@@ -211,7 +211,7 @@ ONNX = {
     "doubling functions": (lambda: changed_onnx(with_functions), "functions expanded, has over 100,000 nodes"),
     "function within itself": (lambda: changed_onnx(lambda model: with_functions(model, 2, "f0")), "calls itself"),
     "large constant": (lambda: with_constants(10**12, 1), "a constant of 1,000,000,000,000 values"),
-    "many constants": (lambda: with_constants(2**22, 500), "The constants that .* computes have over"),
+    "many constants": (lambda: with_constants(2**22, 500), "Computing the constants"),
     "shared weights": (with_shared_weights, "a copy of its weights for each use"),
     "pipe": (lambda: make.pipe("net.onnx"), "is a device or a pipe"),
     "device": (lambda: make.device("net.onnx"), "is a device or a pipe"),
