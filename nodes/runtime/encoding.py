@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .schema import Field
 from .steps import Step
 
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES, _MIN_BLOCK_ROWS = 2**20, 1024
 
 
 def encode(
@@ -26,9 +26,13 @@ def encode(
     if len(encoders) == 1:
         only = encoders[0](slice(None))
         return only.astype(dtype) if only.dtype == bool else only
+    if len(columns[steps[0].column]) <= _MIN_BLOCK_ROWS:
+        with np.errstate(over="ignore"):  # It shows in the loss.
+            parts = [encoder(slice(None)) for encoder in encoders]
+            return np.ascontiguousarray(np.concatenate(parts, axis=1), dtype)
     edges = np.cumsum([0, *(encoder(slice(0)).shape[1] for encoder in encoders)])
     result = np.empty((len(columns[steps[0].column]), edges[-1]), dtype)
-    count = max(1024, _BLOCK_VALUES // max(1, result.shape[1]))
+    count = max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // max(1, result.shape[1]))
 
     def fill(start: int) -> None:
         # Written column by column, the result would be strided through once for each.

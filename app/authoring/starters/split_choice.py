@@ -115,7 +115,7 @@ def repeated_ids(
             continue
         groups = levels_of(known)
         sizes = np.bincount(groups)
-        is_surely_id = is_individual or words_of(name) == ["id"]
+        is_surely_id = is_individual or words_of(name) == ("id",)
         fewest = _MIN_INDIVIDUALS if is_surely_id and _is_numbered(known) else _MIN_GROUPS
         # A few names are shared by chance.
         most = len(groups) * (0.99 if is_named else 0.9)

@@ -57,7 +57,7 @@ def _name_points(name: str, is_coordinate: bool) -> float:
         return _TARGET_NAMES[name.casefold()]
     # The last word says what a column holds, but a unit in brackets may follow it.
     last = "".join(words_of(re.split(r"[(\[]", name)[0])[-1:])
-    if last in _OUTCOME_WORDS or words[:1] == ["target"]:
+    if last in _OUTCOME_WORDS or words[:1] == ("target",):
         return _OUTCOME
     if last in _RESULT_WORDS:
         return _RESULT

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=2**15)
+def words_of(name: str) -> tuple[str, ...]:
     """Split a name such as `patientID` or `log_price` into lower-case words."""
-    return [word.casefold() for word in _WORD.findall(name)]
+    return tuple(map(str.casefold, _WORD.findall(name)))
 
 
 def is_named_after(name: str, other: str) -> bool:

@@ -34,6 +34,8 @@ _NATURAL_TWINS = 1.5
 _FEW_ROWS, _MANY_REPEATS = 20, 5
 _MAX_LOOKED_AT = 20_000
 _BLOCK_ROWS = 2**15
+_SHORT_COLUMN, _BLOCK_COLUMNS = 2**10, 2**7
+"""Short columns of numbers are hashed many at a time, since a call for each would take longer than its work."""
 
 
 def _mixed(values: Keys) -> Keys:
@@ -98,14 +100,21 @@ class RowKeys:
         return self._keys[columns]
 
     def _sum(self, columns: Sequence[Column]) -> Keys | None:
-        hashers = []
+        hashers, numbers = [], []
         for name, kind in columns:
             plain_kind, _, step = kind.partition("/")
             values = self._read(name, plain_kind)
             if values is None:
                 return None
-            hashers.append((_hasher(values, float(step or 0)), np.uint64(hash_bytes(name.encode(errors="replace")))))
+            of_name = hash_bytes(name.encode(errors="replace"))
+            if isinstance(values, np.ndarray) and not step and self.count <= _SHORT_COLUMN:
+                numbers.append((values, of_name))
+            else:
+                hashers.append((_hasher(values, float(step or 0)), np.uint64(of_name)))
         total = np.zeros(self.count, np.uint64)
+        for start in range(0, len(numbers), _BLOCK_COLUMNS):
+            block, of_names = zip(*numbers[start : start + _BLOCK_COLUMNS], strict=True)
+            total += _mixed(_of_numbers(np.array(block)) + np.array(of_names, np.uint64)[:, None]).sum(axis=0)
 
         def add_block(start: int) -> None:
             rows = slice(start, start + _BLOCK_ROWS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,29 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 def _without_blanks(values: NDArray[Any]) -> NDArray[Any]:
-    with np.errstate(all="ignore"):
-        return values if math.isfinite(values.sum()) else values[~np.isnan(values)]
+    return values[~np.isnan(values)] if math.isnan(np.minimum.reduce(values, initial=0)) else values
+
+
+class _Spread(NamedTuple):
+    mean: float
+    scale: float
+    low: float
+    high: float
+
+
+def _spread(known: NDArray[Any]) -> _Spread:
+    """Measure values that have no blanks. Constant ones get a scale of 1."""
+    if not known.size:
+        return _Spread(0.0, 1.0, 0.0, 0.0)
+    low, high = float(np.minimum.reduce(known)), float(np.maximum.reduce(known))
+    if low == high:
+        return _Spread(low, 1.0, low, high)
+    # Squares of very large or small numbers would leave the range.
+    unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)
+    centred = known / unit
+    mean = float(np.add.reduce(centred) / known.size)
+    centred -= mean
+    return _Spread(mean * unit, math.sqrt(np.einsum("i,i", centred, centred) / known.size) * unit, low, high)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,29 +73,17 @@ class Scaled(FeatureStep):
     def standardizing(cls, column: str, values: NDArray[Any]) -> Self:
         """Fit a step to the mean and deviation of all values, outliers included, as a target needs."""
         known = _without_blanks(values)
-        low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-        mean, scale = low, 1.0
-        if low != high:
-            # Squares of very large or small numbers would leave the range.
-            unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)
-            centred = known / unit
-            mean = float(centred.mean())
-            centred -= mean
-            mean, scale = mean * unit, math.sqrt(np.einsum("i,i", centred, centred) / known.size) * unit
-        return cls(column=column, mean=mean, scale=scale, low=low, high=high, had_blanks=known.size < values.size)
+        return cls(column=column, had_blanks=known.size < values.size, **_spread(known)._asdict())
 
     @classmethod
     def fit_to(cls, column: str, values: NDArray[Any], options: FitOptions) -> Self:
-        step, fence = cls.standardizing(column, values), None
-        had_blanks = bool(step.had_blanks)
-        if options.outliers == "limit":
-            known = _without_blanks(values)
-            fence = outlier_fence(known)
-            assert step.low is not None and step.high is not None
-            if fence and (step.low < fence[0] or step.high > fence[1]):
-                step = cls.standardizing(column, known[(known >= fence[0]) & (known <= fence[1])])
+        known = _without_blanks(values)
+        spread, had_blanks = _spread(known), known.size < values.size
+        fence = outlier_fence(known) if options.outliers == "limit" else None
+        if fence and (spread.low < fence[0] or spread.high > fence[1]):
+            spread = _spread(known[(known >= fence[0]) & (known <= fence[1])])
         flags_blanks = had_blanks and options.blanks == "feature"
-        return replace(step, fence=fence, had_blanks=had_blanks, flags_blanks=flags_blanks)
+        return cls(column=column, fence=fence, had_blanks=had_blanks, flags_blanks=flags_blanks, **spread._asdict())
 
     def extend(self, fresh: Self, extension: Extension) -> Self:
         assert fresh.low is not None and fresh.high is not None

@@ -27,7 +27,7 @@ def _farthest_usual(distances: NDArray[Any], sample: NDArray[Any], count: int) -
     """Find the last of the sorted distances from the median before a gap, or else the last of all."""
     inner = distances[:-1]
     is_gap = distances[1:] > GAP * inner
-    if not is_gap.any():
+    if not np.count_nonzero(is_gap):
         return float(distances[-1])
     beyond = np.arange(len(distances) - 1, 0, -1)
     # In a column that is nearly constant, the few other values are all that it says.
@@ -49,9 +49,14 @@ def outlier_fence(values: NDArray[Any]) -> tuple[float, float] | None:
     with np.errstate(all="ignore"):
         # The values nearer than most of the sample cannot be outliers, so they need no sorting.
         place = int((len(sample) - 1) * (1 - 2 * _CODE_SHARE))
-        usual = float(np.partition(np.abs(sample - median), place)[place])
-        distances = np.abs(values - median)
-        distances = np.sort(distances[distances >= usual])
+        distances = np.abs(sample - median)
+        distances.sort()
+        usual = distances[place]
+        if len(sample) < len(values):
+            distances = np.abs(values - median)
+            distances = np.sort(distances[distances >= usual])
+        else:
+            distances = distances[distances.searchsorted(usual) :]
         reach = GAP * _farthest_usual(distances, sample, len(values))
     fence = median - reach, median + reach
     return fence if reach > 0 and all(map(math.isfinite, fence)) else None

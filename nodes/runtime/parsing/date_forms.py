@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ....engine.errors import GradwireError
 
-Forms = tuple[re.Pattern[str], ...]
+Forms = tuple[str, ...]
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 FOREIGN_MONTHS = {
@@ -73,8 +73,10 @@ _SECOND = r"(?P<second>\d\d(?:[.,]\d+)?)"
 _YEAR, _DAY, _MONTH = r"(?P<year>(?:1[6-9]|2[01])\d\d)", r"(?P<day>[0-3]\d)", r"(?P<month>0[1-9]|1[0-2])"
 
 
-def _compiled(*forms: str) -> Forms:
-    return tuple(re.compile(form, re.IGNORECASE | re.ASCII) for form in forms)
+@cache
+def compiled(form: str) -> re.Pattern[str]:
+    """Compile a form when it is first tried. Compiling all of them would slow the start of every command."""
+    return re.compile(form, re.IGNORECASE | re.ASCII)
 
 
 _DAYS = (
@@ -99,7 +101,7 @@ _TIME_OF_EDITION_1 = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?:(?P<half>[ap])m)? ?(?:z|utc|[+-]\d\d:?(?:\d\d)?)?)?"
 )
-FORMS_OF_EDITION_1 = _compiled(*(day + _TIME_OF_EDITION_1 for day in _DAYS), *_PERIODS_AND_CLOCK)
+FORMS_OF_EDITION_1 = (*(day + _TIME_OF_EDITION_1 for day in _DAYS), *_PERIODS_AND_CLOCK)
 """They pass over a zone."""
 
 _CLOCK = rf"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?:[:.]?{_SECOND})?|h)? ?(?:{_HALF})? ?(?:{_ZONE})?"
@@ -122,7 +124,7 @@ _DAYS_BEFORE_A_TIME = (
 _DAYS_WITH_NO_YEAR = (rf"{_WHOLE_NAME} +(?P<day>\d\d?)(?=$| +\d\d?:)", rf"(?P<day>\d\d?)\.?[- ]{_WHOLE_NAME}")
 _TIME_IN_A_FILE_NAME = r"(?:_|[ T](?=\d\d-\d\d-))(?P<hour>\d\d)-(?P<minute>\d\d)(?:-(?P<second>\d\d))?"
 """It is tried first, or its minutes would pass for an offset."""
-FORMS = _compiled(
+FORMS = (
     _DAYS[0] + _TIME_IN_A_FILE_NAME,
     *(f"{_WEEKDAY}{day}(?:{_TIME})?" for day in (*_DAYS, *_MORE_DAYS)),
     *_PERIODS_AND_CLOCK,
@@ -133,8 +135,9 @@ FORMS = _compiled(
     r"(?P<hour>[01]\d|2[0-4]|\d(?=\.\d\d\.00))\.(?P<minute>[0-5]\d)\.(?P<second>[0-5]\d)",
 )
 
-DIGITS_OF_EDITION_1 = _compiled(r"(?P<serial>\d{5}([.,]\d+)?)", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)?")
-DIGITS = DIGITS_OF_EDITION_1 + _compiled(
+DIGITS_OF_EDITION_1 = (r"(?P<serial>\d{5}([.,]\d+)?)", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)?")
+DIGITS = (
+    *DIGITS_OF_EDITION_1,
     rf"{_YEAR}{_MONTH}{_DAY}(?P<hour>[01]\d|2[0-4])(?:(?P<minute>[0-5]\d)(?P<second>[0-5]\d)?)?"
 )
 """These look like numbers, so they are dates only in a column that is set to be."""
@@ -173,7 +176,7 @@ _WIDTHS = {"Y": 4, "G": 4, "j": 3} | dict.fromkeys("ymdVHIMS", 2)
 def form_of(date_format: str) -> re.Pattern[str]:
     """Translate a format of `strptime`, which itself depends on the locale and knows no 24:00."""
     if date_format in _NAMED_FORMATS:
-        return _compiled(_NAMED_FORMATS[date_format])[0]
+        return compiled(_NAMED_FORMATS[date_format])
     pieces = re.findall(r"%-?.?|\s+|[^%\s]+", date_format, re.DOTALL)
     letters = [piece[-1] for piece in pieces if piece.startswith("%") and piece != "%%"]
     if not letters or pieces[-1] == "%" or not set(letters) <= _DIRECTIVES.keys():
@@ -188,7 +191,7 @@ def form_of(date_format: str) -> re.Pattern[str]:
         else:
             form += r"\s+" if piece.isspace() else re.escape(piece)
     try:
-        return _compiled(form)[0]
+        return compiled(form)
     except re.error:
         raise GradwireError(f'The format "{date_format[:60]}" has a part of the date twice. Remove one.') from None
 

@@ -153,7 +153,7 @@ def _parts(groups: Mapping[str, str]) -> _Parts:
 
 def _match(text: str, forms: Forms) -> re.Match[str] | None:
     for form in forms:
-        if found := form.fullmatch(text):
+        if found := date_forms.compiled(form).fullmatch(text):
             return found
     return None
 
