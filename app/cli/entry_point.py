@@ -19,6 +19,19 @@ def _collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+def _spare_pandas() -> None:
+    """Keep Arrow from importing pandas, which is slow, only to see whether a list is a Series. It looks just once."""
+    if "pandas" in sys.modules:
+        return
+    import pyarrow as pa
+
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    try:
+        pa.array([])
+    finally:
+        del sys.modules["pandas"]
+
+
 def main() -> None:
     """Run the command in `sys.argv`. With no command, or with just a file, open the editor."""
     for stream in (sys.stdout, sys.stderr):
@@ -35,6 +48,7 @@ def main() -> None:
         first not in commands and not first.startswith("-") and (Path(first).suffix or Path(first).is_file())
     ):
         arguments.insert(0, "edit")
-    if arguments[0] in _SHORT_COMMANDS:
+    if arguments[0] in _SHORT_COMMANDS and {"-h", "--help"}.isdisjoint(arguments):
         _collect_seldom()
+        _spare_pandas()
     app(arguments, prog_name="gradwire")

@@ -2,37 +2,31 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Self
+from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn, track
+from rich.progress import BarColumn, Progress, TextColumn, track
 
-from ...engine.checks import Case
-from ...engine.training import Event, Stepped, Validated
-from ...nodes.numerals import number_text
 from ...nodes.runtime.progress import listening
-from ..jobs.train import Observer
-from ..models.weights.hub import DOWNLOADING
-from ..runs.diagnostics.findings import Finding
-from ..runs.run import Run
-from .text_output import finding_text
 
-_MAX_LINES = 10
-_QUIET_SECONDS = 5
+if TYPE_CHECKING:
+    from ...engine.checks import Case
+
+QUIET_SECONDS = 5
 
 
-def _console() -> Console:
+def error_console() -> Console:
+    """Return a console on standard error that prints text as it is."""
     return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Show a bar that follows a job's stages. Without a terminal, print a line now and then if the job is long."""
-    console, line_due = _console(), time.monotonic() + _QUIET_SECONDS
+    console, line_due = error_console(), time.monotonic() + QUIET_SECONDS
     columns = TextColumn("{task.description}", markup=False), BarColumn()
     bar = Progress(*columns, console=console, transient=True)
     task = bar.add_task("", total=1, visible=False)
@@ -44,7 +38,7 @@ def progress_bar() -> Iterator[None]:
         nonlocal line_due
         if time.monotonic() > line_due:
             console.print(f"{stage}, {share:.0%}")
-            line_due = time.monotonic() + _QUIET_SECONDS
+            line_due = time.monotonic() + QUIET_SECONDS
 
     with bar if console.is_terminal else nullcontext(), listening(show_bar if console.is_terminal else show_line):
         yield
@@ -52,65 +46,5 @@ def progress_bar() -> Iterator[None]:
 
 def track_cases(cases: Iterable[Case], device: str) -> Iterable[Case]:
     """Show a bar while a device runs its self-test cases."""
-    console = _console()
+    console = error_console()
     return track(cases, f"Testing {device}", console=console, transient=True, disable=not console.is_terminal)
-
-
-class TrainingProgress(Observer):
-    """Shows a run on standard error: a bar on a terminal, and up to ten lines of validation scores."""
-
-    def __init__(self) -> None:
-        self._console = _console()
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
-        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
-        self._task = self._bar.add_task("Starting", total=None)
-        self._run: Run | None = None
-        self._lines, self._line_due = 0, 0.0
-        self._printed_findings: set[tuple[str, str | None]] = set()
-
-    def __enter__(self) -> Self:
-        self._bar.__enter__()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
-
-    def preparing(self, stage: str) -> None:
-        self._bar.update(self._task, description=stage)
-        if self._bar.disable and stage.startswith((DOWNLOADING, "Training on")) and time.monotonic() > self._line_due:
-            self._console.print(stage)
-            self._line_due = time.monotonic() + _QUIET_SECONDS
-
-    def started(self, run: Run) -> None:
-        self._run, self._lines = run, run.loop.step * _MAX_LINES // max(run.loop.total_steps, 1)
-        for notice in run.notices:
-            self._console.print(notice)
-        resumed = f", from step {run.loop.step:,}" if run.loop.step else ""
-        self._console.print(f"Training on {run.setup.backend.name}{resumed}. {run.setup.backend.note}".strip())
-
-    def found(self, findings: list[Finding]) -> None:
-        for finding in findings:
-            if (finding.kind, finding.node) not in self._printed_findings:
-                self._printed_findings.add((finding.kind, finding.node))
-                self._console.print(finding_text(finding.as_data()))
-
-    def warned(self, warning: str) -> None:
-        self._console.print(warning)
-
-    def event(self, event: Event) -> None:
-        if self._run is None:
-            return
-        loop = self._run.loop
-        epoch = f"Epoch {math.ceil(loop.epochs)} of {loop.recipe.epochs}"
-        if isinstance(event, Stepped):
-            description = f"{epoch}, loss {event.losses.mean():.4f}"
-            self._bar.update(self._task, completed=event.step, total=loop.total_steps, description=description)
-        elif isinstance(event, Validated) and event.step * _MAX_LINES // loop.total_steps > self._lines:
-            self._lines = event.step * _MAX_LINES // loop.total_steps
-            scores = ", ".join(
-                f"{name} {number_text(event.metrics[name])}"
-                for name in dict.fromkeys(("loss", loop.problem.headline))
-                if event.metrics.get(name) is not None
-            )
-            self._console.print(f"{epoch}: validation {scores}")

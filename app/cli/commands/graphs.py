@@ -82,11 +82,12 @@ def new(
     with running_job(as_json):
         from ....nodes.data import describe
         from ....nodes.lowering import analyze
-        from ... import api
         from ...authoring.starters.new_graph import PRETRAINED_OFFER, TRANSFER, suits_pretrained
+        from ...jobs.check import check as check_graph
+        from ...jobs.new import new as new_graph
 
         starters: list[Starter] = []
-        made = api.new(
+        made = new_graph(
             graph,
             template=template,
             data=data,
@@ -104,7 +105,7 @@ def new(
             if likely := starters[0].likely_targets:
                 result["other_targets"] = list(likely[1:])
             result["notices"] = [decision_text(decision) for decision in starters[0].decisions]
-            result["notices"] += [problem["message"] for problem in api.check(made)["problems"]]
+            result["notices"] += [problem["message"] for problem in check_graph(made)["problems"]]
             if template is None and suits_pretrained(analyze(made, describe)):
                 result["notices"].append(f"{PRETRAINED_OFFER} For one, add --template {TRANSFER} --overwrite.")
     show(cast("NewOutput", result), as_json, new_text)
@@ -153,9 +154,9 @@ def data(
 ) -> None:
     """Show how a file is read: its columns, types, missing values and skipped lines."""
     with running_job(as_json):
-        from ... import api
+        from ...jobs.data import data as read_data
 
-        result = api.data(path, head=head, settings=settings)
+        result = read_data(path, head=head, settings=settings)
     show(result, as_json, data_text)
 
 

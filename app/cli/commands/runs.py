@@ -87,10 +87,10 @@ def train(
     """Train a graph. Ctrl+C keeps a checkpoint to resume from."""
     with reporting_failure(as_json):
         from ... import api
-        from .. import progress
+        from ..training_progress import TrainingProgress
 
         settings = parse_assignments(assignments)
-        with progress.TrainingProgress() as observer:
+        with TrainingProgress() as observer:
             result = api.train(
                 graph,
                 output,
@@ -145,9 +145,9 @@ def replay(
     with reporting_failure(as_json):
         from ... import api
         from ...runs.lookup import find_run
-        from .. import progress
+        from ..training_progress import TrainingProgress
 
-        with progress.TrainingProgress() as observer:
+        with TrainingProgress() as observer:
             result = api.replay(run, output, device=device.value, threads=threads, _observer=observer)
         printed: ReplayOutput = {**result, "original_state": find_run(run).state, "model": output}
     show(printed, as_json, replay_text, with_notices=False)

@@ -138,7 +138,7 @@ FORMS = (
 DIGITS_OF_EDITION_1 = (r"(?P<serial>\d{5}([.,]\d+)?)", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)?")
 DIGITS = (
     *DIGITS_OF_EDITION_1,
-    rf"{_YEAR}{_MONTH}{_DAY}(?P<hour>[01]\d|2[0-4])(?:(?P<minute>[0-5]\d)(?P<second>[0-5]\d)?)?"
+    rf"{_YEAR}{_MONTH}{_DAY}(?P<hour>[01]\d|2[0-4])(?:(?P<minute>[0-5]\d)(?P<second>[0-5]\d)?)?",
 )
 """These look like numbers, so they are dates only in a column that is set to be."""
 

@@ -74,3 +74,10 @@ def test_a_table_on_the_command_line_opens_on_its_page(tmp_path):
     (tmp_path / "sizes.csv").write_text("size,kind\n1.5,a\n2.5,b\n", encoding="utf-8")
     said, _ = run(VISIBLE_LABELS + COMMAND, str(tmp_path / "sizes.csv"))
     assert "What do you want to predict?" in said
+
+
+@pytest.mark.slow
+def test_making_a_graph_imports_neither_pandas_nor_what_trains(tmp_path):
+    _, modules = run(COMMAND, "new", str(tmp_path / "mine.gradwire"), "--data", "sample:penguins")
+    assert (tmp_path / "mine.gradwire").exists()
+    assert modules & {"pandas", "llvmlite", "gradwire.app.jobs.train", "gradwire.app.worker"} == set()
