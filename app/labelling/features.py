@@ -1,6 +1,7 @@
 """What a trained network makes of each image: its activations at a few depths.
 
 The last layer knows the classes best, but has also learned the wrong labels by heart. The earlier ones have less so.
+So labels are checked with more of those, and with each image upside down too, as the network has never learned it.
 """
 
 from __future__ import annotations
@@ -28,10 +29,12 @@ from ..models.loaded_model import LoadedModel
 from ..models.loading import read_model
 
 _DEPTHS = 4
-_LAST_SHARE = 0.4
+_LAST_SHARE, _LAST_SHARE_TO_CHECK = 0.4, 0.3
 """Of the features' variance, that of the last layer."""
 _MAX_FEATURES = 1024
 """Of one layer."""
+_MAX_CORRELATED, _MAX_PAIRS = 64, 512
+"""So many of a layer's channels are correlated with each other, and so many of those pairs are kept."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ class ImageFeatures:
 
     keys: list[str]
     values: NDArray[np.float32]
-    """Standardised, and scaled so that a row's length is about 1."""
+    """For suggesting labels. They are standardised, and scaled so that a row's length is about 1."""
+    details: NDArray[np.float32]
+    """For checking labels, and scaled alike. They tell more, but only with many labels to learn from."""
     copies: NDArray[np.uint64]
     """Equal for images with equal pixels."""
 
@@ -62,22 +67,83 @@ def _hidden_values(loaded: LoadedModel) -> list[Value]:
     return [hidden[place] for place in np.unique(np.linspace(0, len(hidden) - 1, _DEPTHS).round().astype(int))]
 
 
-def _pooled(values: NDArray[Any]) -> NDArray[np.float32]:
+@dataclass(frozen=True)
+class _UpsideDown:
+    """Samples whose images, at `port`, are mirrored from top to bottom."""
+
+    samples: RowSamples
+    port: str
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+        batch = self.samples.take(rows)
+        return {**batch, self.port: np.ascontiguousarray(batch[self.port][:, ::-1])}
+
+
+def _thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
+    return values[..., :: max(1, math.ceil(values.shape[-1] / most))]
+
+
+def _pooled(values: NDArray[Any]) -> NDArray[Any]:
     """Take each channel's mean and deviation over an image's positions, and thin out what is still very wide."""
     by_position = values.reshape(len(values), -1, values.shape[-1])
     flat = by_position.mean(axis=1)
     if by_position.shape[1] > 1:
         flat = np.concatenate([flat, by_position.std(axis=1)], axis=1)
-    return np.asarray(np.nan_to_num(flat[:, :: math.ceil(flat.shape[1] / _MAX_FEATURES)], posinf=0, neginf=0), "f4")
+    return _thinned(flat, _MAX_FEATURES)
+
+
+def _statistics(values: NDArray[Any]) -> list[NDArray[Any]]:
+    """Sum up the positions of each image: each channel's mean and log deviation, and the channels' correlations."""
+    by_position = _thinned(values.reshape(len(values), -1, values.shape[-1]), _MAX_FEATURES // 2)
+    mean = by_position.mean(axis=1)
+    centred = by_position - mean[:, None]
+    variance = np.einsum("npc,npc->nc", centred, centred) / centred.shape[1]
+    # A channel that is constant in an image has no logarithm, and no correlation.
+    deviation = np.sqrt(variance + 1e-3 * variance.mean(axis=1, keepdims=True) + 1e-12)
+    some = _thinned(centred, _MAX_CORRELATED) / _thinned(deviation, _MAX_CORRELATED)[:, None]
+    rows, columns = (_thinned(places, _MAX_PAIRS) for places in np.triu_indices(some.shape[-1], 1))
+    correlations = (some.transpose(0, 2, 1) @ some)[:, rows, columns] / some.shape[1]
+    return [mean, np.log(deviation), correlations]
+
+
+def _details(upright: NDArray[Any], turned: NDArray[Any]) -> list[NDArray[Any]]:
+    """Make a few groups of features from a layer's activations for both views of some images."""
+    if math.prod(upright.shape[1:-1]) == 1:
+        return [_pooled(upright), _pooled(turned)]
+    return [(one + other) / 2 for one, other in zip(_statistics(upright), _statistics(turned), strict=True)]
 
 
 def _standardized(values: NDArray[np.float32], share: float) -> NDArray[np.float32]:
-    """Scale a layer's features in place, so that their variances sum to `share`."""
+    """Scale a group of features in place, so that their variances sum to `share`."""
     spread = values.std(axis=0)
     values -= values.mean(axis=0)
     # A unit that hardly ever fires must not be blown up to the size of the others.
     values /= np.maximum(spread, 0.05 * spread.mean() or 1) * math.sqrt(values.shape[1] / share)
     return values
+
+
+class _Gathered:
+    """Features that come batch by batch. Each layer, from the last one back, has a few groups of them."""
+
+    def __init__(self, layers: int, last_share: float) -> None:
+        self._batches: list[list[list[NDArray[np.float32]]]] = [[] for _ in range(layers)]
+        earlier = [(1 - last_share) / (layers - 1) for _ in range(layers - 1)]
+        self._shares = [1 - sum(earlier), *earlier]
+
+    def add(self, depth: int, groups: list[NDArray[Any]]) -> None:
+        finite = (np.nan_to_num(group, posinf=0, neginf=0) for group in groups if group.size)
+        self._batches[depth].append([np.asarray(group, np.float32) for group in finite])
+
+    def joined(self) -> NDArray[np.float32]:
+        """Put all side by side, standardised, and let go of the batches."""
+        columns = []
+        for share in self._shares:
+            groups = list(zip(*self._batches.pop(0), strict=True))
+            columns += [_standardized(np.concatenate(group), share / len(groups)) for group in groups]
+        return np.concatenate(columns, axis=1)
 
 
 def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFeatures:
@@ -93,7 +159,7 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
     total = sum(len(rows.samples) for rows in files)
     inference = loaded.inference(loaded.network.graph.with_outputs(outputs), total)
     keys: list[str] = []
-    layers: dict[str, list[NDArray[np.float32]]] = {name: [] for name in outputs}
+    values, details = _Gathered(len(outputs), _LAST_SHARE), _Gathered(len(outputs), _LAST_SHARE_TO_CHECK)
     copies = []
     for place, rows in enumerate(files):
         assert isinstance(rows.samples, RowSamples)
@@ -101,17 +167,15 @@ def image_features(model_path: Path, data: str, device: str = "auto") -> ImageFe
         for start in range(0, len(stack), settings.batch_size):
             report_progress("Analysing the images", len(keys) + start, total)
             batch = np.arange(start, min(start + settings.batch_size, len(stack)))
-            results = inference.run(rows.samples, batch)
-            for name, batches in layers.items():
-                batches.append(_pooled(results[name]))
+            upright = inference.run(rows.samples, batch)
+            turned = inference.run(_UpsideDown(rows.samples, image.port), batch)
+            with np.errstate(all="ignore"):  # The network may have diverged.
+                for depth, name in enumerate(outputs):
+                    values.add(depth, [_pooled(upright[name])])
+                    details.add(depth, _details(upright[name], turned[name]))
         if stack.names:
             keys += (image_key(stack.name(row)) for row in range(len(stack)))
         else:  # Arrays give an item for each part.
             keys += map(partial(array_key, list(find_image_sets(locate(data)))[place]), stack.places.tolist())
         copies.append(stack.signatures())
-    earlier = [(1 - _LAST_SHARE) / (len(outputs) - 1) for _ in range(len(outputs) - 1)]
-    shares = [1 - sum(earlier), *earlier]
-    values = [
-        _standardized(np.concatenate(layers.pop(name)), share) for name, share in zip(outputs, shares, strict=True)
-    ]
-    return ImageFeatures(keys, np.concatenate(values, axis=1), np.concatenate(copies))
+    return ImageFeatures(keys, values.joined(), details.joined(), np.concatenate(copies))

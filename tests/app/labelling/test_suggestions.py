@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.labelling import suggestions
+from gradwire.app.labelling import classifiers
 from gradwire.app.labelling.features import ImageFeatures, image_features
 from gradwire.app.labelling.suggestions import suggest
 from support.photos import write_fruit
@@ -18,7 +18,8 @@ def clusters(count=90, width=200):
     random, classes = np.random.default_rng(0), np.arange(count) % 3
     values = 0.7 * random.normal(size=(3, width))[classes] + random.normal(size=(count, width))
     keys = [f"{row}.png" for row in range(count)]
-    features = ImageFeatures(keys, (values / width**0.5).astype(np.float32), np.arange(count, dtype=np.uint64))
+    values = (values / width**0.5).astype(np.float32)
+    features = ImageFeatures(keys, values, values, np.arange(count, dtype=np.uint64))
     return features, dict(zip(keys, np.array(["ant", "bee", "cat"])[classes].tolist(), strict=True))
 
 
@@ -46,13 +47,17 @@ def test_spellings_are_one_class_and_a_lone_example_is_not_doubted():
     assert suggest(features, truth | {"0.png": "Ant", "3.png": "ANT", "6.png": "ant ", "1.png": "dog"}).wrong == {}
 
 
-def test_a_hard_class_is_not_dropped_from_the_second_fit(monkeypatch):
+def test_wrong_labels_are_found_among_the_images_that_are_too_many_to_fit_to(monkeypatch):
+    monkeypatch.setattr(classifiers, "_MAX_KERNEL_ROWS", 30)
     features, truth = clusters()
-    fitted, real = [], suggestions._fit_and_predict
-    monkeypatch.setattr(suggestions, "_fit_and_predict", lambda x, y, *rest: fitted.append(y) or real(x, y, *rest))
-    suggest(features, truth | dict.fromkeys(["0.png", "1.png", "2.png"], "odd") | {"3.png": "bee"})
-    first, second = (np.bincount(np.concatenate(fits)) for fits in (fitted[1:6], fitted[6:]))
-    assert second[0] == first[0] == 3 * 4 and second.sum() == first.sum() - 4
+    swapped = {"0.png": "bee", "31.png": "cat", "62.png": "ant", "87.png": "cat"}
+    assert suggest(features, truth | swapped).doubted == swapped
+
+
+def test_a_small_class_beside_a_large_one_is_not_doubted():
+    features, truth = clusters(300)
+    few = {key: label for place, (key, label) in enumerate(truth.items()) if label == "ant" or place < 15}
+    assert suggest(features, few).wrong == {}
 
 
 @pytest.mark.parametrize("labels", [{}, {"0.png": "ant", "3.png": "ant"}, {"0.png": "ant", "gone.png": "bee"}])
