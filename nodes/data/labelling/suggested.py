@@ -13,11 +13,23 @@ from ...runtime.new_rows.screening import NoTarget
 
 ENOUGH_TO_SCORE = 20
 """An accuracy on fewer images than this says little."""
+_WANTED_TO_SCORE = 50
 LABEL_BY_HAND = "Label more images by hand in the gallery. Confirming an image's existing label counts too."
 
 
 class OnlySuggested(NoTarget):
     """All labels of some images are accepted suggestions."""
+
+
+def validation_share(share: float, by_hand: int, suggested: int) -> float:
+    """Raise the share of the user's own labels that is held back while they are few, to at most a half.
+
+    Each further image that is held back needs an accepted suggestion to take its place in training.
+    """
+    if not by_hand:
+        return share
+    wanted = min(_WANTED_TO_SCORE, by_hand / 2, share * by_hand + suggested)
+    return max(share, wanted / by_hand)
 
 
 def without_suggested(rows: NewRows, suggested: NDArray[np.bool_], where: str) -> NewRows:

@@ -13,7 +13,7 @@ from ...numerals import counted
 from ..base_source import RowSource
 from ..history.row_history import RowHistory, RowMask
 from ..history.row_keys import Keys, count_distinct
-from ..labelling.suggested import LABEL_BY_HAND
+from ..labelling.suggested import LABEL_BY_HAND, validation_share
 from . import splits
 
 _NOTABLY_FEWER = 0.9
@@ -175,13 +175,14 @@ def _check_folds(source: RowSource, by_time: bool, has_validation: bool) -> None
 def split(rows: SplitCandidates, source: RowSource, history: RowHistory, has_validation: bool) -> Split:
     """Divide the rows. With `has_validation`, the data comes with validation rows of its own.
 
-    Accepted suggestions and their copies are training rows, and the others are divided as if they were alone.
+    Accepted suggestions and their copies are training rows, and the others are divided among themselves.
     """
     if source.folds:
         _check_folds(source, rows.times is not None, has_validation)
     if rows.suggested is None or not rows.suggested.any():
         return _divide(rows, source, history, has_validation)
     by_hand = ~rows.with_their_units(rows.suggested)
+    source = replace(source, validation=validation_share(source.validation, int(by_hand.sum()), int((~by_hand).sum())))
     try:
         parts = _divide(rows.only(by_hand), source, history, has_validation)
     except GradwireError as error:

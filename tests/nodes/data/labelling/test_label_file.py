@@ -13,6 +13,7 @@ from gradwire.app.models.weights.priors import prior_of
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe, prepare
 from gradwire.nodes.data.labelling.label_file import LabelFile, image_key
+from gradwire.nodes.data.labelling.suggested import validation_share
 from gradwire.nodes.library.sources import Images
 from gradwire.nodes.runtime.images.discovery import holds_images
 from support.samples import write_image
@@ -159,14 +160,27 @@ def test_accepted_suggestions_and_their_copies_are_trained_on_and_never_held_bac
     held = labels_in(prepare(source(validation=0.4)).validation)
     write_labels(labels, suggested=labels.keys() - by_hand)
     data = prepare(source(validation=0.4))
-    assert labels_in(data.validation) == held and labels_in(data.train) | held == labels
-    assert any("28 accepted suggestions" in one and "only 4 images" in one and "by hand" in one for one in data.notices)
+    assert held.keys() < labels_in(data.validation).keys() < by_hand.keys()
+    assert labels_in(data.train) | labels_in(data.validation) == labels and len(data.train) == 34
+    assert any("28 accepted suggestions" in one and "only 6 images" in one and "by hand" in one for one in data.notices)
 
     shutil.copy("loose/00.png", "loose/38.png")
     for role in ("validation", "test"):
         folds = [prepare(source(folds=3, fold=fold, fold_role=role)) for fold in (1, 2, 3)]
         assert sorted(name for data in folds for name in labels_in(data.by_name[role])) == list(by_hand)[1:]
         assert all(labels_in(data.validation).keys() <= by_hand.keys() for data in folds)
+
+
+@pytest.mark.parametrize(("by_hand", "suggested", "held"), [(40, 0, 4), (40, 2, 6), (40, 30, 20)])
+def test_accepted_suggestions_free_up_to_half_of_a_few_labels_for_validation(by_hand, suggested, held):
+    labels = write_loose(count=by_hand + suggested)
+    write_labels(labels, suggested=list(labels)[by_hand:])
+    assert len(prepare(source()).validation) == held
+
+
+def test_many_labels_of_the_users_own_are_split_by_the_share_that_is_set():
+    assert [validation_share(0.1, count, 5000) * count for count in (200, 1000)] == [50, 100]
+    assert validation_share(0.7, 20, 5000) == 0.7
 
 
 @pytest.mark.parametrize(("count", "settings"), [(0, {}), (2, {}), (0, {"folds": 3}), (4, {"folds": 5})])
