@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
@@ -22,6 +23,7 @@ from ..runtime.samples import Batch
 from ..runtime.schema import Field, Schema
 from ..runtime.unseen import without_unseen
 from .base_source import Preview, RowSource, Source
+from .locations import NAMED_PREFIXES
 from .prior import Prior
 from .row_preparation import split_and_fit
 from .sources.described import NO_DATA, DescribedSource
@@ -70,6 +72,12 @@ class DataReport:
 _last: dict[object, PreparedData] = {}
 
 
+def _absolute_paths(source: Source) -> tuple[str, ...]:
+    """List where a source's paths lead now. A relative one names another file once the working folder changes."""
+    paths = (value for name, value in vars(source).items() if name.endswith("path") and value)
+    return tuple(map(os.path.abspath, (path for path in paths if not path.startswith(NAMED_PREFIXES))))
+
+
 def prepare(
     source: Source, precision: str = "float32", prior: Prior | None = None, preview: Preview | None = None
 ) -> PreparedData:
@@ -79,7 +87,7 @@ def prepare(
     """
     if isinstance(source, DescribedSource):
         raise GradwireError(NO_DATA)
-    key = source, precision, prior
+    key = source, _absolute_paths(source), precision, prior
     if (data := _last.get(key)) is None or not are_unchanged(data.preview.stamps):
         _last.clear()
         data, preview = None, preview or Preview()

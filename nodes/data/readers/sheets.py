@@ -13,12 +13,13 @@ from ....engine.errors import GradwireError
 from ...runtime.notices import Notice
 from ...runtime.tables.dialects import has_value
 from ...runtime.tables.formats import WORKBOOK_SIGNATURES
-from ...runtime.tables.grid import FileFacts, Grid
+from ...runtime.tables.grid import FileFacts, Grid, MergedCell
 from ...runtime.tables.json_lines import cell_text
 from ...runtime.tables.options import ReadOptions
 from ...runtime.wording import listed
 from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes
+from . import open_document
 from .workbooks import formulas_without_result, require_modest_workbook
 
 _LOOKED_AT = 100
@@ -141,8 +142,12 @@ def read_sheet(path: Path, content: bytes, options: ReadOptions) -> Grid:
         raise GradwireError(
             f"{path} cannot be read as a spreadsheet ({error}). Save it again, with no password."
         ) from None
+    left, spans = (sheet.cells.start or (0, 0))[1], sheet.cells.merged_cell_ranges or ()
+    grid.facts.merged = tuple(
+        MergedCell(column - left, top + 1, bottom + 1) for (top, column), (bottom, _) in spans if top < bottom
+    )
     if is_zipped:
-        left = (sheet.cells.start or (0, 0))[1] + 1
         uncomputed = formulas_without_result(content, sheet.name)
-        grid.facts.uncomputed = {column - left: lines for column, lines in uncomputed.items()}
+        grid.facts.uncomputed = {number - 1 - left: lines for number, lines in uncomputed.items()}
+        open_document.note_cells(content, sheet.name, left, grid.facts)
     return grid

@@ -14,6 +14,7 @@ from ....engine.graph import shape_text
 from ...numerals import counted
 from ...runtime.columns import Columns
 from ...runtime.files.class_folders import FileSet
+from ...runtime.files.name_numbers import doubt_about
 from ...runtime.image_stack import ImageStack
 from ...runtime.images.discovery import Sets, find_image_sets
 from ...runtime.images.pixel_range import match_pixel_range
@@ -80,7 +81,8 @@ class ImageSource(FileSource):
     def remedy_for_labels(self, training: object) -> str:
         if isinstance(training, FileSet):
             labelling = "Or label them in the window, and give that labels file as the setting labels_path."
-            return " ".join([*training.notices, super().remedy_for_labels(training), labelling])
+            sentences = [*training.notices, doubt_about(training.names), super().remedy_for_labels(training), labelling]
+            return " ".join(filter(None, sentences))
         return (
             "Keep the images and labels in one folder, such as x.npy and y.npy, or train-images-idx3 and "
             "train-labels-idx1."

@@ -11,6 +11,7 @@ from ...storage.file_names import escape_undecodable
 from ..labels import case_counts
 from ..wording import listed
 from .class_folders import FileSet
+from .name_numbers import label_place, numbers_at
 from .part_names import part_named
 
 _COVERED = 0.9
@@ -82,11 +83,17 @@ def _labels_in(names: list[str], known: Collection[str]) -> list[str] | None:
 
 def label_by_names(sets: Mapping[str, FileSet], classes: tuple[str, ...]) -> None:
     """Label the sets that have no labels by their files' names, if those hold any. `classes` are a trained model's."""
-    known = set(classes)
+    known, number_place = set(classes), None
     for part, found in sets.items():
         if found.labels or found.masks or (part != "training" and not known):
             continue
-        if labels := _labels_in(found.names, known):
+        labels = _labels_in(found.names, known)
+        if not labels and number_place is None:
+            number_place = label_place(found.names)
+        if not labels and number_place is not None:
+            numbers = numbers_at(found.names, number_place)
+            labels = numbers if not known or not known.isdisjoint(numbers) else None
+        if labels:
             found.labels, found.labelled_by_names = labels, True
             known.update(filter(None, labels))
             found.notices.append(

@@ -50,12 +50,17 @@ def first_bytes(file: BinaryIO) -> bytes:
     return start
 
 
+def is_heic(start: bytes) -> bool:
+    """Whether a file with these first bytes is a HEIC image."""
+    return start[4:8] == b"ftyp" and any(brand in start for brand in _HEIC_BRANDS)
+
+
 @contextmanager
 def open_image(source: Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
     """Open an image with Pillow and read its header, without decoding it. One with too many pixels is refused."""
     with binary_file(source) as file:
-        start, formats = first_bytes(file), list(_FORMATS)
-        if start[4:8] == b"ftyp" and any(brand in start for brand in _HEIC_BRANDS):
+        formats = list(_FORMATS)
+        if is_heic(first_bytes(file)):
             library("pi_heif").register_heif_opener()
             formats = ["HEIF"]
         with Image.open(file, formats=formats) as image:

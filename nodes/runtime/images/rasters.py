@@ -1,6 +1,6 @@
 """Images that are more than bytes in grey or colour: 16-bit, signed and float values, and many bands.
 
-Pillow cuts most of these to 8 bits or cannot open them, so tifffile and imagecodecs read such TIFF and PNG files.
+Pillow cuts most of these to 8 bits or cannot open them, so tifffile, imagecodecs and pi-heif read such files.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from ...storage.limits import MAX_IMAGE_PIXELS
-from .opening import UnusableImage, first_bytes, library, open_image
+from .opening import UnusableImage, first_bytes, is_heic, library, open_image
 
 DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 """Pillow's modes of one band with more than 8 bits."""
@@ -177,11 +177,28 @@ def _read_png(file: BinaryIO) -> Raster:
     return Raster(_upright(values, orientation), has_alpha=values.shape[2] in (2, 4))
 
 
+def _is_deep_heic(file: BinaryIO) -> bool:
+    """Whether a file is a HEIC image with 10 or 12 bits."""
+    if not is_heic(first_bytes(file)):
+        return False
+    with open_image(file) as image:
+        return bool(image.info["bit_depth"] > 8)
+
+
+def _read_heic(file: BinaryIO) -> Raster:
+    """The library turns the image upright, and scales its values to 16 bits."""
+    file.seek(0)
+    image = library("pi_heif").open_heif(file, convert_hdr_to_8bit=False)
+    return Raster(np.atleast_3d(np.array(image)), has_alpha=image.has_alpha)
+
+
 def read_raster(file: BinaryIO) -> Raster | None:
     """Read a file of which Pillow would lose some values. For any other, return None."""
     start = first_bytes(file)
     if start.startswith(_TIFF_STARTS) and _is_raster_tiff(file, start):
         return _read_tiff(file)
+    if _is_deep_heic(file):
+        return _read_heic(file)
     return _read_png(file) if _is_raster_png(start) else None
 
 
@@ -210,4 +227,4 @@ def read_header(file: BinaryIO) -> ImageHeader:
             return replace(header, bands=header.bands + 1, has_alpha=True)
     if _is_raster_png(start):
         return replace(header, bands=3 if start[25] & 2 else 1, dtype=np.dtype(np.uint16))
-    return header
+    return replace(header, dtype=np.dtype(np.uint16)) if _is_deep_heic(file) else header

@@ -155,6 +155,8 @@ def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
     names = grid.names
     if names is None and len(grid.lines):
         names, head = cut_to_header(grid, options)
+        if not options.is_first_edition:
+            grid.fill_merged()
         if names and len(grid.lines):
             repeats = repeated_headers(grid, names)
             grid.skip(repeats, "it repeats the header")

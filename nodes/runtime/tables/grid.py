@@ -47,6 +47,15 @@ class Skipped:
     why: str
 
 
+@dataclass(frozen=True)
+class MergedCell:
+    """A spreadsheet's cell that spans several lines of one column."""
+
+    column: int
+    first_line: int
+    last_line: int
+
+
 @dataclass
 class FileFacts:
     """What a file says about itself, besides its cells."""
@@ -64,6 +73,7 @@ class FileFacts:
     """For each row of the header but the first, the checksums of its cells."""
     uncomputed: dict[int, list[int]] = field(default_factory=dict)
     """By a column's place, the lines on which it has a formula with no stored result."""
+    merged: tuple[MergedCell, ...] = ()
     has_stray_quotes: bool = False
     """Whether rows were freed from between two quotation marks."""
     holds_more: bool = False
@@ -114,6 +124,18 @@ class Grid:
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
         """Return the cells of some consecutive rows, row by row."""
         return list(zip(*(column[start:stop].tolist() for column in self.columns), strict=True))
+
+    def fill_merged(self) -> None:
+        """Give a merged cell's value to all its rows. One that begins above the rows is a heading, and is left."""
+        sources: dict[int, NDArray[np.intp]] = {}
+        for cell in self.facts.merged:
+            start, stop = np.searchsorted(self.lines, (cell.first_line, cell.last_line + 1))
+            if start < stop and self.lines[start] == cell.first_line and 0 <= cell.column < len(self.columns):
+                if cell.column not in sources:
+                    sources[cell.column] = np.arange(len(self.lines))
+                sources[cell.column][start:stop] = start
+        for place, rows in sources.items():
+            self.columns[place] = self.columns[place].take(rows)
 
     def skip(self, rows: NDArray[np.bool_] | slice, why: str) -> None:
         """List some rows as skipped."""

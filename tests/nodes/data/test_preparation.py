@@ -104,3 +104,13 @@ def test_an_edited_file_is_read_again():
     first = prepare(source := table(CLEAN))
     assert prepare(source) is first
     assert prepare(table(CLEAN + "7,red,a\n")).fingerprint != first.fingerprint
+
+
+def test_a_relative_path_is_read_anew_in_another_working_folder(monkeypatch):
+    source = TableNode(path="t.csv", target="kind").source()
+    Path("t.csv").write_text(CLEAN, "utf-8")
+    Path("other").mkdir()
+    Path("other/t.csv").write_text(CLEAN.replace(",b\n", ",c\n"), "utf-8")
+    assert prepare(source) is prepare(source)
+    monkeypatch.chdir("other")
+    assert prepare(source).schema.targets[0].labels.classes == ("a", "c")

@@ -54,6 +54,42 @@ def test_labels_in_names(patterns, classes):
     assert labels == (classes and np.repeat(classes, 3).tolist())
 
 
+SHUFFLED = np.random.default_rng(0).integers(0, 3, 60).tolist()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "pairs", "is_sure"),
+    [
+        ("{}_{:04}.png", [(digit, count) for digit in range(10) for count in range(30)], True),
+        ("{1:04}_{0}.png", [(label, count) for count, label in enumerate(SHUFFLED)], True),
+        ("img{1}_class{0}.png", [(label, count) for label in (3, 17) for count in range(3)], True),
+        ("{}_{:04}.png", [(camera, frame) for camera in range(2) for frame in range(30)], False),
+        ("{}_{:04}.png", [(frame // 20, frame) for frame in range(60)], False),
+        ("{1:04}_{0}.png", [(count % 3, count) for count in range(60)], False),
+        ("{1}_{0}.png", [(view, item) for view in range(10) for item in range(30)], False),
+        ("{}_{}.png", [(row, column) for row in range(10) for column in range(10)], False),
+    ],
+    ids=["digits", "shuffled", "named", "cameras", "videos", "in turn", "views", "tiles"],
+)
+def test_a_number_in_a_name_is_a_label_only_if_it_can_be_nothing_else(pattern, pairs, is_sure):
+    names = [pattern.format(*pair) for pair in pairs]
+    found = find_sets(Path("set"), names)["training"]
+    if is_sure:
+        assert dict(zip(found.names, found.labels, strict=True)) == {
+            pattern.format(*pair): str(pair[0]) for pair in pairs
+        }
+    else:
+        assert found.labels is None
+
+
+def test_numbers_label_a_small_test_part_as_in_training_and_doubtful_ones_are_named():
+    write([*(f"train/{count}_{label}.png" for count, label in enumerate(SHUFFLED)), "test/1_2.png", "test/2_0.png"])
+    assert prepare(source_of(api.new(data="set"))).test.classes("target").tolist() == [2, 0]
+    write(numbered("more/0_{}.png", "more/1_{}.png", count=5))
+    with pytest.raises(api.GradwireError, match="may be a class or may only count"):
+        api.new(data="set/more")
+
+
 def test_folders_count_before_names():
     assert set(find_sets(Path("set"), numbered("a/cat.{}.jpg", "b/dog.{}.jpg"))["training"].labels) == {"a", "b"}
 

@@ -13,6 +13,7 @@ from PIL import Image
 
 from gradwire.app import api
 from gradwire.nodes.data import describe, prepare, read_samples
+from gradwire.nodes.data.sources.image_options import ImageOptions
 from gradwire.nodes.library.sources import Images
 from gradwire.nodes.runtime.images.decoding import Form, decode, form_of, thumbnail, try_decode
 from gradwire.nodes.runtime.images.in_memory import read_pictures
@@ -30,6 +31,15 @@ HEIC = base64.b64decode(
     "5ChoYiHsJ86P0vfLV/K6n49rU94zQX33DvWa0V/vmCCu/ef8q3i1iEOfe9A8sAAAAAZFeGlmAABNTQAqAAAACAABARIAAwAAAAEABgAAAAAAAA=="
 )
 """64×32 pixels, red on the left and blue on the right, and marked to be turned a quarter clockwise."""
+DEEP_HEIC = base64.b64decode(
+    "AAAAHGZ0eXBoZWl4AAAAAG1pZjFoZWl4bWlhZgAAAX1tZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAAAAAAAAAAACJpbG9jAAAA"
+    "AERAAAEAAQAAAAABoQABAAAAAAAAAE0AAAAjaWluZgAAAAAAAQAAABVpbmZlAgAAAAABAABodmMxAAAAAA5waXRtAAAAAAABAAAA/WlwcnAAAADd"
+    "aXBjbwAAAHZodmNDAQQIAAAAnDgAAAAA//AA/P/6+gAADwNgAAEAF0ABDAH//wQIAAADAJw4AAADAAD/ugJAYQABAClCAQEECAAAAwCcOAAAAwAA"
+    "/5AEECCbLdXJTXNwENBgQAAABkAAAAMAQmIAAQAIRAHBcDBgkSAAAAATY29scm5jbHgAAQANAAaAAAAAFGlzcGUAAAAAAAAAQAAAAEAAAAAoY2xh"
+    "cAAAAEAAAAABAAAAIAAAAAEAAAAAAAAAAv///+AAAAACAAAAEHBpeGkAAAAAAwoKCgAAABhpcG1hAAAAAAAAAAEAAQWBAgMFhAAAAFVtZGF0AAAA"
+    "SSgBrwW4H3mAZv//OQOc5znbKUpSlNemqyZhLIyIATn/AAADAnzYRw1EiCVvZ9ADSAAAG8GqaT1PwAAASv8wpFM86AAi4g+JZZo="
+)
+"""64×32 pixels of 10 bits, in four upright stripes with the greys 500 to 503."""
 
 
 def values(dtype, low, high, bands, count=6):
@@ -179,6 +189,14 @@ def test_a_step_without_a_type_reads_what_pillow_gives():
     step = Pixels(column="image", shape=(2, 2, 3), mean=0.0, scale=1.0, white=65535.0)
     found = [decode(Path(f"{name}.tif"), form_of(step))[0, 0, 0] for name in ("colour", "signed", "float")]
     assert found == [3 * 257, 0, 13107]
+
+
+def test_heic_of_ten_bits_keeps_the_greys_that_eight_would_merge():
+    Path("deep.heic").write_bytes(DEEP_HEIC)
+    form = ImageOptions().form_for([Path("deep.heic")])
+    assert (form.shape, form.dtype) == ((32, 64, 3), "uint16")
+    assert (decode(Path("deep.heic"), form)[0, 8::16, 0] // 64).tolist() == [500, 501, 502, 503]
+    assert decode(Path("deep.heic"), Form((4, 4, 3), "stretch", "uint8", 255.0)).max() == 125
 
 
 def test_heic_is_read_upright():

@@ -50,7 +50,7 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     return content.getvalue()
 
 
-def workbook(sheets, hidden=(), calculation=""):
+def workbook(sheets, hidden=(), calculation="", merged=()):
     def cell(address, value):
         if isinstance(value, tuple):
             return f'<c r="{address}"><f>{value[0]}</f>{value[1]}</c>'
@@ -59,13 +59,14 @@ def workbook(sheets, hidden=(), calculation=""):
         return f'<c r="{address}"><v>{value}</v></c>'
 
     files, listing, relations = {}, "", ""
+    spans = "<mergeCells>" + "".join(f'<mergeCell ref="{span}"/>' for span in merged) + "</mergeCells>"
     for number, (name, rows) in enumerate(sheets.items(), start=1):
         lines = []
         for line, row in enumerate(rows, start=2):
             cells = "".join(cell(f"{letter}{line}", value) for letter, value in zip("BCD", row, strict=False))
             lines.append(f'<row r="{line}">{cells}</row>')
         files[f"xl/worksheets/s{number}.xml"] = (
-            f'<worksheet xmlns="{MAIN}"><sheetData>{"".join(lines)}</sheetData></worksheet>'
+            f'<worksheet xmlns="{MAIN}"><sheetData>{"".join(lines)}</sheetData>{spans}</worksheet>'
         )
         state = "hidden" if name in hidden else "visible"
         listing += f'<sheet name="{name}" sheetId="{number}" state="{state}" r:id="r{number}"/>'
@@ -287,3 +288,49 @@ def test_formulas_with_results_and_those_of_a_total_are_no_fault():
     rows = [[*row, ("B3*0", "<v>0</v>")] for row in ROWS]
     found = read(workbook({"S": [[*NAMES, "load"], *rows, [("SUM(B3:B6)", ""), "Total"]]}))
     assert (found["head"], found["notices"]) == ([[*row, 0] for row in ROWS], [])
+
+
+def open_document(*rows):
+    """A text in angle brackets is a cell's attributes and content. The table begins at B3, on a second sheet."""
+
+    def cell(value):
+        if str(value).startswith("<"):
+            return f"<table:table-cell {value[1:]}</table:table-cell>"
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>' if value else covered
+
+    covered = "<table:covered-table-cell/>"
+    gap = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    lines = "".join(f"<table:table-row><table:table-cell/>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    tables = f'<table:table table:name="A">{gap}</table:table><table:table table:name="B">{gap}{lines}</table:table>'
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    body = f"<office:body><office:spreadsheet>{tables}</office:spreadsheet></office:body>"
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f"<office:document-content {spaces}>{body}</office:document-content>",
+        }
+    )
+
+
+def test_a_merged_cell_counts_in_all_its_rows_and_a_blank_stays_blank():
+    rows = [["oak", 1, 2], ["", 3, 4], ["", 5, 6], ["ash", 7, 8], ["", 9, 10]]
+    filled = [["oak", 1, 2], ["oak", 3, 4], ["oak", 5, 6], ["ash", 7, 8], [None, 9, 10]]
+    book = workbook({"S": [["wood", "size", ""], ["", "span", "load"], *rows]}, merged=["B2:B3", "C2:D2", "B4:B6"])
+    assert table_of(read(book)) == (["wood", "size span", "size load"], filled)
+    oak = '<table:number-rows-spanned="3" office:value-type="string"><text:p>oak</text:p>'
+    book = open_document(["wood", "span", "load"], [oak, 1, 2], [None, 3, 4], [None, 5, 6], *rows[3:])
+    assert read(book)["head"] == filled
+
+
+def test_an_ods_formula_with_no_result_is_refused_and_one_with_an_empty_result_is_a_blank():
+    formula = '<table:formula="of:=[.C4]*2"'
+    rows = [[*NAMES, "load"], [*ROWS[0], f'{formula} office:value-type="float" office:value="3">']]
+    rows.append([*ROWS[1], f"{formula}><text:p/>"])
+    assert [row[2] for row in read(open_document(*rows))["head"]] == [3, None]
+    with pytest.raises(api.GradwireError, match=r'"load" .* formulas with no stored result, from line 6'):
+        read(open_document(*rows, [*ROWS[2], f"{formula}>"]))
