@@ -19,17 +19,23 @@ def _collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+class _NoPandas:
+    """An import hook that hides pandas."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def _spare_pandas() -> None:
     """Keep Arrow from importing pandas, which is slow, only to see whether a list is a Series. It looks just once."""
-    if "pandas" in sys.modules:
-        return
     import pyarrow as pa
 
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, hook := _NoPandas())
     try:
         pa.array([])
     finally:
-        del sys.modules["pandas"]
+        sys.meta_path.remove(hook)
 
 
 def main() -> None:

@@ -204,7 +204,7 @@ def test_accepted_suggestions_are_not_scored_in_parts_of_their_own():
     write_labels(labels, suggested=list(labels)[20:])
     report = describe(source("parts"))
     assert report.rows == {"training": 18, "validation": 2}
-    assert any(notice.startswith("Every label in the test part") for notice in report.notices)
+    assert any(notice.startswith("Every label in the test set") for notice in report.notices)
 
 
 @pytest.mark.slow
