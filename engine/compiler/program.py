@@ -75,8 +75,8 @@ class Program:
         # The system grants more than it has, and then ends the process that uses it.
         if plan.arena_bytes > _SURELY_FITS and plan.arena_bytes > (capacity := backend.capacity()):
             raise GradwireError(
-                f"A batch of {batch:,} needs {plan.arena_bytes / 1000000.0:,.0f} MB of memory, but the device has "
-                f"{capacity / 1000000.0:,.0f} MB. Use a smaller batch, or smaller layers."
+                f"A batch of {batch:,} needs {plan.arena_bytes / 1e6:,.0f} MB of memory, but the device has "
+                f"{capacity / 1e6:,.0f} MB. Use a smaller batch, or smaller layers."
             )
         arena, memory = self._workspace.take(plan.arena_bytes), dict(self._state)
         for value in plan.constants:

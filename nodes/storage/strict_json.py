@@ -15,7 +15,7 @@ from .limits import DEEPEST_JSON, MAX_JSON_VALUES
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
-        raise ValueError(f'the key "{Counter((key for key, _ in pairs)).most_common(1)[0][0]}" appears twice')
+        raise ValueError(f'the key "{Counter(key for key, _ in pairs).most_common(1)[0][0]}" appears twice')
     return result
 
 

@@ -20,7 +20,7 @@ from .outliers import outlier_fence
 _CODE = r"^(0\d+|\d{16,})$"
 """Postcodes and long ids, which a number would not keep."""
 _FAR_SPANS = 0.5
-"""A value is far outside the training range if it lies beyond it by more than this share of its width."""
+"""A value is far outside the training range if it lies beyond it by more than this fraction of its width."""
 _FAR_DEVIATIONS = 10
 """The same in standard deviations from the mean, for a model that does not know its range."""
 _UNRELATED_SCALES = 1000
@@ -134,7 +134,7 @@ class Scaled(FeatureStep):
         text = f'"{self.column}" is far outside its training range of {span}'
         lowest, highest = self.fence or (-math.inf, math.inf)
         limited = (values < lowest) | (values > highest)
-        return warning_on(far & ~limited, text) + warning_on(limited, f"{text}, and counts as the nearer end")
+        return warning_on(far & ~limited, text) + warning_on(limited, f"{text}, and is clipped to that range")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,7 +186,7 @@ class ScaledNumber(Scaled):
             other, outcome = values / 100, "a percentage"
             text = f'"{self.column}" lacks the % that it had in training'
         else:
-            other, outcome = values * 100, "the number without it"
+            other, outcome = values * 100, "a plain number"
             text = f'"{self.column}" has a % that it lacked in training'
         converted = differs & self._is_far(values) & ~self._is_far(other)
         if not had_signs and self.low is not None:
@@ -195,8 +195,8 @@ class ScaledNumber(Scaled):
         doubtful = differs & ~converted
         if fractions:
             doubtful &= signs
-        warnings = warning_on(converted, f"{text}, and counts as {outcome}")
-        warnings += warning_on(doubtful, f"{text}, and counts as a fraction of 1")
+        warnings = warning_on(converted, f"{text}, and is read as {outcome}")
+        warnings += warning_on(doubtful, f"{text}, and is read as a fraction of 1")
         return np.where(converted, other, values) if converted.any() else values, warnings
 
     def _value_text(self, value: float) -> str:

@@ -18,7 +18,7 @@ _TYPO_RANGES = 50
 
 
 def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
-    """Sorted values without a share of them, and at least one, at each end."""
+    """Sorted values without a fraction of them, and at least one, at each end."""
     count = max(1, int(share * len(ordered)))
     return ordered[count:-count]
 

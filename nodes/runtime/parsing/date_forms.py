@@ -102,7 +102,7 @@ _TIME_OF_EDITION_1 = (
     r" ?(?:(?P<half>[ap])m)? ?(?:z|utc|[+-]\d\d:?(?:\d\d)?)?)?"
 )
 FORMS_OF_EDITION_1 = (*(day + _TIME_OF_EDITION_1 for day in _DAYS), *_PERIODS_AND_CLOCK)
-"""They pass over a zone."""
+"""They ignore a time zone."""
 
 _CLOCK = rf"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?:[:.]?{_SECOND})?|h)? ?(?:{_HALF})? ?(?:{_ZONE})?"
 _TIME = rf"(?:T|[:_]|,? +(?:at |- )?|-(?=\d\d[:.]?\d\d)){_CLOCK}"
@@ -181,7 +181,7 @@ def form_of(date_format: str) -> re.Pattern[str]:
     letters = [piece[-1] for piece in pieces if piece.startswith("%") and piece != "%%"]
     if not letters or pieces[-1] == "%" or not set(letters) <= _DIRECTIVES.keys():
         raise GradwireError(
-            f'"{date_format[:60]}" is not a format of dates. Write a pattern such as %d/%m/%Y %H:%M with some of '
+            f'"{date_format[:60]}" is not a date format. Write a pattern such as %d/%m/%Y %H:%M with some of '
             f"{' '.join(f'%{letter}' for letter in _DIRECTIVES)}, or one of {', '.join(_NAMED_FORMATS)}."
         )
     form = ""

@@ -34,7 +34,7 @@ _NAME_AFTER_OFFSET = re.compile(r"(?:(?<=[+-]\d{4})|(?<=[+-]\d\d:\d\d)|(?<=Z)) ?
 
 
 class _Parts(NamedTuple):
-    """One date as it is written. The year is NaN if the text is no date."""
+    """One date as it is written. The year is NaN if the text is not a date."""
 
     year: float = math.nan
     month: int = 1

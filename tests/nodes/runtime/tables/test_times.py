@@ -114,8 +114,8 @@ def test_a_format_makes_a_column_one_of_dates(date_format, cell):
 @pytest.mark.parametrize(
     ("formats", "words"),
     [
-        ({"x": "dd/mm/yyyy"}, "not a format of dates"),
-        ({"x": "%Y %Q"}, "not a format of dates"),
+        ({"x": "dd/mm/yyyy"}, "not a date format"),
+        ({"x": "%Y %Q"}, "not a date format"),
         ({"x": "%d %d"}, "twice"),
         ({"x": "%Y"}, "date_formats"),
         ({"z": "%Y"}, 'no column "z"'),
