@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
-PACKAGES = ("app", "nodes", "engine", "resources")
+PACKAGES = ("app", "nodes", "engine", "resources", "docs")
 # What leans on the interpreter: annotations, syntax trees, generated code, threads, processes and Qt.
 TESTS = (
     "tests/engine/compiler/test_compiler.py",
@@ -68,7 +68,7 @@ def snapshot(scratch: Path) -> Path:
 
 
 def build(source: Path, scratch: Path) -> Path:
-    """The wheel, which must hold every file of the packages as it is, and nothing else. Exports copy from source."""
+    """The wheel, which must hold every file of the packages and the manual as it is, and nothing else."""
     files = (file for name in PACKAGES for file in (source / name).rglob("*") if file.is_file())
     wanted = {f"gradwire/{file.relative_to(source).as_posix()}": file.read_bytes() for file in files}
     # As in a checkout that has been used.
@@ -81,7 +81,7 @@ def build(source: Path, scratch: Path) -> Path:
         held = {name: archive.read(name) for name in archive.namelist() if ".dist-info/" not in name}
     if wrong := sorted(name for name in wanted.keys() | held.keys() if wanted.get(name) != held.get(name)):
         sys.exit("The wheel is wrong:" + "".join(f"\n  {'stray' if one in held else 'lacks'} {one}" for one in wrong))
-    say(f"{wheel.name} holds the {len(held)} files of the packages, in {wheel.stat().st_size / 1e6:.1f} MB")
+    say(f"{wheel.name} holds the {len(held)} files of the code and the manual, in {wheel.stat().st_size / 1e6:.1f} MB")
     return wheel
 
 

@@ -1,1 +1,1 @@
-"""The generated parts of the reference, a module for each page. `markup` writes their Markdown."""
+"""The generated parts of the reference, a module for each page."""

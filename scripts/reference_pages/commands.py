@@ -10,8 +10,7 @@ from typing import Any
 from typer.main import get_command
 
 from gradwire.app.cli.commands import app
-
-from .markup import code, fenced, prose, table
+from gradwire.app.manual.markup import code, fenced, prose, table
 
 _COMMON_FROM = 5
 """An option that this many commands have alike is described once."""

@@ -13,8 +13,7 @@ from typing import Any
 
 from gradwire.app import api
 from gradwire.app.api import nodes as plug_ins
-
-from .markup import code, fenced, prose, table
+from gradwire.app.manual.markup import code, fenced, prose, table
 
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Example):\n", re.MULTILINE)
 _LINE_WIDTH = 90

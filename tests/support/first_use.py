@@ -1,7 +1,7 @@
 """A newcomer's first minutes with an installed Gradwire, in the working folder. It needs nothing but the product.
 
 python first_use.py commands COMMAND...   make, train, use and export a model
-python first_use.py editor                open the window, choose a template and train it
+python first_use.py editor                open the window, choose a template, train it, and open the manual
 """
 
 import csv
@@ -67,6 +67,20 @@ def commands(*gradwire):
     print("The commands trained, predicted and exported.")
 
 
+def read_the_manual(user):
+    from PySide6.QtGui import QImage
+
+    user.click(user.node("dense_1"))
+    user.press("F1")
+    window = user.window.window_manager.manual_window
+    assert window.reader.source().fragment() == "node-dense" and "Dense (dense)" in window.reader.toPlainText()
+    manual = window.manual
+    pictures = {picture for path in manual.paths for picture in manual.page(path).pictures}
+    assert len(pictures) > 20 and not any(QImage(str(manual.folder / picture)).isNull() for picture in pictures)
+    window.search.setText("how do I cross-validate?")
+    user.wait(lambda: window.results.hits, seconds=30)
+
+
 def use(window):
     from user import User
 
@@ -88,7 +102,8 @@ def use(window):
     assert record["state"] == "finished" and record["validation"]["accuracy"] > 0.9, record
     assert "llvmlite" not in sys.modules, "It trained in the window's own process."
     window.document.history.setClean()
-    print("The editor opened a template and trained it.")
+    read_the_manual(user)
+    print("The editor opened a template, trained it, and showed the manual.")
 
 
 def editor():

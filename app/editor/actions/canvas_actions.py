@@ -185,7 +185,7 @@ def _menu_entries(context: ActionContext) -> str:
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (
             f"{fix} search replace wire take_out | rename bypass freeze collapse ablate | "
-            f"{block} group frame {several} | cut copy duplicate delete"
+            f"{block} group frame {several} | cut copy duplicate delete | help"
         )
     if document.selected_wire:
         return "search straighten delete"

@@ -254,6 +254,15 @@ _MENUS: dict[str, Entries] = {
     "&View": (*canvas_actions.VIEW, None, *window_actions.VIEW),
     "&Window": window_actions.WINDOW,
     "&Help": (
+        Action("manual", "Ma&nual", lambda context: context.shell.show_manual(), ("Shift+F1",), on_welcome_page=True),
+        Action(
+            "help",
+            "&Help for this node or view",
+            lambda context: context.shell.show_help(),
+            ("F1",),
+            on_welcome_page=True,
+        ),
+        None,
         Action(
             "commands",
             "Find a &command…",
@@ -261,9 +270,7 @@ _MENUS: dict[str, Entries] = {
             ("F3", "Ctrl+Shift+K"),
             on_welcome_page=True,
         ),
-        Action(
-            "gestures", "&Mouse and keys", lambda context: show_gestures(context.parent), ("F1",), on_welcome_page=True
-        ),
+        Action("gestures", "&Mouse and keys", lambda context: show_gestures(context.parent), on_welcome_page=True),
         Action("about", "&About Gradwire", lambda context: show_about(context.parent), on_welcome_page=True),
     ),
 }

@@ -54,5 +54,11 @@ class Shell(Protocol):
     def open_command_palette(self) -> None:
         """Open the search over all actions."""
 
+    def show_manual(self) -> None:
+        """Open the manual at its search."""
+
+    def show_help(self) -> None:
+        """Open the manual at the node, the view or the page that the user is at."""
+
     def change_keys(self) -> None:
         """Open the dialog in which keys are rebound."""

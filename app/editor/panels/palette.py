@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from ....nodes.declaration import Family
+from ....nodes.declaration import Family, NodeType
 from ..canvas import Canvas
 from ..canvas.node_placement import add_next
 from ..state.catalog import CatalogItem
@@ -120,6 +120,12 @@ class NodeList(QListWidget):
             last += 1
         self.scrollToItem(self.item(last))
         self.scrollToItem(heading)
+
+    def kind_at(self, on_screen: QPoint | None) -> type[NodeType] | None:
+        """Return the type of node in the row at a point of the screen or, with no point, in the current row."""
+        index = self.currentIndex() if on_screen is None else self.indexAt(self.viewport().mapFromGlobal(on_screen))
+        offered = self.offered.get(index.data(_KEY))
+        return offered.kind if offered else None
 
     def add_current(self) -> None:
         """Add the current row's node to the canvas."""

@@ -28,6 +28,7 @@ _STARTS = {
     "from_folder": "Start from a folder…",
     "download": "Download data…",
     "open": "Open a graph…",
+    "manual": "Read the manual",
 }
 
 

@@ -22,6 +22,7 @@ from ..actions.files import Files
 from ..canvas import Canvas
 from ..charts.chart import load_pyqtgraph
 from ..panels.data import DataPanel
+from ..panels.help_topics import HelpTopics
 from ..panels.navigator import Navigator
 from ..panels.node import NodePanel
 from ..panels.outline import OutlinePanel
@@ -150,6 +151,14 @@ class MainWindow(HostWindow):
         self.gallery.take_keys(self.commands)
         self.welcome = Welcome(self.commands, self.show_workbench)
         self.table_page = TablePage(self.files.table_setup)
+        addresses: dict[QWidget, str] = {
+            self.welcome: "index.md",
+            self.table_page: "reference/tables.md#the-table-page",
+            self.gallery: "reference/images.md#labelling-photos-in-the-gallery",
+            self.training_panel: "reference/nodes.md#training-settings",
+            self.data_panel: "reference/editor.md#the-inspector",
+        }
+        self.help_topics = HelpTopics(document, self.canvas, addresses)
 
     def _lay_out(self) -> None:
         preferences, self._pages = self.window_manager.preferences, QStackedWidget()
@@ -257,6 +266,14 @@ class MainWindow(HostWindow):
     def open_command_palette(self) -> None:
         """Open the search over all actions."""
         self.menus.open_palette()
+
+    def show_manual(self) -> None:
+        """Open the manual at its search."""
+        self.window_manager.show_manual()
+
+    def show_help(self) -> None:
+        """Open the manual at the node, the view or the page that the user is at."""
+        self.window_manager.show_manual(self.help_topics.find())
 
     def change_keys(self) -> None:
         """Open the dialog in which keys are rebound for all windows."""
@@ -426,8 +443,7 @@ class MainWindow(HostWindow):
 
     def shut_down(self) -> None:
         """Stop the window's background work and processes, and release its file and its recovery copy."""
-        if self in self.window_manager.windows:
-            self.window_manager.windows.remove(self)
+        self.window_manager.forget(self)
         self.autosave.close()
         self.file_watcher.release()
         self.document.history.blockSignals(True)

@@ -1,18 +1,22 @@
-"""The list of open windows, with the preferences and the keys that they share."""
+"""The list of open windows, with the preferences, the keys and the manual that they share."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from PySide6.QtWidgets import QApplication
 
 from ..actions.catalog import MENUS
+from ..panels.help_topics import Topic
 from ..state.document import Document
 from ..state.preferences import Preferences
 from ..widgets.theme import SCHEMES, choose_theme
 from .keymap import Keymap
+
+if TYPE_CHECKING:
+    from ..manual.window import ManualWindow
 
 
 class ManagedWindow(Protocol):
@@ -40,10 +44,11 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 class WindowManager(Generic[WindowT]):
-    """Keeps the open windows of one process. Each adds itself to `windows`, and removes itself when it closes."""
+    """Keeps the open windows of one process. Each adds itself to `windows`, and calls `forget` when it closes."""
 
     def __init__(self) -> None:
         self.windows: list[WindowT] = []
+        self.manual_window: ManualWindow | None = None
         self.preferences = Preferences()
         self.preferences.failed.connect(self._show_failure)
         self.keymap = Keymap(MENUS, self.preferences.get("keys", {}))
@@ -73,6 +78,23 @@ class WindowManager(Generic[WindowT]):
         # The last to close leaves its layout for the next start.
         for window in sorted(self.windows, key=lambda window: window is front):
             window.close_unasked()
+
+    def forget(self, window: WindowT) -> None:
+        """Take a closed window off the list. The manual closes with the last one."""
+        if window in self.windows:
+            self.windows.remove(window)
+        if self.manual_window and not self.windows:
+            self.manual_window.close()
+            self.manual_window.deleteLater()
+            self.manual_window = None
+
+    def show_manual(self, topic: Topic | None = None) -> None:
+        """Open the manual at a topic, or else at its search."""
+        from ..manual.window import ManualWindow
+
+        if self.manual_window is None:
+            self.manual_window = ManualWindow()
+        self.manual_window.open(topic)
 
     def store_keys(self) -> None:
         """Store the keymap's changes, and apply them in every window."""

@@ -1,10 +1,11 @@
-"""Small pieces of Markdown."""
+"""Writing small pieces of Markdown, for the generated parts of the manual."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 
 def code(names: Iterable[str]) -> str:
+    """List names as code, with commas between them."""
     return ", ".join(f"`{name}`" for name in names)
 
 
@@ -24,4 +25,5 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def fenced(language: str, text: str) -> str:
+    """Return a block of code."""
     return f"```{language}\n{text}\n```"

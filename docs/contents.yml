@@ -1,0 +1,61 @@
+# The order of the manual's pages, for the site and for the editor's Help. A page's first heading is its title.
+nav:
+  - index.md
+  - tutorial.md
+  - Guides:
+      - guides/spreadsheet.md
+      - guides/photos.md
+      - guides/messages.md
+      - guides/forecast.md
+      - guides/lesson.md
+      - guides/idea.md
+      - guides/tuning.md
+      - guides/using-a-model.md
+      - guides/pretrained.md
+  - Concepts:
+      - concepts/graphs.md
+      - concepts/training.md
+      - concepts/validation.md
+      - concepts/troubleshooting.md
+      - concepts/glossary.md
+  - Reference:
+      - reference/nodes.md
+      - reference/commands.md
+      - reference/python.md
+      - The window:
+          - reference/install.md
+          - reference/window.md
+          - reference/editor.md
+          - reference/views.md
+      - Data:
+          - reference/tables.md
+          - reference/values.md
+          - reference/text.md
+          - reference/images.md
+          - reference/series.md
+          - reference/splits.md
+      - Networks:
+          - reference/templates.md
+          - reference/blocks.md
+          - reference/pretrained.md
+          - reference/import.md
+          - reference/plugins.md
+      - Training:
+          - reference/training.md
+          - reference/findings.md
+          - reference/runs.md
+          - reference/retraining.md
+          - reference/scores.md
+          - reference/studies.md
+          - reference/gpu.md
+      - Using a model:
+          - reference/predicting.md
+          - reference/export.md
+          - reference/sharing.md
+          - reference/data-in-memory.md
+      - Files and limits:
+          - reference/files.md
+          - reference/recovery.md
+          - reference/limits.md
+          - reference/performance.md
+  - architecture.md
