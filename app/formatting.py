@@ -8,6 +8,7 @@ from ..engine.metrics.table import metric_named
 from ..nodes.numerals import counted, number_text
 
 if TYPE_CHECKING:
+    from ..engine.metrics.confidence import AnsweredRows
     from ..engine.metrics.estimates import Estimate
     from ..nodes.runtime.tasks.task import DecisionRule
 
@@ -55,6 +56,15 @@ def decision_text(decision: DecisionRule) -> str:
         f'"{decision["positive"]}" is predicted when its probability reaches the threshold of '
         f"{number_text(decision['threshold'], 6)}."
     )
+
+
+def answered_text(answered: AnsweredRows) -> str:
+    """Say what share of the rows a minimum confidence answers, and how accurately."""
+    lead = f"At a minimum confidence of {answered['min_confidence']:g},"
+    if not answered["rows"]:
+        return f"{lead} no row is answered."
+    share, accuracy = (metric_text("accuracy", value) for value in (answered["share"], answered["accuracy"]))
+    return f"{lead} {share} of the rows are answered, and {accuracy} of those answers are right."
 
 
 def range_text(estimate: Estimate) -> str:

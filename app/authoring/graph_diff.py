@@ -105,6 +105,8 @@ def thresholds_chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
             }
             if "threshold" in keys and chooses_threshold(then.settings):
                 chosen[f"{name}.threshold_for"] = "fixed"
+            if (least := node.settings.get("min_confidence", 0.0)) != then.settings.get("min_confidence", 0.0):
+                chosen[f"{name}.min_confidence"] = least
     return chosen
 
 

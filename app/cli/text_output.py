@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ...engine.metrics.confidence import AnsweredRows
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.scores import Scores
 from ...engine.metrics.table import Metrics
@@ -11,7 +12,9 @@ from ...nodes.runtime.tasks.task import DecisionRule
 from ...nodes.runtime.wording import one_line
 from ..evaluation.results import FileScores
 from ..evaluation.score_table import ScoreTable, score_table
-from ..formatting import decision_text, estimate_text, learned_scores_text, rows_text
+from ..evaluation.simpler.results import SimplerModels
+from ..evaluation.simpler.wording import TITLES, lead_text, metric_names, scores_by_model, verdict_sentences
+from ..formatting import decision_text, estimate_text, learned_scores_text, metric_text, metric_title, rows_text
 from ..runs.diagnostics.findings import FindingSummary
 
 
@@ -39,13 +42,17 @@ def _headline(name: str, estimate: Estimate, scores: Metrics) -> str:
     return estimate_text("" if name == "model" else name, estimate)
 
 
+def _score_text(score: float | None) -> str:
+    return "–" if score is None else f"{score:.4f}"
+
+
 def _score_table_text(table: ScoreTable) -> str:
     parts = {column.part: column.scores for column in table.columns if not column.is_baseline}
     titles = []
     for column in table.columns:
         baseline_title = "baseline" if len(parts) == 1 else f"{column.part} baseline"
         titles.append(baseline_title if column.is_baseline else column.part)
-    rows = [[name, *("–" if score is None else f"{score:.4f}" for score in row)] for name, row in table.rows.items()]
+    rows = [[name, *map(_score_text, row)] for name, row in table.rows.items()]
     texts = [table_text([["", *titles], *rows], left=1)]
     if table.estimates:
         texts.append("\n".join(_headline(part, estimate, parts[part]) for part, estimate in table.estimates.items()))
@@ -57,6 +64,32 @@ def _score_table_text(table: ScoreTable) -> str:
 def scores_text(parts: Mapping[str, Scores]) -> str:
     """Lay out the scores of some parts of the data beside the baseline's, and give each part's headline."""
     return _score_table_text(score_table({part: dict(scores) for part, scores in parts.items()}))
+
+
+def confidence_table_text(listed: Sequence[AnsweredRows]) -> str:
+    """Lay out what some minimum confidences would answer. One that changes nothing is left out."""
+    distinct = {one["rows"]: one for one in reversed(listed)}
+    rows = [
+        [f"{one['min_confidence']:g}", metric_text("accuracy", one["share"]), metric_text("accuracy", one["accuracy"])]
+        for one in reversed(distinct.values())
+    ]
+    return table_text([["minimum confidence", "answered", "accuracy"], *rows], left=1)
+
+
+def simpler_models_text(result: SimplerModels) -> str:
+    """Lay out the network's scores beside the simpler models' and the baseline's, and give the verdict."""
+    metric, columns = result["metric"], scores_by_model(result)
+    rows = [[name, *(_score_text(scores.get(name)) for scores in columns.values())] for name in metric_names(result)]
+    leads = [[TITLES[kind], model["method"], lead_text(metric, model)] for kind, model in result["models"].items()]
+    return "\n\n".join(
+        [
+            f"Beside simpler models, trained on the same {rows_text(result['training_rows'])} "
+            f"and scored on {rows_text(result['rows'])} that none of them has learned:",
+            table_text([["", *(TITLES[kind] for kind in columns)], *rows], left=1),
+            table_text([["", "method", f"network's lead in {metric_title(metric)} (95% interval)"], *leads], left=3),
+            " ".join(verdict_sentences(result)),
+        ]
+    )
 
 
 def scored_rows_text(scores: FileScores) -> str:

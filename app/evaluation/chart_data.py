@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...engine.metrics.calibration import CalibrationPoint
 from ...engine.metrics.class_scores import ClassScore
+from ...engine.metrics.confidence import ConfidenceCurve
 from ...engine.metrics.roc_auc import Ranking
 from ...engine.metrics.table import Metrics
 from ...nodes.runtime.cards import SampleCard
@@ -86,3 +87,4 @@ class ChartData:
     """The same forecasts as `curves`, with their times and the history before them."""
     class_scores: list[ClassScore] = field(default_factory=list)
     calibration: list[CalibrationPoint] = field(default_factory=list)
+    confidence: ConfidenceCurve | None = None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...engine.metrics.roc_auc import Ranking
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Field
+from ...nodes.runtime.tasks.categorical import CategoricalTask
 from ...nodes.runtime.tasks.outcome import Outcome
 from ...nodes.runtime.tasks.task import Task, names_of
 from ...nodes.runtime.unseen import UnseenSamples
@@ -20,6 +21,7 @@ from .chart_data import ALL_SAMPLES, ChartData, Residuals, SamplePrediction, Sel
 from .results import ErrorDetails, WorstSample
 
 _WORST = 10
+_LISTED_CONFIDENCES = 0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 _MAX_POINTS, _LARGEST_RESIDUALS = 4000, 200
 _MAX_CONFUSED, _MAX_CONFUSED_IN_FILES = 1000, 100
 """The most classes that get a confusion matrix: in a chart, and in a result that is stored or printed."""
@@ -69,6 +71,7 @@ class Evaluation:
             baseline=task.baseline_text(self.names),
             class_scores=task.class_scores(outcome, self.names),
             calibration=task.calibration(outcome, index, clusters),
+            confidence=task.confidence_curve(outcome, clusters),
         )
         if (pairs := task.prediction_and_truth(outcome, index or 0)) is not None:
             charts = self._with_residuals(charts, pairs.reshape(-1, 2))
@@ -119,7 +122,7 @@ class Evaluation:
         return f"{self._samples.label(self._target, row)} (unseen)"
 
     def details(self) -> ErrorDetails:
-        """Return the entries "worst" and, where they apply, "confusion" and "decision" of what `evaluate` gives."""
+        """Return the entries of what `evaluate` gives that go beyond the scores."""
         worst: list[WorstSample] = [
             {"sample": found.card.name, "truth": found.truth, "prediction": found.prediction, "error": found.error}
             for found in self.worst(_WORST)[0]
@@ -131,4 +134,8 @@ class Evaluation:
                 details["confusion"]["unseen"] = np.bincount(self._chosen[unseen], minlength=len(confusion)).tolist()
         if decision := self._task.decision(self.names):
             details["decision"] = decision
+        if isinstance(self._task, CategoricalTask) and (curve := self._task.confidence_curve(self._outcome, None)):
+            details["by_confidence"] = [curve.at(threshold) for threshold in _LISTED_CONFIDENCES]
+            if self._task.min_confidence:
+                details["answered"] = curve.at(self._task.min_confidence)
         return details

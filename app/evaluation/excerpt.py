@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...nodes.runtime.predictions.writing import OutputBlock
+from ...nodes.runtime.tasks.categorical import CONFIDENCE_COLUMN
 from ...nodes.runtime.tasks.task import PredictedColumns
 from .forecasts import SeriesSegment
 from .results import FileScores
@@ -40,6 +41,8 @@ class Excerpt:
     notices: list[str]
     segments: list[SeriesSegment]
     """Of a forecast, each of the first series with its history."""
+    unsure: int = 0
+    """How many rows of the whole file are set aside for their low confidence."""
 
     @property
     def shown(self) -> int:
@@ -60,7 +63,7 @@ class ExcerptBuilder:
         self._start([])
 
     def _start(self, header: list[str]) -> None:
-        self._header, self._rows, self._warned = header, 0, 0
+        self._header, self._rows, self._warned, self._unsure = header, 0, 0, 0
         self._given: PredictedColumns = {}
         self._predicted: PredictedColumns = {}
         self._warnings: list[str] = []
@@ -77,9 +80,10 @@ class ExcerptBuilder:
                     kept.setdefault(name, []).extend(map(_short, columns[name][:room]))
             self._warnings += block.warnings[:room]
         first, *others = block.predicted
-        if others and others[0].startswith("probability"):
+        if others and others[0].startswith(CONFIDENCE_COLUMN):
             self._classes.update(filter(None, block.predicted[first]))
         self._rows += len(block.warnings)
+        self._unsure += block.unsure
         self._warned += sum(map(bool, block.warnings))
 
     def build(
@@ -98,4 +102,5 @@ class ExcerptBuilder:
             scores,
             notices,
             list(islice(segments, len(self._warnings) // self._horizon)) if self._horizon else [],
+            self._unsure,
         )

@@ -31,7 +31,8 @@ def _scores(
     by_path, notices = dict[Path, FileScores](), list[str]()
     for path in labelled:
         try:
-            by_path[path], about_scores = scorer.score(data if isinstance(data, MemoryData) else path, sheet)
+            rows = scorer.run(data if isinstance(data, MemoryData) else path, sheet)
+            by_path[path], about_scores = scorer.score(rows)
         except Cancelled:
             raise
         except GradwireError as error:  # The predictions are worth having all the same.

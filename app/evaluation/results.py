@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NotRequired, TypedDict
 
+from ...engine.metrics.confidence import AnsweredRows
 from ...engine.metrics.scores import Scores
 from ...nodes.runtime.predictions.writing import WrittenPredictions
 from ...nodes.runtime.tasks.task import DecisionRule
+from .simpler.results import SimplerModels
 
 
 class Confusion(TypedDict):
@@ -40,6 +42,10 @@ class ErrorDetails(TypedDict, total=False):
     worst: list[WorstSample]
     confusion: Confusion
     decision: DecisionRule
+    by_confidence: list[AnsweredRows]
+    """For some minimum confidences, the share of the rows that would be answered, and the accuracy on those."""
+    answered: AnsweredRows
+    """The same for the model's own minimum confidence, if it has one. All other scores count every row."""
 
 
 class FileScores(Scores, ErrorDetails):
@@ -59,6 +65,7 @@ class EvaluateResult(FileScores):
     """What `evaluate` returns."""
 
     notices: list[str]
+    simpler_models: NotRequired[SimplerModels]
 
 
 class LabelledScores(TypedDict, total=False):

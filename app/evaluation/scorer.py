@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import cast
@@ -32,10 +33,11 @@ from ..formatting import estimate_text
 from ..models.loaded_model import LoadedModel
 from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import learned_rows_of
-from ..runs.scoring import as_best_of, chose_the_weights, score_samples, without_verdict
+from ..runs.scoring import as_best_of, chose_the_weights, independent_tries, score_samples, without_verdict
 from .prediction_job import ports_read_by
 from .registry import evaluation_of
 from .results import FileScores
+from .simpler.training_data import whole_training_part
 
 
 def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Samples, list[str]]:
@@ -53,6 +55,16 @@ def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Outputs, Sample
         raise GradwireError(f"{notice}. Check those rows for values far outside the training data's range.")
     samples = samples.only(finite)
     return inference.run(samples, on_progress=on_progress), samples, [f"{notice}, so they cannot be scored."]
+
+
+@dataclass(frozen=True)
+class ScoredRows:
+    """The rows of a file that can be scored, with the network's outputs on them."""
+
+    samples: Samples
+    results: Outputs
+    unscored: int
+    notices: list[str]
 
 
 class Scorer:
@@ -83,14 +95,29 @@ class Scorer:
         is_own = str(data) == source.path or real_path(data) == real_path(source.path)
         return source.overrides(self._model.schema) if is_own else None
 
-    def score(self, data: Path | MemoryData, sheet: str) -> tuple[FileScores, list[str]]:
-        """Score the model on a table, of which `sheet` may name a sheet, or on images. Also returns the notices."""
+    def run(self, data: Path | MemoryData, sheet: str) -> ScoredRows:
+        """Run the model on the labelled rows of a table, of which `sheet` may name a sheet, or on images."""
         network, precision = self._loaded.network, self._loaded.analysis.training.precision
         ports, options = ports_read_by(network.graph), ReadOptions(sheet=sheet)
         rows = read_samples(data, self._model.schema, ports, precision, options, overrides=self._own_labels(data))
         self._inference = self._inference or self._loaded.inference(network.graph, len(rows.samples))
         results, samples, notices = _run_on_finite(self._inference, rows)
         samples = with_copies_grouped(samples, self._model.schema, self._history)
+        return ScoredRows(samples, results, len(rows.usable) - len(samples), rows.notices + notices)
+
+    def held_out(self, rows: ScoredRows) -> tuple[NDArray[np.bool_], float]:
+        """Mark the rows that the model was not trained on. Also gives the number of tries that they picked it from."""
+        is_new = ~self._learned(rows.samples)
+        if self._history and self._history.numbers_copies:
+            is_new &= ~whole_training_part(rows.samples, self._history)
+        if is_new.any() and self._history and chose_the_weights(rows.samples.only(is_new), self._history):
+            return is_new, independent_tries(validations_of(self._model))
+        return is_new, 1.0
+
+    def score(self, rows: ScoredRows) -> tuple[FileScores, list[str]]:
+        """Score the model on the rows that `run` has given. Also returns the notices."""
+        assert self._inference is not None
+        network, samples, results, notices = self._loaded.network, rows.samples, rows.results, list(rows.notices)
         metrics = score_samples(self._inference.run, samples, network.heads, network.main_head, results)
         metrics = self._allowing_for_choice(metrics, samples)
         if task := network.task(network.main_head):
@@ -108,9 +135,9 @@ class Scorer:
         position = self._model.state.position
         scores = {
             "rows": len(samples),
-            "unscored": len(rows.usable) - len(samples),
+            "unscored": rows.unscored,
             "learned": int(learned.sum()) if self._history and not self._history.numbers_copies else None,
             **without_nan(metrics),
             "checkpoint": {"step": position.step, "epoch": position.epoch + 1 if position.consumed else position.epoch},
         }
-        return cast(FileScores, scores), rows.notices + notices
+        return cast(FileScores, scores), notices

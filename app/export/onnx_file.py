@@ -13,6 +13,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data.sources.described import DescribedSource
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, ImportedBoundary, onnx_model
+from ...nodes.exchange.onnx_out.outputs import Written
 from ...nodes.exchange.onnx_session import open_session
 from ...nodes.exchange.verify import (
     BATCHES,
@@ -21,11 +22,24 @@ from ...nodes.exchange.verify import (
     largest_on_batches,
     random_noise,
 )
+from ...nodes.runtime.tasks.task import Task
 from .request import ExportCheck, ExportRequest
 
 
 def _run(session: Any, boundary: Boundary, samples: Arrays, noise: Arrays) -> Any:
     return session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+
+
+def _decides_alike(task: Task, written: Written, outputs: Arrays) -> bool:
+    """Whether the file's answers are those that the task gives for the file's probabilities."""
+    chosen, decided = outputs[written.decision], task.decide(outputs[written.values])
+    if chosen.dtype == object:
+        decided = np.array(written.facts["labels"], object)[decided]
+    if (unsure := task.unsure(outputs[written.values])) is not None:
+        if not np.array_equal(outputs[written.unsure], unsure):
+            return False
+        decided[unsure] = "" if chosen.dtype == object else False
+    return np.array_equal(chosen, decided)
 
 
 def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:
@@ -37,12 +51,8 @@ def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[flo
     outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
     for result in deployment.results:
         written = boundary.written[result.name]
-        if result.task and written.decision:
-            chosen, decided = outputs[written.decision], result.task.decide(outputs[written.values])
-            if not np.array_equal(
-                chosen, np.array(written.facts["labels"], object)[decided] if chosen.dtype == object else decided
-            ):
-                return math.inf, feeds
+        if result.task and written.decision and not _decides_alike(result.task, written, outputs):
+            return math.inf, feeds
     expected = engine_predictions(deployment, feeds, count)
     return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected), feeds
 

@@ -93,6 +93,6 @@ def as_drawn_now(model: TrainedModel, graph: Graph) -> TrainedModel:
 
 def _decisions(graph: Graph) -> Iterator[tuple[str, object]]:
     for node in graph.nodes.values():
-        for setting in ("positive", "threshold"):
+        for setting in ("positive", "threshold", "min_confidence"):
             if setting in node.settings:
                 yield f"{node.id}.{setting}", node.settings[setting]

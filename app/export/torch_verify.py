@@ -64,6 +64,7 @@ for count in job["batches"]:
     results = model.predict(*[count] * job["counted"], **{{name: given[name] for name in job["inputs"]}})
     results = dict(enumerate(results if isinstance(results, tuple) else [results]))
     results |= {{f"{{place}} decided": getattr(model, name)(results[place]) for place, name in job["deciders"]}}
+    results |= {{f"{{place}} unsure": getattr(model, name)(results[place]) for place, name in job["unsure"]}}
     save_file({{str(name): values.contiguous().clone() for name, values in results.items()}}, f"found {{count}}")
 """
 
@@ -145,6 +146,7 @@ def _answers(results: list[Result], code: TorchCode, folder: Path, feeds: Mappin
         "counted": code.predict.counted,
         "draws": len(code.predict.noise[False]),
         "deciders": deciders,
+        "unsure": [(place, code.unsure[one.name]) for place, one in enumerate(results) if one.name in code.unsure],
     }
     with tempfile.TemporaryDirectory(prefix="gradwire-check-") as name:
         work = Path(name)
@@ -155,9 +157,11 @@ def _answers(results: list[Result], code: TorchCode, folder: Path, feeds: Mappin
         return {count: safetensors.numpy.load((work / f"found {count}").read_bytes()) for count in feeds}
 
 
-def _decides_alike(result: Result, chances: NDArray[Any], decided: NDArray[Any] | None) -> bool:
-    if result.task is None or decided is None:
+def _decides_alike(result: Result, chances: NDArray[Any], found: Arrays, place: int) -> bool:
+    if result.task is None or (decided := found.get(f"{place} decided")) is None:
         return True
+    if (unsure := result.task.unsure(chances)) is not None and not np.array_equal(found[f"{place} unsure"], unsure):
+        return False
     return np.array_equal(decided, channels_first(result.task.decide(_channels_last(chances))))
 
 
@@ -177,7 +181,7 @@ def check(deployment: Deployment, code: TorchCode, folder: Path) -> ExportCheck:
     def trial(count: int, seed: int) -> tuple[float, Arrays]:
         feeds, found = (by_count[count] for by_count in run(seed))
         named = {result.name: found[str(place)] for place, result in enumerate(results)}
-        alike = (_decides_alike(one, named[one.name], found.get(f"{at} decided")) for at, one in enumerate(results))
+        alike = (_decides_alike(one, named[one.name], found, at) for at, one in enumerate(results))
         return difference_of(named, engine_predictions(extended, feeds, count)) if all(alike) else math.inf, feeds
 
     try:

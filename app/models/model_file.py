@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -19,6 +20,7 @@ from ...engine.training import Position, Snapshot
 from ...engine.training.store import states_of
 from ...nodes.data.history.row_history import ARRAY_PREFIX, RowHistory
 from ...nodes.data.schema_validation import faults_in, parse_schema
+from ...nodes.data.splitting.parts import DataParts
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.library import REGISTRY
@@ -50,6 +52,8 @@ class TrainedModel:
     state: Snapshot
     history: RowHistory | None = field(default_factory=RowHistory)
     """The rows that the weights have met. None if that is not known, as for a file of format 1."""
+    training_digest: str = ""
+    """A hash of the training samples with their targets, which tells whether those have changed. It may be empty."""
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
@@ -72,6 +76,7 @@ class TrainedModel:
             "preprocessing": asdict(self.schema),
             "position": asdict(self.state.position),
             "rows": self.history.describe().model_dump(mode="json") if self.history else None,
+            "training_digest": self.training_digest,
         }
         # safetensors writes an array's memory as it lies, whatever its strides.
         arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self.state.optimizer).items()}
@@ -95,6 +100,12 @@ class TrainedModel:
     def load(self, device: str, threads: int | None) -> LoadedModel:
         """Assemble the network for prediction on a device."""
         return LoadedModel(analyze_fitted(self.graph, self.schema, training=False), self.weights, device, threads)
+
+
+def training_digest(parts: DataParts) -> str:
+    """Hash the training samples alone, with their targets and in any order."""
+    signatures = parts.train.signatures(field.port for field in parts.schema.fields)
+    return hashlib.sha256(np.sort(signatures).tobytes()).hexdigest()
 
 
 def first_misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
@@ -171,7 +182,8 @@ def _parse(path: Path) -> TrainedModel:
     for name, values in optimizer.items():
         if (own := weights.get(name.partition(":")[0])) is not None and own.shape != values.shape:
             raise ValueError(f"its array {name[:100]} does not fit those weights")
-    return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history)
+    digest = str(described.get("training_digest", ""))
+    return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history, digest)
 
 
 def read_model_file(path: PathLike) -> TrainedModel:

@@ -11,12 +11,15 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from ...engine.metrics.confidence import ConfidenceCurve
 from ...engine.metrics.roc_auc import Ranking
+from ...nodes.runtime.tasks.categorical import CategoricalTask
 from ...nodes.runtime.tasks.numbers import Regression
 from ...nodes.runtime.tasks.task import Task
 from ..evaluation.chart_data import ChartData, SamplePrediction
 from ..figures.drawing import INK, Point
-from ..figures.plots import BLUE, GREY, PALE_BLUE, Plot
+from ..figures.plots import BLUE, GREY, ORANGE, PALE_BLUE, Plot
+from ..formatting import answered_text
 from .curves import PLOT_SIZE
 from .embedding import inline_image, inline_svg
 from .report_data import ReportData
@@ -61,6 +64,16 @@ def _ranking(ranking: Ranking, name: str) -> Markup:
     plot.line(np.append(0, ranking.recall[kept]), ranking.precision[[0, *kept]], BLUE)
     plot.legend(("baseline", GREY, True))
     return inline_svg(plot.drawing, f"Precision–recall curve for {name}")
+
+
+def _confidence(curve: ConfidenceCurve, min_confidence: float) -> Markup:
+    shares, accuracies = 100 * curve.shares, 100 * curve.accuracies
+    plot = Plot(PLOT_SIZE, [[0, 100]], [accuracies, [100]], "rows answered, surest first, in %", "Accuracy, in %")
+    plot.line(shares[curve.places], accuracies[curve.places], BLUE)
+    if min_confidence:
+        own = [curve.place_of(min_confidence)]
+        plot.dots(shares[own], accuracies[own], ORANGE, 4)
+    return inline_svg(plot.drawing, "Accuracy by the share of rows that is answered")
 
 
 def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
@@ -110,6 +123,8 @@ def _plots(charts: ChartData, with_data: bool) -> Iterator[Markup]:
     task, names = charts.task, charts.names
     if charts.ranking and task.decision_threshold is not None:
         yield _ranking(charts.ranking, names[task.positive_class or 0])
+    if charts.confidence and isinstance(task, CategoricalTask):
+        yield _confidence(charts.confidence, task.min_confidence)
     if charts.curves is not None and with_data:
         joined, size = np.concatenate(list(charts.curves)), (2 * PLOT_SIZE[0] + 24, PLOT_SIZE[1])
         yield _forecast(task, joined, np.empty(0), size, "The latest forecasts, end to end")
@@ -138,6 +153,8 @@ def errors_section(report: ReportData) -> ErrorsSection | None:
     )
     if report.with_data and charts.pairs is not None and len(charts.pairs) // _MAX_DOTS > 1:
         caption += " The dots are an evenly spaced subsample."
+    if charts.confidence and isinstance(charts.task, CategoricalTask) and charts.task.min_confidence:
+        caption += f" {answered_text(charts.confidence.at(charts.task.min_confidence))} The dot marks that."
     title = "Residuals" if charts.residuals else "Confusions"
     return ErrorsSection(title, matrix, confusions, plots, caption)
 

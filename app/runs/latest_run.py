@@ -18,7 +18,7 @@ from .relinking import with_data_of
 from .run_folder import RunFolder
 
 _TRIAL_NAME = re.compile(r"study \d+, ")
-_DECISION_SETTINGS = ("threshold", "threshold_for", "positive")
+_DECISION_SETTINGS = ("threshold", "threshold_for", "positive", "min_confidence")
 """They turn probabilities into labels, and are often chosen once the run has ended."""
 _DIGEST_KEY = "graph_digest"
 

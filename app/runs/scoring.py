@@ -54,10 +54,15 @@ def chose_the_weights(samples: Samples, history: RowHistory) -> bool:
     return bool(validated_samples(samples, history).mean() > 0.5)
 
 
+def independent_tries(validations: int) -> float:
+    """Estimate how many independent candidates the best of so many validations was picked from."""
+    # Successive weights are alike, so the independent tries grow only with the logarithm of their number.
+    return 1 + math.log(max(validations, 1))
+
+
 def as_best_of(scores: Metrics, validations: int) -> Metrics:
     """Let the intervals allow for weights that were picked on the scored rows, among so many validations."""
-    # Successive weights are alike, so the independent tries grow only with the logarithm of their number.
-    tries = 1 + math.log(max(validations, 1))
+    tries = independent_tries(validations)
     if estimate := Estimate.within(scores):
         scores = scores | {"estimate": estimate.best_of(tries).as_data()}
     if "heads" in scores:

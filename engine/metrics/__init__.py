@@ -4,4 +4,5 @@
 them. `intervals` finds how precisely some rows measure one, and `estimates` sets it against the baseline.
 `scores` is the type in which results hold all that.
 `class_scores` has precision and recall by class, and `calibration` the points of a reliability diagram.
+`differences` compares two models on the same rows, and `confidence` measures what setting unsure rows aside gains.
 """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from ...engine.errors import GradwireError
@@ -83,6 +84,20 @@ def one_hot(builder: Builder, labels: Value, classes: int) -> Value:
     return ops.Exceeds()(builder.graph.leaf(ops.Constant(0.5)), gaps)
 
 
+def _min_confidence_setting() -> Any:
+    return setting(
+        0.0,
+        "Rows whose predicted answer has a lower probability are marked as unsure and left unanswered. 0 answers all.",
+        ge=0,
+        le=1,
+        title="Minimum confidence",
+    )
+
+
+def _unsure_caption(min_confidence: float) -> str:
+    return f"unsure below {min_confidence:g}" if min_confidence else ""
+
+
 class ClassLoss(WeightedLoss):
     """The base of losses on logits, one for each class."""
 
@@ -97,6 +112,7 @@ class ClassLoss(WeightedLoss):
     threshold_for: Literal["fixed", "f1", "balanced_accuracy"] = setting(
         "fixed", "Tune a saved model's threshold for this metric on the validation set."
     )
+    min_confidence: float = _min_confidence_setting()
 
     @classmethod
     def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
@@ -124,7 +140,8 @@ class ClassLoss(WeightedLoss):
             weights = tuple(map(operator.mul, weights or [1.0] * len(shares), self.class_factors))
         threshold = self.threshold if len(shares) == 2 else 0.5
         kind = Segmentation if Segmentation.suits(target) else Classification
-        return kind(name, self.weight, shares=shares, class_weights=weights, positive=positive, threshold=threshold)
+        task = kind(name, self.weight, shares=shares, class_weights=weights, positive=positive, threshold=threshold)
+        return replace(task, min_confidence=self.min_confidence) if task.has_confidence else task
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         classes = target.type.classes
@@ -152,6 +169,8 @@ class ClassLoss(WeightedLoss):
             builder.warnings.append(f"The threshold has no effect: it needs two classes, and there are {classes}.")
         losses = self.of_scores(builder, prediction.value, target.value)
         task = self.task("", target.field) if target.field else None
+        if self.min_confidence and not (task and task.has_confidence):
+            builder.warnings.append("A minimum confidence needs one class for each row, and has no effect here.")
         if task and task.class_weights and losses.shape == target.value.shape:
             table = ops.Reshape((classes, 1))(builder.graph.leaf(ops.Constants(task.class_weights)))
             losses = ops.Multiply()(losses, ops.Reshape(losses.shape)(ops.Lookup()(table, target.value)))
@@ -163,6 +182,7 @@ class ClassLoss(WeightedLoss):
             super().caption(),
             f"≥ {self.threshold:.2g}" if self.threshold != 0.5 else "",
             "balanced" if self.class_weights != "none" else "",
+            _unsure_caption(self.min_confidence),
         )
         return ", ".join(filter(None, parts))
 
@@ -214,15 +234,20 @@ class BinaryCrossEntropy(WeightedLoss):
     aliases = ("bce", "multi-label", "BCEWithLogitsLoss", "BCELoss", "BinaryCrossentropy")
 
     threshold: float = setting(0.5, "Decision threshold on each label's probability.", gt=0, le=1)
+    min_confidence: float = _min_confidence_setting()
 
     @property
     def is_plain(self) -> bool:
         return True
 
+    def caption(self) -> str:
+        return ", ".join(filter(None, (super().caption(), _unsure_caption(self.min_confidence))))
+
     def task(self, name: str, target: Field) -> MultiLabel | None:
         if not MultiLabel.suits(target):
             return None
-        return MultiLabel(name, self.weight, shares=target.label_shares, threshold=self.threshold)
+        task = MultiLabel(name, self.weight, shares=target.label_shares, threshold=self.threshold)
+        return replace(task, min_confidence=self.min_confidence)
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         if target.field and target.field.role == "target" and not target.field.label_shares:

@@ -12,7 +12,7 @@ from ...authoring.graph_diff import changes
 from ...authoring.graphs import copy_of
 from ...runs.relinking import with_data_of
 
-_DECISION = {"positive", "threshold", "threshold_for"}
+_DECISION = {"positive", "threshold", "threshold_for", "min_confidence"}
 """A loss's settings that act on its results, and not on training."""
 _UNTRACKED = _DECISION | {"labels_path"}
 """The file of labels moves when the graph is saved, and is the same data there."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from ....nodes.runtime.predictions.writing import unsure_text
 from ...worker import messages
 from .document import Document
 from .worker_process import WorkerProcess
@@ -27,7 +28,7 @@ class JobQueue(QObject):
     def __init__(self, document: Document, worker: WorkerProcess) -> None:
         super().__init__(worker)
         self._document, self._worker = document, worker
-        self._exports: dict[Path, tuple[Path, Callable[[int], None]]] = {}
+        self._exports: dict[Path, tuple[Path | None, Callable[[int], None]]] = {}
         """By the model that it waits for, each one's file and what starts it."""
         self.predictions: list[Path] = []
         """The files that are yet to be written. The first is under way."""
@@ -36,14 +37,17 @@ class JobQueue(QObject):
     def unfinished(self) -> list[Path]:
         """The files of all predictions and exports that are yet to be written."""
         writing = (key for key in self._document.exports.pending if isinstance(key, Path))
-        return [*self.predictions, *writing, *(file for file, _ in self._exports.values())]
+        return [*self.predictions, *writing, *(file for file, _ in self._exports.values() if file)]
 
     def save_model(self, path: Path, *, best: bool) -> None:
         """Save the run's best or latest weights as a model."""
         self._worker.send(messages.SaveModel(path, best))
 
-    def save_for_export(self, model: Path, file: Path, then: Callable[[int], None]) -> None:
-        """Save the best weights as `model` for an export to `file`, and then call `then` with their step."""
+    def save_for_export(self, model: Path, file: Path | None, then: Callable[[int], None]) -> None:
+        """Save the best weights as `model` for an export to `file`, and then call `then` with their step.
+
+        With no `file`, the model is for a job that writes none, and so does not keep the window from closing.
+        """
         self._exports[model] = file, then
         self.save_model(model, best=True)
 
@@ -96,7 +100,7 @@ class JobQueue(QObject):
                 self._document.refused.emit(reason)
             case messages.PredictionsWritten(result, excerpt):
                 self._end(excerpt.path)
-                notices = result["notices"][:_MAX_NOTICES]
+                notices = list(filter(None, [unsure_text(result), *result["notices"][:_MAX_NOTICES]]))
                 if len(result["notices"]) > _MAX_NOTICES:
                     notices.append("Hover over the Predictions tab's caption for the other notices.")
                 inform(" ".join([f"Wrote {result['rows']:,} rows to {result['file']}.", *notices]))
@@ -114,8 +118,8 @@ class JobQueue(QObject):
             self._document.refused.emit(
                 f"The prediction was interrupted, and {names} could not be written. Try it again."
             )
-        if self._exports:
-            self._exports.clear()
+        exports, self._exports = self._exports, {}
+        if any(file for file, _ in exports.values()):
             self._document.refused.emit(
                 "The weights for the export could not be read, so nothing was written. Try it again."
             )

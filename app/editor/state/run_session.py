@@ -17,6 +17,7 @@ from .run_mover import RunMover
 from .run_options import RunOptions
 from .run_state import Phase, RunState
 from .run_watch import RunWatch
+from .simpler_models import SimplerModelsJob
 from .worker_process import WorkerProcess
 
 
@@ -38,6 +39,7 @@ class RunSession(QObject):
         self.mover = RunMover(document, state, worker, self.own_runs)
         self.experiments = Experiments(document, worker, self.options)
         self.job_queue = JobQueue(document, worker)
+        self.simpler_models = SimplerModelsJob(document, state, self.job_queue)
         document.replaced.connect(self._follow_open)
         worker.received.connect(self._route)
         worker.polled.connect(state.changed)
@@ -51,6 +53,7 @@ class RunSession(QObject):
 
     def close(self) -> None:
         """End the worker process. A run that is training keeps a checkpoint first."""
+        self.simpler_models.stop()
         self.worker.close(at_once=self.state.phase is Phase.PREPARING)
 
     def _follow_open(self) -> None:

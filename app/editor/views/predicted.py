@@ -1,4 +1,4 @@
-"""The Predicted tab: the start of the file that Predict has just written, and a forecast as a chart."""
+"""The Predictions tab: the start of the file that Predict has just written, and a forecast as a chart."""
 
 from __future__ import annotations
 
@@ -16,12 +16,13 @@ from PySide6.QtWidgets import QLabel, QTableView, QWidget
 from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import counted
 from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
+from ....nodes.runtime.tasks.categorical import CONFIDENCE_COLUMN, UNSURE_COLUMN
 from ....nodes.runtime.tasks.task import PredictedColumns
 from ....nodes.runtime.wording import one_line
 from ....nodes.storage.file_names import escape_undecodable
 from ...evaluation.excerpt import Excerpt
 from ...evaluation.forecasts import Forecast, SeriesSegment, place_forecasts
-from ...formatting import estimate_text, learned_scores_text, rows_text
+from ...formatting import answered_text, estimate_text, learned_scores_text, rows_text
 from ..charts import Chart
 from ..plots.forecast import forecast_chart
 from ..state.document import Document
@@ -43,7 +44,7 @@ _MAX_SCORED_FILES = 2
 def _format_for(name: str, cells: list[Any]) -> str:
     """One for a whole column, so that its decimal points line up. A typical number gets four digits."""
     sizes = [abs(cell) for cell in cells if cell and isinstance(cell, int | float)]
-    if name.startswith("probability") or not sizes:
+    if name.startswith(("probability", CONFIDENCE_COLUMN)) or not sizes:
         return ".3f"
     power = math.floor(math.log10(np.median(sizes)))
     return f",.{max(3 - power, 0)}f" if -5 < power < 12 else ".4g"
@@ -63,7 +64,9 @@ def _summary(excerpt: Excerpt) -> str:
     if excerpt.warned:
         text += f", {excerpt.warned // (horizon or 1):,} with warnings"
     counts = [f"{count:,} {name}" for name, count in excerpt.classes.items()]
-    if counts and (others := rows - sum(excerpt.classes.values())):
+    if excerpt.unsure:
+        text += f", {excerpt.unsure:,} set aside as unsure"
+    if counts and (others := rows - excerpt.unsure - sum(excerpt.classes.values())) > 0:
         counts.append(f"{others:,} other or blank")
     if counts:
         text += f": {', '.join(counts)}"
@@ -81,6 +84,8 @@ def _score_lines(excerpt: Excerpt) -> list[str]:
             else:
                 line = estimate_text(f"In {file}," if file else "", estimate)
             lines.append(f"{line} Not scored: {rows_text(scores['unscored'])}." if scores["unscored"] else line)
+            if "answered" in scores:
+                lines[-1] += f" {answered_text(scores['answered'])}"
     return lines
 
 
@@ -101,7 +106,7 @@ class _Model(TableModel[Any]):
         self.fill([one_line(name)[:60] for name, _, _ in columns], naming[1])
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        _, cells, form = self._columns[index.column()]
+        name, cells, form = self._columns[index.column()]
         cell = cells[index.row()]
         is_number = isinstance(cell, int | float)
         if role == Role.DisplayRole:
@@ -112,6 +117,8 @@ class _Model(TableModel[Any]):
             if role == Role.ToolTipRole and cell:
                 return tooltip(escape_undecodable(cell).replace("; ", "\n"))
             return color("warning") if role == Role.ForegroundRole else None
+        if role == Role.ForegroundRole and form and name.startswith(UNSURE_COLUMN):
+            return color("warning")
         return color("muted") if role == Role.ForegroundRole and not form else None
 
 

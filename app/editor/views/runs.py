@@ -83,7 +83,7 @@ def _changes_between(*runs: tuple[Path, str, int]) -> str:
     if new.description and new.description != old.description:  # Unsaved graphs share a list.
         return new.description
     # A threshold is chosen after training, and does not tell one variant from another.
-    thresholds = ".threshold", ".threshold_for"
+    thresholds = ".threshold", ".threshold_for", ".min_confidence"
     return summary([change for change in changes(old, new) if not change.address.endswith(thresholds)])
 
 

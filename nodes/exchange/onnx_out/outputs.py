@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from typing import Any
 
@@ -40,6 +40,8 @@ class Written:
     values: str
     decision: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
+    unsure: str = ""
+    """The output that marks the rows with no answer, if the task sets any aside."""
 
 
 @singledispatch
@@ -80,13 +82,34 @@ def _reaches(graph: OnnxGraphBuilder, probabilities: str, threshold: float) -> s
     return graph("GreaterOrEqual", graph.cast(probabilities, np.float64), graph.constant(threshold, np.float64))
 
 
+def _with_confidence(written: Written, raw: RawOutput, confidence: str, is_sure: str, least: float) -> Written:
+    """Add the outputs of a model that has a minimum confidence. They come last, so the others keep their places."""
+    graph, about = raw.writer.graph, "The probability of the answer."
+    graph.output(f"confidence{raw.suffix}", graph.cast(confidence, np.float32), np.float32, (BATCH,), about)
+    about = "Whether the confidence is too low, so that no answer is given."
+    unsure = graph.output(f"unsure{raw.suffix}", graph("Not", is_sure), bool, (BATCH,), about)
+    return replace(written, facts=written.facts | {"min_confidence": least}, unsure=unsure)
+
+
 @write_outputs.register
 def _labels(task: MultiLabel, raw: RawOutput) -> Written:
     assert raw.target is not None
     graph, x = raw.writer.graph, raw.writer.plain(raw.value)
     probabilities = _probabilities(raw, x)
-    chosen = graph.output(f"chosen{raw.suffix}", _reaches(graph, x, task.threshold), bool, raw.value.shape)
-    return Written(probabilities, chosen, {"labels": classes_of(raw.target), "threshold": task.threshold})
+    facts = {"labels": classes_of(raw.target), "threshold": task.threshold}
+
+    def with_labels(chosen: str) -> Written:
+        return Written(probabilities, graph.output(f"chosen{raw.suffix}", chosen, bool, raw.value.shape), facts)
+
+    reached = _reaches(graph, x, task.threshold)
+    if not task.min_confidence:
+        return with_labels(reached)
+    precise = graph.cast(x, np.float64)
+    of_each = graph("Where", reached, precise, graph("Sub", graph.constant(1, np.float64), precise))
+    confidence = graph("ReduceProd", of_each, [-1], keepdims=0)
+    is_sure = _reaches(graph, confidence, task.min_confidence)
+    written = with_labels(graph("And", reached, graph("Unsqueeze", is_sure, [-1])))
+    return _with_confidence(written, raw, confidence, is_sure, task.min_confidence)
 
 
 @write_outputs.register
@@ -104,5 +127,14 @@ def _classes(task: Classification, raw: RawOutput) -> Written:
         index = graph("ArgMax", x, axis=-1, keepdims=0)
     if shape[:-1] != (BATCH,):
         return Written(probabilities, graph.output(f"chosen{raw.suffix}", index, np.int64, shape[:-1]), facts)
-    label = graph("Gather", graph.constant(classes, object), index)
-    return Written(probabilities, graph.output(f"label{raw.suffix}", label, object, (BATCH,)), facts)
+
+    def with_label(names: list[str], places: str) -> Written:
+        label = graph("Gather", graph.constant(names, object), places)
+        return Written(probabilities, graph.output(f"label{raw.suffix}", label, object, (BATCH,)), facts)
+
+    if not task.min_confidence:
+        return with_label(classes, index)
+    confidence = graph("Squeeze", graph("GatherElements", x, graph("Unsqueeze", index, [-1]), axis=-1), [-1])
+    is_sure = _reaches(graph, confidence, task.min_confidence)
+    written = with_label([*classes, ""], graph("Where", is_sure, index, len(classes)))
+    return _with_confidence(written, raw, confidence, is_sure, task.min_confidence)

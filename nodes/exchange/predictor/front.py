@@ -47,7 +47,8 @@ def predict(data: Any, **options: Any) -> list[dict[str, Any]]:
     series and future time. `options` override how a table is read, as in `decimal="comma"`.
 
     Data that cannot be used at all raises GradwireError. If any row has a warning, such as a new category, all rows
-    get the key `warnings`. A row that cannot be predicted has None for its predictions.
+    get the key `warnings`. A row that cannot be predicted has None for its predictions. If the model has a minimum
+    confidence, a row below it has None as its `prediction`, and "yes" under `unsure`.
     """
     return MODEL.rows(data, **options)
 

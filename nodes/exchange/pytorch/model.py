@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ....engine.graph import TensorGraph, TensorType
 from ...lowering import Analysis, assemble
+from ...runtime.tasks.categorical import CategoricalTask
 from ..deployment import Deployment, Result
 from .classes import ClassOutline, Constructor, literal
 from .dataflow import Dataflow, ValueRef
@@ -58,6 +59,8 @@ class TorchCode:
     loss_names: dict[str, str]
     deciders: dict[str, str]
     """By result, the method that turns its probabilities into classes."""
+    unsure: dict[str, str]
+    """By result that has a minimum confidence, the method that marks the rows below it."""
 
     def state(self, weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
         """Convert the engine's weights to the model's state dict."""
@@ -79,7 +82,18 @@ def _decider_method(name: str, decider: Decider) -> list[str]:
     if decider.threshold is not None:
         parameters += f", threshold: float = {literal(decider.threshold)}"
     body = [*docstring(decider.docstring, 2), f"return {decider.expression}"]
-    return ["@staticmethod", f"def {name}({parameters}) -> Tensor:", *indented(body)]
+    lines = ["@staticmethod", f"def {name}({parameters}) -> Tensor:", *indented(body)]
+    if not decider.min_confidence:
+        return lines
+    parameters = f"self, probabilities: Tensor, min_confidence: float = {literal(decider.min_confidence)}"
+    about = docstring("Whether a row should get no answer, since the probability of its answer is too low.", 2)
+    body = [*about, f"answer = self.{name}(probabilities)", f"return {decider.confidence} < min_confidence"]
+    return [*lines, "", f"def {unsure_method(name)}({parameters}) -> Tensor:", *indented(body)]
+
+
+def unsure_method(decider: str) -> str:
+    """Name the method that marks the rows which the method `decider` should not be trusted on."""
+    return decider.replace("decide", "is_unsure", 1)
 
 
 def _used(source: str) -> set[str]:
@@ -256,6 +270,11 @@ def generate(
         losses,
         loss_names,
         {result: name for result, (name, _) in deciders.items()},
+        {
+            result.name: unsure_method(deciders[result.name][0])
+            for result in deployment.results
+            if isinstance(result.task, CategoricalTask) and result.task.min_confidence
+        },
     )
 
 

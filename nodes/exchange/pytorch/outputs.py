@@ -27,6 +27,10 @@ class Decider:
     expression: str
     threshold: float | None = None
     """The default of its parameter `threshold`, if it has one."""
+    confidence: str = ""
+    """The expression of the probability of each `answer`."""
+    min_confidence: float = 0.0
+    """Unless it is 0, a second method marks the rows whose confidence is lower."""
 
 
 class OutputFacts(TypedDict, total=False):
@@ -37,6 +41,7 @@ class OutputFacts(TypedDict, total=False):
     classes: list[str]
     threshold: float
     positive: int
+    min_confidence: float
 
 
 class OutputCode:
@@ -109,10 +114,15 @@ class _Labels(OutputCode):
     meaning = "probabilities"
 
     def decider(self, is_image: bool) -> Decider:
-        return Decider("Whether each label is predicted.", "probabilities >= threshold", self.task.threshold)
+        about, task = "Whether each label is predicted.", self.task
+        confidence = "torch.where(answer, probabilities.double(), 1 - probabilities.double()).prod(-1)"
+        return Decider(about, "probabilities >= threshold", task.threshold, confidence, task.min_confidence)
 
     def facts(self, target: Field) -> OutputFacts:
-        return {"classes": _class_names(target), "threshold": self.task.threshold}
+        facts: OutputFacts = {"classes": _class_names(target), "threshold": self.task.threshold}
+        if self.task.min_confidence:
+            facts["min_confidence"] = self.task.min_confidence
+        return facts
 
 
 @output_code.register(Classification)
@@ -125,14 +135,20 @@ class _Classes(OutputCode):
 
     def decider(self, is_image: bool) -> Decider:
         positive, threshold = self.task.positive_class, self.task.threshold
+        confidence, least = "probabilities.gather(-1, answer[..., None])[..., 0].double()", self.task.min_confidence
         if positive is None or threshold == 0.5:
-            return Decider("The most likely class.", f"probabilities.argmax({1 if is_image else -1})")
+            likeliest = f"probabilities.argmax({1 if is_image else -1})"
+            return Decider("The most likely class.", likeliest, None, confidence, least)
         about = f"Class {positive} where its probability reaches the threshold, else {1 - positive}."
         probability = f"probabilities[{':' if is_image else '...'}, {positive}]"
-        return Decider(about, f"({probability} {'>=' if positive else '<'} threshold).long()", threshold)
+        return Decider(
+            about, f"({probability} {'>=' if positive else '<'} threshold).long()", threshold, confidence, least
+        )
 
     def facts(self, target: Field) -> OutputFacts:
         facts: OutputFacts = {"classes": _class_names(target)}
         if self.task.positive_class is not None:
             facts |= {"threshold": self.task.threshold, "positive": self.task.positive_class}
+        if self.task.min_confidence:
+            facts["min_confidence"] = self.task.min_confidence
         return facts

@@ -71,7 +71,8 @@ def readme(code: TorchCode, title: str, data: str) -> str:
     return (_TEXT + _TRAINING if code.loss_names else _TEXT).format(
         title=prose(title) or "Model",
         example=wrapped([f"result = model.predict({', '.join(example)})"]),
-        decide="".join(f", and `{name}` the classes" for name in code.deciders.values()),
+        decide="".join(f", and `{name}` the classes" for name in code.deciders.values())
+        + "".join(f". `{name}` marks the rows that are too unsure to answer" for name in code.unsure.values()),
         inputs="\n".join(rows),
         training=TRAINING_FILE,
         validation=VALIDATION_FILE,

@@ -41,6 +41,12 @@ def finite_samples(predicted: Sequence[Predicted]) -> NDArray[np.bool_]:
     return np.asarray(np.all(each, axis=0))
 
 
+def unsure_samples(predicted: Sequence[Predicted]) -> NDArray[np.bool_] | None:
+    """Mark the samples for which some output gives no answer. None if no output has a minimum confidence."""
+    each = [rows for one in predicted if one.task and (rows := one.task.unsure(one.values)) is not None]
+    return np.asarray(np.any(each, axis=0)) if each else None
+
+
 def _columns(one: Predicted, suffix: str, write_masks: MaskWriter | None) -> PredictedColumns:
     task, target, values = one.task, one.target, one.values
     if task and target:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from ..progress import report_progress
 from ..row_warnings import RowWarning, texts_on
 from ..samples import Samples
 from ..tasks.task import PredictedColumns
-from .decoding import Predicted, columns_of, finite_samples
+from .decoding import Predicted, columns_of, finite_samples, unsure_samples
 from .mask_files import MaskFiles, OverwriteCheck
 
 FILE_COLUMN, WARNINGS_COLUMN = "file", "warnings"
@@ -88,7 +88,9 @@ class OutputBlock:
     predicted: PredictedColumns
     warnings: list[str]
     blank: int
-    """How many of the rows have no prediction."""
+    """How many of the rows could not be predicted."""
+    unsure: int = 0
+    """How many of the others are set aside for their low confidence."""
 
     def columns(self, with_warnings: bool) -> list[list[Any]]:
         """Return all of its columns, in the order of the header."""
@@ -126,6 +128,7 @@ class OutputBlocks:
         first = job.readable[0]
         example = job.predict(first.samples, np.arange(min(job.batch_size, len(first.samples))))
         self.predicted_names = list(columns_of([one.part(slice(0)) for one in example]))
+        self.sets_rows_aside = unsure_samples(example) is not None
         self._has_file_column = any(file.file for file in job.files)
         self._given_names = list({name: None for rows in job.readable for name in rows.given(slice(0))})
         width = len(self._given_names) + sum(one.values[0].size for one in example)
@@ -172,7 +175,9 @@ class OutputBlocks:
             for name, values in predicted.items():
                 by_place = dict(zip(places, values, strict=True))
                 predicted[name] = [by_place.get(place) for place in range(len(usable))]
-        return OutputBlock(given, predicted, warnings, len(usable) - len(places))
+        unsure = unsure_samples(piece)
+        set_aside = 0 if unsure is None else int(unsure.sum())
+        return OutputBlock(given, predicted, warnings, len(usable) - len(places), set_aside)
 
     def _blocks_of(self, rows: NewRows) -> Iterator[OutputBlock]:
         last_rows = np.flatnonzero(rows.usable)[rows.horizon - 1 :: rows.horizon]
@@ -198,6 +203,13 @@ def closing_notices(blank: int, count: int) -> list[str]:
     return [f"The prediction is left blank in {blank:,} of {count:,} rows."] if blank else []
 
 
+def unsure_text(written: WrittenPredictions) -> str:
+    """Say how many rows were set aside as unsure. It is empty for a model that has no minimum confidence."""
+    if "unsure" not in written:
+        return ""
+    return f"Marked as unsure and left without a prediction: {written['unsure']:,} of {written['rows']:,} rows."
+
+
 def as_records(job: PredictionJob) -> tuple[list[dict[str, Any]], list[str]]:
     """Predict all rows. Returns a dict for each, with the CSV file's columns, and the notices."""
     source = OutputBlocks(job)
@@ -218,6 +230,8 @@ class WrittenPredictions(TypedDict):
     rows: int
     file: str
     notices: list[str]
+    unsure: NotRequired[int]
+    """With a minimum confidence, the number of rows that are below it and have no answer."""
 
 
 class _LateWarning(Exception):
@@ -231,11 +245,10 @@ BlockCallback = Callable[[list[str], OutputBlock], None]
 def _write(
     job: PredictionJob, output: Path, force_warnings: bool, watch: BlockCallback | None, protect: OverwriteCheck | None
 ) -> WrittenPredictions:
-    count = blank = 0
+    count = blank = unsure = 0
 
-    def rows(masks: MaskFiles) -> Iterator[Sequence[object]]:
-        nonlocal count, blank
-        blocks = OutputBlocks(job, masks)
+    def rows(blocks: OutputBlocks) -> Iterator[Sequence[object]]:
+        nonlocal count, blank, unsure
         with_warnings = force_warnings or blocks.has_warnings
         header = blocks.header(with_warnings)
         yield header
@@ -243,15 +256,19 @@ def _write(
             if any(block.warnings) and not with_warnings:
                 raise _LateWarning
             yield from zip(*block.columns(with_warnings), strict=True)
-            count, blank = count + len(block.warnings), blank + block.blank
+            count, blank, unsure = count + len(block.warnings), blank + block.blank, unsure + block.unsure
             if watch:
                 watch(header, block)
         report_progress("Predicting", 1)
 
     with MaskFiles(output, protect) as masks:
-        write_csv(output, rows(masks), "{:.9g}".format)
+        blocks = OutputBlocks(job, masks)
+        write_csv(output, rows(blocks), "{:.9g}".format)
     notices = job.notices + [f"The masks are in {folder}." for folder in masks.folders] + closing_notices(blank, count)
-    return {"rows": count, "file": str(output), "notices": notices}
+    written: WrittenPredictions = {"rows": count, "file": str(output), "notices": notices}
+    if blocks.sets_rows_aside:
+        written["unsure"] = unsure
+    return written
 
 
 def write_predictions(

@@ -10,6 +10,7 @@ from typing import get_args
 
 from ....engine.errors import GradwireError
 from ...numerals import counted
+from ..predictions.writing import unsure_text
 from .model import Predictor
 from .request import OPTIONS
 
@@ -34,4 +35,6 @@ def main(model: Predictor) -> int:
     for notice in result["notices"]:
         print(notice, file=sys.stderr)
     print(f"Wrote {counted(result['rows'], 'row')} to {result['file']}")
+    if text := unsure_text(result):
+        print(text)
     return 0

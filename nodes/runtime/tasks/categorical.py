@@ -9,11 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ....engine.metrics.confidence import ConfidenceCurve
 from ....engine.metrics.table import Metrics
 from ..cards import SamplePlot
 from ..schema import Field
 from .outcome import Outcome
-from .task import CalibrationTitles, PredictedColumns, Task, names_of
+from .task import CalibrationTitles, Clusters, PredictedColumns, Task, names_of
+
+CONFIDENCE_COLUMN, UNSURE_COLUMN = "confidence", "unsure"
 
 MIN_PROBABILITY = 1e-12
 """A smaller one counts as this in a loss."""
@@ -35,6 +38,38 @@ class CategoricalTask(Task):
     shares: tuple[float, ...]
     """Each class's or label's share of the training rows."""
     threshold: float = 0.5
+    min_confidence: float = 0.0
+    """A row whose confidence is lower gets no answer."""
+
+    @property
+    def has_confidence(self) -> bool:
+        return self.unit == "row"
+
+    @abstractmethod
+    def confidence(self, decoded: NDArray[Any]) -> NDArray[np.float64]:
+        """Return the probability that the model gives to each row's answer."""
+
+    @abstractmethod
+    def is_right(self, outcome: Outcome) -> NDArray[np.bool_]:
+        """Mark the rows whose whole answer is right."""
+
+    def unsure(self, decoded: NDArray[Any]) -> NDArray[np.bool_] | None:
+        return self.confidence(decoded) < self.min_confidence if self.min_confidence else None
+
+    def unsure_text(self) -> str:
+        """End `output_text` with the rule for unsure rows, if there is one."""
+        if not self.min_confidence:
+            return ""
+        return f" A row with a confidence below {self.min_confidence:g} is marked as unsure, and gets no prediction."
+
+    def confidence_curve(self, outcome: Outcome, clusters: Clusters) -> ConfidenceCurve | None:
+        if not self.has_confidence:
+            return None
+        rows = outcome.scored.reshape(len(outcome.target), -1)[:, 0]
+        confidence, is_right = self.confidence(outcome.prediction)[rows], self.is_right(outcome)[rows]
+        return ConfidenceCurve.of(
+            confidence, is_right, self.min_confidence, None if clusters is None else clusters[rows]
+        )
 
     @abstractmethod
     def answer_cells(self, decoded: NDArray[Any], classes: list[str]) -> list[str]:
@@ -43,7 +78,15 @@ class CategoricalTask(Task):
     def prediction_columns(self, decoded: NDArray[Any], target: Field, suffix: str) -> PredictedColumns:
         classes = classes_of(target)
         each = {f"probability{suffix}_{name}": decoded[:, index].tolist() for index, name in enumerate(classes)}
-        return {f"prediction{suffix}": self.answer_cells(decoded, classes), **each}
+        answers = self.answer_cells(decoded, classes)
+        columns: PredictedColumns = {
+            f"prediction{suffix}": answers,
+            f"{CONFIDENCE_COLUMN}{suffix}": self.confidence(decoded).tolist(),
+        }
+        if (unsure := self.unsure(decoded)) is not None:
+            columns[f"prediction{suffix}"] = np.where(unsure, np.array(None), np.array(answers, object)).tolist()
+            columns[f"{UNSURE_COLUMN}{suffix}"] = np.where(unsure, "yes", "").tolist()
+        return columns | each
 
     @property
     def checkpoint_metric(self) -> str:

@@ -67,6 +67,12 @@ class Classification(CategoricalTask):
     def decide(self, decoded: NDArray[Any]) -> NDArray[Any]:
         return decide(decoded, self.positive, self.threshold)
 
+    def confidence(self, decoded: NDArray[Any]) -> NDArray[np.float64]:
+        return np.take_along_axis(decoded, self.decide(decoded)[..., None], -1)[..., 0].astype(np.float64)
+
+    def is_right(self, outcome: Outcome) -> NDArray[np.bool_]:
+        return np.asarray(self.decide(outcome.prediction) == outcome.target)
+
     def answer_cells(self, decoded: NDArray[Any], classes: list[str]) -> list[str]:
         return [classes[index] for index in self.decide(decoded)]
 
@@ -76,7 +82,7 @@ class Classification(CategoricalTask):
         text = f": one of {listed(map(quote, classes))}{each}."
         if len(classes) == 2:
             text += f" {quote(classes[self.positive])} is predicted if its probability is at least {self.threshold:g}."
-        return text
+        return text + self.unsure_text()
 
     @property
     def positive_class(self) -> int | None:

@@ -51,13 +51,22 @@ class MultiLabel(CategoricalTask):
     def decide(self, decoded: NDArray[Any]) -> NDArray[Any]:
         return decoded.astype(np.float64) >= self.threshold
 
+    def confidence(self, decoded: NDArray[Any]) -> NDArray[np.float64]:
+        """It is the probability that every label is decided rightly."""
+        probabilities = decoded.astype(np.float64)
+        return np.asarray(np.where(self.decide(decoded), probabilities, 1 - probabilities).prod(axis=-1))
+
+    def is_right(self, outcome: Outcome) -> NDArray[np.bool_]:
+        right = (self.decide(outcome.prediction) == (outcome.target > 0)).all(axis=-1)
+        return np.asarray(right if outcome.target_unseen is None else right & ~outcome.target_unseen)
+
     def answer_cells(self, decoded: NDArray[Any], classes: list[str]) -> list[str]:
         return ["|".join(classes[index] for index in np.flatnonzero(row)) for row in self.decide(decoded)]
 
     def output_text(self, target: Field, quote: Callable[[str], str]) -> str:
         return (
             f": any of {listed(map(quote, classes_of(target)))}, with a probability for each. "
-            f"A label is predicted if its probability is at least {self.threshold:g}."
+            f"A label is predicted if its probability is at least {self.threshold:g}.{self.unsure_text()}"
         )
 
     @property

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ....engine.heads import Head, Outputs
 from ....engine.metrics.calibration import CalibrationPoint
 from ....engine.metrics.class_scores import ClassScore
+from ....engine.metrics.confidence import ConfidenceCurve
+from ....engine.metrics.differences import Difference
 from ....engine.metrics.estimates import Estimate
 from ....engine.metrics.intervals import Influence
 from ....engine.metrics.roc_auc import Ranking
@@ -149,6 +151,15 @@ class Task(Head, ABC):
             return None
         return {"positive": names[self.positive_class], "threshold": self.decision_threshold}
 
+    @property
+    def has_confidence(self) -> bool:
+        """Whether each row's answer comes with a confidence, by which unsure rows can be set aside."""
+        return False
+
+    def unsure(self, decoded: NDArray[Any]) -> NDArray[np.bool_] | None:
+        """Mark the rows whose confidence is too low for an answer. None if the task sets no rows aside."""
+        return None
+
     # Scoring
 
     @property
@@ -210,17 +221,30 @@ class Task(Head, ABC):
         score: float | None = baseline[metric]
         return score
 
-    def _estimate(self, outcome: Outcome, metric: str, scores: Metrics, clusters: Clusters) -> Estimate:
+    def _counted_clusters(self, outcome: Outcome, clusters: Clusters) -> tuple[int, Clusters]:
+        """The number of rows that have `counted` values, and the cluster of each such value."""
         counts = self.counted(outcome).reshape(len(outcome.target), -1).sum(axis=1)
         if clusters is None and counts.max() > 1:  # The values of one row, such as a mask's, depend on each other.
             clusters = np.arange(len(counts))
-        by_value = None if clusters is None else np.repeat(clusters, counts)
+        return int(np.count_nonzero(counts)), None if clusters is None else np.repeat(clusters, counts)
+
+    def _estimate(self, outcome: Outcome, metric: str, scores: Metrics, clusters: Clusters) -> Estimate:
+        rows, by_value = self._counted_clusters(outcome, clusters)
         baseline, influence = self.score_to_beat(metric, scores["baseline"]), self.influence(outcome, metric)
         if outcome.naive is not None and baseline:
             # A hard period is hard for the baseline too. That spread says nothing of the forecast, so it is taken out.
             shared = scores[metric] / baseline * self.influence(self.baseline(outcome), metric).values
             influence = replace(influence, values=influence.values - shared)
-        return Estimate.of(metric, scores[metric], baseline, int(np.count_nonzero(counts)), influence, by_value)
+        return Estimate.of(metric, scores[metric], baseline, rows, influence, by_value)
+
+    def difference(self, outcome: Outcome, other: Outcome, clusters: Clusters, tries: float = 1.0) -> Difference | None:
+        """Subtract the headline of another model's outcome on the same rows. None if the rows leave it undefined."""
+        metric = self.headline
+        first, second = (self.metrics(one)[metric] for one in (outcome, other))
+        if first is None or second is None or not math.isfinite(first - second):
+            return None
+        influences = self.influence(outcome, metric), self.influence(other, metric)
+        return Difference.of(metric, first - second, influences, self._counted_clusters(outcome, clusters)[1], tries)
 
     def assess(self, outcome: Outcome, clusters: Clusters = None, headline: str = "") -> Metrics:
         """Compute the metrics, the baseline's, and the estimate of the task's headline or of another `headline`."""
@@ -264,6 +288,10 @@ class Task(Head, ABC):
     def calibration_titles(self, names: tuple[str, ...], index: int | None) -> CalibrationTitles:
         """Return the words on that diagram. Only a task that gives points for it is asked."""
         raise NotImplementedError
+
+    def confidence_curve(self, outcome: Outcome, clusters: Clusters) -> ConfidenceCurve | None:
+        """Measure the accuracy against the share of rows that is answered, if the task `has_confidence`."""
+        return None
 
     def prediction_and_truth(self, outcome: Outcome, column: int) -> NDArray[Any] | None:
         """Pair the predicted and true numbers of a column along a last axis, for a plot of the residuals."""

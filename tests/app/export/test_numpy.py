@@ -84,7 +84,8 @@ def assert_same_file(model, predictor, data):
         assert list(row) == list(expected)
         for name, cell in expected.items():
             if row[name] != cell.replace("ours masks", "theirs masks"):
-                assert name.startswith("p") and float(row[name]) == pytest.approx(float(cell), rel=1e-4, abs=1e-6)
+                assert name.startswith(("p", "confidence"))
+                assert float(row[name]) == pytest.approx(float(cell), rel=1e-4, abs=1e-6)
     return written("theirs.csv")
 
 

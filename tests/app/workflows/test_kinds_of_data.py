@@ -123,7 +123,7 @@ def test_several_labels_a_row(as_columns):
     assert result["validation"]["f1"] > 0.95
     rows = predicted(write_csv("new.csv", "a,b", [(2, 2), (-2, 2), (-2, -2)]))
     assert [row["prediction"] for row in rows] == ["east|north", "north", ""]
-    assert list(rows[0])[3:] == ["probability_east", "probability_north"]
+    assert list(rows[0])[3:] == ["confidence", "probability_east", "probability_north"]
 
 
 def test_weights_pull_the_prediction_and_ids_name_the_rows():

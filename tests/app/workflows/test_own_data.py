@@ -54,6 +54,7 @@ def test_several_targets_each_get_a_head_and_a_column():
         "size",
         "prediction_price",
         "prediction_area",
+        "confidence_area",
         "probability_area_north",
         "probability_area_south",
     ]

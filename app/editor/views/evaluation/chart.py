@@ -10,10 +10,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu
 
+from .....engine.metrics.confidence import ConfidenceCurve
+from .....nodes.runtime.tasks.categorical import CategoricalTask
 from ....evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ....worker import messages
 from ...charts import Chart, ChartSpec, Hit, Span, Viewport
 from ...plots.calibration import calibration_chart
+from ...plots.confidence import confidence_chart
 from ...plots.confusion import confusion_chart
 from ...plots.forecast import forecast_chart
 from ...plots.residuals import residuals_chart
@@ -22,6 +25,7 @@ from .sample_previews import SamplePreviews
 
 CONFUSION, CLASSES, ROC, PRECISION = "Confusion matrix", "By class", "ROC", "Precision–recall"
 FORECAST, RESIDUALS, CALIBRATION, IMPORTANCE = "Forecast", "Residuals", "Calibration", "Permutation importance"
+CONFIDENCE, SIMPLER = "Confidence", "Simpler models"
 
 _ARROWS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0)}
 
@@ -35,11 +39,12 @@ def _around(span: Span | None, place: int) -> Span | None:
 
 
 class EvaluationChart(Chart):
-    """Shows the confusion matrix, ROC or precision–recall curve, calibration, residuals or forecast."""
+    """Shows the confusion matrix, ROC or precision–recall curve, calibration, confidence, residuals or forecast."""
 
     selected = Signal(object)
     """The `Selection` of samples that the user wants listed."""
-    threshold_chosen = Signal(float)
+    threshold_chosen = Signal(str, float)
+    """The loss's setting that the dot stands for, and its new value."""
 
     def __init__(self, send: Callable[[messages.PreviewSamples], None]) -> None:
         super().__init__("Evaluation chart")
@@ -67,9 +72,12 @@ class EvaluationChart(Chart):
         if charts is not self.charts:
             self.previews.set_evaluation(answer)
             self._held = self._held if self._is_dragging else None
+        if view != self.view:
+            self._held = None
         self.charts, self.view, self.selection = charts, view, selection
         self._index = answer.request.index if answer else None
-        self.is_adjustable = bool(answer and answer.request.part == "validation" and self._has_threshold)
+        has_dot = bool(self._confidence or (self.curve and self._has_threshold))
+        self.is_adjustable = bool(answer and answer.request.part == "validation" and has_dot)
         self.set_source(self._spec if charts else None, "This curve needs rows of both this class and other classes.")
 
     def select(self, selection: Selection) -> None:
@@ -92,9 +100,17 @@ class EvaluationChart(Chart):
         return ThresholdCurve(ranking, self.view == ROC) if ranking else None
 
     @property
+    def _confidence(self) -> ConfidenceCurve | None:
+        return self.charts.confidence if self.charts and self.view == CONFIDENCE else None
+
+    @property
     def _threshold(self) -> float:
-        assert self.charts is not None and self.charts.task.decision_threshold is not None
-        return self.charts.task.decision_threshold if self._held is None else self._held
+        """The value that the dot stands for: the minimum confidence on its own curve, and else the threshold."""
+        task = self.charts.task if self.charts else None
+        assert isinstance(task, CategoricalTask)
+        if self._held is not None:
+            return self._held
+        return task.min_confidence if self._confidence else task.threshold
 
     def _spec(self, viewport: Viewport) -> ChartSpec | None:
         charts, index = self.charts, self._index
@@ -107,6 +123,8 @@ class EvaluationChart(Chart):
             return forecast_chart(charts.forecast, viewport)
         if self.view == CALIBRATION:
             return calibration_chart(charts, index)
+        if confidence := self._confidence:
+            return confidence_chart(confidence, self._threshold, self.is_adjustable)
         if curve := self.curve:
             positive = charts.task.positive_class
             name = charts.names[(index or 0) if positive is None else positive]
@@ -130,25 +148,40 @@ class EvaluationChart(Chart):
         elif self.view in (CONFUSION, RESIDUALS) and self.selection != ALL_SAMPLES:
             self.select(ALL_SAMPLES)
 
-    def _nearest_threshold(self, curve: ThresholdCurve, x: float, y: float) -> float:
+    def _nearest_threshold(self, x: float, y: float) -> float:
+        if confidence := self._confidence:
+            places = confidence.places
+            return float(confidence.thresholds[places[np.abs(confidence.shares[places] - x).argmin()]])
+        curve = self.curve
+        assert curve is not None
         (xs, ys), pointer = curve.points, self.coords.pixel(x, y)
         distances = np.hypot(self.coords.x_pixels(xs[1:]) - pointer.x(), self.coords.y_pixels(ys[1:]) - pointer.y())
         return curve.threshold_at(int(distances.argmin()))
 
+    def _next_threshold(self, move: int) -> float:
+        """The threshold one point further along the curve. To the right, it is lower."""
+        if confidence := self._confidence:
+            places = confidence.places
+            at = int(np.searchsorted(places, confidence.place_of(self._threshold), "right")) - 1
+            return float(confidence.thresholds[places[np.clip(at - move, 0, len(places) - 1)]])
+        curve = self.curve
+        assert curve is not None
+        return curve.threshold_at(curve.place_of(self._threshold) + move)
+
     def _drag_to(self, x: float, y: float) -> None:
-        if curve := self.curve:
-            self._held, self._is_dragging = self._nearest_threshold(curve, x, y), True
+        if self.is_adjustable:
+            self._held, self._is_dragging = self._nearest_threshold(x, y), True
             self.redraw()
 
     def _drop_at(self, x: float, y: float) -> None:
         self._is_dragging = False
-        if curve := self.curve:
-            self._choose_threshold(self._nearest_threshold(curve, x, y))
+        if self.is_adjustable:
+            self._choose_threshold(self._nearest_threshold(x, y))
 
     def _choose_threshold(self, threshold: float) -> None:
         self._held = threshold
         self.redraw()
-        self.threshold_chosen.emit(threshold)
+        self.threshold_chosen.emit("min_confidence" if self._confidence else "threshold", threshold)
 
     def _cancel_drag(self) -> None:
         self._is_dragging = False
@@ -160,7 +193,7 @@ class EvaluationChart(Chart):
         self.redraw()
 
     def _add_threshold_action(self, menu: QMenu, hit: Hit | None) -> None:
-        if hit and self.is_adjustable and self.curve:
+        if hit and self.is_adjustable:
             menu.addAction("Set the threshold here", partial(self._drop_at, hit.x, hit.y))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -169,7 +202,7 @@ class EvaluationChart(Chart):
             truth, predicted = self.selection.cell or (-move[0], -move[1])
             count = len(self.charts.names)
             self.select(Selection(cell=((truth + move[0]) % count, (predicted + move[1]) % count)))
-        elif move and self.is_adjustable and (curve := self.curve):
-            self._choose_threshold(curve.threshold_at(curve.place_of(self._threshold) + sum(move)))
+        elif move and self.is_adjustable:
+            self._choose_threshold(self._next_threshold(sum(move)))
         else:
             super().keyPressEvent(event)

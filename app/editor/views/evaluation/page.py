@@ -17,6 +17,7 @@ from .....nodes.runtime.tasks.classes import chooses_threshold
 from .....nodes.storage.csv_files import write_csv
 from ....evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ....evaluation.importance import Importance
+from ....evaluation.simpler.comparison import has_simpler_models
 from ....formatting import rows_text
 from ....worker import messages
 from ...charts.scrolling_bars import ScrollingBarChart
@@ -29,9 +30,22 @@ from ...widgets.containers import VerticalScrollArea
 from ...widgets.controls import ElidedLabel, button, hint_label
 from ...widgets.layouts import column, row
 from ...widgets.text import tooltip
-from .chart import CALIBRATION, CLASSES, CONFUSION, FORECAST, IMPORTANCE, PRECISION, RESIDUALS, ROC, EvaluationChart
+from .chart import (
+    CALIBRATION,
+    CLASSES,
+    CONFIDENCE,
+    CONFUSION,
+    FORECAST,
+    IMPORTANCE,
+    PRECISION,
+    RESIDUALS,
+    ROC,
+    SIMPLER,
+    EvaluationChart,
+)
 from .class_table import ClassTable
 from .metric_table import MetricTable
+from .simpler_models import SimplerModelsView
 
 _NARROWEST_PICKER, _NARROWEST_CAPTION, _SCROLL_BAR = 64, 170, 10
 
@@ -47,7 +61,9 @@ def available_views(charts: ChartData, has_columns: bool) -> list[str]:
         ROC: has_classes,
         PRECISION: has_classes,
         CALIBRATION: bool(charts.calibration),
+        CONFIDENCE: charts.confidence is not None,
         IMPORTANCE: has_columns,
+        SIMPLER: has_simpler_models(charts.task),
     }
     return [view for view, is_offered in offered.items() if is_offered]
 
@@ -75,6 +91,7 @@ class EvaluationPage(QWidget):
         self.chart = EvaluationChart(session.worker.send)
         self.table, self.importance = ClassTable(), ScrollingBarChart("Permutation importance")
         self.views, self.parts = CompactComboBox("Chart"), CompactComboBox("Rows")
+        self.views.setMaximumWidth(175)
         self.heads, self.classes = CompactComboBox("Target"), CompactComboBox("Class or column")
         self.series = CompactComboBox("Series")
         self.worst = button("Top mistake", self._choose_worst, "link", "List the samples of the most common mistake")
@@ -86,6 +103,9 @@ class EvaluationPage(QWidget):
         )
         forecast = self.forecast_requested.emit
         self.ahead = button("Past the last row…", forecast, "link", "Forecast beyond the end of the data")
+        self.simpler = SimplerModelsView(session.simpler_models)
+        tip = "Fit a linear model and boosted trees to the same rows, and compare"
+        self.try_simpler = button("Would a simpler model do?", partial(self._choose_view, SIMPLER), "link", tip)
         self._hint, self._body = hint_label(), QWidget()
         self._metrics_area = VerticalScrollArea()
         self._metrics_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -94,7 +114,9 @@ class EvaluationPage(QWidget):
         for picker in self._pickers:
             picker.setMinimumWidth(_NARROWEST_PICKER)
         header = row(None, 16, self.caption, self.worst, self.latest, self.ahead, *self._pickers, 8, spacing=4)
-        content = row(None, self._metrics_area, self.chart, self.table, self.importance)
+        self._scores = QWidget()
+        column(self._scores, self._metrics_area, row(None, 12, self.try_simpler, None), 4, grow=self._metrics_area)
+        content = row(None, self._scores, self.chart, self.table, self.importance, self.simpler)
         column(self._body, 4, header, content, spacing=4, grow=content)
         column(self, self._hint, self._body)
 
@@ -104,7 +126,7 @@ class EvaluationPage(QWidget):
         self.classes.activated.connect(self._choose_class)
         self.series.activated.connect(self._choose_series)
         self.chart.selected.connect(self.select)
-        self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
+        self.chart.threshold_chosen.connect(lambda setting, value: self._configure(**{setting: value}))
         self.table.class_chosen.connect(lambda index: self.select(Selection(mistakes=index)))
         document.replaced.connect(lambda: self._choose_view(""))
         session.state.cleared.connect(self._clear)
@@ -128,6 +150,8 @@ class EvaluationPage(QWidget):
         chart = self.importance.chart if self.view == IMPORTANCE else self.chart
         if self.view == CLASSES:
             write_csv(path, self.table.rows())
+        elif self.view == SIMPLER and self.simpler.result:
+            write_csv(path, self.simpler.rows())
         else:
             write_csv(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
 
@@ -237,6 +261,8 @@ class EvaluationPage(QWidget):
     def _choose_view(self, view: str) -> None:
         self.view = view
         self._show()
+        if self.view == SIMPLER:
+            self.simpler.start_if_needed()
 
     def _choose_worst(self) -> None:
         if self.chart.charts and (counts := self.chart.charts.confusion) is not None:
@@ -253,12 +279,12 @@ class EvaluationPage(QWidget):
     def _fit_metrics(self) -> None:
         """They give way to a table by class whose names would be cut."""
         width = self.metrics.width() + _SCROLL_BAR
-        self._metrics_area.setFixedWidth(width)
+        self._scores.setFixedWidth(width)
         is_crowded = self.view == CLASSES and width + self.table.needed_width() + _SCROLL_BAR > self.width()
-        self._metrics_area.setVisible(not is_crowded)
+        self._scores.setVisible(not is_crowded and self.view != SIMPLER)
 
     def _fill_classes(self, charts: ChartData, index: int | None) -> None:
-        if self.view in (CONFUSION, CLASSES, IMPORTANCE):
+        if self.view in (CONFUSION, CLASSES, CONFIDENCE, IMPORTANCE, SIMPLER):
             self.classes.set_choices((), 0)
         elif whole := self._whole_choice(charts):
             self.classes.set_choices((whole, *charts.names), 0 if index is None else index + 1)
@@ -278,8 +304,8 @@ class EvaluationPage(QWidget):
         self.latest.setVisible(self.view == FORECAST and answer.request.window is not None)
         self._fit_forecast_button()
         weights = f"{'Best' if answer.best else 'Current'} weights, step {answer.step:,}"
-        can_drag = self.chart.is_adjustable and self.chart.curve is not None
-        self.caption.setText(f"{weights}  ·  Drag the dot to set the threshold" if can_drag else weights)
+        effect = "set unsure rows aside" if self.view == CONFIDENCE else "set the threshold"
+        self.caption.setText(f"{weights}  ·  Drag the dot to {effect}" if self.chart.is_adjustable else weights)
         self.caption.setToolTip(self.caption.text())
 
     def _show_importance(self) -> None:
@@ -311,7 +337,10 @@ class EvaluationPage(QWidget):
             if self.view not in views or self._main_view not in ("", views[0]):
                 self.view = views[0]
             self._main_view = views[0]
-        self.chart.setVisible(self.view not in (CLASSES, IMPORTANCE))
+        self.chart.setVisible(self.view not in (CLASSES, IMPORTANCE, SIMPLER))
+        self.simpler.setVisible(self.view == SIMPLER)
+        self.simpler.show_answer(answer)
+        self.try_simpler.setVisible(SIMPLER in views)
         self.table.setVisible(self.view == CLASSES)
         self.importance.setVisible(self.view == IMPORTANCE)
         self.chart.show_answer(answer, self.view, self.request.selection)

@@ -113,7 +113,7 @@ def test_masks_are_listed_by_their_files_and_not_counted_as_classes(small):
 
 
 def test_blank_rows_and_very_long_text_leave_the_table_in_shape(small):
-    columns = {"text": ["a\nb" + "c" * 200_000, "d"], "prediction": ["x", None], "probability_x": [1e-7, None]}
+    columns = {"text": ["a\nb" + "c" * 200_000, "d"], "prediction": ["x", None], "confidence": [1e-7, None]}
     page = shown(small, excerpt_of(Path("out.csv"), columns, 1, 0))
     assert line(page, 0) == ["a b" + "c" * 197, "x", "0.000"] and line(page, 1) == ["d", "", ""]
     assert page.caption.text() == "2 rows: 1 x, 1 other or blank" and page.table.columnWidth(0) <= 240

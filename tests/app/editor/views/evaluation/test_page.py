@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QScrollArea, QWidget
 
 from gradwire.app.editor.charts.scrolling_bars import ScrollingBarChart
 from gradwire.app.editor.plots.contributions import contributions_chart
+from gradwire.app.editor.state.simpler_models import SimplerModelsJob
 from gradwire.app.editor.views.evaluation.cell_lines import cell_lines
 from gradwire.app.editor.views.evaluation.page import EvaluationPage
 from gradwire.app.editor.views.evaluation.samples import SamplesPage
@@ -36,6 +37,7 @@ class Backstage(QObject):
     def __init__(self, evaluation):
         super().__init__()
         self.state = self.worker = self.live_edits = self
+        self.simpler_models = SimplerModelsJob(self, self, self)
         self.evaluation, self.questions, self.settings, self.wants_importance = evaluation, [], [], False
         self.graph = SimpleNamespace(nodes={"loss": SimpleNamespace(id="loss", settings={})})
 
