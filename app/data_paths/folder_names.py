@@ -177,6 +177,6 @@ def require_folders_found(graph: Graph) -> None:
         if reference.source() and any(map(_HIDDEN.fullmatch, path.parts)):
             option = "--data PATH" if reference.setting == "path" else f"--set {reference}=PATH"
             raise GradwireError(
-                f"The model's data {path.name} is no longer at its path relative to the model. Put it beside the "
+                f"The model's data {path.name} does not exist at its path relative to the model. Put it beside the "
                 f"model, or give its location with {option}."
             )

@@ -126,7 +126,9 @@ def test_data_and_weights_can_stay_behind_and_a_run_can_give_the_weights():
     api.save_graph(houses(), "houses.gradwire")
     api.train("houses.gradwire", "houses.gwmodel", **QUICK)
     result = api.export("houses.gwmodel", "bundle", "out.gwpack", with_data=False, with_weights=False)
-    assert list(contents()) == ["bundle.json", "graph.gradwire"] and "without houses.csv" in result["notices"][0]
+    assert (
+        list(contents()) == ["bundle.json", "graph.gradwire"] and "does not include houses.csv" in result["notices"][0]
+    )
     assert b"sender" not in contents()["graph.gradwire"]
     assert "houses.csv does not exist" in api.check("out.gwpack")["problems"][0]["message"]
     assert api.train("out.gwpack", data="sender/houses.csv", **QUICK)["steps"]

@@ -88,7 +88,7 @@ def test_the_command_reports_and_sets_it(donor):
     api.save_graph(network({"a": 6, "head": "target"}), "g.gradwire")
     before, arguments = Path("g.gradwire").read_text(), ["load-weights", "g.gradwire", str(donor)]
     printed = CliRunner().invoke(app, [*arguments, "--dry-run"]).stdout
-    assert "1 of 2 layers (18 of 32 parameters)" in printed and "unused: b, c." in printed
+    assert "1 of 2 layers (18 of 32 parameters)" in printed and "Unused layers of the model: b, c." in printed
     assert Path("g.gradwire").read_text() == before
     assert json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["changed"]
     assert api.load_graph("g.gradwire").training["start_from"] == str(donor)

@@ -42,7 +42,7 @@ _COLUMNS = (
     _Column("Recall", "Of those that have this class, the fraction predicted as it.", lambda score: score.recall),
     _Column("F1", "The harmonic mean of precision and recall.", lambda score: score.f1),
     _Column(
-        "Confused with",
+        "Top error",
         "The class that this one is most often mistaken for, and how often.",
         lambda score: score.times_taken or None,
         falls_first=True,
