@@ -31,6 +31,7 @@ from ...nodes.document import (
     Wire,
     port_nodes,
 )
+from ...nodes.document.blocks import is_ensemble
 from ...nodes.document.graph import is_within
 from ...nodes.lowering import Analysis
 
@@ -222,6 +223,8 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
     Repeats are unrolled and expressions evaluated. `prefix` is the instance path of `graph`.
     """
     block, body = _opened(graph, name, analysis, prefix)
+    if is_ensemble(block):
+        raise InvalidEdit(f"{name} is an ensemble, whose members need their block. Set its ensemble size to 1 first.")
     _require_alike(analysis, prefix + name)
     for other, node in graph.nodes.items():
         references = _kind(graph, other).parse_leniently(node.settings).references()

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from ...nodes.declaration import DataNode, Family, LossNode, NodeType, Port, SettingsError
 from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import BLOCK_PREFIX, Block, Graph, Node, PortNode, UserBlock, Wire, stem_of
+from ...nodes.document.blocks import is_ensemble
 from ...nodes.document.cards import frame_members
 from ...nodes.lowering import Analysis
 from ...nodes.numerals import number_text
@@ -22,6 +23,7 @@ _TOLD_OTHERWISE = {
     "shares",
     "bypass",
     "repeat",
+    "ensemble_size",
     "shared_weights",
     "label",
     "pretrained",
@@ -202,11 +204,12 @@ class _Reader:
             caption = _listed({name: raw[name] for name in sorted(raw.keys() - _TOLD_OTHERWISE - error.faults.keys())})
         letter = f" ({self.letters[node.type]})" if node.type in self.letters else ""
         renamed = bool(_own_name(self.body, node)) and title.casefold() != kind.title.casefold()
-        repeats = settings.repeat if isinstance(settings, UserBlock) else 1
+        repeats = settings.copies if isinstance(settings, UserBlock) else 1
         remarks = {
             "bypassed": settings.bypass,
             "frozen": getattr(settings, "frozen", False),
-            "repeats share weights": repeats > 1 and getattr(settings, "shared_weights", False),
+            "mean of the members": is_ensemble(settings),
+            "repeats share weights": getattr(settings, "repeat", 1) > 1 and getattr(settings, "shared_weights", False),
         }
         shares = getattr(settings, "shares", "")
         if isinstance(shares, str) and shares:

@@ -42,7 +42,9 @@ def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **problem: A
     if start is None and (taken := setup.start()).given:
         start = Snapshot(taken.completed(setup.learning))
     weights = start and Snapshot(start.weights, position=Position())
-    return TrainingLoop(replace(setup.problem, **problem), recipe, setup.backend, ignore_progress, weights)
+    return TrainingLoop(
+        replace(setup.problem, ensemble=None, **problem), recipe, setup.backend, ignore_progress, weights
+    )
 
 
 def _rounded(rate: float) -> float:

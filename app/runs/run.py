@@ -90,6 +90,8 @@ class Run:
     @property
     def validations(self) -> int:
         """About how many there have been to pick the best weights from."""
+        if self.loop.members:  # They have picked their weights on rows of their own.
+            return 1
         every = self.loop.recipe.validate_every
         return self.loop.store.position.epoch + (self.loop.step // every if every else 0)
 

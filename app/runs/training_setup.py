@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from ...engine.backends import Backend, Work, open_backend
 from ...engine.errors import GradwireError
 from ...engine.graph import TensorGraph, Value, ops
-from ...engine.training import Event, Snapshot, TrainingLoop, TrainingProblem
+from ...engine.training import Ensemble, Event, Snapshot, TrainingLoop, TrainingProblem
 from ...engine.training.recipe import Recipe
 from ...nodes.data import PreparedData, prepare
+from ...nodes.data.history.learned import lasting_draws
 from ...nodes.data.prior import Prior
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
@@ -154,7 +155,13 @@ class TrainingSetup:
             data.validation,
             self._classes() if self.settings.sampling == "balanced" else None,
             data.train.expect,
+            self._ensemble(),
         )
+
+    def _ensemble(self) -> Ensemble | None:
+        members = self.network.member_losses
+        draws = lasting_draws(self.data.train, self.data.history) if members else None
+        return None if draws is None else Ensemble(self.learning_network.member_losses, members, draws)
 
     def _classes(self) -> NDArray[Any] | None:
         found = (self.data.train.classes(target.port) for target in self.data.schema.targets)

@@ -44,8 +44,9 @@ def _steady(graph: TensorGraph, changing: Collection[str]) -> tuple[set[Value], 
     fixed, steady, weighted = set[Value](), set[Value](), set[Value]()
     for call in graph.calls:
         if isinstance(call.op, ops.Input):
-            # The key of the random draws is an input too, and no sample's own.
-            steady.update(filter(_by_sample, call.outputs))
+            # The key of the random draws and an ensemble's row factors are inputs too, but not the data's.
+            if call.op.name != ops.ROW_FACTORS:
+                steady.update(filter(_by_sample, call.outputs))
         elif isinstance(call.op, ops.State):
             if call.op.name not in changing:
                 fixed.add(call.output)

@@ -19,8 +19,9 @@ from .events import Diverged, Event, Stepped, Validated
 from .feature_cache import FeatureCache, FrozenFront
 from .frozen import split_frozen
 from .inference import Inference
+from .members import Ensemble, MemberStopping
 from .order import epoch_order
-from .recipe import Recipe
+from .recipe import Recipe, Stage
 from .scoring import score
 from .step import TrainingStep
 from .store import Position, Snapshot, StateStore
@@ -40,6 +41,7 @@ class TrainingProblem:
     """Each training row's class, if every class is to be drawn equally often."""
     prefetch: Callable[[NDArray[np.intp]], None] | None = None
     """Is called with the training rows that come next, so that it can fetch them from disk meanwhile."""
+    ensemble: Ensemble | None = None
 
     @property
     def headline(self) -> str:
@@ -93,7 +95,10 @@ class TrainingLoop:
             self.store.position = start.position.copy()
         workspace = Workspace(backend)
         room = recipe.feature_cache * 1e6 / backend.dtype().itemsize / (len(problem.train) + len(problem.validation))
-        self.stepper = TrainingStep(problem.training, recipe, self.store, workspace, room)
+        self.members = self._member_stopping(recipe, workspace)
+        """Set if the members of an ensemble choose their best weights, and not the validation rows."""
+        training = self.members.training_graph(problem.training) if self.members else problem.training
+        self.stepper = TrainingStep(training, recipe, self.store, workspace, room)
         self.stepper.program(self.batch)
         self.stepper.program(len(problem.train) % self.batch or self.batch)
         self._scoring = Inference(problem.scoring, self.store, recipe.batch_size, workspace)
@@ -113,6 +118,15 @@ class TrainingLoop:
         if start:
             self.store.restore(start)
         self.last_good = self.store.snapshot()
+
+    def _member_stopping(self, recipe: Recipe, workspace: Workspace) -> MemberStopping | None:
+        problem, fraction = self.problem, recipe.member_holdout
+        if not problem.ensemble or not fraction or recipe.stages != (Stage(),):
+            return None
+        members = MemberStopping(
+            problem.ensemble, problem.scoring, problem.train, fraction, self.store, self.batch, workspace
+        )
+        return members if members.is_possible(problem.training) else None
 
     @property
     def recipe(self) -> Recipe:
@@ -247,7 +261,8 @@ class TrainingLoop:
                 elif self.problem.prefetch and is_streamed:
                     self.problem.prefetch(self.next_rows(1))
                 own = losses[index, 1:] if self.stepper.parts else None
-                losses[index, 0] = self.stepper.run(len(rows), take(rows), progress, own)
+                feeds = {**take(rows), **self.members.feeds(rows)} if self.members else take(rows)
+                losses[index, 0] = self.stepper.run(len(rows), feeds, progress, own)
                 samples += len(rows)
                 position.consumed += len(rows)
                 if position.consumed == len(data):
@@ -268,21 +283,28 @@ class TrainingLoop:
         self.best = best
 
     def validate(self) -> None:
-        """Score the present weights on the validation rows, and update the best weights and early stopping."""
-        snapshot = self.store.snapshot()
-        metrics = self.score(self.problem.validation, baseline=False) if snapshot.finite() else None
-        if metrics is None or not math.isfinite(metrics["loss"]):
+        """Score the weights that would be kept on the validation rows, and update the best ones and early stopping."""
+        recipe, position, snapshot = self.recipe, self.store.position, self.store.snapshot()
+        if not snapshot.finite():
             self._diverge(self.step)
             return
-        recipe, position = self.recipe, self.store.position
+        kept = snapshot.averaged() if recipe.ema_decay else snapshot
+        merged = self.members.improved(self.best, kept) if self.members else None
+        if self.members:
+            kept = merged or self.best or kept
+        metrics = self.score(self.problem.validation, None if kept is snapshot else kept, baseline=False)
+        if not math.isfinite(metrics["loss"]):
+            self._diverge(self.step)
+            return
         merit = self._merit(position, metrics)
-        improved = merit > self.best_merit
+        improved = merged is not None if self.members else merit > self.best_merit
         position.waited = 0 if improved else position.waited + 1
         if recipe.schedule == "plateau" and not improved and position.waited % recipe.drop_every == 0:
             position.drops += 1
-        self.last_good = snapshot = replace(snapshot, position=position.copy())
+        self.last_good = replace(snapshot, position=position.copy())
         if improved:
-            self.best, self.best_merit = snapshot, merit
+            self.best = self.last_good if kept is snapshot else replace(kept, position=position.copy())
+            self.best_merit = merit
         self._sink(Validated(self.step, metrics, improved))
 
     def _diverge(self, step: int) -> None:

@@ -10,7 +10,7 @@ from typing import Literal
 from ..graph import Op, ops
 
 OptimizerName = Literal["adam", "adamw", "sgd", "nesterov", "adagrad", "adadelta", "rmsprop"]
-ScheduleName = Literal["constant", "cosine", "step", "plateau"]
+ScheduleName = Literal["constant", "cosine", "one_cycle", "cyclic", "step", "plateau"]
 
 UPDATES: dict[str, tuple[Op, tuple[str, ...]]] = {
     "adam": (ops.AdamUpdate(), ("mean", "square")),
@@ -22,6 +22,25 @@ UPDATES: dict[str, tuple[Op, tuple[str, ...]]] = {
     "adadelta": (ops.AdadeltaUpdate(), ("square", "change")),
 }
 """Each optimiser's op, and what it remembers for each weight."""
+
+ONE_CYCLE_PEAK, ONE_CYCLE_START = 0.3, 0.04
+"""How far into the run the one-cycle schedule peaks, and the fraction of the peak at which it starts."""
+
+
+def _half_cosine(progress: float) -> float:
+    """Fall smoothly from 1 to 0."""
+    return (1 + math.cos(math.pi * progress)) / 2
+
+
+def _one_cycle(progress: float) -> float:
+    if progress < ONE_CYCLE_PEAK:
+        return 1 - (1 - ONE_CYCLE_START) * _half_cosine(progress / ONE_CYCLE_PEAK)
+    return _half_cosine((progress - ONE_CYCLE_PEAK) / (1 - ONE_CYCLE_PEAK))
+
+
+def _cyclic(progress: float, cycles: int) -> float:
+    """Rise from 0 to 1 and fall back, in cycles that are each twice as long as the one before."""
+    return math.sin(math.pi * math.log2(1 + (2**cycles - 1) * progress)) ** 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +77,7 @@ class Recipe:
     rho: float = 0.9
     """How long RMSProp and Adadelta remember."""
     warm_up: int = 0
+    cycles: int = 4
     drop_every: int = 10
     drop_factor: float = 0.1
     clip_norm: float = 0.0
@@ -65,6 +85,10 @@ class Recipe:
     l1: float = 0.0
     max_norm: float = 0.0
     patience: int = 0
+    ema_decay: float = 0.0
+    """Unless it is 0, a moving average of the weights is kept, and validated in their place."""
+    member_holdout: float = 0.125
+    """The fraction of the training rows on which each member of an ensemble stops early."""
     stages: tuple[Stage, ...] = (Stage(),)
     in_turn: bool = False
     feature_cache: int = 1000
@@ -83,6 +107,8 @@ class Recipe:
             self.max_norm,
             self.stages,
             self.feature_cache,
+            self.ema_decay > 0,
+            self.member_holdout,
         )
 
     def stage_at(self, progress: float) -> tuple[int, float]:
@@ -107,10 +133,18 @@ class Recipe:
             begun = min(begun, progress) if begun_in == stage else 0.0
         if self.schedule == "cosine":
             return rate * ((1 + math.cos(math.pi * (progress - begun) / (1 - begun))) / 2)
+        if self.schedule == "one_cycle":
+            return rate * _one_cycle((progress - begun) / (1 - begun))
+        if self.schedule == "cyclic":
+            return rate * _cyclic((progress - begun) / (1 - begun), self.cycles)
         if self.schedule == "step":
             share = 1.0 if self.in_turn else self.stages[stage].share / sum(one.share for one in self.stages)
             drops = int((progress - begun) * share * self.epochs + 1e-9) // self.drop_every
         return rate if self.schedule == "constant" else rate * self.drop_factor**drops
+
+    def average_rate(self, count: int) -> float:
+        """Return the weight of the `count`th step in the moving average, in which the initial weights have no part."""
+        return (1 - self.ema_decay) / (1 - self.ema_decay**count)
 
     def rates(self, optimizer: str, rate: float, count: int, decays: bool) -> tuple[float, ...]:
         """Return the numbers that an optimiser's op takes at its `count`th step. `decays` turns weight decay on."""

@@ -18,7 +18,7 @@ from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run
 from ..graph import TensorGraph, TensorType, Value, ops, random
 from .frozen import FrozenSplit, changing_states, split_frozen
 from .recipe import UPDATES, Recipe, Stage
-from .store import ParameterGroup, StateStore, states_of
+from .store import AVERAGE, ParameterGroup, StateStore, states_of
 
 StageGraph = tuple[TensorGraph, list[ParameterGroup]]
 
@@ -80,10 +80,9 @@ def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str,
         if before:
             words.append(f"after {before}")
         name, optimizer = " ".join(words), optimizer or recipe.optimizer
+        slots = (*UPDATES[optimizer][1], AVERAGE) if recipe.ema_decay else UPDATES[optimizer][1]
         for index in learning:
-            found[index].append(
-                ParameterGroup(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate, before)
-            )
+            found[index].append(ParameterGroup(name, decays, tuple(parameters), optimizer, slots, rate, before))
     return found
 
 
@@ -97,16 +96,24 @@ def _limited(gradients: list[Value], recipe: Recipe) -> list[Value]:
     return gradients
 
 
+def _add_averaging(graph: TensorGraph, group: ParameterGroup) -> None:
+    weights, average = graph.leaf(group.buffer()), graph.leaf(group.buffer(AVERAGE))
+    rate = graph.leaf(ops.Input(f"{group.name} {AVERAGE}", TensorType((1,))))
+    ops.Assign().outputs(average, ops.Add()(average, ops.Multiply()(ops.Subtract()(weights, average), rate)))
+
+
 def _add_updates(graph: TensorGraph, groups: list[ParameterGroup], recipe: Recipe) -> None:
     gradients = _limited([graph.leaf(group.buffer("gradient")) for group in groups], recipe) if groups else []
     for group, gradient in zip(groups, gradients, strict=True):
-        weights, *slots = (graph.leaf(group.buffer(slot)) for slot in ("", *group.slots))
+        weights, *slots = (graph.leaf(group.buffer(slot)) for slot in ("", *UPDATES[group.optimizer][1]))
         if recipe.l1 and group.decays:
             gradient = ops.Add()(gradient, ops.Affine(recipe.l1)(ops.Curve("sign")(weights)))
         rates = ops.Input(group.name, TensorType((len(recipe.rates(group.optimizer, 1, 1, group.decays)),)))
         UPDATES[group.optimizer][0].outputs(weights, gradient, *slots, graph.leaf(rates))
         for member in group.members if recipe.max_norm and group.decays else ():
             ops.LimitNorm(recipe.max_norm).outputs(graph.leaf(member))
+        if recipe.ema_decay:
+            _add_averaging(graph, group)
 
 
 def _stage_graphs(parts: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[StageGraph]:
@@ -214,6 +221,8 @@ class TrainingStep:
             count = group.earlier + position.counts[group.name]
             rate = group.rate * self.recipe.rate(count, progress, position.drops, stage, position.restart)
             feeds[group.name] = np.array(self.recipe.rates(group.optimizer, rate, count, group.decays))
+            if self.recipe.ema_decay:
+                feeds[f"{group.name} {AVERAGE}"] = np.array([self.recipe.average_rate(count)])
         if self.timings is None:
             program.run(feeds)
         else:

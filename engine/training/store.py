@@ -16,6 +16,9 @@ from ..errors import GradwireError
 from ..graph import TensorGraph, ops, shape_text
 from .initializers import starting_values
 
+AVERAGE = "average"
+"""The slot, beside an optimiser's, that holds the moving average of some weights."""
+
 
 @dataclass
 class Position:
@@ -54,6 +57,11 @@ class Snapshot:
     def finite(self) -> bool:
         """Return whether all weights are finite."""
         return all(np.isfinite(values).all() for values in self.weights.values())
+
+    def averaged(self) -> Snapshot:
+        """Return the snapshot with the moving averages in place of the weights that have one."""
+        weights = {name: self.optimizer.get(f"{name}:{AVERAGE}", values) for name, values in self.weights.items()}
+        return replace(self, weights=weights)
 
 
 @dataclass(frozen=True)
@@ -160,5 +168,7 @@ class StateStore:
         """Go back to a snapshot's weights, optimiser state and position."""
         self.load(snapshot.weights)
         for name in self._slots:
-            self.backend.upload(self.arrays[name], snapshot.optimizer.get(name, np.zeros(self.arrays[name].shape)))
+            parameter, _, slot = name.rpartition(":")
+            start = snapshot.weights[parameter] if slot == AVERAGE else np.zeros(self.arrays[name].shape)
+            self.backend.upload(self.arrays[name], snapshot.optimizer.get(name, start))
         self.position = snapshot.position.copy()

@@ -34,7 +34,7 @@ from .splitting.parts import DataParts
 _GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
 _GLIMPSED_VALUES = 2**25
 _NO_RECORD = "The model is from a release that kept no record of its training rows."
-_NOT_IN_FINGERPRINT = {"flags_blanks", "had_blanks", "low", "high", "fence", "decoded_as"}
+_NOT_IN_FINGERPRINT = {"flags_blanks", "had_blanks", "low", "high", "fence", "quantiles", "decoded_as"}
 """What these keys of a step do shows in the samples. Runs of format 1 stored fingerprints without them."""
 
 

@@ -14,6 +14,9 @@ from ...engine.graph import BATCH, Shape, TensorGraph, Value, ops
 from ..runtime.schema import Field, Schema
 from .wire_types import FLAT, IMAGE, SEQUENCE, WireType
 
+MEMBER = "member_"
+"""With a number from 1 after it, it names one member's values among the extras of an ensemble's mean."""
+
 
 @dataclass(frozen=True)
 class Signal:
@@ -50,6 +53,12 @@ class Signal:
     def lengths(self) -> Value | None:
         """The number of real steps of each sample, or None. What lies past a length must never reach a result."""
         return self.extras.get("lengths")
+
+    @property
+    def members(self) -> list[Signal]:
+        """Each member's own signal, if this is the mean of an ensemble. Only a loss is given them."""
+        own = [value for name, value in self.extras.items() if name.startswith(MEMBER)]
+        return [dataclasses.replace(self.becomes(value), probabilities=self.probabilities) for value in own]
 
     def masked(self) -> Value:
         """Return the value with 0 past each sample's length. Use it before mixing steps."""

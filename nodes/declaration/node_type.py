@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cache
+from functools import cache, reduce
 from typing import Any, ClassVar
 
 from ...engine.graph import BATCH, TensorType, Value, ops
@@ -17,7 +17,7 @@ from ..runtime.schema import Field
 from ..runtime.tasks.numbers import Regression
 from ..runtime.tasks.task import Task
 from ..runtime.wording import one_line
-from .builder import Builder, Signal, axes_for
+from .builder import MEMBER, Builder, Signal, axes_for
 from .settings import SettingInfo, Settings, setting
 from .wire_types import IMAGE, SEQUENCE, WireType
 
@@ -190,7 +190,8 @@ class DataNode(NodeType):
 class LossNode(NodeType):
     """The base of losses, which compare a prediction with a target.
 
-    Subclasses write `compare`. `build` gives the signals "loss", "prediction" and "target".
+    Subclasses write `compare`. `build` gives the signals "loss", "prediction" and "target" and, for an ensemble, each
+    member's loss for every row.
     """
 
     family = Family.LOSS
@@ -228,7 +229,8 @@ class LossNode(NodeType):
         """Return how this loss, as the node `name`, decodes and scores a target of the data, if it can."""
         return Regression.of(name, self.share, target) if Regression.suits(target) else None
 
-    def build(self, builder: Builder, prediction: Signal, target: Signal) -> dict[str, Signal]:
+    def _compare_known(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
+        """Like `compare`, but with the rows' weights, and without the steps past a sequence's length."""
         losses, predicted = self.compare(builder, prediction, target)
         if weights := target.extras.get("weights"):
             aligned = weights.shape + (1,) * (len(losses.shape) - len(weights.shape))
@@ -236,9 +238,26 @@ class LossNode(NodeType):
         if (lengths := target.lengths or prediction.lengths) and len(losses.shape) > 1:
             steps = Signal(losses, (), extras={"lengths": lengths})
             losses = ops.Reduce((1,))(ops.Multiply()(losses, steps.mask(mean=True)))
-        loss = ops.mean_of_all(losses)
-        weighted = loss if self.share == 1 else ops.Affine(self.share)(loss)
-        return {"loss": Signal(weighted, ()), "prediction": prediction.becomes(predicted), "target": target}
+        return losses, predicted
+
+    def _weighted(self, loss: Value) -> Signal:
+        return Signal(loss if self.share == 1 else ops.Affine(self.share)(loss), ())
+
+    def build(self, builder: Builder, prediction: Signal, target: Signal) -> dict[str, Signal]:
+        losses, predicted = self._compare_known(builder, prediction, target)
+        members = [self._compare_known(builder, member, target)[0] for member in prediction.members]
+        builder.warnings[:] = dict.fromkeys(builder.warnings)
+        if members and builder.training:
+            # With the loss of their mean, members would learn to lean on each other, as parts of one wide network.
+            losses = ops.Affine(1 / len(members))(reduce(ops.Add(), members))
+        loss = self._weighted(ops.mean_of_all(losses))
+        signals = {"loss": loss, "prediction": prediction.becomes(predicted), "target": target}
+        if losses.shape[:1] == (BATCH,):
+            within_row = tuple(range(1, len(losses.shape)))
+            for number, own in enumerate(members, start=1):
+                by_row = ops.Reduce(within_row, mean=True)(own) if within_row else own
+                signals[f"{MEMBER}{number}"] = self._weighted(by_row)
+        return signals
 
 
 class OutputNode(NodeType):

@@ -15,6 +15,7 @@ _USED_BY = {
     "beta2": {"adam", "adamw"},
     "epsilon": {"adam", "adamw", "adagrad", "adadelta", "rmsprop"},
     "rho": {"adadelta", "rmsprop"},
+    "cycles": {"cyclic"},
     "drop_every": {"step", "plateau"},
     "drop_factor": {"step", "plateau"},
 }
@@ -48,8 +49,8 @@ class TrainingSettings(Settings):
     learning_rate: float = setting(1e-3, "The optimiser's step size.", gt=0)
     schedule: ScheduleName = setting(
         "constant",
-        "Learning rate schedule. "
-        "cosine decays to 0, step drops at fixed intervals, and plateau drops when validation stops improving.",
+        "Learning rate schedule. cosine decays to 0, one_cycle first rises to the learning rate, and cyclic rises and "
+        "falls several times. step drops at fixed intervals, and plateau drops when validation stops improving.",
     )
     momentum: float = setting(0.9, "SGD's momentum, or Adam's β₁.", ge=0, lt=1)
     beta2: float = setting(0.999, "Decay rate of Adam's average of squared gradients.", ge=0, lt=1, title="Adam β₂")
@@ -68,12 +69,31 @@ class TrainingSettings(Settings):
     warm_up: int = setting(
         0, "Steps over which the learning rate rises from 0 at the start.", "Schedule", ge=0, title="Warm-up"
     )
+    cycles: int = setting(4, "Number of cycles, each twice as long as the one before.", "Schedule", ge=1, le=20)
     drop_every: int = setting(
         10, "Epochs between learning rate drops or, for plateau, validations without improvement.", "Schedule", ge=1
     )
     drop_factor: float = setting(0.1, "Multiplies the learning rate at each drop.", "Schedule", gt=0, le=1)
     patience: int = setting(
         0, "Early stopping: stop after this many validations without improvement. 0 disables it.", "Schedule", ge=0
+    )
+    member_holdout: float = setting(
+        0.125,
+        "Fraction of the training rows on which each member of an ensemble stops early. "
+        "With 0, the validation set chooses the best weights.",
+        "Schedule",
+        ge=0,
+        le=0.5,
+        title="Member hold-out",
+    )
+    ema_decay: float = setting(
+        0.0,
+        "Validate and save an exponential moving average of the weights, with this decay per step, such as 0.99. "
+        "0 disables it.",
+        "Schedule",
+        ge=0,
+        lt=1,
+        title="Weight average (EMA)",
     )
     clip_norm: float = setting(0.0, "Clip gradients to this global L2 norm. 0 disables it.", "Limits", ge=0)
     clip_value: float = setting(0.0, "Clip each gradient element to ± this value. 0 disables it.", "Limits", ge=0)

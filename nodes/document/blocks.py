@@ -78,11 +78,30 @@ class UserBlock(Container):
 
     repeat: int = setting(1, "Number of times to run the block, each on the previous result.", ge=1, le=MAX_REPEATS)
     shared_weights: bool = setting(False, "Use the same weights in all repeats.")
+    ensemble_size: int = setting(
+        1,
+        "Number of members: copies of the block that train side by side with their own weights. "
+        "The output is their mean.",
+        ge=1,
+        le=MAX_REPEATS,
+    )
+
+    @property
+    def copies(self) -> int:
+        """The number of the block's repeats or members. If there are several, their numbers are part of the paths."""
+        return max(self.repeat, self.ensemble_size)
 
     def caption(self) -> str:
+        if self.ensemble_size > 1:
+            return f"{self.ensemble_size} members"
         if self.repeat == 1:
             return ""
         return f"× {self.repeat} · shared" if self.shared_weights else f"× {self.repeat}"
+
+
+def is_ensemble(node: NodeType) -> bool:
+    """Return whether a node is a block with several members."""
+    return isinstance(node, UserBlock) and node.ensemble_size > 1 and not node.bypass
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from . import (
     shapes,
     sources,
     special_losses,
+    tabular,
     tensors,
 )
 from .plugins import PluginRegistry
@@ -34,6 +35,7 @@ _FAMILIES = (
     sources,
     imported,
     dense,
+    tabular,
     convolution,
     image_blocks,
     resnets,

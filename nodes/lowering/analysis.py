@@ -13,12 +13,12 @@ from ..data import DataReport, Source
 from ..declaration import DataNode, LossNode, NodeType, OutputNode, Registry, SettingsError, TrainingSettings
 from ..declaration.expressions import resolve
 from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
-from ..document.blocks import SIZE_NAMES
+from ..document.blocks import SIZE_NAMES, is_ensemble
 from ..runtime.schema import Schema
 from .configs import NodeConfig, config_of
 from .fragments import Fragment
 from .inlining import InliningBudget, Scope, body_of, open_block
-from .layers import lower_identity, lower_layer, problem_from
+from .layers import lower_ensemble, lower_identity, lower_layer, problem_from
 from .results import Analysis, LoweredNode, Problem
 from .target_width import NearestLosses
 from .validation import GraphValidator
@@ -125,7 +125,22 @@ class _Lowering:
         has_data = any(issubclass(self.graph.registry.get(name, NodeType), DataNode) for name in used)
         GraphValidator(self.result, self.graph, self.needed, self.quiet).check_all(has_data, self.learns)
         self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
+        for name in self.result.bodies if self.result.problems else ():
+            if (config := self.configs[name]) and is_ensemble(config.node):
+                self.drop_repeated_problems(name)
         return self.result
+
+    def drop_repeated_problems(self, ensemble: str) -> None:
+        """Report a problem that several members of an ensemble have for the first alone."""
+        seen, kept = set[tuple[str, str]](), []
+        for problem in self.result.problems:
+            if problem.node and problem.node.startswith(f"{ensemble}/"):
+                within_member = problem.node.removeprefix(f"{ensemble}/").partition("/")[2]
+                if (within_member, problem.message) in seen:
+                    continue
+                seen.add((within_member, problem.message))
+            kept.append(problem)
+        self.result.problems = kept
 
     def settle_all(self) -> None:
         # A node that follows the target has to wait for that target, which may come later in the order.
@@ -236,7 +251,8 @@ class _Lowering:
 
     def pass_on(self, name: str, config: NodeConfig, wires: tuple[Wire, ...]) -> None:
         if (sources := self.sources_of(wires)) is not None:
-            self.result.nodes[name] = lower_identity(name, config, wires, sources, self.scopes[name].learning)
+            lower = lower_ensemble if is_ensemble(config.node) else lower_identity
+            self.result.nodes[name] = lower(name, config, wires, sources, self.scopes[name].learning)
 
     def bypass(self, name: str, config: NodeConfig) -> None:
         inputs, outputs = config.inputs, config.outputs

@@ -6,13 +6,15 @@ import math
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops, shape_text
-from ..declaration import Builder, Layer, NeedsEmbedding, NodeType, ShapeConflict, Signal, WireType
+from ..declaration import Builder, Layer, LossNode, NeedsEmbedding, NodeType, ShapeConflict, Signal, WireType
+from ..declaration.builder import MEMBER
+from ..document import PortNode
 from ..runtime.schema import Schema
 from ..storage.limits import MAX_TENSOR_VALUES
 
@@ -102,7 +104,8 @@ def reporting_bugs(node: NodeType) -> Iterator[None]:
         ) from error
 
 
-def _signal(graph: TensorGraph, name: str, wire: WireType) -> Signal:
+def placeholder(graph: TensorGraph, name: str, wire: WireType) -> Signal:
+    """Add inputs that stand for what a wire carries."""
     value = graph.leaf(ops.Input(name, wire.tensor))
     extras = {extra: graph.leaf(ops.Input(f"{name}:{extra}", kind)) for extra, kind in wire.extras}
     return Signal(value, wire.axes, wire.field, wire.probabilities, extras)
@@ -112,7 +115,7 @@ def _signal(graph: TensorGraph, name: str, wire: WireType) -> Signal:
 def identity_fragment(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment:
     """Return a fragment with no ops, which gives each input to the output port in the same position."""
     graph = TensorGraph()
-    signals = {port: _signal(graph, port, wire) for port, wire in zip(ports, inputs, strict=True)}
+    signals = {port: placeholder(graph, port, wire) for port, wire in zip(ports, inputs, strict=True)}
     return Fragment([], [call.output for call in graph.calls], signals, [], 0, 0)
 
 
@@ -153,7 +156,12 @@ def _build(
                 f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it.",
                 NeedsEmbedding(wire),
             )
-        given.append(_signal(builder.graph, port.name, wire))
+        signal = placeholder(builder.graph, port.name, wire)
+        if not isinstance(node, LossNode | PortNode):
+            # Whatever the node does to an ensemble's mean, its members' values would no longer add up to the result.
+            extras = {name: value for name, value in signal.extras.items() if not name.startswith(MEMBER)}
+            signal = replace(signal, extras=extras)
+        given.append(signal)
     leaves = [call.output for call in builder.graph.calls]
     with reporting_bugs(node):
         built = node.build(builder, *given)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ...engine.errors import GradwireError
 from ..declaration import Learner, NodeType, Registry, WireType
 from ..document import BlockInput, BlockOutput, Composite, Container, Graph, Node, UserBlock, Wire, port_nodes
+from ..document.blocks import is_ensemble
 from ..storage.limits import (
     DEEPEST_BLOCKS,
     FREE_OPENED_NODES,
@@ -126,7 +127,8 @@ def _scopes(path: str, node: Container, outer: Scope, body: Graph, mark: str) ->
         raise GradwireError(
             f'There is no node "{strays[0]}" in this block. The nodes are: {", ".join(body.nodes)}.{hint}'
         )
-    repeats, shared = (node.repeat, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
+    repeats, shared = (node.copies, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
+    shared = shared and not is_ensemble(node)
     values = {name: getattr(node, name) for name in type(node).model_fields.keys() - Container.model_fields.keys()}
     above, built_in = (*outer.above, node.name), isinstance(node, Composite)
     scopes = []
@@ -143,7 +145,7 @@ def _scopes(path: str, node: Container, outer: Scope, body: Graph, mark: str) ->
 def open_block(
     flat: Graph, path: str, node: Container, outer: Scope, body: Graph, wires: tuple[Wire, ...], budget: InliningBudget
 ) -> dict[str, Scope]:
-    """Put a block's nodes between its inputs and itself, so that it only passes their results on.
+    """Put a block's nodes between its inputs and itself, so that it only passes on or averages their results.
 
     Returns the new nodes' paths in order, with their scopes.
     """
@@ -153,9 +155,13 @@ def open_block(
         raise GradwireError("The block has no output. Go inside, and wire a node to a Block output.")
     if len(outer.above) >= DEEPEST_BLOCKS:
         raise GradwireError(f"Blocks are nested over {DEEPEST_BLOCKS} deep here. Ungroup some.")
-    budget.take(body, node.repeat if isinstance(node, UserBlock) else 1)
+    if isinstance(node, UserBlock) and min(node.repeat, node.ensemble_size) > 1:
+        raise GradwireError(
+            "A block cannot both repeat and be an ensemble. Group it into another block, and make that the ensemble."
+        )
+    budget.take(body, node.copies if isinstance(node, UserBlock) else 1)
     scopes = _scopes(path, node, outer, body, flat.nodes[path].mark)
-    if len(scopes) > 1 and len(outputs) > len(wires):
+    if len(scopes) > 1 and not is_ensemble(node) and len(outputs) > len(wires):
         raise GradwireError("To repeat, a block needs an input for each of its outputs. Set repeat to 1.")
     for wire in wires:
         del flat.incoming[path][wire.target_port]
@@ -163,7 +169,7 @@ def open_block(
     added = {}
     feeds = [(wire.source, wire.source_port) for wire in wires]
     order, inner_wires = body.ordered(), body.wires
-    for scope in scopes:
+    for number, scope in enumerate(scopes, start=1):
         for name in order:
             inner, settings = scope.prefix + name, {**body.nodes[name].settings, **scope.overrides.get(name, {})}
             mark = f"{scope.mark}/{name}" if scope.mark else body.nodes[name].mark
@@ -173,7 +179,12 @@ def open_block(
             flat.link(Wire(scope.prefix + wire.source, wire.source_port, scope.prefix + wire.target, wire.target_port))
         for feed, inner in zip(feeds, scope.inputs, strict=True):
             flat.link(Wire(*feed, inner, "input"))
-        feeds[: len(outputs)] = [(scope.prefix + name, "output") for name in outputs]
-    for feed, name in zip(feeds, outputs, strict=False):
-        flat.link(Wire(*feed, path, name))
+        if is_ensemble(node):
+            for name in outputs:
+                flat.link(Wire(scope.prefix + name, "output", path, f"{name} {number}"))
+        else:
+            feeds[: len(outputs)] = [(scope.prefix + name, "output") for name in outputs]
+    if not is_ensemble(node):
+        for feed, name in zip(feeds, outputs, strict=False):
+            flat.link(Wire(*feed, path, name))
     return added

@@ -10,6 +10,7 @@ from ..declaration import IMAGE, ImageTooSmall, ShapeConflict, WireType
 from ..document import Wire
 from ..runtime.schema import Schema
 from .configs import NodeConfig
+from .ensembles import mean_fragment
 from .fragments import CACHE_SIZE, Fragment, fragment_of, identity_fragment
 from .inlining import LearningOptions, learning_of
 from .results import LoweredNode, Problem
@@ -71,4 +72,13 @@ def lower_identity(
 ) -> LoweredNode:
     """Lower a node that only passes on what its wires carry, each to the output in the same position."""
     fragment = identity_fragment(config.outputs[: len(wires)], _types(wires, sources))
+    return LoweredNode(path, config.node, wires, fragment, _learning(outer, path, config))
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def lower_ensemble(
+    path: str, config: NodeConfig, wires: tuple[Wire, ...], sources: tuple[Fragment, ...], outer: LearningOptions
+) -> LoweredNode:
+    """Lower a block with several members, whose wires come from those members' outputs."""
+    fragment = mean_fragment(config.outputs, _types(wires, sources))
     return LoweredNode(path, config.node, wires, fragment, _learning(outer, path, config))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
 from ...engine.graph import TensorGraph, Value, ops
 from ...engine.heads import Head
 from ..declaration import LossNode
+from ..declaration.builder import MEMBER
 from ..runtime.schema import Field
 from ..runtime.tasks.task import Task
 from .results import Analysis
@@ -39,6 +40,8 @@ class Network:
     predictions: list[Prediction]
     targets: dict[str, Field]
     """By loss, the data's field that it compares with."""
+    member_losses: Sequence[Value] = ()
+    """If every loss is of an ensemble of one size, each member's total loss for every row."""
 
     def task(self, loss: str | None) -> Task | None:
         """Return a loss's task, if it compares with the data's target."""
@@ -115,7 +118,14 @@ def assemble(analysis: Analysis) -> Network:
         classes = getattr(analysis.nodes[name].settings, "classes", ()) if name in analysis.outputs else ()
         predictions.append(Prediction(name, values[loss or name]["prediction"], loss, target, classes))
     targets = {loss: field for loss in analysis.losses if (field := _target(analysis, loss))}
-    return Network(graph, values, heads, predictions, targets)
+    return Network(graph, values, heads, predictions, targets, _member_losses(analysis, values))
+
+
+def _member_losses(analysis: Analysis, values: dict[str, dict[str, Value]]) -> list[Value]:
+    by_loss = [[value for name, value in values[loss].items() if name.startswith(MEMBER)] for loss in analysis.losses]
+    if len(set(map(len, by_loss))) != 1:
+        return []
+    return [reduce(ops.Add(), parts) for parts in zip(*by_loss, strict=True)]
 
 
 def _target(analysis: Analysis, loss: str) -> Field | None:

@@ -14,6 +14,7 @@ from ...engine.graph import ops
 from ..data import DataReport, Source
 from ..declaration import Conflict, NodeType, Pretrained, TrainingSettings, WireType
 from ..document import Graph, PortNode, Wire
+from ..document.blocks import is_ensemble
 from .fragments import Fragment
 from .inlining import LearningOptions
 
@@ -186,9 +187,9 @@ class Analysis:
         return source.fragment.types.get(wire.source_port) if source else None
 
     def passes_on(self, name: str) -> bool:
-        """Return whether a node only passes values on: a block, one of its ports, or a bypassed node."""
+        """Return whether a node only passes values on: a plain block, a port of one, or a bypassed node."""
         if name in self.bodies:
-            return True
+            return name not in self.nodes or not is_ensemble(self.nodes[name].settings)
         node = self.nodes[name].settings
         return isinstance(node, PortNode) or node.bypass
 

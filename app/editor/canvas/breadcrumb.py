@@ -39,7 +39,9 @@ class Breadcrumb(QWidget):
         parts += [label(titles[-1][:40], "strong"), 12]
         if place.repeats > 1:
             turn = partial(document.go, f"{place.owner}/{place.repeat % place.repeats + 1}/")
-            parts.append(button(f"Repeat {place.repeat} of {place.repeats}", turn, "", "Show the next repeat"))
+            noun = "member" if place.is_member else "repeat"
+            text = f"{noun.capitalize()} {place.repeat} of {place.repeats}"
+            parts.append(button(text, turn, "", f"Show the next {noun}"))
         if not place.editable:
             copy = button("Make an editable copy", partial(block_edits.take_copy, document))
             parts += [label("Built in", "muted"), 8, copy]
@@ -47,7 +49,7 @@ class Breadcrumb(QWidget):
 
     def _refresh(self) -> None:
         place = self._document.place
-        shown = self._titles(), place.prefix, place.repeats, place.editable
+        shown = self._titles(), place.prefix, place.repeats, place.is_member, place.editable
         if shown == self._shown:
             return
         if self._content:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ....nodes.document import Block, Graph, UserBlock
+from ....nodes.document.blocks import is_ensemble
 from ....nodes.lowering import Analysis
 
 
@@ -30,6 +31,8 @@ class Place:
     """None at the top level and in a built-in layer."""
     repeat: int = 1
     repeats: int = 1
+    """Which of the block's repeats or members this is, and how many there are."""
+    is_member: bool = False
 
     @property
     def editable(self) -> bool:
@@ -45,8 +48,9 @@ def trail_to(root: Graph, analysis: Analysis, prefix: str) -> list[Place]:
         if (body := block.body if block else analysis.bodies.get(path)) is None:
             break
         settings = root.registry[node.type].parse_leniently(analysis.resolved.get(path, node.settings))
-        repeats = settings.repeat if isinstance(settings, UserBlock) else 1
+        repeats = settings.copies if isinstance(settings, UserBlock) else 1
         numbered = parts and parts[0].isdecimal() and (repeats > 1 or parts[0] not in body.nodes)
         repeat = min(int(parts.pop(0)), repeats) if numbered else 1
-        trail.append(Place(body, f"{path}/{repeat}/" if repeats > 1 else f"{path}/", path, block, repeat, repeats))
+        inner = f"{path}/{repeat}/" if repeats > 1 else f"{path}/"
+        trail.append(Place(body, inner, path, block, repeat, repeats, is_ensemble(settings)))
     return trail

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ....nodes.library.tabular import NumberEmbedding, number_steps
 from ....nodes.lowering import Analysis
 from ....nodes.runtime.image_stack import hash_bytes
 
@@ -34,6 +35,14 @@ def input_labels(analysis: Analysis, identity: Callable[[str], str]) -> dict[str
     found = {}
     for name, node in analysis.nodes.items():
         inputs = found[name] = [given[wire.source, wire.source_port] for wire in node.wires]
+        if isinstance(node.settings, NumberEmbedding) and not node.settings.bypass:
+            # Its weights stand for the numbers alone, and each number's vector follows that number.
+            embedded = analysis.type_on(node.wires[0])
+            assert embedded is not None
+            numbers = inputs[0][list(number_steps(embedded))]
+            vectors = numbers[:, None] + _numbered("embedding", node.settings.size)
+            found[name], given[name, "output"] = [numbers], np.concatenate([inputs[0], vectors.reshape(-1)])
+            continue
         mixes = any(len(state.shape) > 1 for state in node.states)
         for place, (port, signal) in enumerate(node.fragment.signals.items()):
             width = signal.shape[-1] if signal.shape else 1

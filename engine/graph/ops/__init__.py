@@ -41,7 +41,7 @@ from .fused import (
     RectifyBiasGradient,
 )
 from .groups import Group, Pointwise, Siblings
-from .leaves import Assign, Constant, Constants, Initializer, Input, Leaf, Parameter, State
+from .leaves import ROW_FACTORS, Assign, Constant, Constants, Initializer, Input, Leaf, Parameter, State
 from .linear import MatMul, Outer, Project
 from .losses import SoftmaxLoss, SoftmaxLossGradient
 from .normalization import BatchNorm, BatchNormGradient, Standardize, StandardizeGradient
@@ -75,6 +75,7 @@ from .windows import (
 __all__ = [
     "GATES",
     "POINTWISE",
+    "ROW_FACTORS",
     "STEP_KEY",
     "AdadeltaUpdate",
     "AdamUpdate",

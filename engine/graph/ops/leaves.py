@@ -8,6 +8,9 @@ from typing import Literal, Self
 
 from ..tensors import Call, Op, Shape, ShapeError, TensorType
 
+ROW_FACTORS = "row factors"
+"""The name of the input that says how much each member of an ensemble learns from each row of a batch."""
+
 
 @dataclass(frozen=True)
 class Initializer:

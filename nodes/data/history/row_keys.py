@@ -80,6 +80,11 @@ def number_copies(keys: Keys) -> Keys:
     return _mixed(keys + _mixed(occurrence))
 
 
+def uniform_draws(keys: Keys) -> NDArray[np.float64]:
+    """Turn each key into a number from 0 to 1 that has nothing to do with the order of the keys."""
+    return np.asarray((_mixed(~keys) >> np.uint64(11)) / 2.0**53)
+
+
 def count_distinct(keys: Keys) -> int:
     """Count the different keys."""
     return int(np.count_nonzero(np.diff(np.sort(keys)))) + min(len(keys), 1)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ....engine.graph import ops
 from ...declaration import NodeType
-from ...document import BlockInput, BlockOutput, port_nodes
+from ...document import BlockInput, BlockOutput, UserBlock, port_nodes
 from ...library.formula import Formula
 from .classes import MODULE_LIST, SEQUENTIAL, ClassRegistry, Constructor
 from .dataflow import Dataflow, Demand, ValueRef
@@ -113,7 +113,7 @@ class ModuleWriter:
     def _is_plain(self, settings: NodeType, path: str, keys: list[str]) -> bool:
         cut, trained = self.flow.cuts(path, keys)
         holds = any(isinstance(call.op, ops.State | ops.Constants) for call in cut.calls)
-        short = len(cut.calls) <= _MAX_INLINE or isinstance(settings, Formula)
+        short = len(cut.calls) <= _MAX_INLINE or isinstance(settings, Formula | UserBlock)
         return short and not holds and cut.form == trained.form
 
     def _class(self, path: str, module: Module, methods: list[str]) -> Constructor:
@@ -180,6 +180,8 @@ class ModuleWriter:
             self._call(method, terms, name, units[0], path)
         elif units:
             self._repeat(method, terms, name, units, path)
+        if path in demand.keys:  # It is an ensemble, whose members are averaged.
+            self.node(method, terms, path, demand.keys[path])
 
     def _call(self, method: Method, terms: Terms, name: str, unit: ModuleCall, path: str) -> None:
         self.invoke(method, terms, method.module.add(name, unit.make, unit.bindings, path), name, unit)

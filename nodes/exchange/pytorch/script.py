@@ -7,6 +7,7 @@ from functools import partial
 
 from ....engine.graph import ops
 from ....engine.training import Stage
+from ....engine.training.recipe import ONE_CYCLE_PEAK, ONE_CYCLE_START
 from ...declaration import TrainingSettings
 from .classes import literal
 from .model import TorchCode
@@ -29,6 +30,7 @@ _OPTIMIZERS = {
 # A line that ends in `#? NAME` is written only if that feature is on, and with `#? !NAME` only if it is off.
 _TEMPLATE = '''
 import argparse
+import copy  #? ema_decay
 import math
 import sys
 from pathlib import Path
@@ -87,6 +89,12 @@ def optimizer_for(model: Model, modules: list[str]) -> torch.optim.Optimizer:  #
 def rate_at(step: int, progress: float{further_parameters}) -> float:
     """Steps count from 1, and progress goes from 0 to 1."""
     warmed = min(1.0, step / WARM_UP)  #? warm_up
+    start, peak = {one_cycle_start}, {one_cycle_peak}  #? one_cycle
+    if progress < peak:  #? one_cycle
+        factor = 1 - (1 - start) * (1 + math.cos(math.pi * progress / peak)) / 2  #? one_cycle
+    else:  #? one_cycle
+        factor = (1 + math.cos(math.pi * (progress - peak) / (1 - peak))) / 2  #? one_cycle
+    factor = math.sin(math.pi * math.log2(1 + (2**CYCLES - 1) * progress)) ** 2  #? cycles
     drops = int(progress * epochs + 1e-9) // DROP_EVERY  #? stepped
     return {rate}
 
@@ -106,6 +114,15 @@ def descend(loss: torch.Tensor, optimizer: torch.optim.Optimizer, rate: float) -
     optimizer.step()
 
 
+@torch.no_grad()  #? ema_decay
+def update_average(average: Model, model: Model, step: int) -> None:  #? ema_decay
+    rate = (1 - EMA_DECAY) / (1 - EMA_DECAY**step)  #? ema_decay
+    for kept, values in zip(average.parameters(), model.parameters(), strict=True):  #? ema_decay
+        kept.lerp_(values, rate)  #? ema_decay
+    for kept, values in zip(average.buffers(), model.buffers(), strict=True):  #? ema_decay
+        kept.copy_(values)  #? ema_decay
+  #? ema_decay
+  #? ema_decay
 @torch.no_grad()
 def validate(model: Model, data: dict, device: str) -> float:
     model.eval()
@@ -130,6 +147,7 @@ def main() -> None:
 
     torch.manual_seed(SEED)
     model = (Model() if options.fresh else load()).to(device)
+    average = copy.deepcopy(model)  #? ema_decay
     data = read(options.data)
     validation = read(options.validation) if options.validation.is_file() else data
     optimizer = optimizer_for(model)  #? !stages
@@ -165,14 +183,17 @@ def main() -> None:
                     way = (progress - start) / share  #? stages
                     descend(loss, optimizer, rate_at(taken, way{further}))  #? stages
                     total += loss.item() * len(rows)  #? stages
-        score = validate(model, validation, device)
+            update_average(average, model, step)  #? ema_decay
+        score = validate(model, validation, device)  #? !ema_decay
+        score = validate(average, validation, device)  #? ema_decay
         print(f"epoch {{epoch}}: loss {{total / count:.4f}}, validation {{score:.4f}}")
         waited = 0 if score < best else waited + 1  #? waits
         drops += waited > 0 and waited % DROP_EVERY == 0  #? plateau
         if score < best:  #? !keeps_last
         if math.isfinite(score):  #? keeps_last
             best = score
-            state = model.state_dict().items()
+            state = model.state_dict().items()  #? !ema_decay
+            state = average.state_dict().items()  #? ema_decay
             save_file({{name: values.clone() for name, values in state}}, options.output)
         if waited >= PATIENCE:  #? patience !stages
         if waited >= PATIENCE and begun == len(STAGES):  #? patience stages
@@ -217,6 +238,8 @@ def _stages(code: TorchCode, settings: TrainingSettings) -> str:
 def _rate(settings: TrainingSettings) -> str:
     falling = {
         "cosine": " * (1 + math.cos(math.pi * progress)) / 2",
+        "one_cycle": " * factor",
+        "cyclic": " * factor",
         "step": " * DROP_FACTOR**drops",
         "plateau": " * DROP_FACTOR**drops",
     }.get(settings.schedule, "")
@@ -269,9 +292,13 @@ def training_script(code: TorchCode, settings: TrainingSettings, judged: list[st
     ]
     drops, decay = settings.schedule in ("step", "plateau"), settings.weight_decay or settings.l1
     chosen = "epochs", "batch_size", "learning_rate", "warm_up", "weight_decay", "l1", "clip_norm", "clip_value"
-    constants = {name: literal(value) for name in (*chosen, "patience") if (value := getattr(settings, name))}
+    constants = {
+        name: literal(value) for name in (*chosen, "patience", "ema_decay") if (value := getattr(settings, name))
+    }
     always = ("seed", "drop_every", "drop_factor") if drops else ("seed",)
     constants |= {name: literal(getattr(settings, name)) for name in always}
+    if settings.schedule == "cyclic":
+        constants["cycles"] = literal(settings.cycles)
     optional = {
         "inputs": f"{{{types}}}",
         "spared": spared and decay and _listed(spared),
@@ -286,6 +313,7 @@ def training_script(code: TorchCode, settings: TrainingSettings, judged: list[st
         "lists": settings.clip_norm or settings.clip_value or settings.stages,
         "within": constants.keys() & {"spared", "rate_factors", "stages"},
         "plateau": settings.schedule == "plateau",
+        "one_cycle": settings.schedule == "one_cycle",
         "stepped": settings.schedule == "step",
         "waits": settings.schedule == "plateau" or settings.patience,
         "balanced": settings.sampling == "balanced" and classes in code.losses.inputs,
@@ -312,6 +340,8 @@ def training_script(code: TorchCode, settings: TrainingSettings, judged: list[st
         classes=literal(code.inputs[classes][0]) if "balanced" in on else "",
         further_parameters=further_parameters,
         further=further,
+        one_cycle_start=ONE_CYCLE_START,
+        one_cycle_peak=ONE_CYCLE_PEAK,
         training=TRAINING_FILE,
         validation=VALIDATION_FILE,
     )

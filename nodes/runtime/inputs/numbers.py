@@ -25,6 +25,7 @@ _FAR_DEVIATIONS = 10
 """The same in standard deviations from the mean, for a model that does not know its range."""
 _UNRELATED_SCALES = 1000
 """A borrowed column whose values differ by more than this factor only happens to have the same name."""
+_QUANTILE_STEPS, _MAX_SORTED = 16, 20_000
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -54,6 +55,14 @@ def _spread(known: NDArray[Any]) -> _Spread:
     return _Spread(mean * unit, math.sqrt(np.einsum("i,i", centred, centred) / known.size) * unit, low, high)
 
 
+def _standardized_quantiles(known: NDArray[Any], spread: _Spread) -> tuple[float, ...]:
+    if not known.size:
+        return ()
+    sample = np.sort(known[:: 1 + known.size // _MAX_SORTED])
+    chosen = sample[np.arange(_QUANTILE_STEPS + 1) * (sample.size - 1) // _QUANTILE_STEPS]
+    return tuple((chosen / spread.scale - spread.mean / spread.scale).round(3).tolist())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scaled(FeatureStep):
     """The base of the kinds whose values are floats, with NaN for a blank, and are standardised."""
@@ -68,6 +77,8 @@ class Scaled(FeatureStep):
     """The range of the training values, without outliers. None if it is not known."""
     fence: tuple[float, float] | None = None
     """A value outside these limits is an outlier, and counts as `low` or `high`."""
+    quantiles: tuple[float, ...] = ()
+    """Evenly spaced quantiles of an input's standardised training values, if they are known."""
 
     @classmethod
     def standardizing(cls, column: str, values: NDArray[Any]) -> Self:
@@ -81,9 +92,17 @@ class Scaled(FeatureStep):
         spread, had_blanks = _spread(known), known.size < values.size
         fence = outlier_fence(known) if options.outliers == "limit" else None
         if fence and (spread.low < fence[0] or spread.high > fence[1]):
-            spread = _spread(known[(known >= fence[0]) & (known <= fence[1])])
+            known = known[(known >= fence[0]) & (known <= fence[1])]
+            spread = _spread(known)
         flags_blanks = had_blanks and options.blanks == "feature"
-        return cls(column=column, fence=fence, had_blanks=had_blanks, flags_blanks=flags_blanks, **spread._asdict())
+        return cls(
+            column=column,
+            fence=fence,
+            quantiles=_standardized_quantiles(known, spread),
+            had_blanks=had_blanks,
+            flags_blanks=flags_blanks,
+            **spread._asdict(),
+        )
 
     def extend(self, fresh: Self, extension: Extension) -> Self:
         assert fresh.low is not None and fresh.high is not None
@@ -92,7 +111,7 @@ class Scaled(FeatureStep):
             offset = abs(fresh.mean - self.mean) / self.scale
             if max(offset, fresh.scale / self.scale) > _UNRELATED_SCALES:
                 return fresh
-        update: dict[str, Any] = {"mean": self.mean, "scale": self.scale}
+        update: dict[str, Any] = {"mean": self.mean, "scale": self.scale, "quantiles": self.quantiles}
         if was_constant and extension.is_input:
             update["scale"] = fresh.scale  # Its one value stays 0, and the old scale was arbitrary.
         if self.low is not None and self.high is not None:
