@@ -3,6 +3,7 @@ INHERIT: docs/contents.yml
 site_name: Gradwire
 site_description: Design neural networks on a canvas, train them at once, and watch them learn
 site_dir: build/site
+use_directory_urls: false  # So that the pages can be browsed from the disk too.
 exclude_docs: contents.yml
 strict: true
 validation:

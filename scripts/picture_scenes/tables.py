@@ -26,13 +26,13 @@ def train(user: User) -> None:
 
 def with_export_menu(user: User) -> Still:
     button = user.button("Export")
-    still, menu = shoot(user, height=436), button.menu()
+    still, menu = shoot(user), button.menu()
     menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
     pause(user)
     corner = button.mapTo(user.window, button.rect().bottomRight()) - QPoint(menu.width(), -2)
     still.image.paste(grab(menu), corner.toTuple())  # A menu is a window of its own.
     menu.close()
-    return still
+    return Still(still.image.crop((0, 0, still.image.width, corner.y() + menu.height() + 8)))
 
 
 @scene("table-page", "view-rows", "spreadsheet", "view-evaluation", "view-try-it", "view-predictions", "export")

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from pathlib import Path
 from string import Template
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QFontDatabase, QImage, QMouseEvent, QResizeEvent, QTextDocument
+from PySide6.QtGui import (
+    QDesktopServices,
+    QFontDatabase,
+    QImage,
+    QImageReader,
+    QMouseEvent,
+    QResizeEvent,
+    QTextDocument,
+)
 from PySide6.QtWidgets import QTextBrowser
 
 from .... import resources
@@ -22,6 +32,15 @@ _WIDEST_TEXT, _MARGIN, _ROOM_ABOVE = 900, 22, 12
 def address_of(url: QUrl) -> tuple[str, str]:
     """Return the path and the anchor in a URL of the manual."""
     return url.path().lstrip("/"), url.fragment()
+
+
+@lru_cache(maxsize=20)
+def _last_frame(file: Path) -> QImage:
+    """Read a picture. Qt's text shows no animation, and the end of a recording says more than its start."""
+    reader = QImageReader(str(file))
+    for _ in range(reader.imageCount() - 1):
+        reader.read()
+    return reader.read()
 
 
 class Reader(QTextBrowser):
@@ -69,7 +88,7 @@ class Reader(QTextBrowser):
         return f"<html><body>{self._manual.page(path).html}</body></html>"
 
     def _picture(self, path: str) -> QImage:
-        picture, scale = QImage(str(self._manual.folder / path)), self.devicePixelRatioF()
+        picture, scale = _last_frame(self._manual.folder / path), self.devicePixelRatioF()
         if picture.isNull():
             return picture
         width = min(picture.width(), self.viewport().width() - 2 * _MARGIN - 2)
