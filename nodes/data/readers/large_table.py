@@ -7,7 +7,8 @@ import hashlib
 import io
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from ...runtime.schema import TableLayout
 from ...runtime.tables.dialects import SEPARATORS
 from ...runtime.tables.grid import Grid, Skipped
 from ...runtime.tables.options import ReadOptions
+from ...runtime.tables.plain_numbers import PlainNumbers, read_plain_numbers
 from ...runtime.tables.table import Table
 from ...runtime.tables.type_inference import sample_of
 from ...storage.files import open_data
@@ -31,8 +33,19 @@ from .arrow_cells import ArrowCells, as_arrow
 from .arrow_parser import ArrowParser
 
 _MIN_KEPT_COLUMNS, _MAX_KEPT_BYTES = 500, 2**25
-_last_wide: dict[object, tuple[Grid, list[str] | None]] = {}
-"""The cells and the names of the last wide table. It is slow to parse, and is reopened for each change of roles."""
+
+
+@dataclass
+class _WideTable:
+    """What has been parsed of a wide table."""
+
+    grid: Grid
+    names: list[str] | None
+    numbers: dict[str, PlainNumbers] | None = None
+
+
+_last_wide: dict[object, _WideTable] = {}
+"""The last one is kept, since it is slow to parse, and is opened anew for each change of roles."""
 
 
 class LargeTable(Table):
@@ -65,13 +78,22 @@ class LargeTable(Table):
             return super()._find_table(content)
         key = self.path, hashlib.sha256(content).digest(), replace(self._options, wanted=())
         if kept := _last_wide.get(key):
-            return kept[0].copy(), kept[1], self._options
+            return kept.grid.copy(), kept.names, self._options
         grid, names, options = super()._find_table(content)
         # In other formats, and with several rows of names, the columns that are wanted decide what is found.
         if len(grid.columns) >= _MIN_KEPT_COLUMNS and grid.facts.format == "text" and not grid.facts.subheaders:
             _last_wide.clear()
-            _last_wide[key] = grid.copy(), names
+            _last_wide[key] = _WideTable(grid.copy(), names)
         return grid, names, options
+
+    @cached_property
+    def _at_once(self) -> dict[str, PlainNumbers]:
+        for kept in list(_last_wide.values()):
+            if kept.grid.columns == list(self.cells.values()):  # The very same cells, so no filter has cut them.
+                if kept.numbers is None:
+                    kept.numbers = read_plain_numbers(self.cells, len(self.lines))
+                return dict(kept.numbers)
+        return read_plain_numbers(self.cells, len(self.lines))
 
     def _cells_of(self, name: str, kind: ColumnType) -> Cells:
         if len(self.cells[name]) == len(self.lines):

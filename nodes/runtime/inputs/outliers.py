@@ -25,9 +25,11 @@ def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
 
 def _farthest_usual(distances: NDArray[Any], sample: NDArray[Any], count: int) -> float:
     """Find the last of the sorted distances from the median before a gap, or else the last of all."""
+    if distances[-1] <= GAP * distances[0]:
+        return float(distances[-1])
     inner = distances[:-1]
     is_gap = distances[1:] > GAP * inner
-    if not np.count_nonzero(is_gap):
+    if not is_gap.any():
         return float(distances[-1])
     beyond = np.arange(len(distances) - 1, 0, -1)
     # In a column that is nearly constant, the few other values are all that it says.

@@ -314,8 +314,10 @@ class Table(ColumnReader):
             elif column.type == "date":
                 written = dates.clock_text if column.is_clock else dates.date_text
                 shown.append([None if math.isnan(value) else written(value) for value in values.tolist()])
-            else:
+            elif column.missing:
                 shown.append(np.where(np.isnan(values), np.array(None), values).tolist())
+            else:
+                shown.append(values.tolist())
         return [list(row) for row in zip(*shown, strict=True)]
 
     def skip(self, row: int, why: str) -> None:
