@@ -22,6 +22,7 @@ class Toast(QLabel):
     def __init__(self, parent: QWidget, hides: Callable[[QRect], int] = lambda place: 0) -> None:
         super().__init__(parent)
         self._owner, self._hides = parent, hides
+        self._footer: QWidget | None = None
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
         self.setMargin(10)
@@ -29,11 +30,16 @@ class Toast(QLabel):
         self._timer = delay_timer(self, self.hide)
         self.hide()
 
+    def stay_above(self, footer: QWidget) -> None:
+        """Keep clear of a bar that lies along the parent's foot."""
+        self._footer = footer
+
     def show_message(self, text: str, role: str = "toast") -> None:
         """Show a message, for longer the longer it is."""
         set_role(self, role)
         self.setText(text)
         self.show()
+        self.raise_()
         self.arrange()
         announce(self, text)
         self._timer.start(4000 + 60 * len(text))
@@ -52,6 +58,8 @@ class Toast(QLabel):
         width = min(self.fontMetrics().horizontalAdvance(self.text()) + 48, self._owner.width() - 32, 640)
         height = self.heightForWidth(width)
         right, foot = self._owner.width() - width - 16, self._owner.height() - height - 16
+        if self._footer:
+            foot -= self._footer.sizeHint().height()
         corners = ((right + 16) // 2, foot), (16, foot), (right, foot), (right, 8)
         self.setGeometry(min((QRect(x, y, width, height) for x, y in corners), key=self._hides))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,7 +18,10 @@ from ..labelling.label_file import array_key, image_key
 from ..labelling.overrides import class_of_folder
 from ..locations import locate
 from ..readers.caching_loader import CachingImageLoader
+from .image_options import read_headers
 from .tables import TableSource
+
+_MEASURED = 25
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class ImageList:
     has_masks: bool = False
     table: str = ""
     """The name of the table that has their labels, if they come from one."""
+    height_ratio: float = 1.0
+    """A typical image's height, as a share of its width."""
 
     @property
     def why_read_only(self) -> str:
@@ -52,6 +58,17 @@ class ImageList:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+
+def _measured(listed: ImageList) -> ImageList:
+    """Set a list's `height_ratio` from a few of its images."""
+    some = listed.images[:: 1 + len(listed) // _MEASURED]
+    headers = read_headers([listed.root / image for image in some if isinstance(image, str)])
+    sizes = [header.size for header in headers.values()]
+    sizes += [(image.stack.shape[0], image.stack.shape[1]) for image in some if isinstance(image, ArrayImage)]
+    if ratios := [height / width for height, width in sizes if width]:
+        listed.height_ratio = statistics.median_high(ratios)
+    return listed
 
 
 def image_column(source: TableSource) -> str | None:
@@ -68,7 +85,7 @@ def list_table_images(source: TableSource) -> ImageList:
     named = {cell: label for cell, label in zip(cells, labels, strict=True) if cell}
     images: list[str | ArrayImage] = [str(files[cell].absolute()) for cell in named]
     keys, parts = list(map(image_key, named)), ["training"] * len(named)
-    return ImageList(keys, images, list(named.values()), parts, table=table.path.name)
+    return _measured(ImageList(keys, images, list(named.values()), parts, table=table.path.name))
 
 
 def list_images(path: str) -> ImageList:
@@ -92,4 +109,4 @@ def list_images(path: str) -> ImageList:
                 listed.labels += labels.tolist() if isinstance(labels, Categorical) else [""] * count
             listed.has_masks |= isinstance(labels, ImageStack)
         listed.parts += [part] * count
-    return listed
+    return _measured(listed)

@@ -28,7 +28,8 @@ _LOOKED_AT, _DECODED = 200, 8
 _LARGEST_KEPT, SHRUNK_SIDE = 128, 96
 
 
-def _headers(files: Sequence[Path]) -> dict[Path, ImageHeader]:
+def read_headers(files: Sequence[Path]) -> dict[Path, ImageHeader]:
+    """Read the headers of a sample of some files. Those that cannot be read are left out."""
     headers = {}
     for path in files[:: 1 + len(files) // _LOOKED_AT]:
         with suppress(Exception), binary_file(path) as file:  # Decoding will say what is wrong.
@@ -89,7 +90,7 @@ class ImageOptions:
         """Choose the form for these files from a sample of them, unless a `fitted` step has settled it."""
         if isinstance(fitted, Pixels):
             return form_of(fitted)
-        headers = _headers(files)
+        headers = read_headers(files)
         sizes = [header.size for header in headers.values()]
         height, width = (statistics.median_low(sides) for sides in zip(*sizes or [(1, 1)], strict=True))
         if self.height or self.width:

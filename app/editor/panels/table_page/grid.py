@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QPoint, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
@@ -130,6 +130,8 @@ class RowGrid(QTableView):
         self._setup, self._rows = setup, _Rows(setup, self)
         self.header, self.menu = ColumnHeader(setup, self), QMenu(self)
         self._anchor = 0
+        self._revealed: list[int] = []
+        """The place of the target that was last brought into view."""
         self.setObjectName("rows")
         self.setHorizontalHeader(self.header)
         self.setModel(self._rows)
@@ -175,7 +177,7 @@ class RowGrid(QTableView):
         bar.setValue(min(left, max(bar.value(), left + self.columnWidth(place) - self.viewport().width())))
 
     def refresh(self) -> None:
-        """Show the latest survey. The selection and the place stay, and at first the target is selected."""
+        """Show the latest survey. The selection and the place stay, and a new target is brought into view."""
         survey = self._setup.survey
         if survey.columns is not self.header.columns or survey.raw_lines is not self._rows.survey.raw_lines:
             names = [column.info.name for column in self.selected]
@@ -188,8 +190,15 @@ class RowGrid(QTableView):
             for bar, place in zip(bars, places, strict=True):
                 bar.setValue(place)
             self.select(self._places_of(names) or self._places_of(self._setup.targets[:1]) or [0])
+        if (target := self._places_of(self._setup.targets[:1])) != self._revealed:
+            self._revealed = target
+            QTimer.singleShot(0, self, self._reveal_target)  # By then the scroll bars have taken their room.
         self.header.viewport().update()
         self.viewport().update()
+
+    def _reveal_target(self) -> None:
+        if self._revealed:
+            self._scroll_to(self._revealed[0])
 
     def _size_columns(self, survey: TableSurvey) -> None:
         self.header.setStretchLastSection(not survey.columns or survey.columns[-1].info.type == "text")

@@ -65,6 +65,7 @@ class TablePage(FullPage):
         side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         side.fill(self.column, self.notices, self.related, margins=(16, 12))
         row(foot, self.progress, self.plan, self.cancel, self.anew, self.accept, spacing=10, margins=(16, 8))
+        self.toast.stay_above(foot)
         body = row(None, column(None, strip, self.grid, grow=self.grid), side)
         column(self, top, body, foot, grow=body)
 

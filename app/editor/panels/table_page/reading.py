@@ -28,6 +28,8 @@ class ReadingBar(QWidget):
         super().__init__()
         self._setup = setup
         self.fields = {name: self._field(name) for name in (*_USUAL, *_FURTHER)}
+        self._sheets: list[str] = []
+        """They are kept while a sheet cannot be read, so that another can be chosen."""
         self.more = button("More", self._toggle, tip="Show the other settings for reading the file")
         self.more.setFixedSize(68, CONTROL_HEIGHT)
         self._further = QWidget()
@@ -46,7 +48,11 @@ class ReadingBar(QWidget):
             header = OptionField(info, self._set_header, 110)
             header.options = {value: value for value in (_NO_HEADER, *_HEADER_ROWS)}
             return header
-        if name in ("sheet", "encoding") or info.choices:
+        if name == "encoding":
+            encoding = OptionField(info, commit, 150)
+            encoding.options = {one: f"{one}: {use}" for one, use in ENCODINGS.items()}
+            return encoding
+        if name == "sheet" or info.choices:
             return OptionField(info, commit, 150 if name in _USUAL else 136)
         if name == "missing":
             field: PageField = CodesField(info, commit, "Missing-value codes", hint="such as -999")
@@ -79,10 +85,9 @@ class ReadingBar(QWidget):
         return chosen, found
 
     def _applies(self, name: str) -> bool:
-        survey, sheet = self._setup.survey, self.fields["sheet"]
-        has_sheets = isinstance(sheet, OptionField) and bool(sheet.options)
+        survey = self._setup.survey
         if name == "sheet":
-            return has_sheets
+            return bool(self._sheets)
         if name in _OF_SOME_FORMATS and survey.columns:
             return _OF_SOME_FORMATS[name] in survey.preview.read_as
         return name in self._setup.choices.kind.declared()
@@ -103,10 +108,9 @@ class ReadingBar(QWidget):
 
     def refresh(self) -> None:
         """Show the present choices, and what was found in the file."""
-        sheet, encoding = self.fields["sheet"], self.fields["encoding"]
-        assert isinstance(sheet, OptionField) and isinstance(encoding, OptionField)
-        sheet.options = {name: name for name in self._setup.survey.preview.sheets} or sheet.options
-        encoding.options = {name: f"{name}: {use}" for name, use in ENCODINGS.items()}
+        sheet, self._sheets = self.fields["sheet"], self._setup.survey.preview.sheets or self._sheets
+        assert isinstance(sheet, OptionField)
+        sheet.options = {name: name for name in self._sheets}
         chosen, found = self._values()
         for name, field in self.fields.items():
             field.show_value(chosen.get(name), found.get(name, ""))
@@ -114,7 +118,5 @@ class ReadingBar(QWidget):
 
     def reset(self) -> None:
         """Forget the last file's sheets, and close the second row unless one of its settings is set."""
-        sheet = self.fields["sheet"]
-        assert isinstance(sheet, OptionField)
-        sheet.options = {}
+        self._sheets = []
         self.show_further(any(name in self._setup.choices.settings for name in _FURTHER))

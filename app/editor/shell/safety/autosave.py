@@ -46,6 +46,7 @@ class Autosave(QObject):
         super().__init__(document)
         self._document, self._session, self._original, self._banners = document, session, original, banners
         self.copy: RecoveryCopy | None = None
+        self._in_gallery = False
         self._stale = self._closed = False
         self._of_run: object = None
         self._error = ""
@@ -78,6 +79,7 @@ class Autosave(QObject):
             path=str(path) if path else None,
             digest=self._original.digest,
             runs=tuple(map(str, runs)),
+            in_gallery=self._in_gallery,
         )
 
     def schedule(self) -> None:
@@ -88,6 +90,12 @@ class Autosave(QObject):
         self._stale = True
         if self.idle:
             self._due.start()
+
+    def set_in_gallery(self, in_gallery: bool) -> None:
+        """Note whether the gallery is shown, so that recovery can return to it."""
+        if in_gallery != self._in_gallery:
+            self._in_gallery = in_gallery
+            self.schedule()
 
     def _follow_run(self) -> None:
         if (state := (self._wanted, len(self._session.own_runs.unsaved or ()))) != self._of_run:

@@ -37,6 +37,8 @@ class RecoveryInfo(pydantic.BaseModel, frozen=True):
     """Of the file at `path`, when the graph was last read from it or written to it."""
     runs: tuple[_PathText, ...] = ()
     """An untitled graph's."""
+    in_gallery: bool = False
+    """Whether the user was labelling its images."""
 
 
 class RecoveryCopy:
@@ -49,7 +51,7 @@ class RecoveryCopy:
         self._written: RecoveryInfo | None = None
 
     def acquire(self, timeout: float = 1) -> bool:
-        """Take the lock, waiting up to `patience` seconds. Return False if a window has it."""
+        """Take the lock, waiting up to `timeout` seconds. Return False if a window has it."""
         with suppress(OSError):
             self._lock.acquire(timeout=timeout)
         return self._lock.is_locked

@@ -15,7 +15,7 @@ from ...widgets.text import tooltip
 from ...widgets.text_painting import CENTER, WRAPPED, write_text
 from ...widgets.theme import color, font
 from .shelves import Shelf
-from .thumbnails import Thumbnails
+from .thumbnails import Thumbnails, frame_height
 from .tiles import PADDING, caption_height, paint_tile
 
 _MOVING_KEYS = {
@@ -30,9 +30,8 @@ class _Tiles(Delegate["Grid"]):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         grid, state = self.owner, option.state
-        tile = QRectF(option.rect)
         margin = (option.rect.width() - grid.side - 2 * PADDING) // 2
-        tile = QRectF(tile.left() + margin, tile.top(), grid.side + 2 * PADDING, tile.height())
+        tile = QRectF(option.rect.left() + margin, option.rect.top(), grid.side + 2 * PADDING, option.rect.height())
         ground, edge = None, 1 if state & QStyle.StateFlag.State_HasFocus else 0
         if state & QStyle.StateFlag.State_Selected:
             ground, edge = color("accent", 60), 2
@@ -132,7 +131,8 @@ class Grid(QListView):
         """Spread the tiles over the width. Qt keeps some of that back when it wraps them."""
         room = self.viewport().width() - self.style().pixelMetric(QStyle.PixelMetric.PM_ScrollBarExtent)
         tile = self.side + 2 * PADDING
-        self.setGridSize(QSize(max(room // max(1, room // tile), tile), tile + caption_height(self.shelf)))
+        height = frame_height(self.shelf.labels.images, self.side) + 2 * PADDING + caption_height(self.shelf)
+        self.setGridSize(QSize(max(room // max(1, room // tile), tile), height))
 
     def places_in_view(self) -> range:
         """Return the places on the shelf whose tiles can be seen."""

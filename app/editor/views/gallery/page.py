@@ -26,10 +26,11 @@ from ...widgets.shortcuts import ENTER_KEYS
 from ...widgets.text import tooltip
 from .class_list import ClassList, class_keys
 from .grid import Grid
-from .shelves import Shelf, Tab, fill_shelf
+from .shelves import Origin, Shelf, Tab, fill_shelf
 from .train_box import TrainBox
 
 _SIDES = (64, 96, 128, 176, 256, 384, 512)
+_WITH_LABELS = (Tab.ALL, Tab.WRONG)
 _HOW_TO = {
     Tab.ALL: "Type a label or press its number. Drag, Shift or Ctrl selects several.",
     Tab.UNLABELLED: "Type a label or press its number. Drag, Shift or Ctrl selects several.",
@@ -79,6 +80,7 @@ class GalleryPage(FullPage):
         self.tabs.tabBarClicked.connect(self._follow_click)
         self.only.activated.connect(self._refill)
         self.order.activated.connect(self._refill)
+        self.origin.activated.connect(self._refill)
         self.zoom.valueChanged.connect(lambda place: self.grid.set_side(_SIDES[place]))
         self.grid.selection_changed.connect(self._show_selection)
         self.classes.chosen.connect(self._give)
@@ -88,7 +90,7 @@ class GalleryPage(FullPage):
         self.suggester.changed.connect(self._follow_suggestions)
         labels.listed.connect(self._follow_listing)
         labels.changed.connect(self._refresh)
-        labels.informed.connect(self._tell)
+        labels.informed.connect(self.toast.show_message)
         document.saved.connect(self._refresh)
         self._refresh()
 
@@ -104,13 +106,19 @@ class GalleryPage(FullPage):
         self.tabs.setAccessibleName("Images to show")
         self.renew = button("Sort again", self._refill, "link", "Update the suggestions from your new labels")
         self.only, self.order = ComboBox(["Any label"]), ComboBox(["Least confident first", "Most confident first"])
+        self.origin = ComboBox([origin.value for origin in Origin])
         self.zoom = QSlider(Qt.Orientation.Horizontal)
         self.zoom.setMaximum(len(_SIDES) - 1)
         self.zoom.setPageStep(1)
         self.zoom.setValue(_SIDES.index(self.grid.side))
-        for control, name, width in ((self.only, "Label", 140), (self.order, "Order", 140), (self.zoom, "Size", 80)):
-            control.setAccessibleName(f"{name} of the images")
-            control.setToolTip(f"{name} of the images")
+        for control, name, width in (
+            (self.origin, "Who gave the labels", 150),
+            (self.only, "Label of the images", 140),
+            (self.order, "Order of the images", 140),
+            (self.zoom, "Size of the images", 80),
+        ):
+            control.setAccessibleName(name)
+            control.setToolTip(name)
             control.setMinimumWidth(48)
             control.setMaximumWidth(width)
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -125,12 +133,13 @@ class GalleryPage(FullPage):
         row(top, heading, self.undo, self.redo, 10, self.save, self.done, spacing=6, margins=(16, 9), grow=heading)
         side.setFixedWidth(264)
         column(side, self.classes, self.train_box, spacing=12, margins=(16, 14), grow=self.classes)
-        filters = row(None, self.tabs, None, self.order, self.only, 6, self.zoom, 16, spacing=8)
-        for control in (self.order, self.only, self.zoom):
+        filters = row(None, self.tabs, None, self.order, self.origin, self.only, 6, self.zoom, 16, spacing=8)
+        for control in (self.order, self.origin, self.only, self.zoom):
             filters.setStretchFactor(control, 100)  # They get their full widths before the gap gets any.
         filters.setContentsMargins(2, 8, 0, 8)
         actions = self._selected, 4, self._how_to, self.renew, self.remove, self.keep, self.accept
         row(foot, *actions, spacing=8, margins=(18, 8), grow=self._how_to)
+        self.toast.stay_above(foot)
         images = column(None, filters, self.grid, foot, grow=self.grid)
         body = row(None, side, images, grow=images)
         column(self, top, body, grow=body)
@@ -184,6 +193,11 @@ class GalleryPage(FullPage):
         """The tab that is shown."""
         return list(Tab)[self.tabs.currentIndex()]
 
+    @property
+    def _origin(self) -> Origin:
+        """The other tabs' images have no labels to filter by."""
+        return list(Origin)[self.origin.currentIndex()] if self.tab in _WITH_LABELS else Origin.ANY
+
     def _show_tab(self, tab: Tab) -> None:
         if tab is self.tab:
             self._refill()
@@ -197,6 +211,7 @@ class GalleryPage(FullPage):
     def _follow_listing(self) -> None:
         self._trained_at = None
         self.only.setCurrentIndex(0)
+        self.origin.setCurrentIndex(0)
         self.grid.shelf = Shelf(self.labels)
         self.grid.reload_pictures()
         self._show_tab(Tab.ALL)
@@ -221,12 +236,12 @@ class GalleryPage(FullPage):
             if is_idle:
                 self._show_tab(Tab.SUGGESTED if latest.new and self.tab is not Tab.WRONG else Tab.WRONG)
             else:
-                self._tell("The network is trained. See the tabs Suggested and Probably wrong.")
+                self.toast.show_message("The network is trained. See the tabs Suggested and Probably wrong.")
         self._refresh()
 
     def _refill(self, *_: object) -> None:
         only = self._filters[self.only.currentIndex() - 1] if self.only.currentIndex() > 0 else None
-        shelf = fill_shelf(self.labels, self.tab, self.suggester.latest, only)
+        shelf = fill_shelf(self.labels, self.tab, self.suggester.latest, only, self._origin)
         if self.tab is Tab.SUGGESTED and self.order.currentIndex():
             shelf.rows.reverse()
         self.grid.show_shelf(shelf)
@@ -261,6 +276,7 @@ class GalleryPage(FullPage):
         is_suggesting = self.tab in (Tab.SUGGESTED, Tab.WRONG)
         self.renew.setVisible(is_suggesting and self.grid.shelf.suggestions is not self.suggester.latest)
         self.order.setVisible(self.tab is Tab.SUGGESTED)
+        self.origin.setVisible(self.tab in _WITH_LABELS and (suggested > 0 or self._origin is not Origin.ANY))
         self._how_to.setText(_HOW_TO[self.tab] if self.grid.shelf.rows and not reason else "")
         self._show_hint()
         self._show_selection()
@@ -283,6 +299,8 @@ class GalleryPage(FullPage):
             self.grid.hint = (
                 self.suggester.error or waiting or "This needs a trained network. Label a few images, and press Train."
             )
+        elif self._origin is not Origin.ANY:
+            self.grid.hint = "No image matches the filters."
         else:
             self.grid.hint = _NOTHING[Tab.ALL if self.only.currentIndex() > 0 else self.tab]
         if not self.grid.shelf.rows:
@@ -315,12 +333,8 @@ class GalleryPage(FullPage):
 
     def _give(self, name: str) -> None:
         if not (rows := self.grid.selected_rows):
-            self._tell("Select the images first, and then their label.")
+            self.toast.show_message("Select the images first, and then their label.")
         self._assign(dict.fromkeys(rows, name))
-
-    def _tell(self, text: str) -> None:
-        self.toast.show_message(text)
-        self.toast.raise_()
 
     def _accept(self) -> None:
         self._assign(self._suggested(), suggested=True)

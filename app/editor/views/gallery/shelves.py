@@ -18,6 +18,14 @@ class Tab(Enum):
     WRONG = "Probably wrong"
 
 
+class Origin(Enum):
+    """Where the labels that are shown come from, by the filter's texts."""
+
+    ANY = "Own or accepted"
+    OWN = "Your own"
+    ACCEPTED = "Accepted"
+
+
 @dataclass
 class Shelf:
     """The images of a tab as they were when it was opened, so that nothing moves or changes under the user's hands."""
@@ -38,7 +46,9 @@ class Shelf:
         return self.suggestions.wrong[key] if is_open and not self.labels.is_kept(row) else None
 
 
-def fill_shelf(labels: Labels, tab: Tab, suggestions: Suggestions | None, only: str | None = None) -> Shelf:
+def fill_shelf(
+    labels: Labels, tab: Tab, suggestions: Suggestions | None, only: str | None = None, origin: Origin = Origin.ANY
+) -> Shelf:
     """Gather a tab's images. With `only`, they have that label or, if they have none, that suggestion."""
     shelf = Shelf(labels, tab, [], suggestions)
     if tab is Tab.ALL:
@@ -51,6 +61,8 @@ def fill_shelf(labels: Labels, tab: Tab, suggestions: Suggestions | None, only: 
         rows = [row for row in rows if shelf.suggestion(row)]
     else:
         rows = []
+    if origin is not Origin.ANY:
+        rows = [row for row in rows if labels.of_rows[row] and labels.is_suggested(row) == (origin is Origin.ACCEPTED)]
 
     def class_of(row: int) -> str:
         suggestion = None if labels.of_rows[row] or tab is Tab.ALL else shelf.suggestion(row)

@@ -24,20 +24,26 @@ from ...widgets.timers import repeating_timer
 
 _THREADS = max(1, min(4, (os.cpu_count() or 1) - 1))
 _KEPT_PIXELS = 40_000_000
+_LOWEST_FRAME = 0.35
 _BLOCKY_SIDE = 32
 """The pixels of an image that is no larger are shown as squares."""
 
 _Pixels = NDArray[np.uint8]
 
 
-def _decode(root: Path, image: str | ArrayImage, side: int) -> _Pixels:
+def frame_height(images: ImageList, side: int) -> int:
+    """Return the height of the frames that are `side` wide. Those of wide images are lower than a square."""
+    return max(1, round(side * min(max(images.height_ratio, _LOWEST_FRAME), 1)))
+
+
+def _decode(root: Path, image: str | ArrayImage, side: int, height: int) -> _Pixels:
     if isinstance(image, str):
         pixels = thumbnail(root / image, side)
     else:
         pixels = card_picture(image.stack[image.row : image.row + 1].read()[0], 255)
     picture = Image.fromarray(np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3))))
     resampling = Image.Resampling.NEAREST if max(picture.size) <= _BLOCKY_SIDE else Image.Resampling.BICUBIC
-    scale = side / max(picture.size)
+    scale = min(side / picture.width, height / picture.height)
     return np.asarray(picture.resize([max(1, round(length * scale)) for length in picture.size], resampling))
 
 
@@ -52,12 +58,13 @@ class _Work:
     done: deque[tuple[int, _Pixels | None]] = field(default_factory=deque)
 
     def run(self) -> None:
+        height = frame_height(self.images, self.side)
         with suppress(IndexError):  # No more is wanted.
             while True:
                 row, pixels = self.wanted.popleft(), None
                 self.begun.add(row)
                 with suppress(Exception):  # Pillow's decoders raise many kinds.
-                    pixels = _decode(self.images.root, self.images.images[row], self.side)
+                    pixels = _decode(self.images.root, self.images.images[row], self.side, height)
                 self.done.append((row, pixels))
 
 
@@ -80,7 +87,7 @@ class Thumbnails(QObject):
         return self._timer.isActive()
 
     def reset(self, images: ImageList, side: int, ratio: float) -> None:
-        """Forget all pictures. The next ones fit a square of `side`, on a screen with this ratio of pixels."""
+        """Forget all pictures. The next ones fit a frame that is `side` wide, on a screen with this ratio of pixels."""
         self.stop()
         self._work, self._ratio, self._threads = _Work(images, round(side * ratio)), ratio, []
         self._kept.clear()

@@ -232,3 +232,14 @@ def test_only_the_cells_in_view_are_turned_into_text(user, monkeypatch):
     find(user, "g250")
     page.grid.viewport().repaint()
     assert ("g250", 0) in asked and len(asked) < 1000 and len(page.findChildren(QWidget)) < 300
+
+
+def test_a_target_in_a_late_column_is_brought_into_view(user):
+    random = np.random.default_rng(0)
+    columns = {f"x{place}": random.normal(size=80).round(2) for place in range(30)}
+    page = open_table(user, write_columns("wide.csv", columns | {"outcome": random.choice(["yes", "no"], 80)}))
+    header, room = page.grid.header, page.grid.viewport()
+    user.wait(lambda: header.sectionViewportPosition(30) + header.sectionSize(30) == room.width())
+    page.setup.set_role(["x3"], "target")
+    read(user)
+    assert header.sectionViewportPosition(3) == 0

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gradwire.app import api
+from gradwire.app.editor.charts.colors import resolve_color
 from gradwire.app.editor.views.gallery import thumbnails
 from gradwire.app.editor.views.gallery.shelves import Tab
 from gradwire.app.labelling.suggestions import Suggestion, Suggestions
@@ -202,6 +203,40 @@ def test_accepted_suggestions_are_marked_until_their_label_is_given_by_hand(user
     user.click(tile(user, 2))
     type_label(user, "lemon")
     assert marked() == set(keys[3:])
+
+
+def test_accepted_labels_look_different_from_own_ones_and_can_be_filtered(user, gallery):
+    keys, grid = gallery.labels.images.keys, gallery.grid
+    type_label(user, "plum")
+    assert not gallery.origin.isVisible()
+    gallery.labels.assign({1: "plum", 2: "plum"}, suggested=True)
+    user.press("End")
+    picture = grid.viewport().grab().toImage()
+    own, accepted = (
+        picture.pixelColor(area.center().x() - grid.side // 2 + 5, area.bottom() - 16)
+        for area in (grid.visualRect(grid.model().index(place)) for place in (0, 1))
+    )
+    assert own.rgb() == resolve_color(0).rgb() != accepted.rgb()
+    for expected in (keys[:1], keys[1:3]):
+        gallery.origin.setFocus()
+        user.press("Down")
+        assert shown(user) == expected
+    open_tab(user, Tab.UNLABELLED)
+    assert shown(user) == keys[3:] and not gallery.origin.isVisible()
+
+
+def test_wide_photos_fill_their_tiles_and_a_message_leaves_the_footer_free(user):
+    for number in range(5):
+        write_image(f"wide/{number}.png", np.full((40, 80, 3) if number else (80, 40, 3), 200, np.uint8))
+    gallery = open_gallery(user, Path("wide").absolute())
+    grid = gallery.grid
+    user.wait(lambda: grid.thumbnails.get(0) and grid.thumbnails.get(1))
+    assert [grid.thumbnails.get(row).size().toTuple() for row in (0, 1)] == [(32, 64), (128, 64)]
+    assert grid.gridSize().height() < 64 + 45
+    grid.clearSelection()
+    type_label(user, "plum")
+    footer = gallery.remove.parentWidget()
+    assert gallery.toast.isVisible() and gallery.toast.geometry().bottom() < footer.geometry().top()
 
 
 def doubt_the_first(user):
