@@ -50,7 +50,8 @@ def type_doubts(name: str, column_type: ColumnType, values: Any) -> list[Notice]
     if column_type != "category":
         return []
     labels = [label for label in values.labels[:200] if label]
-    if len(labels) > _FEW_LEVELS and len(units := units_in(labels)) > 1 and len(units) < len(labels) / 4:
+    units = units_in(labels) if len(labels) > _FEW_LEVELS else ()
+    if 1 < len(units) < len(labels) / 4:
         text = (
             f'The column "{name}" is read as categories, since its numbers have several units: '
             f"{listed(sorted(units), 4)}. To read it as numbers, write them all in one unit."

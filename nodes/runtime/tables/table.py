@@ -128,7 +128,8 @@ class Table(ColumnReader):
         """Describe, by column, the formulas among the rows that have no stored result."""
         found = {}
         for name, place in self._place_of.items() if self.facts.uncomputed else ():
-            if len(rows := np.intersect1d(self.facts.uncomputed.get(place, []), self.lines)):
+            rows = np.intersect1d(self.facts.uncomputed.get(place, []), self.lines)
+            if len(rows):
                 found[name] = (
                     f'The column "{name}" of {self.path.name} has formulas with no stored result, from line '
                     f"{rows[0]} on. Open the file in a spreadsheet program, and save it."
