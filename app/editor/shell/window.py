@@ -173,6 +173,7 @@ class MainWindow(HostWindow):
         self._pages.addWidget(self.workbench)
         self._add_page(self.table_page)
         self._add_page(self.gallery)
+        self._pages.currentChanged.connect(self._follow_page)
         whole = QWidget()
         self.setCentralWidget(whole)
         self._layout = column(whole, self.toolbar, self.banners, self._pages, grow=self._pages)
@@ -237,6 +238,9 @@ class MainWindow(HostWindow):
         self.statusBar().hide()
         page.take_focus()
         self._refresh()
+
+    def _follow_page(self) -> None:
+        self.autosave.set_in_gallery(self._pages.currentWidget() is self.gallery)
 
     def _leave_page(self) -> None:
         if self.document.graph.nodes:
@@ -313,7 +317,12 @@ class MainWindow(HostWindow):
             window.files.stored_work.open_last_of(list(map(Path, info.runs)))
         window.autosave.adopt(copy)
         window.come_forward()
-        window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")
+        message = f"“{name}” is recovered. It is not saved yet."
+        if info.in_gallery:
+            window.gallery.open()
+            window.gallery.toast.show_message(message)
+        else:
+            window.document.informed.emit(message)
 
     def open_another(self) -> MainWindow:
         """Open a new window with this one's layout, on the welcome page."""
@@ -340,7 +349,6 @@ class MainWindow(HostWindow):
     def _toast_error(self, text: str) -> None:
         if isinstance(page := self._pages.currentWidget(), Welcome | FullPage):
             page.toast.show_error(text)
-            page.toast.raise_()
         elif self.workbench.mode is Mode.VIEWS_ALONE:
             self.views.toast.show_error(text)
 

@@ -11,6 +11,8 @@ from gradwire.app.editor.shell.safety import autosave, recovery_copies, recovery
 from gradwire.app.editor.shell.safety.recovery_copies import RecoveryCopy, RecoveryInfo
 from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.storage import paths
+from support.gallery import await_gallery, open_gallery, type_label
+from support.photos import write_fruit
 from support.samples import HEAD, chain
 
 BUTTON = QMessageBox.StandardButton
@@ -211,3 +213,20 @@ def test_an_edit_during_a_slow_write_is_not_held_up_or_missed(user, monkeypatch)
     may_end.set()
     user.wait(lambda: user.window.autosave.idle)
     assert copies() == [10]
+
+
+@pytest.mark.slow
+def test_recovery_returns_to_the_gallery_if_the_user_was_there(user):
+    open_gallery(user, write_fruit(count=6)[0])
+    type_label(user, "plum")
+    user.wait(lambda: user.window.autosave.idle)
+    kept, user.window.autosave.copy = user.window.autosave.copy, None
+    kept.release()
+    user.press("Escape")
+    user.document.open(api.new(), None, "untitled")
+    offered(user)
+    user.click(user.button("Recover"))
+    assert await_gallery(user).labels.counts["plum"] == 1
+    user.press("Escape")
+    user.wait(lambda: user.window.autosave.idle)
+    assert not user.window.autosave.copy.info().in_gallery
