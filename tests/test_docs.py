@@ -76,7 +76,12 @@ def predicting_examples(page):
     return [block for block in blocks(page, "python") if "Biscoe" in block or page.endswith("using-a-model.md")]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def marked(page):
+    """The guides go through whole jobs, which takes long."""
+    return pytest.param(page, marks=[pytest.mark.slow] if "/guides/" in page else [])
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if commands(page)])
 def test_the_commands_run(page):
     for name in USERS_FILES.keys() & {word for words in commands(page) for word in words}:
         USERS_FILES[name](name)

@@ -87,6 +87,7 @@ def pause(user: User, seconds: float = 0.3) -> None:
 
 
 def grab(widget: QWidget, area: QRect | None = None) -> Image.Image:
+    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # A label may just have grown.
     return ImageQt.fromqpixmap(widget.grab(area or widget.rect())).convert("RGB")
 
 

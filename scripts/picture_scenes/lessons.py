@@ -7,7 +7,7 @@ from gradwire.app import api
 from support.user import User
 from support.window_tasks import draw_a_seven
 
-from .camera import Pictures, pause, scene, shoot
+from .camera import Pictures, scene, shoot
 from .recording import Film
 from .tables import train
 
@@ -63,6 +63,5 @@ def lesson(user: User) -> Pictures:
     user.document.select()
     film.record_until(lambda: (state.validation or {}).get("accuracy", 0) > 0.98)
     film.record(4)
-    yield "live-editing", film
-    pause(user, 1)
     yield "lesson", shoot(user)
+    yield "live-editing", film
