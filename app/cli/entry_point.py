@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .commands import app
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _SHORT_COMMANDS = ("new", "data", "check")
 """These run no network, whose garbage could hold large arrays."""
 

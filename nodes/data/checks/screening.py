@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...runtime.columns import Categorical
 from .dependence import ColumnValues, levels_of
 
-_MIN_COLUMNS, _BLOCK_VALUES = 200, 2**19
+_MIN_COLUMNS, _BLOCK_VALUES = 200, 2**16
 _FEWEST_BLANKS = 10
 _OF_CHANCE = 0.8
 """In an exact relation, neighbours differ far less than this fraction of what chance gives."""

@@ -62,6 +62,9 @@ def _second_table(grid: Grid, head: RowWindow, options: ReadOptions) -> int:
     start = max(count - window_rows(grid), count // 2)
     if options.last_line or options.is_first_edition or head.typed.sum() < 2 or not start:
         return count
+    above = max(start - 1, 0)
+    if grid.lines[-1] - grid.lines[above] == count - 1 - above:  # No blank line sets anything apart.
+        return count
     tail = RowWindow(grid, options, start)
     misfits = (tail.words & head.typed) | (tail.values & ~head.values.any(axis=0))
     for row in np.flatnonzero(tail.words[:-1, head.typed].all(axis=1) & ~tail.values[:-1].any(axis=1)).tolist():
