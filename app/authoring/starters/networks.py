@@ -10,7 +10,7 @@ from typing import Any
 
 from ....nodes.data import DataReport
 from ....nodes.data.held_copies import COPY_NAME
-from ....nodes.document import Graph, MoveNode
+from ....nodes.document import Graph
 from ....nodes.runtime.sample_kinds.base import SampleKind
 from ....nodes.runtime.sample_kinds.registry import sample_kind
 from ....nodes.runtime.sample_kinds.series import SeriesKind
@@ -18,10 +18,11 @@ from ....nodes.runtime.schema import Schema, column_names
 from ....nodes.runtime.starter_layers import Branch, NodeSpec, conv, dense
 from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet
+from .layout import COLUMN, LEFT, ROW, GraphLayout
+from .tabular import suits_ensemble, tabular_ensemble
 
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""
-_LEFT, _COLUMN, _ROW = 240, 200, 200
 _LONG_ROW = 7
 
 
@@ -36,36 +37,12 @@ def _training(schema: Schema, branches: Collection[Branch], rows: int) -> dict[s
     return {"epochs": epochs, "batch_size": batch, **rates}
 
 
-class _GraphLayout:
-    """Lays nodes out in rows, after the `data` node. The targets' wires pass under all."""
+class _GraphLayout(GraphLayout):
+    """A new graph that begins with the `data` node. The targets' wires pass under all layers."""
 
     def __init__(self, data: NodeSpec, training: dict[str, Any], columns: int) -> None:
-        self.builder, self.columns = GraphBuilder(**training), columns
-        self.top, self.column = 0, 0
+        super().__init__(GraphBuilder(**training), columns)
         self.source = self.at(0, 90, data)
-
-    def at(self, x: float, y: float, layer: NodeSpec, *wired: Outlet) -> Outlet:
-        outlet = self.builder.add(layer[0], *wired, **layer[1])
-        self.builder.graph.apply(MoveNode(outlet.id, (x, y)))
-        return outlet
-
-    def left_of(self, column: int) -> int:
-        return _LEFT + column * _COLUMN + (50 if self.top else 0)
-
-    def new_row(self) -> None:
-        if self.column:
-            self.top, self.column = self.top + _ROW, 0
-
-    def add(self, layer: NodeSpec, *wired: Outlet) -> Outlet:
-        if self.column == self.columns:
-            self.new_row()
-        self.column += 1
-        return self.at(self.left_of(self.column - 1), self.top, layer, *wired)
-
-    def chain(self, last: Outlet, layers: list[NodeSpec]) -> Outlet:
-        for layer in layers:
-            last = self.add(layer, last)
-        return last
 
 
 def _branches(layout: _GraphLayout, branches: dict[str, Branch]) -> Outlet:
@@ -84,10 +61,10 @@ def _u_net(layout: _GraphLayout, schema: Schema) -> None:
     height, width = schema.targets[0].shape
     fitting = [levels for levels in range(4) if height % 2**levels == width % 2**levels == 0]
     depth = max((levels for levels in fitting if min(height, width) // 2**levels >= 4), default=0)
-    places = itertools.count(_LEFT, _COLUMN - 15)
+    places = itertools.count(LEFT, COLUMN - 15)
 
     def add(level: int, layer: NodeSpec, *wired: Outlet) -> Outlet:
-        return layout.at(next(places), level * (_ROW - 40), layer, *wired)
+        return layout.at(next(places), level * (ROW - 40), layer, *wired)
 
     last, skipped = layout.source["images"], []
     for level in range(depth):
@@ -101,7 +78,7 @@ def _u_net(layout: _GraphLayout, schema: Schema) -> None:
     for layer in task_for(target).starter_head(target):
         last = add(0, layer, last)
     loss = task_for(target).starter_loss(target)
-    layout.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss, last, layout.source["target"])
+    layout.at(next(places) + 20, (depth + 1) * (ROW - 40) - 30, loss, last, layout.source["target"])
 
 
 def _heads(layout: _GraphLayout, last: Outlet, schema: Schema) -> None:
@@ -109,10 +86,10 @@ def _heads(layout: _GraphLayout, last: Outlet, schema: Schema) -> None:
         layout.new_row()
     x = layout.left_of(max(layout.column, 2))
     for place, target in enumerate(schema.targets):
-        y = layout.top + place * (_ROW + 60)
+        y = layout.top + place * (ROW + 60)
         head, right = last, x
         for index, layer in enumerate(task_for(target).starter_head(target)):
-            right = x + index * _COLUMN
+            right = x + index * COLUMN
             head = layout.at(right, y, layer, head)
         layout.at(
             right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, layout.source[target.port]
@@ -122,6 +99,8 @@ def _heads(layout: _GraphLayout, last: Outlet, schema: Schema) -> None:
 
 
 def _row_network(data: NodeSpec, schema: Schema, rows: int) -> Graph:
+    if suits_ensemble(schema, rows):
+        return tabular_ensemble(data, schema, rows)
     classifies = not any(target.number for target in schema.targets)
     branches = {
         field.port: field.input_steps[0].starter_branch(field.shape, rows, classifies) for field in schema.inputs

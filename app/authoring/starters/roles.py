@@ -26,6 +26,7 @@ from .target_guess import label_columns, rank_targets
 from .time_formats import time_format
 
 _LIKELY_TARGETS = 5
+_LEAST_VALIDATION, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 0.1, 100, 25
 
 Changes = dict[str, Any]
 
@@ -166,6 +167,19 @@ def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
     return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings
 
 
+def _validation_for(source: TableSource, table: Table) -> Changes:
+    """Hold out less than usual where that still leaves enough rows to score on, since every training row counts."""
+    if source.time or source.group or source.folds or source.validation_path:
+        return {}
+    fraction = max(_ENOUGH_ROWS / max(len(table.lines), 1), _LEAST_VALIDATION)
+    for column in _used_columns(source, table):
+        # A threshold is chosen on the rarer of two classes.
+        counts = [count for count in column.bars if count]
+        if column.name in source.targets and len(counts) == 2:
+            fraction = max(fraction, _ENOUGH_OF_A_CLASS * sum(counts) / min(counts) / len(table.lines))
+    return {"validation": round(fraction, 2)} if round(fraction, 2) < source.validation else {}
+
+
 def suggest_settings(
     settings: Changes, source_of: Any, *, judge_values: bool = True, table: Table | None = None
 ) -> Suggestion:
@@ -205,4 +219,5 @@ def suggest_settings(
     decisions = decide(completed, table, _unassigned_columns(completed, table), ids, _kept(settings, source, table))
     for decision in decisions:
         settings = decision.apply(settings)
+    settings = _validation_for(source_of(settings), table) | settings
     return Suggestion(settings | with_inputs(source_of(settings), table), blanks + decisions, likely)

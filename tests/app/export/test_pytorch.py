@@ -250,6 +250,8 @@ RECIPES = [
     {"optimizer": "sgd", "schedule": "step", "drop_every": 2, "drop_factor": 0.5, "l1": 0.01},
     {"optimizer": "nesterov", "clip_value": 0.02, "momentum": 0.5},
     {"optimizer": "adagrad"},
+    {"optimizer": "adam", "schedule": "one_cycle", "ema_decay": 0.6},
+    {"optimizer": "adam", "schedule": "cyclic", "cycles": 1},
     {"optimizer": "adadelta", "epsilon": 0.001},
     {"optimizer": "rmsprop", "rho": 0.8},
     {"optimizer": "sgd", "momentum": 0, "schedule": "cosine", "stages": STAGES, "patience": 2},
@@ -269,7 +271,7 @@ def test_the_script_takes_the_engines_steps(export, run_file, monkeypatch, recip
     run = Launcher("numpy", 1, lambda event: None).begin(graph, Path("runs"))
     while not run.loop.finished:
         run.advance(6)
-    twin = Twin.of(run.model(best=False))
+    twin = Twin.of(run.model(best="ema_decay" in recipe))
     for key, values in twin.code.state(twin.weights).items():
         np.testing.assert_allclose(saved[-1][key], values, atol=2e-5, err_msg=key)
 

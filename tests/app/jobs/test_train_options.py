@@ -129,8 +129,26 @@ def test_every_optimiser_is_compared():
             lambda of: torch.optim.lr_scheduler.StepLR(of, 3, 0.5),
         ),
         ({"warm_up": 4}, lambda of: torch.optim.lr_scheduler.LinearLR(of, 1 / 4, total_iters=3)),
+        (
+            {"schedule": "one_cycle"},
+            # PyTorch counts the first and the last step as the two ends, and we the times before and after the run.
+            lambda of: torch.optim.lr_scheduler.OneCycleLR(
+                of,
+                RATE,
+                STEPS + 1,
+                pct_start=(0.3 * STEPS + 1) / (STEPS + 1),
+                final_div_factor=1e12,
+                cycle_momentum=False,
+            ),
+        ),
+        (
+            {"schedule": "cyclic", "cycles": 2},
+            lambda of: torch.optim.lr_scheduler.LambdaLR(
+                of, lambda step: (1 - np.cos(2 * np.pi * np.log2(1 + 3 * step / STEPS))) / 2
+            ),
+        ),
     ],
-    ids=["cosine", "step", "warm-up"],
+    ids=["cosine", "step", "warm-up", "one cycle", "cyclic"],
 )
 def test_schedules(settings, schedule):
     twin = Twin(classifier(**settings))
@@ -138,6 +156,20 @@ def test_schedules(settings, schedule):
     for _ in range(STEPS):
         twin.step(twin.classes(), optimizer, schedule)
     twin.require_same()
+
+
+def test_the_moving_average_is_validated_and_kept_while_the_weights_train_as_without_it():
+    twin, decay, history = Twin(classifier(ema_decay=0.7)), 0.7, []
+    optimizer = twin.optimizer("adam")
+    for _ in range(STEPS):
+        twin.step(twin.classes(), optimizer)
+        history.append({name: values.detach().numpy().copy() for name, values in twin.weights.items()})
+    twin.require_same()
+    best = twin.loop.best
+    assert best.position.step == STEPS
+    for name, values in best.weights.items():
+        expected = np.average([one[name] for one in history], axis=0, weights=decay ** np.arange(STEPS)[::-1])
+        np.testing.assert_allclose(values, expected, atol=1e-8, rtol=0, err_msg=name)
 
 
 def scripted(loop, losses):

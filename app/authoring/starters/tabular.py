@@ -1,0 +1,121 @@
+"""The starter for a table of numbers and categories: an ensemble of small networks with embeddings for the numbers.
+
+It draws on RealMLP (Holzmüller et al., 2024). Its sizes were chosen on parts of several public tables' training rows.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from ....nodes.document import DefineBlock, Graph
+from ....nodes.runtime.inputs.numbers import Scaled
+from ....nodes.runtime.schema import Field, Schema
+from ....nodes.runtime.starter_layers import NodeSpec
+from ....nodes.runtime.tasks.registry import task_for
+from ..graphs import GraphBuilder, Outlet
+from .layout import COLUMN, LEFT, ROW, GraphLayout
+
+MIN_ROWS = 300
+"""With fewer training rows, a member's own are too few to stop on."""
+
+_BLOCK = "ensemble"
+_ABOUT = "Several small networks that train side by side. Their mean is more accurate than any one of them."
+_MAX_EMBEDDED = 100
+"""More numeric columns than this are pixels or spectra, for which embeddings cost much and gain little."""
+_FEW_NUMBERS, _WIDE = 24, 500
+_MIN_EPOCHS = 5
+
+
+@dataclass(frozen=True)
+class _Size:
+    """The network and its training for tables of fewer than so many training `rows`."""
+
+    rows: float
+    members: int
+    layers: int
+    units: int
+    batch: int
+    steps: int
+    learning_rate: float
+    ema_decay: float
+
+
+_SIZES = (
+    _Size(2_000, members=8, layers=2, units=96, batch=64, steps=800, learning_rate=0.01, ema_decay=0.98),
+    _Size(20_000, members=8, layers=3, units=128, batch=128, steps=2500, learning_rate=0.008, ema_decay=0.99),
+    _Size(200_000, members=8, layers=3, units=128, batch=256, steps=1500, learning_rate=0.008, ema_decay=0.99),
+    _Size(math.inf, members=4, layers=3, units=128, batch=512, steps=0, learning_rate=0.005, ema_decay=0.99),
+)
+
+
+def suits_ensemble(schema: Schema, rows: int) -> bool:
+    """Return whether the data is a table of numbers, dates and categories with enough training rows."""
+    return rows >= MIN_ROWS and schema.layout is not None and not any(one.has_own_port for one in schema.inputs)
+
+
+def _feature_layers(field: Field) -> list[NodeSpec]:
+    numbers = sum(isinstance(step, Scaled) for step in field.steps)
+    if not 0 < numbers <= _MAX_EMBEDDED:
+        return []
+    terms, size = (32, 8) if numbers <= _FEW_NUMBERS else (16, 4)
+    return [("number_embedding", {"terms": terms, "size": size, "frequency_scale": 1.5, "rate_factor": 3.0})]
+
+
+def _classifies(schema: Schema) -> bool:
+    """Classes are soon learned by heart, and need dropout and weight decay. Both would blur a predicted number."""
+    return not any(target.number for target in schema.targets)
+
+
+def _hidden_layers(size: _Size, classifies: bool) -> list[NodeSpec]:
+    layers: list[NodeSpec] = [("feature_scale", {"rate_factor": 10.0})]
+    for _ in range(size.layers):
+        layers.append(("dense", {"units": size.units, "activation": "silu"}))
+        if classifies:
+            layers.append(("dropout", {"rate": 0.1}))
+    return layers
+
+
+def _member(builder: GraphBuilder, schema: Schema, size: _Size) -> None:
+    """Define the block of which each member is a copy."""
+    layout = GraphLayout(builder.block(_BLOCK), columns=5)
+    (features,) = schema.inputs
+    last = layout.at(LEFT - COLUMN, 0, ("block_input", {"id": features.port}))
+    last = layout.chain(last, [*_feature_layers(features), *_hidden_layers(size, _classifies(schema))])
+    for target in schema.targets:
+        if len(schema.targets) > 1:
+            layout.new_row()
+        head = layout.chain(last, task_for(target).starter_head(target))
+        port = {"id": target.port, "label": target.column} if len(schema.targets) > 1 else {"id": "output"}
+        layout.at(layout.left_of(layout.column), layout.top, ("block_output", port), head)
+    block = builder.graph.registry.blocks[_BLOCK]
+    builder.graph.apply(DefineBlock(_BLOCK, replace(block, title="Ensemble", description=_ABOUT)))
+
+
+def tabular_ensemble(data: NodeSpec, schema: Schema, rows: int) -> Graph:
+    """Build the starter from the data node, its schema and the number of training rows."""
+    size = next(size for size in _SIZES if rows < size.rows)
+    if sum(math.prod(field.shape) for field in schema.inputs) > _WIDE:
+        size = replace(size, members=4)
+    builder = GraphBuilder(
+        epochs=max(round(size.steps / math.ceil(rows / size.batch)), _MIN_EPOCHS),
+        batch_size=size.batch,
+        optimizer="adamw",
+        learning_rate=size.learning_rate,
+        beta2=0.95,
+        weight_decay=0.3 if _classifies(schema) else 0.01,
+        schedule="cosine",
+        ema_decay=size.ema_decay,
+    )
+    _member(builder, schema, size)
+    layout = GraphLayout(builder, columns=1)
+    source = layout.at(0, 90, data)
+    settings = {"id": _BLOCK, "ensemble_size": size.members}
+    ensemble = layout.at(LEFT + 40, 0, (f"block:{_BLOCK}", settings), *(source[one.port] for one in schema.inputs))
+    for place, target in enumerate(schema.targets):
+        head: Outlet = ensemble[target.port] if len(schema.targets) > 1 else ensemble
+        y = 140 + place * ROW
+        layout.at(LEFT + COLUMN + 100, y, task_for(target).starter_loss(target), head, source[target.port])
+        if len(schema.targets) > 1:
+            layout.at(LEFT + 2 * COLUMN + 120, y - 90, ("output", {}), head)
+    return builder.graph
