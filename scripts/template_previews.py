@@ -26,7 +26,7 @@ from gradwire.nodes.library.sources import Images
 from gradwire.nodes.runtime.inputs.numbers import ScaledNumber
 from gradwire.nodes.runtime.samples import Batch, Samples
 
-FEWER_EPOCHS = {"resnet": 2, "involution-net": 5, "tft": 3}
+FEWER_EPOCHS = {"resnet": 2, "involution-net": 5, "tft": 3, "text-transfer": 4}
 """For the templates whose own recipe takes more than a few seconds."""
 MASK_COLORS = np.array([(40, 44, 54), (79, 157, 251), (242, 161, 84)], np.uint8)
 
@@ -160,14 +160,14 @@ PICTURES: dict[str, Callable[[Trained], TemplatePreview]] = {
     "glu-tabular": partial(scatter, "flipper_length_mm", "bill_length_mm"),
     **dict.fromkeys(("digits", "highway", "dbn"), partial(labelled, 4)),
     **dict.fromkeys(("fashion-cnn", "resnet", "involution-net"), partial(labelled, 3)),
-    **dict.fromkeys(("text-cnn", "lstm", "transformer"), reviews),
+    **dict.fromkeys(("text-cnn", "lstm", "transformer", "text-transfer"), reviews),
     **dict.fromkeys(("dlinear", "seq2seq-attention", "tft"), forecast),
     "gan": generated,
     "autoencoder": partial(rebuilt, 0.3),
     "vae": partial(rebuilt, 0.0),
     "unet": masks,
 }
-"""The other templates take minutes to train, or need a download."""
+"""The other templates take minutes to train."""
 
 
 def main(folder: Path) -> None:

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,12 +12,14 @@ import pytest
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import probe_gpu
 from gradwire.nodes.storage import paths
+from support.encoders import cache_tiny_encoder
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+_HUB_CACHE = tempfile.TemporaryDirectory(prefix="gradwire-hub-")
 # No test downloads weights or finds the user's, but for those that ask for `own_hub`. Workers inherit the first values.
-_NO_HUB = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).parent / "no such cache")}
+_NO_HUB = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _HUB_CACHE.name}
 for _name, _value in _NO_HUB.items():
     os.environ.setdefault(f"OWN_{_name}", os.environ.get(_name, ""))
     os.environ[_name] = _value
@@ -55,6 +58,14 @@ def gradwire_home(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def tiny_default_encoder():
+    """In the tests' own cache, a tiny random model stands where the default text encoder would be downloaded to."""
+    with _HUB_CACHE as cache:
+        cache_tiny_encoder(Path(cache))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -85,7 +96,7 @@ def published(own_hub):
     """Gives the file of a ResNet's published weights, which is then in the cache of `own_hub`."""
 
     def fetch(kind):
-        script = f"from gradwire.app.models.weights.hub import fetch; print(fetch('timm/{kind}.a1_in1k'))"
+        script = f"from gradwire.nodes.data.pretrained.hub import fetch; print(fetch('timm/{kind}.a1_in1k'))"
         fetched = subprocess.run([sys.executable, "-c", script], env=own_hub, capture_output=True, text=True)
         if "cannot be reached" in fetched.stderr:
             pytest.skip("the published weights are not in the cache, and Hugging Face cannot be reached")

@@ -1,6 +1,7 @@
 """Settings that follow a layer's place in the network until the user sets them.
 
-A hidden Dense or convolution has ReLU. The output layer has no activation, and is as wide as the target.
+A hidden Dense or convolution has ReLU. The output layer has no activation, and is as wide as the target. A table
+has the tokenizer of its text encoder.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from typing import Any, Literal
 
 from ...nodes.declaration import FOLLOW_TARGET, Family, Learner, LossNode, NodeType, OutputNode
 from ...nodes.document import UNSET, BlockOutput, Edit, EditOther, Graph, SetSetting
+from ...nodes.library.sources import TableNode
+from ...nodes.library.text_encoder import TextEncoder
 from ...nodes.lowering.activation_checks import LINEAR_NODES, WIDTH_SETTINGS
 
 _FAMILIES_THAT_KEEP_THE_WIDTH = (Family.ACTIVATION, Family.NORMALIZE, Family.POOLING, Family.AUGMENT)
@@ -118,8 +121,40 @@ def _adjust_layer(top: Graph, graph: Graph, name: str) -> Iterator[Edit]:
         yield SetSetting(name, "activation", wanted, automatic=True)
 
 
+def _encoder_models(top: Graph, table: str) -> set[str]:
+    """The models of the text encoders that a table is wired to, directly or within the user's blocks."""
+    models, seen = set(), set()
+    waiting: list[tuple[Graph, str]] = [(top, table)]
+    while waiting:
+        graph, name = waiting.pop()
+        for wire in graph.outgoing.get(name, ()):
+            node = graph.nodes[wire.target]
+            if node.type == TextEncoder.name:
+                models.add(TextEncoder.parse_leniently(node.settings).pretrained)
+            elif (block := graph.registry.block(node.type)) and (node.type, wire.target_port) not in seen:
+                seen.add((node.type, wire.target_port))
+                waiting.append((block.body, wire.target_port))
+    return models
+
+
+def follow_text_encoders(top: Graph) -> Iterator[Edit]:
+    """Yield the steps that give each table the tokenizer of its text encoders, unless the user has chosen one.
+
+    A tokenizer stays when its encoder goes, since that may only have been ungrouped.
+    """
+    for node in [node for node in top.nodes.values() if node.type == TableNode.name]:
+        present = node.settings.get("tokenizer", "")
+        if present and "tokenizer" not in node.automatic:
+            continue
+        models = _encoder_models(top, node.id)
+        if len(models) == 1 and (model := models.pop()) and model != present:
+            yield SetSetting(node.id, "tokenizer", model, automatic=True)
+
+
 def adjust_automatic_settings(top: Graph, edited: Graph) -> Iterator[Edit]:
     """Yield the steps that bring all automatic settings up to date. They apply to `edited`, which may be a block's."""
+    for edit in follow_text_encoders(top):
+        yield edit if top is edited else EditOther(top, edit)
     for graph in top.with_block_bodies():
         for name in [node.id for node in graph.nodes.values() if node.automatic and node.type in WIDTH_SETTINGS]:
             for edit in _adjust_layer(top, graph, name):

@@ -17,9 +17,11 @@ from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import AddNode, AddWire, Block, Container, ExposedSetting, Graph, Node, Wire
 from ...nodes.library import REGISTRY
+from ...nodes.library.text_encoder import TextEncoder
 from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike
 from ..data_paths.data_copies import held_references, hold_data, hold_data_of, is_in_memory, move_data_beside
 from ..data_paths.overwrite_check import protect_data
+from .automatic_settings import follow_text_encoders
 
 _FIRST_TEMPLATES = ("spirals", "penguins", "digits", "fashion-cnn")
 
@@ -154,6 +156,8 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
         for other, implied in implications.items():
             if f"{owner}.{other}" not in settings:
                 graph.apply(document.SetSetting(owner, other, implied))
+    for edit in follow_text_encoders(graph):
+        graph.apply(edit)
 
 
 @dataclass(frozen=True)
@@ -262,6 +266,9 @@ class GraphBuilder:
         self.graph.apply(document.Batch((AddNode(node), *wires)))
         if issubclass(types[type], DataNode):
             hold_data_of(self.graph)
+        if type == TextEncoder.name or self.graph.registry.block(type):
+            for edit in follow_text_encoders(self.graph):
+                self.graph.apply(edit)
         return Outlet(node.id, next((port.name for port in configured.output_ports()), ""))
 
 

@@ -41,6 +41,7 @@ GALLERY: dict[str, tuple[GalleryEntry, ...]] = {
     ),
     "Predict from a table": (GalleryEntry("glu-tabular", "Gated network", "Gated linear units"),),
     "Classify text": (
+        GalleryEntry("text-transfer", "Learn from few texts", "A pretrained MiniLM encoder"),
         GalleryEntry("text-cnn", "Text CNN", "Convolutions over words"),
         GalleryEntry("lstm", "Recurrent network", "A bidirectional LSTM"),
         GalleryEntry("transformer", "Transformer", "Two transformer blocks"),

@@ -9,9 +9,9 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from ...engine.training import Event, Stepped, Validated
+from ...nodes.data.pretrained.hub import DOWNLOADING
 from ...nodes.numerals import number_text
 from ..jobs.train import Observer
-from ..models.weights.hub import DOWNLOADING
 from ..runs.diagnostics.findings import Finding
 from ..runs.run import Run
 from .progress import QUIET_SECONDS, error_console

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ...nodes.data.pretrained.model_files import files_read_in
 from ...nodes.declaration import DataNode, NodeType
 from ...nodes.document import Graph, data_with_paths, graph_from_data, graph_to_data, save_graph
 from ...nodes.library import REGISTRY
@@ -40,7 +41,8 @@ class RunPayload:
 
     def content_of(self, name: str) -> bytes:
         """Read the local file that has this name on the cluster."""
-        path = Path(self._local_path(name))
+        _, number, _, *within = name.split("/")
+        path = Path(self._paths[int(number)], *within)
         with reading(path):
             return path.read_bytes()
 
@@ -55,7 +57,13 @@ class RunPayload:
         data = data_with_paths(graph, rename)
         sources = (node for node in data["nodes"] if issubclass(REGISTRY.get(node["type"], NodeType), DataNode))
         of_data = [value for node in sources for value in node["settings"].values()]
-        return data, [name for name in dict.fromkeys(named) if name not in of_data]
+        # A model's folder is named by the data node too, for its tokenizer.
+        of_weights = [name for name in dict.fromkeys(named) if named.count(name) > of_data.count(name)]
+        return data, [file for name in of_weights for file in self._files_of(name)]
+
+    def _files_of(self, name: str) -> list[str]:
+        path = Path(self._local_path(name))
+        return [f"{name}/{file.relative_to(path).as_posix()}" for file in files_read_in(path)] or [name]
 
     def _local_path(self, theirs: str) -> str:
         folder = Path(theirs).parent.name

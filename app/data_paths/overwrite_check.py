@@ -11,6 +11,7 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.data.archives import is_archive
 from ...nodes.data.locations import locate
+from ...nodes.data.pretrained.model_files import files_read_in
 from ...nodes.data.sources.files import FileSource
 from ...nodes.data.sources.tables import TableFile
 from ...nodes.document import Graph
@@ -71,7 +72,9 @@ def _sample_files(path: Path) -> list[Path]:
 def _files_behind(reference: Reference, path: Path, output: _Output) -> Iterator[Path]:
     """Yield the files that a data node reads besides the one that its setting names."""
     source = reference.source()
-    if isinstance(source, FileSource):
+    if source is None:
+        yield from files_read_in(path)
+    elif isinstance(source, FileSource):
         yield from _sample_files(path)
     elif isinstance(source, TableFile):
         if path.is_dir():

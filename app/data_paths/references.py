@@ -40,8 +40,8 @@ class Reference:
             self.graph.apply(configure(self.graph, self.node, settings))
 
     def source(self) -> Source | None:
-        """Return the data source if the setting is a data node's. Other paths lead to weights."""
-        if self.node is None:
+        """Return the data source if the setting names a data node's data. Other paths lead to weights."""
+        if self.node is None or self.setting == "tokenizer":
             return None
         node = self.graph.nodes[self.node]
         settings = self.graph.registry[node.type].parse_leniently(node.settings)

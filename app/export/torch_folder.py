@@ -18,8 +18,10 @@ from ...nodes.exchange import Deployment
 from ...nodes.exchange.pytorch import TorchCode, generate, readme, training_script
 from ...nodes.exchange.pytorch.model import WEIGHTS_FILE
 from ...nodes.exchange.pytorch.outputs import output_code
+from ...nodes.exchange.pytorch.readme import tokenizer_file, tokenizer_section
 from ...nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
 from ...nodes.lowering import analyze_fitted, assemble, source_of
+from ...nodes.runtime.inputs.subwords import Subwords
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.unseen import without_unseen
 from ..models.weights.priors import scoring_prior, start_prior
@@ -90,6 +92,10 @@ def write(request: ExportRequest, folder: Path) -> ExportCheck:
         "preprocessing.json": json.dumps(_preprocessing(deployment, code), indent=1) + "\n",
         "README.md": readme(code, request.title, notice if has_data else _NO_SAMPLES),
     }
+    for field in model.schema.inputs:
+        if isinstance(field.tokens, Subwords):
+            texts[tokenizer_file(field.port)] = field.tokens.standalone_tokenizer()
+            texts["README.md"] += tokenizer_section(field.port)
     if code.loss_names:
         texts["train.py"] = training_script(code, training.training, judged, classes)
     for name, text in texts.items():

@@ -52,7 +52,8 @@ def _saliency(probe: ActivationProbe, loss: str, text: Field, sample: EncodedSam
     without[port] = np.array(shortened, np.int32)
     without[f"{port}:lengths"] = step.lengths(without[port])
     pull = ((probe.value(scores, batch) - probe.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
-    note = f"Blue speaks for {score_name}, and orange against."
+    pull[step.marker_places(batch[port][0, : len(words)])] = 0  # The user has not written them.
+    note = f"Blue is evidence for {score_name}, and orange is against."
     if any(at < len(words) for at in sample.unknown):
         note += " Grey words are not in the vocabulary."
     return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=note, unknown=sample.unknown)

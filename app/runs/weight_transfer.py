@@ -176,8 +176,7 @@ class WeightTransfer:
         }
         layouts = _layouts(new.learning, {path: origin.path or f"new {path}" for path, origin in origins.items()})
         fresh = (path for path, origin in origins.items() if not origin.path and origin.stored not in removed)
-        for weights in pretrained_weights(new.learning, fresh).values():
-            self._weights |= weights
+        self._weights |= pretrained_weights(new.learning, fresh).weights
         whole = set()
         for path, states in _owned(new.learning).items():
             origin = origins.get(path, WeightOrigin(path))

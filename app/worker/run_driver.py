@@ -7,11 +7,11 @@ import traceback
 from contextlib import suppress
 
 from ...engine.errors import GradwireError
+from ...nodes.data.pretrained.hub import DOWNLOADING
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
 from ..models.loading import read_model
 from ..models.model_file import TrainedModel
-from ..models.weights.hub import DOWNLOADING
 from ..runs.relinking import LostData
 from ..runs.run import Run
 from . import messages

@@ -15,7 +15,8 @@ from ..heads import UNSEEN
 from .inference import ArrayDataset
 from .store import StateStore
 
-_BATCHES_AHEAD = 16
+_BATCHES_AHEAD = 64
+"""Each row has its own place in a batch. Among fewer batches, too many places would find no row."""
 
 
 class FrozenFront:

@@ -36,6 +36,8 @@ def _by_sample(value: Value) -> bool:
 
 
 def _mixes_samples(call: Call) -> bool:
+    if isinstance(call.op, ops.Spread):  # It gives each sample a copy of a free parameter.
+        return False
     return isinstance(call.op, ops.BatchNorm) or 0 in getattr(call.op, "axes", ())
 
 

@@ -55,13 +55,21 @@ class Pretrained(NodeType):
 
     pretrained: DataPath = setting(
         "",
-        "Initial weights: a safetensors file in PyTorch's layout, or hub:OWNER/NAME on Hugging Face.",
+        "Initial weights: a safetensors file in PyTorch's layout, a model's folder, or hub:OWNER/NAME on Hugging Face.",
         "Pretrained",
         title="Pretrained weights",
     )
     pretrained_layer: str = setting(
-        "", "The layer's name in that file, such as layer1.0.conv1.", "Pretrained", title="Layer"
+        "",
+        "The layer's name in that file, such as layer1.0.conv1. With [2:66] after it, only those rows are taken.",
+        "Pretrained",
+        title="Layer",
     )
+
+    def pretrained_part(self, layer: str) -> dict[str, str]:
+        """Return the settings with which a node within this one takes the weights of the part `layer`."""
+        name = f"{self.pretrained_layer}.{layer}".removeprefix(".")
+        return {"pretrained": self.pretrained, "pretrained_layer": name} if self.pretrained else {}
 
 
 class Layer(Learner):

@@ -28,6 +28,7 @@ from . import (
     special_losses,
     tabular,
     tensors,
+    text_encoder,
 )
 from .plugins import PluginRegistry
 
@@ -41,6 +42,7 @@ _FAMILIES = (
     resnets,
     pooling,
     sequences,
+    text_encoder,
     recurrent,
     formula,
     tensors,

@@ -17,6 +17,7 @@ from ..declaration import (
     NodeType,
     Port,
     Ports,
+    Pretrained,
     ShapeConflict,
     Signal,
     WrongShape,
@@ -107,10 +108,11 @@ class Attend(NodeType):
         return _caption(self.heads, self.causal)
 
 
-class Attention(Composite):
+class Attention(Composite, Pretrained):
     """Multi-head attention, over the input itself or over another sequence.
 
     Projects to queries, keys and values, applies Attend, and projects the result. The shape stays steps×features.
+    Pretrained weights have the names of BERT.
     """
 
     name = "attention"
@@ -139,14 +141,16 @@ class Attention(Composite):
         x.type.require_sequence()
         require_divides("heads", self.heads, x.width, "features")
         source, masks = (others[0], others[1:]) if self.cross else (x, others)
+        values = x.width // self.heads if self.shares_values else x.width
         parts = (
-            sketch.add("dense", "query", x, units=x.width),
-            sketch.add("dense", "key", source, units=x.width),
-            sketch.add("dense", "value", source, units=x.width // self.heads if self.shares_values else x.width),
+            sketch.add("dense", "query", x, units=x.width, **self.pretrained_part("self.query")),
+            sketch.add("dense", "key", source, units=x.width, **self.pretrained_part("self.key")),
+            sketch.add("dense", "value", source, units=values, **self.pretrained_part("self.value")),
         )
         chosen = self.model_dump(include={"heads", "causal", "with_mask"})
         mixed = sketch.add("attend", "attend", *parts, *masks, shared_values=self.shares_values, **chosen)
-        return {"output": sketch.add("dense", "join", mixed, units=x.width), "map": mixed["map"]}
+        joined = sketch.add("dense", "join", mixed, units=x.width, **self.pretrained_part("output.dense"))
+        return {"output": joined, "map": mixed["map"]}
 
     def caption(self) -> str:
         return _caption(self.heads, self.causal)
@@ -209,7 +213,7 @@ class AdditiveAttention(Layer):
         }
 
 
-class PositionalEncoding(Learner):
+class PositionalEncoding(Learner, Pretrained):
     """Adds a vector that encodes each step's position, since attention ignores order.
 
     Feature 2i gets sin(step / 10000^(2i / features)), and feature 2i + 1 the cosine. The vectors can also be learned.
@@ -237,11 +241,22 @@ class PositionalEncoding(Learner):
         return self.kind
 
 
-class TransformerBlock(Composite):
+_NAMES_IN_BERT = {
+    "attention": "attention",
+    "self_norm": "attention.output.LayerNorm",
+    "cross_attention": "crossattention",
+    "cross_norm": "crossattention.output.LayerNorm",
+    "widen": "intermediate.dense",
+    "narrow": "output.dense",
+    "dense_norm": "output.LayerNorm",
+}
+
+
+class TransformerBlock(Composite, Pretrained):
     """Self-attention and a feed-forward network, each with a residual connection and layer norm.
 
     x + attention(norm(x)), then x + dense(norm(x)); or with the norm after each sum. Cross-attention, if enabled, comes
-    between them. The shape stays steps×features.
+    between them. The shape stays steps×features. Pretrained weights have the names of BERT.
     """
 
     name = "transformer_block"
@@ -256,9 +271,14 @@ class TransformerBlock(Composite):
     causal: bool = setting(False, "Hide later steps from each step.")
     cross: bool = setting(False, "Add an input for cross-attention to a second sequence.")
     norm_first: bool = setting(True, "Apply layer norm before each branch, instead of after each sum.")
+    epsilon: float = setting(1e-5, "Added to the variance in layer norm, to avoid dividing by 0.", gt=0)
 
     def input_ports(self) -> Ports:
         return (Port("input"), Port("source", "source")) if self.cross else (Port("input"),)
+
+    def _norm(self, sketch: Sketch, branch: str, x: PortRef) -> PortRef:
+        name = f"{branch}_norm"
+        return sketch.add("layer_norm", name, x, epsilon=self.epsilon, **self.pretrained_part(_NAMES_IN_BERT[name]))
 
     def draw(self, sketch: Sketch, given: Given, *sources: Given) -> PortRef:
         given.type.require_sequence()
@@ -274,12 +294,12 @@ class TransformerBlock(Composite):
             del branches["cross"]
         x: PortRef = given
         for branch, layers in branches.items():
-            inner = sketch.add("layer_norm", f"{branch}_norm", x) if self.norm_first else x
+            inner = self._norm(sketch, branch, x) if self.norm_first else x
             for kind, name, others, settings in layers:
-                inner = sketch.add(kind, name, inner, *others, **settings)
+                inner = sketch.add(kind, name, inner, *others, **settings, **self.pretrained_part(_NAMES_IN_BERT[name]))
             inner = sketch.add("dropout", f"{branch}_dropout", inner, rate=self.dropout) if self.dropout else inner
             x = sketch.add("add", f"{branch}_sum", x, inner)
-            x = x if self.norm_first else sketch.add("layer_norm", f"{branch}_norm", x)
+            x = x if self.norm_first else self._norm(sketch, branch, x)
         return x
 
     def caption(self) -> str:

@@ -15,6 +15,7 @@ from ..declaration import (
     Names,
     Port,
     Ports,
+    Pretrained,
     ShapeConflict,
     ShapeMismatch,
     Signal,
@@ -35,7 +36,7 @@ def bias_and_activation(builder: Builder, product: Value, bias: bool, activation
     return activate(activation, product)
 
 
-class Dense(Layer):
+class Dense(Layer, Pretrained):
     """A fully connected layer: each unit is a weighted sum of all input features.
 
     y = activation(Σ x_i W_i + b). It acts on the last axis: …×features becomes …×units. An input with fewer axes is

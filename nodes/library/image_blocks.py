@@ -139,13 +139,11 @@ class ResNetUnit(Composite, Pretrained):
 
     statistics: Statistics = setting("batch", STATISTICS_HELP, "Pretrained", title="Batch norm")
 
-    def _as(self, layer: str) -> dict[str, str]:
-        name = f"{self.pretrained_layer}.{layer}".removeprefix(".")
-        return {"pretrained": self.pretrained, "pretrained_layer": name} if self.pretrained else {}
-
     def _layer(self, sketch: Sketch, name: str, x: PortRef, theirs: tuple[str, str], **form: int) -> PortRef:
-        x = sketch.add("conv2d", name, x, **form, bias=False, **self._as(theirs[0]))
-        return sketch.add("batch_norm", f"{name}_norm", x, statistics=self.statistics, **self._as(theirs[1]))
+        x = sketch.add("conv2d", name, x, **form, bias=False, **self.pretrained_part(theirs[0]))
+        return sketch.add(
+            "batch_norm", f"{name}_norm", x, statistics=self.statistics, **self.pretrained_part(theirs[1])
+        )
 
     def residual(self, sketch: Sketch, x: Given, layers: dict[str, tuple[int, int, int]]) -> PortRef:
         """Draw the convolutions and the shortcut. `layers` has each convolution's filters, kernel and stride."""

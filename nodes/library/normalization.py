@@ -43,7 +43,7 @@ class Norm(Learner):
         return x.becomes(ops.Add()(ops.Multiply()(value, gain), bias))
 
 
-class LayerNorm(Norm):
+class LayerNorm(Norm, Pretrained):
     """Normalises the features of each sample, step or pixel to mean 0 and variance 1.
 
     y = gain · (x − mean) / √(variance + epsilon) + bias, over the last axis
@@ -72,6 +72,22 @@ class RMSNorm(Norm):
         return x.becomes(
             ops.Multiply()(value, builder.vector("gain", x.shape[-1], self.gain_start)) if self.affine else value
         )
+
+
+class L2Norm(NodeType):
+    """Scales each sample's or step's features to length 1, so that only their direction counts.
+
+    y = x / ‖x‖₂, over the last axis. A vector of zeros stays zero.
+    """
+
+    name = "l2_norm"
+    title = "L2 norm"
+    aliases = ("normalize", "UnitNormalization", "unit length")
+    family = Family.NORMALIZE
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        with_mean_square_1 = ops.Standardize((len(x.shape),), 1e-18, centred=False)(x.value)
+        return x.becomes(ops.Affine(x.shape[-1] ** -0.5)(with_mean_square_1))
 
 
 class GroupNorm(Norm):
@@ -236,4 +252,4 @@ class Dropout(NodeType):
         return f"rate {self.rate:g}"
 
 
-TYPES = (BatchNorm, LayerNorm, GroupNorm, RMSNorm, LocalResponseNorm, Normalize, Dropout)
+TYPES = (BatchNorm, LayerNorm, GroupNorm, RMSNorm, L2Norm, LocalResponseNorm, Normalize, Dropout)

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from ...engine.errors import GradwireError
 from ..data import HUB_PREFIX
+from ..data.pretrained.hub import RESNET_18, RESNET_50
 from ..declaration import DataPath, Family, setting
 from ..document import Composite, Given, PortRef, Sketch
 
@@ -114,7 +115,7 @@ class ResNet18(ResNet):
     unit = "residual_block"
     depths = (2, 2, 2, 2)
 
-    pretrained: DataPath = setting(f"{HUB_PREFIX}timm/resnet18.a1_in1k", _SOURCE, title="Pretrained weights")
+    pretrained: DataPath = setting(f"{HUB_PREFIX}{RESNET_18}", _SOURCE, title="Pretrained weights")
 
 
 class ResNet50(ResNet):
@@ -130,7 +131,7 @@ class ResNet50(ResNet):
     unit = "bottleneck_block"
     depths = (3, 4, 6, 3)
 
-    pretrained: DataPath = setting(f"{HUB_PREFIX}timm/resnet50.a1_in1k", _SOURCE, title="Pretrained weights")
+    pretrained: DataPath = setting(f"{HUB_PREFIX}{RESNET_50}", _SOURCE, title="Pretrained weights")
 
 
 TYPES = (ResNet18, ResNet50)

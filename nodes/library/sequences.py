@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, ops
+from ..data.pretrained.model_files import is_whole_model
+from ..data.pretrained.word_vectors import vector_sizes
 from ..declaration import (
     FLAT,
     FOLLOW_TARGET,
     SEQUENCE,
     Builder,
+    DataPath,
     Family,
     Integers,
     Layer,
     NodeType,
     Port,
     Ports,
+    Pretrained,
     ShapeConflict,
     Signal,
     Width,
@@ -25,18 +34,42 @@ from ..document import Composite, Given, PortRef, Sketch
 from .activations import ActivationName, activate, gain_for
 
 
-class Embedding(Layer):
+class Embedding(Layer, Pretrained):
     """Maps each token of a text to a learned vector.
 
-    A sequence of tokens becomes steps×size. The initial values are uniform, with standard deviation 0.1.
+    A sequence of tokens becomes steps×size. The initial values are uniform, with standard deviation 0.1. They
+    can also be pretrained word vectors.
     """
 
     name = "embedding"
     title = "Embedding"
-    aliases = ("Embedding",)
+    aliases = ("Embedding", "word vectors", "GloVe", "fastText", "word2vec")
     family = Family.SEQUENCE
 
     size: int = setting(64, "The embedding dimension.", ge=1, le=100_000)
+    pretrained: DataPath = setting(
+        "",
+        "Initial vectors: a GloVe or fastText text file, which may be in .gz or .zip. Or a safetensors file, a model's "
+        "folder or hub:OWNER/NAME, with the name of the layer.",
+        "Pretrained",
+        title="Word vectors",
+    )
+
+    @property
+    def starts_from_word_vectors(self) -> bool:
+        """Whether `pretrained` names a text file of words and their vectors."""
+        is_layer = self.pretrained_layer or self.pretrained.endswith(".safetensors") or is_whole_model(self.pretrained)
+        return bool(self.pretrained) and not is_layer
+
+    @classmethod
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
+        """The size follows a file of word vectors. What is wrong with the file is said when a run starts."""
+        node = cls.parse_leniently({**present, **changes}) if isinstance(changes.get("pretrained"), str) else None
+        if node and node.starts_from_word_vectors:
+            with suppress(GradwireError):
+                sizes = vector_sizes(Path(node.pretrained))
+                return {"size": min(sizes, key=lambda size: abs(size - node.size))}
+        return {}
 
     def input_ports(self) -> Ports:
         return (Port("input", takes_tokens=True),)

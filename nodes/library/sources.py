@@ -203,6 +203,12 @@ class TableNode(ReadsTable, ReadsImages):
     text_length: int = setting(
         0, "Truncate texts to this many tokens. 0 covers 99% of the texts, up to 400.", "Text", ge=0, le=100_000
     )
+    tokenizer: DataPath = setting(
+        "",
+        "A pretrained model's tokenizer, in place of tokens, lowercase and vocabulary: hub:OWNER/NAME, a model's "
+        "folder or a tokenizer.json. It follows a Text encoder. A text_length of 0 then covers 98% of the texts.",
+        "Text",
+    )
 
     def takes_one(self, role: str) -> bool:
         return len(self.time) <= 1 if role == "time" else super().takes_one(role)

@@ -16,6 +16,7 @@ from ..declaration import (
     NodeType,
     Port,
     Ports,
+    Pretrained,
     Signal,
     WrongShape,
     aligned,
@@ -326,7 +327,7 @@ class Constant(NoInputNode):
         return number_text(self.value, 6)
 
 
-class FreeParameter(NoInputNode, Learner):
+class FreeParameter(NoInputNode, Learner, Pretrained):
     """Outputs a learned tensor that depends on no input.
 
     It is initialised from a normal distribution, and exempt from weight decay.

@@ -5,10 +5,12 @@ from __future__ import annotations
 from functools import cache
 
 from ...engine.graph import ops, shape_text
+from ..data import TableSource
 from ..data.sources.described import DescribedSource
 from ..document import Graph, PortNode
+from ..library.text_encoder import TextEncoder
 from .activation_checks import linear_layers_in_a_row, rectified_outputs
-from .results import Analysis, LoweredNode, Problem
+from .results import Analysis, LoweredNode, Problem, Suggestion
 
 
 class GraphValidator:
@@ -46,6 +48,7 @@ class GraphValidator:
             return
         borrowers = [node for node in self.analysis.nodes.values() if node.borrows]
         self.check_sharing(borrowers)
+        self.check_tokenizer()
         if self.analysis.errors or only_predicts:
             return
         self.check_stages()
@@ -140,6 +143,21 @@ class GraphValidator:
                 "The target leaks into the prediction here, so the scores are meaningless. "
                 "Connect it only to a loss's target port.",
             )
+
+    def check_tokenizer(self) -> None:
+        """Check that the text is cut by the tokenizer of each text encoder's own model."""
+        analysis, source = self.analysis, self.analysis.source
+        if not isinstance(source, TableSource) or not source.tokenizer:
+            return
+        for path in (path for path in analysis.bodies if path in self.needed):
+            encoder = analysis.nodes[path].settings
+            if isinstance(encoder, TextEncoder) and encoder.pretrained != source.tokenizer:
+                message = (
+                    f"The text is cut by the tokenizer of {source.tokenizer}, but {path} is {encoder.pretrained}. "
+                    "Set the table's tokenizer and all its text encoders to one model."
+                )
+                fix = Suggestion(f"use the tokenizer of {path}", {"tokenizer": encoder.pretrained})
+                analysis.problems.append(Problem(analysis.data_node, "error", message, suggestion=fix))
 
     def check_sharing(self, borrowers: list[LoweredNode]) -> None:
         """Check that shared weights exist, and have the shape that their users need."""

@@ -1,5 +1,7 @@
 """Running one node, or one block, as lowering builds it: its values and gradients in float64."""
 
+import json
+
 import numpy as np
 
 from gradwire.app import api
@@ -11,12 +13,22 @@ from gradwire.nodes.declaration import Family, NodeType, Port, Signal, axes_for,
 from gradwire.nodes.document import Graph
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering import analyze, splice
+from gradwire.nodes.runtime.inputs.subwords import Subwords
 from gradwire.nodes.runtime.inputs.text import Tokens
 from gradwire.nodes.runtime.schema import Field
 from gradwire.nodes.runtime.target_steps import ClassIndex, Mask
 
 SHARES = [0.1, 0.4, 0.2, 0.25, 0.05]
 _CLASSES = {"column": "y", "classes": tuple("abcde"), "names": tuple("abcde"), "shares": tuple(SHARES)}
+
+_ENCODER = {
+    "model_type": "bert",
+    "hidden_size": 4,
+    "intermediate_size": 3,
+    "num_attention_heads": 2,
+    "num_hidden_layers": 1,
+    "layer_norm_eps": 1e-5,
+}
 
 
 class Fed(NodeType):
@@ -26,7 +38,7 @@ class Fed(NodeType):
 
     key: str = setting("x0", "The name of the feed.")
     shape: tuple = setting((), "Its shape.")
-    holds: str = setting("numbers", "numbers, classes, tokens, or ragged steps.")
+    holds: str = setting("numbers", "numbers, classes, tokens, subwords, or ragged steps.")
 
     @classmethod
     def declared(cls):
@@ -46,6 +58,9 @@ class Fed(NodeType):
                 role="input",
                 steps=(Tokens(column="x", unit="words", lowercase=True, length=shape[0], vocabulary=tuple("abc")),),
             )
+        elif self.holds == "subwords":
+            step = Subwords(column="x", length=shape[0], size=5, padding=0, tokenizer="", model=json.dumps(_ENCODER))
+            field = Field(port="x", role="input", steps=(step,))
         elif self.holds == "classes":
             field = Field(
                 port="y",

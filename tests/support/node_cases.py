@@ -32,6 +32,12 @@ def transposed(w, x, *padding):
     return F.conv_transpose2d(x, filters(w).transpose(0, 1), w["bias"], (2, 3), *padding)
 
 
+def text_encoder(w, x):
+    embedded = F.embedding(x, w["words/weight"]) + w["positions/weight"] + w["token_type/weight"]
+    tokens = their.transformer(w / "layer_1", their.layer_norm(w / "embedding_norm", embedded), norm_first=False)
+    return tokens.mean(1), tokens
+
+
 def rbm(w, x):
     hidden = their.dense(w, x).sigmoid()
     return hidden, F.linear(hidden, w["weight"], w["visible_bias"]).sigmoid()
@@ -246,6 +252,7 @@ SEQUENCES = [
     case("additive_attention", [STEPS, ROW], their.additive, units=4),
     case("positional_encoding", [STEPS], their.waves),
     case("positional_encoding", [STEPS], lambda w, x: x + w["weight"], kind="learned"),
+    case("text_encoder", [((6,), "subwords")], text_encoder),
     case("transformer_block", [(5, 4)], their.transformer, heads=2, hidden=3),
     case(
         "transformer_block",
@@ -275,6 +282,7 @@ NORMS = [
         statistics="running",
     ),
     case("layer_norm", [STEPS], their.layer_norm),
+    case("l2_norm", [STEPS], lambda w, x: F.normalize(x, dim=-1)),
     case("rms_norm", [STEPS], lambda w, x: F.rms_norm(x, [3], w["gain"], 1e-5)),
     case("group_norm", [(3, 2, 6)], planar(lambda w, x: F.group_norm(x, 3, w["gain"], w["bias"])), groups=3),
     case(

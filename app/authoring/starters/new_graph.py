@@ -15,8 +15,8 @@ from ....nodes.data.sources.image_options import SHRUNK_SIDE
 from ....nodes.declaration import DataNode, LossNode
 from ....nodes.document import AddNode, Graph, Node
 from ....nodes.library import REGISTRY
-from ....nodes.lowering import Analysis, analyze
-from ....nodes.lowering.results import pretrained_source
+from ....nodes.library.sources import TableNode
+from ....nodes.lowering import analyze
 from ....nodes.runtime.schema import Schema
 from ....nodes.runtime.tasks.registry import task_for
 from ....nodes.storage.file_names import PathLike
@@ -24,7 +24,9 @@ from ..data_nodes import node_for, sound_report
 from ..graphs import data_node, load_template, save_graph, template_names
 from .decisions import Decision, names_in
 from .networks import describe_purpose, design_network
+from .pretrained_offer import FOR_PHOTOS
 from .roles import Suggestion, suggest_settings
+from .text_transfer import TEXT_TRANSFER, text_transfer_network, with_tokenizer
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
@@ -37,18 +39,7 @@ _PRETRAINED_SIDE = 160
 _STEPS_AN_EPOCH = 12
 """With fewer, a new head has hardly left its warm-up when its stage ends."""
 
-TRANSFER = "transfer"
-PRETRAINED_OFFER = "On photos, a pretrained network usually does much better."
-
-
-def suits_pretrained(analysis: Analysis) -> bool:
-    """Whether a graph learns one answer for each photo from nothing, as the template `transfer` would do better."""
-    data = analysis.nodes.get(analysis.data_node or "")
-    fields = {port: wire.field for port, wire in data.outputs.items()} if data else {}
-    images, target = fields.get("images"), fields.get("target")
-    if not images or not images.pixels or not target or target.is_mask or analysis.training.start_from:
-        return False
-    return images.pixels.is_photo and images.is_picture and not any(map(pretrained_source, analysis.nodes.values()))
+TRANSFER = FOR_PHOTOS.template
 
 
 @cache
@@ -63,7 +54,7 @@ def _needs(template: str) -> tuple[str, frozenset[str], str]:
 def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
     """Return the templates that learn this data's target from its inputs, with their summaries."""
     if len(schema.targets) != 1:
-        return {}
+        return {TEXT_TRANSFER: _needs(TEXT_TRANSFER)[2]} if schema.text else {}
     ports, target = {field.port for field in schema.fields}, schema.targets[0]
     found = {}
     for name in template_names():
@@ -131,6 +122,8 @@ def network_for(kind: type[DataNode], settings: dict[str, Any], report: DataRepo
     """Build the starter network for a data node whose settings are complete, or fit a template to it."""
     if template is None:
         return design_network(kind.name, settings, report)
+    if template == TEXT_TRANSFER:
+        return text_transfer_network(kind.name, settings, report)
     graph = load_template(template)
     if template == _SLICES_TARGETS and report.schema:
         graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))
@@ -173,6 +166,8 @@ def make_starter(
         relied_on = _kept(graph, kind) if template else {}
         suggestion = suggest_settings(relied_on | stored, lambda chosen: kind.parse(chosen).source())
         stored = suggestion.settings
+        if template == TEXT_TRANSFER and kind is TableNode:
+            stored = with_tokenizer(stored)
         report = sound_report(kind.parse(stored).source())
         if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
             stored, report = sized, sound_report(kind.parse(sized).source())

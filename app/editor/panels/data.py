@@ -16,7 +16,8 @@ from ....nodes.runtime.tasks.classes import CHOSEN_THRESHOLD, needs_threshold
 from ....nodes.runtime.tasks.task import names_of
 from ....nodes.runtime.wording import listed
 from ...authoring.starters.decisions import names_in
-from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
+from ...authoring.starters.new_graph import templates_for
+from ...authoring.starters.pretrained_offer import pretrained_offer
 from ...authoring.template_gallery import GALLERY
 from ...formatting import capitalized
 from ...inspection.augmentation_preview import augmentations, augmented
@@ -74,7 +75,8 @@ class DataPanel(ScrollPage):
         )
         self._windows = DynamicBox()
         self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
-        self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
+        self.pretrained = button("Use a pretrained network", starters.use_pretrained)
+        self.offer = paragraph()
         self.label = button("Label the images", partial(document.labels_wanted.emit, None), tip=_LABELLING_OFFER)
         self.form: SettingsForm | None = None
         self.windows: SettingsForm | None = None
@@ -85,6 +87,7 @@ class DataPanel(ScrollPage):
             self.table,
             row(None, self.starter, self.template, spacing=6),
             self.label,
+            self.offer,
             self.pretrained,
             self._problems,
             self._windows,
@@ -114,7 +117,9 @@ class DataPanel(ScrollPage):
         show_text(self.roles, _roles_text(settings) if isinstance(settings, ReadsTable) else "")
         self.starter.setVisible(isinstance(settings, FileNode))
         self.label.setVisible(image_source(document) is not None)
-        self.pretrained.setVisible(suits_pretrained(document.analysis))
+        offer = pretrained_offer(document.analysis)
+        show_text(self.offer, str(offer or ""))
+        self.pretrained.setVisible(offer is not None)
         self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
         self._windows.show_for((document.graph, node, kind), partial(self._make_windows, node, kind))
         for form in filter(None, (self.form, self.windows)):

@@ -192,7 +192,9 @@ class WidthField(TextField):
 _WEIGHT_PATTERNS = {
     "start_from": "Models (*.gwmodel);;All files (*)",
     "pretrained": "Weights (*.safetensors);;All files (*)",
+    "tokenizer": "Tokenizers (*.json);;All files (*)",
 }
+_WORD_VECTOR_PATTERN = "Word vectors (*.txt *.vec *.gz *.zip);;All files (*)"
 
 
 class PathField(TextField):
@@ -228,6 +230,8 @@ class PathField(TextField):
         present, folder = Path(self.editor.text()), "folder" in self.info.title.lower()
         start = present.parent if present.is_absolute() else Path.cwd()
         pattern = "" if folder else _WEIGHT_PATTERNS.get(self.info.name, DATA_PATTERN)
+        if "vectors" in self.info.title:
+            pattern = _WORD_VECTOR_PATTERN
         if path := ask_path(self.window(), f"Choose the {self.info.title.lower()}", start, pattern, folder=folder):
             self.commit(str(path))
 

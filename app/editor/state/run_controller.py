@@ -8,9 +8,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from ....nodes.data.pretrained.hub import DOWNLOADING
 from ....nodes.document import Graph, graph_to_data
 from ....nodes.storage import paths
-from ...models.weights.hub import DOWNLOADING
 from ...runs.checkpoints import Checkpoint
 from ...runs.relinking import with_data_of
 from ...runs.run_folder import RunFolder

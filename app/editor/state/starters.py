@@ -22,6 +22,7 @@ from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
 from ...authoring.starters.networks import design_network
 from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter, network_for
+from ...authoring.starters.text_transfer import TEXT_TRANSFER
 from ...jobs.child_process import run_in_child
 from ...jobs.download import download
 from ...jobs.new import new
@@ -194,6 +195,8 @@ class Starters(QObject):
             document.refused.emit("A starter network needs a Table, Images or Series node with a file.")
             return
         settings = {name: value for name, value in node.settings.items() if name != "features"}
+        if "tokenizer" in node.automatic and template != TEXT_TRANSFER:  # It goes with its encoder.
+            settings.pop("tokenizer", None)
         # What was decided for one target need not suit another, so it is decided anew.
         for decision in self.decisions:
             settings = decision.revert(settings)
@@ -223,10 +226,13 @@ class Starters(QObject):
         """Replace the network by the template that fine-tunes a pretrained one, as one undo step."""
         document = self._document
         node = document.drawn_data_node
-        if node is None or node.type != Images.name or not node.settings.get("path"):
-            document.refused.emit("A pretrained network needs an Images node with a folder.")
-        else:
+        report = document.report_of(node.id) if node else None
+        if report and report.schema and report.schema.text:
+            self.rebuild(template=TEXT_TRANSFER)
+        elif node and node.type == Images.name and node.settings.get("path"):
             self.rebuild(template=TRANSFER)
+        else:
+            document.refused.emit("A pretrained network needs a folder of images, or a table with a column of text.")
 
     def _replace_network(self, template: str | None, result: Starter | Exception) -> None:
         document, graph = self._document, self._document.graph

@@ -18,6 +18,7 @@ from ....nodes.data import NAMED_PREFIXES, ImageSource
 from ....nodes.data.downloads import DOWNLOAD_PREFIX
 from ....nodes.data.held_copies import MEMORY_PREFIX, held_file
 from ....nodes.data.locations import locate
+from ....nodes.data.pretrained.model_files import files_read_in
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.document import Graph, graph_text
 from ....nodes.runtime.files.listing import walk
@@ -89,6 +90,8 @@ class _Packer:
             return self._tables(source, reference.setting, path)
         if isinstance(source, ImageSource) and reference.setting != "labels_path":
             files = image_files(path, self._scratch)
+        elif source is None and path.is_dir():
+            files = {file: file for file in files_read_in(path)}
         else:
             files = {file: file for file in ([path / name for name in walk(path)] if path.is_dir() else [path])}
         return {file.relative_to(path.parent).as_posix(): content for file, content in files.items()}, path.name

@@ -13,6 +13,7 @@ from ....engine.training import Snapshot
 from ....engine.training.initializers import starting_values
 from ....nodes.data import HUB_PREFIX
 from ....nodes.data.preprocessing.extending import has_new_classes
+from ....nodes.library.text_encoder import TextEncoder
 from ....nodes.lowering import Analysis, Problem
 from ....nodes.lowering.results import pretrained_source
 from ....nodes.runtime.schema import Schema
@@ -20,7 +21,7 @@ from ..loading import read_model
 from .matching import LayerMatch, match_layers
 from .pretrained import Weights, pretrained_weights
 from .priors import unusable_start
-from .remapping import remap_weights
+from .remapping import RemappedState, remap_weights
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,20 @@ def _schema_in(analysis: Analysis) -> Schema:
     return Schema(fields=tuple(wire.field for wire in wires if wire.field))
 
 
+def _with_their_encoders(remapped: RemappedState) -> dict[str, str]:
+    """The layers that mean nothing for the new data. An encoder's are of no use without its own embeddings."""
+    useless, analysis = dict(remapped.fresh), remapped.analysis
+    for path, node in analysis.nodes.items():
+        if isinstance(node.settings, TextEncoder) and (why := useless.get(f"{path}/words")):
+            useless |= {inner.path: why for inner in analysis.within(path)}
+    return useless
+
+
 def from_model(analysis: Analysis, path: Path) -> InitialWeights:
     """Take a model's weights. They are first remapped to this graph's data, and then go to the layers that they fit."""
     model = read_model(path)
     remapped = remap_weights(model.graph, model.schema, _schema_in(analysis), Snapshot(model.weights))
-    found = match_layers(analysis, remapped.analysis, remapped.fresh)
+    found = match_layers(analysis, remapped.analysis, _with_their_encoders(remapped))
     if not found.pairs:
         raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
     given = {name: remapped.state.weights[theirs] for name, theirs in found.names.items()}
@@ -71,11 +81,8 @@ def initial_weights(analysis: Analysis) -> InitialWeights:
     except GradwireError as error:
         raise unusable_start(error) from None
     covered = start.match.pairs if start.match else {}
-    for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
-        layers = len({name.rpartition("/")[0] for name in weights})
-        notice = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
-        start = replace(start, given=start.given | weights, notices=[*start.notices, notice])
-    return start
+    found = pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered))
+    return replace(start, given=start.given | found.weights, notices=[*start.notices, *found.notices])
 
 
 def missing_files(analysis: Analysis) -> list[Problem]:

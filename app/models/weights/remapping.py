@@ -21,7 +21,8 @@ from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
 from ....nodes.runtime.image_stack import hash_bytes
 from ....nodes.runtime.inputs.images import Pixels
-from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, number_token
+from ....nodes.runtime.inputs.subwords import Subwords
+from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, TextStep, Tokens, number_token
 from ....nodes.runtime.schema import Field, Schema, column_names
 from ....nodes.runtime.steps import Step
 from ....nodes.runtime.target_steps import ClassIndex, Labels, Mask
@@ -76,6 +77,17 @@ def _word_axis(old: Tokens, new: Tokens) -> _Axis:
     return _Axis("words", np.array([*range(FIRST_TOKEN), *origins], np.intp), is_related)
 
 
+def _token_axes(old: TextStep, new: TextStep) -> dict[int, _Axis]:
+    """How the rows of an embedding change. Those of a published tokenizer mean nothing for another."""
+    if isinstance(old, Tokens) and isinstance(new, Tokens):
+        return {} if old.vocabulary == new.vocabulary else {-2: _word_axis(old, new)}
+    if isinstance(old, Subwords) and isinstance(new, Subwords):
+        is_same = old.tokenizer == new.tokenizer
+    else:
+        is_same = type(old) is type(new) and old.size == new.size
+    return {} if is_same else {-2: _Axis("words", np.full(new.size, -1, np.intp), is_related=False)}
+
+
 def _output_names(target: Field) -> tuple[_Kind, UnitLabels]:
     kind: _Kind = "labels" if target.label_shares else "numbers"
     names: Sequence[str] = target.feature_names
@@ -113,12 +125,14 @@ def _renamed_field(old: Field, new: Field | None) -> Field:
     if new is None or (old.steps and old.steps[0].port_shape and not old.steps[0].names_noun):
         return old
     step: Step
-    if isinstance(old.first, Tokens) and isinstance(new.first, Tokens):
+    if isinstance(old.first, Subwords) and isinstance(new.first, Subwords):
+        step = replace(new.first, length=old.first.length, model=old.first.model)
+    elif isinstance(old.first, Tokens | Subwords) and isinstance(new.first, Tokens | Subwords):
         step = replace(new.first, length=old.first.length)
     elif isinstance(old.first, Mask) and isinstance(new.first, Mask):
         step = replace(new.first, shape=old.first.shape)
     else:
-        kinds = Tokens, Pixels, Mask, ClassIndex, Labels
+        kinds = Tokens, Subwords, Pixels, Mask, ClassIndex, Labels
         is_alike = all(isinstance(old.first, kind) == isinstance(new.first, kind) for kind in kinds)
         return replace(new, length=old.length) if is_alike else old
     return replace(old, steps=(step,))
@@ -197,13 +211,13 @@ class _AxisMatcher:
         before = _last_layers(old)
         self._targets = before | {path: before[other] for path, other in swapped.items()}, _last_layers(new)
 
-    def _tokens(self, path: str) -> list[Tokens]:
+    def _tokens(self, path: str) -> list[TextStep]:
         """What an embedding looks up, before and after."""
         found = []
         for analysis in (self._old, self._new):
             wires = analysis.nodes[path].wires
             carried = analysis.type_on(wires[0]) if analysis.nodes[path].settings.name == "embedding" else None
-            if carried and carried.field and isinstance(carried.field.tokens, Tokens):
+            if carried and carried.field and carried.field.tokens:
                 found.append(carried.field.tokens)
         return found
 
@@ -211,7 +225,7 @@ class _AxisMatcher:
         """The axes of an array that stand for names which have changed. They are counted from the end."""
         path, axes = name.rpartition("/")[0], {}
         if tokens := self._tokens(path):
-            return {} if tokens[0].vocabulary == tokens[1].vocabulary else {-2: _word_axis(*tokens)}
+            return _token_axes(*tokens)
         if all(path in targets for targets in self._targets):
             (_, before), (kind, after) = (_output_names(targets[path]) for targets in self._targets)
             if outputs := _axis(kind, before, after, had[-1], has[-1]):

@@ -12,12 +12,13 @@ import numpy as np
 from ...runtime.columns import Categorical
 from ...runtime.inputs.base import Extension, InputStep
 from ...runtime.inputs.numbers import Scaled
+from ...runtime.inputs.subwords import Subwords
 from ...runtime.labels import label_indices
 from ...runtime.schema import Field, Schema, column_names, steps_of
 from ...runtime.steps import Step
 from ...runtime.target_steps import Classes, ClassIndex, Labels, Mask
 from ...runtime.wording import listed
-from ..base_source import Fitter, Source
+from ..base_source import Fitter, InputFitter, Source
 from ..prior import Prior
 from . import fitting
 
@@ -73,6 +74,9 @@ def fit_step(fitter: Fitter, column: str, values: Any, role: str, prior: Prior |
         return fitter(column, values)
     if isinstance(old, Scaled) and isinstance(values, np.ndarray) and np.isnan(values).all():
         return replace(old, column=column)
+    keeps_tokenizer = prior.relation != "borrowed" and prior.keeps(source, "tokenizer", "text_length")
+    if keeps_tokenizer and isinstance(old, Subwords) and isinstance(fitter, InputFitter) and fitter.kind is Subwords:
+        return replace(old, column=column)  # So the tokenizer's files need not be at hand.
     if isinstance(old, ClassIndex) and isinstance(values, Categorical) and len(values.counts()) == 1:
         return _classes(old, _one_class(column, *values.counts()), len(values))
     match old, fitter(column, values):

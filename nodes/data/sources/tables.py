@@ -16,6 +16,7 @@ from ...runtime.columns import ColumnType
 from ...runtime.inputs import COLUMN_KINDS, FILE_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
 from ...runtime.inputs.numbers import ScaledNumber
+from ...runtime.inputs.subwords import Subwords
 from ...runtime.labels import split_labels
 from ...runtime.notices import Fix, Notice, ignore_fix, type_fix
 from ...runtime.schema import Schema, TableLayout, column_names
@@ -37,6 +38,7 @@ from ..checks.sentinels import find_sentinels
 from ..locations import locate
 from ..preprocessing import fitting
 from ..preprocessing.extending import known_step
+from ..pretrained.tokenizer_files import SubwordFitter
 from ..prior import Prior
 from ..readers.caching_loader import fast_reader
 from ..readers.large_table import LargeTable
@@ -256,6 +258,7 @@ class TableSource(TableFile, RowSource):
     lowercase: bool
     vocabulary: int
     text_length: int
+    tokenizer: str
     images: ImageOptions
     crops_other_files: bool = False
     """Whether the test and validation tables are read as in format 1, for a run that began then."""
@@ -268,6 +271,11 @@ class TableSource(TableFile, RowSource):
     def fit_options(self) -> FitOptions:
         options = replace(super().fit_options, tokens=self.tokens, lowercase=self.lowercase, fit=self.images.fit)
         return replace(options, vocabulary=self.vocabulary, text_length=self.text_length)
+
+    def fitter_for(self, column_type: ColumnType) -> Fitter:
+        if column_type == Subwords.column_type and self.tokenizer:
+            return SubwordFitter(Subwords, self.fit_options, self.tokenizer)
+        return super().fitter_for(column_type)
 
     @property
     def taken(self) -> list[str]:

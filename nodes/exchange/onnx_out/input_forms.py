@@ -18,6 +18,7 @@ from ...runtime.inputs.dates import CYCLES, Date
 from ...runtime.inputs.images import Pixels
 from ...runtime.inputs.numbers import Scaled, ScaledNumber
 from ...runtime.inputs.series import Calendar
+from ...runtime.inputs.subwords import Subwords
 from ...runtime.inputs.text import TOKEN, Tokens
 from ...runtime.labels import label_indices, normalize_label
 from ...runtime.parsing.cells import NO_CATEGORY
@@ -217,11 +218,42 @@ class _TextForm(OnnxForm[Tokens]):
         return values.astype(np.int32)
 
 
+class _SubwordForm(OnnxForm[Subwords]):
+    """The file takes the tokenizer's own ids, and holds the tokenizer in its metadata."""
+
+    dtype = np.int64
+
+    def about(self) -> str:
+        return (
+            f"The ids of a text's first {self.step.length} tokens, then {self.step.padding} as padding. The metadata's "
+            "tokenizer gives just these: it is a tokenizer.json for the tokenizers library."
+        )
+
+    def metadata(self) -> dict[str, Any]:
+        facts = {name: getattr(self.step, name) for name in ("column", "step", "length", "size", "padding")}
+        return facts | {"tokenizer": self.step.standalone_tokenizer()}
+
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
+        return x
+
+    def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
+        places = graph("Where", graph("Equal", encoded, self.step.padding), 1, np.arange(1, self.step.length + 1))
+        return graph("ReduceMax", places, [1], keepdims=0)
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        within = np.arange(self.step.length) < random.integers(0, self.step.length + 1, (shape[0], 1))
+        return np.where(within, random.integers(self.step.size, size=shape), self.step.padding)
+
+    def encoded(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.astype(np.int32)
+
+
 FORMS: dict[type, type[OnnxForm[Any]]] = {
     ScaledNumber: _ScaledForm,
     Date: _ScaledForm,
     OneHot: _CategoryForm,
     Tokens: _TextForm,
+    Subwords: _SubwordForm,
     Pixels: _ImageForm,
     Calendar: _CalendarForm,
 }

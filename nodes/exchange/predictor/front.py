@@ -180,7 +180,8 @@ def _example(schema: Schema) -> tuple[str, str]:
 def readme(name: str, deployment: Deployment, schema: Schema) -> str:
     """Return the text of the predictor's README."""
     file, example = _example(schema)
-    libraries = [library for field in schema.inputs if field.files for library in field.files.libraries]
+    steps = filter(None, (field.files or field.tokens for field in schema.inputs))
+    libraries = [library for step in steps for library in step.libraries]
     return _README.format(
         name=_quoted(name or "network"),
         needs="NumPy" if _takes_numbers(schema) else " and ".join(dict.fromkeys(["NumPy", *libraries])),

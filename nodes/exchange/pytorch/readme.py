@@ -56,6 +56,32 @@ It reads `{training}` and, if it is there, `{validation}`. Each has an array for
 """
 
 
+_TOKENIZER = """
+## The tokenizer of `{port}`
+
+That input takes the ids of a pretrained tokenizer instead. It needs `pip install "tokenizers>=1.0"`.
+
+```python
+from tokenizers import Tokenizer
+
+tokenizer = Tokenizer.from_file("{file}").compile()
+encoded = tokenizer.encode_batch(["One text", "Another"])
+{port} = torch.tensor([one.ids for one in encoded])
+{port}_lengths = torch.tensor([max(sum(one.attention_mask), 1) for one in encoded])
+```
+"""
+
+
+def tokenizer_file(port: str) -> str:
+    """Name the file of the pretrained tokenizer that makes an input."""
+    return f"{port}_tokenizer.json"
+
+
+def tokenizer_section(port: str) -> str:
+    """Return the README's section on that file."""
+    return _TOKENIZER.format(port=port, file=tokenizer_file(port))
+
+
 def readme(code: TorchCode, title: str, data: str) -> str:
     """Return the text of the README. `data` is the paragraph that says which samples came with the export."""
     rows = []

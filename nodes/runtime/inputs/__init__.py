@@ -1,9 +1,9 @@
 """The input kinds, one a file: `numbers`, `categories`, `text`, `dates`, `images` and `series`.
 
-A kind is the class of its fitted record. It recognises its cells, is fitted and extended, encodes, checks and
-plots its values, and gives its starter's layers. `base` has that interface, and `files` extends it for kinds whose
-samples are files. `tensors` are the inputs of an imported network, and `outliers` finds the numbers to leave out of a
-fit.
+A kind is the class of its fitted record. It recognises its cells, is fitted and extended, encodes, checks and plots its
+values, and gives its starter's layers. `base` has that interface, and `files` extends it for kinds whose samples are
+files. `subwords` is text as a pretrained tokenizer cuts it. `tensors` are the inputs of an imported network, and
+`outliers` finds the numbers to leave out of a fit.
 
 A module adds kinds by listing them in its `KINDS`. Each also needs an ONNX form, and a test fails without one.
 """

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,8 @@ class TextStep(InputStep):
     usage = "texts.txt", '["One text", "Another"]'
     guess_order = 4
     has_lengths = True
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """What encoding needs besides NumPy, for the README of an export."""
 
     if TYPE_CHECKING:  # Each subclass has these as fields or properties, since a field's place is part of its files.
 
@@ -94,6 +96,10 @@ class TextStep(InputStep):
         """List the places in one encoded text whose tokens are not in the vocabulary."""
         raise NotImplementedError
 
+    def marker_places(self, ids: NDArray[Any]) -> list[int]:
+        """List the places in one encoded text whose tokens the tokenizer has added, such as [CLS]."""
+        return []
+
     def cut_texts(self, texts: Sequence[str]) -> list[str]:
         """Pick the texts that have more tokens than fit."""
         raise NotImplementedError
@@ -107,7 +113,9 @@ class TextStep(InputStep):
         count = int(values.among(self.cut_texts(values.labels)).sum())
         if count <= 0.02 * len(values):
             return []
-        return [f'{count:,} of {len(values):,} texts in "{self.column}" of {where} are cut to {self.length:,} tokens.']
+        return [
+            f'{count:,} of {len(values):,} texts in "{self.column}" of {where} are truncated to {self.length:,} tokens.'
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)

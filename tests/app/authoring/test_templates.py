@@ -18,7 +18,7 @@ each_template = pytest.mark.parametrize("name", template_names())
 
 # The choice among a single static variable is always the same, and the flag for filled-in steps is always 0.
 NO_GRADIENT = ("tft_1/select_static/score/", "tft_1/select_past/embed_5/")
-STAGED = ("dbn", "transfer")
+STAGED = ("dbn", "transfer", "text-transfer")
 """Their first steps train a part alone. Each has a test of its stages."""
 
 

@@ -84,14 +84,14 @@ def test_checking_needs_no_weights_and_training_offline_says_what_to_do():
     assert (checked["problems"], checked["parameters"]) == ([], 11_176_512 + 961 * 2)
     assert api.check(chain(PHOTOS, "resnet50", HEAD))["parameters"] == 23_508_032 + 2049 * 2
     with pytest.raises(
-        api.GradwireError, match=r"resnet: The weights timm/resnet18\.a1_in1k .* cannot be reached.*https"
+        api.GradwireError, match=r"resnet: The model timm/resnet18\.a1_in1k .* cannot be reached.*https"
     ):
         Launcher("numpy").begin(graph, Path("runs"))
     assert not Path("runs").exists()
 
 
 def test_a_download_shows_progress_and_can_be_cancelled(monkeypatch):
-    def download(name, file, local_files_only=False, tqdm_class=None):
+    def download(name, file, revision, local_files_only=False, tqdm_class=None):
         if local_files_only:
             raise huggingface_hub.errors.LocalEntryNotFoundError("not in the cache")
         with tqdm_class(total=200, initial=50, desc=file) as bar:
@@ -115,7 +115,7 @@ def test_a_download_shows_progress_and_can_be_cancelled(monkeypatch):
 
 
 def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
-    def download(name, file, local_files_only=False, tqdm_class=None):
+    def download(name, file, revision, local_files_only=False, tqdm_class=None):
         if local_files_only:
             raise huggingface_hub.errors.LocalEntryNotFoundError("not in the cache")
         window.send(messages.Stop())

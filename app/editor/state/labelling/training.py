@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import QObject, Signal
 
-from ....authoring.starters.new_graph import suits_pretrained
+from ....authoring.starters.pretrained_offer import pretrained_offer
 from ...widgets.timers import repeating_timer
 from ..document import Document
 from ..run_session import RunSession
@@ -36,7 +36,8 @@ class LabelTraining(QObject):
     @property
     def offers_pretrained(self) -> bool:
         """Whether a pretrained network is likely to do better than what would be trained."""
-        return not self._labels.images.table and (self.lacks_network or suits_pretrained(self._document.analysis))
+        is_offered = pretrained_offer(self._document.analysis) is not None
+        return not self._labels.images.table and (self.lacks_network or is_offered)
 
     @property
     def has_enough_labels(self) -> bool:

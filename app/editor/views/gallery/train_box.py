@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QProgressBar, QWidget
 
 from .....nodes.data.labelling.suggested import ENOUGH_TO_SCORE
-from ....authoring.starters.new_graph import PRETRAINED_OFFER
+from ....authoring.starters.pretrained_offer import FOR_PHOTOS
 from ...state.document import Document
 from ...state.labelling.labels import Labels
 from ...state.labelling.suggester import Suggester
@@ -33,7 +33,7 @@ class TrainBox(QWidget):
         self.status, self._bar = paragraph(), QProgressBar(textVisible=False, maximum=_STEPS)
         self._bar.setAccessibleName("Progress")
         self.pretrained = QCheckBox("Use a pretrained network")
-        self.pretrained.setToolTip(tooltip(f"{PRETRAINED_OFFER} It downloads 47 MB once."))
+        self.pretrained.setToolTip(tooltip(f"{FOR_PHOTOS.reason} It downloads 47 MB once."))
         self.train = button("Train", self._press, "primary", "Train from new weights on the labelled images")
         column(self, self.status, self._bar, self.pretrained, self.train, spacing=8)
         for signal in (document.analyzed, session.state.changed, suggester.changed, training.changed):
