@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from ..document import Graph
+from ..document import Graph, Wire
 
 _NONE = frozenset[str]()
+
+
+def _onward(graph: Graph, wires: Iterable[Wire]) -> Iterator[Wire]:
+    """Yield the wires, but follow one that leaves an opened block to those at the same output of that block."""
+    for wire in wires:
+        if wire.source.startswith(f"{wire.target}/"):
+            port = wire.target_port.partition(" ")[0]  # In an ensemble, the member's number follows.
+            yield from _onward(graph, (outer for outer in graph.outgoing[wire.target] if outer.source_port == port))
+        else:
+            yield wire
 
 
 class NearestLosses:
@@ -26,7 +36,7 @@ class NearestLosses:
         found, waiting = self._found, [name]
         while waiting:
             node, least, nearest = waiting[-1], math.inf, _NONE
-            for wire in () if node in found else graph.outgoing[node]:
+            for wire in () if node in found else _onward(graph, graph.outgoing[node]):
                 if wire.target_port == "prediction" and wire.target in self._losses:
                     distance, losses = 0.0, frozenset((wire.target,))
                 elif wire.target in found:

@@ -222,3 +222,20 @@ def dice(w, x, y):
 def normal_kl(w, mean, log_variance):
     code = torch.distributions.Normal(mean, (log_variance / 2).exp())
     return torch.distributions.kl_divergence(code, torch.distributions.Normal(0, 1)).sum(1).mean()
+
+
+def _with_vectors(w, x, terms):
+    vectors = torch.einsum("bnt,nst->bns", terms, w["weight"]) + w["offset"][..., 0]
+    return torch.cat([x, vectors.flatten(1)], 1)
+
+
+def periodic_embedding(w, x):
+    turns = x[..., None] * w["frequency"][..., 0] + w["phase"][..., 0]
+    return _with_vectors(w, x, torch.cos(2 * torch.pi * turns))
+
+
+def piecewise_embedding(w, x):
+    """Without a table, the bins lie between the quantiles of a normal distribution."""
+    levels = torch.linspace(0, 1, w["weight"].shape[-1] + 1, dtype=x.dtype).clamp(0.001, 0.999)
+    edges = torch.special.ndtri(levels)
+    return _with_vectors(w, x, ((x[..., None] - edges[:-1]) / edges.diff()).clamp(0, 1))
