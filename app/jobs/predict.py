@@ -30,8 +30,8 @@ def predict(
             `Model.predict` takes it. It needs no target.
         output: The CSV file to write.
         sheet: The sheet to read, if the data is a spreadsheet.
-        min_confidence: A row whose `confidence` is lower keeps its probabilities, but gets no `prediction`, and has
-            "yes" in the column `unsure`. By default it is the setting of the model's loss. 0 answers every row.
+        min_confidence: A row whose `confidence` is lower keeps its probabilities, but gets no `prediction`, and is
+            marked in the column `unsure`. By default it is the setting of the model's loss. 0 answers every row.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
         threads: The number of CPU threads. By default, all.
 

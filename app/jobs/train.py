@@ -143,6 +143,8 @@ def train(
         The `run`'s folder, the scores on `validation` and, with test data, on `test`, and the `findings` of the
         diagnostics. `TrainResult` describes the other keys.
 
+        If the run is `still_improving` at its end, pass its folder as `resume` and its `resume_settings` as `settings`.
+
     Raises:
         GradwireError: If the graph has errors, the data cannot be read, or training diverges.
         KeyboardInterrupt: After Ctrl+C, once a checkpoint to resume from has been kept.

@@ -24,6 +24,10 @@ class TrainResult(TypedDict):
     """The step of the weights that were best on validation."""
     validation: Scores
     stopped_early: NotRequired[bool]
+    still_improving: NotRequired[bool]
+    """Whether the validation loss was still falling when the epochs ran out."""
+    resume_settings: NotRequired[dict[str, int]]
+    """If so, the `settings` with which to resume the run."""
     test: NotRequired[Scores]
     decision: NotRequired[DecisionRule]
     findings: list[FindingSummary]
@@ -43,3 +47,5 @@ class StoredResult(TypedDict):
     validation: Scores | None
     test: NotRequired[Scores]
     stopped_early: NotRequired[bool]
+    still_improving: NotRequired[bool]
+    resume_settings: NotRequired[dict[str, int]]

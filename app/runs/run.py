@@ -21,11 +21,12 @@ from ...nodes.runtime.tasks.task import Task, names_of
 from ..authoring.graphs import copy_of
 from ..models.loading import read_model
 from ..models.model_file import TrainedModel
-from . import checkpoints
+from . import checkpoints, stages
 from .checkpoint_writer import CheckpointWriter
 from .data_undo import DataUndo
 from .diagnostics.examiner import Examiner
 from .diagnostics.findings import Finding
+from .diagnostics.improvement import is_still_improving, settings_to_go_on
 from .diagnostics.layer_stats import LayerStats
 from .diagnostics.loss_trend import LossTrend
 from .diagnostics.scores import divergence_finding
@@ -41,7 +42,7 @@ State = Literal["running", "finished", "stopped", "diverged"]
 EventCallback = Callable[[Event], None]
 
 _SLICE_SECONDS = 0.025
-_ENDINGS = ("test", "findings", "reason", "decision", "stopped_early", "replaced")
+_ENDINGS = ("test", "findings", "reason", "decision", "stopped_early", "still_improving", "resume_settings", "replaced")
 """What a record holds only while its run is over."""
 
 
@@ -276,6 +277,13 @@ class Run:
         fault = locate_fault(loop.problem, loop.recipe, self.setup.backend, start, end.step)
         self.findings = [divergence_finding(self.setup, end, fault)]
 
+    def _is_still_improving(self, best: Metrics) -> bool:
+        """Judge the last stage since the last edit. Stages in turn pull against each other, so no loss tells."""
+        if self.loop.stopped_early or self.loop.recipe.in_turn:
+            return False
+        stage_starts = [step for _, step in stages.planned_ends(self.loop, self.setup.stage_ends)]
+        return is_still_improving(self.history(), max([self._examiner.since, *stage_starts]), best)
+
     def close(self) -> TrainResult:
         """End the run where it is, keep its checkpoints, and score its best weights.
 
@@ -319,6 +327,8 @@ class Run:
             self._locate_fault(loop.diverged)
         else:
             self.examine(result["validation"])
+        if self.state == "finished" and self._is_still_improving(result["validation"]):
+            result |= {"still_improving": True, "resume_settings": settings_to_go_on(loop.recipe)}
         result["findings"] = [finding.as_data() for finding in self.findings]
         if recording:
             with self.writer.tolerating_disk_errors():

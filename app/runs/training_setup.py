@@ -25,7 +25,7 @@ from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, sourc
 from ...nodes.runtime.progress import listening
 from ...nodes.storage import paths
 from ..authoring.memory import too_large
-from ..models.model_file import TrainedModel
+from ..models.model_file import TrainedModel, training_digest
 from ..models.weights.initial import InitialWeights, initial_weights
 from ..models.weights.priors import start_prior
 from .stages import Ends, with_fixed_stages
@@ -172,9 +172,13 @@ class TrainingSetup:
         with reporting_progress(on_progress):
             return initial_weights(self.learning)
 
+    @cached_property
+    def _training_digest(self) -> str:
+        return training_digest(self.data)
+
     def model(self, state: Snapshot, graph: Graph | None = None) -> TrainedModel:
         """Make a model of weights that were trained on this setup's data."""
-        return TrainedModel(graph or self.graph, self.data.schema, state, self.data.history)
+        return TrainedModel(graph or self.graph, self.data.schema, state, self.data.history, self._training_digest)
 
     def prior(self) -> Prior:
         """Return what weights that were trained on this setup bring to an edit."""

@@ -180,6 +180,8 @@ class StoredRun(Run):
             result["test"] = record["test"]
         if "stopped_early" in record:
             result["stopped_early"] = record["stopped_early"]
+        if record.get("still_improving"):
+            result["still_improving"], result["resume_settings"] = True, record.get("resume_settings", {})
         if self.stored.opened and self.has_data:
             result["validation"] = cast(Scores, self._score_best(self.setup.data.validation, self.heads(best)))
         return result

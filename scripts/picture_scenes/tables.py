@@ -35,7 +35,16 @@ def with_export_menu(user: User) -> Still:
     return Still(still.image.crop((0, 0, still.image.width, corner.y() + menu.height() + 8)))
 
 
-@scene("table-page", "view-rows", "spreadsheet", "view-evaluation", "view-try-it", "view-predictions", "export")
+@scene(
+    "table-page",
+    "view-rows",
+    "spreadsheet",
+    "view-evaluation",
+    "view-try-it",
+    "view-predictions",
+    "export",
+    "view-simpler-models",
+)
 def spreadsheet(user: User) -> Pictures:
     window, views = user.window, user.window.views
     window.resize(1280, 600)
@@ -50,6 +59,8 @@ def spreadsheet(user: User) -> Pictures:
     user.canvas.fit()
     yield "spreadsheet", shoot(user)
     yield "export", with_export_menu(user)
+    user.click(views.evaluation.try_simpler)
+    yield "view-simpler-models", shoot_view(user, views.evaluation, lambda: views.evaluation.simpler.result)
     yield "view-try-it", shoot_view(user, views.try_it, views.try_it.contributions.isVisible)
     user.session.job_queue.predict(PENGUINS, Path("predictions.csv").absolute(), None, "")
     user.wait(views.predicted.isVisible)
@@ -84,7 +95,7 @@ def tuning(user: User) -> Pictures:
     yield "view-charts", shoot(user, views.right)
 
 
-@scene("messages")
+@scene("messages", "view-confidence")
 def messages(user: User) -> Pictures:
     page = user.window.views.try_it
     user.open_graph(api.new(data="sample:reviews", target="opinion"), "reviews.gradwire")
@@ -97,6 +108,12 @@ def messages(user: User) -> Pictures:
     try_it_result(user)
     user.canvas.fit()
     yield "messages", shoot(user)
+    evaluation = user.window.views.evaluation
+    turn_to(user, evaluation)
+    user.wait(lambda: evaluation.answer)
+    user.choose(evaluation.views, "Confidence")
+    user.document.configure("cross_entropy_1", {"min_confidence": 0.9})
+    yield "view-confidence", shoot_view(user, evaluation, lambda: evaluation.answer.charts.task.min_confidence)
 
 
 @scene("forecast")

@@ -1,5 +1,8 @@
 """The commands that make and manage runs."""
 
+import os
+import shlex
+import subprocess
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NotRequired, cast
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
         """What `gradwire train` prints."""
 
         model: str | None
+        resume_command: NotRequired[str]
 
     class ReplayOutput(ReplayResult, TrainOutput):
         """What `gradwire replay` prints."""
@@ -106,8 +110,20 @@ def train(
                 from_step=from_step,
                 _observer=observer,
             )
-    printed: TrainOutput = {**result, "model": output}
+    printed = cast("TrainOutput", {**result, "model": output})
+    if "resume_settings" in result:
+        printed["resume_command"] = _resume_command(graph, result["run"], result["resume_settings"], output)
     show(printed, as_json, train_text, with_notices=False)
+
+
+def _resume_command(graph: Path, run: str, settings: dict[str, int], output: str | None) -> str:
+    from ....nodes.storage.file_names import folder_number
+
+    words = ["gradwire", "train", str(graph), "--resume", folder_number(run)]
+    for address, value in settings.items():
+        words += ["--epochs", str(value)] if address == "training.epochs" else ["--set", f"{address}={value}"]
+    words += ["-o", output] if output else []
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def train_text(result: "TrainOutput") -> str:
@@ -130,6 +146,8 @@ def train_text(result: "TrainOutput") -> str:
     ]
     if result["model"]:
         lines.append(f"Model: {result['model']}")
+    if "resume_command" in result:
+        lines += ["", "The run was still improving when it ended. To train further:", f"  {result['resume_command']}"]
     return "\n".join(lines)
 
 
@@ -149,7 +167,7 @@ def replay(
 
         with TrainingProgress() as observer:
             result = api.replay(run, output, device=device.value, threads=threads, _observer=observer)
-        printed: ReplayOutput = {**result, "original_state": find_run(run).state, "model": output}
+        printed = cast("ReplayOutput", {**result, "original_state": find_run(run).state, "model": output})
     show(printed, as_json, replay_text, with_notices=False)
 
 

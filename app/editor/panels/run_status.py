@@ -11,6 +11,7 @@ from ...formatting import (
 from ...worker.messages import StoredInfo
 from ..state.document import Document
 from ..state.own_runs import CUT_SHORT, has_runs
+from ..state.resuming import further_epochs
 from ..state.run_session import RunSession
 from ..state.run_state import Phase, RunState
 
@@ -31,6 +32,8 @@ def status_texts(document: Document, session: RunSession) -> tuple[str, ...]:
         return "The run is waiting for the prediction", "Predicting"
     if state.phase is Phase.PREPARING:
         return f"{state.stage}…", "Starting…"
+    if further_epochs(session):
+        return "Finished, but still improving", "Still improving"
     if state.phase is Phase.ENDED or state.plan is None:
         return _ended(state)
     plan, progress, step = state.plan, state.progress, state.history.last_step

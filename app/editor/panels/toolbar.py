@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
+from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSizePolicy, QSlider, QWidget
 
 from ....engine.metrics.estimates import Estimate
-from ....nodes.numerals import number_text
+from ....nodes.numerals import counted, number_text
 from ...export.formats import FORMATS
 from ...formatting import (
     explained_estimate_text,
@@ -20,10 +21,11 @@ from ...formatting import (
     rows_text,
 )
 from ..state.document import Document
+from ..state.resuming import further_epochs, train_further
 from ..state.run_options import SPEEDS
 from ..state.run_session import RunSession
 from ..state.run_state import Phase
-from ..widgets.controls import ElidedLabel, label, show_text
+from ..widgets.controls import ElidedLabel, button, label, show_text
 from ..widgets.icon_button import IconButton
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -93,7 +95,10 @@ class Toolbar(QFrame):
         self.status.setFont(font(12))
         progress = QWidget()
         progress.setMaximumWidth(380)
-        column(progress, self.status, self.bar, spacing=5, margins=(0, 4))
+        tip = "The validation loss was still falling when the run ended. Train further from its weights"
+        self.further = button("", partial(train_further, document, session), "offer", tip)
+        self.further.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._progress = column(progress, self.status, self.bar, self.further)
         self.figure, self.caption, self.interval = label("", "heading"), label("", "muted"), label("", "muted")
         for line in (self.caption, self.interval):
             line.setFont(font(11))
@@ -139,6 +144,7 @@ class Toolbar(QFrame):
         self.speed.set_face("speed", "Speed", f"{pace:,.0f} / s" if pace else "")
         self._show_device()
         self._show_score()
+        self._offer_more_epochs()
         if layout := self.layout():
             layout.activate()  # The status is worded for the room that the rest leaves it.
         self.status.setText(self._fitting(*status_texts(self._document, session)))
@@ -147,6 +153,16 @@ class Toolbar(QFrame):
         )
         self.bar.setMaximum(0 if session.state.phase in (Phase.OPENING, Phase.PREPARING) else 1000)
         self.bar.setValue(1000 * session.state.history.last_step // max(plan.total_steps, 1) if plan else 0)
+
+    def _offer_more_epochs(self) -> None:
+        """The button takes the place of the full progress bar, and the room around it, so that nothing moves."""
+        epochs = further_epochs(self._session)
+        self.bar.setVisible(not epochs)
+        self.further.setVisible(bool(epochs))
+        self.further.setText(f"Train {counted(epochs, 'more epoch')}")
+        margin = 0 if epochs else 4
+        self._progress.setSpacing(margin + 1)
+        self._progress.setContentsMargins(0, margin, 0, margin)
 
     def _show_score(self) -> None:
         """Show the headline score with its number of rows and, once the run has ended, its interval."""

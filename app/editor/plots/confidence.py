@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from ....engine.metrics.confidence import ConfidenceCurve
+from ....nodes.runtime.tasks.task import Task
+from ....nodes.runtime.wording import one_line
 from ..charts import Axis, Band, ChartLayer, ChartSpec, Line, Points, percent_text
 from ..charts.spec import fixed_percent_text
 from .threshold_curves import UNIT_SPAN
@@ -42,7 +44,15 @@ def _table(curve: ConfidenceCurve) -> Iterator[list[object]]:
         yield [float(curve.thresholds[place]), int(curve.answered[place]), *(round(float(one), 7) for one in shares)]
 
 
-def confidence_chart(curve: ConfidenceCurve, min_confidence: float, is_adjustable: bool) -> ChartSpec:
+def favoured_class_note(task: Task, names: tuple[str, ...]) -> str:
+    """Warn that a class which the decision threshold favours is predicted at a low confidence."""
+    if task.positive_class is None or task.decision_threshold in (None, 0.5):
+        return ""
+    favoured = task.positive_class if (task.decision_threshold or 0) < 0.5 else 1 - task.positive_class
+    return f"“{one_line(names[favoured])[:30]}” is predicted even below 50 %, so those answers are set aside first."
+
+
+def confidence_chart(curve: ConfidenceCurve, min_confidence: float, is_adjustable: bool, note: str) -> ChartSpec:
     """Describe the curve, with a dot at the model's minimum confidence. The dot may be adjustable."""
     places, own = curve.places[::-1], curve.place_of(min_confidence)
     xs, ys = curve.shares[places], curve.accuracies[places]
@@ -64,6 +74,7 @@ def confidence_chart(curve: ConfidenceCurve, min_confidence: float, is_adjustabl
         Axis("Accuracy", (bottom - margin, 1 + margin), text=percent_text),
         layers,
         caption=_caption(curve, own),
+        note=note,
         subject="confidence",
         table=partial(_table, curve),
     )

@@ -129,6 +129,21 @@ def resume(document: Document, session: RunSession) -> None:
             controller.resume_from_model(state.stored.model, _reading_as(own, document.graph))
 
 
+def further_epochs(session: RunSession) -> int:
+    """Return how many more epochs to offer for a run that ended while still improving, or else 0."""
+    state = session.state
+    if not (state.result and state.plan and should_resume(session)) or session.live_edits.outdated:
+        return 0
+    return max(state.result.get("resume_settings", {}).get("training.epochs", 0) - state.plan.epochs, 0)
+
+
+def train_further(document: Document, session: RunSession) -> None:
+    """Resume a run that ended while still improving, with the training settings that it suggests."""
+    settings = session.state.result.get("resume_settings", {}) if session.state.result else {}
+    document.configure(None, {address.removeprefix("training."): value for address, value in settings.items()})
+    resume(document, session)
+
+
 def _resume_from(document: Document, session: RunSession, last: checkpoints.Checkpoint) -> None:
     """Settle which graph the run goes on with and for how many epochs, and start it."""
     before, title, notices = document.history.index(), capitalized(last.folder.title), []

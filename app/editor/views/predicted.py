@@ -65,7 +65,7 @@ def _summary(excerpt: Excerpt) -> str:
         text += f", {excerpt.warned // (horizon or 1):,} with warnings"
     counts = [f"{count:,} {name}" for name, count in excerpt.classes.items()]
     if excerpt.unsure:
-        text += f", {excerpt.unsure:,} set aside as unsure"
+        counts.append(f"{excerpt.unsure:,} set aside as unsure")
     if counts and (others := rows - excerpt.unsure - sum(excerpt.classes.values())) > 0:
         counts.append(f"{others:,} other or blank")
     if counts:

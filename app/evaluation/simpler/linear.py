@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.metrics import log_loss
 from sklearn.svm import LinearSVC
 
+from ....nodes.runtime.tasks.categorical import MIN_PROBABILITY
 from .examples import Examples, Predictor
 
 _PENALTIES = tuple(10.0**power for power in range(5, -4, -1))
@@ -24,16 +26,21 @@ _MIN_GAIN = 1e-4
 """The share by which a weaker penalty must lower the error, or else the search ends."""
 
 
-def _best_penalty(error_at: Callable[[float], float], penalties: Sequence[float]) -> float:
-    """Weaken the penalty until the error rises. Under very strong ones it is flat, which does not end the search."""
+def _best_penalty(errors_at: Callable[[float], NDArray[Any]], penalties: Sequence[float]) -> float:
+    """Weaken the penalty until the error rises. `errors_at` gives each tuning row's weighted error.
+
+    A few rows favour the wrong penalty by chance, so the default stays unless another beats it by two standard errors.
+    """
+    errors_at = cache(errors_at)
     best, lowest = penalties[0], math.inf
     for penalty in penalties:
-        error = error_at(penalty)
+        error = errors_at(penalty).mean()
         if error < lowest * (1 - _MIN_GAIN):
             best, lowest = penalty, error
-        elif penalty <= _DEFAULT_PENALTY or error > lowest * 1.01:
+        elif penalty <= _DEFAULT_PENALTY or error > lowest * 1.01:  # Under very strong ones, the error is flat.
             break
-    return best
+    gains = errors_at(_DEFAULT_PENALTY) - errors_at(best)
+    return best if gains.mean() > 2 * gains.std() / math.sqrt(len(gains)) else _DEFAULT_PENALTY
 
 
 def logistic_regression(examples: Examples) -> Predictor:
@@ -43,14 +50,14 @@ def logistic_regression(examples: Examples) -> Predictor:
     def fit(rows: Examples, penalty: float) -> Any:
         return model.set_params(C=1 / penalty).fit(rows.x, rows.y, sample_weight=rows.weights)
 
-    def error_at(penalty: float) -> float:
-        predicted = fit(fitted, penalty).predict_proba(held.x)
-        return float(log_loss(held.y, predicted, sample_weight=held.weights, labels=model.classes_))
+    def errors_at(penalty: float) -> NDArray[Any]:
+        of_truth = fit(fitted, penalty).predict_proba(held.x)[np.arange(len(held.y)), held.y]
+        return np.asarray(-np.log(np.maximum(of_truth, MIN_PROBABILITY)) * held.weights)
 
     penalty = _DEFAULT_PENALTY
     if parts := examples.split():
         fitted, held = parts
-        penalty = _best_penalty(error_at, _PENALTIES[2:])
+        penalty = _best_penalty(errors_at, _PENALTIES[2:])
     predictor: Predictor = fit(examples, penalty).predict_proba
     return predictor
 
@@ -88,13 +95,13 @@ def ridge_regression(examples: Examples, quantiles: Sequence[float]) -> Predicto
         model = Ridge(penalty).fit(rows.x, rows.y, sample_weight=rows.weights)
         return lambda x: np.reshape(model.predict(x), (x.shape[0], -1))
 
-    def error_at(penalty: float) -> float:
-        return float(mean_squared_error(held.y, fit(fitted, penalty)(held.x), sample_weight=held.weights))
+    def errors_at(penalty: float) -> NDArray[Any]:
+        return np.asarray(np.square(held.y - fit(fitted, penalty)(held.x)).mean(axis=1) * held.weights)
 
     penalty, fitted, held = _DEFAULT_PENALTY, examples, examples
     if parts := examples.split():
         fitted, held = parts
-        penalty = _best_penalty(error_at, _PENALTIES)
+        penalty = _best_penalty(errors_at, _PENALTIES)
     offsets: NDArray[Any] = np.zeros(1)
     if quantiles:
         offsets = np.quantile(held.y - fit(fitted, penalty)(held.x), quantiles, axis=0).T

@@ -5,20 +5,21 @@ from __future__ import annotations
 import numpy as np
 
 from ....engine.metrics.table import Metrics, metric_named
+from ....engine.training.recipe import Recipe
 from ..history import History
 
 _LATE = 0.6
 """The share of the run after which the gain is measured. A schedule that decays flattens the very end of any curve."""
-_VERY_LATE = 0.85
-"""The lowest loss must come after this share."""
-_MIN_GAIN, _MIN_GAIN_OF_BASELINE = 0.02, 0.002
-"""The fall of the loss that counts, as shares of the loss itself and of the baseline's. It must reach both."""
+_MAX_SETBACK = 0.25
+"""The share of that gain which the loss may have given back by the end."""
+_MIN_GAIN, _GAINS_OF_BASELINE = 0.02, (0.002, 0.005)
+"""The fall that counts is this share of the loss, kept between these shares of the baseline's loss."""
 
 
 def is_still_improving(history: History, since: int, best: Metrics) -> bool:
     """Judge the validation loss from the step `since` to the end. `best` are the scores of the best weights.
 
-    A run that has overfitted has its lowest loss early, and one that has converged gains little late.
+    A run that has converged gains little late, and one that overfits ends well above its lowest loss.
     """
     curve = history.validation["loss"]
     steps, losses = curve.steps[curve.steps >= since], curve.values[curve.steps >= since]
@@ -26,8 +27,23 @@ def is_still_improving(history: History, since: int, best: Metrics) -> bool:
         return False
     progress = (steps - since) / (steps[-1] - since)
     earlier = losses[: max(int(np.sum(progress <= _LATE)), 1)].min()
-    needed = max(_MIN_GAIN * abs(earlier), _MIN_GAIN_OF_BASELINE * (best.get("baseline", {}).get("loss") or 0))
-    return bool(progress[losses.argmin()] >= _VERY_LATE and earlier - losses.min() > needed)
+    needed = _MIN_GAIN * abs(earlier)
+    if baseline := best.get("baseline", {}).get("loss"):
+        needed = np.clip(needed, *(share * baseline for share in _GAINS_OF_BASELINE))
+    gain, setback = earlier - losses.min(), losses[-1] - losses.min()
+    return bool(gain > needed and setback < _MAX_SETBACK * gain)
+
+
+def settings_to_go_on(recipe: Recipe) -> dict[str, int]:
+    """Return the changes with which a finished run trains for as long again, by `training.SETTING`.
+
+    A schedule that has run out then raises the rate again. The loss rises with it at first, and early stopping would
+    end the run before it has gained anything.
+    """
+    settings = {"training.epochs": 2 * recipe.epochs}
+    if recipe.patience and recipe.schedule != "constant":
+        settings["training.patience"] = 0
+    return settings
 
 
 def _is_perfect(scores: Metrics) -> bool:

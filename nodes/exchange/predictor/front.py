@@ -48,7 +48,7 @@ def predict(data: Any, **options: Any) -> list[dict[str, Any]]:
 
     Data that cannot be used at all raises GradwireError. If any row has a warning, such as a new category, all rows
     get the key `warnings`. A row that cannot be predicted has None for its predictions. If the model has a minimum
-    confidence, a row below it has None as its `prediction`, and "yes" under `unsure`.
+    confidence, a row below it has None as its `prediction`, and a true value as `unsure`.
     """
     return MODEL.rows(data, **options)
 

@@ -85,7 +85,7 @@ class CategoricalTask(Task):
         }
         if (unsure := self.unsure(decoded)) is not None:
             columns[f"prediction{suffix}"] = np.where(unsure, np.array(None), np.array(answers, object)).tolist()
-            columns[f"{UNSURE_COLUMN}{suffix}"] = np.where(unsure, "yes", "").tolist()
+            columns[f"{UNSURE_COLUMN}{suffix}"] = np.where(unsure, UNSURE_COLUMN, "").tolist()
         return columns | each
 
     @property

@@ -59,7 +59,7 @@ def test_unsure_rows_are_kept_marked_and_left_unanswered(kind):
     is_sure = confidence >= 0.6
     assert 0 < result["unsure"] == (~is_sure).sum() < 300
     for row, before, sure in zip(rows, plain, is_sure, strict=True):
-        assert row == before | ({"unsure": ""} if sure else {"unsure": "yes", "prediction": ""})
+        assert row == before | ({"unsure": ""} if sure else {"unsure": "unsure", "prediction": ""})
     right = np.array([set(row["prediction"].split("|")) == set(row["y"].split("|")) for row in plain])
     answered = {
         "min_confidence": 0.6,
@@ -76,7 +76,7 @@ def test_unsure_rows_are_kept_marked_and_left_unanswered(kind):
 def test_the_minimum_confidence_travels_with_the_model_into_onnx(kind):
     trained(kind, min_confidence=0.6)
     _, rows = predicted()
-    unsure = [row["unsure"] == "yes" for row in rows]
+    unsure = [row["unsure"] == "unsure" for row in rows]
     assert any(unsure) and "unsure" not in predicted(min_confidence=0)[0]
     api.export("m.gwmodel", "onnx", "m.onnx")
     feeds = {"a": A.astype(np.float32), "b": B.astype(np.float32)}

@@ -165,7 +165,7 @@ def test_training_data_that_is_gone_or_changed_is_refused_and_moved_data_can_be_
     with pytest.raises(GradwireError, match=r"cannot be found\. .* --training-data"):
         compared()
     assert compared(training_data="away/moved.csv") == before
-    for name in ("a",):
+    for name in ("a", "y"):
         changed = {column: values[:400].copy() for column, values in columns.items()}
         changed[name][:50] = changed[name][50:100]
         write_columns("train.csv", changed)

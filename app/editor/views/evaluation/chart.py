@@ -16,7 +16,7 @@ from ....evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ....worker import messages
 from ...charts import Chart, ChartSpec, Hit, Span, Viewport
 from ...plots.calibration import calibration_chart
-from ...plots.confidence import confidence_chart
+from ...plots.confidence import confidence_chart, favoured_class_note
 from ...plots.confusion import confusion_chart
 from ...plots.forecast import forecast_chart
 from ...plots.residuals import residuals_chart
@@ -124,7 +124,8 @@ class EvaluationChart(Chart):
         if self.view == CALIBRATION:
             return calibration_chart(charts, index)
         if confidence := self._confidence:
-            return confidence_chart(confidence, self._threshold, self.is_adjustable)
+            note = favoured_class_note(charts.task, charts.names)
+            return confidence_chart(confidence, self._threshold, self.is_adjustable, note)
         if curve := self.curve:
             positive = charts.task.positive_class
             name = charts.names[(index or 0) if positive is None else positive]

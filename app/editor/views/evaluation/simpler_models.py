@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from ...widgets.text import tooltip
 from ...widgets.text_painting import LEFT, RIGHT
 from ...widgets.theme import color, font
 
-_ROW_HEIGHT, _LEAD_COLUMN = 22, 2
+_ROW_HEIGHT = 20
 _OFFER = "Fit a linear model and boosted trees to the same training rows, to see whether the network is worth it."
 _LEAD_TIP = (
     "How far the network is ahead on the headline metric, with the paired 95% interval. "
@@ -30,48 +30,53 @@ _VERDICT_TINTS = {"better": "accent", "worse": "warning"}
 
 
 @dataclass(frozen=True)
-class _Line:
-    """One model's line of the table."""
-
-    cells: list[str]
-    method: str
-    lead_tint: str
+class _Cell:
+    text: str
+    tint: str = "muted"
+    tip: str = ""
 
 
-def _lines(result: SimplerModels, baseline: str) -> list[_Line]:
-    metric, lines = result["metric"], []
-    simpler = {str(kind): model for kind, model in result["models"].items()}
-    for kind, scores in scores_by_model(result).items():
-        # The R² of always giving the mean is 0 but for noise.
-        scores = scores | ({"r2": round(scores["r2"], 4) + 0.0} if scores.get("r2") else {})
-        headline, *others = (metric_text(name, scores.get(name)) for name in metric_names(result))
-        lead, method, tint = "", baseline if kind == "baseline" else "", "muted"
-        if model := simpler.get(kind):
-            lead, method = lead_text(metric, model), model["method"]
-            tint = _VERDICT_TINTS.get(model["verdict"] or "", "muted")
-        lines.append(_Line([capitalized(TITLES[kind]), headline, lead, *others], capitalized(method), tint))
+def _score_text(name: str, score: float | None) -> str:
+    # The R² of always giving the mean is 0 but for noise.
+    return metric_text(name, round(score, 4) + 0.0 if score and name == "r2" else score)
+
+
+def _lines(result: SimplerModels) -> list[list[_Cell]]:
+    """A line for each metric, with the network's lead under the headline."""
+    metric, by_model, lines = result["metric"], scores_by_model(result), []
+    for name in metric_names(result):
+        texts = [capitalized(metric_title(name)), *(_score_text(name, one.get(name)) for one in by_model.values())]
+        lines.append([_Cell(text, "text" if name == metric else "muted") for text in texts])
+    leads = [
+        _Cell(lead_text(metric, model), _VERDICT_TINTS.get(model["verdict"] or "", "text"), _LEAD_TIP)
+        for model in result["models"].values()
+    ]
+    lines.insert(1, [_Cell("Network’s lead (95% interval)", "text", _LEAD_TIP), _Cell(""), *leads, _Cell("")])
     return lines
 
 
-class _Model(TableModel[_Line]):
+class _Model(TableModel[list[_Cell]]):
+    methods: Sequence[str] = ()
+    """For each column, what its model is."""
+
     def heading(self, column: int, role: int) -> Any:
         if role == Role.TextAlignmentRole:
             return RIGHT if column else LEFT
-        return _LEAD_TIP if role == Role.ToolTipRole and column == _LEAD_COLUMN else super().heading(column, role)
+        return tooltip(self.methods[column]) if role == Role.ToolTipRole else super().heading(column, role)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        line, place = self.rows[index.row()], index.column()
+        cell = self.rows[index.row()][index.column()]
         if role == Role.DisplayRole:
-            return line.cells[place]
+            return cell.text
         if role == Role.ToolTipRole:
-            return _LEAD_TIP if place == _LEAD_COLUMN and line.cells[place] else tooltip(line.method)
-        if role == Role.ForegroundRole and place >= _LEAD_COLUMN:
-            return color(line.lead_tint if place == _LEAD_COLUMN else "muted")
-        return self.heading(place, role) if role == Role.TextAlignmentRole else None
+            return tooltip(cell.tip or self.methods[index.column()])
+        if role == Role.ForegroundRole:
+            return color(cell.tint)
+        return self.heading(index.column(), role) if role == Role.TextAlignmentRole else None
 
 
 class SimplerModelsView(QWidget):
-    """Shows the verdict above a line of scores for each model. Until there is one, it offers to fit them."""
+    """Shows the verdict above a column of scores for each model. Until there is one, it offers to fit them."""
 
     def __init__(self, job: SimplerModelsJob) -> None:
         super().__init__()
@@ -141,9 +146,10 @@ class SimplerModelsView(QWidget):
                     self.result, answer.request.part, None if compared.is_current(answer) else compared.step
                 )
             if self.result and self.result is not before:
-                headline, *others = (capitalized(metric_title(name)) for name in metric_names(self.result))
-                titles = ["Model", headline, "Network’s lead (95% interval)", *others]
-                self._scores.fill(titles, _lines(self.result, answer.charts.baseline))
+                methods = (model["method"] for model in self.result["models"].values())
+                self._scores.methods = ["", "", *map(capitalized, (*methods, answer.charts.baseline))]
+                titles = [capitalized(TITLES[kind]) for kind in scores_by_model(self.result)]
+                self._scores.fill(["", *titles], _lines(self.result))
         self._shown.setVisible(self.result is not None)
         self._waiting.setVisible(self.result is None)
         self.hint.setText(f"{progress[0]}…" if progress else self._job.error or _OFFER)

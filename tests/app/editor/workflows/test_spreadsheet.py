@@ -154,6 +154,25 @@ def see_which_columns_matter(user):
     return [one.column for one in page.measured.importance.columns]
 
 
+def learn_whether_a_simpler_model_would_do(user):
+    """The answers follow a linear rule, so one would. The first try is cancelled."""
+    page, job = evaluation(user), user.session.simpler_models
+    user.click(user.button("Would a simpler model do?"))
+    user.wait(lambda: job.progress and job.progress[0] != "Starting")
+    user.click(page.simpler.cancel)
+    assert job.progress is None and page.simpler.result is None
+    user.click(page.simpler.fit)
+    user.wait(lambda: page.simpler.result or job.error)
+    result, metrics = page.simpler.result, page.answer.charts.metrics
+    assert not job.error and result["rows"] == page.answer.charts.rows and not page.simpler.again.isVisible()
+    assert result["network"]["roc_auc"] == pytest.approx(metrics["roc_auc"])
+    assert result["network"]["accuracy"] == pytest.approx(metrics["accuracy"])
+    assert all(model["scores"]["roc_auc"] > 0.85 for model in result["models"].values())
+    assert page.simpler.verdict.text().startswith("A simpler model") and page.simpler.table.isVisible()
+    page.save_table(Path("compared.csv"))
+    assert [row["model"] for row in written("compared.csv")] == ["network", "linear model", "boosted trees", "baseline"]
+
+
 def train_on_a_month_later(user, rows):
     """With more rows, a new job, and the columns in another order."""
     state, columns = user.session.state, list(reversed(rows[0]))
@@ -176,6 +195,7 @@ def test_from_a_dropped_spreadsheet_to_a_model_without_its_customers(user):
     set_column(user, "duration", "role", "ignore")
     accept(user)
     beat_the_baseline(user)
+    learn_whether_a_simpler_model_would_do(user)
     important = see_which_columns_matter(user)
     assert important[-1] == "balance" and "duration" not in important
 
