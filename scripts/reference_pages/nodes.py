@@ -12,7 +12,7 @@ from gradwire.app.manual.node_entries import (
     settings_table,
     shared_anchor,
 )
-from gradwire.nodes.declaration import Family, NodeType, SettingInfo, TrainingSettings
+from gradwire.nodes.declaration import Family, Layer, Learner, NodeType, SettingInfo, TrainingSettings
 from gradwire.nodes.library import BUILT_IN, REGISTRY
 
 
@@ -30,7 +30,19 @@ def _shared(kinds: list[type[NodeType]]) -> Shared:
         most = max(counts[repr(other)] for other in settings if other.section == info.section)
         if counts[repr(info)] > most / 4:  # With a rare one in the section, most nodes would have to list the others.
             shared[info.section].append(info)
-    return dict(shared)
+    layers_only = [info for info in listed_settings(Layer) if info not in listed_settings(Learner)]
+    groups = {}
+    for section, members in shared.items():
+        # Only layers with matrices or filters have an initialiser, so its settings are a group of their own.
+        of_layers = [
+            info for info in members if info in listed_settings(Layer) and info not in listed_settings(Learner)
+        ]
+        groups[section] = [info for info in members if info not in of_layers]
+        if of_layers:
+            groups["Initialisation"] = of_layers
+    groups["Composite"] = [REGISTRY["glu"].declared()["inner"]]
+    groups["Loss"] = [REGISTRY["squared_error"].declared()["weight"]]
+    return groups
 
 
 def parts() -> Iterator[str]:
@@ -46,9 +58,9 @@ def parts() -> Iterator[str]:
     yield settings_table(TrainingSettings.declared().values())
     for family, members in families.items():
         yield f"## {family}"
-        for kind in members:
+        for place, kind in enumerate(members):
             yield f'### <a id="{node_anchor(kind)}"></a>{kind.title} (`{kind.name}`)'
-            yield from node_entry(kind, shared)
+            yield from node_entry(kind, shared, earlier=members[:place])
     yield "## Shared settings"
     for section, settings in shared.items():
         yield f'### <a id="{shared_anchor(section)}"></a>{section}'

@@ -1,56 +1,82 @@
 """The Python API, from its signatures and its docstrings."""
 
-import ast
 import enum
 import inspect
-import itertools
 import re
-import sys
 import textwrap
-import typing
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from typing import Any
+
+from typer.main import get_command
 
 from gradwire.app import api
 from gradwire.app.api import nodes as plug_ins
+from gradwire.app.cli.commands import app
 from gradwire.app.manual.markup import code, fenced, prose, table
 
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Example):\n", re.MULTILINE)
+_SHOWN = ("Args", "Attributes", "Returns", "Raises")
+_PLAIN_TYPE = re.compile(r"(int|float|bool|str)( \| None)?")
 _LINE_WIDTH = 90
+_COMMON_FROM = 3
+"""An argument that this many functions describe in the same words is described once."""
+
+Row = tuple[str, str]
 
 
 def _one_line(text: str) -> str:
     return prose(" ".join(text.split()))
 
 
-def _items(body: str) -> list[tuple[str, str]]:
+def _items(body: str) -> list[Row]:
     """Split lines such as `name: meaning`, whose further lines are indented."""
     pairs = (item.partition(": ") for item in re.split(r"\n(?=\S)", body))
     return [(f"`{name}`", _one_line(meaning)) for name, _, meaning in pairs]
 
 
-def _docstring(thing: object) -> Iterator[str]:
-    description, *sections = _SECTION.split(inspect.getdoc(thing) or "")
-    yield from map(_one_line, description.strip().split("\n\n"))
-    for title, indented in zip(sections[::2], sections[1::2], strict=True):
-        body = textwrap.dedent(indented).strip()
-        if title == "Example":
-            yield fenced("pycon" if body.startswith(">>>") else "py", body)
+def _parsed(thing: object) -> tuple[str, dict[str, str]]:
+    """Split a docstring into its description and its sections by title."""
+    description, *rest = _SECTION.split(inspect.getdoc(thing) or "")
+    sections = {title: textwrap.dedent(body).strip() for title, body in zip(rest[::2], rest[1::2], strict=True)}
+    return description.strip(), sections
+
+
+def _common_arguments(functions: list[Any]) -> list[Row]:
+    """Of arguments with one name, only the most common is taken, so that each name has one shared meaning."""
+    bodies = (_parsed(function)[1].get("Args") for function in functions)
+    counts = Counter(row for body in bodies if body for row in _items(body))
+    common: dict[str, str] = {}
+    for (name, meaning), count in counts.most_common():
+        if count >= _COMMON_FROM:
+            common.setdefault(name, meaning)
+    return sorted(common.items())
+
+
+def _docstring(thing: object, omitted: Collection[Row], shown: Collection[str]) -> Iterator[str]:
+    """The examples and the causes of a `GradwireError` are left to `help`."""
+    description, sections = _parsed(thing)
+    yield from map(_one_line, description.split("\n\n"))
+    for title, body in sections.items():
+        if title not in shown:
+            continue
+        if title == "Args":
+            yield table(("Argument", "Meaning"), (row for row in _items(body) if row not in omitted))
+        elif title == "Attributes":
+            yield table(("Attribute", "Meaning"), _items(body))
         elif title == "Returns":
             yield f"**Returns:** {_one_line(body)}"
         elif title == "Raises":
-            yield from (f"**Raises** {name}: {meaning}" for name, meaning in _items(body))
-        else:
-            yield table(("Argument" if title == "Args" else "Attribute", "Meaning"), _items(body))
+            yield from (f"**Raises** {name}: {why}" for name, why in _items(body) if name != "`GradwireError`")
 
 
 def _signature(name: str, function: Any) -> str:
     parameters = [
-        one.replace(annotation=one.empty)
+        one.replace(annotation=one.empty, default=... if inspect.isfunction(one.default) else one.default)
         for one in inspect.signature(function).parameters.values()
         if one.name not in ("self", "cls") and not one.name.startswith("_")
     ]
-    line = f"{name}{inspect.Signature(parameters)}"
+    line = f"{name}{inspect.Signature(parameters)}".replace("=Ellipsis", "=...")
     return fenced("py", textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ", break_on_hyphens=False))
 
 
@@ -62,61 +88,62 @@ def _members(kind: type, with_properties: bool) -> Iterator[tuple[str, Any]]:
             yield name, member
 
 
-def _entry(name: str, thing: Any) -> Iterator[str]:
+def _entry(name: str, thing: Any, omitted: Collection[Row] = (), sections: Collection[str] = _SHOWN) -> Iterator[str]:
     yield f"### {name}"
     if inspect.isfunction(thing):
         yield _signature(name, thing)
-    yield from _docstring(thing)
+    yield from _docstring(thing, omitted, sections)
     if inspect.isclass(thing) and issubclass(thing, enum.Enum):
         yield f"Members: {code(member.name for member in thing)}."
     elif inspect.isclass(thing):
         for member_name, member in _members(thing, with_properties=thing is api.Model):
-            yield from _entry(f"{name}.{member_name}", member)
+            yield from _entry(f"{name}.{member_name}", member, omitted, sections)
 
 
-def _key_meanings(result: type) -> dict[str, str]:
-    """Read the strings that follow the keys of a `TypedDict` and of its bases, which Python does not keep."""
-    meanings = {}
-    for base in filter(typing.is_typeddict, getattr(result, "__orig_bases__", ())):
-        meanings |= _key_meanings(base)
-    (definition,) = ast.parse(inspect.getsource(result)).body
-    for key, following in itertools.pairwise(definition.body):
-        if isinstance(key, ast.AnnAssign) and isinstance(following, ast.Expr):
-            meanings[key.target.id] = following.value.value
-    return meanings
+def _type_text(parameter: inspect.Parameter) -> str:
+    return getattr(parameter.annotation, "__name__", str(parameter.annotation))
 
 
-def _results(functions: list[Any]) -> Iterator[str]:
-    """Describe the types of results that the functions' docstrings refer to."""
-    for function in functions:
-        returned = typing.get_type_hints(function).get("return")
-        known = vars(sys.modules[getattr(returned, "__module__", function.__module__)])
-        for name in re.findall(r"`([A-Z]\w+)`", function.__doc__):
-            if typing.is_typeddict(result := known.get(name)):
-                meanings = _key_meanings(result)
-                yield f"### {name}"
-                yield table(("Key", "Meaning"), ((f"`{key}`", _one_line(text)) for key, text in meanings.items()))
-                if others := [key for key in result.__annotations__ if key not in meanings]:
-                    yield f"{'Other keys' if meanings else 'Keys'}: {code(others)}."
+def _like_command(name: str, function: Any, command: Any, common: Collection[Row]) -> Iterator[str]:
+    """Describe a function that has a command, and leave to that one's page what is the same for both."""
+    parameters = inspect.signature(function).parameters
+    flags = {flag for option in command.params for flag in option.opts}
+    same = [
+        argument
+        for argument, parameter in parameters.items()
+        if f"--{argument.replace('_', '-')}" in flags and _PLAIN_TYPE.fullmatch(_type_text(parameter))
+    ]
+    rows = _items(_parsed(function)[1]["Args"]) if parameters else []
+    linked = [row for row in rows if row[0].strip("`") in same and row not in common]
+    yield from _entry(name, function, [*common, *linked], sections=("Args", "Raises"))
+    if linked:
+        names = ", ".join(argument for argument, _ in linked)
+        yield f"As in [`gradwire {command.name}`](commands.md#{command.name}): {names}."
+    yield "**Returns:** The command's [result](commands.md#json-output)."
 
 
 def parts() -> Iterator[str]:
     public = {name: getattr(api, name) for name in api.__all__}
     functions = {name: thing for name, thing in public.items() if inspect.isfunction(thing)}
     classes = {name: thing for name, thing in public.items() if name not in functions}
+    commands = get_command(app).commands
+    common = _common_arguments(list(functions.values()))
+    yield "## Common arguments"
+    yield "These mean the same in every function that does not describe them itself."
+    yield table(("Argument", "Meaning"), common)
     yield "## Functions"
-    yield table(
-        ("Function", "Purpose"), ((f"[`{name}`](#{name})", next(_docstring(one))) for name, one in functions.items())
-    )
+    yield ", ".join(f"[`{name}`](#{name})" for name in functions)
     for name, function in functions.items():
-        yield from _entry(name, function)
+        command = commands.get(name.removesuffix("_onnx").replace("_", "-"))
+        if command and name != "new":  # It returns a graph, where its command prints a summary.
+            yield from _like_command(name, function, command, common)
+        else:
+            yield from _entry(name, function, common)
     yield "## Classes"
     for name, kind in classes.items():
-        yield from _entry(name, kind)
-    yield "## Results"
-    yield from _results(list(functions.values()))
+        yield from _entry(name, kind, common)
     yield "## For plug-ins"
     yield "These names are in `gradwire.app.api.nodes`. [Plug-ins](plugins.md) shows how to use them."
     for name in plug_ins.__all__:
         if name not in public and not inspect.ismodule(thing := getattr(plug_ins, name)):
-            yield from _entry(name, thing)
+            yield from _entry(name, thing, sections=("Attributes",))
