@@ -16,6 +16,7 @@ _COMMON_FROM = 5
 """An option that this many commands have in common is described once."""
 _LINKED_FROM = 3
 """If a command has this many other options in common with an earlier one, its entry links to that one's."""
+_OBVIOUS_WORDS = 4
 
 Row = tuple[str, str]
 
@@ -28,6 +29,11 @@ def _choices(annotation: object) -> list[str]:
 
 def _is_argument(parameter: Any) -> bool:
     return parameter.param_type_name == "argument"
+
+
+def _is_obvious(parameter: Any) -> bool:
+    """An argument whose help is as short as "What to check." needs no more than its place in the usage line."""
+    return _is_argument(parameter) and "," not in parameter.help and len(parameter.help.split()) <= _OBVIOUS_WORDS
 
 
 def _placeholder(parameter: Any) -> str:
@@ -70,7 +76,10 @@ def _flags(rows: Iterable[Row]) -> list[str]:
 def parts() -> Iterator[str]:
     commands = {name: command for name, command in get_command(app).commands.items() if not command.hidden}
     commands = dict(sorted(commands.items()))
-    rows = {name: [_row(command, one) for one in command.params] for name, command in commands.items()}
+    rows = {
+        name: [_row(command, one) for one in command.params if not _is_obvious(one)]
+        for name, command in commands.items()
+    }
     counts = Counter(row for own in rows.values() for row in own if row[0].startswith("`-"))
     common = [row for row, count in counts.items() if count >= _COMMON_FROM]
     described: dict[str, list[Row]] = {}

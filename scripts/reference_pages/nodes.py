@@ -34,14 +34,13 @@ def _shared(kinds: list[type[NodeType]]) -> Shared:
     groups = {}
     for section, members in shared.items():
         # Only layers with matrices or filters have an initialiser, so its settings are a group of their own.
-        of_layers = [
-            info for info in members if info in listed_settings(Layer) and info not in listed_settings(Learner)
-        ]
+        of_layers = [info for info in members if info in layers_only]
         groups[section] = [info for info in members if info not in of_layers]
         if of_layers:
             groups["Initialisation"] = of_layers
     groups["Composite"] = [REGISTRY["glu"].declared()["inner"]]
     groups["Loss"] = [REGISTRY["squared_error"].declared()["weight"]]
+    groups["Masks"] = [REGISTRY["random_shift"].declared()["with_mask"]]
     return groups
 
 

@@ -16,7 +16,6 @@ from gradwire.app.cli.commands import app
 from gradwire.app.manual.markup import code, fenced, prose, table
 
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Example):\n", re.MULTILINE)
-_SHOWN = ("Args", "Attributes", "Returns", "Raises")
 _PLAIN_TYPE = re.compile(r"(int|float|bool|str)( \| None)?")
 _LINE_WIDTH = 90
 _COMMON_FROM = 3
@@ -53,21 +52,19 @@ def _common_arguments(functions: list[Any]) -> list[Row]:
     return sorted(common.items())
 
 
-def _docstring(thing: object, omitted: Collection[Row], shown: Collection[str]) -> Iterator[str]:
-    """The examples and the causes of a `GradwireError` are left to `help`."""
-    description, sections = _parsed(thing)
-    yield from map(_one_line, description.split("\n\n"))
-    for title, body in sections.items():
-        if title not in shown:
-            continue
-        if title == "Args":
-            yield table(("Argument", "Meaning"), (row for row in _items(body) if row not in omitted))
-        elif title == "Attributes":
-            yield table(("Attribute", "Meaning"), _items(body))
-        elif title == "Returns":
+def _summary(thing: object) -> str:
+    return _one_line(_parsed(thing)[0].partition("\n\n")[0])
+
+
+def _docstring(thing: object, omitted: Collection[Row], with_result: bool) -> Iterator[str]:
+    """The details, errors and examples are left to `help` and to the written pages."""
+    yield _summary(thing)
+    for title, body in _parsed(thing)[1].items():
+        if title in ("Args", "Attributes"):
+            rows = (row for row in _items(body) if row not in omitted)
+            yield table(("Argument" if title == "Args" else "Attribute", "Meaning"), rows)
+        elif title == "Returns" and with_result:
             yield f"**Returns:** {_one_line(body)}"
-        elif title == "Raises":
-            yield from (f"**Raises** {name}: {why}" for name, why in _items(body) if name != "`GradwireError`")
 
 
 def _signature(name: str, function: Any) -> str:
@@ -76,8 +73,7 @@ def _signature(name: str, function: Any) -> str:
         for one in inspect.signature(function).parameters.values()
         if one.name not in ("self", "cls") and not one.name.startswith("_")
     ]
-    line = f"{name}{inspect.Signature(parameters)}".replace("=Ellipsis", "=...")
-    return fenced("py", textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ", break_on_hyphens=False))
+    return f"{name}{inspect.Signature(parameters)}".replace("=Ellipsis", "=...")
 
 
 def _members(kind: type, with_properties: bool) -> Iterator[tuple[str, Any]]:
@@ -88,16 +84,30 @@ def _members(kind: type, with_properties: bool) -> Iterator[tuple[str, Any]]:
             yield name, member
 
 
-def _entry(name: str, thing: Any, omitted: Collection[Row] = (), sections: Collection[str] = _SHOWN) -> Iterator[str]:
+def _entry(name: str, thing: Any, omitted: Collection[Row], with_result: bool = True) -> Iterator[str]:
     yield f"### {name}"
     if inspect.isfunction(thing):
-        yield _signature(name, thing)
-    yield from _docstring(thing, omitted, sections)
-    if inspect.isclass(thing) and issubclass(thing, enum.Enum):
-        yield f"Members: {code(member.name for member in thing)}."
-    elif inspect.isclass(thing):
+        lines = textwrap.fill(_signature(name, thing), _LINE_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+        yield fenced("py", lines)
+    yield from _docstring(thing, omitted, with_result)
+    if inspect.isclass(thing):
         for member_name, member in _members(thing, with_properties=thing is api.Model):
-            yield from _entry(f"{name}.{member_name}", member, omitted, sections)
+            yield from _entry(f"{name}.{member_name}", member, omitted)
+
+
+def _overview(name: str, thing: Any) -> Iterator[Row]:
+    """Yield a row for a function, or for a class and each of its methods."""
+    if inspect.isfunction(thing):
+        yield f"`{_signature(name, thing)}`", _summary(thing)
+        return
+    meaning = _summary(thing)
+    if issubclass(thing, enum.Enum):
+        meaning += f" Members: {code(member.name for member in thing)}."
+    elif attributes := _parsed(thing)[1].get("Attributes"):
+        meaning += f" Attributes: {', '.join(attribute for attribute, _ in _items(attributes))}."
+    yield f"`{name}`", meaning
+    for member_name, member in _members(thing, with_properties=False):
+        yield from _overview(f"{name}.{member_name}", member)
 
 
 def _type_text(parameter: inspect.Parameter) -> str:
@@ -115,7 +125,7 @@ def _like_command(name: str, function: Any, command: Any, common: Collection[Row
     ]
     rows = _items(_parsed(function)[1]["Args"]) if parameters else []
     linked = [row for row in rows if row[0].strip("`") in same and row not in common]
-    yield from _entry(name, function, [*common, *linked], sections=("Args", "Raises"))
+    yield from _entry(name, function, [*common, *linked], with_result=False)
     if linked:
         names = ", ".join(argument for argument, _ in linked)
         yield f"As in [`gradwire {command.name}`](commands.md#{command.name}): {names}."
@@ -144,6 +154,6 @@ def parts() -> Iterator[str]:
         yield from _entry(name, kind, common)
     yield "## For plug-ins"
     yield "These names are in `gradwire.app.api.nodes`. [Plug-ins](plugins.md) shows how to use them."
-    for name in plug_ins.__all__:
-        if name not in public and not inspect.ismodule(thing := getattr(plug_ins, name)):
-            yield from _entry(name, thing, sections=("Attributes",))
+    own = {name: getattr(plug_ins, name) for name in plug_ins.__all__ if name not in public}
+    rows = (row for name, thing in own.items() if not inspect.ismodule(thing) for row in _overview(name, thing))
+    yield table(("Name", "Purpose"), rows)
