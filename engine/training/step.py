@@ -18,9 +18,12 @@ from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run
 from ..graph import TensorGraph, TensorType, Value, ops, random
 from .frozen import FrozenSplit, changing_states, split_frozen
 from .recipe import UPDATES, Recipe, Stage
-from .store import AVERAGE, ParameterGroup, StateStore, states_of
+from .store import AVERAGE, ParameterGroup, StateStore, average_of, states_of
 
 StageGraph = tuple[TensorGraph, list[ParameterGroup]]
+
+_STATISTICS_RATE = f"@statistics {AVERAGE}"
+"""The input with this step's weight in the moving averages of the running statistics."""
 
 
 def _parts(forward: TensorGraph) -> list[str]:
@@ -96,9 +99,15 @@ def _limited(gradients: list[Value], recipe: Recipe) -> list[Value]:
     return gradients
 
 
-def _add_averaging(graph: TensorGraph, group: ParameterGroup) -> None:
-    weights, average = graph.leaf(group.buffer()), graph.leaf(group.buffer(AVERAGE))
-    rate = graph.leaf(ops.Input(f"{group.name} {AVERAGE}", TensorType((1,))))
+def _running_statistics(graph: TensorGraph) -> list[ops.State]:
+    """The states that a forward pass overwrites, such as batch norm's mean and variance."""
+    changing = changing_states(graph)
+    return [state for state in states_of(graph) if state.name in changing and not isinstance(state, ops.Parameter)]
+
+
+def _add_averaging(graph: TensorGraph, state: ops.State, rate_name: str) -> None:
+    weights, average = graph.leaf(state), graph.leaf(average_of(state))
+    rate = graph.leaf(ops.Input(rate_name, TensorType((1,))))
     ops.Assign().outputs(average, ops.Add()(average, ops.Multiply()(ops.Subtract()(weights, average), rate)))
 
 
@@ -113,14 +122,17 @@ def _add_updates(graph: TensorGraph, groups: list[ParameterGroup], recipe: Recip
         for member in group.members if recipe.max_norm and group.decays else ():
             ops.LimitNorm(recipe.max_norm).outputs(graph.leaf(member))
         if recipe.ema_decay:
-            _add_averaging(graph, group)
+            _add_averaging(graph, group.buffer(), f"{group.name} {AVERAGE}")
 
 
 def _stage_graphs(parts: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[StageGraph]:
     graphs = [run_passes(part, TRAINING) for part in parts]
     stages = list(zip(graphs, _groups(graphs, recipe, earlier), strict=True))
-    for graph, groups in stages:
+    for part, (graph, groups) in zip(parts, stages, strict=True):
         _add_updates(graph, groups, recipe)
+        # The latest statistics are those of the latest weights, and would not suit the averaged ones.
+        for state in _running_statistics(part) if recipe.ema_decay else ():
+            _add_averaging(graph, state, _STATISTICS_RATE)
     return stages
 
 
@@ -174,7 +186,8 @@ class TrainingStep:
         self.timings: defaultdict[str, float] | None = None
         """While it is set, steps add the seconds of their kernels to it, by the node that each came from."""
         self._programs: dict[int, list[Program]] = {}
-        store.arrange(states_of(forward), _all_groups(self._stages))
+        averaged = _running_statistics(forward) if recipe.ema_decay else []
+        store.arrange(states_of(forward), _all_groups(self._stages), averaged)
 
     def program(self, batch: int, stage: int = 0) -> Program:
         """Return a stage's Program for a batch size, compiling it if it is new."""
@@ -216,6 +229,8 @@ class TrainingStep:
         program, position, feeds = self.program(batch, stage), self._store.position, dict(samples)
         if ops.STEP_KEY in program.inputs:
             feeds |= self.key(stage)
+        if _STATISTICS_RATE in program.inputs:
+            feeds[_STATISTICS_RATE] = np.array([self.recipe.average_rate(position.step + 1)])
         for group in self._stages[stage][1]:
             position.counts[group.name] = position.counts.get(group.name, 0) + 1
             count = group.earlier + position.counts[group.name]

@@ -91,6 +91,11 @@ def _slot_name(name: str, slot: str) -> str:
     return f"{name}:{slot}" if slot else name
 
 
+def average_of(state: ops.State) -> ops.State:
+    """Return the state that holds another's moving average."""
+    return ops.State(_slot_name(state.name, AVERAGE), state.shape)
+
+
 def states_of(graph: TensorGraph) -> list[ops.State]:
     """List the weights and running statistics that a graph uses, each once."""
     return list({call.op.name: call.op for call in graph.calls if isinstance(call.op, ops.State)}.values())
@@ -107,8 +112,13 @@ class StateStore:
         self._weights: list[str] = []
         self._slots: list[str] = []
 
-    def arrange(self, states: Iterable[ops.State], groups: Sequence[ParameterGroup] = ()) -> None:
-        """Make room for these states. Whatever keeps its name and shape keeps its values too."""
+    def arrange(
+        self, states: Iterable[ops.State], groups: Sequence[ParameterGroup] = (), averaged: Iterable[ops.State] = ()
+    ) -> None:
+        """Make room for these states. Whatever keeps its name and shape keeps its values too.
+
+        `averaged` are the running statistics that have a moving average.
+        """
         before, self.arrays = self.arrays, {}
         for group in groups:
             for slot in ("", "gradient", *group.slots):
@@ -122,12 +132,17 @@ class StateStore:
         self._slots = [
             _slot_name(member.name, slot) for group in groups for member in group.members for slot in group.slots
         ]
+        for average in map(average_of, averaged):
+            self.arrays[average.name] = self.backend.zeros(average.shape)
+            self._slots.append(average.name)
         self._weights = []
         for state in states:
             self._weights.append(state.name)
             if state.name not in self.arrays:
                 self.arrays[state.name] = self.backend.zeros(state.shape)
             self.backend.upload(self.arrays[state.name], starting_values(state, self.seed))
+            if (name := average_of(state).name) in self.arrays:
+                self.arrays[name][...] = self.arrays[state.name]
         for name in self._weights + self._slots:
             if name in before and before[name].shape == self.arrays[name].shape:
                 self.arrays[name][...] = before[name]

@@ -120,7 +120,7 @@ def update_average(average: Model, model: Model, step: int) -> None:  #? ema_dec
     for kept, values in zip(average.parameters(), model.parameters(), strict=True):  #? ema_decay
         kept.lerp_(values, rate)  #? ema_decay
     for kept, values in zip(average.buffers(), model.buffers(), strict=True):  #? ema_decay
-        kept.copy_(values)  #? ema_decay
+        kept.copy_(kept.lerp(values, rate) if values.is_floating_point() else values)  #? ema_decay
   #? ema_decay
   #? ema_decay
 @torch.no_grad()
