@@ -27,6 +27,12 @@ def augmentations(analysis: Analysis) -> list[str]:
     return found
 
 
+def _after_originals(originals: NDArray[Any], changed: NDArray[Any]) -> NDArray[Any]:
+    """Reorder rounds of changed samples, so that each original is followed by its own."""
+    rounds = np.concatenate([originals, changed]).reshape(-1, *originals.shape)
+    return rounds.swapaxes(0, 1).reshape(-1, *originals.shape[1:])
+
+
 def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) -> list[NDArray[Any]]:
     """Return each sample's picture, followed by `times` augmented ones. The analysis must be for training."""
     chain = augmentations(analysis)
@@ -36,11 +42,11 @@ def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) 
     field = analysis.nodes[chain[-1]].outputs["output"].field
     assert field is not None and field.pixels is not None
     graph.outputs = {port: value for port, value in values[chain[-1]].items() if port in ("output", "mask")}
-    feeds = {port: np.repeat(batch[:samples], times, axis=0) for port, batch in report.glimpse.items()}
+    # The samples take turns, since Mixup blends each with its neighbour in the batch.
+    feeds = {port: np.concatenate([batch[:samples]] * times) for port, batch in report.glimpse.items()}
     program = Program(prune(graph), len(feeds[field.port]), Backend(), {})
     program.run(feeds | {ops.STEP_KEY: random.key_for(analysis.training.seed, 0)})
-    changed = program.results()["output"].reshape(-1, times, *field.shape)
-    pixels = np.concatenate([report.glimpse[field.port][:samples, None], changed], axis=1).reshape(-1, *field.shape)
+    pixels = _after_originals(report.glimpse[field.port][:samples], program.results()["output"])
     low, high = report.glimpse[field.port].min(), report.glimpse[field.port].max()
     step = field.pixels
     levels = (pixels * step.scale + step.mean) / step.white
@@ -50,5 +56,4 @@ def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) 
     moved, given = program.results().get("mask"), report.glimpse.get("target")
     if moved is None or given is None or given.shape[1:] != moved.shape[1:] or moved.dtype.kind != "i":
         return pictures
-    masks = np.concatenate([given[:samples, None], moved.reshape(-1, times, *moved.shape[1:])], axis=1)
-    return list(map(overlay_mask, pictures, masks.reshape(-1, *moved.shape[1:])))
+    return list(map(overlay_mask, pictures, _after_originals(given[:samples], moved)))

@@ -8,7 +8,7 @@ from itertools import accumulate
 from ..graph import Op, ops
 from .backend import Array
 
-COPY_OPS = ops.Constant, ops.Assign, ops.Slice, ops.Permute, ops.Pad, ops.Concatenate
+COPY_OPS = ops.Constant, ops.Assign, ops.Slice, ops.Permute, ops.Pad, ops.Concatenate, ops.Roll
 
 
 def coalesce_axes(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 0) -> tuple[list[int], list[list[int]]]:
@@ -47,6 +47,10 @@ def copy_pairs(op: Op, *arrays: Array) -> Iterator[tuple[Array | float, Array]]:
             yield _sliced(first, op.axis, op.start, op.stop), out
         case ops.Permute():
             yield first.transpose(op.order), out
+        case ops.Roll():
+            wrapped = op.shift % len(out)
+            yield first[: len(out) - wrapped], out[wrapped:]
+            yield first[len(out) - wrapped :], out[:wrapped]
         case ops.Pad():
             end = op.before + first.shape[op.axis]
             yield float(op.value), _sliced(out, op.axis, 0, op.before)

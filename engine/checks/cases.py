@@ -314,6 +314,9 @@ def _augmentation() -> Iterator[Case]:
     yield Case("rotate and crop, large", partial(_warp, (31, 37), {"radians": 1.0, "smallest": 0.5}), batch=5)
     yield Case("move classes", _warp_classes)
     yield Case("noise", _noise)
+    yield _simple("roll the batch", ops.Roll(1), (B, 3, 5))
+    yield _simple("roll a batch of one", ops.Roll(1), (B, 4), batch=1)
+    yield Case("roll classes", lambda trial: ops.Lookup()(trial.floats(5, 2), ops.Roll(1)(trial.labels(5))))
 
 
 def _training() -> Iterator[Case]:

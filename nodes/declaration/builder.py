@@ -16,6 +16,9 @@ from .wire_types import FLAT, IMAGE, SEQUENCE, WireType
 
 MEMBER = "member_"
 """With a number from 1 after it, it names one member's values among the extras of an ensemble's mean."""
+PARTNER = "partner"
+"""It begins the names of the extras that describe the second sample in a target that went through mixup."""
+_PARTNER_SHARE = f"{PARTNER}_share"
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,30 @@ class Signal:
         """Each member's own signal, if this is the mean of an ensemble. Only a loss is given them."""
         own = [value for name, value in self.extras.items() if name.startswith(MEMBER)]
         return [dataclasses.replace(self.becomes(value), probabilities=self.probabilities) for value in own]
+
+    def with_partner(self, partner_of: Callable[[Value], Value], share: Value) -> Signal:
+        """Return this target with a second one, which a loss gives each sample's `share` of the weight.
+
+        Args:
+            partner_of: Makes the second target's value from this one's, and likewise each of its extras.
+            share: A number from 0 to 1 for each sample.
+        """
+        own = self.without_partner()
+        added = {f"{PARTNER}_{name}": partner_of(value) for name, value in own.extras.items()}
+        added |= {PARTNER: partner_of(own.value), _PARTNER_SHARE: share}
+        return dataclasses.replace(own, extras={**own.extras, **added})
+
+    def without_partner(self) -> Signal:
+        """Return this target as it was before mixup."""
+        extras = {name: value for name, value in self.extras.items() if not name.startswith(PARTNER)}
+        return dataclasses.replace(self, extras=extras)
+
+    def partner(self) -> tuple[Signal, Value] | None:
+        """Return the second target and its share, if this target went through mixup."""
+        if PARTNER not in self.extras:
+            return None
+        extras = {name: self.extras[f"{PARTNER}_{name}"] for name in self.without_partner().extras}
+        return dataclasses.replace(self, value=self.extras[PARTNER], extras=extras), self.extras[_PARTNER_SHARE]
 
     def masked(self) -> Value:
         """Return the value with 0 past each sample's length. Use it before mixing steps."""
@@ -118,6 +145,12 @@ def aligned(*parts: Signal) -> tuple[list[Value], Signal]:
         missing = (1,) * (len(lead.shape) - len(part.shape))
         values.append(ops.Reshape((BATCH, *missing, *part.shape))(value) if missing else value)
     return values, lead
+
+
+def blend(own: Value, other: Value, share: Value) -> Value:
+    """Return own + share · (other − own), where `share` has one number for each sample."""
+    spread = ops.Reshape((BATCH, *(1,) * len(own.shape[1:])))(share)
+    return ops.Add()(own, ops.Multiply()(ops.Subtract()(other, own), spread))
 
 
 def _by_fan_in(shape: Shape, gain: float) -> ops.Initializer:

@@ -9,6 +9,7 @@ from enum import StrEnum
 from functools import cache, reduce
 from typing import Any, ClassVar
 
+from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, TensorType, Value, ops
 from ...engine.heads import Head
 from ..data import Source
@@ -17,7 +18,7 @@ from ..runtime.schema import Field
 from ..runtime.tasks.numbers import Regression
 from ..runtime.tasks.task import Task
 from ..runtime.wording import one_line
-from .builder import MEMBER, Builder, Signal, axes_for
+from .builder import MEMBER, Builder, Signal, axes_for, blend
 from .settings import SettingInfo, Settings, setting
 from .wire_types import IMAGE, SEQUENCE, WireType
 
@@ -240,18 +241,28 @@ class LossNode(NodeType):
             losses = ops.Reduce((1,))(ops.Multiply()(losses, steps.mask(mean=True)))
         return losses, predicted
 
+    def _compare_mixed(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
+        """Like `_compare_known`, but after mixup the losses for both targets are blended as the samples were."""
+        losses, predicted = self._compare_known(builder, prediction, target.without_partner())
+        if builder.training and (mixed := target.partner()):
+            if losses.shape[:1] != (BATCH,):
+                raise GradwireError(f"{self.title} has no loss for each sample, so it cannot follow Mixup.")
+            partner, share = mixed
+            losses = blend(losses, self._compare_known(builder, prediction, partner)[0], share)
+        return losses, predicted
+
     def _weighted(self, loss: Value) -> Signal:
         return Signal(loss if self.share == 1 else ops.Affine(self.share)(loss), ())
 
     def build(self, builder: Builder, prediction: Signal, target: Signal) -> dict[str, Signal]:
-        losses, predicted = self._compare_known(builder, prediction, target)
-        members = [self._compare_known(builder, member, target)[0] for member in prediction.members]
+        losses, predicted = self._compare_mixed(builder, prediction, target)
+        members = [self._compare_mixed(builder, member, target)[0] for member in prediction.members]
         builder.warnings[:] = dict.fromkeys(builder.warnings)
         if members and builder.training:
             # With the loss of their mean, members would learn to lean on each other, as parts of one wide network.
             losses = ops.Affine(1 / len(members))(reduce(ops.Add(), members))
         loss = self._weighted(ops.mean_of_all(losses))
-        signals = {"loss": loss, "prediction": prediction.becomes(predicted), "target": target}
+        signals = {"loss": loss, "prediction": prediction.becomes(predicted), "target": target.without_partner()}
         if losses.shape[:1] == (BATCH,):
             within_row = tuple(range(1, len(losses.shape)))
             for number, own in enumerate(members, start=1):

@@ -30,6 +30,37 @@ def _with_shortcut(sketch: Sketch, x: Given, branch: PortRef, channels: int, str
     return sketch.add("relu", "relu", sketch.add("add", "sum", branch, shortcut))
 
 
+class ConvBlock(Composite):
+    """One stage of a convolutional network: 3×3 convolutions with batch norm and ReLU, and a max pooling.
+
+    y = ReLU(norm(pool(conv(x)))), and then ReLU(norm(conv(y))) for each further convolution. Pooling early makes those
+    four times cheaper. height×width×channels becomes ⌊height/2⌋×⌊width/2⌋×filters.
+    """
+
+    name = "conv_block"
+    title = "Conv block"
+    aliases = ("vgg", "Conv2dNormActivation", "stage")
+    family = Family.CONVOLUTION
+
+    filters: int = setting(32, "Number of output channels.", ge=1, le=100_000)
+    convolutions: int = setting(1, "Number of convolutions.", ge=1, le=16)
+    pool: bool = setting(True, "Halve the height and width after the first convolution.")
+
+    def draw(self, sketch: Sketch, x: Given) -> PortRef:
+        x.type.require_image()
+        last: PortRef = x
+        for number in range(1, self.convolutions + 1):
+            last = sketch.add("conv2d", f"conv_{number}", last, filters=self.filters, bias=False)
+            if self.pool and number == 1:
+                last = sketch.add("max_pool", "pool", last)
+            last = _normed(sketch, f"conv_{number}", last)
+        return last
+
+    def caption(self) -> str:
+        depth = f" × {self.convolutions}" if self.convolutions > 1 else ""
+        return f"{self.filters}{depth}{', pooled' if self.pool else ''}"
+
+
 class ApplyKernels(NodeType):
     """Filters an image with a different kernel at each position.
 
@@ -228,4 +259,4 @@ class SqueezeExcitation(Composite):
         return sketch.add("arithmetic", "product", x, inner, operation="multiply")
 
 
-TYPES = (ResidualBlock, BottleneckBlock, SqueezeExcitation, Involution, RedNetBottleneck, ApplyKernels)
+TYPES = (ConvBlock, ResidualBlock, BottleneckBlock, SqueezeExcitation, Involution, RedNetBottleneck, ApplyKernels)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from ...engine.errors import GradwireError
 from ..data import DataReport, Source
-from ..declaration import DataNode, LossNode, NodeType, OutputNode, Registry, SettingsError, TrainingSettings
+from ..declaration import DataNode, Family, LossNode, NodeType, OutputNode, Registry, SettingsError, TrainingSettings
 from ..declaration.expressions import resolve
 from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
 from ..document.blocks import SIZE_NAMES, is_ensemble
@@ -258,12 +258,17 @@ class _Lowering:
         inputs, outputs = config.inputs, config.outputs
         if not inputs or not outputs:
             raise GradwireError("Only a node with an input and an output can be bypassed. Turn Bypass off.")
-        if others := [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port != outputs[0]]:
+        incoming, passed = self.graph.incoming[name], 1
+        if config.node.family is Family.AUGMENT and incoming.keys() == config.input_set:
+            passed = min(len(inputs), len(outputs))  # A mask or a target passes through with its sample.
+        if others := [
+            wire.source_port for wire in self.graph.outgoing[name] if wire.source_port not in outputs[:passed]
+        ]:
             raise GradwireError(f"This node is bypassed, so its port {others[0]} has no output. Remove that wire.")
-        if (wire := self.graph.incoming[name].get(inputs[0])) is None:
+        if inputs[0] not in incoming:
             self.lack(name, f"Nothing is wired to its {inputs[0]}. Drag a wire there from another node's output.")
         else:
-            self.pass_on(name, config, (wire,))
+            self.pass_on(name, config, tuple(incoming[port] for port in inputs[:passed]))
 
     def open(self, name: str, node: NodeType, wires: tuple[Wire, ...]) -> None:
         assert isinstance(node, Container)

@@ -7,9 +7,11 @@ from functools import cache
 from ...engine.graph import ops, shape_text
 from ..data import TableSource
 from ..data.sources.described import DescribedSource
-from ..document import Graph, PortNode
+from ..document import Graph, PortNode, Wire
+from ..library.augmentation import Mixup
 from ..library.text_encoder import TextEncoder
 from .activation_checks import linear_layers_in_a_row, rectified_outputs
+from .mixup_checks import mixup_problems
 from .results import Analysis, LoweredNode, Problem, Suggestion
 
 
@@ -54,6 +56,7 @@ class GraphValidator:
         self.check_stages()
         self.check_learning(borrowers)
         self.check_leaks()
+        self.analysis.problems += mixup_problems(self.analysis, self.graph)
         self.check_common_mistakes()
         self.check_data_use()
         self.analysis.problems += linear_layers_in_a_row(self.analysis, self.graph, self.quiet)
@@ -118,6 +121,12 @@ class GraphValidator:
                         "This node moves the image but not its mask. Tick With mask, and pass the mask through it.",
                     )
 
+    def _carries_target(self, wire: Wire) -> bool:
+        """Whether a wire ends at a port from which an augmentation passes a target on, beside its sample."""
+        node = self.analysis.nodes.get(wire.target)
+        is_mixup = node is not None and isinstance(node.settings, Mixup)
+        return wire.target_port == ("target" if is_mixup else "mask")
+
     def check_leaks(self) -> None:
         """Warn where the target flows into the prediction."""
         analysis, losses = self.analysis, set(self.analysis.losses)
@@ -130,7 +139,7 @@ class GraphValidator:
             and carried.field
             and carried.field.role == "target"
             and not (wire.target in analysis.nodes and analysis.passes_on(wire.target))
-            and (wire.target_port == "prediction" if wire.target in losses else wire.target_port != "mask")
+            and (wire.target_port == "prediction" if wire.target in losses else not self._carries_target(wire))
         ]
         if not suspects:
             return

@@ -9,13 +9,15 @@ torch = pytest.importorskip("torch", reason="PyTorch is not installed, so there 
 
 from torch.nn import functional as F  # noqa: E402
 
+from support import torch_augmentations as changing  # noqa: E402
 from support import torch_layers as their  # noqa: E402
 from support.torch_layers import filters, planar  # noqa: E402
 
 PICTURE, STEPS, ROW = (7, 6, 3), (9, 3), (5,)
 LABELS, MASKS, TOKENS, CHANCES = ((), "classes"), ((3, 2), "classes"), ((11,), "tokens"), ((5,), "chances")
 SAMPLES = 4
-AUGMENTATIONS = ("random_flip", "random_crop", "random_shift", "random_rotation", "random_colour", "noise")
+MOVING = ("random_flip", "random_crop", "random_resized_crop", "random_shift", "random_rotation")
+AUGMENTATIONS = (*MOVING, "random_colour", "random_erasing", "noise")
 
 
 def case(name, inputs, expected, training=False, **settings):
@@ -169,6 +171,24 @@ IMAGES = [
         lambda w, x: x * their.dense(w / "excite", their.dense(w / "squeeze", x.mean((1, 2), True)).relu()).sigmoid(),
     ),
     *(case(name, [PICTURE], lambda w, x: x) for name in AUGMENTATIONS),
+    case(
+        "random_resized_crop",
+        [PICTURE],
+        planar(lambda w, x: changing.resized_crop(x, 0.2, 2)),
+        True,
+        smallest_area=0.2,
+        aspect=2,
+    ),
+    case(
+        "random_erasing",
+        [PICTURE],
+        planar(lambda w, x: changing.erasing(x, 0.7, 0.02, 0.33, 3.3)),
+        True,
+        probability=0.7,
+    ),
+    case("mixup", [PICTURE, LABELS], lambda w, x, y: changing.mixup(x, 0.2), True),
+    case("mixup", [ROW, ROW], lambda w, x, y: (x, y), alpha=2),
+    case("conv_block", [PICTURE], planar(their.conv_block), True, filters=4, convolutions=2),
 ]
 SEQUENCES = [
     case("embedding", [TOKENS], lambda w, x: F.embedding(x, w["weight"]), size=3),

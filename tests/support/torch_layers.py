@@ -166,6 +166,11 @@ def conv_norm(w, name, x, stride=1):
     return batch_norm(w / f"{name}_norm", F.conv2d(x, filters(w / name), None, stride, len(w[f"{name}/weight"]) // 2))
 
 
+def conv_block(w, x):
+    pooled = F.max_pool2d(F.conv2d(x, filters(w / "conv_1"), padding=1), 2)
+    return conv_norm(w, "conv_2", batch_norm(w / "conv_1_norm", pooled).relu()).relu()
+
+
 def residual(w, x, stride):
     shortcut = conv_norm(w, "shortcut", x, stride) if w / "shortcut" else x
     return (conv_norm(w, "second", conv_norm(w, "first", x, stride).relu()) + shortcut).relu()

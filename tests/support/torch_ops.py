@@ -226,6 +226,7 @@ COUNTERPARTS = {
     ops.Pad: lambda op, x: functional.pad(x.movedim(op.axis, -1), (op.before, op.after), value=op.value).movedim(
         -1, op.axis
     ),
+    ops.Roll: lambda op, x: x.roll(op.shift, 0),
     ops.Permute: lambda op, x: x.permute(op.order),
     ops.MatMul: lambda op, a, b: (a.mT if op.flip_left else a) @ (b.mT if op.flip_right else b),
     ops.Patches: patches,

@@ -100,6 +100,11 @@ def pad(op: ops.Pad, xp: Any, x: Any) -> Any:
     return xp.concatenate([before, x, after], axis=op.axis)
 
 
+@kernel(ops.Roll)
+def roll(op: ops.Roll, xp: Any, x: Any) -> Any:
+    return xp.concatenate([x[-op.shift % len(x) :], x[: -op.shift % len(x)]], axis=0)
+
+
 @kernel(ops.Permute)
 def permute(op: ops.Permute, xp: Any, x: Any) -> Any:
     return x.transpose(op.order)

@@ -49,7 +49,7 @@ from .pointwise import POINTWISE, Repeat
 from .random import STEP_KEY, Draw, DropoutMask, Normal, Uniform, step_key
 from .recurrence import GATES, Cell, Recur, RecurGradient
 from .sequences import Lookup, LookupGradient, MaxOverSteps, MaxOverStepsGradient, StepMask, WindowCount
-from .shapes import Concatenate, Pad, Permute, Reshape, Slice
+from .shapes import Concatenate, Pad, Permute, Reshape, Roll, Slice
 from .updates import AdadeltaUpdate, AdamUpdate, LimitNorm, MomentumUpdate, NesterovUpdate, RootUpdate
 from .warps import Poses, Resample, ResampleGradient
 from .windows import (
@@ -156,6 +156,7 @@ __all__ = [
     "Resample",
     "ResampleGradient",
     "Reshape",
+    "Roll",
     "RootUpdate",
     "Siblings",
     "Slice",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import ClassVar
 
 from ..tensors import BATCH, Call, Op, Shape, ShapeError, TensorType, Value, shape_text
 
@@ -125,3 +126,22 @@ class Permute(Rearrangement):
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         return [Permute(tuple(map(self.order.index, range(len(self.order)))))(upstream)]
+
+
+@dataclass(frozen=True)
+class Roll(Rearrangement):
+    """Rotate the samples of a batch, like `numpy.roll` along axis 0.
+
+    Args:
+        shift: How many places each sample moves on. The last ones come round to the front.
+    """
+
+    shift: int
+    axes: ClassVar[tuple[int, ...]] = (0,)
+    """The axes along which it moves values."""
+
+    def infer(self, x: TensorType) -> TensorType:
+        return x
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [Roll(-self.shift)(upstream)]

@@ -155,6 +155,11 @@ def _pad(method: Method, op: ops.Pad, shape: Shape, x: Term) -> Term:
     return method.term(f"F.pad({x}, {sides}{_options(value=(op.value, 0))})", shape, x.first)
 
 
+@_prints(ops.Roll)
+def _roll(method: Method, op: ops.Roll, shape: Shape, x: Term) -> Term:
+    return method.like(x, f"{x}.roll({op.shift}, 0)")
+
+
 @_prints(ops.Project)
 def _project(method: Method, op: ops.Project, shape: Shape, x: Term, matrix: Term) -> Term:
     matrix = matrix if op.transposed else method.permuted(matrix, (1, 0))

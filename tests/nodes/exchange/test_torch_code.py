@@ -13,7 +13,7 @@ from gradwire.nodes.exchange import Unexportable
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.library.dense import Dense
 from support.networks import Fed, analysis_of, workbench
-from support.node_cases import AUGMENTATIONS, CASES, MASKS, PICTURE, ROW, STEPS
+from support.node_cases import CASES, LABELS, MASKS, MOVING, PICTURE, ROW, STEPS
 from support.torch_code import Twin, ruff_complaints, torch
 
 RAGGED = (STEPS, "ragged")
@@ -142,11 +142,20 @@ def test_ragged_sequences_and_forms_that_pytorch_lacks(agrees, name, settings, i
     agrees(one(name, settings, inputs))
 
 
-@pytest.mark.parametrize("name", AUGMENTATIONS[:4])
+@pytest.mark.parametrize("name", MOVING)
 def test_a_mask_moves_with_its_image_and_predicting_needs_none(agrees, name):
     builder = workbench()
     moved = builder.add(name, *feed(builder, [(3, 2, 1), MASKS]), with_mask=True)
     builder.add("cross_entropy", builder.add("conv2d", moved, filters=5), moved["mask"])
+    twin = twin_of(builder)
+    agrees(twin)
+    assert twin.code.predict.inputs == ["x0"]
+
+
+def test_the_loss_follows_mixup_and_predicting_needs_no_target(agrees):
+    builder = workbench()
+    mixed = builder.add("mixup", *feed(builder, [ROW, LABELS]), alpha=1)
+    builder.add("cross_entropy", builder.add("dense", mixed, units=5), mixed["target"], smoothing=0.1)
     twin = twin_of(builder)
     agrees(twin)
     assert twin.code.predict.inputs == ["x0"]

@@ -81,3 +81,22 @@ def test_a_mask_must_move_with_its_image(with_mask):
     problems = [problem["message"] for problem in api.check(builder.graph)["problems"]]
     assert ["but not its mask" in problem for problem in problems] == [True] * (not with_mask)
     assert (api.train(builder.graph)["validation"]["iou"] > 0.99) == with_mask
+
+
+def test_a_resized_crop_stays_inside_with_the_area_and_aspect_that_are_set():
+    cropped = changed("random_resized_crop", RAMPS, smallest_area=0.3, aspect=2)
+    down, across = np.diff(cropped[..., 0], axis=1), np.diff(cropped[..., 1], axis=2)
+    assert max(np.ptp(slopes, axis=(1, 2)).max() for slopes in (down, across)) < 1e-9
+    areas, ratios = down[:, 0, 0] * across[:, 0, 0], down[:, 0, 0] / across[:, 0, 0]
+    assert np.quantile(areas, [0, 0.5, 1]) == pytest.approx([0.3, 0.65, 1], abs=0.04)
+    assert np.log2([ratios.min(), ratios.max()]) == pytest.approx([-1, 1], abs=0.1)
+
+
+def test_erasing_blanks_one_rectangle_in_its_share_of_the_images():
+    erased = changed("random_erasing", np.ones((40, 30, 1)), probability=0.75, smallest_area=0.1)[..., 0] == 0
+    assert np.array_equal(erased, erased.any(axis=2)[:, :, None] & erased.any(axis=1)[:, None])
+    areas = erased.mean(axis=(1, 2))
+    assert (areas > 0).mean() == pytest.approx(0.75, abs=0.06)
+    assert (areas[areas > 0].min(), areas.max()) == pytest.approx((0.1, 0.33), abs=0.03)
+    with pytest.raises(api.GradwireError, match="smallest area is above the largest"):
+        changed("random_erasing", smallest_area=0.5)
