@@ -21,11 +21,11 @@ from .results import FittedModel
 from .rows import LINEAR_STAGE, TREES_STAGE
 from .trees import BoostedTrees
 
-_MAX_WINDOWS, _MAX_VALUES = 20_000, 50_000
+_MAX_WINDOWS, _MAX_VALUES = 20_000, 20_000
 """Windows overlap, so some of them hold nearly all that a series has to teach. Trees get so many of their values."""
 _WINDOWS_AT_ONCE = 256
 _RECENT_STEPS, _SEASONS = 6, 7
-_TREE_ROUNDS = 200
+_TREE_ROUNDS = 100
 
 
 def _batches(samples: Samples, stage: str) -> Iterator[Batch]:
