@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+_TABLE_FROM = 3
+
 
 def code(names: Iterable[str]) -> str:
     """List names as code, with commas between them."""
@@ -22,6 +24,14 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     if not lines:
         return ""
     return "\n".join(["| " + " | ".join(headings) + " |", "|---" * len(headings) + "|", *lines])
+
+
+def definitions(heading: str, rows: Iterable[tuple[str, str]]) -> str:
+    """Return terms with their meanings as a table or, if they are too few to need its heading, as a list."""
+    listed = list(rows)
+    if len(listed) >= _TABLE_FROM:
+        return table((heading, "Meaning"), listed)
+    return "\n".join(f"- {term}: {meaning}" for term, meaning in listed)
 
 
 def fenced(language: str, text: str) -> str:

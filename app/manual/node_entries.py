@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...nodes.declaration import NodeType, SettingInfo
-from .markup import code, prose, table
+from .markup import code, definitions, prose
 
 Shared = Mapping[str, Sequence[SettingInfo]]
 """The settings that many nodes have in common, by the title of their group."""
@@ -40,8 +40,8 @@ def _row(info: SettingInfo) -> tuple[str, str]:
 
 
 def settings_table(settings: Iterable[SettingInfo]) -> str:
-    """Return a table with each setting's default, values and help."""
-    return table(("Setting", "Meaning"), map(_row, settings))
+    """List each setting's default, values and help."""
+    return definitions("Setting", map(_row, settings))
 
 
 def listed_settings(kind: type[NodeType]) -> list[SettingInfo]:

@@ -10,7 +10,7 @@ from typing import Any
 from typer.main import get_command
 
 from gradwire.app.cli.commands import app
-from gradwire.app.manual.markup import code, fenced, prose, table
+from gradwire.app.manual.markup import code, definitions, fenced, prose
 
 _COMMON_FROM = 5
 """An option that this many commands have in common is described once."""
@@ -54,7 +54,7 @@ def _row(command: Any, parameter: Any) -> Row:
 
 def _table(rows: list[Row]) -> str:
     """Dialects of Markdown disagree on a bar between backticks in a table, so alternatives are spelled out."""
-    return table(("Argument", "Meaning"), ((name.replace("|", "` or `"), text) for name, text in rows))
+    return definitions("Argument", ((name.replace("|", "` or `"), text) for name, text in rows))
 
 
 def _usage(name: str, command: Any, common: list[str]) -> str:

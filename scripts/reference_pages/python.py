@@ -13,7 +13,7 @@ from typer.main import get_command
 from gradwire.app import api
 from gradwire.app.api import nodes as plug_ins
 from gradwire.app.cli.commands import app
-from gradwire.app.manual.markup import code, fenced, prose, table
+from gradwire.app.manual.markup import code, definitions, fenced, prose, table
 
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Example):\n", re.MULTILINE)
 _PLAIN_TYPE = re.compile(r"(int|float|bool|str)( \| None)?")
@@ -62,7 +62,7 @@ def _docstring(thing: object, omitted: Collection[Row], with_result: bool) -> It
     for title, body in _parsed(thing)[1].items():
         if title in ("Args", "Attributes"):
             rows = (row for row in _items(body) if row not in omitted)
-            yield table(("Argument" if title == "Args" else "Attribute", "Meaning"), rows)
+            yield definitions("Argument" if title == "Args" else "Attribute", rows)
         elif title == "Returns" and with_result:
             yield f"**Returns:** {_one_line(body)}"
 
@@ -140,7 +140,7 @@ def parts() -> Iterator[str]:
     common = _common_arguments(list(functions.values()))
     yield "## Common arguments"
     yield "These mean the same in every function that does not describe them itself."
-    yield table(("Argument", "Meaning"), common)
+    yield definitions("Argument", common)
     yield "## Functions"
     yield ", ".join(f"[`{name}`](#{name})" for name in functions)
     for name, function in functions.items():
