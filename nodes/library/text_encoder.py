@@ -17,6 +17,15 @@ from ..storage.limits import MAX_REPEATS
 DEFAULT_MODEL = f"{HUB_PREFIX}{MINILM}"
 
 
+def _plan_for_all_layers(model: Architecture) -> str:
+    """Lay the layers out in one row, with their means beneath. Wrapped to fit the view, those wires would tangle."""
+    layers, means, units = (
+        " ".join(f"{name}_{index + 1}" for index in range(model.layers)) for name in ("layer", "mean", "unit")
+    )
+    embedding = "with_type embedding_norm\n. . token_type" if model.has_token_types else "embedding_norm"
+    return f"input words positions {embedding}\n{layers} tokens\n. {means}\n. . {units} means output"
+
+
 class TextEncoder(Composite):
     """A pretrained transformer that turns a text into a vector: BERT, DistilBERT, RoBERTa, XLM-R, MiniLM or E5.
 
@@ -94,6 +103,7 @@ class TextEncoder(Composite):
 
     def _pooled(self, sketch: Sketch, layers: list[PortRef], model: Architecture) -> PortRef:
         if self.pooling == "all_layers":
+            sketch.plan = _plan_for_all_layers(model) if model.layers > 1 else ""
             means = [
                 sketch.add("l2_norm", f"unit_{number}", sketch.add("mean_over_time", f"mean_{number}", layer))
                 for number, layer in enumerate(layers, start=1)

@@ -73,7 +73,9 @@ class _Network:
     def _branches(self) -> tuple[Outlet, int]:
         """Return what joins all inputs, and where the next node goes."""
         ends, right = [], _LEFT
-        for row, field in enumerate(self._schema.inputs):
+        graph = self.builder.graph
+        ports = [port.name for port in graph.ports(graph.nodes[self._table.id])[1]]
+        for row, field in enumerate(sorted(self._schema.inputs, key=lambda field: ports.index(field.port))):
             last, layers = self._table[field.port], self._layers_for(field)
             for column, layer in enumerate(layers):
                 name = field.port.replace("text", "encoder") if field.tokens else None

@@ -74,9 +74,10 @@ class Architecture:
 def read_description(source: str) -> str:
     """Gather a model's configuration as one JSON object, or return "" if it has none."""
     modules = optional_json(source, MODULES, list)
-    pooling, sentence = (optional_json(source, name) if modules else {} for name in (POOLING, SENTENCE_CONFIG))
+    pooling: dict[str, Any] = optional_json(source, POOLING) if modules else {}
+    sentence: dict[str, Any] = optional_json(source, SENTENCE_CONFIG) if modules else {}
     config = optional_json(source, CONFIG)
-    described = {
+    described: dict[str, Any] = {
         key: value
         for key, value in config.items()
         if isinstance(value, str | int | float) and not key.startswith(_ABOUT_THE_FILE)

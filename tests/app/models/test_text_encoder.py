@@ -88,6 +88,12 @@ def test_each_token_has_its_vector(torch):
     np.testing.assert_allclose(found[: len(expected)], expected, atol=1e-5)
 
 
+def test_white_space_counts_only_within_a_text(torch):
+    expected = torch_layers(folder := write_encoder(family="roberta"), "rain  and\tsnow\nfog")[-1].mean(axis=0)
+    (found,) = features_of(encoder_graph(folder), ["  rain  and\tsnow\nfog "])
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
 def test_a_long_text_is_cut_and_keeps_its_last_marker(torch):
     graph = encoder_graph(folder := write_encoder(), table={"text_length": 5})
     with pytest.warns(UserWarning, match="truncated to 5 tokens"):
