@@ -84,7 +84,7 @@ def simpler_models_text(result: SimplerModels) -> str:
     return "\n\n".join(
         [
             f"Beside simpler models, trained on the same {rows_text(result['training_rows'])} "
-            f"and scored on {rows_text(result['rows'])} that none of them has learned:",
+            f"and scored on {rows_text(result['rows'])} that none was trained on:",
             table_text([["", *(TITLES[kind] for kind in columns)], *rows], left=1),
             table_text([["", "method", f"network's lead in {metric_title(metric)} (95% interval)"], *leads], left=3),
             " ".join(verdict_sentences(result)),

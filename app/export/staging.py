@@ -42,7 +42,7 @@ def _check_replaceable(real: Path, shown: Path) -> None:
             reason = f"{shown / name} has been changed since it was exported"
         else:
             continue
-        raise GradwireError(f"{reason}, so the folder is left alone. Choose a new or empty one.")
+        raise GradwireError(f"{reason}, so the folder is not overwritten. Choose a new or empty one.")
 
 
 def _replace_folder(temporary: Path, real: Path, shown: Path) -> None:

@@ -43,7 +43,7 @@ def _check_name(kind: Format, output: Path) -> None:
         return
     advice = f"Choose a name that ends in {kind.suffix}."
     if os.path.isfile(output):  # noqa: PTH113 (Path.is_file raises if access is denied)
-        raise GradwireError(f"{output} exists and is another kind of file, so it is left alone. {advice}")
+        raise GradwireError(f"{output} exists and is another kind of file, so it is not overwritten. {advice}")
     if suffix and suffix in (GRAPH_SUFFIX, MODEL_SUFFIX, *(other.suffix for other in FORMATS.values())):
         raise GradwireError(f"{output} is the name of another kind of file. {advice}")
 

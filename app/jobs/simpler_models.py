@@ -29,7 +29,9 @@ def compare_on_parts(
     try:
         data = training_data_of(model, [relinked(model.graph, one) for one in moves])
     except LostData as error:
-        raise GradwireError(f"{error.cause} Put that data back as it was, or press Restart to train anew.") from None
+        raise GradwireError(
+            f"{error.cause} Put that data back as it was, or press Restart to train from scratch."
+        ) from None
     comparison, results = Comparison(loaded, task, data), {}
     inference = loaded.inference(loaded.network.graph, len(data.validation))
     for part in parts:

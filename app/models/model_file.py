@@ -219,4 +219,4 @@ def check_model_output(path: Path) -> None:
     if path.suffix == GRAPH_SUFFIX:
         raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")
     if path.exists() and path.stat().st_size and not is_model_file(path):
-        raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
+        raise GradwireError(f"{path} exists and is not a model, so it is not overwritten. Give the model another name.")

@@ -68,12 +68,14 @@ def _ranking(ranking: Ranking, name: str) -> Markup:
 
 def _confidence(curve: ConfidenceCurve, min_confidence: float) -> Markup:
     shares, accuracies = 100 * curve.shares, 100 * curve.accuracies
-    plot = Plot(PLOT_SIZE, [[0, 100]], [accuracies, [100]], "rows answered, surest first, in %", "Accuracy, in %")
+    plot = Plot(
+        PLOT_SIZE, [[0, 100]], [accuracies, [100]], "rows answered, most confident first, in %", "Accuracy, in %"
+    )
     plot.line(shares[curve.places], accuracies[curve.places], BLUE)
     if min_confidence:
         own = [curve.place_of(min_confidence)]
         plot.dots(shares[own], accuracies[own], ORANGE, 4)
-    return inline_svg(plot.drawing, "Accuracy by the share of rows that is answered")
+    return inline_svg(plot.drawing, "Accuracy by the fraction of rows answered")
 
 
 def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:

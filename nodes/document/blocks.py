@@ -26,7 +26,7 @@ class PortNode(NodeType):
 
     family = Family.BLOCK
 
-    label: str = setting("", "The port's label on the block's card.")
+    label: str = setting("", "The port's label on the block.")
 
     def caption(self) -> str:
         return self.label

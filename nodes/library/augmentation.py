@@ -11,7 +11,7 @@ from ...engine.graph import BATCH, Value, ops
 from ..declaration import Builder, Family, NodeType, Port, Ports, Signal, setting
 from ..declaration.builder import blend
 
-_ASPECT_HELP = "The most by which its aspect ratio may differ from the image's, as a factor in either direction."
+_ASPECT_HELP = "The largest change in aspect ratio, as a factor in either direction."
 
 
 def _uniform(builder: Builder, name: str, low: float, high: float, shape: tuple[int, ...] = (BATCH, 1)) -> Value:
@@ -289,7 +289,7 @@ class Mixup(Augmentation):
     aliases = ("MixUp", "blend")
 
     alpha: float = setting(
-        0.2, "The strength. Near 0 most samples hardly change, and at 1 λ is uniform.", ge=0.01, le=100
+        0.2, "Mixing strength. Near 0 most samples hardly change, and at 1 λ is uniform.", ge=0.01, le=100
     )
 
     def input_ports(self) -> Ports:

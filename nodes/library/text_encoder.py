@@ -29,7 +29,7 @@ def _plan_for_all_layers(model: Architecture) -> str:
 class TextEncoder(Composite):
     """A pretrained transformer that turns a text into a vector: BERT, DistilBERT, RoBERTa, XLM-R, MiniLM or E5.
 
-    Wire it to a table's text column, which is then cut by the model's own tokenizer. The output has one vector for the
+    Wire it to a table's text column, which then uses the model's own tokenizer. The output has one vector for the
     text, and tokens has one for each token. The default model, all-MiniLM-L6-v2, reads English and gives 384 features.
     Its weights, 91 MB, are downloaded once, when it is first trained.
     """
@@ -76,7 +76,7 @@ class TextEncoder(Composite):
             raise GradwireError("No model is chosen. Set pretrained to hub:OWNER/NAME or to a model's folder.")
         if not isinstance(step, Subwords):
             raise GradwireError(
-                f"The text must be cut by this model's own tokenizer. Set the table's tokenizer to {self.pretrained}."
+                f"The text needs this model's own tokenizer. Set the table's tokenizer to {self.pretrained}."
             )
         if not step.model:
             raise GradwireError(

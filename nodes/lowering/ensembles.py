@@ -27,7 +27,7 @@ def mean_fragment(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragm
     Each member's own values travel with the mean, so that a loss can train the members apart.
     """
     if any(wire.shape != inputs[index % len(ports)].shape for index, wire in enumerate(inputs)):
-        raise GradwireError("The members give outputs of different shapes, which cannot be averaged. Make them alike.")
+        raise GradwireError("The members give outputs of different shapes, which cannot be averaged. Make them match.")
     graph = TensorGraph()
     given = [placeholder(graph, f"input {index}", wire) for index, wire in enumerate(inputs)]
     leaves = [call.output for call in graph.calls]

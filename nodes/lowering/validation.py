@@ -154,7 +154,7 @@ class GraphValidator:
             )
 
     def check_tokenizer(self) -> None:
-        """Check that the text is cut by the tokenizer of each text encoder's own model."""
+        """Check that the text is tokenized by each text encoder's own model."""
         analysis, source = self.analysis, self.analysis.source
         if not isinstance(source, TableSource) or not source.tokenizer:
             return
@@ -162,7 +162,7 @@ class GraphValidator:
             encoder = analysis.nodes[path].settings
             if isinstance(encoder, TextEncoder) and encoder.pretrained != source.tokenizer:
                 message = (
-                    f"The text is cut by the tokenizer of {source.tokenizer}, but {path} is {encoder.pretrained}. "
+                    f"The text is tokenized by {source.tokenizer}, but {path} is {encoder.pretrained}. "
                     "Set the table's tokenizer and all its text encoders to one model."
                 )
                 fix = Suggestion(f"use the tokenizer of {path}", {"tokenizer": encoder.pretrained})

@@ -13,7 +13,7 @@ from .scene_view import SceneView
 
 _EMPTY_HINT = (
     "Drag data such as Digits here from the palette, then layers such as Dense,\n"
-    "and last a loss such as Cross-entropy. Drag from each card's dot to the next card.\n\n"
+    "and last a loss such as Cross-entropy. Drag from each node's dot to the next node.\n\n"
     "Or press {key} and type each node's name.\n"
     "Or drop a table or a folder of photos, and get a network that suits it."
 )

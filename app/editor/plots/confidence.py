@@ -69,8 +69,8 @@ def confidence_chart(curve: ConfidenceCurve, min_confidence: float, is_adjustabl
     layers.append(Points(*dot, 12, draggable=is_adjustable, color="validation", describe=lambda _: tip))
     margin = 0.08 * (1 - bottom)
     return ChartSpec(
-        "Accuracy by the share of rows that is answered, with its 95% interval",
-        Axis("Rows answered, surest first", UNIT_SPAN, text=percent_text),
+        "Accuracy by the fraction of rows answered, with its 95% interval",
+        Axis("Rows answered, most confident first", UNIT_SPAN, text=percent_text),
         Axis("Accuracy", (bottom - margin, 1 + margin), text=percent_text),
         layers,
         caption=_caption(curve, own),

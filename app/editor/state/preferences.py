@@ -102,7 +102,7 @@ class Preferences(QObject):
         if not self._write():
             raise GradwireError(
                 f"This choice lasts only until you quit, because {self._path} cannot be written. Check its folder, or "
-                "set GRADWIRE_HOME to one that you may write to."
+                "set GRADWIRE_HOME to a writable one."
             )
 
     def choose(self, name: str, value: object, *, quietly: bool = False) -> None:

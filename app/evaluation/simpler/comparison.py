@@ -78,7 +78,7 @@ class Comparison:
                 ports, target = ports_read_by(loaded.network.graph), loaded.network.targets[task.name]
                 inputs = [field for field in data.schema.inputs if field.port in ports]
                 if not inputs:
-                    raise GradwireError("The network reads no input column, so a simpler model has nothing to go by.")
+                    raise GradwireError("The network reads no input column, so a simpler model has no features.")
                 is_balanced = loaded.analysis.training.sampling == "balanced"
                 self.models = fit_to_rows(task, data.schema, inputs, target, data.train, is_balanced)
 

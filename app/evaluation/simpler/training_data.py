@@ -21,7 +21,7 @@ from ...runs.data_match import model_data
 from ...runs.relinking import LostData, is_data_gone
 
 _NEED = "The simpler models must learn from the rows that the network did"
-_REMEDY = "Put that data back as it was, or give its place with --training-data."
+_REMEDY = "Put that data back as it was, or give its path with --training-data."
 
 
 def training_data_of(model: TrainedModel, places: Sequence[Graph]) -> PreparedData:

@@ -60,4 +60,4 @@ def verdict_sentences(result: SimplerModels) -> tuple[str, str]:
             f"On {metric}, the network trails {winners} by more than chance explains.",
         )
     equals = _named(result, "indistinguishable", " or ")
-    return "A simpler model may do.", f"On {metric}, these rows cannot tell the network from {equals}."
+    return "A simpler model may do.", f"On {metric}, the network is not distinguishable from {equals}."

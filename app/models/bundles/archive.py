@@ -38,7 +38,7 @@ def fault_of_name(name: str) -> str | None:
     if "\\" in name or "\0" in name:
         return "has a backslash or a null in its name"
     if ".." in parts:
-        return "leads out of its folder"
+        return "points outside its folder"
     if "" in parts or "." in parts or len(parts) > _DEEPEST:
         return "has no plain name"
     if os.name == "nt" and any(map(_NOT_ON_WINDOWS.search, parts)):

@@ -86,7 +86,7 @@ def _refusal(error: Exception, name: str, revision: str, file: str) -> GradwireE
     if isinstance(error, OSError) and error.filename:
         return GradwireError(
             f"The model {name} cannot be kept in {error.filename}: {error.strerror}. "
-            "Make room there, or set HF_HOME to another folder."
+            "Free some space, or set HF_HOME to another folder."
         )
     unset = ", unset HF_HUB_OFFLINE," if "HF_HUB_OFFLINE" in os.environ else ""
     cause = f"answers with the error {status}. Wait," if status else f"cannot be reached. Go online{unset}"

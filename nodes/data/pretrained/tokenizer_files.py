@@ -87,7 +87,7 @@ def read_tokenizer(source: str) -> PublishedTokenizer:
 
 @dataclass(frozen=True)
 class SubwordFitter(InputFitter):
-    """The `Fitter` for a text column that is cut by the tokenizer of the model `source`."""
+    """The `Fitter` for a text column that is tokenized by the model `source`."""
 
     source: str
 

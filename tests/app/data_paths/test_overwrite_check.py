@@ -32,7 +32,7 @@ def contents():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-def assert_refused(write, output, words="not overwritten|left alone|nothing was written"):
+def assert_refused(write, output, words="not overwritten|nothing was written"):
     before = contents()
     with pytest.raises(api.GradwireError, match=words):
         write(output)

@@ -107,7 +107,7 @@ def test_it_can_be_set_for_an_export_and_reaches_numpy_and_the_report():
     assert "below 0.6" in Path("folder/README.md").read_text(encoding="utf-8")
     api.export("m.gwmodel", "report", "report.html", settings=settings)
     page = Path("report.html").read_text(encoding="utf-8")
-    assert "rows answered, surest first" in page and "At a minimum confidence of 0.6" in page
+    assert "rows answered, most confident first" in page and "At a minimum confidence of 0.6" in page
 
 
 @pytest.mark.parametrize("kind", ["rare", "labels"])

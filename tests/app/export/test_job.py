@@ -26,7 +26,7 @@ def contents():
 @pytest.mark.parametrize("to", ["onnx", "svg", "bundle"])
 def test_a_file_of_another_kind_is_left_alone(name, to):
     Path(name).write_text("mine")
-    with pytest.raises(api.GradwireError, match="left alone"):
+    with pytest.raises(api.GradwireError, match="not overwritten"):
         api.export(api.new(template="spirals"), to, name)
     assert contents() == {Path(name): b"mine"}
 

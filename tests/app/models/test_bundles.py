@@ -204,8 +204,8 @@ def naming_an_image(files):
 
 
 HOSTILE = {
-    "up": ([("../escaped", b"x")], "leads out of its folder"),
-    "down and up": ([("data/../../../escaped", b"x")], "leads out of its folder"),
+    "up": ([("../escaped", b"x")], "points outside its folder"),
+    "down and up": ([("data/../../../escaped", b"x")], "points outside its folder"),
     "absolute": ([("{here}/escaped", b"x")], "absolute path"),
     "drive": ([("C:escaped", b"x")], "absolute path"),
     "backslash": ([("data\\..\\..\\escaped", b"x")], "backslash"),

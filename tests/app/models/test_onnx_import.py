@@ -441,5 +441,5 @@ def test_bad_files_get_a_sentence():
             api.import_onnx(save(nodes, shape, weights))
     with pytest.raises(api.GradwireError, match="does not exist"):
         api.import_onnx("absent.onnx")
-    with pytest.raises(api.GradwireError, match="is not a model, so it is left alone"):
+    with pytest.raises(api.GradwireError, match="is not a model, so it is not overwritten"):
         api.import_onnx(classifier(), "net.onnx")

@@ -163,7 +163,7 @@ def test_the_tokenizer_follows_the_encoder_and_another_is_an_error():
     assert graph.nodes["table_1"].settings["tokenizer"] == other
     set_settings(graph, {"data.tokenizer": "model"})
     (problem,) = analyze(graph, describe).errors
-    assert "is cut by the tokenizer of" in problem.message and problem.suggestion.settings == {"tokenizer": other}
+    assert "is tokenized by" in problem.message and problem.suggestion.settings == {"tokenizer": other}
 
 
 def test_an_ungrouped_encoder_still_refuses_another_tokenizer():

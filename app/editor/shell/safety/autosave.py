@@ -122,7 +122,7 @@ class Autosave(QObject):
         if not error:
             self._banners.remove("autosave")
         elif not self._error:
-            advice = "Save often, or set GRADWIRE_HOME to a folder that has room and that you may write to."
+            advice = "Save often, or set GRADWIRE_HOME to a writable folder with free space."
             self._banners.post("autosave", f"A crash would lose your unsaved changes, since {error} {advice}", {})
         self._error = error
 
