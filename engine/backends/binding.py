@@ -51,6 +51,15 @@ def group_members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[O
             yield step, [arrays[read] for read in reads], places[at], at in on_top
 
 
+def batched_parts(op: ops.Batched, arrays: Sequence[Array]) -> Iterator[tuple[Op, list[Array]]]:
+    """Yield each part of a batched op with its own inputs and outputs."""
+    count, taken = len(op.parts), op.inputs_each
+    inputs, outputs = arrays[: count * taken], arrays[count * taken :]
+    given = len(outputs) // count
+    for index, part in enumerate(op.parts):
+        yield part, [*inputs[index * taken :][:taken], *outputs[index * given :][:given]]
+
+
 class ScratchPool:
     """Scratch memory that all ops share. It grows by adding pieces, so that earlier arrays stay valid."""
 

@@ -51,6 +51,17 @@ def _glu(shape: tuple[int, ...], width: int, slope: float | None, trial: CaseRun
     return ops.Multiply()(value if slope is None else ops.Rectify(slope)(value), ops.Curve("sigmoid")(gate))
 
 
+def _members(count: int, width: int, trial: CaseRun) -> Value:
+    x, results = trial.floats(B, 5), []
+    for _ in range(count):
+        hidden = x
+        for units in (width, width, 2):
+            matrix = trial.floats(hidden.shape[-1], units, shape_values=lambda values: values / len(values) ** 0.5)
+            hidden = ops.Curve("silu")(ops.Add()(ops.Project()(hidden, matrix), trial.floats(units)))
+        results.append(hidden)
+    return ops.Concatenate(1)(*results)
+
+
 def _batch_norm(shape: tuple[int, ...], trial: CaseRun) -> Value:
     channels = shape[-1]
     running = trial.stored(channels), trial.stored(channels, positive=True)
@@ -153,6 +164,8 @@ def _products() -> Iterator[Case]:
     yield _simple(
         "depthwise, large", ops.Depthwise(Window.padded((3, 3), dilation=(2, 1))), (B, 14, 15, 19), (3, 3, 19)
     )
+    yield Case("members", partial(_members, 3, 4))
+    yield Case("members, large", partial(_members, 4, 70), batch=33)
     yield Case("siblings", partial(_glu, (B, 5), 7, None))
     yield Case("siblings of one number", partial(_glu, (B, 1), 1, None), batch=1)
     yield Case("siblings, large", partial(_glu, (B, 101, 32), 19, None), batch=11)

@@ -1,7 +1,8 @@
 """The compiler, which turns a tensor graph into a Program.
 
 `passes` prunes and fuses, and lists the pipelines. `gradients` differentiates, `grouping` joins ops into single
-kernels, `memory` plans the buffers, and `program` binds the kernels to them.
+kernels, `batching` does so across an ensemble's members, `memory` plans the buffers, and `program` binds the kernels to
+them.
 """
 
 from .gradients import differentiate, gradient_name, gradients

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ..graph import Call, TensorGraph, Value, ops
 from ..graph.fusion import PATTERNS, Uses
+from .batching import batch_copies
 from .gradients import differentiate
 from .grouping import batch_products, group_pointwise
 
@@ -65,7 +66,7 @@ def fold_scales(graph: TensorGraph) -> TensorGraph:
     return result.copy_outputs(graph.outputs, copies)
 
 
-GROUPING: tuple[Pass, ...] = (group_pointwise, batch_products)
+GROUPING: tuple[Pass, ...] = (group_pointwise, batch_products, batch_copies)
 """They come last, since a group has no gradient rule."""
 INFERENCE: tuple[Pass, ...] = (prune, fold_scales, fuse, *GROUPING)
 TRAINING: tuple[Pass, ...] = (prune, fuse, differentiate, prune, *GROUPING)

@@ -245,7 +245,8 @@ class TrainingStep:
             for call, _ in program.stepwise(feeds):
                 program.backend.wait()
                 seconds = time.perf_counter() - began
-                for origin in (origins := call.op.origins if isinstance(call.op, ops.Group) else (call.origin,)):
+                origins = call.op.origins if isinstance(call.op, ops.Group | ops.Batched) else (call.origin,)
+                for origin in origins:
                     self.timings[origin] += seconds / len(origins)
                 began = time.perf_counter()
         for place, name in enumerate(self.parts):

@@ -15,6 +15,7 @@ from ..binding import ScratchPool, UnsupportedCase
 from ..resources import available_threads
 from . import (  # noqa: F401  Importing a module registers its kernels.
     attention,
+    batched,
     convolution,
     copies,
     dense,

@@ -92,7 +92,10 @@ class KernelCheck:
         if op.writes_state:
             inputs = [array.copy() for array in inputs]
         written, tuned = inputs if op.writes_state else outputs, self._tuned(op, inputs, outputs)
-        key = replace(op, origins=()) if isinstance(op, ops.Group) else op, tuple(array.shape for array in inputs)
+        key = (
+            replace(op, origins=()) if isinstance(op, ops.Group | ops.Batched) else op,
+            tuple(array.shape for array in inputs),
+        )
         if tuned is None or key in self._passed:
             (tuned or Backend.bind(backend, op, inputs, outputs))()
             return

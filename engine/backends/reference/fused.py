@@ -28,6 +28,15 @@ def group(op: ops.Group, xp: Any, *inputs: Any) -> tuple[Any, ...]:
     return tuple(values[at] for at in op.results)
 
 
+@kernel(ops.Batched)
+def batched(op: ops.Batched, xp: Any, *inputs: Any) -> tuple[Any, ...]:
+    results: list[Any] = []
+    for index, part in enumerate(op.parts):
+        found = _apply(part, xp, *inputs[index * op.inputs_each :][: op.inputs_each])
+        results += found if isinstance(found, tuple) else [found]
+    return tuple(results)
+
+
 @kernel(ops.FusedProject, ops.FusedConvolve)
 def fused(op: ops.Fused, xp: Any, x: Any, weights: Any, bias: Any) -> Any:
     return _apply(ops.Rectify(op.slope), xp, _apply(op.product, xp, x, weights) + bias)

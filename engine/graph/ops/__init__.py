@@ -40,7 +40,7 @@ from .fused import (
     RectifiedBatchNormGradient,
     RectifyBiasGradient,
 )
-from .groups import Group, Pointwise, Siblings
+from .groups import Batched, Group, Pointwise, Siblings
 from .leaves import ROW_FACTORS, Assign, Constant, Constants, Initializer, Input, Leaf, Parameter, State
 from .linear import MatMul, Outer, Project
 from .losses import SoftmaxLoss, SoftmaxLossGradient
@@ -88,6 +88,7 @@ __all__ = [
     "AveragePoolGradient",
     "BatchNorm",
     "BatchNormGradient",
+    "Batched",
     "Cell",
     "Clamp",
     "Concatenate",

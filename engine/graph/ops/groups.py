@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ..tensors import Op, TensorType
+from ..tensors import Call, Op, TensorType
 
 
 @dataclass(frozen=True)
@@ -44,3 +44,28 @@ class Siblings(Group):
     A step is a Project, FusedProject or Outer of inputs, a Reduce of all of an input's rows, or the Add of two Projects
     that nothing else reads.
     """
+
+
+@dataclass(frozen=True)
+class Batched(Op):
+    """Independent ops of one kind and shape, such as a layer of all of an ensemble's members.
+
+    It takes the inputs of each part in turn, and gives their outputs likewise. It is made after differentiation.
+    """
+
+    parts: tuple[Op, ...]
+    inputs_each: int
+    origins: tuple[str, ...] = ()
+    """The node that each part came from."""
+
+    def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
+        found = self.parts[0].infer(*inputs[: self.inputs_each])
+        return (found if isinstance(found, tuple) else (found,)) * len(self.parts)
+
+    def scratch(self, call: Call, batch: int) -> int:
+        outputs = call.outputs[: len(call.outputs) // len(self.parts)]
+        first = Call(self.parts[0], call.inputs[: self.inputs_each], outputs, call.origin)
+        return len(self.parts) * first.op.scratch(first, batch)
+
+    def bound(self, batch: int) -> Op:
+        return replace(self, parts=tuple(part.bound(batch) for part in self.parts))

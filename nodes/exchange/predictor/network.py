@@ -46,7 +46,7 @@ def can_print(call: Call) -> bool:
     has_our_kernel = kernel is not None and kernel.__module__.startswith(f"{reference.__name__}.")
     is_ours = has_our_kernel and getattr(ops, op_type.__name__, None) is op_type
     # A fused op runs other ops, and a prediction changes no state.
-    return is_ours and not call.op.writes_state and not isinstance(call.op, ops.Group)
+    return is_ours and not call.op.writes_state and not isinstance(call.op, ops.Group | ops.Batched)
 
 
 def _statement(start: str, parts: list[str], end: str, joint: str = ",") -> str:

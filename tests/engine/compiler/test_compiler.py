@@ -3,6 +3,7 @@
 import numpy as np
 
 from gradwire.engine.backends import Backend
+from gradwire.engine.checks import CASES, CaseRun
 from gradwire.engine.compiler import INFERENCE, TRAINING, Program, fuse, plan_memory, prune, run_passes
 from gradwire.engine.graph import BATCH, TensorGraph, TensorType, ops
 
@@ -99,3 +100,17 @@ def test_a_long_chain_needs_two_buffers():
     graph.outputs["x"] = x
     assert plan_memory(graph, 10).arena_bytes == 2 * 640
     assert plan_memory(graph, 10, reuse=False).arena_bytes == 21 * 640
+
+
+def batched_ops(name):
+    case = next(case for case in CASES if case.name == name)
+    return [call.op for call in CaseRun(case).compiled().calls if isinstance(call.op, ops.Batched)]
+
+
+def test_the_members_of_an_ensemble_go_through_each_product_together():
+    products = [op for op in batched_ops("members, large") if isinstance(op.parts[0], ops.FusedProject)]
+    assert [len(op.parts) for op in products] == [4, 4, 4]
+
+
+def test_a_network_with_a_few_parallel_ops_keeps_its_order():
+    assert batched_ops("siblings") == []
