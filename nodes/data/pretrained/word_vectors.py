@@ -114,10 +114,7 @@ def _chosen(path: Path, streams: list[_Stream], size: int) -> _Stream:
 
 def _spelling(word: bytes) -> str:
     """Spell a word as the tokens of a text are."""
-    try:
-        text = word.decode()
-    except UnicodeDecodeError:
-        text = word.decode("latin-1")
+    text = word.decode(errors="replace")  # These formats are UTF-8, though word2vec may cut a word within a letter.
     return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import TensorGraph, TensorType
+from ...document.blocks import is_ensemble
 from ...lowering import Analysis, assemble
 from ...runtime.tasks.categorical import CategoricalTask
 from ..deployment import Deployment, Result
@@ -61,6 +62,7 @@ class TorchCode:
     """By result, the method that turns its probabilities into classes."""
     unsure: dict[str, str]
     """By result that has a minimum confidence, the method that marks the rows below it."""
+    has_ensemble: bool
 
     def state(self, weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
         """Convert the engine's weights to the model's state dict."""
@@ -275,6 +277,7 @@ def generate(
             for result in deployment.results
             if isinstance(result.task, CategoricalTask) and result.task.min_confidence
         },
+        any(is_ensemble(node.settings) for node in training.nodes.values()),
     )
 
 

@@ -260,6 +260,9 @@ def left_out(code: TorchCode, settings: TrainingSettings) -> list[str]:
         "Validation runs only at the end of each epoch.": settings.validate_every,
         "The limit on the norm of each unit's weights (max norm) is not applied.": settings.max_norm,
         "Nodes that had their own optimiser use the run's.": any(rule.optimizer for rule in rules),
+        "An ensemble's members all learn from every row, and stop together.": (
+            code.has_ensemble and settings.member_holdout
+        ),
         "It computes in float32, not in float64.": settings.precision == "float64",
         "Each stage has its own optimiser and runs the whole network, so all running statistics are updated.": (
             settings.stages

@@ -41,7 +41,7 @@ FORMS = {
     "fasttext": lambda: b"8 3\n" + PLAIN.replace(b"\n", b" \n"),
     "windows": lambda: b"\xef\xbb\xbf8 3\r\n" + PLAIN.replace(b"\n", b"\r\n") + b"\r\n",
     "tabs and no last line end": lambda: PLAIN.replace(b" ", b"\t").strip(),
-    "latin-1": lambda: PLAIN.decode().encode("latin-1"),
+    "a word cut within a letter": lambda: PLAIN + "naï".encode()[:-1] + b" 1 2 3\n",
     "gzip": lambda: gzip.compress(PLAIN),
     "zip of several sizes": lambda: zipped(**{"a.2d.txt": b"the 1 2\n", "in/a.3d.vec": PLAIN}),
 }
