@@ -37,6 +37,8 @@ class Passage:
     term: str = ""
     """The first cell of a row, which says what the row is about."""
     text: str = ""
+    column: str = ""
+    """The title of a row's first column, which says what kind of thing its term is."""
 
 
 @dataclass
@@ -111,6 +113,7 @@ def _adapt(tokens: Sequence[Token], page: Page) -> None:
 def _divide(tokens: Sequence[Token], page: Page) -> None:
     """Collect the headings and the passages, and give each an anchor."""
     section = row = None
+    column = ""
     for place, token in enumerate(tokens):
         opener = tokens[place - 1].type
         if opener == "heading_open":
@@ -122,10 +125,12 @@ def _divide(tokens: Sequence[Token], page: Page) -> None:
             page.anchors.add(heading.anchor)
             page.passages.append(section := Passage(heading, heading.anchor))
             _add_anchor(token, heading.anchor)
-        elif section is None or opener == "th_open":
+        elif opener == "th_open":
+            column = _plain_text(token) if tokens[place - 2].type == "tr_open" else column
+        elif section is None:
             continue
         elif opener == "td_open" and tokens[place - 2].type == "tr_open":
-            page.passages.append(row := Passage(section.heading, f"row-{place}", _plain_text(token)))
+            page.passages.append(row := Passage(section.heading, f"row-{place}", _plain_text(token), column=column))
             _add_anchor(token, row.anchor)
         elif opener == "td_open" and row:
             row.text += _plain_text(token) + " "

@@ -29,6 +29,8 @@ class ContentsTree(QTreeWidget):
         self.setExpandsOnDoubleClick(False)
         self._fill(self.invisibleRootItem(), manual.contents)
         self.expandToDepth(0)
+        for page in self.pages.values():
+            page.setExpanded(False)
         self.currentItemChanged.connect(self._choose)
         self.itemClicked.connect(self._click)
 

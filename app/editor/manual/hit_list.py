@@ -55,7 +55,7 @@ class _Rows(Delegate["HitList"]):
 class HitList(QListWidget):
     """Lists each section that was found with its page and an excerpt. Going to a row opens it."""
 
-    chosen = Signal(str)
+    chosen = Signal(Hit)
 
     def __init__(self) -> None:
         super().__init__()
@@ -79,4 +79,4 @@ class HitList(QListWidget):
 
     def _choose(self, row: int) -> None:
         if row >= 0:
-            self.chosen.emit(self.hits[row].address)
+            self.chosen.emit(self.hits[row])

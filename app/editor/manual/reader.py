@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from string import Template
@@ -15,14 +16,15 @@ from PySide6.QtGui import (
     QImageReader,
     QMouseEvent,
     QResizeEvent,
+    QTextCursor,
     QTextDocument,
 )
-from PySide6.QtWidgets import QTextBrowser
+from PySide6.QtWidgets import QTextBrowser, QTextEdit
 
 from .... import resources
 from ...manual.contents import Manual
 from ...manual.page import SCHEME
-from ..widgets.theme import colors_of, shown_theme
+from ..widgets.theme import color, colors_of, shown_theme
 from ..widgets.timers import delay_timer
 
 _Resource = QTextDocument.ResourceType
@@ -66,6 +68,18 @@ class Reader(QTextBrowser):
         """Show the page or the section at an address."""
         self.setSource(QUrl(f"{SCHEME}:/{address}"), _Resource.HtmlResource)
 
+    def highlight(self, words: Iterable[str]) -> None:
+        """Tint these words wherever the page has them, until another address is opened."""
+        document, selections = self.document(), []
+        for word in words:
+            cursor = QTextCursor(document)
+            while not (cursor := document.find(word, cursor, QTextDocument.FindFlag.FindWholeWords)).isNull():
+                selection = QTextEdit.ExtraSelection()
+                selection.cursor = cursor
+                selection.format.setBackground(color("accent", 50))
+                selections.append(selection)
+        self.setExtraSelections(selections)
+
     def _follow_link(self, url: QUrl) -> None:
         if url.scheme() == SCHEME:
             self.setSource(url, _Resource.HtmlResource)
@@ -73,6 +87,7 @@ class Reader(QTextBrowser):
             QDesktopServices.openUrl(url)
 
     def doSetSource(self, name: QUrl | str, type: QTextDocument.ResourceType = _Resource.UnknownResource) -> None:
+        self.setExtraSelections([])
         # Going back would take the page for Markdown, by its name.
         super().doSetSource(name, _Resource.HtmlResource)
         self.document().documentLayout().documentSize()  # A long page is laid out lazily, and would not scroll far.

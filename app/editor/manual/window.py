@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
+from textwrap import shorten
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QUrl
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from ...manual.contents import HOME, Manual, view_address
-from ...manual.search import SearchIndex
+from ...manual.search import Hit, SearchIndex
 from ..panels.help_topics import Topic
 from ..views.pane import Pane
 from ..widgets.controls import announce, button, hint_label
@@ -34,13 +35,15 @@ class ManualWindow(QMainWindow):
         self.search.setAccessibleName("Search the manual")
         self.nothing = hint_label("Nothing matches. Try other words, or clear the search to see the contents.")
         self.nothing.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.unknown = hint_label("")
+        self.unknown.hide()
         self.back = button("‹", self.reader.backward, "small", "Back")
         self.forward = button("›", self.reader.forward, "small", "Forward")
         self._typing = delay_timer(self, self._search, 150)
         self._lay_out()
 
         self.contents.chosen.connect(self.reader.open)
-        self.results.chosen.connect(self.reader.open)
+        self.results.chosen.connect(self._open_hit)
         self.reader.sourceChanged.connect(self._follow_page)
         self.reader.historyChanged.connect(self._follow_history)
         self.search.textChanged.connect(lambda: self._typing.start())
@@ -63,7 +66,7 @@ class ManualWindow(QMainWindow):
         for one in (self.contents, self.results, self.nothing):
             self._lists.addWidget(one)
         top = row(None, self.back, self.forward, self.search, spacing=4, grow=self.search)
-        column(side, top, self._lists, spacing=8, margins=(10, 10))
+        column(side, top, self.unknown, self._lists, spacing=8, margins=(10, 10))
         side.setMinimumWidth(250)
         splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
         splitter.addWidget(side)
@@ -109,6 +112,7 @@ class ManualWindow(QMainWindow):
 
     def _search(self) -> None:
         self._typing.stop()
+        self.unknown.hide()
         if not (query := self.search.text().strip()):
             self.results.show_hits(())
             self._lists.setCurrentWidget(self.contents)
@@ -116,7 +120,14 @@ class ManualWindow(QMainWindow):
         hits = self._index.search(query)
         self.results.show_hits(hits)
         self._lists.setCurrentWidget(self.results if hits else self.nothing)
+        if hits and (unknown := self._index.unknown_words(query)):
+            self.unknown.setText(f"Not in the manual: {shorten(', '.join(unknown), 80, placeholder='…')}")
+            self.unknown.show()
         announce(self.search, f"{len(hits)} results")
+
+    def _open_hit(self, hit: Hit) -> None:
+        self.reader.open(hit.address)
+        self.reader.highlight(hit.words)
 
     def _step(self, rows: int) -> None:
         if self._typing.isActive():

@@ -39,10 +39,25 @@ def index():
 
 @pytest.mark.parametrize(
     ("query", "heading"),
-    [("How do they feed?", "Feeding"), ("dives", "Diving"), ("optimizers", "Feeding"), ("empe", "Diving")],
+    [
+        ("How do they feed?", "Feeding"),
+        ("dives", "Diving"),
+        ("optimizers", "Feeding"),
+        ("empe", "Diving"),
+        ("pengiuns", "Feeding"),
+    ],
 )
-def test_a_word_is_found_in_any_form_or_spelling_or_half_typed(birds, query, heading):
+def test_a_word_is_found_in_any_form_or_spelling_or_badly_typed(birds, query, heading):
     assert birds.search(query)[0].heading == heading
+
+
+def test_a_vague_word_counts_for_little_even_where_it_is_rare(birds):
+    assert birds.search("use metres")[0].heading == "Diving"
+
+
+def test_words_that_the_manual_lacks_are_named_and_left_out(birds):
+    query = "how many zebras dive?"
+    assert birds.unknown_words(query) == ["zebras"] and birds.search(query)[0].words == {"dive", "diving"}
 
 
 def test_a_hit_in_a_table_leads_to_its_row_and_marks_the_word(birds):
@@ -66,6 +81,13 @@ def test_any_text_is_a_valid_query(birds, query):
         ("how do I use my model in a program?", "guides/using-a-model.md"),
         ("my model is overfitting", "concepts/troubleshooting.md"),
         ("what is a hyperparameter?", "concepts/glossary.md"),
+        ("my spreadsheet has empty cells", "guides/spreadsheet.md"),
+        ("can I write my own layer?", "guides/idea.md"),
+        ("one class has far fewer examples than the others", "concepts/validation.md#imbalanced"),
+        ("how do I get the same result every time?", "concepts/training.md#reproducibility"),
+        ("my accuracy is not improving", "concepts/troubleshooting.md"),
+        ("how do I delete a node?", "concepts/graphs.md"),
+        ("load_model", "reference/python.md#load_model"),
         ("tune hyperparameters", "guides/tuning.md"),
     ],
 )

@@ -111,6 +111,7 @@ def test_searching_following_links_and_going_back(user):
     QTest.keyClicks(window.search, "why is my loss NaN?")
     press(window, "Return")
     assert window.results.isVisible() and top_line(window) == "Why is my loss NaN?"
+    assert {one.cursor.selectedText().lower() for one in reader.extraSelections()} == {"loss", "nan"}
     answer = address(window)
     press(window, "Down")
     assert address(window) == window.results.hits[1].address != answer
@@ -120,13 +121,17 @@ def test_searching_following_links_and_going_back(user):
     assert address(window) == window.results.hits[2].address
 
     press(window, "Ctrl+F")
+    QTest.keyClicks(window.search, "loss qqqq")
+    user.wait(window.unknown.isVisible, seconds=10)
+    assert window.unknown.text() == "Not in the manual: qqqq"
+    press(window, "Ctrl+F")
     QTest.keyClicks(window.search, "qqqq")
     user.wait(window.nothing.isVisible, seconds=10)
     press(window, "Escape")
     contents = window.contents
     contents.scrollToTop()
     click(window, contents.viewport(), contents.visualItemRect(contents.pages["index.md"]).center())
-    assert address(window) == "index.md"
+    assert address(window) == "index.md" and not reader.extraSelections() and not window.unknown.isVisible()
     spots = (QPoint(x, y) for y in range(0, reader.height(), 8) for x in range(0, reader.viewport().width(), 20))
     link = next(spot for spot in spots if reader.anchorAt(spot).endswith(".md"))
     target = reader.anchorAt(link)
