@@ -26,8 +26,10 @@ theme:
 
 plugins:
   - search:
-      separator: '[\s\-_,:!?=\[\]()"/]+|\.(?!\d)'
-      pipeline: [stemmer, stopWordFilter, trimmer]
+      # The theme matches each word of a query as a prefix, and neither stems nor filters it. So the index is not
+      # stemmed either, and the small words of a question are separators: "I" would match every word that starts with it.
+      separator: '(?:[\s\-_,:!?=\[\]()"/]|\b(?:[Hh]ow|[Ww]h(?:at|y|ere|ich)|[Cc]an|[Dd]o(?:es)?|[Ii][snt]?|an?|the|my|to|o[nf]|for|get|should)\b)+|\.(?!\d)'
+      pipeline: [stopWordFilter]
 
 markdown_extensions:
   - pymdownx.highlight
