@@ -65,7 +65,6 @@ def commands(page):
 USERS_FILES = {
     "photos": write_photos,
     "sales.csv": lambda path: write_sales(path, ahead=14),
-    "newer.csv": lambda path: write_sales(path, days=260),
     "theirs.onnx": onnx_files.classifier,
     "new.csv": lambda path: shutil.copy(resources.SAMPLES / "penguins.csv", path),
 }
