@@ -4,11 +4,13 @@ import argparse
 from pathlib import Path
 
 from command_line import add_options, new_and_train, print_header, print_row, summary
+from tf_idf import tf_idf_accuracy
 
 JOBS = {
     "adult": ("--data adult", "accuracy"),
     "sms-spam": ("--data sms-spam", "accuracy"),
     "eurosat": ("--data eurosat", "accuracy"),
+    "clinc150": ("--data clinc150", "accuracy"),
     "trec": ("--data trec", "accuracy"),
     "bike-sharing": ("--data bike-sharing --target cnt", "r2"),
     "bike-forecast": ("--data bike-sharing --target cnt --known holiday --known workingday", "q_risk"),
@@ -16,6 +18,9 @@ JOBS = {
     "bank-marketing": ("--data bank-marketing/bank.csv --ignore duration", "roc_auc"),
 }
 """The options of `gradwire new`, and the metric."""
+
+TEXTS = ("sms-spam", "clinc150", "trec")
+"""The jobs beside which tf-idf is run."""
 
 
 def main() -> None:
@@ -30,6 +35,10 @@ def main() -> None:
         results = new_and_train(new, options, options.folder)
         scores = ([result[part][metric] for result in results if part in result] for part in ("validation", "test"))
         print_row(f"`{new}`", metric, *map(summary, scores), f"{results[0]['validation']['baseline'][metric]:.4f}")
+        if name in TEXTS:
+            peer = tf_idf_accuracy(options.folder / name)
+            shown = (f"{peer[part]:.4f}" if part in results[0] else "" for part in ("validation", "test"))
+            print_row("The same rows: tf-idf and a linear SVM", metric, *shown, "")
 
 
 if __name__ == "__main__":

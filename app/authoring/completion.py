@@ -48,6 +48,8 @@ def _ways_to_one_row(given: WireType) -> tuple[str, ...]:
     """Return the types of the nodes that usually turn an image, a sequence or a text into one row."""
     if given.field and given.field.tokens:
         return "embedding", "mean_over_time"
+    if given.field and given.field.category_index:
+        return ("embedding",)
     return {2: ("mean_over_time",), 3: ("flatten",)}.get(len(given.shape), ())
 
 
@@ -95,7 +97,7 @@ class Completion:
             return
         analysis = analyze(graph, self._analysis.reports.get)
         given, wanted = analysis.type_on(wire), analysis.type_on(target)
-        if not given or not wanted or len(wanted.shape) > 1 or (wanted.field and wanted.field.tokens):
+        if not given or not wanted or len(wanted.shape) > 1 or (wanted.field and wanted.field.ids):
             return
         if missing := _ways_to_one_row(given):
             for type_name in missing:

@@ -12,6 +12,7 @@ from ...nodes.data import DataReport, Source, describe
 from ...nodes.data.locations import locate
 from ...nodes.declaration import DataNode
 from ...nodes.library.sources import TYPES, FileNode, ReadsTable, Series, TableNode
+from ...nodes.runtime.columns import read_as
 from ...nodes.runtime.tables.table import Table as FileTable
 from ...nodes.storage.file_names import PathLike
 from .graphs import stored_settings
@@ -21,7 +22,7 @@ _OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
 
 def _holds_classes(table: FileTable, name: str, given_type: str | None) -> bool:
     if given_type:
-        return given_type == "category"
+        return read_as(given_type) == "category"
     try:
         values = table.values(name, "number")
     except GradwireError:

@@ -77,7 +77,9 @@ def _data_settings(
     types: Annotated[
         list[str] | None,
         typer.Option(
-            "--type", metavar="COLUMN=TYPE", help="A column's type: number, category, text, date or image. Repeatable."
+            "--type",
+            metavar="COLUMN=TYPE",
+            help="A column's type: number, category, embedding, text, date or image. Repeatable.",
         ),
     ] = None,
     sheet: Sheet = "",

@@ -15,12 +15,20 @@ from ...engine.errors import GradwireError
 from ...engine.graph import random
 from ...nodes.data import prepare
 from ...nodes.exchange import Deployment
+from ...nodes.exchange.ngram_code import NGRAM_CODE
 from ...nodes.exchange.pytorch import TorchCode, generate, readme, training_script
 from ...nodes.exchange.pytorch.model import WEIGHTS_FILE
 from ...nodes.exchange.pytorch.outputs import output_code
-from ...nodes.exchange.pytorch.readme import tokenizer_file, tokenizer_section
+from ...nodes.exchange.pytorch.readme import (
+    NGRAM_FILE,
+    category_section,
+    ngram_section,
+    tokenizer_file,
+    tokenizer_section,
+)
 from ...nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
 from ...nodes.lowering import analyze_fitted, assemble, source_of
+from ...nodes.runtime.inputs.ngrams import NGrams
 from ...nodes.runtime.inputs.subwords import Subwords
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.unseen import without_unseen
@@ -96,6 +104,11 @@ def write(request: ExportRequest, folder: Path) -> ExportCheck:
         if isinstance(field.tokens, Subwords):
             texts[tokenizer_file(field.port)] = field.tokens.standalone_tokenizer()
             texts["README.md"] += tokenizer_section(field.port)
+        elif isinstance(field.tokens, NGrams):
+            texts[NGRAM_FILE] = NGRAM_CODE
+            texts["README.md"] += ngram_section(field.port)
+        elif field.category_index:
+            texts["README.md"] += category_section(field.port, field.category_index.blank_index)
     if code.loss_names:
         texts["train.py"] = training_script(code, training.training, judged, classes)
     for name, text in texts.items():

@@ -48,8 +48,7 @@ def _saliency(probe: ActivationProbe, loss: str, text: Field, sample: EncodedSam
     assert step is not None
     scores, weights, score_name = _score_weights(probe, loss, batch)
     without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
-    shortened = [np.append(np.delete(batch[port][0], at), step.padding) for at in range(len(words))]
-    without[port] = np.array(shortened, np.int32)
+    without[port] = step.without_each(sample.words, batch[port][0], len(words))
     without[f"{port}:lengths"] = step.lengths(without[port])
     pull = ((probe.value(scores, batch) - probe.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
     pull[step.marker_places(batch[port][0, : len(words)])] = 0  # The user has not written them.

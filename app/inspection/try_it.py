@@ -19,7 +19,9 @@ from ...nodes.numerals import number_text
 from ...nodes.runtime.columns import Columns
 from ...nodes.runtime.encoding import encode, encode_field
 from ...nodes.runtime.images import decoding
+from ...nodes.runtime.inputs.base import InputStep
 from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.category_index import CategoryIndex
 from ...nodes.runtime.inputs.files import FileStep
 from ...nodes.runtime.inputs.numbers import Scaled, ScaledNumber
 from ...nodes.runtime.new_rows.cell_checks import read_column
@@ -34,6 +36,7 @@ from .placeholder import is_placeholder
 from .sketches import ImageStyle, Strokes
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
+_LONGEST_MENU = 200
 _OVERFLOWING_DEVIATIONS = 1e9
 """A typed value that lies further from the mean is refused."""
 
@@ -60,6 +63,13 @@ class EncodedSample:
     """What the user should know about how it was read."""
 
 
+def _choices(step: InputStep) -> tuple[str, ...] | None:
+    """The categories to choose from. Embedded ones are typed instead, if they are too many for a menu."""
+    if isinstance(step, CategoryIndex) and len(step.categories) <= _LONGEST_MENU:
+        return tuple(sorted(step.categories))
+    return step.categories if isinstance(step, OneHot) else None
+
+
 @dataclass(frozen=True)
 class InputForm:
     """The fields that Try it offers."""
@@ -76,7 +86,7 @@ class InputForm:
             return None
         steps = [step for step in schema.input_steps if not isinstance(step, FileStep)]
         return cls(
-            {step.column: step.categories if isinstance(step, OneHot) else None for step in steps},
+            {step.column: _choices(step) for step in steps},
             tuple(one.column for one in schema.inputs if one.tokens),
             schema.images is not None,
         )
@@ -181,5 +191,5 @@ class SampleEncoder:
         if not text or not (step := text.tokens):
             return EncodedSample(batch, remark=remark)
         words = step.words(cells[text.column]) or [""]
-        unknown = step.unknown_places(batch[text.port][0])
+        unknown = step.unknown_places(words, batch[text.port][0])
         return EncodedSample(batch, tuple(words), tuple(unknown), remark)

@@ -128,10 +128,10 @@ class Watcher:
                     pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:
                 (length,) = results.get(f":{name}", [None])
-                picture = picture_of(
-                    probe.type(name), results[name][0, :length], probe.sample_kind, name in self._images
-                )
-                pictures[name] = with_words(picture, sample.words, sample.unknown)
+                wire, values = probe.type(name), results[name][0] if length is None else results[name][0, :length]
+                pictures[name] = picture_of(wire, values, probe.sample_kind, name in self._images)
+                if wire.shape and (text := probe.schema.text) and text.tokens and text.tokens.keeps_order:
+                    pictures[name] = with_words(pictures[name], sample.words, sample.unknown)
         return on_one_scale(probe, pictures, sample)
 
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:

@@ -49,7 +49,7 @@ class Port:
         name: Its name in graph files. A released name must not change.
         label: The text beside it on the node's card, if any.
         takes_classes: Whether an input accepts class labels. Otherwise they are reported as a problem.
-        takes_tokens: Whether an input accepts a text's tokens.
+        takes_tokens: Whether an input accepts a text's tokens, or a category's index.
 
     Example:
         def input_ports(self):
@@ -184,7 +184,7 @@ class DataNode(NodeType):
             elif field.role == "target":
                 shapes = sample_kind(builder.schema).target_extras(field)
                 extras = {name: leaf(f"{port}:{name}", size) for name, size in shapes.items()}
-            signals[port] = Signal(leaf(port, shape, field.labels or field.tokens), axes, field, extras=extras)
+            signals[port] = Signal(leaf(port, shape, field.labels or field.ids), axes, field, extras=extras)
         return signals
 
 

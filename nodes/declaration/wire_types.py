@@ -39,7 +39,7 @@ class ImageTooSmall:
 
 @dataclass(frozen=True)
 class NeedsEmbedding:
-    """A conflict: a text's tokens arrive where numbers are needed."""
+    """A conflict: a text's tokens or a category's index arrive where numbers are needed."""
 
     given: WireType
 
@@ -95,8 +95,8 @@ class WireType:
 
     @property
     def classes(self) -> int:
-        """The number of classes or tokens, or 0 if the wire carries numbers."""
-        return self.field.tokens.size if self.field and self.field.tokens else len(self.class_names)
+        """The number of classes, tokens or categories, or 0 if the wire carries numbers."""
+        return self.field.ids.size if self.field and self.field.ids else len(self.class_names)
 
     def require_sequence(self) -> None:
         """Raise a ShapeConflict unless the axes are steps×features."""
@@ -121,4 +121,6 @@ class WireType:
         if self.class_names:
             classes = f"{len(self.class_names)} classes"
             return f"{shape}, {classes}" if self.shape else classes
+        if self.field and self.field.category_index:
+            return f"1 of {len(self.field.category_index.categories):,}"
         return f"{shape} tokens" if self.field and self.field.tokens else shape

@@ -36,6 +36,8 @@ def random_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
             low, high = 0, 2
             if field and field.tokens:
                 low, high = 1, field.tokens.size
+            elif field and field.category_index:
+                high = field.category_index.size
             elif field and field.labels:
                 high = len(field.labels.classes)
             feeds[name] = random.integers(low, high, shape).astype(np.int32)

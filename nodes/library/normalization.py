@@ -241,15 +241,17 @@ class Dropout(NodeType):
     family = Family.NORMALIZE
 
     rate: float = setting(0.25, "The probability of zeroing each value.", ge=0, lt=1)
+    whole_steps: bool = setting(False, "Zero all features of a step together, which drops whole tokens of a text.")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         if not builder.training or self.rate == 0:
             return x.becomes(x.value)
-        mask = ops.DropoutMask("mask", self.rate, shape=x.value.shape)(ops.step_key(builder.graph))
+        shape = (*x.value.shape[:-1], 1) if self.whole_steps and x.shape else x.value.shape
+        mask = ops.DropoutMask("mask", self.rate, shape=shape)(ops.step_key(builder.graph))
         return x.becomes(ops.Multiply()(x.value, mask))
 
     def caption(self) -> str:
-        return f"rate {self.rate:g}"
+        return f"rate {self.rate:g} · whole steps" if self.whole_steps else f"rate {self.rate:g}"
 
 
 TYPES = (BatchNorm, LayerNorm, GroupNorm, RMSNorm, L2Norm, LocalResponseNorm, Normalize, Dropout)

@@ -35,10 +35,10 @@ from .activations import ActivationName, activate, gain_for
 
 
 class Embedding(Layer, Pretrained):
-    """Maps each token of a text to a learned vector.
+    """Maps each token of a text, or a category, to a learned vector.
 
-    A sequence of tokens becomes steps×size. The initial values are uniform, with standard deviation 0.1. They
-    can also be pretrained word vectors.
+    A sequence of tokens becomes steps×size, and a column of the type embedding becomes size features. The initial
+    values are uniform, with standard deviation 0.1. They can also be pretrained word vectors.
     """
 
     name = "embedding"
@@ -75,15 +75,16 @@ class Embedding(Layer, Pretrained):
         return (Port("input", takes_tokens=True),)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
-        if not (x.field and x.field.tokens):
+        if not (x.field and x.field.ids):
             raise GradwireError(
-                f"Embedding needs tokens, but gets {x.type} numbers. Connect it to a table's port for a text column."
+                f"Embedding needs tokens, but gets {x.type} numbers. "
+                "Connect it to a table's port for a column of the type text or embedding."
             )
-        table = builder.weights("weight", (x.field.tokens.size, self.size), 0.01 * x.field.tokens.size)
-        return x.becomes(ops.Lookup()(table, x.value), SEQUENCE)
+        table = builder.weights("weight", (x.field.ids.size, self.size), 0.01 * x.field.ids.size)
+        return x.becomes(ops.Lookup()(table, x.value), SEQUENCE if x.field.tokens else FLAT)
 
     def caption(self) -> str:
-        return f"{self.size} per token"
+        return f"size {self.size}"
 
 
 class ExpandWindows(NodeType):

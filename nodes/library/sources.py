@@ -164,8 +164,8 @@ class TableNode(ReadsTable, ReadsImages):
     """Rows of a CSV file or a spreadsheet: numbers, categories, dates, text and paths of images.
 
     Numbers are standardised, categories are one-hot encoded, dates give a time and calendar features, and missing
-    values get an indicator. All of this is fitted on the training set. Each target, text column and image column has
-    its own port.
+    values get an indicator. All of this is fitted on the training set. Each target has its own port, and so has each
+    column of the type text, image or embedding.
     """
 
     name = "table"
@@ -197,7 +197,12 @@ class TableNode(ReadsTable, ReadsImages):
         "", "A separate validation set, used instead of a split.", "Splitting", title="Validation file"
     )
     test_path: DataPath = setting("", "A test set, scored once after training.", "Splitting", title="Test file")
-    tokens: TokenUnit = setting("words", "How text is tokenised. Punctuation marks count as words.", "Text")
+    tokens: TokenUnit = setting(
+        "words",
+        "How text is tokenised. Punctuation marks count as words. ngrams gives a text's words, short phrases and parts "
+        "of words as a bag, in no order.",
+        "Text",
+    )
     lowercase: bool = setting(True, "Convert text to lower case.", "Text")
     vocabulary: int = setting(20_000, "Vocabulary size. The most frequent tokens are kept.", "Text", ge=1, le=1_000_000)
     text_length: int = setting(

@@ -151,9 +151,10 @@ def _build(
                 f"The port {port.name} needs numbers, but gets class labels. "
                 "Labels belong on the target port of a loss."
             )
-        if wire.field and wire.field.tokens and not port.takes_tokens:
+        if wire.field and wire.field.ids and not port.takes_tokens:
+            given_ids = "a text's tokens" if wire.field.tokens else "a category's index"
             raise ShapeConflict(
-                f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it.",
+                f"The port {port.name} needs numbers, but gets {given_ids}. Put an Embedding before it.",
                 NeedsEmbedding(wire),
             )
         signal = placeholder(builder.graph, port.name, wire)

@@ -16,6 +16,14 @@ Columns = dict[str, Any]
 ColumnType = str
 """The type of a table's column, such as "number". Each is the `column_type` of an input kind."""
 
+EMBEDDING: ColumnType = "embedding"
+"""The type that a user gives a column of categories for a port of its own. The column is read like any such."""
+
+
+def read_as(column_type: ColumnType) -> ColumnType:
+    """Return the type as which the cells are read of a column that is set to this type."""
+    return "category" if column_type == EMBEDDING else column_type
+
 
 def blank_mask(values: Any) -> NDArray[np.bool_]:
     """Mark the rows of a column that are blank, or whose image cannot be read."""

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from .inputs import INPUT_KINDS
 from .inputs.base import InputStep
+from .inputs.category_index import CategoryIndex
 from .inputs.files import FileStep
 from .inputs.images import Pixels
 from .inputs.numbers import ScaledNumber
@@ -107,6 +108,16 @@ class Field:
     def tokens(self) -> TextStep | None:
         """The step of a text, if this is one."""
         return self.first if isinstance(self.first, TextStep) else None
+
+    @property
+    def category_index(self) -> CategoryIndex | None:
+        """The step of a category that comes as an index, if this is one."""
+        return self.first if isinstance(self.first, CategoryIndex) else None
+
+    @property
+    def ids(self) -> TextStep | CategoryIndex | None:
+        """The step, if it gives ids for an Embedding to look up."""
+        return self.tokens or self.category_index
 
     @property
     def files(self) -> FileStep | None:

@@ -19,6 +19,8 @@ class Branch:
     steps: int = 0
     """About how many steps of training it needs. With 0, the usual number."""
     nodes_a_row: int = 4
+    learning_rate: float = 0.0
+    """The rate that it needs. With 0, the usual one."""
 
 
 def dense(units: int) -> NodeSpec:

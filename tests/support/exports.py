@@ -26,7 +26,7 @@ def node_feeds(deployment, inputs, count):
     generator, feeds = np.random.default_rng(count), {}
     for place, given in enumerate(inputs):
         shape, holds = (given, "numbers") if isinstance(given[0], int) else given
-        if holds in ("classes", "tokens", "subwords"):
+        if holds in ("classes", "tokens", "subwords", "category"):
             feeds[f"x{place}"] = generator.integers(5, size=(count, *shape)).astype(np.int32)
         else:
             values = (

@@ -13,6 +13,7 @@ from gradwire.nodes.declaration import Family, NodeType, Port, Signal, axes_for,
 from gradwire.nodes.document import Graph
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering import analyze, splice
+from gradwire.nodes.runtime.inputs.category_index import CategoryIndex
 from gradwire.nodes.runtime.inputs.subwords import Subwords
 from gradwire.nodes.runtime.inputs.text import Tokens
 from gradwire.nodes.runtime.schema import Field
@@ -60,6 +61,9 @@ class Fed(NodeType):
             )
         elif self.holds == "subwords":
             step = Subwords(column="x", length=shape[0], size=5, padding=0, tokenizer="", model=json.dumps(_ENCODER))
+            field = Field(port="x", role="input", steps=(step,))
+        elif self.holds == "category":
+            step = CategoryIndex(column="x", categories=tuple("abc"), had_blanks=True)
             field = Field(port="x", role="input", steps=(step,))
         elif self.holds == "classes":
             field = Field(

@@ -192,6 +192,7 @@ IMAGES = [
 ]
 SEQUENCES = [
     case("embedding", [TOKENS], lambda w, x: F.embedding(x, w["weight"]), size=3),
+    case("embedding", [((), "category")], lambda w, x: F.embedding(x, w["weight"]), size=3),
     case("conv1d", [STEPS], lambda w, x: conv((1, 2))(w, x).relu(), kernel=4, activation="relu"),
     case("conv1d", [STEPS], conv((4, 0), dilation=2), padding="causal", dilation=2),
     case("conv1d", [STEPS], conv(stride=2), padding="valid", stride=2),
@@ -318,6 +319,7 @@ NORMS = [
     case("normalize", [PICTURE], lambda w, x: (x - x.new_tensor([0.1, 0.2, 0.3])) / 2, mean="0.1 0.2 0.3", deviation=2),
     case("normalize", [(3, 2, 1)], lambda w, x: (x - 0.5) / x.new_tensor([1, 2, 4]), mean=0.5, deviation=[1, 2, 4]),
     case("dropout", [ROW], lambda w, x: x, rate=0.5),
+    case("dropout", [STEPS], lambda w, x: x, rate=0.5, whole_steps=True),
     case("prelu", [PICTURE], planar(lambda w, x: F.prelu(x, w["slope"]))),
     case("leaky_relu", [ROW], lambda w, x: F.leaky_relu(x, 0.2), slope=0.2),
     case("softmax", [PICTURE], lambda w, x: F.softmax(x, -1)),

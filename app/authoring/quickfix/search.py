@@ -136,7 +136,7 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Edit
     given = {port: kind for port, kind in ports.items() if kind}
     kind = graph.registry[site.graph.nodes[site.id].type]
     match problem.conflict:
-        case NeedsEmbedding(odd) | WrongShape(odd) if odd.field and odd.field.tokens:
+        case NeedsEmbedding(odd) | WrongShape(odd) if odd.field and odd.field.ids:
             yield _fix(_EMBEDDING.action, *(_inserting(site, port, _EMBEDDING) for port in given if given[port] == odd))
         case WrongShape() as conflict if issubclass(kind, LossNode) and given.get("prediction") == conflict.given:
             yield from _for_prediction(site, trace_upstream(graph, analysis, wires[0]), conflict)

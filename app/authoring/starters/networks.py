@@ -33,7 +33,8 @@ def _training(schema: Schema, branches: Collection[Branch], rows: int) -> dict[s
     most = min(branch.max_epochs for branch in branches)
     steps = max(branch.steps for branch in branches) or _STEPS
     epochs = min(max(math.ceil(steps / math.ceil(rows / batch)), 5), most)
-    rates = {"optimizer": "adamw", "learning_rate": 0.002, "weight_decay": 0.05, "schedule": "cosine"}
+    rate = max(branch.learning_rate for branch in branches) or 0.002
+    rates = {"optimizer": "adamw", "learning_rate": rate, "weight_decay": 0.05, "schedule": "cosine"}
     return {"epochs": epochs, "batch_size": batch, **rates}
 
 

@@ -23,9 +23,11 @@ from ....nodes.storage.file_names import PathLike
 from ..data_nodes import node_for, sound_report
 from ..graphs import data_node, load_template, save_graph, template_names
 from .decisions import Decision, names_in
+from .embedded_categories import without_embeddings
 from .networks import describe_purpose, design_network
 from .pretrained_offer import FOR_PHOTOS
 from .roles import Suggestion, suggest_settings
+from .text_starter import with_ngrams, with_words_in_order
 from .text_transfer import TEXT_TRANSFER, text_transfer_network, with_tokenizer
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
@@ -121,7 +123,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
 def network_for(kind: type[DataNode], settings: dict[str, Any], report: DataReport, template: str | None) -> Graph:
     """Build the starter network for a data node whose settings are complete, or fit a template to it."""
     if template is None:
-        return design_network(kind.name, settings, report)
+        return design_network(kind.name, *with_ngrams(settings, report))
     if template == TEXT_TRANSFER:
         return text_transfer_network(kind.name, settings, report)
     graph = load_template(template)
@@ -168,6 +170,8 @@ def make_starter(
         stored = suggestion.settings
         if template == TEXT_TRANSFER and kind is TableNode:
             stored = with_tokenizer(stored)
+        elif template:
+            stored = with_words_in_order(without_embeddings(stored))
         report = sound_report(kind.parse(stored).source())
         if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
             stored, report = sized, sound_report(kind.parse(sized).source())

@@ -21,6 +21,7 @@ from ....nodes.runtime.tables.label_columns import are_parted_by_spaces
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, decide_missing, names_in
+from .embedded_categories import with_embeddings
 from .image_ids import with_image_ids
 from .target_guess import label_columns, rank_targets
 from .time_formats import time_format
@@ -101,8 +102,9 @@ def with_inputs(source: Any, table: Table) -> Changes:
     """Return the settings that give text and images their ports, and the task that several labels call for."""
     assert isinstance(source, TableSource)
     columns = _unassigned_columns(source, table)
-    own = {column.name: column.type for column in columns if column.type in OWN_PORTS}
     given = {table.name_of(name): kind for name, kind in source.types}
+    kinds = {column.name: given.get(column.name, column.type) for column in columns}
+    own = {name: kind for name, kind in kinds.items() if kind in OWN_PORTS}
     types = dict(source.types) | {name: kind for name, kind in own.items() if name not in given}
     changes: Changes = {"types": types} if types else {}
     if len(own) == len(columns) and not source.time:
@@ -181,12 +183,12 @@ def _validation_for(source: TableSource, table: Table) -> Changes:
 
 
 def suggest_settings(
-    settings: Changes, source_of: Any, *, judge_values: bool = True, table: Table | None = None
+    settings: Changes, source_of: Any, *, judge_values: bool = True, embeds: bool = True, table: Table | None = None
 ) -> Suggestion:
     """Complete a data node's settings for a starter network.
 
     `source_of` makes a source from settings, and `table` is its table if that is open already. Without `judge_values`,
-    leaks stay and the split is the usual one.
+    leaks stay and the split is the usual one. Without that or `embeds`, no column gets the type embedding.
     """
     source: Source = source_of(settings)
     if isinstance(source, ImageSource):
@@ -220,4 +222,6 @@ def suggest_settings(
     for decision in decisions:
         settings = decision.apply(settings)
     settings = _validation_for(source_of(settings), table) | settings
+    if embeds:
+        settings = with_embeddings(settings, _unassigned_columns(source_of(settings), table))
     return Suggestion(settings | with_inputs(source_of(settings), table), blanks + decisions, likely)

@@ -25,6 +25,8 @@ _MAX_EMBEDDED = 100
 """More numeric columns than this are pixels or spectra, for which embeddings cost much and gain little."""
 _FEW_NUMBERS, _WIDE = 24, 500
 _MIN_EPOCHS = 5
+_LOOKED_UP = 200_000
+"""About how many categories all members together may have vectors for, since every step updates all of them."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ _SIZES = (
 
 def suits_ensemble(schema: Schema, rows: int) -> bool:
     """Return whether the data is a table of numbers, dates and categories with enough training rows."""
-    return rows >= MIN_ROWS and schema.layout is not None and not any(one.has_own_port for one in schema.inputs)
+    is_tabular = all(one.category_index or not one.has_own_port for one in schema.inputs)
+    return rows >= MIN_ROWS and schema.layout is not None and is_tabular
 
 
 def _feature_layers(field: Field) -> list[NodeSpec]:
@@ -76,12 +79,26 @@ def _hidden_layers(size: _Size, classifies: bool) -> list[NodeSpec]:
     return layers
 
 
-def _member(builder: GraphBuilder, schema: Schema, size: _Size) -> None:
+def _inputs(layout: GraphLayout, schema: Schema, rows: int) -> Outlet:
+    """Draw a row for each input, and join them."""
+    ends = []
+    for field in schema.inputs:
+        layout.new_row()
+        given = layout.at(LEFT - COLUMN, layout.top, ("block_input", {"id": field.port}))
+        if step := field.category_index:
+            layers = step.starter_branch(field.shape, rows, _classifies(schema)).layers
+        else:
+            layers = _feature_layers(field)
+        ends.append(layout.chain(given, layers))
+        if len(schema.inputs) > 1:
+            layout.column = max(layout.column, 1)  # A row with no layers is taken all the same.
+    return layout.add(("concatenate", {}), *ends) if len(ends) > 1 else ends[0]
+
+
+def _member(builder: GraphBuilder, schema: Schema, size: _Size, rows: int) -> None:
     """Define the block of which each member is a copy."""
     layout = GraphLayout(builder.block(_BLOCK), columns=5)
-    (features,) = schema.inputs
-    last = layout.at(LEFT - COLUMN, 0, ("block_input", {"id": features.port}))
-    last = layout.chain(last, [*_feature_layers(features), *_hidden_layers(size, _classifies(schema))])
+    last = layout.chain(_inputs(layout, schema, rows), _hidden_layers(size, _classifies(schema)))
     for target in schema.targets:
         if len(schema.targets) > 1:
             layout.new_row()
@@ -97,6 +114,8 @@ def tabular_ensemble(data: NodeSpec, schema: Schema, rows: int) -> Graph:
     size = next(size for size in _SIZES if rows < size.rows)
     if sum(math.prod(field.shape) for field in schema.inputs) > _WIDE:
         size = replace(size, members=4)
+    if categories := sum(one.category_index.size for one in schema.inputs if one.category_index):
+        size = replace(size, members=min(size.members, max(_LOOKED_UP // categories, 2)))
     builder = GraphBuilder(
         epochs=max(round(size.steps / math.ceil(rows / size.batch)), _MIN_EPOCHS),
         batch_size=size.batch,
@@ -107,7 +126,7 @@ def tabular_ensemble(data: NodeSpec, schema: Schema, rows: int) -> Graph:
         schedule="cosine",
         ema_decay=size.ema_decay,
     )
-    _member(builder, schema, size)
+    _member(builder, schema, size, rows)
     layout = GraphLayout(builder, columns=1)
     source = layout.at(0, 90, data)
     settings = {"id": _BLOCK, "ensemble_size": size.members}

@@ -46,6 +46,8 @@ class TableChoices:
     """Whether they are those of a graph. Nothing is then suggested, until another target is chosen."""
     decisions: tuple[Decision, ...] = ()
     """Those that settled choices follow."""
+    may_embed: bool = True
+    """Whether embeddings may be suggested. Not for choices that began as a graph's, whose network has its ports."""
 
     @property
     def kind(self) -> type[TableNode] | type[Series]:
@@ -61,7 +63,7 @@ class TableChoices:
         settings = self.settings
         for decision in self.decisions:
             settings = decision.revert(settings) if decision.holds_in(settings) else settings
-        return TableChoices(_without_empty(settings))
+        return TableChoices(_without_empty(settings), may_embed=self.may_embed and not self.is_settled)
 
     def with_setting(self, name: str, value: Any) -> TableChoices:
         """Return the choices with another value for one setting. Another sheet has columns of its own."""
@@ -103,12 +105,13 @@ class TableChoices:
 
     def with_task(self, task: str) -> TableChoices:
         """Return the choices for another task. A table and a series share only the settings of reading."""
-        settings = self._unsettled().settings
+        unsettled = self._unsettled()
+        settings = unsettled.settings
         if (task == FORECAST) != (self.kind is Series):
             settings = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
         targets = names_in(settings, TARGET)
         types = {name: kind for name, kind in settings.get("types", {}).items() if name not in targets}
-        return TableChoices(settings).changed({"task": task, "types": types})
+        return replace(unsettled, settings=settings).changed({"task": task, "types": types})
 
     def with_fix(self, fix: Fix) -> TableChoices:
         """Return the choices with a notice's fix made."""

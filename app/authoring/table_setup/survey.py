@@ -16,6 +16,7 @@ from ....nodes.data import DataReport, Preview, SeriesSource, TableSource, descr
 from ....nodes.data.checks.dependence import ColumnValues
 from ....nodes.data.readers.sheets import sheet_names
 from ....nodes.library.sources import TableNode
+from ....nodes.runtime.columns import EMBEDDING
 from ....nodes.runtime.notices import message_of
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.runtime.tables.summaries import ColumnInfo
@@ -39,6 +40,12 @@ class SurveyedColumn:
     values: ColumnValues
     relation: float | None = None
     """How closely it goes with the target, from 0 to 1, if that can be told."""
+    is_embedded: bool = False
+
+    @property
+    def type(self) -> str:
+        """The type as the user chooses it. That in `info` is the one as which it is read."""
+        return EMBEDDING if self.is_embedded else self.info.type
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +105,9 @@ def _raw_lines(path: Path) -> list[str]:
 def _suggest(choices: TableChoices, table: Table) -> Suggestion:
     kind, settings = choices.kind, _node_settings(choices)
     if not choices.is_settled:
-        return suggest_settings(settings, lambda chosen: kind.parse(chosen).source(), table=table)
+        return suggest_settings(
+            settings, lambda chosen: kind.parse(chosen).source(), embeds=choices.may_embed, table=table
+        )
     source = kind.parse(settings).source()
     ports = with_inputs(source, table) if isinstance(source, TableSource) else {}
     return Suggestion(settings | ports, [one for one in choices.decisions if one.holds_in(settings)])
@@ -119,7 +128,9 @@ def _columns(table: Table, source: TableSource | SeriesSource) -> list[SurveyedC
         except GradwireError:
             values[name] = table.values(name, "category")
             faulty.append(name)
-    return [SurveyedColumn(info, values[info.name]) for info in table.columns(types, faulty)]
+    embedded = {table.name_of(name) for name, kind in source.types if kind == EMBEDDING}
+    infos = table.columns(types, faulty)
+    return [SurveyedColumn(info, values[info.name], is_embedded=info.name in embedded) for info in infos]
 
 
 def _with_relations(columns: list[SurveyedColumn], target: str | None) -> list[SurveyedColumn]:

@@ -204,7 +204,7 @@ def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None 
     type_name, stored, report = _read(data, shape, given)
     assert report.schema is not None
     (field, *more), (target, *others) = report.schema.inputs, report.schema.targets
-    if more or others or field.tokens:
+    if more or others or field.ids:
         raise GradwireError(
             "An imported network takes images or rows of numbers, with one target. "
             "Choose such data, or leave out the other columns."

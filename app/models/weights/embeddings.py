@@ -21,7 +21,8 @@ from ....nodes.runtime.inputs.text import FIRST_TOKEN, TextStep, Tokens
 def text_step_of(analysis: Analysis, embedding: LoweredNode) -> TextStep:
     """Return the step that makes the tokens which an Embedding looks up."""
     given = analysis.type_on(embedding.wires[0])
-    assert given and given.field and given.field.tokens
+    if not (given and given.field and given.field.tokens):
+        raise GradwireError("Word vectors are for texts, and this Embedding looks up a category. Clear its vectors.")
     return given.field.tokens
 
 

@@ -20,7 +20,9 @@ from ....engine.training.initializers import starting_values
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
 from ....nodes.runtime.image_stack import hash_bytes
+from ....nodes.runtime.inputs.category_index import FIRST_CATEGORY, OTHER, CategoryIndex
 from ....nodes.runtime.inputs.images import Pixels
+from ....nodes.runtime.inputs.ngrams import NGrams
 from ....nodes.runtime.inputs.subwords import Subwords
 from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, TextStep, Tokens, number_token
 from ....nodes.runtime.schema import Field, Schema, column_names
@@ -31,7 +33,7 @@ from .unit_labels import UnitLabels, input_labels
 _NEW_CLASS_OFFSET = 6.0
 """A new class starts this far below the mean score of the others: too low to be predicted, and quick to rise."""
 
-_Kind = Literal["inputs", "words", "classes", "labels", "numbers"]
+_Kind = Literal["inputs", "words", "categories", "classes", "labels", "numbers"]
 
 
 @dataclass(frozen=True)
@@ -72,13 +74,25 @@ def _axis(kind: _Kind, old: UnitLabels, new: UnitLabels, had: int, has: int) -> 
 def _word_axis(old: Tokens, new: Tokens) -> _Axis:
     """A new word starts as what stood for it so far, which is the unknown word or a number of so many digits."""
     known = {token: place for place, token in enumerate(old.vocabulary, start=FIRST_TOKEN)}
-    origins = [known.get(token) or known.get(number_token(token), UNKNOWN) for token in new.vocabulary]
+    if isinstance(new, NGrams):  # A new n-gram had no say so far, and starts at zero.
+        origins = [known.get(token, -1) for token in new.vocabulary]
+    else:
+        origins = [known.get(token) or known.get(number_token(token), UNKNOWN) for token in new.vocabulary]
     is_related = old.unit == new.unit and not known.keys().isdisjoint(new.vocabulary)
     return _Axis("words", np.array([*range(FIRST_TOKEN), *origins], np.intp), is_related)
 
 
-def _token_axes(old: TextStep, new: TextStep) -> dict[int, _Axis]:
+def _category_axis(old: CategoryIndex, new: CategoryIndex) -> _Axis:
+    """A new category starts as the unknown one, which stood for it so far."""
+    known = {name: place for place, name in enumerate(old.categories, start=FIRST_CATEGORY)}
+    origins = [OTHER, old.blank_index, *(known.get(name, OTHER) for name in new.categories)]
+    return _Axis("categories", np.array(origins, np.intp), old.column == new.column)
+
+
+def _token_axes(old: TextStep | CategoryIndex, new: TextStep | CategoryIndex) -> dict[int, _Axis]:
     """How the rows of an embedding change. Those of a published tokenizer mean nothing for another."""
+    if isinstance(old, CategoryIndex) and isinstance(new, CategoryIndex):
+        return {} if old == new else {-2: _category_axis(old, new)}
     if isinstance(old, Tokens) and isinstance(new, Tokens):
         return {} if old.vocabulary == new.vocabulary else {-2: _word_axis(old, new)}
     if isinstance(old, Subwords) and isinstance(new, Subwords):
@@ -132,7 +146,7 @@ def _renamed_field(old: Field, new: Field | None) -> Field:
     elif isinstance(old.first, Mask) and isinstance(new.first, Mask):
         step = replace(new.first, shape=old.first.shape)
     else:
-        kinds = Tokens, Subwords, Pixels, Mask, ClassIndex, Labels
+        kinds = Tokens, Subwords, CategoryIndex, Pixels, Mask, ClassIndex, Labels
         is_alike = all(isinstance(old.first, kind) == isinstance(new.first, kind) for kind in kinds)
         return replace(new, length=old.length) if is_alike else old
     return replace(old, steps=(step,))
@@ -211,14 +225,14 @@ class _AxisMatcher:
         before = _last_layers(old)
         self._targets = before | {path: before[other] for path, other in swapped.items()}, _last_layers(new)
 
-    def _tokens(self, path: str) -> list[TextStep]:
+    def _tokens(self, path: str) -> list[TextStep | CategoryIndex]:
         """What an embedding looks up, before and after."""
         found = []
         for analysis in (self._old, self._new):
             wires = analysis.nodes[path].wires
             carried = analysis.type_on(wires[0]) if analysis.nodes[path].settings.name == "embedding" else None
-            if carried and carried.field and carried.field.tokens:
-                found.append(carried.field.tokens)
+            if carried and carried.field and carried.field.ids:
+                found.append(carried.field.ids)
         return found
 
     def axes(self, name: str, had: tuple[int, ...], has: tuple[int, ...]) -> dict[int, _Axis]:
@@ -291,6 +305,7 @@ def _moved_memory(name: str, old: NDArray[Any], axes: Mapping[int, _Axis], shape
 _OTHER_NAMES = {
     "inputs": "it was trained on other columns",
     "words": "it was trained on other words",
+    "categories": "it was trained on another column",
     "classes": "it was trained for other classes",
     "labels": "it was trained for other labels",
     "numbers": "it was trained for another target",

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...runtime.columns import Categorical, Columns
+from ...runtime.columns import EMBEDDING, Categorical, Columns
 from ...runtime.inputs.numbers import ScaledNumber
-from ...runtime.notices import Fix, Notice, ignore_fix
+from ...runtime.notices import Fix, Notice, ignore_fix, type_fix
 from ...runtime.schema import Field, steps_of
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.target_steps import ClassIndex
@@ -47,9 +47,9 @@ def column_notices(column: ColumnInfo, values: Any, max_categories: int) -> list
     if column.type == "category" and (column.distinct or 0) > max_categories:
         text = (
             f'The column "{name}" has {column.distinct:,} categories, and only the {max_categories:,} most frequent '
-            "are used. To use more, raise the setting categories."
+            "are used. To use all, set its type to embedding."
         )
-        return [Notice(text, name)]
+        return [Notice(text, name, type_fix("Use an embedding", name, EMBEDDING))]
     return []
 
 

@@ -15,6 +15,7 @@ from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.inputs import COLUMN_KINDS, FILE_KINDS, OWN_PORTS
 from ...runtime.inputs.base import Blanks, FeatureStep, FitOptions, Outliers, TokenUnit
+from ...runtime.inputs.ngrams import NGrams
 from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.inputs.subwords import Subwords
 from ...runtime.labels import split_labels
@@ -275,6 +276,8 @@ class TableSource(TableFile, RowSource):
     def fitter_for(self, column_type: ColumnType) -> Fitter:
         if column_type == Subwords.column_type and self.tokenizer:
             return SubwordFitter(Subwords, self.fit_options, self.tokenizer)
+        if column_type == NGrams.column_type and self.tokens == "ngrams":
+            return InputFitter(NGrams, self.fit_options)
         return super().fitter_for(column_type)
 
     @property
@@ -324,6 +327,7 @@ class TableSource(TableFile, RowSource):
     def _plan_inputs(self, table: Table, columns: dict[str, ColumnInfo], rows: RawRows, schema: Schema | None) -> None:
         taken = {*map(table.name_of, self.taken), *table.other_levels(self.targets)}
         ports = {table.name_of(name): port for name, port in own_ports(self.types, self.taken).items()}
+        given = {table.name_of(name): kind for name, kind in self.types}
         features: dict[str, Fitter] = {}
         fitter_for = cache(self.fitter_for)
         for name, column in columns.items():
@@ -332,8 +336,8 @@ class TableSource(TableFile, RowSource):
             if column.missing == len(table.lines) and not self._trained_step(name):
                 rows.notices.append(Notice(f'The column "{name}" is entirely blank, and is left out.', name))
             elif name in ports:
-                rows.columns[name] = self._read_own_input(table, column, schema)
-                rows.plans.append(FieldPlan(ports[name], "input", {name: self.fitter_for(column.type)}))
+                rows.columns[name] = self._read_own_input(table, column, schema, rows.notices)
+                rows.plans.append(FieldPlan(ports[name], "input", {name: self.fitter_for(given[name])}))
             elif column.type in OWN_PORTS:
                 text = (
                     f'The column "{name}" looks like {OWN_PORTS[column.type]}, and is left out. '
@@ -354,9 +358,9 @@ class TableSource(TableFile, RowSource):
                 "dates, or a column whose type is set to text or image."
             )
 
-    def _read_own_input(self, table: Table, column: ColumnInfo, schema: Schema | None) -> Any:
+    def _read_own_input(self, table: Table, column: ColumnInfo, schema: Schema | None, notices: list[str]) -> Any:
         if column.type not in FILE_KINDS:
-            return table.values(column.name, column.type)
+            return self.values_of(table, column.name, column.type, notices)
         fitted = schema.step_for(column.name) if schema else None
         return fast_reader(FILE_KINDS[column.type], self.images.form_for).read_column(table, column.name, fitted)
 

@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from ...runtime.columns import Categorical
 from ...runtime.encoding import encode
 from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.category_index import FIRST_CATEGORY, OTHER, CategoryIndex
 from ...runtime.inputs.dates import CYCLES, Date
 from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.ngrams import NGrams
 from ...runtime.inputs.numbers import Scaled, ScaledNumber
 from ...runtime.inputs.series import Calendar
 from ...runtime.inputs.subwords import Subwords
@@ -25,9 +27,11 @@ from ...runtime.parsing.cells import NO_CATEGORY
 from ...runtime.schema import Schema
 from ...runtime.steps import Step
 from ..deployment import Unexportable
+from ..ngram_code import NGRAM_CODE
 from .graph_builder import OnnxGraphBuilder
 
 _Step = TypeVar("_Step", bound=Step)
+_Categories = TypeVar("_Categories", OneHot, CategoryIndex)
 _SECONDS = "Seconds since 1970, with no time zone. NaN means missing."
 
 
@@ -125,12 +129,15 @@ class _CalendarForm(OnnxForm[Calendar]):
         return random.uniform(1e9, 2e9, shape).round()
 
 
-class _CategoryForm(OnnxForm[OneHot]):
+class _CategoryForm(OnnxForm[_Categories]):
+    """The base of the forms that take categories as strings."""
+
     dtype = object
+    unknown_rule: ClassVar[str]
 
     def about(self) -> str:
         blank = "An empty text" if "NA" in self.step.categories else "An empty text or NA"
-        return f"Categories as text. {blank} means missing, and an unknown category is encoded as all zeros."
+        return f"Categories as text. {blank} means missing, and an unknown category {self.unknown_rule}."
 
     def _blank_markers(self) -> list[str]:
         """List the texts that the table reader takes for a blank category. ONNX compares texts with their case."""
@@ -142,20 +149,45 @@ class _CategoryForm(OnnxForm[OneHot]):
         labels = self.schema.layout.style_of(self.step.column).labels if self.schema.layout else ()
         return [marker for marker in markers if marker not in labels]
 
-    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
-        x, names = graph("Unsqueeze", x, [-1]), self.step.categories
+    def _write_places(self, graph: OnnxGraphBuilder, x: str, blank: int) -> str:
+        """Find each string's place among the categories. A blank gets `blank`, and an unknown one -1."""
+        names = self.step.categories
         spellings = [one for name in names for one in (name, normalize_label(name), name.upper(), name.title())]
         known = dict(zip(spellings, label_indices(spellings, names).tolist(), strict=True))
         for place, name in enumerate(names):
             if name.removeprefix("-").isdecimal():  # The table reader takes 3.0 for the category 3.
                 known.setdefault(f"{name}.0", place)
-        known |= dict.fromkeys(self._blank_markers(), len(names) if self.step.flags_blanks else -1)
+        known |= dict.fromkeys(self._blank_markers(), blank)
         keys, values = list(known), list(known.values())
-        places = graph("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
-        return graph.cast(graph("Equal", places, np.arange(len(self.step.features))), np.float32)
+        return graph("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         return np.asarray(random.choice(np.array([*self.step.categories, "", "never seen"], object), shape))
+
+
+class _OneHotForm(_CategoryForm[OneHot]):
+    unknown_rule = "is encoded as all zeros"
+
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
+        blank = len(self.step.categories) if self.step.flags_blanks else -1
+        places = self._write_places(graph, graph("Unsqueeze", x, [-1]), blank)
+        return graph.cast(graph("Equal", places, np.arange(len(self.step.features))), np.float32)
+
+
+class _CategoryIndexForm(_CategoryForm[CategoryIndex]):
+    unknown_rule = "gets the vector of the rare ones"
+
+    def write(self, graph: OnnxGraphBuilder, x: str) -> str:
+        places = self._write_places(graph, x, len(self.step.categories))
+        indices = graph("Where", graph("Less", places, 0), OTHER, graph("Add", places, FIRST_CATEGORY))
+        return graph("Where", graph("Equal", indices, self.step.size), self.step.blank_index, indices)
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
+        unusual = random.choice(np.array(["", "never seen"], object), shape)
+        return np.where(random.random(shape) < 0.25, unusual, super().sample(shape, random, may_be_blank))
+
+    def encoded(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.step.encode(values.tolist(), np.int32)
 
 
 class _ImageForm(OnnxForm[Pixels]):
@@ -218,6 +250,19 @@ class _TextForm(OnnxForm[Tokens]):
         return values.astype(np.int32)
 
 
+class _NGramForm(_TextForm):
+    """The file takes the ids of n-grams, and holds the code that finds them in its metadata."""
+
+    def about(self) -> str:
+        return (
+            f"The ids of up to {self.step.length} of a text's n-grams, then 0 as padding. In this input's metadata, "
+            "python is the source of a function encode(texts, step) that gives them. Its step is that metadata."
+        )
+
+    def metadata(self) -> dict[str, Any]:
+        return super().metadata() | {"python": NGRAM_CODE}
+
+
 class _SubwordForm(OnnxForm[Subwords]):
     """The file takes the tokenizer's own ids, and holds the tokenizer in its metadata."""
 
@@ -251,7 +296,9 @@ class _SubwordForm(OnnxForm[Subwords]):
 FORMS: dict[type, type[OnnxForm[Any]]] = {
     ScaledNumber: _ScaledForm,
     Date: _ScaledForm,
-    OneHot: _CategoryForm,
+    OneHot: _OneHotForm,
+    CategoryIndex: _CategoryIndexForm,
+    NGrams: _NGramForm,
     Tokens: _TextForm,
     Subwords: _SubwordForm,
     Pixels: _ImageForm,

@@ -8,6 +8,7 @@ import re
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.category_index import CategoryIndex
 from ...runtime.inputs.numbers import ScaledNumber
 from ...runtime.predictor.command import main
 from ...runtime.predictor.model import Predictor
@@ -170,7 +171,7 @@ def _example(schema: Schema) -> tuple[str, str]:
         return "rows.csv", '"rows.csv"'
 
     def value(step: Step) -> str:
-        if isinstance(step, OneHot) and step.categories:
+        if isinstance(step, OneHot | CategoryIndex) and step.categories:
             return _literal(step.categories[0])
         return f"{step.mean:.4g}" if isinstance(step, ScaledNumber) else "None"
 

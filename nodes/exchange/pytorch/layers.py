@@ -292,6 +292,8 @@ def _local_response_norm(node: normalization.LocalResponseNorm, context: LayerCo
 
 @_form(normalization.Dropout)
 def _dropout(node: normalization.Dropout, context: LayerContext) -> Results:
+    if node.whole_steps:
+        return None
     x = context.input()
     context.method.noise[True].append(NoiseDraw(f"{context.node.path}/mask", x.shape, x.first))
     return context.output(context.layer("nn.Dropout", {"dropout": node.rate}), x)

@@ -72,6 +72,43 @@ encoded = tokenizer.encode_batch(["One text", "Another"])
 """
 
 
+NGRAM_FILE = "ngrams.py"
+
+_NGRAMS = """
+## The n-grams of `{port}`
+
+That input takes the ids of a text's n-grams, which `{file}` finds.
+
+```python
+import json
+
+from ngrams import encode
+
+with open("preprocessing.json") as file:
+    steps = {{field["port"]: field["steps"][0] for field in json.load(file)["fields"]}}
+{port} = torch.tensor(encode(["One text", "Another"], steps["{port}"]))
+{port}_lengths = ({port} > 0).sum(1).clamp(min=1)
+```
+"""
+
+_CATEGORY_INDEX = """
+## The index of `{port}`
+
+That input is 2 + the category's index among the `categories` in `preprocessing.json`, 0 for any other category, and
+{blank} for a missing value.
+"""
+
+
+def ngram_section(port: str) -> str:
+    """Return the README's section on an input of n-grams."""
+    return _NGRAMS.format(port=port, file=NGRAM_FILE)
+
+
+def category_section(port: str, blank: int) -> str:
+    """Return the README's section on an input that is a category's index. `blank` is that of a missing value."""
+    return _CATEGORY_INDEX.format(port=port, blank=blank)
+
+
 def tokenizer_file(port: str) -> str:
     """Name the file of the pretrained tokenizer that makes an input."""
     return f"{port}_tokenizer.json"

@@ -2,8 +2,9 @@
 
 A kind is the class of its fitted record. It recognises its cells, is fitted and extended, encodes, checks and plots its
 values, and gives its starter's layers. `base` has that interface, and `files` extends it for kinds whose samples are
-files. `subwords` is text as a pretrained tokenizer cuts it. `tensors` are the inputs of an imported network, and
-`outliers` finds the numbers to leave out of a fit.
+files. `category_index` is a category for an Embedding. `ngrams` is text as a bag of n-grams, and `subwords` as a
+pretrained tokenizer cuts it. `tensors` are the inputs of an imported network, and `outliers` finds the numbers to leave
+out of a fit.
 
 A module adds kinds by listing them in its `KINDS`. Each also needs an ONNX form, and a test fails without one.
 """
@@ -15,7 +16,7 @@ from .base import InputStep
 from .files import FileStep
 
 # Users see the column types in the order of their modules.
-_MODULES = ["numbers", "categories", "text", "dates", "images"]
+_MODULES = ["numbers", "categories", "category_index", "text", "dates", "images"]
 _MODULES += [module.name for module in pkgutil.iter_modules(__path__) if module.name not in _MODULES]
 
 INPUT_KINDS: list[type[InputStep]] = [
@@ -25,7 +26,7 @@ INPUT_KINDS: list[type[InputStep]] = [
 COLUMN_KINDS: dict[str, type[InputStep]] = {}
 """The kinds that a table's column can have, by the name of its type. Of several with one type, the first counts."""
 for _kind in INPUT_KINDS:
-    COLUMN_KINDS.setdefault(_kind.column_type, _kind)
+    COLUMN_KINDS.setdefault(_kind.type_name(), _kind)
 
 OWN_PORTS = {name: kind.port for name, kind in COLUMN_KINDS.items() if kind.port}
 """For each type whose columns do not share the port "features", the name of their port."""

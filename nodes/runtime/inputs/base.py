@@ -16,7 +16,7 @@ from ..steps import Step
 
 Blanks = Literal["feature", "fill"]
 Outliers = Literal["limit", "keep"]
-TokenUnit = Literal["words", "characters"]
+TokenUnit = Literal["words", "characters", "ngrams"]
 Fit = Literal["crop", "pad", "stretch"]
 
 MIN_MATCHING_SHARE = 0.7
@@ -67,6 +67,11 @@ class InputStep(Step):
     """For the README of a model that takes only this: a file for its command, and an argument for its function."""
 
     step: str = ""  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
+
+    @classmethod
+    def type_name(cls) -> str:
+        """Return the name by which a user gives a column this kind. It is usually the type as which that is read."""
+        return cls.column_type
 
     @classmethod
     def recognizes(cls, cells: Cells) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -18,6 +18,21 @@ from ..wording import listed
 from .base import Extension, FeatureStep, FitOptions
 
 _ALWAYS_KEPT = 100
+
+
+def frequent_categories(counts: dict[str, int], limit: int) -> list[str]:
+    """List the categories by their counts. Among many, one that comes only once could only be learned by heart."""
+    return [name for rank, name in enumerate(commonest(counts, limit)) if rank < _ALWAYS_KEPT or counts[name] > 1]
+
+
+def unknown_category_warnings(column: str, known: Sequence[str], values: Categorical, where: str) -> list[RowWarning]:
+    """Warn of the new rows whose category is not among the known ones. `where` names their file."""
+    unknown = unknown_labels(values.counts(), known)
+    return warning_on(
+        values.among(unknown),
+        f'"{column}" has a category that the model does not know',
+        notice=f'"{column}" in {where} has categories that the model does not know: {listed(unknown, 5)}.',
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +52,8 @@ class OneHot(FeatureStep):
 
     @classmethod
     def fit_to(cls, column: str, values: Categorical, options: FitOptions) -> Self:
-        """Among many categories, one that comes only once gets no feature: it could only be learned by heart."""
         counts = values.counts()
-        ranked = commonest(counts, options.categories)
-        kept = [name for rank, name in enumerate(ranked) if rank < _ALWAYS_KEPT or counts[name] > 1]
+        kept = frequent_categories(counts, options.categories)
         had_blanks = "" in counts
         flags_blanks = had_blanks and bool(kept) and options.blanks == "feature"
         return cls(column=column, categories=tuple(sorted(kept)), had_blanks=had_blanks, flags_blanks=flags_blanks)
@@ -72,12 +85,7 @@ class OneHot(FeatureStep):
         return match_numbered_labels(values, self.categories)
 
     def check(self, values: Categorical, where: str) -> list[RowWarning]:
-        unknown = unknown_labels(values.counts(), self.categories)
-        return warning_on(
-            values.among(unknown),
-            f'"{self.column}" has a category that the model does not know',
-            notice=f'"{self.column}" in {where} has categories that the model does not know: {listed(unknown, 5)}.',
-        )
+        return unknown_category_warnings(self.column, self.categories, values, where)
 
     @property
     def typical_cell(self) -> str:

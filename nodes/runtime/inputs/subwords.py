@@ -132,7 +132,7 @@ class Subwords(TextStep):
         ids = self.encode([text], np.int32)
         return self._spelt(ids[0, : self.lengths(ids)[0]].tolist())
 
-    def unknown_places(self, ids: NDArray[Any]) -> list[int]:
+    def unknown_places(self, words: Sequence[str], ids: NDArray[Any]) -> list[int]:
         unknown = set(map(compiled_tokenizer(self.tokenizer).token_to_id, _UNKNOWN_NAMES)) - {self.padding}
         return [place for place, number in enumerate(ids.tolist()) if number in unknown]
 

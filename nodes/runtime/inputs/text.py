@@ -55,6 +55,8 @@ class TextStep(InputStep):
     usage = "texts.txt", '["One text", "Another"]'
     guess_order = 4
     has_lengths = True
+    keeps_order: ClassVar[bool] = True
+    """Whether the ids are those of a text's `words`, one by one."""
     libraries: ClassVar[tuple[str, ...]] = ()
     """What encoding needs besides NumPy, for the README of an export."""
 
@@ -92,9 +94,13 @@ class TextStep(InputStep):
         """Spell the tokens of a text that a network gets."""
         raise NotImplementedError
 
-    def unknown_places(self, ids: NDArray[Any]) -> list[int]:
-        """List the places in one encoded text whose tokens are not in the vocabulary."""
+    def unknown_places(self, words: Sequence[str], ids: NDArray[Any]) -> list[int]:
+        """List the places of those of a text's `words` that are not in the vocabulary. `ids` is the encoded text."""
         raise NotImplementedError
+
+    def without_each(self, words: Sequence[str], ids: NDArray[Any], count: int) -> NDArray[np.int32]:
+        """Encode that text again for each of its first `count` words, with that word left out."""
+        return np.array([np.append(np.delete(ids, place), self.padding) for place in range(count)], np.int32)
 
     def marker_places(self, ids: NDArray[Any]) -> list[int]:
         """List the places in one encoded text whose tokens the tokenizer has added, such as [CLS]."""
@@ -183,7 +189,7 @@ class Tokens(TextStep):
     def words(self, text: str) -> list[str]:
         return tokenize(text, self.unit, self.lowercase)[: self.length]
 
-    def unknown_places(self, ids: NDArray[Any]) -> list[int]:
+    def unknown_places(self, words: Sequence[str], ids: NDArray[Any]) -> list[int]:
         return [int(place) for place in np.flatnonzero(ids == UNKNOWN)]
 
     def cut_texts(self, texts: Sequence[str]) -> list[str]:

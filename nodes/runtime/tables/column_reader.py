@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ..columns import Categorical, ColumnType
+from ..columns import Categorical, ColumnType, read_as
 from ..labels import case_counts
 from ..notices import Fix, Notice, type_fix, without_fixes
 from ..parsing import date_guesses, numbers
@@ -131,11 +131,11 @@ class ColumnReader:
         return without_fixes(message) if self._options.is_for_model else message
 
     def type_of(self, name: str, types: Mapping[str, ColumnType]) -> ColumnType:
-        """Return a column's type: the one in `types`, or else the guess."""
+        """Return the type as which a column is read: by the one in `types`, or else the guess."""
         if name in types:
-            return types[name]
+            return read_as(types[name])
         given = [kind for other, kind in types.items() if other not in self.cells and self.name_of(other) == name]
-        return given[0] if given else self._guesses[name]
+        return read_as(given[0]) if given else self._guesses[name]
 
     @cached_property
     def _at_once(self) -> dict[str, PlainNumbers]:

@@ -136,7 +136,7 @@ def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
         ("evaluate p.gradwire sample:penguins", "has to be trained first"),
         ("new p.gradwire --template spirals", "already exists"),
         ("data absent.csv", "does not exist"),
-        ("data sample:penguins --type sex=colour", "category, text, date and image"),
+        ("data sample:penguins --type sex=colour", "category, embedding, text, date and image"),
         ("new x.gradwire --data sample:penguins --target kind", "has no column"),
         ("new x.gradwire --template cats", "Choose one of spirals"),
         ("train p.gradwire --data absent.csv", "does not exist"),

@@ -183,7 +183,7 @@ def test_the_metadata_is_enough_to_tokenize():
     texts = ["It’s GOOD, isn't it?", "call 0123456 now…", "ﬁne 日本", "never-seen words"]
     write_table("texts.csv", ["text", "y"], [(f"{texts[row % 3]} {row}", "ab"[row % 2]) for row in range(60)])
     write_table("new.csv", ["text"], zip(texts))
-    model = stirred(api.new(data="texts.csv", settings={"target": "y", "types": {"text": "text"}}))
+    model = stirred(api.new(data="texts.csv", settings={"target": "y", "types": {"text": "text"}, "tokens": "words"}))
     api.export(model, "onnx", "net.onnx")
     session = open_session(Path("net.onnx"))
     step = json.loads(session.get_modelmeta().custom_metadata_map["gradwire"])["inputs"]["text"]

@@ -115,7 +115,8 @@ class ColumnCard(QWidget):
         )
         roles = {role: role for role in roles_for(setup.choices)}
         self.role.offer(roles, _shared({setup.role_of(name) for name in names}), "mixed")
-        self.type.offer({name: name for name in COLUMN_KINDS}, _shared({info.type for info in infos}), "mixed")
+        types = {column.type for column in self._grid.selected}
+        self.type.offer({name: name for name in COLUMN_KINDS}, _shared(types), "mixed")
         settings = setup.survey.settings if setup.survey.choices == setup.choices else setup.choices.settings
         self.missing.show_value(settings.get("missing_in", {}).get(names[0]), "")
         self.date_format.show_value(settings.get("date_formats", {}).get(names[0]), "")

@@ -240,7 +240,11 @@ class RowGrid(QTableView):
             texts = {role: f"{role}\t{ROLES.get(role, '')}" for role in roles_for(self._setup.choices)}
             present, choose = self._setup.role_of(info.name), self.set_role
         else:
-            texts, present, choose = {name: name for name in COLUMN_KINDS}, info.type, self.set_type
+            texts, present, choose = (
+                {name: name for name in COLUMN_KINDS},
+                self.header.columns[place].type,
+                self.set_type,
+            )
         self.menu.clear()
         for value, text in texts.items():
             action = self.menu.addAction(text)

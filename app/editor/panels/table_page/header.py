@@ -86,7 +86,7 @@ class ColumnHeader(QHeaderView):
 
     def _button_texts(self, place: int) -> dict[str, str]:
         info = self.columns[place].info
-        return {"role": self._setup.role_of(info.name), "type": info.type}
+        return {"role": self._setup.role_of(info.name), "type": self.columns[place].type}
 
     def buttons(self, place: int) -> dict[str, QRectF]:
         """Return where the buttons for a column's role and type are."""

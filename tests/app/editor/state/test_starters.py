@@ -21,7 +21,7 @@ def offered(user):
 def test_the_templates_on_offer_suit_the_data(user):
     for data, names in (
         (write_calls(rows=100), {"penguins", "glu-tabular"}),
-        (write_reviews(rows=60), {"lstm", "text-cnn", "transformer"}),
+        (write_reviews(rows=60), {"lstm", "text-cnn", "text-transfer", "transformer"}),
         (write_shapes(count=10), {"unet"}),
     ):
         drop(user, data)
