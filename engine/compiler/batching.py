@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
 
 from ..graph import Call, TensorGraph, Value, ops
 
@@ -30,12 +29,13 @@ def _writes_come_last(graph: TensorGraph) -> bool:
 def _counterparts(calls: list[Call]) -> list[list[Call]]:
     """Group calls of one kind and shape that lie equally deep, and so do not depend on each other, by rising depth."""
     depths = dict[Value, int]()
-    groups = defaultdict[tuple[int, Hashable], list[Call]](list)
+    groups = defaultdict[tuple[int, object], list[Call]](list)
     for call in calls:
         depth = 1 + max((depths[value] for value in call.inputs), default=0)
         depths.update(dict.fromkeys(call.outputs, depth))
         form = type(call.op), tuple(value.type for value in call.inputs), tuple(value.type for value in call.outputs)
-        groups[depth, form if _has_kernel(call) else call].append(call)
+        key: tuple[int, object] = depth, form if _has_kernel(call) else call
+        groups[key].append(call)
     return [groups[key] for key in sorted(groups, key=lambda key: key[0])]
 
 
