@@ -82,7 +82,9 @@ def test_the_checker_tells_a_true_gradient_from_a_false_one():
     assert check_node(Cut, [(4,)])["gradient_error"] > 0.1
 
 
-@pytest.mark.parametrize(("name", "shapes", "cause"), [("add", [(3,)], "2 input ports"), ("highway", [(3,)], "drawn")])
+@pytest.mark.parametrize(
+    ("name", "shapes", "cause"), [("add", [(3,)], "2 input ports"), ("highway", [(3,)], "composed of other nodes")]
+)
 def test_what_the_checker_cannot_check(name, shapes, cause):
     with pytest.raises(api.GradwireError, match=cause):
         check_node(REGISTRY[name], shapes)
