@@ -271,11 +271,14 @@ class TrainingLoop:
         return found[:, 0], found[:, 1:], samples
 
     def _merit(self, position: Position, metrics: Metrics) -> tuple[float, ...]:
-        # A later stage beats an earlier one. Stages in turn pull against each other, so no loss says which is best.
+        # Stages in turn pull against each other, so no loss says which is best.
         if self.recipe.in_turn:
             return (position.step,)
-        stage = self._stage_before(position)
-        return stage, *self.problem.merit(metrics, self.recipe.stages[stage].losses)
+        stages, stage = self.recipe.stages, self._stage_before(position)
+        # A stage with other losses beats all before it. Fine-tuning on the same ones has to do better.
+        while stage and stages[stage - 1].losses == stages[stage].losses:
+            stage -= 1
+        return stage, *self.problem.merit(metrics, stages[stage].losses)
 
     def adopt_best(self, best: Snapshot) -> None:
         """Count these weights as the best so far."""

@@ -178,6 +178,14 @@ def scripted(loop, losses):
     return loop
 
 
+def test_a_later_stage_on_the_same_losses_must_do_better_for_its_weights_to_be_kept():
+    graph = classifier(stages=[{"nodes": ["head"]}, {}])
+    worse, better = scripted(loop_of(graph), [4, 3, 2, 1, 5, 4, 3, 2]), scripted(loop_of(graph), range(STEPS, 0, -1))
+    finish(worse)
+    finish(better)
+    assert (worse.best.position.step, better.best.position.step) == (4, STEPS)
+
+
 PLATEAUS = [3, 4, 4, 2, 4, 4, 4, 4]
 
 
