@@ -9,6 +9,7 @@ from tf_idf import tf_idf_accuracy
 JOBS = {
     "adult": ("--data adult", "accuracy"),
     "sms-spam": ("--data sms-spam", "accuracy"),
+    "fashion-mnist": ("--data fashion-mnist", "accuracy"),
     "eurosat": ("--data eurosat", "accuracy"),
     "clinc150": ("--data clinc150", "accuracy"),
     "trec": ("--data trec", "accuracy"),

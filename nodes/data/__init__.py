@@ -2,7 +2,8 @@
 
 `preparation` is the way in. It loads one of the `sources` with the `readers`, divides the rows by `splitting` and their
 `history`, fits the `preprocessing`, and runs the `checks`. `new_rows` reads another file for a fitted schema, and
-`schema_validation` checks a stored one. `labelling` has the labels that the user gives to images. `memory` converts the
+`schema_validation` checks a stored one. `symmetry` finds the flips that suit some photos.
+`labelling` has the labels that the user gives to images. `memory` converts the
 frames and arrays of a program, and `held_copies` keeps them where the sources can read them. `pretrained` reads
 published models and tokenizers. The schema itself, and all that applies it, is in the runtime.
 """

@@ -8,7 +8,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from pydantic_core import to_json
@@ -30,6 +30,7 @@ from .sources.described import NO_DATA, DescribedSource
 from .sources.windowed import WindowedSource
 from .splitting.holdout import AllLearned
 from .splitting.parts import DataParts
+from .symmetry import Symmetry, find_symmetry
 
 _GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
 _GLIMPSED_VALUES = 2**25
@@ -61,6 +62,8 @@ class DataReport:
     """The first of those, if they have pictures."""
     class_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     """By port, and then by part."""
+    flips: dict[str, Symmetry] = field(default_factory=dict)
+    """By the port of some photos, the flips that leave every target as it is."""
 
     @property
     def is_current(self) -> bool:
@@ -135,6 +138,18 @@ def _class_counts(target: Field, parts: DataParts) -> dict[str, list[int]]:
     return {name: np.bincount(found, minlength=count).tolist() for name, found in classes.items() if found is not None}
 
 
+def _flips(parts: DataParts) -> dict[str, Symmetry]:
+    return {
+        images.port: min(
+            (find_symmetry(parts.train, images, target) for target in parts.schema.targets),
+            key=get_args(Symmetry).index,
+            default="none",
+        )
+        for images in parts.schema.inputs
+        if images.pixels
+    }
+
+
 def describe(source: Source, precision: str = "float32") -> DataReport:
     """Prepare a source, and report on it. A table's columns are listed even if its roles are not settled."""
     preview = Preview()
@@ -158,4 +173,5 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
         glimpse=data.train.take(shown),
         cards=list(takewhile(lambda card: card.picture is not None, map(data.train.card, shown[:_GLIMPSES].tolist()))),
         class_counts={target.port: _class_counts(target, data) for target in data.schema.targets},
+        flips=_flips(data),
     )

@@ -7,5 +7,5 @@ preprocessing: `steps` of the input kinds in `inputs`, and `target_steps`. `sche
 and `encoding` applies it to make `samples`. `new_rows` does all that for a file that a model is given, and collects
 `row_warnings`. `notices` are about whole columns. `sample_kinds` holds all that differs between rows and a series'
 windows. `tasks` say what the outputs mean, `predictions` writes them, and `predictor` is what an exported `predict.py`
-calls.
+calls. `starter_layers` and `image_starters` describe the layers of starter networks.
 """

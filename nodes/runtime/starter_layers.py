@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 NodeSpec = tuple[str, dict[str, Any]]
@@ -19,8 +20,10 @@ class Branch:
     steps: int = 0
     """About how many steps of training it needs. With 0, the usual number."""
     nodes_a_row: int = 4
-    learning_rate: float = 0.0
-    """The rate that it needs. With 0, the usual one."""
+    training: Mapping[str, Any] = field(default_factory=dict)
+    """Training settings that replace the usual ones."""
+    smoothing: float = 0.0
+    """The label smoothing that it does best with."""
 
 
 def dense(units: int) -> NodeSpec:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from ....nodes.document import Graph
 from ....nodes.runtime.sample_kinds.base import SampleKind
 from ....nodes.runtime.sample_kinds.registry import sample_kind
 from ....nodes.runtime.sample_kinds.series import SeriesKind
-from ....nodes.runtime.schema import Schema, column_names
+from ....nodes.runtime.schema import Field, Schema, column_names
 from ....nodes.runtime.starter_layers import Branch, NodeSpec, conv, dense
+from ....nodes.runtime.tasks.classes import needs_threshold
 from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet
 from .layout import COLUMN, LEFT, ROW, GraphLayout
@@ -24,6 +26,7 @@ from .tabular import suits_ensemble, tabular_ensemble
 _STEPS = 2500
 """About as many as a starter takes, within limits on its epochs."""
 _LONG_ROW = 7
+_U_NET_EPOCHS = 30
 
 
 def _training(schema: Schema, branches: Collection[Branch], rows: int) -> dict[str, Any]:
@@ -33,9 +36,24 @@ def _training(schema: Schema, branches: Collection[Branch], rows: int) -> dict[s
     most = min(branch.max_epochs for branch in branches)
     steps = max(branch.steps for branch in branches) or _STEPS
     epochs = min(max(math.ceil(steps / math.ceil(rows / batch)), 5), most)
-    rate = max(branch.learning_rate for branch in branches) or 0.002
-    rates = {"optimizer": "adamw", "learning_rate": rate, "weight_decay": 0.05, "schedule": "cosine"}
-    return {"epochs": epochs, "batch_size": batch, **rates}
+    rates = {"optimizer": "adamw", "learning_rate": 0.002, "weight_decay": 0.05, "schedule": "cosine"}
+    own = {name: value for branch in branches for name, value in branch.training.items()}
+    return {"epochs": epochs, "batch_size": batch, **rates, **own}
+
+
+def starter_loss(target: Field, smoothing: float) -> NodeSpec:
+    """Return a target's loss, with label smoothing unless that would inflate the probability of a rare class."""
+    name, settings = task_for(target).starter_loss(target)
+    smooths = smoothing > 0 and name == "cross_entropy" and not needs_threshold(target)
+    return name, settings | {"smoothing": smoothing} if smooths else settings
+
+
+def flip_layers(report: DataReport, port: str) -> list[NodeSpec]:
+    """Return a Random flip for the images at a port, if some flip leaves their targets as they are."""
+    direction = report.flips.get(port, "none")
+    if direction == "none":
+        return []
+    return [("random_flip", {} if direction == "left_right" else {"direction": direction})]
 
 
 class _GraphLayout(GraphLayout):
@@ -82,7 +100,7 @@ def _u_net(layout: _GraphLayout, schema: Schema) -> None:
     layout.at(next(places) + 20, (depth + 1) * (ROW - 40) - 30, loss, last, layout.source["target"])
 
 
-def _heads(layout: _GraphLayout, last: Outlet, schema: Schema) -> None:
+def _heads(layout: _GraphLayout, last: Outlet, schema: Schema, smoothing: float = 0.0) -> None:
     if layout.column >= layout.columns:
         layout.new_row()
     x = layout.left_of(max(layout.column, 2))
@@ -92,33 +110,36 @@ def _heads(layout: _GraphLayout, last: Outlet, schema: Schema) -> None:
         for index, layer in enumerate(task_for(target).starter_head(target)):
             right = x + index * COLUMN
             head = layout.at(right, y, layer, head)
-        layout.at(
-            right + 220, max(y + 120, 200), task_for(target).starter_loss(target), head, layout.source[target.port]
-        )
+        layout.at(right + 220, max(y + 120, 200), starter_loss(target, smoothing), head, layout.source[target.port])
         if len(schema.targets) > 1:
             layout.at(right + 430, y, ("output", {}), head)
 
 
-def _row_network(data: NodeSpec, schema: Schema, rows: int) -> Graph:
+def _branch_for(field: Field, report: DataReport, classifies: bool) -> Branch:
+    branch = field.input_steps[0].starter_branch(field.shape, report.rows["training"], classifies)
+    return replace(branch, layers=[*flip_layers(report, field.port), *branch.layers])
+
+
+def _row_network(data: NodeSpec, schema: Schema, report: DataReport) -> Graph:
+    rows = report.rows["training"]
     if suits_ensemble(schema, rows):
         return tabular_ensemble(data, schema, rows)
+    if task_for(schema.targets[0]).unit == "pixel":
+        layout = _GraphLayout(data, _training(schema, [Branch([], max_epochs=_U_NET_EPOCHS)], rows), _LONG_ROW)
+        _u_net(layout, schema)
+        return layout.builder.graph
     classifies = not any(target.number for target in schema.targets)
-    branches = {
-        field.port: field.input_steps[0].starter_branch(field.shape, rows, classifies) for field in schema.inputs
-    }
+    branches = {field.port: _branch_for(field, report, classifies) for field in schema.inputs}
     columns = _LONG_ROW if len(branches) > 1 else branches[schema.inputs[0].port].nodes_a_row
     layout = _GraphLayout(data, _training(schema, branches.values(), rows), columns)
-    if task_for(schema.targets[0]).unit == "pixel":
-        _u_net(layout, schema)
-    else:
-        _heads(layout, _branches(layout, branches), schema)
+    _heads(layout, _branches(layout, branches), schema, max(branch.smoothing for branch in branches.values()))
     return layout.builder.graph
 
 
-def _forecaster(data: NodeSpec, schema: Schema, rows: int) -> Graph:
+def _forecaster(data: NodeSpec, schema: Schema, report: DataReport) -> Graph:
     # The Dense acts on each step alone, and keeps the flattened window small.
     past = Branch([("dense", {"units": 3 + len(schema.targets[0].steps)}), ("flatten", {})])
-    layout = _GraphLayout(data, _training(schema, [past], rows), _LONG_ROW)
+    layout = _GraphLayout(data, _training(schema, [past], report.rows["training"]), _LONG_ROW)
     summary = layout.chain(layout.source["past"], past.layers)
     if any(field.port == "static" for field in schema.inputs):
         summary = layout.add(("concatenate", {}), summary, layout.source["static"])
@@ -130,7 +151,7 @@ def _forecaster(data: NodeSpec, schema: Schema, rows: int) -> Graph:
 
 
 NETWORKS = {SampleKind: _row_network, SeriesKind: _forecaster}
-"""For each sample kind, what builds its starter from the data node, the schema and the number of training samples."""
+"""For each sample kind, what builds its starter from the data node, the schema and the report on the data."""
 
 
 def describe_purpose(schema: Schema, path: str) -> str:
@@ -144,6 +165,6 @@ def design_network(type_name: str, settings: dict[str, Any], report: DataReport)
     """Build the starter network for a data node of this type and these settings, from the report on its data."""
     schema = report.schema
     assert schema is not None
-    graph = NETWORKS[type(sample_kind(schema))]((type_name, settings), schema, report.rows["training"])
+    graph = NETWORKS[type(sample_kind(schema))]((type_name, settings), schema, report)
     graph.description = describe_purpose(schema, settings["path"])
     return graph

@@ -11,7 +11,6 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....nodes import document
 from ....nodes.data import DataReport
-from ....nodes.data.sources.image_options import SHRUNK_SIDE
 from ....nodes.declaration import DataNode, LossNode
 from ....nodes.document import AddNode, Graph, Node
 from ....nodes.library import REGISTRY
@@ -25,7 +24,8 @@ from ..graphs import data_node, load_template, save_graph, template_names
 from .decisions import Decision, names_in
 from .embedded_categories import without_embeddings
 from .networks import describe_purpose, design_network
-from .pretrained_offer import FOR_PHOTOS
+from .photo_transfer import adapt_transfer, less_shrunk
+from .pretrained_offer import FOR_PHOTOS, PretrainedOffer, pretrained_offer
 from .roles import Suggestion, suggest_settings
 from .text_starter import with_ngrams, with_words_in_order
 from .text_transfer import TEXT_TRANSFER, text_transfer_network, with_tokenizer
@@ -36,10 +36,6 @@ _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
 _FOR_MASKS = ("unet",)
 _SLICES_TARGETS = "dlinear"
 """This template cuts the targets out of the past, and so must know how many there are."""
-
-_PRETRAINED_SIDE = 160
-_STEPS_AN_EPOCH = 12
-"""With fewer, a new head has hardly left its warm-up when its stage ends."""
 
 TRANSFER = FOR_PHOTOS.template
 
@@ -64,16 +60,6 @@ def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
         if kind == type_name and {"target"} <= needed <= ports and (name in _FOR_MASKS) == target.is_mask:
             found[name] = summary
     return found
-
-
-def _less_shrunk(settings: dict[str, Any], report: DataReport) -> dict[str, Any]:
-    """The reader shrinks photos to suit a network that learns from nothing. A pretrained one gains from more pixels."""
-    assert report.schema is not None
-    first, chosen = report.schema.inputs[0], settings.get("height") or settings.get("width")
-    if chosen or not first.pixels or "fit" not in report.preview.read_as or max(first.shape[:2]) != SHRUNK_SIDE:
-        return settings
-    height, width = (round(side * _PRETRAINED_SIDE / SHRUNK_SIDE) for side in first.shape[:2])
-    return settings | {"height": height, "width": width}
 
 
 def _kept(graph: Graph, kind: type[DataNode]) -> dict[str, Any]:
@@ -131,8 +117,7 @@ def network_for(kind: type[DataNode], settings: dict[str, Any], report: DataRepo
         graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))
     _refit(graph, kind, settings, report)
     if template == TRANSFER:
-        batch = min(max(report.rows["training"] // _STEPS_AN_EPOCH, 2), graph.training["batch_size"])
-        graph.apply(document.configure(graph, None, {"batch_size": batch}))
+        adapt_transfer(graph, report)
     return graph
 
 
@@ -144,6 +129,8 @@ class Starter:
     decisions: list[Decision]
     likely_targets: Sequence[str] = ()
     """If the target is a guess: it, and then the other candidates."""
+    offer: PretrainedOffer | None = None
+    """The pretrained network that is likely to do better."""
 
 
 def make_starter(
@@ -162,7 +149,7 @@ def make_starter(
     settings = dict(settings or {})
     if keep:
         settings["keep"] = [*names_in(settings, "keep"), *([keep] if isinstance(keep, str) else keep)]
-    suggestion = Suggestion(settings)
+    suggestion, offer = Suggestion(settings), None
     if data is not None:
         kind, stored = node_for(data, settings)
         relied_on = _kept(graph, kind) if template else {}
@@ -173,11 +160,12 @@ def make_starter(
         elif template:
             stored = with_words_in_order(without_embeddings(stored))
         report = sound_report(kind.parse(stored).source())
-        if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
+        if template == TRANSFER and (sized := less_shrunk(stored, report)) != stored:
             stored, report = sized, sound_report(kind.parse(sized).source())
         graph = network_for(kind, stored, report, template)
+        offer = pretrained_offer(analyze(graph, lambda source: report)) if template is None else None
     elif settings:
         raise GradwireError("Data options need data. Give --data too.")
     if path is not None:
         save_graph(graph, path)
-    return Starter(graph, suggestion.decisions, suggestion.likely_targets)
+    return Starter(graph, suggestion.decisions, suggestion.likely_targets, offer)

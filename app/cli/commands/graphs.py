@@ -80,9 +80,6 @@ def new(
 ) -> None:
     """Make a graph: empty, from a template, or a starter network for your data."""
     with running_job(as_json):
-        from ....nodes.data import describe
-        from ....nodes.lowering import analyze
-        from ...authoring.starters.pretrained_offer import pretrained_offer
         from ...jobs.check import check as check_graph
         from ...jobs.new import new as new_graph
 
@@ -106,8 +103,8 @@ def new(
                 result["other_targets"] = list(likely[1:])
             result["notices"] = [decision_text(decision) for decision in starters[0].decisions]
             result["notices"] += [problem["message"] for problem in check_graph(made)["problems"]]
-            if template is None and (offer := pretrained_offer(analyze(made, describe))):
-                result["notices"].append(f"{offer} For one, add --template {offer.template} --overwrite.")
+            if offer := starters[0].offer:
+                result["notices"].insert(0, f"{offer} For one, add --template {offer.template} --overwrite.")
     show(cast("NewOutput", result), as_json, new_text)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QFrame, QMenu
 
 from ....nodes.data import DataReport
 from ....nodes.declaration import NodeType
@@ -28,7 +28,7 @@ from ..views.problem_cards import ProblemList
 from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
 from ..widgets.controls import button, label, paragraph, show_text
 from ..widgets.host_window import run_command
-from ..widgets.layouts import Part, row
+from ..widgets.layouts import Part, column, row
 from ..widgets.text import menu_text, tooltip
 from .data_overview import ClassCounts, Thumbnails
 from .form import SettingsForm
@@ -75,8 +75,10 @@ class DataPanel(ScrollPage):
         )
         self._windows = DynamicBox()
         self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
-        self.pretrained = button("Use a pretrained network", starters.use_pretrained)
-        self.offer = paragraph()
+        self.pretrained = button("Use a pretrained network", starters.use_pretrained, "primary")
+        self.offer, self._offer_card = label(wrap=True), QFrame()
+        self._offer_card.setProperty("role", "notice")
+        column(self._offer_card, self.offer, self.pretrained, spacing=8, margins=(10, 10))
         self.label = button("Label the images", partial(document.labels_wanted.emit, None), tip=_LABELLING_OFFER)
         self.form: SettingsForm | None = None
         self.windows: SettingsForm | None = None
@@ -85,10 +87,9 @@ class DataPanel(ScrollPage):
             self._about,
             self.roles,
             self.table,
+            self._offer_card,
             row(None, self.starter, self.template, spacing=6),
             self.label,
-            self.offer,
-            self.pretrained,
             self._problems,
             self._windows,
             self.rows,
@@ -118,8 +119,8 @@ class DataPanel(ScrollPage):
         self.starter.setVisible(isinstance(settings, FileNode))
         self.label.setVisible(image_source(document) is not None)
         offer = pretrained_offer(document.analysis)
-        show_text(self.offer, str(offer or ""))
-        self.pretrained.setVisible(offer is not None)
+        self.offer.setText(str(offer or ""))
+        self._offer_card.setVisible(offer is not None)
         self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
         self._windows.show_for((document.graph, node, kind), partial(self._make_windows, node, kind))
         for form in filter(None, (self.form, self.windows)):

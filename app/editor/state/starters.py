@@ -65,6 +65,12 @@ def _starter_or_error(data: Path) -> Starter | tuple[str, Exception | ImageList]
         return kind.name, error
 
 
+def _next_step(starter: Starter) -> str:
+    if starter.offer is None:
+        return "Press Train."
+    return f"Use a pretrained network from the Data tab ({starter.offer.megabytes} MB), or press Train without one."
+
+
 class Starters(QObject):
     """Makes a starter network or fits a template to the user's data, and keeps what was decided about that data.
 
@@ -127,7 +133,7 @@ class Starters(QObject):
             return False
         self._document.open(starter.graph, name=name)
         self._made, self._decisions = (copy_of(starter.graph), None), starter.decisions
-        self._document.informed.emit(f"{starter.graph.description} Press Train.")
+        self._document.informed.emit(f"{starter.graph.description} {_next_step(starter)}")
         self._document.data_opened.emit()
         return True
 
@@ -227,12 +233,13 @@ class Starters(QObject):
         document = self._document
         node = document.drawn_data_node
         report = document.report_of(node.id) if node else None
+        has_images = report and report.schema and any(field.pixels for field in report.schema.inputs)
         if report and report.schema and report.schema.text:
             self.rebuild(template=TEXT_TRANSFER)
-        elif node and node.type == Images.name and node.settings.get("path"):
+        elif has_images or (node and node.type == Images.name and node.settings.get("path")):
             self.rebuild(template=TRANSFER)
         else:
-            document.refused.emit("A pretrained network needs a folder of images, or a table with a column of text.")
+            document.refused.emit("A pretrained network needs images, or a table with a column of text.")
 
     def _replace_network(self, template: str | None, result: Starter | Exception) -> None:
         document, graph = self._document, self._document.graph

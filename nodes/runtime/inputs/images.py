@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ....engine.graph.tensors import shape_text
 from ..cards import SamplePlot, card_picture
 from ..image_stack import ImageStack
-from ..starter_layers import Branch, NodeSpec, conv, dense
+from ..image_starters import photo_branch, small_image_branch
+from ..starter_layers import Branch
 from .base import Extension, Fit, FitOptions
 from .files import FileStep
 
@@ -142,24 +143,8 @@ class Pixels(FileStep):
         return SamplePlot("image", encoded[None], encoded.shape[2]) if encoded.shape[2] in (1, 3) else None
 
     def starter_branch(self, shape: tuple[int, ...], rows: int, classifies: bool) -> Branch:
-        side = min(shape[:2])
-        layers: list[NodeSpec] = []
-        if not self.is_photo:
-            for stage in range(max(1, int(math.log2(side / 4)))):
-                layers.append(conv(32 * 2**stage))
-                if side > 1:
-                    layers.append(("max_pool", {}))
-            layers += [("flatten", {}), dense(128 if rows >= 10_000 else 64), ("dropout", {})]
-            return Branch(layers, largest_batch=64, max_epochs=30, steps=2500)
-        if classifies:  # A number may be a place or an angle, which moving the image would falsify.
-            if shape[2] != 1:
-                layers.append(("random_flip", {}))
-            layers.append(("random_shift", {}))
-        stages = min(5, int(math.log2(side / 4)))
-        for stage in range(stages):
-            layers += [conv(min((32 if stages < 4 else 16) * 2**stage, 128)), ("max_pool", {}), ("batch_norm", {})]
-        layers += [("global_average_pool" if classifies else "flatten", {}), ("dropout", {})]
-        return Branch(layers, largest_batch=32, max_epochs=30, steps=2500, nodes_a_row=6)
+        design = photo_branch if self.is_photo else small_image_branch
+        return design(shape, rows, classifies)
 
     def describe(self, quote: Callable[[str], str]) -> str:
         scale = f"In an array of floats, white is {self.white:g}"

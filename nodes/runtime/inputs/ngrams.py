@@ -192,7 +192,7 @@ class NGrams(Tokens):
             ("mean_over_time", {}),
             ("relu", {}),  # With it, a word such as "not" can turn another round.
         ]
-        return Branch(layers, steps=600, max_epochs=40, nodes_a_row=5, learning_rate=0.005)
+        return Branch(layers, steps=600, max_epochs=40, nodes_a_row=5, training={"learning_rate": 0.005})
 
     def synthetic_cell(self, random: np.random.Generator, row: int, folder: Path) -> str:
         known = (*(one.removeprefix("#") for one in self.vocabulary[:2000]), NEVER_SEEN)

@@ -36,7 +36,7 @@ def test_a_starter_finds_the_target_ignores_ids_and_learns():
 
 def test_a_starter_for_images_is_convolutional_and_learns():
     graph = api.new(data="sample:digits")
-    assert "conv2d" in types_of(graph)
+    assert "conv_block" in types_of(graph)
     assert api.train(graph, "m.gwmodel")["validation"]["accuracy"] > 0.96
     assert api.predict("m.gwmodel", "sample:digits", "out.csv")["rows"] == 1797
     assert [(row["image"], row["prediction"]) for row in written("out.csv")[:3]] == [("0", "0"), ("1", "1"), ("2", "2")]

@@ -11,6 +11,7 @@ def test_the_starter_for_photos_offers_a_pretrained_network(user):
     user.drop_file(Path(write_photos()).absolute())
     offer = user.window.data_panel.pretrained
     user.wait(offer.isVisible)
+    assert "47 MB" in user.window.data_panel.offer.text() and "47 MB" in user.message
     user.click(offer)
     user.wait(lambda: "resnet" in user.graph.nodes)
     user.settle()
