@@ -25,6 +25,20 @@ class Change:
     of_wires: bool = False
 
 
+def _value(value: Any) -> str:
+    return (value or "none") if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _overrides(owner: str, before: Any, after: Any) -> Iterator[str]:
+    """Say which values a block's use newly gives to the nodes within it. Nothing is said if either is malformed."""
+    sides = before, after
+    if all(isinstance(side, dict) and all(isinstance(one, dict) for one in side.values()) for side in sides):
+        for path, settings in after.items():
+            for name, value in settings.items():
+                if before.get(path, {}).get(name) != value:
+                    yield f"{owner}/{path} {name.replace('_', ' ')} → {_value(value)}"
+
+
 def _settings(owner: str, kind: type[Settings], old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
     for name in dict.fromkeys([*old, *new]):
         default = info.default if (info := kind.declared().get(name)) else None
@@ -34,9 +48,11 @@ def _settings(owner: str, kind: type[Settings], old: Mapping[str, Any], new: Map
         if name in ("bypass", "frozen"):
             off, on = ("restored", "bypassed") if name == "bypass" else ("unfroze", "froze")
             text = f"{on if after else off} {owner}"
+        elif name == "inner" and (overrides := list(_overrides(owner, before, after))):
+            text = ", ".join(overrides)
         else:
-            was, now = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in (before, after))
-            text = f"{owner} {name.replace('_', ' ')} {was or 'none'} → {now or 'none'}".removeprefix("training ")
+            title = name.removeprefix(f"{owner}_").replace("_", " ")
+            text = f"{owner} {title} {_value(before)} → {_value(after)}".removeprefix("training ")
         yield Change(text, f"{owner}.{name}", after)
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import AddNode, AddWire, Block, Container, ExposedSetting, Graph, Node, Wire
+from ...nodes.document.blocks import is_ensemble
 from ...nodes.library import REGISTRY
 from ...nodes.library.text_encoder import TextEncoder
 from ...nodes.storage.file_names import GRAPH_SUFFIX, PathLike
+from ...nodes.storage.limits import DEEPEST_BLOCKS, MAX_OPENED_NODES
 from ..data_paths.data_copies import held_references, hold_data, hold_data_of, is_in_memory, move_data_beside
 from ..data_paths.overwrite_check import protect_data
 from .automatic_settings import follow_text_encoders
@@ -118,8 +121,43 @@ def data_node(graph: Graph) -> str:
     return max(sources, key=lambda name: len(graph.outgoing[name]))
 
 
+def _nodes_within(graph: Graph, prefix: str, depth: int) -> Iterator[tuple[str, Node]]:
+    for name, node in graph.nodes.items():
+        yield prefix + name, node
+        if (block := graph.registry.block(node.type)) and depth < DEEPEST_BLOCKS:
+            yield from _nodes_within(block.body, f"{prefix}{name}/", depth + 1)
+
+
+def nodes_by_path(graph: Graph) -> Iterator[tuple[str, Node]]:
+    """Give a graph's nodes and those within the user's blocks, by paths that have no repeat's or member's number."""
+    return islice(_nodes_within(graph, "", 0), MAX_OPENED_NODES)
+
+
+def has_ensemble(graph: Graph) -> bool:
+    """Return whether a graph uses a block with several members."""
+    blocks = (node for _, node in nodes_by_path(graph) if graph.registry.block(node.type))
+    return any(is_ensemble(graph.class_of(node).parse_leniently(node.settings)) for node in blocks)
+
+
+def full_path(graph: Graph, path: str) -> str:
+    """Complete the path of a node that lies within one of the user's blocks, as `dense_1` to `ensemble/dense_1`.
+
+    Any other path is returned as it is. Raises GradwireError if it could mean several nodes.
+    """
+    first, slash, rest = path.partition("/")
+    if first in graph.nodes or path in ("training", "data"):
+        return path
+    found = [one + slash + rest for one, _ in nodes_by_path(graph) if one.endswith(f"/{first}")]
+    if len(found) > 1:
+        raise GradwireError(f'Several blocks have a node "{first}". Write one of: {", ".join(found[:10])}.')
+    return found[0] if found else path
+
+
 def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
-    """Apply settings by `ID.SETTING`, where the id may also be `training`, `data` or `BLOCK/ID`."""
+    """Apply settings by `ID.SETTING`, where the id may also be `training`, `data` or `BLOCK/ID`.
+
+    The block may be left out if only one has a node of that id.
+    """
     for address, value in settings.items():
         owner, _, name = address.rpartition(".")
         if not owner:
@@ -131,7 +169,7 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
             continue
         if owner == "data" and owner not in graph.nodes:
             owner = data_node(graph)
-        owner, _, within = owner.partition("/")
+        owner, _, within = full_path(graph, owner).partition("/")
         kind = graph.class_of(graph.nodes[owner]) if owner in graph.nodes else NodeType
         if within and owner in graph.nodes:
             if not issubclass(kind, Container):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from ...nodes.declaration import FOLLOW_TARGET, NodeType, SettingInfo, SettingsError
+from ...nodes.document import UserBlock
 from .graphs import stored_settings
 
 _SIMPLE_KINDS = ("integer", "width", "number", "pair", "choice")
@@ -23,6 +25,13 @@ def main_setting(kind: type[NodeType]) -> SettingInfo | None:
     if kind.main_setting is not None:
         return declared.get(kind.main_setting)
     return next((info for info in declared.values() if info.kind in _SIMPLE_KINDS and not info.section), None)
+
+
+def card_setting(kind: type[NodeType], settings: Mapping[str, Any]) -> SettingInfo | None:
+    """Return the setting that a node's card offers: its type's main one or, for an ensemble, the number of members."""
+    if issubclass(kind, UserBlock) and "ensemble_size" in settings and settings.get("repeat", 1) == 1:
+        return kind.declared()["ensemble_size"]
+    return main_setting(kind)
 
 
 def means_automatic(info: SettingInfo, value: Any) -> bool:

@@ -289,7 +289,8 @@ def panels_of(graph: Graph, analysis: Analysis, name: str) -> list[Panel]:
         panel.letter, panel.title = letters[BLOCK_PREFIX + block.name], capitalized(block.title)
         if len(prefixes) > 1:
             outer, _, within = uses[0].partition("/")
-            repeated = " the first repeat of" if prefixes[0] != f"{uses[0]}/" and not within else ""
+            noun = "member" if analysis.is_ensemble(uses[0]) else "repeat"
+            repeated = f" the first {noun} of" if prefixes[0] != f"{uses[0]}/" and not within else ""
             panel.about = f"Numbers as in{repeated} {top.title(graph.nodes[outer])}"
         panels.append(panel)
     bodies = [graph, *(block.body for block in blocks)]

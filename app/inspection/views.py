@@ -115,7 +115,8 @@ def views_of(probe: ActivationProbe, path: str | None, focus: Focus) -> dict[str
     views |= _further_views(probe, path, focus)
     if attention_layers(probe):
         views.setdefault(ATTENTION, partial(attention_maps, probe, path, focus))
-    if BOUNDARY in whole and (path == probe.setup.analysis.data_node or not probe.nodes[path].outputs):
+    analysis = probe.setup.analysis
+    if BOUNDARY in whole and path in (analysis.data_node, *analysis.losses, *analysis.outputs):
         views = {BOUNDARY: whole[BOUNDARY], **views}
     for title, view in whole.items():
         views.setdefault(title, view)

@@ -104,7 +104,10 @@ class Watcher:
         # What a loss compares with a target is shown as a prediction: probabilities, or a number in its own unit.
         marks = [(prediction.name, prediction.loss) for prediction in network.predictions if prediction.loss]
         for loss in setup.analysis.losses:
-            marks += [(loss, loss), (probe.nodes[loss].wires[0].source, loss)]
+            compared = probe.nodes[loss].wires[0]
+            marks.append((loss, loss))
+            if compared.source_port == probe.port(compared.source):  # A block may have an output for each loss.
+                marks.append((compared.source, loss))
         self._tasks = {name: task for name, loss in marks if (task := network.task(loss))}
         self._images = {name for name in probe.nodes if image_port(probe, name)}
         self._tried: tuple[object, EncodedSample] | None = None

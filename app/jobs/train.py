@@ -255,7 +255,7 @@ def _reopen(
         if from_step is None:
             check_epochs_left(folder, changes)
         start = checkpoints.latest(folder) if from_step is None else point
-        run = _successor(launcher, start, edited)
+        run = _successor(launcher, start, error.weights if from_step is None else point.file, edited)
     else:
         try:
             edited = with_settings(run.graph, changes)  # Its data may have been found elsewhere.
@@ -268,9 +268,9 @@ def _reopen(
     return run
 
 
-def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
+def _successor(launcher: Launcher, start: Checkpoint, weights: Path, graph: Graph) -> Run:
     """Begin a new run for the remaining epochs of one whose data is gone, so that the old one stays on record."""
-    folder, model = start.folder, read_model(start.file)
+    folder, model = start.folder, read_model(weights)
     left = TrainingSettings.parse(graph.training).epochs - start.position().epoch
     set_settings(graph, {"training.epochs": max(left, 1)})
     run = launcher.begin(graph, folder.path.parent, model)

@@ -127,6 +127,8 @@ def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterat
     A sound network learns them by heart.
     """
     rows = np.linspace(0, len(setup.data.train) - 1, min(_ONE_BATCH, len(setup.data.train))).astype(np.intp)
+    if (classes := setup.classes()) is not None:  # Rows of one class would be learned without any input.
+        rows = np.argsort(classes, kind="stable")[rows]
     batch = ArrayDataset(setup.data.train.take(rows))
     loop = _loop(setup, start, len(rows), train=batch, validation=batch, balance=None, prefetch=None)
     losses: list[float] = []

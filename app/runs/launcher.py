@@ -18,6 +18,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
+from ..authoring.graphs import has_ensemble
 from ..models.loading import read_model
 from ..models.model_file import TrainedModel, first_misfit
 from ..models.weights.priors import prior_of
@@ -40,6 +41,12 @@ def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
             f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
         )
     return Snapshot(weights)
+
+
+def _for_other_data(folder: RunFolder, graph: Graph) -> Path:
+    """The checkpoint from which a run goes on if its data has changed. An ensemble's last weights are overfitted."""
+    best = folder.checkpoint("best")
+    return best if has_ensemble(graph) and best.exists() else folder.checkpoint("last")
 
 
 @dataclass(frozen=True)
@@ -160,16 +167,16 @@ class Launcher:
                 continue
             if setup:
                 return replace(setup, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
-            last = folder.checkpoint("last")
+            weights = _for_other_data(folder, graph)
             if moves:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
                 if gone := [Path(path).name for path in moves if is_gone(path)]:
                     cause = f"{' and '.join(gone)} cannot be found, and {cause}"
-                errors.append(LostData(cause, "Give the path of that data with --data.", last))
+                errors.append(LostData(cause, "Give the path of that data with --data.", weights))
             else:
                 cause = f"The data has changed since {folder.title} trained on it."
                 errors.append(
-                    LostData(cause, "Put it back, or resume with --data to continue with the changed data.", last)
+                    LostData(cause, "Put it back, or resume with --data to continue with the changed data.", weights)
                 )
         raise errors[0]
 

@@ -10,6 +10,7 @@ from ...engine.training import Snapshot, TrainingLoop
 from ...nodes.document import Graph, graph_to_data
 from ...nodes.lowering import source_of
 from ..authoring.graph_diff import changes, summary
+from ..authoring.graphs import has_ensemble
 from ..data_paths.folder_names import paths_in, without_folders
 from ..models.weights.remapping import remap_weights
 from . import stages
@@ -76,6 +77,9 @@ class LiveEdit:
     def transfer_state(self) -> Snapshot:
         """Return the loop's weights and optimiser state, fitted to the new graph and data."""
         old, snapshot = self._old, self._loop.store.snapshot()
+        if self._loop.best and not self.keeps_best and has_ensemble(old.graph):
+            # Members train on far past their best weights, which the edit is about to put aside.
+            snapshot = replace(snapshot, weights=self._loop.best.weights)
         former = {} if self._prior is self._old_prior else self._data_undo.weights_for(self._source)
         remapped = remap_weights(old.graph, old.data.schema, self._schema, snapshot, former)
         self._remapped, counts = (snapshot, remapped.state), self._loop.stepper.counts()

@@ -153,7 +153,7 @@ class TrainingSetup:
             network.main_head,
             data.train,
             data.validation,
-            self._classes() if self.settings.sampling == "balanced" else None,
+            self.classes() if self.settings.sampling == "balanced" else None,
             data.train.expect,
             self._ensemble(),
         )
@@ -163,7 +163,8 @@ class TrainingSetup:
         draws = lasting_draws(self.data.train, self.data.history) if members else None
         return None if draws is None else Ensemble(self.learning_network.member_losses, members, draws)
 
-    def _classes(self) -> NDArray[Any] | None:
+    def classes(self) -> NDArray[Any] | None:
+        """Return each training row's class, if a target has classes."""
         found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
         return next((classes for classes in found if classes is not None), None)
 

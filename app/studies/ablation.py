@@ -8,7 +8,7 @@ from typing import Any
 from ...engine.errors import GradwireError
 from ...nodes.declaration import NodeType
 from ...nodes.document import Graph, graph_to_data, replace_node
-from ..authoring.graphs import data_node, with_settings
+from ..authoring.graphs import data_node, full_path, with_settings
 from ..authoring.shorthand import typed_settings
 from .ranges import parse_value
 
@@ -21,7 +21,7 @@ def without_repeat_numbers(path: str) -> str:
 
 def _insert_stand_in(graph: Graph, path: str, text: str) -> None:
     """Replace a node by a stand-in such as `dense 32`, in the graph or in one of the user's blocks."""
-    *owners, name = path.split("/")
+    *owners, name = full_path(graph, path).split("/")
     body, (type_name, *words) = graph, text.split() or [""]
     for owner in owners:
         if owner not in body.nodes or (block := graph.registry.block(body.nodes[owner].type)) is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...nodes.document import Graph
-from ..authoring.graphs import copy_of, set_settings
+from ..authoring.graphs import copy_of, full_path, set_settings
 from .trials import Settings
 
 
@@ -19,7 +19,8 @@ def apply_settings(graph: Graph, settings: Settings) -> tuple[Graph, list[str]]:
     """
     graph, unseen = copy_of(graph), []
     for address, value in settings.items():
-        body, rest = graph, address
+        owner, dot, name = address.rpartition(".")
+        body, rest = graph, full_path(graph, owner) + dot + name
         while "/" in rest and (node := body.nodes.get(rest.partition("/")[0])):
             block, within = graph.registry.block(node.type), rest.partition("/")[2]
             # What the use overrides already would hide the change.

@@ -215,8 +215,8 @@ class Failed:
     has_weights: bool = False
     details: str = ""
     """For the log: a traceback, or what a dead process last wrote."""
-    last_checkpoint: Path | None = None
-    """The last checkpoint of a run that cannot go on because its data has changed."""
+    checkpoint: Path | None = None
+    """The weights for a new run to start from, if this one cannot go on because its data has changed."""
 
 
 @dataclass(frozen=True)

@@ -168,5 +168,5 @@ class RunDriver:
         if self.ended is None or not isinstance(error, GradwireError):
             self.reporter.monitor = None
         details = "" if isinstance(error, GradwireError) else "".join(traceback.format_exception(error))
-        last_checkpoint = error.weights if isinstance(error, LostData) else None
-        self.connection.send(messages.Failed(error_text(error), self.run is not None, details, last_checkpoint))
+        checkpoint = error.weights if isinstance(error, LostData) else None
+        self.connection.send(messages.Failed(error_text(error), self.run is not None, details, checkpoint))

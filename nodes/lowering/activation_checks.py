@@ -81,7 +81,7 @@ def rectified_outputs(analysis: Analysis, quiet: set[str]) -> Iterator[Problem]:
     """Warn of each output layer with ReLU whose loss needs negative values too."""
     warned = set(quiet)
     for loss in map(analysis.nodes.__getitem__, analysis.losses):
-        name, target = analysis.origin(loss.wires[0])[0], analysis.type_on(loss.wires[-1])
+        name, target = analysis.last_layer(loss.wires[0]), analysis.type_on(loss.wires[-1])
         if name in warned or _activation(analysis.nodes[name].settings) != "relu":
             continue
         if isinstance(loss.settings, ClassLoss | BinaryCrossEntropy):

@@ -189,7 +189,7 @@ class Analysis:
     def passes_on(self, name: str) -> bool:
         """Return whether a node only passes values on: a plain block, a port of one, or a bypassed node."""
         if name in self.bodies:
-            return name not in self.nodes or not is_ensemble(self.nodes[name].settings)
+            return not self.is_ensemble(name)
         node = self.nodes[name].settings
         return isinstance(node, PortNode) or node.bypass
 
@@ -199,6 +199,27 @@ class Analysis:
             wires = self.nodes[wire.source].wires
             wire = next((given for given in wires if given.target_port == wire.source_port), wires[0])
         return wire.source, wire.source_port
+
+    def is_ensemble(self, name: str) -> bool:
+        """Return whether a path is that of a lowered block with several members."""
+        return name in self.nodes and is_ensemble(self.nodes[name].settings)
+
+    def from_first_member(self, wire: Wire) -> Wire:
+        """Return the wire on which an ensemble gets its first member's part of what it gives on `wire`."""
+        node = self.nodes[wire.source]
+        return node.wires[list(node.outputs).index(wire.source_port)]
+
+    def last_layer(self, wire: Wire) -> str:
+        """Return the node that computes what a wire carries. For an ensemble's mean, it is that of the first member."""
+        name, port = self.origin(wire)
+        if self.is_ensemble(name):
+            return self.last_layer(self.from_first_member(replace(wire, source=name, source_port=port)))
+        return name
+
+    def in_first_member(self, path: str) -> str:
+        """Return the path that a node has in the first member of each ensemble that it lies in."""
+        parts = path.split("/")
+        return "/".join("1" if self.is_ensemble("/".join(parts[:depth])) else part for depth, part in enumerate(parts))
 
     def raise_errors(self) -> None:
         """Raise a GradwireError that lists all errors, if there are any."""

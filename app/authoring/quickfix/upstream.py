@@ -76,6 +76,9 @@ def trace_upstream(graph: Graph, analysis: Analysis, wire: Wire) -> Iterator[Tra
         if analysis.passes_on(wire.source) and not is_built_in:
             wire = next((given for given in node.wires if given.target_port == wire.source_port), node.wires[0])
             continue
+        if analysis.is_ensemble(wire.source):
+            wire = analysis.from_first_member(wire)
+            continue
         given = [(one, kind) for one in inputs_of(analysis, wire.source) if (kind := analysis.type_on(one))]
         if not given:
             yield TraceStep(site, node.settings, None, None, after)

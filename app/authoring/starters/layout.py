@@ -11,10 +11,13 @@ LEFT, COLUMN, ROW = 240, 200, 200
 
 
 class GraphLayout:
-    """Adds nodes to a graph in rows of so many `columns`, which leave room for the data on their left."""
+    """Adds nodes to a graph in rows of so many `columns`, which leave room for the data on their left.
 
-    def __init__(self, builder: GraphBuilder, columns: int) -> None:
-        self.builder, self.columns = builder, columns
+    The rows after the first are moved to the right by `indent`.
+    """
+
+    def __init__(self, builder: GraphBuilder, columns: int, indent: int = 50) -> None:
+        self.builder, self.columns, self._indent = builder, columns, indent
         self.top, self.column = 0, 0
 
     def at(self, x: float, y: float, layer: NodeSpec, *wired: Outlet) -> Outlet:
@@ -25,7 +28,7 @@ class GraphLayout:
 
     def left_of(self, column: int) -> int:
         """Return where a column begins in the present row."""
-        return LEFT + column * COLUMN + (50 if self.top else 0)
+        return LEFT + column * COLUMN + (self._indent if self.top else 0)
 
     def new_row(self) -> None:
         """Begin a new row, unless the present one is empty."""

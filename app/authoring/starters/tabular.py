@@ -14,7 +14,7 @@ from ....nodes.runtime.schema import Field, Schema
 from ....nodes.runtime.starter_layers import NodeSpec
 from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet
-from .layout import COLUMN, LEFT, ROW, GraphLayout
+from .layout import COLUMN, LEFT, GraphLayout
 
 MIN_ROWS = 300
 """With fewer training rows, a member's own are too few to stop on."""
@@ -25,6 +25,8 @@ _MAX_EMBEDDED = 100
 """More numeric columns than this are pixels or spectra, for which embeddings cost much and gain little."""
 _FEW_NUMBERS, _WIDE = 24, 500
 _MIN_EPOCHS = 5
+_LOSS_TOP, _LOSS_ROW, _OUTPUT_ROW = 160, 110, 150
+"""The losses go down from where the first target's wire is level, and several outputs stand above them."""
 _LOOKED_UP = 200_000
 """About how many categories all members together may have vectors for, since every step updates all of them."""
 
@@ -81,30 +83,37 @@ def _hidden_layers(size: _Size, classifies: bool) -> list[NodeSpec]:
 
 def _inputs(layout: GraphLayout, schema: Schema, rows: int) -> Outlet:
     """Draw a row for each input, and join them."""
-    ends = []
+    ends, widest = [], 0
     for field in schema.inputs:
         layout.new_row()
-        given = layout.at(LEFT - COLUMN, layout.top, ("block_input", {"id": field.port}))
+        given = layout.add(("block_input", {"id": field.port}))
         if step := field.category_index:
             layers = step.starter_branch(field.shape, rows, _classifies(schema)).layers
         else:
             layers = _feature_layers(field)
         ends.append(layout.chain(given, layers))
-        if len(schema.inputs) > 1:
-            layout.column = max(layout.column, 1)  # A row with no layers is taken all the same.
+        layout.column = widest = max(widest, layout.column)
     return layout.add(("concatenate", {}), *ends) if len(ends) > 1 else ends[0]
+
+
+def _outputs(layout: GraphLayout, last: Outlet, schema: Schema) -> None:
+    """Draw each target's head and output, one below another."""
+    if layout.column > layout.columns - 2:
+        layout.new_row()
+    first = layout.column
+    for target in schema.targets:
+        layout.column = first
+        port = {"id": target.port, "label": target.column} if len(schema.targets) > 1 else {"id": "output"}
+        layout.chain(last, [*task_for(target).starter_head(target), ("block_output", port)])
+        layout.new_row()
 
 
 def _member(builder: GraphBuilder, schema: Schema, size: _Size, rows: int) -> None:
     """Define the block of which each member is a copy."""
-    layout = GraphLayout(builder.block(_BLOCK), columns=5)
-    last = layout.chain(_inputs(layout, schema, rows), _hidden_layers(size, _classifies(schema)))
-    for target in schema.targets:
-        if len(schema.targets) > 1:
-            layout.new_row()
-        head = layout.chain(last, task_for(target).starter_head(target))
-        port = {"id": target.port, "label": target.column} if len(schema.targets) > 1 else {"id": "output"}
-        layout.at(layout.left_of(layout.column), layout.top, ("block_output", port), head)
+    hidden = _hidden_layers(size, _classifies(schema))
+    others = 4 if len(schema.inputs) == 1 else 7  # The nodes before the hidden layers, the head and the output.
+    layout = GraphLayout(builder.block(_BLOCK), columns=math.ceil((len(hidden) + others) / 2), indent=0)
+    _outputs(layout, layout.chain(_inputs(layout, schema, rows), hidden), schema)
     block = builder.graph.registry.blocks[_BLOCK]
     builder.graph.apply(DefineBlock(_BLOCK, replace(block, title="Ensemble", description=_ABOUT)))
 
@@ -133,8 +142,8 @@ def tabular_ensemble(data: NodeSpec, schema: Schema, rows: int) -> Graph:
     ensemble = layout.at(LEFT + 40, 0, (f"block:{_BLOCK}", settings), *(source[one.port] for one in schema.inputs))
     for place, target in enumerate(schema.targets):
         head: Outlet = ensemble[target.port] if len(schema.targets) > 1 else ensemble
-        y = 140 + place * ROW
-        layout.at(LEFT + COLUMN + 100, y, task_for(target).starter_loss(target), head, source[target.port])
+        x = LEFT + COLUMN + 120
+        layout.at(x, _LOSS_TOP + place * _LOSS_ROW, task_for(target).starter_loss(target), head, source[target.port])
         if len(schema.targets) > 1:
-            layout.at(LEFT + 2 * COLUMN + 120, y - 90, ("output", {}), head)
+            layout.at(x, (place + 1 - len(schema.targets)) * _OUTPUT_ROW, ("output", {}), head)
     return builder.graph

@@ -11,7 +11,7 @@ from PySide6.QtCore import QPoint
 
 from ....nodes.declaration import NodeType, SettingInfo, SettingsError
 from ....nodes.declaration.expressions import takes_expression
-from ...authoring.main_settings import main_setting, usual_values, valid_value, value_text
+from ...authoring.main_settings import card_setting, usual_values, valid_value, value_text
 from ...authoring.sample_data import samples_for
 from ..state.document import Document
 from ..widgets.dialogs import DATA_PATTERN, ask_path
@@ -93,8 +93,9 @@ def _current_row(choices: Sequence[SearchResult]) -> int:
 def choose_main_setting(context: ActionContext, name: str, corner: QPoint) -> None:
     """Open the list for a node on the canvas, with its top left `corner` at a point of the canvas."""
     document = context.document
-    kind = document.graph.registry[document.place.graph.nodes[name].type]
-    if (info := main_setting(kind)) is None or not document.may_edit_here():
+    node = document.place.graph.nodes[name]
+    kind = document.graph.registry[node.type]
+    if (info := card_setting(kind, node.settings)) is None or not document.may_edit_here():
         return
     if info.kind == "path":
         prompt, search = "Search the samples", among(_data_choices(context, name, info))

@@ -10,10 +10,11 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.declaration import Family, NodeType, SettingsError
-from ....nodes.document import BLOCK_PREFIX, Container, Node
+from ....nodes.document import BLOCK_PREFIX, Container, Node, UserBlock
+from ....nodes.document.blocks import is_ensemble
 from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
-from ...authoring.main_settings import main_setting, value_text
+from ...authoring.main_settings import card_setting, value_text
 from ...formatting import count_text
 from ...inspection.pictures import Picture
 from ..plots.thumbnails import paint_thumbnail
@@ -36,6 +37,8 @@ from .setting_field import paint_resting_field
 OVERHANG = 14
 """How far a card's ports and badge stand out."""
 _MIN_PIXELS = 10
+_SHEETS, _SHEET_OFFSET = 2, 6
+"""How many cards show behind that of an ensemble, and how far each stands out. They must fit in the overhang."""
 
 
 def legible_size(pixels: int, zoom: float) -> int:
@@ -44,7 +47,7 @@ def legible_size(pixels: int, zoom: float) -> int:
 
 
 def _setting_text(kind: type[NodeType], settings: Mapping[str, Any], caption: str) -> str:
-    if (info := main_setting(kind)) is None:
+    if (info := card_setting(kind, settings)) is None:
         return ""
     return caption or f"{info.title.lower()} {value_text(info, settings.get(info.name, info.default))}"
 
@@ -59,6 +62,12 @@ def _caption(document: Document, path: str, node: Node, kind: type[NodeType], by
     elif node.settings.get("frozen") is True:
         caption = f"frozen · {caption}".removesuffix(" · ")
     return f"{kind.title} · {caption}".removesuffix(" · ") if node.label else caption
+
+
+def _hint(kind: type[NodeType], members: int) -> str:
+    if not issubclass(kind, UserBlock):
+        return ""
+    return f"Mean of {members} networks\nDouble-click to open" if members > 1 else "Double-click to open"
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,10 @@ class Card:
     bypassed: bool = False
     setting: str = ""
     """What the field of its main setting says. Empty if it has none that can be changed here."""
+    members: int = 1
+    """Above 1 for an ensemble, which is drawn as a stack of cards."""
+    hint: str = ""
+    """What stands in the place of the thumbnail until there is one."""
 
     @classmethod
     def for_node(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
@@ -100,6 +113,8 @@ class Card:
         caption, title = _caption(document, path, node, kind, bypassed), node.label or kind.title
         tag = name.removeprefix(f"{node.type.removeprefix(BLOCK_PREFIX)}_")
         repeats_title = not tag.isdecimal() and tag.replace("_", " ").removesuffix("s") in title.lower()
+        block = lowered.settings if lowered else None
+        members = block.copies if isinstance(block, UserBlock) and is_ensemble(block) else 1
         return cls(
             layout,
             f"{title} ›" if issubclass(kind, Container) else title,
@@ -112,6 +127,8 @@ class Card:
             "" if repeats_title else tag,
             bypassed,
             _setting_text(kind, node.settings, caption) if document.place.editable else "",
+            members,
+            _hint(kind, members),
         )
 
     @property
@@ -146,6 +163,10 @@ def paint_card(
     if selected:
         edge, pixels = color("accent"), 2
     painter.setOpacity(0.5 if card.bypassed else painter.opacity())
+    for depth in range(min(card.members - 1, _SHEETS), 0, -1):
+        offset = depth * _SHEET_OFFSET
+        sheet = layout.card.adjusted(offset, offset, -offset, offset)
+        draw_box(painter, sheet, 9, color("card"), QPen(color("muted", 110), 1))
     draw_box(painter, layout.card, 9, color("card"), QPen(edge, pixels / min(max(zoom, 0.4), 1)))
     if zoom >= DETAIL_ZOOM:
         tagged = _paint_heading(painter, card, tint)
@@ -256,6 +277,8 @@ def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint:
         for tile in range(tiles):
             box = QRectF(area.left() + tile * (width + 3), area.top(), width, area.height())
             draw_box(painter, box, 3, color("canvas", 110))
+        if card.hint:
+            write_text(painter, area, card.hint, font(11), "muted", WRAPPED | Qt.AlignmentFlag.AlignCenter)
 
 
 def _paint_badge(painter: QPainter, tint: QColor, text: str) -> None:

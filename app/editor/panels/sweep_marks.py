@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from ....engine.errors import GradwireError
 from ....nodes.declaration import Settings, SettingsError, TrainingSettings
+from ...authoring.graphs import nodes_by_path
 from ...studies.ablation import without_repeat_numbers
 from ...studies.ranges import format_range, parse_range
 from ..state.document import Document
@@ -28,10 +29,10 @@ _BY_DECADES = "learning_rate", "weight_decay", "l1"
 
 
 def variable_settings(document: Document) -> list[str]:
-    """Return the addresses, such as "dense_1.units", of the settings that a sweep can vary here."""
+    """Return the addresses, such as "dense_1.units", of the settings that a sweep can vary here and in blocks."""
     kinds: dict[str, type[Settings] | None] = {"training": TrainingSettings}
-    for name in document.place.graph.nodes:
-        kinds[without_repeat_numbers(document.place.prefix + name)] = document.type_of(document.place.prefix + name)
+    for path, node in nodes_by_path(document.place.graph):
+        kinds[without_repeat_numbers(document.place.prefix + path)] = document.graph.registry.get(node.type)
     found = (f"{owner}.{name}" for owner, kind in kinds.items() if kind for name in kind.declared())
     return [address for address in found if address != _SEED and not address.endswith(_WITHOUT_EFFECT)]
 

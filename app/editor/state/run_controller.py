@@ -145,8 +145,8 @@ class RunController(QObject):
 
         def on_failure(failure: messages.Failed) -> None:
             take_back()
-            if failure.last_checkpoint:
-                self.resume_from_model(failure.last_checkpoint, own, followed=followed and self._state.run is not None)
+            if failure.checkpoint:
+                self.resume_from_model(failure.checkpoint, own, followed=followed and self._state.run is not None)
                 title = RunFolder.leniently(folder).title
                 self._document.informed.emit(
                     f"This is not the data that {title} trained on, so training continues from its weights in a new "

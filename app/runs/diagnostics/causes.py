@@ -18,6 +18,8 @@ SAFE_RATE = 0.01
 HIGH_RATES = {"adam": 0.1, "adamw": 0.1, "rmsprop": 0.1, "sgd": 1.0, "nesterov": 1.0, "adagrad": 1.0, "adadelta": 10.0}
 """From these on, a rate is the first suspect. Alone it is no fault: some networks train well at it."""
 _LARGE_FACTOR, _LARGE_SCALE = 10.0, 2.0
+_LARGE_FACTOR_FOR_GAINS = 100.0
+"""Gains start at 1, far above a matrix's weights, and are often given a factor of 10 on purpose."""
 _UNSCALED = ("normal", "uniform", "constant")
 """The initialisers that take no account of a layer's size."""
 
@@ -61,6 +63,11 @@ def _lower_rate(analysis: Analysis) -> dict[str, dict[str, Any]]:
     return {"training": {"learning_rate": safe}} if training.learning_rate >= HIGH_RATES[training.optimizer] else {}
 
 
+def _factor_limit(analysis: Analysis, path: str) -> float:
+    has_matrix = any(len(state.shape) > 1 for node in analysis.within(path) for state in node.states)
+    return _LARGE_FACTOR if has_matrix else _LARGE_FACTOR_FOR_GAINS
+
+
 def large_factor(analysis: Analysis, min_rate: float = 0.0) -> FindingCause | None:
     """Blame the rate factors that take some weights far beyond the run's rate, and to `min_rate` or more."""
     rate = analysis.training.learning_rate
@@ -68,17 +75,17 @@ def large_factor(analysis: Analysis, min_rate: float = 0.0) -> FindingCause | No
         path: node.settings.rate_factor
         for path, node in analysis.nodes.items()
         if isinstance(node.settings, Learner) and not node.settings.frozen and editable_path(analysis, path) == path
-        if node.settings.rate_factor >= max(_LARGE_FACTOR, min_rate / rate)
+        if node.settings.rate_factor >= max(_factor_limit(analysis, path), min_rate / rate)
     }
     if not factors:
         return None
     path, lower = max(factors, key=factors.__getitem__), _lower_rate(analysis)
     return FindingCause(
-        f"{path} has a rate factor of {number_text(factors[path])}, so its learning rate is "
+        f"{path} has an LR multiplier of {number_text(factors[path])}, so its learning rate is "
         f"{number_text(rate * factors[path])}. Lower that "
-        f"factor{f', and the learning rate from {number_text(rate)}' if lower else ''}.",
+        f"multiplier{f', and the learning rate from {number_text(rate)}' if lower else ''}.",
         FindingFix(
-            "Lower both" if lower else "Reset the rate factor",
+            "Lower both" if lower else "Reset the LR multiplier",
             {name: {"rate_factor": 1.0} for name in factors} | lower,
             anew=True,
         ),

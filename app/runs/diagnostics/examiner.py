@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ....engine.metrics.table import Metrics
 from ....engine.training import Snapshot, TrainingLoop
+from ....nodes.lowering import Analysis
 from ..training_setup import TrainingSetup
 from .findings import Finding
 from .layer_stats import LayerStats, LayerStatsCollector
@@ -21,6 +22,16 @@ _FAIR_STEPS = 3000
 def _device_findings(setup: TrainingSetup) -> list[Finding]:
     remedy = "The results are still correct. Please report what `gradwire doctor --device cuda` says."
     return [Finding("device", None, "slow", notice, remedy) for notice in setup.backend.notices]
+
+
+def _once_for_all_members(analysis: Analysis, findings: Iterable[Finding]) -> list[Finding]:
+    """Keep one of the findings that several members have at the same node: the first member's, if it has it."""
+    kept: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        path = analysis.in_first_member(finding.node or "")
+        if path == finding.node or (finding.kind, path) not in kept:
+            kept[finding.kind, path] = finding
+    return list(kept.values())
 
 
 class Examiner:
@@ -46,7 +57,8 @@ class Examiner:
 
     def network_findings(self, setup: TrainingSetup, stats: LayerStats) -> list[Finding]:
         """Return the findings about the device and the layers."""
-        return [*_device_findings(setup), *output_findings(setup.learning), *layer_findings(setup, stats)]
+        of_layers = _once_for_all_members(setup.learning, layer_findings(setup, stats))
+        return [*_device_findings(setup), *output_findings(setup.learning), *of_layers]
 
     def score_findings(self, setup: TrainingSetup, loop: TrainingLoop, best: Metrics | None) -> list[Finding]:
         """Return the findings about the losses and scores. `best` is what `score_best` would give, if at hand."""
@@ -58,4 +70,4 @@ class Examiner:
             if self._scored is None or (settled and self._scored[0] is not loop.best):
                 self._scored = loop.best, self._score_best()
             best = self._scored[1]
-        return list(score_findings(setup, self.trend, best, settled))
+        return list(score_findings(setup, self.trend, best, settled, members_choose=loop.members is not None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from ....engine.compiler import INSPECTION
 from ....engine.graph import Value, ops, random
 from ....engine.training import Inference, StateStore, with_gradients
+from ....nodes.declaration.builder import MEMBER
+from ....nodes.document import Wire
 from ....nodes.library.activations import Activation
 from ....nodes.library.losses import NumberLoss, QuantileLoss
 from ....nodes.library.normalization import Dropout
@@ -84,9 +87,9 @@ def activation_of(node: LoweredNode) -> str:
 
 def predictor_of(analysis: Analysis, loss: str) -> str:
     """Return the node whose values a loss gets, were it not for dropout."""
-    source = analysis.origin(analysis.nodes[loss].wires[0])[0]
+    source = analysis.last_layer(analysis.nodes[loss].wires[0])
     while isinstance(analysis.nodes[source].settings, Dropout):
-        source = analysis.origin(analysis.nodes[source].wires[0])[0]
+        source = analysis.last_layer(analysis.nodes[source].wires[0])
     return source
 
 
@@ -122,6 +125,13 @@ class LayerStatsCollector:
         self._ports = [port for port in outputs if port[0] != setup.learning.data_node]
         learned = {call.op.name: call.output for call in network.graph.calls if isinstance(call.op, ops.Parameter)}
         gradients: dict[str, Value] = {f"{name}:{port}": outputs[name, port] for name, port in self._ports}
+        self._members: dict[tuple[str, str], list[str]] = {}
+        """For each port that gives the mean of an ensemble, the names of its members' gradients."""
+        for name, port in self._ports:
+            for key, value in network.values[name].items():
+                if key.startswith(f"{port}:{MEMBER}"):
+                    self._members.setdefault((name, port), []).append(f"{name}:{key}")
+                    gradients[f"{name}:{key}"] = value
         gradients |= {f":{name}": value for name, value in learned.items()}
         loss, size = network.graph.outputs["loss"], sum(value.type.size() for value in {*outputs.values()})
         self._batch = min(max(_MAX_VALUES // size, 2), _BATCH, len(setup.data.train))
@@ -176,9 +186,20 @@ class LayerStatsCollector:
     def _follow_gradients(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:
         analysis = self._setup.learning
         norms = {port: _norm(found[key]) for port in self._ports if (key := ":".join(port)) in found}
+        of_members = defaultdict[str, float](float)
+        for (name, port), keys in self._members.items():
+            if not norms.get((name, port)):  # A loss that trains the members apart passes their mean by.
+                own = [_norm(found[key]) if key in found else 0.0 for key in keys]
+                norms[name, port] = max(own)
+                for number, norm in enumerate(own if analysis.is_ensemble(name) else (), start=1):
+                    of_members[f"{name}/{number}/"] = max(norm, of_members[f"{name}/{number}/"])
         ends = (analysis.nodes[loss].wires[0] for loss in analysis.losses)
         if first := max(norms.get((wire.source, wire.source_port), 0.0) for wire in ends):
-            stats.wires.update({port: norms.get(port, 0.0) / first for port in self._ports})
+            for name, port in self._ports:
+                # A member that has learned these rows by heart has a far smaller gradient than one that holds some out.
+                source = analysis.origin(Wire(name, port, "", ""))[0]
+                reference = next((norm for member, norm in of_members.items() if source.startswith(member)), 0.0)
+                stats.wires[name, port] = norms.get((name, port), 0.0) / (reference or first)
         stats.reached.update(name[1:] for name, slope in found.items() if name.startswith(":") and slope.any())
 
     def _add_histograms(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:

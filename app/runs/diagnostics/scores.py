@@ -25,7 +25,7 @@ _NOT_LEARNING = (
 )
 
 
-def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Iterator[Finding]:
+def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics, members_choose: bool) -> Iterator[Finding]:
     if not (lowest := trend.lowest) or len(trend.recent) < 3 or len(setup.settings.stages) > 1:
         return
     now, scale = trend.recent[-1], best.get("baseline", {}).get("loss") or lowest.validation
@@ -33,6 +33,17 @@ def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Itera
     # A rate that is too high makes both losses jump about, and the lowest is then luck that training never matches.
     fallen = min(lowest.training, lowest.validation)
     if all(one.validation > limit and one.training < fallen for one in trend.recent):
+        remedy = (
+            "Use early stopping, add dropout or weight decay, or get more data. A saved model has the best weights "
+            "anyway."
+        )
+        fix = None if setup.settings.patience else FindingFix("Use early stopping", {"training": {"patience": 5}})
+        if members_choose:
+            remedy = (
+                "A saved model has these later weights, since each member chose its own on the few rows that it holds "
+                "out. Let the validation set choose, add dropout or weight decay, or get more data."
+            )
+            fix = FindingFix("Let the validation set choose", {"training": {"member_holdout": 0.0}}, anew=True)
         yield Finding(
             "overfitting",
             setup.network.main_head or setup.analysis.losses[0],
@@ -40,9 +51,8 @@ def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Itera
             f"Since step {lowest.step:,} the validation loss has risen from {number_text(lowest.validation, 3)} to "
             f"{number_text(now.validation, 3)}, while the training loss fell from {number_text(lowest.training, 3)} to "
             f"{number_text(now.training, 3)}.",
-            "Use early stopping, add dropout or weight decay, or get more data. A saved model has the best weights "
-            "anyway.",
-            None if setup.settings.patience else FindingFix("Use early stopping", {"training": {"patience": 5}}),
+            remedy,
+            fix,
         )
 
 
@@ -84,12 +94,15 @@ def _high_loss(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Finding
     )
 
 
-def score_findings(setup: TrainingSetup, trend: LossTrend, best: Metrics, settled: bool) -> Iterator[Finding]:
+def score_findings(
+    setup: TrainingSetup, trend: LossTrend, best: Metrics, settled: bool, *, members_choose: bool = False
+) -> Iterator[Finding]:
     """Find overfitting, a loss that is far too high, and scores that do not beat the baseline's.
 
     `best` has the best weights' scores beside the baseline's. A run is `settled` once it has had its chance.
+    `members_choose` says that the members of an ensemble pick the best weights, and not the validation set.
     """
-    yield from _overfitting(setup, trend, best)
+    yield from _overfitting(setup, trend, best, members_choose)
     high = _high_loss(setup, trend, best)
     if high and high.fix and (settled or len(trend.recent) > 2):
         yield high

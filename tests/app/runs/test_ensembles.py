@@ -6,10 +6,22 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.authoring.graph_diff import changes
+from gradwire.app.authoring.graphs import copy_of, set_settings, with_settings
+from gradwire.app.authoring.quickfix.causes import cause_of
+from gradwire.app.figures.diagram import panels_of
+from gradwire.app.runs.diagnostics.causes import high_rate
+from gradwire.app.runs.diagnostics.loss_trend import LossTrend
+from gradwire.app.runs.diagnostics.scores import score_findings
 from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.training_setup import TrainingSetup
+from gradwire.app.studies.ablation import ablated_graph
+from gradwire.app.studies.apply_trial import apply_settings
+from gradwire.engine.errors import GradwireError
 from gradwire.engine.training import Validated
+from gradwire.nodes.data import describe
+from gradwire.nodes.document import AddNode, Node
+from gradwire.nodes.lowering import analyze
 from support.changing_data import WAYS, Trained, last_model, write_rows
 from support.samples import everything, same_weights
 
@@ -171,7 +183,7 @@ def test_members_hold_out_the_same_rows_of_changed_data_and_learn_its_new_catego
 
 def test_a_column_keeps_its_embedding_when_an_earlier_one_is_left_out():
     trained = Trained(ensemble(), 2)
-    before = trained.run.loop.store.snapshot().weights
+    before = trained.run.loop.best.weights
     result = trained.go_on("live edit", {"data.ignore": ["first"], "training.learning_rate": 1e-12})
     after = last_model(result).weights
     name = "ensemble/2/number_embedding_1/frequency"
@@ -182,12 +194,104 @@ def test_a_column_keeps_its_embedding_when_an_earlier_one_is_left_out():
 
 def test_members_can_be_added_while_it_trains():
     trained = Trained(ensemble(size=2), 2)
-    before = trained.run.loop.store.snapshot().weights["ensemble/1/hidden/weight"]
+    before = trained.run.loop.best.weights["ensemble/1/hidden/weight"]
     set_settings(edited := copy_of(trained.graph), {"ensemble.ensemble_size": 4, "training.epochs": 4})
     trained.run.edit(edited)
     assert np.array_equal(trained.run.loop.store.snapshot().weights["ensemble/1/hidden/weight"], before)
     trained.finish()
     assert trained.run.loop.members and trained.run.close()["state"] == "finished"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["live edit", "resume", "resume on the same file"])
+def test_training_on_other_data_starts_from_the_kept_weights_and_not_the_overfitted_last(way):
+    rows = noisy_rows(120)
+    trained = Trained(ensemble(rows), 25)
+    kept, last = trained.run.loop.best.weights, trained.run.loop.store.snapshot().weights
+    grown = write_rows("rows.csv" if "same" in way else "grown.csv", rows + noisy_rows(20, 1))
+    result = trained.go_on(way.removesuffix(" on the same file"), {"data.path": grown, "training.learning_rate": 1e-12})
+    name = "ensemble/1/head/weight"
+    assert np.abs(kept[name] - last[name]).max() > 0.01
+    np.testing.assert_allclose(last_model(result).weights[name], kept[name], atol=1e-6)
+
+
+def examined(graph):
+    run = Launcher("numpy").begin(graph, Path("g.runs"))
+    stats = run.examine()
+    run.folder.release()
+    return run.findings, stats
+
+
+@pytest.mark.slow
+def test_each_members_gradients_are_measured_against_that_at_its_own_loss():
+    _, stats = examined(ensemble())
+    heads = [stats.wires[f"ensemble/{number}/head", "output"] for number in range(1, MEMBERS + 1)]
+    assert stats.wires["ensemble", "output"] == 1 and heads == [1] * MEMBERS
+    assert stats.wires["ensemble/2/hidden", "output"] > 0
+
+
+@pytest.mark.slow
+def test_a_finding_of_all_members_is_reported_once():
+    findings, _ = examined(with_settings(ensemble(), {"hidden.initializer": "normal", "hidden.initial_scale": 100}))
+    assert [(one.kind, one.node) for one in findings] == [("saturation", "ensemble/1/hidden")]
+
+
+@pytest.mark.slow
+def test_an_activation_that_limits_the_members_outputs_is_found():
+    graph = with_settings(ensemble(), {"head.activation": "relu"})
+    assert [problem["node"] for problem in api.check(graph)["problems"]] == ["ensemble/1/head"]
+    findings, _ = examined(with_settings(graph, {"head.activation": "sigmoid"}))
+    assert [(one.kind, one.node) for one in findings] == [("output_activation", "ensemble/1/head")]
+
+
+@pytest.mark.parametrize(("factor", "blamed"), [(10, "The learning rate of 5"), (1000, "ensemble/1/feature_scale_1")])
+def test_a_usual_rate_factor_on_gains_is_not_blamed_for_a_high_learning_rate(factor, blamed):
+    graph = with_settings(ensemble(learning_rate=5), {"feature_scale_1.rate_factor": factor})
+    assert high_rate(analyze(graph, describe)).remedy.startswith(blamed)
+
+
+@pytest.mark.slow
+def test_overfitting_of_the_kept_weights_is_not_said_to_be_harmless():
+    setup, trend = TrainingSetup.of(ensemble(), "numpy"), LossTrend()
+    for step, (training, validation) in enumerate([(0.6, 0.5), (0.3, 0.9), (0.2, 0.9), (0.1, 0.9)]):
+        trend.train(np.array([training]))
+        trend.validate(step, validation)
+    (finding,) = score_findings(setup, trend, {"loss": 0.9}, False, members_choose=True)
+    assert "has these later weights" in finding.remedy and finding.fix.settings == {"training": {"member_holdout": 0}}
+
+
+def test_a_figure_calls_the_copies_members():
+    graph = ensemble()
+    assert "first member of" in panels_of(graph, analyze(graph, describe), "g")[1].about
+
+
+def test_a_change_of_size_names_the_ensemble_once():
+    (change,) = changes(graph := ensemble(), with_settings(graph, {"ensemble.ensemble_size": 5}))
+    assert change.text == "ensemble size 3 → 5"
+
+
+def test_a_wrong_width_is_traced_to_the_layer_within():
+    analysis = analyze(graph := with_settings(ensemble(), {"head.units": 3}), describe)
+    (problem,) = analysis.errors
+    assert cause_of(graph, analysis, problem).node == "ensemble/1/head"
+
+
+def test_a_node_within_one_block_can_be_named_without_the_block():
+    graph = ensemble()
+    changed = with_settings(graph, {"hidden.units": 5})
+    assert analyze(changed, describe).states["ensemble/3/hidden/weight"].shape[-1] == 5
+    assert [change.text for change in changes(graph, changed)] == ["ensemble/hidden units → 5"]
+    applied, unseen = apply_settings(graph, {"hidden.units": 5})
+    assert applied.registry.blocks["member"].body.nodes["hidden"].settings["units"] == 5 and not unseen
+    ablated = ablated_graph(graph, ["hidden"], {"hidden": "dense 7 relu"}, {})
+    assert analyze(ablated, describe).states["ensemble/1/head/weight"].shape[0] == 7
+
+
+def test_a_node_that_several_blocks_have_needs_its_path():
+    graph = ensemble()
+    graph.apply(AddNode(Node("other", "block:member", {})))
+    with pytest.raises(GradwireError, match="Write one of: ensemble/hidden, other/hidden"):
+        set_settings(graph, {"hidden.units": 5})
 
 
 def test_a_problem_of_all_members_is_reported_once():

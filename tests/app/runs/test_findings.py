@@ -12,7 +12,7 @@ from gradwire.app.cli.commands import app
 from gradwire.app.runs.launcher import Launcher
 from support.ailments import AILMENTS, dense
 from support.pretrained import offline
-from support.samples import HEAD, PENGUINS, chain
+from support.samples import HEAD, PENGUINS, chain, write_csv
 
 # The larger ones are examined along their first steps here, and to their end by benchmarks/findings.py.
 FIRST_STEPS = {"rednet-26": 2, "rednet-50": 2, "resnet": 5, "involution-net": 5, "unet": 10, "tft": 10, "transfer": 10}
@@ -85,6 +85,14 @@ def test_one_batch_is_learned_only_by_a_network_that_can():
     assert not api.overfit_batch(chain(spirals, HEAD, learning_rate=0.01), device="numpy")["learned"]
 
 
+@pytest.mark.slow
+def test_the_batch_to_overfit_has_a_rare_class_too_so_that_ignoring_the_inputs_fails():
+    rows = [(place, "rare" if place % 25 == 7 else "usual") for place in range(300)]
+    source = "table", {"path": write_csv("rare.csv", "x,y", rows), "target": "y", "keep": ["x"]}
+    blind = chain(source, ("formula", {"formula": "0 * a"}), HEAD, learning_rate=0.1)
+    assert not api.overfit_batch(blind, device="numpy")["learned"]
+
+
 MASS = "table", {"path": "sample:penguins", "target": "body_mass_g"}
 
 
@@ -148,7 +156,7 @@ MISTAKES = {
     ),
     "rate factor": lambda: (
         chain(MASS, wide("none", rate_factor=1e7), HEAD, loss="squared_error", optimizer="sgd", learning_rate=0.01),
-        ("divergence", None, "dense_1 has a rate factor of 10 million"),
+        ("divergence", None, "dense_1 has an LR multiplier of 10 million"),
     ),
 }
 

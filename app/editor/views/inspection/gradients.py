@@ -26,13 +26,18 @@ class GradientsPage(LivePage):
         layout.setStretch(1, 2)
 
     def _norms(self) -> Picture | None:
-        """The largest on any wire out of each layer that learns, at the level that the canvas shows."""
+        """The largest on any wire out of each layer that learns, at the level that the canvas shows.
+
+        An ensemble has the layers of its first member in its place.
+        """
         diagnostics = self._session.state.diagnostics
-        prefix, costs = self._document.place.prefix, self._document.analysis.costs
+        prefix, analysis = self._document.place.prefix, self._document.analysis
+        ensembles = [path for name in self._document.place.graph.nodes if analysis.is_ensemble(path := prefix + name)]
+        levels = {prefix.removesuffix("/"), *(f"{path}/1" for path in ensembles)}
         norms: dict[str, float] = {}
         for (path, _), norm in diagnostics.wires.items() if diagnostics else ():
-            name = path.removeprefix(prefix)
-            if path.startswith(prefix) and "/" not in name and path in costs and costs[path].parameters:
+            name, cost = path.removeprefix(prefix), analysis.costs.get(path)
+            if path.rpartition("/")[0] in levels and path not in ensembles and cost and cost.parameters:
                 norms[name] = max(norm, norms.get(name, 0.0))
         return Picture("sizes", np.array(list(norms.values())), 0, tuple(norms)) if norms else None
 

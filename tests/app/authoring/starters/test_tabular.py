@@ -1,12 +1,16 @@
 """The starter for tables of numbers and categories."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from gradwire.app import api
 from gradwire.app.authoring.graphs import data_node
+from gradwire.app.inspection.watcher import Watch, Watcher
 from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.training import Inference
+from gradwire.nodes.document.cards import box_of
 from support.changing_data import write_rows
 from support.samples import chain, everything
 
@@ -29,6 +33,32 @@ def test_a_table_gets_an_ensemble_whose_members_stop_on_their_own_rows():
     assert [node.type for node in graph.nodes.values()] == ["table", "block:ensemble", "squared_error"]
     assert api.check(graph)["problems"] == []
     assert TrainingSetup.of(graph, "numpy").loop().members
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", [["price"], ["kind"], ["price", "kind"]])
+def test_no_cards_overlap_and_wires_within_a_row_run_forwards(target):
+    rows = [row | {"town": f"t{place % 150}"} for place, row in enumerate(stairs(600))]
+    for graph in starter(rows, target=target, keep=["town"]).with_block_bodies():
+        boxes = {name: box_of(graph, name) for name in graph.nodes}
+        assert not any(one.meets(other) for one, other in combinations(boxes.values(), 2))
+        ends = ((boxes[wire.source], boxes[wire.target]) for wire in graph.wires)
+        assert all(start.right < end.left or (end.top > start.bottom and end.left <= start.left) for start, end in ends)
+
+
+@pytest.mark.slow
+def test_the_card_of_an_ensemble_with_several_outputs_pictures_the_first():
+    setup = TrainingSetup.of(starter(stairs(400), target=["price", "kind"], keep=["size", "rooms"]), "numpy")
+    pictures = Watcher(setup, setup.loop().store).look(Watch()).thumbnails
+    np.testing.assert_array_equal(pictures["ensemble"].values, pictures["squared_error_1"].values)
+
+
+@pytest.mark.slow
+def test_a_members_output_shows_its_own_values_and_not_the_boundary_of_the_mean():
+    setup = TrainingSetup.of(starter(stairs(400), target="kind", ignore=["rooms"], keep=["price"]), "numpy")
+    watcher = Watcher(setup, setup.loop().store)
+    views = [watcher.look(Watch(node)).view for node in ("ensemble/2/output", "cross_entropy_1")]
+    assert views == ["Output", "Decision boundary"]
 
 
 def test_a_small_table_gets_a_plain_network():
