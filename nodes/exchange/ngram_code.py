@@ -25,8 +25,9 @@ def encode(texts, step):
                     ngrams.append(f"<{{min(len(b), 12)}} digits>")
                 if len(b) > {PART_SIZE - 2}:
                     ngrams += ["#" + f"<{{b}}>"[i : i + {PART_SIZE}] for i in range(len(b) - {PART_SIZE - 3})]
-            ngrams += [f"@{{place}} {{word}}" for place, word in enumerate(words[:{PLACED_WORDS}], start=1)]
-            ngrams += [f"@-{{place}} {{word}}" for place, word in enumerate(words[::-1][:{PLACED_WORDS}], start=1)]
+            placed = [word for word in words if len(word) > 1 or word.isalnum()]
+            ngrams += [f"@{{place}} {{word}}" for place, word in enumerate(placed[:{PLACED_WORDS}], start=1)]
+            ngrams += [f"@-{{place}} {{word}}" for place, word in enumerate(placed[::-1][:{PLACED_WORDS}], start=1)]
         ids = sorted({{known.get(ngram, {UNKNOWN}) for ngram in ngrams}}, reverse=True)[: step["length"]]
         rows.append(ids + [{PADDING}] * (step["length"] - len(ids)))
     return rows

@@ -3,7 +3,7 @@
 - `analysis` visits every node, and collects what `results` defines.
 - `configs` validates a node's settings, `fragments` builds its ops, and `layers` caches the two together.
 - `inlining` opens blocks, and `target_width` finds the loss that a layer's width follows.
-- `validation`, `activation_checks` and `mixup_checks` check the graph as a whole.
+- `validation`, `activation_checks`, `mixup_checks` and `order_checks` check the graph as a whole.
 - `network` joins the fragments into one tensor graph.
 """
 

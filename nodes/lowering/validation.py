@@ -12,6 +12,7 @@ from ..library.augmentation import Mixup
 from ..library.text_encoder import TextEncoder
 from .activation_checks import linear_layers_in_a_row, rectified_outputs
 from .mixup_checks import mixup_problems
+from .order_checks import order_problems
 from .results import Analysis, LoweredNode, Problem, Suggestion
 
 
@@ -57,6 +58,7 @@ class GraphValidator:
         self.check_learning(borrowers)
         self.check_leaks()
         self.analysis.problems += mixup_problems(self.analysis, self.graph)
+        self.analysis.problems += order_problems(self.analysis)
         self.check_common_mistakes()
         self.check_data_use()
         self.analysis.problems += linear_layers_in_a_row(self.analysis, self.graph, self.quiet)

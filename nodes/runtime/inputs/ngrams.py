@@ -52,8 +52,9 @@ def ngrams_of(words: Sequence[str], detailed: bool) -> set[str]:
     if detailed:
         found.update(map(" ".join, zip(marked, marked[1:], marked[2:], strict=False)))
         found.update(map(" .. ".join, zip(marked, marked[2:], strict=False)))
-        found.update(f"@{place} {word}" for place, word in enumerate(words[:PLACED_WORDS], start=1))
-        found.update(f"@-{place} {word}" for place, word in enumerate(words[::-1][:PLACED_WORDS], start=1))
+        placed = [word for word in words if len(word) != 1 or word.isalnum()]  # A full stop must not shift them.
+        found.update(f"@{place} {word}" for place, word in enumerate(placed[:PLACED_WORDS], start=1))
+        found.update(f"@-{place} {word}" for place, word in enumerate(placed[::-1][:PLACED_WORDS], start=1))
         found.update(*map(_parts, words))
     return found
 

@@ -18,6 +18,7 @@ from gradwire.nodes.runtime.inputs.base import FitOptions
 from gradwire.nodes.runtime.inputs.ngrams import NGrams, ngrams_of
 from support.changing_data import WORDS, write_rows
 from support.live import Live
+from support.samples import HEAD, chain
 
 TEXTS = ["It’s GOOD, isn't it?", "call 0123456 now…", "ﬁne 日本語です", "बहुत अच्छा", "<s> # a .. b @1", "", "a"]
 
@@ -85,6 +86,15 @@ def test_the_starter_takes_ngrams_unless_tokens_are_chosen_and_templates_keep_wo
     assert "conv1d_1" in api.new(data=path, settings={"tokens": "characters"}).nodes
     again = {name: settings[name] for name in ("tokens", "vocabulary")}
     assert again.keys().isdisjoint(api.new(data=path, template="lstm", settings=again).nodes["table_1"].settings)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "layer", "warns"), [("ngrams", "gru", True), ("ngrams", "tanh", False), ("words", "gru", False)]
+)
+def test_a_layer_that_needs_the_order_warns_of_ngrams(tokens, layer, warns):
+    table = {"path": write_phrases(rows=40), "target": "y", "features": False, "types": {"text": "text"}}
+    graph = chain(("table", table | {"tokens": tokens}), "embedding", "dropout", layer, "mean_over_time", HEAD)
+    assert ("bag of n-grams" in str(api.check(graph)["problems"])) == warns
 
 
 @pytest.mark.slow
