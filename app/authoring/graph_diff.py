@@ -90,7 +90,8 @@ def changes(old: Graph, new: Graph) -> list[Change]:
     found = [*_contents(old, new), *_settings("training", TrainingSettings, old.training, new.training)]
     for name, block in new.registry.blocks.items():
         if before := old.registry.blocks.get(name):
-            found += _contents(before.body, block.body, f"block {name}/")
+            within = _contents(before.body, block.body, f"block {name}/")
+            found += (replace(one, text=one.text.replace(f"block {name}/", f"{name}/")) for one in within)
             defaults = ({exposed.name: exposed.default for exposed in one.settings} for one in (before, block))
             found += _settings(f"block {name}", Settings, *defaults)
     return found

@@ -153,6 +153,16 @@ def full_path(graph: Graph, path: str) -> str:
     return found[0] if found else path
 
 
+def _body_with(graph: Graph, path: str) -> Graph | None:
+    """The body that holds the node at a path within the user's blocks, unless a use on the way overrides settings."""
+    for name in path.split("/")[:-1]:
+        block = graph.registry.block(graph.nodes[name].type)
+        if block is None or graph.nodes[name].settings.get("inner"):
+            return None
+        graph = block.body
+    return graph
+
+
 def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
     """Apply settings by `ID.SETTING`, where the id may also be `training`, `data` or `BLOCK/ID`.
 
@@ -169,9 +179,16 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
             continue
         if owner == "data" and owner not in graph.nodes:
             owner = data_node(graph)
-        owner, _, within = full_path(graph, owner).partition("/")
-        kind = graph.class_of(graph.nodes[owner]) if owner in graph.nodes else NodeType
-        if within and owner in graph.nodes:
+        path = full_path(graph, owner)
+        if path != owner and "/" not in owner and (body := _body_with(graph, path)):
+            set_settings(body, {address: value})  # There it is seen and edited, as an override would not be.
+            continue
+        owner, _, within = path.partition("/")
+        if owner not in graph.nodes:
+            known = ", ".join(one for one, _ in nodes_by_path(graph)) or "none"
+            raise document.InvalidEdit(f'There is no node "{owner}". The nodes are: {known}.')
+        kind = graph.class_of(graph.nodes[owner])
+        if within:
             if not issubclass(kind, Container):
                 raise GradwireError(
                     f'{owner} is not a block, so "{address}" does not name a setting. Write {owner}.{name}.'
@@ -187,7 +204,7 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
                 f"{kind.title} generates its own points and does not read a file. Use a graph with a Table or Images "
                 "node."
             )
-        present = graph.nodes[owner].settings if owner in graph.nodes else {}
+        present = graph.nodes[owner].settings
         change = stored_settings(kind, {name: value}, present)
         implications = kind.implied_by(change, present)
         graph.apply(document.SetSetting(owner, name, change[name]))

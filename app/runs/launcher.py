@@ -46,7 +46,7 @@ def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
 def _for_other_data(folder: RunFolder, graph: Graph) -> Path:
     """The checkpoint from which a run goes on if its data has changed. An ensemble's last weights are overfitted."""
     best = folder.checkpoint("best")
-    return best if has_ensemble(graph) and best.exists() else folder.checkpoint("last")
+    return best if has_ensemble(graph) and best.exists() else checkpoints.latest(folder).file
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def set_setting(user, node, name, value):
     user.click(user.node(node))
     user.enter(user.window.node_panel.form.fields[name], str(value))
     user.settle()
-    assert user.graph.nodes[node].settings[name] == value
+    assert user.document.place.graph.nodes[node].settings[name] == value
 
 
 def evaluation(user):

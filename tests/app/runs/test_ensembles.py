@@ -215,6 +215,12 @@ def test_training_on_other_data_starts_from_the_kept_weights_and_not_the_overfit
     np.testing.assert_allclose(last_model(result).weights[name], kept[name], atol=1e-6)
 
 
+@pytest.mark.slow
+def test_a_run_that_went_back_to_its_kept_weights_replays_exactly():
+    result = Trained(ensemble(noisy_rows(120)), 10).go_on("resume", {"hidden.units": 20})
+    assert api.replay(result["run"])["identical"]
+
+
 def examined(graph):
     run = Launcher("numpy").begin(graph, Path("g.runs"))
     stats = run.examine()
@@ -280,7 +286,11 @@ def test_a_node_within_one_block_can_be_named_without_the_block():
     graph = ensemble()
     changed = with_settings(graph, {"hidden.units": 5})
     assert analyze(changed, describe).states["ensemble/3/hidden/weight"].shape[-1] == 5
-    assert [change.text for change in changes(graph, changed)] == ["ensemble/hidden units → 5"]
+    assert [change.text for change in changes(graph, changed)] == ["member/hidden units 16 → 5"]
+    overridden = with_settings(graph, {"ensemble/hidden.units": 9, "hidden.units": 5})
+    assert [change.text for change in changes(graph, overridden)] == ["ensemble/hidden units → 5"]
+    with pytest.raises(GradwireError, match=r"The nodes are: table_1, ensemble, .*ensemble/hidden"):
+        with_settings(graph, {"hiden.units": 5})
     applied, unseen = apply_settings(graph, {"hidden.units": 5})
     assert applied.registry.blocks["member"].body.nodes["hidden"].settings["units"] == 5 and not unseen
     ablated = ablated_graph(graph, ["hidden"], {"hidden": "dense 7 relu"}, {})

@@ -77,13 +77,17 @@ def choose_a_threshold(user):
 
 
 def compare_three_variants(user):
-    views, rate = user.window.views, user.graph.nodes["dropout_1"].settings["rate"]
-    for variant in (("dense_1", "units", 16), ("dropout_1", "rate", 0.5), ("dense_2", "units", 128)):
+    user.double_click(user.node("ensemble"))
+    views, layers = user.window.views, user.document.place.graph.nodes
+    units, rate = layers["dense_1"].settings["units"], layers["dropout_1"].settings["rate"]
+    for variant in (("dense_1", "units", 16), ("dropout_1", "rate", 0.5), ("dense_2", "units", 32)):
         set_setting(user, *variant)
         user.train()
+    user.press("Alt+Up")
     user.open_tab(views.left, "Runs")
     runs = views.runs.table
-    news = ["dense_2 units 64 → 128", f"dropout_1 rate {rate} → 0.5", "dense_1 units 64 → 16", ""]
+    changed = f"dense_2 units {units} → 32", f"dropout_1 rate {rate} → 0.5", f"dense_1 units {units} → 16"
+    news = [*(f"ensemble/{change}" for change in changed), ""]
     assert [runs.item(line, 1).data(Qt.ItemDataRole.UserRole) for line in range(runs.rowCount())] == news
     assert runs.horizontalHeaderItem(3).text() == "ROC AUC"
     for line in range(1, 4):
