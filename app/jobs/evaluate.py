@@ -93,7 +93,7 @@ def evaluate(
         if not is_new.any():
             raise GradwireError(
                 "The model was trained on all of these rows, so they cannot show whether a simpler model would do. "
-                "Give a file with rows that it has not learned."
+                "Give a file with rows that it was not trained on."
             )
         comparison = Comparison(loaded, task, _own_data(trained, training_data), threads)
         outcome = Outcome.of(task.name, rows.results).take(np.flatnonzero(is_new).tolist())

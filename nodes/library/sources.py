@@ -199,7 +199,8 @@ class TableNode(ReadsTable, ReadsImages):
     test_path: DataPath = setting("", "A test set, scored once after training.", "Splitting", title="Test file")
     tokens: TokenUnit = setting(
         "words",
-        "How text is tokenised. Punctuation marks count as words. ngrams gives a text's words, short phrases and parts "
+        "How text is split into tokens. Punctuation marks count as words. "
+        "ngrams gives a text's words, short phrases and parts "
         "of words as a bag, in no order.",
         "Text",
     )

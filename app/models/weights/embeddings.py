@@ -31,7 +31,7 @@ def require_own_tokenizer(analysis: Analysis, embedding: LoweredNode, source: st
     step, own = text_step_of(analysis, embedding), read_tokenizer(source)
     if not isinstance(step, Subwords) or json.loads(step.tokenizer) != json.loads(own.tokenizer):
         raise GradwireError(
-            f"The text is not cut by the tokenizer of {source}, so its embeddings would stand for other tokens. "
+            f"The text is not split by the tokenizer of {source}, so its embeddings would stand for other tokens. "
             "Set the table's tokenizer to that model, and start a new run."
         )
 
@@ -44,7 +44,8 @@ def table_of_word_vectors(analysis: Analysis, embedding: LoweredNode, path: Path
     step, (state,) = text_step_of(analysis, embedding), embedding.owned.values()
     if not isinstance(step, Tokens):
         raise GradwireError(
-            "Word vectors need a text that is cut into words. Clear the table's tokenizer, and set its tokens to words."
+            "Word vectors need a text that is split into words. "
+            "Clear the table's tokenizer, and set its tokens to words."
         )
     vectors = read_vectors(path, step.vocabulary, state.shape[-1])
     if not vectors:

@@ -172,7 +172,7 @@ def test_an_ungrouped_encoder_still_refuses_another_tokenizer():
     graph.apply(blocks.ungroup(graph, "encoder", analyze(graph, describe))[0])
     np.testing.assert_array_equal(features_of(graph, TEXTS[:2]), before)
     set_settings(graph, {"data.tokenizer": write_encoder("other", words=WORDS[::-1])})
-    with pytest.raises(api.GradwireError, match="not cut by the tokenizer of"):
+    with pytest.raises(api.GradwireError, match="not split by the tokenizer of"):
         untrained(graph)
 
 
