@@ -79,7 +79,8 @@ def start_from_a_pretrained_network(user, settings):
     pick(user, user.window.toolbar.speed, "10 steps a second")
     user.click(user.window.toolbar.train)
     user.wait(lambda: user.session.state.history.last_step >= 5, seconds=400)
-    assert "left in this stage" in user.window.toolbar.status.text()
+    # The real photos are aerial views, on which all layers train in one stage.
+    assert ("left in this stage" in user.window.toolbar.status.text()) == bool(settings)
 
 
 def close_reopen_and_resume(user, start_again):
