@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -27,12 +28,19 @@ def gradwire(*arguments, folder: Path | None = None) -> dict:
 
 
 def new_and_train(new: str, options: argparse.Namespace, folder: Path | None = None, train: str = "") -> list[dict]:
-    """Run `gradwire new GRAPH NEW`, and then `gradwire train GRAPH TRAIN` for each seed. Paths start from `folder`."""
+    """Run `gradwire new GRAPH NEW`, and then `gradwire train GRAPH TRAIN` for each seed. Paths start from `folder`.
+
+    Each result also has `total_seconds`, which both commands took from start to finish.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        graph = Path(scratch, "net.gradwire")
+        graph, began = Path(scratch, "net.gradwire"), time.perf_counter()
         gradwire("new", graph, *shlex.split(new), folder=folder)
+        new_seconds, results = time.perf_counter() - began, []
         common = [*shlex.split(train), "--device", "cpu", "--threads", options.threads]
-        results = [gradwire("train", graph, "--seed", seed, *common, folder=folder) for seed in range(options.seeds)]
+        for seed in range(options.seeds):
+            began = time.perf_counter()
+            result = gradwire("train", graph, "--seed", seed, *common, folder=folder)
+            results.append(result | {"total_seconds": new_seconds + time.perf_counter() - began})
     if options.no_test:
         for result in results:
             result.pop("test", None)

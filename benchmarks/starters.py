@@ -1,6 +1,7 @@
 """What starter networks reach on public data, with nothing tuned by hand."""
 
 import argparse
+import statistics
 from pathlib import Path
 
 from command_line import add_options, new_and_train, print_header, print_row, summary
@@ -30,16 +31,18 @@ def main() -> None:
     add_options(parser, JOBS)
     options = parser.parse_args()
     print(f"The mean of {options.seeds} seeds (least–most).\n")
-    print_header("Options of `new`", "Metric", "Validation", "Test", "Baseline, validation")
+    print_header("Options of `new`", "Metric", "Validation", "Test", "Baseline, validation", "Seconds")
     for name in options.only or JOBS:
         new, metric = JOBS[name]
         results = new_and_train(new, options, options.folder)
         scores = ([result[part][metric] for result in results if part in result] for part in ("validation", "test"))
-        print_row(f"`{new}`", metric, *map(summary, scores), f"{results[0]['validation']['baseline'][metric]:.4f}")
+        baseline = results[0]["validation"]["baseline"][metric]
+        seconds = statistics.mean(result["total_seconds"] for result in results)
+        print_row(f"`{new}`", metric, *map(summary, scores), f"{baseline:.4f}", f"{seconds:.0f}")
         if name in TEXTS:
             peer = tf_idf_accuracy(options.folder / name)
             shown = (f"{peer[part]:.4f}" if part in results[0] else "" for part in ("validation", "test"))
-            print_row("The same rows: tf-idf and a linear SVM", metric, *shown, "")
+            print_row("The same rows: tf-idf and a linear SVM", metric, *shown, "", "")
 
 
 if __name__ == "__main__":

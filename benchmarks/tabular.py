@@ -2,14 +2,13 @@
 
 import argparse
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
 import catboost
 import numpy as np
 import pandas as pd
-from command_line import add_options, gradwire, print_header, print_row, summary
+from command_line import add_options, new_and_train, print_header, print_row, summary
 from sklearn.metrics import log_loss
 
 HAS_CLASSES = {
@@ -23,13 +22,10 @@ HAS_CLASSES = {
 """Each set is a folder with train.csv and test.csv, whose column "target" is predicted."""
 
 
-def ours(folder: Path, has_classes: bool, seed: int, threads: int) -> tuple[float, float]:
-    """Return the test error, and the seconds that `new` and `train` took together."""
-    with tempfile.TemporaryDirectory() as scratch:
-        graph, began = Path(scratch, "net.gradwire"), time.perf_counter()
-        gradwire("new", graph, "--data", folder)
-        result = gradwire("train", graph, "--seed", seed, "--device", "cpu", "--threads", threads)
-        return result["test"]["loss" if has_classes else "rmse"], time.perf_counter() - began
+def ours(folder: Path, has_classes: bool, options: argparse.Namespace) -> list[tuple[float, float]]:
+    """Return each seed's test error, and the seconds that `new` and `train` took together."""
+    results = new_and_train(f"--data {folder.name}", options, folder.parent)
+    return [(result["test"]["loss" if has_classes else "rmse"], result["total_seconds"]) for result in results]
 
 
 def theirs(folder: Path, has_classes: bool, seed: int, threads: int) -> tuple[float, float]:
@@ -59,13 +55,11 @@ def main() -> None:
     print_header("Data", "Gradwire", "CatBoost", "Error ratio", "Gradwire, s", "CatBoost, s")
     ratios = []
     for name in options.only or HAS_CLASSES:
-        errors, seconds = [], []
-        for side in (ours, theirs):
-            runs = [
-                side(options.folder / name, HAS_CLASSES[name], seed, options.threads) for seed in range(options.seeds)
-            ]
-            errors.append([error for error, _ in runs])
-            seconds.append(f"{statistics.mean(taken for _, taken in runs):.1f}")
+        folder, has_classes = options.folder / name, HAS_CLASSES[name]
+        trees = [theirs(folder, has_classes, seed, options.threads) for seed in range(options.seeds)]
+        sides = ours(folder, has_classes, options), trees
+        errors = [[error for error, _ in runs] for runs in sides]
+        seconds = [f"{statistics.mean(taken for _, taken in runs):.1f}" for runs in sides]
         ratios.append(statistics.mean(errors[0]) / statistics.mean(errors[1]))
         print_row(name, *map(summary, errors), f"{ratios[-1]:.3f}", *seconds)
     print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios):.3f}.")
