@@ -78,7 +78,9 @@ class DragWire(Gesture):
             # A wire that is being pulled off a port must be able to get away from it.
             return None if port and wire_between(anchor, port) == self.lifted else port
         wired, outputs = scene.graph.incoming[name], scene.nodes[anchor.node].layout.outputs
-        wants_target = anchor.name == "target" or (anchor.is_output and anchor.name != outputs[0].name)
+        # A wire may come from a port that is gone, as when a block has lost its only output.
+        is_further_output = anchor.is_output and any(port.name == anchor.name for port in outputs[1:])
+        wants_target = anchor.name == "target" or is_further_output
         return min(
             (PortAddress(name, *port) for port in scene.nodes[name].layout.port_offsets if name != anchor.node),
             key=lambda port: (

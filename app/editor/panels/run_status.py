@@ -33,7 +33,7 @@ def status_texts(document: Document, session: RunSession) -> tuple[str, ...]:
     if state.phase is Phase.PREPARING:
         return f"{state.stage}…", "Starting…"
     if further_epochs(session):
-        return "Finished, but still improving", "Still improving"
+        return f"{_ended(state)[0]}, but still improving", "Finished, but still improving", "Still improving"
     if state.phase is Phase.ENDED or state.plan is None:
         return _ended(state)
     plan, progress, step = state.plan, state.progress, state.history.last_step

@@ -128,22 +128,22 @@ def test_a_saved_starter_is_still_rewired_and_merely_looking_changes_nothing(use
 
 def test_an_edited_network_is_replaced_only_on_request(user):
     drop(user, write_hours(days=35))
-    user.document.configure("dense_1", {"units": 7})
+    user.document.configure("ensemble", {"ensemble_size": 7})
     assert reopen(user).accept.text() == "Apply to my network"
     set_column(user, "temp", "role", "ignore")
     accept(user)
-    assert user.graph.nodes["dense_1"].settings["units"] == 7 and "temp" in settings(user)["ignore"]
+    assert user.graph.nodes["ensemble"].settings["ensemble_size"] == 7 and "temp" in settings(user)["ignore"]
     user.click(reopen(user).question.forecast)
     page = read(user)
     (question,) = user.answering(lambda: user.press("Return"), "Cancel")
-    assert "Replace it" in question and user.graph.nodes["dense_1"].settings["units"] == 7
+    assert "Replace it" in question and user.graph.nodes["ensemble"].settings["ensemble_size"] == 7
     user.enter(page.question.horizon, "6")
     assert "Forecasts 6 hours ahead" in read(user).plan.text()
     assert page.minimumSizeHint().width() < 800
     user.click(page.anew)
     assert user.document.drawn_data_node.type == "series" and settings(user)["horizon"] == 6
     user.press("Ctrl+Z")
-    assert user.graph.nodes["dense_1"].settings["units"] == 7
+    assert user.graph.nodes["ensemble"].settings["ensemble_size"] == 7
 
 
 def test_an_ambiguous_column_holds_enter_back_until_its_fix_is_pressed(user):
