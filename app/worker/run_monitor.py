@@ -74,7 +74,7 @@ class RunMonitor:
         if asked or at_rest or began >= self._look_due:
             # What is tried after a run must get the answer that Predict and the exports give.
             best = run.loop.best if ended and self.watch.pages & {"try", "best"} else None
-            yield self._watcher.look(self.watch, at_rest, best if best and best.position.step < run.loop.step else None)
+            yield self._watcher.look(self.watch, at_rest, None if run.loop.is_at_best else best)
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began
             self._sent_watch, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)

@@ -172,6 +172,12 @@ class TrainingLoop:
         return self._stage_before(self.store.position)
 
     @property
+    def is_at_best(self) -> bool:
+        """Whether the present weights are the best ones. An average or an ensemble's choice never is."""
+        are_kept_as_they_are = not self.members and not self.recipe.ema_decay
+        return self.best is not None and self.best.position.step >= self.step and are_kept_as_they_are
+
+    @property
     def stopped_early(self) -> bool:
         """Whether early stopping has ended the run."""
         return 0 < self.recipe.patience <= self.store.position.waited and self.stage == len(self.recipe.stages) - 1

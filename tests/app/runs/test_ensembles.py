@@ -134,6 +134,14 @@ def test_the_reported_scores_are_those_of_the_kept_weights_on_rows_that_chose_no
         targets[setup.data.validation._rows] *= -1
 
 
+def test_the_views_after_a_run_get_the_kept_weights_even_if_the_last_step_improved_them():
+    loop = finished(loop_of(ensemble(epochs=1, validate_every=1)))
+    assert loop.best.position.step == loop.step and not same_weights(loop.best.weights, loop.store.snapshot().weights)
+    assert not loop.is_at_best
+    assert finished(loop_of(ensemble(epochs=1, member_holdout=0))).is_at_best
+    assert not finished(loop_of(ensemble(epochs=1, member_holdout=0, ema_decay=0.9))).is_at_best
+
+
 def test_the_rows_of_a_group_are_held_out_together():
     rows = [row | {"shop": f"s{place % 50}"} for place, row in enumerate(noisy_rows(300))]
     setup = TrainingSetup.of(ensemble(rows, data={"group": "shop"}), "numpy")

@@ -42,7 +42,7 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
         window, window.views.samples.visualItemRect(window.views.samples.item(0)).center()
     )
     QTest.mouseDClick(window.windowHandle(), Qt.MouseButton.LeftButton, pos=spot)
-    user.wait(lambda: np.isclose(-np.log(user.session.state.activations.thumbnails["dense_3"].values[1]), worst.error))
+    user.wait(lambda: np.isclose(-np.log(user.session.state.activations.thumbnails["ensemble"].values[1]), worst.error))
 
     user.choose(page.views, "Precision–recall")
     dot = chart.spec.layers[-1]
