@@ -268,8 +268,10 @@ def test_the_copied_files_are_ours_byte_for_byte(loans):
 
 
 def test_the_copied_files_import_only_each_other_numpy_and_pillow(loans):
-    libraries, copies = set(), copied_files(loans[1])
+    """Only the step for a pretrained model's tokenizer may need that library too."""
+    by_file, copies = {}, copied_files(loans[1])
     for name, file in copies.items():
+        libraries = by_file[name.as_posix()] = set()
         package = ".".join([loans[1].__package__, "predictor", *name.parent.parts])
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
@@ -278,7 +280,8 @@ def test_the_copied_files_import_only_each_other_numpy_and_pillow(loans):
                 libraries.add(node.module.partition(".")[0])
             elif isinstance(node, ast.ImportFrom):
                 exec(ast.unparse(node), {"__package__": package, "__name__": f"{package}.{name.stem}"})
-    assert libraries - sys.stdlib_module_names == {"numpy", "PIL"}
+    by_file["nodes/runtime/inputs/subwords.py"].remove("tokenizers")
+    assert set().union(*by_file.values()) - sys.stdlib_module_names == {"numpy", "PIL"}
 
 
 def test_a_damaged_folder_says_so(loans):

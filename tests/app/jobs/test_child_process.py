@@ -52,5 +52,5 @@ def test_a_cancelled_process_ends_as_cancelled_and_not_as_lost(at_once):
 
 
 def test_a_lost_process_is_told_with_its_last_words():
-    with pytest.raises(ProcessLostError, match=r"The export broke off \(The last words\)"):
+    with pytest.raises(ProcessLostError, match=r"The export was interrupted \(The last words\)"):
         run_in_child(Request(child_jobs.crash), "export", "Starting")

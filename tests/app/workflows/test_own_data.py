@@ -150,7 +150,7 @@ def test_uneven_classes_are_not_judged_by_accuracy():
         for row in range(1000)
     ]
     Path("t.csv").write_text("a,b,y\n" + "".join(lines))
-    result = api.train(api.new(data="t.csv"), epochs=20)
+    result = api.train(api.new(data="t.csv"), epochs=20, settings={"training.member_holdout": 0})
     logged = (Path(result["run"]) / "metrics.jsonl").read_text().splitlines()
     assert result["validation"]["roc_auc"] == max(
         json.loads(line)["validation"]["roc_auc"] for line in logged if "validation" in line
