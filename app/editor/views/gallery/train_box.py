@@ -32,7 +32,7 @@ class TrainBox(QWidget):
         self._session, self._labels, self._suggester, self._training = session, labels, suggester, training
         self.status, self._bar = paragraph(), QProgressBar(textVisible=False, maximum=_STEPS)
         self._bar.setAccessibleName("Progress")
-        self.pretrained = QCheckBox(f"Use a pretrained network ({FOR_PHOTOS.megabytes} MB)")
+        self.pretrained = QCheckBox(f"Pretrained network ({FOR_PHOTOS.megabytes} MB)")
         self.pretrained.setToolTip(tooltip(str(FOR_PHOTOS)))
         self.train = button("Train", self._press, "primary", "Train from new weights on the labelled images")
         column(self, self.status, self._bar, self.pretrained, self.train, spacing=8)
