@@ -31,6 +31,17 @@ def available_threads(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> i
     return max(1, int(min([cores, *(allowed / period + 0.5 for allowed, period in quotas)])))
 
 
+def _installed_memory() -> float:
+    """An exported predictor has a copy of this module and may lack psutil, which only Windows needs."""
+    if sys.platform != "win32":
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    try:
+        import psutil
+    except ImportError:
+        return math.inf
+    return int(psutil.virtual_memory().total)
+
+
 def _own_limits() -> list[int]:
     """Return the memory limits that `ulimit` or a batch system has set for this process."""
     if sys.platform == "win32":
@@ -46,6 +57,5 @@ def available_memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> fl
 
     It is infinite if the system does not say.
     """
-    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
     limits = _limits(root, membership, "memory.max", "memory/memory.limit_in_bytes")
-    return min([installed, *(numbers[0] for numbers in limits), *_own_limits()])
+    return min([_installed_memory(), *(numbers[0] for numbers in limits), *_own_limits()])

@@ -268,7 +268,7 @@ def test_the_copied_files_are_ours_byte_for_byte(loans):
 
 
 def test_the_copied_files_import_only_each_other_numpy_and_pillow(loans):
-    """Only the step for a pretrained model's tokenizer may need that library too."""
+    """Only the step for a pretrained model's tokenizer may need that library too. psutil is used if it is there."""
     by_file, copies = {}, copied_files(loans[1])
     for name, file in copies.items():
         libraries = by_file[name.as_posix()] = set()
@@ -281,6 +281,7 @@ def test_the_copied_files_import_only_each_other_numpy_and_pillow(loans):
             elif isinstance(node, ast.ImportFrom):
                 exec(ast.unparse(node), {"__package__": package, "__name__": f"{package}.{name.stem}"})
     by_file["nodes/runtime/inputs/subwords.py"].remove("tokenizers")
+    by_file["engine/backends/resources.py"].remove("psutil")
     assert set().union(*by_file.values()) - sys.stdlib_module_names == {"numpy", "PIL"}
 
 

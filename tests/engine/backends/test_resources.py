@@ -1,12 +1,17 @@
 """The cores and memory that a process may use, and steps that do not fit."""
 
+import math
 import os
 import re
+import sys
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from gradwire.app import api
-from gradwire.engine.backends import available_memory, available_threads, open_backend
+from gradwire.engine.backends import available_memory, available_threads, open_backend, resources
+from gradwire.nodes.storage.size_checks import require_memory
 
 
 def test_a_container_gets_its_share_of_cores_and_memory(tmp_path, monkeypatch):
@@ -20,6 +25,18 @@ def test_a_container_gets_its_share_of_cores_and_memory(tmp_path, monkeypatch):
     (own.parent / "cpu.max").write_text("280000 100000\n")
     (own / "memory.max").write_text("5000000\n")
     assert (available_threads(tmp_path, membership), available_memory(tmp_path, membership)) == (3, 5_000_000)
+
+
+def test_the_memory_is_the_machines_on_every_system(tmp_path):
+    assert 10**8 < available_memory(tmp_path, tmp_path / "absent") <= psutil.virtual_memory().total
+    with pytest.raises(api.GradwireError, match=r"over half of the [\d,]+ MB of memory"):
+        require_memory(psutil.virtual_memory().total, "A table", "Use fewer rows.")
+
+
+def test_on_windows_an_exported_predictor_does_without_psutil(tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setitem(sys.modules, "psutil", None)
+    assert available_memory(tmp_path, tmp_path / "absent") == math.inf
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

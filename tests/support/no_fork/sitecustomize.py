@@ -9,7 +9,7 @@ import sysconfig
 import warnings
 from pathlib import Path
 
-for name in ("fork", "forkpty", "nice", "sched_getaffinity", "sched_setaffinity", "sysconf"):
+for name in ("fork", "forkpty", "nice", "sched_getaffinity", "sched_setaffinity"):
     vars(os).pop(name, None)
 
 
