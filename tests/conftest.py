@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -23,9 +24,16 @@ _NO_HUB = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _HUB_CACHE.name}
 for _name, _value in _NO_HUB.items():
     os.environ.setdefault(f"OWN_{_name}", os.environ.get(_name, ""))
     os.environ[_name] = _value
-if "PYTEST_XDIST_WORKER" in os.environ:
-    # The test processes share the cores, so no thread may spin while it waits.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A kernel is compiled once for all test processes and runs, whatever their home folders are.
+os.environ["GRADWIRE_KERNEL_CACHE"] = str(Path(__file__).parents[1] / "build" / "kernels")
+# Test processes that run side by side share the cores, so no library's thread may spin while it waits.
+_NO_SPINNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "OMP_NUM_THREADS": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",
+}
+_MODULE_COUNT = pytest.StashKey[int]()
 
 collect_ignore = []
 
@@ -45,6 +53,29 @@ def pytest_cmdline_main(config):
 def pytest_configure(config):
     if not config.option.markexpr and config.args_source is not pytest.Config.ArgsSource.ARGS:
         config.option.markexpr = "not slow"
+    if getattr(config.option, "numprocesses", None):
+        # The libraries read these as they load, so the workers must start with them.
+        for name, value in _NO_SPINNING.items():
+            os.environ.setdefault(name, value)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting the tests makes a great many objects and little garbage."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.enable()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Hide the collected tests and each large library from the garbage collector, which every window's test runs."""
+    if len(sys.modules) > item.config.stash.get(_MODULE_COUNT, 0) + 50:
+        item.config.stash[_MODULE_COUNT] = len(sys.modules)
+        gc.collect()
+        gc.freeze()
 
 
 def cuda_modules():

@@ -1,6 +1,5 @@
 """Where the `gradwire` command starts."""
 
-import atexit
 import gc
 import io
 import sys
@@ -10,32 +9,7 @@ from .commands import app
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _SHORT_COMMANDS = ("new", "data", "check")
-"""These run no network, whose garbage could hold large arrays."""
-
-
-def _collect_seldom() -> None:
-    """A short command makes many objects that last until it ends, and searching them for garbage is wasted time."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-
-
-class _NoPandas:
-    """An import hook that hides pandas."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
-
-
-def _spare_pandas() -> None:
-    """Keep Arrow from importing pandas, which is slow, only to see whether a list is a Series. It looks just once."""
-    import pyarrow as pa
-
-    sys.meta_path.insert(0, hook := _NoPandas())
-    try:
-        pa.array([])
-    finally:
-        sys.meta_path.remove(hook)
+"""These collect garbage seldom, since they run no network, whose garbage could hold large arrays."""
 
 
 def main() -> None:
@@ -54,7 +28,10 @@ def main() -> None:
         first not in commands and not first.startswith("-") and (Path(first).suffix or Path(first).is_file())
     ):
         arguments.insert(0, "edit")
-    if arguments[0] in _SHORT_COMMANDS and {"-h", "--help"}.isdisjoint(arguments):
-        _collect_seldom()
-        _spare_pandas()
+    if arguments[0] in commands and {"-h", "--help"}.isdisjoint(arguments):
+        from ..startup import skip_needless_work
+
+        skip_needless_work()
+        if arguments[0] in _SHORT_COMMANDS:
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     app(arguments, prog_name="gradwire")

@@ -23,8 +23,9 @@ def _data() -> Path:
 
 
 def kernel_cache() -> Path:
-    """Return the folder of compiled kernels."""
-    return _cache() / "kernels"
+    """Return the folder of compiled kernels. `GRADWIRE_KERNEL_CACHE` moves it alone."""
+    own = os.environ.get("GRADWIRE_KERNEL_CACHE")
+    return Path(own).absolute() if own else _cache() / "kernels"
 
 
 def image_cache() -> Path:

@@ -24,7 +24,6 @@ def themed(qapp):
 
 @pytest.fixture(autouse=True)
 def own_preferences(tmp_path_factory, monkeypatch):
-    """The rest of the home folder is shared, for the sake of its compiled kernels."""
     path = tmp_path_factory.mktemp("preferences") / "preferences.ini"
     monkeypatch.setattr(paths, "preferences", lambda: path)
     return path
