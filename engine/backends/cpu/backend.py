@@ -34,7 +34,6 @@ from . import (  # noqa: F401  Importing a module registers its kernels.
     warps,
 )
 from .context import TUNED_KERNELS, KernelContext
-from .jit import cache_folder
 from .thread_pool import MAX_THREADS, JobList, pool
 
 
@@ -45,7 +44,7 @@ class CpuBackend(Backend):
 
     def __init__(self, threads: int, kernel_cache: Path | None = None) -> None:
         super().__init__("float32", min(threads, MAX_THREADS))
-        self._cache = cache_folder(kernel_cache)
+        self._cache = kernel_cache
         self._scratch = ScratchPool(self.raw_memory)
         self._pool, self._cores = pool(self._cache), min(self.threads, available_threads())
         self.declined: set[type[Op]] = set()

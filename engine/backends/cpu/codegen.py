@@ -8,19 +8,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
+
+from . import processor
 
 
 def _lanes() -> int:
     if (forced := os.environ.get("GRADWIRE_LANES")) in ("8", "16"):
         return int(forced)
-    with suppress(RuntimeError):
-        return 16 if binding.get_host_cpu_features().get("avx512f") else 8
-    return 8
+    return 16 if "+avx512f" in processor.FEATURES else 8
 
 
 FLOAT, DOUBLE, WORD, INDEX, ADDRESS = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64), ir.PointerType()

@@ -1,4 +1,4 @@
-"""Compiling kernels, keeping their machine code on disk, and binding them to their arguments.
+"""Compiling kernels, and binding them to their arguments.
 
 Arrays and numbers reach a kernel through a block of memory, so its code depends on no shape. Anything else that it
 is given, such as a flag or an op, is known while it is written and gets code of its own.
@@ -8,22 +8,20 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import llvmlite
 import numpy as np
 from llvmlite import binding, ir
 from numpy.typing import NDArray
 
-from .codegen import ADDRESS, DOUBLE, FLOAT, INDEX, LANES, WORD, Code, Number, Pointer
+from . import processor
+from .codegen import ADDRESS, DOUBLE, FLOAT, INDEX, WORD, Code, Number, Pointer
+from .kernel_cache import cached
 
 _ELEMENTS = {"float32": FLOAT, "float64": DOUBLE, "int32": WORD, "int64": INDEX}
 _LOCK = threading.Lock()
@@ -40,44 +38,16 @@ class BoundFunction:
 
 
 @cache
-def _machine() -> tuple[Any, Any, str]:
-    """Return the target machine, the JIT engine, and a description of this processor."""
+def _machine() -> tuple[Any, Any]:
+    """Return the target machine and the JIT engine."""
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    name, features = binding.get_host_cpu_name(), ""
-    with suppress(RuntimeError):
-        features = binding.get_host_cpu_features().flatten()
-    target = binding.Target.from_triple(binding.get_process_triple())
+    target, features = binding.Target.from_triple(processor.TRIPLE), ",".join(processor.FEATURES)
     ours, engines = (
-        target.create_target_machine(name, features, opt=2, codemodel="jitdefault", jit=True) for _ in range(2)
+        target.create_target_machine(processor.NAME, features, opt=2, codemodel="jitdefault", jit=True)
+        for _ in range(2)
     )
-    return ours, binding.create_mcjit_compiler(binding.parse_assembly(""), engines), name + features
-
-
-@cache
-def _version() -> str:
-    here = Path(__file__).parent
-    sources = [
-        *sorted(here.glob("*.py")),
-        here.parent / "reference" / "activations.py",
-        here.parents[1] / "graph" / "random.py",
-    ]
-    return hashlib.sha256(
-        b"".join(map(Path.read_bytes, sources)) + f"{llvmlite.__version__} {_machine()[2]} {LANES}".encode()
-    ).hexdigest()[:16]
-
-
-def cache_folder(root: Path | None) -> Path | None:
-    """Return a writable cache folder for this processor and these sources, or None."""
-    if root is None:
-        return None
-    try:
-        folder = root / _version()
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
+    return ours, binding.create_mcjit_compiler(binding.parse_assembly(""), engines)
 
 
 def _is_number(argument: Any) -> bool:
@@ -146,26 +116,6 @@ def _compiled(name: str, write: Callable[..., None], passed: str, arguments: tup
     return bytes(target.emit_object(parsed))
 
 
-def _cached(file: Path | None, make: Callable[[], bytes]) -> bytes:
-    """Read machine code from the cache, or make and store it. A file starts with a hash, since damaged code would
-    crash.
-    """
-    if file is None:
-        return make()
-    with suppress(OSError):
-        content = file.read_bytes()
-        if hashlib.sha256(content[32:]).digest() == content[:32]:
-            return content[32:]
-    content, draft = make(), file.with_suffix(f".{os.getpid()}")
-    try:
-        draft.write_bytes(hashlib.sha256(content).digest() + content)
-        draft.replace(file)
-    except OSError:
-        with suppress(OSError):
-            draft.unlink()
-    return content
-
-
 def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], folder: Path | None) -> BoundFunction:
     """Compile a function unless it is cached, and bind it to its arguments.
 
@@ -180,8 +130,7 @@ def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], fo
         if form not in _ENTRIES:
             name = f"{write.__name__.strip('_')}_{hashlib.sha256(form.encode()).hexdigest()[:16]}"
             engine = _machine()[1]
-            file = folder / f"{name}.code" if folder else None
-            content = _cached(file, lambda: _compiled(name, write, passed, arguments))
+            content = cached(folder, name, lambda: _compiled(name, write, passed, arguments))
             engine.add_object_file(binding.ObjectFileRef.from_data(content))
             engine.finalize_object()
             _ENTRIES[form] = engine.get_function_address(name)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.engine.backends.cpu import jit
+from gradwire.engine.backends.cpu.kernel_cache import cached
 from gradwire.nodes.data.readers.image_cache import decode_all
 from gradwire.nodes.runtime.images.decoding import Form
 from gradwire.nodes.storage import paths
@@ -27,10 +27,11 @@ def own_home(monkeypatch):
 
 
 def test_a_kernel_is_compiled_again(share):
-    file, code = Path("kernel.code"), bytes(range(200))
-    assert jit._cached(file, lambda: code) == jit._cached(file, pytest.fail) == code
+    root, code = Path("kernels"), bytes(range(200))
+    assert cached(root, "one", lambda: code) == cached(root, "one", pytest.fail) == code
+    (file,) = root.rglob("*.code")
     cut(file, share)
-    assert jit._cached(file, lambda: code) == jit._cached(file, pytest.fail) == code
+    assert cached(root, "one", lambda: code) == cached(root, "one", pytest.fail) == code
 
 
 @pytest.mark.parametrize("pattern", ["*.json", "*.pixels"])
