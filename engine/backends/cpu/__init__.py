@@ -3,7 +3,8 @@
 Ops without a tuned kernel fall back on the reference.
 
 - `backend` binds ops, through a `context` that collects their jobs.
-- `codegen` turns Python's operators into LLVM IR, `jit` compiles and caches it, and `thread_pool` runs it.
+- `codegen` turns Python's operators into LLVM IR, `jit` compiles it for this `processor`, and `kernel_cache` keeps it.
+- `thread_pool` runs it, on threads that wait by `spinning`.
 - `gemm`, `loops`, `functions`, `reductions`, `padding` and `windows` are the building blocks.
 - The other modules hold one family of kernels each.
 

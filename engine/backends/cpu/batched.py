@@ -39,4 +39,4 @@ def batched(op: ops.Batched, context: KernelContext, *arrays: Array) -> None:
     jobs, context.jobs, context.threads = context.jobs, [], threads
     table = np.array([(bound.entry, bound.block.ctypes.data, tasks) for bound, tasks in jobs], np.int64)
     context.kept.append(jobs)
-    context.run(_whole_parts, min(threads, count), table, np.array(starts, np.int64), count)
+    context.run(_whole_parts, context.spread(count), table, np.array(starts, np.int64), count)

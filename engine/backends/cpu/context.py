@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..binding import KernelRegistry, ScratchAllocator
+from . import processor
 from .codegen import Code, KernelTask, Number
 from .jit import BoundFunction, bind
 from .thread_pool import Job
@@ -18,6 +19,9 @@ tuned = TUNED_KERNELS.tuned
 
 _WORK_PER_TASK = 100_000
 """Multiply-adds in a matrix product that are worth handing to another thread."""
+
+_TASKS_PER_THREAD = 4 if processor.IS_HYBRID else 1
+"""Several let a slow thread do fewer. Each has its own buffers and sums, which would only cost time on equal cores."""
 
 ELEMENT = 12
 """What passing over one element in memory costs, in the same unit."""
@@ -43,12 +47,21 @@ class KernelContext(ScratchAllocator):
     kept: list[object] = field(default_factory=list)
     """What the jobs reach by address alone, and so must outlive them."""
 
-    def tasks(self, work: int, parts: int) -> int:
+    def tasks(self, work: int, parts: int, finest: int | None = None) -> int:
         """Return how many tasks should share `work` multiply-adds that come in `parts` indivisible parts.
 
-        It depends on shapes and the thread count alone, which fixes the order of every sum.
+        It depends on shapes, the thread count and the kind of processor alone, which fixes the order of every sum.
+        If small tasks are inefficient, `finest` is the most that are worth making once every thread has one.
         """
-        return max(1, min(self.threads, parts, work // _WORK_PER_TASK))
+        most = max(1, min(parts, work // _WORK_PER_TASK))
+        return self.spread(most, finest)
+
+    def spread(self, most: int, finest: int | None = None) -> int:
+        """Return a number of tasks up to `most`. Beyond one for each thread, all threads get equally many."""
+        if most <= self.threads or self.threads == 1:
+            return min(most, self.threads)
+        each = (most if finest is None else min(most, finest)) // self.threads
+        return self.threads * max(1, min(each, _TASKS_PER_THREAD))
 
     def run(self, write: Callable[..., None], tasks: int, *arguments: Any) -> None:
         """Compile a `kernel`, and add it to the op's jobs."""

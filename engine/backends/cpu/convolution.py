@@ -74,7 +74,7 @@ def _correlate(
 
 def _split(context: KernelContext, samples: int, positions: int, filters: Array) -> tuple[int, int]:
     """Return the number of tasks, and of images in a group."""
-    tasks = context.tasks(samples * positions * max(filters.size, 256), samples)
+    tasks = context.tasks(samples * positions * max(filters.size, 256), samples, samples * positions // _MIN_ROWS)
     return tasks, min(-(-_MIN_ROWS // positions), -(-samples // tasks))
 
 

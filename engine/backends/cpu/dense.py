@@ -12,7 +12,18 @@ from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import LINE, Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, tuned
-from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, epilogue, layout_of, panel_floats, panels, prefetch_of, product
+from .gemm import (
+    PACKING_ROWS,
+    PANEL_FLOATS,
+    TILE_ROWS,
+    Tiling,
+    epilogue,
+    layout_of,
+    panel_floats,
+    panels,
+    prefetch_of,
+    product,
+)
 from .reductions import join_totals, task_totals
 
 
@@ -68,7 +79,7 @@ def multiply(
     (height, depth), width = left.shape, out.shape[1]
     work = height * depth * max(width, LINE)
     if bias is None and depth > 4 * max(height, width):
-        totals = task_totals(context, context.tasks(work, depth // 64), out)
+        totals = task_totals(context, context.tasks(work, depth // 64, depth // 256), out)
         parts = (total[: out.size].reshape(out.shape) for total in totals)
         run_products(
             context,
@@ -76,7 +87,7 @@ def multiply(
         )
         join_totals(context, totals, out)
     elif height >= width:
-        own = split_range(height, context.tasks(work, -(-height // TILE_ROWS)), 2)
+        own = split_range(height, context.tasks(work, -(-height // TILE_ROWS), height // PACKING_ROWS), 2)
         run_products(context, [[(left[cut], right, out[cut], more(), False)] for cut in own])
     else:
         across = Tiling.of(-(-width // context.threads)).width

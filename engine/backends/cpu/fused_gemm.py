@@ -17,7 +17,7 @@ from ..reference.arithmetic import rows
 from .codegen import LINE, Code, KernelTask, Number, Pointer
 from .context import KernelContext, kernel, tuned
 from .dense import GemmCall, run_products, split_range
-from .gemm import PANEL_FLOATS, TILE_ROWS, Prefetch, epilogue, layout_of, panels, product, tile_steps
+from .gemm import PACKING_ROWS, PANEL_FLOATS, TILE_ROWS, Prefetch, epilogue, layout_of, panels, product, tile_steps
 from .reductions import blocks, join_totals, task_totals
 
 _BLOCK = 16 * TILE_ROWS
@@ -112,7 +112,8 @@ def _by_blocks(context: KernelContext, calls: list[GemmCall], are_sums: list[boo
 def siblings(op: ops.Siblings, context: KernelContext, *arrays: Array) -> None:
     steps = list(group_members(op, arrays))
     calls, height = [_as_product(*step) for step in steps], len(rows(steps[0][1][0]))
-    tasks = context.tasks(sum(left.size * max(right.shape[1], LINE) for left, right, *_ in calls), height // TILE_ROWS)
+    work = sum(left.size * max(right.shape[1], LINE) for left, right, *_ in calls)
+    tasks = context.tasks(work, height // TILE_ROWS, height // PACKING_ROWS)
     if height >= _MANY_ROWS:
         _by_blocks(context, calls, [isinstance(step[0], ops.Outer | ops.Reduce) for step in steps], height, tasks)
         return

@@ -7,13 +7,14 @@ offsets, the same code convolves without im2col.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backend import Array
+from . import processor
 from .codegen import LANES, Code, Number, Pointer, Span
 from .context import KernelContext
 from .functions import rectify
@@ -24,6 +25,9 @@ from .reductions import blocks
 TILE_ROWS = 6
 _DEPTH, _ROWS, PANEL_FLOATS = 256, 40 * TILE_ROWS, 512 * LANES
 """A panel of this depth and size at most fits the first cache, and this many rows of the left side the second."""
+
+PACKING_ROWS = 8 * TILE_ROWS
+"""From this many rows on, packing the right side is a small part of a product."""
 
 _SIDE = 8
 """The side of the squares in which a flipped right side is transposed."""
@@ -73,12 +77,15 @@ class Tiling:
 
     width: int
     """The number of columns in a tile, and in a panel."""
+    masked_loads: bool
+    """Whether a masked load is as fast as a plain one."""
 
     @classmethod
     def of(cls, columns: int) -> Tiling:
         """Choose the widest tile that the registers hold, unless much of it would lie beyond the last column."""
         widths = (64, 32, 16) if LANES == 16 else (16,)
-        return cls(min(widths, key=lambda width: (columns + -columns % width) * (1 + 6 / width)))
+        best = min(widths, key=lambda width: (columns + -columns % width) * (1 + 6 / width))
+        return cls(best, processor.HAS_MASKED_LOADS)
 
     @property
     def heights(self) -> tuple[int, ...]:
@@ -89,6 +96,16 @@ class Tiling:
         """Emit whether the next tile should have this height. A two-row tile stalls, so 4 + 4 beats 6 + 2."""
         enough = rows > height - 2
         return enough & ((rows <= TILE_ROWS) | (rows > 8)) if height == TILE_ROWS else enough
+
+    def loads(self, code: Code, span: Span, width: Number) -> Iterator[Span]:
+        """Yield the masked `span` of `width` columns. Where masks are slow, a full panel gets a branch without one."""
+        if self.masked_loads:
+            yield span
+            return
+        with code.when(width.equals(self.width)):
+            yield Span(span.start, span.lanes)
+        with code.when(width < self.width):
+            yield span
 
 
 def _offset(rows: Pointer | Number, row: Number) -> Number:
@@ -111,12 +128,14 @@ def _pack(
     left: Number,
     width: Number,
     panel: Pointer,
-    across: int,
+    tiling: Tiling,
 ) -> None:
+    across = tiling.width
     if not layout.flipped:
-        source, some = right + top * layout.right_step + left, code.span(0, width, across)
-        for row in code.range(depth):
-            (panel + row * across)[code.span(0, None, across)] = (source + row * layout.right_step)[some]
+        source = right + top * layout.right_step + left
+        for span in tiling.loads(code, code.span(0, width, across), width):
+            for row in code.range(depth):
+                (panel + row * across)[code.span(0, None, across)] = (source + row * layout.right_step)[span]
         return
     for half in code.range(0, across, _SIDE):
         columns = [right + (left + (half + at).minimum(width - 1)) * layout.right_step + top for at in range(_SIDE)]
@@ -150,10 +169,15 @@ def _multiply(
         places = [row + at if at + 1 < height else (row + at).minimum(end - 1) for at in range(height)]
         sources = [left + _offset(layout.left_rows, place) + start * layout.left_step for place in places]
         some = code.span(column, width, across)
-        totals = [code.variable(0.0 if layout.bias is None else layout.bias[some], across) for _ in places]
-        with code.when(adds.differs(0) | (first > 0) | (start > 0)):
-            for total, place in zip(totals, places, strict=True):
-                total.now = (out + _offset(layout.out_rows, place))[some]
+        totals = [code.variable(0.0, across) for _ in places]
+        for span in tiling.loads(code, some, width):
+            if layout.bias is not None:
+                bias = layout.bias[span]
+                for total in totals:
+                    total.now = bias
+            with code.when(adds.differs(0) | (first > 0) | (start > 0)):
+                for total, place in zip(totals, places, strict=True):
+                    total.now = (out + _offset(layout.out_rows, place))[span]
         read = code.variable(0)
         own = right + column * count * length + (first * length + start) * across if layout.packed else panel
         for segment in code.range(first, last):
@@ -187,7 +211,7 @@ def _multiply(
                 for column, edge in blocks(code, 0, layout.columns, across):
                     if not layout.packed:
                         depth = (last - first) * (stop - start)
-                        _pack(code, layout, right, first * length + start, depth, column, edge - column, panel, across)
+                        _pack(code, layout, right, first * length + start, depth, column, edge - column, panel, tiling)
                     row = code.variable(top)
                     # A tile with a row too many repeats its last.
                     for height in tiling.heights:

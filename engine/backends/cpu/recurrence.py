@@ -13,7 +13,7 @@ from .codegen import INDEX, Code, KernelTask, Number, Pointer, Span
 from .context import KernelContext, kernel, tuned
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
-from .gemm import PANEL_FLOATS, layout_of, panels, product, repeated_product
+from .gemm import PANEL_FLOATS, TILE_ROWS, layout_of, panels, product, repeated_product
 from .loops import copy, elementwise, fill, times
 from .reductions import sum_along
 
@@ -198,7 +198,9 @@ def _scan_back(
 
 def _split(context: KernelContext, states: Array, matrix: Array) -> tuple[int, tuple[int, ...]]:
     samples, steps = states.shape[:2]
-    return context.tasks(samples * steps * max(matrix.size, 1024), samples), (samples, steps, len(matrix))
+    # A task reads the whole matrix at each step, which pays only for a whole tile of samples.
+    tasks = context.tasks(samples * steps * max(matrix.size, 1024), samples, samples // TILE_ROWS)
+    return tasks, (samples, steps, len(matrix))
 
 
 @tuned(ops.Recur)

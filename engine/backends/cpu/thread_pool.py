@@ -1,8 +1,8 @@
 """The one pool of threads. It runs a whole list of kernels without coming back to Python.
 
-Task i of a kernel is offered to thread i, which so finds its data in its own cache. The caller takes whatever is still
-on offer when it has done its own, so a thread that sleeps or has lost its core holds nobody up. Which thread does a
-task has no effect on the result.
+Each thread is offered an equal share of a kernel's tasks, the same part each time, and so finds its data in its own
+cache. When it has done those, it takes what is still on offer to others. So a slow thread does less, and one that
+sleeps or has lost its core holds nobody up. Which thread does a task has no effect on the result.
 """
 
 from __future__ import annotations
@@ -10,8 +10,6 @@ from __future__ import annotations
 import atexit
 import ctypes
 import os
-import platform
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,16 +18,19 @@ from pathlib import Path
 import numpy as np
 from llvmlite import ir
 
+from . import processor
 from .codegen import ADDRESS, INDEX, WORD, Code, Number, Pointer
 from .jit import BoundFunction, bind
+from .spinning import SystemCalls, Wait
 
 MAX_THREADS = 256
 
 _LINE = 16
 """Words between those that different threads wait on."""
 _DONE, _BUSY, _OFFERS = 0, _LINE, 2 * _LINE
-_SPINS_BETWEEN_YIELDS, _IDLE_SPINS = 256, 40_000
-_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_LEFT, _END, _JOB, _THREADS = range(4)
+"""The words of an offer to a thread: how many tasks are left, the index after its last, the job, and who shares it."""
+_IDLE_MICROSECONDS = 1000
 _NO_SUBNORMALS = 0x8040
 
 Job = tuple[BoundFunction, int]
@@ -49,7 +50,7 @@ def _change(how: str, place: Pointer, given: Number | int) -> Number:
 @contextmanager
 def _flushing_subnormals(code: Code) -> Iterator[None]:
     """Gradients and optimiser averages decay towards numbers that x86 handles many times more slowly."""
-    if not _IS_X86:
+    if not processor.IS_X86:
         yield
         return
     mode = Pointer(code, code.builder.bitcast(code.slot(WORD), ADDRESS), WORD)
@@ -62,63 +63,79 @@ def _flushing_subnormals(code: Code) -> Iterator[None]:
     code.intrinsic("x86.sse.ldmxcsr", ir.VoidType(), mode.value)
 
 
-def _spin(code: Code, spins: Number, give_way: Number) -> None:
-    if _IS_X86:
-        code.intrinsic("x86.sse2.pause", ir.VoidType())
-    with code.when((spins % _SPINS_BETWEEN_YIELDS).equals(_SPINS_BETWEEN_YIELDS - 1)):
-        code.call(give_way)
+def _offer(board: Pointer, thread: Number) -> Pointer:
+    return board + _OFFERS + thread * _LINE
+
+
+def _run_task(code: Code, job: Pointer, task: Number) -> None:
+    code.call(job[0], job[1], task, job[2])
 
 
 @contextmanager
-def _taking(code: Code, board: Pointer, task: Number) -> Iterator[None]:
-    """Do a task if it is on offer, and then the body."""
-    offer = board + _OFFERS + task * _LINE
-    with code.when(_load(offer).differs(0)), code.when((taken := _change("xchg", offer, 0)).differs(0)):
-        job = Pointer(code, code.builder.inttoptr(taken.value, ADDRESS), INDEX)
-        code.call(job[0], job[1], task, job[2])
-        yield
+def _taking(code: Code, offer: Pointer) -> Iterator[Pointer]:
+    """Emit a loop that does an offer's tasks until none is left, and the body after each. It yields their job.
+
+    The rest of an offer is read only once a task has been won, since the job cannot change until that is done. Losers
+    leave the count below 0, which does no harm.
+    """
+    with code.while_loop(lambda: _load(offer + _LEFT) > 0):
+        left = _change("sub", offer + _LEFT, 1)
+        with code.when(left > 0):
+            job = Pointer(code, code.builder.inttoptr(offer[_JOB].value, ADDRESS), INDEX)
+            _run_task(code, job, offer[_END] - left)
+            yield job
 
 
-def _lead(code: Code, table: Pointer, count: Number, shared: Number, board: Pointer, give_way: Number) -> None:
+def _share_out(code: Code, job: Pointer, threads: Number, board: Pointer, system: SystemCalls) -> None:
+    """Generate the code that offers a job's tasks, joins in, and waits until all are done."""
+    tasks, end = job[2], code.variable(job[2])
+    # The leader's own offer comes last, so that the others start sooner.
+    for turn in code.range(threads):
+        thread = threads - 1 - turn
+        offer, start = _offer(board, thread), tasks * thread // threads
+        offer[_JOB] = Number(code, code.builder.ptrtoint(job.value, INDEX))
+        offer[_END], offer[_THREADS] = end.now, threads
+        _change("xchg", offer + _LEFT, end.now - start)
+        end.now = start
+    awaited, wait = code.variable(tasks), Wait(code, system)
+    for thread in code.range(threads):
+        with _taking(code, _offer(board, thread)):
+            awaited.now -= 1
+    with code.while_loop(lambda: _load(board + _DONE) < awaited.now):
+        wait.spin()
+    _change("xchg", board + _DONE, 0)
+
+
+def _lead(code: Code, table: Pointer, count: Number, cores: Number, board: Pointer, system: SystemCalls) -> None:
+    """Generate the caller's loop over a table of jobs. Each has three words: its entry, its block and its tasks."""
     with _flushing_subnormals(code):
         for index in code.range(count):
             job = Pointer(code, table.value, INDEX) + 3 * index
-            n_keys = shared * (job[2] - 1)
-            for task in code.range(1, n_keys + 1):
-                _change("xchg", board + _OFFERS + task * _LINE, Number(code, code.builder.ptrtoint(job.value, INDEX)))
-            for task in code.range(job[2] - n_keys):
-                code.call(job[0], job[1], task, job[2])
-            with code.when(n_keys > 0):
-                awaited, spins = code.variable(n_keys), code.variable(0)
-                for task in code.range(1, n_keys + 1):
-                    with _taking(code, board, task):
-                        awaited.now -= 1
-                with code.while_loop(lambda: _load(board + _DONE) < awaited.now):
-                    _spin(code, spins.now, give_way)
-                    spins.now += 1
-                _change("xchg", board + _DONE, 0)
+            threads = cores.minimum(job[2])
+            with code.when(threads > 1):
+                _share_out(code, job, threads, board, system)
+            with code.when(threads <= 1):
+                for task in code.range(job[2]):
+                    _run_task(code, job, task)
 
 
-def _follow(code: Code, task: Number, board: Pointer, give_way: Number) -> None:
-    """Generate a worker's loop. It returns once no list has been running for about a millisecond."""
-    spins = code.variable(0)
+def _follow(code: Code, thread: Number, board: Pointer, system: SystemCalls) -> None:
+    """Generate a worker's loop. It returns once it has been idle for a while, and no list is running."""
+    own, wait = _offer(board, thread), Wait(code, system)
     with (
         _flushing_subnormals(code),
-        code.while_loop(lambda: (spins.now < _IDLE_SPINS) | _load(board + _BUSY).differs(0)),
+        code.while_loop(lambda: wait.is_shorter_than(_IDLE_MICROSECONDS) | _load(board + _BUSY).differs(0)),
     ):
-        with _taking(code, board, task):
+        sharers = code.variable(0)
+        with _taking(code, own) as job:
+            # With one task for each thread, a look at the others' offers would only slow them down.
+            sharers.now = (job[2] > own[_THREADS]).select(own[_THREADS], 0)
             _change("add", board + _DONE, 1)
-            spins.now = 0
-        _spin(code, spins.now, give_way)
-        spins.now += 1
-
-
-def _yield_address() -> int:
-    if sys.platform == "win32":
-        function = ctypes.windll.kernel32.SwitchToThread
-    else:
-        function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+            wait.restart()
+        for distance in code.range(1, sharers.now):
+            with _taking(code, _offer(board, (thread + distance) % sharers.now)):
+                _change("add", board + _DONE, 1)
+        wait.spin()
 
 
 class ThreadPool:
@@ -126,7 +143,7 @@ class ThreadPool:
 
     def __init__(self, folder: Path | None) -> None:
         self._board = np.zeros(_OFFERS + MAX_THREADS * _LINE, np.int64)
-        shared, word = (self._board, _yield_address()), ctypes.c_int64
+        shared, word = (self._board, SystemCalls.find()), ctypes.c_int64
         self._bound = bind(_lead, "pii", shared, folder), bind(_follow, "i", shared, folder)
         self._lead = ctypes.CFUNCTYPE(None, word, word, word, word)(self._bound[0].entry)
         self._follow = ctypes.CFUNCTYPE(None, word, word)(self._bound[1].entry)
@@ -142,11 +159,11 @@ class ThreadPool:
         self._leading, self._closed = threading.Lock(), False
         self._board[:] = 0
 
-    def _work(self, task: int) -> None:
+    def _work(self, thread: int) -> None:
         alarm = threading.Semaphore(0)
         while not self._closed:
-            self._follow(self._bound[1].block.ctypes.data, task)
-            self._asleep[task] = alarm
+            self._follow(self._bound[1].block.ctypes.data, thread)
+            self._asleep[thread] = alarm
             if not self._board[_BUSY] and not self._closed:
                 alarm.acquire()
 
@@ -156,8 +173,8 @@ class ThreadPool:
                 threading.Thread(target=self._work, args=(len(self._threads) + 1,), name="kernels", daemon=True)
             )
             self._threads[-1].start()
-        for task in [task for task in list(self._asleep) if task < threads]:
-            self._asleep.pop(task).release()
+        for thread in [thread for thread in list(self._asleep) if thread < threads]:
+            self._asleep.pop(thread).release()
 
     def _close(self) -> None:
         """No thread may be in compiled code when the interpreter frees that."""
@@ -169,13 +186,13 @@ class ThreadPool:
     def run(self, table: int, count: int, threads: int) -> None:
         """Run the `count` jobs at the address `table`. A second caller at the same time does all its tasks itself."""
         if threads == 1 or not self._leading.acquire(blocking=False):
-            self._lead(self._block, table, count, 0)
+            self._lead(self._block, table, count, 1)
             return
         try:
             self._board[_BUSY] = 1
             if self._asleep or len(self._threads) < threads - 1:
                 self._wake(threads)
-            self._lead(self._block, table, count, 1)
+            self._lead(self._block, table, count, threads)
         finally:
             self._board[_BUSY] = 0
             self._leading.release()

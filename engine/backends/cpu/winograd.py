@@ -91,8 +91,8 @@ class _Tiles(NamedTuple):
         """Lay out the tiles, and return them with the number of tasks."""
         (down, across), channels = window.positions(x.shape), x.shape[3]
         ys, xs = np.arange(0, down, 2), np.arange(0, across, 2)
-        tasks, count = context.tasks(len(x) * down * across * channels * width * 4, len(x)), len(ys) * len(xs)
-        most = max(_CACHED // (16 * (channels + width)), 8 * TILE_ROWS)
+        count, most = len(ys) * len(xs), max(_CACHED // (16 * (channels + width)), 8 * TILE_ROWS)
+        tasks = context.tasks(len(x) * down * across * channels * width * 4, len(x), len(x) * count // most)
         together = min(-(-most // count), -(-len(x) // tasks))
         chunk = -(-together * count // max(together * count // most, 1))
         after = window.after[0] + down % 2, window.after[1] + across % 2

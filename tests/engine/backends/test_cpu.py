@@ -1,6 +1,7 @@
 """The tuned CPU kernels against the reference, at any size and on any number of threads."""
 
 import os
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -13,11 +14,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from llvmlite import ir
 
 from gradwire.app.authoring.memory import memory_bytes
 from gradwire.engine.backends import open_backend
-from gradwire.engine.backends.cpu import codegen, context, gemm, winograd
-from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends
+from gradwire.engine.backends.cpu import codegen, context, gemm, processor, winograd
+from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends, self_test
 from gradwire.engine.checks.runner import FLOAT32_TOLERANCE
 from gradwire.engine.compiler import grouping
 from gradwire.engine.graph import BATCH, ops
@@ -117,6 +119,44 @@ def test_the_kernels_for_other_processors_match_the_reference_too():
     environment = os.environ | {"GRADWIRE_LANES": str(other)}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert done.stdout == f"{{}} {other}\n", done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("masked_loads", [False, True])
+def test_full_and_partial_panels_match_the_reference_with_and_without_masked_loads(masked_loads, monkeypatch, cpu):
+    monkeypatch.setattr(processor, "HAS_MASKED_LOADS", masked_loads)
+    # So deep a product adds to what it has stored.
+    assert self_test(cpu, [case for case in CASES if case.name in ("dense, large and wide", "project, deep")]) == {}
+
+
+def test_without_masked_loads_only_a_partial_panel_is_read_under_a_mask():
+    def loads(masked_loads):
+        function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [codegen.ADDRESS] * 2), "pack")
+        code = codegen.Code(function)
+        right, panel = (codegen.Pointer(code, argument) for argument in function.args)
+        layout = gemm.layout_of(*np.zeros((3, 16, 16), np.float32))
+        gemm._pack(code, layout, right, *map(code.number, (0, 16, 0, 16)), panel, gemm.Tiling(16, masked_loads))
+        return re.findall(r"load <16 x float>|masked\.load", str(function))
+
+    assert loads(True) == ["masked.load"]
+    assert loads(False) == ["load <16 x float>", "masked.load"]
+
+
+@pytest.mark.slow
+def test_the_finer_tasks_of_a_hybrid_processor_match_the_reference(monkeypatch, cpu):
+    monkeypatch.setattr(context, "_WORK_PER_TASK", 1)
+    monkeypatch.setattr(context, "_TASKS_PER_THREAD", 4)
+    assert self_test(cpu, CASES) == {}
+
+
+def test_tasks_beyond_one_a_thread_come_in_whole_rounds_and_stay_efficient(monkeypatch):
+    def tasks(each, threads, *arguments):
+        monkeypatch.setattr(context, "_TASKS_PER_THREAD", each)
+        return context.KernelContext(None, threads, None).tasks(*arguments)
+
+    assert [tasks(4, 3, 10**9, parts) for parts in (1, 2, 5, 6, 11, 99)] == [1, 2, 3, 6, 9, 12]
+    assert [tasks(4, 3, 10**9, 99, finest) for finest in (0, 7)] == [3, 6]
+    assert (tasks(4, 3, 200_000, 99), tasks(4, 1, 10**9, 99), tasks(1, 3, 10**9, 99)) == (2, 1, 3)
 
 
 @pytest.fixture

@@ -119,6 +119,19 @@ def test_a_snapshot_holds_all_that_a_run_needs_to_go_on(cpu):
     assert same_weights(resumed.store.snapshot().weights, trained(problem, recipe, cpu)[0].store.snapshot().weights)
 
 
+@pytest.mark.slow
+def test_on_a_hybrid_processor_a_run_resumes_exactly_whichever_threads_do_the_tasks(cpu, monkeypatch):
+    monkeypatch.setattr("gradwire.engine.backends.cpu.context._TASKS_PER_THREAD", 4)
+    monkeypatch.setattr("gradwire.engine.backends.cpu.context._WORK_PER_TASK", 1000)
+    problem, recipe = problem_of(branching())
+    interrupted = TrainingLoop(problem, recipe, cpu, lambda event: None)
+    interrupted.advance(17)
+    whole = trained(problem, recipe, cpu)[0]
+    monkeypatch.setattr(cpu, "_cores", 1)
+    resumed = trained(problem, recipe, cpu, start=interrupted.store.snapshot())[0]
+    assert same_weights(resumed.store.snapshot().weights, whole.store.snapshot().weights)
+
+
 def test_each_epoch_shows_every_row_once_in_a_new_order():
     problem, recipe = problem_of(chain(PENGUINS, HEAD, epochs=2, batch_size=100, validate_every=2))
     seen = []
