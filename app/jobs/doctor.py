@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NotRequired, TypedDict
 
-from ...engine.backends import available_threads, device_statuses, open_backend
+from ...engine.backends import default_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
 from ...nodes.library import REGISTRY
 from ...nodes.storage import paths
@@ -76,6 +76,6 @@ def doctor(
     return {
         "versions": versions(),
         "notices": REGISTRY.faults(),
-        "threads": available_threads(),
+        "threads": default_threads(),
         "devices": list(devices.values()),
     }

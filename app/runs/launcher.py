@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...engine.backends import probe_gpu
+from ...engine.backends import probe_gpu, tuned_status
 from ...engine.errors import GradwireError
 from ...engine.training import Snapshot
 from ...nodes.data import PreparedData
@@ -146,6 +146,7 @@ class Launcher:
         record = folder.record
         own = record.get("device") if self.device == "auto" else None
         own = None if own == "cuda" and not probe_gpu()[0] else own
+        own = None if own == "cpu" and not tuned_status().usable else own
         own = None if own == "cpu" and graph.training.get("precision") == "float64" else own
         lines = folder.edits()[:edits]
         known = [record.get("data", ""), *(line["data"] for line in lines if "data" in line)][-1]

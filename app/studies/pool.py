@@ -9,7 +9,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from ...engine.backends import available_threads, open_backend, probe_gpu
+from ...engine.backends import available_threads, default_threads, open_backend, probe_gpu
 from ...engine.backends.cuda.probe import NO_GPU
 from ...engine.errors import GradwireError
 from ...nodes.data import prepare
@@ -44,6 +44,8 @@ def plan_slots(graph: Graph, runs: int, device: str, workers: int | None, thread
     `threads` is for all of them together. "auto" goes by the work in all runs of the `graph`, and gives all trials the
     same kind of device.
     """
+    # Workers do not wait for each other, so every core may have one. Only the threads of one worker do.
+    most_each = threads or default_threads()
     threads = threads or available_threads()
     if workers and workers > threads:
         raise GradwireError(f"{workers} workers cannot share {threads} threads. Ask for fewer, or give more threads.")
@@ -54,7 +56,8 @@ def plan_slots(graph: Graph, runs: int, device: str, workers: int | None, thread
         open_backend(device)  # It says why, if the GPU cannot be used.
         gpus = _gpus()
     count = max(1, min(workers or min(len(gpus), threads) or threads, runs))
-    return [DeviceSlot(device, threads // count, gpus[place % len(gpus)] if gpus else None) for place in range(count)]
+    each = min(threads // count, most_each)
+    return [DeviceSlot(device, each, gpus[place % len(gpus)] if gpus else None) for place in range(count)]
 
 
 class LocalWorker:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
+from ...engine.backends import tuned_status
 from ...engine.errors import GradwireError
 from ...nodes.data import PreparedData
 from ...nodes.document import Graph, graph_from_data
@@ -80,8 +81,10 @@ class RunLoader:
         following = (one for one in self._connection.queued() if not isinstance(one, messages.Watch | messages.Stop))
         if isinstance(next(following, None), messages.NewRun):
             return
-        # The process that is training it may need all of the GPU's memory.
-        self._view_device = "cpu" if stored.state == "running" and command.device == "auto" else command.device
+        self._view_device = command.device
+        if stored.state == "running" and command.device == "auto":
+            # The process that is training it may need all of the GPU's memory.
+            self._view_device = "cpu" if tuned_status().usable else "numpy"
         self._show(stored, found, canvas)
 
     def find_data_again(self, command: messages.FindData) -> None:

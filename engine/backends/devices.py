@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 from ..errors import GradwireError
 from .backend import Backend, Precision
+from .cores import default_threads
 from .cuda import CudaBackend, probe_gpu
-from .resources import available_threads
 from .work import Work
 
 Device = Literal["auto", "cpu", "numpy", "cuda"]
@@ -25,18 +25,27 @@ class DeviceStatus:
     why: str
 
 
-def _tuned_status() -> DeviceStatus:
+def tuned_status() -> DeviceStatus:
+    """Probe the device cpu."""
     try:
-        from . import cpu  # noqa: F401
+        from llvmlite.binding import check_jit_execution
     except (ImportError, OSError) as error:
         return DeviceStatus("cpu", False, f"llvmlite does not load ({error}). Reinstall Gradwire.")
+    try:
+        check_jit_execution()
+    except OSError:
+        why = (
+            "This system denies executable memory, which the compiled kernels need. "
+            "Allow it for Python in the security policy, such as SELinux or systemd's MemoryDenyWriteExecute."
+        )
+        return DeviceStatus("cpu", False, why)
     return DeviceStatus("cpu", True, "Kernels compiled for this processor, in float32.")
 
 
 def device_statuses() -> list[DeviceStatus]:
     """Probe each device."""
     reference = DeviceStatus("numpy", True, "Reference kernels on NumPy, in float32 or float64.")
-    return [_tuned_status(), reference, DeviceStatus("cuda", *probe_gpu())]
+    return [tuned_status(), reference, DeviceStatus("cuda", *probe_gpu())]
 
 
 def open_backend(
@@ -54,7 +63,7 @@ def open_backend(
     Args:
         device: One of `DEVICES`. "auto" prefers a GPU, unless the `work` is too small to gain from one.
         precision: The width of floats.
-        threads: How many threads to use. None uses all available cores.
+        threads: How many threads to use. None leaves the choice to `default_threads`.
         kernel_cache: The folder in which compiled CPU kernels are kept, if any.
         work: The size of the job, if it is known.
         tf32: Whether the GPU may multiply in TF32.
@@ -67,7 +76,7 @@ def open_backend(
         raise GradwireError(f'There is no device "{device}". Choose one of {", ".join(DEVICES)}.')
     if threads is not None and threads < 1:
         raise GradwireError(f"The number of threads must be 1 or more, not {threads}.")
-    threads = threads or available_threads()
+    threads = threads or default_threads()
     if device == "auto":
         chosen, why = _choose(precision, threads, work)
         backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, capture=capture)
@@ -82,7 +91,7 @@ def open_backend(
         return CudaBackend(precision, tf32=tf32, capture=capture)
     if precision != "float32":
         raise GradwireError("The device cpu computes in float32 only. Choose the device numpy for float64.")
-    if not (status := _tuned_status()).usable:
+    if not (status := tuned_status()).usable:
         raise GradwireError(f"{status.why} The device numpy works without them.")
     from .cpu import CpuBackend
 
@@ -98,5 +107,5 @@ def _choose(precision: Precision, threads: int, work: Work | None) -> tuple[Devi
         return "cuda", why
     if precision != "float32":
         return "numpy", f"{why} The tuned CPU kernels do not support float64."
-    tuned = _tuned_status()
+    tuned = tuned_status()
     return ("cpu", why) if tuned.usable else ("numpy", f"{why} {tuned.why}")

@@ -26,13 +26,16 @@ def _limits(root: Path, membership: Path, name: str, *older: str) -> list[list[i
 
 def available_threads(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
     """Return how many cores this process may use, given its affinity and its CPU quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    import psutil  # An exported predictor has a copy of this module, and never calls this.
+
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
     quotas = _limits(root, membership, "cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
     return max(1, int(min([cores, *(allowed / period + 0.5 for allowed, period in quotas)])))
 
 
 def _installed_memory() -> float:
-    """An exported predictor has a copy of this module and may lack psutil, which only Windows needs."""
+    """An exported predictor has a copy of this module and may lack psutil, which only Windows needs here."""
     if sys.platform != "win32":
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     try:

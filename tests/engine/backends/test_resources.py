@@ -1,7 +1,6 @@
 """The cores and memory that a process may use, and steps that do not fit."""
 
 import math
-import os
 import re
 import sys
 from types import SimpleNamespace
@@ -15,7 +14,7 @@ from gradwire.nodes.storage.size_checks import require_memory
 
 
 def test_a_container_gets_its_share_of_cores_and_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
+    monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda process: range(64), raising=False)
     (own := tmp_path / "pods" / "ours").mkdir(parents=True)
     (membership := tmp_path / "membership").write_text("0::/pods/ours\n")
     (own / "cpu.max").write_text("max 100000\n")
