@@ -68,7 +68,7 @@ def cached(root: Path | None, name: str, make: Callable[[], bytes]) -> bytes:
 
 
 def _store(file: Path, content: bytes) -> None:
-    draft = file.with_suffix(f".{uuid.uuid4().hex[:8]}")
+    draft = file.with_suffix(f".{uuid.uuid4().hex[:8]}.draft")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
@@ -78,26 +78,27 @@ def _store(file: Path, content: bytes) -> None:
             draft.unlink()
 
 
-def prune(root: Path) -> None:
-    """Delete the kernels of any version that have long been unused, and then the least recently used over the limit."""
-    folders, files = list[Path](), list[tuple[float, int, Path]]()
+def _own_files(root: Path) -> list[tuple[float, int, Path]]:
+    """List every version's files with their times and sizes. A user may have chosen a folder that holds others too."""
+    found = []
     with suppress(OSError):
-        folders = [folder for folder in root.glob("[0-9a-f]" * _VERSION_DIGITS) if not folder.is_symlink()]
-    for folder in folders:
-        with suppress(OSError):
-            for file in folder.iterdir():
+        for file in root.glob("[0-9a-f]" * _VERSION_DIGITS + "/*"):
+            if file.suffix in (".code", ".draft"):
                 with suppress(OSError):
                     status = file.lstat()
-                    files.append((status.st_mtime, status.st_size, file))
+                    found.append((status.st_mtime, status.st_size, file))
+    return found
+
+
+def prune(root: Path) -> None:
+    """Delete the kernels that have long been unused, and then the least recently used beyond the size limit."""
     total, expiry = 0, time.time() - KEPT_SECONDS
-    for used, size, file in sorted(files, reverse=True):
+    for used, size, file in sorted(_own_files(root), reverse=True):
         total += size
         if used < expiry or total > MAX_BYTES:
             with suppress(OSError):
                 file.unlink()
-    for folder in folders:
-        with suppress(OSError):  # Only an empty one goes.
-            folder.rmdir()
+                file.parent.rmdir()  # It fails unless that was the last file.
 
 
 _prune_once = cache(prune)

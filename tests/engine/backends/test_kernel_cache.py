@@ -84,14 +84,14 @@ def test_the_least_recently_used_go_when_the_cache_is_full(tmp_path, monkeypatch
 
 
 def test_a_new_kernel_clears_out_old_versions_and_nothing_else(tmp_path):
-    names = "0123456789abcdef/old.code", "0123456789abcdef/draft.123", "notes/mine.code", "mine.txt"
+    names = "0123456789abcdef/old.code", "0123456789abcdef/old.12.draft", "notes/mine.code", "fedcba9876543210/mine.txt"
     for file in (tmp_path / name for name in names):
         file.parent.mkdir(exist_ok=True)
         file.touch()
         os.utime(file, (time.time() - 40 * DAY,) * 2)
     stored(tmp_path, "new")
     assert not (tmp_path / "0123456789abcdef").exists()
-    assert kept(tmp_path) == {"new", "mine"} and (tmp_path / "mine.txt").exists()
+    assert kept(tmp_path) == {"new", "mine"} and (tmp_path / names[-1]).exists()
 
 
 def test_clearing_never_harms_those_who_use_the_cache_meanwhile(tmp_path, monkeypatch):
