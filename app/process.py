@@ -10,11 +10,17 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 
 GRACE_SECONDS = 10
 """How long a child has to write a checkpoint or remove temporary files, before it is ended by force."""
 _POLL_SECONDS = 0.25
-_SYNCHRONIZE, _FOREVER = 0x00100000, 0xFFFFFFFF
+
+if sys.platform == "win32":
+    STOP_SIGNAL = signal.SIGBREAK
+else:
+    STOP_SIGNAL = signal.SIGTERM
+"""How another program asks this one to end. Windows has Ctrl+Break for it, since its SIGTERM cannot be caught."""
 
 
 def python_running(script: str, *, interrupt: bool = False) -> list[str]:
@@ -28,12 +34,10 @@ def python_running(script: str, *, interrupt: bool = False) -> list[str]:
 
 def _await_end(parent: int) -> None:
     if sys.platform == "win32":  # There, an orphan keeps its parent's number.
-        import ctypes
+        import psutil
 
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.OpenProcess.restype = ctypes.c_void_p
-        if handle := kernel.OpenProcess(_SYNCHRONIZE, False, parent):
-            kernel.WaitForSingleObject(ctypes.c_void_p(handle), ctypes.c_ulong(_FOREVER))
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
     else:
         while os.getppid() == parent:
             time.sleep(_POLL_SECONDS)
@@ -43,6 +47,7 @@ def interrupt_main_thread() -> None:
     """Send SIGTERM to this process's main thread, even if that is waiting."""
     if sys.platform == "win32":
         signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGINT)  # There, no other signal ends a sleep.
     else:  # Only a signal to that very thread ends a wait in it.
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 

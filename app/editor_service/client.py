@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 
 from ..process import GRACE_SECONDS
 from ..worker import messages
 from ..worker.channel import CLOSED
-from ..worker.spawning import exit_text, log_tail, reap, spawn
+from ..worker.endings import ending_of
+from ..worker.spawning import exit_status, log_tail, reap, spawn
 
 
 class WorkerClient:
@@ -51,11 +50,10 @@ class WorkerClient:
                 yield message[1]
 
     def _exit_failure(self) -> messages.Failed:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(GRACE_SECONDS)
-        ending, details = exit_text(self.process.returncode or 0, self._log), log_tail(self._log)
+        status, details = exit_status(self.process), log_tail(self._log)
         self.close(at_once=True)
-        return messages.Failed(f"The training process ended {ending}", details=details)
+        ending = ending_of(status, details)
+        return messages.Failed(f"The training process ended {ending.cause}. {ending.remedy}", details=details)
 
     def close(self, *, at_once: bool = False) -> None:
         """Let the process write a checkpoint and exit, or with `at_once` kill it."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import faulthandler
 from contextlib import suppress
 from typing import IO
 
@@ -92,7 +91,6 @@ class EditorServer(Server):
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     """Serve a window over its pipes until they close. The new process calls this."""
-    faulthandler.enable()  # So that the window can log where a crash happened.
     channel = Channel(incoming, outgoing)
     # While the user is still wiring, load or compile the kernels that nearly every network needs.
     with suppress(GradwireError):

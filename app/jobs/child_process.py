@@ -18,7 +18,8 @@ from ...engine.errors import GradwireError, failure_text
 from ...nodes.runtime.progress import Cancelled, Listener, listening, report_progress
 from ..process import GRACE_SECONDS, interrupt_main_thread
 from ..worker.channel import CLOSED, Channel
-from ..worker.spawning import log_tail, reap, spawn
+from ..worker.endings import ending_of
+from ..worker.spawning import exit_status, log_tail, reap, spawn
 from .runner import Request, Result
 
 _REPORT_SECONDS = 0.1
@@ -75,13 +76,16 @@ class JobProcess(Generic[Result]):
         """Return the result of a job that has ended, or raise `Cancelled`, `ProcessLostError` or the job's error."""
         outcome = self._outcome or _Outcome(interrupted=True)
         if self._outcome is None and not self.cancelled:
-            cause = log_tail(self.log).rpartition("\n")[2] or "it was killed"
-            raise ProcessLostError(f"The {self._noun} was interrupted ({cause}). Try it again.")
+            raise ProcessLostError(f"{self.loss_text()} Try it again.")
         if outcome.interrupted:
             raise Cancelled
         if outcome.failure:
             raise GradwireError(outcome.failure)
         return cast(Result, outcome.result)
+
+    def loss_text(self) -> str:
+        """Say in a sentence how a process has ended that gave no answer."""
+        return f"The {self._noun}'s process ended {ending_of(exit_status(self.process), log_tail(self.log)).cause}."
 
     def cancel(self) -> None:
         """Ask the job to stop, without waiting for it."""
@@ -129,11 +133,21 @@ def throttled(listener: Listener) -> Listener:
 
 
 def _run_until_closed(request: Request[object], channel: Channel) -> object:
+    interrupted = False
+
+    def interrupt_once(*_: object) -> None:
+        nonlocal interrupted
+        if not interrupted:
+            interrupted = True
+            raise KeyboardInterrupt
+
     def interrupt_when_closed() -> None:
         channel.receive(None)
-        interrupt_main_thread()
+        while not interrupted:  # A signal that comes just before a wait begins does not end it.
+            interrupt_main_thread()
+            time.sleep(_REPORT_SECONDS)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, interrupt_once)
     try:
         threading.Thread(target=interrupt_when_closed, daemon=True).start()
         with listening(throttled(lambda stage, share: channel.send(_Progress(stage, share)))):

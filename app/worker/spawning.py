@@ -1,16 +1,14 @@
-"""Starting a child process that talks over a channel, and telling how it ended."""
+"""Starting a child process that talks over a channel, and ending it."""
 
 from __future__ import annotations
 
 import os
-import re
-import signal
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO
 
-from ..process import python_running
+from ..process import GRACE_SECONDS, python_running
 from .channel import Channel
 
 _LOG_TAIL = 18_000
@@ -19,9 +17,12 @@ _LOG_TAIL = 18_000
 def _launch_script(module: str) -> str:
     """Nothing that a library prints may land among the events, so the pipes move aside before the first import."""
     return f"""
-import contextlib, os, signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-if hasattr(os, "nice"):
+import contextlib, faulthandler, os, signal, sys
+if os.name == "nt":  # The console's keys are for the parent, but `interrupt_main_thread` needs SIGINT to end a sleep.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGBREAK, signal.SIG_IGN)
+else:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(5)  # Training takes every core, and the window must come first.
 with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "r+b", 0) as rank:
     rank.write(b"800")  # When memory runs out, Linux is to end this and not the window.
@@ -29,6 +30,7 @@ pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, a library that looks at a pipe waits while it is read.
 sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+faulthandler.enable()  # So that the parent can tell of a crash, and log where it happened.
 from {module} import serve
 serve(*pipes)
 """
@@ -61,24 +63,8 @@ def log_tail(log: IO[bytes]) -> str:
     return log.read().decode(errors="replace").strip()
 
 
-def last_log_line(log: IO[bytes]) -> str:
-    """Return the last line that a dead child printed, worded as the end of a sentence."""
-    lines = log_tail(log).splitlines()
-    return f": {lines[-1][:300]}" if lines else ", perhaps for lack of memory"
-
-
-def exit_text(status: int, log: IO[bytes]) -> str:
-    """Return how a training process ended and what to do about it, worded to follow "ended".
-
-    What it printed before a signal struck it is seldom the cause, unless a library gave up on memory.
-    """
-    smaller = "If that recurs, use a smaller network or batch."
-    last = log_tail(log).partition("Fatal Python error")[0].strip().rpartition("\n")[2]
-    if re.search("bad_alloc|MemoryError|(?i:allocat.* memory|memory allocat|out of memory)", last):
-        return f"for lack of memory. {smaller}"
-    with suppress(ValueError):
-        if status < 0 and (struck := signal.Signals(-status).name) != "SIGKILL":
-            return f"with the signal {struck}. If that recurs, try the device NumPy, and please report it."
-    if status < 0:
-        return f"because it was killed, perhaps for lack of memory. {smaller}"
-    return f"with status {status}{last_log_line(log)}. {smaller}"
+def exit_status(process: subprocess.Popen[bytes]) -> int:
+    """Return the status of a child whose channel has closed, or 0 if it does not exit."""
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(GRACE_SECONDS)
+    return process.returncode or 0

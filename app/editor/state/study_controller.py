@@ -21,7 +21,6 @@ from ...studies.relocation import copy_study, move_study
 from ...studies.results import Candidate, StudyPlan, StudyResults
 from ...studies.store import load_results, studies_in
 from ...studies.trials import run_prefix
-from ...worker.spawning import last_log_line
 from ..widgets.timers import repeating_timer
 from .document import Document
 from .run_session import RunSession
@@ -210,7 +209,7 @@ class StudyController(QObject):
         except Cancelled:
             pass
         except ProcessLostError:
-            reason = f"The study's process ended{last_log_line(child.log)}. Press Resume to continue it."
+            reason = f"{child.loss_text()} Press Resume to continue it."
         except GradwireError as error:
             reason = str(error)
         self.close()

@@ -52,5 +52,12 @@ def test_a_cancelled_process_ends_as_cancelled_and_not_as_lost(at_once):
 
 
 def test_a_lost_process_is_told_with_its_last_words():
-    with pytest.raises(ProcessLostError, match=r"The export was interrupted \(The last words\)"):
+    with pytest.raises(ProcessLostError, match=r"The export's process ended with status 3 \(The last words\)\. Try"):
         run_in_child(Request(child_jobs.crash), "export", "Starting")
+
+
+@pytest.mark.slow
+def test_a_crash_is_named_and_not_blamed_on_memory():
+    name = "the exception 0xC0000005" if os.name == "nt" else "the signal SIGSEGV"
+    with pytest.raises(ProcessLostError, match=f"The export's process ended with {name}. Try it again."):
+        run_in_child(Request(child_jobs.read_address_zero), "export", "Starting")
