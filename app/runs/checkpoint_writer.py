@@ -18,7 +18,7 @@ from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
 from ...engine.training import Snapshot, TrainingLoop
 from ...nodes.storage import paths
-from ...nodes.storage.atomic import rename_durably, write_atomically
+from ...nodes.storage.atomic import remove_file, rename_durably, write_atomically
 from ...nodes.storage.file_names import MODEL_SUFFIX
 from ...nodes.storage.files import writing
 from ..models.model_file import TrainedModel
@@ -128,14 +128,14 @@ class CheckpointWriter:
                     break
                 gone = found.pop(min(gaps, key=gaps.__getitem__))
                 total -= gone.file.stat().st_size
-                gone.file.unlink()
+                remove_file(gone.file)
 
     def drop_after(self, step: int) -> None:
         """Remove the numbered checkpoints that lie past a step."""
         with writing(self.folder.path):
             for one in numbered(self.folder):
                 if one.step > step:
-                    one.file.unlink()
+                    remove_file(one.file)
 
     def retire_best(self, loop: TrainingLoop) -> None:
         """Number the checkpoint `best`, whose network an edit has replaced. It stays while no later one beats it."""

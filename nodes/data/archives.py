@@ -16,7 +16,7 @@ from ..runtime.progress import report_progress
 from ..runtime.tables.folders import names_no_data
 from ..runtime.tables.zipped import UNPACK_IT, ZIP_SIGNATURE, data_entries, is_workbook, open_zip
 from ..storage import paths
-from ..storage.atomic import unpacking
+from ..storage.atomic import rename_durably, unpacking
 from ..storage.file_names import portable_name
 from ..storage.files import reading
 from ..storage.size_checks import megabytes
@@ -75,7 +75,7 @@ def _unpack(path: Path, archive: zipfile.ZipFile, root: Path) -> None:
             raise OSError(0, f"it needs {megabytes(needed)}")
         _extract(path, archive, entries, draft / root.name)
         try:
-            draft.rename(folder)
+            rename_durably(draft, folder)
         except OSError:
             if not root.is_dir():  # Another process may have been faster.
                 raise

@@ -9,7 +9,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -73,20 +73,29 @@ def sync_to_disk(path: Path) -> None:
             os.fsync(file.fileno())
 
 
-def rename_durably(temporary: Path, path: Path) -> None:
-    """Rename in one step. Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
+def _once_free(change: Callable[[], object]) -> None:
+    """Windows keeps a file in place while a reader or a virus scanner has it open, which is seldom for long."""
     for pause in _PAUSES:
         try:
-            temporary.replace(path)
-            break
+            change()
+            return
         except PermissionError as error:
-            # For an open file at `path` it says no more than that access is denied.
+            # For an open file that is to be replaced, it says no more than that access is denied.
             if not is_in_use(error) and getattr(error, "winerror", None) != _DENIED:
                 raise
             time.sleep(pause)
-    else:
-        temporary.replace(path)
+    change()
+
+
+def rename_durably(temporary: Path, path: Path) -> None:
+    """Rename in one step. On Windows, this waits a while if either is in use."""
+    _once_free(lambda: temporary.replace(path))
     _flush_names(path.parent)
+
+
+def remove_file(path: Path) -> None:
+    """Delete a file that others may be reading. On Windows, this waits a while for them."""
+    _once_free(path.unlink)
 
 
 @contextmanager

@@ -59,6 +59,23 @@ def test_arrays_that_were_read_outlast_their_file(monkeypatch, max_in_memory, co
     np.testing.assert_array_equal(pixels_of(data), before)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("max_in_memory", [10**6, 1000])
+def test_a_users_arrays_are_not_held_open_which_would_lock_them_on_windows(monkeypatch, max_in_memory):
+    monkeypatch.setattr(array_copies, "_MAX_IN_MEMORY", max_in_memory)
+    np.save("x.npy", IMAGES)
+    np.save("y.npy", np.arange(200) % 2)
+    graph = api.new(data="x.npy")
+    data = prepare(source_of(graph))
+    api.train(graph, "m.gwmodel", epochs=1, device="numpy")
+    predicted = api.load_model("m.gwmodel").predict("x.npy")
+    for name in ("x.npy", "y.npy", "m.gwmodel"):
+        np.save("other.npy", IMAGES[:1])
+        Path("other.npy").replace(name)
+        Path(name).unlink()
+    assert pixels_of(data).any() and {len(column) for column in predicted.values()} == {200}
+
+
 def test_a_large_array_is_copied_once_and_its_old_copy_goes(large_arrays):
     assert isinstance(array_copies.read_npy(Path("x.npy")), np.memmap)
     (first,) = paths.image_cache().iterdir()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes.storage.atomic import write_atomically
+from gradwire.nodes.storage.atomic import remove_file, write_atomically
 
 
 def test_a_full_disk_leaves_the_old_file_and_no_litter(monkeypatch):
@@ -73,6 +73,16 @@ def test_a_file_that_windows_says_is_in_use_is_waited_for_a_while(monkeypatch, r
     with nullcontext() if left == b"new" else pytest.raises(GradwireError, match="Close the program that has it open"):
         write_atomically(Path("file"), b"new")
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"file": left}
+
+
+@pytest.mark.parametrize("change", [remove_file, lambda path: write_atomically(path, b"new")])
+def test_a_file_that_is_being_read_is_removed_or_replaced_all_the_same(monkeypatch, change):
+    (path := Path("file")).write_bytes(b"old")
+    with path.open("rb") as reader:
+        monkeypatch.setattr(time, "sleep", lambda seconds: reader.close())
+        change(path)
+        assert reader.closed == (os.name == "nt")
+    assert b"old" not in [file.read_bytes() for file in Path().iterdir()]
 
 
 def test_a_save_clears_abandoned_drafts_and_nothing_else():
