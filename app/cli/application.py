@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from ...engine.errors import GradwireError, failure_text
+from ..process import STOP_SIGNAL
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -68,12 +69,12 @@ def running_job(as_json: bool) -> Iterator[None]:
 
 @contextmanager
 def terminable() -> Iterator[None]:
-    """Take SIGTERM as Ctrl+C, so that drafts are cleared away and workers stopped."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Take SIGTERM, or Ctrl+Break on Windows, as Ctrl+C, so that drafts are cleared away and workers stopped."""
+    before = signal.signal(STOP_SIGNAL, signal.default_int_handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        signal.signal(STOP_SIGNAL, before)
 
 
 def show(result: Result, as_json: bool, text: Callable[[Result], str], *, with_notices: bool = True) -> None:

@@ -29,6 +29,7 @@ from ..models.loading import read_model
 from ..models.model_file import TrainedModel, check_model_output
 from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import start_from, store_model
+from ..process import STOP_SIGNAL
 from ..runs import checkpoints
 from ..runs.checkpoints import Checkpoint
 from ..runs.diagnostics.findings import Finding
@@ -91,7 +92,7 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         pressed.set()
         restore()
 
-    previous = {number: signal.signal(number, on_interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    previous = {number: signal.signal(number, on_interrupt) for number in (signal.SIGINT, STOP_SIGNAL)}
     try:
         yield pressed
     finally:

@@ -1,12 +1,15 @@
 """The real editor in a process of its own, driven by a script, to be killed."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
+
+from support.consoles import OWN_CONSOLE
 
 _DRIVER = """
 import os, sys, traceback
@@ -57,28 +60,31 @@ def wait(condition, seconds=90):
         time.sleep(0.02)
 
 
-def _status(pid):
-    """Its parent, and when it started. None if it has ended."""
-    with suppress(OSError):
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        return None if fields[0] == "Z" else (int(fields[1]), fields[19])
+def _is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 class Editor:
     def __init__(self, process):
-        self.process, self.started = process, {}
+        self.process, self.started = process, set()
 
     def descendants(self):
-        """On Linux. Each is remembered, for `survivors`."""
-        known = {int(one.name): status for one in Path("/proc").glob("[0-9]*") if (status := _status(one.name))}
-        found = [self.process.pid]
-        for parent in found:
-            found += [pid for pid, status in known.items() if status[0] == parent]
-        self.started |= {pid: known[pid][1] for pid in found[1:]}
-        return found[1:]
+        """Each is remembered, for `survivors`."""
+        found = psutil.Process(self.process.pid).children(recursive=True)
+        self.started.update(found)
+        return found
+
+    def count_helpers(self):
+        """The Pythons that it has started. On Windows, a virtual environment's is two processes, as is the editor."""
+        if os.name != "nt":
+            return len(self.descendants())
+        pythons = [one for one in self.descendants() if one.name() == "python.exe"]
+        return len(pythons) if sys.prefix == sys.base_prefix else len(pythons) // 2
 
     def survivors(self):
-        return [pid for pid, start in self.started.items() if (status := _status(pid)) and status[1] == start]
+        return list(filter(_is_alive, self.started))
 
     def kill(self):
         self.descendants()
@@ -94,7 +100,8 @@ def editor(script, path="", stall_at=""):
     Path("site/sitecustomize.py").write_text(_STALLER)
     paths = [str(Path("site").absolute()), str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
-    started = Editor(subprocess.Popen([sys.executable, "-P", "-c", _DRIVER, script, stall_at, path], env=environment))
+    command = [sys.executable, "-P", "-c", _DRIVER, script, stall_at, path]
+    started = Editor(subprocess.Popen(command, env=environment, creationflags=OWN_CONSOLE))
     try:
         wait(lambda: Path("driven").exists() or started.process.poll() is not None)
         assert started.process.poll() is None
@@ -102,5 +109,6 @@ def editor(script, path="", stall_at=""):
     finally:
         if started.process.poll() is None:
             started.kill()
-        for pid in started.survivors():
-            os.kill(pid, signal.SIGKILL)
+        for process in started.survivors():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

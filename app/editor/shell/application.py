@@ -10,6 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Qt, QTimer
 
 from ....nodes.document.file_format import DATA_SUFFIXES
+from ...process import STOP_SIGNAL
 from ..display import start_qt
 from ..widgets.theme import apply_theme, unstyled
 from ..widgets.timers import repeating_timer
@@ -50,7 +51,7 @@ def run(path: Path | None) -> int:
         elif path:
             window.files.load(path)
         signal.signal(signal.SIGINT, lambda *_: window_manager.quit())
-        signal.signal(signal.SIGTERM, lambda *_: application.exit(1))
+        signal.signal(STOP_SIGNAL, lambda *_: application.exit(1))
         window.show()
         if window_manager.preferences.error:
             window.document.refused.emit(window_manager.preferences.error)

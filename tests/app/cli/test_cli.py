@@ -12,9 +12,12 @@ from typer.testing import CliRunner
 
 from gradwire import resources
 from gradwire.app import api
+from gradwire.app.cli.application import terminable
 from gradwire.app.cli.commands import app
+from gradwire.app.process import STOP_SIGNAL
 from gradwire.engine.backends.cpu.context import TUNED_KERNELS
 from gradwire.engine.graph import ops
+from support.consoles import OWN_CONSOLE, needs_stop_signal, send_signal
 from support.samples import branching
 
 COMMAND = [sys.executable, "-m", "gradwire.app.cli"]
@@ -199,19 +202,26 @@ def test_commands_import_only_what_they_need():
     assert api.load_model("m.gwmodel").weights["dense_1/weight"].dtype == "float64"
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, pytest.param(STOP_SIGNAL, marks=needs_stop_signal)])
 def test_ctrl_c_keeps_a_checkpoint(interrupt):
-    with subprocess.Popen(
-        [*COMMAND, "train", "p.gradwire", "--epochs", "1000000"], stderr=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stderr.readline().startswith("Training on")
-        process.send_signal(interrupt)
+    command = [*COMMAND, "train", "p.gradwire", "--epochs", "1000000"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, creationflags=OWN_CONSOLE) as process:
+        try:
+            assert process.stderr.readline().startswith("Training on")
+            send_signal(process, interrupt)
+        except BaseException:
+            process.kill()
+            raise
         said = process.stderr.read()
     assert process.returncode == 130
     assert said.startswith("Stopped at step")
     assert json.loads(Path("p.runs/0001/run.json").read_text())["state"] == "stopped"
     assert api.evaluate("p.runs/0001/checkpoints/last.gwmodel", "sample:penguins")["rows"] == 344
+
+
+def test_a_request_to_end_is_taken_as_ctrl_c():
+    with pytest.raises(KeyboardInterrupt), terminable():
+        signal.raise_signal(STOP_SIGNAL)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")

@@ -1,7 +1,7 @@
 """The real editor, killed: its work comes back, and none of its processes stays."""
 
+import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -9,11 +9,13 @@ import pytest
 from gradwire.app import api
 from gradwire.app.editor.shell.safety import recovery_copies
 from gradwire.app.editor.shell.safety.file_lock import editors_of
+from gradwire.app.process import STOP_SIGNAL
 from gradwire.nodes.storage import paths
+from support.consoles import needs_stop_signal, send_signal
 from support.editor_process import editor, wait
 from support.samples import HEAD, PENGUINS, chain
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")]
+pytestmark = pytest.mark.slow
 slow = pytest.mark.slow
 
 TRAIN = "user.settle(); user.click(window.toolbar.train)\n"
@@ -27,7 +29,10 @@ def own_home(tmp_path, monkeypatch):
     kernels.mkdir(parents=True, exist_ok=True)
     monkeypatch.setenv("GRADWIRE_HOME", str(tmp_path / "home"))
     (tmp_path / "home/cache").mkdir(parents=True)
-    paths.kernel_cache().symlink_to(kernels)
+    if os.name == "nt":  # There, a link takes a privilege.
+        shutil.copytree(kernels, paths.kernel_cache())
+    else:
+        paths.kernel_cache().symlink_to(kernels)
     shutil.copy(Path(api.__file__).parents[2] / "resources/samples/penguins.csv", "birds.csv")
     birds = "table", PENGUINS[1] | {"path": "birds.csv"}
     api.save_graph(chain(birds, ("dense", {"units": 8}), HEAD, epochs=1_000_000), "mine.gradwire")
@@ -63,10 +68,11 @@ user.wait(lambda: other.session.state.history.last_step > 20 and window.autosave
 
 
 @slow
+@needs_stop_signal
 def test_a_request_to_end_keeps_the_latest_edit_and_the_next_start_offers_it_among_bad_copies(own_home):
     script = "window.autosave._due.setInterval(10**8); user.document.configure('dense_1', {'units': 21})"
     with editor(script, "mine.gradwire") as running:
-        running.process.terminate()
+        send_signal(running.process, STOP_SIGNAL)
         running.process.wait(60)
     (paths.recovery() / "odd/graph.gradwire").mkdir(parents=True)
     (paths.recovery() / "stray").write_bytes(b"\xff")
@@ -105,7 +111,7 @@ PHASES = {
 def test_a_killed_editor_leaves_no_process(own_home, phase):
     script, stall_at, least = PHASES[phase]
     with editor(script, "mine.gradwire", stall_at) as running:
-        assert len(running.descendants()) >= least
+        assert running.count_helpers() >= least
         running.kill()
         wait(lambda: not running.survivors())
     assert not list(Path().glob(".gradwire-*")) and not list(Path().glob("out.*"))
