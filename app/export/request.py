@@ -36,6 +36,10 @@ class ExportRequest:
     format: str = ""
     untrained: bool = False
     """For a report, whether the graph's runs are to be passed over."""
+    plain: bool = False
+    """Whether an ONNX file is to take and give only float32."""
+    folder: Path = Path()
+    """The folder that the export is for."""
 
     @property
     def has_starting_weights(self) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from ...engine.errors import GradwireError
-from ...nodes.document import Graph
+from ...nodes.document import Graph, folder_of
 from ...nodes.exchange.verify import TOLERANCE
 from ...nodes.numerals import number_text
 from ...nodes.storage.file_names import GRAPH_SUFFIX, MODEL_SUFFIX, PathLike
@@ -66,6 +66,7 @@ def export(
     *,
     run: PathLike | None = None,
     untrained: bool = False,
+    plain: bool = False,
     with_data: bool | None = None,
     with_weights: bool = True,
     settings: Mapping[str, Any] | None = None,
@@ -82,6 +83,7 @@ def export(
         output: The file to write or, for "pytorch" and "numpy", the folder.
         run: The run to export: its number, name or folder. By default, the latest.
         untrained: Whether to export a graph with its initial weights instead of a run's.
+        plain: Whether ONNX is to take and give only float32, with the labels in its metadata, as OpenCV needs.
         with_data: Whether to include rows of data. By default a bundle has them, and PyTorch code and a report do not.
         with_weights: Whether a bundle gets trained weights.
         settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
@@ -100,6 +102,8 @@ def export(
     """
     if to not in FORMATS:
         raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
+    if plain and to != "onnx":
+        raise GradwireError("Only ONNX can be plain. Export --to onnx, or leave out --plain.")
     if isinstance(subject, str | os.PathLike) and Path(subject).suffix.lower() == ONNX_SUFFIX:
         raise GradwireError(f"{subject} is an ONNX file. Make a model of it with gradwire import, and export that.")
     kind, output = FORMATS[to], Path(output)
@@ -145,6 +149,8 @@ def export(
         with_weights=with_weights,
         format=to,
         untrained=untrained,
+        plain=plain,
+        folder=folder_of(output),
     )
     files: list[Path] = []
     with staged(output, files, folder=not kind.suffix) as draft:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pydantic
@@ -43,6 +43,17 @@ _METADATA_KEY = "gradwire"
 _POSITION = pydantic.TypeAdapter(Position)
 
 
+class ModelRecord(TypedDict):
+    """What a model's file holds beside its arrays."""
+
+    format: int
+    graph: dict[str, Any]
+    preprocessing: dict[str, Any]
+    position: dict[str, Any]
+    rows: dict[str, Any] | None
+    training_digest: str
+
+
 @dataclass(frozen=True)
 class TrainedModel:
     """A graph with its weights and fitted preprocessing. It needs no training data."""
@@ -66,18 +77,22 @@ class TrainedModel:
             np.array_equal(values, other.weights[name]) for name, values in self.weights.items()
         )
 
-    def save(self, path: PathLike) -> None:
-        """Write the model's file, whole or not at all. Raises if the path is that of data which the graph reads."""
-        path = Path(path)
-        protect_data(path, self.graph)
-        described = {
+    def describe(self, folder: Path) -> ModelRecord:
+        """Return all but the arrays as JSON data, for a file in this folder."""
+        return {
             "format": MODEL_FORMAT,
-            "graph": data_without_folders(self.graph, folder_of(path)),
+            "graph": data_without_folders(self.graph, folder),
             "preprocessing": asdict(self.schema),
             "position": asdict(self.state.position),
             "rows": self.history.describe().model_dump(mode="json") if self.history else None,
             "training_digest": self.training_digest,
         }
+
+    def save(self, path: PathLike) -> None:
+        """Write the model's file, whole or not at all. Raises if the path is that of data which the graph reads."""
+        path = Path(path)
+        protect_data(path, self.graph)
+        described = self.describe(folder_of(path))
         # safetensors writes an array's memory as it lies, whatever its strides.
         arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self.state.optimizer).items()}
         arrays |= self.history.arrays() if self.history else {}
@@ -161,7 +176,11 @@ def _parse(path: Path) -> TrainedModel:
         ) from None
     if _METADATA_KEY not in metadata:
         raise ValueError("it holds weights but no graph")
-    described = parse_json(metadata[_METADATA_KEY])
+    return model_from(parse_json(metadata[_METADATA_KEY]), arrays, path)
+
+
+def model_from(described: Any, arrays: dict[str, NDArray[Any]], path: Path) -> TrainedModel:
+    """Check what the file at `path` holds of a model, and put that together. Raises ValueError or GradwireError."""
     check_format(described, MODEL_FORMAT, path)
     graph = with_folders_found(graph_from_data(described.get("graph"), REGISTRY, path), folder_of(path))
     try:

@@ -51,6 +51,10 @@ def export(
     untrained: Annotated[
         bool, typer.Option("--untrained", help="Export the graph with its initial weights instead of a run's.")
     ] = False,
+    plain: Annotated[
+        bool,
+        typer.Option("--plain", help="Have ONNX take and give only float32, as OpenCV and TensorRT need."),
+    ] = False,
     data: Annotated[
         bool | None,
         typer.Option(
@@ -75,6 +79,7 @@ def export(
             output,
             run=run,
             untrained=untrained,
+            plain=plain,
             with_data=data,
             with_weights=weights,
             settings=settings,

@@ -30,6 +30,11 @@ _DATA_QUESTIONS = {
     ),
     "report": "Should the report show rows of your data, such as the samples with the largest errors?",
 }
+_ONNX_QUESTION = (
+    "Which program will run the ONNX file?\n\n"
+    "ONNX Runtime: the file takes your columns as they are, and gives the predicted label.\n\n"
+    "OpenCV or TensorRT: a plain file, which takes and gives only float32 tensors. The labels are in its metadata."
+)
 _USUAL_SECONDS = 4
 
 _Stored = tuple[str, RunFolder | Path]
@@ -43,6 +48,7 @@ class _Options:
     with_data: bool | None = None
     with_weights: bool = True
     run: Path | None = None
+    plain: bool = False
 
 
 _CONTENTS = {
@@ -112,6 +118,9 @@ class Exporter:
                 )
             chosen = ask_choice(question, offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
+        if to == "onnx":
+            chosen = ask_choice(_ONNX_QUESTION, ["ONNX Runtime", "OpenCV or TensorRT"])
+            return None if chosen is None else _Options(plain=bool(chosen))
         if to not in _DATA_QUESTIONS:
             return _Options()
         if (chosen := ask_choice(_DATA_QUESTIONS[to], ["Without the data", "With the data"])) is None:
@@ -173,6 +182,7 @@ class Exporter:
             to,
             path,
             run=options.run,
+            plain=options.plain,
             with_data=options.with_data,
             with_weights=options.with_weights,
             name=document.name,

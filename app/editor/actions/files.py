@@ -89,7 +89,7 @@ class Files:
         self._preferences, self._guard = preferences, guard
         self.starters = Starters(document, self.may_leave, self._show_error)
         self.table_setup = TableSetup(document, self.starters)
-        self.importer = Importer(document, preferences, self._make_room, self._show_error)
+        self.importer = Importer(document, preferences, self._make_room, self._show_error, self._open_restored)
         self.stored_work = StoredWork(document, session)
         self.model = ModelFiles(document, session, self.stored_work, parent, owner.show_runs)
         self._dropped = DroppedData(document, session, self.model.predict_file, self.starters.start_from)
@@ -126,11 +126,20 @@ class Files:
             return True
         return False
 
-    def _make_room(self, beside: bool) -> Document | None:
-        """Return the document that may take another graph, or None if the user would rather stay."""
+    def _with_room(self, beside: bool) -> Files | None:
+        """Return the files of the window that may take another graph, or None if the user would rather stay."""
         if beside and self._document.graph.nodes:
-            return self._owner.open_another().files._document
-        return self._document if self.may_leave() else None
+            return self._owner.open_another().files
+        return self if self.may_leave() else None
+
+    def _make_room(self, beside: bool) -> Document | None:
+        return files._document if (files := self._with_room(beside)) else None
+
+    def _open_restored(self, model: Path, export: Path, beside: bool) -> None:
+        with self._document.showing_refusal():
+            graph = open_subject(model)[0]
+            if files := self._with_room(beside):
+                files._show(export, graph, of_model=True, weights=model)
 
     def may_leave(self) -> bool:
         """Offer to save unsaved changes and trained weights. Return False if the user would rather stay."""
@@ -232,7 +241,7 @@ class Files:
         graph, model, _ = open_subject(path)
         self._show(path, graph, of_model=model is not None)
 
-    def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
+    def _show(self, path: Path, graph: Graph, *, of_model: bool, weights: Path | None = None) -> None:
         owner = "model" if of_model else ""
         if is_bundle(path):
             owner = "bundle"
@@ -246,7 +255,7 @@ class Files:
         elif owner:
             self._document.informed.emit(f"This is the {owner}'s graph, as a new document.")
             if of_model:
-                self.stored_work.open_model(path)
+                self.stored_work.open_model(weights or path)
 
     def open(self) -> None:
         """Ask for a file, and open it. If this window has a graph, the file gets a new window."""

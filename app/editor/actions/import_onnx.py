@@ -30,10 +30,14 @@ class Importer:
         preferences: Preferences,
         make_room: Callable[[bool], Document | None],
         show_error: Callable[[str], object],
+        open_model: Callable[[Path, Path, bool], object],
     ) -> None:
-        """`make_room` gets the `beside` of `open`, and returns the document to open the graph in, or None to cancel."""
+        """`make_room` gets the `beside` of `open`, and returns the document to open the graph in, or None to cancel.
+
+        `open_model` gets the file of a model that has been restored, the ONNX file that held it, and `beside`.
+        """
         self._document, self._preferences = document, preferences
-        self._make_room, self._show_error = make_room, show_error
+        self._make_room, self._show_error, self._open_model = make_room, show_error, open_model
 
     def open(self, path: Path, *, beside: bool = False) -> None:
         """Import a file and show its graph. With `beside`, a graph that is open here stays open."""
@@ -47,6 +51,9 @@ class Importer:
     def _show(self, path: Path, beside: bool, found: ImportedGraph | Exception) -> None:
         if isinstance(found, Exception):
             self._failed(found)
+            return
+        if found.restored:
+            self._open_model(found.restored, path, beside)
             return
         if (document := self._make_room(beside)) is None:
             return

@@ -25,6 +25,7 @@ from ....nodes.storage.file_names import MODEL_SUFFIX, portable_name
 from ....nodes.storage.files import writing
 from ...authoring.graphs import copy_of
 from ..model_file import TrainedModel, first_misfit
+from .adaptation import awaits_data
 
 if TYPE_CHECKING:
     from ....nodes.exchange.onnx_in import Conversion, OnnxFile
@@ -46,6 +47,8 @@ class ImportedModel:
     difference: float | None
     unchecked: str
     notices: list[str]
+    is_restored: bool = False
+    """Whether it is the very model that the file was exported from."""
 
 
 def _model_of(conversion: Conversion) -> TrainedModel:
@@ -114,19 +117,39 @@ def _with_or_without_batch(original: OnnxFile, shapes: Mapping[str, Sequence[int
             raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
 
 
+def _own_export(original: OnnxFile, path: Path) -> ImportedModel | None:
+    """Return the model that a plain export holds, unless another program has changed the file."""
+    from ....nodes.exchange.onnx_in import Conversion
+    from .own_exports import conventions_of, difference_from_model, embedded_model
+
+    if (model := embedded_model(original, path)) is None:
+        return None
+    report_progress("Checking", 2, 4)
+    if not (difference := difference_from_model(original, model)) <= _CLOSE:
+        return None
+    graph = original.model.graph
+    conversion = Conversion(model.graph, model.weights, conventions_of(graph.input), conventions_of(graph.output), [])
+    notice = "It is a plain export of Gradwire's, so the model has its original graph and preprocessing."
+    return ImportedModel(model, conversion, difference, "", [notice], is_restored=True)
+
+
 def import_model(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> ImportedModel:
     """Convert an ONNX file, and compare the result with the original.
 
     `shapes` settles the inputs whose sizes the file leaves open, and `pixels` names the range of its images.
     """
     from ....nodes.exchange.onnx_in import keep_rows, read_onnx, scores_of
+    from .own_exports import takes_raw_pixels
 
     if pixels not in get_args(PixelRange):
         raise GradwireError(f'pixels is "{pixels}". Choose one of {", ".join(get_args(PixelRange))}.')
     report_progress("Reading", 0, 4)
-    scores = scores_of(read_onnx(path))
+    original = read_onnx(path)
+    if restored := _own_export(original, path):
+        return restored
+    scores = scores_of(original)
     keep_rows(scores.file)
-    found = _with_or_without_batch(scores.file, shapes or {}, pixels)
+    found = _with_or_without_batch(scores.file, shapes or {}, "raw" if takes_raw_pixels(original) else pixels)
     if scores.dropped:
         found.notices.append(
             f"The imported network outputs the scores, and leaves out the predicted label: {listed(scores.dropped, 3)}."
@@ -165,11 +188,14 @@ class ImportedGraph:
     difference: float | None
     unchecked: str
     notices: list[str]
+    restored: Path | None
+    """The file of the model that was exported, if it was restored."""
 
 
 def open_onnx(path: Path) -> ImportedGraph:
     """Convert an ONNX file to a graph to edit, whose runs start from its weights."""
     found = import_model(path)
     graph = copy_of(found.model.graph)
-    start_from(graph, store_model(found.model, path.stem))
-    return ImportedGraph(graph_to_data(graph), found.difference, found.unchecked, found.notices)
+    start_from(graph, stored := store_model(found.model, path.stem))
+    restored = stored if found.is_restored and not awaits_data(graph) else None
+    return ImportedGraph(graph_to_data(graph), found.difference, found.unchecked, found.notices, restored)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import onnx
 from onnx import TensorProto, helper
 
+from ...storage.strict_json import parse_json
 from .reading import OnnxFile
 from .structure import ML_DOMAIN, kind_of, leading_to
 
@@ -58,6 +59,15 @@ def _classes(graph: onnx.GraphProto) -> list[str]:
     return []
 
 
+def _listed_classes(model: onnx.ModelProto) -> list[str]:
+    """Read the classes from the metadata key `labels`, where a plain export of ours has them as a JSON list."""
+    try:
+        labels = parse_json(next((entry.value for entry in model.metadata_props if entry.key == "labels"), "[]"))
+    except ValueError:
+        return []
+    return labels if isinstance(labels, list) and all(isinstance(label, str) for label in labels) else []
+
+
 def scores_of(original: OnnxFile) -> Scores:
     """Take the predicted label out of a classifier's outputs, and turn its map from class to score into a row."""
     graph = original.model.graph
@@ -65,7 +75,7 @@ def scores_of(original: OnnxFile) -> Scores:
     maps = {name for node in graph.node if kind_of(node) == f"{ML_DOMAIN}.ZipMap" for name in node.output}
     # An export of ours would lose its classes and its preprocessing, which its model has.
     if not (labels or maps) or len(labels) == len(graph.output) or original.model.producer_name == "Gradwire":
-        return Scores(original)
+        return Scores(original, classes=[] if labels else _listed_classes(original.model))
     model = onnx.ModelProto()
     model.CopyFrom(original.model)
     for node in model.graph.node:

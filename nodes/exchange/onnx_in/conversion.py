@@ -49,7 +49,10 @@ def _unsupported(original: OnnxFile, faults: Sequence[str]) -> Unsupported:
         )
     advice = "Export the network without those parts, or cut them off with onnx.utils.extract_model."
     if original.model.producer_name == "Gradwire":
-        advice = "It was exported from Gradwire with its preprocessing, so open the model or a bundle of it instead."
+        advice = (
+            "It was exported from Gradwire with its preprocessing, so open the model or a bundle of it instead. "
+            "An unchanged plain export can be imported too."
+        )
     elif original.model.producer_name == "skl2onnx":
         advice = (
             "From scikit-learn, linear models and multilayer perceptrons on numeric inputs can be imported, with "

@@ -131,7 +131,7 @@ def along_axis(op: ops.Concatenate | ops.Slice | ops.Pad, writer: OnnxWriter, *v
         return layout(graph("Concat", *names, axis=axis))
     if isinstance(op, ops.Slice):
         return layout(graph.cut(names[0], axis, op.start, op.stop))
-    return layout(graph("Pad", names[0], [op.before, op.after], float(op.value), [axis]))
+    return layout(graph.pad(names[0], len(values[0].shape), {axis: (op.before, op.after)}, op.value))
 
 
 @rule(ops.Standardize)
@@ -148,6 +148,8 @@ def standardize(op: ops.Standardize, writer: OnnxWriter, value: Value) -> str:
 
 @rule(ops.Uniform, ops.Normal, ops.DropoutMask)
 def draw(op: ops.Draw, writer: OnnxWriter, key: Value) -> str:
+    if op.stream in writer.noise:
+        return writer.noise[op.stream]
     graph, once = writer.graph, [1 if size == BATCH else size for size in op.shape]
     like = graph("ConstantOfShape", graph.sizes(op.shape))
     if isinstance(op, ops.Normal):

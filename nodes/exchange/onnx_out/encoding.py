@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Any, Generic, Literal, TypedDict, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.graph import BATCH, Shape
+from ....engine.graph import BATCH
 from ...runtime.sample_kinds.base import SampleKind
 from ...runtime.schema import Field
 from ...runtime.steps import Step
 from ..deployment import Arrays
 from .graph_builder import OnnxGraphBuilder
-from .input_forms import OnnxForm, form_for, joined
+from .input_forms import joined
+from .inputs import FileInputs, RawInput
 
 _Kind = TypeVar("_Kind", bound=SampleKind)
 
@@ -28,44 +28,31 @@ class FileMetadata(TypedDict, total=False):
     timeline: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class RawInput:
-    """An input of the file, which feeds the engine's `port`."""
-
-    name: str
-    port: str
-    form: OnnxForm[Any] | None
-    shape: Shape
-    role: Literal["column", "filled", "season", "deviation"] = "column"
-
-
 class Encoder(Generic[_Kind]):
-    """Writes the inputs that a network's ports need, and their encoding. `raw` lists those written so far."""
+    """Writes the inputs that a network's ports need, and their encoding."""
 
-    def __init__(self, graph: OnnxGraphBuilder, kind: _Kind) -> None:
+    def __init__(self, graph: OnnxGraphBuilder, kind: _Kind, inputs: FileInputs) -> None:
         self._graph, self._kind, self._schema = graph, kind, kind.schema
         self._fields = {field.port: field for field in kind.schema.fields}
         self._ports: dict[str, str] = {}
-        self.raw: list[RawInput] = []
+        self.inputs = inputs
 
-    def _input(self, raw: RawInput, dtype: type, about: str) -> str:
-        name = self._graph.input(raw.name, dtype, raw.shape, about)
-        self.raw.append(replace(raw, name=name))
-        return name
+    def _group(self, field: Field) -> str:
+        return "features"
 
     def _input_name(self, field: Field, step: Step) -> str:
         return step.column
 
     def _encode(self, field: Field, step: Step) -> str:
-        form = form_for(step, self._schema)
+        form = self.inputs.form(step)
         shape = (field.length,) if field.length else step.raw_shape
-        raw = RawInput(self._input_name(field, step), field.port, form, (BATCH, *shape))
-        self._graph.scope = x = self._input(raw, form.dtype, form.about())
-        return form.write(self._graph, x)
+        raw = RawInput(self._input_name(field, step), field.port, form, (BATCH, *shape), self._group(field))
+        self._graph.scope = raw.name
+        return form.write(self._graph, self.inputs.add(raw, form.dtype, form.about()))
 
     def _make(self, field: Field, extra: str) -> str:
         if extra == "lengths":
-            return form_for(field.steps[0], self._schema).write_lengths(self._graph, self.port(field.port))
+            return self.inputs.form(field.steps[0]).write_lengths(self._graph, self.port(field.port))
         return joined(self._graph, [self._encode(field, step) for step in field.steps])
 
     def port(self, name: str) -> str:
@@ -78,7 +65,7 @@ class Encoder(Generic[_Kind]):
 
     def metadata(self) -> FileMetadata:
         """Return what the file's metadata says of the inputs that have been written."""
-        return {"inputs": {raw.name: raw.form.metadata() if raw.form else {} for raw in self.raw}}
+        return {"inputs": self.inputs.metadata()}
 
     def _sample(self, raw: RawInput, shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:
         assert raw.form is not None
@@ -87,7 +74,7 @@ class Encoder(Generic[_Kind]):
     def samples(self, count: int, seed: int) -> Arrays:
         """Make up `count` samples for the file's inputs, with blanks and unknown categories among them."""
         random = np.random.default_rng([count, seed])
-        return {raw.name: self._sample(raw, (count, *raw.shape[1:]), random) for raw in self.raw}
+        return {raw.name: self._sample(raw, (count, *raw.shape[1:]), random) for raw in self.inputs.raw}
 
     def _encoded_parts(self, inputs: list[RawInput], samples: Arrays) -> dict[str, list[Any]]:
         parts = defaultdict(list)
@@ -98,7 +85,8 @@ class Encoder(Generic[_Kind]):
 
     def engine_feeds(self, samples: Arrays) -> Arrays:
         """Encode such samples as the engine takes them, by port."""
-        feeds = {port: np.concatenate(parts, axis=-1) for port, parts in self._encoded_parts(self.raw, samples).items()}
+        encoded = self._encoded_parts(self.inputs.raw, samples)
+        feeds = {port: np.concatenate(parts, axis=-1) for port, parts in encoded.items()}
         for field in self._schema.inputs:
             if field.has_lengths and field.port in feeds:
                 feeds[f"{field.port}:lengths"] = field.input_steps[0].lengths(feeds[field.port])

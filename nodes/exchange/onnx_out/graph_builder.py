@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -55,6 +55,11 @@ class OnnxGraphBuilder:
             self.constants.append(numpy_helper.from_array(np.asarray(default, dtype), name))
         return name
 
+    def widen(self, name: str, width: int, about: str) -> None:
+        """Set the size of an input's last axis, and its description."""
+        (value,) = (value for value in self.inputs if value.name == name)
+        value.type.tensor_type.shape.dim[-1].dim_value, value.doc_string = width, about
+
     def output(self, wanted: str, value: str, dtype: DTypeLike, shape: Shape, about: str = "") -> str:
         """Make a value an output, and return that output's name."""
         name = self.name(wanted)
@@ -94,6 +99,11 @@ class OnnxGraphBuilder:
     def cut(self, value: str, axis: int, start: int, stop: int) -> str:
         """Add a Slice of one axis."""
         return self("Slice", value, [start], [stop], [axis])
+
+    def pad(self, value: str, rank: int, sides: Mapping[int, tuple[int, int]], filling: float) -> str:
+        """Add a Pad, with the amounts before and after by axis. It lists all axes, as OpenCV needs."""
+        before, after = zip(*(sides.get(axis, (0, 0)) for axis in range(rank)), strict=True)
+        return self("Pad", value, [*before, *after], float(filling))
 
     def count_by(self, value: str) -> None:
         """Take the batch's size from this value's first axis, if the first input's is not the batch."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -39,14 +40,20 @@ def _convention_of(deployment: Deployment, name: str) -> TensorConvention:
 
 
 class ImportedBoundary(Boundary):
-    """Keeps the original's names, layouts and types, with a free batch, and adds nothing before or after."""
+    """Keeps the original's names, layouts and types, with a free batch, and adds nothing before or after.
 
-    def __init__(self, deployment: Deployment) -> None:
-        super().__init__(deployment)
+    A plain file has float32 for each type.
+    """
+
+    def __init__(self, deployment: Deployment, *, plain: bool = False) -> None:
+        super().__init__(deployment, plain=plain)
         source = deployment.analysis.source
         assert isinstance(source, DescribedSource)
         self.inputs = source.conventions()
         self.outputs = {result.name: _convention_of(deployment, result.name) for result in deployment.results}
+        if plain:
+            for ends in (self.inputs, self.outputs):
+                ends.update({key: replace(one, dtype="float32") for key, one in ends.items()})
 
     def write_inputs(self, graph: OnnxGraphBuilder) -> dict[str, str]:
         return {port: self._write_input(graph, one) for port, one in self.inputs.items()}
@@ -65,7 +72,7 @@ class ImportedBoundary(Boundary):
         return x if one.sizes else graph("Unsqueeze", x, [1])
 
     def write_outputs(self, writer: OnnxWriter) -> None:
-        graph, self.noise = writer.graph, writer.noise
+        graph = writer.graph
         for name, one in self.outputs.items():
             graph.scope, value = name, self.deployment.tensors.outputs[name]
             rank = len(value.shape)
@@ -82,7 +89,14 @@ class ImportedBoundary(Boundary):
             self.written[name] = Written(graph.output(one.name, x, one.dtype, one.with_batch(BATCH)))
 
     def described(self) -> FileMetadata:
-        return {
-            "inputs": {one.name: {"layout": one.layout} for one in self.inputs.values()},
-            "outputs": {self.written[name].values: {"layout": one.layout} for name, one in self.outputs.items()},
-        }
+        outputs: dict[str, dict[str, Any]] = {}
+        for result in self.deployment.results:
+            labels = {"labels": result.classes} if result.classes else {}
+            outputs[self.written[result.name].values] = {"layout": self.outputs[result.name].layout, **labels}
+        return {"inputs": {one.name: {"layout": one.layout} for one in self.inputs.values()}, "outputs": outputs}
+
+
+def boundary_for(deployment: Deployment, *, plain: bool) -> Boundary:
+    """Return the boundary that suits a network."""
+    is_imported = isinstance(deployment.analysis.source, DescribedSource)
+    return (ImportedBoundary if is_imported else Boundary)(deployment, plain=plain)

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -190,21 +190,27 @@ class _CategoryIndexForm(_CategoryForm[CategoryIndex]):
         return self.step.encode(values.tolist(), np.int32)
 
 
+def image_text(step: Pixels, channels_come: Literal["first", "last"]) -> str:
+    """Tell a file's user how to make its input from an image."""
+    height, width, channels = step.shape
+    sizes = f"{channels}×{height}×{width}" if channels_come == "first" else f"{height}×{width}×{channels}"
+    how = {"crop": "scale it to cover that and crop the middle", "pad": "scale it to fit and centre it on black"}
+    pixels = "the values of the files" if step.has_own_unit else f"pixels from 0 to {step.white:g}"
+    bands = " and keep its bands in their order"
+    if channels in (1, 3):
+        bands = f", put transparent areas on white, and make it {'grey' if channels == 1 else 'RGB'}"
+    return (
+        f"Images of {sizes}, channels {channels_come}, with {pixels}. "
+        f"Turn a file upright by its EXIF tag{bands}. "
+        f"For another size, {how.get(step.fit, 'stretch it')}, with Pillow's bilinear filter."
+    )
+
+
 class _ImageForm(OnnxForm[Pixels]):
     dtype = np.float32
 
     def about(self) -> str:
-        height, width, channels = self.step.shape
-        how = {"crop": "scale it to cover that and crop the middle", "pad": "scale it to fit and centre it on black"}
-        pixels = "the values of the files" if self.step.has_own_unit else f"pixels from 0 to {self.step.white:g}"
-        bands = " and keep its bands in their order"
-        if channels in (1, 3):
-            bands = f", put transparent areas on white, and make it {'grey' if channels == 1 else 'RGB'}"
-        return (
-            f"Images of {height}×{width}×{channels}, channels last, with {pixels}. "
-            f"Turn a file upright by its EXIF tag{bands}. "
-            f"For another size, {how.get(self.step.fit, 'stretch it')}, with Pillow's bilinear filter."
-        )
+        return image_text(self.step, "last")
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         return graph("Div", graph("Sub", x, float(self.step.mean)), float(self.step.scale))
@@ -239,8 +245,8 @@ class _TextForm(OnnxForm[Tokens]):
         return x
 
     def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
-        is_token = graph.cast(graph("Greater", encoded, 0), np.int64)
-        return graph("Max", graph("ReduceSum", is_token, [1], keepdims=0), 1)
+        is_token = graph.cast(graph("Greater", encoded, 0), np.float32)  # Not every runtime reduces integers.
+        return graph.cast(graph("Max", graph("ReduceSum", is_token, [1], keepdims=0), 1.0), np.int64)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         within = np.arange(self.step.length) < random.integers(0, self.step.length + 1, (shape[0], 1))
@@ -282,8 +288,8 @@ class _SubwordForm(OnnxForm[Subwords]):
         return x
 
     def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
-        places = graph("Where", graph("Equal", encoded, self.step.padding), 1, np.arange(1, self.step.length + 1))
-        return graph("ReduceMax", places, [1], keepdims=0)
+        places = graph("Where", graph("Equal", encoded, self.step.padding), 1.0, np.arange(self.step.length) + 1.0)
+        return graph.cast(graph("ReduceMax", places, [1], keepdims=0), np.int64)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         within = np.arange(self.step.length) < random.integers(0, self.step.length + 1, (shape[0], 1))

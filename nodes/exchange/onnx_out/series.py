@@ -16,8 +16,9 @@ from ...runtime.sample_kinds.series import SeriesKind
 from ...runtime.schema import Field
 from ...runtime.steps import Step
 from ..deployment import Arrays, Unexportable
-from .encoding import Encoder, FileMetadata, RawInput
-from .input_forms import form_for, joined, with_double, without_blanks
+from .encoding import Encoder, FileMetadata
+from .input_forms import joined, without_blanks
+from .inputs import RawInput
 
 
 class SeriesEncoder(Encoder[SeriesKind]):
@@ -25,6 +26,12 @@ class SeriesEncoder(Encoder[SeriesKind]):
 
     def _input_name(self, field: Field, step: Step) -> str:
         return f"{field.port}/{'time' if step.column == TIME else step.column}"
+
+    def _group(self, field: Field) -> str:
+        return field.port
+
+    def _number(self, values: object) -> str:
+        return self._graph.constant(values, self.inputs.precision)
 
     @property
     def _targets(self) -> list[ScaledNumber]:
@@ -34,8 +41,8 @@ class SeriesEncoder(Encoder[SeriesKind]):
         """An input for each of a series' targets, side by side."""
         parts = []
         for step in self._targets:
-            own = replace(raw, name=f"{raw.name}/{step.column}", form=form_for(step, self._schema))
-            parts.append(self._graph("Unsqueeze", self._input(own, np.float64, about), [-1]))
+            own = replace(raw, name=f"{raw.name}/{step.column}", form=self.inputs.form(step))
+            parts.append(self.inputs.add_feature(own, np.float64, about))
         return joined(self._graph, parts)
 
     @cached_property
@@ -43,18 +50,20 @@ class SeriesEncoder(Encoder[SeriesKind]):
         """The targets' past in their own units, with the level and the spread that they are scaled by."""
         graph, timeline = self._graph, self._kind.timeline
         about = "The target's last values, oldest first. Fill a gap with the value before it."
-        past = self._by_target(RawInput("past", "past", None, (BATCH, timeline.past)), about)
+        past = self._by_target(RawInput("past", "past", None, (BATCH, timeline.past), "past"), about)
         means, scales = ([[[getattr(step, name) for step in self._targets]]] for name in ("mean", "scale"))
         if timeline.scaling == "training":
-            return past, graph.constant(means, np.float64), graph.constant(scales, np.float64)
-        level = graph("ReduceMean", past, [1])
-        centred = graph("Sub", past, level)
+            return past, self._number(means), self._number(scales)
+        first = graph.cut(past, 1, 0, 1)
+        changes = graph("Sub", past, first)  # A constant window then has no spread, however its mean is rounded.
+        mean_change = graph("ReduceMean", changes, [1])
+        level, centred = graph("Add", first, mean_change), graph("Sub", changes, mean_change)
         about = "The standard deviation of all of this series' values so far."
-        so_far = self._by_target(RawInput("deviation", "past", None, (BATCH,), "deviation"), about)
-        least = with_double(graph, "Div", graph("Unsqueeze", so_far, [1]), 4)
+        so_far = self._by_target(RawInput("deviation", "past", None, (BATCH,), "deviation", "deviation"), about)
+        least = graph("Div", graph("Unsqueeze", so_far, [1]), self._number(4))
         spread = graph("Max", graph("Sqrt", graph("ReduceMean", graph("Mul", centred, centred), [1])), least)
-        usable = graph("Greater", spread, with_double(graph, "Mul", graph("Abs", level), 1e-9))
-        return past, level, graph("Where", usable, spread, graph.constant(scales, np.float64))
+        usable = graph("Greater", spread, graph("Mul", graph("Abs", level), self._number(1e-9)))
+        return past, level, graph("Where", usable, spread, self._number(scales))
 
     def _as_targets(self, values: str) -> str:
         graph, (_, level, spread) = self._graph, self._window
@@ -63,9 +72,9 @@ class SeriesEncoder(Encoder[SeriesKind]):
     def _past(self, field: Field) -> list[str]:
         parts = [self._as_targets(self._window[0])]
         parts += [self._encode(field, step) for step in field.steps[len(self._targets) :]]
-        flags = RawInput(f"past/{FILLED}", "past", None, (BATCH, *field.shape[:1]), "filled")
-        given = self._input(flags, bool, "Where a target's value was filled in.")
-        return [*parts, self._graph.cast(self._graph("Unsqueeze", given, [-1]), np.float32)]
+        flags = RawInput(f"past/{FILLED}", "past", None, (BATCH, *field.shape[:1]), "past", "filled")
+        given = self.inputs.add_feature(flags, bool, "Where a target's value was filled in.")
+        return [*parts, self._graph.cast(given, np.float32)]
 
     def _future(self, field: Field) -> list[str]:
         graph, horizon = self._graph, field.shape[0]
@@ -82,7 +91,7 @@ class SeriesEncoder(Encoder[SeriesKind]):
             return graph("Expand", values, graph.sizes((BATCH, 1, len(self._targets))))
         if extra == "naive":
             about = f"For each step ahead, the latest known value a multiple of {timeline.season} steps before it."
-            raw = RawInput(REPEAT, "future", None, (BATCH, timeline.horizon), "season")
+            raw = RawInput(REPEAT, "future", None, (BATCH, timeline.horizon), REPEAT, "season")
             return self._as_targets(self._by_target(raw, about))
         if field.port == "target":
             raise Unexportable("The forecast depends on its own target. Connect only inputs to the network.")

@@ -58,7 +58,8 @@ def pool(op: ops.MaxPool | ops.AveragePool, writer: OnnxWriter, x: Value) -> str
     graph, images, geometry = writer.graph, writer.planar(x), _geometry(op.window)
     largest = isinstance(op, ops.MaxPool)
     if any(pad >= size for pad, size in zip(geometry["pads"], op.window.size * 2, strict=True)):
-        images = graph("Pad", images, geometry.pop("pads"), -math.inf if largest else 0.0, [2, 3])
+        top, left, bottom, right = geometry.pop("pads")
+        images = graph.pad(images, 4, {2: (top, bottom), 3: (left, right)}, -math.inf if largest else 0.0)
     if largest:
         return Planar(graph("MaxPool", images, **geometry))
     return Planar(graph("AveragePool", images, count_include_pad=1, **geometry))
@@ -73,7 +74,8 @@ def patches(op: ops.Patches | ops.Involve, writer: OnnxWriter, x: Value) -> str:
         return np.add.outer(np.arange(counts[0]) * apart[0] * width, np.arange(counts[1]) * apart[1])
 
     corners, taps = places(window.positions(x.shape), window.stride), places(window.size, window.dilation)
-    padded = graph("Pad", writer.plain(x), [*window.before, *window.after], 0.0, [1, 2])
+    sides = {1 + axis: (window.before[axis], window.after[axis]) for axis in (0, 1)}
+    padded = graph.pad(writer.plain(x), 4, sides, 0.0)
     pixels = graph.reshape(padded, (BATCH, height * width, x.shape[3]))
     return graph("Gather", pixels, graph("Add", corners[..., None], taps.reshape(-1)), axis=1)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,6 +24,14 @@ class Planar(str):
     """The name of a result whose channels come first."""
 
 
+@dataclass(frozen=True)
+class StoredWeights:
+    """The initialiser that holds some weights, which have been reshaped and then transposed by `order`."""
+
+    initializer: str
+    order: tuple[int, ...]
+
+
 Rule = Callable[..., str | Sequence[str]]
 """Gets the op, the writer and the inputs. It gives the first result, or all."""
 RULES: dict[type[Op], Rule] = {}
@@ -40,16 +49,22 @@ def rule(*kinds: type[Op]) -> Callable[[_Rule], _Rule]:
 
 
 class OnnxWriter:
-    """Writes the calls of a tensor graph as ONNX nodes. `given` has the names of the encoded inputs, by port."""
+    """Writes the calls of a tensor graph as ONNX nodes.
+
+    `given` has the names of the encoded inputs by port, and `noise` those of the inputs for random numbers by stream.
+    A stream that has none gets an optional one.
+    """
 
     call: Call
 
-    def __init__(self, graph: OnnxGraphBuilder, deployment: Deployment, given: Mapping[str, str]) -> None:
-        self.graph, self._deployment, self._given = graph, deployment, given
+    def __init__(
+        self, graph: OnnxGraphBuilder, deployment: Deployment, given: Mapping[str, str], noise: dict[str, str]
+    ) -> None:
+        self.graph, self._deployment, self._given, self.noise = graph, deployment, given, noise
         self.known: dict[Value, NDArray[Any]] = {}
         """What follows from the weights alone."""
-        self.noise: dict[str, str] = {}
-        """The optional inputs, by stream."""
+        self.stored: dict[str, StoredWeights] = {}
+        """The weights that the file holds whole, by their names."""
         self._names: dict[tuple[Value, bool], str] = {}
         self._titles: dict[Value, str] = {}
         tensors = deployment.tensors
@@ -65,11 +80,17 @@ class OnnxWriter:
         """Return whether a value has been written with its channels first."""
         return value not in self.known and (value, True) in self._names
 
+    def _constant(self, value: Value, order: Sequence[int], shape: Sequence[int]) -> str:
+        title = self._titles.get(value, "")
+        name = self.graph.constant(self.known[value].reshape(shape).transpose(order), name=title)
+        if title:
+            self.stored[title] = StoredWeights(name, tuple(order))
+        return name
+
     def arranged(self, value: Value, order: Sequence[int], shape: Sequence[int] | None = None) -> str:
         """Return the name of a value transposed by `order`, having first been reshaped if a `shape` is given."""
         if value in self.known:
-            array = self.known[value] if shape is None else self.known[value].reshape(shape)
-            return self.graph.constant(array.transpose(order), name=self._titles.get(value, ""))
+            return self._constant(value, order, value.shape if shape is None else shape)
         whole = self.plain(value) if shape is None else self.graph.reshape(self.plain(value), shape)
         return self.graph("Transpose", whole, perm=order)
 
@@ -77,7 +98,7 @@ class OnnxWriter:
         """Return the name of a value in the engine's layout, with its channels last."""
         if (value, False) not in self._names:
             self._names[value, False] = (
-                self.graph.constant(self.known[value], name=self._titles.get(value, ""))
+                self._constant(value, range(len(value.shape)), value.shape)
                 if value in self.known
                 else self.graph("Transpose", self._names[value, True], perm=FROM_PLANES)
             )
@@ -111,6 +132,8 @@ class OnnxWriter:
             array = np.asarray(array, np.float64 if value.type.dtype == "float" else np.int64)
             fits = array.size == value.type.size()
             self.known[value] = array.reshape(value.shape) if fits else np.broadcast_to(array, value.shape)
+        if isinstance(call.op, ops.Reshape) and call.inputs[0] in self._titles:
+            self._titles[call.output] = self._titles[call.inputs[0]]
         return True
 
     def write(self) -> None:

@@ -14,6 +14,7 @@ from gradwire.engine.training import Inference
 from gradwire.nodes.data import read_samples
 from gradwire.nodes.exchange.onnx_out.boundary import ENCODERS
 from gradwire.nodes.exchange.onnx_out.graph_builder import OnnxGraphBuilder
+from gradwire.nodes.exchange.onnx_out.inputs import FileInputs
 from gradwire.nodes.runtime.sample_kinds.base import SampleKind
 from gradwire.nodes.runtime.sample_kinds.registry import sample_kind
 from gradwire.nodes.runtime.sample_kinds.series import SeriesKind
@@ -65,7 +66,7 @@ def test_a_kind_is_pictured_and_explained_by_column(kind):
 @each_kind
 def test_a_kind_has_onnx_inputs_that_give_the_engine_its_ports(kind):
     schema = starter(kind)[0].data.schema
-    encoder = ENCODERS[kind](OnnxGraphBuilder(), sample_kind(schema))
+    encoder = ENCODERS[kind](graph := OnnxGraphBuilder(), sample_kind(schema), FileInputs(graph, schema))
     for field in schema.inputs:
         encoder.port(field.port)
     feeds = encoder.engine_feeds(encoder.samples(3, 0))
