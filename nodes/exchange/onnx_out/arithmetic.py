@@ -85,7 +85,10 @@ def reduce(op: ops.Reduce, writer: OnnxWriter, x: Value) -> str:
 @rule(ops.Spread)
 def spread(op: ops.Spread, writer: OnnxWriter, x: Value) -> str:
     graph = writer.graph
-    repeated = graph("Expand", graph.reshape(writer.plain(x), op.kept_shape), graph.sizes(op.shape))
+    shape = op.shape
+    if BATCH in op.kept_shape:  # A size of 1 leaves the batch as it is, and OpenCV 4 needs constant sizes.
+        shape = tuple(1 if size == BATCH else size for size in shape)
+    repeated = graph("Expand", graph.reshape(writer.plain(x), op.kept_shape), graph.sizes(shape))
     if not op.mean:
         return repeated
     count = graph("ReduceProd", graph.sizes(tuple(op.shape[axis] for axis in op.axes)), keepdims=0)

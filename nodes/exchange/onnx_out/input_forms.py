@@ -77,9 +77,14 @@ def with_double(graph: OnnxGraphBuilder, operator: str, x: str, values: object, 
     return graph(operator, x, graph.constant(values, np.float64), **attributes)
 
 
+def is_given(graph: OnnxGraphBuilder, x: str) -> str:
+    """Mark the values that are not NaN. OpenCV 4 has no IsNaN."""
+    return graph("Equal", x, x)
+
+
 def without_blanks(graph: OnnxGraphBuilder, x: str) -> str:
     """Replace NaN by 0."""
-    return graph("Where", graph("IsNaN", x), 0.0, x)
+    return graph("Where", is_given(graph, x), x, 0.0)
 
 
 def joined(graph: OnnxGraphBuilder, parts: Sequence[str]) -> str:
@@ -245,7 +250,7 @@ class _TextForm(OnnxForm[Tokens]):
         return x
 
     def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
-        is_token = graph.cast(graph("Greater", encoded, 0), np.float32)  # Not every runtime reduces integers.
+        is_token = graph("Min", graph.cast(encoded, np.float32), 1.0)
         return graph.cast(graph("Max", graph("ReduceSum", is_token, [1], keepdims=0), 1.0), np.int64)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
@@ -288,7 +293,8 @@ class _SubwordForm(OnnxForm[Subwords]):
         return x
 
     def write_lengths(self, graph: OnnxGraphBuilder, encoded: str) -> str:
-        places = graph("Where", graph("Equal", encoded, self.step.padding), 1.0, np.arange(self.step.length) + 1.0)
+        is_padding = graph("Equal", graph.cast(encoded, np.float32), float(self.step.padding))
+        places = graph("Where", is_padding, 1.0, np.arange(self.step.length) + 1.0)
         return graph.cast(graph("ReduceMax", places, [1], keepdims=0), np.int64)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:

@@ -25,7 +25,7 @@ from ...runtime.schema import Schema, steps_of
 from ...runtime.steps import Step
 from ..deployment import Unexportable
 from .graph_builder import OnnxGraphBuilder
-from .input_forms import OnnxForm, form_for, image_text, joined, without_blanks
+from .input_forms import OnnxForm, form_for, image_text, is_given, joined, without_blanks
 from .writer import TO_PLANES, Planar
 
 _Step = TypeVar("_Step", bound=Step)
@@ -103,7 +103,7 @@ def _standardized(graph: OnnxGraphBuilder, step: Scaled, x: str, offset: float) 
 
 def _with_blank_flag(graph: OnnxGraphBuilder, step: Scaled, features: str, x: str) -> str:
     """Replace the NaN among the features of the values `x`, and add their flag if the step has one."""
-    flags = [graph.cast(graph("IsNaN", x), np.float32)] if step.flags_blanks else []
+    flags = [graph("Where", is_given(graph, x), 0.0, 1.0)] if step.flags_blanks else []
     return joined(graph, [without_blanks(graph, features), *flags])
 
 
@@ -120,14 +120,14 @@ class _NumberForm(PlainForm[ScaledNumber]):
         return [{"column": self.step.column, "holds": "number", "offset": self.offset}]
 
     def as_input(self, values: NDArray[Any]) -> NDArray[Any]:
-        return (values - self.offset)[..., None]
+        return np.expand_dims(values - self.offset, -1)
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:
         return _with_blank_flag(graph, self.step, _standardized(graph, self.step, x, self.offset), x)
 
     def sample(self, shape: tuple[int, ...], random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
         given = (super().sample(shape, random, may_be_blank) - self.offset).astype(np.float32)
-        return given.astype(np.float64) + self.offset
+        return np.asarray(given.astype(np.float64) + self.offset)
 
 
 class _TimeForm(PlainForm[_Time]):
@@ -186,7 +186,7 @@ class _OneHotForm(_CategoryForm[OneHot]):
         step = self.step
         blank = len(step.categories) if step.flags_blanks else -1
         places = graph("Where", graph("Less", x, float(len(step.categories))), x, -1.0)
-        places = graph("Where", graph("IsNaN", x), float(blank), places)
+        places = graph("Where", is_given(graph, x), places, float(blank))
         return graph.cast(graph("Equal", places, np.arange(len(step.features), dtype=np.float32)), np.float32)
 
 
@@ -195,7 +195,7 @@ class _CategoryIndexForm(_CategoryForm[CategoryIndex]):
         _require_exact_ids(self.step)
         is_known = graph("And", graph("Greater", x, -0.5), graph("Less", x, float(len(self.step.categories))))
         indices = graph("Where", is_known, graph("Add", x, float(FIRST_CATEGORY)), float(OTHER))
-        indices = graph("Where", graph("IsNaN", x), float(self.step.blank_index), indices)
+        indices = graph("Where", is_given(graph, x), indices, float(self.step.blank_index))
         return graph.cast(graph("Squeeze", indices, [-1]), np.int64)
 
 

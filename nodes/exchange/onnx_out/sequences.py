@@ -11,8 +11,14 @@ from .graph_builder import OnnxGraphBuilder
 from .writer import OnnxWriter, rule
 
 
+def _counts(writer: OnnxWriter, lengths: Value) -> str:
+    """Return lengths as floats, since OpenCV 4 computes wrongly with integers."""
+    return writer.graph.cast(writer.plain(lengths), np.float32)
+
+
 def _within(writer: OnnxWriter, lengths: Value, steps: int) -> str:
-    return writer.graph("Less", np.arange(steps)[:, None], writer.graph.reshape(writer.plain(lengths), (BATCH, 1, 1)))
+    places = np.arange(steps, dtype=float).reshape(1, steps, 1)
+    return writer.graph("Greater", writer.graph.reshape(_counts(writer, lengths), (BATCH, 1, 1)), places)
 
 
 @rule(ops.Lookup)
@@ -26,13 +32,16 @@ def step_mask(op: ops.StepMask, writer: OnnxWriter, lengths: Value) -> str:
     mask = graph.cast(_within(writer, lengths, op.steps), np.float32)
     if not op.mean:
         return mask
-    return graph("Div", mask, graph.cast(graph.reshape(writer.plain(lengths), (BATCH, 1, 1)), np.float32))
+    return graph("Div", mask, graph.reshape(_counts(writer, lengths), (BATCH, 1, 1)))
 
 
 @rule(ops.WindowCount)
 def window_count(op: ops.WindowCount, writer: OnnxWriter, lengths: Value) -> str:
     graph = writer.graph
-    return graph("Add", graph("Div", graph("Max", graph("Sub", writer.plain(lengths), op.needed), 0), op.stride), 1)
+    spare = graph("Relu", graph("Sub", _counts(writer, lengths), float(op.needed)))
+    # The half keeps a quotient that should be whole from being rounded to just below that.
+    further = graph("Floor", graph("Div", graph("Add", spare, 0.5), float(op.stride)))
+    return graph.cast(graph("Add", further, 1.0), np.int64)
 
 
 @rule(ops.MaxOverSteps)
