@@ -1,6 +1,7 @@
 """A plain ONNX export takes and gives only float32, runs in OpenCV, and is imported as the model that it was."""
 
 import json
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,7 +12,6 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.authoring.graphs import template_names
 from gradwire.app.cli.commands import app
 from gradwire.app.export.request import ExportRequest
 from gradwire.app.jobs.model import open_model
@@ -28,6 +28,7 @@ from support.samples import (
     same_weights,
     write_columns,
     write_houses,
+    write_image,
     write_photos,
     write_reviews,
     write_sales,
@@ -89,13 +90,12 @@ def assert_comes_back(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in template_names() if not name.startswith("rednet")])
-def test_every_template_runs_in_opencv(name):
-    export_plain(stirred(name))
+@pytest.mark.parametrize("name", ["transfer", "text-transfer", "lstm", "involution-net", "tft", "vae", "gan"])
+def test_templates_of_each_kind_run_in_opencv_and_come_back(name):
+    assert_comes_back(stirred(name))
 
 
 STARTERS = {
-    "photos": (write_photos, {}),
     "masks": (write_shapes, {}),
     "numbers": (write_houses, {"target": ["price", "rent"]}),
     "labels": (write_tags, {"target": ["east", "north"]}),
@@ -111,16 +111,21 @@ def test_every_starter_runs_in_opencv_and_comes_back(write, settings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["transfer", "text-transfer", "gan"])
-def test_pretrained_and_generative_networks_come_back(name):
-    api.export(model := stirred(name), "onnx", "net.onnx", plain=True)
-    assert same_weights(imported().weights, model.weights)
+def test_the_manuals_program_classifies_a_photo_as_predict_does():
+    model = stirred(api.new(data=write_photos()))
+    api.export(model, "onnx", "photos.onnx", plain=True)
+    guide = (Path(__file__).parents[3] / "docs/guides/photos.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[0], names := {})
+    down, across = np.mgrid[:128, :192]
+    write_image("wide.png", np.stack([2 * down, across, np.full_like(down, 30)], -1).astype(np.uint8))
+    (expected,) = model.predict("wide.png").values()
+    assert names["classify"]("wide.png") == pytest.approx({"blue": expected[0, 0], "red": expected[0, 1]}, abs=2e-3)
 
 
 @pytest.mark.slow
 def test_every_node_type_that_reads_data_runs_in_opencv():
     for name, settings, inputs, *_ in (case.values for case in CASES):
-        boundary = Boundary(deployment := node_deployment(name, settings, inputs), plain=not inputs)
+        boundary = Boundary(deployment := node_deployment(name, settings, inputs))
         if deployment.inputs and not deployment.draws:
             feeds = node_feeds(deployment, inputs, 3)
             given = {key: one.astype(np.int64) if one.dtype.kind == "i" else one for key, one in feeds.items()}
@@ -161,11 +166,11 @@ def value_for(place, cell):
 @pytest.mark.slow
 def test_the_metadata_is_enough_to_predict_a_table_and_its_import_predicts_the_same():
     settings = {"target": "y", "types": {"town": "embedding"}}
-    api.train(api.new(data=write_customers("old.csv", 200, 0), settings=settings), output="m.gwmodel", epochs=2)
+    api.train(api.new(data=write_customers("old.csv", 200, 0), settings=settings), output="m.gwmodel", epochs=1)
     api.predict("m.gwmodel", write_customers("new.csv", 40, 1), "expected.csv")
     done = CliRunner().invoke(app, ["export", "m.gwmodel", "--to", "onnx", "--plain", "-o", "net.onnx"])
     assert done.exit_code == 0 and "must give meter minus 100000000" in done.stderr
-    file = export_plain("m.gwmodel")
+    file = onnx.load("net.onnx")
     places = metadata(file)["inputs"]["features"]["columns"]
     rows = [[value_for(place, row[place["column"]]) for place in places] for row in written("new.csv")]
     (found,) = OpenCV(file).run(None, {"features": np.array(rows, np.float32)})

@@ -26,7 +26,7 @@ def test_a_run_that_goes_on_is_exported_from_the_palette_and_predicts(running):
     running.wait(lambda: running.session.state.validation and running.session.state.validation["accuracy"] > 0.8)
     running.press("F3")
     running.type("export onnx")
-    running.answering(lambda: running.press("Return"), "mine")
+    running.answering(lambda: running.press("Return"), "ONNX Runtime", "mine")
     running.wait(lambda: "Wrote" in running.message)
     assert "with the weights of step" in running.message and "differ from Gradwire's by" in running.message
     session = open_session(Path("mine.onnx"))
@@ -35,12 +35,12 @@ def test_a_run_that_goes_on_is_exported_from_the_palette_and_predicts(running):
 
 
 def test_a_failed_or_cancelled_export_says_so_and_leaves_nothing(spirals):
-    spirals.answering(lambda: choose(spirals, "onnx"), "first")
+    spirals.answering(lambda: choose(spirals, "onnx"), "ONNX Runtime", "first")
     cancel = spirals.button("Cancel")
     QTest.mouseClick(cancel, Qt.MouseButton.LeftButton)
     spirals.wait(lambda: "cancelled" in spirals.message)
     Path("gone").mkdir()
-    spirals.answering(lambda: choose(spirals, "onnx"), Path("gone/second").absolute())
+    spirals.answering(lambda: choose(spirals, "onnx"), "ONNX Runtime", Path("gone/second").absolute())
     Path("gone").rmdir()
     spirals.wait(lambda: "cannot be written" in spirals.message)
     assert list(Path().iterdir()) == []
@@ -77,7 +77,7 @@ def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     user.document.configure("cross_entropy_1", chosen)
     user.settle()
     user.wait(lambda: user.session.state.result)
-    user.answering(lambda: choose(user, "onnx"), "mine")
+    user.answering(lambda: choose(user, "onnx"), "ONNX Runtime", "mine")
     user.wait(lambda: "Wrote" in user.message)
     assert f"with the weights of {called}." in user.message
     assert Path("mine.onnx").read_bytes() == Path("expected.onnx").read_bytes()
@@ -103,7 +103,7 @@ def test_a_graph_with_an_output_and_no_loss_exports(user):
     builder = api.GraphBuilder()
     builder.add("output", builder.add("dense", builder.add("toy"), units=3))
     user.open_graph(builder.graph)
-    user.answering(lambda: choose(user, "onnx"), "features")
+    user.answering(lambda: choose(user, "onnx"), "ONNX Runtime", "features")
     user.wait(lambda: "Wrote" in user.message)
     assert [output.shape for output in open_session(Path("features.onnx")).get_outputs()] == [["batch", 3]]
 

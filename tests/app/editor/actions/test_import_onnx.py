@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 from gradwire import resources
 from gradwire.app import api
 from support.onnx_files import classifier
+from support.samples import same_weights
 
 
 def types(user):
@@ -54,3 +55,13 @@ def test_an_imported_model_opens_with_its_weights_and_a_bad_file_leaves_it_open(
 
     (said,) = user.answering(open_it, QMessageBox.StandardButton.Ok)
     assert "is not an ONNX model" in said and "input" in types(user)
+
+
+@pytest.mark.slow
+def test_a_plain_export_opens_as_the_trained_model_that_it_was(user):
+    api.train(graph := api.new(template="spirals"), output="net.gwmodel", epochs=1)
+    api.export("net.gwmodel", "onnx", "plain.onnx", plain=True)
+    user.drop_file(Path("plain.onnx").absolute())
+    user.wait(lambda: user.session.state.result)
+    assert user.graph.nodes.keys() == graph.nodes.keys() and user.document.name == "plain"
+    assert same_weights(api.load_model(user.window.files.opened_model).weights, api.load_model("net.gwmodel").weights)

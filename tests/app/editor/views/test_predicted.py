@@ -247,7 +247,7 @@ def test_closing_asks_before_it_gives_up_a_prediction_and_the_run_keeps_its_chec
     user, folder, step = predicting, predicting.session.state.run.folder, predicting.session.state.history.last_step
     user.session.job_queue.predict(Path("rare.csv").absolute(), Path("second.csv").absolute())
     user.session.job_queue.save_model(Path("kept.gwmodel").absolute(), best=True)
-    user.answering(user.window.commands["export_onnx"].trigger, Path("third").absolute())
+    user.answering(user.window.commands["export_onnx"].trigger, "ONNX Runtime", Path("third").absolute())
     user.wait(lambda: user.window.statusBar().stage.text() == "Predicting (and 2 more)")
     (question,) = user.answering(lambda: user.press("Ctrl+W"), "Close anyway")
     assert "still writing out.csv and second.csv and third.onnx" in question

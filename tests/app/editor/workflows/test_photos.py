@@ -1,5 +1,6 @@
 """From a folder of photos, by way of a pretrained network and a closed window, to an ONNX file."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -142,11 +143,12 @@ def predict_a_folder(user, folder):
 
 
 def export_onnx(user, rows):
-    export(user, "ONNX", Path("lands.onnx").absolute())
+    export(user, "ONNX", "OpenCV or TensorRT", Path("lands.onnx").absolute())
     session = open_session(Path("lands.onnx"))
     pixels = np.array([np.asarray(Image.open(f"unsorted/{row['image']}")) for row in rows], np.float32)
-    probabilities, labels = session.run(None, {session.get_inputs()[0].name: pixels})
-    assert labels.tolist() == [row["prediction"] for row in rows]
+    (probabilities,) = session.run(None, {"image": pixels.transpose(0, 3, 1, 2)})
+    labels = json.loads(session.get_modelmeta().custom_metadata_map["labels"])
+    assert [labels[place] for place in probabilities.argmax(1)] == [row["prediction"] for row in rows]
     ours = [[float(cell) for name, cell in row.items() if name.startswith("probability_")] for row in rows]
     np.testing.assert_allclose(probabilities, ours, atol=1e-3)
 
