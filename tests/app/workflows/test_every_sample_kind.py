@@ -71,7 +71,7 @@ def test_a_kind_has_onnx_inputs_that_give_the_engine_its_ports(kind):
         encoder.port(field.port)
     feeds = encoder.engine_feeds(encoder.samples(3, 0))
     assert [feeds[field.port].shape for field in schema.inputs] == [(3, *field.shape) for field in schema.inputs]
-    assert list(encoder.metadata()["inputs"]) == [raw.name for raw in encoder.raw]
+    assert list(encoder.metadata()["inputs"]) == [raw.name for raw in encoder.inputs.raw]
 
 
 @each_kind
