@@ -17,6 +17,7 @@ from typing import IO, Generic, cast
 from ...engine.errors import GradwireError, failure_text
 from ...nodes.runtime.progress import Cancelled, Listener, listening, report_progress
 from ..process import GRACE_SECONDS, interrupt_main_thread
+from ..startup import lasting_imports
 from ..worker.channel import CLOSED, Channel
 from ..worker.endings import ending_of
 from ..worker.spawning import exit_status, log_tail, reap, spawn
@@ -158,8 +159,9 @@ def _run_until_closed(request: Request[object], channel: Channel) -> object:
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     """In the child, run the one request that comes, and send its outcome."""
-    channel = Channel(incoming, outgoing)
-    messages = channel.receive(None)
+    with lasting_imports():  # Unpickling the request imports its job.
+        channel = Channel(incoming, outgoing)
+        messages = channel.receive(None)
     if CLOSED in messages:
         return
     _send_to_parent.set(channel.send)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO
 
+from .. import startup
 from ..process import GRACE_SECONDS, python_running
 from .channel import Channel
 
@@ -23,6 +24,7 @@ if os.name == "nt":  # The console's keys are for the parent, but `interrupt_mai
     signal.signal(signal.SIGBREAK, signal.SIG_IGN)
 else:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+if hasattr(os, "nice"):
     os.nice(5)  # Training takes every core, and the window must come first.
 with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "r+b", 0) as rank:
     rank.write(b"800")  # When memory runs out, Linux is to end this and not the window.
@@ -31,7 +33,10 @@ os.dup2(2, 1)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, a library that looks at a pipe waits while it is read.
 sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
 faulthandler.enable()  # So that the parent can tell of a crash, and log where it happened.
-from {module} import serve
+from {startup.__name__} import lasting_imports, skip_needless_work
+with lasting_imports():
+    from {module} import serve
+    skip_needless_work()
 serve(*pipes)
 """
 
