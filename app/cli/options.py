@@ -39,7 +39,9 @@ DeviceOption = Annotated[
     Device, typer.Option(help="auto uses a GPU if that would be faster. numpy uses the reference kernels.")
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")]
-Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads. By default, all.")]
+Threads = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="CPU threads. By default, chosen for the processor.")
+]
 Assignments = Annotated[
     list[str] | None,
     typer.Option(

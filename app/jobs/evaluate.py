@@ -48,7 +48,7 @@ def evaluate(
         training_data: For `simpler_models`, the data that the model was trained from, if it has moved or was in the
             memory of a program that has ended.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-        threads: The number of CPU threads. By default, all.
+        threads: The number of CPU threads. By default, chosen for the processor.
 
     Returns:
         The metrics by name, such as `accuracy` or `rmse`, the `baseline`'s, and the main metric's `estimate` with its

@@ -55,7 +55,7 @@ def find_rate(
         subject: A graph, or a model to start from its weights, or the path of either.
         settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-        threads: The number of CPU threads. By default, all.
+        threads: The number of CPU threads. By default, chosen for the processor.
 
     Returns:
         The smoothed `losses` at the `rates` that were tried, the `suggested` rate, and a `verdict` in words.
@@ -78,7 +78,7 @@ def overfit_batch(
         subject: A graph, or a model to start from its weights, or the path of either.
         settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-        threads: The number of CPU threads. By default, all.
+        threads: The number of CPU threads. By default, chosen for the processor.
 
     Returns:
         The `losses` of each step, whether the batch was `learned`, and a `verdict` in words.

@@ -83,7 +83,7 @@ class Model:
                 a list.
             sheet: The sheet to read, if the data is a spreadsheet.
             device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-            threads: The number of CPU threads. By default, all.
+            threads: The number of CPU threads. By default, chosen for the processor.
 
         Returns:
             For each Output node, or else the first loss, an array with a row for each row of `data`, by the node's id.

@@ -33,7 +33,7 @@ def predict(
         min_confidence: A row whose `confidence` is lower keeps its probabilities, but gets no `prediction`, and is
             marked in the column `unsure`. By default it is the setting of the model's loss. 0 answers every row.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-        threads: The number of CPU threads. By default, all.
+        threads: The number of CPU threads. By default, chosen for the processor.
 
     Returns:
         The `file`, the number of its `rows`, and `notices`. If the data has labels, `scores` holds what `evaluate`

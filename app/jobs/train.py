@@ -133,7 +133,7 @@ def train(
         epochs: The number of passes over the training rows, counted from the run's start.
         seed: The random seed for initial weights, shuffling and dropout.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-        threads: The number of CPU threads. By default, all.
+        threads: The number of CPU threads. By default, chosen for the processor.
         settings: Settings to override for this call, by `ID.SETTING`, such as `{"dense_1.units": 32}`.
         resume: A run to resume: its folder, number or name, or "last". It keeps the graph that it had. The other
             arguments are edits to that, except for a path that leads to the same data in a new place.
@@ -360,7 +360,7 @@ def replay(
         data: The run's own data, if it has moved or was in the memory of a program that has ended.
         test_data: The run's own test data, in the same cases.
         device: "auto" uses a GPU if that would be faster. The others are "cpu", "cuda" and "numpy".
-        threads: The number of CPU threads. By default, all.
+        threads: The number of CPU threads. By default, chosen for the processor.
 
     Returns:
         What `train` returns, and whether the new run's weights are `identical` to the old one's, bit for bit.
