@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -45,6 +45,12 @@ class ImageDataset(Dataset, Protocol):
 
     def as_bytes(self) -> tuple[Dataset, dict[str, NDArray[Any]]]:
         """Return the same samples with some inputs left as bytes and, for each of those, the value of every byte."""
+
+
+@cache
+def _libraries() -> Any:
+    """Find NumPy's BLAS. That looks through every library in the process, so it is done once."""
+    return ThreadpoolController()
 
 
 class Backend:
@@ -139,15 +145,11 @@ class Backend:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Run steps inside this. It sets the thread count, and leaves overflow to be seen in the loss."""
-        with self._libraries.limit(limits=self._blas_threads(), user_api="blas"), np.errstate(all="ignore"):
+        with _libraries().limit(limits=self._blas_threads(), user_api="blas"), np.errstate(all="ignore"):
             yield
 
     def _blas_threads(self) -> int:
         return self.threads
-
-    @cached_property
-    def _libraries(self) -> Any:
-        return ThreadpoolController()
 
 
 class Workspace:
