@@ -39,8 +39,8 @@ PROCESSOR = "cortex-a76"
 # LLVM learns the processor from /proc/cpuinfo. QEMU looks for that in SYSTEM first, and otherwise gives the host's.
 CPUINFO = "processor\t: 0\nFeatures\t: fp asimd atomics crc32\nCPU implementer\t: 0x41\nCPU part\t: 0xd0b\n"
 
-TIME_LIMIT = 1200
-"""Of each program that is started, in seconds."""
+TIME_LIMIT = 2400
+"""Of each program that is started, in seconds. CI gives the check only the time that the tests leave."""
 
 
 def run(*command: str | Path, cwd: Path | None = None, **variables: str) -> None:
