@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, QSignalBlocker, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QScrollArea
@@ -32,6 +32,16 @@ class User:
             assert time.monotonic() < deadline, f"Still waiting. {self.session.state.phase} {self.message}"
             QApplication.processEvents()
             time.sleep(0.005)
+
+    def before_the_worker_answers(self):
+        """A context in which no event of the run arrives, for a look at a state that would soon be gone."""
+        return QSignalBlocker(self.session.worker._timer)
+
+    def accuracy_by(self, step):
+        """The last validation accuracy up to a step, once the run has passed it. It may have got much further."""
+        self.wait(lambda: self.session.state.history.last_step > step)
+        curve = self.session.state.history.validation["accuracy"]
+        return curve.values[curve.steps <= step][-1]
 
     def settle(self):
         self.wait(lambda: not self.document.analysis.waiting)

@@ -40,8 +40,11 @@ def test_a_failed_or_cancelled_export_says_so_and_leaves_nothing(spirals):
     QTest.mouseClick(cancel, Qt.MouseButton.LeftButton)
     spirals.wait(lambda: "cancelled" in spirals.message)
     Path("gone").mkdir()
+    gate = threading.Event()
+    spirals.document.exports.submit("ahead of it", lambda: gate.wait(60), lambda result: None)
     spirals.answering(lambda: choose(spirals, "onnx"), "ONNX Runtime", Path("gone/second").absolute())
     Path("gone").rmdir()
+    gate.set()
     spirals.wait(lambda: "cannot be written" in spirals.message)
     assert list(Path().iterdir()) == []
     spirals.document.select(["dense_1"])

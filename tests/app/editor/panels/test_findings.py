@@ -43,6 +43,7 @@ def test_a_fix_that_needs_new_weights_restarts_a_run_that_is_on(user):
     user.click(user.window.toolbar.train)
     user.wait(lambda: user.session.state.findings)
     first = user.session.state.run.folder
+    user.session.options.set_speed("1 step a second")  # At full speed, the new run would soon overfit.
     user.click(user.button("Use the auto initialiser"))
     user.wait(lambda: user.session.state.diagnostics)
     assert user.session.state.run.folder != first and user.session.state.findings == []

@@ -18,8 +18,9 @@ def offered(user):
 
 
 def press_to_end(user, key):
-    user.press(key)
-    assert user.session.state.active
+    with user.before_the_worker_answers():
+        user.press(key)
+        assert user.session.state.active
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
     return user.session.state.run.folder.name, user.session.state.history.last_step
 

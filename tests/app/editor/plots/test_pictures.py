@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
@@ -110,8 +111,9 @@ def test_a_click_chooses_a_map_and_a_double_click_only_resets_the_zoom(view, qtb
     QApplication.setDoubleClickInterval(60)
     try:
         mouse.wheel(place, 2)
-        mouse.double_click(place)
-        qtbot.wait(100)
+        with QSignalBlocker(view._click_timer):  # However slowly the two clicks come, they are one gesture.
+            mouse.double_click(place)
+        view._click_timer.timeout.emit()
         assert len(chosen) == 1 and not any(view.zoom)
         mouse.wheel(place, 2)
         mouse.click(place)

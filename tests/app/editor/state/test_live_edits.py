@@ -37,8 +37,7 @@ def more_steps(user, count=50):
 def test_a_linear_model_learns_the_spirals_once_layers_are_inserted(user):
     user.open_graph(chain(("toy", {"pattern": "spirals"}), HEAD, epochs=100_000, batch_size=32, learning_rate=0.01))
     user.click(user.window.toolbar.train)
-    more_steps(user, 500)
-    assert user.session.state.validation["accuracy"] < 0.7
+    assert user.accuracy_by(500) < 0.7
     user.canvas.zoom_by(0.6, QPointF())
     folder, last = user.session.state.run.folder, ("toy_1", "features")
     for place, title in enumerate(("Dense", "ReLU", "Dense", "ReLU")):
@@ -48,7 +47,7 @@ def test_a_linear_model_learns_the_spirals_once_layers_are_inserted(user):
         last = added, "output"
     assert marks(user) == [] and not user.session.live_edits.outdated
     user.drag(user.output(*last), user.input("dense_1"))
-    user.wait(lambda: user.session.state.validation["accuracy"] >= 0.95, seconds=60)
+    user.wait(lambda: user.session.state.validation["accuracy"] >= 0.95)
     assert (user.session.state.run.folder, marks(user)) == (folder, ["inserted dense_2, inserted relu_1 and 2 more"])
     assert user.window.views.curves.chart.marks == user.session.state.history.marks
     user.click(user.window.toolbar.stop)

@@ -1,5 +1,7 @@
 """The Curves tab, on a real run."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -36,10 +38,10 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
     user.choose(page.controls.smoothing, "No smoothing")
     user.click(page.controls.log)
     plot.grab()
-    assert (
-        plot.coords.x_span[1] == pytest.approx(user.session.state.result["seconds"], rel=0.1)
-        and plot.coords.y_span[0] > -0.2
-    )
+    log = (user.session.state.run.folder / "metrics.jsonl").read_text(encoding="utf-8")
+    at_last_step = max(json.loads(line).get("seconds", 0) for line in log.splitlines())
+    assert plot.coords.x_span[1] == pytest.approx(at_last_step, rel=0.1) and plot.coords.y_span[0] > -0.2
+    assert 0 < at_last_step <= round(user.session.state.result["seconds"], 4)  # That includes the last validation.
     user.answering(user.window.views.left.save_menu.format_actions[".csv"].trigger, "curves")
     losses = [float(row["training loss"]) for row in written("curves.csv")]
     np.testing.assert_allclose(losses, user.session.state.history.training["loss"].values, rtol=1e-6)

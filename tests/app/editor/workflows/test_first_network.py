@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor.state.run_state import Phase
 from support.canvas import chain_of, overlaps
+from support.views import predicted_class, try_it_result
 from support.window_tasks import draw_a_seven, pick
 
 pytestmark = pytest.mark.slow
@@ -84,8 +85,15 @@ def test_a_first_network_needs_no_key(user):
     user.press("Ctrl+N")
     user.answering(lambda: user.press("Ctrl+O"), "lesson.gradwire")
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
-    chances = draw_a_seven(user)
-    assert max(chances, key=chances.get) == "7"
+    assert sum(draw_a_seven(user).values()) == pytest.approx(1)
+    assert user.session.state.activations.step == user.session.state.result["best_step"]
+
+    # Those weights depend on the steps at which the edits and Stop came. A whole run's do not.
+    user.document.configure(None, {"epochs": 20})
+    user.train()
+    user.open_tab(window.views.left, "Try it")
+    user.wait(lambda: user.session.state.activations.step == user.session.state.result["best_step"])
+    assert predicted_class(try_it_result(user)) == "7"
 
     # The file remembers which settings were automatic.
     user.click(user.node("dense_3"))

@@ -84,7 +84,8 @@ def test_first_start_one_click_and_train_give_a_falling_curve_and_feature_maps(u
     user.click(user.window.toolbar.train)
     user.wait(lambda: user.session.state.history.last_step > 150)
     losses = user.session.state.history.training["loss"].values
-    assert losses[-20:].mean() < losses[:5].mean() / 3
+    assert losses[130:150].mean() < losses[:5].mean() / 3
+    user.wait(lambda: user.window.views.activations.chart.picture)
     picture = user.window.views.activations.chart.picture
     assert (picture.kind, picture.values.shape) == ("maps", (8, 8, 16))
     assert {name: item.picture.kind for name, item in user.scene.nodes.items() if name in ("images_1", "dense_1")} == {

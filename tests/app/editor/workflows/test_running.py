@@ -43,8 +43,9 @@ def test_step_pause_resume_stop_and_restart(spirals):
     user.wait(lambda: "sample 2" in user.window.views.activations.caption.text())
     assert not np.array_equal(before.values, user.window.views.activations.chart.picture.values)
 
-    user.click(toolbar.restart)
-    assert steps(user) == 0
+    with user.before_the_worker_answers():
+        user.click(toolbar.restart)
+        assert steps(user) == 0
     user.wait(lambda: steps(user) > 2)
     assert np.array_equal(user.session.state.history.training["loss"].values[:2], first_losses)
 

@@ -23,11 +23,6 @@ def accuracy(user):
     return (user.session.state.validation or {}).get("accuracy", 0)
 
 
-def train_for(user, steps):
-    end = user.session.state.history.last_step + steps
-    user.wait(lambda: user.session.state.history.last_step >= end)
-
-
 def turns_of_the_boundary(user):
     """How often the predicted class changes along the middle row of the picture that is in view."""
     page, step = user.window.views.activations, user.session.state.history.last_step
@@ -52,8 +47,7 @@ def watch_a_linear_model_fail(user):
     assert user.document.analysis.parameters == 6
     pick(user, user.window.toolbar.speed, "Train until I stop it")
     user.wait(lambda: user.session.state.phase is Phase.RUNNING)
-    train_for(user, 300)
-    assert 0.5 < accuracy(user) < 0.75
+    assert 0.5 < user.accuracy_by(300) < 0.75
     assert turns_of_the_boundary(user) <= 1
 
 
@@ -66,8 +60,13 @@ def mend_it_while_it_runs(user):
     assert user.session.state.run is run and user.session.state.phase is Phase.RUNNING
     # A change of rate writes no checkpoint, so one must come while all is still well.
     learned, rewinder = user.session.state.history.last_step, user.window.views.curves.rewinder
-    user.wait(lambda: rewinder.checkpoints()[-1].step >= learned)
-    return rewinder.checkpoints()[-1].step
+
+    def good_steps():
+        steps = (one.step for one in rewinder.checkpoints())
+        return [step for step in steps if step >= learned and user.accuracy_by(step) > 0.96]
+
+    user.wait(good_steps)
+    return good_steps()[-1]
 
 
 def diverge_and_rewind(user, good_step):

@@ -24,8 +24,7 @@ def test_the_linear_model_fails_and_is_mended_while_it_learns(user):
     user.show_tab(1)
     user.enter(user.window.training_panel.form.fields["learning_rate"], "0.01")
     pick(user, user.window.toolbar.speed, "Train until I stop it")
-    user.wait(lambda: user.session.state.history.last_step > 150)
-    assert user.session.state.validation["accuracy"] < 0.7
+    assert user.accuracy_by(150) < 0.7
     user.click(user.on_wire("dense_1"))
     type_lines(second)
     user.session.options.set_speed("1,000 steps a second")

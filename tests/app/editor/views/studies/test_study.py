@@ -264,6 +264,8 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     user.wait(Path("now.gwmodel").exists)
     assert api.load_model("now.gwmodel").weights["dense_1/bias"].shape == (11,)
 
+    ((edited_at, _),), accuracy = session.state.history.marks, session.state.history.validation["accuracy"]
+    user.wait(lambda: (accuracy.values[accuracy.steps > edited_at] > 0.97).any())
     user.click(user.window.toolbar.stop)
     user.wait(lambda: session.state.phase is Phase.ENDED)
     steps, folder = session.state.result["steps"], session.state.run.folder
