@@ -60,21 +60,30 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
     assert page.importance.chart.spec.y.names == ["x", "kind", "noise"]
 
 
-def test_a_small_seven_drawn_in_a_corner_reads_as_seven_during_training(user):
+def draw_small_seven_in_a_corner(user):
+    pad = user.window.views.try_it.pad
+    for stroke in (((0.1, 0.1), (0.4, 0.1)), ((0.4, 0.1), (0.2, 0.55))):
+        on_pad = [pad.sheet.topLeft() + QPointF(*point) * pad.sheet.width() for point in stroke]
+        user.drag(*(pad.mapTo(user.window, point.toPoint()) for point in on_pad))
+
+
+def test_a_small_seven_drawn_in_a_corner_reads_as_seven(user):
+    train_and_try(user, api.new(template="digits"), epochs=12)
+    try_it_result(user)
+    draw_small_seven_in_a_corner(user)
+    seen = try_it_result(user)
+    assert len(seen.attempt.strokes) == 2 and predicted_class(seen) == "7"
+
+
+def test_a_drawing_is_predicted_again_as_training_goes_on(user):
     user.open_graph(template("digits", epochs=100_000))
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.session.state.history.last_step > 450)
+    user.wait(lambda: user.session.state.history.last_step > 0)
     user.open_tab(user.window.views.left, "Try it")
-    before, pad = try_it_result(user).thumbnails["conv2d_1"].values, user.window.views.try_it.pad
-    for stroke in (((0.1, 0.1), (0.4, 0.1)), ((0.4, 0.1), (0.2, 0.55))):
-        user.drag(
-            *(
-                pad.mapTo(user.window, (pad.sheet.topLeft() + QPointF(*point) * pad.sheet.width()).toPoint())
-                for point in stroke
-            )
-        )
+    before = try_it_result(user).thumbnails["conv2d_1"].values
+    draw_small_seven_in_a_corner(user)
     seen = try_it_result(user)
-    assert predicted_class(seen) == "7" and not np.allclose(seen.thumbnails["conv2d_1"].values, before)
+    assert len(seen.attempt.strokes) == 2 and not np.allclose(seen.thumbnails["conv2d_1"].values, before)
     user.wait(lambda: user.session.state.activations.step > seen.step)
     assert user.session.state.activations.attempt == seen.attempt
 
