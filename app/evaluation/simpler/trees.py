@@ -73,16 +73,21 @@ class BoostedTrees:
             model.fit(
                 _without_empty_columns(fitted.x),
                 fitted.y,
-                fitted.weights,
+                _unless_equal(fitted.weights),
                 X_val=prepare(held.x),
                 y_val=held.y,
-                sample_weight_val=held.weights,
+                sample_weight_val=_unless_equal(held.weights),
             )
             rounds = max(int(np.argmax(model.validation_score_)), 1)
         whole, prepare = self._encoded(examples, target_type)
         model.set_params(early_stopping=False, max_iter=rounds)
-        model.fit(_without_empty_columns(whole.x), whole.y, whole.weights)
+        model.fit(_without_empty_columns(whole.x), whole.y, _unless_equal(whole.weights))
         return prepare
+
+
+def _unless_equal(weights: NDArray[Any]) -> NDArray[Any] | None:
+    """Leave out weights that change nothing. With any, scikit-learn takes many times as long to bin the features."""
+    return weights if np.ptp(weights) else None
 
 
 def _without_empty_columns(x: NDArray[Any]) -> NDArray[Any]:
