@@ -22,10 +22,8 @@ def learned_samples(samples: Samples, history: RowHistory) -> NDArray[np.bool_]:
 
 
 def validated_samples(samples: Samples, history: RowHistory) -> NDArray[np.bool_]:
-    """Mark the samples that the weights were validated on. No such record is kept of windows."""
-    if isinstance(samples, RowSamples):
-        return history.validated_in(keys_of(samples.columns()))
-    return np.zeros(len(samples), bool)
+    """Mark the samples that the weights were validated on. A window counts if one of its future steps does."""
+    return samples.scored_on(lambda columns: history.validated_in(keys_of(columns)))
 
 
 def lasting_draws(samples: Samples, history: RowHistory) -> NDArray[np.float64] | None:

@@ -179,9 +179,10 @@ class RowHistory:
         return bool(self.sets) and self.sets[0].scheme.numbered
 
     def has_rows_of(self, other: RowHistory) -> bool:
-        """Whether both are of the same rows, split alike."""
+        """Whether both are of the same rows, split alike. Of an older series, only the learned steps can be found."""
         return all(
-            np.array_equal(ours.learned, theirs.learned) and np.array_equal(ours.validated, theirs.validated)
+            np.array_equal(ours.learned, theirs.learned)
+            and (np.array_equal(ours.validated, theirs.validated) or 0 in (ours.validated.size, theirs.validated.size))
             for ours, theirs in zip(self.sets[:1], other.sets[:1], strict=False)
         )
 

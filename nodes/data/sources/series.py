@@ -315,7 +315,7 @@ class SeriesSource(TableFile, WindowedSource):
             "validation from": time_text(clock, edges[1]),
         } | ({"test from": time_text(clock, edges[2])} if tested else {})
         train, validation, test = map(windows.only, parts)
-        history = slots.history(before, trained)
+        history = slots.history(before, trained, (table.times >= edges[1]) & (table.times < edges[2]))
         return DataParts(schema, train, validation, test if tested else None, [*notices, *lost], history, found=found)
 
 

@@ -56,7 +56,7 @@ class SlotIdentity:
                 return float(times[last])
         return None
 
-    def history(self, before: RowHistory, trained: RowMask) -> RowHistory:
-        """Return the history after training on these slots too."""
-        nothing = np.zeros(len(trained), bool)
-        return before.followed_by(self._keys, [self._scheme], trained & self._known, nothing, 0.0, "")
+    def history(self, before: RowHistory, trained: RowMask, validated: RowMask | None = None) -> RowHistory:
+        """Return the history after training and validating on these slots too."""
+        held = np.zeros(len(trained), bool) if validated is None else validated & self._known
+        return before.followed_by(self._keys, [self._scheme], trained & self._known, held, 0.0, "")

@@ -214,3 +214,21 @@ def test_the_command_prints_the_table_and_the_verdict():
     text = CliRunner().invoke(app, command).stdout
     assert "network  linear model  boosted trees  baseline" in text and "A simpler model does better." in text
     assert json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["simpler_models"] == compared()
+
+
+def test_a_forecast_has_the_same_interval_on_its_validation_period_as_in_its_run():
+    options = {"task": "forecast", "time": ["day"], "series": ["shop"], "horizon": 7, "past": 28}
+    graph = api.new(data=write_sales(), target="units", settings=options)
+    estimate = api.train(graph, "m.gwmodel", epochs=3, threads=1)["validation"]["estimate"]
+    again = api.evaluate("m.gwmodel", "sales.csv")["unlearned"]["estimate"]
+    assert again["tries"] == estimate["tries"] > 1 and again["interval"] == pytest.approx(estimate["interval"])
+
+
+def test_trees_are_given_no_weights_that_are_all_equal(monkeypatch):
+    from sklearn.ensemble import HistGradientBoostingClassifier as Trees
+
+    given, fit = [], Trees.fit
+    monkeypatch.setattr(Trees, "fit", lambda *args, **named: given.append(args[3]) or fit(*args, **named))
+    trained(checkerboard())
+    compared()
+    assert given == [None, None]
