@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ....engine.metrics.table import Metrics, metric_named
@@ -37,10 +39,13 @@ def is_still_improving(history: History, since: int, best: Metrics) -> bool:
 def settings_to_go_on(recipe: Recipe) -> dict[str, int]:
     """Return the changes with which a finished run trains for as long again, by `training.SETTING`.
 
+    Of stages in sequence only the last goes on, and its steps may be far slower, so its own length is added.
+
     A schedule that has run out then raises the rate again. The loss rises with it at first, and early stopping would
     end the run before it has gained anything.
     """
-    settings = {"training.epochs": 2 * recipe.epochs}
+    share = 1.0 if recipe.in_turn else recipe.stages[-1].share / sum(stage.share for stage in recipe.stages)
+    settings = {"training.epochs": recipe.epochs + math.ceil(round(share * recipe.epochs, 6))}
     if recipe.patience and recipe.schedule != "constant":
         settings["training.patience"] = 0
     return settings

@@ -9,8 +9,9 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.runs.diagnostics.improvement import is_still_improving
+from gradwire.app.runs.diagnostics.improvement import is_still_improving, settings_to_go_on
 from gradwire.app.runs.history import History
+from gradwire.engine.training.recipe import Recipe, Stage
 from support.samples import HEAD, chain, write_houses
 
 EPOCHS = np.arange(1, 41)
@@ -47,6 +48,14 @@ def test_a_perfect_score_and_gains_before_the_last_stage_do_not_count():
     assert not is_still_improving(curve(1 / EPOCHS), 0, SCORES | {"estimate": {"metric": "accuracy", "score": 1.0}})
     staged = curve(np.where(EPOCHS < 30, 0.6, 0.3))
     assert is_still_improving(staged, 0, SCORES) and not is_still_improving(staged, 300, SCORES)
+
+
+def test_only_the_last_stage_goes_on_and_so_only_its_length_is_added():
+    stages = Stage("new head", share=240), Stage("fine-tuning", share=48)
+    assert settings_to_go_on(Recipe(epochs=24, stages=stages)) == {"training.epochs": 28}
+    assert settings_to_go_on(Recipe(epochs=2, stages=stages)) == {"training.epochs": 3}
+    assert settings_to_go_on(Recipe(epochs=24, stages=stages, in_turn=True)) == {"training.epochs": 48}
+    assert settings_to_go_on(Recipe(epochs=24)) == {"training.epochs": 48}
 
 
 def houses(**training):
