@@ -39,7 +39,8 @@ def require_own_tokenizer(analysis: Analysis, embedding: LoweredNode, source: st
 def table_of_word_vectors(analysis: Analysis, embedding: LoweredNode, path: Path) -> tuple[NDArray[Any], str]:
     """Make an Embedding's first weights from a file of word vectors, and say how many words it has.
 
-    The other rows are random, and of the size of the file's vectors.
+    The other words are random, and of the size of the file's vectors. Phrases and parts of words start at 0, since they
+    outnumber a text's words, and would drown them in its mean.
     """
     step, (state,) = text_step_of(analysis, embedding), embedding.owned.values()
     if not isinstance(step, Tokens):
@@ -47,17 +48,20 @@ def table_of_word_vectors(analysis: Analysis, embedding: LoweredNode, path: Path
             "Word vectors need a text that is split into words. "
             "Clear the table's tokenizer, and set its tokens to words."
         )
-    vectors = read_vectors(path, step.vocabulary, state.shape[-1])
+    words = set(step.known_names)
+    vectors = read_vectors(path, words, state.shape[-1])
     if not vectors:
         raise GradwireError(
-            f"{path.name} has none of the text's {len(step.vocabulary):,} words. Choose vectors for its language."
+            f"{path.name} has none of the text's {len(words):,} words. Choose vectors for its language."
         )
     table = np.array(starting_values(state, analysis.training.seed), np.float32)
     if spread := table.std():
-        table *= np.std(list(vectors.values())) / spread
+        table *= np.std([vectors[word] for word in sorted(vectors)]) / spread
     for place, word in enumerate(step.vocabulary, start=FIRST_TOKEN):
         if word in vectors:
             table[place] = vectors[word]
-    found, total = len(vectors), len(step.vocabulary)
+        elif word not in words:
+            table[place] = 0
+    found, total = len(vectors), len(words)
     rest = " The others start at random." if found < total else ""
     return table, f"{path.name} has vectors for {found:,} of {total:,} words ({100 * found // total}%).{rest}"

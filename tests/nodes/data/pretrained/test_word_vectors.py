@@ -86,3 +86,16 @@ def test_an_embedding_takes_the_size_and_the_vectors_and_says_how_many():
     Path("glove.txt").write_text("other 1 1 1\n")
     with pytest.raises(api.GradwireError, match=r"embedding_1: glove\.txt has none of the text's"):
         initial_weights(analysis)
+
+
+def test_among_ngrams_only_words_are_counted_and_the_others_do_not_drown_their_vectors():
+    graph = api.new(data=write_rows("rows.csv", messages(60)), settings={"target": "topic"})
+    Path("glove.txt").write_text("rain 10 20 -30\nbank -40 50 60\n")
+    set_settings(graph, {"embedding_1.pretrained": "glove.txt"})
+    analysis = analyze(graph, describe)
+    start, ngrams = initial_weights(analysis), analysis.nodes["table_1"].outputs["text"].field.tokens.vocabulary
+    vectors = dict(zip(ngrams, start.given["embedding_1/weight"][2:], strict=True))
+    words = [ngram for ngram in ngrams if " " not in ngram and not ngram.startswith("#")]
+    assert vectors["bank"].tolist() == [-40, 50, 60] and len(words) < len(ngrams) / 2
+    assert [ngram for ngram, vector in vectors.items() if vector.any()] == words
+    assert start.notices[0].startswith(f"glove.txt has vectors for 2 of {len(words)} words")
