@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from ...engine.errors import GradwireError
 from ..data import HUB_PREFIX
@@ -24,6 +24,14 @@ def _plan_for_all_layers(model: Architecture) -> str:
     )
     embedding = "with_type embedding_norm\n. . token_type" if model.has_token_types else "embedding_norm"
     return f"input words positions {embedding}\n{layers} tokens\n. {means}\n. . {units} means output"
+
+
+class _Origin(TypedDict):
+    """The settings that start a layer from the model's weights."""
+
+    pretrained: str
+    pretrained_layer: str
+    frozen: bool
 
 
 class TextEncoder(Composite):
@@ -85,7 +93,7 @@ class TextEncoder(Composite):
             )
         return step
 
-    def _as(self, layer: str, is_frozen: bool) -> dict[str, Any]:
+    def _as(self, layer: str, is_frozen: bool) -> _Origin:
         return {"pretrained": self.pretrained, "pretrained_layer": layer, "frozen": is_frozen}
 
     def _embedded(self, sketch: Sketch, x: Given, size: int, model: Architecture) -> PortRef:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ....nodes.data import DataReport
 from ....nodes.data.sources.image_options import SHRUNK_SIDE
 from ....nodes.document import UNSET, Graph, configure, insert_on
 from ....nodes.runtime.image_starters import SMOOTHING
+from .decisions import Settings
 from .networks import flip_layers, starter_loss
 
 _PRETRAINED_SIDE = 160
@@ -20,7 +19,7 @@ _RETRAINED_PIXELS, _RETRAINED_EPOCHS = 9.5e7, (3, 24)
 """The pixels of all epochs together, which two cores get through in about two minutes, and the limits on the epochs."""
 
 
-def less_shrunk(settings: dict[str, Any], report: DataReport) -> dict[str, Any]:
+def less_shrunk(settings: Settings, report: DataReport) -> Settings:
     """Return data settings that keep more of large photos than suits a network that learns from nothing."""
     assert report.schema is not None
     first, chosen = report.schema.inputs[0], settings.get("height") or settings.get("width")

@@ -15,6 +15,7 @@ from ....nodes.runtime.schema import Field, Schema
 from ....nodes.runtime.starter_layers import NodeSpec, dense
 from ....nodes.runtime.tasks.registry import task_for
 from ..graphs import GraphBuilder, Outlet, load_template
+from .decisions import Settings
 from .networks import describe_purpose
 from .pretrained_offer import FOR_TEXT
 
@@ -29,14 +30,14 @@ _LEFT, _COLUMN, _ROW = 240, 215, 200
 _OF_OWN_TOKENS = ("tokens", "lowercase", "vocabulary")
 
 
-def with_tokenizer(settings: dict[str, Any]) -> dict[str, Any]:
+def with_tokenizer(settings: Settings) -> Settings:
     """Give a table's settings the default encoder's tokenizer, unless they name one."""
     return {"tokenizer": DEFAULT_MODEL} | {
         name: value for name, value in settings.items() if name not in _OF_OWN_TOKENS
     }
 
 
-def _length_of_training(template: Graph, rows: int, learners: list[str]) -> dict[str, Any]:
+def _length_of_training(template: Graph, rows: int, learners: list[str]) -> Settings:
     batch = min(max(rows // _STEPS_AN_EPOCH, 2), template.training["batch_size"])
     an_epoch = math.ceil(rows / batch)
     tuning = min(_TUNING_STEPS, _MOST_TUNING_EPOCHS * an_epoch)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import JsonValue
+
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical
 from ...runtime.inputs.subwords import Subwords
@@ -30,11 +32,11 @@ class PublishedTokenizer:
     model: str
 
 
-def _word_piece(source: str) -> dict[str, Any]:
+def _word_piece(source: str) -> dict[str, JsonValue]:
     """Describe the tokenizer of an older BERT, which comes as a list of tokens and a few options."""
     options = optional_json(source, TOKENIZER_CONFIG)
     lines = read_text(model_file(source, WORD_LIST)).removesuffix("\n").split("\n")
-    ids = {token: number for number, token in enumerate(lines)}
+    ids: dict[str, JsonValue] = {token: number for number, token in enumerate(lines)}
     is_plain = options.get("tokenizer_class", "BertTokenizer").removesuffix("Fast").endswith("BertTokenizer")
     if not is_plain or not ids.keys() >= set(_BERT_TOKENS):
         raise hub.NoSuchFile(WORD_LIST)
