@@ -48,6 +48,7 @@ BRACKETS_NOTE = "Tokens in brackets are not in the vocabulary."
 
 DETAIL = {"maps": 128, "bars": 512, "side": 64}
 THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
+_CARD_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,12 @@ def with_words(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...
     return replace(picture, names=words, unknown=unknown, note=note if unknown else "")
 
 
+def text_thumbnail(text: str) -> Picture:
+    """Picture the start of a text as it was written, since its tokens may be pieces of words, in no order."""
+    words = text[:_CARD_CHARACTERS].split()
+    return Picture("text", np.arange(len(words)), len(words), tuple(words)).within(THUMBNAIL)
+
+
 def data_thumbnail(report: DataReport | None) -> Picture | None:
     """Picture what a data node shows of itself without a run: points in the plane, some images, or a sample."""
     if report is None or report.schema is None or not report.glimpse:
@@ -178,6 +185,8 @@ def data_thumbnail(report: DataReport | None) -> Picture | None:
         return Picture("points", np.column_stack([values, classes]), 2)
     if inputs.is_picture:
         return Picture("image", values[:3], inputs.shape[2]).within(THUMBNAIL)
+    if inputs.tokens and report.cards:
+        return text_thumbnail(report.cards[0].facts[inputs.column])
     if plot := sample_kind(report.schema).plot(inputs, values[0]):
         return Picture.of(plot).within(THUMBNAIL)
     return Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1]).within(THUMBNAIL)

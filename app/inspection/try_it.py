@@ -61,6 +61,8 @@ class EncodedSample:
     """The places of those that the vocabulary lacks."""
     remark: str = ""
     """What the user should know about how it was read."""
+    text: str = ""
+    """Its first text, as it was written."""
 
 
 def _choices(step: InputStep) -> tuple[str, ...] | None:
@@ -192,4 +194,4 @@ class SampleEncoder:
             return EncodedSample(batch, remark=remark)
         words = step.words(cells[text.column]) or [""]
         unknown = step.unknown_places(words, batch[text.port][0])
-        return EncodedSample(batch, tuple(words), tuple(unknown), remark)
+        return EncodedSample(batch, tuple(words), tuple(unknown), remark, cells[text.column])

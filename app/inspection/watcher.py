@@ -19,7 +19,7 @@ from .feature_maps import enlarged, with_receptive_field
 from .focus import Focus
 from .forecast import watched_forecast
 from .generative import image_port, on_one_scale
-from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, with_words
+from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, text_thumbnail, with_words
 from .probe import ActivationProbe, watching_order
 from .saliency import explanations
 from .try_it import EncodedSample, SampleEncoder, UserSample
@@ -78,6 +78,8 @@ class Activations:
     """Whether the prediction is made without the input."""
     best: bool = False
     """Whether the weights are the run's best, in place of its present ones."""
+    is_past_best: bool = False
+    """Whether they are the last of a run that has ended, and which keeps earlier ones."""
     sample_count: int = 1
     """How many validation samples there are to choose from."""
     placeholder: bool = False
@@ -206,6 +208,8 @@ class Watcher:
                 explain = partial(explainers[explanation], sample)
                 more["explained"] = probe.cached_for_weights("why", (explanation, which, watch.layer), explain)
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
+        if (text := probe.schema.text) is not None:
+            thumbnails |= {name: text_thumbnail(sample.text) for name in pictures if probe.type(name).field == text}
         return Activations(
             probe.step,
             place,

@@ -6,9 +6,10 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..inspection.placeholder import is_placeholder
-from ..inspection.watcher import Watch, Watcher
+from ..inspection.watcher import Activations, Watch, Watcher
 from ..runs.diagnostics.layer_stats import Histogram, LayerStats
 from ..runs.run import Run
 from .messages import Diagnostics, Event
@@ -66,15 +67,25 @@ class RunMonitor:
                 del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].step - kept[at - 1].step)]
         self._examine_due = began + max(_EXAMINE_SECONDS, (time.monotonic() - began) / _EXAMINE_SHARE)
 
+    def _look(self, watcher: Watcher, at_rest: bool, ended: bool) -> Activations:
+        """What is tried after a run must get the answer that Predict and the exports give.
+
+        An ensemble then shows its kept weights everywhere, since its members have trained on far past those.
+        """
+        loop = self._run.loop
+        if not ended or loop.best is None or loop.is_at_best:
+            return watcher.look(self.watch, at_rest)
+        if self.watch.pages & {"try", "best"} or (loop.members and not loop.diverged):
+            return watcher.look(self.watch, at_rest, loop.best)
+        return replace(watcher.look(self.watch, at_rest), is_past_best=loop.best.position.step < loop.step)
+
     def report(self, at_rest: bool, ended: bool) -> Iterator[Event]:
         """Yield the events that are due. At rest, that is all that has changed."""
         run, began = self._run, time.monotonic()
         self._watcher = self._watcher or Watcher(run.setup, run.loop.store)
         asked = self._sent_watch is not self.watch
         if asked or at_rest or began >= self._look_due:
-            # What is tried after a run must get the answer that Predict and the exports give.
-            best = run.loop.best if ended and self.watch.pages & {"try", "best"} else None
-            yield self._watcher.look(self.watch, at_rest, None if run.loop.is_at_best else best)
+            yield self._look(self._watcher, at_rest, ended)
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began
             self._sent_watch, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)

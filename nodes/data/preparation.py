@@ -59,7 +59,7 @@ class DataReport:
     glimpse: Batch = field(default_factory=dict)
     """A few training samples to show, by port."""
     cards: Sequence[SampleCard] = ()
-    """The first of those, if they have pictures."""
+    """The first of those, if they have pictures or texts."""
     class_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     """By port, and then by part."""
     flips: dict[str, Symmetry] = field(default_factory=dict)
@@ -165,13 +165,14 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
     count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
     count = max(1, min(count, _GLIMPSED_VALUES // max(1, sum(math.prod(one.shape) for one in data.schema.fields))))
     shown = random.permutation(0, "glimpse", len(data.train))[:count]
+    cards, has_text = map(data.train.card, shown[:_GLIMPSES].tolist()), data.schema.text is not None
     return DataReport(
         data.schema,
         rows={name: len(part) for name, part in data.by_name.items()},
         notices=data.notices,
         preview=data.preview,
         glimpse=data.train.take(shown),
-        cards=list(takewhile(lambda card: card.picture is not None, map(data.train.card, shown[:_GLIMPSES].tolist()))),
+        cards=list(takewhile(lambda card: has_text or card.picture is not None, cards)),
         class_counts={target.port: _class_counts(target, data) for target in data.schema.targets},
         flips=_flips(data),
     )

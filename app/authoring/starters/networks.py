@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ....nodes.data import DataReport
+from ....nodes.data.downloads import DOWNLOAD_PREFIX
 from ....nodes.data.held_copies import COPY_NAME
+from ....nodes.data.locations import SAMPLE_PREFIX
 from ....nodes.document import Graph
 from ....nodes.runtime.sample_kinds.base import SampleKind
 from ....nodes.runtime.sample_kinds.registry import sample_kind
@@ -154,11 +156,18 @@ NETWORKS = {SampleKind: _row_network, SeriesKind: _forecaster}
 """For each sample kind, what builds its starter from the data node, the schema and the report on the data."""
 
 
+def _origin(path: str) -> str:
+    if path.startswith(SAMPLE_PREFIX):
+        return f"the {path.removeprefix(SAMPLE_PREFIX)} sample"
+    if path.startswith(DOWNLOAD_PREFIX):
+        return f"the {path.removeprefix(DOWNLOAD_PREFIX)} data set"
+    return "a program's data" if COPY_NAME.search(path) else Path(path).name
+
+
 def describe_purpose(schema: Schema, path: str) -> str:
     """Write a new graph's description: what it predicts, and from which file."""
     names = ", ".join(column_names(schema.targets))
-    origin = "a program's data" if COPY_NAME.search(path) else Path(path).name
-    return f"{sample_kind(schema).verb} {names} from {origin}."
+    return f"{sample_kind(schema).verb} {names} from {_origin(path)}."
 
 
 def design_network(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:

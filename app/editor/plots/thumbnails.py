@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, QSizeF
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPolygonF
 
 from ....nodes.numerals import number_text
@@ -17,7 +17,7 @@ from ..charts import span_of
 from ..charts.colors import lookup_table, resolve_color
 from ..charts.spec import ColorScale
 from ..widgets.painting import draw_box, fill_sharply, fitted, paint_pixels, use_fill
-from ..widgets.text_painting import RIGHT, WRAPPED, draw_text
+from ..widgets.text_painting import RIGHT, draw_lines, draw_text
 from ..widgets.theme import color, font
 from .pictures.color_scales import as_bytes
 
@@ -118,11 +118,7 @@ def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture) -> None:
     """Steps run from left to right."""
     values = picture.values
     if picture.kind == "text":
-        painter.setFont(font(10))
-        painter.setPen(color("text"))
-        lines = (area.height() - 2) // painter.fontMetrics().lineSpacing() * painter.fontMetrics().lineSpacing()
-        room = QRectF(area.topLeft(), QSizeF(area.width(), lines))
-        painter.drawText(room, WRAPPED, " ".join(picture.names))
+        draw_lines(painter, area, " ".join(picture.names), font(10))
     elif picture.kind == "lines":
         _paint_lines(painter, area, picture)
     else:

@@ -180,7 +180,7 @@ class NGrams(Tokens):
         ]
 
     def plot(self, encoded: NDArray[Any]) -> SamplePlot:
-        """The whole words come first, since a card has room for only a few."""
+        """The whole words come first, since they are the easiest to read."""
         plot = super().plot(encoded)
         order = np.argsort([not _is_word(name) for name in plot.names], kind="stable")
         return replace(plot, values=plot.values[order], names=tuple(plot.names[place] for place in order))

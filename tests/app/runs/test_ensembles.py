@@ -10,6 +10,7 @@ from gradwire.app.authoring.graph_diff import changes
 from gradwire.app.authoring.graphs import copy_of, set_settings, with_settings
 from gradwire.app.authoring.quickfix.causes import cause_of
 from gradwire.app.figures.diagram import panels_of
+from gradwire.app.inspection.watcher import Watch
 from gradwire.app.runs.diagnostics.causes import high_rate
 from gradwire.app.runs.diagnostics.loss_trend import LossTrend
 from gradwire.app.runs.diagnostics.scores import score_findings
@@ -17,6 +18,7 @@ from gradwire.app.runs.launcher import Launcher
 from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.app.studies.ablation import ablated_graph
 from gradwire.app.studies.apply_trial import apply_settings
+from gradwire.app.worker.run_monitor import RunMonitor
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.training import Validated
 from gradwire.nodes.data import describe
@@ -140,6 +142,20 @@ def test_the_views_after_a_run_get_the_kept_weights_even_if_the_last_step_improv
     assert not loop.is_at_best
     assert finished(loop_of(ensemble(epochs=1, member_holdout=0))).is_at_best
     assert not finished(loop_of(ensemble(epochs=1, member_holdout=0, ema_decay=0.9))).is_at_best
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("holdout", [0.125, 0.0])
+def test_once_it_has_ended_an_ensemble_shows_its_kept_weights_and_another_network_says_that_it_does_not(holdout):
+    graph = ensemble(noisy_rows(60), epochs=25, learning_rate=0.1, member_holdout=holdout)
+    run = Launcher("numpy").begin(graph, Path("g.runs"))
+    finished(run.loop)
+    assert run.loop.best.position.step < run.loop.step
+    seen = next(RunMonitor(run, Watch()).report(at_rest=True, ended=True))
+    assert (seen.best, seen.is_past_best) == ((True, False) if holdout else (False, True))
+    paused = next(RunMonitor(run, Watch()).report(at_rest=True, ended=False))
+    run.folder.release()
+    assert not paused.best and not paused.is_past_best
 
 
 def test_the_rows_of_a_group_are_held_out_together():

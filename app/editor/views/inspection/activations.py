@@ -149,6 +149,8 @@ class ActivationsPage(LivePage):
         shown = picture.values.shape[-1]
         if picture.kind != "map" and shown < picture.total:
             node += f" ({shown} of {picture.total:,})"
+        if activations.is_past_best:
+            node += " · last weights"
         return f"{node} · {sample}", True
 
     def _click_hint(self, picture: Picture | None) -> str:
