@@ -52,6 +52,7 @@ class ModelRecord(TypedDict):
     position: dict[str, Any]
     rows: dict[str, Any] | None
     training_digest: str
+    members_chose: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class TrainedModel:
     """The rows that the weights have met. None if that is not known, as for a file of format 1."""
     training_digest: str = ""
     """A hash of the training samples with their targets, which tells whether those have changed. It may be empty."""
+    members_chose: bool = False
+    """Whether the members of an ensemble picked these weights on rows of their own, and not the validation rows."""
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
@@ -86,6 +89,7 @@ class TrainedModel:
             "position": asdict(self.state.position),
             "rows": self.history.describe().model_dump(mode="json") if self.history else None,
             "training_digest": self.training_digest,
+            "members_chose": self.members_chose,
         }
 
     def save(self, path: PathLike) -> None:
@@ -133,6 +137,8 @@ def first_misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | 
 
 def validations_of(model: TrainedModel) -> int:
     """Estimate how many validations a model's weights were picked from, by the settings of its run."""
+    if model.members_chose:
+        return 1
     settings, position = TrainingSettings.parse(model.graph.training), model.state.position
     an_epoch = 1.0
     if settings.validate_every and position.epoch:
@@ -201,8 +207,8 @@ def model_from(described: Any, arrays: dict[str, NDArray[Any]], path: Path) -> T
     for name, values in optimizer.items():
         if (own := weights.get(name.partition(":")[0])) is not None and own.shape != values.shape:
             raise ValueError(f"its array {name[:100]} does not fit those weights")
-    digest = str(described.get("training_digest", ""))
-    return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history, digest)
+    digest, members_chose = str(described.get("training_digest", "")), described.get("members_chose") is True
+    return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history, digest, members_chose)
 
 
 def read_model_file(path: PathLike) -> TrainedModel:

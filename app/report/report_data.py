@@ -170,7 +170,9 @@ def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
     results = inference.run(data.validation)
     if "estimate" not in report.scores.get("validation", {}):
         scores = score_samples(inference.run, data.validation, network.heads, network.main_head, results)
-        validations = len(report.run.history().validation["loss"].steps) if report.run else validations_of(model)
+        validations = validations_of(model)
+        if report.run and not model.members_chose:
+            validations = len(report.run.history().validation["loss"].steps)
         report.scores["validation"] = as_best_of(scores, validations)
     # Test data is kept for the end, so that it cannot steer a run.
     is_over = record.get("state", "finished") == "finished"

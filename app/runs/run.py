@@ -247,7 +247,8 @@ class Run:
             is_chosen = chooses_threshold(graph.nodes[head.name].settings)
             if is_chosen and isinstance(head, Classification):
                 graph.apply(SetSetting(head.name, "threshold", head.threshold))
-        return self.setup.model(Snapshot(state.weights, position=state.position), graph)
+        model = self.setup.model(Snapshot(state.weights, position=state.position), graph)
+        return replace(model, members_chose=self.loop.members is not None)
 
     def save_checkpoints(self) -> None:
         """Write the checkpoints now. A failure does not raise, and shows as the writer's `error`."""

@@ -158,6 +158,15 @@ def test_once_it_has_ended_an_ensemble_shows_its_kept_weights_and_another_networ
     assert not paused.best and not paused.is_past_best
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("holdout", [0.125, 0.0])
+def test_a_saved_model_gets_the_interval_of_its_run_on_the_validation_rows(holdout):
+    estimate = api.train(ensemble(member_holdout=holdout), "m.gwmodel", device="numpy")["validation"]["estimate"]
+    again = api.evaluate("m.gwmodel", "rows.csv", device="numpy")["unlearned"]["estimate"]
+    assert (estimate["tries"] == 1) is bool(holdout)
+    assert again["tries"] == estimate["tries"] and again["interval"] == pytest.approx(estimate["interval"])
+
+
 def test_the_rows_of_a_group_are_held_out_together():
     rows = [row | {"shop": f"s{place % 50}"} for place, row in enumerate(noisy_rows(300))]
     setup = TrainingSetup.of(ensemble(rows, data={"group": "shop"}), "numpy")
