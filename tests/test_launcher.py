@@ -14,15 +14,17 @@ ROOT = Path(__file__).parents[1]
 @pytest.fixture
 def launcher(tmp_path, monkeypatch):
     (tmp_path / "app").mkdir()
-    for name in ("run.py", "pyproject.toml", "constraints.txt", "app/qt_libraries.py"):
+    for name in ("run.py", "pyproject.toml", "constraints.txt", "app/qt_libraries.py", "app/platforms.py"):
         shutil.copy(ROOT / name, tmp_path / name)
     spec = spec_from_file_location("launcher", tmp_path / "run.py")
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.calls = []
+    module.calls, module.constraints = [], ""
 
     def call(*command):
         module.calls.append(" ".join(map(str, command)))
+        if "--constraint" in command:
+            module.constraints = Path(command[command.index("--constraint") + 1]).read_text(encoding="utf-8")
         if "venv" in command:
             module.PYTHON.parent.mkdir()
             module.PYTHON.touch()
@@ -101,13 +103,83 @@ def test_the_pythons_that_we_claim_are_the_same_everywhere(launcher):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     oldest, *_, newest = (line.rpartition(" ")[2] for line in project["classifiers"] if "Python :: 3." in line)
     assert project["requires-python"] == f">={oldest}"
-    assert ".".join(map(str, launcher.NEWEST_PYTHON)) == newest
+    platforms = launcher.PLATFORMS
+    assert list(map(platforms.dotted, (platforms.OLDEST_PYTHON, platforms.NEWEST_PYTHON))) == [oldest, newest]
     assert f"Python {oldest} to {newest}" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_a_failed_install_on_a_newer_python_names_the_newest_that_works(launcher):
-    working, launcher.NEWEST_PYTHON = launcher.call, (3, 10)
+def pretend(launcher, *system):
+    launcher.PLATFORMS.this_system = lambda: launcher.PLATFORMS.System(*system)
+
+
+def installs(launcher):
+    found = [call for call in launcher.calls if "pip install" in call]
+    launcher.calls.clear()
+    return found
+
+
+def fail_to_install(launcher):
+    working = launcher.call
     launcher.call = lambda *command: "install" in command or working(*command)
-    with pytest.raises(SystemExit, match=r"with Python 3\.10"):
+    with pytest.raises(SystemExit) as failure:
         launcher.install(False)
+    launcher.call = working
     assert not launcher.is_installed(False)
+    return str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("system", "words", "blames_network"),
+    [
+        (("Linux", "x86-64", (2, 39), (3, 99)), "Python 3.11 to 3.14", False),
+        (("Linux", "x86-64", (2, 17), (3, 11)), "glibc 2.17 on x86-64", False),
+        (("Linux", "x86-64", (2, 39), (3, 11)), "pip's reason is above", True),
+    ],
+)
+def test_a_failed_install_names_an_unsupported_platform(launcher, system, words, blames_network):
+    pretend(launcher, *system)
+    said = fail_to_install(launcher)
+    assert words in said and ("network" in said) == blames_network
+
+
+@pytest.mark.parametrize(("release", "bound"), [(14, "=="), (13, "<=")])
+def test_an_older_system_may_take_an_older_qt(launcher, release, bound):
+    pretend(launcher, "macOS", "ARM64", (release,), (3, 12))
+    launcher.install(False)
+    assert installs(launcher)[0].endswith("--editable .")
+    assert f"PySide6_Essentials{bound}" in launcher.constraints and "numpy==" in launcher.constraints
+
+
+def test_where_qt_has_no_wheel_the_commands_are_installed_without_it(launcher, capfd):
+    pretend(launcher, "Linux", "ARM64", (2, 28), (3, 11))
+    launcher.main(["install"])
+    libraries, ourselves = installs(launcher)
+    assert "numpy" in libraries and "PySide6" not in libraries and ourselves.endswith("--no-deps --editable .")
+    assert "Qt has no wheel for this platform (Linux with glibc 2.28 on ARM64" in capfd.readouterr().err
+    assert launcher.is_installed(False)
+
+
+def test_the_choice_of_a_server_outlasts_updates_and_failures_until_the_editor_is_asked_for(launcher):
+    launcher.main(["install", "--no-editor", "cluster"])
+    first = [call.partition("constraints.txt")[2] for call in installs(launcher)]
+    assert "distributed" in first[0] and "PySide6" not in first[0] and "pyqtgraph" not in first[0]
+    Path("constraints.txt").write_text("numpy==2.3.0\n")
+    fail_to_install(launcher)
+    fail_to_install(launcher)
+    launcher.install(False)
+    assert [call.partition("constraints.txt")[2] for call in installs(launcher)] == first
+    launcher.main(["install"])
+    assert installs(launcher)[0].endswith("--editable .[cluster]")
+
+
+def test_it_can_install_a_copy_into_the_running_python_and_leave_its_versions(launcher):
+    launcher.main(["install", "--no-editor", "--no-venv"])
+    calls = installs(launcher)
+    assert len(calls) == 2 and all(call.startswith(sys.executable) for call in calls)
+    assert calls[1].endswith("--no-deps .") and not launcher.constraints and not launcher.VENV.exists()
+
+
+def test_an_unknown_extra_is_refused(launcher, capfd):
+    with pytest.raises(SystemExit):
+        launcher.main(["install", "dask"])
+    assert "no extra dask. Choose from cuda12" in capfd.readouterr().err and not launcher.calls

@@ -10,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 from ...engine.errors import GradwireError
 from .. import qt_libraries
@@ -22,6 +23,11 @@ _SCRIPT = f"import runpy; runpy.run_module('{__package__}.qt_painter', run_name=
 
 def render(drawing: Drawing, title: str, format: str) -> bytes:
     """Paint a drawing in the `format` "pdf" or "png", and return the file's bytes. Raises GradwireError if Qt fails."""
+    if find_spec("PySide6") is None:
+        raise GradwireError(
+            f"A {format.upper()} figure is painted by Qt, and Gradwire was installed without it. Export SVG, or "
+            "install PySide6-Essentials."
+        )
     marks = [vars(mark) for mark in drawing.marks]
     size = {"width": drawing.width, "height": drawing.height}
     job = {"format": format, "title": single_line(title), **size, "marks": marks}

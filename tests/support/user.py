@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+import PySide6
 from PySide6.QtCore import QMimeData, QPoint, QPointF, QSignalBlocker, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -126,7 +127,9 @@ class User:
     def drop_file(self, path):
         content, action = QMimeData(), Qt.DropAction.CopyAction
         content.setUrls([QUrl.fromLocalFile(str(path))])
-        spot = QPointF(self.window.rect().center() - QPoint(0, 100))
+        spot = self.window.rect().center() - QPoint(0, 100)
+        if PySide6.__version_info__[:2] >= (6, 12):  # Before, these events take only whole pixels.
+            spot = QPointF(spot)
         for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
             QApplication.sendEvent(self.window.windowHandle(), kind(spot, action, content, LEFT, PLAIN))
 

@@ -1,6 +1,7 @@
 """Downloads, through the real client and a server that is only a function."""
 
-import httpx2
+from importlib import import_module
+
 import huggingface_hub
 import pytest
 from huggingface_hub import constants
@@ -9,6 +10,9 @@ from huggingface_hub.utils import _http
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data.pretrained.hub import BUILT_IN_MODELS, fetch
 from gradwire.nodes.data.pretrained.model_files import optional_json
+
+# The client changed its HTTP library in version 2.
+httpx = import_module("httpx" if huggingface_hub.__version__.startswith("1.") else "httpx2")
 
 
 @pytest.fixture
@@ -23,10 +27,10 @@ def serve(monkeypatch, tmp_path):
         def answer(request):
             requests.append(request)
             named = {name.replace("_", "-"): value for name, value in headers.items()}
-            return httpx2.Response(status, headers=named, content=b"{}")
+            return httpx.Response(status, headers=named, content=b"{}")
 
         requests = []
-        huggingface_hub.set_client_factory(lambda: httpx2.Client(transport=httpx2.MockTransport(answer)))
+        huggingface_hub.set_client_factory(lambda: httpx.Client(transport=httpx.MockTransport(answer)))
         return requests
 
     yield start
