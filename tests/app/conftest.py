@@ -1,4 +1,7 @@
 import json
+import os
+import shutil
+import subprocess
 
 import pytest
 
@@ -19,3 +22,18 @@ def readable_records(monkeypatch):
     monkeypatch.setattr(RunFolder, "_write_record", write_and_judge)
     yield
     assert set(faults) <= {None}
+
+
+@pytest.fixture
+def xvfb():
+    """A server of our own, and its display. That names the protocol, or a client would go on to try TCP."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    number = 3000 + os.getpid() % 20_000  # Far from those that other servers pick, so none takes it once it is free.
+    command = ["Xvfb", f":{number}", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            assert server.stdout.readline().strip() == str(number).encode()
+            yield server, f"unix/:{number}"
+        finally:
+            server.terminate()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import signal
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -35,7 +36,12 @@ class GarbageCollector(QObject):
                 return
 
 
-def run(path: Path | None) -> int:
+def _open_from_desktop(window_manager: WindowManager[MainWindow], path: Path) -> None:
+    if window := window_manager.front:
+        window.files.open_path(path, beside=True)
+
+
+def run(path: Path | None, from_desktop: Sequence[Path]) -> int:
     """Start Qt, show a window on a file or on the welcome page, and return the exit status once the last one closes."""
     application = start_qt()
     apply_theme(application)
@@ -44,12 +50,15 @@ def run(path: Path | None) -> int:
     with unstyled(application):
         window = MainWindow(window_manager)
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    application.file_wanted.connect(partial(_open_from_desktop, window_manager), Qt.ConnectionType.QueuedConnection)
 
     try:
         if path and path.suffix.lower() in DATA_SUFFIXES and path.is_file():
             QTimer.singleShot(0, window, partial(window.files.open_path, path.absolute()))
         elif path:
             window.files.load(path)
+        for file in from_desktop:
+            application.file_wanted.emit(file)
         signal.signal(signal.SIGINT, lambda *_: window_manager.quit())
         signal.signal(STOP_SIGNAL, lambda *_: application.exit(1))
         window.show()

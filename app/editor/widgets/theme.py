@@ -91,7 +91,7 @@ def font(pixels: int, bold: bool = False) -> QFont:
 
 def icon() -> QIcon:
     """Return the application's icon."""
-    return QIcon(str(resources.THEMES / "icon.svg"))
+    return QIcon(str(resources.ICON))
 
 
 def apply_theme(application: QApplication) -> None:

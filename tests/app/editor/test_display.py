@@ -37,21 +37,6 @@ def without(*libraries):
     return {"LD_LIBRARY_PATH": str(folder)}
 
 
-@pytest.fixture
-def xvfb():
-    """A server of our own, and its display. That names the protocol, or a client would go on to try TCP."""
-    if not shutil.which("Xvfb"):
-        pytest.skip("Xvfb is not installed")
-    number = 3000 + os.getpid() % 20_000  # Far from those that other servers pick, so none takes it once it is free.
-    command = ["Xvfb", f":{number}", "-displayfd", "1", "-nolisten", "tcp"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            assert server.stdout.readline().strip() == str(number).encode()
-            yield server, f"unix/:{number}"
-        finally:
-            server.terminate()
-
-
 @pytest.mark.slow
 def test_a_display_that_has_gone_is_named(xvfb):
     server, display = xvfb
