@@ -1,7 +1,10 @@
-"""Install Gradwire as users do, away from the checkout, and use it: python3 .ci/install.py
+"""Install Gradwire as users do, away from the checkout, and use it: python3 .ci/install.py [wheels] [floors] [pins]
 
-The oldest and the newest Python that pyproject.toml names each get the wheel and a git URL. The newest, which the
-rest of CI does not run on, then takes a part of the tests. A Python that is not at hand comes from conda-forge.
+wheels  The pins have wheels on every platform that we claim.
+floors  The oldest Python, with the oldest libraries that pyproject.toml allows, gets the wheel.
+pins    The newest Python gets `run.py install --no-editor`, and then a git URL, which must bring the editor.
+
+Both Pythons then take a part of the tests. One that is not at hand comes from conda-forge.
 """
 
 import os
@@ -9,38 +12,49 @@ import shutil
 import subprocess
 import sys
 import time
-import tomllib
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-ROOT = Path(__file__).resolve().parents[1]
+from wheels import PINS, PLATFORMS, PROJECT, ROOT, check_wheels, fetch_uv, name_of
+
 PACKAGES = ("app", "nodes", "engine", "resources", "docs")
-# What leans on the interpreter: annotations, syntax trees, generated code, threads, processes and Qt.
-TESTS = (
+TEST_TOOLS = ("hypothesis", "pytest", "pytest-qt")
+# Each has the version that another library's floor asks for.
+FOLLOWERS = ("dask", "pydantic-core", "shiboken6")
+# What leans on the libraries' versions, beyond a first use.
+LIBRARY_TESTS = (
+    "tests/nodes/runtime/tables/test_formats.py",
+    "tests/nodes/runtime/tables/test_layouts.py",
+    "tests/nodes/runtime/images/test_rasters.py",
+    "tests/nodes/data/readers/test_large_tables.py",
+    "tests/nodes/data/pretrained/test_hub.py",
+    "tests/nodes/data/test_downloads.py",
+    "tests/app/models/test_bundle_contents.py",
+    "tests/app/models/test_onnx_exporters.py",
+    "tests/app/models/test_onnx_import.py",
+    "tests/app/studies/test_sampler.py",
+    "tests/app/editor/charts",
+    "tests/app/editor/workflows/test_journey.py",
+    "tests/test_released.py",
+)
+# What leans on the interpreter: annotations, syntax trees, generated code, threads and processes.
+INTERPRETER_TESTS = (
     "tests/engine/compiler/test_compiler.py",
-    "tests/engine/training/test_training.py",
     "tests/nodes/document/test_blocks.py",
     "tests/nodes/document/test_document.py",
     "tests/nodes/declaration/test_expressions.py",
     "tests/nodes/storage/test_atomic.py",
     "tests/nodes/lowering/test_lowering.py",
     "tests/nodes/library/test_plugins.py",
-    "tests/nodes/runtime/tables/test_table.py",
-    "tests/app/models/test_bundles.py",
-    "tests/app/cli/test_cli.py",
-    "tests/app/studies/test_ablation.py",
-    "tests/app/studies/test_sweep.py",
     "tests/app/editor_service/test_worker_process.py",
-    "tests/app/export/test_job.py",
-    "tests/app/export/test_numpy_network.py",
     "tests/app/editor/panels/test_inspector.py",
-    "tests/app/editor/views/test_problems.py",
-    "tests/app/editor/views/test_costs.py",
-    "tests/app/editor/workflows/test_journey.py",
     "tests/test_released.py",
 )
-ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "GIT_"))}
+LEFT_OUT = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "GIT_")
+# Python compiles only the modules that are used, and keeps their bytecode.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(LEFT_OUT)}
+ENVIRONMENT["PIP_COMPILE"] = "0"
 STARTED = time.monotonic()
 
 
@@ -98,41 +112,87 @@ def interpreter(version: str, scratch: Path) -> Path | str:
     return home / ("python.exe" if os.name == "nt" else "bin/python")
 
 
-def use(python: Path, source: Path, folder: Path) -> None:
-    folder.mkdir()
+def python_of(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def use(python: Path, source: Path, folder: Path, *parts: str) -> None:
+    folder.mkdir(exist_ok=True)
     variables = {"GRADWIRE_HOME": str(folder / "chez moi é"), "QT_QPA_PLATFORM": "offscreen"}
+    for part in parts:
+        command = [] if part == "editor" else [python.with_name("gradwire")]
+        run(python, source / "tests" / "support" / "first_use.py", part, *command, cwd=folder, **variables)
+
+
+def test(python: Path, source: Path, tests: tuple[str, ...]) -> None:
     installed = "import sys, gradwire.app as app; assert app.__file__.startswith(sys.prefix), app.__file__"
-    run(python, "-c", installed, cwd=folder)
-    script = source / "tests" / "support" / "first_use.py"
-    run(python, script, "commands", python.with_name("gradwire"), cwd=folder, **variables)
-    run(python, script, "editor", cwd=folder, **variables)
+    run(python, "-c", installed, cwd=source.parent)
+    run(python, "-P", "-m", "pytest", "-q", *tests, cwd=source)
 
 
-def main(scratch: Path) -> None:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    oldest, *_, newest = (line.rpartition(" ")[2] for line in project["classifiers"] if "Python :: 3." in line)
-    source = snapshot(scratch)
-    ways = [("the wheel", str(build(source, scratch))), ("a git URL", f"git+{source.as_uri()}")]
-    pinned = "--constraint", ROOT / "constraints.txt"
-    # Each way has to bring the dependencies once.
-    for version, order in ((oldest, ways), (newest, ways[::-1])):
-        run(interpreter(version, scratch), "-m", "venv", place := scratch / f"Zoé's Python {version}", cwd=scratch)
-        python = place / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-        for way, target in order:
-            say(f"Python {version}, from {way}")
-            if way != order[0][0]:
-                pip(python, "uninstall", "--yes", "gradwire", cwd=scratch)
-            pip(python, "install", *pinned, target, cwd=scratch)
-            use(python, source, scratch / f"expérience à Zürich, {way} on {version}")
-    say(f"Tests on Python {newest}")
-    pip(python, "install", *pinned, "distributed", "hypothesis", "pytest", "pytest-qt", "pytest-xdist", cwd=scratch)
-    run(python, "-P", "-m", "pytest", "-q", "-n=auto", "--maxprocesses=4", "--dist=worksteal", *TESTS, cwd=source)
+def floors() -> dict[str, str]:
+    """The oldest release that is allowed of each library, as a pin."""
+    bounded = {}
+    for requirement in (*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["cluster"]):
+        if ";" not in requirement:  # The others are upper bounds for one platform.
+            bounded[name_of(requirement)] = requirement.replace(">=", "==")
+    if unbounded := [name for name, pin in bounded.items() if "==" not in pin]:
+        sys.exit(f"pyproject.toml gives no oldest version for {', '.join(unbounded)}.")
+    return bounded
+
+
+def check_floors(uv: list[str | Path], source: Path, scratch: Path) -> None:
+    version, oldest = PLATFORMS.dotted(PLATFORMS.OLDEST_PYTHON), floors()
+    wheel = build(source, scratch)
+    say(f"Python {version}, with the oldest libraries and the wheel")
+    run(interpreter(version, scratch), "-m", "venv", place := scratch / f"Zoé's Python {version}", cwd=scratch)
+    python = python_of(place)
+    others = [line for line in PINS.splitlines() if name_of(line) not in (*oldest, *FOLLOWERS)]
+    (pins := scratch / "floors.txt").write_text("\n".join([*oldest.values(), *others]), encoding="utf-8")
+    options = "--python", python, "--only-binary=:all:", "--constraint", pins.name
+    run(*uv, "pip", "install", *options, *oldest, *TEST_TOOLS, cwd=scratch)
+    # With no index, pip fails unless it is content with what is there.
+    pip(python, "install", "--no-index", "--constraint", pins, f"{wheel}[cluster]", cwd=scratch)
+    use(python, source, scratch / "expérience à Zürich", "commands", "cluster")
+    say(f"Tests on Python {version}")
+    test(python, source, LIBRARY_TESTS)
+
+
+def check_pins(source: Path, scratch: Path) -> None:
+    version, folder = PLATFORMS.dotted(PLATFORMS.NEWEST_PYTHON), scratch / "expérience à Genève"
+    say(f"Python {version}, from run.py without the editor")
+    run(interpreter(version, scratch), source / "run.py", "install", "--no-editor", "cluster", cwd=scratch)
+    python = python_of(source / ".venv")
+    use(python, source, folder, "commands", "cluster")
+    refused = subprocess.run([python.with_name("gradwire")], env=ENVIRONMENT, capture_output=True, timeout=1200)
+    if refused.returncode != 1 or b"installed without Qt" not in refused.stderr:
+        sys.exit(f"Without Qt, the editor ended with the status {refused.returncode} and said {refused.stderr!r}")
+
+    say(f"Python {version}, from a git URL")
+    pip(python, "uninstall", "--yes", "gradwire", cwd=scratch)
+    pip(python, "install", "--constraint", ROOT / "constraints.txt", f"git+{source.as_uri()}", *TEST_TOOLS, cwd=scratch)
+    use(python, source, folder, "editor")
+    say(f"Tests on Python {version}")
+    test(python, source, INTERPRETER_TESTS)
+
+
+def main(scratch: Path, parts: list[str]) -> None:
+    uv, source = fetch_uv(scratch), snapshot(scratch)
+    checks = {
+        "wheels": lambda: check_wheels(uv, scratch),
+        "floors": lambda: check_floors(uv, source, scratch),
+        "pins": lambda: check_pins(source, scratch),
+    }
+    if not checks.keys() >= set(parts):
+        sys.exit(__doc__)
+    for part in parts or checks:
+        checks[part]()
     say("Gradwire installs and works")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory(prefix="gradwire-install-") as name:
         try:
-            main(Path(name).resolve())
+            main(Path(name).resolve(), sys.argv[1:])
         except subprocess.SubprocessError as error:
             sys.exit(str(error))

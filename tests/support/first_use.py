@@ -2,6 +2,7 @@
 
 python first_use.py commands COMMAND...   make, train, use and export a model
 python first_use.py editor                open the window, choose a template, train it, and open the manual
+python first_use.py cluster COMMAND...    train on a Dask worker of this install, on the loopback address
 """
 
 import csv
@@ -9,7 +10,10 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 import traceback
+from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 NAME = "modèle à moi"
@@ -53,6 +57,8 @@ def commands(*gradwire):
     assert set(predicted) == set(SPECIES.values())
 
     for to, ending in EXPORTS.items():
+        if to == "pdf" and not find_spec("PySide6"):
+            continue
         result = ask("export", model, "--to", to, "-o", name + ending, "--with-data")
         files = [Path(file) for file in result["files"]]
         assert files and all(file.stat().st_size or file.name == "__init__.py" for file in files)
@@ -65,6 +71,29 @@ def commands(*gradwire):
     assert ask("evaluate", f"{name}.gwpack", "elsewhere.csv")["accuracy"] > 0.9
     shutil.move("elsewhere.csv", table)
     print("The commands trained, predicted and exported.")
+
+
+def cluster(*gradwire):
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    with ExitStack() as stack:
+
+        def start(role, *options, ready):
+            """Return the word that follows `ready` in the log."""
+            command, log = [Path(sys.executable).with_name("dask"), role, *options, *local], Path(f"{role}.log")
+            process = stack.enter_context(subprocess.Popen(command, stderr=stack.enter_context(log.open("wb"))))
+            stack.callback(process.kill)
+            deadline = time.monotonic() + 600
+            while "\n" not in (rest := log.read_bytes().decode(errors="replace").partition(ready)[2]):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_bytes()
+                time.sleep(0.1)
+            return rest.split()[0]
+
+        address = start("scheduler", "--port", "0", ready="Scheduler at:")
+        start("worker", address, "--nthreads", "1", "--no-nanny", ready="Registered to:")
+        run(*gradwire, "new", "far.gradwire", "--template", "penguins")
+        result = json.loads(run(*gradwire, "train", "far.gradwire", "--scheduler", address, "--json"))
+    assert result["validation"]["accuracy"] > 0.9, result
+    print("A Dask worker trained a network.")
 
 
 def read_the_manual(user):
@@ -132,4 +161,4 @@ def editor():
 
 
 if __name__ == "__main__":
-    {"commands": commands, "editor": editor}[sys.argv[1]](*sys.argv[2:])
+    {"commands": commands, "editor": editor, "cluster": cluster}[sys.argv[1]](*sys.argv[2:])
