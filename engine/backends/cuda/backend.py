@@ -17,7 +17,18 @@ from ...errors import GradwireError
 from ...graph import Op, TensorGraph
 from ..backend import Array, Backend, BatchLoader, Dataset, Feeds, Precision, Step
 from ..binding import ScratchPool, UnsupportedCase
-from . import convolution, dense, normalization, pointwise, recurrence, sequences, updates, warps, windows  # noqa: F401
+from . import (  # noqa: F401
+    batched,
+    convolution,
+    dense,
+    normalization,
+    pointwise,
+    recurrence,
+    sequences,
+    updates,
+    warps,
+    windows,
+)
 from .blas import Blas
 from .context import TUNED_KERNELS, CudaKernelContext
 from .kernel_check import KernelCheck
@@ -150,9 +161,13 @@ class CudaBackend(Backend):
                 wait([pool.submit(kernel.compile) for kernel in self._uncompiled])
             self._uncompiled.clear()
 
+    def _to_device(self, values: NDArray[Any]) -> Array:
+        with self._explaining_errors():
+            return self.xp.array(values)
+
     def context(self, *, tf32: bool = False) -> CudaKernelContext:
         """Return a new context, in which the launches of one op are collected."""
-        return CudaKernelContext(self._scratch, self._kernel, self.blas, tf32)
+        return CudaKernelContext(self._scratch, self._kernel, self._to_device, self.blas, tf32)
 
     def _tuned(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array], *, tf32: bool) -> Launches | None:
         context = self.context(tf32=tf32)
@@ -174,6 +189,8 @@ class CudaBackend(Backend):
         def check() -> None:
             self._compile()
             self._check.run(op, inputs, outputs)
+            if op.writes_state:  # It was checked on copies, whose memory cuBLAS and captured graphs may need.
+                self.xp.get_default_memory_pool().free_all_blocks()
 
         return check
 

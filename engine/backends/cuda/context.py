@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..backend import Array, Step
 from ..binding import KernelRegistry, ScratchAllocator, UnsupportedCase
 from ..strides import coalesce_axes
-from .blas import Blas
+from .blas import Blas, Product
 
 TUNED_KERNELS = KernelRegistry()
 tuned = TUNED_KERNELS.tuned
@@ -28,7 +29,13 @@ MAX_ELEMENTS = 2**31 - 8 * BLOCK
 """Kernels index with 32 bits."""
 _LANES = 4
 _WIDEST_FOR_A_WARP = 1024
-_TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned", "uint8": "unsigned char"}
+_TYPES = {
+    "float32": "float",
+    "int32": "int",
+    "uint32": "unsigned",
+    "uint8": "unsigned char",
+    "uint64": "unsigned long long",
+}
 
 
 @cache
@@ -51,7 +58,8 @@ class Huge:
     array: Array
 
 
-def _parameter(name: str, given: Any) -> tuple[str, Any]:
+def parameter(name: str, given: Any) -> tuple[str, Any]:
+    """Return the C declaration for a kernel's argument, and what is passed for it."""
     if isinstance(given, int):
         given = np.int32(given)
     elif isinstance(given, float):
@@ -87,6 +95,7 @@ class CudaKernelContext(ScratchAllocator):
     """Collects the launches and the scratch memory of one op while it is bound."""
 
     compiled: Callable[[str], Any]
+    to_device: Callable[[NDArray[Any]], Array]
     blas: Blas
     tf32: bool
     launches: list[Step] = field(default_factory=list)
@@ -99,13 +108,17 @@ class CudaKernelContext(ScratchAllocator):
         arguments: Mapping[str, Any],
         lanes: int = 1,
         row_threads: int = WARP,
+        copies: int = 1,
     ) -> None:
-        """Launch a kernel with this body. An argument that is None is a null pointer to whole numbers."""
+        """Launch a kernel with this body. An argument that is None is a null pointer to whole numbers.
+
+        The grid has `copies` rows of `blocks`.
+        """
         absent = "".join(f"const int* {name} = 0;\n" for name, given in arguments.items() if given is None)
-        declared, given = zip(*(_parameter(*pair) for pair in arguments.items() if pair[1] is not None), strict=True)
+        declared, given = zip(*(parameter(*pair) for pair in arguments.items() if pair[1] is not None), strict=True)
         head = f'extern "C" __global__ void __launch_bounds__({threads}) run({", ".join(declared)})'
         source = f"#define LANES {lanes}\n#define ROW_THREADS {row_threads}\n{prelude()}{head} {{\n{absent}{body}\n}}\n"
-        self.launches.append(partial(self.compiled(source), (blocks,), (threads,), given))
+        self.launches.append(partial(self.compiled(source), (blocks, copies), (threads,), given))
 
     def each(self, axes: Mapping[str, int], body: str, /, lanes: int = 1, **arguments: Any) -> None:
         """Launch a thread for every `lanes` numbers of an array with these axes.
@@ -174,4 +187,4 @@ class CudaKernelContext(ScratchAllocator):
 
     def multiply(self, left: Array, right: Array, out: Array, *, adds: bool = False) -> None:
         """Launch products of stacked matrices that broadcast together. Each is row-major or column-major."""
-        self.launches += self.blas.products(left, right, out, adds=adds, tf32=self.tf32)
+        self.launches += self.blas.products(Product(left, right, out, adds), tf32=self.tf32)

@@ -6,7 +6,7 @@ import math
 
 from ...graph import ops
 from ..backend import Array
-from ..binding import batched_parts, group_members
+from ..binding import group_members
 from ..reference.arithmetic import rows
 from .context import TUNED_KERNELS, CudaKernelContext, tuned
 from .sums import sum_columns
@@ -43,12 +43,6 @@ def _siblings(op: ops.Siblings, context: CudaKernelContext, *arrays: Array) -> N
             context.multiply(rows(inputs[0]), inputs[1].T if step.transposed else inputs[1], rows(out), adds=True)
         else:
             TUNED_KERNELS.apply(step, context, *inputs, out)
-
-
-@tuned(ops.Batched)
-def _batched(op: ops.Batched, context: CudaKernelContext, *arrays: Array) -> None:
-    for part, own in batched_parts(op, arrays):
-        TUNED_KERNELS.apply(part, context, *own)
 
 
 @tuned(ops.MatMul)

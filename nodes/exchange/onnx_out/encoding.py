@@ -14,7 +14,7 @@ from ...runtime.schema import Field
 from ...runtime.steps import Step
 from ..deployment import Arrays
 from .graph_builder import OnnxGraphBuilder
-from .input_forms import joined
+from .input_forms import Facts, joined
 from .inputs import FileInputs, RawInput
 
 _Kind = TypeVar("_Kind", bound=SampleKind)
@@ -23,8 +23,8 @@ _Kind = TypeVar("_Kind", bound=SampleKind)
 class FileMetadata(TypedDict, total=False):
     """What an ONNX file's metadata says of its inputs and outputs, each by its name."""
 
-    inputs: dict[str, dict[str, Any]]
-    outputs: dict[str, dict[str, Any]]
+    inputs: dict[str, Facts]
+    outputs: dict[str, Facts]
     timeline: dict[str, Any]
 
 

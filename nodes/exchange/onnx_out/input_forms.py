@@ -30,6 +30,9 @@ from ..deployment import Unexportable
 from ..ngram_code import NGRAM_CODE
 from .graph_builder import OnnxGraphBuilder
 
+Facts = dict[str, Any]
+"""What a file's metadata says of one input or output, as JSON. Its keys depend on the kind."""
+
 _Step = TypeVar("_Step", bound=Step)
 _Categories = TypeVar("_Categories", OneHot, CategoryIndex)
 _SECONDS = "Seconds since 1970, with no time zone. NaN means missing."
@@ -48,7 +51,7 @@ class OnnxForm(Generic[_Step]):
         """Tell the file's user what to feed."""
         raise NotImplementedError
 
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Facts:
         """Return what the file's metadata holds on this input."""
         return asdict(self.step)
 
@@ -243,7 +246,7 @@ class _TextForm(OnnxForm[Tokens]):
             f"metadata's vocabulary, or 1 if unknown, then 0 as padding. {cut}"
         )
 
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Facts:
         return super().metadata() | ({"pattern": TOKEN.pattern} if self.step.unit == "words" else {})
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:
@@ -270,7 +273,7 @@ class _NGramForm(_TextForm):
             "python is the source of a function encode(texts, step) that gives them. Its step is that metadata."
         )
 
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Facts:
         return super().metadata() | {"python": NGRAM_CODE}
 
 
@@ -285,7 +288,7 @@ class _SubwordForm(OnnxForm[Subwords]):
             "tokenizer gives just these: it is a tokenizer.json for the tokenizers library."
         )
 
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Facts:
         facts = {name: getattr(self.step, name) for name in ("column", "step", "length", "size", "padding")}
         return facts | {"tokenizer": self.step.standalone_tokenizer()}
 

@@ -17,7 +17,7 @@ from ...runtime.steps import Step
 from ...runtime.wording import listed
 from ..deployment import Arrays
 from .graph_builder import OnnxGraphBuilder
-from .input_forms import OnnxForm, form_for
+from .input_forms import Facts, OnnxForm, form_for
 from .plain_forms import PackedColumn, PlainForm, plain_form_for
 
 _MAX_LISTED = 50
@@ -73,7 +73,7 @@ class FileInputs:
         """Turn samples by column into the arrays that the file takes."""
         return samples
 
-    def metadata(self) -> dict[str, dict[str, Any]]:
+    def metadata(self) -> dict[str, Facts]:
         """Return what the file's metadata says of each input."""
         return {raw.name: raw.form.metadata() if raw.form else {} for raw in self.raw}
 
@@ -146,7 +146,7 @@ class PlainInputs(FileInputs):
             parts[self._names[raw.group] if _places(raw) else raw.name].append(given)
         return {name: np.ascontiguousarray(np.concatenate(own, axis=-1), np.float32) for name, own in parts.items()}
 
-    def metadata(self) -> dict[str, dict[str, Any]]:
+    def metadata(self) -> dict[str, Facts]:
         own = {raw.name: raw.form.metadata() for raw in self.raw if raw.form and not _places(raw)}
         return own | {name: {"columns": columns} for name, columns in self._columns.items()}
 

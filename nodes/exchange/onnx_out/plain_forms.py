@@ -25,7 +25,7 @@ from ...runtime.schema import Schema, steps_of
 from ...runtime.steps import Step
 from ..deployment import Unexportable
 from .graph_builder import OnnxGraphBuilder
-from .input_forms import OnnxForm, form_for, image_text, is_given, joined, without_blanks
+from .input_forms import Facts, OnnxForm, form_for, image_text, is_given, joined, without_blanks
 from .writer import TO_PLANES, Planar
 
 _Step = TypeVar("_Step", bound=Step)
@@ -74,7 +74,7 @@ class PlainForm(OnnxForm[_Step]):
     def about(self) -> str:
         return self.regular.about()
 
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Facts:
         return self.regular.metadata()
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:
@@ -211,7 +211,7 @@ class _ImageForm(PlainForm[Pixels]):
     def about(self) -> str:
         return image_text(self.step, "first")
 
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Facts:
         return super().metadata() | {"layout": "channels_first"}
 
     def write(self, graph: OnnxGraphBuilder, x: str) -> str:

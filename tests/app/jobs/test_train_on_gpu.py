@@ -12,7 +12,7 @@ from gradwire.engine.backends.cuda import context, kernel_check, transfers, upda
 from gradwire.engine.backends.cuda.context import TUNED_KERNELS
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import ops
-from support.samples import branching
+from support.samples import branching, write_photos, write_reviews
 
 SMALL_TEMPLATES = ["penguins", "vae", "gan", "dbn", "glu-tabular", "text-cnn", "dlinear", "transformer"]
 LARGE_TEMPLATES = ["fashion-cnn", "resnet", "involution-net", "rednet-26", "unet", "lstm", "seq2seq-attention", "tft"]
@@ -48,6 +48,28 @@ def test_larger_templates_follow_the_cpu_and_repeat_to_the_bit(real_cupy, templa
     np.testing.assert_allclose(rounded, expected, rtol=5e-2)
     assert np.array_equal(found, losses("cuda", capture=False))
     assert np.array_equal(rounded, losses("cuda", tf32=True, capture=False))
+
+
+STARTERS = {
+    "table": lambda: api.new(data="sample:penguins", settings={"target": "species", "types": {"island": "embedding"}}),
+    "photos": lambda: api.new(data=write_photos()),
+    "text": lambda: api.new(data=write_reviews()),
+    "encoder": lambda: api.new(template="text-transfer"),
+}
+
+
+@pytest.mark.parametrize("starter", STARTERS)
+@pytest.mark.gpu
+def test_the_starters_follow_the_cpu_in_captured_steps(real_cupy, starter):
+    graph = STARTERS[starter]()
+    graph.training |= {"capture": True, "batch_size": 8, "ema_decay": 0.9}
+    (loop, found), (host, expected) = (stepped(graph, device, 3) for device in ("cuda", "cpu"))
+    backend = loop.store.backend
+    assert backend.notices == [] and backend.declined <= {ops.Constants}
+    assert loop.stepper.program(loop.batch)._runner._graph is not None
+    np.testing.assert_allclose(found, expected, rtol=2e-3)
+    scores = [one.score(one.problem.validation)["loss"] for one in (loop, host)]
+    assert scores[0] == pytest.approx(scores[1], rel=1e-2)
 
 
 @pytest.mark.slow
@@ -122,16 +144,22 @@ def test_validation_rows_stay_on_the_gpu(strict_cupy):
     assert second["loss"] == first["loss"] and counts["bytes_to_device"] < 20 * len(data)
 
 
-def test_the_check_takes_a_few_rows_and_remembers_what_has_passed(strict_cupy, monkeypatch):
+def test_the_check_takes_a_few_rows_frees_its_memory_and_remembers_what_has_passed(strict_cupy, monkeypatch):
     checked, agrees = [], kernel_check._agrees
     monkeypatch.setattr(kernel_check, "_agrees", lambda *given: checked.append(given) or agrees(*given))
     setup = TrainingSetup.of(api.new(template="penguins"), "cuda")
-    setup.loop().take_steps(1)
+    assert counted(strict_cupy, lambda: setup.loop().take_steps(1))[1]["pool_freed"]
     assert {len(inputs[0]) for op, inputs, _ in checked if isinstance(op, ops.FusedProject)} == {4}
     checked.clear()
     loop = setup.loop()
     loop.take_steps(loop.steps_per_epoch)
     assert checked == []
+
+
+def test_the_memory_that_other_programs_hold_does_not_count(strict_cupy, monkeypatch):
+    monkeypatch.setattr(strict_cupy.cuda.runtime, "memGetInfo", lambda: (10**5, 10**10))
+    with pytest.raises(GradwireError, match="Training needs"):
+        TrainingSetup.of(api.new(template="digits"), "cuda")
 
 
 def test_a_gpu_that_is_lost_ends_the_run_with_a_remedy(strict_cupy, monkeypatch):

@@ -14,7 +14,7 @@ import pytest
 
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import context, convolution, recurrence
-from gradwire.engine.backends.cuda.blas import Blas
+from gradwire.engine.backends.cuda.blas import Blas, Product
 from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends, self_test
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import BATCH, ops, random
@@ -50,6 +50,24 @@ def containing(word):
 def test_images_that_do_not_fit_the_room_for_patches_go_in_pieces(cupy, monkeypatch):
     monkeypatch.setattr(convolution, "_MAX_UNFOLDED", 3 * 13 * 11 * 9 * 17)
     assert self_test(open_backend("cuda"), named("convolution, large")) == {}
+
+
+@pytest.mark.parametrize(("offset", "launches"), [(0, 2), (1, 5)], ids=["aligned", "unaligned"])
+def test_the_members_of_an_ensemble_share_their_launches(cupy, offset, launches):
+    def on_gpu(values):
+        array = cupy.zeros(values.size + offset, np.float32)[offset:].reshape(values.shape)
+        array.set(values.astype(np.float32))
+        return array
+
+    generator, slopes = np.random.default_rng(0), (0.0, 0.1, 0.2, 0.3)
+    members = [[generator.normal(size=shape) for shape in ((5, 8), (8, 3), (3,))] for _ in slopes]
+    outputs = [on_gpu(np.zeros((5, 3))) for _ in slopes]
+    op = ops.Batched(tuple(ops.FusedProject(ops.Project(), slope) for slope in slopes), 3)
+    step = open_backend("cuda").bind(op, [on_gpu(values) for member in members for values in member], outputs)
+    step()
+    assert len(step.launches) == launches
+    for (x, matrix, bias), slope, out in zip(members, slopes, outputs, strict=True):
+        np.testing.assert_allclose(out.get(), np.maximum(y := x @ matrix + bias, slope * y), atol=1e-5)
 
 
 def test_cells_that_are_too_wide_for_one_kernel_go_step_by_step(cupy, monkeypatch):
@@ -97,7 +115,7 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
         compile = __call__
 
     monkeypatch.setattr(strict_cupy, "RawKernel", Collected)
-    monkeypatch.setattr(Blas, "products", lambda *given, **options: [])
+    monkeypatch.setattr(Blas, "_multiply", lambda *given: None)
     backend = open_backend("cuda")
     for case in CASES:
         with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
@@ -121,7 +139,7 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
 @pytest.mark.parametrize("misuse", ["allocates", "reads", "reduces", "multiplies"])
 def test_the_stand_in_refuses_what_a_capture_refuses(strict_cupy, misuse, monkeypatch):
     x, stream = strict_cupy.zeros((2, 2), np.float32), strict_cupy.cuda.Stream()
-    (product,) = Blas(strict_cupy).products(x, x, strict_cupy.zeros((2, 2), np.float32))
+    (product,) = Blas(strict_cupy).products(Product(x, x, strict_cupy.zeros((2, 2), np.float32)))
     product()
     monkeypatch.setattr(strict_cupy.cuda, "get_current_stream", lambda: strict_cupy.cuda.Stream(null=True))
     with stream:

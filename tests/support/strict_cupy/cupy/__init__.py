@@ -209,7 +209,11 @@ def array(obj):
 
 
 def get_default_memory_pool():
-    return SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: 0, free_all_blocks=lambda: None)
+    def free_all_blocks():
+        cuda.finish()
+        counts["pool_freed"] += 1
+
+    return SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: 0, free_all_blocks=free_all_blocks)
 
 
 def empty(shape, dtype=float):

@@ -19,7 +19,13 @@ import numpy as np
 from . import _cublas, cuda
 
 _HERE = Path(__file__).parent
-_DTYPES = {"float": np.float32, "int": np.int32, "unsigned": np.uint32, "unsigned char": np.uint8}
+_DTYPES = {
+    "float": np.float32,
+    "int": np.int32,
+    "unsigned": np.uint32,
+    "unsigned char": np.uint8,
+    "unsigned long long": np.uint64,
+}
 _COMPILER = threading.Lock()
 
 
@@ -58,7 +64,7 @@ def _built(source):
 def runtime():
     library = ctypes.CDLL(_built((_HERE / "runtime.cpp").read_text()), ctypes.RTLD_GLOBAL)
     c_void_p.in_dll(library, "multiply").value = ctypes.cast(_cublas.multiply, c_void_p).value
-    library.launch.argtypes = c_void_p, c_void_p, c_uint, c_uint, c_bool, c_bool
+    library.launch.argtypes = c_void_p, c_void_p, c_uint, c_uint, c_uint, c_bool, c_bool
     return library
 
 
@@ -89,7 +95,7 @@ class RawKernel:
         if not self._is_loaded:
             cuda.refuse_in_capture("loading a kernel")
         (entry, kinds, has_barriers), self._is_loaded = _loaded(self._code, self._name), True
-        if not (grid[0] > 0 and 0 < block[0] <= 1024):
+        if not (grid[0] > 0 and 0 < grid[1] < 2**16 and 0 < block[0] <= 1024):
             raise RuntimeError("CUDA_ERROR_INVALID_VALUE: no such grid")
         frozen = []
         for kind, given in zip(kinds, args, strict=True):
@@ -106,7 +112,7 @@ class RawKernel:
         cuda.counts["launches"] += 1
 
         def work(alive=(frozen, args)):
-            if runtime().launch(entry, values.ctypes.data, grid[0], block[0], backwards, has_barriers):
+            if runtime().launch(entry, values.ctypes.data, *grid, block[0], backwards, has_barriers):
                 raise RuntimeError("Some threads of a block left while others waited at a barrier")
 
         cuda.enqueue(work, cuda.state.stream)

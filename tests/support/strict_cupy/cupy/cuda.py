@@ -4,7 +4,7 @@ import os
 from collections import deque
 from types import SimpleNamespace
 
-counts = {"to_host": 0, "bytes_to_device": 0, "uploads": 0, "launches": 0, "replays": 0}
+counts = {"to_host": 0, "bytes_to_device": 0, "uploads": 0, "launches": 0, "replays": 0, "pool_freed": 0}
 state = SimpleNamespace(stream=0, capture=None, done=0)
 _queue = deque()
 

@@ -1,7 +1,7 @@
 // Runs a kernel's threads on a CPU, and passes the calls of cuBLAS on to Python with their declared types.
 #include <ucontext.h>
 
-struct Index { unsigned x; };
+struct Index { unsigned x, y; };
 typedef void (*Kernel)(void**);
 typedef long long Long;
 enum Waits { FOR_WARP, FOR_BLOCK, FINISHED };
@@ -75,10 +75,12 @@ float __shfl_xor_sync(unsigned, float own, int gap) {
 }
 
 // A missing barrier shows in only one order of the threads. Gives 1 if some thread leaves while others wait.
-int launch(Kernel given, void** values, unsigned blocks, unsigned threads, bool backwards, bool has_barriers) {
+int launch(Kernel given, void** values, unsigned blocks, unsigned rows, unsigned threads, bool backwards,
+           bool has_barriers) {
     kernel = given, arguments = values, blockDim.x = threads;
-    for (unsigned block = 0; block < blocks; block++) {
-        blockIdx.x = backwards ? blocks - 1 - block : block;
+    for (unsigned block = 0; block < blocks * rows; block++) {
+        const unsigned place = backwards ? blocks * rows - 1 - block : block;
+        blockIdx = {place % blocks, place / blocks};
         if (has_barriers && !run_block(backwards)) {
             for (bool& one : is_made) one = false;
             return 1;
@@ -106,6 +108,19 @@ int cublasGemmStridedBatchedEx(Handle* handle, int turn_a, int turn_b, int m, in
                                const float* beta, void* c, int type_c, int ldc, Long hop_c, int count, int compute, int) {
     return multiply(handle, turn_a, turn_b, m, n, k, *alpha, a, type_a, lda, hop_a, b, type_b, ldb, hop_b, *beta, c,
                     type_c, ldc, hop_c, count, compute);
+}
+
+// The addresses must be multiples of 16 bytes. Otherwise the status is that of an invalid value.
+int cublasGemmBatchedEx(Handle* handle, int turn_a, int turn_b, int m, int n, int k, const float* alpha, void** a,
+                        int type_a, int lda, void** b, int type_b, int ldb, const float* beta, void** c, int type_c,
+                        int ldc, int count, int compute, int) {
+    for (int at = 0; at < count; at++) {
+        if (((Long)a[at] | (Long)b[at] | (Long)c[at]) % 16) return 7;
+        if (int status = multiply(handle, turn_a, turn_b, m, n, k, *alpha, a[at], type_a, lda, 0, b[at], type_b, ldb, 0,
+                                  *beta, c[at], type_c, ldc, 0, 1, compute))
+            return status;
+    }
+    return 0;
 }
 
 int cublasGemmEx(Handle* handle, int turn_a, int turn_b, int m, int n, int k, const float* alpha, void* a, int type_a,

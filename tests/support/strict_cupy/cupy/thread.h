@@ -4,7 +4,7 @@
 #define __shared__ static
 #define __launch_bounds__(threads)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-struct Index { unsigned x; };
+struct Index { unsigned x, y; };
 extern "C" {
 extern Index threadIdx, blockIdx, blockDim;
 void __syncthreads();
