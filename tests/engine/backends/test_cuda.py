@@ -12,12 +12,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gradwire.app import api
+from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import context, convolution, recurrence
 from gradwire.engine.backends.cuda.blas import Blas, Product
 from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends, self_test
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import BATCH, ops, random
+from support.samples import write_photos
 
 
 def test_a_sample_of_the_case_table_passes(strict_cupy):
@@ -120,6 +123,9 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
     for case in CASES:
         with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
             CaseRun(case).run(backend)
+    # The starters' ensembles and augmentations are fused into kernels of their own.
+    for data, settings in (("sample:penguins", {"target": "species"}), (write_photos(), {})):
+        TrainingSetup.of(api.new(data=data, settings=settings), "cuda").loop().stepper.program(4)
 
     def complaints(source):
         program, log = ctypes.c_void_p(), ctypes.create_string_buffer(2**20)

@@ -30,7 +30,7 @@ _COMPILER = threading.Lock()
 
 
 @cache
-def _built(source):
+def _built(source, *options):
     folder = Path(tempfile.gettempdir()) / f"strict-cupy-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     library = folder / f"{hashlib.sha256(source.encode()).hexdigest()[:24]}.so"
@@ -38,6 +38,7 @@ def _built(source):
         draft = library.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
         command = [
             "g++",
+            *options,
             "-O1",
             "-shared",
             "-fPIC",
@@ -77,7 +78,8 @@ def _loaded(code, name):
     with _COMPILER:
         runtime()
     code = code.replace('extern "C" __global__ void', "static void")
-    library = ctypes.CDLL(_built((_HERE / "thread.h").read_text() + code + entry))
+    # Linking the standard libraries would take most of the time, and the process has loaded them already.
+    library = ctypes.CDLL(_built((_HERE / "thread.h").read_text() + code + entry, "-nostdlib"))
     return library.entry, kinds, bool(re.search(r"(row_sum|row_softmax|column_sum|__syncthreads)\(", body))
 
 
