@@ -18,6 +18,7 @@ from ...nodes.lowering import analyze_fitted, source_of
 from ..cluster.remote_worker import RemoteWorker
 from ..runs.training_setup import training_work
 from ..worker import trial_process
+from ..worker.endings import ending_of
 from ..worker.spawning import reap, spawn
 from ..worker.trial_process import DeviceSlot
 
@@ -74,7 +75,8 @@ class LocalWorker:
     @property
     def loss_details(self) -> str:
         """What to tell the user if the process has died."""
-        return f"Its exit status was {self.process.returncode}. It may need more memory."
+        ending = ending_of(self.process.returncode)
+        return f"It ended {ending.cause}. {ending.remedy}"
 
     def replacement(self) -> LocalWorker:
         """Start another process with the same slot."""

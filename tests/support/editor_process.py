@@ -11,6 +11,9 @@ import psutil
 
 from support.consoles import OWN_CONSOLE
 
+_HAS_LAUNCHER = os.name == "nt" and sys.prefix != sys.base_prefix
+"""A virtual environment's python.exe starts the real one, and takes it along when it is killed."""
+
 _DRIVER = """
 import os, sys, traceback
 from pathlib import Path
@@ -77,19 +80,20 @@ class Editor:
         return found
 
     def count_helpers(self):
-        """The Pythons that it has started. On Windows, a virtual environment's is two processes, as is the editor."""
-        if os.name != "nt":
-            return len(self.descendants())
-        pythons = [one for one in self.descendants() if one.name() == "python.exe"]
-        return len(pythons) if sys.prefix == sys.base_prefix else len(pythons) // 2
+        """The Pythons that it has started."""
+        pythons = [one for one in self.descendants() if one.name() != "conhost.exe"]
+        return len(pythons) // 2 if _HAS_LAUNCHER else len(pythons)
 
     def survivors(self):
         return list(filter(_is_alive, self.started))
 
     def kill(self):
         self.descendants()
+        children = psutil.Process(self.process.pid).children()
+        real = [one for one in children if _HAS_LAUNCHER and one.name() == "python.exe"]
         self.process.kill()
         self.process.wait()
+        wait(lambda: not any(map(_is_alive, real)))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Sweeps from start to end: scheduling, lost workers, pruning, resuming and refusals."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,7 @@ def test_trials_that_diverge_fail_or_crash_are_recorded_and_the_rest_go_on(spira
     result = api.sweep(spirals, vary, settings=settings, workers=1, _watch=crash)
     assert [trial["state"] for trial in result["trials"]] == ["diverged", "failed", "finished", "crashed"]
     assert [bool(trial["why"]) for trial in result["trials"]] == [True, True, False, True]
+    assert ("memory" in result["trials"][3]["why"]) == (os.name != "nt")  # Windows kills nothing for lack of memory.
     assert result["best"]["settings"] == {"training.learning_rate": 0.1} and "=-1" in result["notices"][0]
 
 
