@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import IO, Any
 
 from numpy.lib import format as npy
 from numpy.typing import NDArray
@@ -38,19 +38,27 @@ class ArraySet:
     labels: Load | None
 
 
+def _array_bytes(file: IO[bytes], file_size: int) -> int:
+    """Read an array's size from its header, which may ask for terabytes. Raises ValueError if the file is shorter."""
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    size = math.prod(shape) * dtype.itemsize
+    if file.tell() + size > file_size and not dtype.hasobject:
+        raise ValueError("too large")
+    return size
+
+
 def _load(path: Path, member: str | None, loader: ImageLoader) -> NDArray[Any]:
     record_stamp(path)
     try:
         with reading(path):
             if member is None:
+                with path.open("rb") as whole:
+                    _array_bytes(whole, path.stat().st_size)  # Windows would blame a truncated file on memory.
                 return loader.read_npy(path)
             with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-                # The header may ask for terabytes, so it is held against the archive's own figure first.
-                is_first_version = npy.read_magic(file) == (1, 0)
-                read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-                shape, _, dtype = read_header(file)
-                if (size := math.prod(shape) * dtype.itemsize) > archive.getinfo(member).file_size:
-                    raise ValueError("too large")
+                size = _array_bytes(file, archive.getinfo(member).file_size)
                 require_memory(size, f"{member} in {path}", "Save it as a .npy file, which need not fit in memory.")
                 file.seek(0)
                 return npy.read_array(file)
