@@ -1,5 +1,6 @@
 """No output replaces data that a graph or a model reads."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +54,10 @@ def tables():
 def test_no_writer_replaces_a_table_or_a_link_to_it(tables, writer):
     Path("hard.csv").hardlink_to("final.csv")
     outputs = ["tables/train.csv", "tables/../tables/validation.csv", "final.csv", "hard.csv"]
-    try:
+    with suppress(OSError):  # Windows allows it only in developer mode.
         Path("soft.csv").symlink_to("tables/train.csv")
+    if Path("soft.csv").is_symlink():
         outputs.append("soft.csv")
-    except OSError:  # Windows allows it only in developer mode.
-        pass
     for output in outputs:
         assert_refused(WRITERS[writer], output)
 

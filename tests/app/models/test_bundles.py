@@ -190,6 +190,12 @@ def link():
     return info
 
 
+def with_backslashes():
+    info = zipfile.ZipInfo()
+    info.filename = "data\\..\\..\\escaped"  # On Windows, the constructor would turn them into slashes.
+    return info
+
+
 def pointing(path):
     def change(files):
         return {"graph.gradwire": files["graph.gradwire"].replace(b"data/houses.csv", path.encode())}
@@ -208,7 +214,7 @@ HOSTILE = {
     "down and up": ([("data/../../../escaped", b"x")], "points outside its folder"),
     "absolute": ([("{here}/escaped", b"x")], "absolute path"),
     "drive": ([("C:escaped", b"x")], "absolute path"),
-    "backslash": ([("data\\..\\..\\escaped", b"x")], "backslash"),
+    "backslash": ([(with_backslashes(), b"x")], "backslash"),
     "link": ([(link(), b"../.."), ("data/link/escaped", b"x")], "is a link"),
     "twice": ([("data/houses.csv", b"x")], "appears twice"),
     "file as folder": ([("data/houses.csv/escaped", b"x")], "takes the place of another"),
