@@ -32,8 +32,37 @@ DEBIAN_PACKAGES = ("wine", "wine64", "binutils", "fonts-dejavu-core")
 MORE_LIBRARIES = ("hypothesis", "pytest", "pytest-qt", "pytest-xdist", "colorama", "tzdata")
 # Wine 8 lacks these. Libraries written in Rust take random numbers from the first. Qt only has to find the second.
 MISSING_DLLS = {"bcryptprimitives": "ProcessPrng = advapi32.SystemFunction036", "icuuc": ""}
+# Wine is not to ask for .NET or a browser, make menu entries, debug a crash, or look up the drive of every file.
+DISABLED = ("mscoree", "mshtml", "winemenubuilder.exe", "winedbg.exe", "mountmgr.sys")
 
-TESTS = ("tests/engine/backends/test_resources.py",)
+KERNEL_CASES = "tests/engine/checks/test_cases.py::test_float32_matches_the_unfused_reference"
+KILLED_EDITOR = "tests/app/editor/shell/safety/test_killed_editor.py"
+# What leans on the system: compiled code, threads, files, processes, the console and Qt.
+TESTS = (
+    "tests/app/editor/workflows/test_journey.py::test_build_train_watch_save_and_reopen",
+    f"{KILLED_EDITOR}::test_two_unsaved_graphs_come_back_after_a_kill_and_the_run_goes_on",
+    f"{KILLED_EDITOR}::test_a_killed_editor_leaves_no_process[export]",
+    "tests/app/studies/test_sweep.py::test_trials_that_diverge_fail_or_crash_are_recorded_and_the_rest_go_on",
+    "tests/app/cli/test_cli.py::test_ctrl_c_keeps_a_checkpoint",
+    "tests/app/cli/test_cli.py::test_a_request_to_end_is_taken_as_ctrl_c",
+    "tests/app/editor_service/test_worker_process.py",
+    "tests/app/jobs/test_child_process.py",
+    "tests/app/worker/test_endings.py",
+    "tests/app/models/test_bundles.py::test_every_command_takes_a_bundle_with_weights",
+    "tests/nodes/storage",
+    "tests/nodes/document/test_file_format.py",
+    "tests/nodes/data/test_changing_data.py",
+    "tests/nodes/data/sources/test_images.py::test_bad_arrays_get_their_cause",
+    "tests/nodes/runtime/images/test_rasters.py",
+    "tests/nodes/runtime/tables/test_formats.py",
+    "tests/engine/backends/test_cores.py",
+    "tests/engine/backends/test_kernel_cache.py",
+    "tests/engine/backends/test_resources.py",
+    "tests/engine/backends/test_thread_pool.py",
+    KERNEL_CASES,
+    *(f"--deselect={KERNEL_CASES}[{device}-" for device in ("numpy-1", "cpu-1", "cpu-5")),
+    "tests/test_launcher.py",
+)
 TIME_LIMIT = 900
 """Of each program that is started, in seconds."""
 STARTED = time.monotonic()
@@ -55,8 +84,7 @@ def wine_environment() -> dict[str, str]:
         "LC_ALL": "C.UTF-8",
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": os.environ.get("WINEDEBUG", "-all"),
-        # Wine is not to ask for .NET or a browser, nor to make menu entries. The C library is Microsoft's own.
-        "WINEDLLOVERRIDES": "mscoree=d;mshtml=d;winemenubuilder.exe=d;winedbg.exe=d;mountmgr.sys=d;ucrtbase=n,b",
+        "WINEDLLOVERRIDES": f"{','.join(DISABLED)}=d;ucrtbase=n,b",  # The C library is Microsoft's own.
         # Wine passes Qt's variables on only under its own prefix.
         "WINEQT_QPA_FONTDIR": windows_path("/usr/share/fonts/truetype/dejavu"),
     }
