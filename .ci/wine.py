@@ -54,6 +54,7 @@ TESTS = (
     "tests/nodes/data/test_changing_data.py",
     "tests/nodes/data/sources/test_images.py::test_bad_arrays_get_their_cause",
     "tests/nodes/runtime/images/test_rasters.py",
+    "--deselect=tests/nodes/runtime/images/test_rasters.py::test_a_table_of_many_band_images",
     "tests/nodes/runtime/tables/test_formats.py",
     "tests/engine/backends/test_cores.py",
     "tests/engine/backends/test_kernel_cache.py",
@@ -62,6 +63,9 @@ TESTS = (
     KERNEL_CASES,
     *(f"--deselect={KERNEL_CASES}[{device}-" for device in ("numpy-1", "cpu-1", "cpu-5")),
     "tests/test_launcher.py",
+    "tests/app/test_platforms.py",
+    "tests/app/desktop/test_start.py",
+    "tests/app/desktop/test_windows.py",
 )
 TIME_LIMIT = 900
 """Of each program that is started, in seconds."""

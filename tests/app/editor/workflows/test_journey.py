@@ -49,12 +49,14 @@ def test_build_train_watch_save_and_reopen(user):
     assert cards["dense_2"].card.shape == "2"
 
     user.click(user.node("relu_1"))
+    user.session.options.set_speed("1 step a second")  # So that a slow machine sees the start too.
     user.click(window.toolbar.train)
     view = window.views.activations.chart
     user.wait(lambda: view.picture is not None)
     early, early_pixels = view.picture.values, view.grab().toImage()
-    user.wait(lambda: window.session.state.history.last_step > 100)
+    user.wait(lambda: window.session.state.history.last_step > 0)
     assert user.session.state.phase is Phase.RUNNING
+    user.session.options.set_speed("Full speed")
     user.wait(lambda: user.session.state.phase is Phase.ENDED)
 
     window.views.curves.chart.grab()

@@ -1,6 +1,5 @@
 """The real editor, killed: its work comes back, and none of its processes stays."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -25,14 +24,7 @@ STALLED = "user.wait(Path('stalled').exists)\n"
 
 @pytest.fixture
 def own_home(tmp_path, monkeypatch):
-    kernels = paths.kernel_cache()
-    kernels.mkdir(parents=True, exist_ok=True)
     monkeypatch.setenv("GRADWIRE_HOME", str(tmp_path / "home"))
-    (tmp_path / "home/cache").mkdir(parents=True)
-    if os.name == "nt":  # There, a link takes a privilege.
-        shutil.copytree(kernels, paths.kernel_cache())
-    else:
-        paths.kernel_cache().symlink_to(kernels)
     shutil.copy(Path(api.__file__).parents[2] / "resources/samples/penguins.csv", "birds.csv")
     birds = "table", PENGUINS[1] | {"path": "birds.csv"}
     api.save_graph(chain(birds, ("dense", {"units": 8}), HEAD, epochs=1_000_000), "mine.gradwire")
