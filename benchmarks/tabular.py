@@ -32,6 +32,9 @@ def theirs(folder: Path, has_classes: bool, seed: int, threads: int) -> tuple[fl
     """Return CatBoost's test error and seconds. It learns from all of train.csv, and we hold out a validation set."""
     began = time.perf_counter()
     train, test = (pd.read_csv(folder / f"{part}.csv") for part in ("train", "test"))
+    inputs = list(train.columns.drop("target"))
+    # Gradwire does not score test rows that repeat a training row's inputs, so neither does its peer.
+    test = test[~test.set_index(inputs).index.isin(train.set_index(inputs).index)]
     known, truth = train.pop("target"), test.pop("target")
     categories = [name for name in train if not pd.api.types.is_numeric_dtype(train[name])]
     kind = catboost.CatBoostClassifier if has_classes else catboost.CatBoostRegressor

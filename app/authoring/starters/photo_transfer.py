@@ -13,10 +13,12 @@ _PRETRAINED_SIDE = 160
 _STEPS_AN_EPOCH = 12
 """With fewer, a new head has hardly left its warm-up when its stage ends."""
 
-_RETRAINED_ROWS, _RETRAINED_SIDES = 500, (64, 100)
-"""The fewest photos on which to retrain all layers, and the range of their longer side. Smaller ones are enlarged."""
-_RETRAINED_PIXELS, _RETRAINED_EPOCHS = 9.5e7, (3, 24)
-"""The pixels of all epochs together, which two cores get through in about two minutes, and the limits on the epochs."""
+_RETRAINED_ROWS, _RETRAINED_SIDE = 500, 100
+"""The fewest photos on which to retrain all layers, and the most pixels of their longer side."""
+_RETRAINED_PIXELS, _RETRAINED_EPOCHS = 1.25e8, (3, 24)
+"""The pixels of all epochs together, which two cores get through in under three minutes, and limits on the epochs."""
+_FINE_SIDE, _COARSE_SIDE, _ENOUGH_EPOCHS = 96, 64, 10
+"""The ResNet's stem shrinks a photo to a quarter. Enlarging it first gains more than epochs beyond so many do."""
 
 
 def less_shrunk(settings: Settings, report: DataReport) -> Settings:
@@ -29,12 +31,17 @@ def less_shrunk(settings: Settings, report: DataReport) -> Settings:
     return settings | {"height": height, "width": width}
 
 
-def _retrain_all_layers(graph: Graph, report: DataReport, shape: tuple[int, ...]) -> None:
-    """Train the first three stages from the start, on flipped photos and with statistics of their own."""
-    side = _RETRAINED_SIDES[0]
+def _affordable_epochs(rows: int, shape: tuple[int, ...], side: int) -> int:
     pixels = shape[0] * shape[1] * max(side / max(shape[:2]), 1) ** 2
     fewest, most = _RETRAINED_EPOCHS
-    epochs = min(max(int(_RETRAINED_PIXELS / (pixels * report.rows["training"])), fewest), most)
+    return min(max(int(_RETRAINED_PIXELS / (pixels * rows)), fewest), most)
+
+
+def _retrain_all_layers(graph: Graph, report: DataReport, shape: tuple[int, ...]) -> None:
+    """Train the first three stages from the start, on flipped photos and with statistics of their own."""
+    rows = report.rows["training"]
+    side = _FINE_SIDE if _affordable_epochs(rows, shape, _FINE_SIDE) >= _ENOUGH_EPOCHS else _COARSE_SIDE
+    epochs = _affordable_epochs(rows, shape, side)
     training = {"epochs": epochs, "learning_rate": 0.002, "schedule": "one_cycle", "stages": UNSET, "warm_up": UNSET}
     graph.apply(configure(graph, None, training))
     graph.apply(configure(graph, "resnet", {"enlarge_to": side, "stages": 3, "keep_statistics": False}))
@@ -58,5 +65,5 @@ def adapt_transfer(graph: Graph, report: DataReport) -> None:
     graph.apply(configure(graph, None, {"batch_size": batch}))
     shape = next(field.shape for field in report.schema.inputs if field.port == "images")
     has_no_top = report.flips.get("images") in ("both", "any")
-    if has_no_top and rows >= _RETRAINED_ROWS and max(shape[:2]) <= _RETRAINED_SIDES[1]:
+    if has_no_top and rows >= _RETRAINED_ROWS and max(shape[:2]) <= _RETRAINED_SIDE:
         _retrain_all_layers(graph, report, shape)

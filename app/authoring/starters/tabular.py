@@ -42,14 +42,17 @@ class _Size:
     batch: int
     steps: int
     learning_rate: float
-    ema_decay: float
+    ema_decay: float = 0.99
+    class_decay: float = 0.3
+    """The weight decay for a classifier. It adds up over the steps, so a long run takes less."""
 
 
 _SIZES = (
     _Size(2_000, members=8, layers=2, units=96, batch=64, steps=800, learning_rate=0.01, ema_decay=0.98),
-    _Size(20_000, members=8, layers=3, units=128, batch=128, steps=2500, learning_rate=0.008, ema_decay=0.99),
-    _Size(200_000, members=8, layers=3, units=128, batch=256, steps=1500, learning_rate=0.008, ema_decay=0.99),
-    _Size(math.inf, members=4, layers=3, units=128, batch=512, steps=0, learning_rate=0.005, ema_decay=0.99),
+    _Size(5_000, members=8, layers=3, units=128, batch=128, steps=2500, learning_rate=0.008),
+    _Size(20_000, members=8, layers=3, units=128, batch=128, steps=6000, learning_rate=0.008, class_decay=0.1),
+    _Size(200_000, members=8, layers=3, units=128, batch=256, steps=3000, learning_rate=0.008),
+    _Size(math.inf, members=4, layers=3, units=128, batch=512, steps=0, learning_rate=0.005),
 )
 
 
@@ -59,12 +62,21 @@ def suits_ensemble(schema: Schema, rows: int) -> bool:
     return rows >= MIN_ROWS and schema.layout is not None and is_tabular
 
 
-def _feature_layers(field: Field) -> list[NodeSpec]:
+def _feature_layers(field: Field, classifies: bool) -> list[NodeSpec]:
+    """Embed the numbers at four scales of frequency, which the members take in turn.
+
+    Low frequencies suit smooth effects and high ones sharp steps, and nothing tells beforehand which a table has.
+    A class says less about a row than a number does, so a classifier starts smoother and changes more slowly.
+    """
     numbers = sum(isinstance(step, Scaled) for step in field.steps)
     if not 0 < numbers <= _MAX_EMBEDDED:
         return []
     terms, size = (32, 8) if numbers <= _FEW_NUMBERS else (16, 4)
-    return [("number_embedding", {"terms": terms, "size": size, "frequency_scale": 1.5, "rate_factor": 3.0})]
+    if classifies:
+        scale, rate = "0.1 * 4 ** (index % 4)", 2.0
+    else:
+        scale, rate = "0.5 * 2.5 ** (index % 4)", 3.0
+    return [("number_embedding", {"terms": terms, "size": size, "frequency_scale": scale, "rate_factor": rate})]
 
 
 def _classifies(schema: Schema) -> bool:
@@ -90,7 +102,7 @@ def _inputs(layout: GraphLayout, schema: Schema, rows: int) -> Outlet:
         if step := field.category_index:
             layers = step.starter_branch(field.shape, rows, _classifies(schema)).layers
         else:
-            layers = _feature_layers(field)
+            layers = _feature_layers(field, _classifies(schema))
         ends.append(layout.chain(given, layers))
         layout.column = widest = max(widest, layout.column)
     return layout.add(("concatenate", {}), *ends) if len(ends) > 1 else ends[0]
@@ -131,7 +143,7 @@ def tabular_ensemble(data: NodeSpec, schema: Schema, rows: int) -> Graph:
         optimizer="adamw",
         learning_rate=size.learning_rate,
         beta2=0.95,
-        weight_decay=0.3 if _classifies(schema) else 0.01,
+        weight_decay=size.class_decay if _classifies(schema) else 0.01,
         schedule="cosine",
         ema_decay=size.ema_decay,
     )

@@ -1,4 +1,4 @@
-"""The classes of the written file. Uses that differ only in sizes share one, whose constructor takes those."""
+"""The classes of the written file. Uses that differ only in numbers share one, whose constructor takes those."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ class Constructor:
     members: tuple[tuple[str, Constructor], ...] = ()
     buffer: str = ""
     """For a tensor that is not learned, "saved" or "unsaved"."""
+    deviation: str = ""
+    """For a random tensor, what `{deviation}` in its text stands for."""
 
     @property
     def pattern(self) -> Hashable:
@@ -63,7 +65,7 @@ def _annotation(texts: Sequence[str]) -> str:
 
 
 class ClassRegistry:
-    """Collects the generated classes, and merges those that differ only in sizes."""
+    """Collects the generated classes, and merges those that differ only in sizes or initial values."""
 
     def __init__(self) -> None:
         self._outlines: dict[Hashable, ClassOutline] = {}
@@ -95,7 +97,10 @@ class ClassRegistry:
             (role, _, default), text = column[0], text_for(column[0].role, tuple(one.text for one in column))
             if text != default:
                 parts.append(text if default is None else f"{role}={text}")
-        return (form if isinstance(form, str) else f"{form.name}({{}})").format(", ".join(parts))
+        if not isinstance(form, str):
+            return f"{form.name}({', '.join(parts)})"
+        deviation = text_for("deviation", tuple(make.deviation for make in makes))
+        return form.format(", ".join(parts), deviation=deviation)
 
     def _lines(self, outline: ClassOutline) -> list[str]:
         uses, names, lines = list(outline.uses), Namespace(VARIABLES), []

@@ -45,11 +45,11 @@ def _starting(state: ops.State, shape: Shape) -> Constructor:
     usual = {0.0: "torch.zeros({})", 1.0: "torch.ones({})"}
     code = usual.get(rule.centre, f"torch.ones({{}}) * {literal(rule.centre)}")
     if deviation:
-        code = f"torch.randn({{}}) * {deviation:.2g}" + (f" + {literal(rule.centre)}" if rule.centre else "")
+        code = "torch.randn({}) * {deviation}" + (f" + {literal(rule.centre)}" if rule.centre else "")
     sizes = tuple(Argument("size", str(size)) for size in shape or ["()"])
     if isinstance(state, ops.Parameter):
-        return Constructor(f"nn.Parameter({code})", sizes)
-    return Constructor(code, sizes, (), "saved")
+        return Constructor(f"nn.Parameter({code})", sizes, deviation=f"{deviation:.2g}")
+    return Constructor(code, sizes, buffer="saved", deviation=f"{deviation:.2g}")
 
 
 def _state(method: Method, store: WeightStore, node: LoweredNode, call: Call, cut: OpSlice) -> Term:

@@ -51,3 +51,10 @@ def test_transfer_retrains_all_layers_only_for_many_photos_with_no_top():
     for count, sky in ((601, 60), (200, 0)):
         graph = api.new(template="transfer", data=write_noise(count, sky=sky))
         assert len(graph.training["stages"]) == 2 and "random_flip" not in settings_by_type(graph)
+
+
+@pytest.mark.slow
+def test_transfer_enlarges_photos_less_when_there_are_too_many_for_ten_epochs():
+    few, many = (api.new(template="transfer", data=write_noise(count)) for count in (600, 2000))
+    assert [settings_by_type(graph)["resnet18"]["enlarge_to"] for graph in (few, many)] == [96, 64]
+    assert min(few.training["epochs"], many.training["epochs"]) >= 10

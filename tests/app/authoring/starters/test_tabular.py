@@ -1,6 +1,7 @@
 """The starter for tables of numbers and categories."""
 
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,6 +60,20 @@ def test_a_members_output_shows_its_own_values_and_not_the_boundary_of_the_mean(
     watcher = Watcher(setup, setup.loop().store)
     views = [watcher.look(Watch(node)).view for node in ("ensemble/2/output", "cross_entropy_1")]
     assert views == ["Output", "Decision boundary"]
+
+
+def test_members_start_at_four_scales_of_frequency():
+    weights = TrainingSetup.of(starter(stairs(400)), "numpy").loop().store.snapshot().weights
+    spreads = [weights[f"ensemble/{member}/number_embedding_1/frequency"].std() for member in range(1, 9)]
+    np.testing.assert_allclose(spreads, [0.5, 1.25, 3.1, 7.8] * 2, rtol=0.3)
+
+
+@pytest.mark.slow
+def test_members_that_start_differently_share_one_class_in_pytorch():
+    api.export(starter(stairs(400)), "pytorch", "exported", untrained=True)
+    code = Path("exported/model.py").read_text(encoding="utf-8")
+    assert code.count("class Ensemble") == code.count("class NumberEmbedding") == 1
+    assert "Ensemble(0.5)" in code and "Ensemble(7.8)" in code
 
 
 def test_a_small_table_gets_a_plain_network():
