@@ -76,7 +76,7 @@ def start_from_a_pretrained_network(user, settings):
     await_starter(user)
     for name, value in settings.items():
         set_setting(user, "resnet", name, value)
-    set_epochs(user, 15 if settings else 5)
+    set_epochs(user, 15 if settings else 2)
     pick(user, user.window.toolbar.speed, "10 steps a second")
     user.click(user.window.toolbar.train)
     user.wait(lambda: user.session.state.history.last_step >= 5, seconds=400)

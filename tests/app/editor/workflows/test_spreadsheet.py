@@ -13,7 +13,7 @@ from PySide6.QtCore import Qt
 
 from gradwire.app import api
 from support.charts import Mouse
-from support.own_data import evaluation, predicted, set_setting, write_calls
+from support.own_data import evaluation, predicted, set_epochs, set_setting, write_calls
 from support.samples import write_csv, written
 from support.table_page import accept, open_table, reopen, set_column
 from support.window_tasks import export
@@ -77,6 +77,8 @@ def choose_a_threshold(user):
 
 
 def compare_three_variants(user):
+    epochs = user.graph.training["epochs"]
+    set_epochs(user, fewer := epochs // 4)
     user.double_click(user.node("ensemble"))
     views, layers = user.window.views, user.document.place.graph.nodes
     units, rate = layers["dense_1"].settings["units"], layers["dropout_1"].settings["rate"]
@@ -88,6 +90,7 @@ def compare_three_variants(user):
     runs = views.runs.table
     changed = f"dense_2 units {units} → 32", f"dropout_1 rate {rate} → 0.5", f"dense_1 units {units} → 16"
     news = [*(f"ensemble/{change}" for change in changed), ""]
+    news[2] = f"epochs {epochs} → {fewer}, {news[2]}"
     assert [runs.item(line, 1).data(Qt.ItemDataRole.UserRole) for line in range(runs.rowCount())] == news
     assert runs.horizontalHeaderItem(3).text() == "ROC AUC"
     for line in range(1, 4):
