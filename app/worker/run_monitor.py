@@ -51,11 +51,11 @@ class RunMonitor:
         part = max(1, math.ceil(loop.total_steps / _SLICES))
         left = part - loop.step % part
         self._run.advance(1 if timed else min(max_steps or left, left))
-        trained = time.monotonic()
-        self._slicing_credit += (trained - began) * _SLICING_SHARE
+        self._slicing_credit += (time.monotonic() - began) * _SLICING_SHARE
         if self._stats and loop.step % part == 0 and self._slicing_credit > 0 and not loop.finished:
+            used = time.thread_time()  # Time that other programs take must not cost a short run its histograms.
             self._examine()
-            self._slicing_credit -= time.monotonic() - trained
+            self._slicing_credit -= time.thread_time() - used
 
     def _examine(self) -> None:
         began = time.monotonic()
