@@ -176,6 +176,7 @@ def test_first_use_without_utf8_and_without_fork(tmp_path, encoding):
         environment |= {"LOCPATH": str(tmp_path), "LC_ALL": WESTERN, "PYTHONUTF8": "0"}
     (folder := Path(os.fsdecode("mes réseaux à moi".encode("utf-8" if encoding == "ascii" else encoding)))).mkdir()
     environment["GRADWIRE_HOME"] = str(folder.absolute() / "home")
+    del environment["GRADWIRE_KERNEL_CACHE"]  # Kernels too are to be written and read under that name.
 
     def run(*arguments):
         line = [sys.executable, *arguments]
