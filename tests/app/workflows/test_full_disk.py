@@ -219,7 +219,9 @@ def test_the_systems_own_refusal_in_the_middle_of_a_file():
     program = """if True:
         import resource
         from typer.testing import CliRunner
+        from gradwire.app.cli import progress
         from gradwire.app.cli.commands import app
+        progress.QUIET_SECONDS = float("inf")  # On a busy machine, a line of progress would come first.
         resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
         for line in ("new old.gradwire --template unet --overwrite", "train g.gradwire --device numpy -o m.gwmodel"):
             result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
