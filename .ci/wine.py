@@ -10,6 +10,7 @@ All of it is kept in gradwire-ci/wine in the user's cache folder, and works on a
 import fcntl
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -232,6 +233,7 @@ def main(command: str, *arguments: str) -> int:
 if __name__ == "__main__":
     if sys.argv[1:2] not in (["setup"], ["test"], ["python"]):
         sys.exit(__doc__)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that Wine is ended then, too.
     FOLDER.mkdir(parents=True, exist_ok=True)
     with (FOLDER / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -10,7 +10,6 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from ...engine.errors import GradwireError, failure_text
-from ..process import STOP_SIGNAL
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -70,6 +69,8 @@ def running_job(as_json: bool) -> Iterator[None]:
 @contextmanager
 def terminable() -> Iterator[None]:
     """Take SIGTERM, or Ctrl+Break on Windows, as Ctrl+C, so that drafts are cleared away and workers stopped."""
+    from ..process import STOP_SIGNAL
+
     before = signal.signal(STOP_SIGNAL, signal.default_int_handler)
     try:
         yield

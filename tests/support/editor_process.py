@@ -12,11 +12,12 @@ import psutil
 from support.consoles import OWN_CONSOLE
 
 _HAS_LAUNCHER = os.name == "nt" and sys.prefix != sys.base_prefix
-"""A virtual environment's python.exe starts the real one, and takes it along when it is killed."""
+"""A virtual environment's python.exe only starts the real one, and waits for it."""
 
 _DRIVER = """
 import os, sys, traceback
 from pathlib import Path
+Path("editor.pid").write_text(str(os.getpid()))
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 from gradwire.app.editor import launch
@@ -73,33 +74,34 @@ class Editor:
     def __init__(self, process):
         self.process, self.started = process, set()
 
+    def _python(self):
+        wait(lambda: Path("editor.pid").exists() and Path("editor.pid").read_text())
+        return psutil.Process(int(Path("editor.pid").read_text()))
+
     def descendants(self):
         """Each is remembered, for `survivors`."""
-        found = psutil.Process(self.process.pid).children(recursive=True)
+        found = self._python().children(recursive=True)
         self.started.update(found)
         return found
 
     def count_helpers(self):
         """The Pythons that it has started."""
-        pythons = [one for one in self.descendants() if one.name() != "conhost.exe"]
-        return len(pythons) // 2 if _HAS_LAUNCHER else len(pythons)
+        return len(self.descendants()) // (2 if _HAS_LAUNCHER else 1)
 
     def survivors(self):
         return list(filter(_is_alive, self.started))
 
     def kill(self):
         self.descendants()
-        children = psutil.Process(self.process.pid).children()
-        real = [one for one in children if _HAS_LAUNCHER and one.name() == "python.exe"]
-        self.process.kill()
+        self._python().kill()
         self.process.wait()
-        wait(lambda: not any(map(_is_alive, real)))
 
 
 @contextmanager
 def editor(script, path="", stall_at=""):
     """Once the script is through. A child of the editor that opens or imports `stall_at` spins there for ever."""
     Path("driven").unlink(missing_ok=True)
+    Path("editor.pid").unlink(missing_ok=True)
     Path("site").mkdir(exist_ok=True)
     Path("site/sitecustomize.py").write_text(_STALLER)
     paths = [str(Path("site").absolute()), str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]

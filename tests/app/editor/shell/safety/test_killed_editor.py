@@ -78,8 +78,8 @@ user.press("Ctrl+S")
     assert api.load_graph("mine.gradwire").nodes["dense_1"].settings["units"] == 21 and recovery_copies.orphans() == []
 
 
-def export(to, name):
-    return f"user.settle(); user.answering(window.commands['export_{to}'].trigger, '{name}')\n" + STALLED
+def export(to, *answers):
+    return f"user.settle(); user.answering(window.commands['export_{to}'].trigger, *{answers})\n" + STALLED
 
 
 STUDY = """
@@ -93,7 +93,7 @@ PHASES = {
     "compiling": (STALLED, "llvmlite", 1),
     "study": (STUDY + "user.wait(lambda: any(one.run for one in window.study_controller.results.trials))", "", 3),
     "study reading": (STUDY + STALLED, "birds.csv", 2),
-    "export": (export("onnx", "out.onnx"), "out.onnx", 2),
+    "export": (export("onnx", "ONNX Runtime", "out.onnx"), "out.onnx", 2),
     "painter": (export("png", "out.png"), "PySide6.QtGui", 3),
 }
 
