@@ -1,5 +1,6 @@
 """The entry on Windows. It gets a name and a suffix of its own, so the user's real entry is left alone."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -44,6 +45,8 @@ def kind(tmp_path, monkeypatch):
     monkeypatch.setattr(windows, "FILE_TYPES", (kind,))
     monkeypatch.setattr(windows, "link_path", lambda: folder / "Gradwire.lnk")
     monkeypatch.setattr(windows, "icon_path", lambda: folder / "Gradwire.ico")
+    if hasattr(ctypes.windll.ntdll, "wine_get_version"):  # Unlike Windows, Wine reads only the machine's file types.
+        monkeypatch.setattr(winreg, "HKEY_CURRENT_USER", winreg.HKEY_LOCAL_MACHINE)
     yield kind
     windows.remove()
 
