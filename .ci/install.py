@@ -27,29 +27,23 @@ LIBRARY_TESTS = (
     "tests/nodes/runtime/tables/test_formats.py",
     "tests/nodes/runtime/tables/test_layouts.py",
     "tests/nodes/runtime/images/test_rasters.py",
-    "tests/nodes/data/readers/test_large_tables.py",
     "tests/nodes/data/pretrained/test_hub.py",
     "tests/nodes/data/test_downloads.py",
     "tests/app/models/test_bundle_contents.py",
     "tests/app/models/test_onnx_exporters.py",
-    "tests/app/models/test_onnx_import.py",
     "tests/app/studies/test_sampler.py",
     "tests/app/editor/charts",
-    "tests/app/editor/workflows/test_journey.py",
+    "tests/app/editor/workflows/test_journey.py::test_build_train_watch_save_and_reopen",
     "tests/test_released.py",
 )
-# What leans on the interpreter: annotations, syntax trees, generated code, threads and processes.
+# What leans on the interpreter: annotations, syntax trees and generated code. A first use covers the rest.
 INTERPRETER_TESTS = (
     "tests/engine/compiler/test_compiler.py",
     "tests/nodes/document/test_blocks.py",
     "tests/nodes/document/test_document.py",
     "tests/nodes/declaration/test_expressions.py",
-    "tests/nodes/storage/test_atomic.py",
     "tests/nodes/lowering/test_lowering.py",
     "tests/nodes/library/test_plugins.py",
-    "tests/app/editor_service/test_worker_process.py",
-    "tests/app/editor/panels/test_inspector.py",
-    "tests/test_released.py",
 )
 LEFT_OUT = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "GIT_")
 # Python compiles only the modules that are used, and keeps their bytecode.

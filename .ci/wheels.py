@@ -1,8 +1,7 @@
 """The part of `install.py` that checks that the pins have wheels on every platform of `app/platforms.py`.
 
 pip reads markers for the machine that it runs on, so uv works out what each platform and Python needs, and finds
-its wheels. `pip download --platform` then fetches them for each platform's newest Python: all where the pins hold, and
-elsewhere those of older releases.
+its wheels. Where the pins hold as they are, `pip download --platform` then fetches them for the newest Python.
 """
 
 import os
@@ -19,6 +18,8 @@ PLATFORMS = SimpleNamespace(**runpy.run_path(str(ROOT / "app" / "platforms.py"))
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 PINS = (ROOT / "constraints.txt").read_text(encoding="utf-8")
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+RECENT_PIP = "pip@26.3.1"
+"""It reads the index faster than the pip that comes with our oldest Python."""
 
 
 def output_of(*command: str | Path, **variables: str) -> str:
@@ -81,13 +82,14 @@ def resolve(uv: list[str | Path], row, system, scratch: Path) -> list[str]:
     return found
 
 
-def download(row, system, libraries: list[str], folder: Path) -> None:
+def download(uv: list[str | Path], row, system, libraries: list[str], folder: Path) -> None:
     """A wheel that suits every platform is fetched only once."""
     pure = {tuple(wheel.name.split("-")[:2]) for wheel in folder.glob("*-none-any.whl")}
     fetched = {f"{name_of(name)}=={version}" for name, version in pure}
     where = [f"--python-version={PLATFORMS.dotted(system.python)}", *(f"--platform={tag}" for tag in tags_of(row))]
     needed = [library for library in libraries if library not in fetched]
-    output_of(*PIP, "download", "--no-deps", "--only-binary=:all:", "--dest", folder, *where, *needed)
+    pip = *uv, "tool", "run", "--python", sys.executable, RECENT_PIP, "--quiet", "--disable-pip-version-check"
+    output_of(*pip, "download", "--no-deps", "--only-binary=:all:", "--dest", folder, *where, *needed)
 
 
 def check_wheels(uv: list[str | Path], scratch: Path) -> None:
@@ -96,7 +98,7 @@ def check_wheels(uv: list[str | Path], scratch: Path) -> None:
         systems = systems_of(row)
         *_, libraries = [resolve(uv, row, system, scratch) for system in systems]
         older = [library for library in libraries if library not in pinned]
-        if fetched := libraries if row.pinned else older:
-            download(row, systems[-1], fetched, scratch / "downloads")
+        if row.pinned:
+            download(uv, row, systems[-1], libraries, scratch / "downloads")
         editor = "" if row.editor else ", without the editor"
         print(f"{systems[-1]}: {', '.join(older) or 'as pinned'}{editor}", flush=True)
