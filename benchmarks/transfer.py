@@ -1,48 +1,33 @@
 """What the templates `transfer` and `text-transfer` reach with nothing else set, and how long it all takes."""
 
 import argparse
-import tempfile
-import time
+import statistics
 from pathlib import Path
 
-from command_line import gradwire
+from command_line import add_options, new_and_train, print_header, print_row, summary
 
 from gradwire.app.authoring.starters.pretrained_offer import FOR_PHOTOS, FOR_TEXT
 from gradwire.nodes.data.pretrained.hub import fetch
 
-JOBS = {
-    "eurosat": (FOR_PHOTOS, "train"),
-    "clinc150": (FOR_TEXT, "train.csv"),
-    "trec": (FOR_TEXT, "TREC.train"),
-}
-"""For each data set, the template, and what to read when the test data is left out."""
-
-
-def measure(name: str, options: argparse.Namespace) -> list[object]:
-    offer, training = JOBS[name]
-    fetch(offer.model)  # The network's speed is not ours.
-    began, data = time.perf_counter(), options.folder / name
-    with tempfile.TemporaryDirectory() as folder:
-        graph = Path(folder, "transfer.gradwire")
-        gradwire("new", graph, "--template", offer.template, "--data", data / training if options.no_test else data)
-        result = gradwire("train", graph, "--seed", options.seed, "--device", "cpu", "--threads", options.threads)
-    scores = [f"{result[part]['accuracy']:.1%}" if part in result else "" for part in ("validation", "test")]
-    seconds = f"{result['seconds']:.0f}", f"{time.perf_counter() - began:.0f}"
-    return [name, options.seed, options.threads, *scores, *seconds]
+JOBS = {"eurosat": FOR_PHOTOS, "clinc150": FOR_TEXT, "trec": FOR_TEXT}
+"""The template for each data set."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"holds a folder for each of {', '.join(JOBS)}")
-    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS), help="the data sets to run")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--no-test", action="store_true", help="leave test data out, as when changing a template")
+    add_options(parser, JOBS)
     options = parser.parse_args()
-    print("| Data | Seed | Threads | Validation | Test | Seconds of training | Seconds in all |")
-    print("|---|---|---|---|---|---|---|")
-    for name in options.only:
-        print(f"| {' | '.join(map(str, measure(name, options)))} |", flush=True)
+    print(f"Accuracy, as the mean of {options.seeds} seeds (least–most).\n")
+    print_header("Options of `new`", "Validation", "Test", "Seconds")
+    for name in options.only or JOBS:
+        offer = JOBS[name]
+        fetch(offer.model)  # The download is not timed.
+        new = f"--data {name} --template {offer.template}"
+        results = new_and_train(new, options, options.folder)
+        scores = ([result[part]["accuracy"] for result in results if part in result] for part in ("validation", "test"))
+        seconds = statistics.mean(result["total_seconds"] for result in results)
+        print_row(f"`{new}`", *map(summary, scores), f"{seconds:.0f}")
 
 
 if __name__ == "__main__":
