@@ -7,6 +7,7 @@ model, as a model file does. Most weights are in the file already, and only the 
 from __future__ import annotations
 
 import base64
+import hashlib
 import json
 import math
 from collections.abc import Iterable, Mapping
@@ -31,7 +32,7 @@ from ....nodes.lowering import analyze_fitted
 from ....nodes.storage.strict_json import parse_json
 from ..model_file import TrainedModel, model_from
 
-_KEY = "gradwire_model"
+_KEY, _DIGEST_KEY = "gradwire_model", "gradwire_digest"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,25 @@ class _Weights:
 _WEIGHTS = pydantic.TypeAdapter(dict[str, _Weights])
 
 
+def _metadata(file: onnx.ModelProto, key: str) -> str:
+    return next((entry.value for entry in file.metadata_props if entry.key == key), "")
+
+
+def _digest(file: onnx.ModelProto) -> str:
+    """Hash the operators, the constants and our metadata, as JSON text.
+
+    Running a file on samples cannot show that it is unchanged, since an added limit may touch only rare rows.
+    """
+    digest = hashlib.sha256()
+    for node in file.graph.node:
+        digest.update(node.SerializeToString())
+    for tensor in file.graph.initializer:
+        digest.update(json.dumps([tensor.name, tensor.data_type, *tensor.dims]).encode())
+        digest.update(tensor.raw_data)
+    digest.update(json.dumps([_metadata(file, key) for key in (METADATA_KEY, "labels", _KEY)]).encode())
+    return json.dumps(digest.hexdigest())
+
+
 def embed_model(file: onnx.ModelProto, boundary: Boundary, model: TrainedModel, folder: Path) -> None:
     """Describe a model in the metadata of its export, which is for this folder.
 
@@ -72,15 +92,13 @@ def embed_model(file: onnx.ModelProto, boundary: Boundary, model: TrainedModel, 
             weights[name] = _Weights(values.shape, values=base64.b64encode(values.astype("<f4").tobytes()).decode())
     record = {**described, "weights": _WEIGHTS.dump_python(weights, mode="json", exclude_defaults=True)}
     file.metadata_props.add(key=_KEY, value=json.dumps(record))
-
-
-def _metadata(original: OnnxFile, key: str) -> str:
-    return next((entry.value for entry in original.model.metadata_props if entry.key == key), "")
+    file.metadata_props.add(key=_DIGEST_KEY, value=_digest(file))
 
 
 def embedded_model(original: OnnxFile, path: Path) -> TrainedModel | None:
-    """Return the model that a file describes, or None if there is none or its parts are not all there."""
-    if not (text := _metadata(original, _KEY)):
+    """Return the model that a file describes, or None if there is none or the file has changed since its export."""
+    text = _metadata(original.model, _KEY)
+    if not text or _metadata(original.model, _DIGEST_KEY) != _digest(original.model):
         return None
     initializers = {tensor.name: tensor for tensor in original.model.graph.initializer}
     try:
@@ -97,7 +115,7 @@ def embedded_model(original: OnnxFile, path: Path) -> TrainedModel | None:
 def takes_raw_pixels(original: OnnxFile) -> bool:
     """Return whether a file's metadata says, as that of our exports does, that white is 255 in its images."""
     try:
-        described = parse_json(_metadata(original, METADATA_KEY))
+        described = parse_json(_metadata(original.model, METADATA_KEY))
         return any(facts.get("white") == 255 for facts in described["inputs"].values())
     except (AttributeError, KeyError, TypeError, ValueError):
         return False
