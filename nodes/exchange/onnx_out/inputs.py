@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import Shape
-from ...numerals import cell_text
 from ...runtime.inputs.series import FILLED
 from ...runtime.schema import Schema
 from ...runtime.steps import Step
@@ -88,7 +87,7 @@ def _places(raw: RawInput) -> list[PackedColumn]:
 
 def _place_text(place: PackedColumn) -> str:
     if offset := place.get("offset"):
-        return f"{place['column']} minus {cell_text(offset, 17)}"
+        return f"{place['column']} minus {np.format_float_positional(offset, trim='-')}"
     return place["column"] if place["holds"] == "number" else f"{place['column']} ({place['holds']})"
 
 
