@@ -15,6 +15,7 @@ from gradwire.app import api
 from gradwire.app.cli.commands import app
 from gradwire.app.export.request import ExportRequest
 from gradwire.app.jobs.model import open_model
+from gradwire.app.models.onnx_import.importing import import_model
 from gradwire.nodes.exchange.onnx_check import difference_from_engine
 from gradwire.nodes.exchange.onnx_out import Boundary, boundary_for, onnx_model
 from gradwire.nodes.exchange.onnx_out.input_forms import FORMS
@@ -117,7 +118,8 @@ def test_the_manuals_program_classifies_a_photo_as_predict_does():
     guide = (Path(__file__).parents[3] / "docs/guides/photos.md").read_text(encoding="utf-8")
     exec(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[0], names := {})
     down, across = np.mgrid[:128, :192]
-    write_image("wide.png", np.stack([2 * down, across, np.full_like(down, 30)], -1).astype(np.uint8))
+    sides = np.where(abs(across - 96) > 64, 255, 0)  # A crop would lose these.
+    write_image("wide.png", np.stack([2 * down, across, sides], -1).astype(np.uint8))
     (expected,) = model.predict("wide.png").values()
     assert names["classify"]("wide.png") == pytest.approx({"blue": expected[0, 0], "red": expected[0, 1]}, abs=2e-3)
 
@@ -202,7 +204,7 @@ def swap_activation(file):
 
 
 def damage_the_model(file):
-    file.metadata_props[-1].value = '{"weights": [1]}'
+    next(entry for entry in file.metadata_props if entry.key == "gradwire_model").value = '{"weights": [1]}'
 
 
 @pytest.mark.slow
@@ -216,6 +218,37 @@ def test_a_changed_file_is_imported_by_its_operators_with_its_classes_and_pixel_
     expected = onnx_files.run("net.onnx", cv2.dnn.blobFromImage(cv2.imread(str(photo)), swapRB=True))
     (row,) = written("found.csv")
     np.testing.assert_allclose([float(row["prediction_blue"]), float(row["prediction_red"])], expected[0], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_change_that_no_sample_shows_is_not_lost():
+    api.export(stirred(api.new(data=write_houses(), settings={"target": "price"})), "onnx", "net.onnx", plain=True)
+    graph = (file := onnx.load("net.onnx")).graph
+    next(node for node in graph.node if "prediction" in node.output).output[0] = "unlimited"
+    graph.initializer.append(onnx.numpy_helper.from_array(np.float32(1e12), "limit"))
+    graph.node.append(onnx.helper.make_node("Min", ["unlimited", "limit"], ["prediction"]))
+    onnx.save(file, "net.onnx")
+    found = import_model(Path("net.onnx"))
+    assert not found.is_restored and found.difference < 1e-4
+
+
+@pytest.mark.slow
+def test_renamed_labels_are_imported_and_added_metadata_changes_nothing():
+    api.export(stirred(api.new(template="digits", data=write_photos(side=8))), "onnx", "net.onnx", plain=True)
+    (file := onnx.load("net.onnx")).metadata_props.add(key="author", value="Zoë")
+    onnx.save(file, "net.onnx")
+    assert import_model(Path("net.onnx")).is_restored
+    next(entry for entry in file.metadata_props if entry.key == "labels").value = '["blau", "rot"]'
+    onnx.save(file, "net.onnx")
+    imported()
+    api.predict("back.gwmodel", next(Path("photos/red").iterdir()), "found.csv")
+    assert {"prediction_blau", "prediction_rot"} <= written("found.csv")[0].keys()
+
+
+def test_an_offset_is_named_with_no_more_digits_than_it_has():
+    columns = {"latitude": [48.8566 + row / 1e4 for row in range(40)], "y": [row / 7 for row in range(40)]}
+    graph = api.new(data=write_columns("places.csv", columns), template="penguins", settings={"target": "y"})
+    assert api.export(graph, "onnx", "net.onnx", plain=True)["notices"][-1].endswith("give latitude minus 48.9.")
 
 
 def test_an_imported_network_is_plain_too():
