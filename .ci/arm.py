@@ -80,7 +80,7 @@ def unpack_python() -> None:
         for package in scratch.glob("*.deb"):
             run("dpkg-deb", "--extract", package, SYSTEM)
     (SYSTEM / "proc").mkdir()
-    (SYSTEM / "proc" / "cpuinfo").write_text(CPUINFO)
+    (SYSTEM / "proc" / "cpuinfo").write_text(CPUINFO, encoding="utf-8")
 
 
 def install_wheels(pins: list[str]) -> None:
@@ -94,17 +94,17 @@ def set_up() -> None:
     if not shutil.which("qemu-aarch64"):
         update_lists()
         apt("install", "--yes", "--no-install-recommends", "qemu-user")
-    constraints = (ROOT / "constraints.txt").read_text().splitlines()
+    constraints = (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()
     pins = [line for line in constraints if line.partition("==")[0] in WHEELS]
     wanted = "\n".join([*DEBIAN_PACKAGES, *pins, CPUINFO])
-    if STAMP.exists() and STAMP.read_text() == wanted:
+    if STAMP.exists() and STAMP.read_text(encoding="utf-8") == wanted:
         return
     STAMP.unlink(missing_ok=True)
     for folder in (SYSTEM, LIBRARIES):
         shutil.rmtree(folder, ignore_errors=True)
     unpack_python()
     install_wheels(pins)
-    STAMP.write_text(wanted)
+    STAMP.write_text(wanted, encoding="utf-8")
 
 
 def check(words: list[str]) -> int:
@@ -126,7 +126,7 @@ def check(words: list[str]) -> int:
 
 def main(command: str, *words: str) -> int:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with (FOLDER / "lock").open("w") as lock:
+    with (FOLDER / "lock").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # A check waits for a set-up that was started ahead of it.
         set_up()
     return check(list(words)) if command == "check" else 0

@@ -84,6 +84,7 @@ def build(source: Path, scratch: Path) -> Path:
         (source / stray).parent.mkdir(exist_ok=True)
         (source / stray).touch()
     pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", scratch / "wheels", source, cwd=scratch)
+    run("git", "clean", "--quiet", "--force", "-dx", cwd=source)
     (wheel,) = (scratch / "wheels").iterdir()
     with zipfile.ZipFile(wheel) as archive:
         held = {name: archive.read(name) for name in archive.namelist() if ".dist-info/" not in name}

@@ -128,8 +128,8 @@ def running_wine() -> Iterator[None]:
 
 
 def install_wine() -> None:
-    listed = subprocess.run(["dpkg-query", "--status", *DEBIAN_PACKAGES], capture_output=True, text=True).stdout
-    if listed.count("Status: install ok installed") == len(DEBIAN_PACKAGES):
+    listed = subprocess.run(["dpkg-query", "--status", *DEBIAN_PACKAGES], capture_output=True).stdout
+    if listed.count(b"Status: install ok installed") == len(DEBIAN_PACKAGES):
         return
     if os.geteuid() != 0:
         sys.exit(f"Install these packages first: {' '.join(DEBIAN_PACKAGES)}")
@@ -145,7 +145,7 @@ def make_prefix() -> None:
         run("winecfg", "-v", "win10", env=wine_environment())
     for name, exports in MISSING_DLLS.items():
         definition = PREFIX / f"{name}.def"
-        definition.write_text(f"LIBRARY {name}\nEXPORTS\n{exports}\n")
+        definition.write_text(f"LIBRARY {name}\nEXPORTS\n{exports}\n", encoding="utf-8")
         library = PREFIX / "drive_c" / "windows" / "system32" / f"{name}.dll"
         run("ld", "-m", "i386pep", "--shared", "--entry=0", "--output", library, definition)
 
@@ -171,11 +171,11 @@ def fetch_libraries(requirements: list[str]) -> None:
 def provide(folder: Path, recipe: str, make: Callable[[], None]) -> None:
     """Make a folder anew, unless it was finished by the same recipe."""
     receipt = folder / "recipe.txt"
-    if receipt.exists() and receipt.read_text() == recipe:
+    if receipt.exists() and receipt.read_text(encoding="utf-8") == recipe:
         return
     shutil.rmtree(folder, ignore_errors=True)
     make()
-    receipt.write_text(recipe)
+    receipt.write_text(recipe, encoding="utf-8")
     say(f"Made {folder}")
 
 
@@ -212,7 +212,7 @@ def install_gradwire() -> None:
     if run_on_windows(PYTHON / "python.exe", "run.py", "--version", PYTHONPATH=windows_path(LIBRARIES), **offline) != 0:
         sys.exit("run.py failed on Windows.")
     packages = VENV / "Lib" / "site-packages"
-    (packages / "libraries.pth").write_text(os.path.relpath(LIBRARIES, packages))
+    (packages / "libraries.pth").write_text(os.path.relpath(LIBRARIES, packages), encoding="utf-8")
     say("run.py has installed and started Gradwire")
 
 
@@ -235,7 +235,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that Wine is ended then, too.
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with (FOLDER / "lock").open("w") as lock:
+    with (FOLDER / "lock").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             sys.exit(main(*sys.argv[1:]))
