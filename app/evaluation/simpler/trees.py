@@ -60,8 +60,9 @@ class BoostedTrees:
         native = [count for count in self.categories if count <= MAX_CATEGORIES]
         model.set_params(
             categorical_features=[place for place, count in enumerate(native) if count] or None,
-            # With the default, a table of a few dozen rows could not be split at all.
-            min_samples_leaf=int(np.clip(len(examples.y) // 20, 1, _MAX_LEAF_ROWS)),
+            # With the default, a table of a few dozen rows could not be split at all, and one of a few hundred
+            # would get a single value for each of a column's tails.
+            min_samples_leaf=int(np.clip(len(examples.y) // 40, 1, _MAX_LEAF_ROWS)),
             l2_regularization=1.0,
             random_state=0,
         )

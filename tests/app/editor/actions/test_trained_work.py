@@ -323,7 +323,7 @@ def test_nothing_is_asked_where_nothing_is_lost(user):
 def test_weights_are_exported_in_each_form_without_their_data(user, trained, subject):
     BIRDS.unlink()
     open_file(user, subject)
-    answers = {"onnx": (), "numpy": (), "bundle": ("Graph and weights",)}
+    answers = {"onnx": ("ONNX Runtime",), "numpy": (), "bundle": ("Graph and weights",)}
     answers |= dict.fromkeys(["pytorch", "report"], ("Without the data",))
     for form, chosen in answers.items():
         user.answering(user.window.commands[f"export_{form}"].trigger, *chosen, Path(f"as_{form}").absolute())

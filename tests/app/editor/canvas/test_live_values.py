@@ -15,5 +15,5 @@ def test_text_shows_on_the_canvas_without_its_padding(user):
     user.wait(lambda: not user.document.analysis.waiting)
     train_and_evaluate(user, 1)
     text, embedded = (user.scene.nodes[name].picture for name in ("table_1", "embedding_1"))
-    assert {"great", "awful"} & set(text.names)
+    assert {"Great", "awful!"} & set(text.names)
     assert len(embedded.values) == len(text.names)
