@@ -12,15 +12,15 @@ from .context import CudaKernelContext, tuned
 
 _POSE = """
     const float* own = chances + 7 * n;
-    const double zoom = smallest + (1.0 - smallest) * own[4];
-    const double angle = (2.0 * own[3] - 1) * radians + (turns ? floor(4.0 * own[2]) * 1.5707963267948966 : 0);
-    const double cosine = cos(angle) * zoom, sine = sin(angle) * zoom;
+    const float zoom = smallest + (1 - smallest) * own[4];
+    const float angle = (2 * own[3] - 1) * radians + (turns ? floorf(4 * own[2]) * 1.57079633f : 0);
+    const float cosine = cosf(angle) * zoom, sine = sinf(angle) * zoom;
     const int down = flips0 && own[0] < 0.5f ? -1 : 1, across = flips1 && own[1] < 0.5f ? -1 : 1;
     const int shift = axis ? shift1 : shift0;
-    const double room = (1 - zoom) * ((axis ? size1 : size0) - 1) / 2, drawn = own[5 + axis];
+    const float room = (1 - zoom) * ((axis ? size1 : size0) - 1) / 2, drawn = own[5 + axis];
     out[3 * i] = (axis ? sine : cosine) * down;
     out[3 * i + 1] = (axis ? cosine : -sine) * across;
-    out[3 * i + 2] = floor(drawn * (2 * shift + 1)) - shift + room * (2 * drawn - 1);
+    out[3 * i + 2] = floorf(drawn * (2 * shift + 1)) - shift + room * (2 * drawn - 1);
 """
 
 _PLACE = """
